@@ -1,0 +1,67 @@
+#include "base/table.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define CHAINS_MIN 256
+
+static struct table_link **head_of(const struct table *table, const struct table_link *link)
+{
+	return &table->chains[table->hash(link) & (table->chain_count - 1)];
+}
+
+static void push(const struct table *table, struct table_link *link)
+{
+	struct table_link **head = head_of(table, link);
+
+	link->next = *head;
+	*head = link;
+}
+
+static int resize(struct table *table, size_t chain_count)
+{
+	struct table_link **chains = calloc(chain_count, sizeof(struct table_link *));
+	struct table old = *table;
+
+	if (!chains)
+		return -ENOMEM;
+	table->chains = chains;
+	table->chain_count = chain_count;
+	for (size_t i = 0; i < old.chain_count; i++)
+		for (struct table_link *link = old.chains[i], *next; link; link = next) {
+			next = link->next;
+			push(table, link);
+		}
+	free(old.chains);
+	return 0;
+}
+
+int table_init(struct table *table, uint64_t (*hash)(const struct table_link *link))
+{
+	*table = (struct table){ .hash = hash };
+	return resize(table, CHAINS_MIN);
+}
+
+void table_free(struct table *table)
+{
+	free(table->chains);
+	*table = (struct table){ 0 };
+}
+
+void table_add(struct table *table, struct table_link *link)
+{
+	if (++table->count > table->chain_count)
+		(void)resize(table, 2 * table->chain_count);
+	push(table, link);
+}
+
+void table_remove(struct table *table, struct table_link *link)
+{
+	struct table_link **at = head_of(table, link);
+
+	while (*at != link)
+		at = &(*at)->next;
+	*at = link->next;
+	if (--table->count < table->chain_count / 8 && table->chain_count > CHAINS_MIN)
+		(void)resize(table, table->chain_count / 2);
+}

@@ -1,0 +1,46 @@
+/*
+ * table.h - an intrusive hash table, for the few kinds of object that exist once per file.
+ *
+ * uthash, which serves everywhere else, adds 56 bytes to an object for each table it is in. This
+ * adds 8. The price is that the caller walks a chain and compares keys itself:
+ *
+ *	for (struct table_link *l = table_chain(t, hash); l; l = l->next)
+ *
+ * Adding cannot fail: when memory runs out, chains grow longer. There is no locking.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+struct table_link {
+	struct table_link *next;
+};
+
+struct table {
+	struct table_link **chains;
+	size_t chain_count; /* a power of two */
+	size_t count;
+	uint64_t (*hash)(const struct table_link *link); /* must not change while it is a member */
+};
+
+int table_init(struct table *table, uint64_t (*hash)(const struct table_link *link));
+
+/* Frees the table, not its members. Accepts a zeroed struct. */
+void table_free(struct table *table);
+
+void table_add(struct table *table, struct table_link *link);
+void table_remove(struct table *table, struct table_link *link);
+
+static inline struct table_link *table_chain(const struct table *table, uint64_t hash)
+{
+	return table->chains[hash & (table->chain_count - 1)];
+}
+
+/* Spreads a number's bits, for keys that nobody hostile chooses. */
+static inline uint64_t table_hash_number(uint64_t number)
+{
+	return (number * UINT64_C(0x9e3779b97f4a7c15)) >> 32;
+}

@@ -1,0 +1,33 @@
+/*
+ * fs.h - serving an overlay to the kernel through FUSE.
+ *
+ * Use: mount with FS_MOUNT_OPTIONS, fs_start(), and once the session's processes are gone,
+ * fs_stop(). The kernel caches without expiry, and is told what the host changes.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "overlay/overlay.h"
+
+/* To follow "fd=N,user_id=U,group_id=G,". */
+#define FS_MOUNT_OPTIONS "rootmode=40000,default_permissions,allow_other"
+
+struct fs;
+
+enum fs_opens {
+	FS_OPENS_UNSEEN,  /* the kernel never asks, which saves two requests a file */
+	FS_OPENS_CHECKED, /* for policies that must refuse a write at open() */
+};
+
+/* Takes `fuse_fd`, even on failure, and borrows the overlay. Starts threads. */
+int fs_start(struct overlay *overlay, int fuse_fd, enum fs_opens opens, struct fs **ret,
+	     struct error *err);
+
+/*
+ * Returns once the kernel has dropped all that the host, or an amendment, outdated before the
+ * call. Use it before starting a command.
+ */
+void fs_catch_up(struct fs *fs);
+
+/* Accepts NULL. Ends the threads and closes the connection. */
+void fs_stop(struct fs *fs);

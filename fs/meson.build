@@ -1,0 +1,1 @@
+fs_dep = declare_dependency(dependencies: base_dep)

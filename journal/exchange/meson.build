@@ -1,0 +1,1 @@
+exchange_dep = declare_dependency(dependencies: base_dep)

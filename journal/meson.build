@@ -1,0 +1,1 @@
+journal_dep = declare_dependency(dependencies: base_dep)

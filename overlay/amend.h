@@ -1,0 +1,40 @@
+/*
+ * amend.h - changing a layer from outside: after a commit, a discard, or the undoing of either.
+ *
+ * An amendment lists entries as they stood at one revision, which must be frozen or held by a
+ * snapshot. It is plain bytes, so it can go into a journal or to a daemon. List a directory before
+ * what it holds, and both entries of a rename. Applying it is atomic, durable and idempotent, and a
+ * running session keeps its open files.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "overlay/overlay.h"
+
+/* Stored in journals: never renumber. */
+enum amend_action {
+	/*
+	 * The host now holds what the entry held, as the version `host` (mode 0 for a removal). The
+	 * entry follows the host again; what the session has done to it since stays a change.
+	 */
+	AMEND_SETTLE = 1,
+	/* As AMEND_SETTLE, but the host got other bytes that include the session's: a merge. */
+	AMEND_SETTLE_MERGED = 2,
+	/* The host got a part of the file's changes. That is the new base; the rest stays. */
+	AMEND_REBASE = 3,
+	/* Drops the change, and all beneath it if it is a directory that the session made. */
+	AMEND_REVERT = 4,
+	/* As AMEND_REVERT, unless the session has changed the entry since. */
+	AMEND_REVERT_UNCHANGED = 5,
+	/* Brings the change back, with the base it had. Later changes to the entry are kept. */
+	AMEND_RESTORE = 6,
+	/* As AMEND_RESTORE, after the host's files were moved back: their new ctime is no edit. */
+	AMEND_RESTORE_UNDONE = 7,
+};
+
+/* `host` is NULL for the actions that do not mention it. Returns 0 or -ENOMEM. */
+int amendment_add(struct buffer *amendment, enum amend_action action, uint64_t dir,
+		  const char *name, const struct fingerprint *host);
+
+int overlay_amend(struct overlay *overlay, uint64_t revision, const struct buffer *amendment,
+		  struct error *err);

@@ -1,0 +1,1 @@
+overlay_dep = declare_dependency(dependencies: base_dep)

@@ -1,0 +1,67 @@
+/*
+ * overlay.h - the host's whole tree with a layer over it.
+ *
+ * Use: overlay_open(), the calls of ops.h and amend.h, overlay_close(). The overlay checkpoints by
+ * itself, often enough that nothing stays only in memory for five seconds. It does not write to
+ * the host's files except where the policy routes a path there.
+ *
+ * Threads: any call from any thread. Opening starts threads, so fork first.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "overlay/store/store.h"
+
+struct overlay;
+struct policy;
+
+enum overlay_owners {
+	OWNERS_PRESENTED, /* rootless: everything appears to belong to `uid` and `gid` */
+	OWNERS_REAL,
+};
+
+struct overlay_config {
+	struct store *store;	     /* open for writing; borrowed */
+	const struct policy *policy; /* borrowed; NULL routes everything to the layer */
+	const char *workspace;	     /* canonical */
+	enum overlay_owners owners;
+	uid_t uid; /* the user's ids as the session's user namespace numbers them */
+	gid_t gid;
+	size_t watches_max; /* of inotify's; 0 for the default share of the user's budget */
+};
+
+int overlay_open(const struct overlay_config *config, struct overlay **ret, struct error *err);
+
+/* Accepts NULL. Does not checkpoint: call overlay_sync() first. */
+void overlay_close(struct overlay *overlay);
+
+/* Returns once all that was done before the call is durable. */
+int overlay_sync(struct overlay *overlay, struct error *err);
+
+/*
+ * Checkpoints, and freezes the layer so that any process can read it from the store at
+ * *ret_revision while the session goes on. End that with store_thaw().
+ */
+int overlay_freeze(struct overlay *overlay, uint64_t *ret_revision, struct error *err);
+
+/* store_set_snapshot() between checkpoints; a revision of 0 drops the snapshot. */
+int overlay_set_snapshot(struct overlay *overlay, const char *name, uint64_t revision,
+			 struct error *err);
+
+/* Takes in every change that the host made before the call. */
+void overlay_catch_up(struct overlay *overlay);
+
+/*
+ * Keeps a canonical path and its ancestors in place whatever the host does to them, so that a
+ * mount on it is never detached. Fails if the session has no such path.
+ */
+int overlay_pin_mount_point(struct overlay *overlay, const char *path, struct error *err);
+
+/*
+ * Shows a file with this content, or an empty directory, at a canonical path whose parent exists.
+ * It is never a change, whatever the session does to it. `mode` has the type too.
+ */
+int overlay_present(struct overlay *overlay, const char *path, mode_t mode, const void *content,
+		    size_t size, struct error *err);

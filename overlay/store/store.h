@@ -1,0 +1,118 @@
+/*
+ * store.h - a layer on disk: rows in generations, and the bodies that they name.
+ *
+ * One process writes, holding the session's lock; it hands over rows in batches. Any number of
+ * processes read, each at a generation that cannot change under it: one that the writer has frozen
+ * for them, or the last one while there is no writer.
+ *
+ * Invariants
+ *   S1  A checkpoint is atomic and durable, and bodies are synced before the rows that name them.
+ *   S2  Nothing that a frozen or snapshot generation can see is rewritten or freed.
+ *   S3  A writer starts in a generation after every one that has been written.
+ *   S4  A body is freed once no row of any generation names it and no handle is open.
+ *   S5  Damage is -EBADMSG and a newer format -EPROTONOSUPPORT: never a crash or wrong bytes.
+ *   S6  Room for checkpoints is held back, so a full disk fails the write and not the checkpoint.
+ *
+ * Threads: any call from any thread, but one checkpoint at a time. No call that reads rows or uses
+ * a body waits for a checkpoint's syncs. Open a store once in a process, and never across fork().
+ */
+#pragma once
+
+#include <stddef.h>
+#include <sys/statvfs.h>
+
+#include "base/error.h"
+#include "overlay/store/rows.h"
+
+struct store;
+struct batch;
+
+enum store_access {
+	STORE_READ,
+	STORE_WRITE,
+};
+
+/* `dir_fd` is the layer's own directory, and is borrowed. An empty one is an empty layer. */
+int store_open(int dir_fd, enum store_access access, struct store **ret, struct error *err);
+
+/* Accepts NULL. What was not checkpointed is lost. Every body must be closed first. */
+void store_close(struct store *store);
+
+/* For the writer, the generation being written. For a reader, the last that was checkpointed. */
+uint64_t store_generation(struct store *store);
+
+/* ---- Reading rows. The writer sees its own checkpoints at store_generation(). ---- */
+
+/* Both return -ENOENT where there is no such row. */
+int store_get_node(struct store *store, uint64_t generation, uint64_t id, struct node_row *ret);
+int store_get_entry(struct store *store, uint64_t generation, uint64_t dir, const char *name,
+		    struct entry_row *ret);
+
+/* Visitors may read the store. A result other than 0 ends the walk and is returned. */
+int store_list_entries(struct store *store, uint64_t generation, uint64_t dir,
+		       int (*visit)(const struct entry_row *entry, void *context), void *context);
+
+/* The id of a NODE_HOST node, not a directory, that has this `ino` now; or -ENOENT. */
+int store_find_inode(struct store *store, uint64_t ino, uint64_t *ret_id);
+
+/* ---- Writing rows ---- */
+
+/* A node id above ROOT_NODE_ID that no row of any generation has had. */
+uint64_t store_new_node_id(struct store *store);
+
+/* Filling a batch touches only memory. It keeps open the bodies that its rows name. */
+int batch_new(struct store *store, struct batch **ret);
+int batch_put_node(struct batch *batch, const struct node_row *node);
+int batch_put_entry(struct batch *batch, const struct entry_row *entry);
+int batch_drop_node(struct batch *batch, uint64_t id); /* the row need not exist */
+int batch_drop_entry(struct batch *batch, uint64_t dir, const char *name);
+void batch_free(struct batch *batch);
+
+/*
+ * Makes the batch durable, in the generation in which it was made, with all that has been written
+ * to bodies and noted below. After a failure it may be tried again. It also reclaims space.
+ */
+int store_checkpoint(struct store *store, struct batch *batch, struct error *err);
+
+/* ---- Generations ---- */
+
+/*
+ * Freezes the layer as it will be once `last` is checkpointed, and gives that generation; later
+ * batches belong to the next. If nothing has changed since the last freeze or since the store was
+ * opened, it gives the same generation again. Touches only memory. No body may be being written.
+ * Freezes are counted, and end with store_thaw() or with the process.
+ */
+int store_freeze(struct store *store, const struct batch *last, uint64_t *ret_generation);
+void store_thaw(struct store *store, uint64_t generation);
+
+/*
+ * A snapshot is a durable, named hold on a generation that is frozen or already held. Setting a
+ * name again moves it. Each of these is durable when it returns, and counts as a checkpoint.
+ */
+int store_set_snapshot(struct store *store, const char *name, uint64_t generation,
+		       struct error *err);
+int store_drop_snapshot(struct store *store, const char *name, struct error *err);
+int store_get_snapshot(struct store *store, const char *name, uint64_t *ret_generation);
+
+/* ---- Notes, which have no generation, are seen at once, and go with the next checkpoint. ---- */
+
+/* The version of a host path, of any length, that the session last read. NULL forgets it. */
+int store_note_read(struct store *store, const char *host_path, const struct fingerprint *version);
+int store_get_read(struct store *store, const char *host_path, struct fingerprint *ret);
+
+/* A number from 0 up for each host device, in the order in which they are first asked for. */
+int store_device_number(struct store *store, uint64_t device, uint32_t *ret);
+
+/* ---- Space ---- */
+
+/* Limits the bytes that the layer may take; 0 lifts the limit. */
+void store_set_quota(struct store *store, uint64_t bytes);
+
+/* 0 if there is room for another node, else -ENOSPC. Cheap enough to ask before making each. */
+int store_check_room(struct store *store);
+
+/* Whether a checkpoint now would free much space or memory, so that it should not wait. */
+bool store_wants_checkpoint(struct store *store);
+
+/* The room that the session has: the lesser of the quota's and the disk's. */
+int store_statfs(struct store *store, struct statvfs *ret);

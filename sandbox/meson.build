@@ -1,0 +1,1 @@
+sandbox_dep = declare_dependency(dependencies: base_dep)

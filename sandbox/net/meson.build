@@ -1,0 +1,1 @@
+net_dep = declare_dependency(dependencies: base_dep)

@@ -1,0 +1,1 @@
+session_dep = declare_dependency(dependencies: base_dep)
