@@ -1,0 +1,59 @@
+/* output.h - what commands say to people: messages, colour, the pager and prompts. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "base/error.h"
+
+/*
+ * Each writes one line to stderr, escaped as a whole, so arguments may be any bytes. -q silences
+ * all but warnings.
+ */
+void cli_say(const char *fmt, ...) __attribute__((format(printf, 1, 2)));  /* as it is */
+void cli_note(const char *fmt, ...) __attribute__((format(printf, 1, 2))); /* "scratchfs: ..." */
+void cli_warn(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
+
+/* fprintf() with the result escaped. Only a newline that ends `fmt` is kept as one. */
+void cli_print(FILE *stream, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
+
+/* The message and its hint on stderr, for a failure that does not end the command. */
+void cli_print_error(const struct error *err);
+
+void cli_set_quiet(bool quiet);
+
+/* Whether a person reads stdout or stderr: it is a terminal, or was one before the pager began. */
+bool cli_is_terminal(FILE *stream);
+
+enum cli_colour {
+	COLOUR_RESET,
+	COLOUR_BOLD,
+	COLOUR_DIM,
+	COLOUR_REVERSE,
+	COLOUR_RED,
+	COLOUR_GREEN,
+	COLOUR_YELLOW,
+	COLOUR_BLUE,
+	COLOUR_MAGENTA,
+	COLOUR_CYAN,
+};
+
+/* The escape sequence; "" off a terminal and under NO_COLOR. Write it with fputs() or printf(). */
+const char *cli_colour(FILE *stream, enum cli_colour colour);
+
+/*
+ * Sends stdout through $PAGER, or less, if it is a terminal. The framework waits for the pager
+ * after the command has returned, and so after it has let go of the session.
+ */
+void cli_pager_start(void);
+void cli_pager_finish(void);
+
+/* Whether stdin and stderr are a terminal, with this process in its foreground. */
+bool cli_can_prompt(void);
+
+/*
+ * Asks on stderr until the answer starts with one of the letters in `choices`, and returns that.
+ * An empty answer gives `preset`, or asks again if that is 0. The end of input gives EOF.
+ */
+int cli_prompt(const char *choices, char preset, const char *fmt, ...)
+	__attribute__((format(printf, 3, 4)));

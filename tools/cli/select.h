@@ -1,0 +1,18 @@
+/* select.h - the workspace and the session that a command line means. */
+#pragma once
+
+#include "tools/cli/cli.h"
+#include "tools/session/session.h"
+
+/* The canonical workspace, from -C or the current directory. The caller frees it. */
+int cli_workspace(const struct cli_args *args, char **ret, struct error *err);
+
+/*
+ * Opens the session that -s names, or else the one that session_select() picks, saying so if it
+ * had a choice. An interrupted commit is finished or rolled back first.
+ */
+int cli_open_session(const struct cli_args *args, enum session_access access, struct session **ret,
+		     struct error *err);
+
+/* Only that last step, for a session that was found in another way. It says what it did. */
+int cli_recover(struct session *session, struct error *err);

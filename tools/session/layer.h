@@ -1,0 +1,45 @@
+/*
+ * layer.h - reading and amending a session's layer from outside, with or without a daemon.
+ *
+ * The layer is read in this process, at one revision that cannot change while it is open. With a
+ * daemon the session goes on meanwhile; with none, no command starts until layer_close().
+ * A process has a session's layer open once at a time.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "overlay/store/store.h"
+#include "tools/session/session.h"
+
+/* Callers only read the fields. */
+struct layer {
+	struct session *session;
+	struct store *store; /* only to be read */
+	uint64_t revision;
+	bool commands_running;	 /* or background processes may be, under `start` */
+	struct overlay *overlay; /* these two only for SESSION_WRITE with no daemon */
+	struct policy *policy;
+	int dir_fd;
+};
+
+/* Attaches the session, which it borrows. */
+int layer_open(struct session *session, enum session_access access, struct layer **ret,
+	       struct error *err);
+
+/* Accepts NULL. */
+void layer_close(struct layer *layer);
+
+static inline void layer_close_at(struct layer **layer)
+{
+	layer_close(*layer);
+}
+#define scoped_layer scoped(layer_close_at) struct layer
+
+/*
+ * overlay_amend() and overlay_set_snapshot(), wherever the overlay is. Both need SESSION_WRITE or
+ * a daemon. `revision` is the layer's, or one that a snapshot holds. The layer's own revision stays
+ * as it is: open it again to see the result.
+ */
+int layer_amend(struct layer *layer, uint64_t revision, const struct buffer *amendment,
+		struct error *err);
+int layer_set_snapshot(struct layer *layer, const char *name, uint64_t revision, struct error *err);
