@@ -1,11 +1,21 @@
 /*
  * route.h - the one question that everything asks of a policy: where does this path lead?
  *
- * Answers are pure: they touch no file and do not allocate. Any thread may ask.
+ * Answers are pure: they touch no file, take no lock and do not allocate. Any thread may ask, also
+ * while another calls policy_replace(). Paths are canonical and absolute, of any length.
+ *
+ * Invariants
+ *   R1  All that lies beneath a hidden path is hidden. So a directory that leads through a hidden
+ *       tree to something visible is itself visible, though never routed to the host.
+ *   R2  The store is hidden, and no rule shows it.
+ *   R3  Nothing routes scratchfs's configuration to the host.
  */
 #pragma once
 
+#include <stdbool.h>
+
 struct policy;
+struct setting;
 
 /* From the most open to the strictest. */
 enum route {
@@ -16,5 +26,29 @@ enum route {
 	ROUTE_HIDDEN,
 };
 
-/* `path` is canonical and absolute, of any length. */
+struct verdict {
+	enum route route;
+	enum route approved;	    /* where a write leads once ROUTE_ASK has been approved */
+	const struct setting *rule; /* that decided; never NULL, and valid as long as the policy */
+};
+
 enum route policy_route(const struct policy *policy, const char *path);
+struct verdict policy_judge(const struct policy *policy, const char *path);
+
+/*
+ * Whether no stricter rule can lie beneath a path. A directory may be renamed on the host only if
+ * this holds at both ends: otherwise the rename would carry files out from under their rules.
+ */
+bool policy_is_uniform(const struct policy *policy, const char *path);
+
+/*
+ * Whether a stricter rule names a path beneath this one. No symlink may be made, moved or removed
+ * on the host there: it would change which file that name means.
+ */
+bool policy_guards_beneath(const struct policy *policy, const char *path);
+
+/* Whether any path is read-only or asks, so that writes must be refused at open(). */
+bool policy_checks_opens(const struct policy *policy);
+
+/* "host", "layer", "ask", "read-only" or "hidden". */
+const char *route_name(enum route route);

@@ -1,0 +1,56 @@
+/*
+ * audit.h - writing a session's audit log, a file in its directory in the store.
+ *
+ * Several processes may write at once. What a session can cause without limit (writes, refusals,
+ * connections) is recorded once for each target and within a budget, beyond which it is counted.
+ * What the user does is always recorded. Recording never fails the action that it describes.
+ *
+ * Threads: any call from any thread.
+ */
+#pragma once
+
+#include "base/error.h"
+
+struct audit;
+
+enum audit_kind {
+	AUDIT_COMMAND, /* use audit_command() */
+	AUDIT_EXIT,    /* detail: the status, in decimal */
+	AUDIT_WRITE,   /* target: the path; detail: its route */
+	AUDIT_CONNECT, /* target: HOST:PORT; detail: the address */
+	AUDIT_REFUSAL, /* target: the path or HOST:PORT; detail: "read", "write" or "connect" */
+	AUDIT_GRANT,
+	AUDIT_REVOKE,
+	AUDIT_ALLOW,
+	AUDIT_DISALLOW,
+	AUDIT_POLICY, /* target: the options that changed it */
+	AUDIT_REQUEST,
+	AUDIT_APPROVE,
+	AUDIT_DENY,
+	AUDIT_COMMIT, /* all three: target: the workspace; detail: a summary, such as "3 changes" */
+	AUDIT_UNDO,
+	AUDIT_DISCARD,
+	AUDIT_DROPPED, /* detail: how many events were over the budget */
+};
+
+/* Any of the strings may be NULL. */
+struct audit_event {
+	enum audit_kind kind;
+	const char *target;
+	const char *detail;
+	const char *rule; /* that decided, in words */
+};
+
+/* `dir_fd` is the session's directory, and is not kept. */
+int audit_open(int dir_fd, struct audit **ret, struct error *err);
+
+/* Accepts NULL. */
+void audit_close(struct audit *audit);
+
+void audit_record(struct audit *audit, const struct audit_event *event);
+
+/* Records a command line, without the arguments that look like secrets. */
+void audit_command(struct audit *audit, char *const *argv);
+
+/* Opens, records and closes. */
+int audit_note(int dir_fd, const struct audit_event *event, struct error *err);

@@ -1,0 +1,117 @@
+/*
+ * policy.h - all that is frozen with a session, compiled so that route.h can be asked about it.
+ *
+ * Use: policy_create() and policy_save() for a new session; policy_load() and policy_resume() for
+ * an existing one. A policy is a value: a change gives a new one, which policy_replace() can put in
+ * the place of one that other threads are using.
+ *
+ * Threads: any call from any thread, but only one at a time may replace or refresh a policy.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "policy/route.h"
+
+/* Both from the strictest to the most open. */
+enum policy_mode {
+	MODE_READ_ONLY,
+	MODE_SCRATCH,
+	MODE_DIRECT,
+	MODE_OFF,
+};
+
+enum policy_network {
+	NETWORK_NONE,
+	NETWORK_PUBLIC,
+	NETWORK_HOST,
+};
+
+/* 0 is no limit. */
+struct policy_limits {
+	uint64_t memory_bytes;
+	uint64_t pids;
+	uint64_t millicpus;
+	uint64_t disk_bytes;
+	uint64_t timeout_ms;
+};
+
+struct policy_strings {
+	const char **items;
+	size_t count;
+};
+
+struct policy_ports {
+	uint16_t *items;
+	size_t count;
+};
+
+/* What a policy says apart from routes. */
+struct policy_terms {
+	const char *workspace;
+	enum policy_mode mode;
+	bool ask;
+	bool root;
+	uint64_t ask_timeout_ms;
+	enum policy_network network;
+	struct policy_strings allowed; /* network rules, each known to parse */
+	struct policy_ports host_ports;
+	struct policy_ports published_ports;
+	struct policy_strings sockets; /* canonical paths, which are not hidden */
+	struct policy_strings profiles;
+	struct policy_limits limits;
+};
+
+/* One flag of the command line: its long name without dashes, and NULL if it takes no value. */
+struct policy_option {
+	const char *name;
+	const char *value;
+};
+
+struct policy_request {
+	const char *workspace;		     /* canonical */
+	const char *store;		     /* absolute; it need not exist */
+	const struct policy_option *options; /* relative paths start at the current directory */
+	size_t option_count;
+};
+
+/* Combines the defaults, config.ini, profiles, .scratchfs.ini, SCRATCHFS_* and the options. */
+int policy_create(const struct policy_request *request, struct policy **ret, struct error *err);
+
+/* Accepts NULL. */
+void policy_free(struct policy *policy);
+
+static inline void policy_free_at(struct policy **policy)
+{
+	policy_free(*policy);
+}
+#define scoped_policy scoped(policy_free_at) struct policy
+
+/* As they are now. What it returns never changes, and is valid until policy_free(). */
+const struct policy_terms *policy_terms(const struct policy *policy);
+
+/* The stored form: versioned text, added to the buffer. It holds no value of a variable. */
+int policy_save(const struct policy *policy, struct buffer *text, struct error *err);
+int policy_load(const char *text, size_t size, struct policy **ret, struct error *err);
+
+enum policy_change {
+	POLICY_UNCHANGED,
+	POLICY_TIGHTENED, /* to be saved; a running daemon cannot take it on */
+};
+
+/*
+ * Gives the policy with which to run a command in the existing session named `session`: the stored
+ * one, tightened by the options and SCRATCHFS_*. A request for anything weaker is -EPERM. A shorter
+ * timeout holds for this command, and is no change.
+ */
+int policy_resume(const struct policy *stored, const struct policy_request *request,
+		  const char *session, struct policy **ret, enum policy_change *ret_change,
+		  struct error *err);
+
+/* Makes `policy` answer as `next` does, in one step for all threads. Takes `next`. */
+void policy_replace(struct policy *policy, struct policy *next);
+
+/* Follows the host's mounts and symlinks as they are now. Returns 1 if any route changed. */
+int policy_refresh(struct policy *policy, struct error *err);
