@@ -1,0 +1,1 @@
+commit_dep = declare_dependency(dependencies: journal_dep)

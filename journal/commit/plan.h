@@ -1,0 +1,138 @@
+/*
+ * plan.h - what a commit is going to do: a step for each selected change, open to adjustment.
+ *
+ * Use: plan_new(); adjust the steps; plan_check() from conflict.h; commit_run(). Nothing here
+ * touches the host. Whoever adjusts a plan refuses the commit by returning an error of its own.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "overlay/store/rows.h"
+
+struct change;
+struct change_list;
+struct policy;
+struct store;
+
+enum step_fate {
+	FATE_APPLY, /* it goes to the host */
+	FATE_KEEP,  /* the host is left alone, and the change stays in the layer */
+	FATE_DROP,  /* the host is left alone, and the session follows it again */
+	FATE_AGREE, /* the host already has what the session has */
+};
+
+/* What the layer does once the host has a step's replaced content. */
+enum step_content {
+	CONTENT_SESSION, /* not replaced */
+	CONTENT_MERGED,	 /* it includes the session's: the session follows the host again */
+	CONTENT_PARTIAL, /* it is a part of the session's: the rest stays a change */
+};
+
+enum conflict {
+	CONFLICT_NONE,
+	CONFLICT_BOTH_EDITED,  /* and the edits overlap, or cannot be merged */
+	CONFLICT_BOTH_ADDED,   /* with different content */
+	CONFLICT_HOST_EDITED,  /* what the session deleted, renamed or gave another type */
+	CONFLICT_HOST_DELETED, /* or gave another type to, what the session changed */
+	CONFLICT_UNSEEN,       /* the session wrote over a version that it had not read */
+	CONFLICT_HOST_ADDED,   /* something under a directory that the session removed */
+	CONFLICT_MOVED_TREE,   /* the host changed something under a renamed directory */
+	CONFLICT_PARENT,       /* a directory above it is gone, or has become a symlink */
+	CONFLICT_IGNORED_TREE, /* both sides changed one ignored tree */
+	CONFLICT_OWNER,	       /* replacing it would lose its owner or group */
+	CONFLICT_HARD_LINK,    /* replacing it would part it from a name the session never saw */
+};
+
+struct step {
+	const struct change *change;
+	enum step_fate fate; /* starts as FATE_APPLY; set it to drop the step */
+
+	/*
+	 * Steps are published from the lowest order up, which starts as 0 and may be negative.
+	 * Whatever the order, directories come before what they hold, what is simply deleted goes
+	 * last, and all that a new directory holds appears at once.
+	 */
+	int order;
+
+	/* Set by the calls below. */
+	char *redirect;
+	enum step_content content_kind;
+	struct buffer content;
+
+	/* Set by the check. */
+	enum conflict conflict;
+	char *conflict_path;	 /* where the host's change is, if not at the change's own path */
+	struct fingerprint host; /* the version that the step was checked against */
+	bool checked;		 /* by plan_trust() too */
+};
+
+/* A file that is no change of the session's. */
+struct plan_file {
+	char *path;
+	struct buffer content;
+	struct fingerprint host;
+	int order;
+};
+
+struct plan {
+	const struct change_list *changes;
+	struct step *steps; /* in the change list's order */
+	size_t step_count;
+	struct plan_file *files;
+	size_t file_count, file_capacity;
+	char **locks;
+	size_t lock_count, lock_capacity;
+};
+
+/*
+ * A step for each change whose place in `selected` is true, or for all if that is NULL, and for
+ * each that those need: new parents, both ends of a rename, and all names of a hard link. Borrows
+ * the list.
+ */
+int plan_new(const struct change_list *changes, const bool *selected, struct plan **ret,
+	     struct error *err);
+
+/* Accepts NULL. */
+void plan_free(struct plan *plan);
+
+static inline void plan_free_at(struct plan **plan)
+{
+	plan_free(*plan);
+}
+#define scoped_plan scoped(plan_free_at) struct plan
+
+/* The step of the change at a canonical path, or NULL. */
+struct step *plan_find(const struct plan *plan, const char *path);
+
+/*
+ * The calls below copy their arguments and return 0 or -ENOMEM. Where one takes `host`, that is
+ * the version of the target that the caller judged by, with mode 0 for none. It takes the place of
+ * the check for conflicts: the commit goes through only if the host still has that version.
+ */
+
+/* The host gets these bytes for a regular file. They are still checked against the base. */
+int plan_replace_content(struct step *step, enum step_content kind, const void *data, size_t size);
+
+/* Applies the step over `host`, whatever its base was. */
+void plan_trust(struct step *step, const struct fingerprint *host);
+
+/*
+ * A regular file goes to another path, for which missing directories are made. At its own path the
+ * host is left alone, and the session follows it again.
+ */
+int plan_redirect(struct step *step, const char *path, const struct fingerprint *host);
+
+/* Writes a regular file, making missing directories. The layer does not change. */
+int plan_add_file(struct plan *plan, const char *path, const void *data, size_t size,
+		  const struct fingerprint *host, int order);
+
+/*
+ * Creates the empty file `path` before anything is published, and removes it after; so do recovery
+ * and undo. If it exists, the commit fails with -EBUSY. It is skipped if its directory is one that
+ * the commit makes, moves or removes.
+ */
+int plan_add_lock(struct plan *plan, const char *path);
