@@ -13,20 +13,15 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "policy/net.h"
 #include "policy/route.h"
 
-/* Both from the strictest to the most open. */
+/* From the strictest to the most open. */
 enum policy_mode {
 	MODE_READ_ONLY,
 	MODE_SCRATCH,
 	MODE_DIRECT,
 	MODE_OFF,
-};
-
-enum policy_network {
-	NETWORK_NONE,
-	NETWORK_PUBLIC,
-	NETWORK_HOST,
 };
 
 /* 0 is no limit. */
@@ -43,11 +38,6 @@ struct policy_strings {
 	size_t count;
 };
 
-struct policy_ports {
-	uint16_t *items;
-	size_t count;
-};
-
 /* What a policy says apart from routes. */
 struct policy_terms {
 	const char *workspace;
@@ -55,10 +45,7 @@ struct policy_terms {
 	bool ask;
 	bool root;
 	uint64_t ask_timeout_ms;
-	enum policy_network network;
-	struct policy_strings allowed; /* network rules, each known to parse */
-	struct policy_ports host_ports;
-	struct policy_ports published_ports;
+	struct net_policy net;
 	struct policy_strings sockets; /* canonical paths, which are not hidden */
 	struct policy_strings profiles;
 	struct policy_limits limits;
