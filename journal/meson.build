@@ -1,1 +1,3 @@
-journal_dep = declare_dependency(dependencies: base_dep)
+journal_dep = declare_dependency(dependencies: [base_dep, overlay_dep, policy_dep, store_dep])
+
+subdir('commit')

@@ -1,1 +1,3 @@
-exchange_dep = declare_dependency(dependencies: base_dep)
+exchange_dep = declare_dependency(dependencies: [journal_dep, libgit2])
+
+subdir('git')

@@ -1,0 +1,158 @@
+/*
+ * changes.h - the change list: how a layer differs from its base, at one revision.
+ *
+ * Use: changes_load(); whatever annotates it (ignore rules, risks, conflicts); selection.h to
+ * choose from it; content.h to read either side of a change; changes_free().
+ *
+ * Invariants
+ *   C1  Every entry of the layer, but for presented ones, is a side of a record. A record whose
+ *       sides do not differ is CHANGE_NONE: a directory above a change, a file touched or
+ *       rewritten with the same bytes, a directory removed and made again.
+ *   C2  Everything under an added or deleted directory has a record of its own. Under a renamed
+ *       directory, only what the session touched has one.
+ *   C3  Records are in tree order: a directory, then what it holds, by name.
+ *   C4  A path has one record, except that a directory renamed onto it follows the deletion of
+ *       what was there.
+ *   C5  A file is CHANGE_RENAMED only if its old name is left empty and its new one was. Otherwise
+ *       each name has its own change, and `after.origin` tells where the file came from. A changed
+ *       file with several names is a change at each, with the same `after.node`.
+ *   C6  The cost follows the layer's size, never the host's.
+ */
+#pragma once
+
+#include "overlay/store/store.h"
+
+struct policy;
+
+/* Paths are kept whole, so a chain of directories costs the square of its depth. */
+#define CHANGES_PATH_BYTES_MAX ((size_t)1 << 30)
+
+/* Stored in records of what was shown: never renumber. */
+enum change_kind {
+	CHANGE_NONE,
+	CHANGE_ADDED,
+	CHANGE_MODIFIED, /* the content, and perhaps metadata too */
+	CHANGE_DELETED,
+	CHANGE_RENAMED, /* `differs` says what else changed */
+	CHANGE_TYPE,
+	CHANGE_METADATA,
+};
+
+enum change_difference {
+	DIFFERS_CONTENT = 1 << 0, /* also where the base's content is gone, and nobody can tell */
+	DIFFERS_MODE = 1 << 1,
+	DIFFERS_OWNER = 1 << 2,
+	DIFFERS_XATTRS = 1 << 3,
+	DIFFERS_LINKS = 1 << 4, /* the name became a hard link to another file */
+};
+
+enum change_place {
+	PLACE_WORKSPACE,
+	PLACE_OUTSIDE,
+	PLACE_TEMP, /* in a temp directory, and in neither the workspace nor a home there */
+};
+
+/* What one name held (`before`) or holds (`after`). All zero where there is nothing. */
+struct change_side {
+	uint64_t dir; /* with `name`, the entry, as amend.h wants it */
+	const char *name;
+
+	uint64_t node;
+	uint64_t revision;     /* of the node's row */
+	uint32_t flags, names; /* of the node's row */
+	uint32_t mode;	       /* with the type */
+	uint32_t uid, gid;     /* `after`: meaningless without NODE_OWNS_OWNER or NODE_HOST */
+	uint64_t size;
+	int64_t mtime_ns;
+
+	bool stored;	    /* the content is `body`; otherwise it is the host's, at `origin` */
+	bool xattrs_stored; /* the same for `xattrs` */
+	uint64_t body, xattrs;
+
+	/* NODE_HOST only, which `before` always is */
+	const char *origin; /* a path on the host */
+	struct fingerprint base;
+};
+
+/* Paths are canonical and absolute, of any length. */
+struct change {
+	enum change_kind kind;
+	unsigned differs; /* enum change_difference, where both sides have the same type */
+
+	const char *path;      /* as the session sees it */
+	const char *host_path; /* of that name on the host now: differs under a renamed directory */
+	const char *from;      /* CHANGE_RENAMED: where it is on the host now. Otherwise NULL */
+	enum change_place place;
+
+	/* Their entries differ in a rename, and under a directory that was made again. */
+	struct change_side before, after;
+
+	struct change *parent; /* the record of the directory that holds `path`; NULL for "/" */
+	size_t index;	       /* in the list */
+
+	/* Left empty by changes_load(), for those that annotate and select */
+	size_t ignored_length; /* of the outermost part of `path` that git ignores; 0 if none */
+	unsigned risks;	       /* enum risk, of risks.h */
+	const char *conflict;  /* static text saying why it cannot be committed as it is, or NULL */
+	bool selected;
+	bool named; /* an operand is this very path */
+};
+
+/*
+ * `change` cannot reach the host without `needed`, and `needed` cannot be discarded without
+ * `change`. What a directory holds needs it added or renamed; a deleted directory needs what it
+ * held gone. Changes that share an entry or a host file need each other.
+ */
+struct prerequisite {
+	struct change *change, *needed;
+};
+
+/* All borrowed, for as long as the list lives. */
+struct change_source {
+	struct store *store;
+	uint64_t revision;
+	const char *workspace;	     /* canonical */
+	const struct policy *policy; /* says what walks of the host must not see; may be NULL */
+};
+
+struct change_list {
+	struct change_source source;
+	struct change **records;
+	size_t count;
+	struct prerequisite *prerequisites;
+	size_t prerequisite_count;
+	struct change_memory *memory;
+};
+
+int changes_load(const struct change_source *source, struct change_list **ret, struct error *err);
+
+/* Accepts NULL. */
+void changes_free(struct change_list *list);
+
+static inline void changes_free_at(struct change_list **list)
+{
+	changes_free(*list);
+}
+#define scoped_changes scoped(changes_free_at) struct change_list
+
+/* The record of a path as the session sees it (the later, where C4 gives two), or NULL. */
+struct change *changes_find(const struct change_list *list, const char *path);
+
+enum change_place changes_place_of(const struct change_list *list, const char *path);
+
+/* The mode, with its type, of what is there now; for a deletion, of what was. */
+static inline uint32_t change_mode(const struct change *change)
+{
+	return change->after.mode ? change->after.mode : change->before.mode;
+}
+
+/* A directory that the session removed and made again. It shows none of the host's names. */
+static inline bool change_is_remade(const struct change *change)
+{
+	return S_ISDIR(change->before.mode) && S_ISDIR(change->after.mode) &&
+	       change->before.node != change->after.node;
+}
+
+/* The words of the JSON output: "added", "modified"...; "file", "directory"... */
+const char *change_kind_name(enum change_kind kind);
+const char *change_type_name(uint32_t mode);

@@ -1,0 +1,1 @@
+exchange_git_dep = declare_dependency(dependencies: exchange_dep)

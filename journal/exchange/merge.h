@@ -1,0 +1,15 @@
+/* merge.h - merging two edits of a text file. Bytes are kept: CRLF, and a missing final newline. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+enum merge_outcome {
+	MERGE_CLEAN,
+	MERGE_OVERLAPS, /* the result has conflict markers, labelled "host" and "session" */
+	MERGE_BINARY,	/* one of the three is not text: there is no result */
+};
+
+/* Returns the outcome, having added the result to `merged`, or a negative errno. */
+int merge_text(const struct buffer *base, const struct buffer *host, const struct buffer *session,
+	       struct buffer *merged, struct error *err);

@@ -1,0 +1,24 @@
+/*
+ * shown.h - what the user has seen, so that nothing else is committed.
+ *
+ * Showing a revision leaves a record of its changes in the session's directory; the layer itself
+ * is not held. The records are a cache: a missing or damaged one refuses, it never lets through.
+ */
+#pragma once
+
+#include "journal/selection.h"
+
+#define SHOWN_REVISIONS_MAX 16
+
+/* Records the list, and makes its revision the last shown. `session_fd` is that directory. */
+int shown_record(int session_fd, const struct change_list *list, struct error *err);
+
+/* -ENOENT if nothing has been shown. */
+int shown_last(int session_fd, uint64_t *ret_revision);
+
+/*
+ * 0 if the changes that `selection` has selected in `list` are those that it would have selected
+ * at `revision`. Otherwise -ESTALE, naming one that differs. Other paths do not matter.
+ */
+int shown_expect(int session_fd, uint64_t revision, const struct change_list *list,
+		 const struct selection *selection, struct error *err);
