@@ -1,0 +1,140 @@
+/*
+ * sandbox.h - a session's namespaces and processes, as its daemon sees them.
+ *
+ * Use: sandbox_create(); serve the FUSE descriptor; pin sandbox_mount_points; sandbox_finish();
+ * sandbox_bind() for each grant and socket; sandbox_spawn() for each command; sandbox_destroy().
+ *
+ * Invariants
+ *   S1  No command starts before sandbox_finish() has put every part of the confinement in place.
+ *   S2  Every process inside dies with the daemon.
+ *   S3  Init keeps nothing of the daemon's: no memory, environment or descriptor.
+ *   S4  Each spawned command yields exactly one exit, unless init itself is lost.
+ *
+ * Threads: create it on a thread that outlives it; after that, any call from any thread. Calls
+ * wait for init, which may wait for the filesystem, so never make one from a FUSE request.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct sandbox;
+
+enum sandbox_identity {
+	IDENTITY_USER,	    /* only the user's ids are mapped, to themselves */
+	IDENTITY_FAKE_ROOT, /* only the user's ids are mapped, to 0 */
+	IDENTITY_REAL_ROOT, /* all ids are mapped, to themselves */
+};
+
+enum sandbox_network {
+	SANDBOX_NETWORK_OWN, /* a namespace with only loopback */
+	SANDBOX_NETWORK_HOST,
+};
+
+/* For all of the session's processes together. 0 is no limit. */
+struct sandbox_limits {
+	uint64_t memory_bytes;
+	uint64_t pids;
+	uint64_t millicpus;
+};
+
+struct sandbox_config {
+	const char *fuse_options; /* to follow "fd=N,user_id=U,group_id=G," */
+	bool as_root;		  /* --root */
+	enum sandbox_network network;
+	struct sandbox_limits limits;
+};
+
+/* Who commands are, with the ids as the session numbers them. */
+struct sandbox_user {
+	enum sandbox_identity identity;
+	uid_t uid;
+	gid_t gid;
+};
+struct sandbox_user sandbox_user(bool as_root);
+
+/*
+ * Init is the calling program, executed again. Its main() must start with this call, which returns
+ * at once in any other process.
+ */
+void sandbox_become_init(char **argv);
+
+/*
+ * Starts init and mounts FUSE; the caller serves and closes *ret_fuse_fd. The process must have one
+ * thread, be dumpable, and leave init for sandbox_destroy() to reap.
+ */
+int sandbox_create(const struct sandbox_config *config, struct sandbox **ret, int *ret_fuse_fd,
+		   struct error *err);
+
+/* The directories that sandbox_finish() mounts on. Ends with NULL. */
+extern const char *const sandbox_mount_points[];
+
+/* Mounts /proc, /dev and /sys, and makes the filesystem, which must be served by now, the root. */
+int sandbox_finish(struct sandbox *sandbox, struct error *err);
+
+/* Has the tree at `path` walked in the background, to fill the kernel's cache. Best effort. */
+void sandbox_warm(struct sandbox *sandbox, const char *path);
+
+/*
+ * Mounts the host's directory (writable, with its submounts) or socket at the same canonical path
+ * inside, which the caller has pinned. It works while commands run. Before binding a directory,
+ * unbind what is bound beneath it.
+ */
+int sandbox_bind(struct sandbox *sandbox, const char *path, struct error *err);
+
+/*
+ * Undoes sandbox_bind(), and any beneath `path`: once it returns 0, nothing more is written there.
+ * While processes could still write, it changes nothing, gives -EBUSY and names them in the
+ * message; after sandbox_kill_all() there are none.
+ */
+int sandbox_unbind(struct sandbox *sandbox, const char *path, struct error *err);
+
+/*
+ * Starts a command. Borrows `channel_fd`, the sandbox's end from command_channel(): what to run,
+ * its stdio, signals and stops all travel over that, so the daemon relays nothing. Ids start at 1.
+ */
+int sandbox_spawn(struct sandbox *sandbox, int channel_fd, uint64_t *ret_id, struct error *err);
+
+struct sandbox_exit {
+	uint64_t id;
+	bool started; /* false if it was never executed */
+	int status;   /* as `run` exits: its own, 128 + signal, 125, 126 or 127 */
+	int signal;   /* that killed it, or 0 */
+};
+
+/* Readable when sandbox_next_exit() has news. An exit is here before its client learns of it. */
+int sandbox_exit_fd(const struct sandbox *sandbox);
+
+/* Does not wait: 1 with an exit, 0 with none, -EPIPE once init, and so every process, is gone. */
+int sandbox_next_exit(struct sandbox *sandbox, struct sandbox_exit *ret);
+
+/*
+ * Both send SIGKILL and return once the processes are gone: a command with all that it started,
+ * even after it has exited; or everything but init.
+ */
+int sandbox_kill(struct sandbox *sandbox, uint64_t id, struct error *err);
+int sandbox_kill_all(struct sandbox *sandbox, struct error *err);
+
+/* How often each limit has been hit since the sandbox was created. */
+struct sandbox_limit_hits {
+	uint64_t memory; /* processes killed */
+	uint64_t pids;	 /* forks refused */
+	uint64_t cpus;	 /* periods throttled */
+};
+struct sandbox_limit_hits sandbox_limit_hits(const struct sandbox *sandbox);
+
+/* Borrowed descriptors for setns(), by which a forked helper makes sockets inside. */
+int sandbox_user_namespace_fd(const struct sandbox *sandbox);
+int sandbox_network_namespace_fd(const struct sandbox *sandbox);
+
+/* Whether this kernel can keep SANDBOX_NETWORK_HOST from the host's abstract sockets. */
+bool sandbox_blocks_abstract_sockets(void);
+
+/*
+ * Accepts NULL. Kills every process and waits for the unmount, which is slow when much is cached:
+ * sandbox_kill_all(), answer the client, and then call this, while the filesystem is still served.
+ */
+void sandbox_destroy(struct sandbox *sandbox);
