@@ -15,10 +15,10 @@
 
 #include "base/error.h"
 
-#define STATUS_FAILED 125
-#define STATUS_NOT_EXECUTABLE 126
-#define STATUS_NOT_FOUND 127
-#define STATUS_SIGNAL_BASE 128
+#define COMMAND_FAILED 125
+#define COMMAND_NOT_EXECUTABLE 126
+#define COMMAND_NOT_FOUND 127
+#define COMMAND_SIGNAL_BASE 128
 
 struct command {
 	char *const *argv; /* argv[0] is looked up inside, in envp's PATH */

@@ -126,9 +126,8 @@ struct sandbox_limit_hits {
 };
 struct sandbox_limit_hits sandbox_limit_hits(const struct sandbox *sandbox);
 
-/* Borrowed descriptors for setns(), by which a forked helper makes sockets inside. */
-int sandbox_user_namespace_fd(const struct sandbox *sandbox);
-int sandbox_network_namespace_fd(const struct sandbox *sandbox);
+/* The socket from net_inside_prepare(), borrowed; -1 under SANDBOX_NETWORK_HOST. */
+int sandbox_resolver_fd(const struct sandbox *sandbox);
 
 /* Whether this kernel can keep SANDBOX_NETWORK_HOST from the host's abstract sockets. */
 bool sandbox_blocks_abstract_sockets(void);
