@@ -1,0 +1,61 @@
+#include "tools/cli/helper.h"
+
+#include <limits.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/array.h"
+#include "base/buffer.h"
+
+#define HELPER_NAME "scratchfs-helper"
+
+static int helper_find(struct buffer *path, struct error *err)
+{
+	/* Relative to the executable, so that an installed tree can be moved. */
+	static const char *const places[] = { ".", LIBEXEC_FROM_BIN };
+	scoped_free char *self = realpath("/proc/self/exe", NULL);
+
+	if (!self)
+		return error_set(err, errno, "find " HELPER_NAME ": read /proc/self/exe: %m");
+	*strrchr(self, '/') = '\0';
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		buffer_truncate(path, 0);
+		if (buffer_printf(path, "%s/%s/" HELPER_NAME, self, places[i]) < 0)
+			return error_no_memory(err);
+		if (access(path->data, X_OK) == 0)
+			return 0;
+	}
+	err->hint = "build or install scratchfs again";
+	return error_set(err, ENOENT, HELPER_NAME " is neither in '%s' nor in '%s/%s'", self, self,
+			 LIBEXEC_FROM_BIN);
+}
+
+int helper_exec(char *const *argv, struct error *err)
+{
+	scoped_buffer path = { 0 };
+
+	int r = helper_find(&path, err);
+	if (r < 0)
+		return r;
+	execv(path.data, argv);
+	return error_set(err, errno, "execute '%s': %m", path.data);
+}
+
+int helper_run(const char *const *argv, struct error *err)
+{
+	scoped_buffer path = { 0 };
+	int status;
+	pid_t pid;
+
+	int r = helper_find(&path, err);
+	if (r < 0)
+		return r;
+	r = posix_spawn(&pid, path.data, NULL, NULL, (char *const *)argv, environ);
+	if (r != 0)
+		return error_set(err, r, "execute '%s': %m", path.data);
+	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+		return error_set(err, errno, "wait for '%s': %m", path.data);
+	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}

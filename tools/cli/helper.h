@@ -1,0 +1,15 @@
+/*
+ * helper.h - the second executable, which has every command.
+ *
+ * It links libraries that take milliseconds to load, so the commands that start programs do without
+ * it. It is looked for beside the running executable, and then in the libexec directory.
+ */
+#pragma once
+
+#include "base/error.h"
+
+/* Replaces this process, and so returns only on failure. argv[0] is only a name. */
+int helper_exec(char *const *argv, struct error *err);
+
+/* Runs it to its end, and returns its exit status. */
+int helper_run(const char *const *argv, struct error *err);

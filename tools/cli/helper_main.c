@@ -1,0 +1,14 @@
+/* The helper executable: see helper.h. */
+#include "tools/cli/dispatch.h"
+
+int main(int argc, char **argv)
+{
+	static const struct cli_group groups[] = {
+		{ run_commands, "Run" }, { changes_commands, "Review and accept" },
+		{ commit_commands },	 { policy_commands, "Policy" },
+		{ net_commands },	 { doctor_commands, "Maintain" },
+		{ store_commands },	 { 0 },
+	};
+
+	return cli_main(groups, argc, argv);
+}

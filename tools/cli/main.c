@@ -1,0 +1,21 @@
+/* The scratchfs command: what must start fast is here, and the rest is in the helper. */
+#include "tools/cli/dispatch.h"
+#include "tools/cli/helper.h"
+
+int main(int argc, char **argv)
+{
+	static const struct cli_group groups[] = {
+		{ run_commands },
+		{ policy_commands },
+		{ net_commands },
+		{ 0 },
+	};
+	const struct cli_command *command = cli_find_command(groups, argc, argv);
+	struct error err = { 0 };
+
+	if (command)
+		return cli_run_command(command, argc, argv);
+
+	(void)helper_exec(argv, &err);
+	return cli_report(&err, cli_mentions_json(argc, argv), STATUS_FAILED);
+}
