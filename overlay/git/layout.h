@@ -1,0 +1,55 @@
+/*
+ * layout.h - where git keeps what. See gitrepository-layout(5).
+ *
+ * A repository is a directory with HEAD, objects/ and refs/, under any name. Each linked worktree
+ * has a git directory of its own in the repository's worktrees/, with its HEAD and index. A
+ * submodule's directory in modules/ is another repository.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/buffer.h"
+
+enum git_role {
+	GIT_OTHER,     /* configuration, hooks and all else that is committed as any file is */
+	GIT_TRANSIENT, /* locks and temporary files */
+	GIT_NOTE,      /* left by the last command, and never missed: ORIG_HEAD, COMMIT_EDITMSG */
+
+	GIT_OBJECT,	  /* objects/, its directories, loose objects and packs */
+	GIT_OBJECT_CACHE, /* derived from the objects: commit graphs, multi-pack indexes */
+
+	GIT_HEAD,
+	GIT_INDEX,
+	GIT_SHARED_INDEX,
+	GIT_REF, /* refs/ and all in it */
+	GIT_PACKED_REFS,
+	GIT_LOG,       /* logs/ and all in it */
+	GIT_OPERATION, /* a merge or rebase under way, and other state that cannot be merged */
+	GIT_WORKTREE,  /* worktrees/, a directory in it, and the files that link one to its tree */
+};
+
+/* The role of a path that is relative to a repository. */
+enum git_role git_role_of(const char *path);
+
+/* Whether files of this role say what is checked out, staged or referred to. */
+static inline bool git_role_is_state(enum git_role role)
+{
+	return role >= GIT_HEAD;
+}
+
+/* The length of a leading "worktrees/NAME/" in a path relative to a repository, or 0. */
+size_t git_worktree_prefix(const char *path);
+
+/* As git-check-ref-format(1) has it, for a whole name such as "refs/heads/main". */
+bool git_ref_name_is_valid(const char *name);
+
+/* Whether the host has a repository at this canonical path. */
+bool git_host_is_repository(const char *path);
+
+/*
+ * Fills an empty buffer with the canonical path of the workspace's repository, if that lies outside
+ * it: the workspace is a linked worktree or a submodule, or has a separate git directory. Only the
+ * host's files are read. Returns 1 if it does, 0 if not, or -ENOMEM.
+ */
+int git_outside_repository(const char *workspace, struct buffer *path);

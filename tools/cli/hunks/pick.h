@@ -1,0 +1,11 @@
+/* pick.h - choosing what to commit hunk by hunk, with the keys of `git add -p`. */
+#pragma once
+
+#include "journal/commit/plan.h"
+
+/*
+ * Asks about each FATE_APPLY step, showing it on stdout and reading a line from stdin, which need
+ * not be a terminal. What is declined becomes FATE_KEEP, with all that needs it; a file taken in
+ * part gets CONTENT_PARTIAL. Call it before git_adjust_plan() and plan_check().
+ */
+int pick_hunks(struct plan *plan, struct error *err);
