@@ -1,0 +1,59 @@
+"""Fixtures and selection for the end-to-end tests. docs/development.md says how to run them."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import Box  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run the tests marked long too")
+
+
+def pytest_configure(config):
+    if "E2E_DIR" not in os.environ:
+        raise pytest.UsageError("run these tests with ./dev e2e, which gives them a place to mount")
+    os.umask(0o022)
+
+
+def pytest_collection_modifyitems(config, items):
+    unwanted = {"user_only" if os.geteuid() == 0 else "root_only"}
+    if not config.getoption("long"):
+        unwanted.add("long")
+    left_out = [item for item in items if unwanted & {mark.name for mark in item.iter_markers()}]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """A test that cannot run has shown nothing, so a skip is a failure."""
+    report = (yield).get_result()
+    if report.skipped:
+        report.outcome = "failed"
+        report.longrepr = f"tests may not skip or be expected to fail: {report.longrepr}"
+
+
+@pytest.fixture
+def make_box():
+    """Makes boxes, for a test that needs several."""
+    boxes = []
+
+    def make():
+        boxes.append(Box(Path(tempfile.mkdtemp(prefix="t", dir=os.environ["E2E_DIR"]))))
+        return boxes[-1]
+
+    yield make
+    reports = [report for box in boxes for report in box.close()]
+    if reports:
+        pytest.fail("\n".join(reports), pytrace=False)
+
+
+@pytest.fixture
+def box(make_box):
+    return make_box()
