@@ -10,7 +10,11 @@ struct net_address {
 	uint8_t bytes[16];
 };
 
-enum { NET_V4_OFFSET = 12, NET_V4_PREFIX = NET_V4_OFFSET * 8, NET_FULL_PREFIX = 128 };
+enum {
+	NET_V4_OFFSET = 12,
+	NET_V4_PREFIX = NET_V4_OFFSET * 8,
+	NET_FULL_PREFIX = 128
+};
 
 enum net_class {
 	NET_CLASS_PUBLIC,

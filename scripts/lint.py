@@ -1,0 +1,88 @@
+#!/usr/bin/python3
+"""Lints the named files and directories, or the whole checkout."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from jobs import CHECKOUT, Job, configure, run_all
+
+BUILD = "build-lint"
+
+# The analyser's exploration is cut short on code that it cannot finish, and it then takes memory
+# that a list or table still holds for a leak. LeakSanitizer finds the real ones.
+ANALYZER = ["-fanalyzer", "-Wno-analyzer-malloc-leak", "-O0", "-g0", "-S", "-o", os.devnull]
+
+
+def project_files(paths: list[str]) -> list[str]:
+    listing = subprocess.run(
+        ["git", "-C", CHECKOUT, "ls-files", "-z", "--cached", "--others", "--exclude-standard",
+         "--", *(os.path.abspath(path) for path in paths)],
+        check=True, stdout=subprocess.PIPE, text=True)
+    return [name for name in listing.stdout.split("\0") if (CHECKOUT / name).is_file()]
+
+
+def is_shell(name: str) -> bool:
+    with open(CHECKOUT / name, "rb") as file:
+        return name.endswith(".sh") or bool(re.match(rb"#!.*\b(ba)?sh\b", file.read(40)))
+
+
+def compiler_flags() -> dict[str, list[str]]:
+    """What the build passes for each source file, without its inputs and outputs."""
+    configure(BUILD, ["-Dfaults=true"])
+    flags = {}
+    for entry in json.loads((CHECKOUT / BUILD / "compile_commands.json").read_text()):
+        words = shlex.split(entry["command"])
+        flags[os.path.normpath(Path(BUILD, entry["file"]))] = words[1:words.index("-MD")]
+    return flags
+
+
+def compiler_jobs(sources: list[str]) -> Iterator[Job]:
+    flags = compiler_flags() if sources else {}
+    for name in sorted(sources, key=lambda name: -(CHECKOUT / name).stat().st_size):
+        # Tests compile some programs themselves.
+        words = flags.get(name, ["-I..", "-std=gnu17", "-D_GNU_SOURCE"])
+        yield Job("clang-tidy", ["clang-tidy", "--quiet", f"../{name}", "--", *words],
+                  cwd=CHECKOUT / BUILD)
+        if not name.startswith("tests/"):
+            yield Job("gcc -fanalyzer", ["gcc", *words, *ANALYZER, f"../{name}"],
+                      cwd=CHECKOUT / BUILD)
+
+
+def lint_jobs(files: list[str]) -> Iterator[Job]:
+    c = [name for name in files if name.endswith((".c", ".h"))]
+    python = [name for name in files if name.endswith(".py")]
+    for name, argv, subjects in [
+        ("mypy", ["mypy"], [name for name in python if not name.startswith("tests/")]),
+        ("flake8", ["flake8", "--jobs=1"], python),
+        ("shellcheck", ["shellcheck"], list(filter(is_shell, files))),
+        ("clang-format", ["clang-format", "--dry-run", "--Werror"], c),
+        ("layers", ["scripts/layers.py"], [name for name in c if not name.startswith("tests/")]),
+    ]:
+        if subjects:
+            yield Job(name, argv + subjects)
+    yield from compiler_jobs([name for name in c if name.endswith(".c")])
+
+
+def main() -> int:
+    files = project_files(sys.argv[1:])
+    if not files:
+        sys.exit("lint: no such files in the project")
+    failures: Counter[str] = Counter()
+    for result in run_all(lint_jobs(files)):
+        failures[result.job.name] += not result.passed
+        if not result.passed:
+            print(re.sub(r"(?m)^\d+ warnings? generated.\n", "", result.output), end="", flush=True)
+    verdicts = [f"{name} {'FAILED' if count else 'ok'}" for name, count in sorted(failures.items())]
+    print(f"lint of {len(files)} files: {', '.join(verdicts) or 'none has a linter'}")
+    return 1 if failures.total() else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
