@@ -28,7 +28,10 @@ enum amend_action {
 	AMEND_REVERT_UNCHANGED = 5,
 	/* Brings the change back, with the base it had. Later changes to the entry are kept. */
 	AMEND_RESTORE = 6,
-	/* As AMEND_RESTORE, after the host's files were moved back: their new ctime is no edit. */
+	/*
+	 * As AMEND_RESTORE, after the host's files were moved back, which is no edit: the base is
+	 * `host`, or without that the old base under its new ctime.
+	 */
 	AMEND_RESTORE_UNDONE = 7,
 };
 
@@ -38,3 +41,11 @@ int amendment_add(struct buffer *amendment, enum amend_action action, uint64_t d
 
 int overlay_amend(struct overlay *overlay, uint64_t revision, const struct buffer *amendment,
 		  struct error *err);
+
+/*
+ * Makes the session wait to look at the host, from before a commit or undo starts moving the
+ * host's files until it has amended the layer, so that the session never sees the steps between.
+ * Pauses are counted.
+ */
+void overlay_pause_host(struct overlay *overlay);
+void overlay_resume_host(struct overlay *overlay);

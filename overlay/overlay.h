@@ -60,8 +60,9 @@ void overlay_catch_up(struct overlay *overlay);
 int overlay_pin_mount_point(struct overlay *overlay, const char *path, struct error *err);
 
 /*
- * Shows a file with this content, or an empty directory, at a canonical path whose parent exists.
- * It is never a change, whatever the session does to it. `mode` has the type too.
+ * Shows a file with this content, or an empty directory, at a canonical path, in place of whatever is
+ * there, making parents as needed. It is never a change, whatever the session does to it. `mode`
+ * has the type too.
  */
 int overlay_present(struct overlay *overlay, const char *path, mode_t mode, const void *content,
 		    size_t size, struct error *err);
