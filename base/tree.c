@@ -86,17 +86,25 @@ static int remove_name(int dir_fd, const char *name, int flags)
 	return unlinkat(dir_fd, name, flags) < 0 && errno != ENOENT ? negative_errno() : 0;
 }
 
+struct removal {
+	dev_t device;
+	struct buffer directories; /* emptied of files; a parent before its children */
+};
+
 /* Unlinks a file; opens up a directory and notes it for later. */
-static int empty_out(const struct tree_entry *entry, void *directories)
+static int empty_out(const struct tree_entry *entry, void *context)
 {
+	struct removal *removal = context;
+
 	if (!S_ISDIR(entry->st.st_mode))
 		return remove_name(entry->dir_fd, entry->name, 0);
-
+	if (entry->st.st_dev != removal->device)
+		return -EXDEV;
 	if ((entry->st.st_mode & S_IRWXU) != S_IRWXU &&
 	    fchmodat(entry->dir_fd, entry->name, S_IRWXU, AT_SYMLINK_NOFOLLOW) < 0)
 		return unlinkat(entry->dir_fd, entry->name, AT_REMOVEDIR) < 0 ? negative_errno()
 									      : TREE_SKIP;
-	return buffer_add(directories, entry->path, strlen(entry->path) + 1);
+	return buffer_add(&removal->directories, entry->path, strlen(entry->path) + 1);
 }
 
 static int remove_empty_directory(int dir_fd, const char *path)
@@ -110,19 +118,20 @@ static int remove_empty_directory(int dir_fd, const char *path)
 int tree_remove(int dir_fd, const char *name)
 {
 	struct tree_entry top = { .dir_fd = dir_fd, .name = name, .path = name };
-	scoped_buffer directories = { 0 };
 	scoped_buffer path = { 0 };
 
 	if (fstatat(dir_fd, name, &top.st, AT_SYMLINK_NOFOLLOW) < 0)
 		return errno == ENOENT ? 0 : negative_errno();
 
-	int r = empty_out(&top, &directories);
-	if (r == 0 && directories.size > 0)
-		r = tree_walk(dir_fd, name, empty_out, &directories);
-	while (r == 0 && directories.size > 0) {
-		r = pop_path(&directories, &path);
+	struct removal removal = { .device = top.st.st_dev };
+	int r = empty_out(&top, &removal);
+	if (r == 0 && removal.directories.size > 0)
+		r = tree_walk(dir_fd, name, empty_out, &removal);
+	while (r == 0 && removal.directories.size > 0) {
+		r = pop_path(&removal.directories, &path);
 		if (r == 0)
 			r = remove_empty_directory(dir_fd, path.data);
 	}
+	buffer_free(&removal.directories);
 	return r < 0 ? r : 0;
 }

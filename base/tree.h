@@ -24,5 +24,8 @@ struct tree_entry {
 int tree_walk(int dir_fd, const char *path,
 	      int (*visit)(const struct tree_entry *entry, void *context), void *context);
 
-/* Removes a file or a tree, the user's read-only directories too. It need not exist. */
+/*
+ * Removes a file or a tree, the user's read-only directories too. It need not exist. It stops with
+ * -EXDEV at another filesystem.
+ */
 int tree_remove(int dir_fd, const char *name);

@@ -1,29 +1,42 @@
 /*
  * conflict.h - holding a plan against the host as it is now. Nothing here changes the host.
  *
- * `status` makes a plan of all changes, checks it, and reads each step's `conflict`.
+ * `status` makes a plan of all changes, checks it, and calls plan_mark_conflicts().
  */
 #pragma once
 
 #include "journal/commit/plan.h"
 
-struct merge_input {
-	struct buffer base, host, session;
+/* The same values as journal/exchange/merge.h gives. */
+enum check_merge {
+	CHECK_MERGE_CLEAN,
+	CHECK_MERGE_OVERLAPS,
+	CHECK_MERGE_BINARY,
+};
+
+enum resolution {
+	RESOLVE_STOP,
+	RESOLVE_MARKERS, /* where both sides are text */
+	RESOLVE_SESSION, /* where the layer has all that it takes, and nothing is hidden */
+	RESOLVE_HOST,
 };
 
 struct check_options {
-	/*
-	 * Merges three versions of a file into the empty `ret`. Returns 0 if that was clean, 1 if
-	 * `ret` has conflict markers, -EILSEQ for what is not text, or another negative errno.
-	 */
-	int (*merge)(const struct merge_input *input, struct buffer *ret);
+	/* merge_text(), which this library cannot call by name. */
+	int (*merge)(const struct buffer *base, const struct buffer *host,
+		     const struct buffer *session, struct buffer *merged, struct error *err);
+	enum resolution resolution;
+	int session_fd; /* the session's directory */
 };
 
 /*
  * Judges each FATE_APPLY step that is not yet `checked`. It may find a conflict, find that both
- * sides agree (FATE_AGREE), or merge (CONTENT_MERGED).
+ * sides agree (FATE_AGREE), or merge (CONTENT_MERGED). What `resolution` settles is no conflict.
  */
 int plan_check(struct plan *plan, const struct check_options *options, struct error *err);
+
+/* Sets `conflict` on the records of the steps that have one. */
+void plan_mark_conflicts(const struct plan *plan);
 
 /* A fixed word for JSON, as in "both_edited", and a phrase for people. */
 const char *conflict_name(enum conflict conflict);

@@ -11,12 +11,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "overlay/store/rows.h"
-
-struct change;
-struct change_list;
-struct policy;
-struct store;
+#include "journal/changes.h"
 
 enum step_fate {
 	FATE_APPLY, /* it goes to the host */
@@ -45,6 +40,7 @@ enum conflict {
 	CONFLICT_IGNORED_TREE, /* both sides changed one ignored tree */
 	CONFLICT_OWNER,	       /* replacing it would lose its owner or group */
 	CONFLICT_HARD_LINK,    /* replacing it would part it from a name the session never saw */
+	CONFLICT_HIDDEN,       /* it would delete, replace or move what the session could not see */
 };
 
 struct step {
@@ -65,9 +61,14 @@ struct step {
 
 	/* Set by the check. */
 	enum conflict conflict;
-	char *conflict_path;	 /* where the host's change is, if not at the change's own path */
-	struct fingerprint host; /* the version that the step was checked against */
-	bool checked;		 /* by plan_trust() too */
+	char *conflict_path;	   /* where the host's change is, if not at the change's own path */
+	struct fingerprint host;   /* the version that the step was checked against */
+	struct fingerprint source; /* the same for where a renamed or linked file comes from */
+	bool checked;		   /* by plan_trust() too */
+	bool host_edited;	   /* the host's content is not the base's */
+	bool keeps_content;	   /* the host's file stays, and only its attributes change */
+	bool has_markers;	   /* `content` is a merge with conflict markers */
+	bool overrides;		   /* it conflicts, and the user has chosen the session's side */
 };
 
 /* A file that is no change of the session's. */
@@ -76,6 +77,12 @@ struct plan_file {
 	struct buffer content;
 	struct fingerprint host;
 	int order;
+	bool removed;
+};
+
+struct plan_paths {
+	char **items;
+	size_t count, capacity;
 };
 
 struct plan {
@@ -84,16 +91,20 @@ struct plan {
 	size_t step_count;
 	struct plan_file *files;
 	size_t file_count, file_capacity;
-	char **locks;
-	size_t lock_count, lock_capacity;
+	struct plan_paths locks, repositories;
+	struct step **by_record; /* by a change's index; NULL where it has no step */
+};
+
+enum plan_scope {
+	PLAN_SELECTED, /* which must include their prerequisites */
+	PLAN_ALL,
 };
 
 /*
- * A step for each change whose place in `selected` is true, or for all if that is NULL, and for
- * each that those need: new parents, both ends of a rename, and all names of a hard link. Borrows
- * the list.
+ * A step for each record in the scope. Applying a CHANGE_NONE one only lets the session follow the
+ * host there again. Borrows the list.
  */
-int plan_new(const struct change_list *changes, const bool *selected, struct plan **ret,
+int plan_new(const struct change_list *changes, enum plan_scope scope, struct plan **ret,
 	     struct error *err);
 
 /* Accepts NULL. */
@@ -104,6 +115,9 @@ static inline void plan_free_at(struct plan **plan)
 	plan_free(*plan);
 }
 #define scoped_plan scoped(plan_free_at) struct plan
+
+/* The step of a record, or NULL. Accepts NULL. */
+struct step *plan_step_of(const struct plan *plan, const struct change *change);
 
 /* The step of the change at a canonical path, or NULL. */
 struct step *plan_find(const struct plan *plan, const char *path);
@@ -126,13 +140,24 @@ void plan_trust(struct step *step, const struct fingerprint *host);
  */
 int plan_redirect(struct step *step, const char *path, const struct fingerprint *host);
 
-/* Writes a regular file, making missing directories. The layer does not change. */
+/*
+ * Writes a regular file, making missing directories; `host` may be an empty directory. Its twin
+ * removes one. The layer does not change.
+ */
 int plan_add_file(struct plan *plan, const char *path, const void *data, size_t size,
 		  const struct fingerprint *host, int order);
+int plan_remove_file(struct plan *plan, const char *path, const struct fingerprint *host,
+		     int order);
 
 /*
  * Creates the empty file `path` before anything is published, and removes it after; so do recovery
- * and undo. If it exists, the commit fails with -EBUSY. It is skipped if its directory is one that
- * the commit makes, moves or removes.
+ * and undo. If it exists for two seconds, the commit fails with -EBUSY. It is skipped if its
+ * directory is missing, or is one that the commit moves or removes.
  */
 int plan_add_lock(struct plan *plan, const char *path);
+
+/*
+ * Names a git repository that the commit writes to. Undo refuses once that has been worked in, and
+ * until then takes a rewritten index in it for a refreshed one.
+ */
+int plan_add_repository(struct plan *plan, const char *path);
