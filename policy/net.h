@@ -8,8 +8,8 @@
  *   N1  A name is looked up only if a rule covers it, or the mode is public.
  *   N2  An address that is not public is reached only if a rule for addresses covers it, whatever
  *       name led there.
- *   N3  A range opens an address that is not public only if the whole range is of that address's
- *       class: 0.0.0.0/0 does not open loopback, nor 169.254.0.0/16 a metadata service.
+ *   N3  A range opens such an address only if it lies within the block that makes the address
+ *       special: 0.0.0.0/0 does not open loopback, nor 169.254.0.0/16 a metadata service.
  */
 #pragma once
 
@@ -50,11 +50,17 @@ struct net_rule_text {
 	char text[sizeof("*.") + NET_NAME_MAX + sizeof(":65535")];
 };
 
+/* Gives a host name its canonical form. -EINVAL for anything else, numbers included. */
+int net_name_parse(const char *text, char ret[static NET_NAME_MAX + 1]);
+
 int net_rule_parse(const char *text, struct net_rule *ret, struct error *err);
 
 /* Text that parses back to the same rule: the form to store and to show. */
 struct net_rule_text net_rule_format(const struct net_rule *rule);
 bool net_rule_equal(const struct net_rule *a, const struct net_rule *b);
+
+/* Whether `name` is a name beneath `suffix`. */
+bool net_name_is_beneath(const char *name, const char *suffix);
 
 /* Whether `wide` allows all that `narrow` does. */
 bool net_rule_covers(const struct net_rule *wide, const struct net_rule *narrow);

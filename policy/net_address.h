@@ -16,6 +16,14 @@ enum {
 	NET_FULL_PREFIX = 128
 };
 
+/* An initialiser. */
+#define NET_V4(a, b, c, d)                            \
+	{                                             \
+		{                                     \
+			[10] = 0xff, 0xff, a, b, c, d \
+		}                                     \
+	}
+
 enum net_class {
 	NET_CLASS_PUBLIC,
 	NET_CLASS_LOOPBACK,
@@ -37,12 +45,18 @@ struct net_address_text net_address_format(const struct net_address *address);
 struct net_address net_address_from_v4(const void *bytes);
 bool net_address_is_v4(const struct net_address *address);
 
-/* Whether the first `prefix` of the 128 bits agree. */
+/* Whether both are of one family, and the first `prefix` of their 128 bits agree. */
 bool net_address_in_range(const struct net_address *address, const struct net_address *range,
 			  unsigned prefix);
 
+/* The address with all but the first `prefix` bits cleared. */
+struct net_address net_address_mask(const struct net_address *address, unsigned prefix);
+
 /* An IPv6 address that a translator or tunnel turns into IPv4 has the class of that address. */
 enum net_class net_address_class(const struct net_address *address);
+
+/* The prefix length of the block that gives the address its class; 0 for a public one. */
+unsigned net_address_block_prefix(const struct net_address *address);
 
 /* An adjective, as in "a link-local address". */
 const char *net_class_name(enum net_class class);

@@ -15,9 +15,10 @@ from jobs import CHECKOUT, Job, configure, run_all
 
 BUILD = "build-lint"
 
-# The analyser's exploration is cut short on code that it cannot finish, and it then takes memory
-# that a list or table still holds for a leak. LeakSanitizer finds the real ones.
-ANALYZER = ["-fanalyzer", "-Wno-analyzer-malloc-leak", "-O0", "-g0", "-S", "-o", os.devnull]
+# The analyser takes memory that a list still holds for a leak, and loses track of which results
+# leave an out-parameter unset. LeakSanitizer and -Wmaybe-uninitialized find the real cases.
+ANALYZER = ["-fanalyzer", "-Wno-analyzer-malloc-leak", "-Wno-analyzer-use-of-uninitialized-value",
+            "-fdiagnostics-plain-output", "-O0", "-g0", "-S", "-o", os.devnull]
 
 
 def project_files(paths: list[str]) -> list[str]:

@@ -4,7 +4,7 @@
 #include "base/error.h"
 
 /* What /etc/resolv.conf presents in a session that has its own network namespace. */
-#define NET_RESOLV_CONF "nameserver 127.0.0.53\n"
+#define NET_RESOLV_CONF "nameserver 127.0.0.53\nsearch .\n"
 
 /*
  * Brings loopback up, gives it the session's addresses, and opens the resolver's socket. Call it

@@ -1,0 +1,7 @@
+/* base64.h - bytes as text, in the padded form of RFC 4648. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Adds the text to the buffer. 0 or -ENOMEM. */
+int base64_encode(struct buffer *text, const void *data, size_t size);
