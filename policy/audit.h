@@ -11,6 +11,9 @@
 
 #include "base/error.h"
 
+#define AUDIT_FILE "audit"
+#define AUDIT_HEADING "scratchfs-audit 1"
+
 struct audit;
 
 enum audit_kind {
@@ -32,6 +35,8 @@ enum audit_kind {
 	AUDIT_DISCARD,
 	AUDIT_DROPPED, /* detail: how many events were over the budget */
 };
+
+const char *audit_kind_name(enum audit_kind kind);
 
 /* Any of the strings may be NULL. */
 struct audit_event {

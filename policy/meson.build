@@ -1,5 +1,19 @@
+policy_sources = files(
+  'alias.c', 'audit.c', 'compare.c', 'create.c', 'defaults.c', 'derive.c', 'enforce.c',
+  'environment.c', 'grants.c', 'inifile.c', 'line.c', 'pattern.c', 'policy.c', 'profiles.c',
+  'quote.c', 'resolve.c', 'resume.c', 'route.c', 'ruleset.c', 'secret.c', 'setting.c',
+  'sources.c', 'statement.c', 'stored.c', 'value.c')
+policy_sources += files('net.c', 'net_address.c', 'net_rule.c')
+
+profile_files = files(
+  '../profiles/read-only.ini')
+shipped_profiles = custom_target('shipped-profiles',
+  input: profile_files,
+  output: 'shipped_profiles.c',
+  command: [find_program('../profiles/embed'), '@INPUT@'],
+  capture: true)
+
+policy_deps = [base_dep, inih, xxhash.partial_dependency(compile_args: true)]
 policy_dep = declare_dependency(
   dependencies: base_dep,
-  link_with: static_library('policy',
-    files('net.c', 'net_address.c', 'net_rule.c'),
-    dependencies: base_dep))
+  link_with: static_library('policy', policy_sources, shipped_profiles, dependencies: policy_deps))

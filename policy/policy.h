@@ -15,6 +15,7 @@
 #include "base/error.h"
 #include "policy/net.h"
 #include "policy/route.h"
+#include "policy/setting.h"
 
 /* From the strictest to the most open. */
 enum policy_mode {
@@ -78,10 +79,16 @@ static inline void policy_free_at(struct policy **policy)
 
 /* As they are now. What it returns never changes, and is valid until policy_free(). */
 const struct policy_terms *policy_terms(const struct policy *policy);
+const struct settings *policy_settings(const struct policy *policy);
 
-/* The stored form: versioned text, added to the buffer. It holds no value of a variable. */
+/* The stored form: versioned text, added to the buffer.  */
 int policy_save(const struct policy *policy, struct buffer *text, struct error *err);
 int policy_load(const char *text, size_t size, struct policy **ret, struct error *err);
+
+/* The same with all that was derived from the host, for answering where the host is out of sight.
+ */
+int policy_export(const struct policy *policy, struct buffer *text, struct error *err);
+int policy_import(const char *text, size_t size, struct policy **ret, struct error *err);
 
 enum policy_change {
 	POLICY_UNCHANGED,

@@ -14,6 +14,9 @@
 
 #include <stdbool.h>
 
+/* A commit stages files in directories whose names start with this. They are hidden too. */
+#define POLICY_STAGE_PREFIX ".scratchfs-stage-"
+
 struct policy;
 struct setting;
 
@@ -42,8 +45,8 @@ struct verdict policy_judge(const struct policy *policy, const char *path);
 bool policy_is_uniform(const struct policy *policy, const char *path);
 
 /*
- * Whether a stricter rule names a path beneath this one. No symlink may be made, moved or removed
- * on the host there: it would change which file that name means.
+ * Whether a rule names this path or one beneath it. No symlink may be made, moved or removed on the
+ * host there: it would change which file that name means to the next session.
  */
 bool policy_guards_beneath(const struct policy *policy, const char *path);
 

@@ -1,0 +1,79 @@
+#include "policy/policy.h"
+
+#include "policy/derive.h"
+#include "policy/ruleset.h"
+
+int policy_compile(struct settings *list, struct policy **ret, struct error *err)
+{
+	struct ruleset *rules;
+
+	if (ruleset_compile(list, &rules, err) < 0)
+		return error_result(err);
+
+	struct policy *policy = malloc(sizeof(*policy));
+	if (!policy) {
+		ruleset_free(rules);
+		return error_no_memory(err);
+	}
+	atomic_init(&policy->rules, rules);
+	*ret = policy;
+	return 0;
+}
+
+int policy_build(struct settings *list, struct policy **ret, struct error *err)
+{
+	return derive_settings(list, err) ?: policy_compile(list, ret, err);
+}
+
+void policy_free(struct policy *policy)
+{
+	if (!policy)
+		return;
+	ruleset_free(atomic_load(&policy->rules));
+	free(policy);
+}
+
+const struct policy_terms *policy_terms(const struct policy *policy)
+{
+	return &policy_rules(policy)->terms;
+}
+
+const struct settings *policy_settings(const struct policy *policy)
+{
+	return &policy_rules(policy)->settings;
+}
+
+void policy_replace(struct policy *policy, struct policy *next)
+{
+	struct ruleset *rules = atomic_load(&next->rules), *oldest = rules;
+
+	while (oldest->replaced)
+		oldest = oldest->replaced;
+	oldest->replaced = atomic_load(&policy->rules);
+	atomic_store_explicit(&policy->rules, rules, memory_order_release);
+	free(next);
+}
+
+static bool same_settings(const struct settings *a, const struct settings *b)
+{
+	if (a->count != b->count)
+		return false;
+	for (size_t i = 0; i < a->count; i++)
+		if (!setting_equal(a->items[i], b->items[i]))
+			return false;
+	return true;
+}
+
+int policy_refresh(struct policy *policy, struct error *err)
+{
+	scoped_settings list = { 0 };
+	scoped_policy *next = NULL;
+
+	if (settings_copy(&list, policy_settings(policy), err) < 0 ||
+	    policy_build(&list, &next, err) < 0)
+		return error_result(err);
+	if (same_settings(policy_settings(policy), policy_settings(next)))
+		return 0;
+	policy_replace(policy, take_ptr(next));
+	return 1;
+}

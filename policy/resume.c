@@ -1,0 +1,107 @@
+/* A stored policy meets a new request, which may tighten it and never weaken it. */
+#include <string.h>
+
+#include "policy/compare.h"
+#include "policy/enforce.h"
+#include "policy/quote.h"
+#include "policy/ruleset.h"
+#include "policy/sources.h"
+
+static int add_option(struct buffer *line, const struct setting *setting)
+{
+	bool is_switch = setting->key == KEY_ASK || setting->key == KEY_ROOT;
+
+	if (buffer_printf(line, "%s--%s", line->size ? " " : "", setting_key_name(setting->key)) <
+	    0)
+		return -ENOMEM;
+	return is_switch ? 0 : quote_word(line, setting->operand);
+}
+
+/* A profile's settings are asked for by naming the profile. */
+static int list_weaker(const struct settings *stored, const struct settings *asked,
+		       struct buffer *options)
+{
+	bool by_profile = false;
+
+	settings_each(asked, setting) {
+		if (compare_setting(stored, setting) != COMPARED_WEAKER)
+			continue;
+		if (setting->source == SOURCE_PROFILE)
+			by_profile = true;
+		else if (add_option(options, setting) < 0)
+			return -ENOMEM;
+	}
+	settings_each(asked, setting)
+		if (by_profile && setting->key == KEY_PROFILE && add_option(options, setting) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
+static int refuse_weaker(const struct settings *stored, const struct settings *asked,
+			 const struct setting *first, const char *session, struct error *err)
+{
+	const struct setting *present = settings_get(stored, first->key);
+	const char *key = setting_key_name(first->key);
+	scoped_buffer options = { 0 }, difference = { 0 };
+
+	if (first->key == KEY_MODE && first->number == MODE_OFF) {
+		err->hint = "leave out the session: without isolation there is none";
+		return error_set(err, EPERM,
+				 "session '%s' has mode %s, and cannot be resumed in mode off",
+				 session, present->value);
+	}
+
+	int r = setting_effect(first->key) == EFFECT_LEVEL && present
+			? buffer_printf(&difference, "has %s %s, not", key, present->value)
+			: buffer_add_string(&difference, "does not have");
+	if (r < 0 || list_weaker(stored, asked, &options) < 0)
+		return error_no_memory(err);
+	err->hint = "a session's policy is frozen when it is made; a new session can have any";
+	return error_set(err, EPERM,
+			 "session '%s' %s %s; to widen it, run: scratchfs policy -s %s %s", session,
+			 difference.data, first->text, session, options.data);
+}
+
+static int read_source(const struct settings *stored, enum setting_source source,
+		       const struct policy_request *request, struct settings *asked,
+		       struct error *err)
+{
+	scoped_settings said = { 0 };
+
+	if (source_read(source, request, stored, &said, err) < 0)
+		return error_result(err);
+	return settings_copy(asked, &said, err);
+}
+
+int policy_resume(const struct policy *stored, const struct policy_request *request,
+		  const char *session, struct policy **ret, enum policy_change *ret_change,
+		  struct error *err)
+{
+	const struct settings *frozen = policy_settings(stored);
+	scoped_settings asked = { 0 }, list = { 0 }, added = { 0 };
+	scoped_policy *policy = NULL;
+
+	if (read_source(frozen, SOURCE_VARIABLE, request, &asked, err) < 0 ||
+	    read_source(frozen, SOURCE_FLAG, request, &asked, err) < 0 ||
+	    settings_copy(&list, frozen, err) < 0)
+		return error_result(err);
+
+	*ret_change = POLICY_UNCHANGED;
+	settings_each(&asked, setting) {
+		enum comparison comparison = compare_setting(frozen, setting);
+
+		if (comparison == COMPARED_WEAKER)
+			return refuse_weaker(frozen, &asked, setting, session, err);
+		if (comparison == COMPARED_SAME &&
+		    (setting->key != KEY_PROFILE || settings_find(frozen, setting)))
+			continue;
+		if (settings_add(&list, setting, err) < 0 || settings_add(&added, setting, err) < 0)
+			return error_result(err);
+		if (comparison == COMPARED_STRICTER && setting->key != KEY_TIMEOUT)
+			*ret_change = POLICY_TIGHTENED;
+	}
+	if (policy_build(&list, &policy, err) < 0 || enforce_check(policy, &added, err) < 0)
+		return error_result(err);
+	*ret = take_ptr(policy);
+	return 0;
+}

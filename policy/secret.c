@@ -1,0 +1,133 @@
+#include "policy/secret.h"
+
+#include <string.h>
+
+#include "base/array.h"
+
+#define MASK "***"
+#define QUOTES "\"'\\"
+#define SEPARATORS " \t\n=:;&?,(){}" QUOTES
+#define VALUE_ENDS " \t\n;&" QUOTES
+
+/* A shorter value would be found in ordinary words. */
+#define SECRET_LENGTH_MIN 6
+
+static bool has_word(const char *text, size_t length, const char *word)
+{
+	size_t size = strlen(word);
+
+	for (size_t i = 0; i + size <= length; i++)
+		if (strncasecmp(text + i, word, size) == 0)
+			return true;
+	return false;
+}
+
+static bool ends_with(const char *text, size_t length, const char *word)
+{
+	return length >= strlen(word) && has_word(text + length - strlen(word), strlen(word), word);
+}
+
+bool secret_is_name(const char *name, size_t length)
+{
+	static const char *const words[] = { "token",	      "secret", "passw",  "passphrase",
+					     "credential",    "apikey", "cookie", "bearer",
+					     "authorization", "_auth_" };
+	static const char *const endings[] = { "key", "auth", "_pass", "-pass", "_pat", "otp" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (has_word(name, length, words[i]))
+			return true;
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+		if (ends_with(name, length, endings[i]))
+			return true;
+	return false;
+}
+
+int secret_strip_urls(struct buffer *out, const char *text)
+{
+	for (const char *scheme; (scheme = strstr(text, "://"));) {
+		const char *host = scheme + strlen("://");
+		const char *at = memrchr(host, '@', strcspn(host, "/ \t\n"));
+
+		if (buffer_add(out, text, (size_t)(host - text)) < 0)
+			return -ENOMEM;
+		text = at ? at + 1 : host;
+	}
+	return buffer_add_string(out, text);
+}
+
+static bool is_token(const char *word, size_t length)
+{
+	static const char *const starts[] = { "sk-",   "sk_",	      "ghp_",	"gho_",
+					      "ghs_",  "github_pat_", "glpat-", "npm_",
+					      "pypi-", "xoxb-",	      "xoxp-",	"AKIA",
+					      "ASIA",  "AIza",	      "hf_",	"eyJ" };
+
+	for (size_t i = 0; length >= 16 && i < ARRAY_SIZE(starts); i++)
+		if (strncmp(word, starts[i], strlen(starts[i])) == 0)
+			return true;
+	return false;
+}
+
+/* The length of the value of a secret variable that `text` starts with, or 0. */
+static size_t known_secret_length(const char *text)
+{
+	for (char **variable = environ; variable && *variable; variable++) {
+		const char *value = strchrnul(*variable, '=');
+		size_t length = *value ? strlen(value + 1) : 0;
+
+		if (length >= SECRET_LENGTH_MIN && strncmp(text, value + 1, length) == 0 &&
+		    secret_is_name(*variable, (size_t)(value - *variable)))
+			return length;
+	}
+	return 0;
+}
+
+/* As in "TOKEN=x", "--password x" and "Authorization: Bearer x", but not "cat token.txt x". */
+static bool introduces_secret(const char *word, size_t length)
+{
+	if (strncasecmp(word, "bearer ", length + 1) == 0 ||
+	    strncmp(word, "Basic ", length + 1) == 0)
+		return true;
+	if (strncmp(word, "-u ", length + 1) == 0 || strncmp(word, "--user ", length + 1) == 0)
+		return memchr(word + length + 1, ':', strcspn(word + length + 1, " "));
+
+	char after = word[length + strspn(word + length, QUOTES)];
+	return secret_is_name(word, length) && (word[0] == '-' || after == '=' || after == ':');
+}
+
+/* A value in quotes goes on to the closing one. */
+static size_t value_length(const char *value)
+{
+	if (value[-1] == '"' || value[-1] == '\'')
+		return strcspn(value, (char[]){ value[-1], '\0' });
+	return strcspn(value, VALUE_ENDS);
+}
+
+static int redact_words(struct buffer *out, const char *text)
+{
+	for (bool is_value = false; *text;) {
+		size_t gap = strspn(text, SEPARATORS);
+
+		if (buffer_add(out, text, gap) < 0)
+			return -ENOMEM;
+		text += gap;
+
+		size_t length = strcspn(text, SEPARATORS), masked = known_secret_length(text);
+		bool introduces = length > 0 && introduces_secret(text, length);
+		if (!masked && (is_value || is_token(text, length)))
+			masked = is_value ? value_length(text) : length;
+		if (masked ? buffer_add_string(out, MASK) < 0 : buffer_add(out, text, length) < 0)
+			return -ENOMEM;
+		is_value = introduces && masked <= length;
+		text += masked ?: length;
+	}
+	return buffer_add_string(out, "");
+}
+
+int secret_redact(struct buffer *out, const char *text)
+{
+	scoped_buffer stripped = { 0 };
+
+	return secret_strip_urls(&stripped, text) ?: redact_words(out, stripped.data);
+}
