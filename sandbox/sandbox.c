@@ -1,0 +1,226 @@
+#include "sandbox/sandbox.h"
+
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/array.h"
+#include "base/scope.h"
+#include "sandbox/binds.h"
+#include "sandbox/cgroup.h"
+#include "sandbox/command.h"
+#include "sandbox/launch.h"
+#include "sandbox/packet.h"
+#include "sandbox/request.h"
+
+struct sandbox {
+	struct init_process init;
+	struct cgroup *cgroup;
+	bool limits_pids;
+	int resolver_fd, exits_fd;
+
+	pthread_mutex_t call_lock; /* held from a request to its answer */
+
+	pthread_mutex_t running_lock; /* guards the rest */
+	uint64_t *running;	      /* the ids whose exit has yet to be given out */
+	size_t running_count, running_capacity;
+	uint64_t last_id;
+};
+
+static int call(struct sandbox *sandbox, struct outgoing request, int *ret_fd, struct error *err)
+{
+	scoped_lock(&sandbox->call_lock);
+
+	/* If init has gone, it may have said why. */
+	int r = packet_send(sandbox->init.control_fd, request);
+	if (r < 0 && r != -EPIPE)
+		return error_set(err, r, "write to " INIT_DESCRIPTION ": %m");
+	return packet_await_done(sandbox->init.control_fd, INIT_DESCRIPTION, ret_fd, err);
+}
+
+static int setup_flags(const struct sandbox *sandbox, const struct sandbox_config *config)
+{
+	enum sandbox_identity identity = sandbox_user(config->as_root).identity;
+
+	return (identity == IDENTITY_REAL_ROOT ? SETUP_REAL_ROOT : 0) |
+	       (identity == IDENTITY_FAKE_ROOT ? SETUP_FAKE_ROOT : 0) |
+	       (config->network == SANDBOX_NETWORK_HOST ? SETUP_HOST_NETWORK : 0) |
+	       (cgroup_is_exposed(sandbox->cgroup) ? SETUP_NO_CGROUP_NAMESPACES : 0);
+}
+
+static int start(struct sandbox *sandbox, const struct sandbox_config *config, int *ret_fuse_fd,
+		 struct error *err)
+{
+	scoped_fd fuse_fd = -1;
+	scoped_fd init_end = -1;
+
+	if (cgroup_create(&config->limits, &sandbox->cgroup, err) < 0 ||
+	    launch_init(config, sandbox->cgroup, &sandbox->init, &fuse_fd, err) < 0)
+		return error_result(err);
+
+	int r = packet_pair(&sandbox->exits_fd, &init_end);
+	if (r == 0)
+		r = packet_send(sandbox->init.control_fd,
+				(struct outgoing){ PACKET_SET_UP, setup_flags(sandbox, config),
+						   .fds = &init_end, .fd_count = 1 });
+	if (r < 0 && r != -EPIPE)
+		return error_set(err, r, "set up " INIT_DESCRIPTION ": %m");
+	*ret_fuse_fd = take_fd(&fuse_fd);
+	return 0;
+}
+
+int sandbox_create(const struct sandbox_config *config, struct sandbox **ret, int *ret_fuse_fd,
+		   struct error *err)
+{
+	struct sandbox *sandbox = malloc(sizeof(*sandbox));
+
+	if (!sandbox)
+		return error_no_memory(err);
+	*sandbox = (struct sandbox){
+		.init = { 0, -1, -1 },
+		.limits_pids = config->limits.pids > 0,
+		.resolver_fd = -1,
+		.exits_fd = -1,
+		.call_lock = PTHREAD_MUTEX_INITIALIZER,
+		.running_lock = PTHREAD_MUTEX_INITIALIZER,
+	};
+
+	int r = start(sandbox, config, ret_fuse_fd, err);
+	if (r < 0)
+		sandbox_destroy(sandbox);
+	else
+		*ret = sandbox;
+	return r;
+}
+
+int sandbox_finish(struct sandbox *sandbox, struct error *err)
+{
+	return call(sandbox, (struct outgoing){ PACKET_FINISH }, &sandbox->resolver_fd, err);
+}
+
+void sandbox_warm(struct sandbox *sandbox, const char *path)
+{
+	struct error ignored = { 0 };
+
+	/* The walker would take one of the processes that the user counts on. */
+	if (!sandbox->limits_pids)
+		(void)call(sandbox, (struct outgoing){ PACKET_WARM, .text = path }, NULL, &ignored);
+}
+
+int sandbox_bind(struct sandbox *sandbox, const char *path, struct error *err)
+{
+	scoped_fd mount_fd = -1;
+	const struct outgoing request = { PACKET_BIND, .text = path, .fds = &mount_fd,
+					  .fd_count = 1 };
+
+	if (binds_copy_from_host(sandbox->init.user_namespace_fd, path, &mount_fd, err) < 0 ||
+	    call(sandbox, request, NULL, err) < 0)
+		return error_wrap(err, "bind '%s'", path);
+	return 0;
+}
+
+int sandbox_unbind(struct sandbox *sandbox, const char *path, struct error *err)
+{
+	if (call(sandbox, (struct outgoing){ PACKET_UNBIND, .text = path }, NULL, err) < 0)
+		return error_wrap(err, "unbind '%s'", path);
+	return 0;
+}
+
+static int add_running(struct sandbox *sandbox, uint64_t *ret_id)
+{
+	scoped_lock(&sandbox->running_lock);
+
+	if (array_reserve(sandbox->running, sandbox->running_capacity, sandbox->running_count + 1))
+		return -ENOMEM;
+	*ret_id = sandbox->running[sandbox->running_count++] = ++sandbox->last_id;
+	return 0;
+}
+
+static bool remove_running(struct sandbox *sandbox, uint64_t id)
+{
+	scoped_lock(&sandbox->running_lock);
+
+	for (size_t i = 0; i < sandbox->running_count; i++) {
+		if (sandbox->running[i] == id) {
+			sandbox->running[i] = sandbox->running[--sandbox->running_count];
+			return true;
+		}
+	}
+	return false;
+}
+
+int sandbox_spawn(struct sandbox *sandbox, int channel_fd, uint64_t *ret_id, struct error *err)
+{
+	struct outgoing request = { PACKET_SPAWN, .fds = &channel_fd, .fd_count = 1 };
+
+	if (add_running(sandbox, &request.id) < 0)
+		return error_no_memory(err);
+
+	int r = call(sandbox, request, NULL, err);
+	if (r < 0)
+		(void)remove_running(sandbox, request.id);
+	else
+		*ret_id = request.id;
+	return r;
+}
+
+int sandbox_exit_fd(const struct sandbox *sandbox)
+{
+	return sandbox->exits_fd;
+}
+
+static struct sandbox_exit exit_of_packet(const struct packet *packet)
+{
+	if (packet->type == PACKET_NOT_STARTED)
+		return (struct sandbox_exit){ packet->id, false, packet->value };
+
+	/* A monitor that is gone without a word was killed, and its command with it. */
+	int status = packet->type == PACKET_EXITED ? packet->value : W_EXITCODE(0, SIGKILL);
+	struct command_result result = request_result(status);
+	return (struct sandbox_exit){ packet->id, true, result.status, result.signal };
+}
+
+int sandbox_next_exit(struct sandbox *sandbox, struct sandbox_exit *ret)
+{
+	scoped_packet(packet);
+
+	do {
+		int r = packet_receive(sandbox->exits_fd, MSG_DONTWAIT, &packet);
+		if (r < 0)
+			return r == -EAGAIN ? 0 : r;
+	} while (!remove_running(sandbox, packet.id));
+
+	*ret = exit_of_packet(&packet);
+	return 1;
+}
+
+int sandbox_kill(struct sandbox *sandbox, uint64_t id, struct error *err)
+{
+	return call(sandbox, (struct outgoing){ PACKET_KILL, .id = id }, NULL, err);
+}
+
+int sandbox_kill_all(struct sandbox *sandbox, struct error *err)
+{
+	return call(sandbox, (struct outgoing){ PACKET_KILL_ALL }, NULL, err);
+}
+
+struct sandbox_limit_hits sandbox_limit_hits(const struct sandbox *sandbox)
+{
+	return cgroup_hits(sandbox->cgroup);
+}
+
+int sandbox_resolver_fd(const struct sandbox *sandbox)
+{
+	return sandbox->resolver_fd;
+}
+
+void sandbox_destroy(struct sandbox *sandbox)
+{
+	if (!sandbox)
+		return;
+	close_fd_at(&sandbox->resolver_fd);
+	close_fd_at(&sandbox->exits_fd);
+	launch_end(&sandbox->init);
+	cgroup_destroy(sandbox->cgroup);
+	free(sandbox->running);
+	free(sandbox);
+}
