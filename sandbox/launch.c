@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "base/array.h"
+#include "base/buffer.h"
 #include "sandbox/cgroup.h"
 #include "sandbox/confine.h"
 #include "sandbox/diagnose.h"

@@ -7,9 +7,11 @@
 #pragma once
 
 #include <limits.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/scope.h"
 
 #define PACKET_FDS_MAX 4
 
