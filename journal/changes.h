@@ -11,8 +11,8 @@
  *   C2  Everything under an added or deleted directory has a record of its own. Under a renamed
  *       directory, only what the session touched has one.
  *   C3  Records are in tree order: a directory, then what it holds, by name.
- *   C4  A path has one record, except that a directory renamed onto it follows the deletion of
- *       what was there.
+ *   C4  A path has one record, except at and under a directory that was renamed onto something
+ *       else. There the deletion of what was replaced comes first.
  *   C5  A file is CHANGE_RENAMED only if its old name is left empty and its new one was. Otherwise
  *       each name has its own change, and `after.origin` tells where the file came from. A changed
  *       file with several names is a change at each, with the same `after.node`.
@@ -20,6 +20,7 @@
  */
 #pragma once
 
+#include "base/scope.h"
 #include "overlay/store/store.h"
 
 struct policy;
@@ -91,9 +92,11 @@ struct change {
 	size_t index;	       /* in the list */
 
 	/* Left empty by changes_load(), for those that annotate and select */
-	size_t ignored_length; /* of the outermost part of `path` that git ignores; 0 if none */
-	unsigned risks;	       /* enum risk, of risks.h */
-	const char *conflict;  /* static text saying why it cannot be committed as it is, or NULL */
+	size_t ignored_length;	/* of the outermost part of `path` that git ignores; 0 if none */
+	size_t disowned_length; /* the same for a new directory that only the session's rules ignore
+				 */
+	unsigned risks;		/* enum risk, of risks.h */
+	const char *conflict; /* static text saying why it cannot be committed as it is, or NULL */
 	bool selected;
 	bool named; /* an operand is this very path */
 };
@@ -121,6 +124,11 @@ struct change_list {
 	size_t count;
 	struct prerequisite *prerequisites;
 	size_t prerequisite_count;
+
+	/* The workspace's git directory if that is elsewhere. It counts as the workspace's ".git".
+	 */
+	char *repository;
+	char *home; /* canonical, or NULL */
 	struct change_memory *memory;
 };
 
@@ -152,6 +160,12 @@ static inline bool change_is_remade(const struct change *change)
 	return S_ISDIR(change->before.mode) && S_ISDIR(change->after.mode) &&
 	       change->before.node != change->after.node;
 }
+
+/* If the path is or lies in a ".git", or `repository`, its length up to there. Otherwise 0. */
+size_t changes_git_length(const struct change_list *list, const char *path);
+
+/* strcmp() in tree order. */
+int changes_compare_paths(const char *a, const char *b);
 
 /* The words of the JSON output: "added", "modified"...; "file", "directory"... */
 const char *change_kind_name(enum change_kind kind);

@@ -59,3 +59,7 @@ int selection_apply(const struct selection *selection, struct change_list *list,
 /* Whether the patterns and the scope take in this path, which need have no record. */
 bool selection_covers(const struct selection *selection, const struct change_list *list,
 		      const char *path);
+
+/* The same for a change, of which it reads the paths, the type and `ignored_length`. */
+bool selection_matches(const struct selection *selection, const struct change_list *list,
+		       const struct change *change);

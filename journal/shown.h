@@ -13,6 +13,9 @@
 /* Records the list, and makes its revision the last shown. `session_fd` is that directory. */
 int shown_record(int session_fd, const struct change_list *list, struct error *err);
 
+/* Strikes the selected changes, now committed or discarded, from the last record, if it can. */
+void shown_forget(int session_fd, const struct change_list *list);
+
 /* -ENOENT if nothing has been shown. */
 int shown_last(int session_fd, uint64_t *ret_revision);
 

@@ -33,7 +33,7 @@ struct hunks {
 	size_t edit_count, edit_capacity;
 };
 
-/* As git decides it: a NUL near the start. */
+/* Whether it holds a NUL. */
 bool text_is_binary(const struct buffer *content);
 
 /* Borrows both texts. */

@@ -1,0 +1,25 @@
+/* worktree.h - what a repository on the host says about the files that it ignores. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct worktree;
+
+/* Whether the host's directory is the top of a working tree. */
+bool worktree_is_top(const char *dir);
+
+/* Borrows `top`. It need not be a working tree: then it tracks nothing. */
+int worktree_open(const char *top, struct worktree **ret, struct error *err);
+void worktree_close(struct worktree *worktree);
+
+/* Adds the text of core.excludesFile and of info/exclude. Returns 0 or -ENOMEM. */
+int worktree_read_excludes(struct worktree *worktree, struct buffer *text);
+
+/* Adds the text of a directory's .gitignore, if it has one that git would read. 0 or -ENOMEM. */
+int worktree_read_gitignore(const char *dir, struct buffer *text);
+
+/* Whether the index has this canonical path, or any beneath it. True if it cannot be read. */
+bool worktree_tracks(struct worktree *worktree, const char *path);

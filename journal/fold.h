@@ -1,0 +1,49 @@
+/* fold.h - gathering the changes that nobody reads one by one. It never affects a commit. */
+#pragma once
+
+#include "base/buffer.h"
+#include "journal/changes.h"
+
+enum fold_kind {
+	FOLD_NONE, /* a change to the project's source */
+	FOLD_IGNORED,
+	FOLD_DISOWNED, /* ignored only by rules that the session wrote */
+	FOLD_GIT,
+	FOLD_OUTSIDE,
+	FOLD_TEMP,
+	FOLD_KINDS,
+};
+
+struct fold {
+	enum fold_kind kind;
+	const char *path; /* the first `length` bytes name what is folded */
+	size_t length;
+	bool is_directory;
+	size_t count, conflicts, risky;
+	unsigned risks;
+};
+
+/* A zeroed struct is empty. */
+struct folds {
+	struct fold *items; /* by kind, and the largest of a kind first */
+	size_t count, capacity;
+};
+
+/* The fold that a change would go into, with that change as its only member. */
+struct fold fold_of(const struct change_list *list, const struct change *change);
+
+/* Adds a fold from fold_of(), in the list's order. Returns 0 or -ENOMEM. */
+int folds_add(struct folds *folds, const struct fold *member);
+
+/* Call it once all are added. */
+void folds_sort(struct folds *folds);
+
+void folds_free(struct folds *folds);
+#define scoped_folds scoped(folds_free) struct folds
+
+/*
+ * Adds what is folded, for a person to read and quoted if need be: relative to
+ * `directory` if it is in the workspace, from "~" if it is in the home, and otherwise whole.
+ */
+int fold_add_name(struct buffer *out, const struct change_list *list, const char *directory,
+		  const struct fold *fold);

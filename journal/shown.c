@@ -1,0 +1,336 @@
+/*
+ * The directory "shown" holds a file for each revision, named by its number, and "last", a symlink
+ * to one of them. A file is FORMAT_LINE, three strings for each change in the list's order, and one
+ * NUL. Each string ends in a NUL: the change's facts, its path, and its `from` or nothing.
+ */
+#include "journal/shown.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/io.h"
+#include "base/path.h"
+
+#define DIRECTORY "shown"
+#define LAST "last"
+#define FORMAT_LINE "scratchfs shown 1\n"
+#define RECORD_BYTES_MAX (3 * CHANGES_PATH_BYTES_MAX)
+
+/* Facts start with three characters that are read back. The rest is only compared. */
+enum {
+	FACT_IGNORED,
+	FACT_KIND,
+	FACT_IS_DIRECTORY,
+	FACTS_SIZE_MIN,
+};
+
+struct facts {
+	char text[128];
+};
+
+struct item {
+	const char *facts, *path, *from;
+};
+
+struct file_name {
+	char text[32];
+};
+
+static struct file_name name_of(uint64_t revision)
+{
+	struct file_name name;
+
+	(void)snprintf(name.text, sizeof(name.text), "%" PRIu64, revision);
+	return name;
+}
+
+/* 0 for anything but a number. */
+static uint64_t revision_of(const char *name)
+{
+	return name[strspn(name, "0123456789")] == '\0' ? strtoull(name, NULL, 10) : 0;
+}
+
+/*
+ * New content is known by its node's revision, which every write moves on. A hash would have to
+ * read all of it, and to resist a session that looks for collisions.
+ */
+static struct facts facts_of(const struct change *change)
+{
+	const struct change_side *after = &change->after;
+	bool is_directory = S_ISDIR(change_mode(change));
+	bool new_content =
+		!is_directory && (change->kind == CHANGE_ADDED || change->kind == CHANGE_TYPE ||
+				  (change->differs & DIFFERS_CONTENT));
+	struct facts facts;
+
+	(void)snprintf(facts.text, sizeof(facts.text),
+		       "%d%d%d %x %o %u %u %" PRIu64 " %" PRIu64 " %" PRIu64,
+		       change->ignored_length > 0, change->kind, is_directory, change->differs,
+		       after->mode, after->uid, after->gid, after->xattrs,
+		       new_content ? after->node : 0, new_content ? after->revision : 0);
+	return facts;
+}
+
+static int add_item(struct buffer *record, const struct item *item)
+{
+	return buffer_add(record, item->facts, strlen(item->facts) + 1)	  ?:
+	       buffer_add(record, item->path, strlen(item->path) + 1) ?:
+	       buffer_add(record, item->from, strlen(item->from) + 1);
+}
+
+/* Steps through a record. False at its end, and where it is damaged. */
+static bool next_item(const struct buffer *record, size_t *position, struct item *ret)
+{
+	const char **strings[] = { &ret->facts, &ret->path, &ret->from };
+	size_t at = *position;
+
+	for (size_t i = 0; i < 3; i++) {
+		if (at >= record->size)
+			return false;
+		*strings[i] = record->data + at;
+		at += strlen(*strings[i]) + 1;
+	}
+	if (strlen(ret->facts) < FACTS_SIZE_MIN || ret->path[0] != '/')
+		return false;
+	*position = at;
+	return true;
+}
+
+/* ---- Files ---- */
+
+static int open_directory(int session_fd)
+{
+	return path_open(session_fd, DIRECTORY, O_RDONLY | O_DIRECTORY, 0);
+}
+
+static struct file_name draft_name(void)
+{
+	struct file_name name;
+
+	(void)snprintf(name.text, sizeof(name.text), "draft-%d", getpid());
+	return name;
+}
+
+static int publish_draft(int dir_fd, int written, const char *name)
+{
+	int r = written;
+
+	if (r == 0 && renameat(dir_fd, draft_name().text, dir_fd, name) < 0)
+		r = negative_errno();
+	if (r < 0)
+		(void)unlinkat(dir_fd, draft_name().text, 0);
+	return r;
+}
+
+static int save_record(int dir_fd, uint64_t revision, const struct buffer *items)
+{
+	(void)unlinkat(dir_fd, draft_name().text, 0);
+
+	scoped_fd fd = path_open(dir_fd, draft_name().text, O_WRONLY | O_CREAT | O_EXCL, 0600);
+	if (fd < 0)
+		return fd;
+
+	int r = io_write(fd, FORMAT_LINE, strlen(FORMAT_LINE));
+	if (r == 0)
+		r = io_write(fd, items->data ?: "", items->size + 1);
+	return publish_draft(dir_fd, r, name_of(revision).text);
+}
+
+static int save_last(int dir_fd, uint64_t revision)
+{
+	int r = symlinkat(name_of(revision).text, dir_fd, draft_name().text);
+
+	return publish_draft(dir_fd, r < 0 ? negative_errno() : 0, LAST);
+}
+
+/* Leaves only the items in `record`. */
+static int load_record(int session_fd, uint64_t revision, struct buffer *record)
+{
+	scoped_fd dir_fd = open_directory(session_fd);
+	scoped_fd fd = dir_fd < 0 ? dir_fd : path_open(dir_fd, name_of(revision).text, O_RDONLY, 0);
+	char format[sizeof(FORMAT_LINE)] = "";
+	size_t position = 0;
+	struct item item;
+
+	if (fd < 0)
+		return fd;
+	if (io_read(fd, format, strlen(FORMAT_LINE)) < 0 || strcmp(format, FORMAT_LINE) != 0)
+		return -EBADMSG;
+
+	int r = io_read_all(fd, RECORD_BYTES_MAX, record);
+	if (r < 0)
+		return r;
+	while (next_item(record, &position, &item))
+		continue;
+	if (position + 1 != record->size || record->data[position] != '\0')
+		return -EBADMSG;
+	buffer_truncate(record, position);
+	return 0;
+}
+
+/* Each new record makes room for itself, so dropping one at a time is enough. */
+static void drop_oldest(int session_fd, uint64_t kept)
+{
+	scoped_fd fd = open_directory(session_fd);
+	scoped_dir *stream = fd < 0 ? NULL : fdopendir(fd);
+	uint64_t oldest = UINT64_MAX;
+	size_t others = 0;
+
+	if (!stream)
+		return;
+
+	int dir_fd = take_fd(&fd);
+	for (const struct dirent *entry = readdir(stream); entry; entry = readdir(stream)) {
+		uint64_t revision = revision_of(entry->d_name);
+
+		if (revision == 0 || revision == kept)
+			continue;
+		others++;
+		oldest = revision < oldest ? revision : oldest;
+	}
+	if (others >= SHOWN_REVISIONS_MAX)
+		(void)unlinkat(dir_fd, name_of(oldest).text, 0);
+}
+
+/* ---- Recording ---- */
+
+int shown_record(int session_fd, const struct change_list *list, struct error *err)
+{
+	const uint64_t revision = list->source.revision;
+	scoped_buffer items = { 0 };
+
+	for (size_t i = 0; i < list->count; i++) {
+		const struct change *change = list->records[i];
+
+		if (change->kind != CHANGE_NONE &&
+		    add_item(&items, &(struct item){ facts_of(change).text, change->path,
+						     change->from ?: "" }) < 0)
+			return error_no_memory(err);
+	}
+
+	(void)mkdirat(session_fd, DIRECTORY, 0700);
+	drop_oldest(session_fd, revision);
+
+	scoped_fd dir_fd = open_directory(session_fd);
+	int r = dir_fd < 0 ? dir_fd : save_record(dir_fd, revision, &items);
+	if (r == 0)
+		r = save_last(dir_fd, revision);
+	return r < 0 ? error_set(err, r, "record what was shown: %m") : 0;
+}
+
+int shown_last(int session_fd, uint64_t *ret_revision)
+{
+	struct file_name name = { 0 };
+
+	if (readlinkat(session_fd, DIRECTORY "/" LAST, name.text, sizeof(name.text) - 1) < 0)
+		return negative_errno();
+	*ret_revision = revision_of(name.text);
+	return 0;
+}
+
+/* ---- Comparing ---- */
+
+/* The record that an item stands for: the only one at its path, or the one of C4's two. */
+static const struct change *find_change(const struct change_list *list, const struct item *item)
+{
+	const struct change *change = changes_find(list, item->path);
+
+	if (change && change->index > 0 && item->facts[FACT_KIND] == '0' + CHANGE_DELETED) {
+		const struct change *earlier = list->records[change->index - 1];
+
+		if (strcmp(earlier->path, item->path) == 0)
+			return earlier;
+	}
+	return change;
+}
+
+void shown_forget(int session_fd, const struct change_list *list)
+{
+	scoped_buffer record = { 0 };
+	scoped_buffer kept = { 0 };
+	uint64_t revision = 0;
+	struct item item;
+
+	if (shown_last(session_fd, &revision) < 0 || load_record(session_fd, revision, &record) < 0)
+		return;
+	for (size_t position = 0; next_item(&record, &position, &item);) {
+		const struct change *change = find_change(list, &item);
+
+		if (!(change && change->selected) && add_item(&kept, &item) < 0)
+			return;
+	}
+
+	scoped_fd dir_fd = open_directory(session_fd);
+	if (dir_fd >= 0)
+		(void)save_record(dir_fd, revision, &kept);
+}
+
+/* Which paths are ignored may change without the session doing anything. */
+static bool is_same(const struct item *item, const struct change *change)
+{
+	return strcmp(item->facts + FACT_KIND, facts_of(change).text + FACT_KIND) == 0 &&
+	       strcmp(item->from, change->from ?: "") == 0;
+}
+
+static bool was_selected(const struct item *item, const struct change_list *list,
+			 const struct selection *selection)
+{
+	const struct change change = {
+		.path = item->path,
+		.from = item->from[0] ? item->from : NULL,
+		.after.mode = item->facts[FACT_IS_DIRECTORY] == '1' ? S_IFDIR : S_IFREG,
+		.ignored_length = item->facts[FACT_IGNORED] == '1',
+	};
+
+	return selection_matches(selection, list, &change);
+}
+
+static int refuse(struct error *err, const char *path, uint64_t revision)
+{
+	err->hint = "look again with 'scratchfs diff', or take what is there now with --latest";
+	return error_set(err, ESTALE, "'%s' has changed since revision %" PRIu64 " was shown", path,
+			 revision);
+}
+
+static int compare_record(const struct buffer *record, uint64_t revision,
+			  const struct change_list *list, const struct selection *selection,
+			  struct error *err)
+{
+	scoped_free bool *seen = calloc(list->count + 1, sizeof(bool));
+	struct item item;
+
+	if (!seen)
+		return error_no_memory(err);
+	for (size_t position = 0; next_item(record, &position, &item);) {
+		const struct change *change = find_change(list, &item);
+
+		if (change && is_same(&item, change))
+			seen[change->index] = true;
+		else if (was_selected(&item, list, selection))
+			return refuse(err, item.path, revision);
+	}
+	for (size_t i = 0; i < list->count; i++)
+		if (list->records[i]->selected && list->records[i]->kind != CHANGE_NONE && !seen[i])
+			return refuse(err, list->records[i]->path, revision);
+	return 0;
+}
+
+int shown_expect(int session_fd, uint64_t revision, const struct change_list *list,
+		 const struct selection *selection, struct error *err)
+{
+	scoped_buffer record = { 0 };
+	int r = load_record(session_fd, revision, &record);
+
+	if (r == 0)
+		return compare_record(&record, revision, list, selection, err);
+	if (revision == list->source.revision)
+		return 0;
+	if (r != -ENOENT && r != -EBADMSG)
+		return error_set(err, r, "read what was shown at revision %" PRIu64 ": %m",
+				 revision);
+
+	err->hint = "'scratchfs status' shows the present revision";
+	return error_set(err, ESTALE,
+			 "the session is at revision %" PRIu64 ", and has no record of %" PRIu64,
+			 list->source.revision, revision);
+}
