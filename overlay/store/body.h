@@ -7,7 +7,8 @@
  *
  * A frozen body must not be changed: copy it with body_clone() and change the copy. Changes are
  * durable after the next checkpoint. They fail with -ENOSPC, harming nothing, when the disk or the
- * quota is full.
+ * quota is full; a checkpoint may then make room. A large body thaws again once no hold can see it
+ * and one row names it once, so never change a body that something else is also using.
  *
  * Threads: calls that read a body may run together; the caller keeps a call that changes it apart
  * from all others on that body. Checkpoints may run at any time. body_id(), body_size(),

@@ -38,8 +38,14 @@ int store_open(int dir_fd, enum store_access access, struct store **ret, struct 
 /* Accepts NULL. What was not checkpointed is lost. Every body must be closed first. */
 void store_close(struct store *store);
 
-/* For the writer, the generation being written. For a reader, the last that was checkpointed. */
+/*
+ * For the writer, the generation being written. For a reader, the last that was checkpointed, or
+ * the one after it if the writer has not closed the store. An empty layer is generation 1.
+ */
 uint64_t store_generation(struct store *store);
+
+/* Words a negative errno from a call here or in body.h as "ACTION: cause", with its hint. */
+int store_fail(struct error *err, int code, const char *action);
 
 /* ---- Reading rows. The writer sees its own checkpoints at store_generation(). ---- */
 
@@ -74,6 +80,11 @@ void batch_free(struct batch *batch);
  */
 int store_checkpoint(struct store *store, struct batch *batch, struct error *err);
 
+/* A checkpoint with nothing to write syncs nothing. The first that writes calls this first. */
+void store_before_first_checkpoint(struct store *store,
+				   int (*callback)(void *context, struct error *err),
+				   void *context);
+
 /* ---- Generations ---- */
 
 /*
@@ -87,7 +98,8 @@ void store_thaw(struct store *store, uint64_t generation);
 
 /*
  * A snapshot is a durable, named hold on a generation that is frozen or already held. Setting a
- * name again moves it. Each of these is durable when it returns, and counts as a checkpoint.
+ * name again moves it, and dropping one that does not exist succeeds. Both are durable when they
+ * return, and count as a checkpoint.
  */
 int store_set_snapshot(struct store *store, const char *name, uint64_t generation,
 		       struct error *err);
@@ -107,6 +119,9 @@ int store_device_number(struct store *store, uint64_t device, uint32_t *ret);
 
 /* Limits the bytes that the layer may take; 0 lifts the limit. */
 void store_set_quota(struct store *store, uint64_t bytes);
+
+/* Whether the quota has refused anything since the store was opened. */
+bool store_hit_quota(struct store *store);
 
 /* 0 if there is room for another node, else -ENOSPC. Cheap enough to ask before making each. */
 int store_check_room(struct store *store);

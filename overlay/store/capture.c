@@ -1,0 +1,207 @@
+#include "overlay/store/capture.h"
+
+#include <sys/param.h>
+#include <utlist.h>
+
+#include "base/array.h"
+#include "overlay/store/small.h"
+
+static int compare_ids(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+static int compare_captured(const void *a, const void *b)
+{
+	return compare_ids(((const struct captured *)a)->row.id,
+			   ((const struct captured *)b)->row.id);
+}
+
+static int compare_mentions(const void *a, const void *b)
+{
+	return compare_ids(((const struct mention *)a)->body, ((const struct mention *)b)->body);
+}
+
+/* Takes over a reference. From here on, a change queues the body for the next checkpoint. */
+static void add(struct capture *capture, struct body *body)
+{
+	body->tracked = true;
+	capture->items[capture->count++] = (struct captured){
+		.body = body,
+		.large = body->large,
+		.row = { .id = body->id,
+			 .generation = body->generation,
+			 .size = body->size,
+			 .place = body->place },
+	};
+}
+
+static int take_bodies(struct capture *capture, struct body *const *named, size_t named_count)
+{
+	struct bodies *bodies = capture->bodies;
+	scoped_lock(&bodies->table_lock);
+	struct body *body;
+	size_t queued;
+
+	LL_COUNT2(bodies->queue, body, queued, next_queued);
+	if (array_reserve(capture->items, capture->capacity, queued + named_count) < 0)
+		return -ENOMEM;
+
+	for (size_t i = 0; i < named_count; i++)
+		if (!named[i]->tracked && !named[i]->queued) {
+			named[i]->references++;
+			add(capture, named[i]);
+		}
+	for (body = take_ptr(bodies->queue); body; body = body->next_queued) {
+		body->queued = false;
+		add(capture, body);
+	}
+	capture->replaced = take_ptr(bodies->replaced);
+	return 0;
+}
+
+int capture_begin(struct capture *capture, struct bodies *bodies, struct body *const *named,
+		  size_t named_count)
+{
+	capture->bodies = bodies;
+
+	pthread_mutex_lock(&bodies->content_lock);
+	int r = small_pack_drafts(bodies);
+	if (r == 0)
+		r = take_bodies(capture, named, named_count);
+	capture->packs = packs_take_unsynced(&bodies->packs);
+	pthread_mutex_unlock(&bodies->content_lock);
+
+	if (capture->count > 0)
+		qsort(capture->items, capture->count, sizeof(*capture->items), compare_captured);
+	for (size_t i = 0; i < capture->count; i++)
+		if (capture->items[i].large)
+			large_promise(capture->items[i].large, &capture->items[i].row);
+	return r;
+}
+
+int capture_sync(struct capture *capture)
+{
+	struct files *files = &capture->bodies->files;
+	int r = packs_sync(&capture->bodies->packs, capture->packs);
+
+	for (size_t i = 0; r == 0 && i < capture->count; i++)
+		if (capture->items[i].large)
+			r = file_sync(files,
+				      (struct file_id){ FILE_LARGE, capture->items[i].row.file });
+	return r < 0 ? r : files_sync_names(files);
+}
+
+/* `captured` is NULL if only the count of names changes. */
+static int write_row(struct capture *capture, struct txn *txn, uint64_t id,
+		     const struct captured *captured, int64_t change, struct header *header)
+{
+	struct body_row old = { 0 };
+
+	if (!captured && change == 0)
+		return 0;
+
+	int r = body_row_get(txn, id, &old);
+	if (r == -ENOENT)
+		r = captured ? 0 : -EBADMSG;
+	if (r == 0 && old.names + change < 0)
+		r = -EBADMSG;
+	if (r == 0)
+		r = array_reserve(capture->written, capture->written_capacity,
+				  capture->written_count + 1);
+	if (r < 0)
+		return r;
+
+	struct body_row row = captured ? captured->row : old;
+	row.names = (uint32_t)(old.names + change);
+	header_count_body(header, &old, -1);
+	header_count_body(header, &row, +1);
+	capture->written[capture->written_count++] = row;
+	return body_row_put(txn, &row);
+}
+
+int capture_write(struct capture *capture, struct txn *txn, struct mentions *mentions,
+		  struct header *header)
+{
+	size_t c = 0, m = 0;
+	int r = 0;
+
+	if (mentions->count > 0)
+		qsort(mentions->items, mentions->count, sizeof(*mentions->items), compare_mentions);
+	capture->written_count = 0;
+	while (r == 0 && (c < capture->count || m < mentions->count)) {
+		uint64_t captured_id = c < capture->count ? capture->items[c].row.id : UINT64_MAX;
+		uint64_t id = m < mentions->count ? MIN(captured_id, mentions->items[m].body)
+						  : captured_id;
+		const struct captured *captured =
+			c < capture->count && captured_id == id ? &capture->items[c++] : NULL;
+		int64_t change = 0;
+
+		for (; m < mentions->count && mentions->items[m].body == id; m++)
+			change += mentions->items[m].change;
+		r = write_row(capture, txn, id, captured, change, header);
+	}
+	return r;
+}
+
+/* Says whether there was a handle, which then has charge of the body's bytes. */
+static bool update_handle(struct bodies *bodies, const struct body_row *row)
+{
+	pthread_mutex_lock(&bodies->content_lock);
+	scoped_body *body = bodies_find(bodies, row->id);
+	pthread_mutex_unlock(&bodies->content_lock);
+	if (!body)
+		return false;
+
+	scoped_lock(&bodies->table_lock);
+	body->names = row->names;
+	body->tracked = row->names > 0;
+	return true;
+}
+
+static void free_bytes(struct bodies *bodies, const struct body_row *row)
+{
+	if (row->file != 0)
+		large_remove(large_open(&bodies->files, bodies->space, row));
+	else if (row->place.pack != 0)
+		bodies->packs.garbage_bytes += packed_bytes(row->size);
+}
+
+void capture_settle(struct capture *capture)
+{
+	struct bodies *bodies = capture->bodies;
+
+	for (size_t i = 0; i < capture->count; i++)
+		if (capture->items[i].large)
+			large_settle(capture->items[i].large, capture->items[i].row.size);
+	for (size_t i = 0; i < capture->written_count; i++)
+		if (!update_handle(bodies, &capture->written[i]) && capture->written[i].names == 0)
+			free_bytes(bodies, &capture->written[i]);
+	bodies_remove_files(bodies, take_ptr(capture->replaced));
+	capture->settled = true;
+}
+
+static void hand_back(struct capture *capture)
+{
+	struct bodies *bodies = capture->bodies;
+
+	for (size_t i = 0; i < capture->count; i++)
+		body_note_change(capture->items[i].body);
+
+	pthread_mutex_lock(&bodies->content_lock);
+	packs_return_unsynced(&bodies->packs, capture->packs);
+	pthread_mutex_unlock(&bodies->content_lock);
+
+	scoped_lock(&bodies->table_lock);
+	LL_CONCAT(bodies->replaced, capture->replaced);
+}
+
+void capture_free(struct capture *capture)
+{
+	if (capture->bodies && !capture->settled)
+		hand_back(capture);
+	for (size_t i = 0; i < capture->count; i++)
+		body_close(capture->items[i].body);
+	free(capture->items);
+	free(capture->written);
+}

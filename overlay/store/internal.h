@@ -1,0 +1,46 @@
+/* internal.h - what a store and a batch are made of. Only for overlay/store/. */
+#pragma once
+
+#include "overlay/store/bodies.h"
+#include "overlay/store/notes.h"
+#include "overlay/store/store.h"
+
+struct store {
+	int dir_fd;
+	enum store_access access;
+	struct db *_Atomic db; /* NULL until the first checkpoint that writes */
+	_Atomic uint64_t next_node;
+	struct holds holds;
+	struct notes notes;
+	struct space space;
+	struct bodies bodies;
+	pthread_mutex_t lock; /* held to number a device, and by a reader to look for the db */
+
+	/* The checkpoint's own */
+	struct header header; /* as last committed */
+	bool is_sound;	      /* opened in full, and so may be sealed */
+	bool header_is_ahead; /* of its row, since recovering */
+	int (*prepare)(void *context, struct error *err);
+	void *prepare_context;
+};
+
+struct batch {
+	struct store *store;
+	uint64_t generation;
+	struct buffer rows; /* see batch_for_each() */
+	struct body **bodies;
+	size_t body_count, body_capacity;
+};
+
+/* Visits the stem and the value of each row, in the order in which they were put. */
+int batch_for_each(const struct batch *batch, row_visitor *visit, void *context);
+
+/* The last committed header, with the counters as they are now. */
+struct header store_current_header(struct store *store);
+
+/* Commits `change`, which writes `header`. */
+int store_commit(struct store *store, int (*change)(struct txn *txn, void *context), void *context,
+		 const struct header *header);
+
+/* Begins to read. A reader that has seen no database yet looks again. */
+int store_read(struct store *store, struct txn *txn);

@@ -1,0 +1,66 @@
+#include "overlay/store/orphans.h"
+
+#include <sys/param.h>
+
+#include "base/array.h"
+
+struct orphan_search {
+	struct files *files;
+	uint64_t *named; /* the numbers of large files */
+	size_t count, capacity;
+	uint32_t last_pack;
+	uint64_t pack_bytes;
+};
+
+static int compare_numbers(const void *a, const void *b)
+{
+	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+
+	return (x > y) - (x < y);
+}
+
+static int note_named(const struct body_row *row, void *context)
+{
+	struct orphan_search *search = context;
+
+	search->last_pack = MAX(search->last_pack, row->place.pack);
+	if (row->file == 0)
+		return 0;
+	if (array_reserve(search->named, search->capacity, search->count + 1) < 0)
+		return -ENOMEM;
+	search->named[search->count++] = row->file;
+	return 0;
+}
+
+static int remove_if_orphan(struct file_id id, uint64_t length, void *context)
+{
+	struct orphan_search *search = context;
+
+	if (id.kind == FILE_PACK && id.number <= search->last_pack)
+		search->pack_bytes += length;
+	else if (id.kind == FILE_PACK || search->count == 0 ||
+		 !bsearch(&id.number, search->named, search->count, sizeof(id.number),
+			  compare_numbers))
+		file_remove(search->files, id);
+	return 0;
+}
+
+int remove_orphans(struct store *store)
+{
+	struct orphan_search search = { .files = &store->bodies.files };
+	scoped_txn txn = { 0 };
+
+	int r = db_read(store->db, &txn);
+	if (r == 0)
+		r = body_rows_scan(&txn, note_named, &search);
+	if (r == 0 && search.count > 0)
+		qsort(search.named, search.count, sizeof(*search.named), compare_numbers);
+	if (r == 0)
+		r = files_list(search.files, remove_if_orphan, &search);
+	free(search.named);
+
+	store->space.pack_bytes = search.pack_bytes;
+	store->bodies.packs.garbage_bytes =
+		search.pack_bytes - MIN(store->header.packed_bytes, search.pack_bytes);
+	return r;
+}

@@ -1,0 +1,112 @@
+/*
+ * schema.h - the keys and values of format 1. docs/store.md has the table.
+ *
+ * Nodes and entries are versioned: the stem of the key is followed by the complement of a
+ * generation, so the newest version comes first. An empty value says that the row was dropped.
+ * Decoding gives 0 or -EBADMSG.
+ */
+#pragma once
+
+#include "overlay/store/db.h"
+#include "overlay/store/rows.h"
+
+#define STORE_FORMAT 1
+#define FIRST_GENERATION 1 /* the empty layer */
+
+/* A body up to this size may be packed. */
+#define SMALL_BYTES_MAX ((size_t)128 << 10)
+
+/* The first byte of a key. Stored: never renumber. */
+enum table_tag {
+	TABLE_BODIES = 'B',
+	TABLE_DEVICES = 'D',
+	TABLE_ENTRIES = 'E',
+	TABLE_HEADER = 'H',
+	TABLE_INODES = 'I',
+	TABLE_NODES = 'N',
+	TABLE_OUTDATED = 'O', /* versions that are kept only for a hold */
+	TABLE_READS = 'R',
+	TABLE_SNAPSHOTS = 'S',
+};
+
+#define BLOCK_BYTES 512
+#define NUMBERED_KEY_BYTES (1 + sizeof(uint64_t))
+
+struct header {
+	uint64_t generation; /* the last that was written */
+	uint64_t sweep_from; /* holds from this generation on may have ended; 0 if none has */
+	uint64_t next_node, next_body, next_file;
+	uint64_t pack_bytes, packed_bytes; /* of all packs, and the part that rows point to */
+	uint64_t file_bytes;		   /* of large bodies */
+	uint32_t pack;			   /* the one being filled */
+};
+
+/* Where a packed body lies. Its checksum, seeded with its id, follows it. */
+struct place {
+	uint32_t pack; /* 0: nowhere */
+	uint32_t offset;
+};
+
+/* A body has a row while `names`, the count of its mentions in versions of nodes, is not 0. */
+struct body_row {
+	uint64_t id;
+	uint64_t generation; /* in which it was made */
+	uint64_t size;
+	uint64_t file, blocks; /* a large body's, else 0 */
+	struct place place;
+	uint32_t names;
+};
+
+/* What a body of this size takes in a pack. */
+static inline size_t packed_bytes(uint64_t size)
+{
+	return (size_t)size + CHECKSUM_BYTES;
+}
+
+/* Counts a body's bytes into a header, or with a `sign` of -1 out of it. */
+void header_count_body(struct header *header, const struct body_row *body, int sign);
+
+#define NODE_BODIES 4
+
+/* The ids of the bodies that a node names, or zeros. */
+struct node_bodies {
+	uint64_t ids[NODE_BODIES];
+};
+struct node_bodies node_row_bodies(const struct node_row *node);
+
+/* Whether store_find_inode() knows the node. */
+bool node_row_is_indexed(const struct node_row *node);
+
+void key_of_table(struct record *key, enum table_tag table);
+void key_of_number(struct record *key, enum table_tag table, uint64_t number);
+void key_of_entry(struct record *key, uint64_t dir, const char *name);
+void key_of_inode(struct record *key, const struct node_row *node);
+void key_of_snapshot(struct record *key, const char *name);
+void key_of_read(struct record *key, const char *host_path);
+
+/* The number that follows a key's table, or 0 if there is none. */
+uint64_t key_number(struct bytes key);
+
+/* Versioned keys */
+void key_add_generation(struct record *key, uint64_t generation);
+bool key_is_versioned(struct bytes key);
+uint64_t key_generation(struct bytes key);
+struct bytes key_stem(struct bytes key);
+
+void encode_node(struct record *value, const struct node_row *node);
+void encode_entry(struct record *value, const struct entry_row *entry);
+void encode_fingerprint(struct record *value, const struct fingerprint *version);
+
+int decode_node(struct db_row row, struct node_row *ret);
+int decode_entry(struct db_row row, struct entry_row *ret);
+int decode_body(struct db_row row, struct body_row *ret);
+int decode_fingerprint(struct bytes value, struct fingerprint *ret);
+int decode_number(struct bytes value, uint64_t *ret);
+
+/* The rows that are not versioned. Getting gives -ENOENT where there is none. */
+int header_get(struct txn *txn, struct header *ret);
+int header_put(struct txn *txn, const struct header *header);
+int body_row_get(struct txn *txn, uint64_t id, struct body_row *ret);
+int body_row_put(struct txn *txn, const struct body_row *body); /* or deletes, with no names */
+int body_rows_scan(struct txn *txn, int (*visit)(const struct body_row *body, void *context),
+		   void *context);

@@ -1,0 +1,235 @@
+#include "overlay/store/store.h"
+
+#include <sys/param.h>
+
+#include "base/path.h"
+#include "overlay/store/internal.h"
+#include "overlay/store/layout.h"
+#include "overlay/store/orphans.h"
+
+#define NODE_ROW_BYTES 640 /* a node with its entry and its body's row, in pages half full */
+
+static const struct header empty_header = {
+	.generation = FIRST_GENERATION,
+	.next_node = ROOT_NODE_ID + 1,
+	.next_body = 1,
+	.next_file = 1,
+	.pack = 1,
+};
+
+int store_fail(struct error *err, int code, const char *action)
+{
+	if (code == -EBADMSG) {
+		err->hint = "'scratchfs fsck' says what is wrong, and with --repair saves the rest";
+		return error_set(err, code, "%s: the session's store is damaged", action);
+	}
+	if (code == -ENOSPC || code == -EDQUOT)
+		err->hint = "free some space on the disk that holds the store";
+	return error_set(err, code, "%s: %m", action);
+}
+
+static void adopt_header(struct store *store, const struct header *header)
+{
+	store->header = *header;
+	store->holds.generation = header->generation + 1;
+	store->holds.sweep_from = header->sweep_from;
+	store->next_node = header->next_node;
+	store->bodies.next_id = header->next_body;
+	store->bodies.next_file = header->next_file;
+	store->bodies.packs.current = header->pack;
+	store->bodies.packs.garbage_bytes =
+		header->pack_bytes - MIN(header->packed_bytes, header->pack_bytes);
+	store->space.pack_bytes = header->pack_bytes;
+	store->space.file_bytes = header->file_bytes;
+}
+
+/* A reader is about to go through the rows anyway, and what it finds decides a commit. */
+static int load(struct store *store, struct db *db, enum seal_state seal, uint64_t sealed_at)
+{
+	scoped_generations snapshots = { 0 };
+	scoped_txn txn = { 0 };
+	struct header header;
+
+	int r = store->access == STORE_WRITE && seal == SEAL_INTACT ? 0 : db_verify(db);
+	if (r == 0 && db_transaction(db) < sealed_at)
+		r = -EBADMSG;
+	if (r < 0)
+		return r;
+
+	store->space.row_bytes = db_bytes(db);
+	r = db_read(db, &txn);
+	if (r == 0)
+		r = header_get(&txn, &header);
+	if (r == 0)
+		r = snapshots_list(&txn, &snapshots);
+	if (r < 0)
+		return r == -ENOENT ? -EBADMSG : r;
+
+	/* A writer that crashed may have changed a large body, so this is another revision. */
+	if (seal == SEAL_ABSENT)
+		header.generation++;
+	adopt_header(store, &header);
+	store->holds.newest_snapshot = generations_newest(&snapshots);
+	return 0;
+}
+
+/* Opens the database if there is one. */
+static int attach(struct store *store, enum seal_state *ret_seal, struct error *err)
+{
+	struct error cause = { 0 };
+	scoped_fd rows_fd = -1;
+	struct db *db = NULL;
+	uint64_t sealed_at;
+
+	*ret_seal = layout_read_seal(store->dir_fd, &sealed_at);
+	int r = layout_open_rows(store->dir_fd, &rows_fd, &cause);
+	if (r == -ENOENT)
+		return 0;
+	if (r < 0) {
+		*err = cause;
+		return r;
+	}
+
+	r = db_open(rows_fd, store->access == STORE_WRITE ? DB_WRITE : DB_READ, &db);
+	if (r == 0)
+		r = load(store, db, *ret_seal, sealed_at);
+	if (r < 0) {
+		db_close(db);
+		return store_fail(err, r, "read the layer's rows");
+	}
+	store->db = db;
+	return 0;
+}
+
+static int start(struct store *store, int dir_fd, struct error *err)
+{
+	enum seal_state seal;
+
+	store->dir_fd = path_open(dir_fd, ".", O_RDONLY | O_DIRECTORY, 0);
+	pthread_mutex_init(&store->lock, NULL);
+	holds_init(&store->holds);
+	space_init(&store->space, store->dir_fd);
+	store->bodies.db = &store->db;
+	store->bodies.holds = &store->holds;
+	store->bodies.space = &store->space;
+	if (bodies_init(&store->bodies, store->dir_fd, store->access) < 0 ||
+	    notes_init(&store->notes) < 0)
+		return error_no_memory(err);
+	if (store->dir_fd < 0)
+		return store_fail(err, store->dir_fd, "open the layer");
+	adopt_header(store, &empty_header);
+
+	int r = layout_check_filesystem(store->dir_fd, err);
+	if (r == 0)
+		r = attach(store, &seal, err);
+	if (r < 0)
+		return r;
+
+	r = store->db ? 0 : notes_load_file(&store->notes, store->dir_fd);
+	if (r == 0 && store->access == STORE_WRITE && seal != SEAL_INTACT)
+		r = remove_orphans(store);
+	if (r < 0)
+		return store_fail(err, r, "recover the layer");
+
+	if (store->access == STORE_WRITE) {
+		layout_break_seal(store->dir_fd);
+		store->is_sound = true;
+		store->header_is_ahead = store->db && seal == SEAL_ABSENT;
+	}
+	return 0;
+}
+
+int store_open(int dir_fd, enum store_access access, struct store **ret, struct error *err)
+{
+	struct store *store = calloc(1, sizeof(*store));
+	if (!store)
+		return error_no_memory(err);
+	store->access = access;
+
+	int r = start(store, dir_fd, err);
+	if (r < 0) {
+		store_close(store);
+		return r;
+	}
+	*ret = store;
+	return 0;
+}
+
+void store_close(struct store *store)
+{
+	if (!store)
+		return;
+
+	bool may_seal = bodies_free(&store->bodies) && store->is_sound && !store->header_is_ahead;
+	uint64_t transaction = db_transaction(store->db);
+	db_close(store->db);
+	space_free(&store->space);
+	if (may_seal && transaction != 0)
+		layout_seal(store->dir_fd, transaction);
+
+	notes_free(&store->notes);
+	holds_free(&store->holds);
+	pthread_mutex_destroy(&store->lock);
+	close_fd_at(&store->dir_fd);
+	free(store);
+}
+
+int store_read(struct store *store, struct txn *txn)
+{
+	if (store->access == STORE_READ && !store->db) {
+		scoped_lock(&store->lock);
+		struct error err = { 0 };
+		enum seal_state seal;
+
+		int r = store->db ? 0 : attach(store, &seal, &err);
+		if (r < 0)
+			return r;
+	}
+	return db_read(store->db, txn);
+}
+
+uint64_t store_generation(struct store *store)
+{
+	return store->holds.generation - (store->access == STORE_READ ? 1 : 0);
+}
+
+uint64_t store_new_node_id(struct store *store)
+{
+	return store->next_node++;
+}
+
+int store_freeze(struct store *store, const struct batch *last, uint64_t *ret_generation)
+{
+	if (last && last->rows.size > 0 && last->generation != store->holds.generation)
+		return -EINVAL;
+	return holds_freeze(&store->holds, ret_generation);
+}
+
+void store_thaw(struct store *store, uint64_t generation)
+{
+	holds_thaw(&store->holds, generation);
+}
+
+void store_set_quota(struct store *store, uint64_t bytes)
+{
+	store->space.quota = bytes;
+}
+
+bool store_hit_quota(struct store *store)
+{
+	return store->space.hit_quota;
+}
+
+int store_check_room(struct store *store)
+{
+	int r = space_admit(&store->space, NODE_ROW_BYTES);
+
+	if (r == 0)
+		store->space.new_row_bytes += NODE_ROW_BYTES;
+	return r;
+}
+
+int store_statfs(struct store *store, struct statvfs *ret)
+{
+	return space_statfs(&store->space, ret);
+}

@@ -1,0 +1,276 @@
+#include "overlay/store/versions.h"
+
+#include <string.h>
+
+#include "base/array.h"
+
+#define EMPTY ((struct bytes){ 0 })
+
+/* A copy, which outlasts writes to the transaction. */
+struct version {
+	struct record key, value;
+};
+
+static struct db_row row_of(const struct version *version)
+{
+	return (struct db_row){ record_bytes(&version->key), record_bytes(&version->value) };
+}
+
+/* The version that the generation sees, which may say that the row was dropped. */
+static int seek(struct txn *txn, struct bytes stem, uint64_t generation, struct db_row *ret)
+{
+	struct record from;
+
+	record_set(&from, stem);
+	key_add_generation(&from, generation);
+	int r = db_seek(txn, record_bytes(&from), stem.size, ret);
+	return r == 0 && ret->key.size != from.size ? -EBADMSG : r;
+}
+
+static int seek_copy(struct txn *txn, struct bytes stem, uint64_t generation, struct version *ret)
+{
+	struct db_row row;
+
+	int r = seek(txn, stem, generation, &row);
+	if (r < 0)
+		return r;
+	record_set(&ret->key, row.key);
+	record_set(&ret->value, row.value);
+	return 0;
+}
+
+static int seek_present(struct txn *txn, const struct record *stem, uint64_t generation,
+			struct db_row *ret)
+{
+	int r = seek(txn, record_bytes(stem), generation, ret);
+
+	return r == 0 && ret->value.size == 0 ? -ENOENT : r;
+}
+
+int version_get_node(struct txn *txn, uint64_t generation, uint64_t id, struct node_row *ret)
+{
+	struct record stem;
+	struct db_row row;
+
+	key_of_number(&stem, TABLE_NODES, id);
+	int r = seek_present(txn, &stem, generation, &row);
+	return r < 0 ? r : decode_node(row, ret);
+}
+
+int version_get_entry(struct txn *txn, uint64_t generation, uint64_t dir, const char *name,
+		      struct entry_row *ret)
+{
+	struct record stem;
+	struct db_row row;
+
+	if (strlen(name) > NAME_MAX)
+		return -ENOENT;
+	key_of_entry(&stem, dir, name);
+	int r = seek_present(txn, &stem, generation, &row);
+	return r < 0 ? r : decode_entry(row, ret);
+}
+
+struct entry_scan {
+	uint64_t generation;
+	struct bytes done; /* the stem whose version has been found */
+	int (*visit)(const struct entry_row *entry, void *context);
+	void *context;
+};
+
+static int visit_entry_version(struct bytes key, struct bytes value, void *context)
+{
+	struct entry_scan *scan = context;
+	struct entry_row entry;
+
+	if (!key_is_versioned(key))
+		return -EBADMSG;
+	if (key_generation(key) > scan->generation || bytes_compare(key_stem(key), scan->done) == 0)
+		return 0;
+	scan->done = key_stem(key);
+	if (value.size == 0)
+		return 0;
+
+	int r = decode_entry((struct db_row){ key, value }, &entry);
+	return r < 0 ? r : scan->visit(&entry, scan->context);
+}
+
+int version_scan_entries(struct txn *txn, uint64_t generation, uint64_t dir, const char *after,
+			 int (*visit)(const struct entry_row *entry, void *context), void *context)
+{
+	struct record from;
+
+	key_of_entry(&from, dir, after);
+	struct entry_scan scan = { generation, record_bytes(&from), visit, context };
+	return db_scan(txn, record_bytes(&from), NUMBERED_KEY_BYTES, visit_entry_version, &scan);
+}
+
+static bool is_node(struct db_row row)
+{
+	return row.key.data[0] == TABLE_NODES && row.value.size > 0;
+}
+
+static int count_mentions(struct version_writer *writer, struct db_row row, int change)
+{
+	struct mentions *list = writer->mentions;
+	struct node_row node;
+
+	if (!is_node(row))
+		return 0;
+
+	int r = decode_node(row, &node);
+	if (r == 0)
+		r = array_reserve(list->items, list->capacity, list->count + NODE_BODIES);
+	if (r < 0)
+		return r;
+
+	struct node_bodies bodies = node_row_bodies(&node);
+	for (size_t i = 0; i < NODE_BODIES; i++)
+		if (bodies.ids[i] != 0)
+			list->items[list->count++] = (struct mention){ bodies.ids[i], change };
+	return 0;
+}
+
+/* The index holds the newest version of each node. */
+static int index_inode(struct txn *txn, struct db_row row, int change)
+{
+	struct node_row node;
+	struct record key;
+
+	if (!is_node(row))
+		return 0;
+
+	int r = decode_node(row, &node);
+	if (r < 0 || !node_row_is_indexed(&node))
+		return r;
+	key_of_inode(&key, &node);
+	if (change > 0)
+		return db_put(txn, record_bytes(&key), EMPTY);
+	r = db_delete(txn, record_bytes(&key));
+	return r == -ENOENT ? 0 : r;
+}
+
+static int delete_version(struct version_writer *writer, const struct version *version)
+{
+	int r = count_mentions(writer, row_of(version), -1);
+
+	return r < 0 ? r : db_delete(writer->txn, record_bytes(&version->key));
+}
+
+static int supersede(struct version_writer *writer, const struct version *old)
+{
+	uint64_t born = key_generation(record_bytes(&old->key));
+	struct record key;
+
+	if (born > writer->generation)
+		return -EINVAL; /* batches were checkpointed out of order */
+
+	int r = index_inode(writer->txn, row_of(old), -1);
+	if (r < 0)
+		return r;
+	if (!generations_meet(writer->held, born, writer->generation))
+		return delete_version(writer, old);
+
+	key_of_number(&key, TABLE_OUTDATED, writer->generation);
+	record_add(&key, old->key.data, old->key.size);
+	return db_put(writer->txn, record_bytes(&key), EMPTY);
+}
+
+int version_put(struct version_writer *writer, struct bytes stem, struct bytes value)
+{
+	struct version old;
+	struct record key;
+	struct db_row row;
+
+	int r = seek_copy(writer->txn, stem, UINT64_MAX, &old);
+	if (r == 0 && value.size == 0 && old.value.size == 0)
+		return 0;
+	if (r == 0)
+		r = supersede(writer, &old);
+	else if (r == -ENOENT)
+		r = 0;
+	if (r == 0 && value.size == 0)
+		r = seek(writer->txn, stem, writer->generation, &row);
+	if (r < 0)
+		return r == -ENOENT ? 0 : r; /* no older version is left to hide */
+
+	record_set(&key, stem);
+	key_add_generation(&key, writer->generation);
+	row = (struct db_row){ record_bytes(&key), value };
+	r = count_mentions(writer, row, +1);
+	if (r == 0)
+		r = index_inode(writer->txn, row, +1);
+	return r < 0 ? r : db_put(writer->txn, row.key, row.value);
+}
+
+static int remember_if_dropped(struct bytes key, struct bytes value, void *context)
+{
+	record_set(context, value.size == 0 ? key : EMPTY);
+	return 0;
+}
+
+/* To say that a row was dropped is needless once there is no older version. */
+static int trim_drops(struct txn *txn, struct bytes stem)
+{
+	for (;;) {
+		struct record oldest = { 0 };
+
+		int r = db_scan(txn, stem, stem.size, remember_if_dropped, &oldest);
+		if (r < 0 || oldest.size == 0)
+			return r;
+		r = db_delete(txn, record_bytes(&oldest));
+		if (r < 0)
+			return r;
+	}
+}
+
+static int sweep_one(struct version_writer *writer, struct bytes listing)
+{
+	struct version version;
+	struct bytes value;
+
+	if (listing.size < NUMBERED_KEY_BYTES)
+		return -EBADMSG;
+
+	struct bytes key = { listing.data + NUMBERED_KEY_BYTES, listing.size - NUMBERED_KEY_BYTES };
+	if (!key_is_versioned(key))
+		return -EBADMSG;
+	if (generations_meet(writer->held, key_generation(key), key_number(listing)))
+		return 0;
+
+	int r = db_delete(writer->txn, listing);
+	if (r == 0)
+		r = db_get(writer->txn, key, &value);
+	if (r < 0)
+		return r == -ENOENT ? 0 : r; /* it was trimmed */
+
+	record_set(&version.key, key);
+	record_set(&version.value, value);
+	r = delete_version(writer, &version);
+	return r < 0 ? r : trim_drops(writer->txn, key_stem(key));
+}
+
+bool versions_may_sweep(struct txn *txn, uint64_t from)
+{
+	struct record key;
+	struct db_row row;
+
+	key_of_number(&key, TABLE_OUTDATED, from + 1);
+	return db_seek(txn, record_bytes(&key), 1, &row) != -ENOENT;
+}
+
+int versions_sweep(struct version_writer *writer, uint64_t from)
+{
+	struct record listing;
+	struct db_row row;
+	int r;
+
+	key_of_number(&listing, TABLE_OUTDATED, from + 1);
+	while ((r = db_seek(writer->txn, record_bytes(&listing), 1, &row)) == 0) {
+		record_set(&listing, row.key);
+		r = sweep_one(writer, record_bytes(&listing));
+		if (r < 0)
+			return r;
+		record_add(&listing, "", 1); /* the least key after it */
+	}
+	return r == -ENOENT ? 0 : r;
+}

@@ -1,0 +1,46 @@
+/*
+ * versions.h - rows in generations.
+ *
+ * A generation sees the newest version of a row that is not later than itself. When a version is
+ * superseded it is deleted at once, unless a hold sees it; then it is listed as outdated, under the
+ * generation that superseded it, for the sweep that follows the end of a hold.
+ */
+#pragma once
+
+#include "overlay/store/holds.h"
+
+/* A mention of a body that was added or removed. */
+struct mention {
+	uint64_t body;
+	int change;
+};
+
+struct mentions {
+	struct mention *items;
+	size_t count, capacity;
+};
+
+struct version_writer {
+	struct txn *txn;
+	uint64_t generation;
+	const struct generations *held;
+	struct mentions *mentions; /* added to */
+};
+
+/* Both give -ENOENT where the generation sees no such row. */
+int version_get_node(struct txn *txn, uint64_t generation, uint64_t id, struct node_row *ret);
+int version_get_entry(struct txn *txn, uint64_t generation, uint64_t dir, const char *name,
+		      struct entry_row *ret);
+
+/* Visits the entries whose names follow `after`, which may be "". The visitor must not write. */
+int version_scan_entries(struct txn *txn, uint64_t generation, uint64_t dir, const char *after,
+			 int (*visit)(const struct entry_row *entry, void *context), void *context);
+
+/* An empty value drops the row. */
+int version_put(struct version_writer *writer, struct bytes stem, struct bytes value);
+
+/* Whether any version is kept for a hold from this generation on. */
+bool versions_may_sweep(struct txn *txn, uint64_t from);
+
+/* Deletes those of them that no hold sees. */
+int versions_sweep(struct version_writer *writer, uint64_t from);
