@@ -170,6 +170,15 @@ struct change *changes_find(const struct change_list *list, const char *path)
 	return list->records[low - 1];
 }
 
+size_t changes_count_chosen(const struct change_list *list)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < list->count; i++)
+		count += change_is_chosen(list->records[i]);
+	return count;
+}
+
 /* A home that lies in a temp directory, as in tests and containers, is still a home. */
 static bool is_temporary(const char *path, const char *temp, const char *home)
 {

@@ -154,6 +154,14 @@ static inline uint32_t change_mode(const struct change *change)
 	return change->after.mode ? change->after.mode : change->before.mode;
 }
 
+/* Whether it is selected, and a change. */
+static inline bool change_is_chosen(const struct change *change)
+{
+	return change->selected && change->kind != CHANGE_NONE;
+}
+
+size_t changes_count_chosen(const struct change_list *list);
+
 /* A directory that the session removed and made again. It shows none of the host's names. */
 static inline bool change_is_remade(const struct change *change)
 {

@@ -66,10 +66,13 @@ int moved_walk(const struct change_list *list, const struct change *directory,
 	       struct error *err)
 {
 	struct walk walk = { &list->source, directory, visit, context };
-	int r = tree_walk(AT_FDCWD, directory->after.origin, visit_entry, &walk);
+	const char *origin = directory->after.origin;
+	scoped_fd fd = path_open(AT_FDCWD, origin, O_RDONLY | O_DIRECTORY, 0);
 
 	/* The session sees nothing in a directory that is gone or closed, either. */
-	if (r == 0 || r == -ENOENT || r == -ENOTDIR || r == -ELOOP || r == -EACCES)
+	if (fd == -ENOENT || fd == -ENOTDIR || fd == -ELOOP || fd == -EACCES)
 		return 0;
-	return error_set(err, r, "list the renamed directory '%s': %m", directory->after.origin);
+
+	int r = tree_walk(AT_FDCWD, origin, visit_entry, &walk);
+	return r < 0 ? error_set(err, r, "list the renamed directory '%s': %m", origin) : 0;
 }

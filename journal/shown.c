@@ -310,7 +310,7 @@ static int compare_record(const struct buffer *record, uint64_t revision,
 			return refuse(err, item.path, revision);
 	}
 	for (size_t i = 0; i < list->count; i++)
-		if (list->records[i]->selected && list->records[i]->kind != CHANGE_NONE && !seen[i])
+		if (change_is_chosen(list->records[i]) && !seen[i])
 			return refuse(err, list->records[i]->path, revision);
 	return 0;
 }

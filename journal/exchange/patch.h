@@ -61,7 +61,7 @@ struct patch_stat {
 	bool stale; /* the host no longer has a version, and what it has now stood in for that */
 };
 
-/* Adds the file's part of the patch, as raw bytes. */
+/* Adds the file's part of the patch, as raw bytes. With no `out`, it only counts. */
 int patch_format(const struct patch *patch, const struct patch_file *file, unsigned flags,
 		 struct buffer *out, struct patch_stat *ret, struct error *err);
 

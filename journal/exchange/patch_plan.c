@@ -187,7 +187,7 @@ static size_t *omission_of(const struct planning *planning, const struct change 
 static int add_record(struct planning *planning, const struct change *change, struct error *err)
 {
 	struct patch *patch = planning->patch;
-	bool counts = change->selected && change->kind != CHANGE_NONE;
+	bool counts = change_is_chosen(change);
 	size_t *omission = omission_of(planning, change);
 
 	if (omission) {

@@ -1,0 +1,6 @@
+/* commands.h - the commands that show a session's changes. */
+#pragma once
+
+#include "tools/cli/cli.h"
+
+extern const struct cli_command status_command, diff_command;

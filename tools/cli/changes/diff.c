@@ -1,0 +1,262 @@
+#include <string.h>
+
+#include "base/escape.h"
+#include "base/relative.h"
+#include "journal/exchange/patch.h"
+#include "journal/summary.h"
+#include "tools/cli/changes/commands.h"
+#include "tools/cli/changes/diffstat.h"
+#include "tools/cli/changes/render.h"
+#include "tools/cli/json.h"
+#include "tools/cli/output.h"
+#include "tools/cli/select.h"
+
+struct diff_options {
+	bool stat, name_status, binary, ignored, outside;
+};
+
+struct diff {
+	const struct diff_options *options;
+	unsigned flags;
+	struct patch patch;
+	size_t stale, unshown_binaries;
+	size_t outside; /* changes that the default scope leaves out */
+	bool from_root;
+};
+
+static void diff_free(struct diff *diff)
+{
+	patch_free(&diff->patch);
+}
+
+static int format_file(struct diff *diff, const struct patch_file *file, struct buffer *text,
+		       struct patch_stat *stat, struct error *err)
+{
+	int r = patch_format(&diff->patch, file, diff->flags, text, stat, err);
+
+	if (r < 0)
+		return r;
+	diff->stale += stat->stale;
+	diff->unshown_binaries += stat->binary && !diff->options->binary;
+	return 0;
+}
+
+static int print_patch(struct diff *diff, struct error *err)
+{
+	for (size_t i = 0; i < diff->patch.count && !ferror(stdout); i++) {
+		scoped_buffer text = { 0 };
+		struct patch_stat stat;
+		int r = format_file(diff, &diff->patch.files[i], &text, &stat, err);
+
+		if (r < 0)
+			return r;
+		if (render_patch(text.data, text.size) < 0)
+			return error_no_memory(err);
+	}
+	return 0;
+}
+
+static enum change_kind kind_of(const struct patch_file *file)
+{
+	if (!file->old_path || !file->new_path)
+		return file->old_path ? CHANGE_DELETED : CHANGE_ADDED;
+	if (patch_renames(file))
+		return CHANGE_RENAMED;
+	if (patch_changes_type(file))
+		return CHANGE_TYPE;
+	return file->same_content ? CHANGE_METADATA : CHANGE_MODIFIED;
+}
+
+static int add_field(struct buffer *line, const struct patch *patch, const char *path)
+{
+	return buffer_add_string(line, "\t") ?: escape_name(line, path_beneath(path, patch->root));
+}
+
+static int print_name_status(const struct patch *patch, const struct patch_file *file,
+			     struct error *err)
+{
+	static const char letters[] = {
+		[CHANGE_ADDED] = 'A', [CHANGE_MODIFIED] = 'M', [CHANGE_DELETED] = 'D',
+		[CHANGE_TYPE] = 'T',  [CHANGE_METADATA] = 'M',
+	};
+	scoped_buffer names = { 0 };
+	struct patch_stat stat;
+
+	if ((patch_renames(file) && add_field(&names, patch, file->old_path) < 0) ||
+	    add_field(&names, patch, file->new_path ?: file->old_path) < 0)
+		return error_no_memory(err);
+	if (!patch_renames(file)) {
+		printf("%c%s\n", letters[kind_of(file)], names.data);
+		return 0;
+	}
+
+	int r = patch_measure(patch->list, file, PATCH_FILE_BYTES_MAX, &stat, err);
+	if (r == 0)
+		printf("R%03u%s\n", stat.similarity, names.data);
+	return r;
+}
+
+static json_t *describe_file(const struct patch_file *file, const struct patch_stat *stat)
+{
+	json_t *object = json_object();
+
+	cli_json_set_path(object, "path", file->new_path ?: file->old_path);
+	json_object_set_new(object, "change", json_string(change_kind_name(kind_of(file))));
+	if (patch_renames(file))
+		cli_json_set_path(object, "from", file->old_path);
+	json_object_set_new(object, "type",
+			    json_string(change_type_name(file->new.mode ?: file->old.mode)));
+	json_object_set_new(object, "additions", json_integer((json_int_t)stat->additions));
+	json_object_set_new(object, "deletions", json_integer((json_int_t)stat->deletions));
+	json_object_set_new(object, "binary", json_boolean(stat->binary));
+	return object;
+}
+
+static json_t *describe_omissions(const struct diff *diff)
+{
+	const struct patch_omissions *omitted = &diff->patch.omitted;
+
+	return json_pack("{sI sI sI sI sI}", "git", (json_int_t)omitted->git, "ignored",
+			 (json_int_t)omitted->ignored, "outside", (json_int_t)diff->outside,
+			 "risky", (json_int_t)omitted->risky, "inexpressible",
+			 (json_int_t)omitted->inexpressible);
+}
+
+static int print_json(struct diff *diff, const struct review *review, struct error *err)
+{
+	bool wants_text = !diff->options->stat && !diff->options->name_status;
+	json_auto_t *files = json_array();
+	scoped_buffer text = { 0 };
+
+	for (size_t i = 0; i < diff->patch.count; i++) {
+		struct patch_stat stat;
+		int r = format_file(diff, &diff->patch.files[i], wants_text ? &text : NULL, &stat,
+				    err);
+
+		if (r < 0)
+			return r;
+		json_array_append_new(files, describe_file(&diff->patch.files[i], &stat));
+	}
+
+	json_t *report = render_json_report(review);
+	cli_json_set_path(report, "root", diff->patch.root);
+	json_object_set(report, "changes", files);
+	json_object_set_new(report, "omitted", describe_omissions(diff));
+	if (wants_text)
+		cli_json_set_path(report, "patch", text.data ?: "");
+	cli_json_print(report);
+	return 0;
+}
+
+static int print_text(struct diff *diff, struct error *err)
+{
+	if (diff->patch.count == 0)
+		return 0;
+	cli_pager_start();
+	if (diff->options->stat)
+		return diffstat_print(&diff->patch, err);
+	if (!diff->options->name_status)
+		return print_patch(diff, err);
+	for (size_t i = 0; i < diff->patch.count; i++) {
+		int r = print_name_status(&diff->patch, &diff->patch.files[i], err);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+static void note_unshown(size_t count, const char *what)
+{
+	if (count > 0)
+		cli_note("not shown: %zu change%s %s", count, plural(count), what);
+}
+
+static void print_notes(const struct diff *diff)
+{
+	const struct patch_omissions *omitted = &diff->patch.omitted;
+
+	if (diff->from_root)
+		cli_note("paths are relative to /, as some lie outside the workspace");
+	note_unshown(omitted->ignored, "ignored by git (add --ignored)");
+	note_unshown(omitted->git, "in .git");
+	note_unshown(diff->outside, "outside the workspace (add --outside)");
+	note_unshown(diff->unshown_binaries, "to binary files (add --binary)");
+	note_unshown(omitted->inexpressible, "that a patch cannot hold (see 'scratchfs status')");
+	if (omitted->risky > 0)
+		cli_warn("%zu risky change%s not shown; see 'scratchfs status'", omitted->risky,
+			 omitted->risky == 1 ? " is" : "s are");
+	if (diff->stale > 0)
+		cli_warn("the host has changed %zu file%s since; shown against what it has now",
+			 diff->stale, plural(diff->stale));
+}
+
+static int diff_run(const struct cli_args *args, struct error *err)
+{
+	const struct diff_options *options = args->options;
+	const struct selection_options scope = {
+		.scope = options->outside ? SCOPE_OUTSIDE : SCOPE_WORKSPACE,
+	};
+	scoped_session *session = NULL;
+	scoped_review review = { 0 };
+	scoped(diff_free) struct diff diff = {
+		.options = options,
+		.flags = (options->binary ? PATCH_BINARY : 0) |
+			 (options->ignored ? PATCH_IGNORED : 0),
+	};
+
+	if (options->stat && options->name_status)
+		return cli_usage_error(err, "--stat and --name-status cannot be combined");
+	if (cli_open_session(args, SESSION_READ, &session, err) < 0 ||
+	    review_open(session, SESSION_READ, &review, err) < 0 ||
+	    review_select(&review, args, &scope, err) < 0 ||
+	    patch_plan(review.list, review.selection, diff.flags, &diff.patch, err) < 0)
+		return error_result(err);
+	if (!options->outside && args->operand_count == 0)
+		diff.outside = summary_count(review.list).outside;
+
+	/* First, because a reader that has seen enough ends this process by closing the pipe. */
+	review_record_shown(&review);
+	if (args->json)
+		return print_json(&diff, &review, err);
+
+	int r = print_text(&diff, err);
+	if (r < 0)
+		return r;
+
+	/* Lets the session go while the user reads, and keeps the notes off the pager's screen. */
+	(void)fflush(stdout);
+	diff.from_root = strcmp(diff.patch.root, session->workspace) != 0;
+	review_close(&review);
+	cli_pager_finish();
+	print_notes(&diff);
+	return STATUS_DONE;
+}
+
+const struct cli_command diff_command = {
+	.name = "diff",
+	.operands = "[PATH...]",
+	.operands_max = CLI_UNLIMITED,
+	.summary = "Show a session's changes as a patch",
+	.description =
+		"The patch is in git's format, with paths relative to the workspace. It leaves\n"
+		"out .git and what git ignores, unless a PATH names them, and says how much.\n",
+	.examples = "scratchfs diff\n"
+		    "scratchfs diff --stat src\n"
+		    "scratchfs diff --binary | git apply\n",
+	.flags =
+		(const struct cli_flag[]){
+			{ "stat", 0, CLI_BOOL, offsetof(struct diff_options, stat), NULL,
+			  "Count the changed lines of each file" },
+			{ "name-status", 0, CLI_BOOL, offsetof(struct diff_options, name_status),
+			  NULL, "Show only a letter and the name of each file" },
+			{ "binary", 0, CLI_BOOL, offsetof(struct diff_options, binary), NULL,
+			  "Include binary files, so that the patch applies" },
+			{ "ignored", 0, CLI_BOOL, offsetof(struct diff_options, ignored), NULL,
+			  "Include the files that git ignores" },
+			{ "outside", 0, CLI_BOOL, offsetof(struct diff_options, outside), NULL,
+			  "Include changes outside the workspace" },
+			{ 0 },
+		},
+	.options_size = sizeof(struct diff_options),
+	.run = diff_run,
+};

@@ -1,0 +1,363 @@
+#include "tools/cli/changes/listing.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/escape.h"
+#include "journal/content.h"
+#include "journal/exchange/patch.h"
+#include "journal/fold.h"
+#include "journal/risks.h"
+#include "tools/cli/changes/render.h"
+#include "tools/cli/output.h"
+
+#define NAME_COLUMNS 36
+#define FOLDS_OF_A_KIND_MAX 5 /* lines; any more folds share the last */
+
+/* One line: a word, a name, and what there is to say about it. All are safe for a terminal. */
+struct row {
+	const char *word;
+	enum cli_colour colour;
+	struct buffer name, details, warnings;
+};
+
+struct listing {
+	const struct change_list *list;
+	const char *directory;
+	const struct git_report *git;
+	enum listing_form form;
+	struct folds folds;
+	size_t conflicts, guarded;
+};
+
+static void row_free(struct row *row)
+{
+	buffer_free(&row->name);
+	buffer_free(&row->details);
+	buffer_free(&row->warnings);
+}
+#define scoped_row scoped(row_free) struct row
+
+static void row_print(const struct row *row)
+{
+	const char *reset = cli_colour(stdout, COLOUR_RESET);
+	int width = row->details.size > 0 || row->warnings.size > 0 ? NAME_COLUMNS : 0;
+
+	printf("  %s%-8s%s  %-*s", cli_colour(stdout, row->colour), row->word, reset, width,
+	       row->name.data);
+	if (row->details.size > 0)
+		printf("  %s", row->details.data);
+	if (row->warnings.size > 0)
+		printf("  %s%s%s", cli_colour(stdout, COLOUR_RED), row->warnings.data, reset);
+	putchar('\n');
+}
+
+/* Starts another item of a list. */
+static const char *comma(const struct buffer *text)
+{
+	return text->size > 0 ? ", " : "";
+}
+
+static int add_risks(struct buffer *text, unsigned risks)
+{
+	const char *separator = "";
+
+	for (unsigned bit = 0; bit < RISK_COUNT; bit++) {
+		if (!(risks & (1U << bit)))
+			continue;
+		if (buffer_printf(text, "%s%s", separator, risk_description(1U << bit)) < 0)
+			return -ENOMEM;
+		separator = ", ";
+	}
+	return 0;
+}
+
+/* ---- Single changes ---- */
+
+static int add_path(struct buffer *out, const struct listing *listing, const char *path,
+		    uint32_t mode)
+{
+	const struct fold whole = { FOLD_NONE, path, strlen(path), S_ISDIR(mode) };
+
+	return fold_add_name(out, listing->list, listing->directory, &whole);
+}
+
+static int add_name(struct row *row, const struct listing *listing, const struct change *change)
+{
+	if (change->from && (add_path(&row->name, listing, change->from, change->before.mode) < 0 ||
+			     buffer_add_string(&row->name, " -> ") < 0))
+		return -ENOMEM;
+	return add_path(&row->name, listing, change->path, change_mode(change));
+}
+
+static int add_attributes(struct buffer *text, const struct change *change)
+{
+	const struct change_side *before = &change->before, *after = &change->after;
+	int r = 0;
+
+	if (change->kind == CHANGE_TYPE)
+		return buffer_printf(text, "%s%s to %s", comma(text),
+				     change_type_name(before->mode), change_type_name(after->mode));
+	if (S_ISFIFO(change_mode(change)) || S_ISSOCK(change_mode(change)))
+		r = buffer_printf(text, "%s%s", comma(text), change_type_name(change_mode(change)));
+	if (r == 0 && (change->differs & DIFFERS_MODE))
+		r = buffer_printf(text, "%smode %o to %o", comma(text), before->mode & ALLPERMS,
+				  after->mode & ALLPERMS);
+	if (r == 0 && (change->differs & DIFFERS_OWNER))
+		r = buffer_printf(text, "%sowner %u:%u to %u:%u", comma(text), before->uid,
+				  before->gid, after->uid, after->gid);
+	if (r == 0 && (change->differs & DIFFERS_XATTRS))
+		r = buffer_printf(text, "%sextended attributes", comma(text));
+	if (r == 0 && (change->differs & DIFFERS_LINKS))
+		r = buffer_printf(text, "%shard link", comma(text));
+	return r;
+}
+
+static int add_target(struct buffer *text, const struct change_list *list,
+		      const struct change_side *link)
+{
+	scoped_buffer target = { 0 };
+
+	if (content_read(list, link, PATH_MAX, &target) < 0)
+		return buffer_add_string(text, "symlink");
+	return buffer_add_string(text, "link to ") ?: escape_name(text, target.data);
+}
+
+static int add_counts(struct buffer *text, const struct patch_stat *stat)
+{
+	if (stat->binary)
+		return buffer_add_string(text, "binary");
+	if (stat->additions > 0 && buffer_printf(text, "+%zu", stat->additions) < 0)
+		return -ENOMEM;
+	if (stat->deletions == 0)
+		return 0;
+	return buffer_printf(text, "%s-%zu", stat->additions > 0 ? " " : "", stat->deletions);
+}
+
+static int add_content(struct buffer *text, const struct change_list *list,
+		       const struct change *change, struct error *err)
+{
+	const struct patch_file file = patch_file_of(change);
+	struct patch_stat stat;
+
+	if (S_ISLNK(file.new.mode))
+		return add_target(text, list, &file.new) < 0 ? error_no_memory(err) : 0;
+	if (file.same_content || !S_ISREG(change_mode(change)) || change->kind == CHANGE_TYPE)
+		return 0;
+	if (MAX(file.old.size, file.new.size) > BASE_KEPT_BYTES_MAX) {
+		uint64_t size = file.new.mode ? file.new.size : file.old.size;
+
+		return buffer_printf(text, "%" PRIu64 " bytes", size) < 0 ? error_no_memory(err)
+									  : 0;
+	}
+
+	int r = patch_measure(list, &file, BASE_KEPT_BYTES_MAX, &stat, err);
+	if (r < 0)
+		return r;
+	return add_counts(text, &stat) < 0 ? error_no_memory(err) : 0;
+}
+
+static int add_warnings(struct buffer *text, const struct change *change)
+{
+	if (change->conflict && buffer_printf(text, "conflict: %s", change->conflict) < 0)
+		return -ENOMEM;
+	if (!change->risks)
+		return 0;
+	return buffer_printf(text, "%srisk: ", change->conflict ? "; " : "")
+		       ?: add_risks(text, change->risks);
+}
+
+static int print_change(const struct listing *listing, const struct change *change,
+			struct error *err)
+{
+	static const enum cli_colour colours[] = {
+		[CHANGE_ADDED] = COLOUR_GREEN,	[CHANGE_MODIFIED] = COLOUR_YELLOW,
+		[CHANGE_DELETED] = COLOUR_RED,	[CHANGE_RENAMED] = COLOUR_CYAN,
+		[CHANGE_TYPE] = COLOUR_MAGENTA, [CHANGE_METADATA] = COLOUR_BLUE,
+	};
+	scoped_row row = { change_kind_name(change->kind), colours[change->kind] };
+	int r = add_content(&row.details, listing->list, change, err);
+
+	if (r < 0)
+		return r;
+	if (add_name(&row, listing, change) < 0 || add_attributes(&row.details, change) < 0 ||
+	    add_warnings(&row.warnings, change) < 0)
+		return error_no_memory(err);
+	row_print(&row);
+	return 0;
+}
+
+/* A directory that is added or deleted goes without saying once what it holds is listed. */
+static bool goes_without_saying(const struct change_list *list, const struct change *change)
+{
+	const struct change *next =
+		change->index + 1 < list->count ? list->records[change->index + 1] : NULL;
+
+	return (change->kind == CHANGE_ADDED || change->kind == CHANGE_DELETED) &&
+	       !change->conflict && !change->risks && next && next->parent == change &&
+	       change_is_chosen(next);
+}
+
+/* A risk or a conflict is only ever counted inside an ignored tree, which may have thousands. */
+static bool stands_alone(const struct change *change, const struct fold *fold)
+{
+	bool in_ignored_tree = fold->kind == FOLD_IGNORED && fold->is_directory;
+
+	return fold->kind == FOLD_NONE || (change->named && !S_ISDIR(change_mode(change))) ||
+	       ((change->risks || change->conflict) && !in_ignored_tree);
+}
+
+static int list_change(struct listing *listing, const struct change *change, struct error *err)
+{
+	const struct fold fold = fold_of(listing->list, change);
+
+	listing->conflicts += change->conflict != NULL;
+	listing->guarded += (change->risks & RISKS_GUARDED) != 0;
+	if (listing->form == LISTING_EXPANDED)
+		return print_change(listing, change, err);
+	if (!stands_alone(change, &fold))
+		return folds_add(&listing->folds, &fold) < 0 ? error_no_memory(err) : 0;
+	return goes_without_saying(listing->list, change) ? 0 : print_change(listing, change, err);
+}
+
+/* ---- Folds ---- */
+
+static const char *const fold_words[FOLD_KINDS] = {
+	[FOLD_IGNORED] = "ignored", [FOLD_DISOWNED] = "added", [FOLD_GIT] = "git",
+	[FOLD_OUTSIDE] = "outside", [FOLD_TEMP] = "temp",
+};
+
+static int add_news(struct buffer *text, const struct git_report *git, const struct fold *fold)
+{
+	for (size_t i = 0; i < git->news_count; i++) {
+		const struct git_news *news = &git->news[i];
+
+		if (news->summary[0] && strlen(news->repository) >= fold->length &&
+		    strncmp(news->repository, fold->path, fold->length) == 0 &&
+		    (buffer_add_string(text, comma(text)) < 0 ||
+		     escape_line(text, news->summary) < 0))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int print_risks_within(const struct listing *listing, const struct fold *fold)
+{
+	scoped_row row = { "risky", COLOUR_RED };
+
+	if (fold_add_name(&row.name, listing->list, listing->directory, fold) < 0 ||
+	    buffer_printf(&row.warnings, "%zu risk%s: ", fold->risky, plural(fold->risky)) < 0 ||
+	    add_risks(&row.warnings, fold->risks) < 0)
+		return -ENOMEM;
+	row_print(&row);
+	return 0;
+}
+
+static int print_fold(const struct listing *listing, const struct fold *fold)
+{
+	scoped_row row = { fold_words[fold->kind], COLOUR_DIM };
+	struct buffer *details = &row.details;
+
+	if (fold_add_name(&row.name, listing->list, listing->directory, fold) < 0 ||
+	    (fold->kind == FOLD_GIT && add_news(details, listing->git, fold) < 0) ||
+	    buffer_printf(details, "%s%zu change%s", comma(details), fold->count,
+			  plural(fold->count)) < 0)
+		return -ENOMEM;
+	if (fold->kind == FOLD_DISOWNED &&
+	    buffer_add_string(details, ", ignored by the session's .gitignore") < 0)
+		return -ENOMEM;
+	if (fold->conflicts > 0 && buffer_add_string(&row.warnings, "conflict") < 0)
+		return -ENOMEM;
+	row_print(&row);
+	return fold->risky > 0 ? print_risks_within(listing, fold) : 0;
+}
+
+static int print_remainder(enum fold_kind kind, size_t places, size_t count)
+{
+	scoped_row row = { fold_words[kind], COLOUR_DIM };
+
+	if (buffer_printf(&row.name, "(%zu more place%s)", places, plural(places)) < 0 ||
+	    buffer_printf(&row.details, "%zu change%s", count, plural(count)) < 0)
+		return -ENOMEM;
+	row_print(&row);
+	return 0;
+}
+
+static int print_folds_of_kind(const struct listing *listing, enum fold_kind kind)
+{
+	size_t lines = 0, places = 0, count = 0;
+
+	for (size_t i = 0; i < listing->folds.count; i++) {
+		const struct fold *fold = &listing->folds.items[i];
+
+		if (fold->kind != kind)
+			continue;
+		if (++lines < FOLDS_OF_A_KIND_MAX || fold->risky > 0 || fold->conflicts > 0 ||
+		    kind == FOLD_GIT) {
+			if (print_fold(listing, fold) < 0)
+				return -ENOMEM;
+		} else {
+			places++;
+			count += fold->count;
+		}
+	}
+	return places > 0 ? print_remainder(kind, places, count) : 0;
+}
+
+/* ---- The whole ---- */
+
+static void print_advice(const struct listing *listing)
+{
+	const struct git_report *git = listing->git;
+
+	if (listing->conflicts > 0 || listing->guarded > 0 || git->note_count > 0 ||
+	    git->refusal.code)
+		putchar('\n');
+	if (listing->conflicts > 0)
+		printf("A commit stops at conflicts: choose a side with 'commit --on-conflict'.\n");
+	if (listing->guarded > 0)
+		printf("Git hooks, git commands and setuid bits are committed only when named, or\n"
+		       "with --allow-risky.\n");
+	for (size_t i = 0; i < git->note_count; i++)
+		cli_print(stdout, "%s\n", git->notes[i]);
+	if (git->refusal.code)
+		cli_print(stdout, "A commit would stop: %s\n", git->refusal.message);
+	if (git->refusal.code && git->refusal.hint)
+		cli_print(stdout, "  %s\n", git->refusal.hint);
+}
+
+static int print_all(struct listing *listing, struct error *err)
+{
+	for (size_t i = 0; i < listing->list->count; i++) {
+		const struct change *change = listing->list->records[i];
+		int r = change_is_chosen(change) ? list_change(listing, change, err) : 0;
+
+		if (r < 0)
+			return r;
+	}
+	folds_sort(&listing->folds);
+	for (enum fold_kind kind = FOLD_IGNORED; kind < FOLD_KINDS; kind++)
+		if (print_folds_of_kind(listing, kind) < 0)
+			return error_no_memory(err);
+	print_advice(listing);
+	return 0;
+}
+
+int listing_print(const struct review *review, const struct git_report *git, enum listing_form form,
+		  struct error *err)
+{
+	struct listing listing = { review->list, review->directory, git, form };
+	size_t count = changes_count_chosen(review->list);
+
+	cli_print(stdout, "%s, revision %" PRIu64 ": ", review->layer->session->name,
+		  review->layer->revision);
+	if (count == 0)
+		printf("no changes\n");
+	else
+		printf("%zu change%s\n", count, plural(count));
+
+	int r = print_all(&listing, err);
+	folds_free(&listing.folds);
+	return r;
+}

@@ -1,0 +1,30 @@
+/* load.h - a session's change list, made ready in the same way for every command that uses it. */
+#pragma once
+
+#include "journal/selection.h"
+#include "tools/cli/cli.h"
+#include "tools/session/layer.h"
+
+/* A zeroed struct is closed. Callers only read the fields. */
+struct review {
+	struct layer *layer;
+	struct policy *policy;
+	struct change_list *list; /* without git's noise, with ignore marks and risks */
+
+	/* Set by review_select() */
+	struct selection *selection;
+	char *directory; /* canonical: what the user's relative paths start from */
+};
+
+/* Opens the layer and lists its changes. Borrows the session. Close it even after a failure. */
+int review_open(struct session *session, enum session_access access, struct review *review,
+		struct error *err);
+void review_close(struct review *review);
+#define scoped_review scoped(review_close) struct review
+
+/* Selects by the command's operands, which stand in for the directory and paths of `options`. */
+int review_select(struct review *review, const struct cli_args *args,
+		  const struct selection_options *options, struct error *err);
+
+/* shown_record(). A failure is only a warning: it can make a commit refuse, and nothing worse. */
+void review_record_shown(const struct review *review);

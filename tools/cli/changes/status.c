@@ -1,0 +1,135 @@
+#include "journal/commit/conflict.h"
+#include "journal/exchange/merge.h"
+#include "journal/risks.h"
+#include "tools/cli/changes/commands.h"
+#include "tools/cli/changes/listing.h"
+#include "tools/cli/changes/render.h"
+#include "tools/cli/json.h"
+#include "tools/cli/output.h"
+#include "tools/cli/select.h"
+
+struct status_options {
+	bool expand, exit_code;
+};
+
+/* Goes through a commit as far as it can without changing anything. */
+static int foresee_commit(const struct review *review, struct git_report *git, struct error *err)
+{
+	const struct session *session = review->layer->session;
+	const struct git_options git_options = { session->name, session->dir_fd, GIT_TO_SHOW };
+	const struct check_options check = { .merge = merge_text, .session_fd = session->dir_fd };
+	scoped_plan *plan = NULL;
+
+	if (plan_new(review->list, PLAN_ALL, &plan, err) < 0 ||
+	    git_adjust_plan(plan, &git_options, git, err) < 0 || plan_check(plan, &check, err) < 0)
+		return error_result(err);
+	plan_mark_conflicts(plan);
+	return 0;
+}
+
+static json_t *describe_risks(unsigned risks)
+{
+	json_t *names = json_array();
+
+	for (unsigned bit = 0; bit < RISK_COUNT; bit++)
+		if (risks & (1U << bit))
+			json_array_append_new(names, json_string(risk_name(1U << bit)));
+	return names;
+}
+
+static json_t *describe_change(const struct change *change)
+{
+	json_t *object = json_object();
+
+	cli_json_set_path(object, "path", change->path);
+	json_object_set_new(object, "change", json_string(change_kind_name(change->kind)));
+	if (change->from)
+		cli_json_set_path(object, "from", change->from);
+	json_object_set_new(object, "type", json_string(change_type_name(change_mode(change))));
+	json_object_set_new(object, "in_workspace", json_boolean(change->place == PLACE_WORKSPACE));
+	json_object_set_new(object, "ignored", json_boolean(change->ignored_length > 0));
+	json_object_set_new(object, "conflict", json_boolean(change->conflict));
+	if (change->conflict)
+		json_object_set_new(object, "conflict_reason", json_string(change->conflict));
+	json_object_set_new(object, "risks", describe_risks(change->risks));
+	return object;
+}
+
+static json_t *describe_git(const struct git_report *git)
+{
+	json_t *repositories = json_array(), *notes = json_array();
+
+	for (size_t i = 0; i < git->news_count; i++) {
+		json_t *object = json_object();
+
+		cli_json_set_path(object, "path", git->news[i].repository);
+		json_object_set_new(object, "summary", cli_json_text(git->news[i].summary));
+		json_array_append_new(repositories, object);
+	}
+	for (size_t i = 0; i < git->note_count; i++)
+		json_array_append_new(notes, cli_json_text(git->notes[i]));
+	return json_pack("{so so so}", "repositories", repositories, "notes", notes, "refusal",
+			 cli_json_text(git->refusal.code ? git->refusal.message : NULL));
+}
+
+static void print_json(const struct review *review, const struct git_report *git)
+{
+	json_t *report = render_json_report(review), *changes = json_array();
+
+	for (size_t i = 0; i < review->list->count; i++)
+		if (change_is_chosen(review->list->records[i]))
+			json_array_append_new(changes, describe_change(review->list->records[i]));
+	json_object_set_new(report, "changes", changes);
+	json_object_set_new(report, "git", describe_git(git));
+	cli_json_print(report);
+}
+
+static int status_run(const struct cli_args *args, struct error *err)
+{
+	const struct status_options *options = args->options;
+	const struct selection_options everything = { .scope = SCOPE_EVERYTHING };
+	scoped_session *session = NULL;
+	scoped_review review = { 0 };
+	scoped_git_report git = { 0 };
+	struct error obstacle = { 0 };
+
+	if (cli_open_session(args, SESSION_READ, &session, err) < 0 ||
+	    review_open(session, SESSION_READ, &review, err) < 0 ||
+	    review_select(&review, args, &everything, err) < 0)
+		return error_result(err);
+	if (foresee_commit(&review, &git, &obstacle) < 0)
+		cli_warn("conflicts are not shown: %s", obstacle.message);
+
+	if (args->json)
+		print_json(&review, &git);
+	else if (listing_print(&review, &git, options->expand ? LISTING_EXPANDED : LISTING_FOLDED,
+			       err) < 0)
+		return error_result(err);
+	review_record_shown(&review);
+	return options->exit_code && changes_count_chosen(review.list) > 0 ? STATUS_CHANGES
+									   : STATUS_DONE;
+}
+
+const struct cli_command status_command = {
+	.name = "status",
+	.operands = "[PATH...]",
+	.operands_max = CLI_UNLIMITED,
+	.summary = "List what a session has changed",
+	.description =
+		"Source files are listed one by one. What git ignores, .git and whatever lies\n"
+		"outside the workspace are folded to a line each. Changes that would run code on\n"
+		"the host, and conflicts with the host's own edits, are flagged.\n",
+	.examples = "scratchfs status\n"
+		    "scratchfs status --expand node_modules\n"
+		    "scratchfs status --exit-code .\n",
+	.flags =
+		(const struct cli_flag[]){
+			{ "expand", 0, CLI_BOOL, offsetof(struct status_options, expand), NULL,
+			  "List every change, folding none" },
+			{ "exit-code", 0, CLI_BOOL, offsetof(struct status_options, exit_code),
+			  NULL, "Exit with 4 if any change is listed" },
+			{ 0 },
+		},
+	.options_size = sizeof(struct status_options),
+	.run = status_run,
+};
