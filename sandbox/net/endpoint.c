@@ -38,19 +38,27 @@ union socket_address endpoint_to_socket(const struct endpoint *endpoint, int fam
 	return result;
 }
 
-static int socket_family(int fd)
+/* The wildcard address suits both families. */
+static int address_for(int fd, const struct endpoint *endpoint, union socket_address *ret)
 {
 	int family = AF_INET;
 
 	(void)getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &(socklen_t){ sizeof(family) });
-	return family;
+	if (family == AF_INET && !net_address_is_v4(&endpoint->address) &&
+	    memcmp(&endpoint->address, &in6addr_any, sizeof(in6addr_any)) != 0)
+		return -EAFNOSUPPORT;
+	*ret = endpoint_to_socket(endpoint, family);
+	return 0;
 }
 
 int endpoint_bind(int fd, const struct endpoint *endpoint)
 {
-	union socket_address address = endpoint_to_socket(endpoint, socket_family(fd));
+	union socket_address address;
 
-	return bind(fd, &address.any, sizeof(address)) < 0 ? negative_errno() : 0;
+	int r = address_for(fd, endpoint, &address);
+	if (r == 0 && bind(fd, &address.any, sizeof(address)) < 0)
+		r = negative_errno();
+	return r;
 }
 
 int endpoint_listen(int fd, const struct endpoint *endpoint)
@@ -65,14 +73,19 @@ int endpoint_listen(int fd, const struct endpoint *endpoint)
 
 int endpoint_connect(int fd, const struct endpoint *endpoint)
 {
-	int family = socket_family(fd);
-	union socket_address address = endpoint_to_socket(endpoint, family);
+	union socket_address address;
 
-	if (family == AF_INET && !net_address_is_v4(&endpoint->address))
-		return -EAFNOSUPPORT;
-	if (connect(fd, &address.any, sizeof(address)) < 0 && errno != EINPROGRESS)
-		return negative_errno();
-	return 0;
+	int r = address_for(fd, endpoint, &address);
+	if (r == 0 && connect(fd, &address.any, sizeof(address)) < 0 && errno != EINPROGRESS)
+		r = negative_errno();
+	return r;
+}
+
+int socket_open_stream(const struct net_address *address)
+{
+	int fd = socket(address_family(address), SOCK_STREAM | ENDPOINT_SOCKET_FLAGS, 0);
+
+	return fd < 0 ? negative_errno() : fd;
 }
 
 int socket_set_option(int fd, int level, int name, int value)

@@ -49,6 +49,9 @@ int endpoint_listen(int fd, const struct endpoint *endpoint);
 /* Also returns 0 while the connection is still being made. */
 int endpoint_connect(int fd, const struct endpoint *endpoint);
 
+/* A TCP socket of the caller's namespace for reaching the address, or a negative errno. */
+int socket_open_stream(const struct net_address *address);
+
 int socket_set_option(int fd, int level, int name, int value);
 
 /* Makes closing the socket a reset, so that the peer does not take it for the end of the data. */
