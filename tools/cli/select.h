@@ -14,5 +14,5 @@ int cli_workspace(const struct cli_args *args, char **ret, struct error *err);
 int cli_open_session(const struct cli_args *args, enum session_access access, struct session **ret,
 		     struct error *err);
 
-/* Only that last step, for a session that was found in another way. It says what it did. */
-int cli_recover(struct session *session, struct error *err);
+/* Only that last step, in whichever session it is needed. It says what it did. */
+int cli_recover(struct error *err);

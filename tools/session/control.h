@@ -35,6 +35,10 @@ int message_send(int socket_fd, const struct message *message, struct error *err
 /* Fills an empty message. -ECONNRESET if the peer has gone, -EPROTONOSUPPORT for its version. */
 int message_receive(int socket_fd, struct message *message, struct error *err);
 
+/* The two ends of a reply that may be a failure. */
+int message_send_error(int socket_fd, const struct error *failure);
+int message_receive_reply(int socket_fd, struct message *reply, struct error *err);
+
 /*
  * Sends the request `name` to the daemon of an attached session and waits for the reply. The
  * handler's failure, with its hint, becomes this call's. `request` and `reply` may be NULL.

@@ -8,6 +8,8 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "journal/changes.h"
+#include "journal/commit/recover.h"
 #include "overlay/store/store.h"
 #include "tools/session/session.h"
 
@@ -16,9 +18,9 @@ struct layer {
 	struct session *session;
 	struct store *store; /* only to be read */
 	uint64_t revision;
-	bool commands_running;	 /* or background processes may be, under `start` */
-	struct overlay *overlay; /* these two only for SESSION_WRITE with no daemon */
-	struct policy *policy;
+	bool commands_running; /* or background processes may be, under `start` */
+	struct policy *policy; /* the stored one */
+	struct overlay *overlay; /* only for SESSION_WRITE with no daemon */
 	int dir_fd;
 };
 
@@ -43,3 +45,16 @@ static inline void layer_close_at(struct layer **layer)
 int layer_amend(struct layer *layer, uint64_t revision, const struct buffer *amendment,
 		struct error *err);
 int layer_set_snapshot(struct layer *layer, const char *name, uint64_t revision, struct error *err);
+
+/* What a commit needs of the layer, which it borrows. */
+struct commit_session layer_commit_session(struct layer *layer);
+
+/* changes_load() of the layer, which the list borrows. */
+int layer_load_changes(const struct layer *layer, struct change_list **ret, struct error *err);
+
+/*
+ * For a layer that was opened for reading and found to have no changes: deletes its session, now or
+ * when its daemon ends. A session stays if it was named, started or amended, if it has detached
+ * commands, or if any command has run since the layer was opened. Close the layer next.
+ */
+int layer_drop_session(struct layer *layer, struct error *err);

@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/scope.h"
 
@@ -36,7 +37,7 @@ struct session {
 
 	/*
 	 * The session's own directory, open for reading. Other modules keep their files here, under
-	 * any name but session, policy, lock, control, layer, daemon.log and detached.
+	 * any name but those in files.h.
 	 */
 	int dir_fd;
 	int home_fd; /* the store's directory, for what sessions share */
@@ -49,11 +50,17 @@ struct session {
 
 /* ---- Finding ---- */
 
-/* The store's canonical path, whether or not it exists yet. The caller frees it. */
+/* The store's absolute path, whether or not it exists yet. The caller frees it. */
 int session_home_path(char **ret, struct error *err);
+
+/* Opens that directory, having checked its owner; gives -1 if it does not exist. */
+int session_open_home(int *ret_fd, struct error *err);
 
 /* The canonical `dir`; for NULL, the git top level above the current directory, or else that. */
 int session_find_workspace(const char *dir, char **ret, struct error *err);
+
+/* Refuses what cannot name a new session. */
+int session_check_name(const char *name, struct error *err);
 
 /* -ENOENT if no session has that name or id. */
 int session_open(const char *name_or_id, struct session **ret, struct error *err);
@@ -84,6 +91,12 @@ int session_list(enum session_shelf shelf, const char *workspace, struct session
 void session_list_free(struct session_list *list);
 #define scoped_session_list scoped(session_list_free) struct session_list
 
+/* Leaves those that are running or have workspace changes. */
+void session_list_keep_pending(struct session_list *list);
+
+/* Adds the names, as in "one, two and 3 more". Returns 0 or -ENOMEM. */
+int session_list_describe(const struct session_list *list, struct buffer *text);
+
 /*
  * The workspace's only session, or its only one that is running or has workspace changes. Among
  * several, SESSION_READ takes the latest and sets *ret_guessed; SESSION_WRITE refuses with
@@ -102,6 +115,12 @@ int session_select(const char *workspace, enum session_access access, struct ses
 int session_attach(struct session *session, enum session_access access, struct error *err);
 void session_detach(struct session *session);
 
+/* As session_attach(), but -EBUSY where that would wait for more than a moment. */
+int session_try_attach(struct session *session, enum session_access access, struct error *err);
+
+/* Has `notify` called whenever session_attach() has waited long enough for a person to wonder. */
+void session_on_long_wait(void (*notify)(const struct session *session));
+
 /* For an attached session. */
 static inline bool session_has_daemon(const struct session *session)
 {
@@ -119,7 +138,7 @@ struct session_state {
 /* Needs no attachment and never waits for the lock. -ETIMEDOUT if a daemon does not answer. */
 int session_get_state(struct session *session, struct session_state *ret, struct error *err);
 
-/* Opens the layer's directory for store_open(). Only for a holder of the lock; see layer.h. */
+/* Opens the layer's directory for store_open(). Only for an attached session; see layer.h. */
 int session_open_layer_dir(const struct session *session, int *ret_fd, struct error *err);
 
 /* ---- The stored policy ---- */

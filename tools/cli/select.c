@@ -1,0 +1,76 @@
+#include "tools/cli/select.h"
+
+#include "tools/cli/output.h"
+#include "tools/session/layer.h"
+
+int cli_workspace(const struct cli_args *args, char **ret, struct error *err)
+{
+	return session_find_workspace(args->workspace, ret, err);
+}
+
+static void say_waiting(const struct session *session)
+{
+	cli_note("waiting for session '%s', which another scratchfs command is using",
+		 session->name);
+}
+
+static int recover_session(struct session *session, struct error *err)
+{
+	scoped_layer *layer = NULL;
+	struct recovery recovery = { 0 };
+
+	int r = layer_open(session, SESSION_WRITE, &layer, err);
+	if (r < 0)
+		return r;
+
+	struct commit_session target = layer_commit_session(layer);
+	r = commit_recover(&target, &recovery, err);
+	if (r < 0)
+		return r;
+	if (recovery.outcome != RECOVERY_NONE)
+		cli_warn("%s of session '%s'", recovery_describe(recovery.outcome), session->name);
+	if (recovery.warning.code)
+		cli_print_error(&recovery.warning);
+	return 0;
+}
+
+int cli_recover(struct error *err)
+{
+	char id[COMMIT_SESSION_ID_MAX + 1];
+	scoped_session *session = NULL;
+	scoped_fd home_fd = -1;
+
+	session_on_long_wait(say_waiting);
+	int r = session_open_home(&home_fd, err);
+	if (r < 0 || home_fd < 0 || !commit_find_interrupted(home_fd, id))
+		return r;
+
+	r = session_open(id, &session, err);
+	if (r == -ENOENT)
+		r = commit_forget_interrupted(home_fd, id, err);
+	else if (r == 0)
+		r = recover_session(session, err);
+	return r < 0 ? error_wrap(err, "recover from an interrupted commit") : 0;
+}
+
+int cli_open_session(const struct cli_args *args, enum session_access access, struct session **ret,
+		     struct error *err)
+{
+	scoped_free char *workspace = NULL;
+	bool guessed = false;
+
+	int r = cli_recover(err);
+	if (r < 0)
+		return r;
+	if (args->session) {
+		r = session_open(args->session, ret, err);
+		return r == -EINVAL ? cli_fail(err, STATUS_USAGE, "usage") : r;
+	}
+
+	if (cli_workspace(args, &workspace, err) < 0 ||
+	    session_select(workspace, access, ret, &guessed, err) < 0)
+		return error_result(err);
+	if (guessed)
+		cli_note("taking the latest session, '%s'; -s chooses another", (*ret)->name);
+	return 0;
+}

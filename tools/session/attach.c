@@ -1,0 +1,199 @@
+/* Reaching a session: through its daemon, or else by its lock. */
+#include <string.h>
+#include <sys/file.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "tools/session/control.h"
+#include "tools/session/files.h"
+#include "tools/session/socket.h"
+
+/*
+ * A lock's holder may let go, or become a daemon that listens, and no one call waits for either.
+ * The usual wait is for a daemon that is just ending, so the first pauses are short.
+ */
+#define PAUSE_FIRST_NS (NS_PER_MS / 10)
+#define PAUSE_MAX_NS (50 * NS_PER_MS)
+#define MOMENT_NS (200 * NS_PER_MS)
+#define LONG_WAIT_NS (2 * NS_PER_SECOND)
+
+#define ANSWER_TIMEOUT_S 5
+
+static void (*long_wait_notify)(const struct session *session);
+
+void session_on_long_wait(void (*notify)(const struct session *session))
+{
+	long_wait_notify = notify;
+}
+
+static int call(int socket_fd, const char *name, struct message *request, struct message *reply,
+		struct error *err)
+{
+	scoped_message no_request = { 0 };
+	scoped_message no_reply = { 0 };
+
+	if (!request)
+		request = &no_request;
+	record_add_string(&request->record, "request", name);
+
+	/* A daemon that refuses a connection says why before it closes. */
+	int r = message_send(socket_fd, request, err);
+	if (r < 0 && r != -ECONNRESET)
+		return r;
+	return message_receive_reply(socket_fd, reply ? reply : &no_reply, err);
+}
+
+int session_call(struct session *session, const char *name, struct message *request,
+		 struct message *reply, struct error *err)
+{
+	if (!session_has_daemon(session))
+		return error_set(err, ENOTCONN, "session '%s' is not running", session->name);
+	return call(session->control_fd, name, request, reply, err);
+}
+
+static int ask_state(int socket_fd, struct session_state *ret, struct error *err)
+{
+	scoped_message reply = { 0 };
+
+	int r = call(socket_fd, "state", NULL, &reply, err);
+	if (r < 0)
+		return r;
+
+	const char *version = record_string(&reply.record, "version");
+	*ret = (struct session_state){
+		.running = true,
+		.started = record_number(&reply.record, "started"),
+		.commands = record_number(&reply.record, "commands"),
+		.pid = record_number(&reply.record, "pid"),
+	};
+	(void)snprintf(ret->version, sizeof(ret->version), "%s", version ? version : "");
+	return 0;
+}
+
+static void set_timeout(int socket_fd, time_t seconds)
+{
+	struct timeval timeout = { .tv_sec = seconds };
+
+	(void)setsockopt(socket_fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+}
+
+/* A daemon that has answered stays until the connection closes. -ECONNRESET if there is none. */
+static int greet(const struct session *session, int *ret_fd, struct session_state *ret_state,
+		 struct error *err)
+{
+	scoped_fd fd = -1;
+
+	int r = control_connect(session->dir_fd, &fd, err);
+	if (r < 0)
+		return r;
+
+	set_timeout(fd, ANSWER_TIMEOUT_S);
+	r = ask_state(fd, ret_state, err);
+	if (r < 0)
+		return r;
+	set_timeout(fd, 0);
+	*ret_fd = take_fd(&fd);
+	return 0;
+}
+
+int session_get_state(struct session *session, struct session_state *ret, struct error *err)
+{
+	scoped_fd fd = -1;
+
+	*ret = (struct session_state){ 0 };
+	if (session_has_daemon(session))
+		return ask_state(session->control_fd, ret, err);
+
+	int r = greet(session, &fd, ret, err);
+	return r == -ECONNRESET ? 0 : r;
+}
+
+static int try_lock(struct session *session, enum session_access access, struct error *err)
+{
+	scoped_fd fd = session_open_lock(session, err);
+	if (fd < 0)
+		return fd;
+
+	int r = flock(fd, (access == SESSION_READ ? LOCK_SH : LOCK_EX) | LOCK_NB) < 0 ? errno : 0;
+	if (session_check_present(session, err) < 0)
+		return error_result(err);
+	if (r == EWOULDBLOCK)
+		return error_set(err, EBUSY, "session '%s' is in use", session->name);
+	if (r != 0)
+		return error_set(err, r, "lock session '%s': %m", session->name);
+	session->lock_fd = take_fd(&fd);
+	return 0;
+}
+
+static int try_once(struct session *session, enum session_access access, struct error *err)
+{
+	struct session_state state;
+
+	int r = greet(session, &session->control_fd, &state, err);
+	if (r == -ECONNRESET)
+		return try_lock(session, access, err);
+	if (r == -ETIMEDOUT)
+		return error_set(err, EBUSY, "the daemon of session '%s' does not answer",
+				 session->name);
+	return r;
+}
+
+static int attach_within(struct session *session, enum session_access access, int64_t patience_ns,
+			 struct error *err)
+{
+	int64_t start_ns = clock_ns(CLOCK_MONOTONIC), pause_ns = PAUSE_FIRST_NS;
+	void (*notify)(const struct session *) = long_wait_notify;
+
+	for (;;) {
+		int r = try_once(session, access, err);
+		int64_t waited_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
+
+		if (r != -EBUSY || waited_ns >= patience_ns)
+			return r;
+		if (notify && waited_ns >= LONG_WAIT_NS)
+			take_ptr(notify)(session);
+
+		struct timespec pause = timespec_from_ns(pause_ns);
+		(void)nanosleep(&pause, NULL);
+		pause_ns = MIN(pause_ns + pause_ns / 4, PAUSE_MAX_NS);
+	}
+}
+
+static int attach(struct session *session, enum session_access access, int64_t patience_ns,
+		  struct error *err)
+{
+	if (session->attachments == 0) {
+		int r = attach_within(session, access, patience_ns, err);
+		if (r < 0)
+			return r;
+		session->access = access;
+	} else if (access > session->access) {
+		return error_set(err, EDEADLK, "session '%s' is open only for reading",
+				 session->name);
+	}
+	session->attachments++;
+	return 0;
+}
+
+int session_attach(struct session *session, enum session_access access, struct error *err)
+{
+	return attach(session, access, INT64_MAX, err);
+}
+
+int session_try_attach(struct session *session, enum session_access access, struct error *err)
+{
+	return attach(session, access, MOMENT_NS, err);
+}
+
+void session_detach(struct session *session)
+{
+	if (session->attachments == 0 || --session->attachments > 0)
+		return;
+
+	/* A daemon that only this connection kept up is out of reach by the time it answers. */
+	if (session_has_daemon(session))
+		(void)session_call(session, "leave", NULL, NULL, &(struct error){ 0 });
+	close_fd_at(&session->control_fd);
+	close_fd_at(&session->lock_fd);
+}

@@ -1,0 +1,64 @@
+#include "tools/session/counts.h"
+
+#include "tools/session/files.h"
+
+/* Readers write the file in place, so it may be cut short: it counts only with its last field. */
+static bool recall(const struct session *session, struct change_counts *ret)
+{
+	scoped_record record = { 0 };
+
+	if (session_read_file(session, COUNTS_FILE, &record.bytes, &(struct error){ 0 }) < 0 ||
+	    !record_string(&record, "temp"))
+		return false;
+	*ret = (struct change_counts){
+		.workspace = record_number(&record, "workspace"),
+		.outside = record_number(&record, "outside"),
+		.temp = record_number(&record, "temp"),
+	};
+	return true;
+}
+
+void counts_remember(const struct layer *layer, const struct change_counts *counts)
+{
+	scoped_record record = { 0 };
+
+	if (session_has_daemon(layer->session) || layer->overlay)
+		return;
+	record_add_number(&record, "workspace", counts->workspace);
+	record_add_number(&record, "outside", counts->outside);
+	record_add_number(&record, "temp", counts->temp);
+	if (!record.incomplete)
+		(void)session_write_file(layer->session, COUNTS_FILE, &record.bytes,
+					 &(struct error){ 0 });
+}
+
+void counts_forget(const struct session *session)
+{
+	(void)unlinkat(session->dir_fd, COUNTS_FILE, 0);
+}
+
+static int count(struct session *session, struct change_counts *ret, struct error *err)
+{
+	scoped_layer *layer = NULL;
+	scoped_changes *changes = NULL;
+
+	if (layer_open(session, SESSION_READ, &layer, err) < 0 ||
+	    layer_load_changes(layer, &changes, err) < 0)
+		return error_result(err);
+	*ret = summary_count(changes);
+	counts_remember(layer, ret);
+	return 0;
+}
+
+int counts_get(struct session *session, struct change_counts *ret, struct error *err)
+{
+	if (recall(session, ret))
+		return 0;
+
+	int r = session_try_attach(session, SESSION_READ, err);
+	if (r < 0)
+		return r;
+	r = count(session, ret, err);
+	session_detach(session);
+	return r;
+}

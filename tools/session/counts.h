@@ -1,0 +1,23 @@
+/*
+ * counts.h - how many changes a session has, without reading its layer every time.
+ *
+ * The counts of a session with no daemon are remembered in a file, which whoever opens the layer
+ * for writing removes first.
+ */
+#pragma once
+
+#include "journal/summary.h"
+#include "tools/session/layer.h"
+
+/* Reads the layer if need be. -EBUSY, rather than waiting, while another command has it. */
+int counts_get(struct session *session, struct change_counts *ret, struct error *err);
+
+/* Best effort, for the counts of a layer that is open for reading. */
+void counts_remember(const struct layer *layer, const struct change_counts *counts);
+
+void counts_forget(const struct session *session);
+
+static inline size_t counts_total(const struct change_counts *counts)
+{
+	return counts->workspace + counts->outside + counts->temp;
+}
