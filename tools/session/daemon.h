@@ -8,14 +8,13 @@
 
 #include "tools/session/control.h"
 
-/* All of these are set before the first service starts, and last until the last has stopped. */
 struct daemon {
 	struct session *session;
 	struct policy *policy;
 	struct audit *audit;
 	struct store *store;
 	struct overlay *overlay;
-	struct fs *fs;
+	struct fs *fs; /* NULL in a service's prepare() and stop() */
 	struct sandbox *sandbox;
 };
 
@@ -23,6 +22,7 @@ struct daemon_call {
 	struct daemon *daemon;
 	void *state; /* the service's */
 	struct message *request, *reply;
+	struct connection *connection;
 };
 
 struct daemon_request {
@@ -32,10 +32,20 @@ struct daemon_request {
 
 /* Any member may be NULL. */
 struct daemon_service {
-	/* Runs before the first command. If it fails, the session does not start. */
+	/*
+	 * The first runs before the overlay is served, and the second once the sandbox is ready.
+	 * Either may set the state. If one fails, the session does not start.
+	 */
+	int (*prepare)(struct daemon *daemon, void **ret_state, struct error *err);
 	int (*start)(struct daemon *daemon, void **ret_state, struct error *err);
 
-	/* Runs once the session's processes have ended and every handler has returned. */
+	/* If this fails, the command does not start. */
+	int (*before_command)(void *state, struct error *err);
+
+	/* Processes are about to be killed: none may be left waiting for the service. */
+	void (*before_kill)(void *state);
+
+	/* If there is a state: runs once nothing can call a handler or one of the overlay's hooks. */
 	void (*stop)(void *state);
 
 	const struct daemon_request *requests; /* ends with an empty entry */
@@ -43,3 +53,6 @@ struct daemon_service {
 
 /* In the order in which they start; ends with NULL. */
 extern const struct daemon_service *const daemon_services[];
+
+/* For handlers: kills every process in the session, and returns once they are gone. */
+int daemon_kill_all(struct daemon *daemon, struct error *err);

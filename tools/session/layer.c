@@ -161,3 +161,13 @@ int layer_drop_session(struct layer *layer, struct error *err)
 	int r = session_withdraw(session, err);
 	return r < 0 ? r : session_delete(session, err);
 }
+
+int layer_pause_host(struct layer *layer, struct error *err)
+{
+	return layer->overlay ? 0 : session_call(layer->session, "pause", NULL, NULL, err);
+}
+
+int layer_resume_host(struct layer *layer, struct error *err)
+{
+	return layer->overlay ? 0 : session_call(layer->session, "resume", NULL, NULL, err);
+}

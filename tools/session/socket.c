@@ -21,7 +21,7 @@ static struct sockaddr_un address_in(int dir_fd)
 
 int control_listen(int dir_fd, int *ret_fd, struct error *err)
 {
-	scoped_fd fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	scoped_fd fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	struct sockaddr_un address = address_in(dir_fd);
 
 	(void)unlinkat(dir_fd, CONTROL_SOCKET, 0);

@@ -1,0 +1,198 @@
+/* Accepting the daemon's clients, and passing their requests to the services. */
+#include <string.h>
+#include <sys/socket.h>
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "overlay/amend.h"
+#include "tools/session/server.h"
+#include "tools/session/socket.h"
+
+/* Each running command has one, and each takes a thread. */
+#define CONNECTIONS_MAX 4096
+
+/* For clients to collect their commands' exits after a stop. A suspended one never does. */
+#define GRACE_NS (2 * NS_PER_SECOND)
+
+#define ACCEPT_RETRY_US 100000
+
+static int dispatch(struct connection *connection, struct message *request, struct message *reply,
+		    struct error *err)
+{
+	struct parts *parts = &connection->server->parts;
+	const char *name = record_string(&request->record, "request");
+
+	if (!name)
+		return error_set(err, EPROTO, "a control message names no request");
+
+	for (size_t i = 0; daemon_services[i]; i++) {
+		const struct daemon_call call = { &parts->daemon, parts->states[i], request, reply,
+						  connection };
+
+		for (const struct daemon_request *known = daemon_services[i]->requests;
+		     known && known->name; known++)
+			if (strcmp(known->name, name) == 0)
+				return known->handle(&call, err);
+	}
+	err->hint = "'scratchfs stop' ends it, and the next command starts this version";
+	return error_set(err, EOPNOTSUPP,
+			 "the session's daemon, version " SCRATCHFS_VERSION
+			 ", does not know the request '%s'",
+			 name);
+}
+
+/* Fails when the connection is of no more use. */
+static int answer_one(struct connection *connection)
+{
+	scoped_message request = { 0 };
+	scoped_message reply = { 0 };
+	struct error err = { 0 };
+
+	int r = message_receive(connection->fd, &request, &err);
+	if (r < 0) {
+		if (r != -ECONNRESET)
+			(void)message_send_error(connection->fd, &err);
+		return r;
+	}
+	if (dispatch(connection, &request, &reply, &err) < 0)
+		return message_send_error(connection->fd, &err);
+	return message_send(connection->fd, &reply, &err);
+}
+
+static void stop_holding(struct connection *connection)
+{
+	struct server *server = connection->server;
+	scoped_lock(&server->lock);
+
+	connection->frozen_count = 0;
+	server->holders -= connection->holds_daemon;
+	connection->holds_daemon = false;
+	server_review(server);
+}
+
+void connection_leave(struct connection *connection)
+{
+	struct daemon *daemon = &connection->server->parts.daemon;
+
+	for (; connection->pauses > 0; connection->pauses--)
+		overlay_resume_host(daemon->overlay);
+	for (size_t i = 0; i < connection->frozen_count; i++)
+		store_thaw(daemon->store, connection->frozen[i]);
+	if (connection->job)
+		jobs_release(connection->server, take_ptr(connection->job));
+	stop_holding(connection);
+}
+
+static void connection_free(struct connection *connection)
+{
+	struct server *server = connection->server;
+	scoped_lock(&server->lock);
+
+	DL_DELETE(server->connections, connection);
+	(void)close(connection->fd);
+	free(connection->frozen);
+	free(connection);
+	pthread_cond_broadcast(&server->changed);
+}
+
+static void *serve_connection(void *context)
+{
+	struct connection *connection = context;
+
+	while (connection->holds_daemon && answer_one(connection) == 0)
+		;
+	connection_leave(connection);
+	connection_free(connection);
+	return NULL;
+}
+
+/* Takes the descriptor if it succeeds. -ECONNRESET tells the client that there is no daemon. */
+static int admit(struct server *server, int fd, struct error *err)
+{
+	scoped_free struct connection *connection = malloc(sizeof(*connection));
+	scoped_lock(&server->lock);
+	pthread_t thread;
+
+	if (!connection)
+		return error_no_memory(err);
+	if (server->closed)
+		return error_set(err, ECONNRESET, "the session's daemon has gone");
+	if (server->holders >= CONNECTIONS_MAX)
+		return error_set(err, EMFILE, "a session takes at most %d commands at once",
+				 CONNECTIONS_MAX);
+
+	*connection = (struct connection){
+		.server = server, .fd = fd, .holds_daemon = true, .seen_after = NEVER
+	};
+	DL_APPEND(server->connections, connection);
+	int r = pthread_create(&thread, NULL, serve_connection, connection);
+	if (r != 0) {
+		DL_DELETE(server->connections, connection);
+		return error_set(err, r, "start a thread in the session's daemon: %m");
+	}
+	(void)pthread_detach(thread);
+	server->holders++;
+	connection = NULL;
+	return 0;
+}
+
+/* Ends when the listening socket is shut down. */
+static void *accept_connections(void *context)
+{
+	struct server *server = context;
+	int inside_fd = sandbox_user_namespace_fd(server->parts.daemon.sandbox);
+
+	for (;;) {
+		scoped_fd fd = accept4(server->listen_fd, NULL, NULL, SOCK_CLOEXEC);
+		struct error err = { 0 };
+
+		if (fd < 0 && errno == EINVAL)
+			return NULL;
+		if (fd < 0)
+			(void)usleep(ACCEPT_RETRY_US);
+		else if (control_check_peer(fd, inside_fd, &err) < 0 || admit(server, fd, &err) < 0)
+			(void)message_send_error(fd, &err);
+		else
+			(void)take_fd(&fd);
+	}
+}
+
+int connections_start(struct server *server, int first_fd, struct error *err)
+{
+	/* Until the first client is in, one that came and went would close the daemon. */
+	server->holders = 1;
+	int r = pthread_create(&server->acceptor, NULL, accept_connections, server);
+	if (r != 0)
+		return error_set(err, r, "start a thread in the session's daemon: %m");
+
+	/* If that client has died, its connection's thread finds out. */
+	(void)message_send(first_fd, &(struct message){ 0 }, err);
+	if (admit(server, first_fd, err) < 0) {
+		(void)message_send_error(first_fd, err);
+		(void)close(first_fd);
+	}
+
+	scoped_lock(&server->lock);
+	server->holders--;
+	server_review(server);
+	return 0;
+}
+
+void connections_drain(struct server *server)
+{
+	struct timespec end = timespec_from_ns(clock_ns(CLOCK_MONOTONIC) + GRACE_NS);
+	const struct connection *connection;
+
+	(void)pthread_join(server->acceptor, NULL);
+
+	scoped_lock(&server->lock);
+	while (server->connections &&
+	       pthread_cond_clockwait(&server->changed, &server->lock, CLOCK_MONOTONIC, &end) == 0)
+		;
+
+	DL_FOREACH(server->connections, connection)
+		if (connection->frozen_count == 0) /* D3 */
+			(void)shutdown(connection->fd, SHUT_RD);
+	while (server->connections)
+		pthread_cond_wait(&server->changed, &server->lock);
+}

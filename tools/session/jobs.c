@@ -1,0 +1,282 @@
+/* The daemon's commands: starting them, their time limits, and what follows their exits. */
+#include <limits.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <utlist.h>
+
+#include "base/clock.h"
+#include "base/table.h"
+#include "overlay/store/store.h"
+#include "policy/audit.h"
+#include "sandbox/command.h"
+#include "tools/session/detached.h"
+#include "tools/session/files.h"
+#include "tools/session/job.h"
+#include "tools/session/server.h"
+
+/* Keeps a deadline within 64 bits. */
+#define TIMEOUT_MS_MAX ((uint64_t)(INT64_MAX / NS_PER_MS / 2))
+
+struct limit_hits jobs_limit_hits(const struct server *server)
+{
+	return (struct limit_hits){
+		.sandbox = sandbox_limit_hits(server->parts.daemon.sandbox),
+		.disk = store_quota_hits(server->parts.daemon.store),
+	};
+}
+
+/* Counts the command before it exists, so that the daemon neither closes nor looks idle. */
+static int reserve(struct server *server, struct error *err)
+{
+	scoped_lock(&server->lock);
+
+	if (server->closed)
+		return error_set(err, ESHUTDOWN, "session '%s' was stopped",
+				 server->parts.daemon.session->name);
+	server->running++;
+	server->spawned++;
+	return 0;
+}
+
+static void unreserve(struct server *server)
+{
+	scoped_lock(&server->lock);
+
+	server->running--;
+	server->spawned--;
+}
+
+static void enlist(struct server *server, struct job *job, const struct job_spec *spec)
+{
+	scoped_lock(&server->lock);
+
+	if (spec->timeout_ms)
+		job->deadline_ns = clock_ns(CLOCK_MONOTONIC) +
+				   (int64_t)MIN(spec->timeout_ms, TIMEOUT_MS_MAX) * NS_PER_MS;
+	job->status_fd = spec->status_fd ? take_fd(spec->status_fd) : -1;
+	job->watched = !spec->status_fd;
+	LL_PREPEND(server->jobs, job);
+	server_wake(server);
+}
+
+static void mark_used(const struct session *session)
+{
+	/* The kernel's own stamp is too coarse to order sessions that ran one after another. */
+	const struct timespec now = timespec_from_ns(clock_ns(CLOCK_REALTIME));
+
+	(void)futimens(session->lock_fd, (const struct timespec[]){ now, now });
+}
+
+int jobs_spawn(struct server *server, const struct job_spec *spec, struct job **ret,
+	       struct error *err)
+{
+	struct daemon *daemon = &server->parts.daemon;
+	scoped_free struct job *job = calloc(1, sizeof(*job));
+
+	if (!job)
+		return error_no_memory(err);
+	if (parts_before_command(&server->parts, err) < 0)
+		return error_result(err);
+
+	scoped_lock(&server->turn);
+	if (reserve(server, err) < 0)
+		return error_result(err);
+
+	job->hits_before = jobs_limit_hits(server);
+	audit_command(daemon->audit, spec->argv);
+	if (sandbox_spawn(daemon->sandbox, spec->channel_fd, &job->id, err) < 0) {
+		unreserve(server);
+		return error_result(err);
+	}
+	mark_used(daemon->session);
+	enlist(server, job, spec);
+	*ret = spec->status_fd ? NULL : job;
+	job = NULL;
+	return 0;
+}
+
+void jobs_await(struct server *server, const struct job *job)
+{
+	scoped_lock(&server->lock);
+
+	while (!job->exited)
+		pthread_cond_wait(&server->changed, &server->lock);
+}
+
+/* With the lock held. */
+static void free_if_done(struct server *server, struct job *job)
+{
+	if (job->watched || !job->exited || job->deadline_ns)
+		return;
+	LL_DELETE(server->jobs, job);
+	free(job);
+}
+
+void jobs_release(struct server *server, struct job *job)
+{
+	scoped_lock(&server->lock);
+
+	job->watched = false;
+	free_if_done(server, job);
+}
+
+/* With the turn held. */
+static int kill_all(struct server *server, struct error *err)
+{
+	parts_before_kill(&server->parts);
+	return sandbox_kill_all(server->parts.daemon.sandbox, err);
+}
+
+int daemon_kill_all(struct daemon *daemon, struct error *err)
+{
+	struct server *server = container_of(daemon, struct server, parts.daemon);
+	scoped_lock(&server->turn);
+
+	return kill_all(server, err);
+}
+
+/* Any that has not exited, for an id of 0. Only the main thread makes a job exit. */
+static struct job *find_running(struct server *server, uint64_t id)
+{
+	scoped_lock(&server->lock);
+	struct job *job;
+
+	LL_FOREACH(server->jobs, job)
+		if (!job->exited && (id == 0 || job->id == id))
+			return job;
+	return NULL;
+}
+
+static bool session_ends_with_this_job(struct server *server)
+{
+	scoped_lock(&server->lock);
+
+	return server->running == 1 && !server->started;
+}
+
+static void mark_exited(struct server *server, struct job *job)
+{
+	scoped_lock(&server->lock);
+
+	job->exited = true;
+	server->running--;
+	free_if_done(server, job);
+	server_review(server);
+	pthread_cond_broadcast(&server->changed);
+}
+
+static void audit_exit(struct server *server, int status)
+{
+	char text[sizeof("-2147483648")];
+
+	(void)snprintf(text, sizeof(text), "%d", status);
+	audit_record(server->parts.daemon.audit,
+		     &(struct audit_event){ .kind = AUDIT_EXIT, .detail = text });
+}
+
+/* With the turn held. */
+static void settle(struct server *server, struct job *job, int status)
+{
+	scoped_fd status_fd = take_fd(&job->status_fd);
+	struct error err = { 0 };
+
+	if (job->timed_out)
+		status = JOB_TIMED_OUT;
+	if (session_ends_with_this_job(server) && kill_all(server, &err) < 0 && err.code != EPIPE)
+		server_log(&err);
+	if (status_fd >= 0 && server_sync(server, &err) < 0) {
+		server_log(&err);
+		status = COMMAND_FAILED;
+	}
+	audit_exit(server, status);
+	mark_exited(server, job);
+	if (status_fd >= 0)
+		detached_write_status(status_fd, status);
+}
+
+/* With the turn held. -EPIPE if the sandbox is lost. */
+static int collect_exits(struct server *server)
+{
+	struct sandbox_exit news;
+	int r;
+
+	while ((r = sandbox_next_exit(server->parts.daemon.sandbox, &news)) > 0) {
+		struct job *job = find_running(server, news.id);
+
+		if (job)
+			settle(server, job, news.status);
+	}
+	return r;
+}
+
+/* Gives the id of a job whose time is up, or else 0 and how long there is until the next. */
+static uint64_t take_overdue(struct server *server, int *ret_wait_ms)
+{
+	int64_t now_ns = clock_ns(CLOCK_MONOTONIC), wait_ms = INT_MAX;
+	scoped_lock(&server->lock);
+	struct job *job;
+
+	*ret_wait_ms = -1;
+	LL_FOREACH(server->jobs, job) {
+		uint64_t id = job->id;
+
+		if (!job->deadline_ns)
+			continue;
+		if (job->deadline_ns <= now_ns) {
+			job->deadline_ns = 0;
+			job->timed_out = !job->exited;
+			free_if_done(server, job);
+			return id;
+		}
+		wait_ms = MIN(wait_ms, (job->deadline_ns - now_ns) / NS_PER_MS + 1);
+		*ret_wait_ms = (int)wait_ms;
+	}
+	return 0;
+}
+
+int jobs_tend(struct server *server)
+{
+	struct sandbox *sandbox = server->parts.daemon.sandbox;
+	scoped_lock(&server->turn);
+	struct error err = { 0 };
+	int wait_ms;
+
+	if (collect_exits(server) < 0)
+		server_stop(server);
+
+	for (uint64_t id; (id = take_overdue(server, &wait_ms));) {
+		parts_before_kill(&server->parts);
+		if (sandbox_kill(sandbox, id, &err) < 0) {
+			server_log(&err); /* a limit that cannot be enforced ends the session */
+			server_stop(server);
+		}
+	}
+	return wait_ms;
+}
+
+static void mark_ended(struct server *server)
+{
+	scoped_lock(&server->lock);
+	struct job *job, *next;
+
+	LL_FOREACH_SAFE(server->jobs, job, next) {
+		job->deadline_ns = 0;
+		free_if_done(server, job);
+	}
+	server->ended = true;
+	pthread_cond_broadcast(&server->changed);
+}
+
+void jobs_end_all(struct server *server)
+{
+	scoped_lock(&server->turn);
+	struct error err = { 0 };
+
+	if (kill_all(server, &err) < 0)
+		server_log(&err);
+	(void)collect_exits(server);
+	for (struct job *job; (job = find_running(server, 0));)
+		settle(server, job, COMMAND_SIGNAL_BASE + SIGKILL);
+	mark_ended(server);
+}

@@ -1,0 +1,213 @@
+#include "tools/session/parts.h"
+
+#include <string.h>
+
+#include "fs/fs.h"
+#include "policy/audit.h"
+#include "policy/grants.h"
+#include "sandbox/fake_root.h"
+#include "sandbox/net/inside.h"
+#include "sandbox/sandbox.h"
+#include "tools/session/counts.h"
+
+int parts_open_overlay(struct store *store, const struct policy *policy, struct overlay **ret,
+		       struct error *err)
+{
+	const struct policy_terms *terms = policy_terms(policy);
+	const struct sandbox_user user = sandbox_user(terms->root);
+	const struct overlay_config config = {
+		.store = store,
+		.policy = policy,
+		.workspace = terms->workspace,
+		.owners = user.identity == IDENTITY_REAL_ROOT ? OWNERS_REAL : OWNERS_PRESENTED,
+		.uid = user.uid,
+		.gid = user.gid,
+	};
+
+	return overlay_open(&config, ret, err);
+}
+
+static int create_sandbox(struct daemon *daemon, int *ret_fuse_fd, struct error *err)
+{
+	const struct policy_terms *terms = policy_terms(daemon->policy);
+	const struct sandbox_config config = {
+		.fuse_options = FS_MOUNT_OPTIONS,
+		.as_root = terms->root,
+		.network = terms->net.mode == NET_HOST ? SANDBOX_NETWORK_HOST : SANDBOX_NETWORK_OWN,
+		.limits = { .memory_bytes = terms->limits.memory_bytes,
+			    .pids = terms->limits.pids,
+			    .millicpus = terms->limits.millicpus },
+	};
+
+	return sandbox_create(&config, &daemon->sandbox, ret_fuse_fd, err);
+}
+
+static int open_layer(struct parts *parts, struct error *err)
+{
+	struct daemon *daemon = &parts->daemon;
+
+	counts_forget(daemon->session);
+	if (session_open_layer_dir(daemon->session, &parts->layer_fd, err) < 0)
+		return error_result(err);
+	if (store_open(parts->layer_fd, STORE_WRITE, &daemon->store, err) < 0)
+		return error_wrap(err, "open session '%s'", daemon->session->name);
+	store_set_quota(daemon->store, policy_terms(daemon->policy)->limits.disk_bytes);
+	return parts_open_overlay(daemon->store, daemon->policy, &daemon->overlay, err);
+}
+
+static int present_text(struct daemon *daemon, const char *path, mode_t mode, const char *text,
+			struct error *err)
+{
+	return overlay_present(daemon->overlay, path, mode, text, strlen(text), err);
+}
+
+static int present_files(struct daemon *daemon, struct error *err)
+{
+	const struct policy_terms *terms = policy_terms(daemon->policy);
+	int r = 0;
+
+	if (terms->net.mode != NET_HOST)
+		r = present_text(daemon, "/etc/resolv.conf", S_IFREG | 0644, NET_RESOLV_CONF, err);
+	if (sandbox_user(terms->root).identity != IDENTITY_FAKE_ROOT)
+		return r;
+
+	for (const struct fake_root_file *file = fake_root_files; r == 0 && file->path; file++)
+		if (fake_root_needs(file))
+			r = present_text(daemon, file->path, file->mode, file->content, err);
+	return r;
+}
+
+/* Takes `fuse_fd`. */
+static int serve_root(struct daemon *daemon, int fuse_fd, struct error *err)
+{
+	enum fs_opens opens =
+		policy_checks_opens(daemon->policy) ? FS_OPENS_CHECKED : FS_OPENS_UNSEEN;
+
+	int r = fs_start(daemon->overlay, fuse_fd, opens, &daemon->fs, err);
+	for (const char *const *path = sandbox_mount_points; r == 0 && *path; path++)
+		r = overlay_pin_mount_point(daemon->overlay, *path, err);
+	return r < 0 ? r : sandbox_finish(daemon->sandbox, err);
+}
+
+static int bind_path(struct daemon *daemon, const char *path, struct error *err)
+{
+	if (overlay_pin_mount_point(daemon->overlay, path, err) < 0 ||
+	    sandbox_bind(daemon->sandbox, path, err) < 0)
+		return error_wrap(err, "pass '%s' through to the host", path);
+	return 0;
+}
+
+static int bind_grants(struct daemon *daemon, struct error *err)
+{
+	const struct policy_strings *sockets = &policy_terms(daemon->policy)->sockets;
+	scoped_free struct grant *grants = NULL;
+	size_t count = 0;
+
+	int r = policy_grants(daemon->policy, &grants, &count, err);
+	for (size_t i = 0; r == 0 && i < count; i++)
+		if (grants[i].kind == GRANT_BIND)
+			r = bind_path(daemon, grants[i].path, err);
+	for (size_t i = 0; r == 0 && i < sockets->count; i++)
+		r = bind_path(daemon, sockets->items[i], err);
+	return r;
+}
+
+static size_t count_services(void)
+{
+	size_t count = 0;
+
+	while (daemon_services[count])
+		count++;
+	return count;
+}
+
+static int prepare_services(struct parts *parts, struct error *err)
+{
+	int r = 0;
+
+	parts->states = calloc(count_services() + 1, sizeof(*parts->states));
+	if (!parts->states)
+		return error_no_memory(err);
+	for (size_t i = 0; r == 0 && daemon_services[i]; i++)
+		if (daemon_services[i]->prepare)
+			r = daemon_services[i]->prepare(&parts->daemon, &parts->states[i], err);
+	return r;
+}
+
+static int start_services(struct parts *parts, struct error *err)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && daemon_services[i]; i++)
+		if (daemon_services[i]->start)
+			r = daemon_services[i]->start(&parts->daemon, &parts->states[i], err);
+	return r;
+}
+
+static void warm(struct daemon *daemon)
+{
+	const char *wanted = getenv("SCRATCHFS_WARM");
+
+	if (!wanted || strcmp(wanted, "0") != 0)
+		sandbox_warm(daemon->sandbox, daemon->session->workspace);
+}
+
+int parts_open(struct parts *parts, struct error *err)
+{
+	struct daemon *daemon = &parts->daemon;
+	scoped_fd fuse_fd = -1;
+
+	if (!daemon->policy && session_load_policy(daemon->session, &daemon->policy, err) < 0)
+		return error_result(err);
+
+	if (create_sandbox(daemon, &fuse_fd, err) < 0 ||
+	    policy_prepare_grants(daemon->policy, err) < 0 ||
+	    audit_open(daemon->session->dir_fd, &daemon->audit, err) < 0 ||
+	    open_layer(parts, err) < 0 || present_files(daemon, err) < 0 ||
+	    prepare_services(parts, err) < 0 || serve_root(daemon, take_fd(&fuse_fd), err) < 0 ||
+	    bind_grants(daemon, err) < 0 || start_services(parts, err) < 0)
+		return error_result(err);
+	warm(daemon);
+	return 0;
+}
+
+int parts_before_command(struct parts *parts, struct error *err)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && daemon_services[i]; i++)
+		if (daemon_services[i]->before_command)
+			r = daemon_services[i]->before_command(parts->states[i], err);
+	if (r == 0)
+		fs_catch_up(parts->daemon.fs);
+	return r;
+}
+
+void parts_before_kill(struct parts *parts)
+{
+	for (size_t i = 0; daemon_services[i]; i++)
+		if (daemon_services[i]->before_kill)
+			daemon_services[i]->before_kill(parts->states[i]);
+}
+
+void parts_close_layer(struct parts *parts)
+{
+	struct daemon *daemon = &parts->daemon;
+
+	fs_stop(take_ptr(daemon->fs));
+	for (size_t i = count_services(); parts->states && i-- > 0;)
+		if (parts->states[i] && daemon_services[i]->stop)
+			daemon_services[i]->stop(parts->states[i]);
+	free(take_ptr(parts->states));
+
+	overlay_close(take_ptr(daemon->overlay));
+	store_close(take_ptr(daemon->store));
+	audit_close(take_ptr(daemon->audit));
+	close_fd_at(&parts->layer_fd);
+}
+
+void parts_close_sandbox(struct parts *parts)
+{
+	sandbox_destroy(take_ptr(parts->daemon.sandbox));
+	policy_free(take_ptr(parts->daemon.policy));
+}

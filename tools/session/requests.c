@@ -1,0 +1,245 @@
+/* The requests that every daemon answers. docs/sessions.md lists their fields. */
+#include "base/array.h"
+#include "fs/fs.h"
+#include "overlay/amend.h"
+#include "tools/session/create.h"
+#include "tools/session/files.h"
+#include "tools/session/server.h"
+
+static int malformed(const struct daemon_call *call, struct error *err)
+{
+	return error_set(err, EPROTO, "the request '%s' is malformed or out of turn",
+			 record_string(&call->request->record, "request"));
+}
+
+static int handle_state(const struct daemon_call *call, maybe_unused struct error *err)
+{
+	struct server *server = call->connection->server;
+	struct record *reply = &call->reply->record;
+	scoped_lock(&server->lock);
+
+	record_add_string(reply, "version", SCRATCHFS_VERSION);
+	record_add_number(reply, "pid", (uint64_t)getpid());
+	record_add_number(reply, "commands", server->running);
+	record_add_number(reply, "started", server->started);
+	return 0;
+}
+
+static int handle_leave(const struct daemon_call *call, maybe_unused struct error *err)
+{
+	connection_leave(call->connection);
+	return 0;
+}
+
+/* ---- Commands ---- */
+
+/* The strings stay the record's. */
+static char **collect_argv(const struct record *record)
+{
+	size_t count = 0;
+
+	for (struct field field = { 0 }; record_next(record, "argument", &field);)
+		count++;
+
+	char **argv = calloc(count + 1, sizeof(*argv)), **next = argv;
+	for (struct field field = { 0 }; argv && record_next(record, "argument", &field);)
+		*next++ = (char *)field.value;
+	return argv;
+}
+
+static int handle_spawn(const struct daemon_call *call, struct error *err)
+{
+	struct message *request = call->request;
+	scoped_free char **argv = collect_argv(&request->record);
+
+	if (!argv)
+		return error_no_memory(err);
+	if (request->fd_count == 0 || !argv[0] || call->connection->job)
+		return malformed(call, err);
+
+	const struct job_spec spec = {
+		.channel_fd = request->fds[0],
+		.status_fd = request->fd_count > 1 ? &request->fds[1] : NULL,
+		.argv = argv,
+		.timeout_ms = record_number(&request->record, "timeout-ms"),
+	};
+	return jobs_spawn(call->connection->server, &spec, &call->connection->job, err);
+}
+
+/* D5: to be called before looking at the layer. Says whether commands are running. */
+static bool note_seen(struct connection *connection)
+{
+	struct server *server = connection->server;
+	scoped_lock(&server->lock);
+
+	connection->seen_after = server->running || server->started ? NEVER : server->spawned;
+	return server->running > 0;
+}
+
+static void describe_ending(struct server *server, const struct job *job, struct record *reply)
+{
+	const struct limit_hits now = jobs_limit_hits(server), *before = &job->hits_before;
+	scoped_lock(&server->lock);
+
+	record_add_number(reply, "timeout", job->timed_out);
+	record_add_number(reply, "memory", now.sandbox.memory - before->sandbox.memory);
+	record_add_number(reply, "pids", now.sandbox.pids - before->sandbox.pids);
+	record_add_number(reply, "cpus", now.sandbox.cpus - before->sandbox.cpus);
+	record_add_number(reply, "disk", now.disk - before->disk);
+	record_add_number(reply, "stopped", server->stopping);
+}
+
+static int handle_finish(const struct daemon_call *call, struct error *err)
+{
+	struct connection *connection = call->connection;
+	struct server *server = connection->server;
+	struct record *reply = &call->reply->record;
+
+	if (!connection->job)
+		return malformed(call, err);
+	jobs_await(server, connection->job);
+	describe_ending(server, connection->job, reply);
+	jobs_release(server, take_ptr(connection->job));
+
+	(void)note_seen(connection);
+	record_add_number(reply, "last", connection->seen_after != NEVER);
+	record_add_number(reply, "untouched",
+			  server->launch.draft_policy && !overlay_is_touched(call->daemon->overlay));
+	return server_sync(server, err);
+}
+
+/* ---- The session's life ---- */
+
+static int handle_stay(const struct daemon_call *call, struct error *err)
+{
+	struct server *server = call->connection->server;
+	const struct session *session = call->daemon->session;
+
+	if (session_keep(session, err) < 0 ||
+	    (server->launch.draft_policy && session_sync(session, err) < 0))
+		return error_result(err);
+
+	scoped_lock(&server->lock);
+	if (server->closed)
+		return error_set(err, ESHUTDOWN, "session '%s' was stopped", session->name);
+	server->started = true;
+	return 0;
+}
+
+static void await_end(struct server *server)
+{
+	scoped_lock(&server->lock);
+
+	while (!server->ended)
+		pthread_cond_wait(&server->changed, &server->lock);
+}
+
+static int handle_stop(const struct daemon_call *call, struct error *err)
+{
+	struct server *server = call->connection->server;
+
+	server_stop(server);
+	await_end(server);
+	return server_sync(server, err);
+}
+
+static int handle_drop(const struct daemon_call *call, maybe_unused struct error *err)
+{
+	struct server *server = call->connection->server;
+	scoped_lock(&server->lock);
+
+	if (!call->daemon->session->named && call->connection->seen_after != NEVER)
+		server->drop_after = call->connection->seen_after;
+	return 0;
+}
+
+/* ---- The layer ---- */
+
+static int handle_freeze(const struct daemon_call *call, struct error *err)
+{
+	struct connection *connection = call->connection;
+	uint64_t revision;
+
+	if (array_reserve(connection->frozen, connection->frozen_capacity,
+			  connection->frozen_count + 1) < 0)
+		return error_no_memory(err);
+
+	record_add_number(&call->reply->record, "busy", note_seen(connection));
+	int r = overlay_freeze(call->daemon->overlay, &revision, err);
+	if (r < 0)
+		return r;
+	record_add_number(&call->reply->record, "revision", revision);
+
+	scoped_lock(&connection->server->lock);
+	connection->frozen[connection->frozen_count++] = revision;
+	return 0;
+}
+
+/* While the host is paused, the kernel waits with locks that telling it anything would need. */
+static void catch_up_unless_paused(const struct daemon_call *call)
+{
+	if (call->connection->pauses == 0)
+		fs_catch_up(call->daemon->fs);
+}
+
+static int handle_amend(const struct daemon_call *call, struct error *err)
+{
+	const struct record *request = &call->request->record;
+	struct field field = { 0 };
+
+	if (!record_next(request, "amendment", &field))
+		return malformed(call, err);
+
+	const struct buffer amendment = { .data = (char *)field.value, .size = field.size };
+	int r = overlay_amend(call->daemon->overlay, record_number(request, "revision"), &amendment,
+			      err);
+	catch_up_unless_paused(call);
+	return r;
+}
+
+static int handle_snapshot(const struct daemon_call *call, struct error *err)
+{
+	const struct record *request = &call->request->record;
+	const char *name = record_string(request, "name");
+
+	if (!name)
+		return malformed(call, err);
+	return overlay_set_snapshot(call->daemon->overlay, name, record_number(request, "revision"),
+				    err);
+}
+
+static int handle_pause(const struct daemon_call *call, maybe_unused struct error *err)
+{
+	overlay_pause_host(call->daemon->overlay);
+	call->connection->pauses++;
+	return 0;
+}
+
+static int handle_resume(const struct daemon_call *call, struct error *err)
+{
+	if (call->connection->pauses == 0)
+		return malformed(call, err);
+	overlay_resume_host(call->daemon->overlay);
+	call->connection->pauses--;
+	catch_up_unless_paused(call);
+	return 0;
+}
+
+const struct daemon_service core_service = {
+	.requests =
+		(const struct daemon_request[]){
+			{ "state", handle_state },
+			{ "leave", handle_leave },
+			{ "spawn", handle_spawn },
+			{ "finish", handle_finish },
+			{ "stay", handle_stay },
+			{ "stop", handle_stop },
+			{ "drop", handle_drop },
+			{ "freeze", handle_freeze },
+			{ "amend", handle_amend },
+			{ "snapshot", handle_snapshot },
+			{ "pause", handle_pause },
+			{ "resume", handle_resume },
+			{ 0 },
+		},
+};

@@ -1,0 +1,6 @@
+#include "tools/session/server.h"
+
+const struct daemon_service *const daemon_services[] = {
+	&core_service,
+	NULL,
+};
