@@ -52,6 +52,7 @@ struct cli_setting {
 struct cli_args {
 	const char *session;   /* -s, else $SCRATCHFS_SESSION, else NULL */
 	const char *workspace; /* -C as it was given, or NULL */
+	bool session_inherited; /* from the variable */
 	bool json, quiet;
 	char **operands; /* ends with NULL */
 	size_t operand_count;

@@ -1,5 +1,7 @@
 /* The helper executable: see helper.h. */
+#include "sandbox/sandbox.h"
 #include "tools/cli/dispatch.h"
+#include "tools/cli/run/commands.h"
 
 int main(int argc, char **argv)
 {
@@ -10,5 +12,6 @@ int main(int argc, char **argv)
 		{ store_commands },	 { 0 },
 	};
 
+	sandbox_become_init(argv);
 	return cli_main(groups, argc, argv);
 }

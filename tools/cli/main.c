@@ -1,4 +1,5 @@
 /* The scratchfs command: what must start fast is here, and the rest is in the helper. */
+#include "sandbox/sandbox.h"
 #include "tools/cli/dispatch.h"
 #include "tools/cli/helper.h"
 
@@ -10,9 +11,11 @@ int main(int argc, char **argv)
 		{ net_commands },
 		{ 0 },
 	};
-	const struct cli_command *command = cli_find_command(groups, argc, argv);
 	struct error err = { 0 };
 
+	sandbox_become_init(argv);
+
+	const struct cli_command *command = cli_find_command(groups, argc, argv);
 	if (command)
 		return cli_run_command(command, argc, argv);
 

@@ -264,7 +264,8 @@ int cli_parse(struct invocation *call, int argc, char **argv, struct error *err)
 	if (r < 0)
 		return r;
 
-	if (!call->args.session && inherited && *inherited)
+	call->args.session_inherited = !call->args.session && inherited && *inherited;
+	if (call->args.session_inherited)
 		call->args.session = inherited;
 	call->args.operands = argv + optind;
 	call->args.operand_count = (size_t)(argc - optind);

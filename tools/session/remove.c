@@ -27,12 +27,13 @@ static int stop_and_lock(struct session *session, struct error *err)
 	}
 }
 
-int session_stop(struct session *session, struct error *err)
+int session_stop(struct session *session, bool *ret_was_running, struct error *err)
 {
 	struct session_state state;
 
 	int r = session_get_state(session, &state, err);
-	if (r == 0 && !state.running)
+	*ret_was_running = r < 0 || state.running;
+	if (!*ret_was_running)
 		return 0;
 
 	r = stop_and_lock(session, err);

@@ -152,7 +152,7 @@ int session_save_policy(const struct session *session, const struct policy *poli
 /* ---- Ending. None of these takes an attached session. ---- */
 
 /* Ends the session's processes and its daemon, and returns once they are gone. Idempotent. */
-int session_stop(struct session *session, struct error *err);
+int session_stop(struct session *session, bool *ret_was_running, struct error *err);
 
 /* Stops the session and frees its name. It can be brought back for a day. */
 int session_discard(struct session *session, struct error *err);

@@ -1,5 +1,5 @@
-#include "tools/cli/cli.h"
+#include "tools/cli/run/commands.h"
 
 const struct cli_command *const run_commands[] = {
-	NULL,
+	&cmd_run, &cmd_wait, &cmd_start, &cmd_stop, NULL,
 };

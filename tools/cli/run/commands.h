@@ -1,0 +1,10 @@
+/* commands.h - the commands of this folder. */
+#pragma once
+
+#include "tools/cli/cli.h"
+
+extern const struct cli_command cmd_run, cmd_start, cmd_stop, cmd_wait;
+
+/* These need git's rules to count changes, and so are only in the helper. */
+extern const struct cli_command cmd_list, cmd_closing;
+extern const struct cli_command *const run_helper_commands[];

@@ -1,0 +1,65 @@
+#include "tools/cli/dispatch.h"
+#include "tools/cli/output.h"
+#include "tools/cli/run/commands.h"
+#include "tools/cli/run/enter.h"
+#include "tools/cli/run/result.h"
+
+static int bring_up(struct entry *entry, const struct cli_args *args, struct error *err)
+{
+	int r = entry_open(entry, args, err);
+	if (r < 0)
+		return r;
+	if (!entry->session)
+		return cli_usage_error(err, "--mode off has no session to start");
+	return session_stay_up(entry->session, err);
+}
+
+static json_t *describe(const struct entry *entry, const struct error *failure)
+{
+	json_t *result = result_new(entry->session);
+
+	json_object_set_new(result, "started", json_boolean(!failure));
+	if (failure) {
+		cli_json_set_error(result, cli_error_code(failure), failure);
+		return result;
+	}
+	json_object_set_new(result, "created", json_boolean(entry->created));
+	cli_json_set_path(result, "workspace", entry->session->workspace);
+	return result;
+}
+
+static int start_main(const struct cli_args *args, struct error *err)
+{
+	const struct run_options *options = args->options;
+	scoped_entry entry = { 0 };
+	scoped_fd result_fd = -1;
+
+	int r = result_open(options->result, &result_fd, err);
+	if (r < 0)
+		return r;
+
+	r = bring_up(&entry, args, err);
+	json_auto_t *result = describe(&entry, r < 0 ? err : NULL);
+	if (result_write(result_fd, result, err) < 0 || r < 0)
+		return error_result(err);
+
+	if (args->json)
+		cli_json_print(json_incref(result));
+	else
+		(void)puts(entry.session->name);
+	return STATUS_DONE;
+}
+
+const struct cli_command cmd_start = {
+	.name = "start",
+	.summary = "Keep a session up between commands",
+	.description = "Creates or resumes a session, and prints its name. Until 'stop', its daemon\n"
+		       "stays, and so does whatever its commands leave running.\n",
+	.examples = "scratchfs start -s dev --publish 3000\n"
+		    "scratchfs run -s dev --detach -- npm start\n",
+	.traits = CLI_RUNS_COMMAND,
+	.flags = run_flags + 1,
+	.shared_flags = policy_flags,
+	.options_size = sizeof(struct run_options),
+	.run = start_main,
+};
