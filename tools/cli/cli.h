@@ -50,8 +50,8 @@ struct cli_setting {
 };
 
 struct cli_args {
-	const char *session;   /* -s, else $SCRATCHFS_SESSION, else NULL */
-	const char *workspace; /* -C as it was given, or NULL */
+	const char *session;	/* -s, else $SCRATCHFS_SESSION, else NULL */
+	const char *workspace;	/* -C as it was given, or NULL */
 	bool session_inherited; /* from the variable */
 	bool json, quiet;
 	char **operands; /* ends with NULL */

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/base64.h"
 #include "base/clock.h"
 #include "base/escape.h"
 #include "base/scope.h"
@@ -12,14 +13,18 @@
 #define UTF8_BYTES_MAX 4
 
 /* An object with a field missing would mislead its reader. */
+_Noreturn static void out_of_memory(void)
+{
+	(void)fputs("scratchfs: out of memory\n", stderr);
+	_exit(STATUS_FAILED);
+}
+
 static void *allocate(size_t size)
 {
 	void *memory = malloc(size);
 
-	if (!memory) {
-		(void)fputs("scratchfs: out of memory\n", stderr);
-		_exit(STATUS_FAILED);
-	}
+	if (!memory)
+		out_of_memory();
 	return memory;
 }
 
@@ -57,35 +62,18 @@ json_t *cli_json_text(const char *text)
 	return json_stringn(repaired, (size_t)(end - repaired));
 }
 
-static json_t *base64_string(const unsigned char *bytes, size_t size)
-{
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
-	scoped_free char *text = allocate((size / 3 + 1) * 4);
-	size_t length = 0;
-
-	for (size_t start = 0; start < size; start += 3) {
-		size_t left = size - start;
-		uint32_t group = 0;
-
-		for (size_t i = 0; i < 3; i++)
-			group = group << 8 | (i < left ? bytes[start + i] : 0U);
-		for (size_t i = 0; i < 4; i++)
-			text[length++] = digits[i <= left ? (group >> (18 - 6 * i)) & 63 : 64];
-	}
-	return json_stringn(text, length);
-}
-
 void cli_json_set_path(json_t *object, const char *key, const char *path)
 {
+	scoped_buffer encoded = { 0 };
 	char bytes_key[64];
 
 	(void)json_object_set_new(object, key, cli_json_text(path));
 	if (!path || utf8_is_valid(path, strlen(path)))
 		return;
 	(void)snprintf(bytes_key, sizeof(bytes_key), "%s_base64", key);
-	(void)json_object_set_new(object, bytes_key,
-				  base64_string((const unsigned char *)path, strlen(path)));
+	if (base64_encode(&encoded, path, strlen(path)) < 0)
+		out_of_memory();
+	(void)json_object_set_new(object, bytes_key, json_string(encoded.data));
 }
 
 json_t *cli_json_time(int64_t time_ns)

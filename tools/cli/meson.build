@@ -1,9 +1,9 @@
 # Subfolders add to these. What is in cli_sources goes into both executables.
 cli_sources = files('dispatch.c', 'help.c', 'helper.c', 'json.c', 'output.c', 'parse.c',
-  'suggest.c')
+  'select.c', 'suggest.c')
 helper_sources = files('helper_main.c')
 cli_deps = [session_dep, jansson]
-helper_deps = [exchange_dep]
+helper_deps = [exchange_dep, exchange_git_dep]
 
 foreach folder : ['run', 'policy', 'net', 'changes', 'commit', 'store', 'doctor']
   subdir(folder)

@@ -2,13 +2,20 @@
 
 #include "tools/session/files.h"
 
+static int (*refine_list)(struct change_list *list, struct error *err);
+
+void counts_refine_with(int (*refine)(struct change_list *list, struct error *err))
+{
+	refine_list = refine;
+}
+
 /* Readers write the file in place, so it may be cut short: it counts only with its last field. */
 static bool recall(const struct session *session, struct change_counts *ret)
 {
 	scoped_record record = { 0 };
 
 	if (session_read_file(session, COUNTS_FILE, &record.bytes, &(struct error){ 0 }) < 0 ||
-	    !record_string(&record, "temp"))
+	    !record_string(&record, "temp") || (refine_list && !record_number(&record, "refined")))
 		return false;
 	*ret = (struct change_counts){
 		.workspace = record_number(&record, "workspace"),
@@ -24,6 +31,7 @@ void counts_remember(const struct layer *layer, const struct change_counts *coun
 
 	if (session_has_daemon(layer->session) || layer->overlay)
 		return;
+	record_add_number(&record, "refined", refine_list != NULL);
 	record_add_number(&record, "workspace", counts->workspace);
 	record_add_number(&record, "outside", counts->outside);
 	record_add_number(&record, "temp", counts->temp);
@@ -43,7 +51,8 @@ static int count(struct session *session, struct change_counts *ret, struct erro
 	scoped_changes *changes = NULL;
 
 	if (layer_open(session, SESSION_READ, &layer, err) < 0 ||
-	    layer_load_changes(layer, &changes, err) < 0)
+	    layer_load_changes(layer, &changes, err) < 0 ||
+	    (refine_list && refine_list(changes, err) < 0))
 		return error_result(err);
 	*ret = summary_count(changes);
 	counts_remember(layer, ret);

@@ -9,6 +9,12 @@
 #include "journal/summary.h"
 #include "tools/session/layer.h"
 
+/*
+ * Sets what takes git's noise out of a change list. A process without it may count too many, and
+ * what it remembers is not used by a process that has it.
+ */
+void counts_refine_with(int (*refine)(struct change_list *list, struct error *err));
+
 /* Reads the layer if need be. -EBUSY, rather than waiting, while another command has it. */
 int counts_get(struct session *session, struct change_counts *ret, struct error *err);
 

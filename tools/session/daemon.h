@@ -16,13 +16,17 @@ struct daemon {
 	struct overlay *overlay;
 	struct fs *fs; /* NULL in a service's prepare() and stop() */
 	struct sandbox *sandbox;
+
+	/* Set by their services */
+	struct guard *guard;
+	struct net *net;
 };
 
 struct daemon_call {
 	struct daemon *daemon;
 	void *state; /* the service's */
 	struct message *request, *reply;
-	struct connection *connection;
+	struct client *client;
 };
 
 struct daemon_request {
@@ -45,7 +49,8 @@ struct daemon_service {
 	/* Processes are about to be killed: none may be left waiting for the service. */
 	void (*before_kill)(void *state);
 
-	/* If there is a state: runs once nothing can call a handler or one of the overlay's hooks. */
+	/* If there is a state: runs once nothing can call a handler or one of the overlay's hooks.
+	 */
 	void (*stop)(void *state);
 
 	const struct daemon_request *requests; /* ends with an empty entry */

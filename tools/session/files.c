@@ -57,7 +57,8 @@ int session_open_layer_dir(const struct session *session, int *ret_fd, struct er
 
 	if (fd < 0)
 		return error_set(err, fd == -ENOENT ? EBADMSG : fd,
-				 "open the layer of session '%s': %s", session->name, strerror(-fd));
+				 "open the layer of session '%s': %s", session->name,
+				 strerror(-fd));
 	*ret_fd = fd;
 	return 0;
 }

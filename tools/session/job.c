@@ -120,7 +120,8 @@ void session_await_deletion(const struct session *session)
 	if (session_check_present(session, &(struct error){ 0 }) == 0)
 		return;
 
-	/* The lock's file may be gone before the rest, so whichever is left is deleted from here. */
+	/* The lock's file may be gone before the rest, so whichever is left is deleted from here.
+	 */
 	scoped_fd fd = session_open_file(session, LOCK_FILE, O_RDONLY);
 	if (fd >= 0)
 		(void)TEMP_FAILURE_RETRY(flock(fd, LOCK_SH));

@@ -26,7 +26,8 @@ static int close_inherited(const struct session *session, int client_fd, struct 
 	qsort(kept, ARRAY_SIZE(kept), sizeof(*kept), compare_fds);
 	for (size_t i = 0; i < ARRAY_SIZE(kept); i++) {
 		if (first < kept[i] && close_range((unsigned)first, (unsigned)kept[i] - 1, 0) < 0)
-			return error_set(err, errno, "close the daemon's inherited descriptors: %m");
+			return error_set(err, errno,
+					 "close the daemon's inherited descriptors: %m");
 		first = kept[i] < INT_MAX ? kept[i] + 1 : INT_MAX;
 	}
 	return 0;

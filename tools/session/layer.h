@@ -18,8 +18,8 @@ struct layer {
 	struct session *session;
 	struct store *store; /* only to be read */
 	uint64_t revision;
-	bool commands_running; 
-	struct policy *policy; /* the stored one */
+	bool commands_running;
+	struct policy *policy;	 /* the stored one */
 	struct overlay *overlay; /* only for SESSION_WRITE with no daemon */
 	int dir_fd;
 };

@@ -1,1 +1,13 @@
-session_dep = declare_dependency(dependencies: base_dep)
+session_sources = files(
+  # Sessions in the store
+  'counts.c', 'create.c', 'detached.c', 'files.c', 'home.c', 'names.c', 'remove.c', 'select.c',
+  'session.c',
+  # Reaching one
+  'attach.c', 'job.c', 'launch.c', 'layer.c', 'message.c', 'record.c', 'socket.c',
+  # The daemon
+  'clients.c', 'parts.c', 'requests.c', 'server.c', 'services.c', 'tasks.c')
+
+session_needs = [commit_dep, fs_dep, journal_dep, overlay_dep, policy_dep, sandbox_dep, store_dep]
+session_dep = declare_dependency(
+  dependencies: session_needs,
+  link_with: static_library('session', session_sources, dependencies: session_needs))

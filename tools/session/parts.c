@@ -4,7 +4,7 @@
 
 #include "fs/fs.h"
 #include "policy/audit.h"
-#include "policy/grants.h"
+#include "policy/policy.h"
 #include "sandbox/fake_root.h"
 #include "sandbox/net/inside.h"
 #include "sandbox/sandbox.h"
@@ -89,29 +89,6 @@ static int serve_root(struct daemon *daemon, int fuse_fd, struct error *err)
 	return r < 0 ? r : sandbox_finish(daemon->sandbox, err);
 }
 
-static int bind_path(struct daemon *daemon, const char *path, struct error *err)
-{
-	if (overlay_pin_mount_point(daemon->overlay, path, err) < 0 ||
-	    sandbox_bind(daemon->sandbox, path, err) < 0)
-		return error_wrap(err, "pass '%s' through to the host", path);
-	return 0;
-}
-
-static int bind_grants(struct daemon *daemon, struct error *err)
-{
-	const struct policy_strings *sockets = &policy_terms(daemon->policy)->sockets;
-	scoped_free struct grant *grants = NULL;
-	size_t count = 0;
-
-	int r = policy_grants(daemon->policy, &grants, &count, err);
-	for (size_t i = 0; r == 0 && i < count; i++)
-		if (grants[i].kind == GRANT_BIND)
-			r = bind_path(daemon, grants[i].path, err);
-	for (size_t i = 0; r == 0 && i < sockets->count; i++)
-		r = bind_path(daemon, sockets->items[i], err);
-	return r;
-}
-
 static size_t count_services(void)
 {
 	size_t count = 0;
@@ -161,11 +138,10 @@ int parts_open(struct parts *parts, struct error *err)
 		return error_result(err);
 
 	if (create_sandbox(daemon, &fuse_fd, err) < 0 ||
-	    policy_prepare_grants(daemon->policy, err) < 0 ||
 	    audit_open(daemon->session->dir_fd, &daemon->audit, err) < 0 ||
 	    open_layer(parts, err) < 0 || present_files(daemon, err) < 0 ||
 	    prepare_services(parts, err) < 0 || serve_root(daemon, take_fd(&fuse_fd), err) < 0 ||
-	    bind_grants(daemon, err) < 0 || start_services(parts, err) < 0)
+	    start_services(parts, err) < 0)
 		return error_result(err);
 	warm(daemon);
 	return 0;

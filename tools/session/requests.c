@@ -14,7 +14,7 @@ static int malformed(const struct daemon_call *call, struct error *err)
 
 static int handle_state(const struct daemon_call *call, maybe_unused struct error *err)
 {
-	struct server *server = call->connection->server;
+	struct server *server = call->client->server;
 	struct record *reply = &call->reply->record;
 	scoped_lock(&server->lock);
 
@@ -27,7 +27,7 @@ static int handle_state(const struct daemon_call *call, maybe_unused struct erro
 
 static int handle_leave(const struct daemon_call *call, maybe_unused struct error *err)
 {
-	connection_leave(call->connection);
+	client_leave(call->client);
 	return 0;
 }
 
@@ -54,34 +54,34 @@ static int handle_spawn(const struct daemon_call *call, struct error *err)
 
 	if (!argv)
 		return error_no_memory(err);
-	if (request->fd_count == 0 || !argv[0] || call->connection->job)
+	if (request->fd_count == 0 || !argv[0] || call->client->task)
 		return malformed(call, err);
 
-	const struct job_spec spec = {
+	const struct task_spec spec = {
 		.channel_fd = request->fds[0],
 		.status_fd = request->fd_count > 1 ? &request->fds[1] : NULL,
 		.argv = argv,
 		.timeout_ms = record_number(&request->record, "timeout-ms"),
 	};
-	return jobs_spawn(call->connection->server, &spec, &call->connection->job, err);
+	return tasks_spawn(call->client->server, &spec, &call->client->task, err);
 }
 
 /* D5: to be called before looking at the layer. Says whether commands are running. */
-static bool note_seen(struct connection *connection)
+static bool note_seen(struct client *client)
 {
-	struct server *server = connection->server;
+	struct server *server = client->server;
 	scoped_lock(&server->lock);
 
-	connection->seen_after = server->running || server->started ? NEVER : server->spawned;
+	client->seen_after = server->running || server->started ? NEVER : server->spawned;
 	return server->running > 0;
 }
 
-static void describe_ending(struct server *server, const struct job *job, struct record *reply)
+static void describe_ending(struct server *server, const struct task *task, struct record *reply)
 {
-	const struct limit_hits now = jobs_limit_hits(server), *before = &job->hits_before;
+	const struct limit_hits now = tasks_limit_hits(server), *before = &task->hits_before;
 	scoped_lock(&server->lock);
 
-	record_add_number(reply, "timeout", job->timed_out);
+	record_add_number(reply, "timeout", task->timed_out);
 	record_add_number(reply, "memory", now.sandbox.memory - before->sandbox.memory);
 	record_add_number(reply, "pids", now.sandbox.pids - before->sandbox.pids);
 	record_add_number(reply, "cpus", now.sandbox.cpus - before->sandbox.cpus);
@@ -91,20 +91,21 @@ static void describe_ending(struct server *server, const struct job *job, struct
 
 static int handle_finish(const struct daemon_call *call, struct error *err)
 {
-	struct connection *connection = call->connection;
-	struct server *server = connection->server;
+	struct client *client = call->client;
+	struct server *server = client->server;
 	struct record *reply = &call->reply->record;
 
-	if (!connection->job)
+	if (!client->task)
 		return malformed(call, err);
-	jobs_await(server, connection->job);
-	describe_ending(server, connection->job, reply);
-	jobs_release(server, take_ptr(connection->job));
+	tasks_await(server, client->task);
+	describe_ending(server, client->task, reply);
+	tasks_release(server, take_ptr(client->task));
 
-	(void)note_seen(connection);
-	record_add_number(reply, "last", connection->seen_after != NEVER);
+	(void)note_seen(client);
+	record_add_number(reply, "last", client->seen_after != NEVER);
 	record_add_number(reply, "untouched",
-			  server->launch.draft_policy && !overlay_is_touched(call->daemon->overlay));
+			  server->launch.draft_policy &&
+				  !overlay_is_touched(call->daemon->overlay));
 	return server_sync(server, err);
 }
 
@@ -112,7 +113,7 @@ static int handle_finish(const struct daemon_call *call, struct error *err)
 
 static int handle_stay(const struct daemon_call *call, struct error *err)
 {
-	struct server *server = call->connection->server;
+	struct server *server = call->client->server;
 	const struct session *session = call->daemon->session;
 
 	if (session_keep(session, err) < 0 ||
@@ -136,7 +137,7 @@ static void await_end(struct server *server)
 
 static int handle_stop(const struct daemon_call *call, struct error *err)
 {
-	struct server *server = call->connection->server;
+	struct server *server = call->client->server;
 
 	server_stop(server);
 	await_end(server);
@@ -145,11 +146,11 @@ static int handle_stop(const struct daemon_call *call, struct error *err)
 
 static int handle_drop(const struct daemon_call *call, maybe_unused struct error *err)
 {
-	struct server *server = call->connection->server;
+	struct server *server = call->client->server;
 	scoped_lock(&server->lock);
 
-	if (!call->daemon->session->named && call->connection->seen_after != NEVER)
-		server->drop_after = call->connection->seen_after;
+	if (!call->daemon->session->named && call->client->seen_after != NEVER)
+		server->drop_after = call->client->seen_after;
 	return 0;
 }
 
@@ -157,28 +158,27 @@ static int handle_drop(const struct daemon_call *call, maybe_unused struct error
 
 static int handle_freeze(const struct daemon_call *call, struct error *err)
 {
-	struct connection *connection = call->connection;
+	struct client *client = call->client;
 	uint64_t revision;
 
-	if (array_reserve(connection->frozen, connection->frozen_capacity,
-			  connection->frozen_count + 1) < 0)
+	if (array_reserve(client->frozen, client->frozen_capacity, client->frozen_count + 1) < 0)
 		return error_no_memory(err);
 
-	record_add_number(&call->reply->record, "busy", note_seen(connection));
+	record_add_number(&call->reply->record, "busy", note_seen(client));
 	int r = overlay_freeze(call->daemon->overlay, &revision, err);
 	if (r < 0)
 		return r;
 	record_add_number(&call->reply->record, "revision", revision);
 
-	scoped_lock(&connection->server->lock);
-	connection->frozen[connection->frozen_count++] = revision;
+	scoped_lock(&client->server->lock);
+	client->frozen[client->frozen_count++] = revision;
 	return 0;
 }
 
 /* While the host is paused, the kernel waits with locks that telling it anything would need. */
 static void catch_up_unless_paused(const struct daemon_call *call)
 {
-	if (call->connection->pauses == 0)
+	if (call->client->pauses == 0)
 		fs_catch_up(call->daemon->fs);
 }
 
@@ -211,16 +211,16 @@ static int handle_snapshot(const struct daemon_call *call, struct error *err)
 static int handle_pause(const struct daemon_call *call, maybe_unused struct error *err)
 {
 	overlay_pause_host(call->daemon->overlay);
-	call->connection->pauses++;
+	call->client->pauses++;
 	return 0;
 }
 
 static int handle_resume(const struct daemon_call *call, struct error *err)
 {
-	if (call->connection->pauses == 0)
+	if (call->client->pauses == 0)
 		return malformed(call, err);
 	overlay_resume_host(call->daemon->overlay);
-	call->connection->pauses--;
+	call->client->pauses--;
 	catch_up_unless_paused(call);
 	return 0;
 }

@@ -131,7 +131,7 @@ static void serve(struct server *server, int signal_fd)
 	};
 
 	for (;;) {
-		int timeout_ms = jobs_tend(server);
+		int timeout_ms = tasks_tend(server);
 		eventfd_t wakes;
 
 		if (is_closed(server))
@@ -147,8 +147,8 @@ static void wind_down(struct server *server)
 	struct daemon *daemon = &server->parts.daemon;
 	struct error err = { 0 };
 
-	jobs_end_all(server);
-	connections_drain(server);
+	tasks_end_all(server);
+	clients_drain(server);
 	if (server->withdrawn)
 		return;
 
@@ -177,8 +177,7 @@ static int open_for_clients(struct server *server, int client_fd, int *ret_signa
 		server->withdrawn = true;
 		return error_result(err);
 	}
-	if (start(server, ret_signal_fd, err) < 0 ||
-	    connections_start(server, client_fd, err) < 0) {
+	if (start(server, ret_signal_fd, err) < 0 || clients_start(server, client_fd, err) < 0) {
 		server_stop(server);
 		return error_result(err);
 	}

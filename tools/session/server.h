@@ -1,8 +1,8 @@
 /*
  * server.h - the daemon's own state, shared by the files that make it up.
  *
- * The main thread starts the daemon, watches its commands (jobs.c) and ends it (server.c). One
- * thread accepts connections and one serves each (connections.c), by the handlers of the services;
+ * The main thread starts the daemon, watches its commands (tasks.c) and ends it (server.c). One
+ * thread accepts connections and one serves each (clients.c), by the handlers of the services;
  * the daemon's own are in requests.c.
  *
  * Invariants
@@ -29,8 +29,8 @@ struct limit_hits {
 };
 
 /* A command. Its fields are guarded by the server's lock. */
-struct job {
-	struct job *next;
+struct task {
+	struct task *next;
 	uint64_t id;
 	int64_t deadline_ns; /* by CLOCK_MONOTONIC; 0 for none. It outlasts the exit */
 	int status_fd;	     /* of a detached command, else -1 */
@@ -40,12 +40,12 @@ struct job {
 };
 
 /* But for the links and `frozen_count`, only its own thread touches it. */
-struct connection {
-	struct connection *prev, *next;
+struct client {
+	struct client *prev, *next;
 	struct server *server;
 	int fd;
 	bool holds_daemon; /* until it leaves */
-	struct job *job;
+	struct task *task;
 	uint64_t *frozen;
 	size_t frozen_count, frozen_capacity;
 	unsigned pauses;
@@ -64,9 +64,9 @@ struct server {
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t changed;
-	struct connection *connections;
+	struct client *clients;
 	size_t holders;
-	struct job *jobs;
+	struct task *tasks;
 	uint64_t running, spawned;
 	uint64_t drop_after; /* D5: deleted if `spawned` is this at the end */
 	bool started, stopping, closed, withdrawn;
@@ -89,35 +89,35 @@ int server_sync(struct server *server, struct error *err);
 /* For a failure that no client waits to hear of. */
 void server_log(const struct error *err);
 
-/* ---- connections.c ---- */
+/* ---- clients.c ---- */
 
 /* Takes `first_fd`, the connection of the process that started the daemon. */
-int connections_start(struct server *server, int first_fd, struct error *err);
+int clients_start(struct server *server, int first_fd, struct error *err);
 
 /* Once the daemon is closed: returns when every connection has ended. */
-void connections_drain(struct server *server);
+void clients_drain(struct server *server);
 
-void connection_leave(struct connection *connection);
+void client_leave(struct client *client);
 
-/* ---- jobs.c ---- */
+/* ---- tasks.c ---- */
 
-struct job_spec {
+struct task_spec {
 	int channel_fd;
 	int *status_fd; /* taken; NULL unless the command is detached */
 	char *const *argv;
 	uint64_t timeout_ms;
 };
 
-/* Unless it is detached, the job is the caller's to jobs_release(). */
-int jobs_spawn(struct server *server, const struct job_spec *spec, struct job **ret,
-	       struct error *err);
-void jobs_await(struct server *server, const struct job *job);
-void jobs_release(struct server *server, struct job *job);
-struct limit_hits jobs_limit_hits(const struct server *server);
+/* Unless it is detached, the task is the caller's to tasks_release(). */
+int tasks_spawn(struct server *server, const struct task_spec *spec, struct task **ret,
+		struct error *err);
+void tasks_await(struct server *server, const struct task *task);
+void tasks_release(struct server *server, struct task *task);
+struct limit_hits tasks_limit_hits(const struct server *server);
 
 /* For the main thread. The first gives how long it may sleep, as poll() takes it. */
-int jobs_tend(struct server *server);
-void jobs_end_all(struct server *server);
+int tasks_tend(struct server *server);
+void tasks_end_all(struct server *server);
 
 /* ---- requests.c ---- */
 

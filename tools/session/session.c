@@ -45,7 +45,8 @@ static int parse_metadata(struct session *session, const struct record *record, 
 	}
 	if (!record_is_valid(record) || format == 0 || !id || !name_is_id(id) || !name ||
 	    session_check_name(name, err) < 0 || !workspace || workspace[0] != '/')
-		return error_set(err, EBADMSG, "file '" METADATA_FILE "' of session '%s' is damaged",
+		return error_set(err, EBADMSG,
+				 "file '" METADATA_FILE "' of session '%s' is damaged",
 				 session->name);
 
 	memcpy(session->id, id, sizeof(session->id));

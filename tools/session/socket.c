@@ -40,8 +40,9 @@ static int check_user(int socket_fd, pid_t *ret_pid, struct error *err)
 	if (getsockopt(socket_fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
 		return error_set(err, errno, "identify the control socket's peer: %m");
 	if (peer.uid != geteuid())
-		return error_set(err, EPERM, "the session's daemon and this command belong to "
-					     "different users");
+		return error_set(err, EPERM,
+				 "the session's daemon and this command belong to "
+				 "different users");
 	*ret_pid = peer.pid;
 	return 0;
 }

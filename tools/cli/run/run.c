@@ -4,6 +4,7 @@
 #include "tools/cli/dispatch.h"
 #include "tools/cli/helper.h"
 #include "tools/cli/output.h"
+#include "tools/cli/policy/advice.h"
 #include "tools/cli/run/commands.h"
 #include "tools/cli/run/enter.h"
 #include "tools/cli/run/result.h"
@@ -15,6 +16,7 @@ struct run {
 	char **environment, *directory;
 	struct command command;
 	struct job_outcome outcome;
+	json_t *refusals; /* of a command that was waited for */
 	unsigned detached_number;
 	char *output_path;
 };
@@ -25,6 +27,7 @@ static void run_free(struct run *run)
 	free(run->environment);
 	free(run->directory);
 	free(run->output_path);
+	json_decref(run->refusals);
 }
 
 static int prepare_command(struct run *run, struct error *err)
@@ -91,7 +94,10 @@ static int run_attended(struct run *run, uint64_t timeout_ms, struct error *err)
 		cli_note("this shell is in session '%s'; exit it to review the changes",
 			 session->name);
 
+	uint64_t mark = cli_refusals_mark(session);
 	int r = job_run(session, &run->command, timeout_ms, &run->outcome, err);
+
+	run->refusals = cli_refusals_since(session, mark);
 	if (run->outcome.untouched)
 		(void)session_drop_untouched(session, &(struct error){ 0 });
 	return r;
@@ -103,6 +109,8 @@ static int execute(struct run *run, const struct cli_args *args, struct error *e
 		return error_result(err);
 	if (!run->entry.session)
 		return run_unconfined(run, err);
+	if (!args->json)
+		cli_advise_profile(run->entry.policy, run->command.argv);
 
 	uint64_t timeout_ms = policy_terms(run->entry.policy)->limits.timeout_ms;
 	return run->entry.options->detach ? run_detached(run, timeout_ms, err)
@@ -114,6 +122,8 @@ static json_t *describe(const struct run *run, const struct error *failure)
 	json_t *result = result_new(run->entry.session);
 
 	result_set_outcome(result, &run->outcome);
+	json_object_set_new(result, "refusals",
+			    run->refusals ? json_incref(run->refusals) : json_array());
 	if (run->output_path) {
 		json_object_set_new(result, "exit", json_null());
 		json_object_set_new(result, "number", json_integer(run->detached_number));
@@ -148,6 +158,10 @@ static void say_outcome(const struct run *run, const struct error *failure)
 	if (failure)
 		cli_print_error(failure);
 	say_limits(run);
+	if (run->refusals)
+		cli_refusals_print(run->refusals,
+				   !run->entry.options->remove &&
+					   (session->named || !run->outcome.untouched));
 	if (run->output_path) {
 		(void)puts(session->name);
 		cli_note("the output goes to %s; 'scratchfs wait -s %s' gives the status",
@@ -161,7 +175,9 @@ static void close_session(const struct run *run)
 	const struct entry *entry = &run->entry;
 	const struct job_outcome *outcome = &run->outcome;
 	const bool silent = entry->args->quiet || entry->args->json || !outcome->command.started;
-	const char *argv[] = { "scratchfs", cmd_closing.name, "-s", entry->session->id, NULL, NULL };
+	const char *argv[] = {
+		"scratchfs", cmd_closing.name, "-s", entry->session->id, NULL, NULL
+	};
 	struct error err = { 0 };
 
 	if (entry->options->remove || outcome->stopped || (silent && entry->session->named))

@@ -1,14 +1,29 @@
+#include <string.h>
+
 #include "tools/cli/dispatch.h"
 #include "tools/cli/output.h"
 #include "tools/cli/run/commands.h"
 #include "tools/cli/run/enter.h"
 #include "tools/cli/run/result.h"
 
+/* Values are never stored, and `start` has no command to give one to. */
+static int refuse_values(const struct cli_args *args, struct error *err)
+{
+	for (size_t i = 0; i < args->setting_count; i++) {
+		const struct cli_setting *setting = &args->settings[i];
+
+		if (strcmp(setting->name, "env") == 0 && strchr(setting->value, '='))
+			return cli_usage_error(
+				err,
+				"a value given with --env holds for one command: give it to 'run'");
+	}
+	return 0;
+}
+
 static int bring_up(struct entry *entry, const struct cli_args *args, struct error *err)
 {
-	int r = entry_open(entry, args, err);
-	if (r < 0)
-		return r;
+	if (refuse_values(args, err) < 0 || entry_open(entry, args, err) < 0)
+		return error_result(err);
 	if (!entry->session)
 		return cli_usage_error(err, "--mode off has no session to start");
 	return session_stay_up(entry->session, err);
@@ -53,8 +68,9 @@ static int start_main(const struct cli_args *args, struct error *err)
 const struct cli_command cmd_start = {
 	.name = "start",
 	.summary = "Keep a session up between commands",
-	.description = "Creates or resumes a session, and prints its name. Until 'stop', its daemon\n"
-		       "stays, and so does whatever its commands leave running.\n",
+	.description =
+		"Creates or resumes a session, and prints its name. Until 'stop', its daemon\n"
+		"stays, and so does whatever its commands leave running.\n",
 	.examples = "scratchfs start -s dev --publish 3000\n"
 		    "scratchfs run -s dev --detach -- npm start\n",
 	.traits = CLI_RUNS_COMMAND,

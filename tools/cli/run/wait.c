@@ -101,7 +101,8 @@ const struct cli_command cmd_wait = {
 	.operands = "[NUMBER]",
 	.operands_max = 1,
 	.summary = "Wait for a command from 'run --detach', and return its status",
-	.description = "A session numbers its detached commands from 1. The default is the latest.\n",
+	.description =
+		"A session numbers its detached commands from 1. The default is the latest.\n",
 	.examples = "scratchfs wait -s build\n"
 		    "scratchfs wait -s build --output 2\n",
 	.flags =

@@ -18,11 +18,11 @@
 /* Keeps a deadline within 64 bits. */
 #define TIMEOUT_MS_MAX ((uint64_t)(INT64_MAX / NS_PER_MS / 2))
 
-struct limit_hits jobs_limit_hits(const struct server *server)
+struct limit_hits tasks_limit_hits(const struct server *server)
 {
 	return (struct limit_hits){
 		.sandbox = sandbox_limit_hits(server->parts.daemon.sandbox),
-		.disk = store_quota_hits(server->parts.daemon.store),
+		.disk = store_hit_quota(server->parts.daemon.store),
 	};
 }
 
@@ -47,16 +47,16 @@ static void unreserve(struct server *server)
 	server->spawned--;
 }
 
-static void enlist(struct server *server, struct job *job, const struct job_spec *spec)
+static void enlist(struct server *server, struct task *task, const struct task_spec *spec)
 {
 	scoped_lock(&server->lock);
 
 	if (spec->timeout_ms)
-		job->deadline_ns = clock_ns(CLOCK_MONOTONIC) +
+		task->deadline_ns = clock_ns(CLOCK_MONOTONIC) +
 				   (int64_t)MIN(spec->timeout_ms, TIMEOUT_MS_MAX) * NS_PER_MS;
-	job->status_fd = spec->status_fd ? take_fd(spec->status_fd) : -1;
-	job->watched = !spec->status_fd;
-	LL_PREPEND(server->jobs, job);
+	task->status_fd = spec->status_fd ? take_fd(spec->status_fd) : -1;
+	task->watched = !spec->status_fd;
+	LL_PREPEND(server->tasks, task);
 	server_wake(server);
 }
 
@@ -68,13 +68,13 @@ static void mark_used(const struct session *session)
 	(void)futimens(session->lock_fd, (const struct timespec[]){ now, now });
 }
 
-int jobs_spawn(struct server *server, const struct job_spec *spec, struct job **ret,
+int tasks_spawn(struct server *server, const struct task_spec *spec, struct task **ret,
 	       struct error *err)
 {
 	struct daemon *daemon = &server->parts.daemon;
-	scoped_free struct job *job = calloc(1, sizeof(*job));
+	scoped_free struct task *task = calloc(1, sizeof(*task));
 
-	if (!job)
+	if (!task)
 		return error_no_memory(err);
 	if (parts_before_command(&server->parts, err) < 0)
 		return error_result(err);
@@ -83,42 +83,42 @@ int jobs_spawn(struct server *server, const struct job_spec *spec, struct job **
 	if (reserve(server, err) < 0)
 		return error_result(err);
 
-	job->hits_before = jobs_limit_hits(server);
+	task->hits_before = tasks_limit_hits(server);
 	audit_command(daemon->audit, spec->argv);
-	if (sandbox_spawn(daemon->sandbox, spec->channel_fd, &job->id, err) < 0) {
+	if (sandbox_spawn(daemon->sandbox, spec->channel_fd, &task->id, err) < 0) {
 		unreserve(server);
 		return error_result(err);
 	}
 	mark_used(daemon->session);
-	enlist(server, job, spec);
-	*ret = spec->status_fd ? NULL : job;
-	job = NULL;
+	enlist(server, task, spec);
+	*ret = spec->status_fd ? NULL : task;
+	task = NULL;
 	return 0;
 }
 
-void jobs_await(struct server *server, const struct job *job)
+void tasks_await(struct server *server, const struct task *task)
 {
 	scoped_lock(&server->lock);
 
-	while (!job->exited)
+	while (!task->exited)
 		pthread_cond_wait(&server->changed, &server->lock);
 }
 
 /* With the lock held. */
-static void free_if_done(struct server *server, struct job *job)
+static void free_if_done(struct server *server, struct task *task)
 {
-	if (job->watched || !job->exited || job->deadline_ns)
+	if (task->watched || !task->exited || task->deadline_ns)
 		return;
-	LL_DELETE(server->jobs, job);
-	free(job);
+	LL_DELETE(server->tasks, task);
+	free(task);
 }
 
-void jobs_release(struct server *server, struct job *job)
+void tasks_release(struct server *server, struct task *task)
 {
 	scoped_lock(&server->lock);
 
-	job->watched = false;
-	free_if_done(server, job);
+	task->watched = false;
+	free_if_done(server, task);
 }
 
 /* With the turn held. */
@@ -136,32 +136,32 @@ int daemon_kill_all(struct daemon *daemon, struct error *err)
 	return kill_all(server, err);
 }
 
-/* Any that has not exited, for an id of 0. Only the main thread makes a job exit. */
-static struct job *find_running(struct server *server, uint64_t id)
+/* Any that has not exited, for an id of 0. Only the main thread makes a task exit. */
+static struct task *find_running(struct server *server, uint64_t id)
 {
 	scoped_lock(&server->lock);
-	struct job *job;
+	struct task *task;
 
-	LL_FOREACH(server->jobs, job)
-		if (!job->exited && (id == 0 || job->id == id))
-			return job;
+	LL_FOREACH(server->tasks, task)
+		if (!task->exited && (id == 0 || task->id == id))
+			return task;
 	return NULL;
 }
 
-static bool session_ends_with_this_job(struct server *server)
+static bool session_ends_with_this_task(struct server *server)
 {
 	scoped_lock(&server->lock);
 
 	return server->running == 1 && !server->started;
 }
 
-static void mark_exited(struct server *server, struct job *job)
+static void mark_exited(struct server *server, struct task *task)
 {
 	scoped_lock(&server->lock);
 
-	job->exited = true;
+	task->exited = true;
 	server->running--;
-	free_if_done(server, job);
+	free_if_done(server, task);
 	server_review(server);
 	pthread_cond_broadcast(&server->changed);
 }
@@ -176,21 +176,21 @@ static void audit_exit(struct server *server, int status)
 }
 
 /* With the turn held. */
-static void settle(struct server *server, struct job *job, int status)
+static void settle(struct server *server, struct task *task, int status)
 {
-	scoped_fd status_fd = take_fd(&job->status_fd);
+	scoped_fd status_fd = take_fd(&task->status_fd);
 	struct error err = { 0 };
 
-	if (job->timed_out)
+	if (task->timed_out)
 		status = JOB_TIMED_OUT;
-	if (session_ends_with_this_job(server) && kill_all(server, &err) < 0 && err.code != EPIPE)
+	if (session_ends_with_this_task(server) && kill_all(server, &err) < 0 && err.code != EPIPE)
 		server_log(&err);
 	if (status_fd >= 0 && server_sync(server, &err) < 0) {
 		server_log(&err);
 		status = COMMAND_FAILED;
 	}
 	audit_exit(server, status);
-	mark_exited(server, job);
+	mark_exited(server, task);
 	if (status_fd >= 0)
 		detached_write_status(status_fd, status);
 }
@@ -202,40 +202,40 @@ static int collect_exits(struct server *server)
 	int r;
 
 	while ((r = sandbox_next_exit(server->parts.daemon.sandbox, &news)) > 0) {
-		struct job *job = find_running(server, news.id);
+		struct task *task = find_running(server, news.id);
 
-		if (job)
-			settle(server, job, news.status);
+		if (task)
+			settle(server, task, news.status);
 	}
 	return r;
 }
 
-/* Gives the id of a job whose time is up, or else 0 and how long there is until the next. */
+/* Gives the id of a task whose time is up, or else 0 and how long there is until the next. */
 static uint64_t take_overdue(struct server *server, int *ret_wait_ms)
 {
 	int64_t now_ns = clock_ns(CLOCK_MONOTONIC), wait_ms = INT_MAX;
 	scoped_lock(&server->lock);
-	struct job *job;
+	struct task *task;
 
 	*ret_wait_ms = -1;
-	LL_FOREACH(server->jobs, job) {
-		uint64_t id = job->id;
+	LL_FOREACH(server->tasks, task) {
+		uint64_t id = task->id;
 
-		if (!job->deadline_ns)
+		if (!task->deadline_ns)
 			continue;
-		if (job->deadline_ns <= now_ns) {
-			job->deadline_ns = 0;
-			job->timed_out = !job->exited;
-			free_if_done(server, job);
+		if (task->deadline_ns <= now_ns) {
+			task->deadline_ns = 0;
+			task->timed_out = !task->exited;
+			free_if_done(server, task);
 			return id;
 		}
-		wait_ms = MIN(wait_ms, (job->deadline_ns - now_ns) / NS_PER_MS + 1);
+		wait_ms = MIN(wait_ms, (task->deadline_ns - now_ns) / NS_PER_MS + 1);
 		*ret_wait_ms = (int)wait_ms;
 	}
 	return 0;
 }
 
-int jobs_tend(struct server *server)
+int tasks_tend(struct server *server)
 {
 	struct sandbox *sandbox = server->parts.daemon.sandbox;
 	scoped_lock(&server->turn);
@@ -258,17 +258,17 @@ int jobs_tend(struct server *server)
 static void mark_ended(struct server *server)
 {
 	scoped_lock(&server->lock);
-	struct job *job, *next;
+	struct task *task, *next;
 
-	LL_FOREACH_SAFE(server->jobs, job, next) {
-		job->deadline_ns = 0;
-		free_if_done(server, job);
+	LL_FOREACH_SAFE(server->tasks, task, next) {
+		task->deadline_ns = 0;
+		free_if_done(server, task);
 	}
 	server->ended = true;
 	pthread_cond_broadcast(&server->changed);
 }
 
-void jobs_end_all(struct server *server)
+void tasks_end_all(struct server *server)
 {
 	scoped_lock(&server->turn);
 	struct error err = { 0 };
@@ -276,7 +276,7 @@ void jobs_end_all(struct server *server)
 	if (kill_all(server, &err) < 0)
 		server_log(&err);
 	(void)collect_exits(server);
-	for (struct job *job; (job = find_running(server, 0));)
-		settle(server, job, COMMAND_SIGNAL_BASE + SIGKILL);
+	for (struct task *task; (task = find_running(server, 0));)
+		settle(server, task, COMMAND_SIGNAL_BASE + SIGKILL);
 	mark_ended(server);
 }

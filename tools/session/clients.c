@@ -9,17 +9,17 @@
 #include "tools/session/socket.h"
 
 /* Each running command has one, and each takes a thread. */
-#define CONNECTIONS_MAX 4096
+#define CLIENTS_MAX 4096
 
 /* For clients to collect their commands' exits after a stop. A suspended one never does. */
 #define GRACE_NS (2 * NS_PER_SECOND)
 
 #define ACCEPT_RETRY_US 100000
 
-static int dispatch(struct connection *connection, struct message *request, struct message *reply,
+static int dispatch(struct client *client, struct message *request, struct message *reply,
 		    struct error *err)
 {
-	struct parts *parts = &connection->server->parts;
+	struct parts *parts = &client->server->parts;
 	const char *name = record_string(&request->record, "request");
 
 	if (!name)
@@ -27,7 +27,7 @@ static int dispatch(struct connection *connection, struct message *request, stru
 
 	for (size_t i = 0; daemon_services[i]; i++) {
 		const struct daemon_call call = { &parts->daemon, parts->states[i], request, reply,
-						  connection };
+						  client };
 
 		for (const struct daemon_request *known = daemon_services[i]->requests;
 		     known && known->name; known++)
@@ -42,102 +42,102 @@ static int dispatch(struct connection *connection, struct message *request, stru
 }
 
 /* Fails when the connection is of no more use. */
-static int answer_one(struct connection *connection)
+static int answer_one(struct client *client)
 {
 	scoped_message request = { 0 };
 	scoped_message reply = { 0 };
 	struct error err = { 0 };
 
-	int r = message_receive(connection->fd, &request, &err);
+	int r = message_receive(client->fd, &request, &err);
 	if (r < 0) {
 		if (r != -ECONNRESET)
-			(void)message_send_error(connection->fd, &err);
+			(void)message_send_error(client->fd, &err);
 		return r;
 	}
-	if (dispatch(connection, &request, &reply, &err) < 0)
-		return message_send_error(connection->fd, &err);
-	return message_send(connection->fd, &reply, &err);
+	if (dispatch(client, &request, &reply, &err) < 0)
+		return message_send_error(client->fd, &err);
+	return message_send(client->fd, &reply, &err);
 }
 
-static void stop_holding(struct connection *connection)
+static void stop_holding(struct client *client)
 {
-	struct server *server = connection->server;
+	struct server *server = client->server;
 	scoped_lock(&server->lock);
 
-	connection->frozen_count = 0;
-	server->holders -= connection->holds_daemon;
-	connection->holds_daemon = false;
+	client->frozen_count = 0;
+	server->holders -= client->holds_daemon;
+	client->holds_daemon = false;
 	server_review(server);
 }
 
-void connection_leave(struct connection *connection)
+void client_leave(struct client *client)
 {
-	struct daemon *daemon = &connection->server->parts.daemon;
+	struct daemon *daemon = &client->server->parts.daemon;
 
-	for (; connection->pauses > 0; connection->pauses--)
+	for (; client->pauses > 0; client->pauses--)
 		overlay_resume_host(daemon->overlay);
-	for (size_t i = 0; i < connection->frozen_count; i++)
-		store_thaw(daemon->store, connection->frozen[i]);
-	if (connection->job)
-		jobs_release(connection->server, take_ptr(connection->job));
-	stop_holding(connection);
+	for (size_t i = 0; i < client->frozen_count; i++)
+		store_thaw(daemon->store, client->frozen[i]);
+	if (client->task)
+		tasks_release(client->server, take_ptr(client->task));
+	stop_holding(client);
 }
 
-static void connection_free(struct connection *connection)
+static void client_free(struct client *client)
 {
-	struct server *server = connection->server;
+	struct server *server = client->server;
 	scoped_lock(&server->lock);
 
-	DL_DELETE(server->connections, connection);
-	(void)close(connection->fd);
-	free(connection->frozen);
-	free(connection);
+	DL_DELETE(server->clients, client);
+	(void)close(client->fd);
+	free(client->frozen);
+	free(client);
 	pthread_cond_broadcast(&server->changed);
 }
 
-static void *serve_connection(void *context)
+static void *serve_client(void *context)
 {
-	struct connection *connection = context;
+	struct client *client = context;
 
-	while (connection->holds_daemon && answer_one(connection) == 0)
+	while (client->holds_daemon && answer_one(client) == 0)
 		;
-	connection_leave(connection);
-	connection_free(connection);
+	client_leave(client);
+	client_free(client);
 	return NULL;
 }
 
 /* Takes the descriptor if it succeeds. -ECONNRESET tells the client that there is no daemon. */
 static int admit(struct server *server, int fd, struct error *err)
 {
-	scoped_free struct connection *connection = malloc(sizeof(*connection));
+	scoped_free struct client *client = malloc(sizeof(*client));
 	scoped_lock(&server->lock);
 	pthread_t thread;
 
-	if (!connection)
+	if (!client)
 		return error_no_memory(err);
 	if (server->closed)
 		return error_set(err, ECONNRESET, "the session's daemon has gone");
-	if (server->holders >= CONNECTIONS_MAX)
+	if (server->holders >= CLIENTS_MAX)
 		return error_set(err, EMFILE, "a session takes at most %d commands at once",
-				 CONNECTIONS_MAX);
+				 CLIENTS_MAX);
 
-	*connection = (struct connection){
+	*client = (struct client){
 		.server = server, .fd = fd, .holds_daemon = true, .seen_after = NEVER
 	};
-	DL_APPEND(server->connections, connection);
-	int r = pthread_create(&thread, NULL, serve_connection, connection);
+	DL_APPEND(server->clients, client);
+	int r = pthread_create(&thread, NULL, serve_client, client);
 	if (r != 0) {
-		DL_DELETE(server->connections, connection);
+		DL_DELETE(server->clients, client);
 		return error_set(err, r, "start a thread in the session's daemon: %m");
 	}
 	(void)pthread_detach(thread);
 	server->holders++;
-	connection = NULL;
+	client = NULL;
 	return 0;
 }
 
 /* Ends when the listening socket is shut down. */
-static void *accept_connections(void *context)
+static void *accept_clients(void *context)
 {
 	struct server *server = context;
 	int inside_fd = sandbox_user_namespace_fd(server->parts.daemon.sandbox);
@@ -157,11 +157,11 @@ static void *accept_connections(void *context)
 	}
 }
 
-int connections_start(struct server *server, int first_fd, struct error *err)
+int clients_start(struct server *server, int first_fd, struct error *err)
 {
 	/* Until the first client is in, one that came and went would close the daemon. */
 	server->holders = 1;
-	int r = pthread_create(&server->acceptor, NULL, accept_connections, server);
+	int r = pthread_create(&server->acceptor, NULL, accept_clients, server);
 	if (r != 0)
 		return error_set(err, r, "start a thread in the session's daemon: %m");
 
@@ -178,21 +178,21 @@ int connections_start(struct server *server, int first_fd, struct error *err)
 	return 0;
 }
 
-void connections_drain(struct server *server)
+void clients_drain(struct server *server)
 {
 	struct timespec end = timespec_from_ns(clock_ns(CLOCK_MONOTONIC) + GRACE_NS);
-	const struct connection *connection;
+	const struct client *client;
 
 	(void)pthread_join(server->acceptor, NULL);
 
 	scoped_lock(&server->lock);
-	while (server->connections &&
+	while (server->clients &&
 	       pthread_cond_clockwait(&server->changed, &server->lock, CLOCK_MONOTONIC, &end) == 0)
 		;
 
-	DL_FOREACH(server->connections, connection)
-		if (connection->frozen_count == 0) /* D3 */
-			(void)shutdown(connection->fd, SHUT_RD);
-	while (server->connections)
+	DL_FOREACH(server->clients, client)
+		if (client->frozen_count == 0) /* D3 */
+			(void)shutdown(client->fd, SHUT_RD);
+	while (server->clients)
 		pthread_cond_wait(&server->changed, &server->lock);
 }
