@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "base/path.h"
 #include "journal/loading.h"
-#include "overlay/git/layout.h"
+#include "overlay/git/host.h"
 
 static const char *const temp_directories[] = { "/tmp", "/var/tmp", "/dev/shm" };
 

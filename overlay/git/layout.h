@@ -8,8 +8,15 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
-#include "base/buffer.h"
+#define GIT_LOCK_SUFFIX ".lock"
+
+/* Of directories in refs/ and the like. Branch names seldom have more than four parts. */
+#define GIT_DEPTH_MAX 64
+
+/* Of a file that is read whole. The index of a tree of a million files has about 100 MiB. */
+#define GIT_FILE_BYTES_MAX ((size_t)512 << 20)
 
 enum git_role {
 	GIT_OTHER,     /* configuration, hooks and all else that is committed as any file is */
@@ -25,7 +32,8 @@ enum git_role {
 	GIT_REF, /* refs/ and all in it */
 	GIT_PACKED_REFS,
 	GIT_LOG,       /* logs/ and all in it */
-	GIT_OPERATION, /* a merge or rebase under way, and other state that cannot be merged */
+	GIT_OPERATION, /* a merge, rebase or bisection under way */
+	GIT_OPAQUE,    /* can be neither merged nor left out: shallow, reftable/ */
 	GIT_WORKTREE,  /* worktrees/, a directory in it, and the files that link one to its tree */
 };
 
@@ -38,18 +46,10 @@ static inline bool git_role_is_state(enum git_role role)
 	return role >= GIT_HEAD;
 }
 
+bool git_is_lock(const char *path);
+
 /* The length of a leading "worktrees/NAME/" in a path relative to a repository, or 0. */
 size_t git_worktree_prefix(const char *path);
 
 /* As git-check-ref-format(1) has it, for a whole name such as "refs/heads/main". */
 bool git_ref_name_is_valid(const char *name);
-
-/* Whether the host has a repository at this canonical path. */
-bool git_host_is_repository(const char *path);
-
-/*
- * Fills an empty buffer with the canonical path of the workspace's repository, if that lies outside
- * it: the workspace is a linked worktree or a submodule, or has a separate git directory. Only the
- * host's files are read. Returns 1 if it does, 0 if not, or -ENOMEM.
- */
-int git_outside_repository(const char *workspace, struct buffer *path);

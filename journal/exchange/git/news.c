@@ -1,0 +1,199 @@
+/* What a transfer comes to, in git's words. */
+#include <stdarg.h>
+
+#include "base/array.h"
+#include "journal/exchange/git/transfer.h"
+
+/* Of the branches and tags that the summary names. The rest are counted. */
+#define NAMED_MAX 4
+
+#define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-"
+
+__attribute__((format(printf, 2, 3))) static int add_item(struct buffer *line, const char *fmt, ...)
+{
+	scoped_free char *item = NULL;
+	va_list args;
+
+	va_start(args, fmt);
+	if (vasprintf(&item, fmt, args) < 0)
+		item = NULL;
+	va_end(args);
+	return item ? buffer_printf(line, "%s%s", line->size ? ", " : "", item) : -ENOMEM;
+}
+
+static const char *plural(size_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static const char *display_name(const struct ref *ref)
+{
+	return ref_is_head(ref) ? "a detached HEAD" : ref_short_name(ref->name);
+}
+
+static int describe_move(const struct ref *ref, struct buffer *line)
+{
+	const char *name = display_name(ref),
+		   *kind = ref_is_under(ref, REF_TAGS) ? "tag" : "branch";
+
+	if (ref_is_head(ref) && ref_symbolic(ref, VERSION_SESSION))
+		return add_item(line, "switched to %s",
+				ref_short_name(ref_symbolic(ref, VERSION_SESSION)));
+	if (ref->fate == REF_DELETED)
+		return add_item(line, "%s %s deleted", kind, name);
+	if (ref->commits > 0 && !ref_is_under(ref, REF_TAGS))
+		return add_item(line, "%zu commit%s on %s", ref->commits, plural(ref->commits),
+				name);
+	if (ref_is_head(ref))
+		return add_item(line, "switched to %s", name);
+	if (!ref->value[VERSION_BASE])
+		return add_item(line, "new %s %s", kind, name);
+	return add_item(line, "%s %s moved", kind, name);
+}
+
+static int describe_refs(const struct transfer *transfer, struct buffer *line)
+{
+	size_t named = 0, others = 0;
+	int r = 0;
+
+	for (const struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next) {
+		if (ref->fate == REF_LEFT || ref_is_head(ref))
+			continue;
+		if (named < NAMED_MAX && ref_short_name(ref->name) != ref->name) {
+			named++;
+			r = describe_move(ref, line);
+		} else if (strcmp(ref->name, "refs/stash") == 0) {
+			r = add_item(line, "stash changed");
+		} else {
+			others++;
+		}
+	}
+	if (r == 0 && others > 0)
+		r = add_item(line, "%zu %sref%s", others, named ? "more " : "", plural(others));
+	return r;
+}
+
+static int summarise(const struct transfer *transfer, struct buffer *line)
+{
+	bool staged = false;
+
+	int r = buffer_add_string(line, "") ?: describe_refs(transfer, line);
+	for (size_t i = 0; r == 0 && i < transfer->checkout_count; i++) {
+		const struct checkout *checkout = &transfer->checkouts[i];
+
+		staged |= checkout->staged;
+		if (checkout->head->fate != REF_LEFT)
+			r = describe_move(checkout->head, line);
+	}
+	return r == 0 && staged && line->size == 0 ? add_item(line, "staged changes") : r;
+}
+
+/* The name goes into a command that the user will paste, and the session chose it. */
+static int quote_for_shell(const char *word, struct buffer *quoted)
+{
+	if (word[strspn(word, SHELL_SAFE)] == '\0')
+		return buffer_add_string(quoted, word);
+
+	int r = buffer_add_string(quoted, "'");
+	for (; r == 0 && *word; word++)
+		r = *word == '\'' ? buffer_add_string(quoted, "'\\''")
+				  : buffer_add(quoted, word, 1);
+	return r ?: buffer_add_string(quoted, "'");
+}
+
+static bool is_checked_out(const struct transfer *transfer, const struct ref *ref)
+{
+	for (size_t i = 0; i < transfer->checkout_count; i++) {
+		const struct ref *head = transfer->checkouts[i].head;
+
+		if (head == ref || refs_target(&transfer->refs, head, VERSION_HOST) == ref)
+			return true;
+	}
+	return false;
+}
+
+static int advise_on_diversion(struct transfer *transfer, const struct ref *ref)
+{
+	const char *name = display_name(ref), *diversion = ref_short_name(ref->diversion);
+	scoped_buffer word = { 0 };
+
+	int r = quote_for_shell(diversion, &word)
+			?: transfer_note(transfer,
+					 "the host has work of its own on %s, so the session's "
+					 "arrives as %s",
+					 name, diversion);
+	if (r < 0 || !(ref_is_head(ref) || ref_is_under(ref, REF_BRANCHES)))
+		return r;
+
+	/* The session's files are in the working tree too, and git will not merge over them. */
+	if (is_checked_out(transfer, ref))
+		return transfer_note(transfer,
+				     "to join them: git add -A && git merge --autostash %s",
+				     word.data);
+	return transfer_note(transfer, "to join them, on %s: git merge %s", name, word.data);
+}
+
+static int advise_on_ref(struct transfer *transfer, const struct ref *ref)
+{
+	if (ref->fate == REF_DIVERTED)
+		return advise_on_diversion(transfer, ref);
+	if (ref->fate == REF_LEFT && ref_short_name(ref->name) != ref->name &&
+	    ref_is_changed(ref) && !ref->value[VERSION_SESSION] && ref->value[VERSION_HOST])
+		return transfer_note(transfer,
+				     "the session deleted %s, which stays: the host has work on it",
+				     display_name(ref));
+	return 0;
+}
+
+static int advise_on_checkout(struct transfer *transfer, const struct checkout *checkout)
+{
+	const struct ref *head = checkout->head,
+			 *branch = refs_target(&transfer->refs, head, VERSION_HOST);
+	const char *switched_to = ref_symbolic(head, VERSION_SESSION);
+
+	if (!checkout->stays)
+		return 0;
+	if (switched_to && ref_is_changed(head) && ref_differs(head, VERSION_SESSION, VERSION_HOST))
+		return transfer_note(transfer,
+				     "the session switched to %s, but the host has work of its own "
+				     "and stays where it is",
+				     ref_short_name(switched_to));
+	if (checkout->staged && head->fate == REF_LEFT && !(branch && branch->fate == REF_DIVERTED))
+		return transfer_note(transfer,
+				     "what the session staged clashes with the host's index, which "
+				     "stays: its files arrive unstaged");
+	return 0;
+}
+
+int news_report(struct transfer *transfer)
+{
+	struct git_report *report = transfer->report;
+	scoped_free char *repository = strdup(transfer->repository->root->path);
+	scoped_buffer line = { 0 };
+
+	if (!repository || summarise(transfer, &line) < 0 ||
+	    array_reserve(report->news, report->news_capacity, report->news_count + 1) < 0)
+		return -ENOMEM;
+	report->news[report->news_count++] =
+		(struct git_news){ take_ptr(repository), take_ptr(line.data) };
+
+	int r = 0;
+	for (const struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next)
+		r = advise_on_ref(transfer, ref);
+	for (size_t i = 0; r == 0 && i < transfer->checkout_count; i++)
+		r = advise_on_checkout(transfer, &transfer->checkouts[i]);
+	return r;
+}
+
+void git_report_free(struct git_report *report)
+{
+	for (size_t i = 0; i < report->news_count; i++) {
+		free(report->news[i].repository);
+		free(report->news[i].summary);
+	}
+	for (size_t i = 0; i < report->note_count; i++)
+		free(report->notes[i]);
+	free(report->news);
+	free(report->notes);
+	*report = (struct git_report){ 0 };
+}

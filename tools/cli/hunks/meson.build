@@ -1,0 +1,1 @@
+helper_sources += files('edit.c', 'menu.c', 'pick.c')
