@@ -225,7 +225,7 @@ static void serve(struct connection *connection)
 	if (inside_fd < 0)
 		gateway_refuse(gateway, &outgoing->syn);
 	else
-		relay_run(inside_fd, outside_fd, connection->cancel_fd);
+		net_relay_run(inside_fd, outside_fd, connection->cancel_fd);
 }
 
 static bool is_known(struct connections *set, const struct syn *syn)

@@ -102,9 +102,9 @@ static void serve(struct connection *connection)
 	if (dialled_fd < 0)
 		socket_abort(accepted_fd);
 	else if (published)
-		relay_run(dialled_fd, accepted_fd, connection->cancel_fd);
+		net_relay_run(dialled_fd, accepted_fd, connection->cancel_fd);
 	else
-		relay_run(accepted_fd, dialled_fd, connection->cancel_fd);
+		net_relay_run(accepted_fd, dialled_fd, connection->cancel_fd);
 }
 
 static void accept_one(struct forwards *forwards, struct forward forward, int listener_fd)

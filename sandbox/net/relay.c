@@ -181,7 +181,7 @@ static void wait_until_sent(int fd, int cancel_fd)
 	(void)wait_for(fd, POLLOUT, cancel_fd, deadline_in(DELIVERY_MS));
 }
 
-void relay_run(int inside_fd, int outside_fd, int cancel_fd)
+void net_relay_run(int inside_fd, int outside_fd, int cancel_fd)
 {
 	struct relay relay = {
 		.flows = { [INSIDE] = { inside_fd, outside_fd, { -1, -1 } },

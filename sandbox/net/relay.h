@@ -11,4 +11,4 @@ enum relay_order {
  * Takes two connected, non-blocking sockets, and returns when they are ready to be closed. The
  * thread must block SIGPIPE.
  */
-void relay_run(int inside_fd, int outside_fd, int cancel_fd);
+void net_relay_run(int inside_fd, int outside_fd, int cancel_fd);
