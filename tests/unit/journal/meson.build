@@ -1,0 +1,3 @@
+foreach name : ['escape', 'patterns', 'text']
+  unit_tests += [['journal-' + name, files('test_' + name + '.c'), exchange_dep]]
+endforeach
