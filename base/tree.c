@@ -40,11 +40,11 @@ static int visit_name(struct walk *walk, int dir_fd, const char *name, struct bu
 	return r == TREE_SKIP ? 0 : r;
 }
 
-static int visit_directory(struct walk *walk, struct buffer *path)
+static int visit_directory(struct walk *walk, struct buffer *path, bool is_top)
 {
 	scoped_fd fd = path_open(walk->top_fd, path->data, O_RDONLY | O_DIRECTORY, 0);
 	if (fd < 0)
-		return fd;
+		return fd == -ENOENT && !is_top ? 0 : fd;
 
 	scoped_dir *dir = fdopendir(fd);
 	if (!dir)
@@ -75,7 +75,7 @@ int tree_walk(int dir_fd, const char *path,
 	while (r == 0 && walk.waiting.size > 0) {
 		r = pop_path(&walk.waiting, &current);
 		if (r == 0)
-			r = visit_directory(&walk, &current);
+			r = visit_directory(&walk, &current, strcmp(current.data, path) == 0);
 	}
 	buffer_free(&walk.waiting);
 	return r;

@@ -19,7 +19,8 @@ struct tree_entry {
 
 /*
  * Visits all that lies beneath the directory `path`, a directory before what it holds. A visitor's
- * result other than 0 and TREE_SKIP ends the walk and is returned.
+ * result other than 0 and TREE_SKIP ends the walk and is returned. What vanishes meanwhile is
+ * skipped.
  */
 int tree_walk(int dir_fd, const char *path,
 	      int (*visit)(const struct tree_entry *entry, void *context), void *context);

@@ -1,1 +1,11 @@
-commit_dep = declare_dependency(dependencies: journal_dep)
+commit_needs = [journal_dep, overlay_git_dep, xxhash]
+
+commit_dep = declare_dependency(
+  dependencies: commit_needs,
+  link_with: static_library('commit',
+    files('access.c', 'arrange.c', 'attrs.c', 'commit.c', 'compile.c', 'conflict.c', 'copy.c',
+          'cursor.c', 'discard.c', 'entries.c', 'journal.c', 'judge.c', 'layout.c', 'losses.c',
+          'path_map.c', 'plan.c', 'publish.c', 'recover.c', 'repositories.c', 'script.c',
+          'settle.c', 'sides.c', 'stage.c', 'stash.c', 'transaction.c', 'trees.c', 'turn.c',
+          'undo.c'),
+    dependencies: commit_needs))

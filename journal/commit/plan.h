@@ -12,6 +12,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "journal/changes.h"
+#include "overlay/git/stamp.h"
 
 enum step_fate {
 	FATE_APPLY, /* it goes to the host */
@@ -40,6 +41,7 @@ enum conflict {
 	CONFLICT_IGNORED_TREE, /* both sides changed one ignored tree */
 	CONFLICT_OWNER,	       /* replacing it would lose its owner or group */
 	CONFLICT_HARD_LINK,    /* replacing it would part it from a name the session never saw */
+	CONFLICT_REPOSITORY,   /* set by git's rules, with their refusal; nothing resolves it */
 	CONFLICT_HIDDEN,       /* it would delete, replace or move what the session could not see */
 };
 
@@ -80,6 +82,11 @@ struct plan_file {
 	bool removed;
 };
 
+struct plan_repository {
+	char *path;
+	struct git_stamp stamp;
+};
+
 struct plan_paths {
 	char **items;
 	size_t count, capacity;
@@ -91,7 +98,9 @@ struct plan {
 	size_t step_count;
 	struct plan_file *files;
 	size_t file_count, file_capacity;
-	struct plan_paths locks, repositories;
+	struct plan_paths locks;
+	struct plan_repository *repositories;
+	size_t repository_count, repository_capacity;
 	struct step **by_record; /* by a change's index; NULL where it has no step */
 };
 
@@ -157,7 +166,8 @@ int plan_remove_file(struct plan *plan, const char *path, const struct fingerpri
 int plan_add_lock(struct plan *plan, const char *path);
 
 /*
- * Names a git repository that the commit writes to. Undo refuses once that has been worked in, and
+ * Names a git repository that the commit writes to. With the locks held it must still have the
+ * stamp `planned`. Undo refuses once that has been worked in, and
  * until then takes a rewritten index in it for a refreshed one.
  */
-int plan_add_repository(struct plan *plan, const char *path);
+int plan_add_repository(struct plan *plan, const char *path, const struct git_stamp *planned);

@@ -24,6 +24,11 @@ struct commit_session {
 	int (*amend)(void *context, uint64_t revision, const struct buffer *amendment,
 		     struct error *err);
 	int (*set_snapshot)(void *context, const char *name, uint64_t revision, struct error *err);
+
+	/* overlay_pause_host() and overlay_resume_host(); both NULL if no command can be running.
+	 */
+	int (*pause_host)(void *context, struct error *err);
+	void (*resume_host)(void *context);
 	void *context;
 };
 

@@ -186,7 +186,7 @@ static void mark_conflicts(const struct transfer *transfer)
 
 		if (step) {
 			step->fate = FATE_APPLY;
-			step->conflict = CONFLICT_BOTH_EDITED;
+			step->conflict = CONFLICT_REPOSITORY;
 			step->checked = true;
 		}
 	}
@@ -201,7 +201,7 @@ static int register_repository(const struct transfer *transfer)
 	if (transfer->options->purpose != GIT_TO_COMMIT)
 		return 0;
 	return git_stamp_take(path, &stamp, transfer->err)
-		       ?: plan_add_repository(transfer->plan, path);
+		       ?: plan_add_repository(transfer->plan, path, &stamp);
 }
 
 static bool has_changed_step(const struct transfer *transfer)

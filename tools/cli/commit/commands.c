@@ -1,5 +1,5 @@
-#include "tools/cli/cli.h"
+#include "tools/cli/commit/commands.h"
 
 const struct cli_command *const commit_commands[] = {
-	NULL,
+	&commit_command, &undo_command, &discard_command, &undiscard_command, NULL,
 };

@@ -1,0 +1,403 @@
+/* From steps to a layout: what each change takes off the host, and where its file comes from. */
+#include <string.h>
+
+#include "base/tree.h"
+#include "journal/commit/cursor.h"
+#include "journal/commit/layout.h"
+#include "journal/commit/sides.h"
+#include "journal/commit/stash.h"
+
+#define NEW_FILE_MODE 0666
+#define NEW_DIRECTORY_MODE 0777
+
+/* A record whose `after` is a file with several names, or from another name. */
+struct shared_name {
+	const struct change *change;
+	struct arrival *arrival;
+};
+
+struct arranger {
+	struct layout *layout;
+	const struct plan *plan;
+	struct cursor host;
+	mode_t umask;
+	struct shared_name *shared; /* by node, then in the list's order */
+	size_t shared_count;
+};
+
+static bool is_applied(const struct step *step)
+{
+	return step->fate == FATE_APPLY && step->change->kind != CHANGE_NONE;
+}
+
+/* ---- Departures ---- */
+
+static int add_departures(struct arranger *arranger, const struct step *step)
+{
+	const struct change *change = step->change;
+	struct departure *departure;
+	int r = 0;
+
+	if (!is_applied(step) || step->keeps_content)
+		return 0;
+	if (change->kind == CHANGE_RENAMED && step->source.mode != 0 && !step->redirect)
+		r = layout_add_departure(arranger->layout, change->from, &step->source, step->order,
+					 &departure);
+	if (r == 0 && step->host.mode != 0)
+		r = layout_add_departure(arranger->layout,
+					 step->redirect ? step->redirect : change->host_path,
+					 &step->host, step->order, &departure);
+	return r;
+}
+
+struct clearing {
+	struct layout *layout;
+	const struct change *remade; /* whose own records decide about their names */
+};
+
+static int clear_entry(const struct tree_entry *entry, void *context)
+{
+	const struct clearing *clearing = context;
+	const struct fingerprint version = fingerprint_of(&entry->st);
+	struct departure *departure = layout_departure(clearing->layout, entry->path);
+	scoped_buffer path = { 0 };
+
+	if (departure)
+		return TREE_SKIP;
+	if (clearing->remade) {
+		const char *rest = entry->path + strlen(clearing->remade->host_path);
+
+		if (buffer_printf(&path, "%s%s", clearing->remade->path, rest) < 0)
+			return -ENOMEM;
+		if (changes_find(clearing->layout->plan->changes, path.data))
+			return TREE_SKIP;
+	}
+	return layout_add_departure(clearing->layout, entry->path, &version, 0, &departure);
+}
+
+/* The session's side of a directory was chosen, so what the host has added to it goes. */
+static int clear_directory(struct arranger *arranger, const struct step *step)
+{
+	const struct change *change = step->change;
+	struct clearing clearing = { arranger->layout };
+
+	if (step->fate != FATE_APPLY || !step->overrides || !S_ISDIR(step->host.mode))
+		return 0;
+	if (!layout_departure(arranger->layout, change->host_path)) {
+		if (!change_is_remade(change))
+			return 0;
+		clearing.remade = change;
+	}
+	return tree_walk(AT_FDCWD, change->host_path, clear_entry, &clearing);
+}
+
+/* ---- Arrivals ---- */
+
+static int place(struct arranger *arranger, const char *path, const char *host_path, uint32_t type,
+		 struct arrival **ret)
+{
+	int r = layout_add_arrival(arranger->layout, path, host_path, ret);
+	if (r < 0)
+		return r;
+
+	struct arrival *arrival = *ret;
+	arrival->type = type & S_IFMT;
+	arrival->replaces =
+		arrival->host_path ? layout_departure(arranger->layout, host_path) : NULL;
+	if (arrival->replaces)
+		arrival->replaces->successor = arrival;
+	return 0;
+}
+
+/* Whether there will be no directory at the final `path`, which the host calls `host_path`. */
+static int is_missing(struct arranger *arranger, const char *path, const char *host_path)
+{
+	struct fingerprint found;
+
+	if (layout_arrival(arranger->layout, path))
+		return 0;
+
+	int r = cursor_look(&arranger->host, host_path, &found);
+	if (r < 0)
+		return r;
+	if (found.mode == 0 || layout_departure(arranger->layout, host_path))
+		return 1;
+	return S_ISDIR(found.mode) ? 0 : -ENOTDIR;
+}
+
+/* Adds the directories above a path that the host lacks. The two paths end in the same names. */
+static int place_parents(struct arranger *arranger, const char *path, const char *host_path)
+{
+	scoped_free char *dir = strdup(path);
+	scoped_free char *host_dir = strdup(host_path);
+	size_t missing = 0;
+	int r = 1;
+
+	if (!dir || !host_dir)
+		return -ENOMEM;
+	for (; r > 0; missing += r > 0) {
+		*strrchr(dir, '/') = *strrchr(host_dir, '/') = '\0';
+		r = dir[0] && host_dir[0] ? is_missing(arranger, dir, host_dir) : 0;
+	}
+	for (; r == 0 && missing > 0; missing--) {
+		struct arrival *arrival;
+
+		dir[strlen(dir)] = host_dir[strlen(host_dir)] = '/';
+		r = place(arranger, dir, host_dir, S_IFDIR, &arrival);
+		if (r == 0)
+			arrival->attrs = attrs_of_mode(NEW_DIRECTORY_MODE & ~arranger->umask);
+	}
+	return r;
+}
+
+static int compare_shared(const void *a, const void *b)
+{
+	const struct change *x = ((const struct shared_name *)a)->change;
+	const struct change *y = ((const struct shared_name *)b)->change;
+
+	if (x->after.node != y->after.node)
+		return x->after.node < y->after.node ? -1 : 1;
+	return (x->index > y->index) - (x->index < y->index);
+}
+
+static int index_shared_names(struct arranger *arranger)
+{
+	const struct change_list *changes = arranger->plan->changes;
+
+	arranger->shared = calloc(changes->count + 1, sizeof(*arranger->shared));
+	if (!arranger->shared)
+		return -ENOMEM;
+	for (size_t i = 0; i < changes->count; i++)
+		if (changes->records[i]->after.names > 1)
+			arranger->shared[arranger->shared_count++].change = changes->records[i];
+	qsort(arranger->shared, arranger->shared_count, sizeof(*arranger->shared), compare_shared);
+	return 0;
+}
+
+/* Whether the host's file at this name is, and stays, the session's. */
+static bool stays(const struct plan *plan, const struct change *change)
+{
+	const struct step *step = plan_step_of(plan, change);
+
+	return change->kind == CHANGE_NONE || (step && step->keeps_content);
+}
+
+static bool same_replacement(const struct arrival *a, const struct arrival *b)
+{
+	return a->content && b->content ? same_bytes(a->content, b->content)
+					: a->content == b->content;
+}
+
+static int take_from_host(struct arranger *arranger, struct arrival *arrival, const char *origin)
+{
+	struct departure *departure = layout_departure(arranger->layout, origin);
+
+	arrival->origin = origin;
+	arrival->way = departure && !departure->becomes ? ARRIVES_MOVED : ARRIVES_LINKED;
+	if (arrival->way == ARRIVES_LINKED)
+		return cursor_look(&arranger->host, origin, &arrival->version);
+	departure->becomes = arrival;
+	arrival->version = departure->version;
+	return 0;
+}
+
+/* Joins a new file to another of its names: one that the host keeps, or one staged before it. */
+static int join_other_name(struct arranger *arranger, struct arrival *arrival)
+{
+	const struct change *change = arrival->step->change;
+	const struct shared_name key = { change };
+	struct shared_name *const first = arranger->shared, *const end =
+								    first + arranger->shared_count;
+	struct shared_name *own =
+		bsearch(&key, first, arranger->shared_count, sizeof(key), compare_shared);
+
+	if (!own)
+		return 0;
+	own->arrival = arrival;
+
+	struct shared_name *name = own;
+	while (name > first && name[-1].change->after.node == change->after.node)
+		name--;
+	for (; name < end && name->change->after.node == change->after.node; name++) {
+		if (name == own)
+			continue;
+		if (name->arrival && name->arrival->way == ARRIVES_STAGED &&
+		    same_replacement(name->arrival, arrival)) {
+			arrival->linked_with = name->arrival;
+			return 0;
+		}
+		if (arrival->content || !stays(arranger->plan, name->change))
+			continue;
+
+		struct fingerprint found;
+		int r = cursor_look(&arranger->host, name->change->host_path, &found);
+		if (r == 0)
+			r = side_matches_host(arranger->plan->changes, &change->after,
+					      name->change->host_path, &found);
+		if (r != 0)
+			return r < 0 ? r
+				     : take_from_host(arranger, arrival, name->change->host_path);
+	}
+	return 0;
+}
+
+/* Whether the host's own file can serve: the session renamed or linked it, and no more. */
+static int is_unedited_host_file(const struct arranger *arranger, const struct step *step)
+{
+	const struct change *change = step->change;
+
+	if (!comes_from_elsewhere(change) || step->content_kind != CONTENT_SESSION ||
+	    step->redirect || !same_type(step->source.mode, change->after.mode))
+		return 0;
+	if (S_ISDIR(change->after.mode) || !change->after.stored)
+		return 1;
+	return side_matches_host(arranger->plan->changes, &change->after, source_path(change),
+				 &step->source);
+}
+
+static int on_one_volume(const char *a, const char *b)
+{
+	scoped_fd a_fd = path_open(AT_FDCWD, a, O_PATH, 0);
+	scoped_fd b_fd = path_open(AT_FDCWD, b, O_PATH, 0);
+	struct volume a_volume = { 0 }, b_volume = { 0 };
+
+	int r = a_fd < 0 ? a_fd : volume_of(a_fd, &a_volume);
+	if (r == 0)
+		r = b_fd < 0 ? b_fd : volume_of(b_fd, &b_volume);
+	return r < 0 ? r : volume_equal(a_volume, b_volume);
+}
+
+static int choose_source(struct arranger *arranger, struct arrival *arrival)
+{
+	const struct change *change = arrival->step->change;
+	scoped_buffer dir = { 0 };
+
+	int r = is_unedited_host_file(arranger, arrival->step);
+	if (r > 0)
+		r = parent_of(source_path(change), &dir) < 0
+			    ? -ENOMEM
+			    : on_one_volume(dir.data, arrival->host_dir);
+	if (r != 0)
+		return r < 0 ? r : take_from_host(arranger, arrival, source_path(change));
+	if (S_ISDIR(arrival->type))
+		return change->kind == CHANGE_RENAMED ? -EXDEV : 0;
+	return join_other_name(arranger, arrival);
+}
+
+static int retouch_to(struct arranger *arranger, const char *host_path, const struct step *step)
+{
+	struct retouch *retouch;
+	scoped_attrs wanted = { 0 };
+
+	int r = merge_attrs(arranger->plan->changes, step, &wanted);
+	if (r == 0)
+		r = layout_retouch(arranger->layout, host_path, &retouch);
+	if (r < 0)
+		return r;
+	attrs_free(&retouch->after);
+	return attrs_copy(&wanted, &retouch->after);
+}
+
+static int add_arrival(struct arranger *arranger, const struct step *step)
+{
+	const struct change *change = step->change;
+	const char *path = step->redirect ? step->redirect : change->path;
+	const char *host_path = step->redirect ? step->redirect : change->host_path;
+	struct arrival *arrival;
+
+	if (!is_applied(step) || change->kind == CHANGE_DELETED)
+		return 0;
+	if (step->keeps_content)
+		return retouch_to(arranger, host_path, step);
+
+	int r = step->redirect || step->overrides ? place_parents(arranger, path, host_path) : 0;
+	if (r == 0)
+		r = place(arranger, path, host_path, change->after.mode, &arrival);
+	if (r < 0)
+		return r;
+	arrival->step = step;
+	arrival->order = step->order;
+	arrival->mtime_ns = change->after.mtime_ns;
+	arrival->content = step->content_kind != CONTENT_SESSION ? &step->content : NULL;
+
+	r = choose_source(arranger, arrival);
+	if (r < 0 || arrival->way == ARRIVES_STAGED)
+		return r < 0 ? r : merge_attrs(arranger->plan->changes, step, &arrival->attrs);
+	arrival->carrier = NULL;
+	return arrival->way == ARRIVES_MOVED ? retouch_to(arranger, arrival->origin, step) : 0;
+}
+
+static int add_file(struct arranger *arranger, const struct plan_file *file)
+{
+	struct departure *departure;
+	struct arrival *arrival;
+	int r = 0;
+
+	if (file->host.mode != 0)
+		r = layout_add_departure(arranger->layout, file->path, &file->host, file->order,
+					 &departure);
+	if (r < 0 || file->removed)
+		return r;
+
+	r = place_parents(arranger, file->path, file->path);
+	if (r == 0)
+		r = place(arranger, file->path, file->path, S_IFREG, &arrival);
+	if (r < 0)
+		return r;
+	arrival->order = file->order;
+	arrival->content = &file->content;
+	arrival->attrs = attrs_of_mode(S_ISREG(file->host.mode) ? file->host.mode
+								: NEW_FILE_MODE & ~arranger->umask);
+	if (S_ISREG(file->host.mode) && geteuid() == 0) {
+		arrival->attrs.uid = file->host.uid;
+		arrival->attrs.gid = file->host.gid;
+	}
+	return 0;
+}
+
+static int for_each_step(struct arranger *arranger,
+			 int (*arrange)(struct arranger *arranger, const struct step *step),
+			 struct error *err)
+{
+	for (size_t i = 0; i < arranger->plan->step_count; i++) {
+		const struct step *step = &arranger->plan->steps[i];
+		int r = arrange(arranger, step);
+
+		if (r < 0)
+			return error_set(err, r, "plan '%s': %m", step->change->path);
+	}
+	return 0;
+}
+
+static int arrange_all(struct arranger *arranger, struct error *err)
+{
+	const struct plan *plan = arranger->plan;
+
+	if (index_shared_names(arranger) < 0)
+		return error_no_memory(err);
+
+	int r = for_each_step(arranger, add_departures, err);
+	if (r == 0)
+		r = for_each_step(arranger, clear_directory, err);
+	if (r == 0)
+		r = for_each_step(arranger, add_arrival, err);
+	for (size_t i = 0; r == 0 && i < plan->file_count; i++) {
+		r = add_file(arranger, &plan->files[i]);
+		if (r < 0)
+			return error_set(err, r, "plan '%s': %m", plan->files[i].path);
+	}
+	return r;
+}
+
+int layout_make(struct layout *layout, const struct plan *plan, struct error *err)
+{
+	struct arranger arranger = { layout, plan, HOST_CURSOR, umask(S_IRWXG | S_IRWXO) };
+
+	(void)umask(arranger.umask);
+	layout->plan = plan;
+
+	int r = arrange_all(&arranger, err);
+	cursor_free(&arranger.host);
+	free(arranger.shared);
+	return r < 0 ? r : layout_check_access(layout, err);
+}

@@ -1,0 +1,82 @@
+#include "journal/commit/commit.h"
+
+#include "journal/commit/compile.h"
+#include "journal/commit/repositories.h"
+#include "journal/commit/settle.h"
+#include "journal/commit/stage.h"
+#include "journal/commit/transaction.h"
+
+struct commit {
+	const struct plan *plan;
+	struct transaction *transaction;
+};
+
+static int check_repositories(void *context, struct error *err)
+{
+	return repositories_check_planned(((const struct commit *)context)->plan, err);
+}
+
+static int save_repositories(void *context, struct error *err)
+{
+	const struct commit *commit = context;
+
+	return repositories_save(commit->transaction->journal.dir_fd, commit->plan, err);
+}
+
+static uint64_t count_changes(const struct plan *plan)
+{
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < plan->step_count; i++)
+		count += plan->steps[i].change->kind != CHANGE_NONE &&
+			 plan->steps[i].fate != FATE_KEEP;
+	return count;
+}
+
+static int stage_and_publish(struct transaction *transaction, struct layout *layout,
+			     const struct progress *progress, struct error *err)
+{
+	struct commit commit = { layout->plan, transaction };
+	const struct under_locks hooks = { check_repositories, save_repositories, &commit };
+	uint32_t slots = 0;
+
+	int r = transaction_begin(transaction, err);
+	if (r == 0)
+		r = stage_layout(layout, &transaction->stashes, &slots, progress, err);
+	if (r == 0)
+		r = compile_settlements(&transaction->script, layout, err);
+	if (r == 0)
+		r = compile_ops(&transaction->script, layout, &transaction->stashes, slots, err);
+	return r < 0 ? r : transaction_publish(transaction, &hooks, progress, err);
+}
+
+int commit_rehearse(const struct plan *plan, struct error *err)
+{
+	scoped_layout layout = { 0 };
+
+	return layout_make(&layout, plan, err);
+}
+
+int commit_run(const struct commit_session *session, const struct plan *plan,
+	       const struct progress *progress, struct error *warning, struct error *err)
+{
+	scoped_transaction transaction = TRANSACTION_OF(session, TRANSACTION_COMMIT);
+	struct script *script = &transaction.script;
+	scoped_layout layout = { 0 };
+
+	script->revision = plan->changes->source.revision;
+	script->time_ns = clock_ns(CLOCK_REALTIME);
+	script->change_count = count_changes(plan);
+
+	int r = layout_make(&layout, plan, err);
+	if (r < 0)
+		return r;
+
+	/* With nothing to undo, the last commit stays the one that can be. */
+	if (script->change_count == 0 && plan->file_count == 0) {
+		r = compile_settlements(script, &layout, err);
+		return r < 0 ? r : settle(session, script, SETTLE_COMMITTED, err);
+	}
+	r = stage_and_publish(&transaction, &layout, progress, err);
+	return transaction_conclude(&transaction, r, warning, err);
+}

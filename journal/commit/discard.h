@@ -1,0 +1,30 @@
+/*
+ * discard.h - dropping some of a session's changes, and getting them back within a day.
+ *
+ * Each discard is a journal with no operations, in "discards/TIME" in the session's directory, and
+ * a snapshot that holds what it dropped. These calls need the turn.
+ */
+#pragma once
+
+#include "journal/changes.h"
+#include "journal/commit/recover.h"
+
+enum discard_way {
+	DISCARD_KEEP,
+	DISCARD_PURGE,
+};
+
+/* Drops the selected records, and counts those that were changes. */
+int discard_changes(const struct commit_session *session, const struct change_list *changes,
+		    enum discard_way way, uint64_t *ret_count, struct error *err);
+
+/* Brings back what the latest discard dropped; -ENOENT if there is none. */
+int discard_take_back(const struct commit_session *session, uint64_t *ret_count, struct error *err);
+
+/* Lets go of what was discarded at or before `time_ns`. */
+int discard_forget(const struct commit_session *session, int64_t time_ns, struct error *err);
+
+/* When the latest was made, by CLOCK_REALTIME; 0 if there is none. It needs no turn. */
+int64_t discard_latest_ns(int session_fd);
+
+#define DISCARD_KEPT_NS (INT64_C(24) * 60 * 60 * NS_PER_SECOND)

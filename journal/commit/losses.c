@@ -1,0 +1,64 @@
+/* A commit replaces a file with a new inode, where the session may have written to the old one. */
+#include "base/tree.h"
+#include "journal/commit/checker.h"
+#include "journal/commit/transaction.h"
+
+static bool can_keep_owner(const struct fingerprint *file)
+{
+	return geteuid() == 0 ||
+	       (file->uid == geteuid() && (file->gid == getegid() || group_member(file->gid)));
+}
+
+/* If not, the commit fails for that plainer reason. */
+static bool directory_is_writable(struct checker *checker, const char *path)
+{
+	return cursor_seek(&checker->host, path) == 0 &&
+	       faccessat(checker->host.dir_fd, ".", W_OK, AT_EACCESS) == 0;
+}
+
+struct link_count {
+	uint64_t ino;
+	uint32_t names;
+};
+
+static int count_link(const struct tree_entry *entry, void *context)
+{
+	struct link_count *count = context;
+
+	count->names += entry->st.st_ino == count->ino;
+	return TREE_SKIP;
+}
+
+static int has_unseen_links(const struct checker *checker, const struct change *change,
+			    const struct fingerprint *file)
+{
+	const struct change_source *source = &checker->changes->source;
+	struct node_row node;
+
+	if (file->nlink < 2 || change->before.node != change->after.node)
+		return 0;
+
+	int r = store_get_node(source->store, source->revision, change->before.node, &node);
+	if (r < 0)
+		return r;
+
+	/* A name that the last commit removed lives on in its stash, for undo. */
+	struct link_count count = { file->ino, node.covers };
+	if (file->nlink > count.names)
+		(void)tree_walk(checker->options->session_fd, LAST_COMMIT_DIR "/" HOME_STASH,
+				count_link, &count);
+	return file->nlink > count.names;
+}
+
+int judge_replacement(struct checker *checker, struct step *step,
+		      const struct fingerprint *replaced)
+{
+	const struct change *change = step->change;
+
+	if (S_ISREG(replaced->mode) && !can_keep_owner(replaced) &&
+	    directory_is_writable(checker, change->from ? change->from : change->host_path))
+		return set_conflict(step, CONFLICT_OWNER, NULL);
+
+	int r = has_unseen_links(checker, change, replaced);
+	return r > 0 ? set_conflict(step, CONFLICT_HARD_LINK, NULL) : r;
+}

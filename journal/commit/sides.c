@@ -1,0 +1,148 @@
+#include "journal/commit/sides.h"
+
+#include <string.h>
+
+#include "base/path.h"
+#include "journal/content.h"
+#include "overlay/xattrs.h"
+
+struct change_side side_of_host(const char *path, const struct fingerprint *version)
+{
+	const struct stat st = {
+		.st_ino = version->ino,
+		.st_mode = version->mode,
+		.st_nlink = version->nlink,
+		.st_uid = version->uid,
+		.st_gid = version->gid,
+		.st_size = (off_t)version->size,
+		.st_mtim = timespec_from_ns(version->mtime_ns),
+		.st_ctim = timespec_from_ns(version->ctime_ns),
+	};
+
+	return content_of_host(path, &st);
+}
+
+int side_matches_host(const struct change_list *changes, const struct change_side *side,
+		      const char *path, const struct fingerprint *version)
+{
+	if (version->mode == 0 || !same_type(side->mode, version->mode))
+		return 0;
+
+	const struct change_side host = side_of_host(path, version);
+	int r = content_equal(changes, side, &host);
+	return r == -ESTALE || r == -EACCES ? 0 : r;
+}
+
+bool comes_from_elsewhere(const struct change *change)
+{
+	return change->kind == CHANGE_RENAMED ||
+	       ((change->after.flags & NODE_HOST) && change->after.node != change->before.node);
+}
+
+static bool xattr_is_in(const struct buffer *set, const struct xattr *xattr)
+{
+	struct xattr found;
+
+	return xattrs_find(set, xattr->name, &found) && found.size == xattr->size &&
+	       memcmp(found.value, xattr->value, xattr->size) == 0;
+}
+
+static int apply_xattr_changes(const struct buffer *base, const struct buffer *session,
+			       struct buffer *host)
+{
+	struct xattr xattr, other;
+	int r = 0;
+
+	for (size_t at = 0; xattrs_next(base, &at, &xattr);)
+		if (!xattrs_find(session, xattr.name, &other))
+			(void)xattrs_remove(host, xattr.name);
+	for (size_t at = 0; r == 0 && xattrs_next(session, &at, &xattr);)
+		if (!xattr_is_in(base, &xattr))
+			r = xattrs_set(host, xattr.name, xattr.value, xattr.size);
+	return r;
+}
+
+static int merge_xattrs(const struct change_list *changes, const struct change *change,
+			struct buffer *host)
+{
+	scoped_buffer base = { 0 };
+	scoped_buffer session = { 0 };
+
+	int r = content_read_xattrs(changes, &change->after, &session);
+	if (r < 0)
+		return r;
+	r = content_read_xattrs(changes, &change->before, &base);
+	if (r == -ESTALE) /* the base's are gone, so nothing can be known to be removed */
+		r = 0;
+	return r < 0 ? r : apply_xattr_changes(&base, &session, host);
+}
+
+static int read_host_attrs(const char *path, struct attrs *ret)
+{
+	scoped_fd fd = path_open(AT_FDCWD, path, O_PATH, 0);
+
+	return fd < 0 ? fd : attrs_read(fd, ret);
+}
+
+static int attrs_over_host(const struct change_list *changes, const struct change *change,
+			   const char *path, struct attrs *ret)
+{
+	int r = read_host_attrs(path, ret);
+
+	if (change->differs & DIFFERS_MODE)
+		ret->mode = change->after.mode & PERMISSION_BITS;
+	if (change->differs & DIFFERS_OWNER) {
+		ret->uid = change->after.uid;
+		ret->gid = change->after.gid;
+	}
+	if (r == 0 && (change->differs & DIFFERS_XATTRS))
+		r = merge_xattrs(changes, change, &ret->xattrs);
+	return r;
+}
+
+/* For a host file under a new name, which has no `before` of its own to differ from. */
+static int attrs_over_origin(const struct change_list *changes, const struct change *change,
+			     struct attrs *ret)
+{
+	const struct change_side *after = &change->after;
+
+	int r = read_host_attrs(after->origin, ret);
+	if (after->flags & NODE_OWNS_MODE)
+		ret->mode = after->mode & PERMISSION_BITS;
+	if (after->flags & NODE_OWNS_OWNER) {
+		ret->uid = after->uid;
+		ret->gid = after->gid;
+	}
+	if (r < 0 || !after->xattrs_stored)
+		return r;
+	buffer_truncate(&ret->xattrs, 0);
+	return content_read_xattrs(changes, after, &ret->xattrs);
+}
+
+static int attrs_of_session(const struct change_list *changes, const struct change_side *after,
+			    struct attrs *ret)
+{
+	*ret = attrs_of_mode(after->mode);
+	ret->has_xattrs = true;
+	if (after->flags & NODE_OWNS_OWNER) {
+		ret->uid = after->uid;
+		ret->gid = after->gid;
+	}
+	return after->xattrs_stored ? content_read_xattrs(changes, after, &ret->xattrs) : 0;
+}
+
+int merge_attrs(const struct change_list *changes, const struct step *step, struct attrs *ret)
+{
+	const struct change *change = step->change;
+	const uint32_t mode = change->after.mode;
+
+	if (step->redirect)
+		return attrs_of_session(changes, &change->after, ret);
+	if (change->kind == CHANGE_RENAMED && same_type(step->source.mode, mode))
+		return attrs_over_host(changes, change, change->from, ret);
+	if (comes_from_elsewhere(change) && same_type(step->source.mode, mode))
+		return attrs_over_origin(changes, change, ret);
+	if (same_type(change->before.mode, mode) && same_type(step->host.mode, mode))
+		return attrs_over_host(changes, change, change->host_path, ret);
+	return attrs_of_session(changes, &change->after, ret);
+}

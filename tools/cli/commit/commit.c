@@ -1,0 +1,304 @@
+#include "journal/commit/commit.h"
+
+#include <string.h>
+
+#include "base/array.h"
+#include "journal/commit/conflict.h"
+#include "journal/commit/discard.h"
+#include "journal/exchange/merge.h"
+#include "journal/shown.h"
+#include "tools/cli/changes/render.h"
+#include "tools/cli/commit/bar.h"
+#include "tools/cli/commit/commands.h"
+#include "tools/cli/commit/common.h"
+#include "tools/cli/commit/report.h"
+#include "tools/cli/hunks/pick.h"
+#include "tools/cli/output.h"
+#include "tools/cli/select.h"
+
+_Static_assert((int)CHECK_MERGE_CLEAN == (int)MERGE_CLEAN &&
+		       (int)CHECK_MERGE_OVERLAPS == (int)MERGE_OVERLAPS &&
+		       (int)CHECK_MERGE_BINARY == (int)MERGE_BINARY,
+	       "plan_check() reads the result of merge_text()");
+
+struct commit_options {
+	bool patch, dry_run, outside, skip_ignored, latest, allow_risky;
+	struct cli_list excludes;
+	const char *expect, *on_conflict;
+};
+
+struct job {
+	const struct cli_args *args;
+	const struct commit_options *options;
+	enum resolution resolution;
+	uint64_t expected; /* a revision, or 0 */
+	struct session *session;
+	struct hold hold;
+	struct review review;
+	struct plan *plan;
+	struct git_report git;
+};
+
+static struct commit_report report_of(const struct job *job)
+{
+	return (struct commit_report){ job->args, &job->review, job->plan, &job->git,
+				       job->options->dry_run };
+}
+
+static int parse_resolution(const char *word, enum resolution *ret, struct error *err)
+{
+	static const char *const words[] = {
+		[RESOLVE_STOP] = "stop",
+		[RESOLVE_MARKERS] = "markers",
+		[RESOLVE_SESSION] = "session",
+		[RESOLVE_HOST] = "host",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		if (strcmp(word, words[i]) == 0) {
+			*ret = (enum resolution)i;
+			return 0;
+		}
+	}
+	return cli_usage_error(err, "--on-conflict takes stop, markers, session or host, not '%s'",
+			       word);
+}
+
+static int parse_revision(const char *text, uint64_t *ret, struct error *err)
+{
+	errno = 0;
+	*ret = text[strspn(text, "0123456789")] == '\0' ? strtoull(text, NULL, 10) : 0;
+	if (*ret != 0 && errno == 0)
+		return 0;
+	err->hint = "'scratchfs status --json' gives the revision";
+	return cli_usage_error(err, "--expect takes a revision number, not '%s'", text);
+}
+
+static int parse_options(struct job *job, struct error *err)
+{
+	const struct commit_options *options = job->options;
+
+	if (options->expect && options->latest)
+		return cli_usage_error(err, "--expect and --latest cannot be used together");
+	if (options->patch && job->args->json)
+		return cli_usage_error(err, "--patch and --json cannot be used together");
+	if (options->expect && parse_revision(options->expect, &job->expected, err) < 0)
+		return error_result(err);
+	return options->on_conflict ? parse_resolution(options->on_conflict, &job->resolution, err)
+				    : 0;
+}
+
+/* -n and -p show what they go on to use, so they need no earlier look. */
+static int check_expectation(struct job *job, struct error *err)
+{
+	const struct commit_options *options = job->options;
+	const struct review *review = &job->review;
+	const int session_fd = job->session->dir_fd;
+
+	if (!job->expected && review->layer->commands_running && !options->latest &&
+	    !options->dry_run && !options->patch && changes_count_chosen(review->list) > 0 &&
+	    shown_last(session_fd, &job->expected) < 0) {
+		err->hint =
+			"look with 'scratchfs status' or 'scratchfs diff' first, or add --latest";
+		error_format(err, ESTALE, "'%s' is running, and its changes have not been shown",
+			     job->session->name);
+		return cli_fail(err, STATUS_FAILED, "unreviewed");
+	}
+	if (!job->expected)
+		return 0;
+
+	int r = shown_expect(session_fd, job->expected, review->list, review->selection, err);
+	return r < 0 ? cli_fail(err, STATUS_FAILED, "unreviewed") : 0;
+}
+
+static int make_plan(struct job *job, struct error *err)
+{
+	const struct commit_options *options = job->options;
+	const struct selection_options selection = {
+		.excludes = options->excludes.items,
+		.exclude_count = options->excludes.count,
+		.scope = options->outside ? SCOPE_OUTSIDE : SCOPE_WORKSPACE,
+		.skip_ignored = options->skip_ignored,
+		.closure = SELECT_PREREQUISITES,
+	};
+
+	if (review_open(job->session, SESSION_WRITE, &job->review, err) < 0 ||
+	    review_select(&job->review, job->args, &selection, err) < 0 ||
+	    check_expectation(job, err) < 0 ||
+	    plan_new(job->review.list, PLAN_SELECTED, &job->plan, err) < 0)
+		return error_result(err);
+	if (!options->patch)
+		return 0;
+
+	hold_yield_turn(&job->hold);
+	int r = pick_hunks(job->plan, err);
+	return r < 0 ? r : hold_regain_turn(&job->hold, err);
+}
+
+static size_t count_needing_consent(const struct job *job)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; !job->options->allow_risky && i < job->plan->step_count; i++)
+		count += step_needs_consent(&job->plan->steps[i]);
+	return count;
+}
+
+/* Gives 1 if the risky changes may go, which the layer's frozen revision keeps as they were shown.
+ */
+static int ask_consent(struct job *job, struct error *err)
+{
+	const struct commit_report report = report_of(job);
+	const size_t count = count_needing_consent(job);
+
+	if (count == 0 || job->args->json)
+		return count == 0;
+	report_risks(&report);
+	if (job->options->dry_run || !cli_can_prompt())
+		return 0;
+
+	hold_yield_turn(&job->hold);
+	int answer = cli_prompt("yn", 'n', "Commit %s too? [y/N] ", count == 1 ? "it" : "them");
+	int r = hold_regain_turn(&job->hold, err);
+	return r < 0 ? r : answer == 'y';
+}
+
+static int refuse_risks(const struct job *job, struct error *err)
+{
+	const struct commit_report report = report_of(job);
+	const size_t count = count_needing_consent(job);
+
+	err->hint =
+		"name such a path to commit it, leave it out with --exclude, or add --allow-risky";
+	error_format(err, EPERM,
+		     "%zu risky change%s could run code on the host; nothing was committed", count,
+		     plural(count));
+	return report_refusal(&report, STATUS_FAILED, "risky", err);
+}
+
+static int refuse_conflicts(const struct job *job, struct error *err)
+{
+	const struct commit_report report = report_of(job);
+	const size_t count = count_conflicts(job->plan);
+
+	if (job->git.refusal.code) {
+		*err = job->git.refusal;
+	} else {
+		err->hint = job->resolution == RESOLVE_STOP
+				    ? "choose with 'scratchfs commit PATH --on-conflict "
+				      "markers|session|host', or leave it out with --exclude"
+				    : "these cannot be resolved in that way; use '--on-conflict "
+				      "host', or leave them out with --exclude";
+		error_format(err, ESTALE, "%zu conflict%s with the host; nothing was committed",
+			     count, plural(count));
+	}
+	return report_refusal(&report, STATUS_CONFLICT, "conflict", err);
+}
+
+static int check_host(struct job *job, struct error *err)
+{
+	const struct session *session = job->session;
+	const struct git_options git = { session->name, session->dir_fd, GIT_TO_COMMIT };
+	const struct check_options check = { merge_text, job->resolution, session->dir_fd };
+
+	int r = git_adjust_plan(job->plan, &git, &job->git, err);
+	return r < 0 ? r : plan_check(job->plan, &check, err);
+}
+
+static int carry_out(const struct job *job, struct error *err)
+{
+	const struct commit_session target = layer_commit_session(job->review.layer);
+	const struct progress progress = bar_start(job->args->quiet);
+	const size_t count = count_settled(job->plan);
+	struct error warning = { 0 };
+
+	int r = commit_run(&target, job->plan, &progress, &warning, err);
+	bar_finish();
+	print_warning(&warning);
+	if (r < 0)
+		return r;
+
+	if (count > 0)
+		audit_changes(job->session, AUDIT_COMMIT, count);
+	shown_forget(job->session->dir_fd, job->review.list);
+	if (discard_forget(&target, clock_ns(CLOCK_REALTIME) - DISCARD_KEPT_NS, &warning) < 0)
+		print_warning(&warning);
+	return 0;
+}
+
+static int run_job(struct job *job, struct error *err)
+{
+	if (parse_options(job, err) < 0 ||
+	    cli_open_session(job->args, SESSION_WRITE, &job->session, err) < 0 ||
+	    hold_take(&job->hold, job->session, err) < 0 || make_plan(job, err) < 0)
+		return error_result(err);
+	if (job->options->dry_run)
+		review_record_shown(&job->review);
+
+	const int consent = ask_consent(job, err);
+	if (consent < 0 || check_host(job, err) < 0)
+		return error_result(err);
+	if (job->git.refusal.code || count_conflicts(job->plan) > 0)
+		return refuse_conflicts(job, err);
+	if (!consent)
+		return refuse_risks(job, err);
+
+	int r = job->options->dry_run ? commit_rehearse(job->plan, err) : carry_out(job, err);
+	if (r < 0)
+		return r == -ESTALE ? cli_fail(err, STATUS_CONFLICT, "conflict") : r;
+
+	const struct commit_report report = report_of(job);
+	report_success(&report);
+	return STATUS_DONE;
+}
+
+static int run_commit(const struct cli_args *args, struct error *err)
+{
+	struct job job = { .args = args, .options = args->options, .hold = NO_HOLD };
+	int r = run_job(&job, err);
+
+	git_report_free(&job.git);
+	plan_free(job.plan);
+	review_close(&job.review);
+	hold_release(&job.hold);
+	session_close(job.session);
+	return r;
+}
+
+#define OPTION(member) offsetof(struct commit_options, member)
+
+static const struct cli_flag commit_flags[] = {
+	{ "patch", 'p', CLI_BOOL, OPTION(patch), NULL, "Choose hunk by hunk" },
+	{ "dry-run", 'n', CLI_BOOL, OPTION(dry_run), NULL, "List the plan, and change nothing" },
+	{ "outside", 0, CLI_BOOL, OPTION(outside), NULL, "Take in changes outside the workspace" },
+	{ "exclude", 0, CLI_LIST, OPTION(excludes), "GLOB", "Leave these paths in the session" },
+	{ "skip-ignored", 0, CLI_BOOL, OPTION(skip_ignored), NULL,
+	  "Leave what git ignores in the session" },
+	{ "expect", 0, CLI_STRING, OPTION(expect), "REVISION",
+	  "Refuse if the changes differ from that revision's" },
+	{ "latest", 0, CLI_BOOL, OPTION(latest), NULL,
+	  "Take a running session's changes, shown or not" },
+	{ "allow-risky", 0, CLI_BOOL, OPTION(allow_risky), NULL,
+	  "Commit git hooks, git commands and setuid bits" },
+	{ "on-conflict", 0, CLI_STRING, OPTION(on_conflict), "HOW",
+	  "stop (the default), markers, session or host" },
+	{ 0 },
+};
+
+const struct cli_command commit_command = {
+	.name = "commit",
+	.operands = "[PATH...]",
+	.operands_max = CLI_UNLIMITED,
+	.summary = "Apply a session's changes to the host",
+	.description =
+		"All of the chosen changes are applied, or none. Text that both sides edited is\n"
+		"merged; any other conflict stops the commit with status 3. What is not committed\n"
+		"stays in the session, and 'scratchfs undo' takes the commit back.\n",
+	.examples = "scratchfs commit\n"
+		    "scratchfs commit -p src\n"
+		    "scratchfs commit --skip-ignored --exclude '*.log'\n"
+		    "scratchfs commit README.md --on-conflict markers\n",
+	.flags = commit_flags,
+	.options_size = sizeof(struct commit_options),
+	.run = run_commit,
+};

@@ -1,0 +1,209 @@
+#include "journal/commit/discard.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "journal/shown.h"
+#include "tools/cli/changes/render.h"
+#include "tools/cli/commit/commands.h"
+#include "tools/cli/commit/common.h"
+#include "tools/cli/json.h"
+#include "tools/cli/output.h"
+#include "tools/cli/select.h"
+
+#define WHOLE_SESSION UINT64_MAX /* as a count of changes */
+
+struct discard_options {
+	bool purge;
+};
+
+static int succeed(const struct cli_args *args, const struct session *session, const char *verb,
+		   uint64_t count, const char *remark)
+{
+	if (args->json) {
+		json_t *report = session_json(session);
+
+		json_object_set_new(report, "action", json_string(verb));
+		json_object_set_new(report, "whole_session", json_boolean(count == WHOLE_SESSION));
+		if (count != WHOLE_SESSION)
+			json_object_set_new(report, "count", json_integer((json_int_t)count));
+		cli_json_print(report);
+	} else if (count == WHOLE_SESSION) {
+		cli_say("%s: %s the session%s", session->name, verb, remark);
+	} else {
+		cli_say("%s: %s %" PRIu64 " change%s%s", session->name, verb, count, plural(count),
+			remark);
+	}
+	return STATUS_DONE;
+}
+
+static bool is_called(const struct session *session, const char *name)
+{
+	return !name || strcmp(session->name, name) == 0 || strcmp(session->id, name) == 0;
+}
+
+/* Replaces *latest with the shelf's session that -s allows and that has a later discard. */
+static int find_latest(const struct cli_args *args, enum session_shelf shelf,
+		       struct session **latest, int64_t *latest_ns, struct error *err)
+{
+	scoped_free char *workspace = NULL;
+	scoped_session_list list = { 0 };
+
+	if ((!args->session && cli_workspace(args, &workspace, err) < 0) ||
+	    session_list(shelf, workspace, &list, err) < 0)
+		return error_result(err);
+
+	for (size_t i = 0; i < list.count; i++) {
+		const struct session *session = list.items[i];
+		const int64_t time_ns = shelf == SESSIONS_DISCARDED
+						? session->discarded_ns
+						: discard_latest_ns(session->dir_fd);
+
+		if (time_ns <= *latest_ns || !is_called(session, args->session))
+			continue;
+		session_close(*latest);
+		*latest = take_ptr(list.items[i]);
+		*latest_ns = time_ns;
+	}
+	return 0;
+}
+
+/* ---- discard ---- */
+
+static int discard_paths(const struct cli_args *args, struct session *session, uint64_t *ret_count,
+			 struct error *err)
+{
+	const struct discard_options *options = args->options;
+	const struct selection_options selection = { .closure = SELECT_DEPENDENTS };
+	scoped_hold hold = NO_HOLD;
+	scoped_review review = { 0 };
+
+	if (hold_take(&hold, session, err) < 0 ||
+	    review_open(session, SESSION_WRITE, &review, err) < 0 ||
+	    review_select(&review, args, &selection, err) < 0)
+		return error_result(err);
+
+	const struct commit_session target = layer_commit_session(review.layer);
+	if (discard_forget(&target, clock_ns(CLOCK_REALTIME) - DISCARD_KEPT_NS, err) < 0 ||
+	    discard_changes(&target, review.list, options->purge ? DISCARD_PURGE : DISCARD_KEEP,
+			    ret_count, err) < 0)
+		return error_result(err);
+	audit_changes(session, AUDIT_DISCARD, *ret_count);
+	shown_forget(session->dir_fd, review.list);
+	return 0;
+}
+
+static int discard_session(struct session *session, struct error *err)
+{
+	const struct audit_event event = { AUDIT_DISCARD, session->workspace, "the whole session" };
+	struct error warning = { 0 };
+
+	int r = session_discard(session, err);
+	if (r == 0 && audit_note(session->dir_fd, &event, &warning) < 0)
+		print_warning(&warning);
+	return r;
+}
+
+/* --purge also takes a session that has been discarded already, if -s names it. */
+static int open_victim(const struct cli_args *args, struct session **ret, struct error *err)
+{
+	const struct discard_options *options = args->options;
+	struct error ignored = { 0 };
+	int64_t time_ns = 0;
+
+	int r = cli_open_session(args, SESSION_WRITE, ret, err);
+	if (r != -ENOENT || !options->purge || !args->session || args->operand_count > 0)
+		return r;
+	if (find_latest(args, SESSIONS_DISCARDED, ret, &time_ns, &ignored) < 0 || !*ret)
+		return r;
+	*err = (struct error){ 0 };
+	return 0;
+}
+
+static int run_discard(const struct cli_args *args, struct error *err)
+{
+	const struct discard_options *options = args->options;
+	scoped_session *session = NULL;
+	uint64_t count = WHOLE_SESSION;
+
+	int r = open_victim(args, &session, err);
+	if (r < 0)
+		return r;
+	if (args->operand_count > 0)
+		r = discard_paths(args, session, &count, err);
+	else
+		r = options->purge ? session_purge(session, err) : discard_session(session, err);
+	if (r < 0)
+		return r;
+	if (options->purge)
+		return succeed(args, session, "purged", count, "");
+	return succeed(args, session, "discarded", count,
+		       "; 'scratchfs undiscard' takes that back within a day");
+}
+
+const struct cli_command discard_command = {
+	.name = "discard",
+	.operands = "[PATH...]",
+	.operands_max = CLI_UNLIMITED,
+	.summary = "Drop a session, or its changes to some paths",
+	.description =
+		"With no path, the session's commands are ended and its name is freed. The host\n"
+		"is never touched. 'scratchfs undiscard' takes a discard back within a day.\n",
+	.examples = "scratchfs discard\n"
+		    "scratchfs discard package-lock.json 'docs/*.tmp'\n"
+		    "scratchfs discard -s upgrade --purge\n",
+	.flags =
+		(const struct cli_flag[]){
+			{ "purge", 0, CLI_BOOL, offsetof(struct discard_options, purge), NULL,
+			  "Delete at once, with no way back" },
+			{ 0 },
+		},
+	.options_size = sizeof(struct discard_options),
+	.run = run_discard,
+};
+
+/* ---- undiscard ---- */
+
+static int undiscard_paths(struct session *session, uint64_t *ret_count, struct error *err)
+{
+	scoped_hold hold = NO_HOLD;
+	scoped_layer *layer = NULL;
+
+	if (hold_take(&hold, session, err) < 0 ||
+	    layer_open(session, SESSION_WRITE, &layer, err) < 0)
+		return error_result(err);
+
+	const struct commit_session target = layer_commit_session(layer);
+	return discard_take_back(&target, ret_count, err);
+}
+
+static int run_undiscard(const struct cli_args *args, struct error *err)
+{
+	scoped_session *session = NULL;
+	uint64_t count = WHOLE_SESSION;
+	int64_t time_ns = 0;
+
+	if (cli_recover(err) < 0 || find_latest(args, SESSIONS_LIVE, &session, &time_ns, err) < 0 ||
+	    find_latest(args, SESSIONS_DISCARDED, &session, &time_ns, err) < 0)
+		return error_result(err);
+	if (!session) {
+		err->hint = "a discard can be taken back for a day, unless it had --purge";
+		return error_set(err, ENOENT, "there is no discard to take back");
+	}
+
+	int r = session->discarded_ns ? session_undiscard(session, err)
+				      : undiscard_paths(session, &count, err);
+	return r < 0 ? r : succeed(args, session, "restored", count, "");
+}
+
+const struct cli_command undiscard_command = {
+	.name = "undiscard",
+	.summary = "Bring back what was last discarded",
+	.description =
+		"It takes the workspace's latest discard, of a session or of paths. Run it again\n"
+		"for the one before. A path that the session has changed since keeps that "
+		"change.\n",
+	.examples = "scratchfs undiscard\n"
+		    "scratchfs undiscard -s upgrade\n",
+	.run = run_undiscard,
+};

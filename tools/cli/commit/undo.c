@@ -1,0 +1,119 @@
+#include "journal/commit/undo.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "tools/cli/changes/render.h"
+#include "tools/cli/commit/bar.h"
+#include "tools/cli/commit/commands.h"
+#include "tools/cli/commit/common.h"
+#include "tools/cli/json.h"
+#include "tools/cli/output.h"
+#include "tools/cli/select.h"
+
+static int open_latest_committer(const struct cli_args *args, struct session **ret,
+				 struct error *err)
+{
+	scoped_free char *workspace = NULL;
+	scoped_session_list list = { 0 };
+	struct session **latest = NULL;
+	int64_t latest_ns = 0;
+
+	if (cli_recover(err) < 0 || cli_workspace(args, &workspace, err) < 0 ||
+	    session_list(SESSIONS_LIVE, workspace, &list, err) < 0)
+		return error_result(err);
+
+	for (size_t i = 0; i < list.count; i++) {
+		const int64_t time_ns = undo_last_commit_ns(list.items[i]->dir_fd);
+
+		if (time_ns > latest_ns) {
+			latest = &list.items[i];
+			latest_ns = time_ns;
+		}
+	}
+	if (!latest) {
+		err->hint = "a discarded session's commit needs 'scratchfs undiscard' first";
+		return error_set(err, ENOENT, "there is no commit to undo in '%s'", workspace);
+	}
+	*ret = take_ptr(*latest);
+	return 0;
+}
+
+static int refuse(const struct cli_args *args, const struct session *session,
+		  const struct buffer *edited, struct error *err)
+{
+	json_t *conflicts = json_array();
+
+	for (size_t at = 0; at < edited->size; at += strlen(edited->data + at) + 1) {
+		json_t *object = json_object();
+
+		cli_json_set_path(object, "path", edited->data + at);
+		json_array_append_new(conflicts, object);
+		if (!args->json)
+			cli_print(stderr, "edited: %s\n", edited->data + at);
+	}
+	if (!args->json) {
+		json_decref(conflicts);
+		return cli_fail(err, STATUS_CONFLICT, "conflict");
+	}
+
+	json_t *report = session_json(session);
+	json_object_set_new(report, "conflicts", conflicts);
+	cli_json_set_error(report, "conflict", err);
+	cli_json_print(report);
+	return STATUS_CONFLICT;
+}
+
+static int succeed(const struct cli_args *args, const struct session *session, uint64_t count)
+{
+	audit_changes(session, AUDIT_UNDO, count);
+	if (args->json) {
+		json_t *report = session_json(session);
+
+		json_object_set_new(report, "undone", json_integer((json_int_t)count));
+		cli_json_print(report);
+	} else {
+		cli_say("%s: took %" PRIu64 " change%s off the host and back into the session",
+			session->name, count, plural(count));
+	}
+	return STATUS_DONE;
+}
+
+static int run_undo(const struct cli_args *args, struct error *err)
+{
+	scoped_session *session = NULL;
+	scoped_hold hold = NO_HOLD;
+	scoped_layer *layer = NULL;
+	struct undo_report report = { 0 };
+
+	int r = args->session ? cli_open_session(args, SESSION_WRITE, &session, err)
+			      : open_latest_committer(args, &session, err);
+	if (r < 0 || hold_take(&hold, session, err) < 0 ||
+	    layer_open(session, SESSION_WRITE, &layer, err) < 0)
+		return error_result(err);
+
+	const struct commit_session target = layer_commit_session(layer);
+	const struct progress progress = bar_start(args->quiet);
+	r = undo_run(&target, layer->store, &progress, &report, err);
+	bar_finish();
+	print_warning(&report.warning);
+
+	if (r == 0)
+		r = succeed(args, session, report.change_count);
+	else if (r == -ESTALE)
+		r = refuse(args, session, &report.edited, err);
+	buffer_free(&report.edited);
+	return r;
+}
+
+const struct cli_command undo_command = {
+	.name = "undo",
+	.summary = "Take the last commit back off the host",
+	.description =
+		"The host gets back the files that the commit replaced or removed, and the\n"
+		"changes return to the session. If any of those paths has been edited since,\n"
+		"nothing is changed and the status is 3.\n",
+	.examples = "scratchfs undo\n"
+		    "scratchfs undo -s upgrade\n",
+	.run = run_undo,
+};
