@@ -14,6 +14,9 @@
 
 #define LINK_NAME "eth0"
 
+/* Every kernel has it. Where the default paces its packets, as BBR does, that halves the speed. */
+#define CONGESTION "reno"
+
 enum {
 	CARRIER_WAIT_MS = 2000,
 
@@ -79,11 +82,11 @@ static int route_family(int session_fd, int gateway_fd, const struct net_address
 {
 	int family = address_family(session);
 	const struct netlink_route all_is_local = { family, RT_TABLE_LOCAL, RTN_LOCAL,
-						    .index = LOOPBACK_INDEX },
-				   back = { family, RT_TABLE_LOCAL, RTN_UNICAST, session,
-					    .index = LINK_GATEWAY_INDEX },
-				   out = { family, RT_TABLE_MAIN, RTN_UNICAST,
-					   NULL,   gateway,	  LINK_SESSION_INDEX };
+						    .index = LOOPBACK_INDEX };
+	const struct netlink_route back = { family, RT_TABLE_LOCAL,	RTN_UNICAST, session,
+					    NULL,   LINK_GATEWAY_INDEX, CONGESTION };
+	const struct netlink_route out = { family,  RT_TABLE_MAIN,	RTN_UNICAST, NULL,
+					   gateway, LINK_SESSION_INDEX, CONGESTION };
 
 	int r = add_gateway_rules(gateway_fd, family);
 	if (r == 0)

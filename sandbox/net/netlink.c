@@ -123,6 +123,12 @@ int netlink_add_route(int fd, const struct netlink_route *route)
 		header->rtm_flags = RTNH_F_ONLINK;
 		put_address(&message, RTA_GATEWAY, route->via);
 	}
+	if (route->congestion) {
+		struct nlattr *metrics = mnl_attr_nest_start(&message.header, RTA_METRICS);
+
+		mnl_attr_put_strz(&message.header, RTAX_CC_ALGO, route->congestion);
+		mnl_attr_nest_end(&message.header, metrics);
+	}
 	return submit(fd, &message);
 }
 

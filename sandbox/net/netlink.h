@@ -27,6 +27,7 @@ struct netlink_route {
 	uint8_t table, type;		    /* RT_TABLE_* and RTN_* */
 	const struct net_address *to, *via; /* NULL for everywhere, and for directly */
 	int index;
+	const char *congestion; /* TCP's algorithm, or NULL */
 };
 
 int netlink_add_route(int fd, const struct netlink_route *route);

@@ -171,7 +171,7 @@ class Box:
 
     def _stop_sessions(self):
         """A daemon that ends in good order is checked for leaks; one that is killed is not."""
-        with contextlib.suppress(AssertionError, OSError, subprocess.TimeoutExpired):
+        with contextlib.suppress(AssertionError, OSError, ValueError, subprocess.TimeoutExpired):
             for session in self.json("list", "--all", cwd=self.top, timeout=10)["sessions"]:
                 if session["state"] == "running":
                     self.cli("stop", "-s", session["name"], cwd=self.top, timeout=20)
