@@ -1,0 +1,1 @@
+unit_tests += [['session-record', files('test_record.c'), session_dep]]

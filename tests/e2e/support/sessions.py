@@ -1,0 +1,37 @@
+"""Looking at sessions, and keeping a command running in one."""
+
+from .wait import wait_for
+
+
+def names(box, *flags):
+    """The workspace's sessions, the latest first."""
+    return [session["name"] for session in box.json("list", *flags)["sessions"]]
+
+
+def daemon_pid(box, name="s"):
+    return box.json("list", "-s", name)["sessions"][0]["pid"]
+
+
+def stored(box):
+    """Every session's directory in the store, finished or not, as "SHELF/NAME"."""
+    return sorted(str(path.relative_to(box.store)) for path in box.store.glob("*/*"))
+
+
+def settle(box):
+    """Waits until no process of the box's is left, daemons that are ending included."""
+    wait_for(lambda: not box.pids(), "every process to end")
+
+
+def hold(box, *flags, first=":", then=":"):
+    """Runs the script `first`, and returns the `run`, which waits for release() to run `then`."""
+    process = box.spawn("run", "-q", *flags, "--", "bash", "-ec",
+                        f"{first}; echo ready; read line; {then}")
+    assert process.stdout.readline() == "ready\n", process.stderr.read()
+    return process
+
+
+def release(process):
+    """Lets a held command finish, and returns the rest of its stdout."""
+    out, err = process.communicate("\n", timeout=60)
+    assert process.returncode == 0, err
+    return out
