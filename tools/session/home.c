@@ -16,7 +16,8 @@ static const char *absolute_variable(const char *name)
 	return value && value[0] == '/' ? value : NULL;
 }
 
-int session_home_path(char **ret, struct error *err)
+/* NULL on failure. */
+static char *home_path(struct error *err)
 {
 	const char *state = absolute_variable("XDG_STATE_HOME");
 	const char *base = state ? state : absolute_variable("HOME");
@@ -29,12 +30,20 @@ int session_home_path(char **ret, struct error *err)
 	}
 	if (!base || base[0] != '/') {
 		err->hint = ELSEWHERE_HINT;
-		return error_set(err, EINVAL, "there is no home directory to keep sessions in");
+		error_format(err, EINVAL, "there is no home directory to keep sessions in");
+		return NULL;
 	}
-	if (asprintf(&path, "%s%s/scratchfs", base, state ? "" : "/.local/state") < 0)
-		return error_no_memory(err);
-	*ret = path;
-	return 0;
+	if (asprintf(&path, "%s%s/scratchfs", base, state ? "" : "/.local/state") < 0) {
+		(void)error_no_memory(err);
+		return NULL;
+	}
+	return path;
+}
+
+int session_home_path(char **ret, struct error *err)
+{
+	*ret = home_path(err);
+	return *ret ? 0 : error_result(err);
 }
 
 static int make_with_parents(char *path, struct error *err)
@@ -106,13 +115,12 @@ static int make_shelves(int home_fd, const char *path, struct error *err)
 
 int home_open(enum home_absence absence, int *ret_fd, struct error *err)
 {
-	scoped_free char *path = NULL;
+	scoped_free char *path = home_path(err);
 	scoped_fd fd = -1;
+	int r = 0;
 
-	int r = session_home_path(&path, err);
-	if (r < 0)
-		return r;
-
+	if (!path)
+		return error_result(err);
 	if (access(path, F_OK) < 0 && errno == ENOENT) {
 		if (absence == HOME_MAY_BE_ABSENT) {
 			*ret_fd = -1;

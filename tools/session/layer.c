@@ -121,14 +121,33 @@ static int set_snapshot_for_commit(void *layer, const char *name, uint64_t revis
 	return layer_set_snapshot(layer, name, revision, err);
 }
 
+static int pause_host(void *context, struct error *err)
+{
+	const struct layer *layer = context;
+
+	return session_call(layer->session, "pause", NULL, NULL, err);
+}
+
+/* If this fails, the connection is lost, which ends the pause too. */
+static void resume_host(void *context)
+{
+	const struct layer *layer = context;
+
+	(void)session_call(layer->session, "resume", NULL, NULL, &(struct error){ 0 });
+}
+
 struct commit_session layer_commit_session(struct layer *layer)
 {
+	const bool running = session_has_daemon(layer->session);
+
 	return (struct commit_session){
 		.home_fd = layer->session->home_fd,
 		.dir_fd = layer->session->dir_fd,
 		.id = layer->session->id,
 		.amend = amend_for_commit,
 		.set_snapshot = set_snapshot_for_commit,
+		.pause_host = running ? pause_host : NULL,
+		.resume_host = running ? resume_host : NULL,
 		.context = layer,
 	};
 }
@@ -160,14 +179,4 @@ int layer_drop_session(struct layer *layer, struct error *err)
 
 	int r = session_withdraw(session, err);
 	return r < 0 ? r : session_delete(session, err);
-}
-
-int layer_pause_host(struct layer *layer, struct error *err)
-{
-	return layer->overlay ? 0 : session_call(layer->session, "pause", NULL, NULL, err);
-}
-
-int layer_resume_host(struct layer *layer, struct error *err)
-{
-	return layer->overlay ? 0 : session_call(layer->session, "resume", NULL, NULL, err);
 }

@@ -58,7 +58,3 @@ int layer_load_changes(const struct layer *layer, struct change_list **ret, stru
  * commands, or if any command has run since the layer was opened. Close the layer next.
  */
 int layer_drop_session(struct layer *layer, struct error *err);
-
-/* overlay_pause_host() and its end, which also comes when the session is detached. */
-int layer_pause_host(struct layer *layer, struct error *err);
-int layer_resume_host(struct layer *layer, struct error *err);
