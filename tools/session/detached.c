@@ -4,12 +4,16 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/io.h"
 #include "tools/session/files.h"
 
 #define OUTPUT "log"
 #define STATUS "status"
 #define UNLOCKED_STATUS "new"
+
+#define OUTPUT_GRACE_NS (2 * NS_PER_SECOND)
+#define OUTPUT_POLL_US 2000
 
 struct name {
 	char text[sizeof(DETACHED_DIR "/4294967295." STATUS)];
@@ -62,7 +66,7 @@ static int create_files(const struct session *session, struct detached *detached
 	detached->status_fd = session_open_file(session, unlocked.text, O_WRONLY | O_CREAT);
 	if (detached->status_fd < 0)
 		return detached->status_fd;
-	if (flock(detached->status_fd, LOCK_EX) < 0 ||
+	if (flock(detached->output_fd, LOCK_EX) < 0 || flock(detached->status_fd, LOCK_EX) < 0 ||
 	    renameat(session->dir_fd, unlocked.text, session->dir_fd,
 		     name_of(detached->number, STATUS).text) < 0)
 		return negative_errno();
@@ -116,6 +120,21 @@ int detached_open(const struct session *session, unsigned number, struct detache
 	return 0;
 }
 
+/*
+ * Whatever copies the output holds its lock, and ends just after the command: unless that left a
+ * process behind with the same stdout, which is not waited for.
+ */
+static void await_output(const struct detached *detached)
+{
+	struct stat st;
+
+	if (fstat(detached->status_fd, &st) < 0)
+		return;
+	while (flock(detached->output_fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK &&
+	       llabs(clock_ns(CLOCK_REALTIME) - timespec_to_ns(st.st_mtim)) < OUTPUT_GRACE_NS)
+		(void)usleep(OUTPUT_POLL_US);
+}
+
 int detached_wait(const struct detached *detached, int *ret_status, struct error *err)
 {
 	char text[sizeof("255\n")] = "", *end;
@@ -123,6 +142,7 @@ int detached_wait(const struct detached *detached, int *ret_status, struct error
 	if (TEMP_FAILURE_RETRY(flock(detached->status_fd, LOCK_SH)) < 0)
 		return error_set(err, errno, "wait for command %u: %m", detached->number);
 
+	await_output(detached);
 	(void)io_read_at(detached->status_fd, text, sizeof(text) - 1, 0);
 	*ret_status = (int)strtol(text, &end, 10);
 	if (end == text || *end != '\n')

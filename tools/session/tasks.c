@@ -53,7 +53,7 @@ static void enlist(struct server *server, struct task *task, const struct task_s
 
 	if (spec->timeout_ms)
 		task->deadline_ns = clock_ns(CLOCK_MONOTONIC) +
-				   (int64_t)MIN(spec->timeout_ms, TIMEOUT_MS_MAX) * NS_PER_MS;
+				    (int64_t)MIN(spec->timeout_ms, TIMEOUT_MS_MAX) * NS_PER_MS;
 	task->status_fd = spec->status_fd ? take_fd(spec->status_fd) : -1;
 	task->watched = !spec->status_fd;
 	LL_PREPEND(server->tasks, task);
@@ -69,7 +69,7 @@ static void mark_used(const struct session *session)
 }
 
 int tasks_spawn(struct server *server, const struct task_spec *spec, struct task **ret,
-	       struct error *err)
+		struct error *err)
 {
 	struct daemon *daemon = &server->parts.daemon;
 	scoped_free struct task *task = calloc(1, sizeof(*task));
