@@ -41,6 +41,7 @@ xxhash = dependency('libxxhash', version: '>= 0.8')
 subdir('base')
 subdir('policy')
 subdir('overlay/store')
+subdir('overlay/git')
 subdir('overlay')
 subdir('journal')
 subdir('journal/exchange')
@@ -49,6 +50,10 @@ subdir('sandbox')
 subdir('fs')
 subdir('tools/session')
 subdir('tools/cli')
+
+executable('scratchfs', main_sources, dependencies: cli_dep, install: true)
+executable('scratchfs-helper', helper_sources, dependencies: [cli_dep, helper_deps],
+  install: true, install_dir: helper_dir)
 
 if get_option('tests')
   subdir('tests/unit')

@@ -1,1 +1,5 @@
-fs_dep = declare_dependency(dependencies: base_dep)
+fs_dep = declare_dependency(
+  dependencies: [overlay_dep, fuse],
+  link_with: static_library('fs',
+    files('attributes.c', 'content.c', 'fs.c', 'names.c', 'notifier.c', 'reply.c', 'workers.c'),
+    dependencies: [overlay_dep, fuse]))

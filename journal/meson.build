@@ -1,9 +1,3 @@
-overlay_git_dep = declare_dependency(
-  dependencies: [base_dep, xxhash],
-  link_with: static_library('overlay-git',
-    files('../overlay/git/host.c', '../overlay/git/index.c', '../overlay/git/layout.c',
-      '../overlay/git/oid.c', '../overlay/git/stamp.c'),
-    dependencies: [base_dep, xxhash]))
 journal_needs = [base_dep, overlay_dep, overlay_git_dep, policy_dep, store_dep]
 journal_dep = declare_dependency(
   dependencies: journal_needs,

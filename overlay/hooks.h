@@ -19,7 +19,8 @@ struct overlay_hooks {
 	/* A path was made, removed or renamed, or a file changed for the first time in a while. */
 	void (*wrote)(void *context, const char *path);
 
-	/* Waits for the user's answer about a path routed ROUTE_ASK. Without it, the answer is no. */
+	/* Waits for the user's answer about a path routed ROUTE_ASK. Without it, the answer is no.
+	 */
 	bool (*ask)(void *context, const char *path);
 
 	void *context;
@@ -28,5 +29,8 @@ struct overlay_hooks {
 /* Before the overlay is served. */
 void overlay_set_hooks(struct overlay *overlay, const struct overlay_hooks *hooks);
 
-/* Call after policy_replace(), so that what it hid disappears and what it showed appears. */
+/*
+ * Call after policy_replace(), from one thread, so that what it hid disappears and what it showed
+ * appears. When it returns, no write that the old policy allowed is still on its way to the host.
+ */
 void overlay_reroute(struct overlay *overlay);

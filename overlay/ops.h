@@ -21,8 +21,9 @@ enum validity {
 	VALID_BRIEFLY,	    /* the host is not watched there: VALID_BRIEFLY_MS */
 	VALID_NOW,
 };
-#define VALID_BRIEFLY_MS 450 /* the overlay's own cache and the caller's add up to under a second \
-			      */
+#define VALID_BRIEFLY_MS                                                         \
+	450 /* the overlay's own cache and the caller's add up to under a second \
+	     */
 
 struct sighting {
 	struct node *node; /* NULL, with a validity, where a lookup found nothing */
@@ -113,6 +114,9 @@ int overlay_set_xattr(struct overlay *overlay, struct node *node, const char *na
 
 int overlay_statfs(struct overlay *overlay, struct statvfs *ret);
 
+/* Frees what space it can, so that a call that gave -ENOSPC is worth making once more. */
+int overlay_reclaim(struct overlay *overlay);
+
 /* ---- Content ---- */
 
 enum write_flag {
@@ -120,8 +124,12 @@ enum write_flag {
 	WRITE_UNPRIVILEGED = 1 << 1, /* clear setuid and setgid */
 };
 
-/* Whether the policy lets the session write the file; for refusing at open(). */
-int overlay_may_write(struct overlay *overlay, struct node *node);
+/*
+ * For refusing at open() what the policy would refuse at write(). An approval that the user gives
+ * here, or to overlay_make(), lasts until overlay_end_writing().
+ */
+int overlay_begin_writing(struct overlay *overlay, struct node *node);
+void overlay_end_writing(struct overlay *overlay, struct node *node);
 
 int overlay_readlink(struct overlay *overlay, struct node *node, struct buffer *target);
 ssize_t overlay_read(struct overlay *overlay, struct node *node, void *data, size_t size,

@@ -50,6 +50,9 @@ int overlay_freeze(struct overlay *overlay, uint64_t *ret_revision, struct error
 int overlay_set_snapshot(struct overlay *overlay, const char *name, uint64_t revision,
 			 struct error *err);
 
+/* Whether the session, or an amendment, has set out to change the layer since it was opened. */
+bool overlay_is_touched(struct overlay *overlay);
+
 /* Takes in every change that the host made before the call. */
 void overlay_catch_up(struct overlay *overlay);
 
@@ -60,8 +63,8 @@ void overlay_catch_up(struct overlay *overlay);
 int overlay_pin_mount_point(struct overlay *overlay, const char *path, struct error *err);
 
 /*
- * Shows a file with this content, or an empty directory, at a canonical path, in place of whatever is
- * there, making parents as needed. It is never a change, whatever the session does to it. `mode`
+ * Shows a file with this content, or an empty directory, at a canonical path, in place of whatever
+ * is there, making parents as needed. It is never a change, whatever the session does to it. `mode`
  * has the type too.
  */
 int overlay_present(struct overlay *overlay, const char *path, mode_t mode, const void *content,

@@ -1,0 +1,107 @@
+#include <linux/fuse.h>
+#include <string.h>
+#include <sys/uio.h>
+
+#include "fs/server.h"
+
+/*
+ * libfuse before 3.17 can ask for neither of these, so they are added to its answer to INIT.
+ * The first saves a getxattr on every write; the second lets lookups in one directory overlap.
+ */
+#define EXTRA_INIT_FLAGS (FUSE_HANDLE_KILLPRIV_V2 | FUSE_PARALLEL_DIROPS)
+
+#define BACKGROUND_REQUESTS_MAX 64 /* read-ahead and write-back */
+
+/* The answer to INIT is the next thing that this thread sends. */
+static _Thread_local bool answering_init;
+
+static void negotiate(maybe_unused void *context, struct fuse_conn_info *connection)
+{
+	/*
+	 * Left out on purpose: AUTO_INVAL_DATA and READDIRPLUS_AUTO, which cost requests;
+	 * WRITEBACK_CACHE, which makes the kernel ignore sizes that the host changes; and
+	 * ATOMIC_O_TRUNC, which would lose truncations once opens are no longer sent.
+	 */
+	const unsigned wanted = FUSE_CAP_ASYNC_READ | FUSE_CAP_ASYNC_DIO | FUSE_CAP_READDIRPLUS |
+				FUSE_CAP_CACHE_SYMLINKS | FUSE_CAP_DONT_MASK | FUSE_CAP_POSIX_ACL;
+
+	connection->want = connection->capable & wanted;
+	connection->max_write = TRANSFER_BYTES_MAX;
+	connection->max_background = BACKGROUND_REQUESTS_MAX;
+	answering_init = true;
+}
+
+static ssize_t write_device(int fd, struct iovec *parts, int count, maybe_unused void *context)
+{
+	if (answering_init && count == 2 && parts[1].iov_len >= FUSE_COMPAT_22_INIT_OUT_SIZE)
+		((struct fuse_init_out *)parts[1].iov_base)->flags |= EXTRA_INIT_FLAGS;
+	answering_init = false;
+	return writev(fd, parts, count);
+}
+
+static ssize_t read_device(int fd, void *buffer, size_t size, maybe_unused void *context)
+{
+	return read(fd, buffer, size);
+}
+
+static int open_session(struct fs *fs, int *fuse_fd)
+{
+	static const struct fuse_custom_io io = { .writev = write_device, .read = read_device };
+	char name[] = "scratchfs", *argv[] = { name, NULL };
+	struct fuse_args args = FUSE_ARGS_INIT(1, argv);
+	struct fuse_lowlevel_ops ops = { .init = negotiate };
+
+	add_name_requests(&ops);
+	add_attribute_requests(&ops);
+	add_content_requests(&ops);
+	fs->session = fuse_session_new(&args, &ops, sizeof(ops), fs);
+	fuse_opt_free_args(&args);
+	if (!fs->session)
+		return -ENOMEM;
+
+	int r = fuse_session_custom_io(fs->session, &io, *fuse_fd);
+	if (r == 0)
+		take_fd(fuse_fd);
+	return r;
+}
+
+int fs_start(struct overlay *overlay, int fuse_fd, enum fs_opens opens, struct fs **ret,
+	     struct error *err)
+{
+	scoped_fd device = fuse_fd;
+	struct fs *fs = calloc(1, sizeof(*fs));
+
+	if (!fs)
+		return error_no_memory(err);
+	fs->overlay = overlay;
+	fs->opens = opens;
+
+	int r = open_session(fs, &device);
+	if (r == 0)
+		r = notifier_start(fs);
+	if (r == 0)
+		r = workers_start(fs);
+	if (r < 0) {
+		fs_stop(fs);
+		return error_set(err, r, "serve the session's filesystem: %m");
+	}
+	*ret = fs;
+	return 0;
+}
+
+void fs_catch_up(struct fs *fs)
+{
+	overlay_catch_up(fs->overlay);
+	notifier_flush(fs->notifier);
+}
+
+void fs_stop(struct fs *fs)
+{
+	if (!fs)
+		return;
+	notifier_stop(fs); /* first: it may be waiting for a request to be served */
+	workers_stop(fs);
+	if (fs->session)
+		fuse_session_destroy(fs->session);
+	free(fs);
+}

@@ -1,0 +1,70 @@
+#include "fs/server.h"
+
+#define FOREVER_SECONDS 1e9
+
+static double seconds_of(enum validity validity)
+{
+	switch (validity) {
+	case VALID_UNTIL_NOTICE:
+		return FOREVER_SECONDS;
+	case VALID_BRIEFLY:
+		return VALID_BRIEFLY_MS / 1000.0;
+	case VALID_NOW:
+		break;
+	}
+	return 0;
+}
+
+/*
+ * Where the host is not watched, the request that finds a change is the one that is about to use
+ * the file, so the old pages must go before it is answered. Its caller holds no page locks.
+ */
+static void drop_if_outdated(const struct fs *fs, const struct sighting *sighting)
+{
+	if (sighting->outdated && sighting->validity != VALID_UNTIL_NOTICE)
+		(void)fuse_lowlevel_notify_inval_inode(fs->session, id_of_node(fs, sighting->node),
+						       0, 0);
+}
+
+void reply_status(fuse_req_t request, int result)
+{
+	(void)fuse_reply_err(request, -result);
+}
+
+void reply_attributes(fuse_req_t request, int result, const struct sighting *sighting)
+{
+	if (result < 0) {
+		reply_status(request, result);
+		return;
+	}
+	drop_if_outdated(fuse_req_userdata(request), sighting);
+	(void)fuse_reply_attr(request, &sighting->st, seconds_of(sighting->validity));
+}
+
+struct fuse_entry_param entry_of_sighting(const struct fs *fs, const struct sighting *sighting)
+{
+	return (struct fuse_entry_param){
+		.ino = sighting->node ? id_of_node(fs, sighting->node) : 0,
+		.attr = sighting->st,
+		.attr_timeout = seconds_of(sighting->validity),
+		.entry_timeout = seconds_of(sighting->validity),
+	};
+}
+
+void reply_entry(fuse_req_t request, int result, const struct sighting *sighting,
+		 const struct fuse_file_info *file)
+{
+	const struct fs *fs = fuse_req_userdata(request);
+
+	if (result < 0) {
+		reply_status(request, result);
+		return;
+	}
+
+	const struct fuse_entry_param entry = entry_of_sighting(fs, sighting);
+	drop_if_outdated(fs, sighting);
+	result =
+		file ? fuse_reply_create(request, &entry, file) : fuse_reply_entry(request, &entry);
+	if (result < 0 && sighting->node)
+		overlay_forget(fs->overlay, sighting->node, 1); /* the kernel never got it */
+}

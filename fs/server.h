@@ -1,0 +1,70 @@
+/* server.h - what the parts of fs/ share. Private. */
+#pragma once
+
+#define FUSE_USE_VERSION 314
+#include <fuse_lowlevel.h>
+
+#include "fs/fs.h"
+#include "overlay/ops.h"
+
+/* The most that the kernel reads or writes in one request. */
+#define TRANSFER_BYTES_MAX ((size_t)1 << 20)
+
+struct fs {
+	struct overlay *overlay;
+	enum fs_opens opens;
+	struct fuse_session *session;
+	struct notifier *notifier;
+	struct workers *workers;
+};
+
+/* A node's id is its address, which stays good until the kernel forgets it. */
+static inline fuse_ino_t id_of_node(const struct fs *fs, const struct node *node)
+{
+	return node == overlay_root(fs->overlay) ? FUSE_ROOT_ID : (uintptr_t)node;
+}
+
+static inline struct node *node_of_id(const struct fs *fs, fuse_ino_t id)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	return id == FUSE_ROOT_ID ? overlay_root(fs->overlay) : (struct node *)(uintptr_t)id;
+}
+
+/* Makes a call that takes space. The space of removed files comes back with a checkpoint. */
+#define with_room(fs, call)                                                    \
+	({                                                                     \
+		int result_ = call;                                            \
+		if (result_ == -ENOSPC && overlay_reclaim((fs)->overlay) == 0) \
+			result_ = call;                                        \
+		result_;                                                       \
+	})
+
+/* ---- reply.c: answers from the overlay's results ---- */
+
+void reply_status(fuse_req_t request, int result);
+void reply_attributes(fuse_req_t request, int result, const struct sighting *sighting);
+
+/* With `file`, as the answer to a request that also opens. */
+void reply_entry(fuse_req_t request, int result, const struct sighting *sighting,
+		 const struct fuse_file_info *file);
+struct fuse_entry_param entry_of_sighting(const struct fs *fs, const struct sighting *sighting);
+
+/* ---- Each of these files adds its handlers. ---- */
+
+void add_name_requests(struct fuse_lowlevel_ops *ops);	    /* names.c */
+void add_attribute_requests(struct fuse_lowlevel_ops *ops); /* attributes.c */
+void add_content_requests(struct fuse_lowlevel_ops *ops);   /* content.c */
+
+/* ---- notifier.c: telling the kernel what to drop from its caches ---- */
+
+int notifier_start(struct fs *fs);
+void notifier_flush(struct notifier *notifier);
+void notifier_stop(struct fs *fs);
+
+/* ---- workers.c: the threads that serve requests ---- */
+
+int workers_start(struct fs *fs);
+void workers_stop(struct fs *fs);
+
+/* TRANSFER_BYTES_MAX bytes for the answer to the request that this thread is serving. */
+char *worker_buffer(void);

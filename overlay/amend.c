@@ -1,0 +1,227 @@
+/*
+ * An amendment is a run of items, each: the action (1 byte), whether a host version follows
+ * (1 byte), the directory's id and that version's fields (8 bytes each, little-endian), and the
+ * name with its NUL.
+ *
+ * A digest of the last one that was applied is checkpointed together with its effects. That is what
+ * makes applying it again do nothing: the rows alone cannot tell a file that was settled from one
+ * that the session has since removed.
+ */
+#include <endian.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/array.h"
+#include "base/path.h"
+#include "overlay/amending.h"
+#include "overlay/record.h"
+
+#define NUMBER_COUNT 9
+#define HEAD_BYTES (2 + NUMBER_COUNT * sizeof(uint64_t))
+
+int amendment_add(struct buffer *amendment, enum amend_action action, uint64_t dir,
+		  const char *name, const struct fingerprint *host)
+{
+	const struct fingerprint v = host ? *host : (struct fingerprint){ 0 };
+	uint64_t numbers[NUMBER_COUNT] = {
+		dir,   v.ino, v.size,  (uint64_t)v.mtime_ns, (uint64_t)v.ctime_ns, v.mode,
+		v.uid, v.gid, v.nlink,
+	};
+	const size_t name_size = strlen(name) + 1;
+	char *bytes = buffer_extend(amendment, HEAD_BYTES + name_size);
+
+	if (!bytes)
+		return -ENOMEM;
+	for (size_t i = 0; i < NUMBER_COUNT; i++)
+		numbers[i] = htole64(numbers[i]);
+	bytes[0] = (char)action;
+	bytes[1] = (char)(host != NULL);
+	memcpy(mempcpy(bytes + 2, numbers, sizeof(numbers)), name, name_size);
+	return 0;
+}
+
+static int decode_item(const struct buffer *amendment, size_t *position, struct item *item)
+{
+	const char *bytes = amendment->data + *position;
+	const size_t left = amendment->size - *position;
+	uint64_t n[NUMBER_COUNT];
+
+	if (left <= HEAD_BYTES || !memchr(bytes + HEAD_BYTES, '\0', left - HEAD_BYTES) ||
+	    !path_is_name(bytes + HEAD_BYTES) || bytes[0] < AMEND_SETTLE ||
+	    bytes[0] > AMEND_RESTORE_UNDONE)
+		return -EINVAL;
+
+	memcpy(n, bytes + 2, sizeof(n));
+	for (size_t i = 0; i < NUMBER_COUNT; i++)
+		n[i] = le64toh(n[i]);
+	*item = (struct item){
+		.action = (enum amend_action)bytes[0],
+		.has_host = bytes[1],
+		.then.dir = n[0],
+		.host = { n[1], n[2], (int64_t)n[3], (int64_t)n[4], (uint32_t)n[5], (uint32_t)n[6],
+			  (uint32_t)n[7], (uint32_t)n[8] },
+	};
+	*position += HEAD_BYTES +
+		     (size_t)(stpcpy(item->then.name, bytes + HEAD_BYTES) - item->then.name) + 1;
+	return 0;
+}
+
+struct items {
+	struct item *items;
+	size_t count, capacity;
+	uint64_t digest;
+};
+
+static void items_free(struct items *items)
+{
+	free(items->items);
+}
+
+/* An entry that had no row at that revision was no change, and is left out. */
+static int read_items(struct store *store, uint64_t revision, const struct buffer *amendment,
+		      struct items *items)
+{
+	items->digest = revision;
+	for (size_t position = 0; position < amendment->size;) {
+		struct item named;
+
+		int r = decode_item(amendment, &position, &named);
+		if (r == 0)
+			r = array_reserve(items->items, items->capacity, items->count + 1);
+		if (r < 0)
+			return r;
+
+		struct item *item = &items->items[items->count];
+		*item = named;
+		r = store_get_entry(store, revision, named.then.dir, named.then.name, &item->then);
+		if (r < 0 && r != -ENOENT)
+			return r;
+		items->count += r == 0;
+		items->digest =
+			XXH3_64bits_withSeed(named.then.name, strlen(named.then.name),
+					     items->digest + (named.then.dir << 8) + named.action);
+	}
+	items->digest |= 1;
+	return 0;
+}
+
+int amending_entry(struct amending *amending, const struct item *item, struct entry **ret)
+{
+	struct overlay *overlay = amending->overlay;
+	struct node *dir, *covered;
+
+	int r = revive(amending, item->then.dir, &dir);
+	if (r == 0)
+		r = dir ? load_entries(overlay, dir) : -EBADMSG;
+	if (r == 0)
+		r = record_entry(overlay, dir, item->then.name, ret);
+	if (r == 0)
+		r = load_child(overlay, *ret);
+	if (r == 0)
+		r = load_covered(overlay, *ret, &covered);
+	if (r < 0)
+		return r;
+
+	/* The host may have a name here that the session's own has been hiding. */
+	dir->directory->listed = false;
+	dir->verified = false;
+	return 0;
+}
+
+int amending_set_child(struct amending *amending, struct entry *entry, struct node *child)
+{
+	struct overlay *overlay = amending->overlay;
+
+	if (entry->child == child)
+		return 0;
+
+	int r = entry->child ? node_list_add(&amending->disturbed, entry->child) : 0;
+	if (r < 0)
+		return r;
+	record_set_child(overlay, entry, child);
+	record_touch_content(overlay, entry->dir);
+	if (!entry->pinned)
+		notice_name(overlay, entry->dir, entry->name);
+	notice_content(overlay, entry->dir);
+	return 0;
+}
+
+int amending_set_covered(struct amending *amending, struct entry *entry, struct node *covered)
+{
+	struct node *old;
+
+	int r = load_covered(amending->overlay, entry, &old);
+	if (r == 0 && old && old != covered)
+		r = node_list_add(&amending->disturbed, old);
+	if (r == 0)
+		record_set_covered(amending->overlay, entry, covered);
+	return r;
+}
+
+static int apply_item(struct amending *amending, const struct item *item)
+{
+	switch (item->action) {
+	case AMEND_SETTLE:
+	case AMEND_SETTLE_MERGED:
+	case AMEND_REBASE:
+		return settle_item(amending, item);
+	case AMEND_REVERT:
+	case AMEND_REVERT_UNCHANGED:
+		return revert_item(amending, item);
+	case AMEND_RESTORE:
+	case AMEND_RESTORE_UNDONE:
+		return restore_item(amending, item);
+	}
+	return -EINVAL;
+}
+
+static int apply_items(struct overlay *overlay, uint64_t revision, struct items *items)
+{
+	scoped_atomic_tree(overlay);
+	struct amending amending = {
+		overlay,
+		revision,
+		.disturbed = { overlay },
+		.to_follow = { overlay },
+		.to_reset = { overlay },
+	};
+
+	overlay->touched = true;
+
+	int r = revert_check(&amending, items->items, items->count);
+	for (size_t i = 0; r == 0 && i < items->count; i++)
+		r = restore_prepare(&amending, &items->items[i]);
+	for (size_t i = 0; r == 0 && i < items->count; i++)
+		r = apply_item(&amending, &items->items[i]);
+
+	int finished = amending_finish(&amending);
+	if (r == 0 && finished == 0)
+		overlay->amendment_mark = items->digest;
+
+	revive_end(&amending);
+	node_list_free(&amending.disturbed);
+	node_list_free(&amending.to_follow);
+	node_list_free(&amending.to_reset);
+	return r < 0 ? r : finished;
+}
+
+int overlay_amend(struct overlay *overlay, uint64_t revision, const struct buffer *amendment,
+		  struct error *err)
+{
+	scoped(items_free) struct items items = { 0 };
+	struct store *store = overlay->config.store;
+
+	/* So that the mark that is read is that of the last amendment, even if its sync failed. */
+	int r = overlay_sync(overlay, err);
+	if (r < 0)
+		return r;
+
+	r = read_items(store, revision, amendment, &items);
+	if (r == 0 && items.digest)
+		r = apply_items(overlay, revision, &items);
+	if (r == -EMLINK) {
+		err->hint = "name the directory's new place too";
+		return error_set(err, r, "cannot bring back a directory that is still renamed");
+	}
+	return r < 0 ? store_fail(err, r, "update the layer") : overlay_sync(overlay, err);
+}

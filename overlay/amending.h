@@ -1,0 +1,62 @@
+/*
+ * amending.h - an amendment while it is applied. Private.
+ *
+ * Items are applied one by one, in a single atomic step of the tree. Between two of them a node
+ * may lack its origin or have a name too many; what they disturb is put right at the end.
+ */
+#pragma once
+
+#include "overlay/amend.h"
+#include "overlay/tree.h"
+
+struct item {
+	enum amend_action action;
+	bool has_host;
+	struct fingerprint host;
+	struct entry_row then; /* the entry at the amendment's revision */
+	bool changed_since;    /* by the session; for restoring */
+};
+
+struct amending {
+	struct overlay *overlay;
+	uint64_t revision;
+	struct pairing *by_old_id, *by_node;
+	struct node_list disturbed; /* each is looked at by amending_finish() */
+	struct node_list to_follow; /* those that give up an unchanged copy, if they end in place */
+	struct node_list to_reset;  /* those that give up all changes, if they end in place */
+};
+
+/* ---- revive.c: from a node of that revision to the one that stands for it now ---- */
+
+int amending_read_node(const struct amending *amending, uint64_t id, struct node_row *ret);
+
+/* The node is recorded. One that has gone is made again, with no names. 0 gives NULL. */
+int revive(struct amending *amending, uint64_t id, struct node **ret);
+
+/* Has `node` stand for `id`, unless either has its partner already. */
+int revive_as(struct amending *amending, uint64_t id, struct node *node);
+void revive_end(struct amending *amending);
+
+/* ---- amend.c ---- */
+
+/* The item's entry as it is now, recorded, and with its child and covered node loaded. */
+int amending_entry(struct amending *amending, const struct item *item, struct entry **ret);
+
+/* As record_set_child() and record_set_covered(), noting what they disturb. */
+int amending_set_child(struct amending *amending, struct entry *entry, struct node *child);
+int amending_set_covered(struct amending *amending, struct entry *entry, struct node *covered);
+
+/* ---- The actions, each in its file ---- */
+
+int settle_item(struct amending *amending, const struct item *item);
+int revert_check(struct amending *amending, const struct item *items, size_t count);
+int revert_item(struct amending *amending, const struct item *item);
+int restore_prepare(struct amending *amending, struct item *item);
+int restore_item(struct amending *amending, const struct item *item);
+
+/* ---- mend.c ---- */
+
+int amending_finish(struct amending *amending);
+
+/* Takes the ctime of the node's origin into its base, if nothing else about it differs. */
+void base_excuse_ctime(struct overlay *overlay, struct node *node);

@@ -1,0 +1,151 @@
+#include "overlay/overlay.h"
+
+#include <sys/random.h>
+
+#include "overlay/amend.h"
+#include "overlay/checkpoint.h"
+#include "overlay/copyup.h"
+#include "overlay/descriptors.h"
+#include "overlay/follow.h"
+#include "overlay/stat.h"
+#include "overlay/watch.h"
+
+static int open_parts(struct overlay *overlay)
+{
+	int r = host_open(overlay->config.owners, &overlay->host);
+
+	if (r == 0)
+		r = nodes_init(overlay);
+	if (r == 0)
+		r = entries_init(overlay);
+	if (r == 0)
+		r = descriptors_open(overlay);
+	if (r == 0)
+		r = checkpointer_open(overlay);
+	return r < 0 ? r : watcher_open(overlay);
+}
+
+static int open_root(struct overlay *overlay)
+{
+	scoped_tree(overlay);
+	struct node *twin;
+	uint64_t ino;
+
+	int r = load_root(overlay);
+	if (r == 0)
+		r = follow_directory(overlay, overlay->root);
+	if (r < 0 || overlay->root->record)
+		return r;
+
+	r = ino_for_host(overlay, &overlay->root->seen, &ino, &twin);
+	if (r == 0)
+		node_set_ino(overlay, overlay->root, ino);
+	return r;
+}
+
+int overlay_open(const struct overlay_config *config, struct overlay **ret, struct error *err)
+{
+	struct overlay *overlay = calloc(1, sizeof(*overlay));
+	struct stat workspace;
+
+	if (!overlay)
+		return error_no_memory(err);
+	overlay->config = *config;
+	overlay->workspace_device = stat(config->workspace, &workspace) == 0 ? workspace.st_dev : 0;
+	overlay->unwatched_ms = tree_now_ms() - INT32_MAX;
+	pthread_mutex_init(&overlay->lock, NULL);
+	pthread_cond_init(&overlay->progress, NULL);
+
+	int r = getrandom(&overlay->hash_seed, sizeof(overlay->hash_seed), GRND_INSECURE) < 0
+			? negative_errno()
+			: open_parts(overlay);
+	if (r == 0)
+		r = open_root(overlay);
+	if (r == 0)
+		r = checkpointer_start(overlay);
+	if (r == 0)
+		r = watcher_start(overlay);
+	if (r < 0) {
+		overlay_close(overlay);
+		if (r != -EIO && r != -EBADMSG)
+			return error_set(err, r, "open the layer: %m");
+		err->hint = "'scratchfs fsck' says what is damaged, and can save the rest";
+		return error_set(err, EBADMSG, "open the layer: its root directory is damaged");
+	}
+	*ret = overlay;
+	return 0;
+}
+
+void overlay_close(struct overlay *overlay)
+{
+	if (!overlay)
+		return;
+
+	tree_enter(overlay);
+	overlay->closing = true;
+	tree_signal(overlay);
+	tree_leave(overlay);
+
+	watcher_stop(overlay);
+	copier_close(overlay);
+	checkpointer_close(overlay);
+	watcher_close(overlay);
+	descriptors_close(overlay);
+	nodes_free(overlay);
+	host_close(overlay->host);
+	free(overlay);
+}
+
+struct node *overlay_root(struct overlay *overlay)
+{
+	return overlay->root;
+}
+
+void overlay_observe(struct overlay *overlay, const struct overlay_observer *observer)
+{
+	scoped_tree(overlay);
+
+	overlay->observer = observer ? *observer : (struct overlay_observer){ 0 };
+}
+
+bool overlay_is_touched(struct overlay *overlay)
+{
+	scoped_tree(overlay);
+
+	return overlay->touched;
+}
+
+int overlay_statfs(struct overlay *overlay, struct statvfs *ret)
+{
+	int r = store_statfs(overlay->config.store, ret);
+
+	ret->f_namemax = NAME_MAX;
+	return r;
+}
+
+/* The first checkpoint drops the rows of removed files, and the second the bodies that they held.
+ */
+int overlay_reclaim(struct overlay *overlay)
+{
+	struct error err = { 0 };
+
+	int r = overlay_sync(overlay, &err);
+	return r < 0 ? r : overlay_sync(overlay, &err);
+}
+
+void overlay_pause_host(struct overlay *overlay)
+{
+	scoped_tree(overlay);
+
+	overlay->pauses++;
+	overlay->pauses_begun++;
+	tree_signal(overlay);
+}
+
+void overlay_resume_host(struct overlay *overlay)
+{
+	scoped_tree(overlay);
+
+	overlay->pauses--;
+	tree_signal(overlay);
+}
