@@ -25,7 +25,7 @@ static bool apparmor_restricts(void)
 static int blame_apparmor(int code, const char *action, struct error *err)
 {
 	err->hint = "install scratchfs's AppArmor profile: './dev build' offers to, and "
-		    "packaging/apparmor/scratchfs says how";
+		    "packaging/apparmor/scratchfs in the source says how";
 	return error_set(err, code, "%s: AppArmor restricts user namespaces on this machine",
 			 action);
 }

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/wait.h>
 
 #include "base/array.h"
@@ -15,26 +16,44 @@
 #include "sandbox/diagnose.h"
 #include "sandbox/identity.h"
 #include "sandbox/kernel.h"
+#include "sandbox/machine.h"
 #include "sandbox/mount.h"
 #include "sandbox/packet.h"
 
 /* Init makes the network namespace itself, while the daemon opens its store. */
 #define NAMESPACES (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS)
 
+#define FUSE_DEVICE makedev(10, 229)
+
 struct launch {
 	const struct sandbox_config *config; /* NULL to stop once privilege has been tried */
 	struct sandbox_user user;
 };
+
+int machine_open_fuse(int *ret_fd, struct error *err)
+{
+	scoped_fd fd = open("/dev/fuse", O_RDWR | O_CLOEXEC);
+	struct stat st;
+
+	if (fd < 0 || fstat(fd, &st) < 0)
+		return diagnose_fuse_device(errno, err);
+	if (!S_ISCHR(st.st_mode) || st.st_rdev != FUSE_DEVICE) {
+		err->hint = "remove what is mounted or created there, then 'sudo modprobe fuse'";
+		return error_set(err, ENODEV, "/dev/fuse is not the FUSE device");
+	}
+	*ret_fd = take_fd(&fd);
+	return 0;
+}
 
 /* The kernel wants /dev/fuse opened in the user namespace that mounts it. */
 static int mount_fuse(const struct launch *launch, int *ret_root_fd, int *ret_fuse_fd,
 		      struct error *err)
 {
 	scoped_buffer options = { 0 };
+	scoped_fd fuse_fd = -1;
 
-	scoped_fd fuse_fd = open("/dev/fuse", O_RDWR | O_CLOEXEC);
-	if (fuse_fd < 0)
-		return diagnose_fuse_device(errno, err);
+	if (machine_open_fuse(&fuse_fd, err) < 0)
+		return error_result(err);
 	if (buffer_printf(&options, "subtype=scratchfs,fd=%d,user_id=%u,group_id=%u,%s", fuse_fd,
 			  launch->user.uid, launch->user.gid, launch->config->fuse_options) < 0)
 		return error_no_memory(err);
@@ -213,7 +232,7 @@ void launch_end(struct init_process *init)
 	init->pid = 0;
 }
 
-int launch_try_namespaces(struct error *err)
+int machine_try_namespaces(struct error *err)
 {
 	const struct launch launch = { NULL, sandbox_user(false) };
 	scoped(launch_end) struct init_process init = { 0, -1, -1 };

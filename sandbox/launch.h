@@ -29,6 +29,3 @@ int launch_init(const struct sandbox_config *config, const struct cgroup *cgroup
 
 /* Kills init and reaps it. */
 void launch_end(struct init_process *init);
-
-/* Whether this process may create the namespaces, and use its privilege in them. */
-int launch_try_namespaces(struct error *err);

@@ -1,5 +1,7 @@
-#include "tools/cli/cli.h"
+#include "tools/cli/doctor/commands.h"
 
 const struct cli_command *const doctor_commands[] = {
+	&cmd_doctor,
+	&cmd_doctor_probe,
 	NULL,
 };
