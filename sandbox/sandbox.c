@@ -208,6 +208,11 @@ struct sandbox_limit_hits sandbox_limit_hits(const struct sandbox *sandbox)
 	return cgroup_hits(sandbox->cgroup);
 }
 
+int sandbox_user_namespace_fd(const struct sandbox *sandbox)
+{
+	return sandbox->init.user_namespace_fd;
+}
+
 int sandbox_resolver_fd(const struct sandbox *sandbox)
 {
 	return sandbox->resolver_fd;

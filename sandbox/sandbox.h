@@ -126,7 +126,10 @@ struct sandbox_limit_hits {
 };
 struct sandbox_limit_hits sandbox_limit_hits(const struct sandbox *sandbox);
 
-/* The socket from net_inside_prepare(), borrowed; -1 under SANDBOX_NETWORK_HOST. */
+/* Borrowed. Every process of the session is in this namespace, or in one beneath it. */
+int sandbox_user_namespace_fd(const struct sandbox *sandbox);
+
+/* After sandbox_finish(): net_inside_prepare()'s socket, borrowed; -1 on the host's network. */
 int sandbox_resolver_fd(const struct sandbox *sandbox);
 
 /* Whether this kernel can keep SANDBOX_NETWORK_HOST from the host's abstract sockets. */
@@ -134,6 +137,6 @@ bool sandbox_blocks_abstract_sockets(void);
 
 /*
  * Accepts NULL. Kills every process and waits for the unmount, which is slow when much is cached:
- * sandbox_kill_all(), answer the client, and then call this, while the filesystem is still served.
+ * sandbox_kill_all(), answer the client, and then call this. The filesystem may be gone by then.
  */
 void sandbox_destroy(struct sandbox *sandbox);
