@@ -31,10 +31,10 @@ void counts_remember(const struct layer *layer, const struct change_counts *coun
 
 	if (session_has_daemon(layer->session) || layer->overlay)
 		return;
-	record_add_number(&record, "refined", refine_list != NULL);
-	record_add_number(&record, "workspace", counts->workspace);
-	record_add_number(&record, "outside", counts->outside);
-	record_add_number(&record, "temp", counts->temp);
+	record_add_decimal(&record, "refined", refine_list != NULL);
+	record_add_decimal(&record, "workspace", counts->workspace);
+	record_add_decimal(&record, "outside", counts->outside);
+	record_add_decimal(&record, "temp", counts->temp);
 	if (!record.incomplete)
 		(void)session_write_file(layer->session, COUNTS_FILE, &record.bytes,
 					 &(struct error){ 0 });

@@ -53,11 +53,11 @@ static int write_metadata(const struct session *session, struct error *err)
 {
 	scoped_record record = { 0 };
 
-	record_add_number(&record, "format", METADATA_FORMAT);
+	record_add_decimal(&record, "format", METADATA_FORMAT);
 	record_add_string(&record, "id", session->id);
 	record_add_string(&record, "name", session->name);
-	record_add_number(&record, "named", session->named);
-	record_add_number(&record, "created", (uint64_t)session->created_ns);
+	record_add_decimal(&record, "named", session->named);
+	record_add_decimal(&record, "created", (uint64_t)session->created_ns);
 	record_add_string(&record, "workspace", session->workspace);
 	if (record.incomplete)
 		return error_no_memory(err);

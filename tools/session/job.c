@@ -30,7 +30,7 @@ static int spawn(struct session *session, const struct command *command, uint64_
 	message_add_fd(&request, sandbox_fd);
 	if (status_fd >= 0)
 		message_add_fd(&request, status_fd);
-	record_add_number(&request.record, "timeout-ms", timeout_ms);
+	record_add_decimal(&request.record, "timeout-ms", timeout_ms);
 	for (char *const *argument = command->argv; *argument; argument++)
 		record_add_string(&request.record, "argument", *argument);
 	return session_call(session, "spawn", &request, NULL, err);

@@ -92,7 +92,7 @@ int layer_amend(struct layer *layer, uint64_t revision, const struct buffer *ame
 	if (layer->overlay)
 		return overlay_amend(layer->overlay, revision, amendment, err);
 
-	record_add_number(&request.record, "revision", revision);
+	record_add_decimal(&request.record, "revision", revision);
 	record_add_bytes(&request.record, "amendment", amendment->data, amendment->size);
 	return session_call(layer->session, "amend", &request, NULL, err);
 }
@@ -105,7 +105,7 @@ int layer_set_snapshot(struct layer *layer, const char *name, uint64_t revision,
 		return overlay_set_snapshot(layer->overlay, name, revision, err);
 
 	record_add_string(&request.record, "name", name);
-	record_add_number(&request.record, "revision", revision);
+	record_add_decimal(&request.record, "revision", revision);
 	return session_call(layer->session, "snapshot", &request, NULL, err);
 }
 

@@ -143,7 +143,7 @@ int message_send_error(int socket_fd, const struct error *failure)
 	scoped_message reply = { 0 };
 	struct error ignored = { 0 };
 
-	record_add_number(&reply.record, "errno", (uint64_t)failure->code);
+	record_add_decimal(&reply.record, "errno", (uint64_t)failure->code);
 	record_add_string(&reply.record, "message", failure->message);
 	record_add_string(&reply.record, "hint", failure->hint);
 	return message_send(socket_fd, &reply, &ignored);

@@ -20,7 +20,7 @@ void record_add_string(struct record *record, const char *key, const char *value
 		record_add_bytes(record, key, value, strlen(value));
 }
 
-void record_add_number(struct record *record, const char *key, uint64_t value)
+void record_add_decimal(struct record *record, const char *key, uint64_t value)
 {
 	char text[sizeof("18446744073709551615")];
 

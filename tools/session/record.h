@@ -19,7 +19,7 @@ struct record {
 /* Keys are made of lower-case letters and '-'. */
 void record_add_bytes(struct record *record, const char *key, const void *value, size_t size);
 void record_add_string(struct record *record, const char *key, const char *value); /* skips NULL */
-void record_add_number(struct record *record, const char *key, uint64_t value);
+void record_add_decimal(struct record *record, const char *key, uint64_t value);
 
 /* Values point into the record, and a NUL follows each. */
 struct field {

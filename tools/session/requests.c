@@ -19,9 +19,9 @@ static int handle_state(const struct daemon_call *call, maybe_unused struct erro
 	scoped_lock(&server->lock);
 
 	record_add_string(reply, "version", SCRATCHFS_VERSION);
-	record_add_number(reply, "pid", (uint64_t)getpid());
-	record_add_number(reply, "commands", server->running);
-	record_add_number(reply, "started", server->started);
+	record_add_decimal(reply, "pid", (uint64_t)getpid());
+	record_add_decimal(reply, "commands", server->running);
+	record_add_decimal(reply, "started", server->started);
 	return 0;
 }
 
@@ -81,12 +81,12 @@ static void describe_ending(struct server *server, const struct task *task, stru
 	const struct limit_hits now = tasks_limit_hits(server), *before = &task->hits_before;
 	scoped_lock(&server->lock);
 
-	record_add_number(reply, "timeout", task->timed_out);
-	record_add_number(reply, "memory", now.sandbox.memory - before->sandbox.memory);
-	record_add_number(reply, "pids", now.sandbox.pids - before->sandbox.pids);
-	record_add_number(reply, "cpus", now.sandbox.cpus - before->sandbox.cpus);
-	record_add_number(reply, "disk", now.disk - before->disk);
-	record_add_number(reply, "stopped", server->stopping);
+	record_add_decimal(reply, "timeout", task->timed_out);
+	record_add_decimal(reply, "memory", now.sandbox.memory - before->sandbox.memory);
+	record_add_decimal(reply, "pids", now.sandbox.pids - before->sandbox.pids);
+	record_add_decimal(reply, "cpus", now.sandbox.cpus - before->sandbox.cpus);
+	record_add_decimal(reply, "disk", now.disk - before->disk);
+	record_add_decimal(reply, "stopped", server->stopping);
 }
 
 static int handle_finish(const struct daemon_call *call, struct error *err)
@@ -102,10 +102,10 @@ static int handle_finish(const struct daemon_call *call, struct error *err)
 	tasks_release(server, take_ptr(client->task));
 
 	(void)note_seen(client);
-	record_add_number(reply, "last", client->seen_after != NEVER);
-	record_add_number(reply, "untouched",
-			  server->launch.draft_policy &&
-				  !overlay_is_touched(call->daemon->overlay));
+	record_add_decimal(reply, "last", client->seen_after != NEVER);
+	record_add_decimal(reply, "untouched",
+			   server->launch.draft_policy &&
+				   !overlay_is_touched(call->daemon->overlay));
 	return server_sync(server, err);
 }
 
@@ -164,11 +164,11 @@ static int handle_freeze(const struct daemon_call *call, struct error *err)
 	if (array_reserve(client->frozen, client->frozen_capacity, client->frozen_count + 1) < 0)
 		return error_no_memory(err);
 
-	record_add_number(&call->reply->record, "busy", note_seen(client));
+	record_add_decimal(&call->reply->record, "busy", note_seen(client));
 	int r = overlay_freeze(call->daemon->overlay, &revision, err);
 	if (r < 0)
 		return r;
-	record_add_number(&call->reply->record, "revision", revision);
+	record_add_decimal(&call->reply->record, "revision", revision);
 
 	scoped_lock(&client->server->lock);
 	client->frozen[client->frozen_count++] = revision;

@@ -20,10 +20,6 @@
 #include "tools/session/launch.h"
 #include "tools/session/parts.h"
 
-/* TO REMOVE once overlay.h and sandbox.h declare them. */
-bool overlay_is_touched(struct overlay *overlay);
-int sandbox_user_namespace_fd(const struct sandbox *sandbox);
-
 /* A count of commands that is never reached. */
 #define NEVER UINT64_MAX
 

@@ -16,7 +16,7 @@ static void fill(struct record *record)
 {
 	record_add_bytes(record, "bytes", awkward, sizeof(awkward));
 	record_add_string(record, "item", "");
-	record_add_number(record, "number", UINT64_MAX);
+	record_add_decimal(record, "number", UINT64_MAX);
 	record_add_string(record, "item", "second");
 }
 
@@ -98,7 +98,7 @@ static void a_large_message_arrives_with_its_descriptors(maybe_unused void **sta
 	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
 	sender.fd = ends[0];
 	for (uint64_t i = 0; sender.message.record.bytes.size < size; i++)
-		record_add_number(&sender.message.record, "n", i);
+		record_add_decimal(&sender.message.record, "n", i);
 	message_add_fd(&sender.message, ends[0]);
 
 	assert_int_equal(pthread_create(&thread, NULL, send_message, &sender), 0);

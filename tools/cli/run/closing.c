@@ -99,7 +99,7 @@ static int closing_main(const struct cli_args *args, struct error *err)
 }
 
 const struct cli_command cmd_closing = {
-	.name = "--closing",
+	.name = CLOSING_COMMAND,
 	.summary = "Sum up a session's changes, and drop it if it is unnamed and has none",
 	.traits = CLI_INTERNAL,
 	.flags =

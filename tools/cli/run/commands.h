@@ -3,6 +3,9 @@
 
 #include "tools/cli/cli.h"
 
+/* How `run` calls on cmd_closing. */
+#define CLOSING_COMMAND "--closing"
+
 extern const struct cli_command cmd_run, cmd_start, cmd_stop, cmd_wait;
 
 /* These need git's rules to count changes, and so are only in the helper. */

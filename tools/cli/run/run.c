@@ -175,9 +175,7 @@ static void close_session(const struct run *run)
 	const struct entry *entry = &run->entry;
 	const struct job_outcome *outcome = &run->outcome;
 	const bool silent = entry->args->quiet || entry->args->json || !outcome->command.started;
-	const char *argv[] = {
-		"scratchfs", cmd_closing.name, "-s", entry->session->id, NULL, NULL
-	};
+	const char *argv[] = { "scratchfs", CLOSING_COMMAND, "-s", entry->session->id, NULL, NULL };
 	struct error err = { 0 };
 
 	if (entry->options->remove || outcome->stopped || (silent && entry->session->named))
