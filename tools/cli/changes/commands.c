@@ -1,5 +1,7 @@
-#include "tools/cli/cli.h"
+#include "tools/cli/changes/commands.h"
 
 const struct cli_command *const changes_commands[] = {
+	&status_command,
+	&diff_command,
 	NULL,
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/escape.h"
+#include "journal/risks.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 
@@ -57,4 +58,49 @@ json_t *render_json_report(const struct review *review)
 	cli_json_set_path(report, "workspace", session->workspace);
 	json_object_set_new(report, "revision", json_sprintf("%" PRIu64, review->layer->revision));
 	return report;
+}
+
+static json_t *describe_risks(unsigned risks)
+{
+	json_t *names = json_array();
+
+	for (unsigned bit = 0; bit < RISK_COUNT; bit++)
+		if (risks & (1U << bit))
+			json_array_append_new(names, json_string(risk_name(1U << bit)));
+	return names;
+}
+
+json_t *render_json_change(const struct change *change)
+{
+	json_t *object = json_object();
+
+	cli_json_set_path(object, "path", change->path);
+	json_object_set_new(object, "change", json_string(change_kind_name(change->kind)));
+	if (change->from)
+		cli_json_set_path(object, "from", change->from);
+	json_object_set_new(object, "type", json_string(change_type_name(change_mode(change))));
+	json_object_set_new(object, "in_workspace", json_boolean(change->place == PLACE_WORKSPACE));
+	json_object_set_new(object, "ignored", json_boolean(change->ignored_length > 0));
+	json_object_set_new(object, "conflict", json_boolean(change->conflict));
+	if (change->conflict)
+		json_object_set_new(object, "conflict_reason", json_string(change->conflict));
+	json_object_set_new(object, "risks", describe_risks(change->risks));
+	return object;
+}
+
+json_t *render_json_git(const struct git_report *git)
+{
+	json_t *repositories = json_array(), *notes = json_array();
+
+	for (size_t i = 0; i < git->news_count; i++) {
+		json_t *object = json_object();
+
+		cli_json_set_path(object, "path", git->news[i].repository);
+		json_object_set_new(object, "summary", cli_json_text(git->news[i].summary));
+		json_array_append_new(repositories, object);
+	}
+	for (size_t i = 0; i < git->note_count; i++)
+		json_array_append_new(notes, cli_json_text(git->notes[i]));
+	return json_pack("{so so so}", "repositories", repositories, "notes", notes, "refusal",
+			 cli_json_text(git->refusal.code ? git->refusal.message : NULL));
 }

@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "journal/exchange/git/git.h"
 #include "tools/cli/changes/load.h"
 
 /*
@@ -13,6 +14,10 @@ int render_patch(const char *data, size_t size);
 
 /* A report with "session", "workspace" and "revision". */
 json_t *render_json_report(const struct review *review);
+
+/* An item of its "changes", and its "git". */
+json_t *render_json_change(const struct change *change);
+json_t *render_json_git(const struct git_report *git);
 
 static inline const char *plural(size_t count)
 {

@@ -1,6 +1,5 @@
 #include "journal/commit/conflict.h"
 #include "journal/exchange/merge.h"
-#include "journal/risks.h"
 #include "tools/cli/changes/commands.h"
 #include "tools/cli/changes/listing.h"
 #include "tools/cli/changes/render.h"
@@ -27,60 +26,16 @@ static int foresee_commit(const struct review *review, struct git_report *git, s
 	return 0;
 }
 
-static json_t *describe_risks(unsigned risks)
-{
-	json_t *names = json_array();
-
-	for (unsigned bit = 0; bit < RISK_COUNT; bit++)
-		if (risks & (1U << bit))
-			json_array_append_new(names, json_string(risk_name(1U << bit)));
-	return names;
-}
-
-static json_t *describe_change(const struct change *change)
-{
-	json_t *object = json_object();
-
-	cli_json_set_path(object, "path", change->path);
-	json_object_set_new(object, "change", json_string(change_kind_name(change->kind)));
-	if (change->from)
-		cli_json_set_path(object, "from", change->from);
-	json_object_set_new(object, "type", json_string(change_type_name(change_mode(change))));
-	json_object_set_new(object, "in_workspace", json_boolean(change->place == PLACE_WORKSPACE));
-	json_object_set_new(object, "ignored", json_boolean(change->ignored_length > 0));
-	json_object_set_new(object, "conflict", json_boolean(change->conflict));
-	if (change->conflict)
-		json_object_set_new(object, "conflict_reason", json_string(change->conflict));
-	json_object_set_new(object, "risks", describe_risks(change->risks));
-	return object;
-}
-
-static json_t *describe_git(const struct git_report *git)
-{
-	json_t *repositories = json_array(), *notes = json_array();
-
-	for (size_t i = 0; i < git->news_count; i++) {
-		json_t *object = json_object();
-
-		cli_json_set_path(object, "path", git->news[i].repository);
-		json_object_set_new(object, "summary", cli_json_text(git->news[i].summary));
-		json_array_append_new(repositories, object);
-	}
-	for (size_t i = 0; i < git->note_count; i++)
-		json_array_append_new(notes, cli_json_text(git->notes[i]));
-	return json_pack("{so so so}", "repositories", repositories, "notes", notes, "refusal",
-			 cli_json_text(git->refusal.code ? git->refusal.message : NULL));
-}
-
 static void print_json(const struct review *review, const struct git_report *git)
 {
 	json_t *report = render_json_report(review), *changes = json_array();
 
 	for (size_t i = 0; i < review->list->count; i++)
 		if (change_is_chosen(review->list->records[i]))
-			json_array_append_new(changes, describe_change(review->list->records[i]));
+			json_array_append_new(changes,
+					      render_json_change(review->list->records[i]));
 	json_object_set_new(report, "changes", changes);
-	json_object_set_new(report, "git", describe_git(git));
+	json_object_set_new(report, "git", render_json_git(git));
 	cli_json_print(report);
 }
 
