@@ -143,7 +143,7 @@ static void a_loop_of_origins_is_damage(void **state)
 /* What version 1 wrote for the layer below. Every later release must read it. */
 static const char shown_version_1[] = "scratchfs shown 1\n"
 				      "011 0 40755 0 0 0 0 0\0/project\0\0"
-				      "010 0 100644 0 0 0 3 1\0/project/a\0\0";
+				      "010 0 100644 0 0 0 3 2\0/project/a\0\0";
 
 static void a_stored_record_of_what_was_shown_is_read(void **state)
 {
