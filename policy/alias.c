@@ -3,14 +3,7 @@
 #include <string.h>
 
 #include "base/path.h"
-
-/* What follows `dir` in a path within it, without the slash. */
-static const char *beneath(const char *path, const char *dir)
-{
-	const char *rest = path + strlen(dir);
-
-	return rest + (*rest == '/');
-}
+#include "base/relative.h"
 
 static int join(struct buffer *path, const char *dir, const char *rest)
 {
@@ -62,11 +55,11 @@ static int visit_mount(const struct mountinfo *mounts, const struct mount_entry 
 
 	if (!shows_all && !path_is_within(mount->root, place))
 		return 0;
-	if (join(&alias, mount->point, shows_all ? beneath(place, mount->root) : "") < 0)
+	if (join(&alias, mount->point, shows_all ? path_beneath(place, mount->root) : "") < 0)
 		return -ENOMEM;
 	if (mount_of(mounts, alias.data) != mount)
 		return 0;
-	return visit(context, alias.data, shows_all ? "" : beneath(mount->root, place));
+	return visit(context, alias.data, shows_all ? "" : path_beneath(mount->root, place));
 }
 
 int alias_visit(const struct mountinfo *mounts, const char *path, alias_visitor *visit,
@@ -78,7 +71,7 @@ int alias_visit(const struct mountinfo *mounts, const char *path, alias_visitor 
 	if (!home)
 		return 0;
 
-	int r = join(&place, home->root, beneath(path, home->point));
+	int r = join(&place, home->root, path_beneath(path, home->point));
 	for (size_t i = 0; r >= 0 && i < mounts->count; i++) {
 		const struct mount_entry *mount = &mounts->entries[i];
 

@@ -34,6 +34,7 @@ enum audit_kind {
 	AUDIT_UNDO,
 	AUDIT_DISCARD,
 	AUDIT_DROPPED, /* detail: how many events were over the budget */
+	AUDIT_KINDS,
 };
 
 const char *audit_kind_name(enum audit_kind kind);

@@ -292,7 +292,9 @@ int defaults_add(const struct policy_request *request, struct settings *list, st
 	    add(list, KEY_NET, "none", NULL, err) < 0 ||
 	    add(list, KEY_ASK_TIMEOUT, "2m", NULL, err) < 0 ||
 	    add(list, KEY_WORKSPACE, request->workspace, NULL, err) < 0 ||
-	    add(list, KEY_STORE, request->store, NULL, err) < 0 || add_temp_dirs(list, err) < 0 ||
+	    add(list, KEY_STORE, request->store, NULL, err) < 0 ||
+	    add(list, KEY_KEEP, POLICY_INSIDE_DIR, NULL, err) < 0 ||
+	    add(list, KEY_SHOW, POLICY_INSIDE_DIR, NULL, err) < 0 || add_temp_dirs(list, err) < 0 ||
 	    keep_configuration(list, err) < 0)
 		return error_result(err);
 	return add_hides(list, err);

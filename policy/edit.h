@@ -13,7 +13,7 @@ void policy_edit_free(struct policy_edit *edit);
 
 /*
  * Fills a zeroed edit from the request's options, and from nothing else. A --show takes away the
- * hides and protections of exactly that path, and a --hide the shows.
+ * hides of exactly that path, and a --hide the shows.
  */
 int policy_edit_from_options(const struct policy *policy, const struct policy_request *request,
 			     struct policy_edit *edit, struct error *err);

@@ -1,9 +1,9 @@
 #include "policy/grants.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/path.h"
+#include "policy/resolve.h"
 
 const char *grant_kind_name(enum grant_kind kind)
 {
@@ -65,35 +65,13 @@ int policy_grants(const struct policy *policy, struct grant **ret, size_t *ret_c
 	return 0;
 }
 
-/* Follows no symlink. What profiles grant holds logins and transcripts, hence the mode. */
-static int make_dirs(const char *path)
-{
-	scoped_free char *names = strdup(path + 1);
-	scoped_fd dir_fd = path_open(AT_FDCWD, "/", O_PATH | O_DIRECTORY, 0);
-
-	if (!names)
-		return -ENOMEM;
-	for (char *rest = names; dir_fd >= 0 && rest && *rest;) {
-		const char *name = strsep(&rest, "/");
-		scoped_fd parent_fd = take_fd(&dir_fd);
-
-		dir_fd = path_open(parent_fd, name, O_PATH | O_DIRECTORY, 0);
-		if (dir_fd != -ENOENT)
-			continue;
-		if (mkdirat(parent_fd, name, 0700) < 0 && errno != EEXIST)
-			return negative_errno();
-		dir_fd = path_open(parent_fd, name, O_PATH | O_DIRECTORY, 0);
-	}
-	return dir_fd < 0 ? dir_fd : 0;
-}
-
 int policy_prepare_grants(const struct policy *policy, struct error *err)
 {
 	settings_each(policy_settings(policy), setting) {
 		if (!setting->makes_dir || policy_route(policy, setting->value) != ROUTE_HOST)
 			continue;
 
-		int r = make_dirs(setting->value);
+		int r = resolve_make_dirs(setting->value);
 		if (r < 0)
 			return error_set(err, r, "make the directory for '%s': %m", setting->text);
 	}

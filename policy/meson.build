@@ -3,10 +3,12 @@ policy_sources = files(
   'environment.c', 'grants.c', 'inifile.c', 'line.c', 'pattern.c', 'policy.c', 'profiles.c',
   'quote.c', 'resolve.c', 'resume.c', 'route.c', 'ruleset.c', 'secret.c', 'setting.c',
   'sources.c', 'statement.c', 'stored.c', 'value.c')
+policy_sources += files(
+  'audit_reader.c', 'edit.c', 'managers.c', 'registries.c', 'sanitize.c', 'standing.c')
 policy_sources += files('net.c', 'net_address.c', 'net_rule.c')
 
 profile_files = files(
-  '../profiles/read-only.ini')
+  '../profiles/install.ini', '../profiles/read-only.ini')
 shipped_profiles = custom_target('shipped-profiles',
   input: profile_files,
   output: 'shipped_profiles.c',

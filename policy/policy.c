@@ -53,27 +53,3 @@ void policy_replace(struct policy *policy, struct policy *next)
 	atomic_store_explicit(&policy->rules, rules, memory_order_release);
 	free(next);
 }
-
-static bool same_settings(const struct settings *a, const struct settings *b)
-{
-	if (a->count != b->count)
-		return false;
-	for (size_t i = 0; i < a->count; i++)
-		if (!setting_equal(a->items[i], b->items[i]))
-			return false;
-	return true;
-}
-
-int policy_refresh(struct policy *policy, struct error *err)
-{
-	scoped_settings list = { 0 };
-	scoped_policy *next = NULL;
-
-	if (settings_copy(&list, policy_settings(policy), err) < 0 ||
-	    policy_build(&list, &next, err) < 0)
-		return error_result(err);
-	if (same_settings(policy_settings(policy), policy_settings(next)))
-		return 0;
-	policy_replace(policy, take_ptr(next));
-	return 1;
-}

@@ -5,7 +5,7 @@
  * an existing one. A policy is a value: a change gives a new one, which policy_replace() can put in
  * the place of one that other threads are using.
  *
- * Threads: any call from any thread, but only one at a time may replace or refresh a policy.
+ * Threads: any call from any thread, but only one at a time may replace a policy.
  */
 #pragma once
 
@@ -16,6 +16,10 @@
 #include "policy/net.h"
 #include "policy/route.h"
 #include "policy/setting.h"
+
+/* Where a session finds its own policy, as policy_export() gives it. */
+#define POLICY_INSIDE_DIR "/run/scratchfs"
+#define POLICY_INSIDE_PATH POLICY_INSIDE_DIR "/policy"
 
 /* From the strictest to the most open. */
 enum policy_mode {
@@ -106,6 +110,3 @@ int policy_resume(const struct policy *stored, const struct policy_request *requ
 
 /* Makes `policy` answer as `next` does, in one step for all threads. Takes `next`. */
 void policy_replace(struct policy *policy, struct policy *next);
-
-/* Follows the host's mounts and symlinks as they are now. Returns 1 if any route changed. */
-int policy_refresh(struct policy *policy, struct error *err);

@@ -3,19 +3,14 @@
 #include <limits.h>
 #include <pwd.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/path.h"
+#include "base/relative.h"
 #include "policy/value.h"
 
 /* As the kernel has it. */
 #define SYMLINKS_MAX 40
-
-static void go_up(struct buffer *path)
-{
-	size_t size = (size_t)(strrchr(path->data, '/') - path->data);
-
-	buffer_truncate(path, size ?: 1);
-}
 
 /* If `resolved` ends in a symlink, puts its target before the rest of `todo` and returns 1. */
 static int splice_symlink(struct buffer *resolved, char **todo, char **rest)
@@ -32,11 +27,13 @@ static int splice_symlink(struct buffer *resolved, char **todo, char **rest)
 	if (target[0] == '/')
 		buffer_truncate(resolved, 1);
 	else
-		go_up(resolved);
+		path_go_up(resolved);
 	return 1;
 }
 
-int resolve_path(const char *path, enum resolve_depth depth, struct buffer *resolved)
+/* `policy` may be NULL. */
+static int resolve(const struct policy *policy, const char *path, enum resolve_depth depth,
+		   struct buffer *resolved)
 {
 	scoped_free char *todo = strdup(path);
 	int symlinks = 0;
@@ -48,11 +45,13 @@ int resolve_path(const char *path, enum resolve_depth depth, struct buffer *reso
 		const char *name = strsep(&rest, "/");
 
 		if (strcmp(name, "..") == 0)
-			go_up(resolved);
+			path_go_up(resolved);
 		if (strspn(name, ".") == strlen(name) && strlen(name) <= 2)
 			continue;
 		if (path_append(resolved, name) < 0)
 			return -ENOMEM;
+		if (policy && policy_route(policy, resolved->data) == ROUTE_HIDDEN)
+			break;
 		if (depth == RESOLVE_PARENT && (!rest || !rest[strspn(rest, "/")]))
 			break;
 
@@ -64,6 +63,16 @@ int resolve_path(const char *path, enum resolve_depth depth, struct buffer *reso
 			return -ELOOP;
 	}
 	return 0;
+}
+
+int resolve_path(const char *path, enum resolve_depth depth, struct buffer *resolved)
+{
+	return resolve(NULL, path, depth, resolved);
+}
+
+int resolve_visible(const struct policy *policy, const char *path, struct buffer *resolved)
+{
+	return resolve(policy, path, RESOLVE_ALL, resolved);
 }
 
 static const char *home_of(const struct passwd *account)
@@ -165,4 +174,25 @@ bool resolve_is_kernel_path(const char *path)
 {
 	return path_is_within(path, "/proc") || path_is_within(path, "/sys") ||
 	       path_is_within(path, "/dev");
+}
+
+int resolve_make_dirs(const char *path)
+{
+	scoped_free char *names = strdup(path + 1);
+	scoped_fd dir_fd = path_open(AT_FDCWD, "/", O_PATH | O_DIRECTORY, 0);
+
+	if (!names)
+		return -ENOMEM;
+	for (char *rest = names; dir_fd >= 0 && rest && *rest;) {
+		const char *name = strsep(&rest, "/");
+		scoped_fd parent_fd = take_fd(&dir_fd);
+
+		dir_fd = path_open(parent_fd, name, O_PATH | O_DIRECTORY, 0);
+		if (dir_fd != -ENOENT)
+			continue;
+		if (mkdirat(parent_fd, name, 0700) < 0 && errno != EEXIST)
+			return negative_errno();
+		dir_fd = path_open(parent_fd, name, O_PATH | O_DIRECTORY, 0);
+	}
+	return dir_fd < 0 ? dir_fd : 0;
 }

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "policy/route.h"
 
 enum resolve_depth {
 	RESOLVE_PARENT, /* a symlink at the end stands for itself */
@@ -16,6 +17,9 @@ enum resolve_depth {
  * may not be looked at, are kept as they are. 0, -ELOOP or -ENOMEM.
  */
 int resolve_path(const char *path, enum resolve_depth depth, struct buffer *resolved);
+
+/* The same as far as a session would get: it ends at the first path that the policy hides. */
+int resolve_visible(const struct policy *policy, const char *path, struct buffer *resolved);
 
 /* Fills an empty buffer with `text` made absolute. It may start with ~ or ~USER. */
 int resolve_absolute(const char *text, const char *base, struct buffer *path, struct error *err);
@@ -32,3 +36,6 @@ int resolve_config(const char *name, struct buffer *path, struct error *err);
 
 /* Whether the sandbox supplies this canonical path itself, so that no rule reaches it. */
 bool resolve_is_kernel_path(const char *path);
+
+/* Makes what is missing of a canonical path, for the user alone. Follows no symlink. */
+int resolve_make_dirs(const char *path);

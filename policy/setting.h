@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/scope.h"
 
@@ -88,9 +89,11 @@ struct settings {
 	size_t count, capacity;
 };
 
-#define settings_each(list, setting)                               \
-	for (struct setting *const *at_ = (list)->items, *setting; \
-	     at_ && at_ < (list)->items + (list)->count && (setting = *at_); at_++)
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is the name that the loop declares */
+#define settings_each(list, item)                               \
+	for (struct setting *const *at_ = (list)->items, *item; \
+	     at_ && at_ < (list)->items + (list)->count && (item = *at_); at_++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 const char *setting_key_name(enum setting_key key);
 enum setting_effect setting_effect(enum setting_key key);
@@ -114,6 +117,10 @@ const struct setting *settings_find(const struct settings *list, const struct se
 
 /* Frees `member`. */
 void settings_remove(struct settings *list, const struct setting *member);
+
+/* In the stored form, of which a policy is one case. Both add to what is there. */
+int settings_save(const struct settings *list, struct buffer *text, struct error *err);
+int settings_load(const char *text, size_t size, struct settings *list, struct error *err);
 
 void settings_free(struct settings *list);
 #define scoped_settings scoped(settings_free) struct settings

@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "policy/inifile.h"
 #include "policy/profiles.h"
+#include "policy/registries.h"
 #include "policy/resolve.h"
 #include "policy/statement.h"
 #include "policy/value.h"
@@ -239,5 +240,11 @@ int source_read(enum setting_source source, const struct policy_request *request
 		r = read_variables(list, err);
 	else
 		r = read_file(source, request->workspace, list, err);
-	return r < 0 ? r : spell_out_profiles(known, list, request->workspace, err);
+	if (r < 0 || spell_out_profiles(known, list, request->workspace, err) < 0)
+		return error_result(err);
+
+	const struct setting *registries = settings_get(list, KEY_REGISTRIES);
+	if (!registries || !registries->number || source == SOURCE_PROJECT)
+		return 0;
+	return registries_allow(request->workspace, list, err);
 }

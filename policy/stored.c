@@ -49,10 +49,9 @@ static int save_setting(const struct setting *setting, struct buffer *text)
 	return line_add(text, fields, FIELDS);
 }
 
-static int save(const struct policy *policy, enum extent extent, struct buffer *text,
+static int save(const struct settings *list, enum extent extent, struct buffer *text,
 		struct error *err)
 {
-	const struct settings *list = policy_settings(policy);
 
 	if (buffer_add_string(text, HEADING VERSION "\n") < 0)
 		return error_no_memory(err);
@@ -63,14 +62,19 @@ static int save(const struct policy *policy, enum extent extent, struct buffer *
 	return buffer_add_string(text, ENDING) < 0 ? error_no_memory(err) : 0;
 }
 
+int settings_save(const struct settings *list, struct buffer *text, struct error *err)
+{
+	return save(list, WITHOUT_DERIVED, text, err);
+}
+
 int policy_save(const struct policy *policy, struct buffer *text, struct error *err)
 {
-	return save(policy, WITHOUT_DERIVED, text, err);
+	return settings_save(policy_settings(policy), text, err);
 }
 
 int policy_export(const struct policy *policy, struct buffer *text, struct error *err)
 {
-	return save(policy, WITH_DERIVED, text, err);
+	return save(policy_settings(policy), WITH_DERIVED, text, err);
 }
 
 static int load_setting(char *line, struct settings *list, struct error *err)
@@ -110,7 +114,7 @@ static int check_heading(const char *line, struct error *err)
 	return 0;
 }
 
-static int load(const char *text, size_t size, struct settings *list, struct error *err)
+int settings_load(const char *text, size_t size, struct settings *list, struct error *err)
 {
 	scoped_free char *copy = strndup(text ?: "", size);
 	char *rest = copy;
@@ -133,12 +137,12 @@ int policy_load(const char *text, size_t size, struct policy **ret, struct error
 {
 	scoped_settings list = { 0 };
 
-	return load(text, size, &list, err) ?: policy_build(&list, ret, err);
+	return settings_load(text, size, &list, err) ?: policy_build(&list, ret, err);
 }
 
 int policy_import(const char *text, size_t size, struct policy **ret, struct error *err)
 {
 	scoped_settings list = { 0 };
 
-	return load(text, size, &list, err) ?: policy_compile(&list, ret, err);
+	return settings_load(text, size, &list, err) ?: policy_compile(&list, ret, err);
 }

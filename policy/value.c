@@ -94,8 +94,10 @@ static const char *read_decimal(const char *text, long double *ret)
 		return NULL;
 	for (size_t i = 0; i < whole; i++)
 		digits = digits * 10 + (text[i] - '0');
-	for (size_t i = 0; i < fraction; i++, scale *= 10)
+	for (size_t i = 0; i < fraction; i++) {
 		digits = digits * 10 + (text[whole + 1 + i] - '0');
+		scale *= 10;
+	}
 	*ret = digits / scale;
 	return text + whole + (fraction ? fraction + 1 : 0);
 }

@@ -24,19 +24,19 @@ enum guard_force {
 int session_edit_policy(struct session *session, const struct policy_edit *edit,
 			enum guard_force force, struct error *err);
 
+/*
+ * Further requests, for session_call():
+ *   "binds"     replies with a "path" for each that is bound now
+ *   "requests"  replies with an "id", "access", "target" and "since" (ns) for each that waits
+ *   "answer"    takes an "id" and an "answer": "once", "session" or "deny"
+ */
+
 /* ---- For other services, which start after this one ---- */
 
 extern const struct daemon_service guard_service;
 
-/* Has `changed` called after each change, before the user hears of it. NULL ends that. */
-void guard_listen(struct daemon *daemon, void (*changed)(void *context), void *context);
-
 /*
- * Asks the user about a connection to HOST:PORT, without waiting. `answer` is called once, from any
- * thread and perhaps before this returns; it must not block or call the guard.
+ * Waits for the user's answer about a connection to HOST:PORT, and gives up once `cancel_fd` is
+ * readable. An approval for the session is in the policy by the time this returns.
  */
-void guard_ask_connect(struct daemon *daemon, const char *target,
-		       void (*answer)(void *context, bool approved), void *context);
-
-/* Denies every request that waits, and all later ones. No answer comes after it has returned. */
-void guard_stop_asking(struct daemon *daemon);
+bool guard_ask_connect(struct daemon *daemon, const char *target, int cancel_fd);

@@ -5,7 +5,9 @@ session_sources = files(
   # Reaching one
   'attach.c', 'job.c', 'launch.c', 'layer.c', 'message.c', 'record.c', 'socket.c',
   # The daemon
-  'clients.c', 'parts.c', 'requests.c', 'server.c', 'services.c', 'tasks.c')
+  'clients.c', 'parts.c', 'requests.c', 'server.c', 'services.c', 'tasks.c',
+  # The policy
+  'guard.c', 'guard_asking.c', 'guard_binds.c', 'guard_client.c')
 
 session_needs = [commit_dep, fs_dep, journal_dep, overlay_dep, policy_dep, sandbox_dep, store_dep]
 session_dep = declare_dependency(

@@ -22,3 +22,6 @@ struct cli_change {
  */
 int cli_change_policy(const struct cli_args *args, const struct cli_change *change,
 		      struct error *err);
+
+/* Makes settings stand for a workspace, in the user's configuration and in all its sessions. */
+int cli_make_standing(const char *workspace, const struct settings *list, struct error *err);

@@ -1,0 +1,28 @@
+/*
+ * registries.h - the package registries that the user's own package managers are set to use.
+ *
+ * Only the user's and the machine's configuration is read, never a file of the project's.
+ */
+#pragma once
+
+#include "policy/policy.h"
+
+/*
+ * Adds rules for the configured registries, and for the public one of each manager that has none.
+ * A mirror on loopback becomes a host port. A mirror's name is looked up, so that a private address
+ * can be allowed with it.
+ */
+int registries_allow(const char *workspace, struct settings *list, struct error *err);
+
+typedef int registries_visitor(void *context, const char *path, const struct buffer *content,
+			       struct error *err);
+
+/*
+ * If the policy asks for it, visits each of the managers' files that is hidden by default, with its
+ * canonical path and its content less the credentials.
+ */
+int registries_visit_files(const struct policy *policy, registries_visitor *visit, void *context,
+			   struct error *err);
+
+/* Adds a configuration file's text without credentials and comments. 0 or -ENOMEM. */
+int registries_sanitize(const char *text, struct buffer *out);

@@ -1,0 +1,84 @@
+/* The package managers' files as a session sees them: the second half of registries.h. */
+#include <string.h>
+
+#include "policy/managers.h"
+#include "policy/registries.h"
+#include "policy/resolve.h"
+#include "policy/secret.h"
+
+/* Adds the line unless it holds a credential. Returns 1 if it was added. */
+static int add_clean_line(const char *line, struct buffer *out)
+{
+	scoped_buffer stripped = { 0 }, redacted = { 0 };
+	size_t length;
+	const char *key = manager_key_of(line, &length);
+
+	if (secret_strip_urls(&stripped, line) < 0 || secret_redact(&redacted, line) < 0)
+		return -ENOMEM;
+	if (strcmp(stripped.data, redacted.data) != 0 || secret_is_name(key, length) ||
+	    strncmp(key, "//", 2) == 0 ||
+	    manager_has_word("username npmAuthIdent keyfile client-cert", key, length))
+		return 0;
+	return buffer_printf(out, "%s\n", stripped.data) ?: 1;
+}
+
+int registries_sanitize(const char *text, struct buffer *out)
+{
+	scoped_free char *copy = strdup(text);
+	size_t dropped_indent = SIZE_MAX;
+
+	if (!copy)
+		return -ENOMEM;
+	for (char *rest = copy; rest;) {
+		const char *line = strsep(&rest, LINE_ENDS);
+		size_t indent = strspn(line, BLANKS);
+
+		/* What is indented under a credential is the rest of it. */
+		if (manager_is_comment(line) || indent > dropped_indent)
+			continue;
+
+		int r = add_clean_line(line, out);
+		if (r < 0)
+			return r;
+		dropped_indent = r ? SIZE_MAX : indent;
+	}
+	return buffer_add_string(out, "");
+}
+
+struct presenting {
+	const struct policy *policy;
+	registries_visitor *visit;
+	void *context;
+};
+
+static int present_file(void *context, const char *path, const struct buffer *content,
+			struct error *err)
+{
+	const struct presenting *presenting = context;
+	scoped_buffer place = { 0 }, clean = { 0 };
+
+	if (resolve_path(path, RESOLVE_PARENT, &place) < 0 ||
+	    registries_sanitize(content->data, &clean) < 0)
+		return error_no_memory(err);
+
+	struct verdict verdict = policy_judge(presenting->policy, place.data);
+	if (verdict.route != ROUTE_HIDDEN || verdict.rule->key != KEY_HIDE ||
+	    verdict.rule->source != SOURCE_DEFAULT)
+		return 0;
+	return presenting->visit(presenting->context, place.data, &clean, err);
+}
+
+int registries_visit_files(const struct policy *policy, registries_visitor *visit, void *context,
+			   struct error *err)
+{
+	const struct setting *wanted = settings_get(policy_settings(policy), KEY_REGISTRIES);
+	struct presenting presenting = { policy, visit, context };
+
+	if (!wanted || !wanted->number)
+		return 0;
+	for (const struct manager *manager = managers; manager->name; manager++)
+		if (manager_visit_files(manager, policy_terms(policy)->workspace, present_file,
+					&presenting, err) < 0)
+			return error_result(err);
+	return 0;
+}

@@ -1,0 +1,164 @@
+#include "tools/cli/policy/advice.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/array.h"
+#include "policy/audit_reader.h"
+#include "policy/quote.h"
+#include "tools/cli/json.h"
+#include "tools/cli/output.h"
+
+/* The log has the rest. */
+#define REFUSALS_KEPT_MAX 1000
+#define REFUSALS_PRINTED_MAX 5
+
+/* Each agent's profile, which is also its command, and its package. */
+static const char *const agents[][2] = {
+	{ "claude", "@anthropic-ai/claude-code" },
+	{ "codex", "@openai/codex" },
+	{ "gemini", "@google/gemini-cli" },
+	{ "aider", "aider-chat" },
+};
+
+static const char *agent_of(char *const *argv)
+{
+	const char *command = basename(argv[0]);
+	bool runs_package = strcmp(command, "npx") == 0 || strcmp(command, "bunx") == 0 ||
+			    strcmp(command, "uvx") == 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(agents); i++) {
+		if (strcmp(command, agents[i][0]) == 0)
+			return agents[i][0];
+		for (char *const *word = argv + 1; runs_package && *word; word++)
+			if (strncmp(*word, agents[i][1], strlen(agents[i][1])) == 0)
+				return agents[i][0];
+	}
+	return NULL;
+}
+
+void cli_advise_profile(const struct policy *policy, char *const *argv)
+{
+	const char *agent = argv[0] ? agent_of(argv) : NULL;
+
+	if (agent && policy_terms(policy)->mode != MODE_OFF &&
+	    !settings_find(policy_settings(policy),
+			   &(struct setting){ KEY_PROFILE, .value = agent }))
+		cli_note("add --profile %s, or %s will find neither its login nor its API", agent,
+			 agent);
+}
+
+uint64_t cli_refusals_mark(const struct session *session)
+{
+	return audit_end(session->dir_fd);
+}
+
+struct collection {
+	const struct session *session;
+	struct policy *policy; /* loaded at the first refusal: most commands have none */
+	json_t *refusals;
+};
+
+/* The option that would allow it, and the command that does the same; NULL where there is none. */
+struct remedy {
+	const char *option, *command, *operand;
+};
+
+static struct remedy remedy_for(const struct policy *policy, const struct audit_event *event)
+{
+	if (strcmp(event->detail, "connect") == 0)
+		return (struct remedy){ "--allow", "allow", event->target };
+
+	struct verdict verdict = policy_judge(policy, event->target);
+	if (verdict.rule->key == KEY_HIDE)
+		return (struct remedy){ "--show", NULL, event->target };
+	if (verdict.rule->key == KEY_MODE && policy_terms(policy)->mode == MODE_READ_ONLY)
+		return (struct remedy){ "--mode", NULL, "scratch" };
+	if (verdict.rule->key == KEY_MODE)
+		return (struct remedy){ "--write", "grant", event->target };
+	if (verdict.rule->key == KEY_PROTECT && verdict.route != ROUTE_ASK)
+		return (struct remedy){ "--ask" };
+	return (struct remedy){ 0 };
+}
+
+static int set_remedy(json_t *refusal, const char *session, struct remedy remedy)
+{
+	scoped_buffer option = { 0 }, command = { 0 };
+
+	if (remedy.option &&
+	    (quote_word(&option, remedy.option) < 0 ||
+	     (remedy.operand && quote_word(&option, remedy.operand) < 0) ||
+	     buffer_printf(&command, "scratchfs %s -s %s%s%s", remedy.command ?: "policy", session,
+			   remedy.command ? "" : " ",
+			   option.data + (remedy.command ? strlen(remedy.option) : 0)) < 0))
+		return -ENOMEM;
+	json_object_set_new(refusal, "option", cli_json_text(option.data));
+	json_object_set_new(refusal, "command", cli_json_text(command.data));
+	return 0;
+}
+
+/* Many programs look for credentials that the user does not have. */
+static bool changed_nothing(const struct audit_event *event)
+{
+	struct stat st;
+
+	return strcmp(event->detail, "read") == 0 && lstat(event->target, &st) < 0;
+}
+
+static int collect(void *context, maybe_unused int64_t time_ns, const struct audit_event *event,
+		   struct error *err)
+{
+	struct collection *collection = context;
+
+	if (event->kind != AUDIT_REFUSAL || changed_nothing(event) ||
+	    json_array_size(collection->refusals) >= REFUSALS_KEPT_MAX)
+		return 0;
+
+	if (!collection->policy &&
+	    session_load_policy(collection->session, &collection->policy, err) < 0)
+		return error_result(err);
+
+	json_t *refusal = json_object();
+	json_array_append_new(collection->refusals, refusal);
+	json_object_set_new(refusal, "access", cli_json_text(event->detail));
+	cli_json_set_path(refusal, "target", event->target);
+	json_object_set_new(refusal, "rule", cli_json_text(event->rule));
+	if (set_remedy(refusal, collection->session->name, remedy_for(collection->policy, event)) <
+	    0)
+		return error_no_memory(err);
+	return 0;
+}
+
+json_t *cli_refusals_since(const struct session *session, uint64_t mark)
+{
+	struct error err = { 0 };
+	struct collection collection = { session, .refusals = json_array() };
+
+	if (audit_read(session->dir_fd, &mark, collect, &collection, &err) < 0)
+		cli_warn("could not sum up the refusals: %s", err.message);
+	policy_free(collection.policy);
+	return collection.refusals;
+}
+
+static const char *field(const json_t *refusal, const char *key)
+{
+	return json_string_value(json_object_get(refusal, key));
+}
+
+void cli_refusals_print(const json_t *refusals, bool session_stays)
+{
+	size_t count = json_array_size(refusals);
+
+	for (size_t i = 0; i < count && i < REFUSALS_PRINTED_MAX; i++) {
+		const json_t *refusal = json_array_get(refusals, i);
+		const char *remedy = field(refusal, session_stays ? "command" : "option");
+
+		cli_say("refused: %s %s; %s: %s", field(refusal, "access"),
+			field(refusal, "target"), remedy ? "to allow it" : "by the rule",
+			remedy ?: field(refusal, "rule"));
+	}
+	if (count > REFUSALS_PRINTED_MAX)
+		cli_say("refused: %s%zu more%s", count == REFUSALS_KEPT_MAX ? "at least " : "",
+			count - REFUSALS_PRINTED_MAX,
+			session_stays ? "; see 'scratchfs log --denied'" : "");
+}

@@ -1,0 +1,126 @@
+#include <poll.h>
+#include <sys/inotify.h>
+
+#include "base/clock.h"
+#include "base/path.h"
+#include "policy/audit_reader.h"
+#include "tools/cli/json.h"
+#include "tools/cli/output.h"
+#include "tools/cli/policy/commands.h"
+#include "tools/cli/policy/view.h"
+#include "tools/cli/select.h"
+
+/* How soon --follow notices the session's end, and new events if inotify is not to be had. */
+#define FOLLOW_INTERVAL_MS 500
+
+struct log_options {
+	bool follow, denied;
+};
+
+static void print_json(int64_t time_ns, const struct audit_event *event)
+{
+	json_t *object = cli_json_new();
+
+	json_object_set_new(object, "time", cli_json_time(time_ns));
+	json_object_set_new(object, "event", cli_json_text(audit_kind_name(event->kind)));
+	if (*event->target)
+		cli_json_set_path(object, "target", event->target);
+	if (*event->detail)
+		json_object_set_new(object, "detail", cli_json_text(event->detail));
+	if (*event->rule)
+		json_object_set_new(object, "rule", cli_json_text(event->rule));
+	cli_json_print(object);
+}
+
+static void print_text(int64_t time_ns, const struct audit_event *event)
+{
+	time_t seconds = timespec_from_ns(time_ns).tv_sec;
+	char time[sizeof("2031-04-05 06:07:08")] = "";
+	struct tm local;
+
+	if (localtime_r(&seconds, &local))
+		(void)strftime(time, sizeof(time), "%F %T", &local);
+	cli_print(stdout, "%s  %-8s", time, audit_kind_name(event->kind));
+	if (*event->target)
+		cli_print(stdout, "  %s", event->target);
+	if (*event->detail)
+		cli_print(stdout, *event->target ? "  (%s)" : "  %s", event->detail);
+	if (*event->rule)
+		cli_print(stdout, "  by: %s", event->rule);
+	putchar('\n');
+}
+
+static int print_event(void *context, int64_t time_ns, const struct audit_event *event,
+		       maybe_unused struct error *err)
+{
+	const struct cli_args *args = context;
+	const struct log_options *options = args->options;
+
+	if (options->denied && event->kind != AUDIT_REFUSAL && event->kind != AUDIT_DENY)
+		return 0;
+	if (args->json)
+		print_json(time_ns, event);
+	else
+		print_text(time_ns, event);
+	return 0;
+}
+
+static bool still_exists(const struct session *session)
+{
+	scoped_session *again = NULL;
+	struct error gone = { 0 };
+
+	return session_open(session->id, &again, &gone) == 0;
+}
+
+/* Ends when the session is discarded, or nobody reads any more. */
+static int follow(const struct cli_args *args, const struct session *session, struct error *err)
+{
+	scoped_fd notify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+	struct pollfd fds[] = { { STDOUT_FILENO, 0 }, { notify_fd, POLLIN } };
+	uint64_t offset = 0;
+	char events[4096];
+
+	(void)inotify_add_watch(notify_fd, path_of_fd(session->dir_fd).text, IN_MODIFY);
+	for (bool exists = true;; exists = still_exists(session)) {
+		if (audit_read(session->dir_fd, &offset, print_event, (void *)args, err) < 0)
+			return error_result(err);
+		if (fflush(stdout) != 0 || !exists || fds[0].revents)
+			return STATUS_DONE;
+		if (poll(fds, 2, FOLLOW_INTERVAL_MS) > 0 && fds[1].revents &&
+		    read(notify_fd, events, sizeof(events)) < 0 && errno != EAGAIN)
+			return error_set(err, errno, "watch the audit log: %m");
+	}
+}
+
+static int log_run(const struct cli_args *args, struct error *err)
+{
+	const struct log_options *options = args->options;
+	scoped_session *session = NULL;
+	uint64_t offset = 0;
+
+	if (cli_require_outside(err) < 0 || cli_open_session(args, SESSION_READ, &session, err) < 0)
+		return error_result(err);
+	if (options->follow)
+		return follow(args, session, err);
+	if (!args->json)
+		cli_pager_start();
+	return audit_read(session->dir_fd, &offset, print_event, (void *)args, err);
+}
+
+const struct cli_command cmd_log = {
+	.name = "log",
+	.summary = "Show a session's audit log",
+	.description = "With --json it prints one object on each line.\n",
+	.examples = "scratchfs log --denied\nscratchfs log --follow --json\n",
+	.flags =
+		(const struct cli_flag[]){
+			{ "follow", 'f', CLI_BOOL, offsetof(struct log_options, follow), NULL,
+			  "Go on printing events as they come" },
+			{ "denied", 0, CLI_BOOL, offsetof(struct log_options, denied), NULL,
+			  "Only what was refused" },
+			{ 0 },
+		},
+	.options_size = sizeof(struct log_options),
+	.run = log_run,
+};
