@@ -14,8 +14,7 @@
 #include "overlay/stat.h"
 
 #define DELAY_NS (2 * NS_PER_SECOND) /* leaves three of the promised five for the syncs */
-#define CHANGES_MAX 16384 /* bounds a batch's memory, and the time that the tree is locked for it \
-			   */
+#define CHANGES_MAX 16384 /* bounds a batch, and the time that the tree is locked to take it */
 #define DESCRIPTOR_AGE_NS (5 * NS_PER_SECOND)
 #define NEVER INT64_MAX
 

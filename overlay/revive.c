@@ -1,5 +1,7 @@
 #define HASH_NONFATAL_OOM 1
+#define HASH_FUNCTION(key, size, hash) ((hash) = (unsigned)XXH3_64bits(key, size))
 #include <uthash.h>
+#include <xxhash.h>
 
 #include "base/array.h"
 #include "overlay/amending.h"

@@ -222,7 +222,7 @@ static inline void hold_release(struct hold *hold)
 
 /* Declares `name`, which holds a node or NULL until the end of the scope. */
 #define scoped_hold(name, overlay, node) \
-	scoped(hold_release) struct hold name = { overlay, node_hold(node) }
+	scoped(hold_release) maybe_unused struct hold name = { overlay, node_hold(node) }
 
 /* Holds each of its nodes. */
 struct node_list {
