@@ -49,6 +49,9 @@ struct daemon_service {
 	/* Processes are about to be killed: none may be left waiting for the service. */
 	void (*before_kill)(void *state);
 
+	/* If there is a state: the processes are gone, and daemon->fs is about to go. */
+	void (*halt)(void *state);
+
 	/* If there is a state: runs once nothing can call a handler or one of the overlay's hooks.
 	 */
 	void (*stop)(void *state);

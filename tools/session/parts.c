@@ -170,6 +170,9 @@ void parts_close_layer(struct parts *parts)
 {
 	struct daemon *daemon = &parts->daemon;
 
+	for (size_t i = count_services(); parts->states && i-- > 0;)
+		if (parts->states[i] && daemon_services[i]->halt)
+			daemon_services[i]->halt(parts->states[i]);
 	fs_stop(take_ptr(daemon->fs));
 	for (size_t i = count_services(); parts->states && i-- > 0;)
 		if (parts->states[i] && daemon_services[i]->stop)

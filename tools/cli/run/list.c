@@ -45,7 +45,8 @@ static void examine(struct row *row)
 	row->state = session->discarded_ns ? "discarded"
 		     : row->daemon.running ? "running"
 					   : "stopped";
-	(void)counts_get(session, &row->counts, &row->problem);
+	if (counts_get(session, &row->counts, &row->problem) == 0)
+		row->problem.code = 0;
 }
 
 static json_t *count_json(const struct row *row, size_t count)
