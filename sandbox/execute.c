@@ -23,12 +23,19 @@ static void set_limits(const struct rlimit *wanted)
 	}
 }
 
-static void set_signals(uint64_t ignored)
+static void set_signals(const struct request_settings *settings)
 {
 	sigset_t none;
 
 	for (int number = 1; number <= 64; number++)
-		(void)signal(number, (ignored >> (number - 1)) & 1 ? SIG_IGN : SIG_DFL);
+		(void)signal(number,
+			     (settings->ignored_signals >> (number - 1)) & 1 ? SIG_IGN : SIG_DFL);
+
+	/* A shell ignores these within $(...), but they are how a command asks for the terminal. */
+	if (settings->flags & REQUEST_TERMINAL) {
+		(void)signal(SIGTTIN, SIG_DFL);
+		(void)signal(SIGTTOU, SIG_DFL);
+	}
 	sigemptyset(&none);
 	(void)sigprocmask(SIG_SETMASK, &none, NULL);
 }
@@ -86,7 +93,7 @@ int execute_command(const struct request *request, const int stream_fds[STREAM_C
 	if (take_stdio(&request->settings, stream_fds, terminal_fd, err) < 0 ||
 	    confine_command(err) < 0)
 		return COMMAND_FAILED;
-	set_signals(request->settings.ignored_signals);
+	set_signals(&request->settings);
 	(void)umask(request->settings.umask);
 
 	if (chdir(command->directory) < 0) {

@@ -83,13 +83,18 @@ static bool has_same_flags(const struct termios *one, const struct termios *othe
 	       one->c_lflag == other->c_lflag;
 }
 
-/* A job that began in the background copied the modes of the shell's line editor. */
-static void refresh_pty_modes(struct terminal *terminal)
+static bool pty_has_first_modes(const struct terminal *terminal)
 {
 	struct termios modes;
 
-	if (!has_same_flags(&terminal->first, &terminal->saved) &&
-	    tcgetattr(terminal->master_fd, &modes) == 0 && has_same_flags(&modes, &terminal->first))
+	return tcgetattr(terminal->master_fd, &modes) == 0 &&
+	       has_same_flags(&modes, &terminal->first);
+}
+
+/* A job that began in the background copied the modes of the shell's line editor. */
+static void refresh_pty_modes(struct terminal *terminal)
+{
+	if (!has_same_flags(&terminal->first, &terminal->saved) && pty_has_first_modes(terminal))
 		(void)tcsetattr(terminal->master_fd, TCSANOW, &terminal->saved);
 	terminal->first = terminal->saved;
 }
@@ -235,6 +240,10 @@ void terminal_output_step(struct terminal *terminal)
 {
 	if (terminal->master_fd < 0)
 		return;
+
+	/* A command that blocks SIGTTOU can change the modes without being stopped for it. */
+	if (!terminal->wanted && !pty_has_first_modes(terminal))
+		terminal->wanted = true;
 	choose_line_ends(terminal);
 	pump_step(&terminal->output);
 	if (terminal->output.write_error)
