@@ -27,20 +27,13 @@
 #include "sandbox/root.h"
 #include "sandbox/warm.h"
 
-/* A stray that is being traced dies without a SIGCHLD. */
-#define SWEEP_INTERVAL_MS 20
-
-enum awaited {
-	AWAIT_NOTHING,
-	AWAIT_JOB,
-	AWAIT_ALL_JOBS,
-};
+#define REAP_INTERVAL_MS 20
 
 struct init {
 	struct jobs jobs;
 	struct binds binds;
 	int signal_fd;
-	enum awaited awaited; /* the end of which answers the present request */
+	bool awaiting; /* the present request is answered once this job has ended: */
 	uint64_t awaited_id;
 };
 
@@ -137,12 +130,13 @@ static int handle(struct init *init, struct packet *request, struct error *err)
 		return spawn(init, request, err);
 	case PACKET_KILL:
 		jobs_kill(&init->jobs, request->id);
-		init->awaited = AWAIT_JOB;
+		init->awaiting = true;
 		init->awaited_id = request->id;
 		return 0;
 	case PACKET_KILL_ALL:
 		(void)kill(-1, SIGKILL);
-		init->awaited = AWAIT_ALL_JOBS;
+		init->awaiting = true;
+		init->awaited_id = JOB_ANY;
 		return 0;
 	default:
 		return error_set(err, EBADMSG, "init has no request %u", request->type);
@@ -159,16 +153,14 @@ static int serve_request(struct init *init)
 		return r;
 	r = r < 0 ? error_set(&err, r, "read a request in init: %m") : handle(init, &request, &err);
 	packet_close(&request);
-	return init->awaited == AWAIT_NOTHING ? packet_answer(INIT_CONTROL_FD, r, -1, &err) : 0;
+	return init->awaiting ? 0 : packet_answer(INIT_CONTROL_FD, r, -1, &err);
 }
 
 static int answer_if_ended(struct init *init)
 {
-	if (init->awaited == AWAIT_NOTHING ||
-	    (init->awaited == AWAIT_JOB && jobs_has(&init->jobs, init->awaited_id)) ||
-	    (init->awaited == AWAIT_ALL_JOBS && init->jobs.count > 0))
+	if (!init->awaiting || jobs_has(&init->jobs, init->awaited_id))
 		return 0;
-	init->awaited = AWAIT_NOTHING;
+	init->awaiting = false;
 	return packet_send(INIT_CONTROL_FD, (struct outgoing){ PACKET_DONE });
 }
 
@@ -179,10 +171,10 @@ static void serve(struct init *init)
 
 	do {
 		(void)poll(watched, ARRAY_SIZE(watched),
-			   init->jobs.sweeping ? SWEEP_INTERVAL_MS : -1);
+			   jobs_are_ending(&init->jobs) ? REAP_INTERVAL_MS : -1);
 		if (watched[0].revents && serve_request(init) < 0)
 			return;
-		if (read(init->signal_fd, &info, sizeof(info)) > 0 || init->jobs.sweeping)
+		if (read(init->signal_fd, &info, sizeof(info)) > 0 || jobs_are_ending(&init->jobs))
 			jobs_reap(&init->jobs);
 	} while (answer_if_ended(init) == 0);
 }

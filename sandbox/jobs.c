@@ -1,7 +1,7 @@
 #include "sandbox/jobs.h"
 
+#include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/wait.h>
 
 #include "base/array.h"
@@ -44,6 +44,12 @@ pid_t jobs_fork(struct jobs *jobs, uint64_t id, int *channel_fd)
 	return pid;
 }
 
+/* Init must not block here: the daemon's reader may be waiting for init. */
+static bool daemon_has_room(const struct jobs *jobs)
+{
+	return poll(&(struct pollfd){ jobs->exits_fd, POLLOUT }, 1, 0) == 1;
+}
+
 static void retire(struct jobs *jobs, struct job *job)
 {
 	if (job->id != JOB_INTERNAL)
@@ -81,11 +87,9 @@ static void note_status(struct jobs *jobs, struct job *job, int status)
 	if (WIFSTOPPED(status)) {
 		/* A stopped monitor would not notice its client's death. */
 		(void)kill(job->pid, SIGCONT);
-	} else if (status == 0) {
-		retire(jobs, job);
 	} else {
 		job->pid = 0;
-		jobs->sweeping = true;
+		jobs->sweeping |= status != 0;
 	}
 }
 
@@ -101,7 +105,7 @@ void jobs_reap(struct jobs *jobs)
 	}
 
 	jobs->sweeping = jobs->sweeping && kill_strays(jobs);
-	while (!jobs->sweeping && (job = find_pid(jobs, 0)))
+	while (!jobs->sweeping && (job = find_pid(jobs, 0)) && daemon_has_room(jobs))
 		retire(jobs, job);
 }
 
@@ -113,7 +117,18 @@ void jobs_kill(struct jobs *jobs, uint64_t id)
 		(void)kill(job->pid, SIGKILL);
 }
 
+bool jobs_are_ending(const struct jobs *jobs)
+{
+	return find_pid(jobs, 0) != NULL;
+}
+
 bool jobs_has(const struct jobs *jobs, uint64_t id)
 {
-	return find_id(jobs, id) != NULL;
+	for (size_t i = 0; i < jobs->count; i++) {
+		const struct job *job = &jobs->items[i];
+
+		if ((id == JOB_ANY || job->id == id) && (job->pid > 0 || jobs->sweeping))
+			return true;
+	}
+	return false;
 }

@@ -13,13 +13,14 @@
 
 /* The id of a job that is not a command. */
 #define JOB_INTERNAL 0
+#define JOB_ANY UINT64_MAX
 
 struct jobs {
 	struct job *items;
 	size_t count, capacity;
 	int proc_fd;
 	int exits_fd;  /* gets a PACKET_GONE for each command */
-	bool sweeping; /* strays may be left: call jobs_reap() again before long */
+	bool sweeping; /* strays may be left */
 };
 
 /*
@@ -31,7 +32,10 @@ pid_t jobs_fork(struct jobs *jobs, uint64_t id, int *channel_fd);
 /* Collects the children that have ended, and kills strays. */
 void jobs_reap(struct jobs *jobs);
 
+/* Whether jobs_reap() has more to do, which no SIGCHLD need announce. */
+bool jobs_are_ending(const struct jobs *jobs);
+
 void jobs_kill(struct jobs *jobs, uint64_t id);
 
-/* Whether the job, or any process that it may have started, is left. */
+/* Whether the job, or any process that it may have started, is left. Takes JOB_ANY. */
 bool jobs_has(const struct jobs *jobs, uint64_t id);
