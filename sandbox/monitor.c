@@ -35,11 +35,12 @@ static void tell_client(const struct monitor *m, enum packet_type type, int valu
 	(void)packet_send(m->channel_fd, (struct outgoing){ type, value });
 }
 
+/* Here and at an exit the client hears first: the daemon may end the session at the news. */
 static void report_failure(struct monitor *m, int status, const struct error *err)
 {
 	m->failed = true;
-	(void)packet_send(m->exits_fd, (struct outgoing){ PACKET_NOT_STARTED, status, m->id });
 	(void)packet_send_failure(m->channel_fd, (uint64_t)status, err);
+	(void)packet_send(m->exits_fd, (struct outgoing){ PACKET_NOT_STARTED, status, m->id });
 }
 
 static int open_terminal(struct monitor *m, const struct request_settings *settings)
@@ -197,8 +198,8 @@ static enum verdict report_exit(struct monitor *m, int status)
 	close_fd_at(&m->terminal_fd);
 	m->command = 0;
 	if (!m->failed) {
-		(void)packet_send(m->exits_fd, exited);
 		(void)packet_send(m->channel_fd, exited);
+		(void)packet_send(m->exits_fd, exited);
 	}
 
 	/* The client waits for the channel to end, which init then sees to. */

@@ -105,7 +105,7 @@ struct sandbox_exit {
 	int signal;   /* that killed it, or 0 */
 };
 
-/* Readable when sandbox_next_exit() has news. An exit is here before its client learns of it. */
+/* Readable when sandbox_next_exit() has news. The client has been sent an exit by then. */
 int sandbox_exit_fd(const struct sandbox *sandbox);
 
 /* Does not wait: 1 with an exit, 0 with none, -EPIPE once init, and so every process, is gone. */
