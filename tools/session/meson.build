@@ -6,6 +6,8 @@ session_sources = files(
   'attach.c', 'job.c', 'launch.c', 'layer.c', 'message.c', 'record.c', 'socket.c',
   # The daemon
   'clients.c', 'parts.c', 'requests.c', 'server.c', 'services.c', 'tasks.c',
+  # The network
+  'net.c',
   # The policy
   'guard.c', 'guard_asking.c', 'guard_binds.c', 'guard_client.c')
 

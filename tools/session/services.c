@@ -1,8 +1,10 @@
 #include "tools/session/guard.h"
+#include "tools/session/net.h"
 #include "tools/session/server.h"
 
 const struct daemon_service *const daemon_services[] = {
 	&core_service,
 	&guard_service,
+	&net_service,
 	NULL,
 };

@@ -1,5 +1,70 @@
-#include "tools/cli/cli.h"
+/* `allow` and `disallow`. */
+#include "tools/cli/policy/change.h"
+
+struct rule_options {
+	bool always;
+};
+
+static int change_rules(const struct cli_args *args, enum cli_change_action action,
+			struct error *err)
+{
+	const struct rule_options *options = args->options;
+
+	return cli_change_policy(args, &(struct cli_change){ action, KEY_ALLOW, options->always },
+				 err);
+}
+
+static int allow_run(const struct cli_args *args, struct error *err)
+{
+	return change_rules(args, CLI_CHANGE_ADD, err);
+}
+
+static int disallow_run(const struct cli_args *args, struct error *err)
+{
+	return change_rules(args, CLI_CHANGE_REMOVE, err);
+}
+
+static const struct cli_flag rule_flags[] = {
+	{ "always", 0, CLI_BOOL, offsetof(struct rule_options, always), NULL,
+	  "For all of the workspace's sessions, now and later" },
+	{ 0 },
+};
+
+static const struct cli_command cmd_allow = {
+	.name = "allow",
+	.operands = "HOST[:PORT]...",
+	.operands_min = 1,
+	.operands_max = CLI_UNLIMITED,
+	.summary = "Let a session connect to a host",
+	.description =
+		"HOST is a name, *.suffix, an address or a CIDR range. Without a port, it covers\n"
+		"80 and 443. A name that leads to a private or loopback address also needs a\n"
+		"rule for that address. A running session takes the rule at once.\n",
+	.examples = "scratchfs allow registry.npmjs.org\n"
+		    "scratchfs allow --always '*.example.org' git.example.org:22\n"
+		    "scratchfs allow 10.0.4.0/24:5432\n",
+	.flags = rule_flags,
+	.options_size = sizeof(struct rule_options),
+	.run = allow_run,
+};
+
+static const struct cli_command cmd_disallow = {
+	.name = "disallow",
+	.operands = "HOST[:PORT]...",
+	.operands_min = 1,
+	.operands_max = CLI_UNLIMITED,
+	.summary = "Take a network rule back, and cut its connections",
+	.description =
+		"Give the rule as 'scratchfs policy' shows it. Connections that no other rule\n"
+		"allows are reset before this returns.\n",
+	.examples = "scratchfs disallow registry.npmjs.org\n",
+	.flags = rule_flags,
+	.options_size = sizeof(struct rule_options),
+	.run = disallow_run,
+};
 
 const struct cli_command *const net_commands[] = {
+	&cmd_allow,
+	&cmd_disallow,
 	NULL,
 };
