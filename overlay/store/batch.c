@@ -9,7 +9,7 @@ struct row_head {
 	uint16_t stem_size, value_size;
 };
 
-static const struct record dropped;
+static const struct encoding dropped;
 
 int batch_new(struct store *store, struct batch **ret)
 {
@@ -35,7 +35,7 @@ void batch_free(struct batch *batch)
 	free(batch);
 }
 
-static int add_row(struct batch *batch, const struct record *stem, const struct record *value)
+static int add_row(struct batch *batch, const struct encoding *stem, const struct encoding *value)
 {
 	struct row_head head = { (uint16_t)stem->size, (uint16_t)value->size };
 
@@ -84,7 +84,7 @@ static int keep_bodies(struct batch *batch, const struct node_row *node)
 
 int batch_put_node(struct batch *batch, const struct node_row *node)
 {
-	struct record stem, value;
+	struct encoding stem, value;
 
 	int r = keep_bodies(batch, node);
 	if (r < 0)
@@ -96,16 +96,16 @@ int batch_put_node(struct batch *batch, const struct node_row *node)
 
 int batch_drop_node(struct batch *batch, uint64_t id)
 {
-	struct record stem;
+	struct encoding stem;
 
 	key_of_number(&stem, TABLE_NODES, id);
 	return add_row(batch, &stem, &dropped);
 }
 
 static int add_entry_row(struct batch *batch, uint64_t dir, const char *name,
-			 const struct record *value)
+			 const struct encoding *value)
 {
-	struct record stem;
+	struct encoding stem;
 
 	if (!path_is_name(name))
 		return -EINVAL;
@@ -115,7 +115,7 @@ static int add_entry_row(struct batch *batch, uint64_t dir, const char *name,
 
 int batch_put_entry(struct batch *batch, const struct entry_row *entry)
 {
-	struct record value;
+	struct encoding value;
 
 	encode_entry(&value, entry);
 	return add_entry_row(batch, entry->dir, entry->name, &value);

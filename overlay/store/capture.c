@@ -6,20 +6,11 @@
 #include "base/array.h"
 #include "overlay/store/small.h"
 
-static int compare_ids(uint64_t a, uint64_t b)
-{
-	return (a > b) - (a < b);
-}
-
 static int compare_captured(const void *a, const void *b)
 {
-	return compare_ids(((const struct captured *)a)->row.id,
-			   ((const struct captured *)b)->row.id);
-}
+	uint64_t x = ((const struct captured *)a)->row.id, y = ((const struct captured *)b)->row.id;
 
-static int compare_mentions(const void *a, const void *b)
-{
-	return compare_ids(((const struct mention *)a)->body, ((const struct mention *)b)->body);
+	return (x > y) - (x < y);
 }
 
 /* Takes over a reference. From here on, a change queues the body for the next checkpoint. */
@@ -126,20 +117,20 @@ int capture_write(struct capture *capture, struct txn *txn, struct mentions *men
 	size_t c = 0, m = 0;
 	int r = 0;
 
-	if (mentions->count > 0)
-		qsort(mentions->items, mentions->count, sizeof(*mentions->items), compare_mentions);
+	mentions_merge(mentions);
 	capture->written_count = 0;
 	while (r == 0 && (c < capture->count || m < mentions->count)) {
-		uint64_t captured_id = c < capture->count ? capture->items[c].row.id : UINT64_MAX;
-		uint64_t id = m < mentions->count ? MIN(captured_id, mentions->items[m].body)
-						  : captured_id;
-		const struct captured *captured =
-			c < capture->count && captured_id == id ? &capture->items[c++] : NULL;
-		int64_t change = 0;
+		const struct captured *captured = c < capture->count ? &capture->items[c] : NULL;
+		const struct mention *mention = m < mentions->count ? &mentions->items[m] : NULL;
+		uint64_t id = MIN(captured ? captured->row.id : UINT64_MAX,
+				  mention ? mention->body : UINT64_MAX);
+		bool is_captured = captured && captured->row.id == id;
+		bool is_mentioned = mention && mention->body == id;
 
-		for (; m < mentions->count && mentions->items[m].body == id; m++)
-			change += mentions->items[m].change;
-		r = write_row(capture, txn, id, captured, change, header);
+		r = write_row(capture, txn, id, is_captured ? captured : NULL,
+			      is_mentioned ? mention->change : 0, header);
+		c += is_captured;
+		m += is_mentioned;
 	}
 	return r;
 }

@@ -68,8 +68,8 @@ static uint64_t transaction_of(struct bytes stored)
 
 static int unwrap(struct bytes key, struct bytes stored, struct bytes *ret)
 {
-	if (key.size > RECORD_BYTES_MAX || stored.size < TRAILER_BYTES ||
-	    stored.size > RECORD_BYTES_MAX ||
+	if (key.size > ENCODING_BYTES_MAX || stored.size < TRAILER_BYTES ||
+	    stored.size > ENCODING_BYTES_MAX ||
 	    !checksum_follows(stored.data, stored.size - CHECKSUM_BYTES,
 			      checksum(key.data, key.size, 0)))
 		return -EBADMSG;
@@ -321,13 +321,13 @@ static int put_stored(struct txn *txn, struct bytes key, struct bytes stored)
 
 int db_put(struct txn *txn, struct bytes key, struct bytes value)
 {
-	struct record stored;
+	struct encoding stored;
 
-	record_set(&stored, value);
-	record_add_number(&stored, mdb_txn_id(txn->mdb));
-	record_add_number(&stored,
-			  checksum(stored.data, stored.size, checksum(key.data, key.size, 0)));
-	return put_stored(txn, key, record_bytes(&stored));
+	encoding_set(&stored, value);
+	encoding_add_number(&stored, mdb_txn_id(txn->mdb));
+	encoding_add_number(&stored,
+			    checksum(stored.data, stored.size, checksum(key.data, key.size, 0)));
+	return put_stored(txn, key, encoding_bytes(&stored));
 }
 
 int db_delete(struct txn *txn, struct bytes key)

@@ -142,29 +142,26 @@ static int add_snapshot(maybe_unused struct bytes key, struct bytes value, void 
 
 int snapshots_list(struct txn *txn, struct generations *list)
 {
-	struct record key;
-
-	key_of_table(&key, TABLE_SNAPSHOTS);
-	return db_scan(txn, record_bytes(&key), key.size, add_snapshot, list);
+	return table_scan(txn, TABLE_SNAPSHOTS, add_snapshot, list);
 }
 
 int snapshot_get(struct txn *txn, const char *name, uint64_t *ret_generation)
 {
-	struct record key;
+	struct encoding key;
 	struct bytes value;
 
 	key_of_snapshot(&key, name);
-	int r = db_get(txn, record_bytes(&key), &value);
+	int r = db_get(txn, encoding_bytes(&key), &value);
 	return r < 0 ? r : decode_number(value, ret_generation);
 }
 
 int snapshot_put(struct txn *txn, const char *name, uint64_t generation)
 {
-	struct record key, value = { 0 };
+	struct encoding key, value = { 0 };
 
 	key_of_snapshot(&key, name);
 	if (generation == 0)
-		return db_delete(txn, record_bytes(&key));
-	record_add_number(&value, generation);
-	return db_put(txn, record_bytes(&key), record_bytes(&value));
+		return db_delete(txn, encoding_bytes(&key));
+	encoding_add_number(&value, generation);
+	return db_put(txn, encoding_bytes(&key), encoding_bytes(&value));
 }

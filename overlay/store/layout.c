@@ -90,7 +90,7 @@ int layout_open_rows(int dir_fd, int *ret_fd, struct error *err)
 }
 
 /* The transaction, the data file's fingerprint, and their checksum. */
-static bool make_seal(int dir_fd, uint64_t transaction, struct record *seal)
+static bool make_seal(int dir_fd, uint64_t transaction, struct encoding *seal)
 {
 	struct stat st;
 
@@ -99,15 +99,15 @@ static bool make_seal(int dir_fd, uint64_t transaction, struct record *seal)
 
 	struct fingerprint version = fingerprint_of(&st);
 	encode_fingerprint(seal, &version);
-	record_add_number(seal, transaction);
-	record_add_number(seal, checksum(seal->data, seal->size, 0));
+	encoding_add_number(seal, transaction);
+	encoding_add_number(seal, checksum(seal->data, seal->size, 0));
 	return true;
 }
 
 enum seal_state layout_read_seal(int dir_fd, uint64_t *ret_transaction)
 {
 	const size_t tail = sizeof(uint64_t) + CHECKSUM_BYTES;
-	struct record found, expected;
+	struct encoding found, expected;
 
 	*ret_transaction = 0;
 	ssize_t n = read_small_file(dir_fd, SEAL_NAME, found.data, sizeof(found.data));
@@ -117,7 +117,7 @@ enum seal_state layout_read_seal(int dir_fd, uint64_t *ret_transaction)
 	found.size = (size_t)n;
 	*ret_transaction = load_number(found.data + found.size - tail);
 	if (make_seal(dir_fd, *ret_transaction, &expected) &&
-	    bytes_compare(record_bytes(&found), record_bytes(&expected)) == 0)
+	    bytes_compare(encoding_bytes(&found), encoding_bytes(&expected)) == 0)
 		return SEAL_INTACT;
 	return SEAL_TOUCHED;
 }
@@ -130,7 +130,7 @@ void layout_break_seal(int dir_fd)
 /* Not synced, and not checked: without a seal the next writer only takes longer to open. */
 void layout_seal(int dir_fd, uint64_t transaction)
 {
-	struct record seal;
+	struct encoding seal;
 
 	if (!make_seal(dir_fd, transaction, &seal))
 		return;

@@ -29,12 +29,12 @@ int store_get_entry(struct store *store, uint64_t generation, uint64_t dir, cons
 	return r < 0 ? r : version_get_entry(&txn, generation, dir, name, ret);
 }
 
-static int add_to_page(const struct entry_row *entry, void *context)
+static int add_to_page(struct bytes key, struct bytes value, void *context)
 {
 	struct entry_page *page = context;
+	int r = decode_entry((struct db_row){ key, value }, &page->entries[page->count]);
 
-	page->entries[page->count++] = *entry;
-	return page->count == ENTRIES_AT_ONCE;
+	return r < 0 ? r : ++page->count == ENTRIES_AT_ONCE;
 }
 
 /* Replaces a full page with the next, or fills an empty one with the first. */
@@ -74,13 +74,13 @@ int store_list_entries(struct store *store, uint64_t generation, uint64_t dir,
 int store_find_inode(struct store *store, uint64_t ino, uint64_t *ret_id)
 {
 	scoped_txn txn = { 0 };
-	struct record key;
+	struct encoding key;
 	struct db_row row;
 
 	key_of_number(&key, TABLE_INODES, ino);
 	int r = store_read(store, &txn);
 	if (r == 0)
-		r = db_seek(&txn, record_bytes(&key), key.size, &row);
+		r = db_seek(&txn, encoding_bytes(&key), key.size, &row);
 	if (r < 0)
 		return r;
 	if (row.key.size != key.size + sizeof(*ret_id))
@@ -99,7 +99,7 @@ int store_get_snapshot(struct store *store, const char *name, uint64_t *ret_gene
 
 int store_note_read(struct store *store, const char *host_path, const struct fingerprint *version)
 {
-	struct record key, known, value;
+	struct encoding key, known, value;
 
 	key_of_read(&key, host_path);
 	value.size = known.size = 0;
@@ -109,40 +109,40 @@ int store_note_read(struct store *store, const char *host_path, const struct fin
 	int r = notes_get(&store->notes, &store->db, &key, &known);
 	if (r < 0 && r != -ENOENT)
 		return r;
-	if (bytes_compare(record_bytes(&known), record_bytes(&value)) == 0)
+	if (bytes_compare(encoding_bytes(&known), encoding_bytes(&value)) == 0)
 		return 0;
 	return notes_put(&store->notes, &key, &value);
 }
 
 int store_get_read(struct store *store, const char *host_path, struct fingerprint *ret)
 {
-	struct record key, value;
+	struct encoding key, value;
 
 	key_of_read(&key, host_path);
 	int r = notes_get(&store->notes, &store->db, &key, &value);
-	return r < 0 ? r : decode_fingerprint(record_bytes(&value), ret);
+	return r < 0 ? r : decode_fingerprint(encoding_bytes(&value), ret);
 }
 
-static int get_number(struct store *store, const struct record *key, uint64_t *ret)
+static int get_number(struct store *store, const struct encoding *key, uint64_t *ret)
 {
-	struct record value;
+	struct encoding value;
 	int r = notes_get(&store->notes, &store->db, key, &value);
 
-	return r < 0 ? r : decode_number(record_bytes(&value), ret);
+	return r < 0 ? r : decode_number(encoding_bytes(&value), ret);
 }
 
-static int put_number(struct store *store, const struct record *key, uint64_t number)
+static int put_number(struct store *store, const struct encoding *key, uint64_t number)
 {
-	struct record value = { 0 };
+	struct encoding value = { 0 };
 
-	record_add_number(&value, number);
+	encoding_add_number(&value, number);
 	return notes_put(&store->notes, key, &value);
 }
 
 /* The count goes first: a checkpoint in between then skips a number, and never repeats one. */
-static int number_device(struct store *store, const struct record *key, uint64_t *ret)
+static int number_device(struct store *store, const struct encoding *key, uint64_t *ret)
 {
-	struct record count_key;
+	struct encoding count_key;
 
 	key_of_table(&count_key, TABLE_DEVICES);
 	*ret = 0;
@@ -156,7 +156,7 @@ int store_device_number(struct store *store, uint64_t device, uint32_t *ret)
 {
 	scoped_lock(&store->lock);
 	uint64_t number = 0;
-	struct record key;
+	struct encoding key;
 
 	key_of_number(&key, TABLE_DEVICES, device);
 	int r = get_number(store, &key, &number);

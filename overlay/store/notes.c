@@ -76,19 +76,19 @@ size_t notes_count(struct notes *notes)
 	return notes->table.count;
 }
 
-static bool get_from_memory(struct notes *notes, const struct record *key, struct record *ret)
+static bool get_from_memory(struct notes *notes, const struct encoding *key, struct encoding *ret)
 {
 	scoped_lock(&notes->lock);
-	const struct note *note = find(notes, record_bytes(key));
+	const struct note *note = find(notes, encoding_bytes(key));
 
 	if (note)
-		record_set(ret, value_of(&note->row));
+		encoding_set(ret, value_of(&note->row));
 	return note != NULL;
 }
 
 /* A note leaves memory only once it is in the db, so both are looked at in that order. */
-int notes_get(struct notes *notes, struct db *_Atomic *db, const struct record *key,
-	      struct record *ret)
+int notes_get(struct notes *notes, struct db *_Atomic *db, const struct encoding *key,
+	      struct encoding *ret)
 {
 	scoped_txn txn = { 0 };
 	struct bytes value;
@@ -98,9 +98,9 @@ int notes_get(struct notes *notes, struct db *_Atomic *db, const struct record *
 
 	int r = db_read(*db, &txn);
 	if (r == 0)
-		r = db_get(&txn, record_bytes(key), &value);
+		r = db_get(&txn, encoding_bytes(key), &value);
 	if (r == 0)
-		record_set(ret, value);
+		encoding_set(ret, value);
 	return r;
 }
 
@@ -120,7 +120,7 @@ static int put_row(struct notes *notes, const struct note_row *row)
 	return 0;
 }
 
-int notes_put(struct notes *notes, const struct record *key, const struct record *value)
+int notes_put(struct notes *notes, const struct encoding *key, const struct encoding *value)
 {
 	struct note_row row = { (uint8_t)key->size, (uint8_t)value->size };
 	scoped_lock(&notes->lock);

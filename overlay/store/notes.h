@@ -26,11 +26,11 @@ void notes_free(struct notes *notes);
 size_t notes_count(struct notes *notes);
 
 /* -ENOENT if there is no such row, in memory or in the db. */
-int notes_get(struct notes *notes, struct db *_Atomic *db, const struct record *key,
-	      struct record *ret);
+int notes_get(struct notes *notes, struct db *_Atomic *db, const struct encoding *key,
+	      struct encoding *ret);
 
 /* An empty value deletes the row. */
-int notes_put(struct notes *notes, const struct record *key, const struct record *value);
+int notes_put(struct notes *notes, const struct encoding *key, const struct encoding *value);
 
 /* Copies them all, and says whether any was put since the last copy. */
 int notes_copy(struct notes *notes, struct buffer *copy, bool *ret_has_news);

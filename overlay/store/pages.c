@@ -164,7 +164,7 @@ static bool read_cell(const struct walk *walk, const struct page *page, size_t i
 		cell->value.size = 0;
 	else if (cell->head.flags == CELL_OVERFLOWS)
 		cell->value.size = sizeof(size_t);
-	return cell->key.size <= RECORD_BYTES_MAX &&
+	return cell->key.size <= ENCODING_BYTES_MAX &&
 	       (uint64_t)offset + cell->key.size + cell->value.size <= walk->page_bytes;
 }
 

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "overlay/store/record.h"
+#include "overlay/store/encoding.h"
 
 #define PAGES_FILE_BYTES_MAX ((uint64_t)1 << 40) /* some four billion rows */
 

@@ -63,6 +63,8 @@ static inline size_t packed_bytes(uint64_t size)
 	return (size_t)size + CHECKSUM_BYTES;
 }
 
+struct header empty_header(void);
+
 /* Counts a body's bytes into a header, or with a `sign` of -1 out of it. */
 void header_count_body(struct header *header, const struct body_row *body, int sign);
 
@@ -77,31 +79,33 @@ struct node_bodies node_row_bodies(const struct node_row *node);
 /* Whether store_find_inode() knows the node. */
 bool node_row_is_indexed(const struct node_row *node);
 
-void key_of_table(struct record *key, enum table_tag table);
-void key_of_number(struct record *key, enum table_tag table, uint64_t number);
-void key_of_entry(struct record *key, uint64_t dir, const char *name);
-void key_of_inode(struct record *key, const struct node_row *node);
-void key_of_snapshot(struct record *key, const char *name);
-void key_of_read(struct record *key, const char *host_path);
+void key_of_table(struct encoding *key, enum table_tag table);
+void key_of_number(struct encoding *key, enum table_tag table, uint64_t number);
+void key_of_entry(struct encoding *key, uint64_t dir, const char *name);
+void key_of_inode(struct encoding *key, const struct node_row *node);
+void key_of_snapshot(struct encoding *key, const char *name);
+void key_of_read(struct encoding *key, const char *host_path);
 
 /* The number that follows a key's table, or 0 if there is none. */
 uint64_t key_number(struct bytes key);
 
 /* Versioned keys */
-void key_add_generation(struct record *key, uint64_t generation);
+void key_add_generation(struct encoding *key, uint64_t generation);
 bool key_is_versioned(struct bytes key);
 uint64_t key_generation(struct bytes key);
 struct bytes key_stem(struct bytes key);
 
-void encode_node(struct record *value, const struct node_row *node);
-void encode_entry(struct record *value, const struct entry_row *entry);
-void encode_fingerprint(struct record *value, const struct fingerprint *version);
+void encode_node(struct encoding *value, const struct node_row *node);
+void encode_entry(struct encoding *value, const struct entry_row *entry);
+void encode_fingerprint(struct encoding *value, const struct fingerprint *version);
 
 int decode_node(struct db_row row, struct node_row *ret);
 int decode_entry(struct db_row row, struct entry_row *ret);
 int decode_body(struct db_row row, struct body_row *ret);
 int decode_fingerprint(struct bytes value, struct fingerprint *ret);
 int decode_number(struct bytes value, uint64_t *ret);
+
+int table_scan(struct txn *txn, enum table_tag table, row_visitor *visit, void *context);
 
 /* The rows that are not versioned. Getting gives -ENOENT where there is none. */
 int header_get(struct txn *txn, struct header *ret);

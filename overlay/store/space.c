@@ -94,7 +94,7 @@ int space_admit(struct space *space, uint64_t bytes)
 	uint64_t quota = space->quota;
 
 	if (quota > 0 && bytes > less(quota, used(space)))
-		space->hit_quota = true;
+		space->quota_hits++;
 	else if (disk_admits(space, bytes))
 		return 0;
 	space->refused = true;

@@ -9,14 +9,6 @@
 
 #define NODE_ROW_BYTES 640 /* a node with its entry and its body's row, in pages half full */
 
-static const struct header empty_header = {
-	.generation = FIRST_GENERATION,
-	.next_node = ROOT_NODE_ID + 1,
-	.next_body = 1,
-	.next_file = 1,
-	.pack = 1,
-};
-
 int store_fail(struct error *err, int code, const char *action)
 {
 	if (code == -EBADMSG) {
@@ -28,19 +20,19 @@ int store_fail(struct error *err, int code, const char *action)
 	return error_set(err, code, "%s: %m", action);
 }
 
-static void adopt_header(struct store *store, const struct header *header)
+static void adopt_header(struct store *store, struct header header)
 {
-	store->header = *header;
-	store->holds.generation = header->generation + 1;
-	store->holds.sweep_from = header->sweep_from;
-	store->next_node = header->next_node;
-	store->bodies.next_id = header->next_body;
-	store->bodies.next_file = header->next_file;
-	store->bodies.packs.current = header->pack;
+	store->header = header;
+	store->holds.generation = header.generation + 1;
+	store->holds.sweep_from = header.sweep_from;
+	store->next_node = header.next_node;
+	store->bodies.next_id = header.next_body;
+	store->bodies.next_file = header.next_file;
+	store->bodies.packs.current = header.pack;
 	store->bodies.packs.garbage_bytes =
-		header->pack_bytes - MIN(header->packed_bytes, header->pack_bytes);
-	store->space.pack_bytes = header->pack_bytes;
-	store->space.file_bytes = header->file_bytes;
+		header.pack_bytes - MIN(header.packed_bytes, header.pack_bytes);
+	store->space.pack_bytes = header.pack_bytes;
+	store->space.file_bytes = header.file_bytes;
 }
 
 /* A reader is about to go through the rows anyway, and what it finds decides a commit. */
@@ -68,7 +60,7 @@ static int load(struct store *store, struct db *db, enum seal_state seal, uint64
 	/* A writer that crashed may have changed a large body, so this is another revision. */
 	if (seal == SEAL_ABSENT)
 		header.generation++;
-	adopt_header(store, &header);
+	adopt_header(store, header);
 	store->holds.newest_snapshot = generations_newest(&snapshots);
 	return 0;
 }
@@ -117,7 +109,7 @@ static int start(struct store *store, int dir_fd, struct error *err)
 		return error_no_memory(err);
 	if (store->dir_fd < 0)
 		return store_fail(err, store->dir_fd, "open the layer");
-	adopt_header(store, &empty_header);
+	adopt_header(store, empty_header());
 
 	int r = layout_check_filesystem(store->dir_fd, err);
 	if (r == 0)
@@ -215,9 +207,9 @@ void store_set_quota(struct store *store, uint64_t bytes)
 	store->space.quota = bytes;
 }
 
-bool store_hit_quota(struct store *store)
+uint64_t store_hit_quota(struct store *store)
 {
-	return store->space.hit_quota;
+	return store->space.quota_hits;
 }
 
 int store_check_room(struct store *store)

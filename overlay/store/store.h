@@ -120,8 +120,8 @@ int store_device_number(struct store *store, uint64_t device, uint32_t *ret);
 /* Limits the bytes that the layer may take; 0 lifts the limit. */
 void store_set_quota(struct store *store, uint64_t bytes);
 
-/* Whether the quota has refused anything since the store was opened. */
-bool store_hit_quota(struct store *store);
+/* How often the quota has refused something since the store was opened. */
+uint64_t store_hit_quota(struct store *store);
 
 /* 0 if there is room for another node, else -ENOSPC. Cheap enough to ask before making each. */
 int store_check_room(struct store *store);

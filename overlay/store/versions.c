@@ -8,22 +8,22 @@
 
 /* A copy, which outlasts writes to the transaction. */
 struct version {
-	struct record key, value;
+	struct encoding key, value;
 };
 
 static struct db_row row_of(const struct version *version)
 {
-	return (struct db_row){ record_bytes(&version->key), record_bytes(&version->value) };
+	return (struct db_row){ encoding_bytes(&version->key), encoding_bytes(&version->value) };
 }
 
 /* The version that the generation sees, which may say that the row was dropped. */
 static int seek(struct txn *txn, struct bytes stem, uint64_t generation, struct db_row *ret)
 {
-	struct record from;
+	struct encoding from;
 
-	record_set(&from, stem);
+	encoding_set(&from, stem);
 	key_add_generation(&from, generation);
-	int r = db_seek(txn, record_bytes(&from), stem.size, ret);
+	int r = db_seek(txn, encoding_bytes(&from), stem.size, ret);
 	return r == 0 && ret->key.size != from.size ? -EBADMSG : r;
 }
 
@@ -34,22 +34,22 @@ static int seek_copy(struct txn *txn, struct bytes stem, uint64_t generation, st
 	int r = seek(txn, stem, generation, &row);
 	if (r < 0)
 		return r;
-	record_set(&ret->key, row.key);
-	record_set(&ret->value, row.value);
+	encoding_set(&ret->key, row.key);
+	encoding_set(&ret->value, row.value);
 	return 0;
 }
 
-static int seek_present(struct txn *txn, const struct record *stem, uint64_t generation,
+static int seek_present(struct txn *txn, const struct encoding *stem, uint64_t generation,
 			struct db_row *ret)
 {
-	int r = seek(txn, record_bytes(stem), generation, ret);
+	int r = seek(txn, encoding_bytes(stem), generation, ret);
 
 	return r == 0 && ret->value.size == 0 ? -ENOENT : r;
 }
 
 int version_get_node(struct txn *txn, uint64_t generation, uint64_t id, struct node_row *ret)
 {
-	struct record stem;
+	struct encoding stem;
 	struct db_row row;
 
 	key_of_number(&stem, TABLE_NODES, id);
@@ -60,7 +60,7 @@ int version_get_node(struct txn *txn, uint64_t generation, uint64_t id, struct n
 int version_get_entry(struct txn *txn, uint64_t generation, uint64_t dir, const char *name,
 		      struct entry_row *ret)
 {
-	struct record stem;
+	struct encoding stem;
 	struct db_row row;
 
 	if (strlen(name) > NAME_MAX)
@@ -70,38 +70,64 @@ int version_get_entry(struct txn *txn, uint64_t generation, uint64_t dir, const 
 	return r < 0 ? r : decode_entry(row, ret);
 }
 
-struct entry_scan {
+struct scan {
 	uint64_t generation;
 	struct bytes done; /* the stem whose version has been found */
-	int (*visit)(const struct entry_row *entry, void *context);
+	row_visitor *visit;
 	void *context;
 };
 
-static int visit_entry_version(struct bytes key, struct bytes value, void *context)
+static int visit_if_seen(struct bytes key, struct bytes value, void *context)
 {
-	struct entry_scan *scan = context;
-	struct entry_row entry;
+	struct scan *scan = context;
 
 	if (!key_is_versioned(key))
 		return -EBADMSG;
 	if (key_generation(key) > scan->generation || bytes_compare(key_stem(key), scan->done) == 0)
 		return 0;
 	scan->done = key_stem(key);
-	if (value.size == 0)
-		return 0;
+	return value.size > 0 ? scan->visit(key, value, scan->context) : 0;
+}
 
-	int r = decode_entry((struct db_row){ key, value }, &entry);
-	return r < 0 ? r : scan->visit(&entry, scan->context);
+int version_scan(struct txn *txn, uint64_t generation, enum table_tag table, row_visitor *visit,
+		 void *context)
+{
+	return table_scan(txn, table, visit_if_seen,
+			  &(struct scan){ generation, EMPTY, visit, context });
 }
 
 int version_scan_entries(struct txn *txn, uint64_t generation, uint64_t dir, const char *after,
-			 int (*visit)(const struct entry_row *entry, void *context), void *context)
+			 row_visitor *visit, void *context)
 {
-	struct record from;
+	struct encoding from;
 
 	key_of_entry(&from, dir, after);
-	struct entry_scan scan = { generation, record_bytes(&from), visit, context };
-	return db_scan(txn, record_bytes(&from), NUMBERED_KEY_BYTES, visit_entry_version, &scan);
+	struct scan scan = { generation, encoding_bytes(&from), visit, context };
+	return db_scan(txn, encoding_bytes(&from), NUMBERED_KEY_BYTES, visit_if_seen, &scan);
+}
+
+static int compare_mentions(const void *a, const void *b)
+{
+	uint64_t x = ((const struct mention *)a)->body, y = ((const struct mention *)b)->body;
+
+	return (x > y) - (x < y);
+}
+
+void mentions_merge(struct mentions *mentions)
+{
+	struct mention *items = mentions->items;
+	size_t last = 0;
+
+	if (mentions->count == 0)
+		return;
+	qsort(items, mentions->count, sizeof(*items), compare_mentions);
+	for (size_t i = 1; i < mentions->count; i++) {
+		if (items[i].body == items[last].body)
+			items[last].change += items[i].change;
+		else
+			items[++last] = items[i];
+	}
+	mentions->count = last + 1;
 }
 
 static bool is_node(struct db_row row)
@@ -134,7 +160,7 @@ static int count_mentions(struct version_writer *writer, struct db_row row, int 
 static int index_inode(struct txn *txn, struct db_row row, int change)
 {
 	struct node_row node;
-	struct record key;
+	struct encoding key;
 
 	if (!is_node(row))
 		return 0;
@@ -144,8 +170,8 @@ static int index_inode(struct txn *txn, struct db_row row, int change)
 		return r;
 	key_of_inode(&key, &node);
 	if (change > 0)
-		return db_put(txn, record_bytes(&key), EMPTY);
-	r = db_delete(txn, record_bytes(&key));
+		return db_put(txn, encoding_bytes(&key), EMPTY);
+	r = db_delete(txn, encoding_bytes(&key));
 	return r == -ENOENT ? 0 : r;
 }
 
@@ -153,13 +179,13 @@ static int delete_version(struct version_writer *writer, const struct version *v
 {
 	int r = count_mentions(writer, row_of(version), -1);
 
-	return r < 0 ? r : db_delete(writer->txn, record_bytes(&version->key));
+	return r < 0 ? r : db_delete(writer->txn, encoding_bytes(&version->key));
 }
 
 static int supersede(struct version_writer *writer, const struct version *old)
 {
-	uint64_t born = key_generation(record_bytes(&old->key));
-	struct record key;
+	uint64_t born = key_generation(encoding_bytes(&old->key));
+	struct encoding key;
 
 	if (born > writer->generation)
 		return -EINVAL; /* batches were checkpointed out of order */
@@ -171,18 +197,18 @@ static int supersede(struct version_writer *writer, const struct version *old)
 		return delete_version(writer, old);
 
 	key_of_number(&key, TABLE_OUTDATED, writer->generation);
-	record_add(&key, old->key.data, old->key.size);
-	return db_put(writer->txn, record_bytes(&key), EMPTY);
+	encoding_add(&key, old->key.data, old->key.size);
+	return db_put(writer->txn, encoding_bytes(&key), EMPTY);
 }
 
 int version_put(struct version_writer *writer, struct bytes stem, struct bytes value)
 {
 	struct version old;
-	struct record key;
+	struct encoding key;
 	struct db_row row;
 
 	int r = seek_copy(writer->txn, stem, UINT64_MAX, &old);
-	if (r == 0 && value.size == 0 && old.value.size == 0)
+	if (r == 0 && bytes_compare(encoding_bytes(&old.value), value) == 0)
 		return 0;
 	if (r == 0)
 		r = supersede(writer, &old);
@@ -193,9 +219,9 @@ int version_put(struct version_writer *writer, struct bytes stem, struct bytes v
 	if (r < 0)
 		return r == -ENOENT ? 0 : r; /* no older version is left to hide */
 
-	record_set(&key, stem);
+	encoding_set(&key, stem);
 	key_add_generation(&key, writer->generation);
-	row = (struct db_row){ record_bytes(&key), value };
+	row = (struct db_row){ encoding_bytes(&key), value };
 	r = count_mentions(writer, row, +1);
 	if (r == 0)
 		r = index_inode(writer->txn, row, +1);
@@ -204,7 +230,7 @@ int version_put(struct version_writer *writer, struct bytes stem, struct bytes v
 
 static int remember_if_dropped(struct bytes key, struct bytes value, void *context)
 {
-	record_set(context, value.size == 0 ? key : EMPTY);
+	encoding_set(context, value.size == 0 ? key : EMPTY);
 	return 0;
 }
 
@@ -212,12 +238,12 @@ static int remember_if_dropped(struct bytes key, struct bytes value, void *conte
 static int trim_drops(struct txn *txn, struct bytes stem)
 {
 	for (;;) {
-		struct record oldest = { 0 };
+		struct encoding oldest = { 0 };
 
 		int r = db_scan(txn, stem, stem.size, remember_if_dropped, &oldest);
 		if (r < 0 || oldest.size == 0)
 			return r;
-		r = db_delete(txn, record_bytes(&oldest));
+		r = db_delete(txn, encoding_bytes(&oldest));
 		if (r < 0)
 			return r;
 	}
@@ -243,34 +269,34 @@ static int sweep_one(struct version_writer *writer, struct bytes listing)
 	if (r < 0)
 		return r == -ENOENT ? 0 : r; /* it was trimmed */
 
-	record_set(&version.key, key);
-	record_set(&version.value, value);
+	encoding_set(&version.key, key);
+	encoding_set(&version.value, value);
 	r = delete_version(writer, &version);
 	return r < 0 ? r : trim_drops(writer->txn, key_stem(key));
 }
 
 bool versions_may_sweep(struct txn *txn, uint64_t from)
 {
-	struct record key;
+	struct encoding key;
 	struct db_row row;
 
 	key_of_number(&key, TABLE_OUTDATED, from + 1);
-	return db_seek(txn, record_bytes(&key), 1, &row) != -ENOENT;
+	return db_seek(txn, encoding_bytes(&key), 1, &row) != -ENOENT;
 }
 
 int versions_sweep(struct version_writer *writer, uint64_t from)
 {
-	struct record listing;
+	struct encoding listing;
 	struct db_row row;
 	int r;
 
 	key_of_number(&listing, TABLE_OUTDATED, from + 1);
-	while ((r = db_seek(writer->txn, record_bytes(&listing), 1, &row)) == 0) {
-		record_set(&listing, row.key);
-		r = sweep_one(writer, record_bytes(&listing));
+	while ((r = db_seek(writer->txn, encoding_bytes(&listing), 1, &row)) == 0) {
+		encoding_set(&listing, row.key);
+		r = sweep_one(writer, encoding_bytes(&listing));
 		if (r < 0)
 			return r;
-		record_add(&listing, "", 1); /* the least key after it */
+		encoding_add(&listing, "", 1); /* the least key after it */
 	}
 	return r == -ENOENT ? 0 : r;
 }

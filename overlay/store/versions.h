@@ -20,6 +20,9 @@ struct mentions {
 	size_t count, capacity;
 };
 
+/* Leaves one for each body, in order. */
+void mentions_merge(struct mentions *mentions);
+
 struct version_writer {
 	struct txn *txn;
 	uint64_t generation;
@@ -32,9 +35,11 @@ int version_get_node(struct txn *txn, uint64_t generation, uint64_t id, struct n
 int version_get_entry(struct txn *txn, uint64_t generation, uint64_t dir, const char *name,
 		      struct entry_row *ret);
 
-/* Visits the entries whose names follow `after`, which may be "". The visitor must not write. */
+/* Visit what the generation sees: of a table, or of a directory from after a name, or after "". */
+int version_scan(struct txn *txn, uint64_t generation, enum table_tag table, row_visitor *visit,
+		 void *context);
 int version_scan_entries(struct txn *txn, uint64_t generation, uint64_t dir, const char *after,
-			 int (*visit)(const struct entry_row *entry, void *context), void *context);
+			 row_visitor *visit, void *context);
 
 /* An empty value drops the row. */
 int version_put(struct version_writer *writer, struct bytes stem, struct bytes value);

@@ -1,9 +1,10 @@
 #include "tests/unit/store/fixture.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <string.h>
 #include <sys/wait.h>
+
+#include "base/tree.h"
 
 int fixture_setup(void **state)
 {
@@ -19,26 +20,24 @@ int fixture_setup(void **state)
 	return 0;
 }
 
-static int remove_below_top(const char *path, maybe_unused const struct stat *st,
-			    maybe_unused int type, struct FTW *where)
+static void remove_directory(struct fixture *fx)
 {
-	return where->level > 0 ? remove(path) : 0;
+	fixture_close(fx);
+	close_fd_at(&fx->dir_fd);
+	assert_ok(tree_remove(AT_FDCWD, fx->path));
 }
 
 void fixture_wipe(struct fixture *fx)
 {
-	fixture_close(fx);
-	assert_ok(nftw(fx->path, remove_below_top, 8, FTW_DEPTH | FTW_PHYS));
+	remove_directory(fx);
+	assert_ok(mkdir(fx->path, 0700));
+	fx->dir_fd = open(fx->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
 int fixture_teardown(void **state)
 {
-	struct fixture *fx = *state;
-
-	fixture_wipe(fx);
-	close_fd_at(&fx->dir_fd);
-	assert_ok(rmdir(fx->path));
-	free(fx);
+	remove_directory(*state);
+	free(*state);
 	return 0;
 }
 

@@ -1,3 +1,9 @@
-foreach name : ['rows', 'bodies', 'model']
-  unit_tests += [['store-' + name, files('test_' + name + '.c', 'fixture.c'), store_dep]]
+store_fixture = declare_dependency(
+  dependencies: store_dep,
+  compile_args: '-DSTORE_FIXTURES="@0@"'.format(meson.current_source_dir()),
+  link_with: static_library('store-fixture', files('fixture.c', 'sample.c'),
+    dependencies: [cmocka, store_dep]))
+
+foreach name : ['bodies', 'damage', 'faults', 'model', 'rows']
+  unit_tests += [['store-' + name, files('test_' + name + '.c'), store_fixture]]
 endforeach

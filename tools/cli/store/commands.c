@@ -1,5 +1,6 @@
-#include "tools/cli/cli.h"
+#include "tools/cli/store/fsck.h"
 
 const struct cli_command *const store_commands[] = {
+	&cmd_fsck,
 	NULL,
 };

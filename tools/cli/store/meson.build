@@ -1,1 +1,1 @@
-helper_sources += files('commands.c')
+helper_sources += files('commands.c', 'fsck.c')

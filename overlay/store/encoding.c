@@ -1,4 +1,4 @@
-#include "overlay/store/record.h"
+#include "overlay/store/encoding.h"
 
 #include <assert.h>
 #include <endian.h>
@@ -6,23 +6,23 @@
 #include <sys/param.h>
 #include <xxhash.h>
 
-void record_set(struct record *record, struct bytes bytes)
+void encoding_set(struct encoding *encoding, struct bytes bytes)
 {
-	record->size = 0;
-	record_add(record, bytes.data, bytes.size);
+	encoding->size = 0;
+	encoding_add(encoding, bytes.data, bytes.size);
 }
 
-void record_add(struct record *record, const void *data, size_t size)
+void encoding_add(struct encoding *encoding, const void *data, size_t size)
 {
-	assert(size <= RECORD_BYTES_MAX - record->size);
+	assert(size <= ENCODING_BYTES_MAX - encoding->size);
 	if (size > 0)
-		memcpy(record->data + record->size, data, size);
-	record->size += size;
+		memcpy(encoding->data + encoding->size, data, size);
+	encoding->size += size;
 }
 
-void record_add_ordered(struct record *record, uint64_t number)
+void encoding_add_ordered(struct encoding *encoding, uint64_t number)
 {
-	record_add(record, &(uint64_t){ htobe64(number) }, sizeof(number));
+	encoding_add(encoding, &(uint64_t){ htobe64(number) }, sizeof(number));
 }
 
 uint64_t load_ordered(const uint8_t *data)
@@ -33,9 +33,9 @@ uint64_t load_ordered(const uint8_t *data)
 	return be64toh(number);
 }
 
-void record_add_number(struct record *record, uint64_t number)
+void encoding_add_number(struct encoding *encoding, uint64_t number)
 {
-	record_add(record, &(uint64_t){ htole64(number) }, sizeof(number));
+	encoding_add(encoding, &(uint64_t){ htole64(number) }, sizeof(number));
 }
 
 uint64_t load_number(const uint8_t *data)
@@ -62,19 +62,20 @@ static void copy_little_endian(uint8_t *to, const uint8_t *from, size_t width)
 		to[i] = from[width - 1 - i];
 }
 
-void record_add_fields(struct record *record, const void *object, const struct field *fields)
+void encoding_add_columns(struct encoding *encoding, const void *object,
+			  const struct column *columns)
 {
-	for (const struct field *f = fields; f->width > 0; f++) {
+	for (const struct column *f = columns; f->width > 0; f++) {
 		uint8_t stored[sizeof(uint64_t)];
 
 		copy_little_endian(stored, (const uint8_t *)object + f->offset, f->width);
-		record_add(record, stored, f->width);
+		encoding_add(encoding, stored, f->width);
 	}
 }
 
-bool bytes_take_fields(struct bytes *bytes, void *object, const struct field *fields)
+bool bytes_take_columns(struct bytes *bytes, void *object, const struct column *columns)
 {
-	for (const struct field *f = fields; f->width > 0; f++) {
+	for (const struct column *f = columns; f->width > 0; f++) {
 		if (bytes->size < f->width)
 			return false;
 		copy_little_endian((uint8_t *)object + f->offset, bytes->data, f->width);
@@ -103,12 +104,12 @@ uint64_t checksum(const void *data, size_t size, uint64_t seed)
 	return XXH3_64bits_withSeed(data, size, seed);
 }
 
-void record_add_digest(struct record *record, const void *data, size_t size)
+void encoding_add_digest(struct encoding *encoding, const void *data, size_t size)
 {
 	XXH128_hash_t digest = XXH3_128bits(data, size);
 
-	record_add_number(record, digest.low64);
-	record_add_number(record, digest.high64);
+	encoding_add_number(encoding, digest.low64);
+	encoding_add_number(encoding, digest.high64);
 }
 
 void checksum_append(uint8_t *data, size_t size, uint64_t seed)

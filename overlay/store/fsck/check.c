@@ -1,0 +1,130 @@
+#include "overlay/store/fsck/census.h"
+#include "overlay/store/internal.h"
+#include "overlay/store/versions.h"
+
+/* A running session can compact a pack, or drop a snapshot, while it is being checked. */
+#define TRIES 5
+
+struct check {
+	struct store *store;
+	struct txn txn;
+	struct fsck_report *report;
+	uint64_t balance; /* what rows imply less what the tables hold, as sums of checksums */
+};
+
+static int check_generation(struct check *check, uint64_t generation, struct fsck_report *report)
+{
+	scoped_census census = { generation, &check->txn, &check->store->bodies.packs, report,
+				 ROOT_NODE_ID + 1 };
+
+	int r = census_load(&census);
+	report->nodes = census.node_count;
+	report->entries = census.entry_count;
+	return r < 0 ? r : census_mend(&census);
+}
+
+static int check_snapshots(struct check *check, uint64_t checked)
+{
+	scoped_generations snapshots = { 0 };
+	scoped_fsck_report report = { 0 };
+
+	int r = snapshots_list(&check->txn, &snapshots);
+	for (size_t i = 0; r == 0 && i < snapshots.count; i++)
+		if (snapshots.items[i] != checked &&
+		    (i == 0 || snapshots.items[i] != snapshots.items[i - 1]))
+			r = check_generation(check, snapshots.items[i], &report);
+	return r < 0 ? r : fsck_report_snapshots(check->report, &report);
+}
+
+static uint64_t weight_of_body(uint64_t id)
+{
+	return id != 0 ? checksum(&id, sizeof(id), 0) : 0;
+}
+
+static int add_mentions(struct bytes key, struct bytes value, void *context)
+{
+	struct node_row node;
+
+	if (decode_node((struct db_row){ key, value }, &node) < 0)
+		return 0;
+
+	struct node_bodies bodies = node_row_bodies(&node);
+	for (size_t i = 0; i < NODE_BODIES; i++)
+		((struct check *)context)->balance += weight_of_body(bodies.ids[i]);
+	return 0;
+}
+
+static int subtract_names(const struct body_row *body, void *context)
+{
+	((struct check *)context)->balance -= body->names * weight_of_body(body->id);
+	return 0;
+}
+
+static int add_inode(struct bytes key, struct bytes value, void *context)
+{
+	struct node_row node;
+	struct encoding index;
+
+	if (decode_node((struct db_row){ key, value }, &node) == 0 && node_row_is_indexed(&node)) {
+		key_of_inode(&index, &node);
+		((struct check *)context)->balance += checksum(index.data, index.size, 0);
+	}
+	return 0;
+}
+
+static int subtract_inode(struct bytes key, maybe_unused struct bytes value, void *context)
+{
+	((struct check *)context)->balance -= checksum(key.data, key.size, 0);
+	return 0;
+}
+
+/* The counts of bodies' names and the index of inodes both follow from the nodes. */
+static int check_derived_rows(struct check *check)
+{
+	struct txn *txn = &check->txn;
+
+	check->balance = 0;
+	int r = table_scan(txn, TABLE_NODES, add_mentions, check);
+	if (r == 0)
+		r = body_rows_scan(txn, subtract_names, check);
+	if (r == 0)
+		r = version_scan(txn, UINT64_MAX, TABLE_NODES, add_inode, check);
+	if (r == 0)
+		r = table_scan(txn, TABLE_INODES, subtract_inode, check);
+	if (r < 0 || check->balance == 0)
+		return r;
+	return fsck_report_add(check->report, NULL, "the indexes disagree with the rows",
+			       "they are rebuilt");
+}
+
+static int check_once(struct check *check, uint64_t generation)
+{
+	int r = store_read(check->store, &check->txn);
+
+	if (r == 0)
+		r = check_generation(check, generation, check->report);
+	if (r == 0)
+		r = check_snapshots(check, generation);
+	if (r == 0)
+		r = check_derived_rows(check);
+	db_end(&check->txn);
+	return r;
+}
+
+int fsck_check(struct store *store, uint64_t generation, struct fsck_report *report,
+	       struct error *err)
+{
+	struct check check = { store, .report = report };
+
+	for (int tries = 1;; tries++) {
+		uint64_t transaction = db_transaction(store->db);
+
+		int r = check_once(&check, generation);
+		if (r < 0)
+			return store_fail(err, r, "check the layer");
+		if (report->count == 0 || tries == TRIES ||
+		    db_transaction(store->db) == transaction)
+			return 0;
+		fsck_report_free(report);
+	}
+}
