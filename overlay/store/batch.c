@@ -35,6 +35,11 @@ void batch_free(struct batch *batch)
 	free(batch);
 }
 
+void batch_set_mark(struct batch *batch, uint64_t mark)
+{
+	batch->mark = mark;
+}
+
 static int add_row(struct batch *batch, const struct encoding *stem, const struct encoding *value)
 {
 	struct row_head head = { (uint16_t)stem->size, (uint16_t)value->size };

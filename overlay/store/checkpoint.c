@@ -145,6 +145,14 @@ static bool has_changes(const struct checkpoint *c)
 	return c->batch->rows.size > 0 || c->capture.count > 0;
 }
 
+static int write_mark(struct txn *txn, uint64_t mark)
+{
+	struct encoding key;
+
+	key_of_table(&key, TABLE_MARK);
+	return number_put(txn, &key, mark);
+}
+
 static int write_rows(struct txn *txn, void *context)
 {
 	struct checkpoint *c = context;
@@ -163,6 +171,8 @@ static int write_rows(struct txn *txn, void *context)
 	free(mentions.items);
 	if (r == 0)
 		r = notes_write(&c->notes, txn);
+	if (r == 0 && c->batch->mark != 0)
+		r = write_mark(txn, c->batch->mark);
 	return r < 0 ? r : header_put(txn, &c->header);
 }
 
@@ -188,8 +198,8 @@ static bool needs_commit(struct checkpoint *c)
 {
 	struct store *store = c->store;
 
-	if (has_changes(c) || c->snapshot.name || c->sweep_from != 0 || c->capture.replaced ||
-	    store->header_is_ahead)
+	if (has_changes(c) || c->batch->mark != 0 || c->snapshot.name || c->sweep_from != 0 ||
+	    c->capture.replaced || store->header_is_ahead)
 		return true;
 	return store->db ? c->notes.size > 0 : notes_count(&store->notes) > NOTES_IN_FILE_MAX;
 }
@@ -208,6 +218,8 @@ static int commit(struct checkpoint *c)
 		return r;
 
 	store->holds.newest_snapshot = c->newest_snapshot;
+	if (c->batch->mark != 0)
+		store->mark = c->batch->mark;
 	c->sweep_from = 0;
 	capture_settle(&c->capture);
 	notes_forget(&store->notes, &c->notes);

@@ -148,20 +148,16 @@ int snapshots_list(struct txn *txn, struct generations *list)
 int snapshot_get(struct txn *txn, const char *name, uint64_t *ret_generation)
 {
 	struct encoding key;
-	struct bytes value;
 
 	key_of_snapshot(&key, name);
-	int r = db_get(txn, encoding_bytes(&key), &value);
-	return r < 0 ? r : decode_number(value, ret_generation);
+	return number_get(txn, &key, ret_generation);
 }
 
 int snapshot_put(struct txn *txn, const char *name, uint64_t generation)
 {
-	struct encoding key, value = { 0 };
+	struct encoding key;
 
 	key_of_snapshot(&key, name);
-	if (generation == 0)
-		return db_delete(txn, encoding_bytes(&key));
-	encoding_add_number(&value, generation);
-	return db_put(txn, encoding_bytes(&key), encoding_bytes(&value));
+	return generation ? number_put(txn, &key, generation)
+			  : db_delete(txn, encoding_bytes(&key));
 }

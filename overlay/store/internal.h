@@ -9,7 +9,7 @@ struct store {
 	int dir_fd;
 	enum store_access access;
 	struct db *_Atomic db; /* NULL until the first checkpoint that writes */
-	_Atomic uint64_t next_node;
+	_Atomic uint64_t next_node, mark;
 	struct holds holds;
 	struct notes notes;
 	struct space space;
@@ -26,7 +26,7 @@ struct store {
 
 struct batch {
 	struct store *store;
-	uint64_t generation;
+	uint64_t generation, mark;
 	struct buffer rows; /* see batch_for_each() */
 	struct body **bodies;
 	size_t body_count, body_capacity;

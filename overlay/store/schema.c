@@ -274,6 +274,22 @@ int header_put(struct txn *txn, const struct header *header)
 	return put_columns(txn, &key, header, header_columns);
 }
 
+int number_get(struct txn *txn, const struct encoding *key, uint64_t *ret)
+{
+	struct bytes value;
+	int r = db_get(txn, encoding_bytes(key), &value);
+
+	return r < 0 ? r : decode_number(value, ret);
+}
+
+int number_put(struct txn *txn, const struct encoding *key, uint64_t number)
+{
+	uint8_t value[sizeof(number)];
+
+	save_number(value, number);
+	return db_put(txn, encoding_bytes(key), (struct bytes){ value, sizeof(value) });
+}
+
 int body_row_get(struct txn *txn, uint64_t id, struct body_row *ret)
 {
 	struct encoding key;

@@ -23,6 +23,7 @@ enum table_tag {
 	TABLE_ENTRIES = 'E',
 	TABLE_HEADER = 'H',
 	TABLE_INODES = 'I',
+	TABLE_MARK = 'M',
 	TABLE_NODES = 'N',
 	TABLE_OUTDATED = 'O', /* versions that are kept only for a hold */
 	TABLE_READS = 'R',
@@ -110,6 +111,8 @@ int table_scan(struct txn *txn, enum table_tag table, row_visitor *visit, void *
 /* The rows that are not versioned. Getting gives -ENOENT where there is none. */
 int header_get(struct txn *txn, struct header *ret);
 int header_put(struct txn *txn, const struct header *header);
+int number_get(struct txn *txn, const struct encoding *key, uint64_t *ret);
+int number_put(struct txn *txn, const struct encoding *key, uint64_t number);
 int body_row_get(struct txn *txn, uint64_t id, struct body_row *ret);
 int body_row_put(struct txn *txn, const struct body_row *body); /* or deletes, with no names */
 int body_rows_scan(struct txn *txn, int (*visit)(const struct body_row *body, void *context),

@@ -35,6 +35,17 @@ static void adopt_header(struct store *store, struct header header)
 	store->space.file_bytes = header.file_bytes;
 }
 
+static int load_mark(struct store *store, struct txn *txn)
+{
+	struct encoding key;
+	uint64_t mark = 0;
+
+	key_of_table(&key, TABLE_MARK);
+	int r = number_get(txn, &key, &mark);
+	store->mark = mark;
+	return r == -ENOENT ? 0 : r;
+}
+
 /* A reader is about to go through the rows anyway, and what it finds decides a commit. */
 static int load(struct store *store, struct db *db, enum seal_state seal, uint64_t sealed_at)
 {
@@ -54,6 +65,8 @@ static int load(struct store *store, struct db *db, enum seal_state seal, uint64
 		r = header_get(&txn, &header);
 	if (r == 0)
 		r = snapshots_list(&txn, &snapshots);
+	if (r == 0)
+		r = load_mark(store, &txn);
 	if (r < 0)
 		return r == -ENOENT ? -EBADMSG : r;
 
@@ -183,6 +196,11 @@ int store_read(struct store *store, struct txn *txn)
 uint64_t store_generation(struct store *store)
 {
 	return store->holds.generation - (store->access == STORE_READ ? 1 : 0);
+}
+
+uint64_t store_get_mark(struct store *store)
+{
+	return store->mark;
 }
 
 uint64_t store_new_node_id(struct store *store)

@@ -74,6 +74,10 @@ int batch_drop_node(struct batch *batch, uint64_t id); /* the row need not exist
 int batch_drop_entry(struct batch *batch, uint64_t dir, const char *name);
 void batch_free(struct batch *batch);
 
+/* One number, 0 at first, that becomes durable together with a batch. Setting 0 does nothing. */
+void batch_set_mark(struct batch *batch, uint64_t mark);
+uint64_t store_get_mark(struct store *store);
+
 /*
  * Makes the batch durable, in the generation in which it was made, with all that has been written
  * to bodies and noted below. After a failure it may be tried again. It also reclaims space.

@@ -229,7 +229,8 @@ static int copy_row(struct bytes key, struct bytes value, void *context)
 
 static int rebuild(struct txn *txn, void *context)
 {
-	static const enum table_tag copied[] = { TABLE_DEVICES, TABLE_READS, TABLE_SNAPSHOTS };
+	static const enum table_tag copied[] = { TABLE_DEVICES, TABLE_MARK, TABLE_READS,
+						 TABLE_SNAPSHOTS };
 	scoped_generations snapshots = { 0 };
 	struct mentions mentions = { 0 };
 	struct repair *repair = context;

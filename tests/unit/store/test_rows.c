@@ -104,6 +104,20 @@ static void notes_outlast_the_writer(void **state)
 	assert_int_equal(number, 0);
 }
 
+static void a_mark_is_durable_even_in_an_empty_batch(void **state)
+{
+	struct fixture *fx = *state;
+
+	batch_set_mark(fixture_batch(fx), 7);
+	assert_int_equal(store_get_mark(fx->store), 0);
+	fixture_checkpoint(fx);
+	put_text(fx, 2, "a batch with no mark");
+	fixture_checkpoint(fx);
+	assert_int_equal(store_get_mark(fx->store), 7);
+	fixture_reopen(fx, STORE_WRITE);
+	assert_int_equal(store_get_mark(fx->store), 7);
+}
+
 /* S2, S3 */
 static void a_revision_changes_only_with_the_layer(void **state)
 {
@@ -211,6 +225,7 @@ int main(void)
 		STORE_TEST(rows_come_back_as_they_were_put),
 		STORE_TEST(a_session_that_only_reads_syncs_nothing),
 		STORE_TEST(notes_outlast_the_writer),
+		STORE_TEST(a_mark_is_durable_even_in_an_empty_batch),
 		STORE_TEST(a_revision_changes_only_with_the_layer),
 		STORE_TEST(a_version_goes_with_its_last_hold),
 		STORE_TEST(host_files_are_found_by_inode),
