@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "sandbox/kernel.h"
@@ -10,6 +11,15 @@
 static bool in_container(void)
 {
 	return access("/.dockerenv", F_OK) == 0 || access("/run/.containerenv", F_OK) == 0;
+}
+
+/* Docker's is docker-default, and Podman's containers-default-VERSION. */
+static bool has_container_profile(void)
+{
+	char label[256];
+
+	return kernel_read(AT_FDCWD, "/proc/self/attr/current", label, sizeof(label)) == 0 &&
+	       strstr(label, "-default");
 }
 
 static bool setting_is(const char *path, int64_t value)
@@ -88,11 +98,11 @@ int diagnose_privilege(int code, const char *action, struct error *err)
 	if (code != EPERM && code != EACCES)
 		return error_set(err, code, "%s: %m", action);
 
+	if (apparmor_restricts() && !has_container_profile())
+		return blame_apparmor(code, action, err);
 	if (in_container())
 		err->hint = "start the container with '--security-opt apparmor=unconfined "
 			    "--security-opt seccomp=unconfined'";
-	else if (apparmor_restricts())
-		return blame_apparmor(code, action, err);
 	else
 		err->hint = "a security module or seccomp filter forbids it: see the kernel's log";
 	return error_set(err, code, "%s: %m", action);

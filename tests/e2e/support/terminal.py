@@ -58,7 +58,10 @@ class Terminal:
 
     def wait(self):
         """The exit status. The rest of the output is then in `unread`."""
-        wait_for(lambda: not self._read(0) and self.process.poll() is not None, "the exit")
+        deadline = time.monotonic() + 30
+        while self.process.poll() is None:
+            assert time.monotonic() < deadline, f"no exit after {self.unread[-2000:]!r}"
+            self._read(0.005)
         while self._read(0):
             pass
         return self.process.returncode
