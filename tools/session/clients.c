@@ -159,14 +159,15 @@ static void *accept_clients(void *context)
 
 int clients_start(struct server *server, int first_fd, struct error *err)
 {
+	/* Says "ready". If that client has died, its connection's thread finds out. */
+	(void)message_send(first_fd, &(struct message){ 0 }, err);
+
 	/* Until the first client is in, one that came and went would close the daemon. */
 	server->holders = 1;
 	int r = pthread_create(&server->acceptor, NULL, accept_clients, server);
 	if (r != 0)
 		return error_set(err, r, "start a thread in the session's daemon: %m");
 
-	/* If that client has died, its connection's thread finds out. */
-	(void)message_send(first_fd, &(struct message){ 0 }, err);
 	if (admit(server, first_fd, err) < 0) {
 		(void)message_send_error(first_fd, err);
 		(void)close(first_fd);

@@ -83,8 +83,6 @@ _Noreturn static void become_daemon(struct session *session, const struct launch
 
 	if (leave_caller(session, client_fd, &err) == 0)
 		exit(server_run(session, launch, client_fd));
-	if (launch->draft_policy)
-		(void)session_delete(session, &(struct error){ 0 });
 	(void)message_send_error(client_fd, &err);
 	_exit(EXIT_FAILURE);
 }
@@ -110,19 +108,32 @@ static int fork_daemon(struct session *session, const struct launch *launch, int
 	return 0;
 }
 
+/*
+ * A daemon that fails removes its draft before it lets go of the lock. One that was killed has done
+ * neither, and this process still shares that lock, so nobody can have taken the session over.
+ */
+static void abandon_draft(const struct session *session)
+{
+	struct error ignored = { 0 };
+
+	if (session_check_present(session, &ignored) < 0 ||
+	    session_withdraw(session, &ignored) == 0)
+		(void)session_delete(session, &ignored);
+}
+
 int session_launch(struct session *session, const struct launch *launch, struct error *err)
 {
 	scoped_message ready = { 0 };
 	scoped_fd fd = -1;
 
 	int r = fork_daemon(session, launch, &fd, err);
+	if (r == 0)
+		r = message_receive_reply(fd, &ready, err);
 	if (r < 0 && launch->draft_policy)
-		(void)session_delete(session, &(struct error){ 0 });
+		abandon_draft(session);
 
 	/* The lock is the daemon's now: both descriptors are one open file. */
 	close_fd_at(&session->lock_fd);
-	if (r == 0)
-		r = message_receive_reply(fd, &ready, err);
 	if (r < 0) {
 		session_detach(session);
 		return r;
