@@ -1,6 +1,7 @@
 """A session's life: start, stop, list, wait, the choice of a session, the store, and races."""
 
 import base64
+import contextlib
 import errno
 import json
 import os
@@ -67,18 +68,19 @@ def test_stop_does_not_wait_for_a_suspended_run(box):
     assert state(box) == "stopped"
 
 
-def test_an_idle_daemon_is_never_woken(box):
+def test_an_idle_daemon_sleeps(box):
     box.cli("start", "-s", "s", env={"SCRATCHFS_WARM": "0"})
     tasks = Path(f"/proc/{daemon_pid(box)}/task")
 
-    def switches():
-        return [line for task in sorted(tasks.glob("*/status"))
-                for line in task.read_text().splitlines() if "ctxt_switches" in line]
+    def usage():
+        return {(task.name, (task / "schedstat").read_text()) for task in tasks.iterdir()}
 
     def stays_asleep():
-        before = switches()
-        box.exec(["sleep", "0.3"])
-        return switches() == before
+        """But for the thread that watches the host, which other programs may be changing."""
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            before = usage()
+            box.exec(["sleep", "0.3"])
+            return len(usage() - before) <= 1
 
     wait_for(stays_asleep, "a spell with no wake-up")
 
