@@ -212,7 +212,7 @@ static int add_record(struct planning *planning, const struct change *change, st
 static int compare_files(const void *left, const void *right)
 {
 	const struct patch_file *a = left, *b = right;
-	int order = changes_compare_paths(a->new_path ?: a->old_path, b->new_path ?: b->old_path);
+	int order = strcmp(a->new_path ?: a->old_path, b->new_path ?: b->old_path);
 
 	return order != 0 ? order : (a->new_path != NULL) - (b->new_path != NULL);
 }
