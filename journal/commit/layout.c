@@ -5,19 +5,13 @@
 #include "base/array.h"
 #include "journal/commit/cursor.h"
 
-/* Frees `item` if it cannot be added. */
-#define list_add(list, item, key)                                                               \
-	({                                                                                      \
-		int r_ = array_grow((void **)&(list).items, &(list).capacity, (list).count + 1, \
-				    sizeof(void *));                                            \
-		if (r_ == 0)                                                                    \
-			r_ = path_map_add(&(list).map, &(item)->key);                           \
-		if (r_ == 0)                                                                    \
-			(list).items[(list).count++] = (item);                                  \
-		else                                                                            \
-			free(item);                                                             \
-		r_;                                                                             \
-	})
+/* Makes room for one more item, so that list_add() need only enter it in the map. */
+#define list_reserve(list) \
+	array_grow((void **)&(list).items, &(list).capacity, (list).count + 1, sizeof(void *))
+
+/* The list owns the item even if this fails. */
+#define list_add(list, item, key) \
+	((list).items[(list).count++] = (item), path_map_add(&(list).map, &(item)->key))
 
 /* Copies `text` to *room, which moves past it. */
 static const char *keep_string(char **room, const char *text)
@@ -34,6 +28,8 @@ int layout_add_departure(struct layout *layout, const char *host_path,
 	*ret = layout_departure(layout, host_path);
 	if (*ret)
 		return 0;
+	if (list_reserve(layout->departures) < 0)
+		return -ENOMEM;
 
 	struct departure *departure = calloc(1, sizeof(*departure) + strlen(host_path) + 1);
 	if (!departure)
@@ -43,19 +39,19 @@ int layout_add_departure(struct layout *layout, const char *host_path,
 	departure->host_path = keep_string(&room, host_path);
 	departure->version = *version;
 	departure->order = order;
-
-	int r = list_add(layout->departures, departure, host_path);
-	if (r == 0)
-		*ret = departure;
-	return r;
+	*ret = departure;
+	return list_add(layout->departures, departure, host_path);
 }
 
 static int add_arrival(struct layout *layout, const char *path, const char *host_path,
 		       const char *host_dir, struct arrival **ret)
 {
 	const size_t size = strlen(path) + (host_path ? strlen(host_path) + strlen(host_dir) : 0);
-	struct arrival *arrival = calloc(1, sizeof(*arrival) + size + 3);
 
+	if (list_reserve(layout->arrivals) < 0)
+		return -ENOMEM;
+
+	struct arrival *arrival = calloc(1, sizeof(*arrival) + size + 3);
 	if (!arrival)
 		return -ENOMEM;
 
@@ -63,11 +59,8 @@ static int add_arrival(struct layout *layout, const char *path, const char *host
 	arrival->path = keep_string(&room, path);
 	arrival->host_path = host_path ? keep_string(&room, host_path) : NULL;
 	arrival->host_dir = host_path ? keep_string(&room, host_dir) : host_dir;
-
-	int r = list_add(layout->arrivals, arrival, path);
-	if (r == 0)
-		*ret = arrival;
-	return r;
+	*ret = arrival;
+	return list_add(layout->arrivals, arrival, path);
 }
 
 int layout_add_arrival(struct layout *layout, const char *path, const char *host_path,
@@ -110,6 +103,8 @@ int layout_retouch(struct layout *layout, const char *host_path, struct retouch 
 	*ret = path_map_get(&layout->retouches.map, host_path, struct retouch, host_path);
 	if (*ret)
 		return 0;
+	if (list_reserve(layout->retouches) < 0)
+		return -ENOMEM;
 
 	struct retouch *retouch = calloc(1, sizeof(*retouch) + strlen(host_path) + 1);
 	if (!retouch)
