@@ -58,6 +58,11 @@ void buffer_truncate(struct buffer *buffer, size_t size)
 	buffer->data[size] = '\0';
 }
 
+bool buffer_equal(const struct buffer *a, const struct buffer *b)
+{
+	return a->size == b->size && (a->size == 0 || memcmp(a->data, b->data, a->size) == 0);
+}
+
 void buffer_free(struct buffer *buffer)
 {
 	free(buffer->data);

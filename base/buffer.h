@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/scope.h"
@@ -24,6 +25,8 @@ int buffer_printf(struct buffer *buffer, const char *fmt, ...)
 
 /* Keeps the first `size` bytes. */
 void buffer_truncate(struct buffer *buffer, size_t size);
+
+bool buffer_equal(const struct buffer *a, const struct buffer *b);
 
 /* Leaves an empty buffer. */
 void buffer_free(struct buffer *buffer);

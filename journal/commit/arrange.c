@@ -126,7 +126,8 @@ static int is_missing(struct arranger *arranger, const char *path, const char *h
 }
 
 /* Adds the directories above a path that the host lacks. The two paths end in the same names. */
-static int place_parents(struct arranger *arranger, const char *path, const char *host_path)
+static int place_parents(struct arranger *arranger, const char *path, const char *host_path,
+			 int order)
 {
 	scoped_free char *dir = strdup(path);
 	scoped_free char *host_dir = strdup(host_path);
@@ -144,8 +145,10 @@ static int place_parents(struct arranger *arranger, const char *path, const char
 
 		dir[strlen(dir)] = host_dir[strlen(host_dir)] = '/';
 		r = place(arranger, dir, host_dir, S_IFDIR, &arrival);
-		if (r == 0)
-			arrival->attrs = attrs_of_mode(NEW_DIRECTORY_MODE & ~arranger->umask);
+		if (r < 0)
+			break;
+		arrival->attrs = attrs_of_mode(NEW_DIRECTORY_MODE & ~arranger->umask);
+		arrival->order = order;
 	}
 	return r;
 }
@@ -184,7 +187,7 @@ static bool stays(const struct plan *plan, const struct change *change)
 
 static bool same_replacement(const struct arrival *a, const struct arrival *b)
 {
-	return a->content && b->content ? same_bytes(a->content, b->content)
+	return a->content && b->content ? buffer_equal(a->content, b->content)
 					: a->content == b->content;
 }
 
@@ -310,7 +313,9 @@ static int add_arrival(struct arranger *arranger, const struct step *step)
 	if (step->keeps_content)
 		return retouch_to(arranger, host_path, step);
 
-	int r = step->redirect || step->overrides ? place_parents(arranger, path, host_path) : 0;
+	int r = step->redirect || step->overrides
+			? place_parents(arranger, path, host_path, step->order)
+			: 0;
 	if (r == 0)
 		r = place(arranger, path, host_path, change->after.mode, &arrival);
 	if (r < 0)
@@ -323,7 +328,9 @@ static int add_arrival(struct arranger *arranger, const struct step *step)
 	r = choose_source(arranger, arrival);
 	if (r < 0 || arrival->way == ARRIVES_STAGED)
 		return r < 0 ? r : merge_attrs(arranger->plan->changes, step, &arrival->attrs);
-	arrival->carrier = NULL;
+	/* It is not staged with its new directory, which therefore cannot wait for its order. */
+	if (arrival->carrier)
+		take_ptr(arrival->carrier)->order = 0;
 	return arrival->way == ARRIVES_MOVED ? retouch_to(arranger, arrival->origin, step) : 0;
 }
 
@@ -339,7 +346,7 @@ static int add_file(struct arranger *arranger, const struct plan_file *file)
 	if (r < 0 || file->removed)
 		return r;
 
-	r = place_parents(arranger, file->path, file->path);
+	r = place_parents(arranger, file->path, file->path, file->order);
 	if (r == 0)
 		r = place(arranger, file->path, file->path, S_IFREG, &arrival);
 	if (r < 0)

@@ -32,7 +32,7 @@ int attrs_copy(const struct attrs *from, struct attrs *ret)
 bool attrs_equal(const struct attrs *a, const struct attrs *b)
 {
 	return a->mode == b->mode && a->uid == b->uid && a->gid == b->gid &&
-	       same_bytes(&a->xattrs, &b->xattrs);
+	       buffer_equal(&a->xattrs, &b->xattrs);
 }
 
 static int replace_xattrs(const char *path, const struct buffer *old, const struct buffer *new)
@@ -66,7 +66,7 @@ static int change(int fd, const struct buffer *old_xattrs, const struct attrs *a
 		return 0;
 
 	const struct fd_path path = path_of_fd(fd);
-	if (attrs->has_xattrs && !same_bytes(old_xattrs, &attrs->xattrs)) {
+	if (attrs->has_xattrs && !buffer_equal(old_xattrs, &attrs->xattrs)) {
 		if ((st.st_mode & access) != access && chmod(path.text, st.st_mode | access) < 0)
 			return negative_errno();
 
@@ -108,7 +108,7 @@ int attrs_match(int fd, const struct attrs *attrs)
 		return 1;
 
 	int r = xattrs_from_file(fd, &xattrs);
-	return r < 0 ? r : same_bytes(&xattrs, &attrs->xattrs);
+	return r < 0 ? r : buffer_equal(&xattrs, &attrs->xattrs);
 }
 
 void attrs_free(struct attrs *attrs)

@@ -3,18 +3,12 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/buffer.h"
 
 #define PERMISSION_BITS ((uint32_t)07777)
 #define ID_UNCHANGED UINT32_MAX
-
-static inline bool same_bytes(const struct buffer *a, const struct buffer *b)
-{
-	return a->size == b->size && (a->size == 0 || memcmp(a->data, b->data, a->size) == 0);
-}
 
 struct attrs {
 	uint32_t mode;	   /* without the type */

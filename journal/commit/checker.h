@@ -16,7 +16,7 @@ struct checker {
 
 /* conflict.c. `path` may be NULL. The first conflict of a step is the one that stays. */
 int set_conflict(struct step *step, enum conflict conflict, const char *path);
-bool is_hidden(const struct change_list *changes, const char *path);
+bool is_off_limits(const struct change_list *changes, const char *path);
 
 /* judge.c: one step by itself. */
 int judge_step(struct checker *checker, struct step *step);

@@ -51,8 +51,9 @@ static int compare_deletions(const void *a, const void *b)
 static int order_of(const struct arrival *arrival)
 {
 	const struct arrival *top = arrival->carrier ? arrival->carrier : arrival;
+	const bool can_wait = top->way == ARRIVES_STAGED && top->order > 0;
 
-	return S_ISDIR(top->type) ? INT_MIN : top->order;
+	return S_ISDIR(top->type) && !can_wait ? INT_MIN : top->order;
 }
 
 static int compare_arrivals(const void *a, const void *b)
@@ -253,7 +254,7 @@ static int emit_retouch(const struct compiler *compiler, const struct retouch *r
 		op.before.mode |= S_IRWXU;
 	if (attrs_equal(&op.before, &op.after))
 		return 0;
-	if (same_bytes(&op.before.xattrs, &op.after.xattrs))
+	if (buffer_equal(&op.before.xattrs, &op.after.xattrs))
 		op.before.has_xattrs = op.after.has_xattrs = false;
 
 	int r = layout_final_path(compiler->layout, retouch->host_path, &path);

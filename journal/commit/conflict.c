@@ -23,7 +23,7 @@ static const struct {
 	[CONFLICT_OWNER] = { "owner", "replacing it would lose its owner or group" },
 	[CONFLICT_HARD_LINK] = { "hard_link", "has hard links that the session has not seen" },
 	[CONFLICT_REPOSITORY] = { "git_repository", "the repository cannot take it" },
-	[CONFLICT_HIDDEN] = { "hidden", "is or holds something hidden from the session" },
+	[CONFLICT_OFF_LIMITS] = { "off_limits", "touches a path that is hidden or protected" },
 };
 
 const char *conflict_name(enum conflict conflict)
@@ -36,15 +36,17 @@ const char *conflict_describe(enum conflict conflict)
 	return conflicts[conflict].description;
 }
 
-bool is_hidden(const struct change_list *changes, const char *path)
+bool is_off_limits(const struct change_list *changes, const char *path)
 {
-	return changes->source.policy && policy_route(changes->source.policy, path) == ROUTE_HIDDEN;
+	return changes->source.policy &&
+	       policy_route(changes->source.policy, path) >= ROUTE_READ_ONLY;
 }
 
 int set_conflict(struct step *step, enum conflict conflict, const char *path)
 {
-	/* Nothing resolves CONFLICT_HIDDEN, so it must not hide behind one that can be. */
-	if (step->conflict == CONFLICT_HIDDEN || (step->conflict && conflict != CONFLICT_HIDDEN))
+	/* Nothing resolves CONFLICT_OFF_LIMITS, so it must not hide behind one that can be. */
+	if (step->conflict == CONFLICT_OFF_LIMITS ||
+	    (step->conflict && conflict != CONFLICT_OFF_LIMITS))
 		return 0;
 	step->conflict = conflict;
 	free(step->conflict_path);
@@ -74,7 +76,7 @@ static bool can_override(const struct step *step)
 	const struct change *change = step->change;
 	const struct change_side *after = &change->after;
 
-	if (step->conflict == CONFLICT_HIDDEN)
+	if (step->conflict == CONFLICT_OFF_LIMITS)
 		return false;
 	if (step->conflict == CONFLICT_PARENT && step->conflict_path)
 		return false; /* a symlink or a file is in the directory's place */
@@ -150,6 +152,20 @@ static int resolve(struct plan *plan, enum resolution resolution)
 	return 0;
 }
 
+/* The daemon lets a directory be renamed whatever rules lie beneath its new name. */
+static int judge_route(const struct checker *checker, struct step *step)
+{
+	const struct change *change = step->change;
+
+	if (step->fate != FATE_APPLY || change->kind == CHANGE_NONE)
+		return 0;
+	if (is_off_limits(checker->changes, change->path) ||
+	    (change->host_path != change->path &&
+	     is_off_limits(checker->changes, change->host_path)))
+		return set_conflict(step, CONFLICT_OFF_LIMITS, NULL);
+	return 0;
+}
+
 static int judge_all(struct checker *checker)
 {
 	struct plan *plan = checker->plan;
@@ -160,11 +176,13 @@ static int judge_all(struct checker *checker)
 	for (size_t i = 0; i < plan->step_count; i++) {
 		struct step *step = &plan->steps[i];
 
-		if (step->fate != FATE_APPLY || step->checked)
+		if (step->fate != FATE_APPLY)
 			continue;
-		step->checked = true;
 
-		int r = judge_step(checker, step);
+		int r = step->checked ? 0 : judge_step(checker, step);
+		step->checked = true;
+		if (r == 0)
+			r = judge_route(checker, step);
 		if (r < 0)
 			return error_set(err, r, "compare '%s' with the host: %m",
 					 step->change->path);

@@ -17,7 +17,7 @@ enum check_merge {
 enum resolution {
 	RESOLVE_STOP,
 	RESOLVE_MARKERS, /* where both sides are text */
-	RESOLVE_SESSION, /* where the layer has all that it takes, and nothing is hidden */
+	RESOLVE_SESSION, /* where the layer has all that it takes, and the policy allows */
 	RESOLVE_HOST,
 };
 

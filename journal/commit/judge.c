@@ -90,8 +90,8 @@ static int judge_source(struct checker *checker, struct step *step)
 	int r = cursor_look(&checker->host, path, &step->source);
 	if (r < 0)
 		return r;
-	if (step->source.mode != 0 && is_hidden(checker->changes, path))
-		return set_conflict(step, CONFLICT_HIDDEN, path);
+	if (step->source.mode != 0 && is_off_limits(checker->changes, path))
+		return set_conflict(step, CONFLICT_OFF_LIMITS, path);
 	if (!same_type(step->source.mode, change->after.mode))
 		return set_conflict(step, CONFLICT_HOST_DELETED, path);
 	if (S_ISDIR(step->source.mode))
@@ -291,8 +291,6 @@ int judge_step(struct checker *checker, struct step *step)
 	}
 	if (reached < 0 && !no_change && (change->kind != CHANGE_DELETED || reached != -ENOENT))
 		return set_parent_conflict(step, reached);
-	if (!no_change && step->host.mode != 0 && is_hidden(checker->changes, change->host_path))
-		return set_conflict(step, CONFLICT_HIDDEN, NULL);
 
 	r = judge_kind(checker, step);
 	if (r == 0 && change_is_remade(change) && change->kind != CHANGE_RENAMED &&

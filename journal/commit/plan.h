@@ -42,7 +42,7 @@ enum conflict {
 	CONFLICT_OWNER,	       /* replacing it would lose its owner or group */
 	CONFLICT_HARD_LINK,    /* replacing it would part it from a name the session never saw */
 	CONFLICT_REPOSITORY,   /* set by git's rules, with their refusal; nothing resolves it */
-	CONFLICT_HIDDEN,       /* it would delete, replace or move what the session could not see */
+	CONFLICT_OFF_LIMITS,   /* it touches a path that the policy hides or protects */
 };
 
 struct step {

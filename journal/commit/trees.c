@@ -52,8 +52,8 @@ static int visit_emptied(const struct tree_entry *entry, void *context)
 	    (direct && has_record(scan, entry->name)))
 		return TREE_SKIP;
 
-	const bool hidden = is_hidden(scan->checker->changes, entry->path);
-	int r = set_conflict(scan->step, hidden ? CONFLICT_HIDDEN : CONFLICT_HOST_ADDED,
+	const bool hidden = is_off_limits(scan->checker->changes, entry->path);
+	int r = set_conflict(scan->step, hidden ? CONFLICT_OFF_LIMITS : CONFLICT_HOST_ADDED,
 			     entry->path);
 	if (r < 0)
 		return r;
@@ -70,11 +70,17 @@ int judge_emptied(struct checker *checker, struct step *step)
 static int visit_moved(const struct tree_entry *entry, void *context)
 {
 	struct scan *scan = context;
-	int r = 0;
+	const struct change *change = scan->step->change;
+	scoped_buffer new_path = { 0 };
 
-	if (is_hidden(scan->checker->changes, entry->path))
-		return set_conflict(scan->step, CONFLICT_HIDDEN, entry->path) < 0 ? -ENOMEM
-										  : SCAN_DONE;
+	int r = buffer_printf(&new_path, "%s%s", change->path, entry->path + strlen(change->from));
+	if (r < 0)
+		return r;
+	if (is_off_limits(scan->checker->changes, entry->path) ||
+	    is_off_limits(scan->checker->changes, new_path.data)) {
+		r = set_conflict(scan->step, CONFLICT_OFF_LIMITS, entry->path);
+		return r < 0 ? r : SCAN_DONE;
+	}
 	if (timespec_to_ns(entry->st.st_ctim) > scan->since_ns)
 		r = set_conflict(scan->step, CONFLICT_MOVED_TREE, entry->path);
 	return r < 0 ? r : descend_if_readable(entry);
@@ -197,7 +203,7 @@ static int join_conflict(struct checker *checker, struct step *step)
 			r = judge_emptied(checker, step);
 	}
 	if (step->fate != FATE_APPLY || (change->kind == CHANGE_NONE && !step->conflict) ||
-	    step->conflict == CONFLICT_HIDDEN ||
+	    step->conflict == CONFLICT_OFF_LIMITS ||
 	    (step->conflict == CONFLICT_PARENT && step->conflict_path))
 		return r;
 	step->conflict = CONFLICT_NONE;

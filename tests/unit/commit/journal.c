@@ -105,7 +105,7 @@ static void what_is_read_is_written_the_same(void **state)
 	assert_int_equal(read_sealed(fixture, fixture->version_1.size, &script), 0);
 	assert_int_equal(journal_write(&fixture->journal, &script, &err), 0);
 	read_file(fixture->journal.dir_fd, "draft", &written);
-	assert_true(same_bytes(&written, &fixture->version_1));
+	assert_true(buffer_equal(&written, &fixture->version_1));
 }
 
 /* J3 */

@@ -31,16 +31,16 @@ struct file {
 };
 
 static const struct file before[] = {
-	{ "a", NULL, 0755 },	     { "a/in-a", "1", 0644 },	   { "b", NULL, 0755 },
+	{ "a", NULL, 0755 },	     { "a/in-a", "1", 0644 },	    { "b", NULL, 0755 },
 	{ "edited", "old", 0644 },   { "far/edited", "old", 0600 }, { "far/gone", "bye", 0644 },
-	{ "gone", NULL, 0750 },	     { "gone/file", "bye", 0644 }, { "locked", NULL, 0555 },
-	{ "locked/old", "x", 0444 }, { "script", "sh", 0644 },	   { "typed", "file", 0644 },
+	{ "gone", NULL, 0750 },	     { "gone/file", "bye", 0644 },  { "locked", NULL, 0555 },
+	{ "locked/old", "x", 0444 }, { "script", "sh", 0644 },	    { "typed", "file", 0644 },
 };
 
 static const struct file after[] = {
-	{ "a", NULL, 0755 },	      { "b", NULL, 0755 },	     { "b/in-a", "1", 0644 },
-	{ "edited", "new", 0644 },    { "far/edited", "new", 0600 }, { "link", "=script", 0755 },
-	{ "locked", NULL, 0555 },     { "script", "sh", 0755 },	     { "typed", NULL, 0555 },
+	{ "a", NULL, 0755 },	       { "b", NULL, 0755 },	      { "b/in-a", "1", 0644 },
+	{ "edited", "new", 0644 },     { "far/edited", "new", 0600 }, { "link", "=script", 0755 },
+	{ "locked", NULL, 0555 },      { "script", "sh", 0755 },      { "typed", NULL, 0555 },
 	{ "typed/inner", ">nowhere" },
 };
 
@@ -49,24 +49,20 @@ static const struct planned {
 	enum change_kind kind;
 	const char *path, *from;
 } planned[] = {
-	{ CHANGE_RENAMED, HOST "/a", HOST "/b" },
-	{ CHANGE_RENAMED, HOST "/b", HOST "/a" },
-	{ CHANGE_MODIFIED, HOST "/edited" },
-	{ CHANGE_MODIFIED, HOST "/far/edited" },
-	{ CHANGE_DELETED, HOST "/far/gone" },
-	{ CHANGE_DELETED, HOST "/gone" },
-	{ CHANGE_DELETED, HOST "/gone/file" },
-	{ CHANGE_ADDED, HOST "/link", HOST "/script" },
-	{ CHANGE_NONE, HOST "/locked" },
-	{ CHANGE_DELETED, HOST "/locked/old" },
-	{ CHANGE_METADATA, HOST "/script" },
-	{ CHANGE_TYPE, HOST "/typed" },
+	{ CHANGE_RENAMED, HOST "/a", HOST "/b" }, { CHANGE_RENAMED, HOST "/b", HOST "/a" },
+	{ CHANGE_MODIFIED, HOST "/edited" },	  { CHANGE_MODIFIED, HOST "/far/edited" },
+	{ CHANGE_DELETED, HOST "/far/gone" },	  { CHANGE_DELETED, HOST "/gone" },
+	{ CHANGE_DELETED, HOST "/gone/file" },	  { CHANGE_ADDED, HOST "/link", HOST "/script" },
+	{ CHANGE_NONE, HOST "/locked" },	  { CHANGE_DELETED, HOST "/locked/old" },
+	{ CHANGE_METADATA, HOST "/script" },	  { CHANGE_TYPE, HOST "/typed" },
 	{ CHANGE_ADDED, HOST "/typed/inner" },
 };
 
 static struct change records[ARRAY_SIZE(planned)], *record_pointers[ARRAY_SIZE(planned)];
 static char session_paths[ARRAY_SIZE(planned)][64];
-static struct change_list changes = { .source.revision = 1, record_pointers, ARRAY_SIZE(planned) };
+static struct change_list changes = { .source.revision = 1,
+				      .records = record_pointers,
+				      .count = ARRAY_SIZE(planned) };
 static uint64_t digests[2];
 static enum scene_tree *layer; /* shared with children */
 static struct commit_session session = { .id = "id" };
@@ -83,7 +79,8 @@ bool scene_file_has(const char *path, const char *text)
 	scoped_fd fd = open(path, O_RDONLY | O_CLOEXEC);
 	scoped_buffer content = { 0 };
 
-	return fd >= 0 && io_read_all(fd, SIZE_MAX, &content) == 0 && strcmp(content.data, text) == 0;
+	return fd >= 0 && io_read_all(fd, SIZE_MAX, &content) == 0 &&
+	       strcmp(content.data, text) == 0;
 }
 
 static void make_tree(const char *top, const struct file *files, size_t count)
@@ -185,7 +182,8 @@ void scene_enter(void)
 {
 	(void)umask(022);
 	become_ordinary_user();
-	layer = mmap(NULL, sizeof(*layer), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	layer = mmap(NULL, sizeof(*layer), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		     0);
 	must(mkdir("store", S_IRWXU) == 0 && mkdir("session", S_IRWXU) == 0);
 	must(mkdir("session/far", 0755) == 0);
 	make_tree("session", after, ARRAY_SIZE(after));
@@ -220,7 +218,8 @@ static void make_record(size_t i)
 	struct change *change = record_pointers[i] = &records[i];
 
 	(void)snprintf(session_paths[i], sizeof(session_paths[i]), TOP "/session/%s", name);
-	*change = (struct change){ row->kind, .path = row->path, .host_path = row->path, .index = i };
+	*change =
+		(struct change){ row->kind, .path = row->path, .host_path = row->path, .index = i };
 	change->from = renamed ? row->from : NULL;
 	change->differs = row->kind == CHANGE_METADATA ? DIFFERS_MODE : 0;
 	change->before = side_at(renamed ? row->from : row->path, i + 2, name);

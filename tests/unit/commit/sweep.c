@@ -65,14 +65,16 @@ static void sweep(void (*prepare)(void), int (*work)(void), int code, enum scene
 		const struct trace trace = trace_run(work, (struct fault){ nth, code });
 		const enum scene_tree tree = check_whole(&trace, nth);
 		if (!trace.killed && trace.result == 0 && tree != goal)
-			fail_msg("success without the work, after call %u, %s", nth, trace.fired_in);
+			fail_msg("success without the work, after call %u, %s", nth,
+				 trace.fired_in);
 		ends[tree]++;
 		if (!trace.fired) {
 			assert_int_equal(trace.result, 0);
 			break;
 		}
 	}
-	print_message("%u ended before the commit, %u after\n", ends[TREE_BEFORE], ends[TREE_AFTER]);
+	print_message("%u ended before the commit, %u after\n", ends[TREE_BEFORE],
+		      ends[TREE_AFTER]);
 	assert_true(ends[goal] > 10);
 }
 
@@ -255,7 +257,8 @@ static void an_editors_save_at_any_moment_is_kept(void **state maybe_unused)
 	for (unsigned nth = 1;; nth++) {
 		scene_reset();
 
-		const struct trace trace = trace_run(scene_commit, (struct fault){ nth, .instead = save_as_an_editor });
+		const struct trace trace = trace_run(
+			scene_commit, (struct fault){ nth, .instead = save_as_an_editor });
 		if (!trace.fired)
 			break;
 		if (!scene_file_has("host/edited", "the user's"))

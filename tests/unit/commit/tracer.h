@@ -4,8 +4,8 @@
 #include <stdbool.h>
 
 struct fault {
-	unsigned nth; /* of the calls that touch files, from 1; 0 for none */
-	int code;     /* the errno, or 0 to kill the process just before the call */
+	unsigned nth;	       /* of the calls that touch files, from 1; 0 for none */
+	int code;	       /* the errno, or 0 to kill the process just before the call */
 	void (*instead)(void); /* if set, this runs just before the call, which then goes ahead */
 };
 
