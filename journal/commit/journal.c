@@ -239,7 +239,8 @@ static int explain_unreadable(int result, struct error *err)
 	}
 	if (result == -EBADMSG) {
 		err->hint =
-			"the host's earlier files are under commits/ in the session's directory";
+			"the host's earlier files are under commits/ in the session's directory; "
+			"save what you need, then remove that and the store's commit.pending";
 		return error_set(err, result, "the commit's journal is damaged");
 	}
 	return error_set(err, result, "read the commit's journal: %m");

@@ -240,9 +240,39 @@ static int rename_directory(const struct transaction *transaction, const char *f
 	return 0;
 }
 
+/*
+ * A pending transaction stops every command. So a last step that harms nothing by failing, and
+ * would only fail again, becomes a warning.
+ */
+static bool is_lasting(int result)
+{
+	return result == -EACCES || result == -EPERM || result == -EINVAL || result == -EBADMSG ||
+	       result == -EOPNOTSUPP;
+}
+
+static int give_up(const char *hint, struct error *warning, struct error *err)
+{
+	*warning = *err;
+	warning->hint = hint;
+	*err = (struct error){ 0 };
+	return 0;
+}
+
+static int tell_layer(struct transaction *transaction, enum settling how, struct error *warning,
+		      struct error *err)
+{
+	int r = settle(transaction->session, &transaction->script, how, err);
+
+	if (!is_lasting(r))
+		return r;
+	return give_up("the host is whole, but the session's changes may be out of date", warning,
+		       err);
+}
+
 /* ---- Going on ---- */
 
-static int settle_published(struct transaction *transaction, struct error *err)
+static int settle_published(struct transaction *transaction, struct error *warning,
+			    struct error *err)
 {
 	const struct script *script = &transaction->script;
 	const bool undo = transaction->kind == TRANSACTION_UNDO;
@@ -250,7 +280,7 @@ static int settle_published(struct transaction *transaction, struct error *err)
 	if (fault_point("commit.settle") < 0)
 		return error_set(err, errno, "update the session: %m");
 
-	int r = settle(transaction->session, script, undo ? SETTLE_UNDONE : SETTLE_COMMITTED, err);
+	int r = tell_layer(transaction, undo ? SETTLE_UNDONE : SETTLE_COMMITTED, warning, err);
 	if (r == 0 && !undo)
 		r = set_snapshot(transaction, LAST_SNAPSHOT, script->revision, err);
 	return r < 0 ? r : journal_enter(&transaction->journal, JOURNAL_SETTLED, err);
@@ -262,7 +292,7 @@ static int finish(struct transaction *transaction, struct error *warning, struct
 	int r = 0;
 
 	if (transaction->journal.state == JOURNAL_PUBLISHED)
-		r = settle_published(transaction, err);
+		r = settle_published(transaction, warning, err);
 	resume_session(transaction);
 	if (r == 0)
 		r = set_snapshot(transaction, undo ? LAST_SNAPSHOT : NEW_SNAPSHOT, 0, err);
@@ -273,9 +303,11 @@ static int finish(struct transaction *transaction, struct error *warning, struct
 	if (undo)
 		return remove_directory(transaction, UNDO, err);
 
-	if (stashes_bring_home(&transaction->stashes, warning) < 0)
-		warning->hint = "undo needs them; the session's next commit removes the directory";
-	return rename_directory(transaction, NEW, LAST, err);
+	r = stashes_bring_home(&transaction->stashes, err);
+	if (is_lasting(r) || r == -ENOSPC || r == -EDQUOT)
+		r = give_up("undo needs them; the session's next commit removes them", warning,
+			    err);
+	return r < 0 ? r : rename_directory(transaction, NEW, LAST, err);
 }
 
 /* ---- Going back ---- */
@@ -347,7 +379,7 @@ static int roll_back(struct transaction *transaction, struct error *warning, str
 	if (r == 0)
 		r = take_back_all(transaction, &stranded, err);
 	if (r == 0 && transaction->kind == TRANSACTION_COMMIT)
-		r = settle(transaction->session, &transaction->script, SETTLE_ROLLED_BACK, err);
+		r = tell_layer(transaction, SETTLE_ROLLED_BACK, warning, err);
 	resume_session(transaction);
 	if (r == 0 && stranded.count > 0)
 		r = keep_stashes(transaction, &stranded, warning, err);
@@ -412,5 +444,5 @@ int transaction_conclude(struct transaction *transaction, int result, struct err
 		return result;
 	}
 	*err = failure;
-	return error_wrap(err, "the host has all of its files, but the session does not know yet");
+	return error_wrap(err, "the host has all of its files, but the work could not be wound up");
 }

@@ -4,6 +4,8 @@
  */
 #include "tests/unit/commit/tracer.h"
 
+#include <fcntl.h>
+#include <linux/openat2.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <sched.h>
@@ -24,6 +26,8 @@
 
 enum effect {
 	READS,
+	OPENS,	      /* and changes something if it creates */
+	COPIES,	      /* into a file that it has just created */
 	CHANGES_FD,   /* the filesystem of its first argument */
 	CHANGES_PATH, /* one that it names by a path: counted against them all */
 	RENAMES,
@@ -37,7 +41,7 @@ static struct call {
 	int number;
 } calls[] = {
 	{ "openat" },
-	{ "openat2" },
+	{ "openat2", OPENS },
 	{ "newfstatat" },
 	{ "fstat" },
 	{ "statx" },
@@ -52,7 +56,7 @@ static struct call {
 	{ "getrandom" },
 	{ "flock" },
 	{ "ioctl" },
-	{ "copy_file_range" },
+	{ "copy_file_range", COPIES },
 	{ "symlinkat", CHANGES_PATH },
 	{ "chmod", CHANGES_PATH },
 	{ "fchmodat", CHANGES_PATH },
@@ -110,17 +114,29 @@ static void note_journal_step(int dir_fd, const char *state)
 			trace->sync_fault = "the journal went on before the files were synced";
 }
 
+/* The caller's memory is this thread's too. */
+static const void *argument(const struct seccomp_data *data, size_t index)
+{
+	return (const void *)(uintptr_t)data->args[index]; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static bool only_reads(const struct call *call, const struct seccomp_data *data)
+{
+	if (call->effect == OPENS)
+		return !(((const struct open_how *)argument(data, 2))->flags & O_CREAT);
+	return call->effect == READS;
+}
+
 static void account(const struct call *call, const struct seccomp_data *data)
 {
 	const int fd = (int)data->args[0];
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the caller's memory is this thread's too */
-	const char *new_name = (const char *)(uintptr_t)data->args[3];
+	const char *new_name = argument(data, 3);
 
 	if (call->effect == SYNCS_FILESYSTEM)
 		*unsynced_flag(fd) = false;
 	if (call->effect == SYNCS_FILE && fd == unsynced_journal_fd)
 		unsynced_journal_fd = -1;
-	if (call->effect == READS || call->effect >= SYNCS_FILE)
+	if (only_reads(call, data) || call->effect >= SYNCS_FILE)
 		return;
 
 	if (unsynced_journal_fd >= 0)
@@ -129,7 +145,7 @@ static void account(const struct call *call, const struct seccomp_data *data)
 	    strstr("draft sealed detached published settled", new_name))
 		note_journal_step(fd, new_name);
 	else if (call->effect != CHANGES_PATH)
-		*unsynced_flag(fd) = true;
+		*unsynced_flag(call->effect == COPIES ? (int)data->args[2] : fd) = true;
 	for (size_t i = 0; call->effect == CHANGES_PATH && i < device_count; i++)
 		devices[i].unsynced = true;
 }
@@ -141,7 +157,8 @@ static void answer(const struct seccomp_notif *request, struct seccomp_notif_res
 	while (call->number != request->data.nr)
 		call++;
 	*response = (struct seccomp_notif_resp){ .id = request->id };
-	if (++trace->calls == fault.nth) {
+	const bool counts = fault.code != 0 || !only_reads(call, &request->data);
+	if (counts && ++trace->calls == fault.nth) {
 		trace->fired = true;
 		trace->fired_in = call->name;
 		if (fault.instead)

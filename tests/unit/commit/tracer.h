@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+/* With no errno, calls that only read are not counted: the next call finds the same on disk. */
 struct fault {
 	unsigned nth;	       /* of the calls that touch files, from 1; 0 for none */
 	int code;	       /* the errno, or 0 to kill the process just before the call */
