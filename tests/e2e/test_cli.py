@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from support import BUILD, CHECKOUT
+from support import BUILD, CHECKOUT, SCRATCHFS
+from support.terminal import Terminal
 
 COMMON_FLAGS = {"-s, --session NAME", "-C, --workspace DIR", "--json", "-q, --quiet", "-h, --help"}
 
@@ -72,6 +73,18 @@ def test_common_flags_may_come_first_and_a_commands_own_are_its_own(box):
     done = box.cli("-q", "-s", "run", "-C", box.outside, "run", "echo", "--json", "-s", "-h")
     assert (done.stdout, done.stderr) == ("--json -s -h\n", "")
     assert box.json("list", "--all")["sessions"][0]["workspace"] == str(box.outside)
+
+
+def test_colour_and_the_pager_are_for_terminals(box):
+    def on_terminal(**env):
+        terminal = Terminal(box, [SCRATCHFS, "diff"], env={"PAGER": "sed s/^/paged:/", **env})
+        assert terminal.wait() == 0
+        return "paged:" in terminal.unread, "\x1b[" in terminal.unread, "new" in terminal.unread
+
+    box.run("echo new > f")
+    assert on_terminal() == (True, True, True)
+    assert on_terminal(NO_COLOR="1", PAGER="") == (False, False, True)
+    assert box.cli("diff", env={"PAGER": "false"}).stdout.endswith("\n+new\n")
 
 
 def test_output_that_cannot_be_written_is_a_failure(box):

@@ -125,9 +125,16 @@ def test_rm_deletes_only_a_new_session(box):
     assert box.changes() == {"f": "added"}
 
 
-def test_rm_deletes_even_if_run_is_killed(box):
-    command = hold(box, "--rm", first="echo x > f")
-    command.kill()
+@pytest.mark.parametrize("victim", ["run", "daemon"])
+def test_rm_deletes_even_after_a_kill(box, victim):
+    command = hold(box, "-s", "s", "--rm", first="echo x > f")
+    os.kill(command.pid if victim == "run" else daemon_pid(box), signal.SIGKILL)
+    settle(box)
+    assert stored(box) == []
+
+
+def test_a_killed_run_that_wrote_nothing_leaves_no_unnamed_session(box):
+    hold(box).kill()
     settle(box)
     assert stored(box) == []
 
@@ -168,10 +175,10 @@ def test_timeout_ends_the_whole_tree_and_no_other_command(box):
 
 
 def test_disk_limits_the_layer(box):
-    fill = ["sh", "-c", "head -c 40M /dev/urandom > big"]
-    done = box.cli("run", "--rm", "--disk", "16M", *fill, status=1)
+    fill = ["sh", "-c", "dd if=/dev/urandom of=big bs=1M count=6"]
+    done = box.cli("run", "--rm", "--disk", "4M", *fill, status=1)
     assert "No space left" in done.stderr and "--disk was hit" in done.stderr
-    assert "hit" not in box.cli("run", "--rm", "--disk", "160M", *fill).stderr
+    assert "hit" not in box.cli("run", "--rm", "--disk", "40M", *fill).stderr
 
 
 def test_result_tells_the_commands_status_from_scratchfss(box):
@@ -211,6 +218,11 @@ def test_modes(box, mode, inside, on_host):
     assert (box.workspace / "f").exists() == on_host
     assert ("no isolation" in done.stderr) == (mode == "off")
     assert names(box) == ([] if mode == "off" else ["s"])
+
+
+def test_direct_mode_is_not_summed_up_as_no_changes(box):
+    said = box.cli("run", "--mode", "direct", "touch", "f").stderr
+    assert "straight to the host" in said and "no changes" not in said
 
 
 def test_resuming_tightens_for_good_but_never_weakens(box):

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import errno
+import fcntl
 import json
 import os
 import shutil
@@ -276,6 +277,16 @@ def test_a_killed_creation_is_swept_away(box, point):
     box.run("true", "--new")
     settle(box)
     assert stored(box) == ["sessions/s"]
+
+
+def test_a_later_command_waits_for_the_lock_and_says_so(box):
+    box.run("true")
+    with open(box.store / "sessions/s/lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        box.cli("status")
+        command = box.spawn("run", "-s", "s", "touch", "f")
+        assert "waiting" in command.stderr.readline()
+    assert command.wait(30) == 0
 
 
 def test_a_failed_resume_keeps_the_session(box):

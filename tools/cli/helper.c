@@ -14,11 +14,14 @@ static int helper_find(struct buffer *path, struct error *err)
 {
 	/* Relative to the executable, so that an installed tree can be moved. */
 	static const char *const places[] = { ".", LIBEXEC_FROM_BIN };
-	scoped_free char *self = realpath("/proc/self/exe", NULL);
+	char self[PATH_MAX] = "";
 
-	if (!self)
+	/* The directory is right even if an upgrade has replaced the file, and the name with it. */
+	char *slash =
+		readlink("/proc/self/exe", self, sizeof(self) - 1) < 0 ? NULL : strrchr(self, '/');
+	if (!slash)
 		return error_set(err, errno, "find " HELPER_NAME ": read /proc/self/exe: %m");
-	*strrchr(self, '/') = '\0';
+	*slash = '\0';
 
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		buffer_truncate(path, 0);

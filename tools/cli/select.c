@@ -8,10 +8,9 @@ int cli_workspace(const struct cli_args *args, char **ret, struct error *err)
 	return session_find_workspace(args->workspace, ret, err);
 }
 
-static void say_waiting(const struct session *session)
+static void say_waiting(const char *reason)
 {
-	cli_note("waiting for session '%s', which another scratchfs command is using",
-		 session->name);
+	cli_note("%s; waiting", reason);
 }
 
 static int recover_session(struct session *session, struct error *err)

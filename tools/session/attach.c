@@ -20,9 +20,9 @@
 
 #define ANSWER_TIMEOUT_S 5
 
-static void (*long_wait_notify)(const struct session *session);
+static void (*long_wait_notify)(const char *reason);
 
-void session_on_long_wait(void (*notify)(const struct session *session))
+void session_on_long_wait(void (*notify)(const char *reason))
 {
 	long_wait_notify = notify;
 }
@@ -83,13 +83,16 @@ static int greet(const struct session *session, int *ret_fd, struct session_stat
 		 struct error *err)
 {
 	scoped_fd fd = -1;
+	pid_t pid = 0;
 
-	int r = control_connect(session->dir_fd, &fd, err);
+	int r = control_connect(session->dir_fd, &fd, &pid, err);
 	if (r < 0)
 		return r;
 
 	set_timeout(fd, ANSWER_TIMEOUT_S);
 	r = ask_state(fd, ret_state, err);
+	if (r == -ETIMEDOUT || r == -EPROTONOSUPPORT)
+		return error_wrap(err, "reach process %d of session '%s'", pid, session->name);
 	if (r < 0)
 		return r;
 	set_timeout(fd, 0);
@@ -119,7 +122,8 @@ static int try_lock(struct session *session, enum session_access access, struct 
 	if (session_check_present(session, err) < 0)
 		return error_result(err);
 	if (r == EWOULDBLOCK)
-		return error_set(err, EBUSY, "session '%s' is in use", session->name);
+		return error_set(err, EBUSY, "session '%s' is in use by another scratchfs command",
+				 session->name);
 	if (r != 0)
 		return error_set(err, r, "lock session '%s': %m", session->name);
 	session->lock_fd = take_fd(&fd);
@@ -133,9 +137,6 @@ static int try_once(struct session *session, enum session_access access, struct 
 	int r = greet(session, &session->control_fd, &state, err);
 	if (r == -ECONNRESET)
 		return try_lock(session, access, err);
-	if (r == -ETIMEDOUT)
-		return error_set(err, EBUSY, "the daemon of session '%s' does not answer",
-				 session->name);
 	return r;
 }
 
@@ -143,16 +144,16 @@ static int attach_within(struct session *session, enum session_access access, in
 			 struct error *err)
 {
 	int64_t start_ns = clock_ns(CLOCK_MONOTONIC), pause_ns = PAUSE_FIRST_NS;
-	void (*notify)(const struct session *) = long_wait_notify;
+	void (*notify)(const char *reason) = long_wait_notify;
 
 	for (;;) {
 		int r = try_once(session, access, err);
 		int64_t waited_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
 
-		if (r != -EBUSY || waited_ns >= patience_ns)
+		if ((r != -EBUSY && r != -ETIMEDOUT) || waited_ns >= patience_ns)
 			return r;
 		if (notify && waited_ns >= LONG_WAIT_NS)
-			take_ptr(notify)(session);
+			take_ptr(notify)(err->message);
 
 		struct timespec pause = timespec_from_ns(pause_ns);
 		(void)nanosleep(&pause, NULL);

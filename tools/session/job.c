@@ -110,11 +110,6 @@ int session_stay_up(struct session *session, struct error *err)
 	return session_call(session, "stay", NULL, NULL, err);
 }
 
-int session_drop_untouched(struct session *session, struct error *err)
-{
-	return session_call(session, "drop", NULL, NULL, err);
-}
-
 void session_await_deletion(const struct session *session)
 {
 	if (session_check_present(session, &(struct error){ 0 }) == 0)

@@ -26,7 +26,7 @@ struct job_outcome {
 	bool finished;	/* the daemon saw it end, and said the following */
 	bool stopped;	/* the session was stopped under it */
 	bool last;	/* no process is left in the session */
-	bool untouched; /* the session is new, and nothing was written to its layer */
+	bool untouched; /* the session is new and was not written to: if unnamed, it goes */
 };
 
 /* Runs the command to its end, after which all that it wrote is durable. 0 is no timeout. */
@@ -39,9 +39,6 @@ int job_detach(struct session *session, const struct command *command, uint64_t 
 
 /* Keeps the daemon, and whatever commands leave running, up until session_stop(). */
 int session_stay_up(struct session *session, struct error *err);
-
-/* After an `untouched` outcome: layer_drop_session() without opening the layer. */
-int session_drop_untouched(struct session *session, struct error *err);
 
 /* For a detached handle: if the session is being deleted, returns once its files are gone. */
 void session_await_deletion(const struct session *session);

@@ -66,16 +66,6 @@ static int handle_spawn(const struct daemon_call *call, struct error *err)
 	return tasks_spawn(call->client->server, &spec, &call->client->task, err);
 }
 
-/* D5: to be called before looking at the layer. Says whether commands are running. */
-static bool note_seen(struct client *client)
-{
-	struct server *server = client->server;
-	scoped_lock(&server->lock);
-
-	client->seen_after = server->running || server->started ? NEVER : server->spawned;
-	return server->running > 0;
-}
-
 static void describe_ending(struct server *server, const struct task *task, struct record *reply)
 {
 	const struct limit_hits now = tasks_limit_hits(server), *before = &task->hits_before;
@@ -87,6 +77,7 @@ static void describe_ending(struct server *server, const struct task *task, stru
 	record_add_decimal(reply, "cpus", now.sandbox.cpus - before->sandbox.cpus);
 	record_add_decimal(reply, "disk", now.disk - before->disk);
 	record_add_decimal(reply, "stopped", server->stopping);
+	record_add_decimal(reply, "last", server->running == 0 && !server->started);
 }
 
 static int handle_finish(const struct daemon_call *call, struct error *err)
@@ -101,11 +92,7 @@ static int handle_finish(const struct daemon_call *call, struct error *err)
 	describe_ending(server, client->task, reply);
 	tasks_release(server, take_ptr(client->task));
 
-	(void)note_seen(client);
-	record_add_decimal(reply, "last", client->seen_after != NEVER);
-	record_add_decimal(reply, "untouched",
-			   server->launch.draft_policy &&
-				   !overlay_is_touched(call->daemon->overlay));
+	record_add_decimal(reply, "untouched", server_is_untouched(server));
 	return server_sync(server, err);
 }
 
@@ -155,6 +142,16 @@ static int handle_drop(const struct daemon_call *call, maybe_unused struct error
 }
 
 /* ---- The layer ---- */
+
+/* D5: to be called before looking at the layer. Says whether commands are running. */
+static bool note_seen(struct client *client)
+{
+	struct server *server = client->server;
+	scoped_lock(&server->lock);
+
+	client->seen_after = server->running || server->started ? NEVER : server->spawned;
+	return server->running > 0;
+}
 
 static int handle_freeze(const struct daemon_call *call, struct error *err)
 {

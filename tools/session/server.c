@@ -27,10 +27,22 @@ void server_wake(const struct server *server)
 	(void)eventfd_write(server->wake_fd, 1);
 }
 
+bool server_is_untouched(const struct server *server)
+{
+	return server->launch.draft_policy && !overlay_is_touched(server->parts.daemon.overlay);
+}
+
+/* D5 */
 static bool is_to_be_deleted(const struct server *server)
 {
-	return server->launch.remove_at_end || (server->drop_after == server->spawned &&
-						!session_is_kept(server->parts.daemon.session));
+	const struct session *session = server->parts.daemon.session;
+
+	if (server->launch.remove_at_end)
+		return true;
+	if (server->running > 0 || session_is_kept(session))
+		return false;
+	return server->drop_after == server->spawned ||
+	       (!session->named && server_is_untouched(server));
 }
 
 /* D2. The name goes first, so that whoever finds no daemon does not wait for a doomed session. */

@@ -11,8 +11,8 @@
  *       new client or command, so whoever finds it closed waits for the lock.
  *   D3  A frozen revision stays readable until its connection ends, even after a stop.
  *   D4  No exit is reported before what the command wrote is durable, or is to be deleted.
- *   D5  A session is deleted only if that was asked for at its creation, or if no command has run
- *       since a client saw it with no changes.
+ *   D5  A session is deleted only if that was asked for at its creation, if no command ever ran, or
+ *       if it is unnamed and untouched, or no command has run since a client saw it unchanged.
  */
 #pragma once
 
@@ -82,6 +82,9 @@ int server_run(struct session *session, const struct launch *launch, int client_
 void server_review(struct server *server);
 void server_stop(struct server *server);
 void server_wake(const struct server *server);
+
+/* Whether the session is new, and nothing has been written to its layer. */
+bool server_is_untouched(const struct server *server);
 
 /* D4. */
 int server_sync(struct server *server, struct error *err);

@@ -115,11 +115,11 @@ int session_select(const char *workspace, enum session_access access, struct ses
 int session_attach(struct session *session, enum session_access access, struct error *err);
 void session_detach(struct session *session);
 
-/* As session_attach(), but -EBUSY where that would wait for more than a moment. */
+/* As session_attach(), but -EBUSY or -ETIMEDOUT where that would go on waiting. */
 int session_try_attach(struct session *session, enum session_access access, struct error *err);
 
 /* Has `notify` called whenever session_attach() has waited long enough for a person to wonder. */
-void session_on_long_wait(void (*notify)(const struct session *session));
+void session_on_long_wait(void (*notify)(const char *reason));
 
 /* For an attached session. */
 static inline bool session_has_daemon(const struct session *session)

@@ -47,11 +47,10 @@ static int check_user(int socket_fd, pid_t *ret_pid, struct error *err)
 	return 0;
 }
 
-int control_connect(int dir_fd, int *ret_fd, struct error *err)
+int control_connect(int dir_fd, int *ret_fd, pid_t *ret_pid, struct error *err)
 {
 	scoped_fd fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	struct sockaddr_un address = address_in(dir_fd);
-	pid_t pid;
 
 	if (fd < 0 ||
 	    TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, sizeof(address))) < 0) {
@@ -60,7 +59,7 @@ int control_connect(int dir_fd, int *ret_fd, struct error *err)
 		return error_set(err, errno, "connect to the session's daemon: %m");
 	}
 
-	int r = check_user(fd, &pid, err);
+	int r = check_user(fd, ret_pid, err);
 	if (r == 0)
 		*ret_fd = take_fd(&fd);
 	return r;

@@ -1,13 +1,15 @@
 /* socket.h - the control socket in a session's directory, however long that directory's path is. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/error.h"
 
 /* For the holder of the session's lock. Replaces a socket that a dead daemon left. */
 int control_listen(int dir_fd, int *ret_fd, struct error *err);
 
 /* -ECONNRESET if no daemon listens. */
-int control_connect(int dir_fd, int *ret_fd, struct error *err);
+int control_connect(int dir_fd, int *ret_fd, pid_t *ret_pid, struct error *err);
 
 /* Refuses a peer that is another user's, or is in the user namespace `inside_fd` or beneath it. */
 int control_check_peer(int socket_fd, int inside_fd, struct error *err);

@@ -98,8 +98,6 @@ static int run_attended(struct run *run, uint64_t timeout_ms, struct error *err)
 	int r = job_run(session, &run->command, timeout_ms, &run->outcome, err);
 
 	run->refusals = cli_refusals_since(session, mark);
-	if (run->outcome.untouched)
-		(void)session_drop_untouched(session, &(struct error){ 0 });
 	return r;
 }
 
@@ -175,13 +173,17 @@ static void close_session(const struct run *run)
 	const struct entry *entry = &run->entry;
 	const struct job_outcome *outcome = &run->outcome;
 	const bool silent = entry->args->quiet || entry->args->json || !outcome->command.started;
+	const bool direct = policy_terms(entry->policy)->mode == MODE_DIRECT;
 	const char *argv[] = { "scratchfs", CLOSING_COMMAND, "-s", entry->session->id, NULL, NULL };
 	struct error err = { 0 };
 
 	if (entry->options->remove || outcome->stopped || (silent && entry->session->named))
 		return;
+	if (direct && !silent)
+		cli_say("%s: in direct mode, writes to the workspace went straight to the host",
+			entry->session->name);
 	if (outcome->untouched) {
-		if (!silent)
+		if (!silent && !direct)
 			cli_say("%s: no changes", entry->session->name);
 		return;
 	}
@@ -230,6 +232,9 @@ static int run_main(const struct cli_args *args, struct error *err)
 
 	r = execute(&run, args, err);
 	entry_leave(&run.entry);
+	if (r == -ECONNRESET && options->remove && run.entry.session)
+		(void)session_purge(run.entry.session,
+				    &(struct error){ 0 }); /* for its dead daemon */
 
 	int status = report(&run, args, result_fd, r < 0 ? err : NULL);
 	if (run.outcome.finished)
