@@ -53,6 +53,7 @@ def test_start_refuses_what_needs_a_command(box, flags):
 
 
 @pytest.mark.parametrize("how", ["stop", "signal"])
+@pytest.mark.tsan
 def test_stopping_ends_commands_and_keeps_their_changes(box, how):
     command = hold(box, "-s", "s", first="echo x > f")
     if how == "stop":
@@ -86,6 +87,7 @@ def test_an_idle_daemon_sleeps(box):
     wait_for(stays_asleep, "a spell with no wake-up")
 
 
+@pytest.mark.tsan
 def test_detach_keeps_the_output_and_the_status(box):
     script = "echo out; echo err >&2; until [ -e go ]; do sleep 0.01; done; echo x > f; exit 5"
     started = box.json("run", "--detach", "sh", "-c", script)
@@ -299,6 +301,7 @@ def finish_all(processes):
     return [(process.wait(60), process.stderr.read()) for process in processes]
 
 
+@pytest.mark.tsan
 def test_runs_at_once_end_in_one_session(box):
     runs = [box.spawn("run", "-q", "-s", "s", "touch", f"f{number}") for number in range(8)]
     assert finish_all(runs) == [(0, "")] * 8
@@ -320,6 +323,7 @@ def test_failing_creators_never_take_a_session_from_one_that_succeeds(box):
     assert box.changes() == {"f": "added"}
 
 
+@pytest.mark.tsan
 def test_commands_and_readers_in_quick_succession(box):
     box.run("true")
     readers = box.popen(["bash", "-ec", "until [ -e done ]; do scratchfs status -q -s s; done"],
