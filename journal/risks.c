@@ -223,16 +223,47 @@ static int assess_change(const struct change_list *list, struct change *change, 
 	return r < 0 ? error_set(err, r, "read '%s': %m", change->path) : 0;
 }
 
+/* Dotfiles are often links into a directory where they have other names. */
+static int follow_link(const struct change_list *list, const char *dir, const char *pattern,
+		       enum risk risk, unsigned *beneath)
+{
+	scoped_buffer path = { 0 };
+
+	if (!dir || pattern[0] != '.')
+		return 0;
+	if (buffer_printf(&path, "%s/%s", dir, pattern) < 0)
+		return -ENOMEM;
+
+	scoped_free char *target = access(path.data, F_OK) == 0 ? realpath(path.data, NULL) : NULL;
+	const struct change *change = target ? changes_find(list, target) : NULL;
+	if (change)
+		beneath[change->index] |= risk;
+	return 0;
+}
+
+static int follow_links(const struct change_list *list, unsigned *beneath)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(risky_paths); i++) {
+		enum risk risk = risky_paths[i].risk;
+
+		for (const char *const *p = risky_paths[i].patterns; *p; p++)
+			if (follow_link(list, list->home, *p, risk, beneath) < 0 ||
+			    follow_link(list, list->source.workspace, *p, risk, beneath) < 0)
+				return -ENOMEM;
+	}
+	return 0;
+}
+
 int risks_assess(struct change_list *list, struct error *err)
 {
 	scoped_free unsigned *beneath = calloc(list->count + 1, sizeof(unsigned));
 
-	if (!beneath)
+	if (!beneath || follow_links(list, beneath) < 0)
 		return error_no_memory(err);
 	for (size_t i = 1; i < list->count; i++) {
 		struct change *change = list->records[i];
 
-		beneath[i] = beneath[change->parent->index];
+		beneath[i] |= beneath[change->parent->index];
 		if (S_ISDIR(change->after.mode))
 			beneath[i] |= judge_path(change->path).beneath;
 

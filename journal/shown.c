@@ -1,15 +1,17 @@
 /*
- * The directory "shown" holds a file for each revision, named by its number, and "last", a symlink
- * to one of them. A file is FORMAT_LINE, three strings for each change in the list's order, and one
- * NUL. Each string ends in a NUL: the change's facts, its path, and its `from` or nothing.
+ * The directory "shown" holds a file for each revision, named by its number, and "last". A file is
+ * FORMAT_LINE, three strings for each change, and one NUL. Each string ends in a NUL: the change's
+ * facts, its path, and its `from` or nothing.
  */
 #include "journal/shown.h"
 
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "base/tree.h"
 
 #define DIRECTORY "shown"
 #define LAST "last"
@@ -38,15 +40,18 @@ struct file_name {
 
 static struct file_name name_of(uint64_t revision)
 {
-	struct file_name name;
+	struct file_name name = { LAST };
 
-	(void)snprintf(name.text, sizeof(name.text), "%" PRIu64, revision);
+	if (revision != SHOWN_LAST)
+		(void)snprintf(name.text, sizeof(name.text), "%" PRIu64, revision);
 	return name;
 }
 
-/* 0 for anything but a number. */
+/* 0 for a name that no record has. */
 static uint64_t revision_of(const char *name)
 {
+	if (strcmp(name, LAST) == 0)
+		return SHOWN_LAST;
 	return name[strspn(name, "0123456789")] == '\0' ? strtoull(name, NULL, 10) : 0;
 }
 
@@ -73,9 +78,18 @@ static struct facts facts_of(const struct change *change)
 
 static int add_item(struct buffer *record, const struct item *item)
 {
-	return buffer_add(record, item->facts, strlen(item->facts) + 1)	  ?:
-	       buffer_add(record, item->path, strlen(item->path) + 1) ?:
-	       buffer_add(record, item->from, strlen(item->from) + 1);
+	if (buffer_add(record, item->facts, strlen(item->facts) + 1) < 0 ||
+	    buffer_add(record, item->path, strlen(item->path) + 1) < 0)
+		return -ENOMEM;
+	return buffer_add(record, item->from, strlen(item->from) + 1);
+}
+
+static int add_change(struct buffer *record, const struct change *change)
+{
+	if (change->kind == CHANGE_NONE)
+		return 0;
+	return add_item(record,
+			&(struct item){ facts_of(change).text, change->path, change->from ?: "" });
 }
 
 /* Steps through a record. False at its end, and where it is damaged. */
@@ -96,6 +110,33 @@ static bool next_item(const struct buffer *record, size_t *position, struct item
 	return true;
 }
 
+/* The record that an item stands for: the only one at its path, or the one of C4's two. */
+static const struct change *find_change(const struct change_list *list, const struct item *item)
+{
+	const struct change *change = changes_find(list, item->path);
+
+	if (change && change->index > 0 && item->facts[FACT_KIND] == '0' + CHANGE_DELETED) {
+		const struct change *earlier = list->records[change->index - 1];
+
+		if (strcmp(earlier->path, item->path) == 0)
+			return earlier;
+	}
+	return change;
+}
+
+static bool was_selected(const struct item *item, const struct change_list *list,
+			 const struct selection *selection)
+{
+	const struct change change = {
+		.path = item->path,
+		.from = item->from[0] ? item->from : NULL,
+		.after.mode = item->facts[FACT_IS_DIRECTORY] == '1' ? S_IFDIR : S_IFREG,
+		.ignored_length = item->facts[FACT_IGNORED] == '1',
+	};
+
+	return selection_matches(selection, list, &change);
+}
+
 /* ---- Files ---- */
 
 static int open_directory(int session_fd)
@@ -103,44 +144,25 @@ static int open_directory(int session_fd)
 	return path_open(session_fd, DIRECTORY, O_RDONLY | O_DIRECTORY, 0);
 }
 
-static struct file_name draft_name(void)
+/* Not synced: a record that a crash cuts short is seen to be damaged. */
+static int save_record(int session_fd, uint64_t revision, const struct buffer *items)
 {
-	struct file_name name;
+	scoped_fd dir_fd = open_directory(session_fd);
+	struct file_name draft;
 
-	(void)snprintf(name.text, sizeof(name.text), "draft-%d", getpid());
-	return name;
-}
+	if (dir_fd < 0)
+		return dir_fd;
+	(void)snprintf(draft.text, sizeof(draft.text), "draft-%d", getpid());
 
-static int publish_draft(int dir_fd, int written, const char *name)
-{
-	int r = written;
-
-	if (r == 0 && renameat(dir_fd, draft_name().text, dir_fd, name) < 0)
-		r = negative_errno();
-	if (r < 0)
-		(void)unlinkat(dir_fd, draft_name().text, 0);
-	return r;
-}
-
-static int save_record(int dir_fd, uint64_t revision, const struct buffer *items)
-{
-	(void)unlinkat(dir_fd, draft_name().text, 0);
-
-	scoped_fd fd = path_open(dir_fd, draft_name().text, O_WRONLY | O_CREAT | O_EXCL, 0600);
-	if (fd < 0)
-		return fd;
-
-	int r = io_write(fd, FORMAT_LINE, strlen(FORMAT_LINE));
+	scoped_fd fd = path_open(dir_fd, draft.text, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+	int r = fd < 0 ? fd : io_write(fd, FORMAT_LINE, strlen(FORMAT_LINE));
 	if (r == 0)
 		r = io_write(fd, items->data ?: "", items->size + 1);
-	return publish_draft(dir_fd, r, name_of(revision).text);
-}
-
-static int save_last(int dir_fd, uint64_t revision)
-{
-	int r = symlinkat(name_of(revision).text, dir_fd, draft_name().text);
-
-	return publish_draft(dir_fd, r < 0 ? negative_errno() : 0, LAST);
+	if (r == 0 && renameat(dir_fd, draft.text, dir_fd, name_of(revision).text) < 0)
+		r = negative_errno();
+	if (r < 0)
+		(void)unlinkat(dir_fd, draft.text, 0);
+	return r;
 }
 
 /* Leaves only the items in `record`. */
@@ -168,90 +190,113 @@ static int load_record(int session_fd, uint64_t revision, struct buffer *record)
 	return 0;
 }
 
-/* Each new record makes room for itself, so dropping one at a time is enough. */
-static void drop_oldest(int session_fd, uint64_t kept)
+struct revisions {
+	uint64_t *items; /* the latest first */
+	size_t count, capacity;
+};
+
+static void revisions_free(struct revisions *revisions)
 {
-	scoped_fd fd = open_directory(session_fd);
-	scoped_dir *stream = fd < 0 ? NULL : fdopendir(fd);
-	uint64_t oldest = UINT64_MAX;
-	size_t others = 0;
+	free(revisions->items);
+}
 
-	if (!stream)
-		return;
+static int note_revision(const struct tree_entry *entry, void *context)
+{
+	struct revisions *revisions = context;
+	uint64_t revision = revision_of(entry->name);
+	size_t at = revisions->count;
 
-	int dir_fd = take_fd(&fd);
-	for (const struct dirent *entry = readdir(stream); entry; entry = readdir(stream)) {
-		uint64_t revision = revision_of(entry->d_name);
+	if (revision == 0)
+		return TREE_SKIP;
+	if (array_reserve(revisions->items, revisions->capacity, revisions->count + 1) < 0)
+		return -ENOMEM;
+	for (; at > 0 && revisions->items[at - 1] < revision; at--)
+		revisions->items[at] = revisions->items[at - 1];
+	revisions->items[at] = revision;
+	revisions->count++;
+	return 0;
+}
 
-		if (revision == 0 || revision == kept)
-			continue;
-		others++;
-		oldest = revision < oldest ? revision : oldest;
-	}
-	if (others >= SHOWN_REVISIONS_MAX)
-		(void)unlinkat(dir_fd, name_of(oldest).text, 0);
+static void drop_old_records(int session_fd)
+{
+	scoped(revisions_free) struct revisions revisions = { 0 };
+	scoped_fd dir_fd = open_directory(session_fd);
+	size_t kept = 0;
+
+	(void)tree_walk(session_fd, DIRECTORY, note_revision, &revisions);
+	for (size_t i = 0; i < revisions.count; i++)
+		if (revisions.items[i] != SHOWN_LAST && ++kept > SHOWN_REVISIONS_MAX)
+			(void)unlinkat(dir_fd, name_of(revisions.items[i]).text, 0);
 }
 
 /* ---- Recording ---- */
 
-int shown_record(int session_fd, const struct change_list *list, struct error *err)
+static int record_revision(int session_fd, const struct change_list *list)
 {
-	const uint64_t revision = list->source.revision;
 	scoped_buffer items = { 0 };
 
-	for (size_t i = 0; i < list->count; i++) {
-		const struct change *change = list->records[i];
-
-		if (change->kind != CHANGE_NONE &&
-		    add_item(&items, &(struct item){ facts_of(change).text, change->path,
-						     change->from ?: "" }) < 0)
-			return error_no_memory(err);
-	}
-
-	(void)mkdirat(session_fd, DIRECTORY, 0700);
-	drop_oldest(session_fd, revision);
-
-	scoped_fd dir_fd = open_directory(session_fd);
-	int r = dir_fd < 0 ? dir_fd : save_record(dir_fd, revision, &items);
-	if (r == 0)
-		r = save_last(dir_fd, revision);
-	return r < 0 ? error_set(err, r, "record what was shown: %m") : 0;
+	for (size_t i = 0; i < list->count; i++)
+		if (add_change(&items, list->records[i]) < 0)
+			return -ENOMEM;
+	return save_record(session_fd, list->source.revision, &items);
 }
 
-int shown_last(int session_fd, uint64_t *ret_revision)
+/* To see a file is to see the directories that were made for it. */
+static int add_shown_now(struct buffer *items, const struct change_list *list, bool *shown)
 {
-	struct file_name name = { 0 };
+	for (size_t i = list->count; i-- > 0;) {
+		const struct change *change = list->records[i];
 
-	if (readlinkat(session_fd, DIRECTORY "/" LAST, name.text, sizeof(name.text) - 1) < 0)
-		return negative_errno();
-	*ret_revision = revision_of(name.text);
+		shown[i] = shown[i] || change->selected;
+		if (shown[i] && change->parent && change->parent->kind == CHANGE_ADDED)
+			shown[change->parent->index] = true;
+		if (shown[i] && add_change(items, change) < 0)
+			return -ENOMEM;
+	}
 	return 0;
 }
 
-/* ---- Comparing ---- */
-
-/* The record that an item stands for: the only one at its path, or the one of C4's two. */
-static const struct change *find_change(const struct change_list *list, const struct item *item)
+static int record_last(int session_fd, const struct change_list *list,
+		       const struct selection *selection)
 {
-	const struct change *change = changes_find(list, item->path);
+	scoped_free bool *shown = calloc(list->count + 1, sizeof(bool));
+	scoped_buffer earlier = { 0 };
+	scoped_buffer items = { 0 };
+	struct item item;
 
-	if (change && change->index > 0 && item->facts[FACT_KIND] == '0' + CHANGE_DELETED) {
-		const struct change *earlier = list->records[change->index - 1];
+	if (!shown || add_shown_now(&items, list, shown) < 0)
+		return -ENOMEM;
+	if (load_record(session_fd, SHOWN_LAST, &earlier) < 0)
+		buffer_truncate(&earlier, 0);
+	for (size_t position = 0; next_item(&earlier, &position, &item);) {
+		const struct change *change = find_change(list, &item);
 
-		if (strcmp(earlier->path, item->path) == 0)
-			return earlier;
+		if (!(change && shown[change->index]) && !was_selected(&item, list, selection) &&
+		    add_item(&items, &item) < 0)
+			return -ENOMEM;
 	}
-	return change;
+	return save_record(session_fd, SHOWN_LAST, &items);
 }
 
-void shown_forget(int session_fd, const struct change_list *list)
+int shown_record(int session_fd, const struct change_list *list, const struct selection *selection,
+		 struct error *err)
+{
+	(void)mkdirat(session_fd, DIRECTORY, 0700);
+
+	int r = record_revision(session_fd, list);
+	if (r == 0 && selection)
+		r = record_last(session_fd, list, selection);
+	drop_old_records(session_fd);
+	return r < 0 ? error_set(err, r, "record what was shown: %m") : 0;
+}
+
+static void strike_selected(int session_fd, uint64_t revision, const struct change_list *list)
 {
 	scoped_buffer record = { 0 };
 	scoped_buffer kept = { 0 };
-	uint64_t revision = 0;
 	struct item item;
 
-	if (shown_last(session_fd, &revision) < 0 || load_record(session_fd, revision, &record) < 0)
+	if (load_record(session_fd, revision, &record) < 0)
 		return;
 	for (size_t position = 0; next_item(&record, &position, &item);) {
 		const struct change *change = find_change(list, &item);
@@ -259,11 +304,28 @@ void shown_forget(int session_fd, const struct change_list *list)
 		if (!(change && change->selected) && add_item(&kept, &item) < 0)
 			return;
 	}
-
-	scoped_fd dir_fd = open_directory(session_fd);
-	if (dir_fd >= 0)
-		(void)save_record(dir_fd, revision, &kept);
+	if (kept.size < record.size)
+		(void)save_record(session_fd, revision, &kept);
 }
+
+void shown_forget(int session_fd, const struct change_list *list)
+{
+	scoped(revisions_free) struct revisions revisions = { 0 };
+
+	(void)tree_walk(session_fd, DIRECTORY, note_revision, &revisions);
+	for (size_t i = 0; i < revisions.count; i++)
+		strike_selected(session_fd, revisions.items[i], list);
+}
+
+int shown_last(int session_fd, uint64_t *ret_revision)
+{
+	if (faccessat(session_fd, DIRECTORY "/" LAST, F_OK, 0) < 0)
+		return negative_errno();
+	*ret_revision = SHOWN_LAST;
+	return 0;
+}
+
+/* ---- Comparing ---- */
 
 /* Which paths are ignored may change without the session doing anything. */
 static bool is_same(const struct item *item, const struct change *change)
@@ -272,22 +334,12 @@ static bool is_same(const struct item *item, const struct change *change)
 	       strcmp(item->from, change->from ?: "") == 0;
 }
 
-static bool was_selected(const struct item *item, const struct change_list *list,
-			 const struct selection *selection)
-{
-	const struct change change = {
-		.path = item->path,
-		.from = item->from[0] ? item->from : NULL,
-		.after.mode = item->facts[FACT_IS_DIRECTORY] == '1' ? S_IFDIR : S_IFREG,
-		.ignored_length = item->facts[FACT_IGNORED] == '1',
-	};
-
-	return selection_matches(selection, list, &change);
-}
-
 static int refuse(struct error *err, const char *path, uint64_t revision)
 {
 	err->hint = "look again with 'scratchfs diff', or take what is there now with --latest";
+	if (revision == SHOWN_LAST)
+		return error_set(err, ESTALE, "'%s' has changed, and has not been shown since",
+				 path);
 	return error_set(err, ESTALE, "'%s' has changed since revision %" PRIu64 " was shown", path,
 			 revision);
 }
@@ -321,13 +373,16 @@ int shown_expect(int session_fd, uint64_t revision, const struct change_list *li
 	scoped_buffer record = { 0 };
 	int r = load_record(session_fd, revision, &record);
 
+	if (r == -EBADMSG && revision == SHOWN_LAST) {
+		buffer_truncate(&record, 0);
+		r = 0;
+	}
 	if (r == 0)
 		return compare_record(&record, revision, list, selection, err);
 	if (revision == list->source.revision)
 		return 0;
 	if (r != -ENOENT && r != -EBADMSG)
-		return error_set(err, r, "read what was shown at revision %" PRIu64 ": %m",
-				 revision);
+		return error_set(err, r, "read what was shown: %m");
 
 	err->hint = "'scratchfs status' shows the present revision";
 	return error_set(err, ESTALE,

@@ -10,13 +10,23 @@
 
 #define SHOWN_REVISIONS_MAX 16
 
-/* Records the list, and makes its revision the last shown. `session_fd` is that directory. */
-int shown_record(int session_fd, const struct change_list *list, struct error *err);
+/*
+ * As a revision: each path as it was when last shown. Looking at one file does not make the others
+ * seen, so this may be a mixture of revisions.
+ */
+#define SHOWN_LAST UINT64_MAX
 
-/* Strikes the selected changes, now committed or discarded, from the last record, if it can. */
+/*
+ * Records the list under its revision, and what `selection` has selected under SHOWN_LAST. That
+ * may be NULL, if no change was shown by name. `session_fd` is the session's directory.
+ */
+int shown_record(int session_fd, const struct change_list *list, const struct selection *selection,
+		 struct error *err);
+
+/* Strikes the selected changes, now committed or discarded, from the records, if it can. */
 void shown_forget(int session_fd, const struct change_list *list);
 
-/* -ENOENT if nothing has been shown. */
+/* Gives SHOWN_LAST, or -ENOENT if nothing has been shown. */
 int shown_last(int session_fd, uint64_t *ret_revision);
 
 /*

@@ -98,3 +98,11 @@ def test_a_running_session_commits_only_what_was_last_shown(box, viewer):
     commit(box, "--exclude", "c")
     commit(box, "--latest")
     assert box.host("cat a b c") == "1\n1\n2\n"
+
+    # Looking at one path makes no other seen, and none unseen.
+    work("mkdir new; touch new/d new/e")
+    box.cli(viewer, "-s", "s", "new/d")
+    assert "/new/e' has changed" in commit(box, status=None).stderr
+    box.cli(viewer, "-s", "s", "new/e")
+    commit(box)
+    assert box.host("ls new") == "d\ne\n"

@@ -234,6 +234,14 @@ def test_a_risk_cannot_arrive_by_a_rename_or_a_link(box):
         ".vscode": ["editor-tasks"], "other": [], ".claude": ["agent-settings"]}
 
 
+def test_what_a_dotfile_links_to_has_its_risk(box):
+    box.write({"dots/bashrc": "", "dots/fish/": "", "dots/notes": ""})
+    box.host("mkdir ~/.config; ln -s $PWD/dots/bashrc ~/.bashrc; ln -s $PWD/dots/fish ~/.config")
+    box.run("echo x | tee ~/.bashrc ~/.config/fish/x.fish dots/notes")
+    assert {path: change["risks"] for path, change in by_path(box).items()} == {
+        "dots/bashrc": ["shell-startup"], "dots/fish/x.fish": ["shell-startup"], "dots/notes": []}
+
+
 def test_conflicts_show_before_a_commit(box):
     box.write({"clash": "1\n", "merges": "1\n2\n3\n4\n5\n", "alone": "1\n"})
     box.run("echo s > clash; echo s >> merges; echo s > alone")

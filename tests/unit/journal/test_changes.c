@@ -171,13 +171,11 @@ static void only_the_latest_records_are_kept(void **state)
 	uint64_t last = 0;
 
 	assert_int_equal(load(fx), 0);
-	assert_int_equal(shown_last(fx->top_fd, &last), -ENOENT);
 	for (uint64_t revision = 1; revision <= SHOWN_REVISIONS_MAX + 2; revision++) {
 		fx->list->source.revision = revision;
-		assert_int_equal(shown_record(fx->top_fd, fx->list, &fx->err), 0);
+		assert_int_equal(shown_record(fx->top_fd, fx->list, NULL, &fx->err), 0);
 	}
-	assert_int_equal(shown_last(fx->top_fd, &last), 0);
-	assert_int_equal(last, SHOWN_REVISIONS_MAX + 2);
+	assert_int_equal(shown_last(fx->top_fd, &last), -ENOENT);
 	assert_int_equal(faccessat(fx->top_fd, "shown/2", F_OK, 0), -1);
 	assert_int_equal(faccessat(fx->top_fd, "shown/3", F_OK, 0), 0);
 }

@@ -164,8 +164,9 @@ static int add_warnings(struct buffer *text, const struct change *change)
 		return -ENOMEM;
 	if (!change->risks)
 		return 0;
-	return buffer_printf(text, "%srisk: ", change->conflict ? "; " : "")
-		       ?: add_risks(text, change->risks);
+	if (buffer_printf(text, "%srisk: ", change->conflict ? "; " : "") < 0)
+		return -ENOMEM;
+	return add_risks(text, change->risks);
 }
 
 static int print_change(const struct listing *listing, const struct change *change,
@@ -327,15 +328,23 @@ static void print_advice(const struct listing *listing)
 		cli_print(stdout, "  %s\n", git->refusal.hint);
 }
 
-static int print_all(struct listing *listing, struct error *err)
+static int list_place(struct listing *listing, enum change_place place, struct error *err)
 {
 	for (size_t i = 0; i < listing->list->count; i++) {
 		const struct change *change = listing->list->records[i];
-		int r = change_is_chosen(change) ? list_change(listing, change, err) : 0;
 
-		if (r < 0)
-			return r;
+		if (change_is_chosen(change) && change->place == place &&
+		    list_change(listing, change, err) < 0)
+			return error_result(err);
 	}
+	return 0;
+}
+
+static int print_all(struct listing *listing, struct error *err)
+{
+	for (enum change_place place = PLACE_WORKSPACE; place <= PLACE_TEMP; place++)
+		if (list_place(listing, place, err) < 0)
+			return error_result(err);
 	folds_sort(&listing->folds);
 	for (enum fold_kind kind = FOLD_IGNORED; kind < FOLD_KINDS; kind++)
 		if (print_folds_of_kind(listing, kind) < 0)

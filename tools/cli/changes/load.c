@@ -74,6 +74,6 @@ void review_record_shown(const struct review *review)
 {
 	struct error err = { 0 };
 
-	if (shown_record(review->layer->session->dir_fd, review->list, &err) < 0)
+	if (shown_record(review->layer->session->dir_fd, review->list, review->selection, &err) < 0)
 		cli_warn("%s", err.message);
 }
