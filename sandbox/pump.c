@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
+#include "base/array.h"
 #include "base/scope.h"
 #include "sandbox/kernel.h"
 
@@ -130,16 +131,22 @@ static void keep_only_running(struct pump *const *pumps, size_t count)
 	close_other_fds(0, kept, kept_count);
 }
 
+/* Ignoring a signal also drops one that the terminal sent before this process had left it. */
+static void leave_terminal(void)
+{
+	static const int ignored[] = { SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGPIPE, SIGXFSZ };
+	sigset_t none;
+
+	(void)setsid();
+	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
+		(void)signal(ignored[i], SIG_IGN);
+	sigemptyset(&none);
+	(void)sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
 static void run_alone(struct pump *const *pumps, size_t count)
 {
 	struct pollfd watched[PUMPS_MAX];
-	sigset_t none;
-
-	(void)prctl(PR_SET_NAME, "scratchfs-relay");
-	(void)setsid();
-	(void)signal(SIGPIPE, SIG_IGN);
-	sigemptyset(&none);
-	(void)sigprocmask(SIG_SETMASK, &none, NULL);
 
 	for (bool changed = true; any_running(pumps, count);) {
 		if (changed)
@@ -160,8 +167,17 @@ static void run_alone(struct pump *const *pumps, size_t count)
 
 void pump_leave_running(struct pump *const *pumps, size_t count)
 {
-	if (any_running(pumps, count) && fork() == 0) {
+	sigset_t all, mask;
+
+	if (!any_running(pumps, count))
+		return;
+	sigfillset(&all);
+	(void)sigprocmask(SIG_SETMASK, &all, &mask);
+	if (fork() == 0) {
+		(void)prctl(PR_SET_NAME, "scratchfs-relay");
+		leave_terminal();
 		run_alone(pumps, count);
 		_exit(EXIT_SUCCESS);
 	}
+	(void)sigprocmask(SIG_SETMASK, &mask, NULL);
 }
