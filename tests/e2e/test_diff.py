@@ -276,3 +276,22 @@ def test_a_file_too_large_for_a_patch_is_only_named(box):
     assert diff(box).stdout.endswith("Binary files /dev/null and b/huge differ\n")
     assert "larger than the 256 MiB" in diff(box, "--binary", status=1).stderr
     assert "314572800 bytes" in box.cli("status", "-s", "s").stdout
+
+
+def test_a_fifo_in_the_bases_place_is_not_opened(box):
+    box.write({"file": "1\n", "other": "1\n"})
+    box.run("rm file other")
+    box.host("rm file; mkfifo file .gitignore")
+    patch = diff(box, timeout=20).stdout
+    assert "a/other" in patch and "a/file" not in patch
+
+
+@pytest.mark.user_only
+def test_what_the_user_cannot_read_is_still_listed(box):
+    box.write({"closed": "1\n", "dir/shut/in": "1\n", "dir/open": "1\n"})
+    box.host("chmod 0 closed dir/shut")
+    box.run("rm -f closed; mv dir moved")
+    assert box.changes() == {"closed": "deleted", "moved": "renamed"}
+    assert diff(box, "--name-status").stdout == "D\tclosed\nR100\tdir/open\tmoved/open\n"
+    assert "Binary files a/closed and /dev/null differ" in diff(box).stdout
+    assert "Permission denied" in diff(box, "--binary", status=1).stderr

@@ -106,3 +106,15 @@ def test_a_running_session_commits_only_what_was_last_shown(box, viewer):
     box.cli(viewer, "-s", "s", "new/e")
     commit(box)
     assert box.host("ls new") == "d\ne\n"
+
+
+def test_a_git_directory_elsewhere_counts_as_the_workspaces(box):
+    box.write({"a": "1\n"})
+    box.host(f"git init -q --separate-git-dir {box.outside}/repo; git add a; git commit -qm one")
+    box.run("echo 2 > a; git commit -qam two")
+    assert box.cli("diff", "-s", "s", "--outside", "--name-status").stdout == "M\ta\n"
+    assert "1 commit on main" in box.cli("status", "-s", "s", ".").stdout
+    commit(box, "--exclude", ".git")
+    assert box.host("cat a; git log --format=%s") == "2\none\n"
+    commit(box, ".")
+    assert box.host("git log --format=%s") == "two\none\n"
