@@ -114,9 +114,10 @@ static void every_form_is_read_and_written(void **state)
 		"touch new; git add -N new",
 		"git -c index.threads=4 -c index.recordOffsetTable=true update-index "
 		"--index-version 4",
-		"git update-index --split-index; for i in $(seq 130); do echo x >d/file$i; done;"
+		"git config core.splitIndex true; git update-index --split-index;"
+		"for i in $(seq 130); do echo x >d/file$i; done;"
 		"rm d/file7 d/file200; touch a d/file5x z; git add d a z",
-		"git update-index --index-version 2; git rm -qrf --cached e",
+		"git update-index --index-version 2 --split-index; git rm -qrf --cached e",
 	};
 	struct fixture *fx = *state;
 

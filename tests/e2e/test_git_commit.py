@@ -1,0 +1,249 @@
+"""How commits made inside a session arrive on the host. Repo.commit() also runs `git fsck`."""
+
+import pytest
+from support import assert_same_tree, snapshot
+from support.git import Repo
+
+STATE = "git for-each-ref; git ls-files --stage; git status --porcelain --branch"
+
+
+@pytest.fixture
+def repo(box):
+    return Repo(box)
+
+
+def refused(repo, *args, status=3):
+    before = snapshot(repo.box.workspace)
+    said = repo.commit(*args, status=status)
+    assert_same_tree(before, snapshot(repo.box.workspace))
+    return said
+
+
+def test_commits_arrive_as_commits(repo):
+    repo.inside("save x; save y; save z; git tag -am v1 v1")
+    assert "3 commits on main, new tag v1" in repo.status()
+    repo.host("touch a; git status")
+    repo.commit()
+    assert repo.log("v1") == repo.log() == ["z", "y", "x", "start"]
+    assert repo.dirty() == []
+    assert len(repo.host("git reflog main").splitlines()) == 4
+    assert repo.box.changes() == {}
+
+
+@pytest.mark.parametrize("before, work", [
+    ("", "git switch -qc a/b; save s; echo t >t; git add t"),
+    ("git branch x; git tag -am t t; git pack-refs --all", "git branch -D x; git tag -d t"),
+    ("git branch x", "git branch -m x x/y"),
+    ("git branch x/y", "git branch -m x/y x"),
+    ("save h", "git reset -q --hard HEAD~"),
+    ("", "git switch -q --detach; save s"),
+    ("", "echo s >a; git stash -q; echo t >b; git stash -q"),
+    ("git branch x; save a h", "git switch -q x; save a s; git rebase -q main || true"),
+    ("git config core.splitIndex true; git update-index --split-index", "save s"),
+    ("", "git worktree add -q w; cd w; save s"),
+    ("git worktree add -q w", "git worktree remove w"),
+    ("rm -rf .git; git init -q", "save s"),
+    ("rm -rf .git; git init -q --object-format=sha256; save h", "save s"),
+    ("rm -rf .git", "git init -q; save s"),
+])
+def test_the_host_ends_as_the_session_was(repo, before, work):
+    repo.host(before)
+    repo.inside(work)
+    state = f"{STATE}; git stash list; git worktree list; git status"
+    wanted = repo.inside(state)
+    repo.commit()
+    assert repo.host(state) == wanted
+    assert repo.box.changes() == {}
+
+
+@pytest.mark.parametrize("inside", ["", "git gc -q --prune=now"])
+@pytest.mark.parametrize("host", ["", "git gc -q --prune=now"])
+def test_a_branch_that_both_moved_keeps_both_histories(repo, inside, host):
+    repo.inside("save s; save a edited")
+    repo.host(f"save h; {host}")
+    repo.inside(inside)
+    said = repo.commit()
+    assert repo.log() == ["h", "start"]
+    assert repo.log("scratchfs/s/main") == ["a", "s", "start"]
+    assert repo.dirty() == [" M a", "?? s"]
+
+    repo.host(said.split("to join them: ")[1].splitlines()[0] + " --no-edit")
+    assert {"h", "s", "a"} <= set(repo.log())
+    assert repo.dirty() == []
+
+
+def test_a_diverted_branch_overwrites_nothing_and_is_quoted(repo):
+    repo.host("git switch -qc 'a;b'; git branch 'scratchfs/s/a;b'")
+    repo.inside("save s")
+    repo.host("save h")
+    assert "'scratchfs/s/a;b-2'" in repo.commit()
+    assert repo.log("'scratchfs/s/a;b'") == ["start"]
+    assert repo.log("'scratchfs/s/a;b-2'") == ["s", "start"]
+
+
+@pytest.mark.parametrize("packing", ["git gc -q --prune=now", "git repack -qad",
+                                     "git pack-refs --all"])
+@pytest.mark.parametrize("side", ["host", "inside"])
+def test_packing_on_either_side_is_no_conflict(repo, side, packing):
+    repo.inside("for i in $(seq 40); do echo $i >f$i; done; git add .; save s")
+    repo.host("git branch new; for i in $(seq 30 70); do echo $i | git hash-object -w --stdin; done")
+    getattr(repo, side)(packing)
+    repo.commit()
+    assert repo.log() == ["s", "start"]
+    assert repo.log("new") == ["start"]
+    assert repo.dirty() == []
+    assert repo.box.changes() == {}
+
+
+def test_gc_inside_takes_no_object_from_the_host(repo):
+    repo.inside("git tag pinned")
+    repo.host("save h")
+    repo.inside("git gc -q --prune=now; ! git cat-file -e " + repo.host("git rev-parse HEAD"))
+    repo.commit()
+    assert repo.log() == ["h", "start"]
+
+
+def test_a_switched_host_branch_stops_the_commit(repo):
+    repo.inside("save s")
+    repo.host("git switch -qc other")
+    assert "switched branch from main to other" in repo.status()
+    assert "switched branch from main to other" in refused(repo)
+    refused(repo, "--on-conflict", "session")
+    repo.host("git switch -q main")
+    repo.commit()
+    assert repo.log() == ["s", "start"]
+
+
+def test_the_host_keeps_its_checkout_if_it_has_worked_there(repo):
+    repo.inside("git switch -qc feature; save s")
+    repo.host("save h")
+    assert "switched to feature" in repo.commit()
+    assert repo.host("git branch --show-current") == "main\n"
+    assert repo.log("feature") == ["s", "start"]
+    assert repo.dirty() == ["?? s"]
+
+
+def test_what_the_host_staged_stays_staged(repo):
+    repo.inside("save s")
+    repo.host("echo h >a; git add a")
+    repo.commit()
+    assert repo.log() == ["s", "start"]
+    assert repo.dirty() == ["M  a"]
+
+
+def test_a_branch_never_moves_under_an_index_that_clashes(repo):
+    repo.inside("save a s")
+    repo.host("echo h >a; git add a; echo a >a")
+    repo.commit()
+    assert repo.log() == ["start"]
+    assert repo.host("git show :a scratchfs/s/main:a").split() == ["h", "s"]
+
+
+def test_refs_that_clash_in_other_ways_lose_nothing(repo):
+    repo.host("git branch gone")
+    repo.inside("git branch -D gone; git branch x/y; git tag -am s v")
+    repo.host("git branch x; git tag v; git switch -q gone; save h; git switch -q main")
+    repo.commit()
+    assert repo.host("git for-each-ref --format='%(refname)'").split() == [
+        "refs/heads/gone", "refs/heads/main", "refs/heads/scratchfs/s/x/y", "refs/heads/x",
+        "refs/tags/scratchfs/s/v", "refs/tags/v"]
+
+
+def test_a_linked_worktree_brings_its_repository(repo):
+    tree = repo.box.home / "linked"
+    repo.host(f"git worktree add -q {tree}")
+    repo.inside("save s", cwd=tree)
+    repo.host("save h")
+    assert "1 commit on linked" in repo.box.cli("status", cwd=tree).stdout
+    repo.commit(cwd=tree)
+    assert repo.log("linked") == ["s", "start"]
+    assert repo.log() == ["h", "start"]
+    assert repo.dirty() == [] and repo.host("git status --porcelain", cwd=tree) == ""
+
+
+@pytest.mark.parametrize("words", [["commit", ".git/refs"], ["commit", "--exclude", ".git/objects"],
+                                   ["discard", ".git/objects"]])
+def test_a_part_of_a_repository_is_refused(repo, words):
+    repo.inside("save s")
+    changes = repo.box.changes()
+    assert "whole git directory" in repo.box.cli(words[0], "-s", "s", *words[1:], status=1).stderr
+    assert repo.box.changes() == changes
+    repo.commit("--exclude", ".git")
+    assert repo.dirty() == ["?? s"]
+    repo.commit(".git")
+    assert repo.dirty() == [] and repo.log() == ["s", "start"]
+
+
+@pytest.mark.parametrize("damage, message", [
+    ("rm $blob", "is on neither side"),
+    ("rm $blob; cp .git/objects/$(git rev-parse :a | sed 's,..,&/,') $blob", "is damaged"),
+    ("git rev-parse :s >.git/refs/heads/blob", "is no commit"),
+    ("echo nonsense >.git/refs/heads/main", "refs/heads/main' is damaged"),
+    ("echo nonsense >.git/packed-refs", "packed-refs' is damaged"),
+    ("echo nonsense >>.git/index", "index' is damaged"),
+    ("ln -s /etc/passwd .git/refs/heads/link", "link' is damaged"),
+    ("mv .git/objects/$(git rev-parse :a | sed 's,..,&/,') loot", "would break"),
+])
+def test_a_broken_repository_is_not_committed(repo, damage, message):
+    repo.inside(f"save s; blob=.git/objects/$(git rev-parse :s | sed 's,..,&/,'); {damage}")
+    assert message in refused(repo)
+    repo.commit("s")
+
+
+def test_history_that_the_host_has_pruned_is_not_built_on(repo):
+    repo.host("git switch -qc doomed; save d; git switch -q main")
+    repo.inside("git switch -qc mine doomed; save s; git switch -q main")
+    repo.host("git branch -D doomed; git reflog expire --expire=now --all; git gc -q --prune=now")
+    assert "is on neither side" in refused(repo)
+
+
+def test_a_shallow_clone_takes_commits(repo):
+    clone = repo.box.home / "clone"
+    repo.host(f"save h; git clone -q --depth 1 file://$PWD {clone}; save i; save j")
+    repo.inside("git fetch -q --depth 1; git reset -q --hard origin/main; save s", cwd=clone)
+    repo.commit(cwd=clone)
+    assert repo.host("git fsck; git log --format=%s", cwd=clone).split() == ["s", "j"]
+
+
+def test_gits_locks_are_respected(repo):
+    repo.inside("save s")
+    repo.host("touch .git/index.lock")
+    assert "index.lock" in repo.box.cli("commit", status=1).stderr
+    assert repo.log() == ["start"]
+    repo.host("rm .git/index.lock")
+    repo.commit()
+
+
+def test_undo_takes_the_commits_back_into_the_session(repo):
+    repo.inside("save s")
+    before = snapshot(repo.box.workspace)
+    repo.commit()
+    repo.host("touch s.tmp; rm s.tmp; git update-index --refresh --force-write-index")
+    repo.box.cli("undo")
+    assert_same_tree(before, snapshot(repo.box.workspace))
+
+    repo.host("save h")
+    assert repo.inside("git fsck; git log --format=%s").split() == ["s", "start"]
+    repo.commit()
+    assert repo.log("scratchfs/s/main") == ["s", "start"]
+
+
+def test_undo_takes_no_objects_from_under_a_new_branch(repo):
+    repo.inside("save s")
+    repo.commit()
+    repo.host("git branch keeper")
+    assert repo.box.cli("undo", status=None).returncode in (1, 3)
+    repo.fsck()
+    repo.host("git branch -D keeper")
+    repo.box.cli("undo")
+    assert repo.log() == ["start"]
+
+
+def test_undiscard_brings_the_commits_back(repo):
+    repo.inside("save s")
+    repo.box.cli("discard", "-s", "s", ".")
+    assert repo.inside("git fsck; git log --format=%s").split() == ["start"]
+    repo.box.cli("undiscard")
+    assert repo.inside("git fsck; git log --format=%s").split() == ["s", "start"]
+    repo.commit()
+    assert repo.log() == ["s", "start"]

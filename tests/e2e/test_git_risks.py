@@ -1,0 +1,55 @@
+"""Which changes to git's files are flagged as able to run a command on the host."""
+
+import pytest
+from support.git import Repo
+
+
+@pytest.fixture
+def repo(box):
+    return Repo(box)
+
+
+def risks(box):
+    return {change["path"].removeprefix(f"{box.workspace}/").replace(str(box.home), "~"): risk
+            for change in box.json("status", "-s", "s")["changes"]
+            for risk in change["risks"] if risk.startswith("git-")}
+
+
+def test_hooks_are_found_wherever_git_would_run_them(repo):
+    repo.host("""git config core.hooksPath .husky/_; ln -s ../../check .git/hooks/pre-push
+        mkdir -p .husky/_; printf '#!/bin/sh\n' >check; chmod +x check""")
+    repo.inside("""hook() { echo : >$1; chmod +x $1; }
+        hook .git/hooks/post-merge; hook .git/hooks/helper; echo : >.git/hooks/post-commit
+        hook .husky/_/pre-commit; echo : >.husky/pre-commit; echo : >>check
+        git init -q --bare bare; hook bare/hooks/update
+        mkdir hooks; hook hooks/pre-commit""")
+    assert risks(repo.box) == {
+        ".git/hooks/post-merge": "git-hook", ".husky/_/pre-commit": "git-hook",
+        ".husky/pre-commit": "git-hook", "check": "git-hook", "bare/hooks/update": "git-hook",
+        ".git/hooks/helper": "git-hook-inactive", ".git/hooks/post-commit": "git-hook-inactive",
+        "bare/config": "git-config"}
+
+
+def test_only_new_commands_in_configuration_are_guarded(repo):
+    repo.host("git config alias.old '!true'; git config include.path ../shared.ini")
+    repo.inside("git config user.name Other; git config -f shared.ini user.name Other")
+    assert risks(repo.box) == {".git/config": "git-config", "shared.ini": "git-config"}
+
+    repo.inside("""git config alias.old '!false'; git config -f shared.ini core.pager x
+        git config --global core.sshCommand x
+        mkdir sub; echo 'gitdir: ../elsewhere' >sub/.git""")
+    assert risks(repo.box) == dict.fromkeys(
+        [".git/config", "shared.ini", "~/.gitconfig", "sub/.git"], "git-command")
+
+
+def test_nothing_of_the_sessions_runs_on_the_host(repo):
+    ran = repo.box.outside / "ran"
+    repo.inside(f"""save s; printf '#!/bin/sh\ntouch {ran}\n' >.git/hooks/reference-transaction
+        chmod +x .git/hooks/reference-transaction; git config core.fsmonitor 'touch {ran}'""")
+    repo.status()
+    repo.box.cli("diff")
+    assert "reference-transaction" in repo.box.cli("commit", status=1).stderr
+    repo.box.cli("commit", "--allow-risky")
+    assert not ran.exists()
+    repo.dirty()
+    assert ran.exists()
