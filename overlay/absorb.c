@@ -1,6 +1,7 @@
 #include "overlay/absorb.h"
 
 #include "overlay/descriptors.h"
+#include "overlay/pin.h"
 #include "overlay/record.h"
 #include "overlay/stat.h"
 #include "overlay/watch.h"
@@ -203,6 +204,9 @@ int absorb_name(struct overlay *overlay, struct node *dir, const char *name,
 	}
 
 	int r = entry ? load_child(overlay, entry) : 0;
+	if (entry && entry->child && pin_is_refreshed_index(entry->child) &&
+	    pin_give_way(overlay, entry, probe))
+		entry = NULL;
 	if (r < 0 || (entry && entry->child && !node_follows_host(entry->child)))
 		return r;
 	if (entry && entry->child) {

@@ -14,6 +14,7 @@
 #include "base/array.h"
 #include "base/path.h"
 #include "overlay/amending.h"
+#include "overlay/pin.h"
 #include "overlay/record.h"
 
 #define NUMBER_COUNT 9
@@ -188,13 +189,18 @@ static int apply_items(struct overlay *overlay, uint64_t revision, struct items 
 
 	overlay->touched = true;
 
-	int r = revert_check(&amending, items->items, items->count);
+	scoped_node_list(repositories, overlay);
+	int r = pin_before_amending(&amending, items->items, &items->count, &repositories);
+	if (r == 0)
+		r = revert_check(&amending, items->items, items->count);
 	for (size_t i = 0; r == 0 && i < items->count; i++)
 		r = restore_prepare(&amending, &items->items[i]);
 	for (size_t i = 0; r == 0 && i < items->count; i++)
 		r = apply_item(&amending, &items->items[i]);
 
 	int finished = amending_finish(&amending);
+	if (finished == 0)
+		finished = pin_after_amending(&repositories);
 	if (r == 0 && finished == 0)
 		overlay->amendment_mark = items->digest;
 

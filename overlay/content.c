@@ -9,6 +9,7 @@
 #include "overlay/copyup.h"
 #include "overlay/descriptors.h"
 #include "overlay/guard.h"
+#include "overlay/pin.h"
 #include "overlay/record.h"
 #include "overlay/stat.h"
 #include "overlay/through.h"
@@ -222,6 +223,10 @@ int overlay_write(struct overlay *overlay, struct node *node, const void *data, 
 	if (r < 0 || r == ROUTE_HOST)
 		return r < 0 ? r : through_write(overlay, node, data, size, offset, flags);
 
+	r = pin_before_writing(overlay, node);
+	if (r < 0)
+		return r;
+
 	scoped_content_lock(overlay, node);
 	r = begin_writing(overlay, node, KEEP_ALL, &body);
 	if (r < 0)
@@ -249,6 +254,10 @@ int overlay_allocate(struct overlay *overlay, struct node *node, int mode, uint6
 	if (r < 0 || r == ROUTE_HOST)
 		return r < 0 ? r : through_allocate(overlay, node, mode, offset, length);
 
+	r = pin_before_writing(overlay, node);
+	if (r < 0)
+		return r;
+
 	scoped_content_lock(overlay, node);
 	r = begin_writing(overlay, node, KEEP_ALL, &body);
 	if (r < 0)
@@ -258,10 +267,14 @@ int overlay_allocate(struct overlay *overlay, struct node *node, int mode, uint6
 
 int content_truncate(struct overlay *overlay, struct node *node, uint64_t size)
 {
-	scoped_content_lock(overlay, node);
 	struct body *body;
 
-	int r = begin_writing(overlay, node, size, &body);
+	int r = pin_before_writing(overlay, node);
+	if (r < 0)
+		return r;
+
+	scoped_content_lock(overlay, node);
+	r = begin_writing(overlay, node, size, &body);
 	if (r < 0)
 		return r;
 	return end_writing(overlay, node, body, body_truncate(body, size));

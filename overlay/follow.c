@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "overlay/pin.h"
 #include "overlay/stat.h"
 
 bool directory_is_watched(const struct node *dir)
@@ -29,7 +30,7 @@ static bool seen_lately(const struct node *node)
 static bool node_is_followed(const struct node *node)
 {
 	if (!node_follows_host(node))
-		return false;
+		return pin_is_refreshed_index(node);
 	if (!node->origin)
 		return node->id == ROOT_NODE_ID;
 	return entry_is_in_place(node->origin) || (node->directory && node->record->names > 0);
@@ -50,7 +51,7 @@ bool entry_is_current(const struct node *dir, const struct entry *entry)
 		return true;
 	if (!entry->child)
 		return false;
-	return !node_follows_host(entry->child) ||
+	return (!node_follows_host(entry->child) && !pin_is_refreshed_index(entry->child)) ||
 	       (node_is_current(entry->child) &&
 		(directory_is_watched(dir) || seen_lately(entry->child)));
 }

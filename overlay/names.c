@@ -7,6 +7,7 @@
 #include "overlay/copyup.h"
 #include "overlay/follow.h"
 #include "overlay/guard.h"
+#include "overlay/pin.h"
 #include "overlay/record.h"
 #include "overlay/stat.h"
 #include "overlay/through.h"
@@ -29,7 +30,23 @@ int site_open(struct site *site)
 		return site->route;
 
 	const struct entry *entry = entry_find(site->overlay, site->dir, site->name);
-	return entry && entry->pinned ? -EBUSY : 0;
+	if (entry && entry->pinned)
+		return -EBUSY;
+
+	r = site->route == ROUTE_LAYER ? pin_before_naming(site) : 0;
+	return r > 0 ? site_find_child(site) : r;
+}
+
+int site_find_child(struct site *site)
+{
+	struct node *child;
+
+	int r = follow_child(site->overlay, site->dir, site->name, &child);
+	if (r == 0) {
+		node_release(site->overlay, site->child);
+		site->child = node_hold(child);
+	}
+	return r;
 }
 
 void site_close(struct site *site)
@@ -185,6 +202,8 @@ int overlay_make(struct overlay *overlay, struct node *dir, const char *name, mo
 		return r;
 
 	node->lookups++;
+	if (name && site.route == ROUTE_LAYER)
+		pin_after_making(&site, node);
 	node->write_told = true;
 	node->approved = name && S_ISREG(mode);
 	node_sight(overlay, dir, node, ret);
@@ -248,8 +267,10 @@ static int remove_name(const struct site *site)
 		return through_remove(site);
 
 	int r = site_record(site, &entry);
-	if (r == 0)
+	if (r == 0) {
 		name_assign(site->overlay, entry, NULL);
+		pin_after_removing(site);
+	}
 	return r;
 }
 

@@ -10,10 +10,12 @@ struct site {
 	const char *name;
 	struct node *child; /* held; NULL if the name is free */
 	int route;	    /* ROUTE_LAYER or ROUTE_HOST */
+	bool is_target;	    /* of a plain rename */
 };
 
 /* Yields. Finds what the name holds and where a change to it leads. */
 int site_open(struct site *site);
+int site_find_child(struct site *site); /* again */
 void site_close(struct site *site);
 #define scoped_site(variable, overlay, dir, name) \
 	scoped(site_close) struct site variable = { overlay, dir, name }

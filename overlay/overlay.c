@@ -7,6 +7,7 @@
 #include "overlay/copyup.h"
 #include "overlay/descriptors.h"
 #include "overlay/follow.h"
+#include "overlay/pin.h"
 #include "overlay/stat.h"
 #include "overlay/watch.h"
 
@@ -91,6 +92,7 @@ void overlay_close(struct overlay *overlay)
 	checkpointer_close(overlay);
 	watcher_close(overlay);
 	descriptors_close(overlay);
+	pin_forget_index_locks(overlay);
 	nodes_free(overlay);
 	host_close(overlay->host);
 	free(overlay);

@@ -3,6 +3,7 @@
 #include "overlay/copyup.h"
 #include "overlay/guard.h"
 #include "overlay/names.h"
+#include "overlay/pin.h"
 #include "overlay/record.h"
 #include "overlay/through.h"
 
@@ -116,6 +117,8 @@ int overlay_rename(struct overlay *overlay, struct node *from_dir, const char *f
 	if (flags & ~(unsigned)(RENAME_NOREPLACE | RENAME_EXCHANGE))
 		return -EINVAL;
 
+	to.is_target = flags == 0;
+
 	int r = site_open(&from);
 	if (r == 0)
 		r = site_open(&to);
@@ -124,6 +127,6 @@ int overlay_rename(struct overlay *overlay, struct node *from_dir, const char *f
 	if (r < 0 || from.child == to.child)
 		return r;
 	if (from.route == ROUTE_LAYER && to.route == ROUTE_LAYER)
-		return rename_in_layer(&from, &to, flags);
+		return pin_around_rename(&from, &to, flags, rename_in_layer);
 	return through_rename(&from, &to, flags);
 }

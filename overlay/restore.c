@@ -1,6 +1,7 @@
 /* Undoing a commit or a discard: an entry and its nodes become again what they were. */
 #include "overlay/amending.h"
 #include "overlay/descriptors.h"
+#include "overlay/pin.h"
 #include "overlay/record.h"
 
 /*
@@ -30,6 +31,8 @@ int restore_prepare(struct amending *amending, struct item *item)
 		return r;
 
 	struct node *child = entry->child;
+	if (child && pin_is_mere_copy(child))
+		record_disown(overlay, child, NODE_OWNS_CONTENT | NODE_OWNS_TIMES);
 	item->changed_since =
 		!entry_is_in_place(entry) || (child && !child->directory && record_matters(child));
 	if (!child || !item->then.child || (item->action == AMEND_RESTORE && node_is_host(child)))

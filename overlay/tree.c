@@ -16,6 +16,20 @@ struct overlay *tree_enter_atomic(struct overlay *overlay)
 	return tree_enter(overlay);
 }
 
+bool tree_begin_atomic(struct overlay *overlay)
+{
+	const bool was_atomic = atomic_step;
+
+	tree_await_host(overlay);
+	atomic_step = true;
+	return was_atomic;
+}
+
+void tree_end_atomic(const bool *was_atomic)
+{
+	atomic_step = *was_atomic;
+}
+
 void tree_leave(struct overlay *overlay)
 {
 	atomic_step = false;

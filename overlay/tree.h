@@ -116,6 +116,17 @@ struct node {
 	bool idle : 1;		      /* in overlay.idle */
 };
 
+#define INDEX_LOCKS_MAX 8
+
+/* The host's index as it was when the session's git locked its own. The oldest is forgotten. */
+struct index_locks {
+	struct index_lock {
+		uint64_t node_id; /* of the lock; 0 in a free slot */
+		int fd;		  /* or a negative errno */
+	} slots[INDEX_LOCKS_MAX];
+	size_t next;
+};
+
 struct overlay {
 	struct overlay_config config;
 	struct overlay_hooks hooks;
@@ -143,6 +154,7 @@ struct overlay {
 	unsigned pauses_begun;
 	uint32_t unwatched_ms; /* when an answer last came from a directory that is not watched */
 
+	struct index_locks index_locks;
 	struct descriptors *descriptors;
 	struct watcher *watcher;
 	struct checkpointer *checkpointer;
@@ -165,6 +177,12 @@ static inline void tree_leave_at(struct overlay **overlay)
 struct overlay *tree_enter_atomic(struct overlay *overlay);
 #define scoped_atomic_tree(overlay) \
 	scoped(tree_leave_at) maybe_unused struct overlay *entered_ = tree_enter_atomic(overlay)
+
+/* The same from within the tree, until the end of the scope. It yields first, for any pause. */
+bool tree_begin_atomic(struct overlay *overlay);
+void tree_end_atomic(const bool *was_atomic);
+#define scoped_atomic_step(overlay) \
+	scoped(tree_end_atomic) maybe_unused bool was_atomic_ = tree_begin_atomic(overlay)
 
 /* The two ends of a yield. */
 void tree_unlock(struct overlay *overlay);

@@ -95,8 +95,9 @@ def test_committing_only_files_keeps_the_pins(live):
     assert live.inside(LOG).split() == ["start"]
 
 
-@pytest.mark.parametrize("staging, outcome", [("", "moved"), ("git add s", "refused")])
-def test_an_index_made_before_a_host_commit_is_never_installed(repo, staging, outcome):
+@pytest.mark.parametrize("staging, host, outcome", [
+    ("", "save h", "refused"), ("git add s", "save h", "refused"), ("git add s", REFRESH, "moved")])
+def test_an_index_made_before_a_host_commit_is_never_installed(repo, staging, host, outcome):
     """Git holds index.lock while it works, and the host's git cannot see that."""
     go = repo.box.outside / "go"
     session = repo.box.spawn("run", "-s", "s", "--", "bash", "-ec", f"""
@@ -105,10 +106,10 @@ def test_an_index_made_before_a_host_commit_is_never_installed(repo, staging, ou
         until test -e {go}; do sleep 0.01; done
         mv .git/index.lock .git/index && echo moved || {{ rm .git/index.lock; echo refused; }}""")
     assert session.stdout.readline() == "locked\n"
-    repo.host(f"save h; touch {go}")
+    repo.host(f"{host}; touch {go}")
     wait_for(lambda: session.poll() is not None)
     assert session.stdout.read() == f"{outcome}\n"
-    assert repo.inside("git status --porcelain") == "?? s\n"
+    assert repo.inside("git status --porcelain") == ("A  s\n" if outcome == "moved" else "?? s\n")
 
 
 def test_a_submodule_is_pinned_by_itself(repo):

@@ -188,7 +188,7 @@ static int join_indexes(const struct transfer *transfer, struct checkout *checko
 		?: repository_load_index(repository, VERSION_HOST, checkout->prefix, &host)
 		?: repository_load_index(repository, VERSION_SESSION, checkout->prefix, &session);
 	if (r < 0)
-		return r == -EBADMSG ? 1 : r;
+		return r == -EBADMSG || r == -ESTALE ? 1 : r;
 	if (index_same(&host, &session))
 		return 0;
 	if (session.hash_size == 0)

@@ -196,7 +196,7 @@ static int publish_object(struct transfer *transfer, struct step *step)
 	int order = has_suffix(record->path, ".idx") ? ORDER_PACK_INDEXES : ORDER_OBJECTS;
 	struct fingerprint host;
 
-	int provided = transfer_provide_parent(transfer, record, ORDER_OBJECTS);
+	int provided = transfer_provide_directory(transfer, record->parent, ORDER_OBJECTS);
 	if (provided < 0)
 		return provided;
 	int r = git_host_stat(transfer->repository->host_fd,
@@ -214,12 +214,18 @@ static int publish_object(struct transfer *transfer, struct step *step)
 
 int objects_publish(struct transfer *transfer)
 {
-	for (size_t i = 0; transfer->has_new_objects && i < transfer->repository->count; i++) {
-		struct step *step = object_step(transfer, transfer->repository->records[i]);
-		int r = step ? publish_object(transfer, step) : 0;
+	const struct repository *repository = transfer->repository;
+	int r = 0;
 
-		if (r < 0)
-			return r;
+	for (size_t i = 0; r >= 0 && i < repository->count; i++) {
+		const struct change *record = repository->records[i];
+		struct step *step = object_step(transfer, record);
+
+		if (step && transfer->has_new_objects)
+			r = publish_object(transfer, step);
+		else if (S_ISDIR(record->after.mode) &&
+			 repository_role(repository, record) == GIT_OBJECT)
+			r = transfer_provide_directory(transfer, record, ORDER_OBJECTS);
 	}
-	return 0;
+	return r < 0 ? r : 0;
 }

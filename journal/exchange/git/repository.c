@@ -117,7 +117,13 @@ static int read_index_file(void *context, const char *name, struct buffer *conte
 
 	if (buffer_printf(&path, "%s%s", source->prefix, name) < 0)
 		return -ENOMEM;
-	return repository_read(source->repository, source->version, path.data, content);
+
+	/* A refreshed index stands for the base's, and may come with a shared index of its own. */
+	int r = repository_read(source->repository, source->version, path.data, content);
+	if (r == -ENOENT && source->version == VERSION_BASE &&
+	    git_role_of(name) == GIT_SHARED_INDEX)
+		r = repository_read(source->repository, VERSION_SESSION, path.data, content);
+	return r;
 }
 
 int repository_load_index(const struct repository *repository, enum version version,

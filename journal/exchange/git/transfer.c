@@ -70,25 +70,23 @@ int transfer_apply(struct transfer *transfer, struct step *step, int order)
 	return 0;
 }
 
-int transfer_provide_parent(struct transfer *transfer, const struct change *record, int order)
+int transfer_provide_directory(struct transfer *transfer, const struct change *record, int order)
 {
-	const struct change *parent = record->parent;
-	struct step *step = plan_step_of(transfer->plan, parent);
+	struct step *step = plan_step_of(transfer->plan, record);
+	bool made = step && record->before.node != record->after.node;
 	struct fingerprint host;
 
-	if (parent == transfer->repository->root)
-		return 1;
-	bool made = step && (parent->kind == CHANGE_ADDED || parent->kind == CHANGE_TYPE);
-	if (made && (step->fate == FATE_APPLY || step->fate == FATE_AGREE))
+	if (record == transfer->repository->root ||
+	    (made && (step->fate == FATE_APPLY || step->fate == FATE_AGREE)))
 		return 1;
 
-	int r = stat_record(transfer, parent, &host);
+	int r = stat_record(transfer, record, &host);
 	if (r < 0 || !made)
 		return r < 0 ? r : S_ISDIR(host.mode);
-	if (host.mode != 0 && !S_ISDIR(host.mode))
+	if (host.mode ? !S_ISDIR(host.mode) : change_is_remade(record))
 		return 0;
 
-	r = transfer_provide_parent(transfer, parent, order);
+	r = transfer_provide_directory(transfer, record->parent, order);
 	if (r <= 0)
 		return r;
 	step->fate = host.mode ? FATE_AGREE : FATE_APPLY;
@@ -133,7 +131,7 @@ int transfer_write(struct transfer *transfer, const char *path, const struct buf
 	if (step && S_ISREG(record->after.mode) && record->kind != CHANGE_NONE &&
 	    record->kind != CHANGE_RENAMED &&
 	    (!S_ISDIR(host.mode) || record->kind == CHANGE_TYPE)) {
-		r = transfer_provide_parent(transfer, record, order);
+		r = transfer_provide_directory(transfer, record->parent, order);
 		if (r != 0)
 			return r < 0 ? r : write_by_step(transfer, step, content, order);
 	}

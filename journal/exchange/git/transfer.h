@@ -75,8 +75,8 @@ bool transfer_is_passing_worktree(const struct transfer *transfer, const struct 
 /* Whether the host has neither changed, made nor removed the record's file. 1, 0 or an errno. */
 int transfer_host_has_base(const struct transfer *transfer, const struct change *record);
 
-/* Whether the host has a step's directory or, from now on, is going to. 1, 0 or an errno. */
-int transfer_provide_parent(struct transfer *transfer, const struct change *record, int order);
+/* Whether the host has the record's directory or, from now on, is going to. 1, 0 or an errno. */
+int transfer_provide_directory(struct transfer *transfer, const struct change *record, int order);
 
 /* These take paths in the repository, and go over whatever the host has there now. */
 int transfer_write(struct transfer *transfer, const char *path, const struct buffer *content,
