@@ -215,10 +215,11 @@ static int install_index(struct site *from, struct site *to, struct node *root, 
 
 	scoped_hold(base, overlay, find_base(to));
 	bool refresh = is_refresh(from, to, base.node);
-	if (!refresh && !pin_is_set(root))
+	if (!refresh && !pin_is_set(root)) {
 		r = pin_repository(overlay, root) ?: site_find_child(to);
-	if (r == 0 && !refresh && is_overtaken(from, to))
-		r = -EBUSY;
+		if (r == 0 && is_overtaken(from, to))
+			r = -EBUSY;
+	}
 	if (r == 0)
 		r = move(from, to, 0);
 	if (r < 0)

@@ -35,6 +35,8 @@ def test_commits_arrive_as_commits(repo):
     ("git branch x; git tag -am t t; git pack-refs --all", "git branch -D x; git tag -d t"),
     ("git branch x", "git branch -m x x/y"),
     ("git branch x/y", "git branch -m x/y x"),
+    ("git branch x/y/z", "git branch -m x/y/z x"),
+    ("git branch x/y", "git pack-refs --all; git branch x/z; git branch -f x/y $(save s; echo @)"),
     ("save h", "git reset -q --hard HEAD~"),
     ("", "git switch -q --detach; save s"),
     ("", "echo s >a; git stash -q; echo t >b; git stash -q"),
@@ -86,7 +88,7 @@ def test_a_diverted_branch_overwrites_nothing_and_is_quoted(repo):
 @pytest.mark.parametrize("side", ["host", "inside"])
 def test_packing_on_either_side_is_no_conflict(repo, side, packing):
     repo.inside("for i in $(seq 40); do echo $i >f$i; done; git add .; save s")
-    repo.host("git branch new; for i in $(seq 30 70); do echo $i | git hash-object -w --stdin; done")
+    repo.host("git branch new; for i in {30..70}; do git hash-object -w --stdin <<<$i; done")
     getattr(repo, side)(packing)
     repo.commit()
     assert repo.log() == ["s", "start"]
@@ -218,12 +220,12 @@ def test_undo_takes_the_commits_back_into_the_session(repo):
     repo.inside("save s")
     before = snapshot(repo.box.workspace)
     repo.commit()
-    repo.host("touch s.tmp; rm s.tmp; git update-index --refresh --force-write-index")
+    repo.host("git update-index --refresh --force-write-index")
     repo.box.cli("undo")
     assert_same_tree(before, snapshot(repo.box.workspace))
 
     repo.host("save h")
-    assert repo.inside("git fsck; git log --format=%s").split() == ["s", "start"]
+    assert repo.inside("git fsck >&2; git log --format=%s").split() == ["s", "start"]
     repo.commit()
     assert repo.log("scratchfs/s/main") == ["s", "start"]
 
@@ -232,9 +234,9 @@ def test_undo_takes_no_objects_from_under_a_new_branch(repo):
     repo.inside("save s")
     repo.commit()
     repo.host("git branch keeper")
-    assert repo.box.cli("undo", status=None).returncode in (1, 3)
+    assert "worked in meanwhile" in repo.box.cli("undo", status=3).stderr
     repo.fsck()
-    repo.host("git branch -D keeper")
+    repo.host("rm .git/refs/heads/keeper .git/logs/refs/heads/keeper")
     repo.box.cli("undo")
     assert repo.log() == ["start"]
 
@@ -242,8 +244,8 @@ def test_undo_takes_no_objects_from_under_a_new_branch(repo):
 def test_undiscard_brings_the_commits_back(repo):
     repo.inside("save s")
     repo.box.cli("discard", "-s", "s", ".")
-    assert repo.inside("git fsck; git log --format=%s").split() == ["start"]
+    assert repo.inside("git fsck >&2; git log --format=%s").split() == ["start"]
     repo.box.cli("undiscard")
-    assert repo.inside("git fsck; git log --format=%s").split() == ["s", "start"]
+    assert repo.inside("git fsck >&2; git log --format=%s").split() == ["s", "start"]
     repo.commit()
     assert repo.log() == ["s", "start"]

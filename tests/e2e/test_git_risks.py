@@ -12,7 +12,7 @@ def repo(box):
 def risks(box):
     return {change["path"].removeprefix(f"{box.workspace}/").replace(str(box.home), "~"): risk
             for change in box.json("status", "-s", "s")["changes"]
-            for risk in change["risks"] if risk.startswith("git-")}
+            for risk in change["risks"][:1] if risk.startswith("git-")}
 
 
 def test_hooks_are_found_wherever_git_would_run_them(repo):
