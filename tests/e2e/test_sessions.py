@@ -281,14 +281,17 @@ def test_a_killed_creation_is_swept_away(box, point):
     assert stored(box) == ["sessions/s"]
 
 
-def test_a_later_command_waits_for_the_lock_and_says_so(box):
-    box.run("true")
+def test_a_waiting_run_says_so_and_never_enters_a_session_that_was_discarded(box):
+    box.run("touch old")
+    old = box.json("list")["sessions"][0]["id"]
     with open(box.store / "sessions/s/lock") as lock:
         fcntl.flock(lock, fcntl.LOCK_SH)
         box.cli("status")
         command = box.spawn("run", "-s", "s", "touch", "f")
         assert "waiting" in command.stderr.readline()
+        (box.store / "sessions/s").rename(box.store / "discarded" / old)
     assert command.wait(30) == 0
+    assert box.changes() == {"f": "added"}
 
 
 def test_a_failed_resume_keeps_the_session(box):

@@ -7,6 +7,7 @@
 #include "base/escape.h"
 #include "base/scope.h"
 #include "tools/cli/cli.h"
+#include "tools/cli/output.h"
 
 #define JSON_FORMAT_VERSION 1
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
@@ -92,7 +93,7 @@ void cli_json_set_error(json_t *object, const char *code, const struct error *er
 	(void)json_object_set_new(object, "error",
 				  json_pack("{ss so so}", "code", code, "message",
 					    cli_json_text(err->message), "hint",
-					    cli_json_text(err->hint)));
+					    cli_json_text(cli_error_hint(err))));
 }
 
 void cli_json_print(json_t *object)

@@ -79,11 +79,19 @@ void cli_print(FILE *stream, const char *fmt, ...)
 	va_end(args);
 }
 
+const char *cli_error_hint(const struct error *err)
+{
+	if (!err->hint && err->code == EBADMSG)
+		return "stored data is damaged; 'scratchfs fsck' says what, and --repair saves the "
+		       "rest";
+	return err->hint;
+}
+
 void cli_print_error(const struct error *err)
 {
 	cli_warn("%s", err->message);
-	if (err->hint)
-		cli_print(stderr, "hint: %s\n", err->hint);
+	if (cli_error_hint(err))
+		cli_print(stderr, "hint: %s\n", cli_error_hint(err));
 }
 
 void cli_set_quiet(bool quiet)

@@ -17,6 +17,9 @@ void cli_warn(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
 /* fprintf() with the result escaped. Only a newline that ends `fmt` is kept as one. */
 void cli_print(FILE *stream, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
 
+/* The error's own hint, or the one that goes with its code, or NULL. */
+const char *cli_error_hint(const struct error *err);
+
 /* The message and its hint on stderr, for a failure that does not end the command. */
 void cli_print_error(const struct error *err);
 
