@@ -93,6 +93,8 @@ int space_admit(struct space *space, uint64_t bytes)
 {
 	uint64_t quota = space->quota;
 
+	if (space->waivers > 0)
+		return 0;
 	if (quota > 0 && bytes > less(quota, used(space)))
 		space->quota_hits++;
 	else if (disk_admits(space, bytes))

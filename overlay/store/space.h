@@ -23,6 +23,7 @@ struct space {
 	_Atomic uint64_t file_bytes, pack_bytes, row_bytes; /* on the disk */
 	_Atomic uint64_t draft_bytes, new_row_bytes;	    /* owed */
 	_Atomic uint64_t quota_hits;
+	atomic_uint waivers;
 	atomic_bool refused; /* since the last checkpoint, which should then free all it can */
 
 	pthread_mutex_t lock; /* for the rest */

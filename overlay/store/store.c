@@ -225,6 +225,16 @@ void store_set_quota(struct store *store, uint64_t bytes)
 	store->space.quota = bytes;
 }
 
+void store_waive_limits(struct store *store)
+{
+	store->space.waivers++;
+}
+
+void store_restore_limits(struct store *store)
+{
+	store->space.waivers--;
+}
+
 uint64_t store_hit_quota(struct store *store)
 {
 	return store->space.quota_hits;

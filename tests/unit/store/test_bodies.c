@@ -192,6 +192,9 @@ static void the_quota_refuses_and_deleting_makes_room(void **state)
 	assert_int_equal(room.f_blocks * room.f_frsize, 2 * MIB);
 	assert_in_range(room.f_bavail * room.f_frsize, 0, 20 * KIB);
 
+	store_waive_limits(fx->store);
+	body_close(random_body(fx, 30 * KIB, 0));
+	store_restore_limits(fx->store);
 	assert_int_equal(body_from_bytes(fx->store, data, 500 * KIB, &body), -ENOSPC);
 	drop_all_but_every_tenth(fx, count);
 	assert_ok(body_from_bytes(fx->store, data, 500 * KIB, &body));
