@@ -1,8 +1,10 @@
 #include "journal/exchange/git/transfer.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
 
 #include "base/array.h"
+#include "base/tree.h"
 #include "overlay/git/host.h"
 
 int transfer_refuse_damaged(struct transfer *transfer, const char *path)
@@ -112,6 +114,13 @@ static int write_by_step(struct transfer *transfer, struct step *step, const str
 	return r < 0 ? r : transfer_apply(transfer, step, order);
 }
 
+static int remove_if_directory(const struct tree_entry *entry, void *plan)
+{
+	const struct fingerprint host = fingerprint_of(&entry->st);
+
+	return S_ISDIR(host.mode) ? plan_remove_file(plan, entry->path, &host, 0) : 0;
+}
+
 /*
  * The session's own step is used where there is one, for then a session that has changed the file
  * again meanwhile gets what was published as its base.
@@ -124,7 +133,10 @@ int transfer_write(struct transfer *transfer, const char *path, const struct buf
 	scoped_buffer whole = { 0 };
 	struct fingerprint host;
 
-	int r = git_host_stat(transfer->repository->host_fd, path, &host);
+	int r = transfer_locate(transfer, path, &whole)
+			?: git_host_stat(transfer->repository->host_fd, path, &host);
+	if (r == 0 && S_ISDIR(host.mode)) /* left by refs that are gone, or are going */
+		r = tree_walk(AT_FDCWD, whole.data, remove_if_directory, transfer->plan);
 	if (r < 0)
 		return r;
 
@@ -135,8 +147,6 @@ int transfer_write(struct transfer *transfer, const char *path, const struct buf
 		if (r != 0)
 			return r < 0 ? r : write_by_step(transfer, step, content, order);
 	}
-	if (transfer_locate(transfer, path, &whole) < 0)
-		return -ENOMEM;
 	return plan_add_file(transfer->plan, whole.data, content->data, content->size, &host,
 			     order);
 }
