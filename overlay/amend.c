@@ -223,7 +223,7 @@ int overlay_amend(struct overlay *overlay, uint64_t revision, const struct buffe
 		return r;
 
 	r = read_items(store, revision, amendment, &items);
-	if (r == 0 && items.digest)
+	if (r == 0 && items.digest != store_get_mark(store))
 		r = apply_items(overlay, revision, &items);
 	if (r == -EMLINK) {
 		err->hint = "name the directory's new place too";

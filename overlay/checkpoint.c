@@ -186,8 +186,7 @@ static int take_changes(struct overlay *overlay)
 		batch_free(take_ptr(checkpointer->batch));
 		return r;
 	}
-	if (overlay->amendment_mark)
-		(void)0;
+	batch_set_mark(checkpointer->batch, overlay->amendment_mark);
 	overlay->amendment_mark = 0;
 	mark_taken(overlay, held);
 	checkpointer->checkpoint_due_ns = NEVER;

@@ -12,7 +12,7 @@
 /* Keeps others from changing a node's content, and from reading its body. */
 void content_lock(struct overlay *overlay, struct node *node);
 void content_unlock(struct hold *locked);
-#define scoped_content_lock(overlay, node)                              \
+#define scoped_content_lock(overlay, node)                                           \
 	scoped(content_unlock) maybe_unused struct hold locked_ = { overlay, node }; \
 	content_lock(overlay, node)
 

@@ -19,16 +19,17 @@ struct mounts {
 };
 
 static const char *const local_types[] = {
-	"bcachefs", "btrfs",	"devtmpfs", "erofs", "exfat", "ext2",	 "ext3",
-	"ext4",	    "f2fs",	"iso9660",  "jfs",   "ntfs3", "overlay", "ramfs",
-	"rootfs",   "squashfs", "tmpfs",    "vfat",  "xfs",   "zfs",
+	"bcachefs", "btrfs",   "erofs", "exfat", "ext2",    "ext3",  "ext4",
+	"f2fs",	    "iso9660", "jfs",	"ntfs3", "overlay", "ramfs", "rootfs",
+	"squashfs", "tmpfs",   "vfat",	"xfs",	 "zfs",
 };
 
 static const char *const pseudo_types[] = {
-	"binder",     "binfmt_misc", "bpf",	  "cgroup",   "cgroup2",    "configfs",
-	"cpuset",     "debugfs",     "devpts",	  "efivarfs", "fuse.lxcfs", "fusectl",
-	"mqueue",     "nfsd",	     "nsfs",	  "proc",     "pstore",	    "resctrl",
-	"rpc_pipefs", "securityfs",  "selinuxfs", "smackfs",  "sysfs",	    "tracefs",
+	"binder",     "binfmt_misc", "bpf",	"cgroup",  "cgroup2",
+	"configfs",   "cpuset",	     "debugfs", "devpts",  "devtmpfs",
+	"efivarfs",   "fuse.lxcfs",  "fusectl", "mqueue",  "nfsd",
+	"nsfs",	      "proc",	     "pstore",	"resctrl", "rpc_pipefs",
+	"securityfs", "selinuxfs",   "smackfs", "sysfs",   "tracefs",
 };
 
 static enum mount_kind kind_of_type(const char *type)

@@ -293,8 +293,10 @@ void entry_vanish(struct overlay *overlay, struct entry *entry)
 	entry_link(overlay, entry, NULL);
 	if (child && child->origin == entry)
 		node_set_origin(overlay, child, child->names);
-	if (child)
+	if (child) {
+		child->verified = false; /* it has a link less */
 		notice_attributes(overlay, child);
+	}
 	notice_name(overlay, entry->dir, entry->name);
 	notice_content(overlay, entry->dir);
 	entry_remove(overlay, entry);
