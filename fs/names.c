@@ -110,9 +110,14 @@ static void do_rename(fuse_req_t request, fuse_ino_t from_dir, const char *from_
 		      fuse_ino_t to_dir, const char *to_name, unsigned flags)
 {
 	const struct fs *fs = fuse_req_userdata(request);
+	struct reparented moved;
 
-	reply_status(request, overlay_rename(fs->overlay, node_of_id(fs, from_dir), from_name,
-					     node_of_id(fs, to_dir), to_name, flags));
+	int r = overlay_rename(fs->overlay, node_of_id(fs, from_dir), from_name,
+			       node_of_id(fs, to_dir), to_name, flags, &moved);
+	for (size_t i = 0; i < moved.count; i++)
+		(void)fuse_lowlevel_notify_inval_inode(fs->session, id_of_node(fs, moved.dirs[i]),
+						       0, 0);
+	reply_status(request, r);
 }
 
 struct page {

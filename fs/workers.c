@@ -40,7 +40,7 @@ struct workers {
 
 static _Thread_local char *reply_buffer;
 
-static void *run_thread(void *context);
+static void *run_sentry(void *context);
 
 char *worker_buffer(void)
 {
@@ -48,12 +48,12 @@ char *worker_buffer(void)
 }
 
 /* With the lock held. */
-static int add_thread(struct workers *workers)
+static int add_thread(struct workers *workers, void *(*run)(void *))
 {
 	if (workers->thread_count == WORKERS_MAX || workers->stopping)
 		return -EAGAIN;
 
-	int r = pthread_create(&workers->threads[workers->thread_count], NULL, run_thread, workers);
+	int r = pthread_create(&workers->threads[workers->thread_count], NULL, run, workers);
 	if (r == 0)
 		workers->thread_count++;
 	return -r;
@@ -99,7 +99,7 @@ static void await_turn(struct workers *workers)
 	if (workers->resting > 0)
 		pthread_cond_signal(&workers->vacancy);
 	else
-		(void)add_thread(workers);
+		(void)add_thread(workers, run_sentry);
 }
 
 static void set_quiet(struct workers *workers, bool quiet)
@@ -154,7 +154,7 @@ static size_t next_request(struct workers *workers, void *buffer)
 	return size > 0 ? (size_t)size : 0;
 }
 
-static void *run_thread(void *context)
+static void *run_worker(void *context)
 {
 	struct workers *workers = context;
 	scoped_free char *memory = malloc(REQUEST_BYTES_MAX + TRANSFER_BYTES_MAX);
@@ -174,6 +174,12 @@ static void *run_thread(void *context)
 	return NULL;
 }
 
+static void *run_sentry(void *context)
+{
+	await_turn(context);
+	return run_worker(context);
+}
+
 int workers_start(struct fs *fs)
 {
 	struct workers *workers = calloc(1, sizeof(*workers));
@@ -191,8 +197,8 @@ int workers_start(struct fs *fs)
 		return negative_errno();
 
 	scoped_lock(&workers->lock);
-	int r = add_thread(workers);
-	return r < 0 ? r : add_thread(workers);
+	int r = add_thread(workers, run_worker);
+	return r < 0 ? r : add_thread(workers, run_sentry);
 }
 
 void workers_stop(struct fs *fs)

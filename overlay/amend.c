@@ -48,8 +48,7 @@ static int decode_item(const struct buffer *amendment, size_t *position, struct 
 	uint64_t n[NUMBER_COUNT];
 
 	if (left <= HEAD_BYTES || !memchr(bytes + HEAD_BYTES, '\0', left - HEAD_BYTES) ||
-	    !path_is_name(bytes + HEAD_BYTES) || bytes[0] < AMEND_SETTLE ||
-	    bytes[0] > AMEND_RESTORE_UNDONE)
+	    !path_is_name(bytes + HEAD_BYTES) || bytes[0] < AMEND_SETTLE || bytes[0] > AMEND_REJOIN)
 		return -EINVAL;
 
 	memcpy(n, bytes + 2, sizeof(n));
@@ -172,6 +171,8 @@ static int apply_item(struct amending *amending, const struct item *item)
 	case AMEND_RESTORE:
 	case AMEND_RESTORE_UNDONE:
 		return restore_item(amending, item);
+	case AMEND_REJOIN:
+		return 0; /* done before all others */
 	}
 	return -EINVAL;
 }
@@ -191,8 +192,12 @@ static int apply_items(struct overlay *overlay, uint64_t revision, struct items 
 
 	scoped_node_list(repositories, overlay);
 	int r = pin_before_amending(&amending, items->items, &items->count, &repositories);
+	for (size_t i = 0; r == 0 && i < items->count; i++)
+		r = items->items[i].action == AMEND_REJOIN
+			    ? remade_rejoin(&amending, &items->items[i])
+			    : 0;
 	if (r == 0)
-		r = revert_check(&amending, items->items, items->count);
+		r = revert_prepare(&amending, items->items, items->count);
 	for (size_t i = 0; r == 0 && i < items->count; i++)
 		r = restore_prepare(&amending, &items->items[i]);
 	for (size_t i = 0; r == 0 && i < items->count; i++)

@@ -33,6 +33,11 @@ enum amend_action {
 	 * `host`, or without that the old base under its new ctime.
 	 */
 	AMEND_RESTORE_UNDONE = 7,
+	/*
+	 * Makes a directory that the session removed and made again one with the host's, which
+	 * changes nothing that it holds, so that a name in it can be reverted to the host's.
+	 */
+	AMEND_REJOIN = 8,
 };
 
 /* `host` is NULL for the actions that do not mention it. Returns 0 or -ENOMEM. */

@@ -14,7 +14,7 @@ struct item {
 	bool has_host;
 	struct fingerprint host;
 	struct entry_row then; /* the entry at the amendment's revision */
-	bool changed_since;    /* by the session; for restoring */
+	bool changed_since;    /* so that the session's later change is to stay */
 };
 
 struct amending {
@@ -35,6 +35,12 @@ int revive(struct amending *amending, uint64_t id, struct node **ret);
 
 /* Has `node` stand for `id`, unless either has its partner already. */
 int revive_as(struct amending *amending, uint64_t id, struct node *node);
+
+/* From now on `id` means the directory that took over from its own. */
+void revive_redirect(struct amending *amending, uint64_t id, struct node *node, uint64_t node_id);
+
+/* The id, at that revision, of the directory that took over from this one, or 0. */
+uint64_t revive_successor(const struct amending *amending, uint64_t id);
 void revive_end(struct amending *amending);
 
 /* ---- amend.c ---- */
@@ -46,10 +52,23 @@ int amending_entry(struct amending *amending, const struct item *item, struct en
 int amending_set_child(struct amending *amending, struct entry *entry, struct node *child);
 int amending_set_covered(struct amending *amending, struct entry *entry, struct node *covered);
 
+/* ---- remade.c ---- */
+
+/*
+ * A directory that the session removed and made again stays one directory on the host. These hand
+ * what the removed one covers to the new one when that is committed, and back when it is undone.
+ */
+bool remade_is_pair(const struct node *removed, const struct node *made);
+int remade_merge(struct amending *amending, const struct item *item, struct node *removed,
+		 struct node *made);
+int remade_rejoin(struct amending *amending, const struct item *item);
+int remade_split(struct amending *amending, const struct item *item, struct node *made,
+		 struct node *removed);
+
 /* ---- The actions, each in its file ---- */
 
 int settle_item(struct amending *amending, const struct item *item);
-int revert_check(struct amending *amending, const struct item *items, size_t count);
+int revert_prepare(struct amending *amending, struct item *items, size_t count);
 int revert_item(struct amending *amending, const struct item *item);
 int restore_prepare(struct amending *amending, struct item *item);
 int restore_item(struct amending *amending, const struct item *item);

@@ -51,6 +51,16 @@ struct presentation {
 	size_t size;
 };
 
+static bool has_content(const struct node *node, const struct presentation *what)
+{
+	scoped_buffer content = { 0 };
+
+	return node->record->mode == what->mode &&
+	       body_read_all(node->record->body, what->size, &content) == 0 &&
+	       content.size == what->size &&
+	       (what->size == 0 || memcmp(content.data, what->content, what->size) == 0);
+}
+
 static int set_content(struct overlay *overlay, struct node *node, const struct presentation *what)
 {
 	struct body *body = NULL;
@@ -82,7 +92,8 @@ static int present_in(struct overlay *overlay, struct node *dir, const char *nam
 		return r;
 	if (entry->presented && old && !node_is_host(old) &&
 	    node_type(old) == (what->mode & S_IFMT))
-		return old->directory ? 0 : set_content(overlay, old, what);
+		return old->directory || has_content(old, what) ? 0
+								: set_content(overlay, old, what);
 
 	/* What the session has made of the name itself is its own, and stays. */
 	if (!entry->presented && old && record_matters(old) && !old->directory)
@@ -127,6 +138,8 @@ int overlay_present(struct overlay *overlay, const char *path, mode_t mode, cons
 	scoped_free char *copy = strdup(path);
 	scoped_tree(overlay);
 
+	store_waive_limits(overlay->config.store);
 	int r = copy ? present(overlay, copy, &what) : -ENOMEM;
+	store_restore_limits(overlay->config.store);
 	return r < 0 ? error_set(err, r, "present '%s' in the session: %m", path) : 0;
 }

@@ -72,9 +72,16 @@ int overlay_link(struct overlay *overlay, struct node *node, struct node *dir, c
 int overlay_unlink(struct overlay *overlay, struct node *dir, const char *name);
 int overlay_rmdir(struct overlay *overlay, struct node *dir, const char *name);
 
+/* The directories whose ".." a rename has changed, and whose cached listings are now wrong. */
+struct reparented {
+	const struct node *dirs[2];
+	size_t count;
+};
+
 /* `flags` as for renameat2(). */
 int overlay_rename(struct overlay *overlay, struct node *from_dir, const char *from_name,
-		   struct node *to_dir, const char *to_name, unsigned flags);
+		   struct node *to_dir, const char *to_name, unsigned flags,
+		   struct reparented *ret);
 
 /* Receives a listing. It is called with the overlay locked. */
 struct lister {

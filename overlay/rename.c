@@ -68,8 +68,6 @@ static void arrive(struct overlay *overlay, struct entry *entry, struct node *no
 	name_assign(overlay, entry, node);
 	if (node->directory && entry_is_in_place(entry))
 		node->record->base.moved_ns = 0;
-	if (node->directory)
-		notice_content(overlay, node); /* its listing has ".." */
 }
 
 static int rename_in_layer(const struct site *from, const struct site *to, unsigned flags)
@@ -108,12 +106,13 @@ static int rename_in_layer(const struct site *from, const struct site *to, unsig
 }
 
 int overlay_rename(struct overlay *overlay, struct node *from_dir, const char *from_name,
-		   struct node *to_dir, const char *to_name, unsigned flags)
+		   struct node *to_dir, const char *to_name, unsigned flags, struct reparented *ret)
 {
 	scoped_tree(overlay);
 	scoped_site(from, overlay, from_dir, from_name);
 	scoped_site(to, overlay, to_dir, to_name);
 
+	ret->count = 0;
 	if (flags & ~(unsigned)(RENAME_NOREPLACE | RENAME_EXCHANGE))
 		return -EINVAL;
 
@@ -126,6 +125,11 @@ int overlay_rename(struct overlay *overlay, struct node *from_dir, const char *f
 		r = check_rename(&from, &to, flags);
 	if (r < 0 || from.child == to.child)
 		return r;
+
+	if (from_dir != to_dir && from.child->directory)
+		ret->dirs[ret->count++] = from.child;
+	if (from_dir != to_dir && flags & RENAME_EXCHANGE && to.child->directory)
+		ret->dirs[ret->count++] = to.child;
 	if (from.route == ROUTE_LAYER && to.route == ROUTE_LAYER)
 		return pin_around_rename(&from, &to, flags, rename_in_layer);
 	return through_rename(&from, &to, flags);

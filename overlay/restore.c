@@ -157,7 +157,10 @@ int restore_item(struct amending *amending, const struct item *item)
 	if (r < 0)
 		return r;
 
-	r = amending_set_covered(amending, entry, covered);
+	if (child && covered && child != covered && child->directory && covered->directory)
+		r = remade_split(amending, item, child, covered);
+	if (r == 0)
+		r = amending_set_covered(amending, entry, covered);
 	if (r == 0 && covered)
 		r = restore_base(amending, entry, covered, item);
 	if (r == 0 && !item->changed_since)

@@ -25,57 +25,103 @@ static int find_changed(struct amending *amending, const struct item *item, stru
 	return r == 0 && *ret ? load_covered(overlay, *ret, ret_covered) : r;
 }
 
-static bool is_listed(const struct amending *amending, const struct entry *entry,
-		      const struct item *items, size_t count)
-{
-	for (size_t i = 0; entry && i < count; i++)
-		if (reverts(&items[i]) && items[i].then.child == entry->child_id &&
-		    entry->revision <= amending->revision)
-			return true;
-	return false;
-}
-
-/* A directory can have one name only, so the name that it has now must be going too. */
-int revert_check(struct amending *amending, const struct item *items, size_t count)
-{
-	struct entry *entry;
-	struct node *covered;
-	int r = 0;
-
-	/* The first round loads the names that the second looks for. */
-	for (size_t i = 0; r == 0 && i < 2 * count; i++) {
-		if (!reverts(&items[i % count]))
-			continue;
-		r = find_changed(amending, &items[i % count], &entry, &covered);
-		if (r == 0 && i >= count && items[i % count].action == AMEND_REVERT && entry &&
-		    covered && covered->directory && covered != entry->child &&
-		    covered->record->names > 0 &&
-		    !is_listed(amending, covered->names, items, count))
-			r = -EMLINK;
-	}
-	return r;
-}
-
-/* A directory's own row changes with its names, which is no reason to keep it. */
+/* A directory's own times change with its names, which is no reason to keep it. */
 static bool changed_since(const struct amending *amending, const struct item *item,
-			  const struct entry *entry, const struct node *covered)
+			  const struct entry *entry)
 {
-	const struct node *child = entry->child;
+	const struct record *now = entry->child ? entry->child->record : NULL;
 	struct node_row then;
 
 	if (entry->child_id != item->then.child || entry->covered_id != item->then.covered)
 		return true;
-	if (covered && covered != child && covered->directory && covered->record->names > 0)
-		return true;
-	if (!child)
+	return now && (amending_read_node(amending, entry->child_id, &then) < 0 ||
+		       then.body != body_id(now->body) || then.xattrs != body_id(now->xattrs) ||
+		       then.mode != now->mode || then.uid != now->uid || then.gid != now->gid ||
+		       (then.flags ^ now->flags) & (NODE_OWNS_ANYTHING & ~NODE_OWNS_TIMES));
+}
+
+static bool holds_what_stays(const struct node *dir)
+{
+	for (size_t slot = 0; slot < dir->directory->slot_count; slot++) {
+		const struct entry *entry = entry_in_slot(dir->directory, slot);
+
+		if (entry && entry->recorded && !entry->reverting)
+			return true;
+	}
+	return false;
+}
+
+/* A directory can have one name only, so the name that it has now must be going too. */
+static bool would_gain_a_name(const struct entry *entry, const struct node *covered)
+{
+	return covered && covered->directory && covered != entry->child &&
+	       covered->record->names > 0 && !(covered->names && covered->names->reverting);
+}
+
+static bool would_lose_changes(const struct entry *entry)
+{
+	const struct node *child = entry->child;
+
+	if (!child || !child->directory || entry_is_in_place(entry))
 		return false;
-	if (child->directory && !node_is_host(child))
-		return true; /* it may hold changes that are not listed */
-	return amending_read_node(amending, child->id, &then) < 0 ||
-	       then.body != body_id(child->record->body) ||
-	       then.xattrs != body_id(child->record->xattrs) || then.mode != child->record->mode ||
-	       then.uid != child->record->uid || then.gid != child->record->gid ||
-	       (then.flags ^ child->record->flags) & (NODE_OWNS_ANYTHING & ~NODE_OWNS_TIMES);
+	return child->origin ? !child->origin->reverting : holds_what_stays(child);
+}
+
+/* Returns 1 if the item's entry has to stay after all. */
+static int reconsider(struct amending *amending, const struct item *item)
+{
+	struct entry *entry;
+	struct node *covered;
+
+	int r = find_changed(amending, item, &entry, &covered);
+	if (r < 0 || !entry || !entry->reverting)
+		return r;
+	if (item->action == AMEND_REVERT)
+		return would_gain_a_name(entry, covered) ? -EMLINK : 0;
+	entry->reverting = !would_gain_a_name(entry, covered) && !would_lose_changes(entry);
+	return !entry->reverting;
+}
+
+static int choose(struct amending *amending, const struct item *item)
+{
+	struct entry *entry;
+	struct node *covered;
+
+	int r = find_changed(amending, item, &entry, &covered);
+	if (r < 0 || !entry)
+		return r;
+	entry->reverting = item->action == AMEND_REVERT || !changed_since(amending, item, entry);
+	return entry->child && entry->child->directory
+		       ? load_entries(amending->overlay, entry->child)
+		       : 0;
+}
+
+/* One entry that stays can keep another, so this goes round until no more do. */
+int revert_prepare(struct amending *amending, struct item *items, size_t count)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < count; i++)
+		r = reverts(&items[i]) ? choose(amending, &items[i]) : 0;
+	for (bool again = true; again && r >= 0;) {
+		again = false;
+		for (size_t i = count; r >= 0 && i-- > 0;) {
+			r = reverts(&items[i]) ? reconsider(amending, &items[i]) : 0;
+			again |= r > 0;
+		}
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct entry *entry = NULL;
+		struct node *covered;
+
+		if (reverts(&items[i]))
+			(void)find_changed(amending, &items[i], &entry, &covered);
+		if (entry) {
+			items[i].changed_since = !entry->reverting;
+			entry->reverting = false;
+		}
+	}
+	return r < 0 ? r : 0;
 }
 
 int revert_item(struct amending *amending, const struct item *item)
@@ -86,7 +132,7 @@ int revert_item(struct amending *amending, const struct item *item)
 	int r = find_changed(amending, item, &entry, &covered);
 	if (r < 0 || !entry)
 		return r;
-	if (item->action == AMEND_REVERT_UNCHANGED && changed_since(amending, item, entry, covered))
+	if (item->changed_since)
 		return 0;
 
 	r = amending_entry(amending, item, &entry);

@@ -10,6 +10,8 @@
 struct pairing {
 	uint64_t old_id;
 	struct node *node;
+	struct node *successor;
+	uint64_t successor_id;
 	UT_hash_handle by_old_id, by_node;
 };
 
@@ -45,6 +47,31 @@ static int pair(struct amending *amending, uint64_t id, struct node *node)
 	return pairing->by_node.tbl ? node_list_add(&amending->disturbed, node) : -ENOMEM;
 }
 
+static struct pairing *find_pairing(const struct amending *amending, uint64_t id)
+{
+	struct pairing *pairing;
+
+	HASH_FIND(by_old_id, amending->by_old_id, &id, sizeof(id), pairing);
+	return pairing;
+}
+
+void revive_redirect(struct amending *amending, uint64_t id, struct node *node, uint64_t node_id)
+{
+	struct pairing *pairing = find_pairing(amending, id);
+
+	if (pairing) {
+		pairing->successor = node;
+		pairing->successor_id = node_id;
+	}
+}
+
+uint64_t revive_successor(const struct amending *amending, uint64_t id)
+{
+	const struct pairing *pairing = find_pairing(amending, id);
+
+	return pairing ? pairing->successor_id : 0;
+}
+
 void revive_end(struct amending *amending)
 {
 	struct pairing *pairing = amending->by_old_id;
@@ -62,13 +89,12 @@ static int find_partner(struct amending *amending, uint64_t id, struct node **re
 {
 	struct overlay *overlay = amending->overlay;
 	struct store *store = overlay->config.store;
-	struct pairing *pairing;
+	const struct pairing *pairing = find_pairing(amending, id);
 	struct node_row row;
 	int r = 0;
 
-	HASH_FIND(by_old_id, amending->by_old_id, &id, sizeof(id), pairing);
 	if (pairing) {
-		*ret = pairing->node;
+		*ret = pairing->successor ?: pairing->node;
 		return 0;
 	}
 

@@ -157,10 +157,23 @@ static int settle_node(struct amending *amending, struct entry *entry, struct no
 	return 0;
 }
 
+/* A removal from a directory that was made again says nothing of a name that the new one has. */
+static bool is_superseded(const struct amending *amending, const struct item *item)
+{
+	const uint64_t successor = revive_successor(amending, item->then.dir);
+	struct entry_row row;
+
+	return successor && store_get_entry(amending->overlay->config.store, amending->revision,
+					    successor, item->then.name, &row) == 0;
+}
+
 int settle_item(struct amending *amending, const struct item *item)
 {
+	struct node *node, *old;
 	struct entry *entry;
-	struct node *node;
+
+	if (is_superseded(amending, item))
+		return 0;
 
 	int r = revive(amending, item->then.child, &node);
 	if (r == 0 && node && (item->host.mode & S_IFMT) != node_type(node))
@@ -171,7 +184,12 @@ int settle_item(struct amending *amending, const struct item *item)
 		return r;
 
 	/* In a directory whose own making was not committed, the host can hold nothing. */
-	r = node_is_host(entry->dir) ? amending_set_covered(amending, entry, node) : -EINVAL;
+	r = node_is_host(entry->dir) ? load_covered(amending->overlay, entry, &old) : -EINVAL;
+	if (r == 0 && node && old && remade_is_pair(old, node) &&
+	    old->record->base.version.ino == item->host.ino)
+		r = remade_merge(amending, item, old, node);
+	if (r == 0)
+		r = amending_set_covered(amending, entry, node);
 	if (r == 0 && node)
 		r = settle_node(amending, entry, node, item);
 	record_tidy(amending->overlay, entry);
