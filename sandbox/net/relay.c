@@ -7,7 +7,9 @@
 #include <fcntl.h>
 #include <netinet/tcp.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 
+#include "base/array.h"
 #include "base/error.h"
 #include "base/scope.h"
 #include "sandbox/net/endpoint.h"
@@ -17,7 +19,10 @@ enum {
 	SPLICE_BYTES = 1 << 20,
 	SPLICES_PER_TURN = 16, /* before the other direction and the cancel_fd get theirs */
 	KEEPALIVE_SECONDS = 60,
-	DELIVERY_MS = 2000, /* for the last bytes, once one end has gone */
+
+	/* For the last bytes, once one end has gone: without progress, and in all. */
+	STALLED_MS = 2000,
+	DELIVERY_MS = 30000,
 };
 
 enum side {
@@ -37,7 +42,7 @@ struct relay {
 	struct flow flows[2]; /* by the side that sends */
 	bool broken;	      /* a side was reset, so the other must be */
 	int cancel_fd;
-	int64_t deadline;
+	int64_t deadline; /* INT64_MAX until the session has ended */
 };
 
 static void close_pipe(struct flow *flow)
@@ -147,6 +152,12 @@ static bool take_order(struct relay *relay)
 	return true;
 }
 
+static int64_t next_deadline(const struct relay *relay)
+{
+	return relay->deadline == INT64_MAX ? INT64_MAX
+					    : MIN(relay->deadline, deadline_in(STALLED_MS));
+}
+
 /* Says whether both flows came to their ends. */
 static bool carry(struct relay *relay)
 {
@@ -157,7 +168,7 @@ static bool carry(struct relay *relay)
 			interest(relay, OUTSIDE),
 		};
 
-		int r = wait_for_any(fds, 3, relay->deadline);
+		int r = wait_for_any(fds, ARRAY_SIZE(fds), next_deadline(relay));
 		if (r < 0 && (r != -ECANCELED || !take_order(relay)))
 			return false;
 		serve(relay, INSIDE, fds[1].revents);
@@ -178,7 +189,7 @@ static void tune(int fd)
 static void wait_until_sent(int fd, int cancel_fd)
 {
 	(void)socket_set_option(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, 1);
-	(void)wait_for(fd, POLLOUT, cancel_fd, deadline_in(DELIVERY_MS));
+	(void)wait_for(fd, POLLOUT, cancel_fd, deadline_in(STALLED_MS));
 }
 
 void net_relay_run(int inside_fd, int outside_fd, int cancel_fd)

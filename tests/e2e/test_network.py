@@ -211,7 +211,7 @@ def command(line):
     return client, stream
 
 print(hashlib.sha256(command(b"large\\n")[1].read()).hexdigest())
-client, stream = command(b"count\\n" + bytes(5_000_000))
+client, stream = command(b"count\\n" + bytes(1_000_000))
 client.shutdown(socket.SHUT_WR)
 print(int(stream.read()))
 client, stream = command(b"reset\\n")
@@ -220,14 +220,14 @@ try:
     stream.read()
 except ConnectionResetError:
     print("reset")
-""", *allow(SITE)).splitlines() == [hashlib.sha256(LARGE).hexdigest(), "5000000", "last words",
+""", *allow(SITE)).splitlines() == [hashlib.sha256(LARGE).hexdigest(), "1000000", "last words",
                                     "reset"]
 
 
 def test_what_was_sent_arrives_after_the_session_has_ended(box, network):
     box.run(f"""exec 3<>/dev/tcp/site.test/{PORT}; head -n1 <&3
-                echo count >&3; head -c 20000000 /dev/zero >&3""", *allow(SITE))
-    assert wait_for(lambda: network.events("counted")) == ["20000000"]
+                echo count >&3; head -c 12000000 /dev/zero >&3""", *allow(SITE))
+    assert wait_for(lambda: network.events("counted")) == ["12000000"]
 
 
 def test_a_thousand_connections_at_once(box, network):
@@ -333,6 +333,14 @@ def test_stop_does_not_wait_for_an_answer(box):
 def test_host_port_reaches_that_one_service(box):
     expect_greetings(box, {f"127.0.0.1/{PORT}": "127.0.0.1", f"::1/{PORT}": "127.0.0.1",
                            "127.0.0.1/80": REFUSED}, "--host-port", PORT)
+
+
+def test_a_host_port_can_be_added_live_as_allow_advises(box):
+    box.cli("start", "-s", "s")
+    assert "policy --host-port" in box.cli("allow", "-s", "s", f"localhost:{PORT}").stderr
+    assert greet(box, [f"localhost/{PORT}"]) == [REFUSED]
+    box.cli("policy", "-s", "s", "--host-port", PORT)
+    assert greet(box, [f"localhost/{PORT}"]) == ["127.0.0.1"]
 
 
 @pytest.mark.tsan

@@ -19,6 +19,7 @@ import struct
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 PUBLIC, PUBLIC_V6, SILENT = "192.0.3.1", "2001:db9::1", "192.0.3.2"
@@ -81,7 +82,10 @@ class Talk(socketserver.StreamRequestHandler):
             self.wfile.write(f"{address}\n".encode())
             for line in self.rfile:
                 if line == b"count\n":
-                    size = len(self.rfile.read())
+                    size = 0
+                    while data := self.rfile.read(1 << 16):
+                        size += len(data)
+                        time.sleep(0.005)  # a slow link, so that the sender gets ahead
                     note(f"counted {size}")
                     self.wfile.write(b"%d\n" % size)
                 elif line == b"large\n":

@@ -1,4 +1,8 @@
 /* `allow` and `disallow`. */
+#include <string.h>
+
+#include "policy/net.h"
+#include "tools/cli/output.h"
 #include "tools/cli/policy/change.h"
 
 struct rule_options {
@@ -14,8 +18,21 @@ static int change_rules(const struct cli_args *args, enum cli_change_action acti
 				 err);
 }
 
+static bool names_localhost(const char *text)
+{
+	struct error unused = { 0 };
+	struct net_rule rule;
+
+	return net_rule_parse(text, &rule, &unused) == 0 && strcmp(rule.name, "localhost") == 0;
+}
+
 static int allow_run(const struct cli_args *args, struct error *err)
 {
+	for (size_t i = 0; i < args->operand_count; i++)
+		if (names_localhost(args->operands[i]))
+			cli_warn("localhost is the session's own; to reach a port of the host's, "
+				 "use "
+				 "'scratchfs policy --host-port PORT'");
 	return change_rules(args, CLI_CHANGE_ADD, err);
 }
 
