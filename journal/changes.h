@@ -103,8 +103,8 @@ struct change {
 
 /*
  * `change` cannot reach the host without `needed`, and `needed` cannot be discarded without
- * `change`. What a directory holds needs it added or renamed; a deleted directory needs what it
- * held gone. Changes that share an entry or a host file need each other.
+ * `change`. What a directory holds needs it added, renamed or made again; a deleted directory
+ * needs what it held gone. Changes that share an entry or a host file need each other.
  */
 struct prerequisite {
 	struct change *change, *needed;

@@ -17,7 +17,7 @@ struct joining {
 
 static bool makes_directory(const struct change *change)
 {
-	return S_ISDIR(change->after.mode) && !S_ISDIR(change->before.mode);
+	return S_ISDIR(change->after.mode) && change->before.node != change->after.node;
 }
 
 static bool removes_directory(const struct change *change)

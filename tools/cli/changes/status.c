@@ -16,7 +16,7 @@ static int foresee_commit(const struct review *review, struct git_report *git, s
 {
 	const struct session *session = review->layer->session;
 	const struct git_options git_options = { session->name, session->dir_fd, GIT_TO_SHOW };
-	const struct check_options check = { .merge = merge_text, .session_fd = session->dir_fd };
+	const struct check_options check = { .merge = merge_text };
 	scoped_plan *plan = NULL;
 
 	if (plan_new(review->list, PLAN_ALL, &plan, err) < 0 ||
