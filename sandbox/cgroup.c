@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "sandbox/hierarchy.h"
 #include "sandbox/kernel.h"
+#include "sandbox/user_scope.h"
 
 #define LEAF "session"
 #define CPU_PERIOD_US 100000
@@ -132,8 +133,10 @@ static int make_v1_groups(struct cgroup *cgroup, const struct mountinfo *mounts,
 	return 0;
 }
 
-static int make_v2_group(struct cgroup *cgroup, int own_fd, const char *controllers)
+static int make_v2_group(struct cgroup *cgroup, const struct mountinfo *mounts,
+			 const char *controllers)
 {
+	scoped_fd own_fd = hierarchy_open_own(mounts, NULL);
 	if (own_fd < 0)
 		return own_fd;
 	cgroup->v2.parent_fd = hierarchy_open_delegated(own_fd, controllers);
@@ -144,15 +147,34 @@ static int make_v2_group(struct cgroup *cgroup, int own_fd, const char *controll
 	return r;
 }
 
+static int make_limited_v2_group(struct cgroup *cgroup, const struct mountinfo *mounts,
+				 const char *controllers, struct error *err)
+{
+	int r = make_v2_group(cgroup, mounts, controllers);
+
+	if (r == -EACCES && user_scope_enter() == 0)
+		r = make_v2_group(cgroup, mounts, controllers);
+	if (r == 0)
+		return 0;
+	err->hint = "have the controllers delegated ('Delegate=cpu memory pids' for systemd's "
+		    "user@.service), or run without the limit";
+	return error_set(err, r, "enforce limits: no cgroup with %s is delegated to you",
+			 controllers);
+}
+
 /* A desktop's terminal runs in a group that belongs to the user, and has its other processes. */
-static bool shelter(struct cgroup *cgroup, int own_fd)
+static bool shelter(struct cgroup *cgroup, const struct mountinfo *mounts)
 {
 	struct stat st;
 
-	if (geteuid() == 0 || own_fd < 0 || fstat(own_fd, &st) < 0)
+	if (geteuid() == 0)
 		return false;
-	return cgroup->v2.fd >= 0 || st.st_uid != geteuid() ||
-	       make_v2_group(cgroup, own_fd, "") == 0;
+	if (cgroup->v2.fd >= 0)
+		return true;
+
+	scoped_fd own_fd = hierarchy_open_own(mounts, NULL);
+	return own_fd >= 0 && fstat(own_fd, &st) == 0 &&
+	       (st.st_uid != geteuid() || make_v2_group(cgroup, mounts, "") == 0);
 }
 
 static int make_groups(struct cgroup *cgroup, struct error *err)
@@ -165,16 +187,10 @@ static int make_groups(struct cgroup *cgroup, struct error *err)
 		return error_set(err, r, "read /proc/self/mountinfo: %m");
 	if (make_v1_groups(cgroup, &mounts, &controllers, err) < 0)
 		return error_result(err);
-
-	scoped_fd own_fd = hierarchy_open_own(&mounts, NULL);
-	r = controllers.size > 0 ? make_v2_group(cgroup, own_fd, controllers.data) : 0;
-	if (r < 0) {
-		err->hint = "run it under 'systemd-run --user --scope -p Delegate=yes', or without "
-			    "the limit";
-		return error_set(err, r, "enforce limits: no cgroup with %s is delegated to you",
-				 controllers.data);
-	}
-	cgroup->exposed = !shelter(cgroup, own_fd);
+	if (controllers.size > 0 &&
+	    make_limited_v2_group(cgroup, &mounts, controllers.data, err) < 0)
+		return error_result(err);
+	cgroup->exposed = !shelter(cgroup, &mounts);
 	return 0;
 }
 

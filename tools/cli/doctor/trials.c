@@ -46,30 +46,47 @@ static int make_trial_dir(struct examination *exam, struct error *err)
 	return error_set(err, errno, "create a directory for trial sessions: %m");
 }
 
+/* Keeps only what finds the program's libraries, and the user's systemd for limits. */
+static bool set_environment(const char *home)
+{
+	static const char *const kept[] = { "LD_LIBRARY_PATH", "XDG_RUNTIME_DIR",
+					    "DBUS_SESSION_BUS_ADDRESS" };
+	const char *values[ARRAY_SIZE(kept)];
+
+	for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
+		values[i] = getenv(kept[i]);
+	environ = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
+		if (values[i] && setenv(kept[i], values[i], 1) < 0)
+			return false;
+	return setenv("HOME", home, 1) == 0;
+}
+
+static bool set_stdio(int report_fd)
+{
+	scoped_fd null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	return null_fd >= 0 && dup2(null_fd, STDIN_FILENO) >= 0 &&
+	       dup2(report_fd, STDOUT_FILENO) >= 0 && dup2(null_fd, STDERR_FILENO) >= 0;
+}
+
 static void execute_trial(const struct examination *exam, const struct trial *trial, int report_fd)
 {
 	scoped_free char *self = realpath("/proc/self/exe", NULL);
-	scoped_buffer home = { 0 };
-	scoped_buffer libraries = { 0 };
 	const char *const head[] = { "scratchfs", "run", "--json", "--rm", "--timeout=30s" };
-	const char *const tail[] = { "--",     self,	     "doctor-probe",
-				     "--json", trial->probe, trial->target ? trial->target : "-",
-				     NULL };
+	const char *target = trial->target ? trial->target : "-";
+	const char *const tail[] = { "--",   self, "doctor-probe", "--json", trial->probe,
+				     target, NULL };
 	const char *argv[ARRAY_SIZE(head) + OPTIONS_MAX + ARRAY_SIZE(tail)];
 	const char **end = mempcpy(argv, head, sizeof(head));
-	const char *library_path = getenv("LD_LIBRARY_PATH");
 
 	for (size_t i = 0; i < OPTIONS_MAX && trial->options[i]; i++)
 		*end++ = trial->options[i];
 	memcpy(end, tail, sizeof(tail));
 
-	scoped_fd null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
-	if (!self || null_fd < 0 || buffer_printf(&home, "HOME=%s", exam->trial_dir) < 0 ||
-	    (library_path && buffer_printf(&libraries, "LD_LIBRARY_PATH=%s", library_path) < 0) ||
-	    chdir(exam->trial_dir) < 0 || dup2(null_fd, STDIN_FILENO) < 0 ||
-	    dup2(report_fd, STDOUT_FILENO) < 0 || dup2(null_fd, STDERR_FILENO) < 0)
-		return;
-	execve(self, (char *const *)argv, (char *[]){ home.data, libraries.data, NULL });
+	if (self && chdir(exam->trial_dir) == 0 && set_environment(exam->trial_dir) &&
+	    set_stdio(report_fd))
+		execv(self, (char *const *)argv);
 }
 
 /* Whichever of `run` and the probe failed has printed its error as JSON. */
