@@ -181,6 +181,8 @@ static enum verdict serve_client(struct monitor *m)
 		move_to_foreground(m);
 	else if (packet.type == PACKET_BACKGROUND)
 		move_to_background(m);
+	else if (packet.type == PACKET_ECHO)
+		tell_client(m, PACKET_ECHO, 0);
 	return CARRY_ON;
 }
 
@@ -194,7 +196,6 @@ static enum verdict report_exit(struct monitor *m, int status)
 {
 	const struct outgoing exited = { PACKET_EXITED, status, m->id };
 
-	read_report(m);
 	close_fd_at(&m->terminal_fd);
 	m->command = 0;
 	if (!m->failed) {
@@ -221,6 +222,7 @@ static enum verdict reap(struct monitor *m)
 	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0) {
 		if (pid != m->command)
 			continue;
+		read_report(m);
 		if (WIFSTOPPED(status))
 			tell_client(m, PACKET_STOPPED, WSTOPSIG(status));
 		else if (WIFCONTINUED(status))

@@ -15,7 +15,7 @@
 
 #define PACKET_FDS_MAX 4
 
-/* `run` may be of another release than the sandbox it joins: add types only at the end. */
+/* `run` may be of another release than the sandbox it joins: see REQUEST_VERSION. */
 enum packet_type {
 	PACKET_DONE,
 	PACKET_FAILURE, /* value: errno; text: message and hint; id: for a command, its status */
@@ -46,6 +46,9 @@ enum packet_type {
 	/* To the daemon, on the socket for exits. */
 	PACKET_NOT_STARTED, /* id; value: the exit status */
 	PACKET_GONE,	    /* id: the monitor and all beneath it */
+
+	/* From `run` to a monitor, which sends it back once it has done all that came before. */
+	PACKET_ECHO,
 };
 
 enum setup_flags {

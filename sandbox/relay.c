@@ -59,22 +59,36 @@ static void tell_monitor(const struct relay *relay, enum packet_type type, int v
 	(void)packet_send(relay->channel_fd, (struct outgoing){ type, value });
 }
 
+/* A Ctrl-Z that overtook the last packet would miss the command, or be undone by its SIGCONT. */
+static void delay_keys(struct relay *relay)
+{
+	tell_monitor(relay, PACKET_ECHO, 0);
+	relay->echoes_due++;
+}
+
+static bool is_running(const struct relay *relay)
+{
+	return relay->result.started && !relay->exited;
+}
+
 /* The command is in the foreground of its pty exactly while the terminal is held. */
 static void update_terminal(struct relay *relay)
 {
-	if (relay->terminal.master_fd < 0 || relay->exited)
+	if (relay->terminal.master_fd < 0 || !is_running(relay))
 		return;
 	terminal_update(&relay->terminal);
-	if (relay->in_foreground != relay->terminal.held)
-		tell_monitor(relay, relay->terminal.held ? PACKET_FOREGROUND : PACKET_BACKGROUND,
-			     0);
+	if (relay->in_foreground == relay->terminal.held)
+		return;
 	relay->in_foreground = relay->terminal.held;
+	tell_monitor(relay, relay->in_foreground ? PACKET_FOREGROUND : PACKET_BACKGROUND, 0);
+	delay_keys(relay);
 }
 
 static void resume_command(struct relay *relay)
 {
 	update_terminal(relay);
 	tell_monitor(relay, PACKET_SIGNAL, SIGCONT);
+	delay_keys(relay);
 }
 
 /* `target` is as for kill(). Says whether it did stop: an orphaned process group does not. */
@@ -143,6 +157,8 @@ bool relay_receive(struct relay *relay)
 		terminal_connect(&relay->terminal, take_fd(&packet.fds[0]));
 	} else if (packet.type == PACKET_STARTED) {
 		relay->result.started = true;
+	} else if (packet.type == PACKET_ECHO) {
+		relay->echoes_due--;
 	} else if (packet.type == PACKET_STOPPED) {
 		handle_stop(relay, packet.value);
 	} else if (packet.type == PACKET_EXITED) {
@@ -193,8 +209,11 @@ static void wait_for_work(const struct relay *relay, struct pollfd watched[WATCH
 	watched[WATCH_CHANNEL] = (struct pollfd){ relay->channel_fd, POLLIN };
 	watched[WATCH_SIGNALS] = (struct pollfd){ relay->signal_fd, POLLIN };
 	watched[WATCH_FEED] = feed_wait(&relay->streams.feed);
-	watched[WATCH_KEYS] = relay->exited ? (struct pollfd){ -1 } : terminal_input_wait(terminal);
-	watched[WATCH_SCREEN] = pump_wait(&terminal->output);
+	watched[WATCH_KEYS] = watched[WATCH_SCREEN] = (struct pollfd){ -1 };
+	if (is_running(relay) && relay->echoes_due == 0)
+		watched[WATCH_KEYS] = terminal_input_wait(terminal);
+	if (relay->result.started)
+		watched[WATCH_SCREEN] = pump_wait(&terminal->output);
 	for (size_t i = 0; i < OUTPUT_COUNT; i++)
 		watched[WATCH_OUTPUTS + i] = pump_wait(&relay->streams.outputs[i].pump);
 	(void)poll(watched, WATCH_COUNT, in_background ? FOREGROUND_CHECK_MS : -1);

@@ -10,7 +10,8 @@ struct relay {
 	int channel_fd; /* borrowed */
 	struct streams streams;
 	struct terminal terminal;
-	bool in_foreground; /* of its pty, as the monitor was last told */
+	bool in_foreground;  /* of its pty, as the monitor was last told */
+	unsigned echoes_due; /* keys wait meanwhile */
 
 	int signal_fd;
 	sigset_t old_mask;

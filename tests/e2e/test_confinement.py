@@ -1,8 +1,11 @@
 """What a command cannot do to the host or to its own mounts, each beside a control that can."""
 
+import re
 import socket
 
 import pytest
+
+from support import CHECKOUT
 
 ROOTS = pytest.mark.parametrize("flags", [[], ["--root"]])
 
@@ -90,3 +93,23 @@ def test_hosts_abstract_sockets_are_blocked_or_the_user_is_told(box):
     own = f'import socket as s; a = s.socket(1); a.bind("{name}"); a.listen(); ' \
           f's.socket(1).connect("{name}")'
     box.run(f"python3 -Sc '{own}'", "--net", "host", session="own")
+
+
+def test_mount_point_cannot_be_removed_from_a_namespace_that_lacks_the_mount(box):
+    """The kernel would allow that, and detach the mount in every namespace."""
+    (box.top / "plain").mkdir()
+    system = " ".join(f"--ro-bind-try /{name} /{name}" for name in ("usr", "bin", "lib", "lib64"))
+
+    def remove(name):
+        return (f"bwrap --unshare-user {system} python3 -Sc "
+                f"'import os; os.rmdir(\"{name}\", dir_fd=3)' 3<{box.top}")
+
+    box.run(remove("plain"), "-w", box.outside)
+    assert "busy" in box.run(remove("outside"), status=1).stderr
+
+
+def test_threat_model_cites_tests_that_exist():
+    cited = re.findall(r"`(test_\w+\.py)::(\w+)`", (CHECKOUT / "docs/security.md").read_text())
+    assert cited
+    for name, test in cited:
+        assert f"def {test}(" in (CHECKOUT / "tests/e2e" / name).read_text()

@@ -17,7 +17,7 @@ class Terminal:
 
     def __init__(self, box, argv, rows=24, columns=80, **options):
         self._master, slave = (open(fd, "r+b", buffering=0) for fd in os.openpty())
-        self._slave = slave
+        self._slave = slave  # kept open, so that the master outlasts the command
         self.unread = ""
         self.resize(rows, columns)
         self.process = box.popen(
