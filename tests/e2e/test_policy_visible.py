@@ -1,0 +1,132 @@
+"""check, context, the audit log and run's summary of refusals."""
+
+import json
+import os
+import random
+import shlex
+
+import pytest
+from support import write_tree
+
+# Tries each path for real, and prints what happened beside what `check` says in there.
+PROBE = """
+for path in "$@"; do
+    { : < "$path"; } 2>/dev/null && read=0 || read=1
+    { echo written >> "$path"; } 2>/dev/null && write=0 || write=1
+    echo "$read $write $(scratchfs check --json write "$path")"
+done
+"""
+
+
+def log(box, *flags):
+    return [json.loads(line) for line in box.cli("log", "--json", *flags).stdout.splitlines()]
+
+
+def random_flags(rng, box, dirs, files):
+    def pattern():
+        start = rng.choice(dirs)
+        return rng.choice([start, start, rng.choice(files), start / "*.k", start / "*/x.k",
+                           start / "**/b", box.home])
+
+    flags = ["--mode", rng.choice(["scratch", "scratch", "direct", "direct", "read-only"])]
+    for _ in range(rng.randrange(2, 8)):
+        flags += [rng.choice(["--write", "--write", "--protect", "--hide", "--show", "--keep"]),
+                  pattern()]
+    return flags
+
+
+def check_agrees(box, seed):
+    rng = random.Random(seed)
+    roots = [box.workspace, box.outside, box.home / "other"]
+    dirs = [root / sub for root in roots for sub in ("", "a", "b", "a/a", "a/b")]
+    files = [directory / name for directory in dirs for name in ("f", "x.k")]
+    for path in files:
+        write_tree(path.parent, {path.name: ""})
+    links = [box.workspace / f"link{i}" for i in range(3)]
+    for link in links:
+        link.symlink_to(os.path.relpath(rng.choice(dirs), box.workspace))
+
+    while (start := box.run("true", *(flags := random_flags(rng, box, dirs, files)),
+                            status=None)).returncode:
+        assert "hidden by" in start.stderr or "--mode direct" in start.stderr, start.stderr
+    paths = list({p.resolve(): p for p in rng.sample(files, 10) + [x / "f" for x in links]}.values())
+    lines = box.cli("run", "-q", "-s", "s", "--", "bash", "-c", PROBE, "-", *paths).stdout
+    assert len(lines.splitlines()) == len(paths)
+    for number, (path, line) in enumerate(zip(paths, lines.splitlines())):
+        read, write, said = line.split(" ", 2)
+        said, where = json.loads(said), f"seed {seed}: {path} under {flags}"
+        assert (read == "0") == (said["route"] != "hidden"), where
+        assert (write == "0") == said["allowed"], where
+        assert (path.read_text() != "") == (said["route"] == "host"), where
+        if number % 4 == 0:
+            assert box.json("check", "write", path, status=int(write)) == said, where
+            box.cli("check", "read", path, status=int(read))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_check_agrees_with_what_happens(box, seed):
+    check_agrees(box, seed)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(6, 300))
+def test_check_agrees_with_what_happens_at_length(box, seed):
+    check_agrees(box, seed)
+
+
+def test_check_connect_names_its_rule(box):
+    box.run("true", "--allow", "*.example.org", "--host-port", "5432")
+    assert box.json("check", "connect", "a.example.org")["rule"] == "*.example.org"
+    box.cli("check", "connect", "a.example.org:22", status=1)
+    box.cli("check", "connect", "localhost:5432")
+    box.cli("check", "connect", "localhost:5433", status=1)
+    box.cli("check", "delete", "f", status=2)
+
+
+def test_inside_and_outside_say_the_same_after_a_live_change(box):
+    box.cli("start", "-s", "s", "--hide", "~", "--allow", "example.org")
+    box.cli("grant", box.outside)
+    for command in ("context", "grants", "policy"):
+        assert json.loads(box.inside(f"scratchfs {command} --json")) == box.json(command)
+    text = box.cli("context").stdout
+    assert str(box.outside) in text and "example.org" in text and len(text.splitlines()) < 12
+    assert box.changes() == {}
+
+
+def test_the_log_has_each_kind_of_event_and_no_secret(box):
+    write_tree(box.home, {".ssh/id": ""})
+    box.cli("run", "-q", "-s", "s", "--env", "MY_TOKEN", "--", "bash", "-c",
+            "echo 1 > f; echo 2 >> f; cat ~/.ssh/id ~/.ssh/id; : tok-value --password hunter2; exit 3",
+            env={"MY_TOKEN": "tok-value"}, status=3)
+    box.cli("grant", box.outside)
+    box.cli("revoke", box.outside)
+    box.cli("commit")
+    events = log(box, "-s", "s")
+    assert [e["event"] for e in events] == ["command", "write", "refusal", "exit", "grant",
+                                            "revoke", "commit"]
+    assert (events[1]["target"], events[3]["detail"]) == (f"{box.workspace}/f", "3")
+    assert log(box, "-s", "s", "--denied") == [events[2]]
+    assert events[2]["rule"] == f"hide {box.home}/.ssh (default)"
+    box.exec(["grep", "-rlE", "tok-value|hunter2", box.store], status=1)
+
+
+def test_follow_streams_events_as_text_until_the_session_is_gone(box):
+    box.cli("start", "-s", "s")
+    follower = box.spawn("log", "--follow")
+    box.run("touch $'a\\e[2J\\nb'")
+    lines = [follower.stdout.readline() for _ in range(3)]
+    assert [line.split()[2] for line in lines] == ["command", "write", "exit"]
+    assert "\x1b" not in lines[1]
+    box.cli("discard", "--purge", "-s", "s")
+    assert follower.wait(10) == 0
+
+
+def test_run_ends_with_the_commands_that_would_allow_its_refusals(box):
+    write_tree(box.home, {".aws/key": ""})
+    script = f"cat ~/.netrc; cat ~/.aws/key; a=$?; touch '{box.outside}/my $(file)'; exit $((a + $?))"
+    run = ("run", "-s", "s", "--mode", "direct", "--", "bash", "-c", script)
+    lines = [line for line in box.cli(*run, status=2).stderr.splitlines() if "refused:" in line]
+    assert len(lines) == 2
+    for line in lines:
+        box.cli(*shlex.split(line.partition("to allow it: scratchfs ")[2]))
+    assert "refused:" not in box.cli(*run).stderr
