@@ -160,7 +160,7 @@ static char *next_line(char *line, int room, void *context)
 	parser->rest += *parser->rest == '\n';
 	if (*line == '[')
 		parser->result = read_heading(parser, line);
-	return line;
+	return parser->result < 0 ? NULL : line;
 }
 
 static int take_pair(void *context, maybe_unused const char *section, const char *name,

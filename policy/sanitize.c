@@ -17,7 +17,7 @@ static int add_clean_line(const char *line, struct buffer *out)
 		return -ENOMEM;
 	if (strcmp(stripped.data, redacted.data) != 0 || secret_is_name(key, length) ||
 	    strncmp(key, "//", 2) == 0 ||
-	    manager_has_word("username npmAuthIdent keyfile client-cert", key, length))
+	    manager_has_word("username keyfile client-cert", key, length))
 		return 0;
 	return buffer_printf(out, "%s\n", stripped.data) ?: 1;
 }

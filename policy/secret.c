@@ -29,9 +29,9 @@ static bool ends_with(const char *text, size_t length, const char *word)
 
 bool secret_is_name(const char *name, size_t length)
 {
-	static const char *const words[] = { "token",	      "secret", "passw",  "passphrase",
-					     "credential",    "apikey", "cookie", "bearer",
-					     "authorization", "_auth_" };
+	static const char *const words[] = { "token",	      "secret", "passw",    "passphrase",
+					     "credential",    "apikey", "cookie",   "bearer",
+					     "authorization", "_auth_", "authident" };
 	static const char *const endings[] = { "key", "auth", "_pass", "-pass", "_pat", "otp" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)

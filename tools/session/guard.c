@@ -177,14 +177,19 @@ static int present_file(void *overlay, const char *path, const struct buffer *co
 	return overlay_present(overlay, path, S_IFREG | 0600, content->data, content->size, err);
 }
 
-static void guard_stop(void *state)
+static void guard_halt(void *state)
 {
 	struct guard *guard = state;
 
-	if (guard->watches_mounts) {
-		(void)eventfd_write(guard->stop_fd, 1);
-		pthread_join(guard->mount_watcher, NULL);
-	}
+	if (!guard || !guard->watches_mounts)
+		return;
+	(void)eventfd_write(guard->stop_fd, 1);
+	pthread_join(guard->mount_watcher, NULL);
+}
+
+static void guard_stop(void *state)
+{
+	struct guard *guard = state;
 
 	guard->daemon->guard = NULL;
 	close_fd_at(&guard->mountinfo_fd);
@@ -225,6 +230,7 @@ const struct daemon_service guard_service = {
 	.prepare = guard_prepare,
 	.start = guard_start,
 	.before_kill = guard_deny_all,
+	.halt = guard_halt,
 	.stop = guard_stop,
 	.requests =
 		(const struct daemon_request[]){

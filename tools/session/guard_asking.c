@@ -61,9 +61,7 @@ static void settle(struct guard *guard, struct guard_request *request, enum requ
 	if (request->state != REQUEST_WAITING)
 		return;
 	request->state = state;
-	if (how)
-		audit_record(guard->daemon->audit,
-			     &(struct audit_event){ kind, request->target, how });
+	audit_record(guard->daemon->audit, &(struct audit_event){ kind, request->target, how });
 	(void)eventfd_write(request->answered_fd, 1);
 }
 
@@ -138,7 +136,7 @@ static bool leave(struct guard *guard, struct guard_request *request)
 	scoped_lock(&guard->request_lock);
 
 	if (clock_ns(CLOCK_MONOTONIC) >= request->deadline_ns)
-		settle(guard, request, REQUEST_DENIED, NULL);
+		settle(guard, request, REQUEST_DENIED, "no answer in time");
 
 	bool approved = request->state == REQUEST_APPROVED;
 	guard->waiter_count--;

@@ -91,8 +91,14 @@ static int bind_path(struct guard *guard, const char *path, struct error *err)
 
 	if (!copy || array_reserve(guard->binds, guard->bind_capacity, guard->bind_count + 1) < 0)
 		return error_no_memory(err);
-	if (overlay_pin_mount_point(guard->daemon->overlay, path, err) < 0 ||
-	    sandbox_bind(guard->daemon->sandbox, path, err) < 0)
+
+	/* What the session has removed or moved stays so, and the daemon routes that path. */
+	int r = overlay_pin_mount_point(guard->daemon->overlay, path, err);
+	if (r == -ENOENT || r == -ENOTDIR) {
+		*err = (struct error){ 0 };
+		return 0;
+	}
+	if (r < 0 || sandbox_bind(guard->daemon->sandbox, path, err) < 0)
 		return error_wrap(err, "pass '%s' through to the host", path);
 	guard->binds[guard->bind_count++] = take_ptr(copy);
 	return 0;
