@@ -8,7 +8,8 @@ policy_sources += files(
 policy_sources += files('net.c', 'net_address.c', 'net_rule.c')
 
 profile_files = files(
-  '../profiles/install.ini', '../profiles/read-only.ini')
+  '../profiles/aider.ini', '../profiles/claude.ini', '../profiles/codex.ini',
+  '../profiles/gemini.ini', '../profiles/install.ini', '../profiles/read-only.ini')
 shipped_profiles = custom_target('shipped-profiles',
   input: profile_files,
   output: 'shipped_profiles.c',

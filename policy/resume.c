@@ -73,6 +73,16 @@ static int read_source(const struct settings *stored, enum setting_source source
 	return settings_copy(asked, &said, err);
 }
 
+/* So that asking for the show again is seen as asking for something weaker. */
+static void drop_shows(struct settings *list, const struct setting *hide)
+{
+	struct setting show = *hide;
+
+	show.key = KEY_SHOW;
+	for (const struct setting *found; (found = settings_find(list, &show));)
+		settings_remove(list, found);
+}
+
 int policy_resume(const struct policy *stored, const struct policy_request *request,
 		  const char *session, struct policy **ret, enum policy_change *ret_change,
 		  struct error *err)
@@ -95,6 +105,8 @@ int policy_resume(const struct policy *stored, const struct policy_request *requ
 		if (comparison == COMPARED_SAME &&
 		    (setting->key != KEY_PROFILE || settings_find(frozen, setting)))
 			continue;
+		if (setting->key == KEY_HIDE)
+			drop_shows(&list, setting);
 		if (settings_add(&list, setting, err) < 0 || settings_add(&added, setting, err) < 0)
 			return error_result(err);
 		if (comparison == COMPARED_STRICTER && setting->key != KEY_TIMEOUT)

@@ -87,17 +87,21 @@ static int add_path(const struct statement *statement, const struct written *pat
 	return settings_add(list, &draft, err);
 }
 
-/* A grant that a file names in the workspace must not go where a project's symlink points. */
-static int check_stays_in_base(const struct statement *statement, const char *written,
-			       const char *target, struct error *err)
+/* What a file of the user's opens in the workspace must not go where the project's symlinks point.
+ */
+static int check_not_steered(const struct statement *statement, const char *written,
+			     struct error *err)
 {
 	if (setting_effect(statement->key) != EFFECT_WIDENS || !statement->base ||
-	    strchr("/~$", statement->text[0]) || strstr(written, "/..") ||
-	    path_is_within(target, statement->base))
+	    strchr("/~$", statement->text[0]))
 		return 0;
-	err->hint = "name the target itself if you mean it";
-	return error_set(err, ELOOP, "'%s' is a symlink out of the workspace, to '%s'", written,
-			 target);
+
+	scoped_fd fd = path_open(AT_FDCWD, written, O_PATH, 0);
+	struct stat st;
+	if (fd != -ELOOP && (fd < 0 || fstat(fd, &st) < 0 || !S_ISLNK(st.st_mode)))
+		return 0;
+	err->hint = "remove the symlink, or name its target if you mean it";
+	return error_set(err, ELOOP, "'%s' leads through a symlink in the workspace", written);
 }
 
 static int add_resolved(const struct statement *statement, const struct written *pattern,
@@ -114,7 +118,7 @@ static int add_resolved(const struct statement *statement, const struct written 
 		return add_path(statement, pattern, link.data, list, err);
 	if (r < 0)
 		return error_set(err, r, "resolve '%s': %m", path);
-	if (check_stays_in_base(statement, path, target.data, err) < 0)
+	if (check_not_steered(statement, path, err) < 0)
 		return error_result(err);
 	if (!covers_link || strcmp(link.data, target.data) == 0)
 		return add_path(statement, pattern, target.data, list, err);

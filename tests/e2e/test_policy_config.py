@@ -84,7 +84,7 @@ def test_a_project_tightens_and_never_loosens_the_users_choice(box):
 def test_a_project_cannot_steer_or_stall_the_users_configuration(box):
     configure(box, "write = build")
     (box.workspace / "build").symlink_to(box.outside)
-    assert "symlink out of the workspace" in box.run("true", status=125).stderr
+    assert "symlink in the workspace" in box.run("true", status=125).stderr
     (box.workspace / "build").unlink()
     box.run("true")
     os.mkfifo(box.workspace / ".scratchfs.ini")

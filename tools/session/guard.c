@@ -181,7 +181,7 @@ static void guard_halt(void *state)
 {
 	struct guard *guard = state;
 
-	if (!guard || !guard->watches_mounts)
+	if (!guard->watches_mounts)
 		return;
 	(void)eventfd_write(guard->stop_fd, 1);
 	pthread_join(guard->mount_watcher, NULL);

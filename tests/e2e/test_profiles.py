@@ -1,0 +1,99 @@
+"""The shipped profiles. test_agents.py runs the agents themselves."""
+
+import functools
+import threading
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import pytest
+from support import write_tree
+
+# The login, a transcript, and settings that can name a command.
+AGENTS = {
+    "claude": (".claude/.credentials.json", ".claude/projects/p/t.jsonl",
+               (".claude.json", ".claude/settings.json")),
+    "codex": (".codex/auth.json", ".codex/sessions/2030/t.jsonl", (".codex/config.toml",)),
+    "gemini": (".gemini/oauth_creds.json", ".gemini/tmp/p/chats/t.json",
+               (".gemini/settings.json",)),
+}
+
+
+def rules(box, key, **options):
+    return {s["value"] for s in box.json("policy", **options)["settings"] if s["key"] == key}
+
+
+@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("logged_in", [False, True])
+def test_logins_and_transcripts_pass_and_settings_do_not(box, name, logged_in):
+    login, transcript, settings = AGENTS[name]
+    others = [AGENTS[other][0] for other in AGENTS if other != name]
+    write_tree(box.home, {path: "old\n" for path in others + [login] * logged_in})
+    box.run(f"""cd; mkdir -p $(dirname {transcript}); echo said > {transcript}
+        for f in {login} {' '.join(settings)}; do echo new > $f.tmp.1; mv $f.tmp.1 $f; done
+        for f in {' '.join(others)}; do test ! -e $f; done""", "--profile", name)
+
+    risks = {change["path"]: change["risks"] for change in box.json("status")["changes"]}
+    assert all(risks[str(box.home / path)] for path in settings)
+    box.cli("discard", "--purge", "-s", "s")
+    assert (box.home / login).read_text() == "new\n"
+    assert (box.home / transcript).read_text() == "said\n"
+    assert not any((box.home / path).exists() for path in settings)
+
+
+def test_an_agent_gets_its_key_and_hosts_and_no_others(box):
+    env = {"ANTHROPIC_API_KEY": "a", "OPENAI_API_KEY": "o"}
+    assert box.inside("echo $ANTHROPIC_API_KEY-$OPENAI_API_KEY", "--profile", "claude", "--hide", "~",
+                      env=env) == "a-\n"
+    box.cli("check", "connect", "api.anthropic.com")
+    box.cli("check", "connect", "api.openai.com", status=1)
+
+
+def test_aiders_history_passes_and_the_project_does_not(box):
+    box.run("echo said >> .aider.chat.history.md; touch f ~/.aider.conf.yml", "--profile", "aider")
+    assert [path.name for path in box.workspace.iterdir()] == [".aider.chat.history.md"]
+    assert not (box.home / ".aider.conf.yml").exists()
+
+
+def test_a_project_cannot_point_a_profiles_grant_at_another_of_its_files(box):
+    box.git_init()
+    (box.workspace / ".aider.input.history").symlink_to(".git/config")
+    assert "symlink" in box.run("true", "--profile", "aider", status=125).stderr
+
+
+def test_a_known_agent_without_its_profile_is_told_the_flag_first(box):
+    box.host("printf '#!/bin/sh\\necho running >&2' > codex; chmod +x codex")
+    assert box.cli("run", "--", "./codex").stderr.splitlines()[:2] == [
+        "scratchfs: add --profile codex, or codex will find neither its login nor its API", "running"]
+    assert "--profile" not in box.cli("run", "--profile", "codex", "--", "./codex").stderr
+
+
+def test_install_allows_the_users_registries_and_never_the_projects(box):
+    write_tree(box.home, {
+        ".npmrc": "registry=https://ana:pw@npm.test/\n@corp:registry=http://10.1.2.3:81/\n",
+        ".config/pip/pip.conf": "[global]\nextra-index-url =\n  http://pip.test/simple\n",
+        "work/.npmrc": "registry=https://project.test/\n"})
+    box.run("true", "--profile", "install", env={
+        "GOPROXY": "https://go.test,direct", "PIP_CONFIG_FILE": box.workspace / "pip.conf",
+        "NPM_CONFIG_GLOBALCONFIG": box.workspace / ".npmrc", "npm_lifecycle_event": "test",
+        "npm_config_registry": "https://project.test/"})
+    allowed = rules(box, "allow")
+    assert {"npm.test:443", "10.1.2.3:81", "pip.test:80", "go.test:443", "index.crates.io"} <= allowed
+    assert not {"project.test:443", "registry.npmjs.org", "proxy.golang.org"} & allowed
+
+
+def test_install_reaches_a_mirror_with_the_credentials_removed(box):
+    write_tree(box.outside, {"package": "contents"})
+    server = HTTPServer(("127.0.0.1", 0),
+                        functools.partial(SimpleHTTPRequestHandler, directory=box.outside))
+    threading.Thread(target=server.handle_request, daemon=True).start()
+    host = f"127.0.0.1:{server.server_port}"
+    original = f"registry=http://ana:pw@{host}/\n//{host}/:_authToken=secret\n"
+    write_tree(box.home, {".npmrc": original})
+    fetch = f"curl -sS http://{host}/package"
+    with server:
+        box.run(fetch, session="plain", status=7)
+        assert box.inside(f"cat ~/.npmrc; {fetch}", "--profile", "install") == (
+            f"registry=http://{host}/\ncontents")
+
+    assert "secret" not in box.run("rm ~/.npmrc; cat ~/.npmrc", status=None).stdout
+    assert box.changes() == {} and (box.home / ".npmrc").read_text() == original
+    box.run("test ! -e ~/.npmrc", "--profile", "install", "--hide", "~/.npmrc", session="hidden")
