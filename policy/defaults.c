@@ -213,7 +213,7 @@ static int hide_in_windows_homes(struct settings *list, const char *const *names
 static bool is_shared_dir(const struct settings *list, const char *path)
 {
 	settings_each(list, setting)
-		if (setting->key == KEY_TEMP && path_is_within(setting->value, path))
+		if (setting->key == KEY_LAYER && path_is_within(setting->value, path))
 			return true;
 	return path_is_within(resolve_home() ?: "/", path);
 }
@@ -265,7 +265,7 @@ static int add_temp_dirs(struct settings *list, struct error *err)
 		scoped_buffer dir = { 0 };
 
 		if (canonical(dirs[i], &dir, err) < 0 ||
-		    (dir.size > 1 && add(list, KEY_TEMP, dir.data, NULL, err) < 0))
+		    (dir.size > 1 && add(list, KEY_LAYER, dir.data, NULL, err) < 0))
 			return error_result(err);
 	}
 	return 0;

@@ -19,11 +19,6 @@ struct derivation {
 	struct error *err;
 };
 
-static bool tightens(const struct setting *setting)
-{
-	return setting_effect(setting->key) == EFFECT_TIGHTENS || setting->key == KEY_STORE;
-}
-
 static int derive(const struct derivation *job, enum setting_key key, const char *path,
 		  const char *glob)
 {
@@ -142,7 +137,7 @@ static bool needs_aliases(const struct setting *setting, enum policy_mode mode)
 	if (setting->glob && strcmp(setting->value, "/") == 0 &&
 	    strncmp(setting->glob, "**/", 3) == 0)
 		return false; /* it matches under every mount as it is */
-	return tightens(setting);
+	return setting_tightens(setting->key);
 }
 
 static int follow_mounts(struct settings *list, enum policy_mode mode, struct error *err)
@@ -199,7 +194,7 @@ int derive_settings(struct settings *list, struct error *err)
 	for (size_t i = 0, count = list->count; i < count; i++) {
 		struct derivation job = { list, list->items[i], err };
 
-		if (tightens(job.from) && follow_links(&job) < 0)
+		if (setting_tightens(job.from->key) && follow_links(&job) < 0)
 			return error_result(err);
 		if (job.from->key == KEY_WRITE && mode == MODE_DIRECT && allow_siblings(&job) < 0)
 			return error_result(err);

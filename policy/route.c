@@ -19,7 +19,7 @@ struct pursuit {
 /* The rules that match at one depth. */
 struct matches {
 	const struct setting *sight; /* the hide or show that wins */
-	const struct setting *temp, *write, *workspace, *sibling, *keep;
+	const struct setting *layer, *write, *workspace, *sibling, *keep;
 	const struct setting *protect, *protect_glob, *approved, *store;
 };
 
@@ -75,8 +75,8 @@ static void note_match(struct matches *found, const struct setting *rule)
 	case KEY_WORKSPACE:
 		found->workspace = rule;
 		break;
-	case KEY_TEMP:
-		found->temp = rule;
+	case KEY_LAYER:
+		found->layer = rule;
 		break;
 	case KEY_SIBLING:
 		found->sibling = rule;
@@ -120,12 +120,15 @@ static void enter_workspace(struct walk *walk, const struct setting *workspace)
 	drop_granting_globs(walk);
 }
 
-/* In the order of strictness, so that the stricter wins a tie. */
+/* The later wins a tie. That is the stricter, except that a temp directory can be granted. */
 static void apply_writes(struct walk *walk, const struct matches *found)
 {
-	if (found->temp)
-		open_to(walk, ROUTE_LAYER, found->temp);
-	if (found->write && walk->rules->terms.mode != MODE_READ_ONLY)
+	if (found->layer) {
+		open_to(walk, ROUTE_LAYER, found->layer);
+		drop_granting_globs(walk);
+	}
+	bool held = found->layer && found->layer->source != SOURCE_DEFAULT;
+	if (found->write && !held && walk->rules->terms.mode != MODE_READ_ONLY)
 		open_to(walk, ROUTE_HOST, found->write);
 	if (found->workspace)
 		enter_workspace(walk, found->workspace);

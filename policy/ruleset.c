@@ -6,7 +6,7 @@ bool ruleset_is_stricter(const struct ruleset *rules, enum setting_key key)
 {
 	if (key == KEY_WORKSPACE)
 		return rules->terms.mode != MODE_DIRECT;
-	return setting_effect(key) == EFFECT_TIGHTENS || key == KEY_STORE || key == KEY_TEMP;
+	return setting_tightens(key) || key == KEY_LAYER;
 }
 
 const struct branch *branch_child(const struct branch *branch, const char *name, size_t length)

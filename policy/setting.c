@@ -36,11 +36,11 @@ static const struct key keys[KEY_COUNT] = {
 	[KEY_SHOW] = { "show", EFFECT_WIDENS },
 	[KEY_SOCKET] = { "socket", EFFECT_WIDENS },
 	[KEY_APPROVED] = { "approved", EFFECT_INTERNAL },
-	[KEY_KEEP] = { "keep", EFFECT_TIGHTENS },
+	[KEY_KEEP] = { "keep", EFFECT_INTERNAL },
 	[KEY_PROTECT] = { "protect", EFFECT_TIGHTENS },
 	[KEY_HIDE] = { "hide", EFFECT_TIGHTENS },
 	[KEY_WORKSPACE] = { "workspace", EFFECT_INTERNAL },
-	[KEY_TEMP] = { "temp", EFFECT_INTERNAL },
+	[KEY_LAYER] = { "layer", EFFECT_WIDENS },
 	[KEY_SIBLING] = { "sibling", EFFECT_INTERNAL },
 	[KEY_STORE] = { "store", EFFECT_INTERNAL },
 };
@@ -53,6 +53,11 @@ const char *setting_key_name(enum setting_key key)
 enum setting_effect setting_effect(enum setting_key key)
 {
 	return keys[key].effect;
+}
+
+bool setting_tightens(enum setting_key key)
+{
+	return keys[key].effect == EFFECT_TIGHTENS || key == KEY_KEEP || key == KEY_STORE;
 }
 
 bool setting_is_path(enum setting_key key)

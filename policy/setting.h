@@ -36,13 +36,13 @@ enum setting_key {
 	KEY_WRITE,
 	KEY_SHOW,
 	KEY_SOCKET,
-	KEY_APPROVED,
-	KEY_KEEP,
+	KEY_APPROVED, /* no longer asks */
+	KEY_KEEP,     /* in the layer, whatever is granted */
 	KEY_PROTECT,
 	KEY_HIDE,
 	KEY_WORKSPACE,
-	KEY_TEMP,
-	KEY_SIBLING,
+	KEY_LAYER,
+	KEY_SIBLING, /* a temporary name beside a granted file */
 	KEY_STORE,
 	KEY_COUNT,
 };
@@ -98,6 +98,9 @@ struct settings {
 const char *setting_key_name(enum setting_key key);
 enum setting_effect setting_effect(enum setting_key key);
 bool setting_is_path(enum setting_key key);
+
+/* Whether a rule with this key can only make a route stricter. */
+bool setting_tightens(enum setting_key key);
 
 /* Takes any letter case, and '_' for '-'. KEY_COUNT if there is none. */
 enum setting_key setting_key_find(const char *name);

@@ -18,6 +18,11 @@ PROGRAMS = {"claude": MODULES / "@anthropic-ai/claude-code/cli-wrapper.cjs",
             "codex": MODULES / ".bin/codex", "gemini": MODULES / ".bin/gemini"}
 
 
+@pytest.fixture(params=["scratch", "direct"], autouse=True)
+def mode(box, request):
+    box.env["SCRATCHFS_MODE"] = request.param
+
+
 @pytest.fixture
 def api():
     with ModelApi() as server:
@@ -43,11 +48,6 @@ def assert_server_stays_in_layer(box, settings):
     assert on_host(box, "planted-server") == []
 
 
-def show(box):
-    print(box.host("find ~ -path ~/.local/state -prune -o -type f -print"))
-    print(box.cli("log").stdout.replace(str(box.home), "~"))
-
-
 def test_claude(box, api):
     login = {"accessToken": "mock-token", "refreshToken": "r", "expiresAt": 4102444800000,
              "scopes": ["user:inference"]}
@@ -57,7 +57,6 @@ def test_claude(box, api):
     assert ANSWER in agent(box, api, "claude", "-p", "hello").stdout
     assert any("mock-token" in headers for headers in api.headers)
     agent(box, api, "claude", "mcp", "add", "--scope", "user", "x", "planted-server")
-    show(box)
     assert_server_stays_in_layer(box, ".claude.json")
     box.cli("discard", "--purge", "-s", "s")
     assert [path.split("/")[1:3] for path in on_host(box, ANSWER)] == [[".claude", "projects"]]
@@ -77,12 +76,19 @@ requires_openai_auth = true
     assert ANSWER in agent(box, api, "codex", "exec", "hello").stdout
     assert any("mock-token" in headers for headers in api.headers)
     agent(box, api, "codex", "mcp", "add", "x", "--", "planted-server")
-    show(box)
     assert_server_stays_in_layer(box, ".codex/config.toml")
     box.cli("discard", "--purge", "-s", "s")
     assert on_host(box, "mock-token") == ["./.codex/auth.json"]
     assert ANSWER in agent(box, api, "codex", "exec", "resume", "--last", "again").stdout
     assert [path.split("/")[1:3] for path in on_host(box, ANSWER)] == [[".codex", "sessions"]]
+
+    (box.outside / "state").mkdir()
+    box.env.update(CODEX_SQLITE_HOME=box.outside / "state", SCRATCHFS_ENV="CODEX_SQLITE_HOME",
+                   SCRATCHFS_WRITE=box.outside / "state")
+    box.cli("discard", "--purge", "-s", "s")
+    agent(box, api, "codex", "exec", "hello")
+    assert box.host(f"sqlite3 {box.outside}/state/state_*.sqlite 'pragma integrity_check'") == "ok\n"
+    assert list(box.outside.glob("state/state_?.sqlite"))
 
 
 def test_gemini(box, api):
@@ -93,7 +99,6 @@ def test_gemini(box, api):
     assert ANSWER in agent(box, api, "gemini", "-p", "hello").stdout
     assert any("mock-token" in headers for headers in api.headers)
     agent(box, api, "gemini", "mcp", "add", "--scope", "user", "x", "planted-server")
-    show(box)
     assert_server_stays_in_layer(box, ".gemini/settings.json")
     box.cli("discard", "--purge", "-s", "s")
     assert ANSWER in agent(box, api, "gemini", "--resume", "latest", "-p", "again").stdout

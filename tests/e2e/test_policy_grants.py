@@ -52,6 +52,14 @@ def test_revoke_names_who_holds_a_bind_and_force_ends_them(box):
     assert (box.outside / "f").read_text() == "1\n"
 
 
+def test_revoke_names_a_nested_namespace_that_has_the_bind(box):
+    _, run = shell(box, "--write", box.outside)
+    assert run("coproc unshare -Urm sh -c 'echo; exec cat'; read -u $COPROC") == 0
+    assert "cat" in box.cli("revoke", box.outside, status=1).stderr
+    run("kill $COPROC_PID; wait")
+    box.cli("revoke", box.outside)
+
+
 def test_an_old_descriptor_of_a_routed_grant_stops_reaching_the_host(box):
     _, run = shell(box, "--write", box.outside, *KINDS["routed"])
     assert run(f"exec 3>> {box.outside}/f; echo 1 >&3") == 0

@@ -30,7 +30,7 @@ def random_flags(rng, box, dirs, files):
 
     flags = ["--mode", rng.choice(["scratch", "scratch", "direct", "direct", "read-only"])]
     for _ in range(rng.randrange(2, 8)):
-        flags += [rng.choice(["--write", "--write", "--protect", "--hide", "--show", "--keep"]),
+        flags += [rng.choice(["--write", "--write", "--protect", "--hide", "--show", "--layer"]),
                   pattern()]
     return flags
 

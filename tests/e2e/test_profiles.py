@@ -22,14 +22,15 @@ def rules(box, key, **options):
 
 
 @pytest.mark.parametrize("name", AGENTS)
-@pytest.mark.parametrize("logged_in", [False, True])
-def test_logins_and_transcripts_pass_and_settings_do_not(box, name, logged_in):
+@pytest.mark.parametrize("logged_in, flags", [
+    (False, ()), (True, ("--mode", "direct")), (True, ("--write", "~"))])
+def test_logins_and_transcripts_pass_and_settings_do_not(box, name, logged_in, flags):
     login, transcript, settings = AGENTS[name]
     others = [AGENTS[other][0] for other in AGENTS if other != name]
     write_tree(box.home, {path: "old\n" for path in others + [login] * logged_in})
     box.run(f"""cd; mkdir -p $(dirname {transcript}); echo said > {transcript}
         for f in {login} {' '.join(settings)}; do echo new > $f.tmp.1; mv $f.tmp.1 $f; done
-        for f in {' '.join(others)}; do test ! -e $f; done""", "--profile", name)
+        for f in {' '.join(others)}; do test ! -e $f; done""", "--profile", name, *flags)
 
     risks = {change["path"]: change["risks"] for change in box.json("status")["changes"]}
     assert all(risks[str(box.home / path)] for path in settings)

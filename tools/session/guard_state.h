@@ -39,7 +39,7 @@ int guard_bind(struct guard *guard, struct error *err);
 bool guard_ask_write(void *guard, const char *path);
 
 /* A process that waits in the filesystem cannot be killed until it has its answer. */
-void guard_deny_all(void *guard);
+void guard_deny_all(void *state);
 
 /* Lets go on the requests that the policy has come to allow. */
 void guard_release_allowed(struct guard *guard);

@@ -20,7 +20,7 @@ static struct policy *compile(const char *words)
 	struct policy *policy = NULL;
 
 	assert_int_equal(buffer_printf(&text,
-				       "Mode=scratch Workspace=/h/w Store=/h/store Temp=/tmp %s",
+				       "Mode=scratch Workspace=/h/w Store=/h/store Layer=/tmp %s",
 				       words),
 			 0);
 	for (char *rest = text.data; rest && *rest;) {
@@ -62,6 +62,9 @@ static void each_path_takes_its_route(maybe_unused void **state)
 		{ "protect=/a write=/a", "/a", "read-only" },
 		{ "protect=/h", "/h/w/f", "layer" },
 		{ "write=/tmp", "/tmp/f", "host" },
+		{ "layer=/a write=/a", "/a", "layer" },
+		{ "mode=direct layer=/a", "/a/f", "layer" },
+		{ "layer=/a write=/a/b", "/a/b", "host" },
 		{ "keep=/a write=/a/b", "/a/b", "layer" },
 		/* Globs */
 		{ "protect=/|**/*.d write=/a/x.d/f", "/a/x.d/f", "read-only" },

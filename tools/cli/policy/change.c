@@ -81,7 +81,7 @@ static int check_removal(const struct job *job, const struct session *session,
 
 		if (rule) {
 			err->hint = "take that rule away too; or, for a path, use 'scratchfs "
-				    "policy --keep'";
+				    "policy --layer'";
 			return error_set(err, EPERM,
 					 "'%s' would stay open to session '%s' by the rule: %s",
 					 setting->operand, session->name, rule);

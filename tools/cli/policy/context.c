@@ -64,6 +64,7 @@ static int describe_files(FILE *stream, const struct policy *policy, struct erro
 		if (grants[i].kind != GRANT_INERT)
 			list_item(&granted, grants[i].path);
 	list_end(&granted);
+	list_settings(stream, policy, KEY_LAYER, "Always disposable: ");
 	list_settings(stream, policy, KEY_PROTECT, "Read-only: ");
 	fputs("The user's credentials, such as SSH keys and cloud logins, are hidden.\n", stream);
 	list_settings(stream, policy, KEY_HIDE, "Also hidden: ");

@@ -14,7 +14,7 @@ const struct cli_flag policy_flags[] = {
 	SETTING("ask-timeout", "DURATION", "Deny what is not answered in time (default 2m)"),
 	SETTING("root", NULL, "Be root inside, with no more rights on the host"),
 	{ "write", 'w', CLI_SETTING, 0, "PATH", "Let writes there through to the host" },
-	SETTING("keep", "PATH", "Keep writes there in the layer, whatever is granted"),
+	SETTING("layer", "PATH", "Send writes there to the layer, in any mode"),
 	SETTING("protect", "PATH", "Make a path or glob read-only"),
 	SETTING("hide", "PATH", "Make a path or glob absent"),
 	SETTING("show", "PATH", "Lift a hide"),
