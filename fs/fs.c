@@ -36,6 +36,8 @@ static ssize_t write_device(int fd, struct iovec *parts, int count, maybe_unused
 	if (answering_init && count == 2 && parts[1].iov_len >= FUSE_COMPAT_22_INIT_OUT_SIZE)
 		((struct fuse_init_out *)parts[1].iov_base)->flags |= EXTRA_INIT_FLAGS;
 	answering_init = false;
+	if (((const struct fuse_out_header *)parts[0].iov_base)->unique != 0)
+		tally_end();
 	return writev(fd, parts, count);
 }
 
@@ -75,8 +77,11 @@ int fs_start(struct overlay *overlay, int fuse_fd, enum fs_opens opens, struct f
 		return error_no_memory(err);
 	fs->overlay = overlay;
 	fs->opens = opens;
+	fs->proc_fd = -1;
 
-	int r = open_session(fs, &device);
+	int r = tally_open(fs);
+	if (r == 0)
+		r = open_session(fs, &device);
 	if (r == 0)
 		r = notifier_start(fs);
 	if (r == 0)
@@ -95,6 +100,11 @@ void fs_catch_up(struct fs *fs)
 	notifier_flush(fs->notifier);
 }
 
+void fs_follow_callers(struct fs *fs, int proc_fd)
+{
+	fs->proc_fd = proc_fd;
+}
+
 void fs_stop(struct fs *fs)
 {
 	if (!fs)
@@ -103,5 +113,6 @@ void fs_stop(struct fs *fs)
 	workers_stop(fs);
 	if (fs->session)
 		fuse_session_destroy(fs->session);
+	free(fs->tallies);
 	free(fs);
 }

@@ -29,5 +29,17 @@ int fs_start(struct overlay *overlay, int fuse_fd, enum fs_opens opens, struct f
  */
 void fs_catch_up(struct fs *fs);
 
+/* Lets a worker run on its caller's core. Borrows a descriptor of the session's /proc. */
+void fs_follow_callers(struct fs *fs, int proc_fd);
+
+/* Times are from reading a request to answering it. The two percentiles are upper bounds. */
+struct fs_requests {
+	const char *kind;
+	uint64_t count, total_ns, median_ns, p99_ns, max_ns;
+};
+
+/* Steps through the kinds of request that have come, from *position, which starts at 0. */
+bool fs_next_requests(const struct fs *fs, size_t *position, struct fs_requests *ret);
+
 /* Accepts NULL. Ends the threads and closes the connection. */
 void fs_stop(struct fs *fs);

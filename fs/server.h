@@ -3,6 +3,7 @@
 
 #define FUSE_USE_VERSION 314
 #include <fuse_lowlevel.h>
+#include <stdatomic.h>
 
 #include "fs/fs.h"
 #include "overlay/ops.h"
@@ -16,6 +17,8 @@ struct fs {
 	struct fuse_session *session;
 	struct notifier *notifier;
 	struct workers *workers;
+	atomic_int proc_fd; /* see fs_follow_callers(); -1 until then */
+	struct tally *tallies;
 };
 
 /* A node's id is its address, which stays good until the kernel forgets it. */
@@ -60,6 +63,14 @@ void add_content_requests(struct fuse_lowlevel_ops *ops);   /* content.c */
 int notifier_start(struct fs *fs);
 void notifier_flush(struct notifier *notifier);
 void notifier_stop(struct fs *fs);
+
+/* ---- tally.c: counting and timing requests ---- */
+
+int tally_open(struct fs *fs);
+
+/* A thread's request ends with its answer, or else when its handler returns. */
+void tally_begin(struct fs *fs, uint32_t opcode);
+void tally_end(void);
 
 /* ---- workers.c: the threads that serve requests ---- */
 

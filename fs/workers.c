@@ -9,34 +9,17 @@
  * many as the load needs, one slow request delays the rest by a tick at most, and nothing runs
  * while the session is idle.
  */
+#include "fs/workers.h"
+
 #include <fcntl.h>
+#include <linux/fuse.h>
 #include <poll.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <sys/eventfd.h>
 
-#include "fs/server.h"
-
-#define WORKERS_MAX 128 /* each request that waits, for a hung mount or for the user, takes one */
 #define SPIN_NS (100 * INT64_C(1000))
 #define TICK_NS (500 * INT64_C(1000))
+#define PAUSE_MS 20 /* the sentry ticks on through a pause this long, which spares waking it */
 #define REQUEST_BYTES_MAX (TRANSFER_BYTES_MAX + 4096)
-
-struct workers {
-	struct fs *fs;
-	int device_fd, stop_fd;
-	atomic_bool stopping;
-	atomic_uint looking; /* workers that will read the next request */
-
-	pthread_mutex_t lock;
-	pthread_cond_t vacancy; /* the sentry's post is free */
-	pthread_cond_t traffic; /* for the sentry: the last worker has woken */
-	bool sentry_posted;
-	bool quiet;	  /* the only worker is asleep on the device */
-	unsigned resting; /* threads that wait for the post */
-	pthread_t threads[WORKERS_MAX];
-	unsigned thread_count;
-};
 
 static _Thread_local char *reply_buffer;
 
@@ -59,11 +42,44 @@ static int add_thread(struct workers *workers, void *(*run)(void *))
 	return -r;
 }
 
-static bool requests_are_waiting(const struct workers *workers)
+void *worker_memory_new(void)
 {
-	struct pollfd device = { .fd = workers->device_fd, .events = POLLIN };
+	char *memory = malloc(REQUEST_BYTES_MAX + TRANSFER_BYTES_MAX);
 
-	return poll(&device, 1, 0) > 0;
+	reply_buffer = memory ? memory + REQUEST_BYTES_MAX : NULL;
+	return memory;
+}
+
+size_t worker_read(struct workers *workers, void *memory)
+{
+	ssize_t size = read(workers->device_fd, memory, REQUEST_BYTES_MAX);
+
+	if (size < 0 && (errno == ENODEV || errno == ECONNABORTED || errno == EPERM))
+		workers->stopping = true; /* unmounted */
+	return size < (ssize_t)sizeof(struct fuse_in_header) ? 0 : (size_t)size;
+}
+
+void worker_serve(struct workers *workers, void *memory, size_t size)
+{
+	const struct fuse_buf request = { .mem = memory, .size = size };
+	const struct fuse_in_header *header = memory;
+
+	atomic_fetch_add_explicit(&workers->served, 1, memory_order_relaxed);
+	if (header->pid)
+		atomic_store_explicit(&workers->last_caller, header->pid, memory_order_relaxed);
+	tally_begin(workers->fs, header->opcode);
+	fuse_session_process_buf(workers->fs->session, &request);
+	tally_end();
+}
+
+bool workers_await(const struct workers *workers, int timeout_ms)
+{
+	struct pollfd fds[] = {
+		{ .fd = workers->device_fd, .events = POLLIN },
+		{ .fd = workers->stop_fd, .events = POLLIN },
+	};
+
+	return poll(fds, 2, timeout_ms) != 0;
 }
 
 /* With the lock held. Returns when this thread is needed as a worker, or all are stopping. */
@@ -79,7 +95,9 @@ static void stand_sentry(struct workers *workers)
 		}
 		pthread_mutex_unlock(&workers->lock);
 		(void)nanosleep(&tick, NULL);
-		needed = workers->looking == 0 && requests_are_waiting(workers);
+		needed = sprinter_steer(workers->sprinter) ||
+			 (!sprinter_is_running(workers->sprinter) && workers->looking == 0 &&
+			  workers_await(workers, 0));
 		pthread_mutex_lock(&workers->lock);
 	}
 }
@@ -111,63 +129,45 @@ static void set_quiet(struct workers *workers, bool quiet)
 		pthread_cond_signal(&workers->traffic);
 }
 
-/* The sentry goes on ticking through a short pause, which spares waking it after each. */
 static void sleep_on_device(struct workers *workers)
 {
-	const int pause_ms = 20;
-	struct pollfd fds[] = {
-		{ .fd = workers->device_fd, .events = POLLIN },
-		{ .fd = workers->stop_fd, .events = POLLIN },
-	};
-
-	if (poll(fds, 2, pause_ms) != 0)
+	if (workers_await(workers, PAUSE_MS) || sprinter_is_running(workers->sprinter))
 		return;
 	set_quiet(workers, true);
-	(void)poll(fds, 2, -1);
+	(void)workers_await(workers, -1);
 	set_quiet(workers, false);
 }
 
 /* The size of the next request, or 0 if this worker is not needed. */
-static size_t next_request(struct workers *workers, void *buffer)
+static size_t next_request(struct workers *workers, void *memory)
 {
+	const bool alone = workers->looking++ == 0;
 	int64_t spin_until = 0;
-	ssize_t size = 0;
+	size_t size = 0;
 
-	if (workers->looking++ > 0) {
-		workers->looking--;
-		return 0;
-	}
-	while (!workers->stopping &&
-	       (size = read(workers->device_fd, buffer, REQUEST_BYTES_MAX)) < 0) {
-		if (errno == ENODEV || errno == ECONNABORTED || errno == EPERM) {
-			workers->stopping = true; /* unmounted */
-			break;
-		}
-
+	while (alone && !workers->stopping && !sprinter_is_running(workers->sprinter) &&
+	       (size = worker_read(workers, memory)) == 0) {
 		const int64_t now = clock_ns(CLOCK_MONOTONIC);
+
 		if (spin_until == 0)
 			spin_until = now + SPIN_NS;
 		else if (now > spin_until)
 			sleep_on_device(workers);
 	}
 	workers->looking--;
-	return size > 0 ? (size_t)size : 0;
+	return size;
 }
 
 static void *run_worker(void *context)
 {
 	struct workers *workers = context;
-	scoped_free char *memory = malloc(REQUEST_BYTES_MAX + TRANSFER_BYTES_MAX);
+	scoped_free void *memory = worker_memory_new();
 
-	if (!memory)
-		return NULL;
-	reply_buffer = memory + REQUEST_BYTES_MAX;
-	while (!workers->stopping) {
-		const struct fuse_buf request = { .mem = memory,
-						  .size = next_request(workers, memory) };
+	while (memory && !workers->stopping) {
+		size_t size = next_request(workers, memory);
 
-		if (request.size > 0)
-			fuse_session_process_buf(workers->fs->session, &request);
+		if (size > 0)
+			worker_serve(workers, memory, size);
 		else
 			await_turn(workers);
 	}
@@ -197,7 +197,9 @@ int workers_start(struct fs *fs)
 		return negative_errno();
 
 	scoped_lock(&workers->lock);
-	int r = add_thread(workers, run_worker);
+	int r = sprinter_open(workers);
+	if (r == 0)
+		r = add_thread(workers, run_worker);
 	return r < 0 ? r : add_thread(workers, run_sentry);
 }
 
@@ -216,6 +218,7 @@ void workers_stop(struct fs *fs)
 
 	for (unsigned i = 0; i < workers->thread_count; i++)
 		pthread_join(workers->threads[i], NULL);
+	sprinter_close(workers->sprinter);
 	close_fd_at(&workers->stop_fd);
 	free(workers);
 }

@@ -143,3 +143,53 @@ int overlay_present(struct overlay *overlay, const char *path, mode_t mode, cons
 	store_restore_limits(overlay->config.store);
 	return r < 0 ? error_set(err, r, "present '%s' in the session: %m", path) : 0;
 }
+
+static int withdraw(struct overlay *overlay, struct entry *entry)
+{
+	struct node *child = entry->child, *covered;
+
+	int r = load_covered(overlay, entry, &covered);
+	if (r == 0 && child && child->directory)
+		r = load_entries(overlay, child);
+	if (r < 0 || (child && child->directory && child->directory->recorded_count > 0))
+		return r;
+
+	notice_name(overlay, entry->dir, entry->name);
+	notice_content(overlay, entry->dir);
+	entry->dir->directory->listed = entry->presented = false;
+	record_set_child(overlay, entry, covered);
+	record_tidy(overlay, entry);
+	record_prune(overlay, covered);
+	return 0;
+}
+
+static int unpresent(struct overlay *overlay, char *path)
+{
+	scoped_hold(at, overlay, overlay->root);
+	char *rest = NULL;
+
+	for (char *name = strtok_r(path, "/", &rest), *next; name; name = next) {
+		int r = load_entries(overlay, at.node);
+		struct entry *entry = r < 0 ? NULL : entry_find(overlay, at.node, name);
+		if (!entry || !entry->recorded || (r = load_child(overlay, entry)) < 0)
+			return r;
+
+		next = strtok_r(NULL, "/", &rest);
+		if (!next)
+			return entry->presented ? withdraw(overlay, entry) : 0;
+		if (!entry->child || !entry->child->directory)
+			break;
+		node_release(overlay, at.node);
+		at.node = node_hold(entry->child);
+	}
+	return 0;
+}
+
+int overlay_unpresent(struct overlay *overlay, const char *path, struct error *err)
+{
+	scoped_free char *copy = strdup(path);
+	scoped_tree(overlay);
+
+	int r = copy ? unpresent(overlay, copy) : -ENOMEM;
+	return r < 0 ? error_set(err, r, "stop presenting '%s' in the session: %m", path) : 0;
+}

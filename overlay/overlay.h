@@ -69,3 +69,6 @@ int overlay_pin_mount_point(struct overlay *overlay, const char *path, struct er
  */
 int overlay_present(struct overlay *overlay, const char *path, mode_t mode, const void *content,
 		    size_t size, struct error *err);
+
+/* Lets the host's version of a path show again, if it is a presented file or empty directory. */
+int overlay_unpresent(struct overlay *overlay, const char *path, struct error *err);

@@ -1,0 +1,51 @@
+/* workers.h - what the workers share with the sprinter, which stands in for them. Private. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "fs/server.h"
+
+#define WORKERS_MAX 128 /* each request that waits, for a hung mount or for the user, takes one */
+
+struct workers {
+	struct fs *fs;
+	int device_fd, stop_fd;
+	atomic_bool stopping;
+	atomic_uint looking; /* workers that will read the next request */
+	atomic_uint served; /* counts requests, and wraps */
+	atomic_uint last_caller; /* its thread id in the session, or 0 */
+	struct sprinter *sprinter;
+
+	pthread_mutex_t lock;
+	pthread_cond_t vacancy; /* the sentry's post is free */
+	pthread_cond_t traffic; /* for the sentry: the last worker has woken */
+	bool sentry_posted;
+	bool quiet; /* the only worker is asleep on the device */
+	unsigned resting; /* threads that wait for the post */
+	pthread_t threads[WORKERS_MAX];
+	unsigned thread_count;
+};
+
+/* ---- workers.c ---- */
+
+/* Room for one thread's requests and answers. The thread frees it. */
+void *worker_memory_new(void);
+
+/* Does not wait. The size of the request that was read, or 0. */
+size_t worker_read(struct workers *workers, void *memory);
+void worker_serve(struct workers *workers, void *memory, size_t size);
+
+/* Whether a request came, or the workers are stopping, before the time was up. */
+bool workers_await(const struct workers *workers, int timeout_ms);
+
+/* ---- sprinter.c ---- */
+
+int sprinter_open(struct workers *workers);
+void sprinter_close(struct sprinter *sprinter); /* once the sentry has ended */
+
+/* Whether the workers should leave the device to the sprinter. */
+bool sprinter_is_running(const struct sprinter *sprinter);
+
+/* For the sentry, at each tick: starts, steers or ends a sprint. True if it has just ended one. */
+bool sprinter_steer(struct sprinter *sprinter);
