@@ -21,7 +21,7 @@
 #define BUSY_TICKS_TO_START 4
 #define IDLE_TICKS_TO_END 8
 #define TICKS_BETWEEN_CHECKS 8 /* of the caller's core and the machine's load */
-#define WORTHWHILE_TICKS 40 /* a sprint that stalls sooner doubles the rest before the next */
+#define WORTHWHILE_TICKS 40    /* a sprint that stalls sooner doubles the rest before the next */
 #define REST_TICKS_MAX 2048
 
 #define STAT_FIELDS_TO_PROCESSOR 37 /* in /proc/PID/stat, from the end of the name */
@@ -98,7 +98,8 @@ static bool move_to_caller(struct sprinter *sprinter)
 
 	long core = read_field(workers->fs->proc_fd, path, STAT_FIELDS_TO_PROCESSOR);
 	if (core < 0 || core == sprinter->core)
-		return sprinter->core >= 0; /* a caller that has exited leaves its core to the next */
+		return sprinter->core >=
+		       0; /* a caller that has exited leaves its core to the next */
 
 	CPU_ZERO(&one);
 	CPU_SET((size_t)core, &one);
@@ -138,7 +139,8 @@ static void end_sprint(struct sprinter *sprinter)
 {
 	sprinter->running = false;
 	sprinter->core = -1;
-	(void)pthread_setaffinity_np(sprinter->thread, sizeof(sprinter->allowed), &sprinter->allowed);
+	(void)pthread_setaffinity_np(sprinter->thread, sizeof(sprinter->allowed),
+				     &sprinter->allowed);
 }
 
 bool sprinter_steer(struct sprinter *sprinter)

@@ -80,7 +80,8 @@ static uint64_t percentile_ns(const struct tally *tally, uint64_t count, unsigne
 	uint64_t below = 0;
 	size_t bucket = 0;
 
-	while (bucket < BUCKET_COUNT - 1 && (below += tally->buckets[bucket]) * 100 < count * percent)
+	while (bucket < BUCKET_COUNT - 1 &&
+	       (below += tally->buckets[bucket]) * 100 < count * percent)
 		bucket++;
 
 	const uint64_t max_ns = tally->max_ns;

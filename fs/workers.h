@@ -12,8 +12,8 @@ struct workers {
 	struct fs *fs;
 	int device_fd, stop_fd;
 	atomic_bool stopping;
-	atomic_uint looking; /* workers that will read the next request */
-	atomic_uint served; /* counts requests, and wraps */
+	atomic_uint looking;	 /* workers that will read the next request */
+	atomic_uint served;	 /* counts requests, and wraps */
 	atomic_uint last_caller; /* its thread id in the session, or 0 */
 	struct sprinter *sprinter;
 
@@ -21,7 +21,7 @@ struct workers {
 	pthread_cond_t vacancy; /* the sentry's post is free */
 	pthread_cond_t traffic; /* for the sentry: the last worker has woken */
 	bool sentry_posted;
-	bool quiet; /* the only worker is asleep on the device */
+	bool quiet;	  /* the only worker is asleep on the device */
 	unsigned resting; /* threads that wait for the post */
 	pthread_t threads[WORKERS_MAX];
 	unsigned thread_count;

@@ -5,7 +5,7 @@ session_sources = files(
   # Reaching one
   'attach.c', 'job.c', 'launch.c', 'layer.c', 'message.c', 'record.c', 'socket.c',
   # The daemon
-  'clients.c', 'parts.c', 'requests.c', 'server.c', 'services.c', 'tasks.c',
+  'clients.c', 'parts.c', 'requests.c', 'server.c', 'services.c', 'stats.c', 'tasks.c',
   # The network
   'net.c',
   # The policy

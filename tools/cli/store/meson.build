@@ -1,1 +1,1 @@
-helper_sources += files('commands.c', 'fsck.c')
+helper_sources += files('commands.c', 'fsck.c', 'stats.c')

@@ -5,7 +5,14 @@
 #include "tools/cli/select.h"
 #include "tools/session/control.h"
 
-enum { COUNT, TOTAL, MEDIAN, TAIL, MAXIMUM, COLUMN_COUNT };
+enum {
+	COUNT,
+	TOTAL,
+	MEDIAN,
+	TAIL,
+	MAXIMUM,
+	COLUMN_COUNT
+};
 
 static const struct {
 	const char *field, *json;
@@ -41,7 +48,8 @@ static void print_json(const struct session *session, const struct record *reply
 		json_t *values = json_object();
 
 		for (size_t i = 0; i < COLUMN_COUNT; i++)
-			json_object_set_new(values, columns[i].json, json_integer((json_int_t)row.values[i]));
+			json_object_set_new(values, columns[i].json,
+					    json_integer((json_int_t)row.values[i]));
 		json_object_set_new(requests, row.kind.value, values);
 	}
 	json_object_set_new(object, "session", cli_json_text(session->name));
@@ -57,11 +65,12 @@ static double microseconds(uint64_t ns)
 
 static void print_table(const struct record *reply)
 {
-	cli_print(stdout, "%-13s %10s %10s %10s %10s %10s\n", "REQUEST", "COUNT", "MEAN us", "P50 us",
-		  "P99 us", "MAX us");
+	cli_print(stdout, "%-13s %10s %10s %10s %10s %10s\n", "REQUEST", "COUNT", "MEAN us",
+		  "P50 us", "P99 us", "MAX us");
 	for (struct row row = { 0 }; next_row(reply, &row);)
 		cli_print(stdout, "%-13s %10ju %10.1f %10.1f %10.1f %10.1f\n", row.kind.value,
-			  (uintmax_t)row.values[COUNT], microseconds(row.values[TOTAL] / row.values[COUNT]),
+			  (uintmax_t)row.values[COUNT],
+			  microseconds(row.values[TOTAL] / row.values[COUNT]),
 			  microseconds(row.values[MEDIAN]), microseconds(row.values[TAIL]),
 			  microseconds(row.values[MAXIMUM]));
 }
@@ -72,7 +81,8 @@ static int ask_daemon(struct session *session, struct message *reply, struct err
 		return session_call(session, "stats", NULL, reply, err);
 
 	err->hint = "'scratchfs start' keeps a session running between commands";
-	return error_set(err, ESRCH, "session '%s' is not running, so it has no counts", session->name);
+	return error_set(err, ESRCH, "session '%s' is not running, so it has no counts",
+			 session->name);
 }
 
 static int stats_run(const struct cli_args *args, struct error *err)
@@ -98,8 +108,10 @@ static int stats_run(const struct cli_args *args, struct error *err)
 const struct cli_command cmd_stats = {
 	.name = "stats",
 	.summary = "Show a running session's filesystem requests and their times",
-	.description = "Counts start with the session's daemon. A time runs from reading a request to\n"
-		       "answering it. The percentiles are rounded up to a power of two nanoseconds.\n",
-	.examples = "scratchfs start -s slow\nscratchfs run -s slow -- make\nscratchfs stats -s slow\n",
+	.description =
+		"Counts start with the session's daemon. A time runs from reading a request to\n"
+		"answering it. The percentiles are rounded up to a power of two nanoseconds.\n",
+	.examples =
+		"scratchfs start -s slow\nscratchfs run -s slow -- make\nscratchfs stats -s slow\n",
 	.run = stats_run,
 };
