@@ -260,6 +260,10 @@ def test_closed_standard_descriptors_harm_nothing(box):
     assert box.changes() == {"f": "added"}
 
 
+def test_an_ignored_sigchld_harms_nothing(box):
+    assert box.host("trap '' CHLD; scratchfs run -s s touch f 2>&1") == "s: 1 added\n"
+
+
 def offered(box, script="echo new > f", *flags):
     return Terminal(box, [SCRATCHFS, "run", *flags, "sh", "-c", script], env={"PAGER": "cat"})
 

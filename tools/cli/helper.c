@@ -1,6 +1,7 @@
 #include "tools/cli/helper.h"
 
 #include <limits.h>
+#include <signal.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -35,6 +36,12 @@ static int helper_find(struct buffer *path, struct error *err)
 			 LIBEXEC_FROM_BIN);
 }
 
+/* A caller may have passed SIGCHLD on as ignored, and then no child's status can be had. */
+static void reclaim_children(void)
+{
+	(void)signal(SIGCHLD, SIG_DFL);
+}
+
 int helper_exec(char *const *argv, struct error *err)
 {
 	scoped_buffer path = { 0 };
@@ -42,6 +49,7 @@ int helper_exec(char *const *argv, struct error *err)
 	int r = helper_find(&path, err);
 	if (r < 0)
 		return r;
+	reclaim_children();
 	execv(path.data, argv);
 	return error_set(err, errno, "execute '%s': %m", path.data);
 }
@@ -55,6 +63,7 @@ int helper_run(const char *const *argv, struct error *err)
 	int r = helper_find(&path, err);
 	if (r < 0)
 		return r;
+	reclaim_children();
 	r = posix_spawn(&pid, path.data, NULL, NULL, (char *const *)argv, environ);
 	if (r != 0)
 		return error_set(err, r, "execute '%s': %m", path.data);

@@ -63,6 +63,9 @@ int cli_open_session(const struct cli_args *args, enum session_access access, st
 		return r;
 	if (args->session) {
 		r = session_open(args->session, ret, err);
+		if (r == -ENOENT && args->session_inherited)
+			err->hint = "SCRATCHFS_SESSION names it; inside a session, only 'check' "
+				    "and 'context' work";
 		return r == -EINVAL ? cli_fail(err, STATUS_USAGE, "usage") : r;
 	}
 

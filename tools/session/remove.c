@@ -49,7 +49,7 @@ static int move_to(const struct session *session, const char *dir, struct error 
 	if (errno != EEXIST)
 		return error_set(err, errno, "move session '%s' in the store: %m", session->name);
 
-	err->hint = "discard that one first; both can then be brought back by their ids";
+	err->hint = "discard that one, and then undiscard this by its id in 'list --discarded'";
 	return error_set(err, EEXIST, "there is another session named '%s' now", session->name);
 }
 
