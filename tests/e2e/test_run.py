@@ -234,6 +234,13 @@ def test_resuming_tightens_for_good_but_never_weakens(box):
     box.run("! cat f")
 
 
+def test_the_resolver_follows_the_network_mode(box):
+    assert box.inside("echo x > f; cat /etc/resolv.conf") == "nameserver 127.0.0.53\n"
+    box.cli("policy", "--net", "host")
+    assert box.inside("cat /etc/resolv.conf || true") == box.host("cat /etc/resolv.conf || true")
+    assert box.changes() == {"f": "added"}
+
+
 def test_a_running_session_is_not_joined_with_a_tighter_policy(box):
     box.cli("start", "-s", "s")
     assert "cannot tighten" in box.run("true", "--hide", "f", status=125).stderr

@@ -114,6 +114,10 @@ int session_get_state(struct session *session, struct session_state *ret, struct
 
 static int try_lock(struct session *session, enum session_access access, struct error *err)
 {
+	/* Before too: opening would make the lock again in a directory that is being deleted. */
+	if (session_check_present(session, err) < 0)
+		return error_result(err);
+
 	scoped_fd fd = session_open_lock(session, err);
 	if (fd < 0)
 		return fd;
