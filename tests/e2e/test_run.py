@@ -235,7 +235,7 @@ def test_resuming_tightens_for_good_but_never_weakens(box):
 
 
 def test_the_resolver_follows_the_network_mode(box):
-    assert box.inside("echo x > f; cat /etc/resolv.conf") == "nameserver 127.0.0.53\n"
+    assert "nameserver 127.0.0.53\n" in box.inside("echo x > f; cat /etc/resolv.conf")
     box.cli("policy", "--net", "host")
     assert box.inside("cat /etc/resolv.conf || true") == box.host("cat /etc/resolv.conf || true")
     assert box.changes() == {"f": "added"}

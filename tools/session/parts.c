@@ -61,14 +61,21 @@ static int present_text(struct daemon *daemon, const char *path, mode_t mode, co
 	return overlay_present(daemon->overlay, path, mode, text, strlen(text), err);
 }
 
+/* The layer remembers what was presented, and the policy may have changed since. */
+static int present_resolver(struct daemon *daemon, struct error *err)
+{
+	static const char path[] = "/etc/resolv.conf";
+
+	if (policy_terms(daemon->policy)->net.mode == NET_HOST)
+		return overlay_unpresent(daemon->overlay, path, err);
+	return present_text(daemon, path, S_IFREG | 0644, NET_RESOLV_CONF, err);
+}
+
 static int present_files(struct daemon *daemon, struct error *err)
 {
-	const struct policy_terms *terms = policy_terms(daemon->policy);
-	int r = 0;
+	int r = present_resolver(daemon, err);
 
-	if (terms->net.mode != NET_HOST)
-		r = present_text(daemon, "/etc/resolv.conf", S_IFREG | 0644, NET_RESOLV_CONF, err);
-	if (sandbox_user(terms->root).identity != IDENTITY_FAKE_ROOT)
+	if (sandbox_user(policy_terms(daemon->policy)->root).identity != IDENTITY_FAKE_ROOT)
 		return r;
 
 	for (const struct fake_root_file *file = fake_root_files; r == 0 && file->path; file++)
