@@ -21,7 +21,7 @@ int bodies_init(struct bodies *bodies, int dir_fd, enum store_access access)
 
 bool bodies_free(struct bodies *bodies)
 {
-	bool settled = !bodies->queue && !bodies->replaced && !bodies->files.lost_writes;
+	bool settled = !bodies->queue && !bodies->replaced;
 	struct large *large, *next_large;
 
 	small_drop_drafts(bodies);
@@ -37,7 +37,7 @@ bool bodies_free(struct bodies *bodies)
 	files_free(&bodies->files);
 	pthread_mutex_destroy(&bodies->content_lock);
 	pthread_mutex_destroy(&bodies->table_lock);
-	return settled;
+	return settled && !bodies->files.lost_writes && !bodies->files.has_orphans;
 }
 
 static int add_handle(struct bodies *bodies, const struct body_row *row, struct body **ret)

@@ -153,8 +153,10 @@ void file_remove(struct files *files, struct file_id id)
 	scoped_open_file file = { 0 };
 	int no_fd = -1;
 
-	if (fault_point("store.remove") == 0)
-		(void)unlinkat(files->dir_fd, file_name(id).text, 0);
+	if (fault_point("store.remove") < 0 || unlinkat(files->dir_fd, file_name(id).text, 0) < 0) {
+		if (errno != ENOENT)
+			files->has_orphans = true;
+	}
 	if (lend(files, id, &no_fd, &file)) {
 		scoped_lock(&files->lock);
 		file.slot->id.number = 0;

@@ -34,6 +34,7 @@ struct files {
 	int dir_fd; /* borrowed */
 	int open_flags;
 	atomic_bool has_new_names; /* that the directory has not been synced since */
+	atomic_bool has_orphans;   /* that could not be removed */
 	atomic_bool lost_writes;   /* a sync failed, and another would not say so again */
 
 	pthread_mutex_t lock; /* for the rest */
@@ -64,7 +65,7 @@ void file_release(struct open_file *file);
 int file_sync(struct files *files, struct file_id id);
 int files_sync_names(struct files *files);
 
-/* A failure leaves an orphan, for the next recovery. */
+/* A failure leaves an orphan, for the next writer to remove. */
 void file_remove(struct files *files, struct file_id id);
 
 /* Visits each numbered file with its length. The visitor may remove it. */

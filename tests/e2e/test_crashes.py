@@ -1,8 +1,11 @@
 """Killed daemons, full disks, and stores that are damaged or from the future."""
 
+import fcntl
 import os
 import random
 import signal
+import struct
+import subprocess
 import time
 
 import pytest
@@ -63,6 +66,42 @@ def test_a_kill_at_each_step_of_saving(make_box, points):
         writer = start_writer(box, 0, env={"SCRATCHFS_FAULT": f"{point}:0:store."})
         end = len(writer.stdout.readlines())
         assert writer.wait() != 0
+        assert_durable(box, end)
+
+
+def cut_power(mount):
+    """Stops the test's own loop filesystem dead, dropping all that it has not written."""
+    shutdown, without_flushing = 0x8004587D, 2
+    fd = os.open(mount, os.O_RDONLY)
+    try:
+        assert os.path.ismount(mount) and os.fstat(fd).st_dev != mount.parent.stat().st_dev
+        fcntl.ioctl(fd, shutdown, struct.pack("I", without_flushing))
+    finally:
+        os.close(fd)
+
+
+@pytest.mark.root_only
+@pytest.mark.parametrize("filesystem, cuts", [
+    ("ext4", 2), ("xfs", 1), pytest.param("ext4", 40, marks=LONG),
+    pytest.param("xfs", 40, marks=LONG)])
+def test_a_power_cut_keeps_what_was_fsynced(box, filesystem, cuts):
+    mount = box.home / ".local"
+    box.mount_image(mount, filesystem, megabytes=1024)
+    (image,) = box.top.glob("image*")
+    box.write({"host/file": ""})
+    box.become_user()
+    subprocess.run(["sync", "-f", mount], check=True)
+    chance, end = random.Random(1), 0
+    for _ in range(cuts):
+        writer = start_writer(box, end)
+        assert writer.stdout.readline(), writer.stderr.read()
+        time.sleep(chance.random() * 0.1)  # chooses the moment, and waits for nothing
+        cut_power(mount)
+        end += 1 + len(writer.stdout.readlines())
+        writer.wait()
+        wait_for(lambda: not box.pids(), "the daemon to give up")
+        subprocess.run(["umount", "--no-mtab", mount], check=True)
+        box.mount(mount, "-o", "loop", image)
         assert_durable(box, end)
 
 

@@ -65,7 +65,7 @@ def test_make_rebuilds_just_what_changed(box):
 
 
 def test_vim_saves_by_renaming_and_by_copying(box):
-    assert Twin(box).check("echo one >plain; echo one >linked; ln linked alias; chmod 750 plain", """
+    assert Twin(box).check("echo one >plain; cp plain linked; ln linked alias; chmod 750 plain", """
         for file in plain linked; do
             vim -u NONE -i NONE -Nes -c 'set backup backupcopy=auto backupskip=' \
                 -c s/one/two/ -c wq $file

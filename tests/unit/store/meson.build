@@ -4,6 +4,6 @@ store_fixture = declare_dependency(
   link_with: static_library('store-fixture', files('fixture.c', 'sample.c'),
     dependencies: [cmocka, store_dep]))
 
-foreach name : ['bodies', 'damage', 'faults', 'model', 'rows']
+foreach name : ['bodies', 'damage', 'faults', 'model', 'rows', 'system', 'threads']
   unit_tests += [['store-' + name, files('test_' + name + '.c'), store_fixture]]
 endforeach

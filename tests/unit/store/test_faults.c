@@ -96,6 +96,7 @@ static void a_failed_checkpoint_can_be_tried_again(void **state)
 		}
 		fired = fault_disarm();
 		assert_int_equal(round_on_disk(fx), 2);
+		assert_int_equal(fixture_bytes(fx, "file-"), size_of(LARGE_ID));
 	}
 	assert_true(nth > FILES + 20);
 	assert_in_range(fixture_bytes(fx, "pack-"), 0, 2 * MIB);
