@@ -4,9 +4,5 @@
 #include "tools/session/stats.h"
 
 const struct daemon_service *const daemon_services[] = {
-	&core_service,
-	&guard_service,
-	&net_service,
-	&stats_service,
-	NULL,
+	&core_service, &guard_service, &net_service, &stats_service, NULL,
 };
