@@ -201,10 +201,14 @@ enum change_place changes_place_of(const struct change_list *list, const char *p
 size_t changes_git_length(const struct change_list *list, const char *path)
 {
 	static const char component[] = "/.git";
+	const char *workspace = list->source.workspace, *start = path;
 
-	if (list->repository && path_is_within(path, list->repository))
+	/* A linked worktree may itself be kept inside its repository. */
+	if (path_is_within(path, workspace) && workspace[1])
+		start += strlen(workspace);
+	else if (list->repository && path_is_within(path, list->repository))
 		return strlen(list->repository);
-	for (const char *at = strstr(path, component); at; at = strstr(at, component)) {
+	for (const char *at = strstr(start, component); at; at = strstr(at, component)) {
 		at += strlen(component);
 		if (*at == '/' || *at == '\0')
 			return (size_t)(at - path);

@@ -93,8 +93,7 @@ struct change {
 
 	/* Left empty by changes_load(), for those that annotate and select */
 	size_t ignored_length;	/* of the outermost part of `path` that git ignores; 0 if none */
-	size_t disowned_length; /* the same for a new directory that only the session's rules ignore
-				 */
+	size_t disowned_length; /* the same, where only the session's own rules ignore it */
 	unsigned risks;		/* enum risk, of risks.h */
 	const char *conflict; /* static text saying why it cannot be committed as it is, or NULL */
 	bool selected;

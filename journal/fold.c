@@ -32,6 +32,14 @@ static bool is_in_home(const struct change_list *list, const char *path)
 	return list->home && strcmp(list->home, "/") != 0 && path_is_within(path, list->home);
 }
 
+/* As in "/usr/lib" and "/var/tmp". What is in /tmp has no name worth showing. */
+static size_t length_elsewhere(const char *path)
+{
+	size_t length = with_next_name(path, 0);
+
+	return path_is_within(path, "/tmp") ? length : with_next_name(path, length);
+}
+
 /* Where the change is, as a kind and a length. */
 static struct fold locate(const struct change_list *list, const struct change *change)
 {
@@ -39,15 +47,11 @@ static struct fold locate(const struct change_list *list, const struct change *c
 	size_t git_length = changes_git_length(list, path);
 
 	if (change->place == PLACE_TEMP)
-		return (struct fold){ FOLD_TEMP, path,
-				      with_next_name(path, path_is_within(path, "/tmp")
-								   ? 0
-								   : with_next_name(path, 0)) };
+		return (struct fold){ FOLD_TEMP, path, length_elsewhere(path) };
 	if (change->place == PLACE_OUTSIDE && is_in_home(list, path))
 		return (struct fold){ FOLD_OUTSIDE, path, length_in_home(path, list->home) };
 	if (change->place == PLACE_OUTSIDE)
-		return (struct fold){ FOLD_OUTSIDE, path,
-				      with_next_name(path, with_next_name(path, 0)) };
+		return (struct fold){ FOLD_OUTSIDE, path, length_elsewhere(path) };
 	if (change->ignored_length > 0)
 		return (struct fold){ FOLD_IGNORED, path, change->ignored_length };
 	if (change->disowned_length > 0)

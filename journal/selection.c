@@ -57,7 +57,8 @@ static bool matches(const struct pattern *pattern, const struct change_list *lis
 
 	if (pattern_matches(pattern, path))
 		return true;
-	if (!list->repository || !path_is_within(path, list->repository))
+	if (!list->repository || !path_is_within(path, list->repository) ||
+	    path_is_within(path, list->source.workspace))
 		return false;
 	(void)snprintf(stand_in, sizeof(stand_in), "%s/.git", list->source.workspace);
 	return pattern_matches(pattern, stand_in);

@@ -172,10 +172,7 @@ static int xattrs_equal(const struct change_list *list, const struct change *cha
 	r = content_read_xattrs(list, &change->before, &before);
 	if (r == -ESTALE || r == -EACCES) /* most files have none */
 		return after.size == 0;
-	if (r < 0)
-		return r;
-	return before.size == after.size &&
-	       (after.size == 0 || memcmp(before.data, after.data, after.size) == 0);
+	return r < 0 ? r : buffer_equal(&before, &after);
 }
 
 static unsigned compare_inodes(const struct change_side *before, const struct change_side *after)

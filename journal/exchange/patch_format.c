@@ -278,10 +278,8 @@ static int add_bare_heading(const struct section *section, struct error *err)
 
 static bool have_same_bytes(const struct version *old, const struct version *new)
 {
-	return old->mode && new->mode && !old->unread && !new->unread &&
-	       old->content.size ==
-		       new->content.size &&memcmp(old->content.data, new->content.data,
-						  new->content.size) == 0;
+	return old->mode && new->mode && !old->unread &&
+	       !new->unread &&buffer_equal(&old->content, &new->content);
 }
 
 static int add_section(const struct section *section, struct error *err)

@@ -3,12 +3,11 @@
 import base64
 import os
 import random
-import shutil
-import stat
 
 import pytest
 
 from support import SCRATCHFS, snapshot
+from support.random_work import random_projects
 from support.terminal import Terminal
 
 
@@ -77,76 +76,10 @@ def test_binary_files_and_odd_names_apply(box):
     assert "--binary" in result.stderr
 
 
-NAMES = ["a", "b", "c d"]
-CONTENTS = [r"", r"same\n", r"1\n2\n3\n", r"1\r\n2", r"\0\1"]
-
-
-def random_work(generator, top, steps):
-    """Gives a script of steps that each succeeded in `top`, where it has done them."""
-    def existing(test=lambda mode: True):
-        paths = sorted(os.path.relpath(os.path.join(parent, name), top)
-                       for parent, dirs, files in os.walk(top) for name in dirs + files)
-        return [path for path in paths if test(os.lstat(top / path).st_mode)]
-
-    def fresh():
-        return os.path.join(generator.choice(["."] + existing(stat.S_ISDIR)),
-                            generator.choice(NAMES))
-
-    def write(path, mode):
-        content = generator.choice(CONTENTS)
-        if (top / path).is_symlink():
-            raise OSError
-        with open(top / path, mode) as file:
-            file.write(content.encode().decode("unicode_escape").encode())
-        return f"printf '{content}' {'>>' if mode == 'ab' else '>'} '{path}'"
-
-    def move(old, new):
-        if os.path.lexists(top / new) and os.lstat(top / old).st_ino == os.lstat(top / new).st_ino:
-            raise OSError
-        os.rename(top / old, top / new)
-        return f"mv -T '{old}' '{new}'"
-
-    def remove(path):
-        is_tree = stat.S_ISDIR(os.lstat(top / path).st_mode)
-        (shutil.rmtree if is_tree else os.unlink)(top / path)
-        return f"rm -r '{path}'"
-
-    def make(call, command, path):
-        call(top / path)
-        return f"{command} '{path}'"
-
-    actions = [
-        *[lambda: write(fresh(), "wb")] * 3,
-        *[lambda: move(generator.choice(existing()), fresh())] * 5,
-        *[lambda: make(os.mkdir, "mkdir", fresh())] * 3,
-        lambda: write(generator.choice(existing(stat.S_ISREG)), "ab"),
-        lambda: remove(generator.choice(existing())),
-        lambda: make(lambda path: os.symlink("none", path), "ln -sT none", fresh()),
-        lambda: make(lambda path: os.chmod(path, 0o755), "chmod 755",
-                     generator.choice(existing(stat.S_ISREG))),
-    ]
-    script = []
-    while len(script) < steps:
-        try:
-            script.append(generator.choice(actions)())
-        except (OSError, IndexError):
-            pass
-    return script
-
-
 def check_random_work(box, seed):
-    """Several small projects share a session, which is what takes the time to start."""
-    script = []
-    for project in range(8):
-        generator = random.Random(f"{seed}.{project}")
-        top, model = box.workspace / str(project), box.outside / f"model{project}"
-        top.mkdir()
-        random_work(generator, top, 30)
-        shutil.copytree(top, model, symlinks=True)
-        script += [f"cd {project}", *random_work(generator, model, generator.randint(2, 14)),
-                   "cd .."]
+    script = random_projects(box, seed, 8)
     before = snapshot(box.workspace)
-    check_patch_gives_the_sessions_tree(box, "\n".join(script))
+    check_patch_gives_the_sessions_tree(box, script)
 
     # The list neither misses a change nor invents one.
     after = snapshot(box.outside / "native")
@@ -295,3 +228,11 @@ def test_what_the_user_cannot_read_is_still_listed(box):
     assert diff(box, "--name-status").stdout == "D\tclosed\nR100\tdir/open\tmoved/open\n"
     assert "Binary files a/closed and /dev/null differ" in diff(box).stdout
     assert "Permission denied" in diff(box, "--binary", status=1).stderr
+
+
+def test_a_worktree_kept_inside_a_git_directory_is_still_source(box):
+    box.git_init({"a": "1\n"})
+    box.host("git worktree add -q .git/trees/w")
+    tree = box.workspace / ".git/trees/w"
+    box.run("echo 2 > a; git add a", cwd=tree)
+    assert diff(box, "--name-status", cwd=tree).stdout == "M\ta\n"
