@@ -194,7 +194,8 @@ void sandbox_become_init(char **argv)
 	(void)umask(0);
 
 	int r = set_up(&init, &resolver_fd, &err);
-	if (packet_answer(INIT_CONTROL_FD, r, resolver_fd, &err) < 0 || r < 0)
+	if (packet_answer(INIT_CONTROL_FD, r, init.jobs.proc_fd, &err) < 0 || r < 0 ||
+	    packet_answer(INIT_CONTROL_FD, 0, resolver_fd, &err) < 0)
 		_exit(EXIT_FAILURE);
 	close_fd_at(&resolver_fd);
 	serve(&init);

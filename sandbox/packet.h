@@ -22,7 +22,7 @@ enum packet_type {
 
 	/* From the daemon to init, which answers each with one of the two above. */
 	PACKET_SET_UP, /* value: enum setup_flags; the socket for exits. Answered with FINISH. */
-	PACKET_FINISH, /* its answer has the resolver's socket */
+	PACKET_FINISH, /* answered twice: with /proc, and with the resolver's socket */
 	PACKET_WARM,   /* text: a path */
 	PACKET_BIND,   /* text: a path; a detached mount */
 	PACKET_UNBIND, /* text: a path */

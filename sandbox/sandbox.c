@@ -16,7 +16,7 @@ struct sandbox {
 	struct init_process init;
 	struct cgroup *cgroup;
 	bool limits_pids;
-	int resolver_fd, exits_fd;
+	int proc_fd, resolver_fd, exits_fd;
 
 	pthread_mutex_t call_lock; /* held from a request to its answer */
 
@@ -78,6 +78,7 @@ int sandbox_create(const struct sandbox_config *config, struct sandbox **ret, in
 	*sandbox = (struct sandbox){
 		.init = { 0, -1, -1 },
 		.limits_pids = config->limits.pids > 0,
+		.proc_fd = -1,
 		.resolver_fd = -1,
 		.exits_fd = -1,
 		.call_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -94,7 +95,10 @@ int sandbox_create(const struct sandbox_config *config, struct sandbox **ret, in
 
 int sandbox_finish(struct sandbox *sandbox, struct error *err)
 {
-	return call(sandbox, (struct outgoing){ PACKET_FINISH }, &sandbox->resolver_fd, err);
+	if (call(sandbox, (struct outgoing){ PACKET_FINISH }, &sandbox->proc_fd, err) < 0)
+		return error_result(err);
+	return packet_await_done(sandbox->init.control_fd, INIT_DESCRIPTION, &sandbox->resolver_fd,
+				 err);
 }
 
 void sandbox_warm(struct sandbox *sandbox, const char *path)
@@ -213,6 +217,11 @@ int sandbox_user_namespace_fd(const struct sandbox *sandbox)
 	return sandbox->init.user_namespace_fd;
 }
 
+int sandbox_proc_fd(const struct sandbox *sandbox)
+{
+	return sandbox->proc_fd;
+}
+
 int sandbox_resolver_fd(const struct sandbox *sandbox)
 {
 	return sandbox->resolver_fd;
@@ -222,6 +231,7 @@ void sandbox_destroy(struct sandbox *sandbox)
 {
 	if (!sandbox)
 		return;
+	close_fd_at(&sandbox->proc_fd);
 	close_fd_at(&sandbox->resolver_fd);
 	close_fd_at(&sandbox->exits_fd);
 	launch_end(&sandbox->init);

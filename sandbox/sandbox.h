@@ -129,6 +129,9 @@ struct sandbox_limit_hits sandbox_limit_hits(const struct sandbox *sandbox);
 /* Borrowed. Every process of the session is in this namespace, or in one beneath it. */
 int sandbox_user_namespace_fd(const struct sandbox *sandbox);
 
+/* After sandbox_finish(): the session's /proc, borrowed. Reading PID/stat there needs no FUSE. */
+int sandbox_proc_fd(const struct sandbox *sandbox);
+
 /* After sandbox_finish(): net_inside_prepare()'s socket, borrowed; -1 on the host's network. */
 int sandbox_resolver_fd(const struct sandbox *sandbox);
 
