@@ -190,7 +190,8 @@ static int pin_directory(struct walk *walk, struct node *dir)
 {
 	scoped_hold(held, walk->overlay, dir);
 
-	int r = node_follows_host(dir) ? list_afresh(walk, dir) : 0;
+	int r = node_follows_host(dir) ? list_afresh(walk, dir)
+				       : visit_entries(walk, dir, drop_unless_recorded);
 	if (r == 0)
 		r = visit_entries(walk, dir, pin_unless_index)
 			    ?: visit_name(walk, dir, "index", pin_if_index);
@@ -216,6 +217,19 @@ int pin_repository(struct overlay *overlay, struct node *root)
 		pin_release(overlay, root);
 	follow_rescans(overlay);
 	return r;
+}
+
+static int pin_unless_state(struct walk *walk, struct node *dir, const char *name,
+			    enum git_role role)
+{
+	return git_role_is_state(role) ? 0 : pin_name(walk, dir, name, role);
+}
+
+int pin_all_but_state(struct overlay *overlay, struct node *root)
+{
+	scoped_walk(walk, overlay);
+
+	return follow_directory(overlay, root) ?: follow_listing(overlay, root) ?: visit_entries(&walk, root, pin_unless_state);
 }
 
 /* ---- Surveying ---- */

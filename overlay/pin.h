@@ -31,6 +31,9 @@ static inline bool pin_is_set(const struct node *dir)
 /* Also completes a repository that is pinned in part. After a failure it is as it was. */
 int pin_repository(struct overlay *overlay, struct node *root);
 
+/* For a repository whose state is about to be pinned as it once was. */
+int pin_all_but_state(struct overlay *overlay, struct node *root);
+
 /* What the session has done to a repository's state. */
 struct pin_survey {
 	bool changed;

@@ -66,7 +66,7 @@ static int pin_for_restoring(struct amending *amending, const struct item *item,
 	if (r < 0 || find_root(dir) || node_host_path(amending->overlay, dir, &path) < 0 ||
 	    !git_host_is_repository(path.data))
 		return r;
-	return node_list_add(roots, dir) ?: pin_repository(amending->overlay, dir);
+	return node_list_add(roots, dir) ?: pin_all_but_state(amending->overlay, dir);
 }
 
 /* A directory that the session made is not reverted while it may hold changes, and none does here.

@@ -277,7 +277,7 @@ bool record_matters(const struct node *node)
 		return true;
 	if (directory && (!directory->loaded || directory->recorded_count > 0))
 		return true;
-	if (directory && node->origin && !node_follows_host(node->origin->dir))
+	if (node->origin && !node_follows_host(node->origin->dir))
 		return true; /* a pinned directory shows only what has a row */
 
 	/* Names that are not loaded cannot be reached from here, so they keep the row too. */

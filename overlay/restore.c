@@ -33,8 +33,9 @@ int restore_prepare(struct amending *amending, struct item *item)
 	struct node *child = entry->child;
 	if (child && pin_is_mere_copy(child))
 		record_disown(overlay, child, NODE_OWNS_CONTENT | NODE_OWNS_TIMES);
-	item->changed_since =
-		!entry_is_in_place(entry) || (child && !child->directory && record_matters(child));
+	else
+		item->changed_since = !entry_is_in_place(entry) ||
+				      (child && !child->directory && record_matters(child));
 	if (!child || !item->then.child || (item->action == AMEND_RESTORE && node_is_host(child)))
 		return 0;
 

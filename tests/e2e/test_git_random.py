@@ -42,7 +42,8 @@ def play(repo, seed, rounds):
             print("undo and commit")
             repo.box.cli("undo")
             repo.fsck()
-            assert (repo.host(VIEW), repo.inside(f"git fsck >&2; {VIEW}")) == before
+            assert repo.host(VIEW) == before[0]
+            assert repo.inside(f"git fsck >&2; {VIEW}") == before[1]
             repo.commit()
 
         assert wanted <= set(repo.host("git rev-list --all --objects --no-object-names").split())
