@@ -139,6 +139,7 @@ static uint64_t budget_of(enum audit_kind kind)
 		return CONNECT_BUDGET_BYTES;
 	case AUDIT_REFUSAL:
 	case AUDIT_REQUEST:
+	case AUDIT_DENY: /* silence causes it too */
 		return REFUSAL_BUDGET_BYTES;
 	default:
 		return 0;
@@ -162,7 +163,7 @@ void audit_record(struct audit *audit, const struct audit_event *event)
 	uint64_t budget = budget_of(event->kind);
 	scoped_lock(&audit->lock);
 
-	if (budget && is_repeat(audit, event))
+	if (budget && event->kind <= AUDIT_REFUSAL && is_repeat(audit, event))
 		return;
 	if (!budget)
 		report_dropped(audit);

@@ -10,7 +10,7 @@ struct finding {
 	const struct manager *manager;
 	struct settings *list;
 	const char *place; /* the file or variable being read */
-	bool replaced;
+	bool replaced, names_public;
 };
 
 static int add_rule(const struct finding *finding, enum setting_key key, const char *value,
@@ -93,8 +93,10 @@ static int allow_url(struct finding *finding, const char *start, bool is_plain, 
 		return error_no_memory(err);
 	if (net_target_parse(host.data, &mirror, &ignored) < 0)
 		return 0;
-	if (manager_has_word(finding->manager->public_hosts, mirror.name, strlen(mirror.name)))
+	if (manager_has_word(finding->manager->public_hosts, mirror.name, strlen(mirror.name))) {
+		finding->names_public = true;
 		return 0;
+	}
 	if (is_plain && !strchr(strrchr(host.data, ']') ?: host.data, ':'))
 		mirror.port = 80;
 	finding->replaced |= replaces;
@@ -191,7 +193,8 @@ int registries_allow(const char *workspace, struct settings *list, struct error 
 
 		if (manager_visit_files(manager, workspace, allow_from_file, &finding, err) < 0 ||
 		    allow_from_variables(&finding, err) < 0 ||
-		    (!finding.replaced && allow_public(&finding, err) < 0))
+		    ((!finding.replaced || finding.names_public) &&
+		     allow_public(&finding, err) < 0))
 			return error_result(err);
 	}
 	return 0;

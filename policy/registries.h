@@ -18,8 +18,8 @@ typedef int registries_visitor(void *context, const char *path, const struct buf
 			       struct error *err);
 
 /*
- * If the policy asks for it, visits each of the managers' files that is hidden by default, with its
- * canonical path and its content less the credentials.
+ * If the policy has a `registries` setting, visits the managers' files by their canonical paths.
+ * One that is to be presented comes with its content less the credentials, and any other with NULL.
  */
 int registries_visit_files(const struct policy *policy, registries_visitor *visit, void *context,
 			   struct error *err);

@@ -49,6 +49,7 @@ struct presenting {
 	const struct policy *policy;
 	registries_visitor *visit;
 	void *context;
+	bool wanted;
 };
 
 static int present_file(void *context, const char *path, const struct buffer *content,
@@ -62,20 +63,22 @@ static int present_file(void *context, const char *path, const struct buffer *co
 		return error_no_memory(err);
 
 	struct verdict verdict = policy_judge(presenting->policy, place.data);
-	if (verdict.route != ROUTE_HIDDEN || verdict.rule->key != KEY_HIDE ||
-	    verdict.rule->source != SOURCE_DEFAULT)
-		return 0;
-	return presenting->visit(presenting->context, place.data, &clean, err);
+	bool is_hidden_by_default = verdict.route == ROUTE_HIDDEN &&
+				    verdict.rule->key == KEY_HIDE &&
+				    verdict.rule->source == SOURCE_DEFAULT;
+	return presenting->visit(presenting->context, place.data,
+				 presenting->wanted && is_hidden_by_default ? &clean : NULL, err);
 }
 
 int registries_visit_files(const struct policy *policy, registries_visitor *visit, void *context,
 			   struct error *err)
 {
 	const struct setting *wanted = settings_get(policy_settings(policy), KEY_REGISTRIES);
-	struct presenting presenting = { policy, visit, context };
 
-	if (!wanted || !wanted->number)
+	if (!wanted)
 		return 0;
+
+	struct presenting presenting = { policy, visit, context, wanted->number };
 	for (const struct manager *manager = managers; manager->name; manager++)
 		if (manager_visit_files(manager, policy_terms(policy)->workspace, present_file,
 					&presenting, err) < 0)

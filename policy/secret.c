@@ -73,23 +73,29 @@ static bool is_token(const char *word, size_t length)
 static size_t known_secret_length(const char *text)
 {
 	for (char **variable = environ; variable && *variable; variable++) {
-		const char *value = strchrnul(*variable, '=');
-		size_t length = *value ? strlen(value + 1) : 0;
+		size_t name_length = strcspn(*variable, "=");
+		const char *value = *variable + name_length + ((*variable)[name_length] == '=');
+		size_t length = strlen(value);
 
-		if (length >= SECRET_LENGTH_MIN && strncmp(text, value + 1, length) == 0 &&
-		    secret_is_name(*variable, (size_t)(value - *variable)))
+		if (length >= SECRET_LENGTH_MIN && strncmp(text, value, length) == 0 &&
+		    secret_is_name(*variable, name_length))
 			return length;
 	}
 	return 0;
 }
 
+/* Followed by a space. */
+static bool is_word(const char *text, size_t length, const char *word)
+{
+	return length == strlen(word) && has_word(text, length, word) && text[length] == ' ';
+}
+
 /* As in "TOKEN=x", "--password x" and "Authorization: Bearer x", but not "cat token.txt x". */
 static bool introduces_secret(const char *word, size_t length)
 {
-	if (strncasecmp(word, "bearer ", length + 1) == 0 ||
-	    strncmp(word, "Basic ", length + 1) == 0)
+	if (is_word(word, length, "bearer") || (word[0] == 'B' && is_word(word, length, "basic")))
 		return true;
-	if (strncmp(word, "-u ", length + 1) == 0 || strncmp(word, "--user ", length + 1) == 0)
+	if (is_word(word, length, "-u") || is_word(word, length, "--user"))
 		return memchr(word + length + 1, ':', strcspn(word + length + 1, " "));
 
 	char after = word[length + strspn(word + length, QUOTES)];

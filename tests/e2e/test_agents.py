@@ -87,8 +87,8 @@ requires_openai_auth = true
                    SCRATCHFS_WRITE=box.outside / "state")
     box.cli("discard", "--purge", "-s", "s")
     agent(box, api, "codex", "exec", "hello")
-    assert box.host(f"sqlite3 {box.outside}/state/state_*.sqlite 'pragma integrity_check'") == "ok\n"
-    assert list(box.outside.glob("state/state_?.sqlite"))
+    [database] = box.outside.glob("state/state_*.sqlite")
+    assert box.host(f"sqlite3 {database} 'pragma integrity_check'") == "ok\n"
 
 
 def test_gemini(box, api):

@@ -48,7 +48,7 @@ def test_secrets_are_absent_until_shown(box):
 
 def test_secrets_that_variables_move_are_hidden(box):
     write_tree(box.outside, {"run/bus": "", "config/gh/hosts.yml": "", "kube": "", "plain": ""})
-    paths = [str(box.outside / name) for name in ("run/bus", "config/gh/hosts.yml", "kube", "plain")]
+    paths = [f"{box.outside}/{n}" for n in ("run/bus", "config/gh/hosts.yml", "kube", "plain")]
     env = {"XDG_RUNTIME_DIR": box.outside / "run", "XDG_CONFIG_HOME": box.outside / "config",
            "KUBECONFIG": f"/none:{box.outside}/kube"}
     assert readable(box, paths, env=env) == paths[-1:]
@@ -60,7 +60,8 @@ def test_a_secret_stays_hidden_by_every_way(box, flags):
 
     def ways(name):
         return [f"../work/../.config/{name}/f", f"link-{name}/f",
-                f"/proc/self/root{box.home}/.config/{name}/f", f"/proc/self/cwd/../.config/{name}/f"]
+                f"/proc/self/root{box.home}/.config/{name}/f",
+                f"/proc/self/cwd/../.config/{name}/f"]
 
     links = "ln -s ~/.config/gh link-gh; ln -s ~/.config/open link-open"
     assert readable(box, ways("gh") + ways("open"), *flags, before=links) == ways("open")

@@ -49,7 +49,8 @@ def check_agrees(box, seed):
     while (start := box.run("true", *(flags := random_flags(rng, box, dirs, files)),
                             status=None)).returncode:
         assert "hidden by" in start.stderr or "--mode direct" in start.stderr, start.stderr
-    paths = list({p.resolve(): p for p in rng.sample(files, 10) + [x / "f" for x in links]}.values())
+    sample = rng.sample(files, 10) + [link / "f" for link in links]
+    paths = list({path.resolve(): path for path in sample}.values())
     lines = box.cli("run", "-q", "-s", "s", "--", "bash", "-c", PROBE, "-", *paths).stdout
     assert len(lines.splitlines()) == len(paths)
     for number, (path, line) in enumerate(zip(paths, lines.splitlines())):
@@ -96,7 +97,8 @@ def test_inside_and_outside_say_the_same_after_a_live_change(box):
 def test_the_log_has_each_kind_of_event_and_no_secret(box):
     write_tree(box.home, {".ssh/id": ""})
     box.cli("run", "-q", "-s", "s", "--env", "MY_TOKEN", "--", "bash", "-c",
-            "echo 1 > f; echo 2 >> f; cat ~/.ssh/id ~/.ssh/id; : tok-value --password hunter2; exit 3",
+            "echo 1 > f; echo 2 >> f; cat ~/.ssh/id ~/.ssh/id;"
+            ": tok-value --password hunter2; exit 3",
             env={"MY_TOKEN": "tok-value"}, status=3)
     box.cli("grant", box.outside)
     box.cli("revoke", box.outside)
@@ -123,7 +125,8 @@ def test_follow_streams_events_as_text_until_the_session_is_gone(box):
 
 def test_run_ends_with_the_commands_that_would_allow_its_refusals(box):
     write_tree(box.home, {".aws/key": ""})
-    script = f"cat ~/.netrc; cat ~/.aws/key; a=$?; touch '{box.outside}/my $(file)'; exit $((a + $?))"
+    script = "cat ~/.netrc; cat ~/.aws/key; a=$?;"
+    script += f"touch '{box.outside}/my $(file)'; exit $((a + $?))"
     run = ("run", "-s", "s", "--mode", "direct", "--", "bash", "-c", script)
     lines = [line for line in box.cli(*run, status=2).stderr.splitlines() if "refused:" in line]
     assert len(lines) == 2

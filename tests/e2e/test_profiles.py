@@ -6,6 +6,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 from support import write_tree
+from support.network import Network
 
 # The login, a transcript, and settings that can name a command.
 AGENTS = {
@@ -42,8 +43,8 @@ def test_logins_and_transcripts_pass_and_settings_do_not(box, name, logged_in, f
 
 def test_an_agent_gets_its_key_and_hosts_and_no_others(box):
     env = {"ANTHROPIC_API_KEY": "a", "OPENAI_API_KEY": "o"}
-    assert box.inside("echo $ANTHROPIC_API_KEY-$OPENAI_API_KEY", "--profile", "claude", "--hide", "~",
-                      env=env) == "a-\n"
+    assert box.inside("echo $ANTHROPIC_API_KEY-$OPENAI_API_KEY", "--profile", "claude",
+                      "--hide", "~", env=env) == "a-\n"
     box.cli("check", "connect", "api.anthropic.com")
     box.cli("check", "connect", "api.openai.com", status=1)
 
@@ -63,7 +64,8 @@ def test_a_project_cannot_point_a_profiles_grant_at_another_of_its_files(box):
 def test_a_known_agent_without_its_profile_is_told_the_flag_first(box):
     box.host("printf '#!/bin/sh\\necho running >&2' > codex; chmod +x codex")
     assert box.cli("run", "--", "./codex").stderr.splitlines()[:2] == [
-        "scratchfs: add --profile codex, or codex will find neither its login nor its API", "running"]
+        "scratchfs: add --profile codex, or codex will find neither its login nor its API",
+        "running"]
     assert "--profile" not in box.cli("run", "--profile", "codex", "--", "./codex").stderr
 
 
@@ -73,11 +75,13 @@ def test_install_allows_the_users_registries_and_never_the_projects(box):
         ".config/pip/pip.conf": "[global]\nextra-index-url =\n  http://pip.test/simple\n",
         "work/.npmrc": "registry=https://project.test/\n"})
     box.run("true", "--profile", "install", env={
-        "GOPROXY": "https://go.test,direct", "PIP_CONFIG_FILE": box.workspace / "pip.conf",
+        "GOPROXY": "https://go.test,direct",
+        "YARN_REGISTRY": "https://yarn.test,https://registry.yarnpkg.com",
         "NPM_CONFIG_GLOBALCONFIG": box.workspace / ".npmrc", "npm_lifecycle_event": "test",
         "npm_config_registry": "https://project.test/"})
     allowed = rules(box, "allow")
-    assert {"npm.test:443", "10.1.2.3:81", "pip.test:80", "go.test:443", "index.crates.io"} <= allowed
+    assert {"npm.test:443", "10.1.2.3:81", "pip.test:80", "go.test:443"} <= allowed
+    assert {"index.crates.io", "yarn.test:443", "registry.yarnpkg.com"} <= allowed
     assert not {"project.test:443", "registry.npmjs.org", "proxy.golang.org"} & allowed
 
 
@@ -98,3 +102,25 @@ def test_install_reaches_a_mirror_with_the_credentials_removed(box):
     assert "secret" not in box.run("rm ~/.npmrc; cat ~/.npmrc", status=None).stdout
     assert box.changes() == {} and (box.home / ".npmrc").read_text() == original
     box.run("test ! -e ~/.npmrc", "--profile", "install", "--hide", "~/.npmrc", session="hidden")
+
+
+def test_showing_the_real_configuration_replaces_the_presented_one(box):
+    write_tree(box.home, {".npmrc": "_auth=secret\n"})
+    box.cli("start", "-s", "s", "--profile", "install")
+    assert box.inside("cat ~/.npmrc") == ""
+    box.cli("policy", "--show", "~/.npmrc")
+    assert box.inside("cat ~/.npmrc") == "_auth=secret\n"
+
+
+def test_install_opens_a_mirrors_private_address_and_no_other_kind(box):
+    network = Network(box.outside)
+    try:
+        network.admit(box)
+        write_tree(box.home, {".npmrc": "registry=http://private.test:7000/\n"
+                                        "@a:registry=http://link-local.test:7000/\n"})
+        greet = "exec 3<>/dev/tcp/%s/7000"
+        box.run(greet % "private.test", "--allow", "private.test:7000", session="plain", status=1)
+        box.run(greet % "private.test", "--profile", "install")
+        box.run(greet % "link-local.test", status=1)
+    finally:
+        network.close()

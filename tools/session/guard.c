@@ -32,11 +32,20 @@ static void note_write(void *context, const char *path)
 
 /* ---- Changing ---- */
 
+static int present_file(void *overlay, const char *path, const struct buffer *content,
+			struct error *err)
+{
+	if (!content)
+		return overlay_unpresent(overlay, path, err);
+	return overlay_present(overlay, path, S_IFREG | 0600, content->data, content->size, err);
+}
+
 static int present_policy(const struct daemon *daemon, struct error *err)
 {
 	scoped_buffer text = { 0 };
 
-	if (policy_export(daemon->policy, &text, err) < 0)
+	if (registries_visit_files(daemon->policy, present_file, daemon->overlay, err) < 0 ||
+	    policy_export(daemon->policy, &text, err) < 0)
 		return error_result(err);
 	return overlay_present(daemon->overlay, POLICY_INSIDE_PATH, S_IFREG | 0444, text.data,
 			       text.size, err);
@@ -171,12 +180,6 @@ static int start_watching_mounts(struct guard *guard, struct error *err)
 
 /* ---- The service ---- */
 
-static int present_file(void *overlay, const char *path, const struct buffer *content,
-			struct error *err)
-{
-	return overlay_present(overlay, path, S_IFREG | 0600, content->data, content->size, err);
-}
-
 static void guard_halt(void *state)
 {
 	struct guard *guard = state;
@@ -216,9 +219,7 @@ static int guard_prepare(struct daemon *daemon, void **ret_state, struct error *
 	*ret_state = daemon->guard = guard;
 	overlay_set_hooks(daemon->overlay, &(struct overlay_hooks){ note_refusal, note_write,
 								    guard_ask_write, guard });
-	if (policy_prepare_grants(daemon->policy, err) < 0 || present_policy(daemon, err) < 0)
-		return error_result(err);
-	return registries_visit_files(daemon->policy, present_file, daemon->overlay, err);
+	return policy_prepare_grants(daemon->policy, err) ?: present_policy(daemon, err);
 }
 
 static int guard_start(struct daemon *daemon, maybe_unused void **ret_state, struct error *err)

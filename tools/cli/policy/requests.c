@@ -38,14 +38,6 @@ static int call(struct session *session, const char *name, struct message *reque
 	return r;
 }
 
-static int open_requests(const struct cli_args *args, enum session_access access,
-			 struct session **ret, struct message *reply, struct error *err)
-{
-	if (cli_require_outside(err) < 0 || cli_open_session(args, access, ret, err) < 0)
-		return error_result(err);
-	return call(*ret, "requests", NULL, reply, err);
-}
-
 static json_t *describe(json_t *object, const struct waiting *waiting)
 {
 	json_object_set_new(object, "id", cli_json_text(waiting->id.value));
@@ -62,7 +54,9 @@ static int requests_run(const struct cli_args *args, struct error *err)
 	scoped_message reply = { 0 };
 	struct waiting waiting = { 0 };
 
-	if (open_requests(args, SESSION_READ, &session, &reply, err) < 0)
+	if (cli_require_outside(err) < 0 ||
+	    cli_open_session(args, SESSION_READ, &session, err) < 0 ||
+	    call(session, "requests", NULL, &reply, err) < 0)
 		return error_result(err);
 
 	if (args->json) {
@@ -132,7 +126,9 @@ static int answer(const struct cli_args *args, const char *word, struct error *e
 	scoped_message reply = { 0 };
 	struct waiting waiting = { 0 };
 
-	if (open_requests(args, SESSION_WRITE, &session, &reply, err) < 0)
+	if (cli_require_outside(err) < 0 ||
+	    cli_open_session(args, SESSION_WRITE, &session, err) < 0 ||
+	    call(session, "requests", NULL, &reply, err) < 0)
 		return error_result(err);
 	do {
 		if (!next_waiting(&reply.record, &waiting)) {
