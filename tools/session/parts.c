@@ -93,7 +93,11 @@ static int serve_root(struct daemon *daemon, int fuse_fd, struct error *err)
 	int r = fs_start(daemon->overlay, fuse_fd, opens, &daemon->fs, err);
 	for (const char *const *path = sandbox_mount_points; r == 0 && *path; path++)
 		r = overlay_pin_mount_point(daemon->overlay, *path, err);
-	return r < 0 ? r : sandbox_finish(daemon->sandbox, err);
+	if (r == 0)
+		r = sandbox_finish(daemon->sandbox, err);
+	if (r == 0)
+		fs_follow_callers(daemon->fs, sandbox_proc_fd(daemon->sandbox));
+	return r;
 }
 
 static size_t count_services(void)
