@@ -1,0 +1,156 @@
+"""Where the host has changed too: merges, conflicts and --on-conflict."""
+
+import pytest
+
+from support import assert_same_tree, snapshot, write_tree
+
+LINES = "".join(f"line {number}\n" for number in range(1, 21))
+FILES = {"f": LINES, "bin": b"\0" + LINES.encode(), "d/x": "x\n", "d/sub/y": "y\n", "ok": "1\n"}
+
+# name: (the session's work, then the host's, the path and reason that are reported)
+CONFLICTS = {
+    "overlap": ("sed -i 3s/.*/s/ f", "sed -i 3s/.*/h/ f", "f", "both_edited"),
+    "forged_time": ("echo s >f", "touch -r f ../t; printf L 1<>f; touch -r ../t f", "f",
+                    "both_edited"),
+    "binary": ("echo s >>bin", "sed -i 2s/l/h/ bin", "bin", "both_edited"),
+    "edit_delete": ("echo s >>f", "rm f", "f", "host_deleted"),
+    "delete_edit": ("rm f", "echo h >>f", "f", "host_edited"),
+    "rename_edit": ("mv f g", "echo h >>f", "g", "host_edited"),
+    "add_add": ("echo s >n", "echo h >n", "n", "both_added"),
+    "file_directory": ("echo s >n", "mkdir n; echo h >n/h", "n", "both_added"),
+    "modes": ("chmod 600 f", "chmod 755 f", "f", "both_edited"),
+    "added_under_removed": ("rm -r d/sub", "echo h >d/sub/h", "d/sub", "host_added"),
+    "added_under_remade": ("rm -r d/sub; mkdir d/sub; echo y >d/sub/y; chmod 700 d/sub",
+                           "echo h >d/sub/h", "d/sub", "host_added"),
+    "edited_under_renamed": ("mv d e", "echo h >>d/sub/y", "e", "moved_tree"),
+    "parent_removed": ("echo s >d/sub/n", "rm -r d/sub", "d/sub/n", "parent"),
+}
+
+
+def diverge(box, work, host_work):
+    box.write(FILES)
+    box.run(f"{work}; echo 2 >ok")
+    box.host(host_work)
+
+
+def conflicts(box, *args):
+    report = box.json("commit", *args, status=3)
+    return [(item["path"].removeprefix(f"{box.workspace}/"), item["reason"])
+            for item in report["conflicts"]]
+
+
+@pytest.mark.parametrize("name", CONFLICTS)
+def test_a_conflict_stops_all_until_a_side_is_chosen(box, name):
+    work, host_work, path, reason = CONFLICTS[name]
+    diverge(box, work, host_work)
+    untouched = snapshot(box.workspace, exact=True)
+    hosts = snapshot(box.workspace, ignore=["ok"])
+
+    assert conflicts(box) == [(path, reason)]
+    assert_same_tree(box.workspace, untouched, exact=True)
+
+    box.cli("commit", "--on-conflict", "session")
+    if reason not in ("moved_tree", "host_edited", "parent"):
+        twin = box.outside
+        write_tree(twin, FILES)
+        box.host(f"{work}; echo 2 >ok", cwd=twin)
+        assert_same_tree(box.workspace, twin)
+    assert box.changes() == {}
+    box.cli("undo")
+    assert_same_tree(box.workspace, hosts, ignore=["ok"])
+
+    box.cli("commit", "--on-conflict", "host")
+    assert box.host("cat ok") == "2\n"
+    if reason != "host_added":
+        assert_same_tree(box.workspace, hosts, ignore=["ok"])
+    assert box.changes() == {}
+
+
+def test_separate_edits_merge_and_keep_their_bytes(box):
+    box.write({"f": LINES.replace("\n", "\r\n") + "end"})
+    box.run("sed -i s/line.2\\\\r/session\\\\r/ f")
+    box.host("sed -i s/line.18/host/ f; chmod 600 f")
+    assert "merged f" in box.cli("commit").stderr
+
+    merged = LINES.replace("line 2\n", "session\n").replace("line 18", "host")
+    assert box.host("cat f") == box.inside("cat f") == merged.replace("\n", "\r\n") + "end"
+    assert box.host("stat -c %a f") == "600\n"
+
+
+def test_the_same_change_on_both_sides_is_no_conflict(box):
+    work = "echo same >>f; echo n >n; mkdir e; rm d/x; mv bin moved; ln -s f l"
+    diverge(box, work, work)
+    box.cli("commit")
+    assert box.changes() == {}
+
+
+def test_a_mode_change_merges_with_a_host_edit(box):
+    diverge(box, "chmod 755 f", "echo h >new; mv new f")
+    box.cli("commit")
+    assert box.host("stat -c %a f; cat f") == "755\nh\n"
+
+
+def test_markers_are_written_only_where_asked(box):
+    diverge(box, "sed -i 3s/.*/s/ f; echo s >>bin", "sed -i 3s/.*/h/ f; echo h >>bin")
+    assert "conflict: f:" in box.cli("commit", status=3).stderr
+    assert conflicts(box, "--on-conflict", "markers") == [("bin", "both_edited")]
+    assert "conflict markers" in box.cli("commit", "f", "--on-conflict", "markers").stderr
+    assert "<<<<<<< host\nh\n=======\ns\n>>>>>>> session\n" in box.host("cat f")
+
+
+def test_a_write_over_a_version_that_was_never_read(box):
+    box.write(FILES)
+    box.run("cp f /tmp/read")
+    box.host("sed -i 1s/.*/host/ f")
+    box.run("(cat /tmp/read; echo s) >f")
+    assert conflicts(box) == [("f", "unseen")]
+
+
+@pytest.mark.parametrize("work", ["echo s >d/x", "echo s >d/n", "rm d/x"])
+def test_a_directory_that_became_a_symlink_is_never_followed(box, work):
+    diverge(box, work, f"mv d {box.outside}; ln -s {box.outside}/d d")
+    untouched = snapshot(box.outside, exact=True)
+    assert conflicts(box)[0][1] == "parent"
+    box.cli("commit", "--on-conflict", "session", status=3)
+    assert_same_tree(box.outside, untouched, exact=True)
+
+
+def test_an_unseen_hard_link_is_not_broken_unasked(box):
+    box.host(f"echo 1 >f; ln f {box.outside}/other")
+    box.run("echo 2 >>f")
+    assert conflicts(box) == [("f", "hard_link")]
+    box.cli("commit", "--on-conflict", "session")
+    assert box.host(f"cat f {box.outside}/other") == "1\n2\n1\n"
+
+
+@pytest.mark.parametrize("work", ["mv d e", "rm -r d"])
+def test_what_was_hidden_is_never_moved_or_deleted(box, work):
+    box.write(FILES)
+    box.run(work, "--hide", "**/.env")
+    box.host("echo secret >d/sub/.env")
+    assert "off_limits" in dict(conflicts(box, "--on-conflict", "session")).values()
+    box.host("rm d/sub/.env")
+    box.cli("commit", "--on-conflict", "session")
+    assert not (box.workspace / "d").exists()
+
+
+def test_a_rename_does_not_carry_a_file_onto_a_protected_path(box):
+    box.run("mkdir new; echo 1 | tee new/guarded new/free; mv new d", "--protect", "d/guarded")
+    assert conflicts(box) == [("d/guarded", "off_limits")]
+    box.cli("commit", "d/free")
+
+
+@pytest.mark.parametrize("existing", [{}, {"mods/old/f": "0"}])
+def test_an_ignored_tree_that_both_changed_is_one_conflict(box, existing):
+    box.git_init({".gitignore": "mods/\n", **existing})
+    box.run("mkdir -p mods/s; echo 1 | tee mods/s/f mods/s/g")
+    box.cli("commit", "-n")
+    box.host("mkdir -p mods/h; echo 1 >mods/h/f")
+    assert conflicts(box) == [("mods", "ignored_tree")]
+
+    box.cli("commit", "--on-conflict", "session")
+    assert box.host("ls mods").split() == (["h", "old", "s"] if existing else ["s"])
+    box.cli("undo")
+    box.cli("commit", "--on-conflict", "host")
+    assert box.host("ls mods").split() == (["h", "old"] if existing else ["h"])
+    assert box.changes() == {}

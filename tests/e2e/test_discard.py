@@ -1,0 +1,68 @@
+"""Dropping changes, and getting them back."""
+
+from support import assert_same_tree, snapshot
+
+
+def test_paths_are_discarded_and_come_back_latest_first(box):
+    box.write({"a": "old", "gone": "old", "d/x": "x"})
+    untouched = snapshot(box.workspace, exact=True)
+    box.run("echo new >a; rm gone; mv d e; mkdir n; echo 1 >n/f; echo 1 >kept")
+    changes = box.changes()
+
+    assert box.json("discard", "a", "gone")["count"] == 2
+    box.cli("discard", "e", "n")
+    assert box.changes() == {"kept": "added"}
+    assert box.inside("cat a gone d/x; ls") == "oldoldxa\nd\ngone\nkept\n"
+
+    box.cli("undiscard")
+    assert sorted(box.changes()) == ["e", "kept", "n", "n/f"]
+    box.cli("undiscard")
+    assert box.changes() == changes
+    assert box.inside("cat a n/f") == "new\n1\n"
+    box.cli("undiscard", status=1)
+    assert_same_tree(box.workspace, untouched, exact=True)
+
+
+def test_undiscard_keeps_a_later_change(box):
+    box.write({"a": "old"})
+    box.run("echo first >a")
+    box.cli("discard", "a")
+    box.run("echo second >a")
+    box.cli("undiscard")
+    assert box.inside("cat a") == "second\n"
+
+
+def test_a_session_is_discarded_and_comes_back(box):
+    box.run("echo 1 >f")
+    assert box.json("discard")["whole_session"]
+    assert box.json("list")["sessions"] == []
+    box.cli("undiscard")
+    assert box.changes() == {"f": "added"}
+
+
+def test_purge_leaves_no_way_back(box):
+    box.run("echo 1 | tee f g")
+    box.cli("discard", "--purge", "f")
+    box.cli("undiscard", status=1)
+    assert box.changes() == {"g": "added"}
+
+    box.cli("discard")
+    box.cli("discard", "--purge", "-s", "s")
+    box.cli("undiscard", status=1)
+
+
+def test_a_discard_is_let_go_after_a_day(box):
+    box.run("echo 1 | tee f g")
+    box.cli("discard", "f")
+    [record] = box.store.glob("**/discards/*")
+    record.rename(record.with_name(str(int(record.name) - 25 * 3600 * 10**9)))
+    box.cli("discard", "g")
+    box.cli("undiscard")
+    box.cli("undiscard", status=1)
+    assert box.changes() == {"g": "added"}
+
+
+def test_a_path_with_no_change_is_refused(box):
+    box.run("echo 1 >f")
+    box.cli("discard", "f", "typo", status=1)
+    assert box.changes() == {"f": "added"}
