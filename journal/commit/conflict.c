@@ -106,7 +106,9 @@ static void take_session(struct step *step)
 /* A directory that was made again agrees with the host once it shows the host's names. */
 static void take_host(struct step *step)
 {
-	step->fate = step->change->kind == CHANGE_NONE ? FATE_AGREE : FATE_DROP;
+	const bool remade = change_is_remade(step->change) && S_ISDIR(step->host.mode);
+
+	step->fate = remade ? FATE_AGREE : FATE_DROP;
 	clear_conflict(step);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
+#include "base/tree.h"
 #include "overlay/store/rows.h"
 
 struct cursor {
@@ -42,3 +43,6 @@ static inline bool leads_nowhere(int result)
 
 /* Sets `dir` to the directory that holds a canonical path. 0 or -ENOMEM. */
 int parent_of(const char *path, struct buffer *dir);
+
+/* A result for a visitor of tree_walk(), which passes over what the user cannot list. */
+int descend_if_readable(const struct tree_entry *entry);

@@ -1,7 +1,5 @@
 /* A commit replaces a file with a new inode, where the session may have written to the old one. */
-#include "base/tree.h"
 #include "journal/commit/checker.h"
-#include "journal/commit/transaction.h"
 
 static bool can_keep_owner(const struct fingerprint *file)
 {
@@ -16,19 +14,6 @@ static bool directory_is_writable(struct checker *checker, const char *path)
 	       faccessat(checker->host.dir_fd, ".", W_OK, AT_EACCESS) == 0;
 }
 
-struct link_count {
-	uint64_t ino;
-	uint32_t names;
-};
-
-static int count_link(const struct tree_entry *entry, void *context)
-{
-	struct link_count *count = context;
-
-	count->names += entry->st.st_ino == count->ino;
-	return TREE_SKIP;
-}
-
 static int has_unseen_links(const struct checker *checker, const struct change *change,
 			    const struct fingerprint *file)
 {
@@ -39,15 +24,7 @@ static int has_unseen_links(const struct checker *checker, const struct change *
 		return 0;
 
 	int r = store_get_node(source->store, source->revision, change->before.node, &node);
-	if (r < 0)
-		return r;
-
-	/* A name that the last commit removed lives on in its stash, for undo. */
-	struct link_count count = { file->ino, node.covers };
-	if (file->nlink > count.names)
-		(void)tree_walk(checker->options->session_fd, LAST_COMMIT_DIR "/" HOME_STASH,
-				count_link, &count);
-	return file->nlink > count.names;
+	return r < 0 ? r : file->nlink > node.covers;
 }
 
 int judge_replacement(struct checker *checker, struct step *step,

@@ -101,7 +101,9 @@ struct plan {
 	struct plan_paths locks;
 	struct plan_repository *repositories;
 	size_t repository_count, repository_capacity;
-	struct step **by_record; /* by a change's index; NULL where it has no step */
+	int64_t session_began_ns; /* the caller's to set: an added file that is older keeps its time
+				   */
+	struct step **by_record;  /* by a change's index; NULL where it has no step */
 };
 
 enum plan_scope {

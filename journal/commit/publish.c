@@ -215,6 +215,17 @@ static int take_back_swap(const struct op *op, struct cursor *host, struct spot 
 	return in_slot.mode ? exchange(slot, path) : move(path, slot);
 }
 
+/* At once, so that the layer is told the ctime that this gives. */
+static int take_back_link(struct spot slot)
+{
+	struct fingerprint found;
+
+	int r = look_at(slot.dir_fd, slot.name, &found);
+	if (r < 0 || found.mode == 0)
+		return r;
+	return unlinkat(slot.dir_fd, slot.name, 0) < 0 ? negative_errno() : 0;
+}
+
 static int take_back_attrs(const struct op *op, struct cursor *host)
 {
 	int r = cursor_seek(host, op->path);
@@ -237,6 +248,8 @@ int op_take_back(const struct op *op, const struct stashes *stashes, struct curs
 	else if (op->kind == OP_SWAP)
 		r = take_back_swap(op, host,
 				   (struct spot){ stashes->items[op->stash].fd, name.text });
+	else
+		r = take_back_link((struct spot){ stashes->items[op->stash].fd, name.text });
 
 	if (host_changed(r) || r == -EACCES || r == -EPERM)
 		return OP_STRANDED;

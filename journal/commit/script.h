@@ -71,6 +71,12 @@ struct op *script_add_op(struct script *script, const struct op *op, const char 
 struct settlement *script_add_settlement(struct script *script, enum amend_action action,
 					 uint64_t dir, const char *name);
 
+/* Whether it publishes what waits in its slot from the start, rather than a moved file. */
+static inline bool op_brings_own_file(const struct op *op)
+{
+	return op->kind == OP_SWAP && op->in.mode != 0 && !(op->flags & OP_MOVED);
+}
+
 /* Turns an OP_SWAP or OP_ATTRS into its inverse. */
 void op_invert(struct op *op);
 

@@ -27,6 +27,8 @@ int side_matches_host(const struct change_list *changes, const struct change_sid
 {
 	if (version->mode == 0 || !same_type(side->mode, version->mode))
 		return 0;
+	if (!S_ISREG(side->mode) && !S_ISLNK(side->mode))
+		return 1;
 
 	const struct change_side host = side_of_host(path, version);
 	int r = content_equal(changes, side, &host);

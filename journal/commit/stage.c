@@ -21,6 +21,13 @@ struct stager {
 	struct fingerprint dir_version;
 };
 
+/* Dated back on purpose, as by tar, and with no earlier version that anything was built from. */
+static bool keeps_time(const struct plan *plan, const struct arrival *arrival)
+{
+	return !arrival->content && !arrival->replaces &&
+	       arrival->mtime_ns < plan->session_began_ns;
+}
+
 static int compare_times(const void *a, const void *b)
 {
 	const int64_t x = (*(struct arrival *const *)a)->mtime_ns;
@@ -51,6 +58,8 @@ static int bring_times_forward(const struct layout *layout)
 
 	int64_t previous_ns = INT64_MIN, next_ns = now_ns;
 	for (size_t i = 0; i < count; i++) {
+		if (keeps_time(layout->plan, by_time[i]))
+			continue;
 		next_ns += by_time[i]->mtime_ns != previous_ns;
 		previous_ns = by_time[i]->mtime_ns;
 		by_time[i]->mtime_ns = MAX(previous_ns, next_ns);

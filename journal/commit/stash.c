@@ -11,6 +11,7 @@
 #include "journal/commit/cursor.h"
 #include "overlay/xattrs.h"
 
+#define HOME_STASH "stash-0"
 #define INCOMING "incoming" /* a copy on its way home */
 
 struct stash_name {

@@ -4,6 +4,7 @@
 
 #include "base/fault.h"
 #include "base/tree.h"
+#include "journal/commit/links.h"
 #include "journal/commit/publish.h"
 #include "journal/commit/settle.h"
 #include "journal/commit/turn.h"
@@ -280,7 +281,9 @@ static int settle_published(struct transaction *transaction, struct error *warni
 	if (fault_point("commit.settle") < 0)
 		return error_set(err, errno, "update the session: %m");
 
-	int r = tell_layer(transaction, undo ? SETTLE_UNDONE : SETTLE_COMMITTED, warning, err);
+	int r = links_detach(&transaction->stashes, err);
+	if (r == 0)
+		r = tell_layer(transaction, undo ? SETTLE_UNDONE : SETTLE_COMMITTED, warning, err);
 	if (r == 0 && !undo)
 		r = set_snapshot(transaction, LAST_SNAPSHOT, script->revision, err);
 	return r < 0 ? r : journal_enter(&transaction->journal, JOURNAL_SETTLED, err);
@@ -386,6 +389,22 @@ static int roll_back(struct transaction *transaction, struct error *warning, str
 	return r < 0 ? r : journal_enter(&transaction->journal, JOURNAL_DRAFT, err);
 }
 
+/* Leaves the last commit's stashes as they were before an undo was prepared. */
+static int put_last_away(struct transaction *transaction, struct error *err)
+{
+	int r = remove_away_stashes(transaction, LAST, AWAY_COPIED, err);
+
+	stashes_close(&transaction->stashes);
+	close_fd_at(&transaction->last_fd);
+	if (r == 0)
+		r = open_stashes(transaction, err);
+	if (r == -ENOENT) { /* keep_stashes() has taken them */
+		*err = (struct error){ 0 };
+		return 0;
+	}
+	return r < 0 ? r : links_detach(&transaction->stashes, err);
+}
+
 static int abandon(struct transaction *transaction, struct error *warning, struct error *err)
 {
 	int r = 0;
@@ -395,7 +414,7 @@ static int abandon(struct transaction *transaction, struct error *warning, struc
 	if (transaction->journal.state != JOURNAL_DRAFT)
 		r = roll_back(transaction, warning, err);
 	if (r == 0 && transaction->kind == TRANSACTION_UNDO)
-		r = remove_away_stashes(transaction, LAST, AWAY_COPIED, err);
+		r = put_last_away(transaction, err);
 	if (r == 0 && transaction->kind == TRANSACTION_COMMIT)
 		r = set_snapshot(transaction, NEW_SNAPSHOT, 0, err);
 	return r < 0 ? r : remove_directory(transaction, directory_name(transaction), err);

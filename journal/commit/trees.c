@@ -23,15 +23,6 @@ static int run_scan(struct scan *scan, const char *path,
 	return leads_nowhere(r) ? 0 : r;
 }
 
-/* What the user cannot read, the session did not read either. */
-static int descend_if_readable(const struct tree_entry *entry)
-{
-	if (S_ISDIR(entry->st.st_mode) &&
-	    faccessat(entry->dir_fd, entry->name, R_OK | X_OK, AT_EACCESS) < 0)
-		return TREE_SKIP;
-	return 0;
-}
-
 static bool has_record(const struct scan *scan, const char *name)
 {
 	const struct change *directory = scan->step->change;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/tree.h"
+#include "journal/commit/links.h"
 #include "journal/commit/path_map.h"
 #include "journal/commit/publish.h"
 #include "journal/commit/repositories.h"
@@ -11,7 +12,7 @@
 
 struct undo {
 	struct transaction *transaction;
-	struct change_list layer; /* with no records: only its store is read */
+	struct change_list layer; /* with no records: only its source is used */
 	struct buffer repositories;
 	struct cursor host;
 	struct path_map arrived; /* where the commit put something */
@@ -184,12 +185,7 @@ static int check_host(struct undo *undo, struct error *err)
 	return error_set(err, ESTALE, "the host has been edited since the commit");
 }
 
-/* ---- Files that were copied home and back have new inodes ---- */
-
-static bool brings_back(const struct op *op)
-{
-	return op->kind == OP_SWAP && op->in.mode != 0 && !(op->flags & OP_MOVED);
-}
+/* ---- Files that were kept as copies have new inodes ---- */
 
 static int renumber_op(const struct transaction *transaction, struct op *op, struct error *err)
 {
@@ -235,7 +231,7 @@ static int renumber(struct transaction *transaction, struct error *err)
 		struct op *op = &script->ops[i];
 		const uint64_t old_ino = op->in.ino;
 
-		if (!brings_back(op))
+		if (!op_brings_own_file(op))
 			continue;
 
 		int r = renumber_op(transaction, op, err);
@@ -285,15 +281,18 @@ static int stage_and_publish(struct undo *undo, const struct progress *progress,
 	if (r == 0)
 		r = stashes_send_away(&transaction->stashes, err);
 	if (r == 0)
+		r = links_rejoin(&transaction->stashes, &transaction->script,
+				 undo->layer.source.workspace, err);
+	if (r == 0)
 		r = renumber(transaction, err);
 	return r < 0 ? r : transaction_publish(transaction, &hooks, progress, err);
 }
 
-int undo_run(const struct commit_session *session, struct store *store,
+int undo_run(const struct commit_session *session, const struct change_source *source,
 	     const struct progress *progress, struct undo_report *report, struct error *err)
 {
 	scoped_transaction transaction = TRANSACTION_OF(session, TRANSACTION_UNDO);
-	struct undo undo = { &transaction, .layer.source.store = store, .host = HOST_CURSOR,
+	struct undo undo = { &transaction, .layer.source = *source, .host = HOST_CURSOR,
 			     .edited = &report->edited };
 
 	int r = load(&undo, err);

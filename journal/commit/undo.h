@@ -4,7 +4,7 @@
 #include "journal/commit/progress.h"
 #include "journal/commit/recover.h"
 
-struct store;
+struct change_source;
 
 /* When the commit that can be undone was made, by CLOCK_REALTIME; 0 if there is none. */
 int64_t undo_last_commit_ns(int session_fd);
@@ -17,8 +17,8 @@ struct undo_report {
 };
 
 /*
- * Needs the turn, and the session's store to read. -ENOENT if there is nothing to undo, and -ESTALE
- * if something has been edited since. The caller frees `edited`.
+ * Needs the turn, and `source` for its store and workspace. -ENOENT if there is nothing to undo,
+ * and -ESTALE if something has been edited since. The caller frees `edited`.
  */
-int undo_run(const struct commit_session *session, struct store *store,
+int undo_run(const struct commit_session *session, const struct change_source *source,
 	     const struct progress *progress, struct undo_report *report, struct error *err);

@@ -2,7 +2,9 @@
 
 import os
 import random
+import re
 import shutil
+import time
 
 import pytest
 
@@ -31,6 +33,9 @@ WORK = {
     "hard_links": (
         "echo 1 >a; ln a b; echo 2 >c; echo 3 >d",
         "cat b; echo more >>a; ln c c2; echo 4 >n; mkdir e; ln n e/n2; ln d d2; mv d d3"),
+    "removed_links": (
+        "echo 1 >a; ln a b; ln a c; echo 2 >d; mkdir e; ln d e/d",
+        "rm b c; rm d; echo 3 >d"),
     "odd_names": (
         "echo 1 >$'a\\nb'", "mv $'a\\nb' $'\\377'; echo 2 >./-rf; mkdir $(printf %0255d 1)"),
 }
@@ -104,6 +109,14 @@ def test_make_rebuilds_what_the_host_built_meanwhile_and_nothing_else(box):
     box.host("make a.o")
     box.cli("commit")
     box.host("make -q b.o && ! make -q a.o")
+
+
+def test_a_new_file_that_was_dated_back_keeps_its_time(box):
+    box.write({"edited": "old"})
+    box.run("echo new | tee edited added; touch -d @1000 edited added")
+    box.cli("commit")
+    assert (box.workspace / "added").stat().st_mtime == 1000
+    assert (box.workspace / "edited").stat().st_mtime > 1000
 
 
 @pytest.mark.root_only
@@ -313,18 +326,20 @@ def test_risky_changes_are_asked_about_on_a_terminal(box):
         assert (box.workspace / "f").exists() == (status == 0)
 
 
-def test_ctrl_c_rolls_back(box):
+def test_a_slow_commit_shows_a_bar_and_ctrl_c_rolls_it_back(box):
     box.git_init({"f": "old"})
     box.run("echo new >f; git commit -qam new")
-    lock = box.workspace / ".git/index.lock"
+    lock = box.workspace / ".git/refs/heads/main.lock"
     lock.touch()  # keeps the commit waiting
     terminal = Terminal(box, [SCRATCHFS, "commit"])
     wait_for(lambda: list(box.store.rglob("sealed")), "the seal")
+    started = time.monotonic()
+    wait_for(lambda: time.monotonic() > started + 0.2, "the bar to be due")
     terminal.type("\x03")
     lock.unlink()
 
     assert terminal.wait() == 1
-    assert "interrupted" in terminal.unread
+    assert re.search(r"publishing \[#+-*\] \d+/\d+.*interrupted", terminal.unread)
     assert box.host("cat f; git status --short; find .git -name '*.lock'") == "old"
 
 

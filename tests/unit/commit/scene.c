@@ -35,6 +35,7 @@ static const struct file before[] = {
 	{ "edited", "old", 0644 },   { "far/edited", "old", 0600 }, { "far/gone", "bye", 0644 },
 	{ "gone", NULL, 0750 },	     { "gone/file", "bye", 0644 },  { "locked", NULL, 0555 },
 	{ "locked/old", "x", 0444 }, { "script", "sh", 0644 },	    { "typed", "file", 0644 },
+	{ "gone/twin", "=a/in-a" },
 };
 
 static const struct file after[] = {
@@ -49,18 +50,25 @@ static const struct planned {
 	enum change_kind kind;
 	const char *path, *from;
 } planned[] = {
-	{ CHANGE_RENAMED, HOST "/a", HOST "/b" }, { CHANGE_RENAMED, HOST "/b", HOST "/a" },
-	{ CHANGE_MODIFIED, HOST "/edited" },	  { CHANGE_MODIFIED, HOST "/far/edited" },
-	{ CHANGE_DELETED, HOST "/far/gone" },	  { CHANGE_DELETED, HOST "/gone" },
-	{ CHANGE_DELETED, HOST "/gone/file" },	  { CHANGE_ADDED, HOST "/link", HOST "/script" },
-	{ CHANGE_NONE, HOST "/locked" },	  { CHANGE_DELETED, HOST "/locked/old" },
-	{ CHANGE_METADATA, HOST "/script" },	  { CHANGE_TYPE, HOST "/typed" },
+	{ CHANGE_RENAMED, HOST "/a", HOST "/b" },
+	{ CHANGE_RENAMED, HOST "/b", HOST "/a" },
+	{ CHANGE_MODIFIED, HOST "/edited" },
+	{ CHANGE_MODIFIED, HOST "/far/edited" },
+	{ CHANGE_DELETED, HOST "/far/gone" },
+	{ CHANGE_DELETED, HOST "/gone" },
+	{ CHANGE_DELETED, HOST "/gone/file" },
+	{ CHANGE_DELETED, HOST "/gone/twin" },
+	{ CHANGE_ADDED, HOST "/link", HOST "/script" },
+	{ CHANGE_NONE, HOST "/locked" },
+	{ CHANGE_DELETED, HOST "/locked/old" },
+	{ CHANGE_METADATA, HOST "/script" },
+	{ CHANGE_TYPE, HOST "/typed" },
 	{ CHANGE_ADDED, HOST "/typed/inner" },
 };
 
 static struct change records[ARRAY_SIZE(planned)], *record_pointers[ARRAY_SIZE(planned)];
 static char session_paths[ARRAY_SIZE(planned)][64];
-static struct change_list changes = { .source.revision = 1,
+static struct change_list changes = { .source = { .revision = 1, .workspace = HOST },
 				      .records = record_pointers,
 				      .count = ARRAY_SIZE(planned) };
 static uint64_t digests[2];
@@ -275,7 +283,7 @@ int scene_undo(void)
 
 	int r = turn_take_clean(session.home_fd, &turn_fd, &err);
 	if (r == 0)
-		r = undo_run(&session, NULL, &(struct progress){ 0 }, &report, &err);
+		r = undo_run(&session, &changes.source, &(struct progress){ 0 }, &report, &err);
 	buffer_free(&report.edited);
 	return r;
 }

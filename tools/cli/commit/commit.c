@@ -127,6 +127,8 @@ static int make_plan(struct job *job, struct error *err)
 	    check_expectation(job, err) < 0 ||
 	    plan_new(job->review.list, PLAN_SELECTED, &job->plan, err) < 0)
 		return error_result(err);
+	/* File times come from a clock that may be a tick behind. */
+	job->plan->session_began_ns = job->session->created_ns - NS_PER_SECOND;
 	if (!options->patch)
 		return 0;
 

@@ -220,9 +220,7 @@ static void print_summary(const struct commit_report *report)
 
 static json_t *describe_step(const struct step *step)
 {
-	json_t *object = json_object();
-
-	cli_json_set_path(object, "path", step->change->path);
+	json_t *object = render_json_change(step->change);
 	json_object_set_new(object, "outcome", json_string(outcome_of(step)));
 	return object;
 }
@@ -254,6 +252,7 @@ static json_t *describe(const struct commit_report *report, bool committed)
 	json_object_set_new(object, "committed", json_boolean(committed));
 	json_object_set_new(object, "changes", changes);
 	json_object_set_new(object, "conflicts", describe_conflicts(report->plan));
+	json_object_set_new(object, "git", render_json_git(report->git));
 	return object;
 }
 

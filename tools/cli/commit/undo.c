@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "journal/changes.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/commit/bar.h"
 #include "tools/cli/commit/commands.h"
@@ -93,8 +94,9 @@ static int run_undo(const struct cli_args *args, struct error *err)
 		return error_result(err);
 
 	const struct commit_session target = layer_commit_session(layer);
+	const struct change_source source = { layer->store, layer->revision, session->workspace };
 	const struct progress progress = bar_start(args->quiet);
-	r = undo_run(&target, layer->store, &progress, &report, err);
+	r = undo_run(&target, &source, &progress, &report, err);
 	bar_finish();
 	print_warning(&report.warning);
 
