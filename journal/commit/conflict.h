@@ -26,7 +26,6 @@ struct check_options {
 	int (*merge)(const struct buffer *base, const struct buffer *host,
 		     const struct buffer *session, struct buffer *merged, struct error *err);
 	enum resolution resolution;
-	int session_fd; /* the session's directory */
 };
 
 /*

@@ -159,18 +159,32 @@ int compile_settlements(struct script *script, const struct layout *layout, stru
 	return r < 0 ? error_no_memory(err) : 0;
 }
 
+/* Marks the records above a selected one. */
+static void mark_ancestors(const struct change_list *changes, bool *above)
+{
+	for (size_t i = changes->count; i-- > 1;)
+		if (above[i] || changes->records[i]->selected)
+			above[changes->records[i]->parent->index] = true;
+}
+
 int compile_discard(struct script *script, const struct change_list *changes, struct error *err)
 {
+	scoped_free bool *above = calloc(changes->count + 1, sizeof(bool));
 	struct lister lister = { script };
 	int r = 0;
 
+	if (!above)
+		return error_no_memory(err);
+	mark_ancestors(changes, above);
 	for (size_t i = 0; r == 0 && i < changes->count; i++) {
 		const struct change *change = changes->records[i];
 
-		if (!change->selected)
-			continue;
-		script->change_count += change->kind != CHANGE_NONE;
-		r = revert(&lister, change, AMEND_REVERT);
+		if (change->selected) {
+			script->change_count += change->kind != CHANGE_NONE;
+			r = revert(&lister, change, AMEND_REVERT);
+		} else if (above[i] && change_is_remade(change)) {
+			r = settlement_of(&lister, &change->after, AMEND_REJOIN) ? 0 : -ENOMEM;
+		}
 	}
 	tdestroy(lister.listed, free);
 	return r < 0 ? error_no_memory(err) : 0;

@@ -130,7 +130,7 @@ static int visit_ignored(const struct tree_entry *entry, void *context)
 }
 
 /* Notes a record, and moves since_ns back to when the session last changed its node. */
-static int note_record(struct scan *scan, const struct change *change)
+static int note_record(struct scan *scan, const struct change *root, const struct change *change)
 {
 	struct node_row node;
 
@@ -140,9 +140,15 @@ static int note_record(struct scan *scan, const struct change *change)
 
 	r = read_node(scan->checker,
 		      change->after.node ? change->after.node : change->parent->after.node, &node);
-	if (r == 0 && (node.flags & (NODE_OWNS_TIMES | NODE_OWNS_CONTENT)))
-		scan->since_ns = MIN(scan->since_ns, node.ctime_ns);
-	return r == -ENOENT ? 0 : r;
+	if (r < 0 || !(node.flags & (NODE_OWNS_TIMES | NODE_OWNS_CONTENT)))
+		return r == -ENOENT ? 0 : r;
+
+	/* An undo renews ctime. Archives date mtime back, to before anything happened in the tree.
+	 */
+	scan->since_ns = MIN(scan->since_ns, node.ctime_ns);
+	if (node.mtime_ns >= root->before.base.mtime_ns)
+		scan->since_ns = MIN(scan->since_ns, node.mtime_ns);
+	return 0;
 }
 
 /* Whether the host has changed the tree at paths that the session has not. */
@@ -152,7 +158,7 @@ static int host_changed_elsewhere(struct checker *checker, const struct ignored_
 	int r = 0;
 
 	for (size_t i = tree->root->index; r == 0 && i < tree->end; i++)
-		r = note_record(&scan, checker->changes->records[i]);
+		r = note_record(&scan, tree->root, checker->changes->records[i]);
 	if (r < 0) {
 		path_map_free(&scan.recorded);
 		return r;

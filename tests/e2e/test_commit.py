@@ -372,6 +372,13 @@ def check_random_work(box, seed):
     box.run(work)
     print(f"seed {seed}:", box.changes())
 
+    changes = box.changes()
+    if changes:
+        box.cli("discard", rng.choice(sorted(changes)))
+        assert len(box.changes()) < len(changes)
+        box.cli("undiscard")
+        assert box.changes() == changes
+
     for paths in ([rng.choice(sorted(box.changes()) or ["."])], []):
         original, changes = snapshot(box.workspace), box.changes()
         if not changes:

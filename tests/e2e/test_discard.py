@@ -66,3 +66,15 @@ def test_a_path_with_no_change_is_refused(box):
     box.run("echo 1 >f")
     box.cli("discard", "f", "typo", status=1)
     assert box.changes() == {"f": "added"}
+
+
+def test_paths_in_a_directory_that_was_made_again(box):
+    box.write({"d/e/a": "old", "d/e/b": "old", "d/e/gone": "old", "d/sub/x": "old", "d/y": "old"})
+    box.run("rm -r d; mkdir -p d/e; echo new | tee d/e/a d/e/b")
+    changes = box.changes()
+
+    box.cli("discard", "d/e/a", "d/e/gone", "d/sub")
+    assert box.changes() == {"d/e/b": "modified", "d/y": "deleted"}
+    assert box.inside("cat d/e/a d/e/gone d/sub/x") == "old" * 3
+    box.cli("undiscard")
+    assert box.changes() == changes

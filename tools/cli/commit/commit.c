@@ -201,7 +201,7 @@ static int check_host(struct job *job, struct error *err)
 {
 	const struct session *session = job->session;
 	const struct git_options git = { session->name, session->dir_fd, GIT_TO_COMMIT };
-	const struct check_options check = { merge_text, job->resolution, session->dir_fd };
+	const struct check_options check = { merge_text, job->resolution };
 
 	int r = git_adjust_plan(job->plan, &git, &job->git, err);
 	return r < 0 ? r : plan_check(job->plan, &check, err);
