@@ -191,17 +191,37 @@ static bool same_replacement(const struct arrival *a, const struct arrival *b)
 					: a->content == b->content;
 }
 
+static int on_one_volume(const char *a, const char *b)
+{
+	scoped_fd a_fd = path_open(AT_FDCWD, a, O_PATH, 0);
+	scoped_fd b_fd = path_open(AT_FDCWD, b, O_PATH, 0);
+	struct volume a_volume = { 0 }, b_volume = { 0 };
+
+	int r = a_fd < 0 ? a_fd : volume_of(a_fd, &a_volume);
+	if (r == 0)
+		r = b_fd < 0 ? b_fd : volume_of(b_fd, &b_volume);
+	return r < 0 ? r : volume_equal(a_volume, b_volume);
+}
+
+/* Gives 1, or 0 if the file is on another filesystem. */
 static int take_from_host(struct arranger *arranger, struct arrival *arrival, const char *origin)
 {
 	struct departure *departure = layout_departure(arranger->layout, origin);
+	scoped_buffer dir = { 0 };
+
+	int r = parent_of(origin, &dir) < 0 ? -ENOMEM : on_one_volume(dir.data, arrival->host_dir);
+	if (r <= 0)
+		return r;
 
 	arrival->origin = origin;
 	arrival->way = departure && !departure->becomes ? ARRIVES_MOVED : ARRIVES_LINKED;
-	if (arrival->way == ARRIVES_LINKED)
-		return cursor_look(&arranger->host, origin, &arrival->version);
-	departure->becomes = arrival;
-	arrival->version = departure->version;
-	return 0;
+	if (arrival->way == ARRIVES_MOVED)
+		departure->becomes = arrival;
+	if (departure)
+		arrival->version = departure->version;
+	else
+		r = cursor_look(&arranger->host, origin, &arrival->version);
+	return r < 0 ? r : 1;
 }
 
 /* Joins a new file to another of its names: one that the host keeps, or one staged before it. */
@@ -235,22 +255,29 @@ static int join_other_name(struct arranger *arranger, struct arrival *arrival)
 		struct fingerprint found;
 		int r = cursor_look(&arranger->host, name->change->host_path, &found);
 		if (r == 0)
-			r = side_matches_host(arranger->plan->changes, &change->after,
-					      name->change->host_path, &found);
+			r = change->after.stored
+				    ? side_matches_host(arranger->plan->changes, &change->after,
+							name->change->host_path, &found)
+				    : same_type(found.mode, arrival->type);
+		if (r > 0)
+			r = take_from_host(arranger, arrival, name->change->host_path);
 		if (r != 0)
-			return r < 0 ? r
-				     : take_from_host(arranger, arrival, name->change->host_path);
+			return r < 0 ? r : 0;
 	}
 	return 0;
 }
 
-/* Whether the host's own file can serve: the session renamed or linked it, and no more. */
+/*
+ * Whether the host's own file can serve: the session renamed it, and no more. Where its old name
+ * stays, that may stand for another file of the session's, with the same bytes.
+ */
 static int is_unedited_host_file(const struct arranger *arranger, const struct step *step)
 {
 	const struct change *change = step->change;
 
 	if (!comes_from_elsewhere(change) || step->content_kind != CONTENT_SESSION ||
-	    step->redirect || !same_type(step->source.mode, change->after.mode))
+	    step->redirect || !same_type(step->source.mode, change->after.mode) ||
+	    !layout_departure(arranger->layout, source_path(change)))
 		return 0;
 	if (S_ISDIR(change->after.mode) || !change->after.stored)
 		return 1;
@@ -258,30 +285,15 @@ static int is_unedited_host_file(const struct arranger *arranger, const struct s
 				 &step->source);
 }
 
-static int on_one_volume(const char *a, const char *b)
-{
-	scoped_fd a_fd = path_open(AT_FDCWD, a, O_PATH, 0);
-	scoped_fd b_fd = path_open(AT_FDCWD, b, O_PATH, 0);
-	struct volume a_volume = { 0 }, b_volume = { 0 };
-
-	int r = a_fd < 0 ? a_fd : volume_of(a_fd, &a_volume);
-	if (r == 0)
-		r = b_fd < 0 ? b_fd : volume_of(b_fd, &b_volume);
-	return r < 0 ? r : volume_equal(a_volume, b_volume);
-}
-
 static int choose_source(struct arranger *arranger, struct arrival *arrival)
 {
 	const struct change *change = arrival->step->change;
-	scoped_buffer dir = { 0 };
 
 	int r = is_unedited_host_file(arranger, arrival->step);
 	if (r > 0)
-		r = parent_of(source_path(change), &dir) < 0
-			    ? -ENOMEM
-			    : on_one_volume(dir.data, arrival->host_dir);
+		r = take_from_host(arranger, arrival, source_path(change));
 	if (r != 0)
-		return r < 0 ? r : take_from_host(arranger, arrival, source_path(change));
+		return r < 0 ? r : 0;
 	if (S_ISDIR(arrival->type))
 		return change->kind == CHANGE_RENAMED ? -EXDEV : 0;
 	return join_other_name(arranger, arrival);

@@ -66,7 +66,8 @@ static bool is_bystander(const struct change *change)
 	       change->before.node == change->after.node && !(change->after.flags & OWNS_ANYTHING);
 }
 
-static int revert(struct lister *lister, const struct change *change, enum amend_action action)
+static int list_entries(struct lister *lister, const struct change *change,
+			enum amend_action action)
 {
 	if (is_bystander(change))
 		return 0;
@@ -142,7 +143,7 @@ static int add_step(struct lister *lister, const struct layout *layout, const st
 		return 0;
 	if (step->fate == FATE_DROP || step->redirect ||
 	    (change->kind == CHANGE_NONE && !is_same_file_again(step)))
-		return revert(lister, change, AMEND_REVERT_UNCHANGED);
+		return list_entries(lister, change, AMEND_REVERT_UNCHANGED);
 
 	int r = has_entry(&change->before) ? settle_before(lister, step, AMEND_SETTLE) : 0;
 	return r == 0 && has_entry(&change->after) ? settle_after(lister, layout, step) : r;
@@ -181,9 +182,9 @@ int compile_discard(struct script *script, const struct change_list *changes, st
 
 		if (change->selected) {
 			script->change_count += change->kind != CHANGE_NONE;
-			r = revert(&lister, change, AMEND_REVERT);
+			r = list_entries(&lister, change, AMEND_REVERT);
 		} else if (above[i] && change_is_remade(change)) {
-			r = settlement_of(&lister, &change->after, AMEND_REJOIN) ? 0 : -ENOMEM;
+			r = list_entries(&lister, change, AMEND_REJOIN);
 		}
 	}
 	tdestroy(lister.listed, free);

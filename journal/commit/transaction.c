@@ -248,7 +248,7 @@ static int rename_directory(const struct transaction *transaction, const char *f
 static bool is_lasting(int result)
 {
 	return result == -EACCES || result == -EPERM || result == -EINVAL || result == -EBADMSG ||
-	       result == -EOPNOTSUPP;
+	       result == -ESTALE || result == -EOPNOTSUPP;
 }
 
 static int give_up(const char *hint, struct error *warning, struct error *err)

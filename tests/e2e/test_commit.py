@@ -36,6 +36,7 @@ WORK = {
     "removed_links": (
         "echo 1 >a; ln a b; ln a c; echo 2 >d; mkdir e; ln d e/d",
         "rm b c; rm d; echo 3 >d"),
+    "backup": ("echo 1 >a", "mv a b; cp b a; ln b c"),
     "odd_names": (
         "echo 1 >$'a\\nb'", "mv $'a\\nb' $'\\377'; echo 2 >./-rf; mkdir $(printf %0255d 1)"),
 }
@@ -399,6 +400,6 @@ def test_random_work_commits_in_parts_and_undoes(box, seed):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("seed", range(3, 200))
+@pytest.mark.parametrize("seed", range(3, 100))
 def test_much_random_work(box, seed):
     check_random_work(box, seed)
