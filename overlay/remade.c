@@ -51,8 +51,8 @@ int remade_merge(struct amending *amending, const struct item *item, struct node
 			r = move_cover(amending, entry, made);
 	}
 	if (r == 0)
-		r = revive_as(amending, item->then.covered, removed);
-	revive_redirect(amending, item->then.covered, made, item->then.child);
+		r = revive_as(amending, removed->id, removed);
+	revive_redirect(amending, removed->id, made, item->then.child);
 	return r;
 }
 
