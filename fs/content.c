@@ -56,6 +56,7 @@ static void do_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset
 	ssize_t count = size > TRANSFER_BYTES_MAX ? -EINVAL
 						  : overlay_read(fs->overlay, node_of_id(fs, id),
 								 data, size, (uint64_t)offset);
+	notifier_await_own(fs->notifier);
 	if (count < 0)
 		reply_status(request, (int)count);
 	else
@@ -76,6 +77,7 @@ static void do_write(fuse_req_t request, fuse_ino_t id, const char *data, size_t
 
 	int r = with_room(fs, overlay_write(fs->overlay, node_of_id(fs, id), data, size,
 					    (uint64_t)offset, flags));
+	notifier_await_own(fs->notifier);
 	if (r < 0)
 		reply_status(request, r);
 	else

@@ -111,6 +111,7 @@ void fs_stop(struct fs *fs)
 		return;
 	notifier_stop(fs); /* first: it may be waiting for a request to be served */
 	workers_stop(fs);
+	notifier_free(fs->notifier);
 	if (fs->session)
 		fuse_session_destroy(fs->session);
 	free(fs->tallies);

@@ -1,10 +1,15 @@
 /*
- * Dropping a name makes the kernel lock its directory, and dropping content makes it lock pages.
- * Either can wait for a request that is being served, so both are sent from a thread of their own
- * that holds no lock. Dropping attributes waits for nothing, and is done at once.
+ * To drop a name the kernel locks its directory, and to drop content it locks pages. Even dropping
+ * attributes waits for an inode that is being evicted. Any of these can wait for a request that is
+ * being served, so all are sent from a thread of their own, which holds no lock.
  */
+#include <fcntl.h>
+#include <linux/fuse.h>
 #include <pthread.h>
+#include <sched.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
 
 #include "fs/server.h"
 
@@ -12,9 +17,19 @@
 #define RETRY_DELAY_NS (20 * NS_PER_MS)
 #define RETRIES_MAX 5
 
-/* In a queue each is followed by its name and a NUL; with no name it is about content. */
+/* The notifier may be waiting for the very request that waits for it. */
+#define OWN_NOTICES_WAIT_NS (100 * NS_PER_MS)
+
+enum notice_kind {
+	NOTICE_ATTRIBUTES,
+	NOTICE_CONTENT,
+	NOTICE_NAME,
+};
+
+/* In a queue each is followed by a name, which may be empty, and a NUL. */
 struct notice {
 	fuse_ino_t id;
+	enum notice_kind kind;
 	uint32_t retries;
 };
 
@@ -25,10 +40,13 @@ struct notifier {
 	pthread_mutex_t lock;
 	pthread_cond_t wake, sent;
 	struct buffer queue;
-	fuse_ino_t last_content; /* the id of the queue's last notice, if that is about content */
 	uint64_t queued_count, sent_count;
+	uint64_t attributes_count; /* of this many notices, the attributes have been dropped */
 	bool stopping;
 };
+
+/* queued_count just after this thread's last notice, until it has waited for that. */
+static _Thread_local uint64_t own_count;
 
 static void add_notice(struct buffer *queue, struct notice notice, const char *name)
 {
@@ -39,44 +57,59 @@ static void add_notice(struct buffer *queue, struct notice notice, const char *n
 		memcpy(mempcpy(room, &notice, sizeof(notice)), name, name_size);
 }
 
-static void enqueue(struct notifier *notifier, const struct node *node, const char *name)
+static const char *next_notice(const struct buffer *notices, size_t *position, struct notice *ret)
 {
-	const fuse_ino_t id = id_of_node(notifier->fs, node);
+	if (*position >= notices->size)
+		return NULL;
+
+	const char *name = notices->data + *position + sizeof(*ret);
+	memcpy(ret, notices->data + *position, sizeof(*ret));
+	*position += sizeof(*ret) + strlen(name) + 1;
+	return name;
+}
+
+static void enqueue(struct notifier *notifier, enum notice_kind kind, const struct node *node,
+		    const char *name)
+{
 	scoped_lock(&notifier->lock);
 
-	if (!*name && id == notifier->last_content)
-		return;
-	add_notice(&notifier->queue, (struct notice){ .id = id }, name);
-	notifier->last_content = *name ? 0 : id;
-	notifier->queued_count++;
+	add_notice(&notifier->queue, (struct notice){ id_of_node(notifier->fs, node), kind }, name);
+	own_count = ++notifier->queued_count;
 	pthread_cond_signal(&notifier->wake);
 }
 
 static void name_changed(void *context, const struct node *dir, const char *name)
 {
-	enqueue(context, dir, name);
-}
-
-static int drop_attributes(const struct fs *fs, const struct node *node)
-{
-	return fuse_lowlevel_notify_inval_inode(fs->session, id_of_node(fs, node), -1, 0);
+	enqueue(context, NOTICE_NAME, dir, name);
 }
 
 static void attributes_changed(void *context, const struct node *node)
 {
-	struct notifier *notifier = context;
-
-	if (drop_attributes(notifier->fs, node) < 0)
-		enqueue(notifier, node, "");
+	enqueue(context, NOTICE_ATTRIBUTES, node, "");
 }
 
-/* Attributes go first, so that a reader who has the new bytes does not stop at the old size. */
 static void content_changed(void *context, const struct node *node)
 {
-	struct notifier *notifier = context;
+	enqueue(context, NOTICE_CONTENT, node, "");
+}
 
-	(void)drop_attributes(notifier->fs, node);
-	enqueue(notifier, node, "");
+static int drop_inode(struct fuse_session *session, fuse_ino_t id, enum notice_kind kind)
+{
+	return fuse_lowlevel_notify_inval_inode(session, id, kind == NOTICE_CONTENT ? 0 : -1, 0);
+}
+
+/* These go first, so that a reader who has a file's new bytes does not stop at its old size. */
+static void send_attributes(struct notifier *notifier, const struct buffer *notices, uint64_t count)
+{
+	struct notice notice;
+
+	for (size_t position = 0; next_notice(notices, &position, &notice);)
+		if (notice.kind == NOTICE_CONTENT)
+			(void)drop_inode(notifier->fs->session, notice.id, NOTICE_ATTRIBUTES);
+
+	scoped_lock(&notifier->lock);
+	notifier->attributes_count = count;
+	pthread_cond_broadcast(&notifier->sent);
 }
 
 /* A node that the kernel does not know may be on its way there, with what is now out of date. */
@@ -84,19 +117,37 @@ static void send_notices(struct fuse_session *session, const struct buffer *noti
 			 struct buffer *again)
 {
 	struct notice notice;
+	const char *name;
 
-	for (size_t at = 0; at < notices->size;) {
-		const char *name = notices->data + at + sizeof(notice);
-		const size_t length = strlen(name);
-
-		memcpy(&notice, notices->data + at, sizeof(notice));
-		at += sizeof(notice) + length + 1;
-		if (length > 0)
-			(void)fuse_lowlevel_notify_inval_entry(session, notice.id, name, length);
-		else if (fuse_lowlevel_notify_inval_inode(session, notice.id, 0, 0) == -ENOENT &&
+	for (size_t position = 0; (name = next_notice(notices, &position, &notice));) {
+		if (notice.kind == NOTICE_NAME)
+			(void)fuse_lowlevel_notify_inval_entry(session, notice.id, name,
+							       strlen(name));
+		else if (drop_inode(session, notice.id, notice.kind) == -ENOENT &&
 			 ++notice.retries <= RETRIES_MAX)
 			add_notice(again, notice, "");
 	}
+}
+
+/*
+ * This thread's waits cannot be killed. If the daemon is, it must not keep alive the descriptor
+ * that the awaited request came by, nor the session's lock. So it takes a table of its own, with
+ * only a second descriptor for the connection. The calls are raw because the sanitizers' wrappers
+ * know of one table only.
+ */
+static void take_own_descriptors(int device_fd)
+{
+	uint32_t connection = (uint32_t)device_fd;
+
+	if (unshare(CLONE_FILES) < 0)
+		return;
+
+	long second = syscall(SYS_openat, AT_FDCWD, "/dev/fuse", O_RDWR | O_CLOEXEC);
+	if (second >= 0 && syscall(SYS_ioctl, second, FUSE_DEV_IOC_CLONE, &connection) == 0)
+		(void)syscall(SYS_dup3, second, device_fd, O_CLOEXEC);
+	if (device_fd > 0)
+		(void)syscall(SYS_close_range, 0, device_fd - 1, 0);
+	(void)syscall(SYS_close_range, device_fd + 1, ~0U, 0);
 }
 
 /* Takes the queue, which is empty if the wait was for retries. False when it is time to stop. */
@@ -117,7 +168,6 @@ static bool await_notices(struct notifier *notifier, int64_t retry_ns, struct bu
 	*notices = notifier->queue;
 	*count = notifier->queued_count;
 	notifier->queue = (struct buffer){ 0 };
-	notifier->last_content = 0;
 	return !notifier->stopping;
 }
 
@@ -130,7 +180,9 @@ static void *notify(void *context)
 	int64_t retry_ns = 0;
 	uint64_t count = 0;
 
+	take_own_descriptors(fuse_session_fd(session));
 	while (await_notices(notifier, retry_ns, &notices, &count)) {
+		send_attributes(notifier, &notices, count);
 		send_notices(session, &notices, &retries);
 		buffer_free(&notices);
 
@@ -178,6 +230,21 @@ void notifier_flush(struct notifier *notifier)
 		pthread_cond_wait(&notifier->sent, &notifier->lock);
 }
 
+void notifier_await_own(struct notifier *notifier)
+{
+	if (own_count == 0)
+		return;
+
+	const struct timespec until =
+		timespec_from_ns(clock_ns(CLOCK_REALTIME) + OWN_NOTICES_WAIT_NS);
+	scoped_lock(&notifier->lock);
+
+	while (notifier->attributes_count < own_count)
+		if (pthread_cond_timedwait(&notifier->sent, &notifier->lock, &until) != 0)
+			break;
+	own_count = 0;
+}
+
 void notifier_stop(struct fs *fs)
 {
 	struct notifier *notifier = fs->notifier;
@@ -190,6 +257,11 @@ void notifier_stop(struct fs *fs)
 	pthread_cond_signal(&notifier->wake);
 	pthread_mutex_unlock(&notifier->lock);
 	pthread_join(notifier->thread, NULL);
-	buffer_free(&notifier->queue);
+}
+
+void notifier_free(struct notifier *notifier)
+{
+	if (notifier)
+		buffer_free(&notifier->queue);
 	free(notifier);
 }

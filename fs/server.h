@@ -62,7 +62,11 @@ void add_content_requests(struct fuse_lowlevel_ops *ops);   /* content.c */
 
 int notifier_start(struct fs *fs);
 void notifier_flush(struct notifier *notifier);
+
+/* Waits a little for the kernel to drop the sizes that this thread has found to be outdated. */
+void notifier_await_own(struct notifier *notifier);
 void notifier_stop(struct fs *fs);
+void notifier_free(struct notifier *notifier); /* once the workers have stopped too */
 
 /* ---- tally.c: counting and timing requests ---- */
 
