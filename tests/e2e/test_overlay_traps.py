@@ -42,6 +42,9 @@ CASES = {
     "a directory that is made again is empty": (
         "mkdir -p x/y z; touch x/y/f x/g z/h",
         "rm -r x; mkdir -p x/y; mv z old; mkdir z; find x z", "find x z", "x x/y z x x/y z"),
+    "nested directories are made again and filled": (
+        "mkdir -p x/y; echo old >x/y/f; touch x/y/g", "rm -r x; mkdir -p x/y; echo new >x/y/f",
+        "cat x/y/*", "new"),
     "host directories move, nest and swap": (
         "mkdir -p a/in b; echo A >a/in/f; echo B >b/f",
         "mv a t; mv b a; mv t/in b; mv t b/t; cat a/f b/f", "cat a/f b/f; ls b", "B A B A f t"),

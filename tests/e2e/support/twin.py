@@ -50,6 +50,8 @@ class Twin:
         assert_same_tree(*(json.loads(self.box.host(workload("observe"), cwd=top))
                            for top in (self.box.workspace, self.plain)))
         assert_store_is_clean(self.box)
+        left = self.box.json("status", "-s", "s")["changes"]
+        assert [change["path"] for change in left if change["in_workspace"]] == []
 
     def check(self, before, script, after=":"):
         """The whole comparison. Gives the words that `script`, and `after` the commit, print."""

@@ -228,11 +228,18 @@ static void rows_are_saved_when_both_meta_pages_are_lost(void **state)
 	assert_whole_sample(fx);
 }
 
+static int read_node(struct fixture *fx, uint64_t id)
+{
+	scoped_body *body = open_file_body(fx->store, store_generation(fx->store), id);
+	scoped_buffer content = { 0 };
+
+	return body_read_all(body, SIZE_MAX, &content);
+}
+
 static void damaged_content_is_never_served(void **state)
 {
 	struct fixture *fx = *state;
 	scoped_fsck_report report = { 0 };
-	scoped_buffer text = { 0 };
 
 	make_sample(fx);
 	write_file(fx, "pack-1", "A", 1, 0);
@@ -242,7 +249,9 @@ static void damaged_content_is_never_served(void **state)
 	assert_int_equal(check(fx, &report), 3);
 	assert_string_equal(report.problems[0].path, "/work/edited");
 	assert_string_equal(report.problems[1].path, "/work/new/large");
-	assert_int_equal(sample_describe(fx->store, store_generation(fx->store), &text), -EBADMSG);
+	assert_int_equal(read_node(fx, EDITED), -EBADMSG);
+	assert_int_equal(read_node(fx, LARGE), -EBADMSG);
+	assert_ok(read_node(fx, SMALL));
 	repair(fx);
 	assert_tree(fx, "work 2 2\ngone 0 4\nmoved 5 0\nnew 6 0\nsmall 8 0 second\norigin 0 5\n");
 }
