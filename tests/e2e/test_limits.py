@@ -45,10 +45,14 @@ def test_pids(box):
 
 @pytest.mark.root_only
 def test_cpus(box):
-    """A process that uses 60 ms cannot fit into two periods of 20."""
-    spin = "exec python3 -Sc 'import time\nwhile time.process_time() < 0.06: pass'"
-    assert limited(box, spin, "--cpus", "64")[1] is None
-    assert limited(box, spin, "--cpus", "0.2")[1] == "cpus"
+    spin = """
+    group=$(grep -m1 -o '/.*scratchfs-[-0-9]*' /proc/self/cgroup)
+    cd /sys/fs/cgroup/cpu$group || cd /sys/fs/cgroup$group || exit
+    until grep -q 'nr_throttled [1-9]' cpu.stat; do :; done
+    cat cpu.max || cat cpu.cfs_quota_us cpu.cfs_period_us"""
+    assert limited(box, "true", "--cpus", "64")[1] is None
+    result, hit = limited(box, spin, "--cpus", "0.1")
+    assert (result.stdout.split(), hit) == (["10000", "100000"], "cpus")
 
 
 @pytest.mark.root_only
