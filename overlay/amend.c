@@ -77,6 +77,31 @@ static void items_free(struct items *items)
 	free(items->items);
 }
 
+/* In a directory that was made again, the base's names are those of the removed one. */
+static int find_replaced(struct store *store, uint64_t revision, const struct items *items,
+			 struct item *item)
+{
+	struct entry_row base;
+	struct node_row child;
+
+	item->replaced = item->then.covered;
+	if (item->replaced || !item->then.child)
+		return 0;
+
+	int r = store_get_node(store, revision, item->then.child, &child);
+	if (r < 0 || !S_ISDIR(child.mode) || (child.flags & NODE_HOST))
+		return r;
+
+	const struct item *parent = item;
+	while (parent > items->items && parent->then.child != item->then.dir)
+		parent--;
+	if (parent->then.child != item->then.dir || !parent->replaced)
+		return 0;
+	r = store_get_entry(store, revision, parent->replaced, item->then.name, &base);
+	item->replaced = r == 0 ? base.covered : 0;
+	return r == -ENOENT ? 0 : r;
+}
+
 /* An entry that had no row at that revision was no change, and is left out. */
 static int read_items(struct store *store, uint64_t revision, const struct buffer *amendment,
 		      struct items *items)
@@ -95,6 +120,8 @@ static int read_items(struct store *store, uint64_t revision, const struct buffe
 		*item = named;
 		r = store_get_entry(store, revision, named.then.dir, named.then.name, &item->then);
 		if (r < 0 && r != -ENOENT)
+			return r;
+		if (r == 0 && (r = find_replaced(store, revision, items, item)) < 0)
 			return r;
 		items->count += r == 0;
 		items->digest =

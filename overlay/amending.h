@@ -14,6 +14,7 @@ struct item {
 	bool has_host;
 	struct fingerprint host;
 	struct entry_row then; /* the entry at the amendment's revision */
+	uint64_t replaced;     /* what the name had in the base, even under a remade directory */
 	bool changed_since;    /* so that the session's later change is to stay */
 };
 

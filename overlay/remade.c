@@ -51,8 +51,8 @@ int remade_merge(struct amending *amending, const struct item *item, struct node
 			r = move_cover(amending, entry, made);
 	}
 	if (r == 0)
-		r = revive_as(amending, removed->id, removed);
-	revive_redirect(amending, removed->id, made, item->then.child);
+		r = revive_as(amending, item->replaced, removed);
+	revive_redirect(amending, item->replaced, made, item->then.child);
 	return r;
 }
 
@@ -108,7 +108,7 @@ int remade_split(struct amending *amending, const struct item *item, struct node
 		struct entry *entry = entry_in_slot(made->directory, slot);
 
 		if (entry && entry->recorded && entry->covered_id &&
-		    store_get_entry(store, amending->revision, item->then.covered, entry->name,
+		    store_get_entry(store, amending->revision, item->replaced, entry->name,
 				    &then) == 0 &&
 		    then.covered == entry->covered_id)
 			r = move_cover(amending, entry, removed);

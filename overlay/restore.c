@@ -36,7 +36,8 @@ int restore_prepare(struct amending *amending, struct item *item)
 	else
 		item->changed_since = !entry_is_in_place(entry) ||
 				      (child && !child->directory && record_matters(child));
-	if (!child || !item->then.child || (item->action == AMEND_RESTORE && node_is_host(child)))
+	if (!child || !item->then.child ||
+	    (item->action == AMEND_RESTORE && node_is_host(child) && child->id != item->then.child))
 		return 0;
 
 	r = amending_read_node(amending, item->then.child, &then);
@@ -147,19 +148,21 @@ static int restore_changes(struct amending *amending, struct node *node, uint64_
 
 int restore_item(struct amending *amending, const struct item *item)
 {
-	struct node *child, *covered;
+	struct node *child, *covered, *replaced;
 	struct entry *entry;
 
 	int r = revive(amending, item->then.covered, &covered);
 	if (r == 0)
 		r = revive(amending, item->then.child, &child);
 	if (r == 0)
+		r = revive(amending, item->replaced, &replaced);
+	if (r == 0)
 		r = amending_entry(amending, item, &entry);
 	if (r < 0)
 		return r;
 
-	if (child && covered && child != covered && child->directory && covered->directory)
-		r = remade_split(amending, item, child, covered);
+	if (child && replaced && child != replaced && child->directory && replaced->directory)
+		r = remade_split(amending, item, child, replaced);
 	if (r == 0)
 		r = amending_set_covered(amending, entry, covered);
 	if (r == 0 && covered)
