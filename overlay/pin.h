@@ -97,7 +97,7 @@ bool pin_give_way(struct overlay *overlay, struct entry *entry, const struct pro
 
 /* ---- pin_amend.c: around an amendment's items ---- */
 
-/* May change items, and leave some out. `roots` gets the repositories that they touch. */
+/* May leave items out. `roots` gets the repositories that they touch. */
 int pin_before_amending(struct amending *amending, struct item *items, size_t *count,
 			struct node_list *roots);
 int pin_after_amending(const struct node_list *roots);

@@ -69,16 +69,6 @@ static int pin_for_restoring(struct amending *amending, const struct item *item,
 	return node_list_add(roots, dir) ?: pin_all_but_state(amending->overlay, dir);
 }
 
-/* A directory that the session made is not reverted while it may hold changes, and none does here.
- */
-static void revert_for_certain(const struct entry *entry, const struct node *root,
-			       struct item *item)
-{
-	if (entry->child && entry->child->directory && !node_is_host(entry->child) &&
-	    (entry->dir != root || git_role_is_state(git_role_of(entry->name))))
-		item->action = AMEND_REVERT;
-}
-
 /* Where the session has gone on with git since the revision, it keeps all of its own state. */
 int pin_before_amending(struct amending *amending, struct item *items, size_t *count,
 			struct node_list *roots)
@@ -104,12 +94,8 @@ int pin_before_amending(struct amending *amending, struct item *items, size_t *c
 			if (node_list_add(roots, root) < 0)
 				return -ENOMEM;
 		}
-		if (root && items[i].action == AMEND_REVERT_UNCHANGED) {
-			if (has_gone_on)
-				continue;
-			revert_for_certain(entry, root, &items[i]);
-		}
-		items[kept++] = items[i];
+		if (!root || !has_gone_on || items[i].action != AMEND_REVERT_UNCHANGED)
+			items[kept++] = items[i];
 	}
 	*count = kept;
 	return 0;

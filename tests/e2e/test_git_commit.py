@@ -97,6 +97,26 @@ def test_packing_on_either_side_is_no_conflict(repo, side, packing):
     assert repo.box.changes() == {}
 
 
+def test_a_directory_of_objects_that_both_sides_cleared_follows_the_host_again(repo):
+    store = "git hash-object -w --stdin <<<loose"
+    name = repo.host(store).strip()
+    repo.inside(f"git prune; {store}; git tag kept {name}")
+    repo.host("git prune")
+    repo.commit()
+    assert repo.box.changes() == {}
+    assert repo.inside("git cat-file -p kept") == "loose\n"
+
+
+def test_a_repository_that_was_committed_as_it_was_made_takes_more_commits(box):
+    repo = Repo(box)
+    repo.host("rm -rf .git")
+    repo.inside("git init -q; git add .; save s")
+    repo.commit()
+    repo.inside("save t")
+    repo.commit()
+    assert repo.log() == ["t", "s"] and repo.dirty() == []
+
+
 def test_gc_inside_takes_no_object_from_the_host(repo):
     repo.inside("git tag pinned")
     repo.host("save h")
@@ -212,8 +232,10 @@ def test_gits_locks_are_respected(repo):
     repo.host("touch .git/index.lock")
     assert "index.lock" in repo.box.cli("commit", status=1).stderr
     assert repo.log() == ["start"]
+    assert "dropped" not in repo.box.cli("commit", "-n").stdout
     repo.host("rm .git/index.lock")
     repo.commit()
+    assert repo.dirty() == []
 
 
 def test_undo_takes_the_commits_back_into_the_session(repo):

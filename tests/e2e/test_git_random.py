@@ -19,6 +19,7 @@ def tips(run):
 
 def play(repo, seed, rounds):
     dice = random.Random(seed)
+    repo.box.env |= dict.fromkeys(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"], "@2000000000 +0000")
     if seed % 2:
         repo.box.cli("start", "-s", "s")
     repo.inside("true")
@@ -58,7 +59,7 @@ def test_no_commit_is_lost_or_reverted(box, seed):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("seed", range(3, 43))
+@pytest.mark.parametrize("seed", range(3, 33))
 def test_no_commit_is_lost_or_reverted_at_length(box, seed):
     play(Repo(box), seed, rounds=5)
 

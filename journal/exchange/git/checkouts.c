@@ -70,8 +70,8 @@ int checkouts_gather(struct transfer *transfer)
 	for (struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next) {
 		const struct change *record = repository_find(repository, ref->name);
 
-		if (ref_is_head(ref) && ref->value[VERSION_BASE] && record &&
-		    !transfer_is_passing_worktree(transfer, record))
+		if (ref_is_head(ref) && ref->value[VERSION_BASE] &&
+		    !(record && transfer_is_passing_worktree(transfer, record)))
 			r = add_checkout(transfer, ref);
 	}
 	for (size_t i = 0; r == 0 && i < repository->count; i++) {

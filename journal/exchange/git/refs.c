@@ -8,6 +8,11 @@ struct packed_line {
 	size_t length, name_length;
 };
 
+struct loading {
+	const struct repository *repository;
+	struct refs *refs;
+};
+
 static struct ref *find(const struct refs *refs, const char *name, size_t length)
 {
 	struct ref *ref;
@@ -123,7 +128,15 @@ static int add_host_file(const struct git_host_file *file, void *context)
 	int r = git_host_read(file->dir_fd, file->name, &content);
 	if (r < 0)
 		return r == -ENOENT ? 0 : r;
-	return add_loose(context, VERSION_HOST, file->path, &content);
+
+	/* Until it is pinned, the session sees the host's file wherever it has none of its own. */
+	const struct loading *loading = context;
+	bool shared = !repository_is_pinned(loading->repository) &&
+		      !repository_find(loading->repository, file->path);
+	for (enum version version = shared ? 0 : VERSION_HOST; r == 0 && version < VERSION_COUNT;
+	     version++)
+		r = add_loose(loading->refs, version, file->path, &content);
+	return r;
 }
 
 static int add_packed(const struct repository *repository, struct refs *refs, enum version version)
@@ -163,7 +176,8 @@ int refs_load(const struct repository *repository, struct refs *refs)
 	for (enum version version = 0; r == 0 && version < VERSION_COUNT; version++) {
 		r = add_packed(repository, refs, version);
 		if (r == 0 && version == VERSION_HOST)
-			r = git_host_walk(repository->host_fd, add_host_file, refs);
+			r = git_host_walk(repository->host_fd, add_host_file,
+					  &(struct loading){ repository, refs });
 		else if (r == 0)
 			r = add_records(repository, refs, version);
 	}

@@ -104,8 +104,8 @@ int repository_read(const struct repository *repository, enum version version, c
 
 		if (record)
 			return repository_read_record(repository, version, record, content);
-		if (repository->root->after.flags & NODE_OWNS_CONTENT)
-			return -ENOENT; /* once it is pinned, all of its state has records */
+		if (repository_is_pinned(repository))
+			return -ENOENT;
 	}
 	return git_host_read(repository->host_fd, path, content);
 }

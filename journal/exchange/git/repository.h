@@ -44,6 +44,12 @@ static inline enum git_role repository_role(const struct repository *repository,
 	return git_role_of(repository_path(repository, record));
 }
 
+/* Whether all of its state has records. See overlay/pin.h. */
+static inline bool repository_is_pinned(const struct repository *repository)
+{
+	return repository->root->after.flags & NODE_OWNS_CONTENT;
+}
+
 /* The record at a path, or NULL. */
 struct change *repository_find(const struct repository *repository, const char *path);
 
