@@ -83,8 +83,9 @@ def test_a_diverted_branch_overwrites_nothing_and_is_quoted(repo):
     assert repo.log("'scratchfs/s/a;b-2'") == ["s", "start"]
 
 
-@pytest.mark.parametrize("packing", ["git gc -q --prune=now", "git repack -qad",
-                                     "git pack-refs --all"])
+@pytest.mark.parametrize("packing", ["git gc -q --prune=now",
+                                     pytest.param("git repack -qad", marks=pytest.mark.long),
+                                     pytest.param("git pack-refs --all", marks=pytest.mark.long)])
 @pytest.mark.parametrize("side", ["host", "inside"])
 def test_packing_on_either_side_is_no_conflict(repo, side, packing):
     repo.inside("for i in $(seq 40); do echo $i >f$i; done; git add .; save s")

@@ -53,13 +53,12 @@ def play(repo, seed, rounds):
         assert repo.inside(VIEW) == repo.host(VIEW)
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_no_commit_is_lost_or_reverted(box, seed):
-    play(Repo(box), seed, rounds=2)
+def test_no_commit_is_lost_or_reverted(box):
+    play(Repo(box), seed=1, rounds=2)
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("seed", range(3, 33))
+@pytest.mark.parametrize("seed", range(2, 32))
 def test_no_commit_is_lost_or_reverted_at_length(box, seed):
     play(Repo(box), seed, rounds=5)
 
