@@ -14,7 +14,7 @@
 #define LOCK_FILE_BYTES 16384 /* what that many readers take */
 #define TRAILER_BYTES (sizeof(uint64_t) + CHECKSUM_BYTES)
 #define DISK_FULL_BYTES ((uint64_t)1 << 20)
-#define RACE_TRIES 100 /* each is lost only to a commit within the same few microseconds */
+#define RACE_TRIES 100 /* each is lost only to commits within the same few microseconds */
 
 /* What -errno the map being full is, on its way from a `change` to db_write(). */
 #define EMAPFULL EXFULL
@@ -209,35 +209,52 @@ uint64_t db_bytes(struct db *db)
 	return (uint64_t)st.ms_psize * (st.ms_branch_pages + st.ms_leaf_pages);
 }
 
-/* The sum row counts against the others, so that a sound file comes to 0. */
-static int add_to_balance(struct bytes key, struct bytes stored, void *context)
+struct audit {
+	uint64_t transaction;
+	uint64_t balance; /* the rows' checksums less the sum row's value, so 0 in a sound file */
+};
+
+static int audit_row(struct bytes key, struct bytes stored, void *context)
 {
-	uint64_t *balance = context;
+	struct audit *audit = context;
 	struct bytes value;
 
 	int r = unwrap(key, stored, &value);
 	if (r < 0)
 		return r;
-	if (bytes_compare(key, sum_key) != 0)
-		*balance += checksum_of(stored);
-	else if (value.size == sizeof(uint64_t))
-		*balance -= load_number(value.data);
+	if (bytes_compare(key, sum_key) != 0) {
+		audit->balance += checksum_of(stored);
+		return 0;
+	}
+
+	/* Every transaction writes this row, so an older tree cannot pass for the newest. */
+	if (value.size != sizeof(uint64_t) || transaction_of(stored) != audit->transaction)
+		return -EBADMSG;
+	audit->balance -= load_number(value.data);
 	return 0;
+}
+
+static int audit_rows(struct db *db, struct audit *audit)
+{
+	scoped_txn txn = { 0 };
+
+	int r = db_read(db, &txn);
+	if (r < 0)
+		return r;
+	audit->transaction = mdb_txn_id(txn.mdb);
+	r = pages_check(data_fd(db), audit->transaction, audit_row, audit);
+	return r == 0 && audit->balance != 0 ? -EBADMSG : r;
 }
 
 int db_verify(struct db *db)
 {
-	for (int tries = 0; tries < RACE_TRIES; tries++) {
-		scoped_txn txn = { 0 };
-		uint64_t balance = 0;
+	for (int tries = 1;; tries++) {
+		struct audit audit = { 0 };
 
-		int r = db_read(db, &txn);
-		if (r == 0)
-			r = pages_check(data_fd(db), mdb_txn_id(txn.mdb), add_to_balance, &balance);
-		if (r != -EAGAIN)
-			return r == 0 && balance != 0 ? -EBADMSG : r;
+		int r = audit_rows(db, &audit);
+		if (r != -EBADMSG || tries == RACE_TRIES || db_transaction(db) == audit.transaction)
+			return r;
 	}
-	return -EBADMSG;
 }
 
 static int get_stored(struct txn *txn, struct bytes key, struct bytes *ret)

@@ -321,9 +321,12 @@ int pages_check(int fd, uint64_t transaction, row_visitor *visit, void *context)
 		return r;
 
 	const struct meta *meta = &metas[transaction % META_PAGES];
+	uint64_t other = metas[(transaction + 1) % META_PAGES].transaction;
+
+	/* Readers are given the last transaction while the next is still being synced. */
 	if (meta->transaction != transaction ||
-	    metas[(transaction + 1) % META_PAGES].transaction + 1 != transaction)
-		return -EAGAIN;
+	    (other != transaction - 1 && other != transaction + 1))
+		return -EBADMSG;
 
 	scoped_free uint8_t *claimed = calloc(meta->last_page / NBBY + 1, 1);
 	if (!claimed)

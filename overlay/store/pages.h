@@ -19,7 +19,7 @@ int pages_check_head(int fd);
 
 /*
  * Checks every page of a transaction that the caller holds open, and visits its rows in order.
- * -EAGAIN if the file no longer starts with that transaction.
+ * A commit that overtakes the call can make it fail with -EBADMSG.
  */
 int pages_check(int fd, uint64_t transaction, row_visitor *visit, void *context);
 

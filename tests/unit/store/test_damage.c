@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/tree.h"
 #include "overlay/store/fsck/fsck.h"
+#include "overlay/store/internal.h"
 #include "tests/unit/store/sample.h"
 
 #define DATA "rows/data.mdb"
@@ -176,6 +177,36 @@ static void a_changed_byte_anywhere_is_refused_or_harmless(void **state)
 	assert_whole_sample(fx);
 }
 
+/* The older of LMDB's two meta pages is given the number of the next transaction. */
+static void pretend_to_commit(struct fixture *fx)
+{
+	const size_t at = 144; /* of the number, with 64-bit words */
+	scoped_buffer file = { 0 };
+	uint64_t numbers[2];
+
+	read_file(fx->dir_fd, DATA, &file);
+	memcpy(&numbers[0], file.data + at, sizeof(uint64_t));
+	memcpy(&numbers[1], file.data + PAGE + at, sizeof(uint64_t));
+
+	size_t older = numbers[1] < numbers[0];
+	assert_int_equal(numbers[older] + 1, numbers[!older]);
+	write_file(fx, DATA, &(uint64_t){ numbers[older] + 2 }, sizeof(uint64_t),
+		   older * PAGE + at);
+}
+
+static void a_commit_under_way_is_no_damage_but_an_old_tree_is(void **state)
+{
+	struct fixture *fx = *state;
+
+	make_sample(fx);
+	fixture_reopen(fx, STORE_READ);
+	pretend_to_commit(fx);
+	assert_ok(db_verify(fx->store->db));
+
+	fixture_close(fx);
+	assert_true(is_refused(fx, STORE_READ));
+}
+
 static void a_writer_checks_a_file_that_was_touched(void **state)
 {
 	struct fixture *fx = *state;
@@ -323,6 +354,7 @@ int main(void)
 		STORE_TEST(format_1_opens_and_can_be_written),
 		STORE_TEST(a_newer_format_is_refused_and_left_alone),
 		STORE_TEST(a_changed_byte_anywhere_is_refused_or_harmless),
+		STORE_TEST(a_commit_under_way_is_no_damage_but_an_old_tree_is),
 		STORE_TEST(a_writer_checks_a_file_that_was_touched),
 		STORE_TEST(missing_and_short_files_are_damage),
 		STORE_TEST(rows_are_saved_when_both_meta_pages_are_lost),
