@@ -270,7 +270,8 @@ static void an_editors_save_at_any_moment_is_kept(void **state maybe_unused)
 	assert_true(refusals > 10);
 }
 
-int main(void)
+/* An argument picks tests by name, with * and ?. */
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(syncs_come_in_the_order_that_a_power_cut_needs),
@@ -286,6 +287,8 @@ int main(void)
 		cmocka_unit_test(an_editors_save_at_any_moment_is_kept),
 	};
 
+	if (argc > 1)
+		cmocka_set_test_filter(argv[1]);
 	scene_enter();
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,4 +19,4 @@ struct trace {
 	unsigned journal_steps; /* renames of the journal */
 };
 
-struct trace trace_run(int (*function)(void), struct fault fault);
+struct trace trace_run(int (*function)(void), struct fault chosen);

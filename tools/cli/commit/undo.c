@@ -17,7 +17,7 @@ static int open_latest_committer(const struct cli_args *args, struct session **r
 {
 	scoped_free char *workspace = NULL;
 	scoped_session_list list = { 0 };
-	struct session **latest = NULL;
+	size_t latest = 0;
 	int64_t latest_ns = 0;
 
 	if (cli_recover(err) < 0 || cli_workspace(args, &workspace, err) < 0 ||
@@ -28,15 +28,15 @@ static int open_latest_committer(const struct cli_args *args, struct session **r
 		const int64_t time_ns = undo_last_commit_ns(list.items[i]->dir_fd);
 
 		if (time_ns > latest_ns) {
-			latest = &list.items[i];
+			latest = i;
 			latest_ns = time_ns;
 		}
 	}
-	if (!latest) {
+	if (latest_ns == 0) {
 		err->hint = "a discarded session's commit needs 'scratchfs undiscard' first";
 		return error_set(err, ENOENT, "there is no commit to undo in '%s'", workspace);
 	}
-	*ret = take_ptr(*latest);
+	*ret = take_ptr(list.items[latest]);
 	return 0;
 }
 
