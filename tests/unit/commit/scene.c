@@ -234,6 +234,11 @@ static void make_record(size_t i)
 	change->after = side_at(row->from ? row->from : session_paths[i], i + 2, name);
 	if (!row->from)
 		change->after.flags = 0;
+	if (row->kind == CHANGE_METADATA || (row->from && !renamed)) { /* the script and its link */
+		change->after.node = UINT32_MAX;
+		change->after.names = 2;
+		change->before.node = row->from ? 0 : change->after.node;
+	}
 }
 
 static int remove_entry(const struct tree_entry *entry, void *context maybe_unused)

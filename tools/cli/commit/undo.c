@@ -89,12 +89,15 @@ static int run_undo(const struct cli_args *args, struct error *err)
 
 	int r = args->session ? cli_open_session(args, SESSION_WRITE, &session, err)
 			      : open_latest_committer(args, &session, err);
-	if (r < 0 || hold_take(&hold, session, err) < 0 ||
+	if (r < 0)
+		return r;
+	if (hold_take(&hold, session, err) < 0 ||
 	    layer_open(session, SESSION_WRITE, &layer, err) < 0)
 		return error_result(err);
 
 	const struct commit_session target = layer_commit_session(layer);
-	const struct change_source source = { layer->store, layer->revision, session->workspace };
+	const struct change_source source = { layer->store, layer->revision,
+					      layer->session->workspace };
 	const struct progress progress = bar_start(args->quiet);
 	r = undo_run(&target, &source, &progress, &report, err);
 	bar_finish();
