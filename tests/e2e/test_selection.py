@@ -1,6 +1,11 @@
 """What a commit takes: only what was asked for, what that needs, and what was seen."""
 
+import random
+
 import pytest
+
+from support import assert_same_tree, snapshot
+from support.random_work import random_projects
 
 
 def commit(box, *args, **options):
@@ -19,6 +24,14 @@ def test_a_path_brings_its_parents_and_both_ends_of_its_rename(box):
     assert box.host("find . -type f | sort").split() == ["./moved/a", "./moved/b", "./p/q/new"]
     assert box.changes() == {"p/other": "added", "moved/b": "modified"}
     assert "no change matches 'typo'" in commit(box, "moved/b", "typo", status=1).stderr
+
+
+def test_a_backup_of_a_file_rewritten_alike_is_a_file_of_its_own(box):
+    box.write({"a": "1\n"})
+    box.run("mv a a.bak; cp a.bak a")
+    assert box.changes() == {"a.bak": "added"}
+    commit(box)
+    assert box.host("echo 2 > a; cat a.bak") == "1\n"
 
 
 def test_an_excluded_file_keeps_its_directory(box):
@@ -118,3 +131,40 @@ def test_a_git_directory_elsewhere_counts_as_the_workspaces(box):
     assert box.host("cat a; git log --format=%s") == "2\none\n"
     commit(box, ".")
     assert box.host("git log --format=%s") == "two\none\n"
+
+
+def check_piece_by_piece(box, seed, action):
+    """Whatever path is chosen, what it needs comes with it, until nothing is left."""
+    generator = random.Random(seed)
+    script = random_projects(box, seed, 4)
+    expected = snapshot(box.workspace)
+    if action == "commit":
+        box.exec(["cp", "-a", box.workspace, box.outside / "native"])
+        box.host(script, cwd=box.outside / "native")
+        expected = snapshot(box.outside / "native")
+    box.run(script)
+
+    for _ in range(40):
+        if not (changes := box.changes(".")):
+            break
+        projects = {path.split("/")[0]: path
+                    for path in generator.sample(sorted(changes), len(changes))}
+        print(changes, "->", action, *projects.values())
+        box.cli(action, "-s", "s", *projects.values())
+    assert changes == {}, script
+    assert_same_tree(box.workspace, expected)
+    listing = "find . -type f -exec cksum {} + -o -printf '%p %y %l\\n' | sort"
+    assert box.inside(listing) == box.host(listing)
+
+
+@pytest.mark.parametrize("action", ["commit", "discard"])
+@pytest.mark.parametrize("seed", range(2))
+def test_random_work_goes_piece_by_piece(box, seed, action):
+    check_piece_by_piece(box, seed, action)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("action", ["commit", "discard"])
+@pytest.mark.parametrize("seed", range(2, 50))
+def test_much_random_work_goes_piece_by_piece(box, seed, action):
+    check_piece_by_piece(box, seed, action)
