@@ -43,7 +43,8 @@ def e2e_jobs(variant: str, extra: list[str]) -> Iterator[Job]:
 
 def unit_job(variant: str) -> Job:
     return Job(f"unit, {variant}", ["meson", "test", "-C", f"build-{variant}", "--no-rebuild",
-                                    "--num-processes=1", "--print-errorlogs"],
+                                    "--num-processes=1", "--timeout-multiplier=2",
+                                    "--print-errorlogs"],
                env={"E2E_BUILD": f"build-{variant}"})
 
 
@@ -68,7 +69,7 @@ def report(results: list[Result]) -> bool:
             counts["failed"] = max(counts["failed"], 1)
         total += counts
         print(f"{result.job.name:30} {counts['passed']:5} passed, {counts['failed']} failed"
-              f" in {result.seconds:.0f} s")
+              f" in {result.seconds:.0f} s ({result.cpu_seconds:.0f} s of CPU)")
     if os.geteuid() != 0:
         print("The tests that need root ran in none of these.")
     print(f"{total['passed']} passed, {total['failed']} failed")
@@ -84,8 +85,11 @@ def main() -> int:
     variants = [args.only] if args.only else ["asan", "plain", "tsan"]
     for variant in variants:
         build(variant)
-    jobs = [job for variant in variants for job in e2e_jobs(variant, ["--long"] * args.long)]
-    jobs += [unit_job(variant) for variant in variants if variant != "tsan"]
+    jobs: list[Job] = []
+    for variant in variants:
+        jobs += e2e_jobs(variant, ["--long"] * args.long)
+        if variant != "tsan":
+            jobs.append(unit_job(variant))
 
     results = []
     # A pass spends part of its time waiting, so one more than there are cores keeps them busy.

@@ -27,14 +27,19 @@ class Result:
     passed: bool
     output: str
     seconds: float
+    cpu_seconds: float
 
 
 def run(job: Job) -> Result:
     start = time.monotonic()
-    process = subprocess.run(job.argv, cwd=job.cwd, env=os.environ | job.env, check=False,
-                             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                             stderr=subprocess.STDOUT, text=True, errors="replace")
-    return Result(job, process.returncode == 0, process.stdout, time.monotonic() - start)
+    with subprocess.Popen(job.argv, cwd=job.cwd, env=os.environ | job.env,
+                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT, text=True, errors="replace") as process:
+        output = process.stdout.read() if process.stdout else ""
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    return Result(job, status == 0, output, time.monotonic() - start,
+                  usage.ru_utime + usage.ru_stime)
 
 
 def run_all(jobs: Iterable[Job], at_once: int = CORES) -> Iterator[Result]:
