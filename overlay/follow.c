@@ -65,7 +65,7 @@ void node_sight(struct overlay *overlay, const struct node *dir, struct node *no
 
 	if (!node_is_followed(node))
 		return;
-	if (!node->verified) {
+	if (!node->verified || pin_is_index(node)) {
 		ret->validity = VALID_NOW;
 	} else if (!node_is_watched(node) || (dir && !directory_is_watched(dir))) {
 		ret->validity = VALID_BRIEFLY;

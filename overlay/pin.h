@@ -90,6 +90,12 @@ void pin_forget_index_locks(struct overlay *overlay);
 typedef int pin_mover(const struct site *from, const struct site *to, unsigned flags);
 int pin_around_rename(struct site *from, struct site *to, unsigned flags, pin_mover *move);
 
+/*
+ * Whether a host file is named as an index is. The kernel must ask for one at each use: were its
+ * cache behind, git could build on an older index than the one that was noted with its lock.
+ */
+bool pin_is_index(const struct node *node);
+
 /* Neither yields. The second returns whether the entry is gone, and the name free for the host's.
  */
 bool pin_is_refreshed_index(const struct node *node);

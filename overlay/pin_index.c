@@ -76,10 +76,10 @@ void pin_note_index_lock(struct overlay *overlay, struct node *dir, const struct
 	const uint64_t id = lock->id;
 	struct node *index;
 
-	if (follow_child(overlay, dir, "index", &index) < 0)
-		return;
+	int fd = follow_child(overlay, dir, "index", &index);
+	if (fd == 0)
+		fd = index ? open_host_version(overlay, index) : -ENOENT;
 
-	int fd = index ? open_host_version(overlay, index) : -ENOENT;
 	struct index_lock *slot = &locks->slots[locks->next++ % INDEX_LOCKS_MAX];
 	forget(slot);
 	*slot = (struct index_lock){ id, fd };
@@ -244,10 +244,15 @@ int pin_around_rename(struct site *from, struct site *to, unsigned flags, pin_mo
 	return install_index(from, to, place.root.node, move);
 }
 
+bool pin_is_index(const struct node *node)
+{
+	return !node->directory && node->origin && strcmp(node->origin->name, "index") == 0;
+}
+
 bool pin_is_refreshed_index(const struct node *node)
 {
-	return pin_is_mere_copy(node) && node->record->names == 1 &&
-	       node_follows_host(node->origin->dir) && strcmp(node->origin->name, "index") == 0;
+	return pin_is_index(node) && pin_is_mere_copy(node) && node->record->names == 1 &&
+	       node_follows_host(node->origin->dir);
 }
 
 /* The copy becomes an unlinked file, so that a git that has it open can finish reading it. */

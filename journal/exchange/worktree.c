@@ -9,6 +9,13 @@
 #include "base/relative.h"
 #include "journal/exchange/library.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#else
+#define __lsan_disable()
+#define __lsan_enable()
+#endif
+
 #define RULES_BYTES_MAX ((size_t)8 << 20)
 
 struct worktree {
@@ -27,6 +34,15 @@ bool worktree_is_top(const char *dir)
 	return fd >= 0 && fstatat(fd, ".git", &st, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
+/* libgit2 1.5 leaks a regular expression's match data where the configuration has extensions. */
+static void open_repository(struct worktree *worktree)
+{
+	__lsan_disable();
+	(void)git_repository_open_ext(&worktree->repository, worktree->top,
+				      GIT_REPOSITORY_OPEN_NO_SEARCH, NULL);
+	__lsan_enable();
+}
+
 int worktree_open(const char *top, struct worktree **ret, struct error *err)
 {
 	int r = library_start(err);
@@ -42,8 +58,7 @@ int worktree_open(const char *top, struct worktree **ret, struct error *err)
 	/* Nothing that the repository names is run, so it may be another user's. */
 	(void)git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
 	if (worktree->is_repository)
-		(void)git_repository_open_ext(&worktree->repository, top,
-					      GIT_REPOSITORY_OPEN_NO_SEARCH, NULL);
+		open_repository(worktree);
 	*ret = worktree;
 	return 0;
 }
