@@ -29,7 +29,19 @@ static bool is_other_name(const struct node *node, const struct host_file *file)
 	return node->seen.birth || fingerprint_same_content(&node->seen.version, &file->version);
 }
 
-/* 1 if a changed node shows this number, unless that is the file itself. */
+/*
+ * A node that was committed keeps the number that it had, though its new inode has another. One
+ * that has this very inode and no row is only waiting for the news that the host moved it.
+ */
+static bool holds_number(const struct node *node, const struct host_file *file)
+{
+	if (!node->record)
+		return node->names && node->seen.version.ino != file->version.ino;
+	return node->record->names > 0 &&
+	       !(node->directory && host_file_is_same(&node->seen, file));
+}
+
+/* 1 if another node shows this number, unless that is the file itself. */
 static int find_holder(struct overlay *overlay, uint64_t ino, const struct host_file *file,
 		       struct node **ret_twin)
 {
@@ -51,9 +63,7 @@ static int find_holder(struct overlay *overlay, uint64_t ino, const struct host_
 			*ret_twin = node;
 			return 0;
 		}
-		if (node->record && node->record->names > 0 &&
-		    !(node->directory && host_file_is_same(&node->seen, file)))
-			taken = true;
+		taken |= holds_number(node, file);
 	}
 	return taken;
 }
