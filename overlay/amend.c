@@ -229,6 +229,8 @@ static int apply_items(struct overlay *overlay, uint64_t revision, struct items 
 		r = restore_prepare(&amending, &items->items[i]);
 	for (size_t i = 0; r == 0 && i < items->count; i++)
 		r = apply_item(&amending, &items->items[i]);
+	for (size_t i = 0; r == 0 && i < items->count; i++)
+		r = settle_by_path(&amending, &items->items[i]);
 
 	int finished = amending_finish(&amending);
 	if (finished == 0)

@@ -69,6 +69,7 @@ int remade_split(struct amending *amending, const struct item *item, struct node
 /* ---- The actions, each in its file ---- */
 
 int settle_item(struct amending *amending, const struct item *item);
+int settle_by_path(struct amending *amending, const struct item *item); /* once origins are whole */
 int revert_prepare(struct amending *amending, struct item *items, size_t count);
 int revert_item(struct amending *amending, const struct item *item);
 int restore_prepare(struct amending *amending, struct item *item);

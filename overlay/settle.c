@@ -80,21 +80,14 @@ static int settle_content(struct amending *amending, struct node *node, const st
 {
 	struct overlay *overlay = amending->overlay;
 	struct record *record = node->record;
-	scoped_buffer path = { 0 };
 
 	if (!(then->flags & NODE_OWNS_CONTENT))
 		return 0;
-
-	int r = node_host_path(overlay, node, &path);
-	if (r < 0)
-		return r;
 	set_flag(record, NODE_BASE_UNSEEN, false);
-	if (item->action == AMEND_REBASE) {
-		keep_host_as_base(overlay, node, path.data);
-		return settle_read_note(overlay, node, item, path.data);
-	}
+	if (item->action == AMEND_REBASE)
+		return 0;
 
-	r = replace_body(overlay, &record->base.body, then->body);
+	int r = replace_body(overlay, &record->base.body, then->body);
 	if (r < 0)
 		return r;
 	set_flag(record, NODE_BASE_KEPT, true);
@@ -110,8 +103,7 @@ static int settle_content(struct amending *amending, struct node *node, const st
 		body_close(take_ptr(record->base.body));
 		set_flag(record, NODE_BASE_KEPT, false);
 	}
-	r = node_list_add(&amending->to_follow, node);
-	return r < 0 ? r : settle_read_note(overlay, node, item, path.data);
+	return node_list_add(&amending->to_follow, node);
 }
 
 static void settle_directory(struct node *dir, const struct entry *entry)
@@ -194,4 +186,25 @@ int settle_item(struct amending *amending, const struct item *item)
 		r = settle_node(amending, entry, node, item);
 	record_tidy(amending->overlay, entry);
 	return r;
+}
+
+int settle_by_path(struct amending *amending, const struct item *item)
+{
+	struct overlay *overlay = amending->overlay;
+	scoped_buffer path = { 0 };
+	struct node *node;
+
+	if (item->action > AMEND_REBASE || !S_ISREG(item->host.mode) ||
+	    is_superseded(amending, item))
+		return 0;
+
+	int r = revive(amending, item->then.child, &node);
+	if (r < 0 || !node || node_follows_host(node))
+		return r;
+	r = node_host_path(overlay, node, &path);
+	if (r < 0)
+		return r;
+	if (item->action == AMEND_REBASE)
+		keep_host_as_base(overlay, node, path.data);
+	return settle_read_note(overlay, node, item, path.data);
 }

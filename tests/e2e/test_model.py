@@ -66,9 +66,8 @@ def test_model(box):
 
 
 @pytest.mark.long
-@pytest.mark.timeout(7200)
-def test_model_for_a_million_operations(make_box):
-    first = int(os.environ.get("MODEL_SEED", 100))
-    for seed in range(first, first + 50):
-        rounds, count = (40, 500) if seed % 2 else (5, 4000)
-        run_model(make_box(), seed, rounds, count)
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize("part", range(20))
+def test_model_for_a_million_operations(box, part):
+    rounds, count = (50, 1000) if part % 5 == 1 else (10, 5000)
+    run_model(box, int(os.environ.get("MODEL_SEED", 100)) + part, rounds, count)
