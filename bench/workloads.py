@@ -55,6 +55,36 @@ def unpack(bench: Bench) -> Trials:
     ])
 
 
+def under_load(bench: Bench) -> Trials:
+    archive = shlex.quote(str(bench.inputs.archive))
+    return on_each_filesystem(bench, [
+        Step(f"mkdir {OUTPUT}; for n in 1 2; do timeout 120 yes >/dev/null & done"),
+        Step(f"tar -xf {archive} -C {OUTPUT}", "unpack beside two busy processes",
+             check=f"kill $(jobs -p); find {OUTPUT} | wc -l"),
+    ])
+
+
+def writes(bench: Bench) -> Trials:
+    copy = "dd status=none"
+    return on_each_filesystem(bench, [
+        Step(f"mkdir {OUTPUT}"),
+        Step(f"{copy} if=/dev/zero of={OUTPUT}/small bs=4k count=32k", "128 MiB in 4 KiB writes",
+             check=f"cksum {OUTPUT}/small"),
+        Step(f"{copy} if=/dev/zero of={OUTPUT}/large bs=1M count=1k", "write 1 GiB",
+             check=f"cksum {OUTPUT}/large"),
+        Step(f"{copy} if={OUTPUT}/large of=/dev/null bs=1M", "read it, cached",
+             check=f"wc -c {OUTPUT}/large"),
+    ])
+
+
+def build(bench: Bench) -> Trials:
+    make = f"make -s O={OUTPUT}"
+    return on_each_filesystem(bench, [
+        Step(f"{make} tinyconfig >/dev/null"),
+        Step(f"{make} -j2 mm/", "make -j2 mm/", check=f"cd {OUTPUT}; ls mm/*.o; cd ../.."),
+    ])
+
+
 def grep(bench: Bench) -> Trials:
     search = f"grep -rlF --exclude-dir=.git copy_from_user {'fs' if bench.quick else '.'} | sort"
     where = " (fs/ only)" if bench.quick else ""
@@ -169,6 +199,9 @@ def network(bench: Bench) -> Trials:
 WORKLOADS: dict[str, Callable[[Bench], Trials]] = {
     "git-status": git_status,
     "unpack": unpack,
+    "under-load": under_load,
+    "writes": writes,
+    "build": build,
     "grep": grep,
     "start-up": start_up,
     "status": status,

@@ -84,6 +84,23 @@ static void a_settled_file_keeps_its_node_and_follows_the_host(void **state)
 	assert_string_equal(inside_read(fx, "d/f"), "theirs");
 }
 
+/* Here the old inode goes on under another name; the host may also free it and use it again. */
+static void a_settled_file_keeps_its_number_to_itself(void **state)
+{
+	struct fixture *fx = *state;
+
+	host_put(fx, "f", "old");
+	inside_put(fx, "f", "new");
+
+	const uint64_t revision = freeze(fx);
+	assert_int_equal(renameat(fx->workspace_fd, "f", fx->workspace_fd, "g"), 0);
+	host_put(fx, "f", "new");
+	assert_int_equal(amend(fx, revision, AMEND_SETTLE, PATHS("f")), 0);
+	overlay_catch_up(fx->overlay);
+	assert_int_equal(inside_find(fx, "f").st.st_ino, host_version(fx, "g").ino);
+	assert_int_not_equal(inside_find(fx, "g").st.st_ino, host_version(fx, "g").ino);
+}
+
 static void a_write_since_the_plan_stays_on_the_committed_base(void **state)
 {
 	struct fixture *fx = *state;
@@ -225,6 +242,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		fixture_test(a_settled_file_keeps_its_node_and_follows_the_host),
+		fixture_test(a_settled_file_keeps_its_number_to_itself),
 		fixture_test(a_write_since_the_plan_stays_on_the_committed_base),
 		fixture_test(a_removal_since_the_plan_stays),
 		fixture_test(a_rename_since_the_plan_stays),
