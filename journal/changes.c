@@ -121,7 +121,9 @@ int changes_load(const struct change_source *source, struct change_list **ret, s
 	if (repository.size > 0)
 		list->repository = take_ptr(repository.data);
 
-	if (loading_pair_trees(list, err) < 0 || loading_join_renames(list, err) < 0)
+	int r = source->since ? loading_compare_revisions(list, err)
+			      : loading_pair_trees(list, err) ?: loading_join_renames(list, err);
+	if (r < 0)
 		return error_wrap(err, "list the session's changes");
 	put_in_order(list);
 	*ret = take_ptr(list);

@@ -115,6 +115,12 @@ struct change_source {
 	uint64_t revision;
 	const char *workspace;	     /* canonical */
 	const struct policy *policy; /* says what walks of the host must not see; may be NULL */
+
+	/*
+	 * If not 0, `before` is this revision and not the base. Such a list is only for showing: it
+	 * has no prerequisites or renamed directories, and compares only type, content and mode.
+	 */
+	uint64_t since;
 };
 
 struct change_list {

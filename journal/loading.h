@@ -32,6 +32,12 @@ int loading_tie(struct change_list *list, struct change *a, struct change *b);
 int loading_pair_trees(struct change_list *list, struct error *err);
 int loading_join_renames(struct change_list *list, struct error *err);
 
+/* Takes the place of those two where the source has a `since`. */
+int loading_compare_revisions(struct change_list *list, struct error *err);
+
+/* Words a negative errno from the work on a path. */
+int loading_explain(struct error *err, int code, const char *path);
+
 /* Fills in the sides of a record that has only their entries and nodes. */
 int loading_read_sides(struct change_list *list, struct change *change);
 

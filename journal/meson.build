@@ -3,7 +3,7 @@ journal_dep = declare_dependency(
   dependencies: journal_needs,
   link_with: static_library('journal',
     files(
-      'changes.c',
+      'between.c', 'changes.c',
       'content.c',
       'fold.c',
       'git_config.c',

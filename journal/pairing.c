@@ -153,7 +153,7 @@ static int add_root(struct change_list *list)
 	return loading_add_record(list, &root, NULL);
 }
 
-static int explain(struct error *err, int code, const char *path)
+int loading_explain(struct error *err, int code, const char *path)
 {
 	if (code == -E2BIG) {
 		err->hint = "remove the deepest directories from inside the session";
@@ -172,11 +172,11 @@ int loading_pair_trees(struct change_list *list, struct error *err)
 	int r = add_root(list);
 
 	if (r < 0)
-		return explain(err, r, "/");
+		return loading_explain(err, r, "/");
 	for (size_t i = 0; i < list->count; i++) {
 		r = complete_record(list, list->records[i]);
 		if (r < 0)
-			return explain(err, r, list->records[i]->path);
+			return loading_explain(err, r, list->records[i]->path);
 	}
 	return 0;
 }

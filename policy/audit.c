@@ -45,12 +45,14 @@ struct audit {
 };
 
 static const char *const kind_names[] = {
-	[AUDIT_COMMAND] = "command", [AUDIT_EXIT] = "exit",	  [AUDIT_WRITE] = "write",
-	[AUDIT_CONNECT] = "connect", [AUDIT_REFUSAL] = "refusal", [AUDIT_GRANT] = "grant",
-	[AUDIT_REVOKE] = "revoke",   [AUDIT_ALLOW] = "allow",	  [AUDIT_DISALLOW] = "disallow",
-	[AUDIT_POLICY] = "policy",   [AUDIT_REQUEST] = "request", [AUDIT_APPROVE] = "approve",
-	[AUDIT_DENY] = "deny",	     [AUDIT_COMMIT] = "commit",	  [AUDIT_UNDO] = "undo",
-	[AUDIT_DISCARD] = "discard", [AUDIT_DROPPED] = "dropped",
+	[AUDIT_COMMAND] = "command", [AUDIT_EXIT] = "exit",	    [AUDIT_WRITE] = "write",
+	[AUDIT_CONNECT] = "connect", [AUDIT_REFUSAL] = "refusal",   [AUDIT_GRANT] = "grant",
+	[AUDIT_REVOKE] = "revoke",   [AUDIT_ALLOW] = "allow",	    [AUDIT_DISALLOW] = "disallow",
+	[AUDIT_POLICY] = "policy",   [AUDIT_REQUEST] = "request",   [AUDIT_APPROVE] = "approve",
+	[AUDIT_DENY] = "deny",	     [AUDIT_COMMIT] = "commit",	    [AUDIT_UNDO] = "undo",
+	[AUDIT_DISCARD] = "discard", [AUDIT_SNAPSHOT] = "snapshot", [AUDIT_RESTORE] = "restore",
+	[AUDIT_FORK] = "fork",	     [AUDIT_START] = "start",	    [AUDIT_STOP] = "stop",
+	[AUDIT_DROPPED] = "dropped",
 };
 
 const char *audit_kind_name(enum audit_kind kind)
@@ -175,14 +177,21 @@ void audit_record(struct audit *audit, const struct audit_event *event)
 		memset(audit->recent, 0, sizeof(audit->recent));
 }
 
-void audit_command(struct audit *audit, char *const *argv)
+int audit_describe_command(struct buffer *text, char *const *argv)
 {
-	scoped_buffer line = { 0 }, redacted = { 0 };
+	scoped_buffer line = { 0 };
 	int r = 0;
 
 	for (; r == 0 && *argv && line.size < TARGET_BYTES_MAX; argv++)
 		r = quote_word(&line, *argv);
-	if (r < 0 || secret_redact(&redacted, line.data ?: "") < 0)
+	return r < 0 ? r : secret_redact(text, line.data ?: "");
+}
+
+void audit_command(struct audit *audit, char *const *argv)
+{
+	scoped_buffer redacted = { 0 };
+
+	if (audit_describe_command(&redacted, argv) < 0)
 		buffer_free(&redacted);
 	audit_record(audit, &(struct audit_event){ AUDIT_COMMAND, redacted.data });
 }

@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 #define AUDIT_FILE "audit"
@@ -33,6 +34,11 @@ enum audit_kind {
 	AUDIT_COMMIT, /* all three: target: the workspace; detail: a summary, such as "3 changes" */
 	AUDIT_UNDO,
 	AUDIT_DISCARD,
+	AUDIT_SNAPSHOT, /* target: its name; detail: "taken" or "deleted" */
+	AUDIT_RESTORE,	/* target: the snapshot; detail: the one taken first */
+	AUDIT_FORK,	/* target: the other session; detail: which that is, "parent" or "child" */
+	AUDIT_START,	/* this and the next are the daemon's */
+	AUDIT_STOP,
 	AUDIT_DROPPED, /* detail: how many events were over the budget */
 	AUDIT_KINDS,
 };
@@ -57,6 +63,9 @@ void audit_record(struct audit *audit, const struct audit_event *event);
 
 /* Records a command line, without the arguments that look like secrets. */
 void audit_command(struct audit *audit, char *const *argv);
+
+/* Adds that line to a buffer. 0 or -ENOMEM. */
+int audit_describe_command(struct buffer *text, char *const *argv);
 
 /* Opens, records and closes. */
 int audit_note(int dir_fd, const struct audit_event *event, struct error *err);

@@ -51,6 +51,11 @@ int64_t discard_latest_ns(int session_fd)
 	return find_latest(session_fd, (struct search){ INT64_MAX, .complete_only = true });
 }
 
+bool discard_has_any(int session_fd, int64_t time_ns)
+{
+	return find_latest(session_fd, (struct search){ time_ns }) != 0;
+}
+
 /* The journal goes first, so that none outlives its snapshot; the directory last, as a reminder. */
 static int forget(const struct commit_session *session, int64_t time_ns, struct error *err)
 {

@@ -27,4 +27,7 @@ int discard_forget(const struct commit_session *session, int64_t time_ns, struct
 /* When the latest was made, by CLOCK_REALTIME; 0 if there is none. It needs no turn. */
 int64_t discard_latest_ns(int session_fd);
 
+/* Whether discard_forget() would find anything. It needs no turn. */
+bool discard_has_any(int session_fd, int64_t time_ns);
+
 #define DISCARD_KEPT_NS (INT64_C(24) * 60 * 60 * NS_PER_SECOND)

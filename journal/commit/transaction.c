@@ -465,3 +465,21 @@ int transaction_conclude(struct transaction *transaction, int result, struct err
 	*err = failure;
 	return error_wrap(err, "the host has all of its files, but the work could not be wound up");
 }
+
+/* Its journal goes first, so that an undo never meets a part of what it needs. */
+int transaction_forget_last(const struct commit_session *session, struct error *err)
+{
+	scoped_transaction transaction = TRANSACTION_OF(session, TRANSACTION_COMMIT);
+
+	int r = open_directory(session->dir_fd, COMMITS_DIR, &transaction.commits_fd);
+	if (r == 0)
+		r = open_directory(transaction.commits_fd, LAST, &transaction.journal.dir_fd);
+	if (r < 0)
+		return error_set(err, r, "open the last commit: %m");
+
+	transaction.journal.state = JOURNAL_SETTLED;
+	if (journal_enter(&transaction.journal, JOURNAL_DRAFT, err) < 0 ||
+	    set_snapshot(&transaction, LAST_SNAPSHOT, 0, err) < 0)
+		return error_result(err);
+	return remove_directory(&transaction, LAST, err);
+}

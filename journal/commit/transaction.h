@@ -75,3 +75,6 @@ int transaction_end(struct transaction *transaction, struct recovery *ret, struc
  */
 int transaction_conclude(struct transaction *transaction, int result, struct error *warning,
 			 struct error *err);
+
+/* Gives up the means to undo the last commit. Needs the turn, with nothing pending. */
+int transaction_forget_last(const struct commit_session *session, struct error *err);

@@ -142,7 +142,8 @@ static int find_scope(const struct marking *marking, const struct change *change
 	if (scope->worktree && scope->ignored_length == 0)
 		apply_rules(change, scope);
 
-	if (S_ISDIR(change->before.mode) && strcmp(change->before.origin, change->path) == 0) {
+	if (S_ISDIR(change->before.mode) && change->before.origin &&
+	    strcmp(change->before.origin, change->path) == 0) {
 		int r = enter_host_directory(marking, change, err);
 		if (r < 0)
 			return r;

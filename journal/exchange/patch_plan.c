@@ -36,7 +36,7 @@ static void drop_new(struct patch_file *file)
 struct patch_file patch_file_of(const struct change *change)
 {
 	struct patch_file file = {
-		.old_path = change->before.origin,
+		.old_path = change->from ?: change->host_path,
 		.new_path = change->path,
 		.old = change->before,
 		.new = change->after,
@@ -203,7 +203,7 @@ static int add_record(struct planning *planning, const struct change *change, st
 		if (r < 0)
 			return r;
 	}
-	if (!change->selected && !is_asked_for(planning, change->before.origin))
+	if (!change->selected && !is_asked_for(planning, patch_file_of(change).old_path))
 		return 0;
 	return add_file(planning, patch_file_of(change)) < 0 ? error_no_memory(err) : 0;
 }

@@ -40,20 +40,25 @@ void batch_set_mark(struct batch *batch, uint64_t mark)
 	batch->mark = mark;
 }
 
-static int add_row(struct batch *batch, const struct encoding *stem, const struct encoding *value)
+int batch_add_row(struct batch *batch, struct bytes stem, struct bytes value)
 {
-	struct row_head head = { (uint16_t)stem->size, (uint16_t)value->size };
+	struct row_head head = { (uint16_t)stem.size, (uint16_t)value.size };
 
-	uint8_t *room = buffer_extend(&batch->rows, sizeof(head) + stem->size + value->size);
+	uint8_t *room = buffer_extend(&batch->rows, sizeof(head) + stem.size + value.size);
 	if (!room)
 		return -ENOMEM;
 	room = mempcpy(room, &head, sizeof(head));
-	room = mempcpy(room, stem->data, stem->size);
-	memcpy(room, value->data, value->size);
+	room = mempcpy(room, stem.data, stem.size);
+	memcpy(room, value.data, value.size);
 
 	if (batch->generation == batch->store->holds.generation)
 		batch->store->holds.changed = true;
 	return 0;
+}
+
+static int add_row(struct batch *batch, const struct encoding *stem, const struct encoding *value)
+{
+	return batch_add_row(batch, encoding_bytes(stem), encoding_bytes(value));
 }
 
 int batch_for_each(const struct batch *batch, row_visitor *visit, void *context)

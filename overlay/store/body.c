@@ -42,15 +42,25 @@ uint64_t body_blocks(const struct body *body)
 	return body->large ? body->large->blocks : roundup(body->size, PAGE_BYTES) / BLOCK_BYTES;
 }
 
+/* The number of a large body's file if no other row or hold of this layer can see it, else 0. */
+static uint64_t unheld_file(const struct body *body)
+{
+	scoped_lock(&body->bodies->table_lock);
+
+	if (!body->large || body->names > 1 || holds_reach(body->bodies->holds, body->generation))
+		return 0;
+	return body->large->number;
+}
+
 /* Copying a large body is dear, so it thaws again once nothing else can see it. */
 bool body_is_frozen(const struct body *body)
 {
 	if (!body || body->generation == body->bodies->holds->generation)
 		return false;
 
-	scoped_lock(&body->bodies->table_lock);
-	return !body->large || body->names > 1 ||
-	       holds_reach(body->bodies->holds, body->generation);
+	const uint64_t file = unheld_file(body);
+	return file == 0 ||
+	       file_is_shared(&body->bodies->files, (struct file_id){ FILE_LARGE, file });
 }
 
 ssize_t body_read(struct body *body, void *data, size_t size, uint64_t offset)
@@ -248,6 +258,8 @@ int body_clone(struct store *store, struct body *source, uint64_t size, struct b
 	int r = body_create(store, &body);
 	if (r == 0 && shared > 0)
 		r = fill_from_body(body, source, shared);
+	if (r == -ENOSPC && source && source->large && body_is_frozen(source))
+		store->space.refused_copy = true;
 	if (r == 0 && size > shared)
 		r = body_truncate(body, size);
 	if (r == 0)

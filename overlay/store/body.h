@@ -7,13 +7,14 @@
  *
  * A frozen body must not be changed: copy it with body_clone() and change the copy. Changes are
  * durable after the next checkpoint. They fail with -ENOSPC, harming nothing, when the disk or the
- * quota is full; a checkpoint may then make room. A large body thaws again once no hold can see it
- * and one row names it once, so never change a body that something else is also using.
+ * quota is full; a checkpoint may then make room. A large body thaws again once no hold can see it,
+ * no fork shares it and one row names it once, so never change a body that something else is also
+ * using.
  *
  * Threads: calls that read a body may run together; the caller keeps a call that changes it apart
  * from all others on that body. Checkpoints may run at any time. body_id(), body_size(),
- * body_blocks(), body_is_frozen(), body_ref() and body_close() never wait for the disk, may be
- * called at any time, and take NULL as the empty body.
+ * body_blocks(), body_is_frozen(), body_ref() and body_close() never wait for a read or a sync,
+ * may be called at any time, and take NULL as the empty body.
  */
 #pragma once
 

@@ -10,13 +10,16 @@
 #include "overlay/store/compact.h"
 #include "overlay/store/internal.h"
 #include "overlay/store/layout.h"
+#include "overlay/store/snapshots.h"
 
 #define UNUSED_BYTES_MAX ((uint64_t)16 << 20)
 #define NOTES_MAX 16384
+#define HISTORY_SHARE 16 /* of a full layer, from which on snapshots of runs give way */
 
 struct snapshot_change {
-	const char *name;    /* or NULL */
-	uint64_t generation; /* 0 drops it */
+	const char *name;     /* or NULL */
+	uint64_t generation;  /* 0 drops it */
+	uint64_t runs_before; /* the snapshots of runs before this generation are dropped */
 };
 
 struct checkpoint {
@@ -25,6 +28,7 @@ struct checkpoint {
 	struct snapshot_change snapshot;
 
 	struct capture capture;
+	struct snapshot promise; /* with its freeze, until it is durable */
 	struct generations freezes;
 	uint64_t sweep_from;
 	struct buffer notes;
@@ -38,6 +42,8 @@ struct checkpoint {
 static void checkpoint_free(struct checkpoint *c)
 {
 	capture_free(&c->capture);
+	if (c->promise.generation != 0)
+		holds_return_promise(&c->store->holds, &c->promise);
 	holds_note_ended(&c->store->holds, c->sweep_from);
 	generations_free(&c->freezes);
 	buffer_free(&c->notes);
@@ -118,8 +124,19 @@ static int change_snapshot(struct checkpoint *c, struct txn *txn)
 	if (wanted != 0 && !generations_meet(&held, wanted, wanted + 1))
 		return -ESTALE;
 
+	struct snapshot snapshot = { .generation = wanted, .time_ns = clock_ns(CLOCK_REALTIME) };
+	memcpy(snapshot.name, c->snapshot.name, strlen(c->snapshot.name));
 	c->sweep_from = generation_earlier(c->sweep_from, old);
-	return snapshot_put(txn, c->snapshot.name, wanted);
+	return snapshot_put(txn, &snapshot);
+}
+
+static int write_snapshots(struct checkpoint *c, struct txn *txn)
+{
+	int r = c->promise.generation != 0 ? snapshot_put(txn, &c->promise) : 0;
+
+	if (r == 0 && (c->promise.generation != 0 || c->snapshot.runs_before != 0))
+		r = snapshots_drop_runs(txn, c->snapshot.runs_before, &c->sweep_from);
+	return r == 0 && c->snapshot.name ? change_snapshot(c, txn) : r;
 }
 
 static int put_version(struct bytes stem, struct bytes value, void *context)
@@ -163,7 +180,7 @@ static int write_rows(struct txn *txn, void *context)
 		MAX(c->header.generation, c->batch->generation - (has_changes(c) ? 0 : 1));
 	c->header.sweep_from = generations_oldest(&c->freezes); /* they end with the process */
 
-	int r = c->snapshot.name ? change_snapshot(c, txn) : 0;
+	int r = write_snapshots(c, txn);
 	if (r == 0)
 		r = write_versions(c, txn, &mentions);
 	if (r == 0)
@@ -185,8 +202,11 @@ static int gather(struct checkpoint *c)
 	int r = capture_begin(&c->capture, &store->bodies, c->batch->bodies, c->batch->body_count);
 	if (r == 0)
 		r = notes_copy(&store->notes, &c->notes, &c->has_new_notes);
+	if (r == 0 && has_changes(c))
+		holds_take_promise(&store->holds, &c->promise); /* H1 */
 	if (r == 0)
 		r = holds_copy(&store->holds, &c->freezes, &c->sweep_from);
+	generations_remove(&c->freezes, c->promise.generation);
 	if (r == 0)
 		r = db_read(store->db, &txn);
 	if (r == 0 && c->sweep_from != 0 && !versions_may_sweep(&txn, c->sweep_from))
@@ -199,7 +219,7 @@ static bool needs_commit(struct checkpoint *c)
 	struct store *store = c->store;
 
 	if (has_changes(c) || c->batch->mark != 0 || c->snapshot.name || c->sweep_from != 0 ||
-	    c->capture.replaced || store->header_is_ahead)
+	    c->snapshot.runs_before != 0 || c->capture.replaced || store->header_is_ahead)
 		return true;
 	return store->db ? c->notes.size > 0 : notes_count(&store->notes) > NOTES_IN_FILE_MAX;
 }
@@ -218,6 +238,8 @@ static int commit(struct checkpoint *c)
 		return r;
 
 	store->holds.newest_snapshot = c->newest_snapshot;
+	holds_hand_over(&store->holds, c->promise.generation);
+	c->promise.generation = 0;
 	if (c->batch->mark != 0)
 		store->mark = c->batch->mark;
 	c->sweep_from = 0;
@@ -258,6 +280,33 @@ static int try_checkpoint(struct store *store, const struct batch *batch,
 	return 0;
 }
 
+/* H2: the generation before which snapshots of runs are in the way, or 0. */
+static uint64_t find_runs_in_the_way(struct store *store)
+{
+	const struct space *space = &store->space;
+	uint64_t bytes = 0, generation = 0;
+	scoped_txn txn = { 0 };
+
+	if (atomic_exchange(&store->space.refused_copy, false)) {
+		holds_promise(&store->holds, &(struct snapshot){ 0 });
+		return UINT64_MAX;
+	}
+	if (db_read(store->db, &txn) < 0 || snapshots_weigh_runs(&txn, &bytes, &generation) < 0 ||
+	    bytes < (space->file_bytes + space->pack_bytes + space->row_bytes) / HISTORY_SHARE)
+		return 0;
+	return generation;
+}
+
+/* If this fails, the write is refused again. */
+static void make_room(struct store *store)
+{
+	const struct snapshot_change change = { .runs_before = find_runs_in_the_way(store) };
+	const struct batch empty = { .store = store, .generation = store->holds.generation };
+
+	if (change.runs_before != 0)
+		(void)try_checkpoint(store, &empty, change, &(struct error){ 0 });
+}
+
 static int run(struct store *store, const struct batch *batch, struct snapshot_change snapshot,
 	       struct error *err)
 {
@@ -271,10 +320,13 @@ static int run(struct store *store, const struct batch *batch, struct snapshot_c
 	if (r < 0)
 		return r;
 
+	if (store->space.refused)
+		make_room(store);
 	bodies_remove_unused(&store->bodies);
 	if (compaction_is_due(store))
 		(void)compact_packs(store);
-	store->space.refused = false;
+	if (store->space.refused)
+		store->space.refused--;
 	return 0;
 }
 

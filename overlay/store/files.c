@@ -129,6 +129,14 @@ static int sync_fd(struct files *files, int fd, int (*sync)(int fd))
 	return negative_errno();
 }
 
+bool file_is_shared(struct files *files, struct file_id id)
+{
+	struct statx st;
+
+	return statx(files->dir_fd, file_name(id).text, 0, STATX_NLINK, &st) < 0 ||
+	       st.stx_nlink > 1;
+}
+
 int file_sync(struct files *files, struct file_id id)
 {
 	scoped_open_file file = { 0 };

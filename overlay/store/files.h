@@ -62,6 +62,9 @@ int file_acquire(struct files *files, struct file_id id, int flags, struct open_
 void file_release(struct open_file *file);
 #define scoped_open_file scoped(file_release) struct open_file
 
+/* Whether it has another link, as a fork makes. True where that cannot be told. */
+bool file_is_shared(struct files *files, struct file_id id);
+
 int file_sync(struct files *files, struct file_id id);
 int files_sync_names(struct files *files);
 

@@ -38,7 +38,7 @@ int generations_add(struct generations *list, uint64_t generation)
 	return 0;
 }
 
-static void generations_remove(struct generations *list, uint64_t generation)
+void generations_remove(struct generations *list, uint64_t generation)
 {
 	size_t at = position_of(list, generation);
 
@@ -98,13 +98,18 @@ int holds_freeze(struct holds *holds, uint64_t *ret_generation)
 	return 0;
 }
 
-void holds_thaw(struct holds *holds, uint64_t generation)
+void holds_hand_over(struct holds *holds, uint64_t generation)
 {
 	scoped_lock(&holds->lock);
 
 	generations_remove(&holds->freezes, generation);
 	holds->newest_freeze = generations_newest(&holds->freezes);
-	holds->sweep_from = generation_earlier(holds->sweep_from, generation);
+}
+
+void holds_thaw(struct holds *holds, uint64_t generation)
+{
+	holds_hand_over(holds, generation);
+	holds_note_ended(holds, generation);
 }
 
 /* A snapshot is set before its freeze ends, so reading in this order never misses both. */
@@ -132,32 +137,35 @@ int holds_copy(struct holds *holds, struct generations *freezes, uint64_t *ret_s
 	return 0;
 }
 
-static int add_snapshot(maybe_unused struct bytes key, struct bytes value, void *context)
+void holds_promise(struct holds *holds, const struct snapshot *promise)
 {
-	uint64_t generation;
-	int r = decode_number(value, &generation);
+	pthread_mutex_lock(&holds->lock);
+	const uint64_t replaced = holds->promise.generation;
+	holds->promise = *promise;
+	pthread_mutex_unlock(&holds->lock);
 
-	return r < 0 ? r : generations_add(context, generation);
+	if (replaced != 0)
+		holds_thaw(holds, replaced);
 }
 
-int snapshots_list(struct txn *txn, struct generations *list)
+void holds_take_promise(struct holds *holds, struct snapshot *ret)
 {
-	return table_scan(txn, TABLE_SNAPSHOTS, add_snapshot, list);
+	scoped_lock(&holds->lock);
+
+	if (holds->promise.label[0] == '\0')
+		return;
+	*ret = holds->promise;
+	holds->promise = (struct snapshot){ 0 };
 }
 
-int snapshot_get(struct txn *txn, const char *name, uint64_t *ret_generation)
+void holds_return_promise(struct holds *holds, const struct snapshot *promise)
 {
-	struct encoding key;
+	pthread_mutex_lock(&holds->lock);
+	const bool is_outdated = holds->promise.generation != 0;
+	if (!is_outdated)
+		holds->promise = *promise;
+	pthread_mutex_unlock(&holds->lock);
 
-	key_of_snapshot(&key, name);
-	return number_get(txn, &key, ret_generation);
-}
-
-int snapshot_put(struct txn *txn, const char *name, uint64_t generation)
-{
-	struct encoding key;
-
-	key_of_snapshot(&key, name);
-	return generation ? number_put(txn, &key, generation)
-			  : db_delete(txn, encoding_bytes(&key));
+	if (is_outdated)
+		holds_thaw(holds, promise->generation);
 }

@@ -32,6 +32,9 @@ struct batch {
 	size_t body_count, body_capacity;
 };
 
+/* An empty value drops the row. The bodies that it names must have rows, or be in `bodies`. */
+int batch_add_row(struct batch *batch, struct bytes stem, struct bytes value);
+
 /* Visits the stem and the value of each row, in the order in which they were put. */
 int batch_for_each(const struct batch *batch, row_visitor *visit, void *context);
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "overlay/store/internal.h"
+#include "overlay/store/snapshots.h"
 #include "overlay/store/versions.h"
 
 #define ENTRIES_AT_ONCE 64

@@ -3,13 +3,15 @@
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "overlay/store/layout.h"
 
 struct orphan_search {
 	struct files *files;
 	uint64_t *named; /* the numbers of large files */
 	size_t count, capacity;
 	uint32_t last_pack;
-	uint64_t pack_bytes;
+	uint64_t pack_bytes, orphan_bytes;
+	bool only_counts;
 };
 
 static int compare_numbers(const void *a, const void *b)
@@ -36,31 +38,51 @@ static int remove_if_orphan(struct file_id id, uint64_t length, void *context)
 {
 	struct orphan_search *search = context;
 
-	if (id.kind == FILE_PACK && id.number <= search->last_pack)
+	if (id.kind == FILE_PACK && id.number <= search->last_pack) {
 		search->pack_bytes += length;
-	else if (id.kind == FILE_PACK || search->count == 0 ||
-		 !bsearch(&id.number, search->named, search->count, sizeof(id.number),
-			  compare_numbers))
-		file_remove(search->files, id);
+	} else if (id.kind == FILE_PACK || search->count == 0 ||
+		   !bsearch(&id.number, search->named, search->count, sizeof(id.number),
+			    compare_numbers)) {
+		search->orphan_bytes += length;
+		if (!search->only_counts)
+			file_remove(search->files, id);
+	}
 	return 0;
+}
+
+static int search_files(struct store *store, struct orphan_search *search)
+{
+	scoped_txn txn = { 0 };
+
+	int r = db_read(store->db, &txn);
+	if (r == 0)
+		r = body_rows_scan(&txn, note_named, search);
+	if (r == 0 && search->count > 0)
+		qsort(search->named, search->count, sizeof(*search->named), compare_numbers);
+	if (r == 0)
+		r = files_list(search->files, remove_if_orphan, search);
+	free(take_ptr(search->named));
+	return r;
 }
 
 int remove_orphans(struct store *store)
 {
 	struct orphan_search search = { .files = &store->bodies.files };
-	scoped_txn txn = { 0 };
-
-	int r = db_read(store->db, &txn);
-	if (r == 0)
-		r = body_rows_scan(&txn, note_named, &search);
-	if (r == 0 && search.count > 0)
-		qsort(search.named, search.count, sizeof(*search.named), compare_numbers);
-	if (r == 0)
-		r = files_list(search.files, remove_if_orphan, &search);
-	free(search.named);
+	int r = search_files(store, &search);
 
 	store->space.pack_bytes = search.pack_bytes;
 	store->bodies.packs.garbage_bytes =
 		search.pack_bytes - MIN(store->header.packed_bytes, search.pack_bytes);
+	return r;
+}
+
+int store_measure_orphans(struct store *store, uint64_t *ret_bytes)
+{
+	struct orphan_search search = { .files = &store->bodies.files, .only_counts = true };
+	uint64_t transaction;
+
+	const bool is_sealed = layout_read_seal(store->dir_fd, &transaction) == SEAL_INTACT;
+	int r = is_sealed ? 0 : search_files(store, &search);
+	*ret_bytes = search.orphan_bytes;
 	return r;
 }

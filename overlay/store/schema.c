@@ -246,6 +246,16 @@ int table_scan(struct txn *txn, enum table_tag table, row_visitor *visit, void *
 	return db_scan(txn, encoding_bytes(&key), key.size, visit, context);
 }
 
+static int copy_row(struct bytes key, struct bytes value, void *txn)
+{
+	return db_put(txn, key, value);
+}
+
+int table_copy(struct txn *from, enum table_tag table, struct txn *to)
+{
+	return table_scan(from, table, copy_row, to);
+}
+
 int header_get(struct txn *txn, struct header *ret)
 {
 	struct encoding key;

@@ -107,6 +107,7 @@ int decode_fingerprint(struct bytes value, struct fingerprint *ret);
 int decode_number(struct bytes value, uint64_t *ret);
 
 int table_scan(struct txn *txn, enum table_tag table, row_visitor *visit, void *context);
+int table_copy(struct txn *from, enum table_tag table, struct txn *to);
 
 /* The rows that are not versioned. Getting gives -ENOENT where there is none. */
 int header_get(struct txn *txn, struct header *ret);

@@ -10,6 +10,9 @@
 #define ALLOWANCE_BYTES ((uint64_t)1 << 20)
 #define SMALL_DISK_SHARE 16 /* neither takes more than this part of a small disk */
 
+/* The first drops the rows of what was removed; only the second finds its bodies closed. */
+#define RECLAIMING_CHECKPOINTS 2
+
 static uint64_t less(uint64_t amount, uint64_t taken)
 {
 	return amount > taken ? amount - taken : 0;
@@ -99,7 +102,7 @@ int space_admit(struct space *space, uint64_t bytes)
 		space->quota_hits++;
 	else if (disk_admits(space, bytes))
 		return 0;
-	space->refused = true;
+	space->refused = RECLAIMING_CHECKPOINTS;
 	return -ENOSPC;
 }
 

@@ -24,7 +24,8 @@ struct space {
 	_Atomic uint64_t draft_bytes, new_row_bytes;	    /* owed */
 	_Atomic uint64_t quota_hits;
 	atomic_uint waivers;
-	atomic_bool refused; /* since the last checkpoint, which should then free all it can */
+	atomic_uint refused;	  /* how many more checkpoints should free all that they can */
+	atomic_bool refused_copy; /* of a large body that is frozen, since the last checkpoint */
 
 	pthread_mutex_t lock; /* for the rest */
 	uint64_t allowance;   /* what may be taken before asking the disk again */

@@ -6,6 +6,7 @@
 #include "overlay/store/internal.h"
 #include "overlay/store/layout.h"
 #include "overlay/store/orphans.h"
+#include "overlay/store/snapshots.h"
 
 #define NODE_ROW_BYTES 640 /* a node with its entry and its body's row, in pages half full */
 

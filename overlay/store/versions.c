@@ -39,10 +39,9 @@ static int seek_copy(struct txn *txn, struct bytes stem, uint64_t generation, st
 	return 0;
 }
 
-static int seek_present(struct txn *txn, const struct encoding *stem, uint64_t generation,
-			struct db_row *ret)
+int version_get(struct txn *txn, uint64_t generation, struct bytes stem, struct db_row *ret)
 {
-	int r = seek(txn, encoding_bytes(stem), generation, ret);
+	int r = seek(txn, stem, generation, ret);
 
 	return r == 0 && ret->value.size == 0 ? -ENOENT : r;
 }
@@ -53,7 +52,7 @@ int version_get_node(struct txn *txn, uint64_t generation, uint64_t id, struct n
 	struct db_row row;
 
 	key_of_number(&stem, TABLE_NODES, id);
-	int r = seek_present(txn, &stem, generation, &row);
+	int r = version_get(txn, generation, encoding_bytes(&stem), &row);
 	return r < 0 ? r : decode_node(row, ret);
 }
 
@@ -66,7 +65,7 @@ int version_get_entry(struct txn *txn, uint64_t generation, uint64_t dir, const 
 	if (strlen(name) > NAME_MAX)
 		return -ENOENT;
 	key_of_entry(&stem, dir, name);
-	int r = seek_present(txn, &stem, generation, &row);
+	int r = version_get(txn, generation, encoding_bytes(&stem), &row);
 	return r < 0 ? r : decode_entry(row, ret);
 }
 
@@ -94,6 +93,13 @@ int version_scan(struct txn *txn, uint64_t generation, enum table_tag table, row
 {
 	return table_scan(txn, table, visit_if_seen,
 			  &(struct scan){ generation, EMPTY, visit, context });
+}
+
+int version_scan_tree(struct txn *txn, uint64_t generation, row_visitor *visit, void *context)
+{
+	int r = version_scan(txn, generation, TABLE_ENTRIES, visit, context);
+
+	return r != 0 ? r : version_scan(txn, generation, TABLE_NODES, visit, context);
 }
 
 int version_scan_entries(struct txn *txn, uint64_t generation, uint64_t dir, const char *after,
@@ -249,21 +255,25 @@ static int trim_drops(struct txn *txn, struct bytes stem)
 	}
 }
 
+int outdated_key(struct bytes listing, struct bytes *ret)
+{
+	if (listing.size < NUMBERED_KEY_BYTES)
+		return -EBADMSG;
+	*ret = (struct bytes){ listing.data + NUMBERED_KEY_BYTES,
+			       listing.size - NUMBERED_KEY_BYTES };
+	return key_is_versioned(*ret) ? 0 : -EBADMSG;
+}
+
 static int sweep_one(struct version_writer *writer, struct bytes listing)
 {
 	struct version version;
-	struct bytes value;
+	struct bytes key, value;
 
-	if (listing.size < NUMBERED_KEY_BYTES)
-		return -EBADMSG;
+	int r = outdated_key(listing, &key);
+	if (r < 0 || generations_meet(writer->held, key_generation(key), key_number(listing)))
+		return r;
 
-	struct bytes key = { listing.data + NUMBERED_KEY_BYTES, listing.size - NUMBERED_KEY_BYTES };
-	if (!key_is_versioned(key))
-		return -EBADMSG;
-	if (generations_meet(writer->held, key_generation(key), key_number(listing)))
-		return 0;
-
-	int r = db_delete(writer->txn, listing);
+	r = db_delete(writer->txn, listing);
 	if (r == 0)
 		r = db_get(writer->txn, key, &value);
 	if (r < 0)

@@ -30,7 +30,8 @@ struct version_writer {
 	struct mentions *mentions; /* added to */
 };
 
-/* Both give -ENOENT where the generation sees no such row. */
+/* These give -ENOENT where the generation sees no such row. */
+int version_get(struct txn *txn, uint64_t generation, struct bytes stem, struct db_row *ret);
 int version_get_node(struct txn *txn, uint64_t generation, uint64_t id, struct node_row *ret);
 int version_get_entry(struct txn *txn, uint64_t generation, uint64_t dir, const char *name,
 		      struct entry_row *ret);
@@ -41,8 +42,14 @@ int version_scan(struct txn *txn, uint64_t generation, enum table_tag table, row
 int version_scan_entries(struct txn *txn, uint64_t generation, uint64_t dir, const char *after,
 			 row_visitor *visit, void *context);
 
+/* The same for all entries and all nodes. */
+int version_scan_tree(struct txn *txn, uint64_t generation, row_visitor *visit, void *context);
+
 /* An empty value drops the row. */
 int version_put(struct version_writer *writer, struct bytes stem, struct bytes value);
+
+/* The key of the version that a key of TABLE_OUTDATED lists. */
+int outdated_key(struct bytes listing, struct bytes *ret);
 
 /* Whether any version is kept for a hold from this generation on. */
 bool versions_may_sweep(struct txn *txn, uint64_t from);

@@ -98,10 +98,11 @@ int cli_fail(struct error *err, enum cli_status status, const char *code);
 #define cli_usage_error(err, ...) \
 	(error_format(err, EINVAL, __VA_ARGS__), cli_fail(err, STATUS_USAGE, "usage"))
 
-/* Each folder's commands, ending with NULL. The first three are in both executables. */
+/* Each folder's commands, ending with NULL. The first four are in both executables. */
 extern const struct cli_command *const run_commands[];
 extern const struct cli_command *const policy_commands[];
 extern const struct cli_command *const net_commands[];
+extern const struct cli_command *const history_commands[];
 extern const struct cli_command *const changes_commands[];
 extern const struct cli_command *const commit_commands[];
 extern const struct cli_command *const store_commands[];

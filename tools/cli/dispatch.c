@@ -10,6 +10,7 @@
 #include "tools/cli/output.h"
 #include "tools/cli/parse.h"
 #include "tools/cli/suggest.h"
+#include "tools/session/memory.h"
 
 /* What cli_fail() last said. It holds only for an error with the same errno. */
 static struct {
@@ -43,6 +44,7 @@ const char *cli_error_code(const struct error *err)
 		{ EBUSY, "busy" },	   { ENOSPC, "no_space" },
 		{ EDQUOT, "no_space" },	   { ETIMEDOUT, "timed_out" },
 		{ EBADMSG, "damaged" },	   { EPROTONOSUPPORT, "unsupported_version" },
+		{ ELOST, "lost" },
 	};
 
 	if (has_verdict(err))

@@ -10,6 +10,7 @@ static const struct cli_group groups[] = {
 	{ run_helper_commands },
 	{ changes_commands, "Review and accept" },
 	{ commit_commands },
+	{ history_commands, "Go back and branch" },
 	{ policy_commands, "Policy" },
 	{ net_commands },
 	{ doctor_commands, "Maintain" },

@@ -9,6 +9,7 @@ int main(int argc, char **argv)
 		{ run_commands },
 		{ policy_commands },
 		{ net_commands },
+		{ history_commands },
 		{ 0 },
 	};
 	struct error err = { 0 };

@@ -7,6 +7,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "policy/policy.h"
+#include "tools/session/memory.h"
 
 /* Of the files that are read whole. A policy with ten thousand rules takes about a megabyte. */
 #define FILE_BYTES_MAX ((size_t)64 << 20)
@@ -55,6 +56,8 @@ int session_open_layer_dir(const struct session *session, int *ret_fd, struct er
 {
 	int fd = session_open_file(session, LAYER_DIR, O_RDONLY | O_DIRECTORY);
 
+	if (fd < 0 && session_is_in_memory(session))
+		return memory_open(session, ret_fd, err);
 	if (fd < 0)
 		return error_set(err, fd == -ENOENT ? EBADMSG : fd,
 				 "open the layer of session '%s': %s", session->name,

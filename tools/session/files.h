@@ -76,3 +76,7 @@ int session_delete(const struct session *session, struct error *err);
 
 /* Deletes what was left over or discarded a day ago. What cannot be deleted waits for next time. */
 void home_sweep(int home_fd);
+
+/* Only what was left over: how many sessions there are, and how many were deleted. */
+size_t home_count_left_over(int home_fd);
+size_t home_sweep_left_over(int home_fd);

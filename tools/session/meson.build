@@ -6,6 +6,9 @@ session_sources = files(
   'attach.c', 'job.c', 'launch.c', 'layer.c', 'message.c', 'record.c', 'socket.c',
   # The daemon
   'clients.c', 'parts.c', 'requests.c', 'server.c', 'services.c', 'stats.c', 'tasks.c',
+  'warming.c',
+  # Snapshots, forks, and layers in RAM
+  'history.c', 'memory.c', 'suspend.c',
   # The network
   'net.c',
   # The policy

@@ -29,19 +29,28 @@ bool name_is_id(const char *text)
 	       strspn(text, "0123456789abcdef") == SESSION_ID_LENGTH;
 }
 
+int name_check(const char *name, const char *of, struct error *err)
+{
+	size_t length = strlen(name);
+
+	if (length > SESSION_NAME_MAX)
+		return error_set(err, EINVAL, "a %s's name may have at most %d characters", of,
+				 SESSION_NAME_MAX);
+	if (strspn(name, ALPHANUMERIC) == 0 || strspn(name, ALPHANUMERIC "._-") != length)
+		return error_set(err, EINVAL,
+				 "'%s' cannot name a %s: start with a letter or digit, and "
+				 "go on with those, '.', '_' and '-'",
+				 name, of);
+	return 0;
+}
+
 /* A name must be safe in a path, in a shell command, and in a git branch. */
 int session_check_name(const char *name, struct error *err)
 {
 	size_t length = strlen(name);
 
-	if (length > SESSION_NAME_MAX)
-		return error_set(err, EINVAL, "a session's name may have at most %d characters",
-				 SESSION_NAME_MAX);
-	if (strspn(name, ALPHANUMERIC) == 0 || strspn(name, ALPHANUMERIC "._-") != length)
-		return error_set(err, EINVAL,
-				 "'%s' cannot name a session: start with a letter or digit, and "
-				 "go on with those, '.', '_' and '-'",
-				 name);
+	if (name_check(name, "session", err) < 0)
+		return error_result(err);
 	if (strstr(name, "..") || name[length - 1] == '.' ||
 	    (length > strlen(".lock") && strcmp(name + length - strlen(".lock"), ".lock") == 0))
 		return error_set(err, EINVAL,

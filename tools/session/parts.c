@@ -9,6 +9,7 @@
 #include "sandbox/net/inside.h"
 #include "sandbox/sandbox.h"
 #include "tools/session/counts.h"
+#include "tools/session/history.h"
 
 int parts_open_overlay(struct store *store, const struct policy *policy, struct overlay **ret,
 		       struct error *err)
@@ -52,6 +53,8 @@ static int open_layer(struct parts *parts, struct error *err)
 	if (store_open(parts->layer_fd, STORE_WRITE, &daemon->store, err) < 0)
 		return error_wrap(err, "open session '%s'", daemon->session->name);
 	store_set_quota(daemon->store, policy_terms(daemon->policy)->limits.disk_bytes);
+	if (history_start(daemon, err) < 0)
+		return error_result(err);
 	return parts_open_overlay(daemon->store, daemon->policy, &daemon->overlay, err);
 }
 
@@ -132,14 +135,6 @@ static int start_services(struct parts *parts, struct error *err)
 	return r;
 }
 
-static void warm(struct daemon *daemon)
-{
-	const char *wanted = getenv("SCRATCHFS_WARM");
-
-	if (!wanted || strcmp(wanted, "0") != 0)
-		sandbox_warm(daemon->sandbox, daemon->session->workspace);
-}
-
 int parts_open(struct parts *parts, struct error *err)
 {
 	struct daemon *daemon = &parts->daemon;
@@ -154,7 +149,7 @@ int parts_open(struct parts *parts, struct error *err)
 	    prepare_services(parts, err) < 0 || serve_root(daemon, take_fd(&fuse_fd), err) < 0 ||
 	    start_services(parts, err) < 0)
 		return error_result(err);
-	warm(daemon);
+	audit_record(daemon->audit, &(struct audit_event){ AUDIT_START });
 	return 0;
 }
 

@@ -8,6 +8,7 @@
 #include "base/tree.h"
 #include "tools/session/control.h"
 #include "tools/session/files.h"
+#include "tools/session/memory.h"
 #include "tools/session/names.h"
 
 #define DISCARDED_KEPT_NS (NS_PER_SECOND * 24 * 60 * 60)
@@ -58,10 +59,18 @@ int session_withdraw(const struct session *session, struct error *err)
 	return move_to(session, TMP_DIR, err);
 }
 
+static int remove_files(int shelf_fd, const char *id)
+{
+	scoped_fd dir_fd = path_open(shelf_fd, id, O_PATH | O_DIRECTORY, 0);
+	int r = dir_fd < 0 ? 0 : memory_remove(dir_fd);
+
+	return r < 0 ? r : tree_remove(shelf_fd, id);
+}
+
 int session_delete(const struct session *session, struct error *err)
 {
 	scoped_fd tmp_fd = path_open(session->home_fd, TMP_DIR, O_RDONLY | O_DIRECTORY, 0);
-	int r = tmp_fd < 0 ? tmp_fd : tree_remove(tmp_fd, session->id);
+	int r = tmp_fd < 0 ? tmp_fd : remove_files(tmp_fd, session->id);
 
 	return r < 0 ? error_set(err, r, "delete session '%s': %m", session->name) : 0;
 }
@@ -151,45 +160,70 @@ static bool has_expired(int shelf_fd, const char *id)
 	       timespec_to_ns(st.st_mtim) < clock_ns(CLOCK_REALTIME) - DISCARDED_KEPT_NS;
 }
 
-static void sweep_discarded(int shelf_fd, const char *id)
+static bool sweep_discarded(int shelf_fd, const char *id)
 {
 	char target[sizeof("../" TMP_DIR "/") + SESSION_ID_LENGTH];
 
 	if (!has_expired(shelf_fd, id))
-		return;
+		return false;
 
 	scoped_fd lock_fd = lock_unused(shelf_fd, id);
 	(void)snprintf(target, sizeof(target), "../" TMP_DIR "/%.*s", SESSION_ID_LENGTH, id);
-	if (lock_fd >= 0 && has_expired(shelf_fd, id))
-		(void)renameat(shelf_fd, id, shelf_fd, target);
+	return lock_fd >= 0 && has_expired(shelf_fd, id) &&
+	       renameat(shelf_fd, id, shelf_fd, target) == 0;
 }
 
-static void sweep_left_over(int shelf_fd, const char *id)
+static int lock_left_over(int shelf_fd, const char *id)
 {
 	if (flock(shelf_fd, LOCK_EX | LOCK_NB) < 0)
-		return;
+		return -1;
 
-	scoped_fd lock_fd = lock_unused(shelf_fd, id);
+	int lock_fd = lock_unused(shelf_fd, id);
 	(void)flock(shelf_fd, LOCK_UN);
-	if (lock_fd >= 0)
-		(void)tree_remove(shelf_fd, id);
+	return lock_fd;
 }
 
-static void sweep_shelf(int home_fd, const char *name, void (*sweep)(int shelf_fd, const char *id))
+static bool is_left_over(int shelf_fd, const char *id)
 {
-	scoped_fd fd = path_open(home_fd, name, O_RDONLY | O_DIRECTORY, 0);
+	scoped_fd lock_fd = lock_left_over(shelf_fd, id);
+
+	return lock_fd >= 0;
+}
+
+static bool sweep_left_over(int shelf_fd, const char *id)
+{
+	scoped_fd lock_fd = lock_left_over(shelf_fd, id);
+
+	return lock_fd >= 0 && remove_files(shelf_fd, id) == 0;
+}
+
+/* Counts the sessions for which `act` gives true. */
+static size_t for_each_on(int home_fd, const char *shelf, bool (*act)(int shelf_fd, const char *id))
+{
+	scoped_fd fd = path_open(home_fd, shelf, O_RDONLY | O_DIRECTORY, 0);
 	scoped_dir *dir = fd < 0 ? NULL : fdopendir(fd);
+	size_t count = 0;
 
 	if (!dir)
-		return;
+		return 0;
 	(void)take_fd(&fd);
 	for (const struct dirent *entry; (entry = readdir(dir));)
-		if (name_is_id(entry->d_name))
-			sweep(dirfd(dir), entry->d_name);
+		count += name_is_id(entry->d_name) && act(dirfd(dir), entry->d_name);
+	return count;
+}
+
+size_t home_count_left_over(int home_fd)
+{
+	return for_each_on(home_fd, TMP_DIR, is_left_over);
+}
+
+size_t home_sweep_left_over(int home_fd)
+{
+	return for_each_on(home_fd, TMP_DIR, sweep_left_over);
 }
 
 void home_sweep(int home_fd)
 {
-	sweep_shelf(home_fd, DISCARDED_DIR, sweep_discarded);
-	sweep_shelf(home_fd, TMP_DIR, sweep_left_over);
+	(void)for_each_on(home_fd, DISCARDED_DIR, sweep_discarded);
+	(void)home_sweep_left_over(home_fd);
 }

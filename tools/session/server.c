@@ -12,6 +12,7 @@
 #include "base/escape.h"
 #include "base/fault.h"
 #include "overlay/overlay.h"
+#include "policy/audit.h"
 #include "tools/session/create.h"
 #include "tools/session/files.h"
 #include "tools/session/socket.h"
@@ -37,6 +38,8 @@ static bool is_to_be_deleted(const struct server *server)
 {
 	const struct session *session = server->parts.daemon.session;
 
+	if (server->suspended)
+		return false;
 	if (server->launch.remove_at_end)
 		return true;
 	if (server->running > 0 || session_is_kept(session))
@@ -160,6 +163,7 @@ static void wind_down(struct server *server)
 	struct error err = { 0 };
 
 	tasks_end_all(server);
+	audit_record(daemon->audit, &(struct audit_event){ AUDIT_STOP });
 	clients_drain(server);
 	if (server->withdrawn)
 		return;

@@ -70,7 +70,8 @@ struct server {
 	uint64_t running, spawned;
 	uint64_t drop_after; /* D5: deleted if `spawned` is this at the end */
 	bool started, stopping, closed, withdrawn;
-	bool ended; /* every process is gone for good */
+	bool suspended; /* another daemon follows, so the session stays whatever D5 says */
+	bool ended;	/* every process is gone for good */
 };
 
 /* ---- server.c ---- */

@@ -12,6 +12,7 @@
 #include "sandbox/command.h"
 #include "tools/session/detached.h"
 #include "tools/session/files.h"
+#include "tools/session/history.h"
 #include "tools/session/job.h"
 #include "tools/session/server.h"
 
@@ -68,6 +69,15 @@ static void mark_used(const struct session *session)
 	(void)futimens(session->lock_fd, (const struct timespec[]){ now, now });
 }
 
+/* A layer that cannot be saved must still take commands: one of them may make room. */
+static void take_snapshot(struct daemon *daemon, char *const *argv)
+{
+	struct error err = { 0 };
+
+	if (history_before_command(daemon, argv, &err) < 0)
+		server_log(&err);
+}
+
 int tasks_spawn(struct server *server, const struct task_spec *spec, struct task **ret,
 		struct error *err)
 {
@@ -78,6 +88,7 @@ int tasks_spawn(struct server *server, const struct task_spec *spec, struct task
 		return error_no_memory(err);
 	if (parts_before_command(&server->parts, err) < 0)
 		return error_result(err);
+	take_snapshot(daemon, spec->argv);
 
 	scoped_lock(&server->turn);
 	if (reserve(server, err) < 0)

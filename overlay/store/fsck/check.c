@@ -1,5 +1,6 @@
 #include "overlay/store/fsck/census.h"
 #include "overlay/store/internal.h"
+#include "overlay/store/snapshots.h"
 #include "overlay/store/versions.h"
 
 /* A running session can compact a pack, or drop a snapshot, while it is being checked. */

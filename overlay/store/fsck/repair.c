@@ -10,6 +10,7 @@
 #include "base/tree.h"
 #include "overlay/store/fsck/census.h"
 #include "overlay/store/layout.h"
+#include "overlay/store/snapshots.h"
 #include "overlay/store/versions.h"
 
 #define SCRATCH_NAME "salvage"
@@ -222,11 +223,6 @@ static int put_bodies(struct repair *repair, struct mentions *mentions)
 	return 0;
 }
 
-static int copy_row(struct bytes key, struct bytes value, void *context)
-{
-	return db_put(context, key, value);
-}
-
 static int rebuild(struct txn *txn, void *context)
 {
 	static const enum table_tag copied[] = { TABLE_DEVICES, TABLE_MARK, TABLE_READS,
@@ -246,7 +242,7 @@ static int rebuild(struct txn *txn, void *context)
 		r = put_bodies(repair, &mentions);
 	free(mentions.items);
 	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(copied); i++)
-		r = table_scan(&repair->source, copied[i], copy_row, txn);
+		r = table_copy(&repair->source, copied[i], txn);
 	return r < 0 ? r : header_put(txn, &repair->header);
 }
 

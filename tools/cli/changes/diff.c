@@ -13,6 +13,7 @@
 
 struct diff_options {
 	bool stat, name_status, binary, ignored, outside;
+	const char *from, *to;
 };
 
 struct diff {
@@ -207,7 +208,7 @@ static int diff_run(const struct cli_args *args, struct error *err)
 	if (options->stat && options->name_status)
 		return cli_usage_error(err, "--stat and --name-status cannot be combined");
 	if (cli_open_session(args, SESSION_READ, &session, err) < 0 ||
-	    review_open(session, SESSION_READ, &review, err) < 0 ||
+	    review_open_span(session, options->from, options->to, &review, err) < 0 ||
 	    review_select(&review, args, &scope, err) < 0 ||
 	    patch_plan(review.list, review.selection, diff.flags, &diff.patch, err) < 0)
 		return error_result(err);
@@ -215,7 +216,8 @@ static int diff_run(const struct cli_args *args, struct error *err)
 		diff.outside = summary_count(review.list).outside;
 
 	/* First, because a reader that has seen enough ends this process by closing the pipe. */
-	review_record_shown(&review);
+	if (!options->from && !options->to)
+		review_record_shown(&review);
 	if (args->json)
 		return print_json(&diff, &review, err);
 
@@ -242,6 +244,7 @@ const struct cli_command diff_command = {
 		"out .git and what git ignores, unless a PATH names them, and says how much.\n",
 	.examples = "scratchfs diff\n"
 		    "scratchfs diff --stat src\n"
+		    "scratchfs diff --from run-4 --to run-6\n"
 		    "scratchfs diff --binary | git apply\n",
 	.flags =
 		(const struct cli_flag[]){
@@ -255,6 +258,10 @@ const struct cli_command diff_command = {
 			  "Include the files that git ignores" },
 			{ "outside", 0, CLI_BOOL, offsetof(struct diff_options, outside), NULL,
 			  "Include changes outside the workspace" },
+			{ "from", 0, CLI_STRING, offsetof(struct diff_options, from), "SNAPSHOT",
+			  "Start there, not at the host's files" },
+			{ "to", 0, CLI_STRING, offsetof(struct diff_options, to), "SNAPSHOT",
+			  "End there, not at the present" },
 			{ 0 },
 		},
 	.options_size = sizeof(struct diff_options),

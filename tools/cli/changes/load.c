@@ -9,24 +9,64 @@
 #include "journal/shown.h"
 #include "policy/policy.h"
 #include "tools/cli/output.h"
+#include "tools/session/history.h"
 
-int review_open(struct session *session, enum session_access access, struct review *review,
-		struct error *err)
+static int open_layer(struct session *session, enum session_access access, struct review *review,
+		      struct change_source *ret, struct error *err)
 {
 	if (layer_open(session, access, &review->layer, err) < 0 ||
 	    session_load_policy(session, &review->policy, err) < 0)
 		return error_result(err);
 
-	const struct change_source source = {
+	*ret = (struct change_source){
 		.store = review->layer->store,
 		.revision = review->layer->revision,
 		.workspace = session->workspace,
 		.policy = review->policy,
 	};
-	if (changes_load(&source, &review->list, err) < 0 ||
-	    git_mark_changes(review->list, err) < 0 || ignore_mark(review->list, err) < 0)
+	return 0;
+}
+
+static int load_changes(struct review *review, const struct change_source *source,
+			struct error *err)
+{
+	if (changes_load(source, &review->list, err) < 0)
+		return error_result(err);
+	if (source->since)
+		return ignore_mark(review->list, err);
+	if (git_mark_changes(review->list, err) < 0 || ignore_mark(review->list, err) < 0)
 		return error_result(err);
 	return risks_assess(review->list, err);
+}
+
+int review_open(struct session *session, enum session_access access, struct review *review,
+		struct error *err)
+{
+	struct change_source source;
+
+	int r = open_layer(session, access, review, &source, err);
+	return r < 0 ? r : load_changes(review, &source, err);
+}
+
+static int find_span(const struct layer *layer, const char *from, const char *to,
+		     struct change_source *source, struct error *err)
+{
+	int r = from ? history_find(layer, from, &source->since, err) : 0;
+
+	return r == 0 && to ? history_find(layer, to, &source->revision, err) : r;
+}
+
+/* A running session can drop a snapshot, and its rows with it, so they are looked for again. */
+int review_open_span(struct session *session, const char *from, const char *to,
+		     struct review *review, struct error *err)
+{
+	struct change_source source;
+
+	if (open_layer(session, SESSION_READ, review, &source, err) < 0 ||
+	    find_span(review->layer, from, to, &source, err) < 0 ||
+	    load_changes(review, &source, err) < 0)
+		return error_result(err);
+	return find_span(review->layer, from, to, &source, err);
 }
 
 void review_close(struct review *review)

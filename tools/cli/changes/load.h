@@ -22,6 +22,10 @@ int review_open(struct session *session, enum session_access access, struct revi
 void review_close(struct review *review);
 #define scoped_review scoped(review_close) struct review
 
+/* As review_open(), between two snapshots. NULL stands for the base, and for the present. */
+int review_open_span(struct session *session, const char *from, const char *to,
+		     struct review *review, struct error *err);
+
 /* Selects by the command's operands, which stand in for the directory and paths of `options`. */
 int review_select(struct review *review, const struct cli_args *args,
 		  const struct selection_options *options, struct error *err);

@@ -56,7 +56,8 @@ json_t *render_json_report(const struct review *review)
 
 	json_object_set_new(report, "session", cli_json_text(session->name));
 	cli_json_set_path(report, "workspace", session->workspace);
-	json_object_set_new(report, "revision", json_sprintf("%" PRIu64, review->layer->revision));
+	json_object_set_new(report, "revision",
+			    json_sprintf("%" PRIu64, review->list->source.revision));
 	return report;
 }
 

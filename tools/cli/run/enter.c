@@ -8,8 +8,10 @@
 #include "tools/cli/output.h"
 #include "tools/cli/select.h"
 #include "tools/session/create.h"
+#include "tools/session/files.h"
 #include "tools/session/job.h"
 #include "tools/session/launch.h"
+#include "tools/session/memory.h"
 #include "tools/session/names.h"
 
 /* Another process created or removed the session meanwhile. `err` says so, for the last attempt. */
@@ -21,12 +23,20 @@ static const char *wanted_name(const struct entry *entry)
 	return entry->options->latest ? NULL : entry->args->session;
 }
 
+static bool wants_memory(const struct run_options *options)
+{
+	return options->storage && strcmp(options->storage, "memory") == 0;
+}
+
 static int check_options(const struct entry *entry, struct error *err)
 {
 	const struct run_options *options = entry->options;
 	const char *fresh = options->must_be_new ? "--new" : options->remove ? "--rm" : NULL;
 	const char *old = options->must_exist ? "--existing" : options->latest ? "-c" : NULL;
 
+	if (options->storage && !wants_memory(options) && strcmp(options->storage, "disk") != 0)
+		return cli_usage_error(err, "--storage takes 'disk' or 'memory', not '%s'",
+				       options->storage);
 	if (fresh && old)
 		return cli_usage_error(err, "%s needs a new session and %s an existing one", fresh,
 				       old);
@@ -97,6 +107,10 @@ static int create(struct entry *entry, struct error *err)
 	int r = session_draft(name, entry->policy, &entry->session, err);
 	if (r < 0)
 		return r;
+	if (wants_memory(entry->options) && memory_adopt(entry->session, err) < 0) {
+		(void)session_delete(entry->session, &(struct error){ 0 });
+		return error_result(err);
+	}
 
 	const struct launch launch = { .draft_policy = entry->policy,
 				       .remove_at_end = entry->options->remove };
@@ -138,6 +152,18 @@ static int settle_policy(struct entry *entry, struct error *err)
 	return change == POLICY_TIGHTENED ? save_tightened(entry, err) : 0;
 }
 
+static int check_storage(const struct entry *entry, struct error *err)
+{
+	const struct session *session = entry->session;
+	scoped_fd layer_fd = -1;
+
+	const bool in_memory = session_is_in_memory(session);
+	if (entry->options->storage && wants_memory(entry->options) != in_memory)
+		return error_set(err, EINVAL, "session '%s' is kept %s, and that cannot change",
+				 session->name, in_memory ? "in memory" : "on disk");
+	return in_memory ? memory_open(session, &layer_fd, err) : 0;
+}
+
 static int resume(struct entry *entry, struct error *err)
 {
 	struct session *session = entry->session;
@@ -152,7 +178,7 @@ static int resume(struct entry *entry, struct error *err)
 	int r = session_attach(session, SESSION_WRITE, err);
 	if (r < 0)
 		return r == -ENOENT ? LOST_RACE : r;
-	r = settle_policy(entry, err);
+	r = check_storage(entry, err) ?: settle_policy(entry, err);
 	if (r < 0 || session_has_daemon(session))
 		return r;
 	return session_launch(session, &(struct launch){ 0 }, err);

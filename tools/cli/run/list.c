@@ -8,6 +8,7 @@
 #include "tools/cli/run/result.h"
 #include "tools/cli/select.h"
 #include "tools/session/counts.h"
+#include "tools/session/memory.h"
 
 struct list_options {
 	bool all, discarded;
@@ -35,6 +36,7 @@ static int add_size(const struct tree_entry *entry, void *total)
 static void examine(struct row *row)
 {
 	struct session *session = row->session;
+	scoped_fd memory_fd = -1;
 
 	/* Files come and go under a running session, so the size is what could be seen of it. */
 	(void)tree_walk(session->dir_fd, ".", add_size, &row->size_bytes);
@@ -45,6 +47,12 @@ static void examine(struct row *row)
 	row->state = session->discarded_ns ? "discarded"
 		     : row->daemon.running ? "running"
 					   : "stopped";
+	if (session_is_in_memory(session) && memory_open(session, &memory_fd, &row->problem) < 0) {
+		row->state = row->problem.code == ELOST ? "lost" : row->state;
+		return;
+	}
+	if (memory_fd >= 0)
+		(void)tree_walk(memory_fd, ".", add_size, &row->size_bytes);
 	if (counts_get(session, &row->counts, &row->problem) == 0)
 		row->problem.code = 0;
 }
@@ -68,6 +76,8 @@ static json_t *row_json(const struct row *row)
 		cli_json_time(session->used_ns));
 
 	cli_json_set_path(object, "workspace", session->workspace);
+	json_object_set_new(object, "storage",
+			    json_string(session_is_in_memory(session) ? "memory" : "disk"));
 	if (row->problem.code)
 		json_object_set_new(object, "problem", cli_json_text(row->problem.message));
 	return object;

@@ -9,6 +9,8 @@ const struct cli_flag run_flags[] = {
 	{ "new", 0, CLI_BOOL, OPTION(must_be_new), NULL, "Fail if the session exists" },
 	{ "existing", 0, CLI_BOOL, OPTION(must_exist), NULL, "Fail if the session does not exist" },
 	{ "rm", 0, CLI_BOOL, OPTION(remove), NULL, "Delete the new session when it ends" },
+	{ "storage", 0, CLI_STRING, OPTION(storage), "WHERE",
+	  "Keep the layer on disk (default) or in memory" },
 	{ "no-prompt", 0, CLI_BOOL, OPTION(no_prompt), NULL, "Never ask what to do with changes" },
 	{ "result", 0, CLI_STRING, OPTION(result), "FILE", "Write the outcome there, as JSON" },
 	{ 0 },

@@ -5,7 +5,7 @@
 
 struct run_options {
 	bool latest, must_be_new, must_exist, remove, no_prompt, detach;
-	const char *result;
+	const char *result, *storage;
 };
 
 /* `start` takes all but the first. */

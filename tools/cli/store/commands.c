@@ -1,8 +1,10 @@
 #include "tools/cli/store/fsck.h"
+#include "tools/cli/store/gc.h"
 #include "tools/cli/store/stats.h"
 
 const struct cli_command *const store_commands[] = {
 	&cmd_fsck,
+	&cmd_gc,
 	&cmd_stats,
 	NULL,
 };

@@ -1,0 +1,1 @@
+cli_sources += files('commands.c', 'fork.c', 'restore.c', 'snapshot.c')
