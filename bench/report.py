@@ -26,8 +26,8 @@ def summarise(work: str, samples: dict[str, list[Sample]]) -> list[Figure]:
     times = {name: [sample.seconds for sample in group] for name, group in samples.items()}
     medians = {name: statistics.median(group) for name, group in times.items()}
     baseline = next(iter(medians.values()))
-    return [Figure(work, name, medians[name], medians[name] / baseline, times[name],
-                   max(sample.peak_kib or 0 for sample in group) or None)
+    return [Figure(work, name, medians[name], medians[name] / baseline if baseline else 1,
+                   times[name], max(sample.peak_kib or 0 for sample in group) or None)
             for name, group in samples.items()]
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import history
 import peer
 from filesystems import FILESYSTEMS, OUTPUT
 from model import Bench, BenchError, Sample, Trials, in_namespaces
@@ -206,6 +207,9 @@ WORKLOADS: dict[str, Callable[[Bench], Trials]] = {
     "start-up": start_up,
     "status": status,
     "commit": commit,
+    "history": history.history,
+    "snapshots": history.snapshots,
+    "crowd": history.crowd,
     "network": network,
 }
 
