@@ -75,12 +75,25 @@ static int follow_inner_links(const struct derivation *job, const char *dir)
 	return 0;
 }
 
+/* Most default rules name nothing that exists, and one system call can tell. */
+static bool is_plainly_absent(const char *path)
+{
+	if (strstr(path, "//") || strstr(path, "/./") || strstr(path, "/.."))
+		return false;
+
+	scoped_fd fd = path_open(AT_FDCWD, path, O_PATH, 0);
+	return fd == -ENOENT;
+}
+
 static int follow_links(const struct derivation *job)
 {
 	const struct setting *from = job->from;
 	scoped_buffer target = { 0 };
-	int r = resolve_path(from->value, RESOLVE_ALL, &target);
 
+	if (is_plainly_absent(from->value))
+		return 0;
+
+	int r = resolve_path(from->value, RESOLVE_ALL, &target);
 	if (r == -ELOOP) /* it leads nowhere */
 		return 0;
 	if (r < 0)

@@ -72,6 +72,9 @@ struct policy_request {
 /* Combines the defaults, config.ini, profiles, .scratchfs.ini, SCRATCHFS_* and the options. */
 int policy_create(const struct policy_request *request, struct policy **ret, struct error *err);
 
+/* Takes the list's settings, and adds what derives from the host's symlinks and mounts. */
+int policy_build(struct settings *list, struct policy **ret, struct error *err);
+
 /* Accepts NULL. */
 void policy_free(struct policy *policy);
 
@@ -103,8 +106,11 @@ enum policy_change {
  * Gives the policy with which to run a command in the existing session named `session`: the stored
  * one, tightened by the options and SCRATCHFS_*. A request for anything weaker is -EPERM. A shorter
  * timeout holds for this command, and is no change.
+ *
+ * The result serves for its terms, its environment and for saving. It must not be asked for routes:
+ * unless it was tightened, the host's symlinks and mounts have not been looked at.
  */
-int policy_resume(const struct policy *stored, const struct policy_request *request,
+int policy_resume(const struct settings *frozen, const struct policy_request *request,
 		  const char *session, struct policy **ret, enum policy_change *ret_change,
 		  struct error *err);
 

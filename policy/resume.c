@@ -83,11 +83,10 @@ static void drop_shows(struct settings *list, const struct setting *hide)
 		settings_remove(list, found);
 }
 
-int policy_resume(const struct policy *stored, const struct policy_request *request,
+int policy_resume(const struct settings *frozen, const struct policy_request *request,
 		  const char *session, struct policy **ret, enum policy_change *ret_change,
 		  struct error *err)
 {
-	const struct settings *frozen = policy_settings(stored);
 	scoped_settings asked = { 0 }, list = { 0 }, added = { 0 };
 	scoped_policy *policy = NULL;
 
@@ -112,6 +111,8 @@ int policy_resume(const struct policy *stored, const struct policy_request *requ
 		if (comparison == COMPARED_STRICTER && setting->key != KEY_TIMEOUT)
 			*ret_change = POLICY_TIGHTENED;
 	}
+	if (*ret_change == POLICY_UNCHANGED)
+		return policy_compile(&list, ret, err);
 	if (policy_build(&list, &policy, err) < 0 || enforce_check(policy, &added, err) < 0)
 		return error_result(err);
 	*ret = take_ptr(policy);

@@ -58,6 +58,5 @@ const struct branch *branch_child(const struct branch *branch, const char *name,
 /* Whether a rule with this key can keep a path beneath a grant from the host. */
 bool ruleset_is_stricter(const struct ruleset *rules, enum setting_key key);
 
-/* Takes the list's settings. The first adds what derives from the host; the second is pure. */
-int policy_build(struct settings *list, struct policy **ret, struct error *err);
+/* As policy_build(), but pure: nothing is derived from the host. */
 int policy_compile(struct settings *list, struct policy **ret, struct error *err);

@@ -110,14 +110,25 @@ bool session_is_kept(const struct session *session)
 	return faccessat(session->dir_fd, KEPT_FILE, F_OK, 0) == 0 || errno != ENOENT;
 }
 
-int session_load_policy(const struct session *session, struct policy **ret, struct error *err)
+int session_load_settings(const struct session *session, struct settings *list, struct error *err)
 {
 	scoped_buffer text = { 0 };
 
 	int r = session_read_file(session, POLICY_FILE, &text, err);
 	if (r < 0)
 		return r;
-	if (policy_load(text.data ? text.data : "", text.size, ret, err) < 0)
+	if (settings_load(text.data, text.size, list, err) < 0)
+		return error_wrap(err, "read the policy of session '%s'", session->name);
+	return 0;
+}
+
+int session_load_policy(const struct session *session, struct policy **ret, struct error *err)
+{
+	scoped_settings list = { 0 };
+
+	if (session_load_settings(session, &list, err) < 0)
+		return error_result(err);
+	if (policy_build(&list, ret, err) < 0)
 		return error_wrap(err, "read the policy of session '%s'", session->name);
 	return 0;
 }

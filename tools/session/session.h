@@ -19,6 +19,7 @@
 #define SESSION_ID_LENGTH 16
 
 struct policy;
+struct settings;
 
 enum session_access {
 	SESSION_READ,
@@ -144,6 +145,9 @@ int session_open_layer_dir(const struct session *session, int *ret_fd, struct er
 /* ---- The stored policy ---- */
 
 int session_load_policy(const struct session *session, struct policy **ret, struct error *err);
+
+/* Adds the settings alone, for which nothing on the host need be looked at. */
+int session_load_settings(const struct session *session, struct settings *list, struct error *err);
 
 /* Atomic and durable. For the daemon, or a process that holds the lock for SESSION_WRITE. */
 int session_save_policy(const struct session *session, const struct policy *policy,

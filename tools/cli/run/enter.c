@@ -142,12 +142,13 @@ static int save_tightened(const struct entry *entry, struct error *err)
 static int settle_policy(struct entry *entry, struct error *err)
 {
 	const struct session *session = entry->session;
-	scoped_policy *stored = NULL;
+	scoped_settings stored = { 0 };
 	enum policy_change change;
 
 	if (cli_policy_request(entry->args, session->workspace, &entry->request, err) < 0 ||
-	    session_load_policy(session, &stored, err) < 0 ||
-	    policy_resume(stored, &entry->request, session->name, &entry->policy, &change, err) < 0)
+	    session_load_settings(session, &stored, err) < 0 ||
+	    policy_resume(&stored, &entry->request, session->name, &entry->policy, &change, err) <
+		    0)
 		return error_result(err);
 	return change == POLICY_TIGHTENED ? save_tightened(entry, err) : 0;
 }
