@@ -61,7 +61,7 @@ static int take_entry(void *context, const struct inifile_entry *entry, struct e
 	struct file *file = context;
 	struct statement statement = { .text = entry->value,
 				       file->source,
-				       .base = file->workspace };
+				       .workspace = file->workspace };
 	scoped_buffer origin = { 0 };
 
 	if (!entry->name) {
@@ -114,9 +114,12 @@ static bool is_other_variable(const char *name)
 }
 
 /* A list is paths between colons, as in PATH, or other values between commas. */
-static int take_variable(const char *name, char *value, struct settings *list, struct error *err)
+static int take_variable(const char *name, char *value, const char *workspace,
+			 struct settings *list, struct error *err)
 {
-	struct statement statement = { .source = SOURCE_VARIABLE, .origin = name };
+	struct statement statement = { .source = SOURCE_VARIABLE,
+				       .origin = name,
+				       .workspace = workspace };
 
 	if (statement_key(name + strlen(VARIABLE_PREFIX), &statement.key, err) < 0)
 		return error_result(err);
@@ -132,7 +135,7 @@ static int take_variable(const char *name, char *value, struct settings *list, s
 	return 0;
 }
 
-static int read_variables(struct settings *list, struct error *err)
+static int read_variables(const char *workspace, struct settings *list, struct error *err)
 {
 	for (char **variable = environ; variable && *variable; variable++) {
 		if (strncmp(*variable, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) != 0)
@@ -144,17 +147,18 @@ static int read_variables(struct settings *list, struct error *err)
 			return error_no_memory(err);
 		strsep(&value, "=");
 		if (value && !is_other_variable(name + strlen(VARIABLE_PREFIX)) &&
-		    take_variable(name, value, list, err) < 0)
+		    take_variable(name, value, workspace, list, err) < 0)
 			return error_wrap(err, "%s", name);
 	}
 	return 0;
 }
 
-static int take_option(const struct policy_option *option, struct settings *list, struct error *err)
+static int take_option(const struct policy_option *option, const char *workspace,
+		       struct settings *list, struct error *err)
 {
-	struct statement statement = { .text = option->value ?: "yes",
-				       SOURCE_FLAG,
-				       "command line" };
+	struct statement statement = {
+		.text = option->value ?: "yes", SOURCE_FLAG, "command line", workspace
+	};
 
 	if (statement_key(option->name, &statement.key, err) < 0)
 		return error_result(err);
@@ -167,7 +171,7 @@ static int read_options(const struct policy_request *request, struct settings *l
 			struct error *err)
 {
 	for (size_t i = 0; i < request->option_count; i++)
-		if (take_option(&request->options[i], list, err) < 0)
+		if (take_option(&request->options[i], request->workspace, list, err) < 0)
 			return error_wrap(err, "--%s", request->options[i].name);
 	return 0;
 }
@@ -237,7 +241,7 @@ int source_read(enum setting_source source, const struct policy_request *request
 	if (source == SOURCE_FLAG)
 		r = read_options(request, list, err);
 	else if (source == SOURCE_VARIABLE)
-		r = read_variables(list, err);
+		r = read_variables(request->workspace, list, err);
 	else
 		r = read_file(source, request->workspace, list, err);
 	if (r < 0 || spell_out_profiles(known, list, request->workspace, err) < 0)

@@ -59,16 +59,17 @@ static size_t literal_length(const char *text)
 static int expand(const struct statement *statement, const char *text, size_t length,
 		  struct buffer *path, struct error *err)
 {
+	const char *base = is_from_file(statement) ? statement->workspace : NULL;
 	scoped_buffer plain = { 0 }, expanded = { 0 };
 
 	for (const char *at = text; at < text + length; at++)
 		if (!is_escape(at) && buffer_add(&plain, at, 1) < 0)
 			return error_no_memory(err);
 	if (!plain.data || !is_from_file(statement))
-		return resolve_absolute(plain.data ?: ".", statement->base, path, err);
+		return resolve_absolute(plain.data ?: ".", base, path, err);
 	if (resolve_variable(plain.data, &expanded, err) < 0)
 		return error_result(err);
-	return resolve_absolute(expanded.data, statement->base, path, err);
+	return resolve_absolute(expanded.data, base, path, err);
 }
 
 static int add_path(const struct statement *statement, const struct written *pattern,
@@ -87,19 +88,43 @@ static int add_path(const struct statement *statement, const struct written *pat
 	return settings_add(list, &draft, err);
 }
 
-/* What a file of the user's opens in the workspace must not go where the project's symlinks point.
- */
+/* The symlinks of a workspace that holds the home are the user's own dotfiles. */
+static bool may_be_steered(const struct statement *statement)
+{
+	if (setting_effect(statement->key) != EFFECT_WIDENS || !statement->workspace)
+		return false;
+	return (is_from_file(statement) && !strchr("/~$", statement->text[0])) ||
+	       !path_is_within(resolve_home() ?: "/", statement->workspace);
+}
+
+/* Returns 1 if the first `length` bytes of `path` name a symlink in the workspace. */
+static int is_project_symlink(const char *path, size_t length, const char *workspace)
+{
+	scoped_free char *start = strndup(path, length);
+	scoped_buffer link = { 0 };
+	struct stat st;
+
+	int r = start ? resolve_path(start, RESOLVE_PARENT, &link) : -ENOMEM;
+	if (r < 0)
+		return r;
+	return path_is_within(link.data, workspace) && lstat(link.data, &st) == 0 &&
+	       S_ISLNK(st.st_mode);
+}
+
+/* The project's author, or an earlier session, must not choose what a rule opens. */
 static int check_not_steered(const struct statement *statement, const char *written,
 			     struct error *err)
 {
-	if (setting_effect(statement->key) != EFFECT_WIDENS || !statement->base ||
-	    strchr("/~$", statement->text[0]))
-		return 0;
+	int r = 0;
 
-	scoped_fd fd = path_open(AT_FDCWD, written, O_PATH, 0);
-	struct stat st;
-	if (fd != -ELOOP && (fd < 0 || fstat(fd, &st) < 0 || !S_ISLNK(st.st_mode)))
+	if (!may_be_steered(statement))
 		return 0;
+	for (const char *end = written; r == 0 && *end;) {
+		end = strchrnul(end + 1, '/');
+		r = is_project_symlink(written, (size_t)(end - written), statement->workspace);
+	}
+	if (r <= 0)
+		return r < 0 ? error_set(err, r, "resolve '%s': %m", written) : 0;
 	err->hint = "remove the symlink, or name its target if you mean it";
 	return error_set(err, ELOOP, "'%s' leads through a symlink in the workspace", written);
 }
@@ -118,7 +143,7 @@ static int add_resolved(const struct statement *statement, const struct written 
 		return add_path(statement, pattern, link.data, list, err);
 	if (r < 0)
 		return error_set(err, r, "resolve '%s': %m", path);
-	if (check_not_steered(statement, path, err) < 0)
+	if (strcmp(path, target.data) != 0 && check_not_steered(statement, path, err) < 0)
 		return error_result(err);
 	if (!covers_link || strcmp(link.data, target.data) == 0)
 		return add_path(statement, pattern, target.data, list, err);

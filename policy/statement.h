@@ -8,7 +8,9 @@ struct statement {
 	const char *text;
 	enum setting_source source;
 	const char *origin;
-	const char *base; /* where a relative path starts; NULL for the current directory */
+
+	/* Or NULL. A file's relative paths start here, and others at the current directory. */
+	const char *workspace;
 };
 
 /*

@@ -105,10 +105,28 @@ def test_a_standing_grant_follows_no_later_symlink(box):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_symlink_in_a_grant_grants_nothing(box, kind):
     (box.outside / "link").symlink_to(box.home)
-    (box.workspace / "alias").symlink_to(box.outside)
-    box.run("touch alias/link/f alias/g", "--write", "alias", *KINDS[kind])
+    (box.home / "alias").symlink_to(box.outside)
+    box.run("touch ~/alias/link/f ~/alias/g", "--write", "~/alias", *KINDS[kind])
     assert kinds(box) == {str(box.outside): kind}
     assert not (box.home / "f").exists() and (box.outside / "g").exists()
+
+
+def test_a_projects_symlink_does_not_choose_what_is_opened(box):
+    write_tree(box.home, {".ssh/id": "secret"})
+    box.host(f"ln -s ~/.ssh/id .env.example; ln -s {box.outside} build; ln -s work ~/alias")
+    box.cli("start", "-s", "s")
+    refusals = [box.run("true", *flags, session="new", status=125) for flags in (
+        ("--show", ".env.example"), ("--write", "build"), ("--write", "~/alias/build/*"))]
+    refusals += [box.run("true", session="new", env={"SCRATCHFS_WRITE": "build/f"}, status=125),
+                 box.cli("grant", "build", status=1),
+                 box.cli("policy", "--show", ".env.example", status=1)]
+    write_tree(box.config.parent, {"config.ini": "write = ~/work/build\n"})
+    refusals.append(box.run("true", session="new", status=125))
+    assert all("symlink in the workspace" in refusal.stderr for refusal in refusals)
+
+    box.config.write_text(f"write = {box.outside}\n")
+    box.run("cp .env.example build/f", "--show", "~/.ssh/id", session="new")
+    assert (box.outside / "f").read_text() == "secret"
 
 
 def test_a_grant_above_spares_the_workspace_and_the_configuration(box):

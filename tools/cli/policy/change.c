@@ -191,15 +191,18 @@ int cli_make_standing(const char *workspace, const struct settings *list, struct
 static int interpret(const struct cli_args *args, const struct cli_change *change,
 		     struct settings *list, struct error *err)
 {
+	scoped_free char *workspace = NULL;
 	scoped_buffer origin = { 0 };
 	scoped_settings said = { 0 };
 
+	if (change->action == CLI_CHANGE_ADD && cli_workspace(args, &workspace, err) < 0)
+		return error_result(err);
 	if (buffer_printf(&origin, "scratchfs %s%s", audit_kind_name(kind_of(change)),
 			  change->always ? " --always" : "") < 0)
 		return error_no_memory(err);
 	for (size_t i = 0; i < args->operand_count; i++) {
 		struct statement statement = { change->key, args->operands[i], SOURCE_FLAG,
-					       origin.data };
+					       origin.data, workspace };
 
 		if (statement_interpret(&statement, &said, err) < 0)
 			return err->code == EINVAL ? cli_fail(err, STATUS_USAGE, "usage")
