@@ -53,13 +53,18 @@ static const char *const home_secrets[] = {
 	".yarnrc",
 	".yarnrc.yml",
 	".config/pnpm/rc",
+	".config/pnpm/auth.ini",
+	".bunfig.toml",
 	".pypirc",
 	".pip/pip.conf",
 	".config/pip/pip.conf",
 	".config/pypoetry/auth.toml",
+	".config/uv/uv.toml",
+	".local/share/uv/credentials",
 	".cargo/credentials",
 	".cargo/credentials.toml",
 	".gem/credentials",
+	".bundle/config",
 	".local/share/gem/credentials",
 	".m2/settings.xml",
 	".m2/settings-security.xml",
@@ -130,6 +135,9 @@ static const char *const moved_secrets[][2] = {
 	{ "GH_CONFIG_DIR", "" },
 	{ "NETRC", "" },
 	{ "NPM_CONFIG_USERCONFIG", "" },
+	{ "npm_config_userconfig", "" },
+	{ "PIP_CONFIG_FILE", "" },
+	{ "REGISTRY_AUTH_FILE", "" },
 	{ "CARGO_HOME", "credentials.toml" },
 	{ "HISTFILE", "" },
 	{ "CLAUDE_CONFIG_DIR", ".credentials.json" },
@@ -283,6 +291,11 @@ static int keep_configuration(struct settings *list, struct error *err)
 		    add(list, KEY_KEEP, path.data, NULL, err) < 0)
 			return error_result(err);
 	}
+
+	/* A later run may lack the variable. */
+	const char *home = resolve_home();
+	if (home && getenv("XDG_CONFIG_HOME"))
+		return add_beneath(list, KEY_KEEP, home, ".config/scratchfs", err);
 	return 0;
 }
 

@@ -45,21 +45,32 @@ static bool is_shown(const struct settings *list, const char *dir, const char *p
 	return false;
 }
 
+/* A link to a program, to a directory that is open to all, or back to the home leads to no secret.
+ */
+static bool may_be_secret(const char *path)
+{
+	struct stat st;
+
+	return stat(path, &st) == 0 && (S_ISREG(st.st_mode) || S_ISDIR(st.st_mode)) &&
+	       !(st.st_mode & S_IXOTH) && !path_is_within(resolve_home() ?: "/", path);
+}
+
 static int follow_inner_link(const struct derivation *job, const char *dir, const char *name)
 {
+	const enum setting_key key = job->from->key;
 	scoped_buffer link = { 0 }, target = { 0 };
-	struct stat st;
 
 	if (buffer_printf(&link, "%s/%s", dir, name) < 0)
 		return error_no_memory(job->err);
-	if (stat(link.data, &st) < 0 || !S_ISREG(st.st_mode) || (st.st_mode & S_IXOTH) ||
-	    is_shown(job->list, dir, link.data))
-		return 0;
 
 	int r = resolve_path(link.data, RESOLVE_ALL, &target);
 	if (r < 0)
-		return error_set(job->err, r, "follow '%s': %m", link.data);
-	return path_is_within(target.data, dir) ? 0 : derive(job, KEY_HIDE, target.data, NULL);
+		return r == -ELOOP ? 0 : error_no_memory(job->err);
+	if (path_is_within(target.data, dir) ||
+	    (key == KEY_HIDE &&
+	     (!may_be_secret(target.data) || is_shown(job->list, dir, link.data))))
+		return 0;
+	return derive(job, key, target.data, NULL);
 }
 
 /* Dotfile managers link each file of a directory such as ~/.ssh to a copy elsewhere. */
@@ -101,7 +112,7 @@ static int follow_links(const struct derivation *job)
 	if (strcmp(target.data, from->value) != 0 &&
 	    derive(job, from->key, target.data, from->glob) < 0)
 		return error_result(job->err);
-	if (from->key == KEY_HIDE && from->source == SOURCE_DEFAULT && !from->glob)
+	if (from->key != KEY_STORE && from->source == SOURCE_DEFAULT && !from->glob)
 		return follow_inner_links(job, target.data);
 	return 0;
 }

@@ -12,7 +12,8 @@
 const struct manager managers[] = {
 	{
 		.name = "npm",
-		.files = "${NPM_CONFIG_USERCONFIG:-~/.npmrc} " CONFIG "/pnpm/rc /etc/npmrc "
+		.files = "${NPM_CONFIG_USERCONFIG:-~/.npmrc} $npm_config_userconfig " CONFIG
+			 "/pnpm/rc /etc/npmrc "
 			 "/usr/etc/npmrc /usr/local/etc/npmrc $NPM_CONFIG_GLOBALCONFIG",
 		.replacing = "registry npm_config_registry",
 		.adding = ":registry corepack_npm_registry",

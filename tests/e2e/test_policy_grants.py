@@ -138,6 +138,15 @@ def test_a_grant_above_spares_the_workspace_and_the_configuration(box):
     assert kinds(box) == {str(box.home): "routed"}
 
 
+def test_a_grant_spares_linked_profiles_and_the_usual_configuration(box):
+    write_tree(box.home, {"dotfiles/mine.ini": "", ".config/scratchfs/config.ini": ""})
+    box.host("mkdir -p ~/xdg/scratchfs/profiles; ln -s ~/dotfiles/mine.ini ~/xdg/scratchfs/profiles")
+    names = ["dotfiles/mine.ini", ".config/scratchfs/config.ini", "dotfiles/other"]
+    box.run(f"cd; echo 'net = host' | tee {' '.join(names)}", "--write", "~",
+            env={"XDG_CONFIG_HOME": box.home / "xdg"})
+    assert [(box.home / name).read_text() for name in names] == ["", "", "net = host\n"]
+
+
 def test_grants_are_inert_in_read_only_mode(box):
     box.run("true", "--mode", "read-only")
     assert "inert" in box.cli("grant", box.outside).stderr

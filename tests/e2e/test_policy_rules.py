@@ -8,7 +8,8 @@ from support import wait_for, write_tree
 SECRETS = [".ssh/id_ed25519", ".gnupg/key", ".aws/credentials", ".kube/config", ".netrc", ".npmrc",
            ".docker/config.json", ".git-credentials", ".config/gh/hosts.yml", ".bash_history",
            ".local/share/keyrings/login", ".mozilla/firefox/logins.json", ".codex/auth.json",
-           ".claude/.credentials.json", ".gemini/oauth_creds.json"]
+           ".claude/.credentials.json", ".gemini/oauth_creds.json", ".config/uv/uv.toml",
+           ".bundle/config"]
 
 
 def readable(box, paths, *flags, before="", **options):
@@ -80,6 +81,15 @@ def test_linked_dotfiles_are_hidden_at_their_targets(box):
              str(box.home / ".aws/credentials"), str(box.home / ".ssh/id")]
     assert readable(box, paths) == []
     assert readable(box, paths, "--show", "~/.aws", "--show", "~/.ssh", session="shown") == paths
+
+
+def test_a_linked_directory_of_keys_is_hidden_unless_it_is_public(box):
+    write_tree(box.outside, {"keys/id": "", "themes/f": ""})
+    box.host(f"mkdir ~/.gnupg; chmod 700 ~ {box.outside}/keys; chmod 755 {box.outside}/themes\n"
+             f"ln -s ~ {box.outside}/* ~/.gnupg; touch ~/notes")
+    paths = [f"{box.outside}/keys/id", f"{box.outside}/themes/f", f"{box.home}/notes"]
+    assert readable(box, paths) == paths[1:]
+    assert readable(box, paths, "--show", "~/.gnupg", session="shown") == paths
 
 
 @pytest.mark.root_only
