@@ -133,3 +133,13 @@ def test_run_ends_with_the_commands_that_would_allow_its_refusals(box):
     for line in lines:
         box.cli(*shlex.split(line.partition("to allow it: scratchfs ")[2]))
     assert "refused:" not in box.cli(*run).stderr
+
+
+def test_a_refusal_that_was_logged_twice_is_summed_up_once(box):
+    write_tree(box.home, {".npmrc": ""})
+    script = "cat ~/.npmrc; echo; read; cat ~/.npmrc"
+    first = box.spawn("run", "-s", "s", "--", "bash", "-c", script)
+    first.stdout.readline()
+    box.run("true")
+    assert first.communicate("\n", timeout=30)[1].count("refused: read") == 1
+    assert len(log(box, "--denied")) == 2

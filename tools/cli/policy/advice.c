@@ -105,6 +105,15 @@ static bool changed_nothing(const struct audit_event *event)
 	return strcmp(event->detail, "read") == 0 && lstat(event->target, &st) < 0;
 }
 
+/* The log repeats a refusal once it has forgotten it, and for each command that starts. */
+static bool is_listed(const json_t *refusals, const json_t *refusal)
+{
+	for (size_t i = 0; i < json_array_size(refusals); i++)
+		if (json_equal(json_array_get(refusals, i), refusal))
+			return true;
+	return false;
+}
+
 static int collect(void *context, maybe_unused int64_t time_ns, const struct audit_event *event,
 		   struct error *err)
 {
@@ -118,14 +127,15 @@ static int collect(void *context, maybe_unused int64_t time_ns, const struct aud
 	    session_load_policy(collection->session, &collection->policy, err) < 0)
 		return error_result(err);
 
-	json_t *refusal = json_object();
-	json_array_append_new(collection->refusals, refusal);
+	json_auto_t *refusal = json_object();
 	json_object_set_new(refusal, "access", cli_json_text(event->detail));
 	cli_json_set_path(refusal, "target", event->target);
 	json_object_set_new(refusal, "rule", cli_json_text(event->rule));
 	if (set_remedy(refusal, collection->session->name, remedy_for(collection->policy, event)) <
 	    0)
 		return error_no_memory(err);
+	if (!is_listed(collection->refusals, refusal))
+		json_array_append(collection->refusals, refusal);
 	return 0;
 }
 
