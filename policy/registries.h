@@ -24,5 +24,8 @@ typedef int registries_visitor(void *context, const char *path, const struct buf
 int registries_visit_files(const struct policy *policy, registries_visitor *visit, void *context,
 			   struct error *err);
 
+/* Whether a canonical path is one of those that are presented. 1, 0 or a negative errno. */
+int registries_presents(const struct policy *policy, const char *path, struct error *err);
+
 /* Adds a configuration file's text without credentials and comments. 0 or -ENOMEM. */
 int registries_sanitize(const char *text, struct buffer *out);

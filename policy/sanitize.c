@@ -85,3 +85,24 @@ int registries_visit_files(const struct policy *policy, registries_visitor *visi
 			return error_result(err);
 	return 0;
 }
+
+struct search {
+	const char *path;
+	bool found;
+};
+
+static int compare_file(void *context, const char *path, const struct buffer *content,
+			maybe_unused struct error *err)
+{
+	struct search *search = context;
+
+	search->found |= content && strcmp(path, search->path) == 0;
+	return 0;
+}
+
+int registries_presents(const struct policy *policy, const char *path, struct error *err)
+{
+	struct search search = { path };
+
+	return registries_visit_files(policy, compare_file, &search, err) ?: search.found;
+}

@@ -1,6 +1,7 @@
 """The shipped profiles. test_agents.py runs the agents themselves."""
 
 import functools
+import json
 import threading
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
@@ -102,6 +103,16 @@ def test_install_reaches_a_mirror_with_the_credentials_removed(box):
     assert "secret" not in box.run("rm ~/.npmrc; cat ~/.npmrc", status=None).stdout
     assert box.changes() == {} and (box.home / ".npmrc").read_text() == original
     box.run("test ! -e ~/.npmrc", "--profile", "install", "--hide", "~/.npmrc", session="hidden")
+
+
+def test_check_knows_a_presented_file(box):
+    write_tree(box.home, {".npmrc": "_auth=secret\n", ".pypirc": ""})
+    box.run("cat ~/.npmrc; if echo >> ~/.npmrc; then exit 1; fi", "--profile", "install")
+    said = box.json("check", "read", "~/.npmrc")
+    assert said["route"] == "presented"
+    assert json.loads(box.inside("scratchfs check --json read ~/.npmrc")) == said
+    box.cli("check", "write", "~/.npmrc", status=1)
+    assert box.json("check", "read", "~/.pypirc", status=1)["route"] == "hidden"
 
 
 def test_showing_the_real_configuration_replaces_the_presented_one(box):

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "policy/registries.h"
 #include "policy/resolve.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
@@ -50,6 +51,16 @@ static int check_path(const struct cli_args *args, const struct policy_view *vie
 			      &(struct answer){ !writes || !path_is_within(path.data, "/sys"),
 						path.data, "private",
 						"a session has its own /proc, /dev and /sys" });
+
+	r = registries_presents(view->policy, path.data, err);
+	if (r < 0)
+		return r;
+	if (r > 0)
+		return report(args, view,
+			      &(struct answer){
+				      !writes, path.data, "presented",
+				      settings_get(policy_settings(view->policy), KEY_REGISTRIES)
+					      ->text });
 
 	struct verdict verdict = policy_judge(view->policy, path.data);
 	bool allowed = writes ? verdict.route <= ROUTE_LAYER : verdict.route != ROUTE_HIDDEN;
