@@ -34,6 +34,13 @@ def test_changes_of_identity_seem_to_work(box):
     box.run(script, session="plain", status=1)
 
 
+def test_what_is_presented_for_root_goes_with_it(box):
+    path = "/etc/apt/apt.conf.d/00scratchfs"
+    box.run(f"touch f; test -e {path}", "--root")
+    box.run(f"test ! -e {path}", env={"SCRATCHFS_ROOT": "no"})
+    assert box.changes() == {"f": "added"}
+
+
 def test_apt_installs_into_the_layer(box):
     box.write({f"package/{name}": text for name, text in PACKAGE.items()})
     box.host(MAKE_REPOSITORY)

@@ -76,13 +76,13 @@ static int present_resolver(struct daemon *daemon, struct error *err)
 
 static int present_files(struct daemon *daemon, struct error *err)
 {
+	const struct sandbox_user user = sandbox_user(policy_terms(daemon->policy)->root);
 	int r = present_resolver(daemon, err);
 
-	if (sandbox_user(policy_terms(daemon->policy)->root).identity != IDENTITY_FAKE_ROOT)
-		return r;
-
 	for (const struct fake_root_file *file = fake_root_files; r == 0 && file->path; file++)
-		if (fake_root_needs(file))
+		if (user.identity != IDENTITY_FAKE_ROOT)
+			r = overlay_unpresent(daemon->overlay, file->path, err);
+		else if (fake_root_needs(file))
 			r = present_text(daemon, file->path, file->mode, file->content, err);
 	return r;
 }
