@@ -98,6 +98,32 @@ def test_broken_layer_is_named_and_nothing_runs(box, name):
     assert_run_refuses(box, cause, fix)
 
 
+# With code 0 a call reports success and does nothing, as it may under an emulator.
+SILENT_BREAKAGES = {
+    "write": (refusing("fsync", code=5), "Input/output error", "TMPDIR"),
+    "hidden": (refusing("truncate", code=0), "a hidden file", "nothing untrusted"),
+    "seccomp": (refusing("seccomp", code=0, bits=1), "reached the kernel", "nothing untrusted"),
+    "egress": (refusing("connect", code=0), "host's loopback", "nothing untrusted"),
+}
+
+
+@pytest.mark.user_only
+@pytest.mark.parametrize("layer", SILENT_BREAKAGES)
+def test_layer_that_fails_only_in_use_is_named(box, layer):
+    box.wrapper, cause, fix = SILENT_BREAKAGES[layer]
+    assert_fails_at(box, layer, cause, fix)
+
+
+@pytest.mark.user_only
+def test_filter_that_cannot_be_loaded_is_not_blamed_on_mounting(box):
+    box.wrapper = refusing("seccomp", code=22, bits=1)
+    checks = examine(box, status=1)
+    assert [checks[name]["status"] for name in LAYERS[2:8]] == [
+        "ok", "not tried", "not tried", "not tried", "failed", "not tried"]
+    assert "CONFIG_SECCOMP_FILTER" in checks["seccomp"]["hint"]
+    assert_run_refuses(box, "system call filter", "CONFIG_SECCOMP_FILTER")
+
+
 @pytest.mark.root_only
 def test_fuse_device_that_is_only_roots(box):
     box.become_user()

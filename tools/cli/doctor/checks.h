@@ -6,14 +6,20 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/error.h"
 
 #define CHECK_WARNING 1
 
+/* No session starts without the filter, so the trials that come before its own can say nothing. */
+#define CHECK_NOT_TRIED 2
+
 struct examination {
 	char *workspace; /* the user's */
 	char *trial_dir; /* a temporary home for the trial sessions, once one has run */
-	char hint[512];	 /* for a hint that is not static */
+	bool lacks_filter;
+	char hint[512]; /* for a hint that is not static */
 };
 
 /* Gives a filled error the weight of a warning. */

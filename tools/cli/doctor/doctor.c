@@ -53,9 +53,9 @@ static enum outcome try_check(const struct check *check, struct examination *exa
 {
 	int r = check->run(exam, err);
 
-	if (r == 0) {
+	if (r == 0 || r == CHECK_NOT_TRIED) {
 		*err = (struct error){ 0 };
-		return OUTCOME_OK;
+		return r == 0 ? OUTCOME_OK : OUTCOME_NOT_TRIED;
 	}
 	return r == CHECK_WARNING ? OUTCOME_WARNING : OUTCOME_FAILED;
 }

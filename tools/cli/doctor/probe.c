@@ -33,9 +33,11 @@ static int probe_write(const char *path, struct error *err)
 
 static int probe_absent(const char *path, struct error *err)
 {
-	if (access(path, F_OK) < 0 && errno == ENOENT)
-		return 0;
-	return error_set(err, EEXIST, "a hidden file can be seen in a session");
+	if (access(path, F_OK) == 0 || errno != ENOENT)
+		return error_set(err, EEXIST, "a hidden file can be seen in a session");
+	if (truncate(path, 0) == 0)
+		return error_set(err, EEXIST, "a hidden file can be changed in a session");
+	return 0;
 }
 
 /* Unfiltered, the kernel would find fault with the descriptor. */

@@ -9,17 +9,22 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/array.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "sandbox/filter.h"
 #include "tools/cli/doctor/checks.h"
 
 #define OPTIONS_MAX 3
 #define REPORT_BYTES_MAX ((size_t)64 << 10)
 #define RELAY_TIMEOUT_MS 5000
+
+/* A protection was set up without an error, and does not hold. */
+#define UNCONFINED_FIX "run nothing untrusted here; try outside any emulator or other sandbox"
 
 struct trial {
 	const char *probe, *target;
@@ -136,15 +141,41 @@ static int open_in_trial_dir(const struct examination *exam, const char *name, i
 	return dir_fd < 0 ? dir_fd : path_open(dir_fd, name, flags, 0600);
 }
 
+/* For a failure that has named no fix of its own. */
+static int suggest(const char *fix, struct error *err)
+{
+	if (!err->hint)
+		err->hint = fix;
+	return error_result(err);
+}
+
+static bool filter_loads(void)
+{
+	int status;
+	pid_t pid = fork();
+
+	if (pid == 0) {
+		(void)prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL);
+		_exit(filter_load(FILTER_PLAIN, &(struct error){ 0 }) < 0);
+	}
+	return pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 || status == 0;
+}
+
 int check_mount(struct examination *exam, struct error *err)
 {
-	return run_trial(exam, (struct trial){ "nothing" }, err);
+	if (run_trial(exam, (struct trial){ "nothing" }, err) == 0)
+		return 0;
+	exam->lacks_filter = !filter_loads();
+	return exam->lacks_filter ? CHECK_NOT_TRIED : error_result(err);
 }
 
 int check_write(struct examination *exam, struct error *err)
 {
+	if (exam->lacks_filter)
+		return CHECK_NOT_TRIED;
 	if (run_trial(exam, (struct trial){ "write", "written" }, err) < 0)
-		return error_result(err);
+		return suggest("trials are made in $TMPDIR: set it to a local directory with space",
+			       err);
 
 	scoped_fd fd = open_in_trial_dir(exam, "written", O_PATH);
 	return fd == -ENOENT ? 0 : error_set(err, EEXIST, "a session's write reached the host");
@@ -152,16 +183,21 @@ int check_write(struct examination *exam, struct error *err)
 
 int check_hidden(struct examination *exam, struct error *err)
 {
-	scoped_fd fd = open_in_trial_dir(exam, "secret", O_WRONLY | O_CREAT);
+	if (exam->lacks_filter)
+		return CHECK_NOT_TRIED;
 
+	scoped_fd fd = open_in_trial_dir(exam, "secret", O_WRONLY | O_CREAT);
 	if (fd < 0)
 		return error_set(err, fd, "create a file in '%s': %m", exam->trial_dir);
-	return run_trial(exam, (struct trial){ "absent", "secret", { "--hide=secret" } }, err);
+	if (run_trial(exam, (struct trial){ "absent", "secret", { "--hide=secret" } }, err) < 0)
+		return suggest(UNCONFINED_FIX, err);
+	return 0;
 }
 
 int check_seccomp(struct examination *exam, struct error *err)
 {
-	return run_trial(exam, (struct trial){ "filter" }, err);
+	return run_trial(exam, (struct trial){ "filter" }, err) < 0 ? suggest(UNCONFINED_FIX, err)
+								    : 0;
 }
 
 static int listen_on_loopback(int *ret_fd, unsigned *ret_port, struct error *err)
@@ -189,7 +225,7 @@ int check_egress(struct examination *exam, struct error *err)
 	(void)snprintf(number, sizeof(number), "%u", port);
 
 	if (run_trial(exam, (struct trial){ "unreachable", number }, err) < 0)
-		return error_result(err);
+		return suggest(UNCONFINED_FIX, err);
 	if (run_trial(exam, (struct trial){ "reachable", number, { "--host-port", number } }, err))
 		return CHECK_WARNING;
 	if (poll(&(struct pollfd){ listener, POLLIN }, 1, RELAY_TIMEOUT_MS) != 1)
