@@ -42,10 +42,9 @@ int policy_edit_from_options(const struct policy *policy, const struct policy_re
 			err->hint = "use 'scratchfs run --mode off', which makes no session";
 			return error_set(err, EPERM, "a session cannot be put in mode off");
 		}
-		if (setting->source != SOURCE_FLAG ||
-		    (setting->key != KEY_SHOW && setting->key != KEY_HIDE))
+		opposite.key = setting_displaces(setting->key);
+		if (setting->source != SOURCE_FLAG || opposite.key == KEY_COUNT)
 			continue;
-		opposite.key = setting->key == KEY_SHOW ? KEY_HIDE : KEY_SHOW;
 		if (settings_add(&edit->removed, &opposite, err) < 0)
 			return error_result(err);
 	}

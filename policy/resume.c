@@ -73,13 +73,13 @@ static int read_source(const struct settings *stored, enum setting_source source
 	return settings_copy(asked, &said, err);
 }
 
-/* So that asking for the show again is seen as asking for something weaker. */
-static void drop_shows(struct settings *list, const struct setting *hide)
+/* An approval would beat a new protection; and asking for a show again must count as weaker. */
+static void drop_displaced(struct settings *list, const struct setting *setting)
 {
-	struct setting show = *hide;
+	struct setting opposite = *setting;
 
-	show.key = KEY_SHOW;
-	for (const struct setting *found; (found = settings_find(list, &show));)
+	opposite.key = setting_displaces(setting->key);
+	for (const struct setting *found; (found = settings_find(list, &opposite));)
 		settings_remove(list, found);
 }
 
@@ -104,8 +104,7 @@ int policy_resume(const struct settings *frozen, const struct policy_request *re
 		if (comparison == COMPARED_SAME &&
 		    (setting->key != KEY_PROFILE || settings_find(frozen, setting)))
 			continue;
-		if (setting->key == KEY_HIDE)
-			drop_shows(&list, setting);
+		drop_displaced(&list, setting);
 		if (settings_add(&list, setting, err) < 0 || settings_add(&added, setting, err) < 0)
 			return error_result(err);
 		if (comparison == COMPARED_STRICTER && setting->key != KEY_TIMEOUT)

@@ -60,6 +60,20 @@ bool setting_tightens(enum setting_key key)
 	return keys[key].effect == EFFECT_TIGHTENS || key == KEY_KEEP || key == KEY_STORE;
 }
 
+enum setting_key setting_displaces(enum setting_key key)
+{
+	switch (key) {
+	case KEY_SHOW:
+		return KEY_HIDE;
+	case KEY_HIDE:
+		return KEY_SHOW;
+	case KEY_PROTECT:
+		return KEY_APPROVED;
+	default:
+		return KEY_COUNT;
+	}
+}
+
 bool setting_is_path(enum setting_key key)
 {
 	return !keys[key].parse;

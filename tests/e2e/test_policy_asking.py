@@ -59,6 +59,19 @@ def test_a_lasting_approval_is_not_asked_for_again(box, lasting):
     assert box.json("check", "-s", "s", "write", target, status=1)["route"] == "ask"
 
 
+@pytest.mark.parametrize("command", ["policy", "run"])
+def test_a_later_protection_ends_an_approval(box, command):
+    target = box.outside / "f"
+    box.cli("start", "-s", "s", *DIRECT)
+    process, request = waiting(box, f"touch {target}")
+    box.cli("approve", "--for", "session", request["id"])
+    assert process.wait(10) == 0
+    box.cli("stop")
+    assert box.json("check", "write", target)["route"] == "host"
+    box.cli(command, "-s", "s", "--protect", target, *["--", "true"] * (command == "run"))
+    assert box.json("check", "write", target, status=1)["route"] == "ask"
+
+
 def test_silence_is_a_denial(box):
     box.run(f"echo x > {box.outside}/f", *DIRECT, "--ask-timeout", "100ms", status=1)
     assert list(box.outside.iterdir()) == []

@@ -140,7 +140,7 @@ def test_a_grant_above_spares_the_workspace_and_the_configuration(box):
 
 def test_a_grant_spares_linked_profiles_and_the_usual_configuration(box):
     write_tree(box.home, {"dotfiles/mine.ini": "", ".config/scratchfs/config.ini": ""})
-    box.host("mkdir -p ~/xdg/scratchfs/profiles; ln -s ~/dotfiles/mine.ini ~/xdg/scratchfs/profiles")
+    box.host("mkdir -p ~/xdg/scratchfs/profiles; cd $_; ln -s ~/dotfiles/mine.ini")
     names = ["dotfiles/mine.ini", ".config/scratchfs/config.ini", "dotfiles/other"]
     box.run(f"cd; echo 'net = host' | tee {' '.join(names)}", "--write", "~",
             env={"XDG_CONFIG_HOME": box.home / "xdg"})
