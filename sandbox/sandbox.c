@@ -8,6 +8,7 @@
 #include "sandbox/binds.h"
 #include "sandbox/cgroup.h"
 #include "sandbox/command.h"
+#include "sandbox/kernel.h"
 #include "sandbox/launch.h"
 #include "sandbox/packet.h"
 #include "sandbox/request.h"
@@ -205,6 +206,20 @@ int sandbox_kill(struct sandbox *sandbox, uint64_t id, struct error *err)
 int sandbox_kill_all(struct sandbox *sandbox, struct error *err)
 {
 	return call(sandbox, (struct outgoing){ PACKET_KILL_ALL }, NULL, err);
+}
+
+/* Init's own children are monitors and the walker; a command's orphans go to its monitor. */
+bool sandbox_has_processes(const struct sandbox *sandbox)
+{
+	scoped_dir *processes = kernel_list(sandbox->proc_fd, ".");
+	char path[NAME_MAX + sizeof("/status")];
+
+	for (const char *name; processes && (name = kernel_next_number(processes));) {
+		(void)snprintf(path, sizeof(path), "%s/status", name);
+		if (kernel_field(sandbox->proc_fd, path, "PPid:", 0) > 1)
+			return true;
+	}
+	return !processes;
 }
 
 struct sandbox_limit_hits sandbox_limit_hits(const struct sandbox *sandbox)

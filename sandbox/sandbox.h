@@ -118,6 +118,9 @@ int sandbox_next_exit(struct sandbox *sandbox, struct sandbox_exit *ret);
 int sandbox_kill(struct sandbox *sandbox, uint64_t id, struct error *err);
 int sandbox_kill_all(struct sandbox *sandbox, struct error *err);
 
+/* After sandbox_finish(): whether a command, or anything that one started, is left. */
+bool sandbox_has_processes(const struct sandbox *sandbox);
+
 /* How often each limit has been hit since the sandbox was created. */
 struct sandbox_limit_hits {
 	uint64_t memory; /* processes killed */

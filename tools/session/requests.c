@@ -150,7 +150,8 @@ static bool note_seen(struct client *client)
 	scoped_lock(&server->lock);
 
 	client->seen_after = server->running || server->started ? NEVER : server->spawned;
-	return server->running > 0;
+	return server->running > 0 ||
+	       (server->started && sandbox_has_processes(server->parts.daemon.sandbox));
 }
 
 static int handle_freeze(const struct daemon_call *call, struct error *err)
