@@ -17,6 +17,10 @@ struct checker {
 /* conflict.c. `path` may be NULL. The first conflict of a step is the one that stays. */
 int set_conflict(struct step *step, enum conflict conflict, const char *path);
 bool is_off_limits(const struct change_list *changes, const char *path);
+int checker_read_node(const struct checker *checker, uint64_t id, struct node_row *ret);
+
+/* Whether a host file's time is after `since_ns`, and not from a commit of the session's own. */
+bool is_host_work(const struct checker *checker, int64_t time_ns, int64_t since_ns);
 
 /* judge.c: one step by itself. */
 int judge_step(struct checker *checker, struct step *step);
@@ -29,5 +33,5 @@ int judge_replacement(struct checker *checker, struct step *step,
 int judge_emptied(struct checker *checker, struct step *step);
 int judge_moved(struct checker *checker, struct step *step);
 
-/* trees.c: each ignored tree as a whole, once its steps have been judged. */
+/* ignored.c: each ignored tree as a whole, once its steps have been judged. */
 int judge_ignored_trees(struct checker *checker);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "journal/commit/checker.h"
+#include "journal/commit/spans.h"
 #include "policy/route.h"
 
 static const struct {
@@ -42,6 +43,18 @@ bool is_off_limits(const struct change_list *changes, const char *path)
 	       policy_route(changes->source.policy, path) >= ROUTE_READ_ONLY;
 }
 
+bool is_host_work(const struct checker *checker, int64_t time_ns, int64_t since_ns)
+{
+	return time_ns > since_ns && !spans_hold(&checker->plan->spans, time_ns);
+}
+
+int checker_read_node(const struct checker *checker, uint64_t id, struct node_row *ret)
+{
+	const struct change_source *source = &checker->changes->source;
+
+	return store_get_node(source->store, source->revision, id, ret);
+}
+
 int set_conflict(struct step *step, enum conflict conflict, const char *path)
 {
 	/* Nothing resolves CONFLICT_OFF_LIMITS, so it must not hide behind one that can be. */
@@ -76,7 +89,7 @@ static bool can_override(const struct step *step)
 	const struct change *change = step->change;
 	const struct change_side *after = &change->after;
 
-	if (step->conflict == CONFLICT_OFF_LIMITS)
+	if (step->conflict == CONFLICT_OFF_LIMITS || step->mixes_trees)
 		return false;
 	if (step->conflict == CONFLICT_PARENT && step->conflict_path)
 		return false; /* a symlink or a file is in the directory's place */

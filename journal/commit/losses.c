@@ -17,13 +17,12 @@ static bool directory_is_writable(struct checker *checker, const char *path)
 static int has_unseen_links(const struct checker *checker, const struct change *change,
 			    const struct fingerprint *file)
 {
-	const struct change_source *source = &checker->changes->source;
 	struct node_row node;
 
 	if (file->nlink < 2 || change->before.node != change->after.node)
 		return 0;
 
-	int r = store_get_node(source->store, source->revision, change->before.node, &node);
+	int r = checker_read_node(checker, change->before.node, &node);
 	return r < 0 ? r : file->nlink > node.covers;
 }
 

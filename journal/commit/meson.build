@@ -4,9 +4,8 @@ commit_dep = declare_dependency(
   dependencies: commit_needs,
   link_with: static_library('commit',
     files('access.c', 'arrange.c', 'attrs.c', 'commit.c', 'compile.c', 'conflict.c', 'copy.c',
-          'cursor.c', 'discard.c', 'entries.c', 'journal.c', 'judge.c', 'layout.c', 'links.c',
-          'losses.c',
-          'path_map.c', 'plan.c', 'publish.c', 'recover.c', 'repositories.c', 'script.c',
-          'settle.c', 'sides.c', 'stage.c', 'stash.c', 'transaction.c', 'trees.c', 'turn.c',
-          'undo.c'),
+          'cursor.c', 'discard.c', 'entries.c', 'ignored.c', 'journal.c', 'judge.c', 'layout.c',
+          'links.c', 'losses.c', 'path_map.c', 'plan.c', 'publish.c', 'recover.c',
+          'repositories.c', 'script.c', 'settle.c', 'sides.c', 'spans.c', 'stage.c', 'stash.c',
+          'transaction.c', 'trees.c', 'turn.c', 'undo.c'),
     dependencies: commit_needs))

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "journal/commit/spans.h"
 
 int plan_new(const struct change_list *changes, enum plan_scope scope, struct plan **ret,
 	     struct error *err)
@@ -25,6 +26,13 @@ int plan_new(const struct change_list *changes, enum plan_scope scope, struct pl
 	}
 	*ret = take_ptr(plan);
 	return 0;
+}
+
+void plan_recall(struct plan *plan, int session_fd, int64_t created_ns)
+{
+	/* File times come from a clock that may be a tick behind. */
+	plan->session_began_ns = created_ns - NS_PER_SECOND;
+	spans_load(session_fd, &plan->spans);
 }
 
 static void paths_free(struct plan_paths *paths)
@@ -52,6 +60,7 @@ void plan_free(struct plan *plan)
 		free(plan->repositories[i].path);
 	free(plan->repositories);
 	free(plan->files);
+	buffer_free(&plan->spans);
 	free(plan->by_record);
 	free(plan->steps);
 	free(plan);

@@ -1,8 +1,9 @@
 /*
  * plan.h - what a commit is going to do: a step for each selected change, open to adjustment.
  *
- * Use: plan_new(); adjust the steps; plan_check() from conflict.h; commit_run(). Nothing here
- * touches the host. Whoever adjusts a plan refuses the commit by returning an error of its own.
+ * Use: plan_new(); plan_recall(); adjust the steps; plan_check() from conflict.h; commit_run().
+ * Nothing here touches the host. Whoever adjusts a plan refuses the commit by returning an error of
+ * its own.
  */
 #pragma once
 
@@ -70,7 +71,8 @@ struct step {
 	bool host_edited;	   /* the host's content is not the base's */
 	bool keeps_content;	   /* the host's file stays, and only its attributes change */
 	bool has_markers;	   /* `content` is a merge with conflict markers */
-	bool overrides;		   /* it conflicts, and the user has chosen the session's side */
+	bool mixes_trees; /* the session's side would leave some of the host's work in its tree */
+	bool overrides;	  /* it conflicts, and the user has chosen the session's side */
 };
 
 /* A file that is no change of the session's. */
@@ -101,9 +103,11 @@ struct plan {
 	struct plan_paths locks;
 	struct plan_repository *repositories;
 	size_t repository_count, repository_capacity;
-	int64_t session_began_ns; /* the caller's to set: an added file that is older keeps its time
-				   */
-	struct step **by_record;  /* by a change's index; NULL where it has no step */
+	struct step **by_record; /* by a change's index; NULL where it has no step */
+
+	/* Set by plan_recall() */
+	int64_t session_began_ns; /* a file of the session's that is older was dated back */
+	struct buffer spans;
 };
 
 enum plan_scope {
@@ -117,6 +121,9 @@ enum plan_scope {
  */
 int plan_new(const struct change_list *changes, enum plan_scope scope, struct plan **ret,
 	     struct error *err);
+
+/* Tells the plan when its session was made, and when that has written to the host (spans.h). */
+void plan_recall(struct plan *plan, int session_fd, int64_t created_ns);
 
 /* Accepts NULL. */
 void plan_free(struct plan *plan);

@@ -441,6 +441,7 @@ int transaction_end(struct transaction *transaction, struct recovery *ret, struc
 		ret->outcome = undo ? RECOVERY_UNDO_ROLLED_BACK : RECOVERY_COMMIT_ROLLED_BACK;
 		r = abandon(transaction, &ret->warning, err);
 	}
+	span_end(transaction->session->dir_fd, transaction->began_ns);
 	return r < 0 ? r : turn_clear_pending(transaction->session->home_fd, err);
 }
 

@@ -9,6 +9,7 @@
  *	new/	 the commit under way: its journal and its stashes
  *	last/	 the same for the last commit, which can be undone
  *	undo/	 the journal of the undo under way, which works on last's stashes
+ *	spans-1	 see spans.h
  *	kept-*	 what a rollback could not put back; only the user removes these
  */
 #pragma once
@@ -16,6 +17,7 @@
 #include "journal/commit/journal.h"
 #include "journal/commit/progress.h"
 #include "journal/commit/recover.h"
+#include "journal/commit/spans.h"
 #include "journal/commit/stash.h"
 
 #define COMMITS_DIR "commits"
@@ -35,6 +37,7 @@ struct transaction {
 	struct stashes stashes;
 	struct script script;
 	bool paused; /* the session waits for the host */
+	int64_t began_ns;
 };
 
 #define TRANSACTION_OF(of_session, of_kind)             \
@@ -42,7 +45,8 @@ struct transaction {
 			       .kind = (of_kind),       \
 			       .commits_fd = -1,        \
 			       .last_fd = -1,           \
-			       .journal.dir_fd = -1 })
+			       .journal.dir_fd = -1,    \
+			       .began_ns = span_begin() })
 
 /* Frees memory and descriptors, and changes nothing on disk. */
 void transaction_free(struct transaction *transaction);

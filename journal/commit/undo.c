@@ -40,6 +40,24 @@ static int visit_new_directory(const struct tree_entry *entry, void *context)
 	return r < 0 ? r : TREE_SKIP;
 }
 
+/* A file with its old mtime passes, so that the user can put one back as it was. */
+static int visit_moved_directory(const struct tree_entry *entry, void *context)
+{
+	const struct undo *undo = context;
+	const int64_t commit_ns = undo->transaction->script.time_ns;
+	const size_t git_length = changes_git_length(&undo->layer, entry->path);
+
+	if (path_map_find(&undo->arrived, entry->path))
+		return TREE_SKIP;
+	if (S_ISDIR(entry->st.st_mode))
+		return descend_if_readable(entry);
+
+	const bool is_index = git_length > 0 && strcmp(entry->path + git_length, "/index") == 0;
+	const bool is_later = timespec_to_ns(entry->st.st_mtim) > commit_ns &&
+			      timespec_to_ns(entry->st.st_ctim) > commit_ns;
+	return is_later && !is_index ? note_edited(undo, entry->path) : 0;
+}
+
 static int has_attrs(struct undo *undo, const char *path, const struct attrs *attrs)
 {
 	scoped_fd fd = cursor_open(&undo->host, path);
@@ -86,7 +104,9 @@ static int check_arrival(struct undo *undo, struct op *op)
 	if (r <= 0)
 		return r < 0 ? r : note_edited(undo, op->path);
 	if (op->flags & OP_MOVED)
-		return 0;
+		return S_ISDIR(found.mode)
+			       ? tree_walk(AT_FDCWD, op->path, visit_moved_directory, undo)
+			       : 0;
 	op->in = found;
 	return S_ISDIR(found.mode) ? tree_walk(AT_FDCWD, op->path, visit_new_directory, undo) : 0;
 }

@@ -94,6 +94,24 @@ def test_holes_and_xattrs_are_kept(box):
     assert (xattrs("f"), xattrs("d")) == ({"user.host": b"h", "user.gone": b"g"}, {})
 
 
+def test_acls_arrive_as_native_work_leaves_them_and_go_back(box):
+    before = ("mkdir shared plain; touch edited masked stripped granted saved;"
+              "setfacl -m u:$UID:rw edited masked stripped saved; setfacl -dm u:$UID:rwx shared")
+    work = ("echo 1 >>edited; chmod 600 masked; setfacl -b stripped; setfacl -m u:$UID:r granted;"
+            "touch new; mv new saved; mkdir shared/d; touch shared/f shared/d/f bare;"
+            "mv bare shared; setfacl -dm u:$UID:r plain; touch plain/f; setfacl -k shared")
+    listing = "find . -mindepth 1 | sort | xargs getfacl"
+    box.host(f"{before}; {work}", cwd=box.outside)
+    original = box.host(f"{before}; {listing}")
+
+    box.run(work)
+    box.cli("commit")
+    assert box.host(listing) == box.host(listing, cwd=box.outside)
+    assert box.changes() == {}
+    box.cli("undo")
+    assert box.host(listing) == original
+
+
 def test_a_tree_deeper_than_path_max(box):
     descend = "for i in $(seq 25); do n=$(printf %0200d $i); mkdir -p $n; cd $n; done;"
     box.host(descend + "echo old >f; echo x >gone")
@@ -229,6 +247,18 @@ def test_undo_refuses_paths_edited_since(box, edit):
     assert_same_tree(box.workspace, edited, exact=True)
 
 
+def test_undo_refuses_an_edit_under_a_directory_that_was_moved(box):
+    box.write({"d/sub/f": "old", "d/sub/g": "old"})
+    box.run("mv d e; echo new >e/sub/g")
+    box.cli("commit")
+    box.host("cp -p e/sub/f ../saved; echo mine >>e/sub/f")
+    assert box.json("undo", status=3)["conflicts"] == [{"path": f"{box.workspace}/e/sub/f"}]
+
+    box.host("cp -p ../saved e/sub/f")
+    box.cli("undo")
+    assert box.host("cat d/sub/*") == "oldold"
+
+
 def test_undo_passes_over_other_edits_and_a_refreshed_index(box):
     box.git_init({"f": "old", "other": "1"})
     box.run("echo new >f; git commit -qam new")
@@ -300,6 +330,17 @@ def test_a_running_session_commits_only_what_was_shown_and_goes_on(box):
     assert box.changes() == {"log": "modified"}
     box.cli("commit")
     assert box.host("cat log") == "one\ntwo\nthree\n"
+
+
+def test_a_process_left_in_the_background_counts_as_a_running_command(box):
+    box.cli("start", "-s", "s")
+    box.run("echo 1 >idle")
+    box.cli("commit")
+
+    box.run("echo 1 >busy; sleep 1000 <&- >&- 2>&- &")
+    assert box.json("commit", status=1)["error"]["code"] == "unreviewed"
+    box.cli("status")
+    box.cli("commit")
 
 
 HOOK = "echo true >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit; echo 1 >f"

@@ -140,17 +140,59 @@ def test_a_rename_does_not_carry_a_file_onto_a_protected_path(box):
     box.cli("commit", "d/free")
 
 
-@pytest.mark.parametrize("existing", [{}, {"mods/old/f": "0"}])
-def test_an_ignored_tree_that_both_changed_is_one_conflict(box, existing):
-    box.git_init({".gitignore": "mods/\n", **existing})
-    box.run("mkdir -p mods/s; echo 1 | tee mods/s/f mods/s/g")
+MODS = {".gitignore": "mods/\n", "mods/old/f": "0", "mods/old/g": "0", "mods/top": "0"}
+INSTALL = "mkdir -p mods/s; echo 1 | tee mods/s/f mods/s/g"
+REINSTALL = f"rm -r mods; {INSTALL}; mkdir mods/old; printf 0 >mods/old/f"
+
+# name: (the files before, the session's work, the host's, whether the session's tree can be had)
+IGNORED = {
+    "both_made": ({".gitignore": "mods/\n"}, INSTALL, "mkdir -p mods/h; echo 1 >mods/h/f", True),
+    "same_file": (MODS, f"{INSTALL}; sed -i s/0/s/ mods/top", "sed -i s/0/h/ mods/top", True),
+    "same_package": (MODS, INSTALL, "mkdir mods/s; echo h >mods/s/h", True),
+    "made_again": (MODS, REINSTALL, "mkdir mods/h; touch mods/h/f mods/old/f", True),
+    "added": (MODS, INSTALL, "mkdir mods/h; echo 1 >mods/h/f", False),
+    "deleted_at_the_top": (MODS, INSTALL, "rm mods/top", False),
+    "deleted_beside": (MODS, "echo s >mods/old/f", "rm mods/old/g", False),
+    "deleted_whole": (MODS, INSTALL, "rm -r mods", False),
+    "edited_a_rewrite": (MODS, f"{INSTALL}; printf 0 >mods/top", "echo h >mods/top", False),
+    "deleted_what_was_made_again": (MODS, f"echo >mods/old/f; {REINSTALL}", "rm mods/old/f", False),
+}
+
+
+@pytest.mark.parametrize("name", IGNORED)
+def test_an_ignored_tree_that_both_changed_is_one_conflict_and_never_a_hybrid(box, name):
+    files, work, host_work, can_be_had = IGNORED[name]
+    box.git_init(files)
+    box.run(work)
     box.cli("commit", "-n")
-    box.host("mkdir -p mods/h; echo 1 >mods/h/f")
+    box.host(host_work)
+    hosts = snapshot(box.workspace, ignore=[".git"])
     assert conflicts(box) == [("mods", "ignored_tree")]
 
-    box.cli("commit", "--on-conflict", "session")
-    assert box.host("ls mods").split() == (["h", "old", "s"] if existing else ["s"])
-    box.cli("undo")
+    box.cli("commit", "--on-conflict", "session", status=0 if can_be_had else 3)
+    if can_be_had:
+        write_tree(box.outside, files)
+        box.host(work, cwd=box.outside)
+        assert_same_tree(box.workspace / "mods", box.outside / "mods")
+        box.cli("undo")
     box.cli("commit", "--on-conflict", "host")
-    assert box.host("ls mods").split() == (["h", "old"] if existing else ["h"])
+    assert_same_tree(box.workspace, hosts, ignore=[".git"])
     assert box.changes() == {}
+
+
+@pytest.mark.parametrize("files, work, part", [
+    ({".gitignore": "mods/\n"}, INSTALL, "mods/s/f"),
+    (MODS, f"{INSTALL}; rm mods/top", "mods/top"),
+    ({"mods/s/f": "0", "mods/s/g": "0"}, "ln mods/s/f out; mv mods moved", "out"),
+])
+def test_a_sessions_own_commits_and_undos_are_not_the_hosts_work(box, files, work, part):
+    box.git_init(files)
+    box.run(work)
+    box.cli("commit", part)
+    box.cli("undo")
+    box.cli("commit", part)
+    assert "conflict" not in box.cli("status").stdout
+    box.cli("commit", "-n")
+
+    box.host("echo h >mods/h")
+    assert len(conflicts(box)) == 1

@@ -19,8 +19,10 @@ static int foresee_commit(const struct review *review, struct git_report *git, s
 	const struct check_options check = { .merge = merge_text };
 	scoped_plan *plan = NULL;
 
-	if (plan_new(review->list, PLAN_ALL, &plan, err) < 0 ||
-	    git_adjust_plan(plan, &git_options, git, err) < 0 || plan_check(plan, &check, err) < 0)
+	if (plan_new(review->list, PLAN_ALL, &plan, err) < 0)
+		return error_result(err);
+	plan_recall(plan, session->dir_fd, session->created_ns);
+	if (git_adjust_plan(plan, &git_options, git, err) < 0 || plan_check(plan, &check, err) < 0)
 		return error_result(err);
 	plan_mark_conflicts(plan);
 	return 0;

@@ -127,8 +127,7 @@ static int make_plan(struct job *job, struct error *err)
 	    check_expectation(job, err) < 0 ||
 	    plan_new(job->review.list, PLAN_SELECTED, &job->plan, err) < 0)
 		return error_result(err);
-	/* File times come from a clock that may be a tick behind. */
-	job->plan->session_began_ns = job->session->created_ns - NS_PER_SECOND;
+	plan_recall(job->plan, job->session->dir_fd, job->session->created_ns);
 	if (!options->patch)
 		return 0;
 
