@@ -267,6 +267,16 @@ static int join_other_name(struct arranger *arranger, struct arrival *arrival)
 	return 0;
 }
 
+/* Moved over another file, it would keep its old time, and `make` would not see the change. */
+static bool needs_new_time(const struct step *step)
+{
+	const struct change_side *after = &step->change->after;
+
+	return step->change->kind == CHANGE_MODIFIED && S_ISREG(after->mode) && after->stored &&
+	       after->size <= BASE_KEPT_BYTES_MAX && after->names == 1 && step->source.nlink == 1 &&
+	       can_keep_owner(&step->source);
+}
+
 /*
  * Whether the host's own file can serve: the session renamed it, and no more. Where its old name
  * stays, that may stand for another file of the session's, with the same bytes.
@@ -276,7 +286,8 @@ static int is_unedited_host_file(const struct arranger *arranger, const struct s
 	const struct change *change = step->change;
 
 	if (!comes_from_elsewhere(change) || step->content_kind != CONTENT_SESSION ||
-	    step->redirect || !same_type(step->source.mode, change->after.mode) ||
+	    step->redirect || needs_new_time(step) ||
+	    !same_type(step->source.mode, change->after.mode) ||
 	    !layout_departure(arranger->layout, source_path(change)))
 		return 0;
 	if (S_ISDIR(change->after.mode) || !change->after.stored)

@@ -81,6 +81,14 @@ static int judge_removal(struct checker *checker, struct step *step)
 	return is_unseen(change) ? set_conflict(step, CONFLICT_UNSEEN, NULL) : 0;
 }
 
+static int judge_attrs(struct checker *checker, struct step *step, const char *path,
+		       const struct fingerprint *found)
+{
+	int r = attrs_clash(checker->changes, step->change, path, found);
+
+	return r > 0 ? set_conflict(step, CONFLICT_BOTH_EDITED, NULL) : r;
+}
+
 /* A host file that gets a new name must be the one that the session renamed or linked. */
 static int judge_source(struct checker *checker, struct step *step)
 {
@@ -109,8 +117,8 @@ static int judge_source(struct checker *checker, struct step *step)
 		return r < 0 ? r : set_conflict(step, CONFLICT_HOST_EDITED, path);
 	if (is_unseen(change))
 		return set_conflict(step, CONFLICT_UNSEEN, NULL);
-	return change->differs & DIFFERS_CONTENT ? judge_replacement(checker, step, &step->source)
-						 : 0;
+	r = change->differs & DIFFERS_CONTENT ? judge_replacement(checker, step, &step->source) : 0;
+	return r < 0 ? r : judge_attrs(checker, step, path, &step->source);
 }
 
 static int read_for_merge(const struct checker *checker, const struct step *step,
@@ -181,6 +189,8 @@ static int judge_arrival(struct checker *checker, struct step *step)
 	int r = change->kind == CHANGE_RENAMED ? 0 : host_has_session_bytes(checker, step);
 	if (r < 0)
 		return r;
+	if (r > 0 && S_ISREG(step->host.mode) && step->host.mode != change->after.mode)
+		return set_conflict(step, CONFLICT_BOTH_ADDED, NULL);
 	if (r > 0 && !step->conflict) {
 		step->fate = FATE_AGREE;
 		return 0;
@@ -191,14 +201,6 @@ static int judge_arrival(struct checker *checker, struct step *step)
 	step->host_edited = true;
 	r = merge_or_conflict(checker, step, CONFLICT_BOTH_ADDED);
 	return r == 0 && S_ISDIR(step->host.mode) ? judge_emptied(checker, step) : r;
-}
-
-static bool modes_conflict(const struct step *step)
-{
-	const struct change *change = step->change;
-
-	return (change->differs & DIFFERS_MODE) && step->host.mode != change->before.base.mode &&
-	       step->host.mode != change->after.mode;
 }
 
 static int judge_content(struct checker *checker, struct step *step)
@@ -240,7 +242,7 @@ static int judge_edit(struct checker *checker, struct step *step)
 		step->host_edited = !S_ISDIR(step->host.mode) &&
 				    !fingerprint_same_content(&step->host, &change->before.base);
 	}
-	return r == 0 && modes_conflict(step) ? set_conflict(step, CONFLICT_BOTH_EDITED, NULL) : r;
+	return r < 0 ? r : judge_attrs(checker, step, change->host_path, &step->host);
 }
 
 /* The host has renamed the same file to the same name. */

@@ -1,11 +1,6 @@
 /* A commit replaces a file with a new inode, where the session may have written to the old one. */
 #include "journal/commit/checker.h"
-
-static bool can_keep_owner(const struct fingerprint *file)
-{
-	return geteuid() == 0 ||
-	       (file->uid == geteuid() && (file->gid == getegid() || group_member(file->gid)));
-}
+#include "journal/commit/sides.h"
 
 /* If not, the commit fails for that plainer reason. */
 static bool directory_is_writable(struct checker *checker, const char *path)

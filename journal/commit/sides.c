@@ -41,6 +41,12 @@ bool comes_from_elsewhere(const struct change *change)
 	       ((change->after.flags & NODE_HOST) && change->after.node != change->before.node);
 }
 
+bool can_keep_owner(const struct fingerprint *file)
+{
+	return geteuid() == 0 ||
+	       (file->uid == geteuid() && (file->gid == getegid() || group_member(file->gid)));
+}
+
 static bool xattr_is_in(const struct buffer *set, const struct xattr *xattr)
 {
 	struct xattr found;
@@ -84,6 +90,51 @@ static int read_host_attrs(const char *path, struct attrs *ret)
 	scoped_fd fd = path_open(AT_FDCWD, path, O_PATH, 0);
 
 	return fd < 0 ? fd : attrs_read(fd, ret);
+}
+
+static bool agree_on(const struct buffer *a, const struct buffer *b, const char *name)
+{
+	struct xattr xattr;
+
+	return xattrs_find(a, name, &xattr) ? xattr_is_in(b, &xattr)
+					    : !xattrs_find(b, name, &xattr);
+}
+
+/* Whether `ours` has an attribute for which all three sets differ. */
+static bool has_disputed(const struct buffer *base, const struct buffer *ours,
+			 const struct buffer *theirs)
+{
+	struct xattr xattr;
+
+	for (size_t at = 0; xattrs_next(ours, &at, &xattr);)
+		if (!xattr_is_in(base, &xattr) && !xattr_is_in(theirs, &xattr) &&
+		    !agree_on(base, theirs, xattr.name))
+			return true;
+	return false;
+}
+
+int attrs_clash(const struct change_list *changes, const struct change *change, const char *path,
+		const struct fingerprint *found)
+{
+	scoped_buffer base = { 0 };
+	scoped_buffer session = { 0 };
+	scoped_attrs host = { 0 };
+
+	if ((change->differs & DIFFERS_MODE) && found->mode != change->before.base.mode &&
+	    found->mode != change->after.mode)
+		return 1;
+	if (!(change->differs & DIFFERS_XATTRS))
+		return 0;
+
+	int r = content_read_xattrs(changes, &change->before, &base);
+	if (r == 0 || r == -ESTALE)
+		r = content_read_xattrs(changes, &change->after, &session);
+	if (r == 0)
+		r = read_host_attrs(path, &host);
+	if (r < 0)
+		return r == -ESTALE || r == -EACCES ? 0 : r;
+	return has_disputed(&base, &session, &host.xattrs) ||
+	       has_disputed(&base, &host.xattrs, &session);
 }
 
 static int attrs_over_host(const struct change_list *changes, const struct change *change,

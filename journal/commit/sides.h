@@ -30,3 +30,13 @@ static inline const char *source_path(const struct change *change)
  * file that it succeeds, with the session's changes made to them.
  */
 int merge_attrs(const struct change_list *changes, const struct step *step, struct attrs *ret);
+
+/*
+ * Whether the session and the host, whose file is `found` at `path`, each gave the mode or one
+ * xattr another value: 1, 0 or a negative errno.
+ */
+int attrs_clash(const struct change_list *changes, const struct change *change, const char *path,
+		const struct fingerprint *found);
+
+/* Whether the user can give a new file this one's owner and group. */
+bool can_keep_owner(const struct fingerprint *file);

@@ -130,6 +130,14 @@ def test_make_rebuilds_what_the_host_built_meanwhile_and_nothing_else(box):
     box.host("make -q b.o && ! make -q a.o")
 
 
+def test_make_notices_a_file_that_was_moved_over_a_source(box):
+    box.write({"Makefile": "%.o: %.c\n\tcp $< $@\n", "a.c": "old", "variant": "new"})
+    box.run("mv variant a.c; touch a.c")
+    box.host("make a.o")
+    box.cli("commit")
+    assert box.host("make -s a.o; cat a.o") == "new"
+
+
 def test_a_new_file_that_was_dated_back_keeps_its_time(box):
     box.write({"edited": "old"})
     box.run("echo new | tee edited added; touch -d @1000 edited added")

@@ -19,6 +19,8 @@ CONFLICTS = {
     "add_add": ("echo s >n", "echo h >n", "n", "both_added"),
     "file_directory": ("echo s >n", "mkdir n; echo h >n/h", "n", "both_added"),
     "modes": ("chmod 600 f", "chmod 755 f", "f", "both_edited"),
+    "renamed_modes": ("mv f g; chmod 700 g", "chmod 600 f", "g", "both_edited"),
+    "added_modes": ("echo n >n; chmod 755 n", "echo n >n", "n", "both_added"),
     "added_under_removed": ("rm -r d/sub", "echo h >d/sub/h", "d/sub", "host_added"),
     "added_under_remade": ("rm -r d/sub; mkdir d/sub; echo y >d/sub/y; chmod 700 d/sub",
                            "echo h >d/sub/h", "d/sub", "host_added"),
@@ -88,6 +90,17 @@ def test_a_mode_change_merges_with_a_host_edit(box):
     diverge(box, "chmod 755 f", "echo h >new; mv new f")
     box.cli("commit")
     assert box.host("stat -c %a f; cat f") == "755\nh\n"
+
+
+def test_xattrs_merge_by_name_and_conflict_on_one(box):
+    box.host("touch apart same clash gone acl; setfattr -n user.a -v base gone")
+    box.run("setfattr -n user.a -v s apart same clash; setfattr -x user.a gone;"
+            "setfacl -m u:$UID:r acl")
+    box.host("setfattr -n user.b -v h apart; setfattr -n user.a -v s same;"
+             "setfattr -n user.a -v h clash gone; setfacl -m g:$(id -g):r acl")
+    assert conflicts(box) == [(name, "both_edited") for name in ("acl", "clash", "gone")]
+    box.cli("commit", "--on-conflict", "session")
+    assert box.host("getfattr -d --only-values apart same clash gone") == "shss"
 
 
 def test_markers_are_written_only_where_asked(box):
