@@ -11,6 +11,7 @@ static const struct cli_group groups[] = {
 	{ changes_commands, "Review and accept" },
 	{ commit_commands },
 	{ history_commands, "Go back and branch" },
+	{ exchange_commands },
 	{ policy_commands, "Policy" },
 	{ net_commands },
 	{ doctor_commands, "Maintain" },

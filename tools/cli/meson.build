@@ -5,7 +5,8 @@ helper_sources = files('helper_main.c')
 cli_deps = [session_dep, jansson]
 helper_deps = [exchange_dep, exchange_git_dep]
 
-foreach folder : ['run', 'policy', 'net', 'history', 'changes', 'hunks', 'commit', 'store', 'doctor']
+foreach folder : ['run', 'policy', 'net', 'history', 'changes', 'hunks', 'commit', 'exchange',
+                  'store', 'doctor']
   subdir(folder)
 endforeach
 

@@ -1,0 +1,77 @@
+"""export: its scope, patches for git, and layers for container engines."""
+
+import tarfile
+
+import pytest
+
+from support.tree import assert_same_tree
+
+FILES = {"edit": "one\n", "gone": "x\n", "run": "true\n", "old/a": "a\n", "old/sub/b": "b\n",
+         "tree/deep/c": "c\n", "was-dir/d": "d\n", "was-file": "e\n", "remade/lost": "f\n"}
+WORK = """echo two >>edit; rm gone; chmod +x run; mv old new; echo more >>new/a; rm -r tree
+rm -r was-dir was-file remade; echo now >was-dir; mkdir was-file remade; echo in >was-file/f
+echo new >remade/new; ln -s edit link; printf '\\0\\1' >$'bin\\xff\\n'; """
+
+
+def test_a_patch_applies_with_git(box):
+    box.git_init(FILES)
+    box.host("cp -a . ../copy")
+    box.run(WORK)
+    patch = box.cli("export", "--format", "patch", text=False).stdout
+    box.exec(["git", "apply"], input=patch, cwd=box.home / "copy")
+    box.cli("commit")
+    assert_same_tree(box.home / "copy", box.workspace, ignore=[".git"])
+
+
+def test_umoci_unpacks_a_layer_to_what_a_commit_gives(box):
+    box.write(FILES)
+    box.host("tar -C / -cf ../base.tar ${PWD#/}")
+    box.run(WORK + "echo h >h1; ln h1 h2; mkdir -m 700 empty; mkfifo pipe")
+    report = box.json("export", "--format", "oci", "-o", "../layer.tar")
+    assert (report["changes"], report["omitted"]) == (len(box.changes()), 0)
+    box.host("""cd; umoci init --layout image; umoci new --image image:t
+        for layer in base layer; do umoci raw add-layer --image image:t $layer.tar; done
+        umoci raw unpack --rootless --image image:t root""")
+    box.cli("commit")
+    assert_same_tree(f"{box.home}/root{box.workspace}", box.workspace)
+
+
+def test_a_name_that_would_be_a_whiteout_is_refused_and_the_file_is_kept(box):
+    box.write({"../out/layer": "earlier"})
+    box.run("touch .wh.keep other")
+    export = ["export", "--format", "oci", "-o", "../out/layer"]
+    assert "mean deletions" in box.cli(*export, status=1).stderr
+    assert box.host("ls -A ../out; cat ../out/layer") == "layer\nearlier"
+    box.cli(*export, "--exclude", ".wh.keep")
+    with tarfile.open(box.home / "out/layer") as layer:
+        assert layer.getnames() == [f"{box.workspace}/other"[1:]]
+
+
+@pytest.mark.parametrize("form", ["patch", "oci", "session"])
+def test_only_what_commit_would_take_is_in_the_file(box, form):
+    box.git_init({".gitignore": "*.log\n", "dir/key": "MOVED\n", "dir/a": "a\n"})
+    box.host("git config http.extraheader CONFIGURED")
+    box.run("""echo WORK >work; git add work; git commit -qm work; echo TOKEN >~/.token
+        echo TEMP >/tmp/scrap; echo IGNORED >x.log; echo EXCLUDED >env; mv dir moved""")
+
+    def words(*flags):
+        box.cli("export", "--format", form, "-o", "../file", *flags)
+        data = box.host("gzip -dcf ../file")
+        return {word for word in "WORK TOKEN TEMP IGNORED EXCLUDED CONFIGURED".split()
+                if word in data}
+
+    assert words() == {"WORK", "IGNORED", "EXCLUDED"}
+    assert words("--outside", "--skip-ignored") == {"WORK", "TOKEN", "EXCLUDED"}
+    assert words("/tmp/scrap", "work") == {"WORK", "TEMP"}
+    assert words("--exclude", "env", "--exclude", "*/key") == {"WORK", "IGNORED"}
+    data = box.host("gzip -dcf ../file")
+    assert "moved/a" in data and "moved/key" not in data and "MOVED" not in data
+
+
+def test_mistakes(box):
+    box.run("touch a")
+    assert "session, patch or oci" in box.cli("export", "--format", "zip", status=2).stderr
+    assert "-o FILE" in box.json("export", status=2)["error"]["message"]
+    assert "No such file" in box.cli("export", "-o", "no/dir", status=1).stderr
+    for form in ("patch", "oci", "session"):
+        assert "No space" in box.cli("export", "--format", form, "-o", "/dev/full", status=1).stderr

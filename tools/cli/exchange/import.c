@@ -1,0 +1,131 @@
+#include <fcntl.h>
+
+#include "journal/exchange/archive/parcel.h"
+#include "policy/policy.h"
+#include "tools/cli/changes/render.h"
+#include "tools/cli/exchange/commands.h"
+#include "tools/cli/json.h"
+#include "tools/cli/output.h"
+#include "tools/cli/select.h"
+#include "tools/session/create.h"
+#include "tools/session/files.h"
+
+struct import_options {
+	bool outside;
+};
+
+/* That of any new session here: the file has no say in it. */
+static int create_policy(const struct cli_args *args, struct policy **ret, struct error *err)
+{
+	scoped_free char *workspace = NULL;
+	scoped_free char *store = NULL;
+
+	if (cli_workspace(args, &workspace, err) < 0 || session_home_path(&store, err) < 0 ||
+	    policy_create(&(struct policy_request){ workspace, store }, ret, err) < 0)
+		return error_result(err);
+	if (policy_terms(*ret)->mode == MODE_SCRATCH)
+		return 0;
+	err->hint = "set SCRATCHFS_MODE=scratch for this command";
+	return error_set(err, EINVAL, "the configured mode keeps no changes to the workspace");
+}
+
+static int fill_layer(const struct cli_args *args, const struct session *draft,
+		      const struct policy *policy, struct parcel *parcel, struct error *err)
+{
+	const struct import_options *options = args->options;
+	const char *variable = getenv("HOME");
+	scoped_free char *home = variable && variable[0] == '/' ? realpath(variable, NULL) : NULL;
+	struct parcel_target target = { NULL, policy, draft->workspace, home, options->outside };
+	scoped_fd dir_fd = -1;
+
+	if (session_open_layer_dir(draft, &dir_fd, err) < 0 ||
+	    store_open(dir_fd, STORE_WRITE, &target.store, err) < 0)
+		return error_result(err);
+	store_set_quota(target.store, policy_terms(policy)->limits.disk_bytes);
+
+	int r = parcel_unpack(parcel, &target, err);
+	store_close(target.store);
+	return r;
+}
+
+static int publish(const struct session *draft, struct error *err)
+{
+	int r = session_keep(draft, err) ?: session_publish(draft, err);
+
+	if (r == -EEXIST)
+		err->hint = "give it another name with -s";
+	return r;
+}
+
+static void report(const struct cli_args *args, const struct review *review)
+{
+	const char *name = review->layer->session->name;
+	size_t count = 0;
+
+	for (size_t i = 0; i < review->list->count; i++)
+		count += review->list->records[i]->kind != CHANGE_NONE;
+	if (args->json) {
+		json_t *object = render_json_report(review);
+
+		json_object_set_new(object, "changes", json_integer((json_int_t)count));
+		cli_json_print(object);
+		return;
+	}
+	(void)puts(name);
+	cli_note("imported %zu change%s; review with 'scratchfs status -s %s'", count,
+		 plural(count), name);
+}
+
+static int import_file(const struct cli_args *args, int fd, struct error *err)
+{
+	scoped_parcel *parcel = NULL;
+	scoped_policy *policy = NULL;
+	scoped_session *draft = NULL;
+	scoped_review review = { 0 };
+
+	if (parcel_open(fd, &parcel, err) < 0 || create_policy(args, &policy, err) < 0 ||
+	    session_draft(args->session ?: parcel_session_name(parcel), policy, &draft, err) < 0)
+		return error_result(err);
+	if (fill_layer(args, draft, policy, parcel, err) < 0 ||
+	    review_open(draft, SESSION_READ, &review, err) < 0 || publish(draft, err) < 0) {
+		review_close(&review);
+		(void)session_delete(draft, &(struct error){ 0 });
+		return error_result(err);
+	}
+	if (session_sync(draft, err) < 0)
+		return error_result(err);
+	report(args, &review);
+	return 0;
+}
+
+static int run_import(const struct cli_args *args, struct error *err)
+{
+	const char *path = args->operands[0];
+	scoped_fd fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+
+	if (fd < 0)
+		return error_set(err, errno, "open '%s': %m", path);
+	return import_file(args, fd, err) < 0 ? error_wrap(err, "import '%s'", path) : STATUS_DONE;
+}
+
+const struct cli_command import_command = {
+	.name = "import",
+	.operands = "FILE",
+	.operands_min = 1,
+	.operands_max = 1,
+	.summary = "Open an exported session in this workspace",
+	.description =
+		"Makes a new session from a file that 'export' wrote, and prints its name: the\n"
+		"one it had, or that of -s. The host stays as it is until you commit. The policy\n"
+		"is that of any new session here.\n",
+	.examples = "scratchfs import work.scratchfs\n"
+		    "scratchfs import -s from-ci -C ~/shop work.scratchfs\n",
+	.flags =
+		(const struct cli_flag[]){
+			{ "outside", 0, CLI_BOOL, offsetof(struct import_options, outside), NULL,
+			  "Accept changes outside the workspace" },
+			{ 0 },
+		},
+	.options_size = sizeof(struct import_options),
+	.run = run_import,
+};
