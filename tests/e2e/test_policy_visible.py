@@ -104,11 +104,11 @@ def test_the_log_has_each_kind_of_event_and_no_secret(box):
     box.cli("revoke", box.outside)
     box.cli("commit")
     events = log(box, "-s", "s")
-    assert [e["event"] for e in events] == ["command", "write", "refusal", "exit", "grant",
-                                            "revoke", "commit"]
-    assert (events[1]["target"], events[3]["detail"]) == (f"{box.workspace}/f", "3")
-    assert log(box, "-s", "s", "--denied") == [events[2]]
-    assert events[2]["rule"] == f"hide {box.home}/.ssh (default)"
+    assert [e["event"] for e in events] == ["start", "command", "write", "refusal", "exit", "stop",
+                                            "grant", "revoke", "commit"]
+    assert (events[2]["target"], events[4]["detail"]) == (f"{box.workspace}/f", "3")
+    assert log(box, "-s", "s", "--denied") == [events[3]]
+    assert events[3]["rule"] == f"hide {box.home}/.ssh (default)"
     box.exec(["grep", "-rlE", "tok-value|hunter2", box.store], status=1)
 
 
@@ -116,9 +116,9 @@ def test_follow_streams_events_as_text_until_the_session_is_gone(box):
     box.cli("start", "-s", "s")
     follower = box.spawn("log", "--follow")
     box.run("touch $'a\\e[2J\\nb'")
-    lines = [follower.stdout.readline() for _ in range(3)]
-    assert [line.split()[2] for line in lines] == ["command", "write", "exit"]
-    assert "\x1b" not in lines[1]
+    lines = [follower.stdout.readline() for _ in range(4)]
+    assert [line.split()[2] for line in lines] == ["start", "command", "write", "exit"]
+    assert "\x1b" not in lines[2]
     box.cli("discard", "--purge", "-s", "s")
     assert follower.wait(10) == 0
 
