@@ -206,6 +206,14 @@ def test_only_the_latest_snapshots_of_runs_are_kept(box):
     assert box.inside("cat f") == "100\n"
 
 
+def copy_files(box, tree):
+    """A copy without the empty directories, which no patch knows of."""
+    copy = box.outside / f"copy{len(list(box.outside.iterdir()))}"
+    shutil.copytree(tree, copy, symlinks=True)
+    box.exec(["find", copy, "-mindepth", 1, "-type", "d", "-empty", "-delete"])
+    return copy
+
+
 def travel_at_random(box, seed):
     """Every pair's patch leads from one tree to the other, and every tree comes back."""
     rng = random.Random(seed)
@@ -220,14 +228,10 @@ def travel_at_random(box, seed):
         take(box, str(step))
 
     for old, new in rng.sample([(a, b) for a in range(4) for b in range(4) if a != b], 5):
-        patched = box.outside / f"{old}-{new}"
-        shutil.copytree(trees[old], patched, symlinks=True)
+        patched, expected = copy_files(box, trees[old]), copy_files(box, trees[new])
         patch = box.cli("diff", "-s", "s", "--binary", "--from", old, "--to", new).stdout
         print(old, new, patch)
         box.exec(["git", "apply", "--allow-empty"], cwd=patched, input=patch)
-        expected = box.outside / f"expected-{old}-{new}"
-        shutil.copytree(trees[new], expected, symlinks=True)
-        box.exec(["find", patched, expected, "-mindepth", 1, "-type", "d", "-empty", "-delete"])
         assert_same_tree(patched, expected)
 
     for step in rng.sample(range(4), 4):
