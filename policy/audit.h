@@ -19,7 +19,7 @@ struct audit;
 
 enum audit_kind {
 	AUDIT_COMMAND, /* use audit_command() */
-	AUDIT_EXIT,    /* detail: the status, in decimal */
+	AUDIT_EXIT,    /* target: the command line; detail: the status, in decimal */
 	AUDIT_WRITE,   /* target: the path; detail: its route */
 	AUDIT_CONNECT, /* target: HOST:PORT; detail: the address */
 	AUDIT_REFUSAL, /* target: the path or HOST:PORT; detail: "read", "write" or "connect" */

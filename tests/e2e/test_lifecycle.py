@@ -148,6 +148,17 @@ def test_gc_frees_what_a_killed_daemon_left(box):
     assert box.inside("cat *") == "1\n"
 
 
+def test_stop_and_discard_can_be_repeated(box):
+    session = box.json("start", "-s", "s")["id"]
+    for command in ("stop", "stop", "discard", "discard", "stop"):
+        box.cli(command, "-s", "s")
+        box.cli(command, "-s", "mistyped", status=1)
+    box.cli("discard", "-s", "s", "path", status=1)
+    for _ in range(2):
+        box.cli("discard", "--purge", "-s", session)
+    assert stored(box) == []
+
+
 def test_the_event_stream_tells_a_sessions_whole_life(box):
     box.cli("start", "-s", "s")
     follower = box.spawn("log", "-s", "s", "--follow", "--json")
@@ -162,6 +173,7 @@ def test_the_event_stream_tells_a_sessions_whole_life(box):
         "command", "write", "exit", "snapshot", "fork", "commit", "undo", "stop", "restore",
         "start", "stop", "discard"]
     assert (events[2]["detail"], events[4]["target"]) == ("3", "child")
+    assert events[2]["target"] == events[0]["target"]
     assert follower.wait(10) == 0
 
 

@@ -190,7 +190,7 @@ def test_an_id_never_reaches_a_successor(box):
     old = box.json("start", "-s", "s")["id"]
     box.cli("discard", "-s", "s")
     assert box.json("start", "-s", "s")["id"] != old
-    box.cli("stop", "-s", old, status=1)
+    assert box.json("stop", "-s", old)["gone"] and box.json("discard", "-s", old)["gone"]
     box.run("true", session=old, status=125)
     assert state(box) == "running"
 

@@ -1,7 +1,11 @@
 #include "tools/cli/select.h"
 
+#include <string.h>
+
+#include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/session/layer.h"
+#include "tools/session/names.h"
 
 int cli_workspace(const struct cli_args *args, char **ret, struct error *err)
 {
@@ -75,4 +79,32 @@ int cli_open_session(const struct cli_args *args, enum session_access access, st
 	if (guessed)
 		cli_note("taking the latest session, '%s'; -s chooses another", (*ret)->name);
 	return 0;
+}
+
+static bool was_discarded(const char *name)
+{
+	scoped_session_list list = { 0 };
+
+	(void)session_list(SESSIONS_DISCARDED, NULL, &list, &(struct error){ 0 });
+	for (size_t i = 0; i < list.count; i++)
+		if (strcmp(list.items[i]->name, name) == 0)
+			return true;
+	return false;
+}
+
+int cli_accept_gone(const struct cli_args *args, int result)
+{
+	if (result != -ENOENT || !args->session ||
+	    !(name_is_id(args->session) || was_discarded(args->session)))
+		return result;
+	if (!args->json) {
+		cli_say("%s: is gone already", args->session);
+		return STATUS_DONE;
+	}
+
+	json_t *report = cli_json_new();
+	json_object_set_new(report, "session", cli_json_text(args->session));
+	json_object_set_new(report, "gone", json_true());
+	cli_json_print(report);
+	return STATUS_DONE;
 }

@@ -14,5 +14,13 @@ int cli_workspace(const struct cli_args *args, char **ret, struct error *err);
 int cli_open_session(const struct cli_args *args, enum session_access access, struct session **ret,
 		     struct error *err);
 
-/* Only that last step, in whichever session it is needed. It says what it did. */
+/*
+ * For `stop` and `discard`, after cli_open_session() gave `result`: if -s means a session that is
+ * gone already, reports that as a success and gives STATUS_DONE; otherwise `result`. That is any
+ * id, but a name only while its session can be brought back, since another may be mistyped.
+ */
+int cli_accept_gone(const struct cli_args *args, int result);
+
+/* Only the recovery of cli_open_session(), in whichever session it is needed. It says what it did.
+ */
 int cli_recover(struct error *err);

@@ -268,16 +268,14 @@ int history_start(struct daemon *daemon, struct error *err)
 }
 
 /* An untouched layer may have presented files to write, and freezing it would sync those. */
-int history_before_command(struct daemon *daemon, char *const *argv, struct error *err)
+int history_before_command(struct daemon *daemon, const char *line, struct error *err)
 {
-	scoped_buffer line = { 0 };
 	uint64_t revision;
 
-	const char *label = audit_describe_command(&line, argv) == 0 && line.size ? line.data : "?";
-	if (!overlay_is_touched(daemon->overlay) && store_renew_promise(daemon->store, label))
+	if (!overlay_is_touched(daemon->overlay) && store_renew_promise(daemon->store, line))
 		return 0;
 	if (overlay_freeze(daemon->overlay, &revision, err) < 0)
 		return error_wrap(err, "take a snapshot before a command");
-	store_promise_snapshot(daemon->store, revision, label);
+	store_promise_snapshot(daemon->store, revision, line);
 	return 0;
 }

@@ -63,4 +63,4 @@ int history_fork(const struct layer *layer, const char *from, const char *name,
 int history_start(struct daemon *daemon, struct error *err);
 
 /* Promises the snapshot of a command that is about to start. */
-int history_before_command(struct daemon *daemon, char *const *argv, struct error *err);
+int history_before_command(struct daemon *daemon, const char *line, struct error *err);

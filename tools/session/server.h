@@ -32,6 +32,7 @@ struct limit_hits {
 struct task {
 	struct task *next;
 	uint64_t id;
+	struct buffer line;  /* as the log has it */
 	int64_t deadline_ns; /* by CLOCK_MONOTONIC; 0 for none. It outlasts the exit */
 	int status_fd;	     /* of a detached command, else -1 */
 	struct limit_hits hits_before;

@@ -1,11 +1,6 @@
 #include "tools/session/suspend.h"
 
-#include <string.h>
-
 #include "base/clock.h"
-#include "base/io.h"
-#include "base/path.h"
-#include "sandbox/kernel.h"
 #include "tools/session/job.h"
 #include "tools/session/server.h"
 
@@ -15,27 +10,6 @@
 
 /* ---- The daemon's side ---- */
 
-/* The sandbox's own processes are named after scratchfs. */
-static bool is_users_process(int proc_fd, const char *pid)
-{
-	char path[NAME_MAX + sizeof("/stat")], line[128] = "";
-
-	(void)snprintf(path, sizeof(path), "%s/stat", pid);
-	scoped_fd fd = pid[0] >= '1' && pid[0] <= '9' ? path_open(proc_fd, path, O_RDONLY, 0) : -1;
-	return fd >= 0 && io_read(fd, line, sizeof(line) - 1) > 0 &&
-	       !strstr(line, " (scratchfs-") && !strstr(line, ") Z ");
-}
-
-static bool has_processes(const struct sandbox *sandbox)
-{
-	scoped_dir *dir = kernel_list(sandbox_proc_fd(sandbox), ".");
-
-	for (const struct dirent *entry; dir && (entry = readdir(dir));)
-		if (is_users_process(dirfd(dir), entry->d_name))
-			return true;
-	return !dir;
-}
-
 /* Closes the daemon in the same locked step that finds it idle, so no command can slip in. */
 static int close_if_idle(const struct daemon_call *call, struct error *err)
 {
@@ -43,7 +17,7 @@ static int close_if_idle(const struct daemon_call *call, struct error *err)
 	const struct session *session = call->daemon->session;
 	scoped_lock(&server->lock);
 
-	if (server->running > 0 || has_processes(call->daemon->sandbox)) {
+	if (server->running > 0 || sandbox_has_processes(call->daemon->sandbox)) {
 		err->hint = "wait for them, or end them with 'scratchfs stop'";
 		return error_set(err, EBUSY, "commands are running in session '%s'", session->name);
 	}

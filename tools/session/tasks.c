@@ -69,12 +69,19 @@ static void mark_used(const struct session *session)
 	(void)futimens(session->lock_fd, (const struct timespec[]){ now, now });
 }
 
+static void task_free_at(struct task **task)
+{
+	if (*task)
+		buffer_free(&(*task)->line);
+	free(*task);
+}
+
 /* A layer that cannot be saved must still take commands: one of them may make room. */
-static void take_snapshot(struct daemon *daemon, char *const *argv)
+static void take_snapshot(struct daemon *daemon, const struct task *task)
 {
 	struct error err = { 0 };
 
-	if (history_before_command(daemon, argv, &err) < 0)
+	if (history_before_command(daemon, task->line.data, &err) < 0)
 		server_log(&err);
 }
 
@@ -82,13 +89,13 @@ int tasks_spawn(struct server *server, const struct task_spec *spec, struct task
 		struct error *err)
 {
 	struct daemon *daemon = &server->parts.daemon;
-	scoped_free struct task *task = calloc(1, sizeof(*task));
+	scoped(task_free_at) struct task *task = calloc(1, sizeof(*task));
 
-	if (!task)
+	if (!task || audit_describe_command(&task->line, spec->argv) < 0)
 		return error_no_memory(err);
 	if (parts_before_command(&server->parts, err) < 0)
 		return error_result(err);
-	take_snapshot(daemon, spec->argv);
+	take_snapshot(daemon, task);
 
 	scoped_lock(&server->turn);
 	if (reserve(server, err) < 0)
@@ -121,7 +128,7 @@ static void free_if_done(struct server *server, struct task *task)
 	if (task->watched || !task->exited || task->deadline_ns)
 		return;
 	LL_DELETE(server->tasks, task);
-	free(task);
+	task_free_at(&task);
 }
 
 void tasks_release(struct server *server, struct task *task)
@@ -177,13 +184,13 @@ static void mark_exited(struct server *server, struct task *task)
 	pthread_cond_broadcast(&server->changed);
 }
 
-static void audit_exit(struct server *server, int status)
+static void audit_exit(struct server *server, const struct task *task, int status)
 {
 	char text[sizeof("-2147483648")];
 
 	(void)snprintf(text, sizeof(text), "%d", status);
 	audit_record(server->parts.daemon.audit,
-		     &(struct audit_event){ .kind = AUDIT_EXIT, .detail = text });
+		     &(struct audit_event){ AUDIT_EXIT, task->line.data, text });
 }
 
 /* With the turn held. */
@@ -200,7 +207,7 @@ static void settle(struct server *server, struct task *task, int status)
 		server_log(&err);
 		status = COMMAND_FAILED;
 	}
-	audit_exit(server, status);
+	audit_exit(server, task, status);
 	mark_exited(server, task);
 	if (status_fd >= 0)
 		detached_write_status(status_fd, status);

@@ -128,7 +128,7 @@ static int run_discard(const struct cli_args *args, struct error *err)
 
 	int r = open_victim(args, &session, err);
 	if (r < 0)
-		return r;
+		return args->operand_count > 0 ? r : cli_accept_gone(args, r);
 	if (args->operand_count > 0)
 		r = discard_paths(args, session, &count, err);
 	else

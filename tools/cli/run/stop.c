@@ -8,8 +8,10 @@ static int stop_main(const struct cli_args *args, struct error *err)
 	scoped_session *session = NULL;
 	bool was_running;
 
-	if (cli_open_session(args, SESSION_WRITE, &session, err) < 0 ||
-	    session_stop(session, &was_running, err) < 0)
+	int r = cli_open_session(args, SESSION_WRITE, &session, err);
+	if (r < 0)
+		return cli_accept_gone(args, r);
+	if (session_stop(session, &was_running, err) < 0)
 		return error_result(err);
 
 	if (args->json) {
