@@ -50,7 +50,7 @@ def test_a_shared_file_is_not_written_in_place_once_no_snapshot_holds_it(box, pa
 @pytest.mark.tsan
 def test_a_running_session_is_forked_with_its_open_files(box):
     running = hold(box, "-s", "s", first="exec 3<>big; head -c 300K /dev/zero >&3",
-                   then="printf p | dd of=big conv=notrunc status=none; echo more >&3")
+                   then=SCRIBBLE.format("p", "p") + "; echo more >&3")
     box.cli("fork", "-s", "s", "child")
     box.run("echo c >small", session="child")
     release(running)
