@@ -23,9 +23,10 @@ def encode(version=1, **fields):
 
 def exchange(connection, message):
     connection.sendall(message)
-    magic, version, size = struct.unpack("<4sII", connection.recv(12, socket.MSG_WAITALL))
+    reply = connection.makefile("rb")
+    magic, version, size = struct.unpack("<4sII", reply.read(12))
     assert (magic, version) == (b"SFSC", 1)
-    body = connection.recv(size, socket.MSG_WAITALL).decode() if size else ""
+    body = reply.read(size).decode()
     return dict(re.findall(r"([a-z-]+) \d+\n([^\0]*)\0\n", body))
 
 
@@ -133,5 +134,5 @@ def test_the_daemon_refuses_another_user(box):
     box.become_user()
     box.cli("start", "-s", "s")
     with connect(box) as connection:
-        assert b"different users" in connection.recv(4096, socket.MSG_WAITALL)
+        assert b"different users" in connection.makefile("rb").read()
     box.run("true")

@@ -67,7 +67,8 @@ def daemon_of(box):
 
 
 def watch_count(pid):
-    return sum(info.read_text().count("inotify wd:") for info in Path(f"/proc/{pid}/fdinfo").iterdir())
+    return sum(info.read_text().count("inotify wd:")
+               for info in Path(f"/proc/{pid}/fdinfo").iterdir())
 
 
 def follow_each_edit(box):
@@ -247,4 +248,5 @@ def test_a_kernel_filesystem_is_never_served(box):
     box.mount_tmpfs(box.workspace / "plain")
     box.write({"plain/version": "served\n"})
     assert (box.workspace / "proc/version").exists()
-    assert box.inside("ls proc; cat proc/version proc/self/environ plain/version || true") == "served\n"
+    script = "ls proc; cat proc/version proc/self/environ plain/version || true"
+    assert box.inside(script) == "served\n"
