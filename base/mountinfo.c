@@ -58,6 +58,7 @@ static int parse_line(char *line, struct mount_entry *ret)
 		.root = unescape(head[3]),
 		.point = unescape(head[4]),
 		.type = unescape(tail[0]),
+		.source = unescape(tail[1]),
 		.super_options = tail[2],
 	};
 	return 0;

@@ -11,7 +11,7 @@ struct mount_entry {
 	dev_t device;
 	const char *root;  /* the directory of its filesystem that is mounted */
 	const char *point; /* where */
-	const char *type;
+	const char *type, *source;
 	const char *super_options;
 };
 

@@ -47,7 +47,7 @@ void base_note_read(struct overlay *overlay, struct node *node)
 {
 	scoped_buffer path = { 0 };
 
-	if (node->read_noted || !base_is_content(node))
+	if (node->read_noted || !base_is_content(node) || overlay_caller() == CALLER_ONLOOKER)
 		return;
 	node->read_noted = true;
 	if (workspace_path(overlay, node, &path)) {

@@ -60,7 +60,8 @@ void node_sight(struct overlay *overlay, const struct node *dir, struct node *no
 		struct sighting *ret)
 {
 	*ret = (struct sighting){ .node = node, .outdated = node->outdated };
-	node->outdated = false;
+	if (overlay_caller() == CALLER_SESSION)
+		node->outdated = false;
 	node_stat(overlay, node, &ret->st);
 
 	if (!node_is_followed(node))

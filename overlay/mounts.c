@@ -25,11 +25,32 @@ static const char *const local_types[] = {
 };
 
 static const char *const pseudo_types[] = {
-	"binder",     "binfmt_misc", "bpf",	"cgroup",  "cgroup2",
-	"configfs",   "cpuset",	     "debugfs", "devpts",  "devtmpfs",
-	"efivarfs",   "fuse.lxcfs",  "fusectl", "mqueue",  "nfsd",
-	"nsfs",	      "proc",	     "pstore",	"resctrl", "rpc_pipefs",
-	"securityfs", "selinuxfs",   "smackfs", "sysfs",   "tracefs",
+	"binder",
+	"binfmt_misc",
+	"bpf",
+	"cgroup",
+	"cgroup2",
+	"configfs",
+	"cpuset",
+	"debugfs",
+	"devpts",
+	"devtmpfs",
+	"efivarfs",
+	"fuse.lxcfs",
+	"fuse.scratchfs-view",
+	"fusectl",
+	"mqueue",
+	"nfsd",
+	"nsfs",
+	"proc",
+	"pstore",
+	"resctrl",
+	"rpc_pipefs",
+	"securityfs",
+	"selinuxfs",
+	"smackfs",
+	"sysfs",
+	"tracefs",
 };
 
 static enum mount_kind kind_of_type(const char *type)

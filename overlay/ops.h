@@ -53,6 +53,16 @@ struct overlay_observer {
 /* NULL ends it. */
 void overlay_observe(struct overlay *overlay, const struct overlay_observer *observer);
 
+enum overlay_caller {
+	CALLER_SESSION,
+	CALLER_ONLOOKER, /* only reads. That is not remembered, and `outdated` stays the session's
+			  */
+};
+
+/* Says for whom this thread calls from now on. A thread starts as CALLER_SESSION. */
+void overlay_set_caller(enum overlay_caller caller);
+enum overlay_caller overlay_caller(void);
+
 struct node *overlay_root(struct overlay *overlay);
 void overlay_forget(struct overlay *overlay, struct node *node, uint64_t references);
 

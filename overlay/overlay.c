@@ -98,6 +98,18 @@ void overlay_close(struct overlay *overlay)
 	free(overlay);
 }
 
+static _Thread_local enum overlay_caller this_caller;
+
+void overlay_set_caller(enum overlay_caller caller)
+{
+	this_caller = caller;
+}
+
+enum overlay_caller overlay_caller(void)
+{
+	return this_caller;
+}
+
 struct node *overlay_root(struct overlay *overlay)
 {
 	return overlay->root;

@@ -12,19 +12,31 @@
 /* As the kernel has it. */
 #define SYMLINKS_MAX 40
 
-/* If `resolved` ends in a symlink, puts its target before the rest of `todo` and returns 1. */
-static int splice_symlink(struct buffer *resolved, char **todo, char **rest)
+static int read_host_link(maybe_unused void *context, const char *path, struct buffer *target)
 {
-	char target[PATH_MAX], *spliced;
-	ssize_t length = readlink(resolved->data, target, sizeof(target));
+	char text[PATH_MAX];
+	ssize_t length = readlink(path, text, sizeof(text));
 
-	if (length <= 0)
-		return 0;
-	if (asprintf(&spliced, "%.*s/%s", (int)length, target, *rest ?: "") < 0)
+	return length > 0 ? buffer_add(target, text, (size_t)length) : 0;
+}
+
+static const struct link_reader host_links = { read_host_link };
+
+/* If `resolved` ends in a symlink, puts its target before the rest of `todo` and returns 1. */
+static int splice_symlink(const struct link_reader *links, struct buffer *resolved, char **todo,
+			  char **rest)
+{
+	scoped_buffer target = { 0 };
+	char *spliced;
+
+	int r = links->read(links->context, resolved->data, &target);
+	if (r < 0 || target.size == 0)
+		return r;
+	if (asprintf(&spliced, "%s/%s", target.data, *rest ?: "") < 0)
 		return -ENOMEM;
 	free(*todo);
 	*todo = *rest = spliced;
-	if (target[0] == '/')
+	if (target.data[0] == '/')
 		buffer_truncate(resolved, 1);
 	else
 		path_go_up(resolved);
@@ -32,8 +44,8 @@ static int splice_symlink(struct buffer *resolved, char **todo, char **rest)
 }
 
 /* `policy` may be NULL. */
-static int resolve(const struct policy *policy, const char *path, enum resolve_depth depth,
-		   struct buffer *resolved)
+static int resolve(const struct link_reader *links, const struct policy *policy, const char *path,
+		   enum resolve_depth depth, struct buffer *resolved)
 {
 	scoped_free char *todo = strdup(path);
 	int symlinks = 0;
@@ -55,7 +67,7 @@ static int resolve(const struct policy *policy, const char *path, enum resolve_d
 		if (depth == RESOLVE_PARENT && (!rest || !rest[strspn(rest, "/")]))
 			break;
 
-		int r = splice_symlink(resolved, &todo, &rest);
+		int r = splice_symlink(links, resolved, &todo, &rest);
 		if (r < 0)
 			return r;
 		symlinks += r;
@@ -67,12 +79,17 @@ static int resolve(const struct policy *policy, const char *path, enum resolve_d
 
 int resolve_path(const char *path, enum resolve_depth depth, struct buffer *resolved)
 {
-	return resolve(NULL, path, depth, resolved);
+	return resolve(&host_links, NULL, path, depth, resolved);
 }
 
 int resolve_visible(const struct policy *policy, const char *path, struct buffer *resolved)
 {
-	return resolve(policy, path, RESOLVE_ALL, resolved);
+	return resolve(&host_links, policy, path, RESOLVE_ALL, resolved);
+}
+
+int resolve_with(const struct link_reader *links, const char *path, struct buffer *resolved)
+{
+	return resolve(links, NULL, path, RESOLVE_ALL, resolved);
 }
 
 static const char *home_of(const struct passwd *account)

@@ -21,6 +21,15 @@ int resolve_path(const char *path, enum resolve_depth depth, struct buffer *reso
 /* The same as far as a session would get: it ends at the first path that the policy hides. */
 int resolve_visible(const struct policy *policy, const char *path, struct buffer *resolved);
 
+/* `read` adds the target of a canonical path, or nothing if it is no symlink. */
+struct link_reader {
+	int (*read)(void *context, const char *path, struct buffer *target);
+	void *context;
+};
+
+/* resolve_path() to the end, in a tree other than the host's. The reader's failure is returned. */
+int resolve_with(const struct link_reader *links, const char *path, struct buffer *resolved);
+
 /* Fills an empty buffer with `text` made absolute. It may start with ~ or ~USER. */
 int resolve_absolute(const char *text, const char *base, struct buffer *path, struct error *err);
 

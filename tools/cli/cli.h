@@ -106,5 +106,6 @@ extern const struct cli_command *const history_commands[];
 extern const struct cli_command *const changes_commands[];
 extern const struct cli_command *const commit_commands[];
 extern const struct cli_command *const exchange_commands[];
+extern const struct cli_command *const view_commands[];
 extern const struct cli_command *const store_commands[];
 extern const struct cli_command *const doctor_commands[];

@@ -12,6 +12,7 @@ static const struct cli_group groups[] = {
 	{ commit_commands },
 	{ history_commands, "Go back and branch" },
 	{ exchange_commands },
+	{ view_commands, "View from the host" },
 	{ policy_commands, "Policy" },
 	{ net_commands },
 	{ doctor_commands, "Maintain" },

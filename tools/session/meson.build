@@ -9,6 +9,8 @@ session_sources = files(
   'warming.c',
   # Snapshots, forks, and layers in RAM
   'history.c', 'memory.c', 'suspend.c',
+  # The view from the host
+  'view.c', 'view_answer.c',
   # The network
   'net.c',
   # The policy

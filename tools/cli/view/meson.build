@@ -1,0 +1,2 @@
+helper_sources += files('cat.c', 'commands.c', 'mount.c', 'mounts.c', 'path.c', 'server.c',
+  'window.c')
