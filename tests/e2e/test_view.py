@@ -202,3 +202,29 @@ def test_a_stale_mount_gives_way_and_never_shows_a_successor(box, view):
     assert not (view / "f").exists()
     box.cli("mount", "-s", "s", view)
     assert (view / "f").read_text() == "second\n"
+
+
+def test_gc_clears_only_stale_mounts(box, view):
+    def kinds(*flags):
+        return [freed["kind"] for freed in box.json("gc", *flags)["freed"]]
+
+    box.run("echo >f")
+    box.cli("mount", "-s", "s", view)
+    box.cli("gc")
+    assert (view / "f").exists()
+
+    box.cli("discard", "-s", "s")
+    assert "mount" in kinds("-n") and mount_options(view)
+    assert "mount" in kinds() and mount_options(view) is None
+
+
+def test_a_mount_follows_a_restore_of_a_layer_in_memory(box, view):
+    box.run("echo one >f", "--storage", "memory")
+    box.cli("snapshot", "-s", "s", "first")
+    box.cli("start", "-s", "s")
+    box.cli("mount", "-s", "s", view)
+    box.run("echo two >f")
+    assert (view / "f").read_text() == "two\n"
+    box.cli("restore", "-s", "s", "first")
+    assert (view / "f").read_text() == "one\n"
+    box.cli("discard", "--purge", "-s", "s")

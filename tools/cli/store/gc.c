@@ -12,6 +12,7 @@
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/select.h"
+#include "tools/cli/view/mounts.h"
 #include "tools/session/files.h"
 #include "tools/session/history.h"
 #include "tools/session/memory.h"
@@ -203,11 +204,17 @@ static int tidy_memory(const char *path, void *context)
 	return 0;
 }
 
+static void report_mount(void *gc, maybe_unused const char *dir)
+{
+	report(gc, NULL, "mount", 1, "stale mount");
+}
+
 static int tidy_orphans(struct gc *gc)
 {
 	scoped_fd home_fd = -1;
 
-	int r = session_open_home(&home_fd, gc->err);
+	int r = view_mounts_clear_stale(gc->dry_run, report_mount, gc, gc->err)
+			?: session_open_home(&home_fd, gc->err);
 	if (r < 0 || home_fd < 0)
 		return r;
 
