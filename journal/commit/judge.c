@@ -245,14 +245,22 @@ static int judge_edit(struct checker *checker, struct step *step)
 	return r < 0 ? r : judge_attrs(checker, step, change->host_path, &step->host);
 }
 
-/* The host has renamed the same file to the same name. */
-static bool renamed_alike(const struct step *step)
+/* Whether the host has renamed the same file to the same name, and changed it no differently. */
+static int renamed_alike(const struct checker *checker, const struct step *step)
 {
 	const struct change *change = step->change;
 
-	return change->kind == CHANGE_RENAMED && step->source.mode == 0 && change->differs == 0 &&
-	       step->host.ino == change->before.base.ino &&
-	       same_type(step->host.mode, change->after.mode);
+	if (change->kind == CHANGE_NONE || !comes_from_elsewhere(change) || step->source.mode != 0)
+		return 0;
+	if (change->kind == CHANGE_RENAMED && change->differs == 0 &&
+	    step->host.ino == change->before.base.ino &&
+	    same_type(step->host.mode, change->after.mode))
+		return 1;
+	if (!S_ISREG(change->after.mode) || step->host.mode != change->after.mode ||
+	    !change->after.stored || change->after.names > 1 ||
+	    (change->after.flags & (NODE_OWNS_OWNER | NODE_OWNS_XATTRS)))
+		return 0;
+	return host_has_session_bytes(checker, step);
 }
 
 static int judge_kind(struct checker *checker, struct step *step)
@@ -284,9 +292,11 @@ int judge_step(struct checker *checker, struct step *step)
 		return no_change && reached == -EACCES ? 0 : reached;
 
 	int r = !no_change && comes_from_elsewhere(change) ? judge_source(checker, step) : 0;
+	if (r == 0)
+		r = renamed_alike(checker, step);
 	if (r < 0)
 		return r;
-	if (renamed_alike(step)) {
+	if (r > 0) {
 		step->conflict = CONFLICT_NONE;
 		step->fate = FATE_AGREE;
 		return 0;

@@ -144,6 +144,9 @@ static int attrs_over_host(const struct change_list *changes, const struct chang
 
 	if (change->differs & DIFFERS_MODE)
 		ret->mode = change->after.mode & PERMISSION_BITS;
+	/* Nobody has consented to the session's bytes under a bit that the host set afterwards. */
+	if (change->differs & DIFFERS_CONTENT)
+		ret->mode &= change->after.mode | ~(uint32_t)(S_ISUID | S_ISGID);
 	if (change->differs & DIFFERS_OWNER) {
 		ret->uid = change->after.uid;
 		ret->gid = change->after.gid;

@@ -132,7 +132,7 @@ def test_make_rebuilds_what_the_host_built_meanwhile_and_nothing_else(box):
 
 def test_make_notices_a_file_that_was_moved_over_a_source(box):
     box.write({"Makefile": "%.o: %.c\n\tcp $< $@\n", "a.c": "old", "variant": "new"})
-    box.run("mv variant a.c; touch a.c")
+    box.run("mv variant a.c")
     box.host("make a.o")
     box.cli("commit")
     assert box.host("make -s a.o; cat a.o") == "new"

@@ -86,6 +86,22 @@ def test_the_same_change_on_both_sides_is_no_conflict(box):
     assert box.changes() == {}
 
 
+@pytest.mark.parametrize("work", ["mv bin f", "mv f g; echo same >>g"])
+def test_the_same_move_on_both_sides_is_no_conflict_until_they_differ(box, work):
+    diverge(box, work, f"{work}; echo h | tee -a [fg]")
+    box.cli("commit", status=3)
+    box.host("truncate -s -2 [fg]")
+    box.cli("commit")
+    assert box.changes() == {}
+    assert box.inside("cat [fg]") == box.host("cat [fg]")
+
+
+def test_the_sessions_bytes_do_not_get_a_setuid_bit_that_the_host_set_since(box):
+    diverge(box, "echo s >>f", "chmod 4755 f")
+    box.cli("commit")
+    assert box.host("stat -c %a f") == "755\n"
+
+
 def test_a_mode_change_merges_with_a_host_edit(box):
     diverge(box, "chmod 755 f", "echo h >new; mv new f")
     box.cli("commit")
