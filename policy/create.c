@@ -30,6 +30,7 @@ static int add_source(struct settings *list, enum setting_source source,
 
 	if (source_read(source, request, defaults, &said, err) < 0)
 		return error_result(err);
+	(void)source_cancel_rules(&said, list);
 	if (source != SOURCE_PROJECT)
 		return settings_copy(list, &said, err);
 

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/path.h"
+#include "policy/registries.h"
 #include "policy/resolve.h"
 #include "policy/sources.h"
 
@@ -265,6 +266,12 @@ static int add_hides(struct settings *list, struct error *err)
 	return hide_in_windows_homes(list, windows_secrets, ARRAY_SIZE(windows_secrets), err);
 }
 
+static int hide_file(void *list, const char *path, maybe_unused const struct buffer *content,
+		     struct error *err)
+{
+	return add(list, KEY_HIDE, path, NULL, err);
+}
+
 static int add_temp_dirs(struct settings *list, struct error *err)
 {
 	const char *const dirs[] = { "/tmp", "/var/tmp", getenv("TMPDIR") };
@@ -308,7 +315,8 @@ int defaults_add(const struct policy_request *request, struct settings *list, st
 	    add(list, KEY_STORE, request->store, NULL, err) < 0 ||
 	    add(list, KEY_KEEP, POLICY_INSIDE_DIR, NULL, err) < 0 ||
 	    add(list, KEY_SHOW, POLICY_INSIDE_DIR, NULL, err) < 0 || add_temp_dirs(list, err) < 0 ||
-	    keep_configuration(list, err) < 0)
+	    keep_configuration(list, err) < 0 ||
+	    registries_visit_secret_files(request->workspace, hide_file, list, err) < 0)
 		return error_result(err);
 	return add_hides(list, err);
 }

@@ -28,11 +28,23 @@ static int refuse_values(const struct policy_request *request, struct error *err
 	return 0;
 }
 
+static int remove_network_rules(const struct policy *policy, struct policy_edit *edit,
+				struct error *err)
+{
+	settings_each(policy_settings(policy), setting)
+		if (setting_opens_network(setting->key) &&
+		    settings_add(&edit->removed, setting, err) < 0)
+			return error_result(err);
+	return 0;
+}
+
 int policy_edit_from_options(const struct policy *policy, const struct policy_request *request,
 			     struct policy_edit *edit, struct error *err)
 {
 	if (refuse_values(request, err) < 0 ||
 	    source_read(SOURCE_FLAG, request, policy_settings(policy), &edit->added, err) < 0)
+		return error_result(err);
+	if (source_closes_network(&edit->added) && remove_network_rules(policy, edit, err) < 0)
 		return error_result(err);
 
 	settings_each(&edit->added, setting) {

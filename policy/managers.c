@@ -41,6 +41,7 @@ const struct manager managers[] = {
 		.replacing = "registry",
 		.adding = "index",
 		.public_hosts = "index.crates.io static.crates.io",
+		.is_often_harmless = true,
 	},
 	{
 		.name = "go",
@@ -48,13 +49,15 @@ const struct manager managers[] = {
 		.replacing = "goproxy",
 		.adding = "",
 		.public_hosts = "proxy.golang.org sum.golang.org",
+		.is_often_harmless = true,
 	},
 	{
 		.name = "gem",
-		.files = "~/.gemrc /etc/gemrc",
+		.files = "~/.gemrc " CONFIG "/gem/gemrc /etc/gemrc",
 		.replacing = "-", /* an item of the list of sources */
 		.adding = "",
 		.public_hosts = "rubygems.org index.rubygems.org",
+		.is_often_harmless = true,
 	},
 	{
 		.name = "apt",

@@ -13,6 +13,7 @@ struct manager {
 	const char *replacing; /* keys and variables whose URL replaces the public registry */
 	const char *adding;    /* those that add to it. ":registry" matches the end of a key */
 	const char *public_hosts;
+	bool is_often_harmless; /* and needed by builds: hidden only if it holds a credential */
 };
 
 /* Ends with an empty entry. */

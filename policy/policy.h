@@ -97,21 +97,21 @@ int policy_load(const char *text, size_t size, struct policy **ret, struct error
 int policy_export(const struct policy *policy, struct buffer *text, struct error *err);
 int policy_import(const char *text, size_t size, struct policy **ret, struct error *err);
 
-enum policy_change {
-	POLICY_UNCHANGED,
-	POLICY_TIGHTENED, /* to be saved; a running daemon cannot take it on */
+struct policy_change {
+	bool tightened;	     /* to be saved; a running daemon cannot take it on */
+	uint64_t timeout_ms; /* shorter than the policy's, or 0 */
 };
 
 /*
  * Gives the policy with which to run a command in the existing session named `session`: the stored
  * one, tightened by the options and SCRATCHFS_*. A request for anything weaker is -EPERM. A shorter
- * timeout holds for this command, and is no change.
+ * timeout holds for this command, and stays out of the policy.
  *
  * The result serves for its terms, its environment and for saving. It must not be asked for routes:
  * unless it was tightened, the host's symlinks and mounts have not been looked at.
  */
 int policy_resume(const struct settings *frozen, const struct policy_request *request,
-		  const char *session, struct policy **ret, enum policy_change *ret_change,
+		  const char *session, struct policy **ret, struct policy_change *ret_change,
 		  struct error *err);
 
 /* Makes `policy` answer as `next` does, in one step for all threads. Takes `next`. */

@@ -24,6 +24,10 @@ typedef int registries_visitor(void *context, const char *path, const struct buf
 int registries_visit_files(const struct policy *policy, registries_visitor *visit, void *context,
 			   struct error *err);
 
+/* Visits the files that are hidden by default only if they hold a credential, and that do. */
+int registries_visit_secret_files(const char *workspace, registries_visitor *visit, void *context,
+				  struct error *err);
+
 /* Whether a canonical path is one of those that are presented. 1, 0 or a negative errno. */
 int registries_presents(const struct policy *policy, const char *path, struct error *err);
 

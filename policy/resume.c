@@ -70,6 +70,7 @@ static int read_source(const struct settings *stored, enum setting_source source
 
 	if (source_read(source, request, stored, &said, err) < 0)
 		return error_result(err);
+	(void)source_cancel_rules(&said, asked);
 	return settings_copy(asked, &said, err);
 }
 
@@ -83,8 +84,16 @@ static void drop_displaced(struct settings *list, const struct setting *setting)
 		settings_remove(list, found);
 }
 
+/* A narrow rule that is asked for again must outlive the wide one that is cancelled. */
+static bool adds_nothing(const struct settings *list, const struct setting *same)
+{
+	if (same->key == KEY_ALLOW)
+		return compare_setting(list, same) == COMPARED_SAME;
+	return same->key != KEY_PROFILE || settings_find(list, same);
+}
+
 int policy_resume(const struct settings *frozen, const struct policy_request *request,
-		  const char *session, struct policy **ret, enum policy_change *ret_change,
+		  const char *session, struct policy **ret, struct policy_change *ret_change,
 		  struct error *err)
 {
 	scoped_settings asked = { 0 }, list = { 0 }, added = { 0 };
@@ -95,22 +104,27 @@ int policy_resume(const struct settings *frozen, const struct policy_request *re
 	    settings_copy(&list, frozen, err) < 0)
 		return error_result(err);
 
-	*ret_change = POLICY_UNCHANGED;
+	/* Where "net none" was said before, the rules came with it or later, and so stand. */
+	*ret_change = (struct policy_change){
+		.tightened = !source_closes_network(frozen) && source_cancel_rules(&asked, &list),
+	};
 	settings_each(&asked, setting) {
 		enum comparison comparison = compare_setting(frozen, setting);
 
 		if (comparison == COMPARED_WEAKER)
 			return refuse_weaker(frozen, &asked, setting, session, err);
-		if (comparison == COMPARED_SAME &&
-		    (setting->key != KEY_PROFILE || settings_find(frozen, setting)))
+		if (comparison == COMPARED_SAME && adds_nothing(&list, setting))
 			continue;
+		if (setting->key == KEY_TIMEOUT) {
+			ret_change->timeout_ms = setting->number;
+			continue;
+		}
 		drop_displaced(&list, setting);
 		if (settings_add(&list, setting, err) < 0 || settings_add(&added, setting, err) < 0)
 			return error_result(err);
-		if (comparison == COMPARED_STRICTER && setting->key != KEY_TIMEOUT)
-			*ret_change = POLICY_TIGHTENED;
+		ret_change->tightened |= comparison == COMPARED_STRICTER;
 	}
-	if (*ret_change == POLICY_UNCHANGED)
+	if (!ret_change->tightened)
 		return policy_compile(&list, ret, err);
 	if (policy_build(&list, &policy, err) < 0 || enforce_check(policy, &added, err) < 0)
 		return error_result(err);

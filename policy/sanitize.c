@@ -6,6 +6,21 @@
 #include "policy/resolve.h"
 #include "policy/secret.h"
 
+/* A heading is none: without it, its settings would join the table before. */
+static bool names_credential(const char *key, size_t length)
+{
+	return (key[0] != '[' && secret_is_name(key, length)) || strncmp(key, "//", 2) == 0 ||
+	       manager_has_word("username keyfile client-cert", key, length);
+}
+
+/* These only tell cargo where to look for its credentials. */
+static bool names_provider(const char *key, size_t length)
+{
+	return manager_has_word(
+		"credential-provider global-credential-providers cargo:token cargo:libsecret", key,
+		length);
+}
+
 /* Adds the line unless it holds a credential. Returns 1 if it was added. */
 static int add_clean_line(const char *line, struct buffer *out)
 {
@@ -15,9 +30,8 @@ static int add_clean_line(const char *line, struct buffer *out)
 
 	if (secret_strip_urls(&stripped, line) < 0 || secret_redact(&redacted, line) < 0)
 		return -ENOMEM;
-	if (strcmp(stripped.data, redacted.data) != 0 || secret_is_name(key, length) ||
-	    strncmp(key, "//", 2) == 0 ||
-	    manager_has_word("username keyfile client-cert", key, length))
+	if (!names_provider(key, length) &&
+	    (strcmp(stripped.data, redacted.data) != 0 || names_credential(key, length)))
 		return 0;
 	return buffer_printf(out, "%s\n", stripped.data) ?: 1;
 }
@@ -82,6 +96,57 @@ int registries_visit_files(const struct policy *policy, registries_visitor *visi
 	for (const struct manager *manager = managers; manager->name; manager++)
 		if (manager_visit_files(manager, policy_terms(policy)->workspace, present_file,
 					&presenting, err) < 0)
+			return error_result(err);
+	return 0;
+}
+
+/* Whether any line, a comment included, would be changed or dropped. 1, 0 or -ENOMEM. */
+static int holds_credential(const char *text)
+{
+	scoped_free char *copy = strdup(text);
+
+	if (!copy)
+		return -ENOMEM;
+	for (char *rest = copy; rest;) {
+		const char *line = strsep(&rest, LINE_ENDS);
+		scoped_buffer clean = { 0 };
+
+		int r = add_clean_line(line, &clean);
+		if (r < 0)
+			return r;
+		if (clean.size != strlen(line) + 1)
+			return 1;
+	}
+	return 0;
+}
+
+struct sifting {
+	registries_visitor *visit;
+	void *context;
+};
+
+static int sift_file(void *context, const char *path, const struct buffer *content,
+		     struct error *err)
+{
+	const struct sifting *sifting = context;
+	scoped_buffer place = { 0 };
+
+	int r = holds_credential(content->data);
+	if (r == 0)
+		return 0;
+	if (r < 0 || resolve_path(path, RESOLVE_PARENT, &place) < 0)
+		return error_no_memory(err);
+	return sifting->visit(sifting->context, place.data, content, err);
+}
+
+int registries_visit_secret_files(const char *workspace, registries_visitor *visit, void *context,
+				  struct error *err)
+{
+	struct sifting sifting = { visit, context };
+
+	for (const struct manager *manager = managers; manager->name; manager++)
+		if (manager->is_often_harmless &&
+		    manager_visit_files(manager, workspace, sift_file, &sifting, err) < 0)
 			return error_result(err);
 	return 0;
 }

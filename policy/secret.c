@@ -98,7 +98,7 @@ static bool introduces_secret(const char *word, size_t length)
 	if (is_word(word, length, "-u") || is_word(word, length, "--user"))
 		return memchr(word + length + 1, ':', strcspn(word + length + 1, " "));
 
-	char after = word[length + strspn(word + length, QUOTES)];
+	char after = word[length + strspn(word + length, QUOTES " \t")];
 	return secret_is_name(word, length) && (word[0] == '-' || after == '=' || after == ':');
 }
 

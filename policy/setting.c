@@ -60,6 +60,11 @@ bool setting_tightens(enum setting_key key)
 	return keys[key].effect == EFFECT_TIGHTENS || key == KEY_KEEP || key == KEY_STORE;
 }
 
+bool setting_opens_network(enum setting_key key)
+{
+	return key == KEY_ALLOW || key == KEY_HOST_PORT || key == KEY_PUBLISH;
+}
+
 enum setting_key setting_displaces(enum setting_key key)
 {
 	switch (key) {

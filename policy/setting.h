@@ -102,6 +102,9 @@ bool setting_is_path(enum setting_key key);
 /* Whether a rule with this key can only make a route stricter. */
 bool setting_tightens(enum setting_key key);
 
+/* Whether a rule with this key lets connections through under "net none". */
+bool setting_opens_network(enum setting_key key);
+
 /* The key of the rules for the same path that a new rule takes the place of, or KEY_COUNT. */
 enum setting_key setting_displaces(enum setting_key key);
 

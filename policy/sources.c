@@ -252,3 +252,23 @@ int source_read(enum setting_source source, const struct policy_request *request
 		return 0;
 	return registries_allow(request->workspace, list, err);
 }
+
+bool source_closes_network(const struct settings *said)
+{
+	const struct setting *net = settings_get(said, KEY_NET);
+
+	return net && net->number == NET_NONE && net->source >= SOURCE_VARIABLE;
+}
+
+bool source_cancel_rules(const struct settings *said, struct settings *list)
+{
+	const size_t count = list->count;
+
+	if (!source_closes_network(said))
+		return false;
+	for (size_t i = count; i-- > 0;)
+		if (setting_opens_network(list->items[i]->key) &&
+		    !settings_find(said, list->items[i]))
+			settings_remove(list, list->items[i]);
+	return list->count < count;
+}

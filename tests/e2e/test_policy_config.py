@@ -133,6 +133,36 @@ def test_resuming_may_tighten_and_that_lasts(box):
     assert "scratchfs policy" in box.run("true", "--show", "~/.ssh", status=125).stderr
 
 
+def test_a_timeout_given_on_resuming_holds_for_that_command_alone(box):
+    box.run("true", "--timeout", "1h")
+    box.run("sleep 60", "--timeout", "100ms", "--hide", "/a", status=124)
+    assert settings(box) == {("timeout", "1h"), ("hide", "/a")}
+
+
+def network_rules(box, *args, **options):
+    return {value for key, value in settings(box, *args, **options)
+            if key in ("allow", "host-port")}
+
+
+def test_net_none_cancels_the_rules_of_weaker_sources(box):
+    configure(box, "net = none\nallow = file.test\nhost-port = 7000")
+    env = {"SCRATCHFS_ALLOW": "variable.test"}
+    assert network_rules(box, env=env) == {"file.test", "7000", "variable.test"}
+    assert network_rules(box, env=env | {"SCRATCHFS_NET": "none"}) == {"variable.test"}
+    for _ in range(2):
+        box.run("true", "--net", "none", "--allow", "flag.test", env=env)
+        assert network_rules(box) == {"flag.test"}
+
+
+@pytest.mark.parametrize("command", [("run", "-s", "s"), ("policy",)])
+def test_net_none_cancels_a_sessions_rules(box, command):
+    box.run("true", "--allow", "*.example.test", "--allow", "other.test")
+    assert network_rules(box) == {"*.example.test", "other.test"}
+    program = ("--", "true") if "run" in command else ()
+    box.cli(*command, "--net", "none", "--allow", "a.example.test", *program)
+    assert network_rules(box) == {"a.example.test"}
+
+
 def test_what_cannot_change_live_is_refused(box):
     box.cli("start", "-s", "s")
     for flags in (("--mode", "read-only"), ("--protect", "f"), ("--net", "host")):

@@ -105,6 +105,24 @@ def test_install_reaches_a_mirror_with_the_credentials_removed(box):
     box.run("test ! -e ~/.npmrc", "--profile", "install", "--hide", "~/.npmrc", session="hidden")
 
 
+def test_files_that_builds_need_are_hidden_only_for_a_credential(box):
+    clean = {
+        ".gemrc": "---\n:sources:\n- https://10.1.2.3/\n",
+        ".cargo/config.toml": '[registry]\nglobal-credential-providers = [\n  "cargo:token",\n]\n'
+                              '[registries.token-shop]\nindex = "sparse+https://10.1.2.3/"\n',
+        ".config/go/env": "GOPROXY=https://10.1.2.3\n"}
+    show = f"cd; cat {' '.join(clean)}"
+    write_tree(box.home, clean)
+    assert box.inside(show, session="clean") == "".join(clean.values())
+
+    secret = {name: text.replace("://", "://ana:hunter2@") for name, text in clean.items()}
+    secret[".cargo/config.toml"] = (
+        clean[".cargo/config.toml"] + 'token = "hunter2"\nb = { token = "hunter2" }\n')
+    write_tree(box.home, secret)
+    assert box.run(show, session="plain", status=1).stdout == ""
+    assert box.inside(show, "--profile", "install") == "".join(clean.values())
+
+
 def test_check_knows_a_presented_file(box):
     write_tree(box.home, {".npmrc": "_auth=secret\n", ".pypirc": ""})
     box.run("cat ~/.npmrc; if echo >> ~/.npmrc; then exit 1; fi", "--profile", "install")

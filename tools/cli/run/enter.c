@@ -143,14 +143,13 @@ static int settle_policy(struct entry *entry, struct error *err)
 {
 	const struct session *session = entry->session;
 	scoped_settings stored = { 0 };
-	enum policy_change change;
 
 	if (cli_policy_request(entry->args, session->workspace, &entry->request, err) < 0 ||
 	    session_load_settings(session, &stored, err) < 0 ||
-	    policy_resume(&stored, &entry->request, session->name, &entry->policy, &change, err) <
-		    0)
+	    policy_resume(&stored, &entry->request, session->name, &entry->policy, &entry->change,
+			  err) < 0)
 		return error_result(err);
-	return change == POLICY_TIGHTENED ? save_tightened(entry, err) : 0;
+	return entry->change.tightened ? save_tightened(entry, err) : 0;
 }
 
 static int check_storage(const struct entry *entry, struct error *err)
@@ -193,6 +192,7 @@ static void forget_attempt(struct entry *entry)
 	policy_free(take_ptr(entry->policy));
 	cli_policy_request_free(&entry->request);
 	entry->request = (struct policy_request){ 0 };
+	entry->change = (struct policy_change){ 0 };
 }
 
 static int enter(struct entry *entry, struct error *err)

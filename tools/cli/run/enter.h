@@ -10,7 +10,8 @@ struct entry {
 	const struct run_options *options;
 	char *workspace; /* of the command line; an existing session keeps its own */
 	struct policy_request request;
-	struct policy *policy;	 /* for this command */
+	struct policy *policy;	     /* for this command */
+	struct policy_change change; /* from the stored policy */
 	struct session *session; /* attached to its daemon; NULL in `off` mode, which has none */
 	bool created;
 };

@@ -110,7 +110,8 @@ static int execute(struct run *run, const struct cli_args *args, struct error *e
 	if (!args->json)
 		cli_advise_profile(run->entry.policy, run->command.argv);
 
-	uint64_t timeout_ms = policy_terms(run->entry.policy)->limits.timeout_ms;
+	uint64_t timeout_ms =
+		run->entry.change.timeout_ms ?: policy_terms(run->entry.policy)->limits.timeout_ms;
 	return run->entry.options->detach ? run_detached(run, timeout_ms, err)
 					  : run_attended(run, timeout_ms, err);
 }
