@@ -128,11 +128,13 @@ static unsigned assess_config(const struct change_list *list, const struct chang
 	static const struct change_side nothing;
 	scoped(commands_free) struct commands old = { 0 };
 	scoped(commands_free) struct commands new = { 0 };
+	/* An imported base that the host does not have has no inode, and may say anything. */
+	const bool is_new = record->kind == CHANGE_RENAMED || record->before.base.ino == 0;
 
 	if (record->kind == CHANGE_DELETED)
 		return RISK_GIT_CONFIG;
 	if (leads_elsewhere(record) || !load_commands(list, &record->after, &new) ||
-	    !load_commands(list, record->kind == CHANGE_RENAMED ? &nothing : &record->before, &old))
+	    !load_commands(list, is_new ? &nothing : &record->before, &old))
 		return RISK_GIT_COMMAND;
 	return adds_command(&old, &new) ? RISK_GIT_COMMAND : RISK_GIT_CONFIG;
 }

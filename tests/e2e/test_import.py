@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from support.box import Box
+from support.random_work import random_projects
 from support.tree import assert_same_tree, snapshot
 from test_export import FILES, WORK
 
@@ -46,6 +47,19 @@ def test_it_commits_there_as_it_would_here(box, laptop):
         machine.cli("commit")
     assert_same_tree(laptop.workspace, box.workspace)
     assert laptop.host("getfattr --only-values -n user.k edit") == "v"
+    assert laptop.changes() == {}
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.long)
+                                       for n in range(1, 10))])
+def test_random_work_arrives_whole(box, laptop, seed):
+    script = random_projects(box, seed, 24)
+    box.host(f"cp -a . {laptop.workspace}")
+    box.run(script)
+    carry(box, laptop)
+    laptop.cli("commit")
+    box.host(script)
+    assert_same_tree(laptop.workspace, box.workspace)
     assert laptop.changes() == {}
 
 
@@ -170,3 +184,21 @@ def test_a_symlink_on_the_host_is_not_followed(box):
     box.cli("import", "../file")
     box.cli("commit", "--on-conflict", "session", status=3)
     assert not list(box.outside.iterdir())
+
+
+def test_a_false_base_does_not_hide_a_risk(box):
+    box.git_init()
+    real = (box.workspace / ".git/config").read_bytes()
+    false = b"[core]\nfsmonitor = x\n".ljust(len(real), b"\n")
+
+    def risks(name, base):
+        facts = {"mode": 0o100644, "content": True, "size": len(base), "unseen": False,
+                 "deleted": False, "sha256": hashlib.sha256(real).hexdigest()}
+        (box.home / "file").write_bytes(craft(
+            ("before/workspace/.git/config", facts, base),
+            new("workspace/.git/config", base + b"[user]\nname = a\n"), name=name))
+        box.cli("import", "../file")
+        return box.json("status", "-s", name)["changes"][0]["risks"]
+
+    assert risks("real", real) == ["git-config"]
+    assert risks("false", false) == ["git-command"]

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/table.h"
 #include "journal/commit/sides.h"
+#include "journal/content.h"
 #include "overlay/stat.h"
 
 #define OWNED_BY_MADE (NODE_OWNS_CONTENT | NODE_OWNS_MODE | NODE_OWNS_TIMES | NODE_OWNS_XATTRS)
@@ -150,19 +151,28 @@ static bool changes_mode(const struct graft_path *path)
 }
 
 /* P3. A change to attributes alone applies to whatever content the host has. */
-static bool has_base_content(const struct graft_path *path, const struct fingerprint *host)
+static bool has_base_content(const struct graft *graft, const struct graft_path *path,
+			     const struct fingerprint *host)
 {
+	const struct change_list list = { .source.store = graft->target->store };
 	const struct change_side side = side_of_host(path->path.data, host);
+	const struct change_side carried = { .mode = path->before.mode,
+					     .size = path->base_size,
+					     .stored = true,
+					     .body = body_id(path->before.body) };
 	struct digest digest;
 
+	if (path->before.has_content)
+		return content_equal(&list, &carried, &side) == 1;
 	if ((!S_ISREG(host->mode) && !S_ISLNK(host->mode)) ||
-	    (stays_in_place(path) && !path->before.has_content && !path->after.has_content))
+	    (stays_in_place(path) && !path->after.has_content))
 		return true;
-	return host->size == path->base_size && digest_of_side(NULL, &side, &digest) == 0 &&
+	return host->size == path->base_size && digest_of_side(&list, &side, &digest) == 0 &&
 	       strcmp(digest.text, path->base_digest.text) == 0;
 }
 
-static struct fingerprint choose_base(const struct graft_path *path, const struct fingerprint *host)
+static struct fingerprint choose_base(const struct graft *graft, const struct graft_path *path,
+				      const struct fingerprint *host)
 {
 	const bool found = same_type(host->mode, path->before.mode);
 	struct fingerprint base = {
@@ -173,7 +183,7 @@ static struct fingerprint choose_base(const struct graft_path *path, const struc
 		.nlink = 1,
 	};
 
-	if (found && has_base_content(path, host))
+	if (found && has_base_content(graft, path, host))
 		base = *host;
 	/* Checkouts differ in the group's right to write, by umask. Anything more is a change. */
 	if (changes_mode(path) && ((base.mode ^ path->before.mode) & ~(uint32_t)S_IWGRP))
@@ -186,7 +196,7 @@ static int add_covered(struct graft *graft, struct twig *twig, const struct graf
 	const struct fingerprint host = twig->parent->is_host_directory
 						? look_at_host(path->path.data)
 						: (struct fingerprint){ 0 };
-	const struct fingerprint base = choose_base(path, &host);
+	const struct fingerprint base = choose_base(graft, path, &host);
 	struct node_row *node = add_node(graft, store_new_node_id(graft->target->store), base.mode);
 
 	if (!node)

@@ -5,7 +5,7 @@
  * graft_finish(), graft_free().
  *
  * A base becomes the host's version of its path only where the content agrees. Elsewhere it gets a
- * fingerprint that no file has, so that a commit finds the host changed, and merges or stops.
+ * fingerprint with no inode, so that a commit finds the host changed, and merges or stops.
  */
 #pragma once
 

@@ -6,7 +6,7 @@
  * Invariants of reading, whatever the file holds
  *   P1  It changes only the store that it is given. The host is read, and never through a symlink.
  *   P2  Each path is in the workspace, unless others were asked for, and open to the policy.
- *   P3  A host file counts as a change's base only if it has the base's SHA-256.
+ *   P3  A host file counts as a change's base only if it has the base's bytes, or their SHA-256.
  *   P4  No row is written until the whole file has been read and its checksum holds.
  *   P5  Time, memory and space are bounded by the file's size and the limits below.
  */

@@ -153,7 +153,8 @@ static int run_export(const struct cli_args *args, struct error *err)
 {
 	const struct export_options *options = args->options;
 	const struct format *format = find_format(options->format);
-	const char *path = options->output && strcmp(options->output, "-") ? options->output : NULL;
+	const char *path =
+		options->output && strcmp(options->output, "-") != 0 ? options->output : NULL;
 	const struct selection_options selection = {
 		.excludes = options->excludes.items,
 		.exclude_count = options->excludes.count,

@@ -1,0 +1,11 @@
+fuzz_needs = [archive_dep, session_dep, net_dep, sandbox_dep]
+fuzz_dep = declare_dependency(
+  dependencies: fuzz_needs,
+  link_with: static_library('fuzz', files('fuzz.c'), dependencies: [cmocka, base_dep]),
+  compile_args: '-DFIXTURES="@0@"'.format(meson.project_source_root() / 'tests/e2e/fixtures'))
+
+unit_tests += [
+  ['fuzz-binary', files('binary.c'), fuzz_dep],
+  ['fuzz-parcel', files('parcel.c'), fuzz_dep],
+  ['fuzz-text', files('text.c'), fuzz_dep],
+]
