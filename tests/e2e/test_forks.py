@@ -35,7 +35,8 @@ def test_a_fork_has_the_files_and_the_policy_and_outlives_its_parent(box, parent
     box.cli("fsck", "-s", "child")
 
 
-@pytest.mark.parametrize("writer, other", [("s", "child"), ("child", "s")])
+@pytest.mark.parametrize("writer, other", [
+    ("s", "child"), pytest.param("child", "s", marks=pytest.mark.long)])
 def test_a_shared_file_is_not_written_in_place_once_no_snapshot_holds_it(box, parent, writer,
                                                                          other):
     box.cli("fork", "-s", "s", "child")

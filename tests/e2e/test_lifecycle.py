@@ -58,7 +58,7 @@ def test_the_storage_is_fixed_at_creation(box, memory):
     assert list(memory.parent.glob(memory.name.rpartition("-")[0] + "-*")) == [memory]
 
 
-@pytest.mark.parametrize("emptied", [False, True])
+@pytest.mark.parametrize("emptied", [True, pytest.param(False, marks=pytest.mark.long)])
 def test_a_lost_layer_is_never_resumed_empty(box, memory, emptied):
     settle(box)
     assert box.json("list")["sessions"][0]["changes"] == 1
@@ -87,7 +87,7 @@ def test_gc_frees_a_layer_in_memory_whose_session_is_gone(box, memory):
     assert not memory.exists()
 
 
-@pytest.mark.parametrize("started", [False, True])
+@pytest.mark.parametrize("started", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_gc_frees_what_is_old_and_keeps_the_rest(box, started):
     if started:
         box.cli("start", "-s", "s")

@@ -27,7 +27,7 @@ def take(box, *name):
     return box.cli("snapshot", "-s", "s", *name).stdout.strip()
 
 
-@pytest.mark.parametrize("started", [False, True])
+@pytest.mark.parametrize("started", [True, pytest.param(False, marks=pytest.mark.long)])
 def test_each_command_can_be_seen_and_taken_back(box, started):
     box.write({"f": "0\n"})
     if started:
@@ -157,7 +157,8 @@ def test_a_diff_of_snapshots_shows_nothing_that_is_hidden_or_ignored(box):
     assert not any(word in patch for word in ("key", "secret", "x.o", ".git/"))
 
 
-@pytest.mark.parametrize("work", ["rm big; head -c 5M /dev/zero >other", "echo more >>big"])
+@pytest.mark.parametrize("work", ["echo more >>big", pytest.param(
+    "rm big; head -c 5M /dev/zero >other", marks=pytest.mark.long)])
 def test_snapshots_of_runs_give_way_in_a_full_layer(box, work):
     box.run("head -c 5M /dev/zero >big", "--disk", "8M")
     box.run(work)
