@@ -75,3 +75,15 @@ def test_mistakes(box):
     assert "No such file" in box.cli("export", "-o", "no/dir", status=1).stderr
     for form in ("patch", "oci", "session"):
         assert "No space" in box.cli("export", "--format", form, "-o", "/dev/full", status=1).stderr
+
+
+def test_a_running_session_in_a_linked_worktree_exports_its_files_alone(box):
+    box.git_init({"a": "a\n"})
+    box.host("git worktree add -q ../linked")
+    here = {"cwd": box.home / "linked"}
+    box.cli("start", "-s", "s", **here)
+    box.run("echo b >>a; git commit -qam b", **here)
+    assert "--exclude .git" in box.cli("export", "-o", "../file", status=1, **here).stderr
+    box.cli("export", "-o", "../file", "--exclude", ".git", **here)
+    box.cli("import", "-s", "t", "../file")
+    assert box.changes(session="t") == {"a": "modified"}

@@ -95,6 +95,7 @@ def test_commits_made_inside_arrive_in_another_clone(box, laptop, meanwhile, bra
     head = box.inside("""for n in 1 2 3; do echo more >>f$n; git commit -qam $n; done
         git tag v1; git rev-parse HEAD""")
     carry(box, laptop)
+    assert laptop.inside("git rev-parse HEAD") == head
     laptop.cli("commit")
     assert laptop.host(f"git fsck --strict >&2; git rev-parse {branch} v1") == head * 2
     if branch == "main":
