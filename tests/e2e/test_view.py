@@ -87,7 +87,7 @@ def test_cat_does_not_join_two_files(box):
     reader = box.spawn("cat", "-s", "s", "big")
     reader.stdout.read(1)
     box.run("yes | head -c 3M >new; mv new big")
-    assert "y" not in reader.stdout.read() and reader.wait() == 1
+    assert set(reader.stdout.read()) == {"\0"} and reader.wait() == 1
     assert "was replaced" in reader.stderr.read()
 
 
@@ -187,6 +187,14 @@ def test_path_and_the_refusals_of_mount(box, view):
     box.cli("path", "-s", "other", "f", status=1)
     box.cli("unmount", view)
     assert mount_options(view) is None
+
+
+@pytest.mark.user_only
+def test_a_mount_that_fails_says_what_it_needs(box):
+    box.run("echo >f")
+    (box.outside / "v").mkdir(mode=0o500)
+    assert "fusermount3" in box.json("mount", "-s", "s", box.outside / "v",
+                                     status=1)["error"]["hint"]
 
 
 def test_a_stale_mount_gives_way_and_never_shows_a_successor(box, view):

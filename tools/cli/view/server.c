@@ -14,10 +14,12 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 
 #include "base/clock.h"
 #include "base/path.h"
 #include "tools/cli/view/window.h"
+#include "tools/session/control.h"
 #include "tools/session/files.h"
 
 /* Enough that one is left for the top directory while the others wait for the view. */
@@ -27,6 +29,7 @@
 struct server {
 	struct session *session;
 	struct window window;
+	int caller_fd; /* told once the mount is served */
 };
 
 static const struct server *current_server(void)
@@ -149,6 +152,8 @@ static void *serve_init(struct fuse_conn_info *connection, struct fuse_config *c
 	config->use_ino = config->set_uid = config->set_gid = true;
 	config->uid = getuid();
 	config->gid = getgid();
+	(void)message_send(current_server()->caller_fd, &(struct message){ 0 },
+			   &(struct error){ 0 });
 	return fuse_get_context()->private_data;
 }
 
@@ -175,72 +180,95 @@ static int leave_caller(void)
 	return 0;
 }
 
-static int serve_until_unmounted(struct fuse *fuse, struct server *server)
+static int serve_until_unmounted(struct fuse *fuse, struct server *server, struct error *err)
 {
 	scoped_view *view = NULL;
 
-	if (leave_caller() < 0 || fuse_set_signal_handlers(fuse_get_session(fuse)) < 0 ||
-	    view_open(server->session, VIEW_GIVES_UP, &view, &(struct error){ 0 }) < 0)
-		return EXIT_FAILURE;
+	int r = leave_caller();
+	if (r < 0 || fuse_set_signal_handlers(fuse_get_session(fuse)) < 0)
+		return error_set(err, r ?: errno, "detach the mount's server: %m");
+	if (view_open(server->session, VIEW_GIVES_UP, &view, err) < 0)
+		return error_result(err);
 	server->window.view = view;
 
 	struct fuse_loop_config *config = fuse_loop_cfg_create();
 	if (!config)
-		return EXIT_FAILURE;
+		return error_no_memory(err);
 	fuse_loop_cfg_set_max_threads(config, THREADS_MAX);
 	fuse_loop_cfg_set_idle_threads(config, IDLE_THREADS_MAX);
-	int r = fuse_loop_mt(fuse, config);
+	r = fuse_loop_mt(fuse, config);
 	fuse_loop_cfg_destroy(config);
 	fuse_remove_signal_handlers(fuse_get_session(fuse));
-	return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+	return r < 0 ? error_set(err, r, "serve the mount: %m") : 0;
 }
 
-static int mount_and_fork(struct fuse *fuse, struct server *server, const char *dir,
-			  struct error *err)
+static int mount_and_serve(struct server *server, enum view_scope scope, const char *dir,
+			   struct error *err)
 {
-	if (fuse_mount(fuse, dir) < 0) {
+	scoped_buffer options = { 0 };
+
+	if (buffer_printf(&options, "-oro,noexec,nosuid,nodev,subtype=" VIEW_SUBTYPE ",fsname=%s",
+			  view_source_of(server->session, scope).text) < 0)
+		return error_no_memory(err);
+
+	char *argv[] = { program_invocation_short_name, options.data, NULL };
+	struct fuse_args args = FUSE_ARGS_INIT(2, argv);
+	struct fuse *fuse = fuse_new(&args, &operations, sizeof(operations), server);
+	fuse_opt_free_args(&args);
+	if (!fuse)
+		return error_no_memory(err);
+
+	int r = fuse_mount(fuse, dir);
+	if (r == 0) {
+		r = serve_until_unmounted(fuse, server, err);
+		fuse_unmount(fuse);
+	} else {
 		err->hint = "it takes fusermount3, from the package fuse3, and a directory of your "
 			    "own; 'scratchfs cat' needs neither";
-		return error_set(err, EIO, "could not mount on '%s'", dir);
+		r = error_set(err, EIO, "could not mount on '%s'", dir);
 	}
-
-	(void)fflush(NULL);
-	pid_t pid = fork();
-	if (pid > 0)
-		return 0;
-
-	int r = pid < 0 ? error_set(err, errno, "start the mount's server: %m")
-			: serve_until_unmounted(fuse, server);
-	fuse_unmount(fuse);
-	if (pid < 0)
-		return r;
 	fuse_destroy(fuse);
-	exit(r);
+	return r;
+}
+
+_Noreturn static void become_server(struct session *session, enum view_scope scope, const char *dir,
+				    int caller_fd)
+{
+	struct server server = { session, { .root = view_scope_root(scope, session) }, caller_fd };
+	struct error err = { 0 };
+
+	if (mount_and_serve(&server, scope, dir, &err) == 0)
+		exit(EXIT_SUCCESS);
+	(void)message_send_error(caller_fd, &err);
+	exit(EXIT_FAILURE);
 }
 
 int view_server_start(struct session *session, enum view_scope scope, const char *dir,
 		      struct error *err)
 {
-	struct server server = { session, { .root = view_scope_root(scope, session) } };
-	scoped_buffer options = { 0 };
+	scoped_message ready = { 0 };
+	int ends[2];
 
-	if (buffer_printf(&options, "-oro,noexec,nosuid,nodev,subtype=" VIEW_SUBTYPE ",fsname=%s",
-			  view_source_of(session, scope).text) < 0)
-		return error_no_memory(err);
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return error_set(err, errno, "start the mount's server: %m");
 
-	char *argv[] = { program_invocation_short_name, options.data, NULL };
-	struct fuse_args args = FUSE_ARGS_INIT(2, argv);
-	struct fuse *fuse = fuse_new(&args, &operations, sizeof(operations), &server);
-	fuse_opt_free_args(&args);
-	if (!fuse)
-		return error_no_memory(err);
+	scoped_fd ours = ends[0];
+	scoped_fd theirs = ends[1];
 
-	int r = mount_and_fork(fuse, &server, dir, err);
-	fuse_destroy(fuse);
+	(void)fflush(NULL);
+	pid_t pid = fork();
+	if (pid < 0)
+		return error_set(err, errno, "start the mount's server: %m");
+	if (pid == 0)
+		become_server(session, scope, dir, theirs);
+	close_fd_at(&theirs);
 
-	/* This also gives the kernel the top directory's mode, which sessions take from its cache.
-	 */
-	if (r == 0 && stat(dir, &(struct stat){ 0 }) < 0)
+	int r = message_receive_reply(ours, &ready, err);
+	if (r < 0)
+		return r == -ECONNRESET ? error_set(err, r, "the mount's server has died") : r;
+
+	/* This gives the kernel the top directory's mode, which sessions take from its cache. */
+	if (stat(dir, &(struct stat){ 0 }) < 0)
 		return error_set(err, errno, "reach the mount's server on '%s': %m", dir);
-	return r;
+	return 0;
 }
