@@ -15,8 +15,10 @@
 #include <linux/fuse.h>
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 
 #define SPIN_NS (100 * INT64_C(1000))
+#define SKIPPED_SPINS_MAX 256
 #define TICK_NS (500 * INT64_C(1000))
 #define PAUSE_MS 20 /* the sentry ticks on through a pause this long, which spares waking it */
 #define REQUEST_BYTES_MAX (TRANSFER_BYTES_MAX + 4096)
@@ -138,21 +140,43 @@ static void sleep_on_device(struct workers *workers)
 	set_quiet(workers, false);
 }
 
+static bool is_wanted(const struct workers *workers)
+{
+	return !workers->stopping && !sprinter_is_running(workers->sprinter);
+}
+
+/*
+ * On a busy machine the caller may be waiting for this very core, and then a spin only delays it.
+ * So each spin in a row that finds nothing doubles the number that are skipped.
+ */
+static size_t spin_for_request(struct workers *workers, void *memory)
+{
+	static _Thread_local unsigned skips, skips_left;
+	size_t size = worker_read(workers, memory);
+
+	if (size > 0)
+		return size;
+	if (skips_left > 0) {
+		skips_left--;
+		return 0;
+	}
+	for (const int64_t until = clock_ns(CLOCK_MONOTONIC) + SPIN_NS;
+	     size == 0 && is_wanted(workers) && clock_ns(CLOCK_MONOTONIC) < until;)
+		size = worker_read(workers, memory);
+	skips = size > 0 ? skips / 2 : MIN(2 * skips + 1, SKIPPED_SPINS_MAX);
+	skips_left = size > 0 ? 0 : skips;
+	return size;
+}
+
 /* The size of the next request, or 0 if this worker is not needed. */
 static size_t next_request(struct workers *workers, void *memory)
 {
 	const bool alone = workers->looking++ == 0;
-	int64_t spin_until = 0;
-	size_t size = 0;
+	size_t size = alone && is_wanted(workers) ? spin_for_request(workers, memory) : 0;
 
-	while (alone && !workers->stopping && !sprinter_is_running(workers->sprinter) &&
-	       (size = worker_read(workers, memory)) == 0) {
-		const int64_t now = clock_ns(CLOCK_MONOTONIC);
-
-		if (spin_until == 0)
-			spin_until = now + SPIN_NS;
-		else if (now > spin_until)
-			sleep_on_device(workers);
+	while (size == 0 && alone && is_wanted(workers)) {
+		sleep_on_device(workers);
+		size = worker_read(workers, memory);
 	}
 	workers->looking--;
 	return size;
