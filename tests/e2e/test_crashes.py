@@ -99,8 +99,8 @@ def test_a_power_cut_keeps_what_was_fsynced(box, filesystem, cuts):
         cut_power(mount)
         end += 1 + len(writer.stdout.readlines())
         writer.wait()
-        wait_for(lambda: not box.pids(), "the daemon to give up")
-        subprocess.run(["umount", "--no-mtab", mount], check=True)
+        wait_for(lambda: subprocess.run(["umount", "--no-mtab", mount]).returncode == 0,
+                 "the daemon to give up its files")
         box.mount(mount, "-o", "loop", image)
         assert_durable(box, end)
 

@@ -264,6 +264,19 @@ def test_a_session_in_the_first_format_opens(box):
         "00c0ffee00c0ffee", "/home/ana/shop", "2026-01-01T00:00:00Z")
 
 
+def test_a_policy_of_format_1_is_enforced(box):
+    box.write({"keep": "kept\n", ".env": "secret\n"})
+    probe = "cat .env || true; echo >>keep || echo refused"
+    assert box.inside(probe) == "secret\n"
+    settle(box)
+
+    text = (Path(__file__).parent / "fixtures/policy-1").read_text()
+    text = text.replace("/home/ana/shop", str(box.workspace)).replace("/home/ana", str(box.home))
+    (box.store / "sessions/s/policy").write_text(text)
+    assert box.inside(probe) == "refused\n"
+    box.cli("check", "-s", "s", "connect", "example.org:443")
+
+
 @pytest.mark.parametrize("point", ["draft", "publish", "start"])
 def test_a_failed_creation_leaves_nothing(box, point):
     fault = {"SCRATCHFS_FAULT": f"1:{errno.ENOSPC}:session.{point}"}

@@ -27,9 +27,9 @@ static int find_session(const struct cli_args *args, enum session_access access,
 		int r = session_open(args->session, ret, err);
 		return r == -EINVAL ? cli_fail(err, STATUS_USAGE, "usage") : r;
 	}
-	if (cli_workspace(args, &workspace, err) < 0)
-		return error_result(err);
-	return session_select(workspace, access, ret, &guessed, err);
+
+	int r = cli_workspace(args, &workspace, err);
+	return r < 0 ? r : session_select(workspace, access, ret, &guessed, err);
 }
 
 /* Tells damage to the layer, which a repair can mend, from damage to the session's other files. */
