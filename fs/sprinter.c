@@ -5,7 +5,7 @@
  *
  * Such a worker starves beside a busy process, and without privilege it cannot leave SCHED_IDLE.
  * So it is a thread of its own, the sprinter, which the sentry lets run only while requests come
- * thick and fast and the machine has a core to spare. At the first tick that it gets nowhere, it
+ * thick and fast and the machine has a core to spare. Once it gets nowhere for a few ticks, it
  * is given every core to finish its request on, and the ordinary workers take over again.
  */
 #include <fcntl.h>
@@ -19,6 +19,7 @@
 /* All in ticks of the sentry. */
 #define REQUESTS_PER_TICK_MIN 3
 #define BUSY_TICKS_TO_START 4
+#define IDLE_TICKS_TO_STALL 4
 #define IDLE_TICKS_TO_END 8
 #define TICKS_BETWEEN_CHECKS 8 /* of the caller's core and the machine's load */
 #define WORTHWHILE_TICKS 40    /* a sprint that stalls sooner doubles the rest before the next */
@@ -36,7 +37,7 @@ struct sprinter {
 	bool started;
 	cpu_set_t allowed;
 	int core; /* that it is pinned to, or -1 */
-	unsigned served, busy_ticks, idle_ticks, age_ticks, rest_ticks, rest_ticks_left;
+	unsigned ticks, served, busy_ticks, idle_ticks, age_ticks, rest_ticks, rest_ticks_left;
 };
 
 static void *sprint(void *context)
@@ -124,7 +125,7 @@ static void consider_starting(struct sprinter *sprinter, unsigned requests)
 		return;
 
 	sprinter->busy_ticks = 0;
-	if (!has_core_to_spare(sprinter))
+	if (sprinter->workers->crowded)
 		return;
 	if (!sprinter->started)
 		sprinter->started = pthread_create(&sprinter->thread, NULL, sprint, sprinter) == 0;
@@ -148,6 +149,8 @@ bool sprinter_steer(struct sprinter *sprinter)
 	const unsigned served = sprinter->workers->served, requests = served - sprinter->served;
 
 	sprinter->served = served;
+	if (requests > 0 && sprinter->ticks++ % TICKS_BETWEEN_CHECKS == 0)
+		sprinter->workers->crowded = !has_core_to_spare(sprinter);
 	if (!sprinter->running) {
 		consider_starting(sprinter, requests);
 		return false;
@@ -157,7 +160,8 @@ bool sprinter_steer(struct sprinter *sprinter)
 	if (++sprinter->age_ticks == WORTHWHILE_TICKS)
 		sprinter->rest_ticks = 0;
 
-	bool stalled = requests == 0 && (sprinter->serving || workers_await(sprinter->workers, 0));
+	bool stalled = sprinter->idle_ticks >= IDLE_TICKS_TO_STALL &&
+		       (sprinter->serving || workers_await(sprinter->workers, 0));
 	if (!stalled && sprinter->age_ticks % TICKS_BETWEEN_CHECKS == 0)
 		stalled = !move_to_caller(sprinter);
 	if (!stalled && sprinter->idle_ticks < IDLE_TICKS_TO_END)

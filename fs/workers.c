@@ -146,15 +146,15 @@ static bool is_wanted(const struct workers *workers)
 }
 
 /*
- * On a busy machine the caller may be waiting for this very core, and then a spin only delays it.
- * So each spin in a row that finds nothing doubles the number that are skipped.
+ * On a crowded machine a spin takes a core from the caller, so there is none. The caller may also
+ * be waiting for this very core, so each spin that finds nothing doubles the number skipped.
  */
 static size_t spin_for_request(struct workers *workers, void *memory)
 {
 	static _Thread_local unsigned skips, skips_left;
 	size_t size = worker_read(workers, memory);
 
-	if (size > 0)
+	if (size > 0 || workers->crowded)
 		return size;
 	if (skips_left > 0) {
 		skips_left--;

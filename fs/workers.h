@@ -12,6 +12,7 @@ struct workers {
 	struct fs *fs;
 	int device_fd, stop_fd;
 	atomic_bool stopping;
+	atomic_bool crowded;	 /* the machine has no core to spare, as the sentry last saw it */
 	atomic_uint looking;	 /* workers that will read the next request */
 	atomic_uint served;	 /* counts requests, and wraps */
 	atomic_uint last_caller; /* its thread id in the session, or 0 */

@@ -382,7 +382,7 @@ def test_a_slow_commit_shows_a_bar_and_ctrl_c_rolls_it_back(box):
     lock = box.workspace / ".git/refs/heads/main.lock"
     lock.touch()  # keeps the commit waiting
     terminal = Terminal(box, [SCRATCHFS, "commit"])
-    wait_for(lambda: list(box.store.rglob("sealed")), "the seal")
+    wait_for(lambda: list(box.store.glob("sessions/*/commits/new/sealed")), "the seal")
     started = time.monotonic()
     wait_for(lambda: time.monotonic() > started + 0.2, "the bar to be due")
     terminal.type("\x03")

@@ -110,7 +110,7 @@ def test_what_was_never_fsynced_is_saved_by_itself(box):
     writer = box.spawn("run", "-s", "s", "--", "sh", "-c", "echo unsynced >file; read -r _")
 
     def is_saved():
-        files = [*box.store.glob("**/layer/rows/data.mdb")]
+        files = [*box.store.glob("sessions/*/layer/rows/data.mdb")]
         return files and b"file\0" in files[0].read_bytes()
 
     wait_for(is_saved)
