@@ -4,9 +4,9 @@
  * kernel would wake one of them for every request.
  *
  * One more worker, the sentry, wakes every TICK while there is traffic. If requests are waiting
- * and no worker is looking for them, because all are busy or blocked, it becomes a worker and
- * another takes its place. A worker that finds another already looking retires. So there are as
- * many as the load needs, one slow request delays the rest by a tick at most, and nothing runs
+ * and no worker is looking for them, because all are busy or blocked, it becomes a worker
+ * and another takes its place. A worker that finds another already looking retires. So there are as
+ * many as the load needs, one slow request delays the rest by a tick or two, and nothing runs
  * while the session is idle.
  */
 #include "fs/workers.h"
@@ -20,7 +20,8 @@
 #define SPIN_NS (100 * INT64_C(1000))
 #define SKIPPED_SPINS_MAX 256
 #define TICK_NS (500 * INT64_C(1000))
-#define PAUSE_MS 20 /* the sentry ticks on through a pause this long, which spares waking it */
+#define CROWDED_TICK_NS (2 * NS_PER_MS) /* there, each tick takes a core from someone */
+#define QUIET_TICKS 40 /* the sentry ticks on through a shorter pause, which spares waking it */
 #define REQUEST_BYTES_MAX (TRANSFER_BYTES_MAX + 4096)
 
 static _Thread_local char *reply_buffer;
@@ -61,12 +62,22 @@ size_t worker_read(struct workers *workers, void *memory)
 	return size < (ssize_t)sizeof(struct fuse_in_header) ? 0 : (size_t)size;
 }
 
+static void wake_sentry(struct workers *workers)
+{
+	scoped_lock(&workers->lock);
+
+	workers->quiet = false;
+	pthread_cond_signal(&workers->traffic);
+}
+
 void worker_serve(struct workers *workers, void *memory, size_t size)
 {
 	const struct fuse_buf request = { .mem = memory, .size = size };
 	const struct fuse_in_header *header = memory;
 
-	atomic_fetch_add_explicit(&workers->served, 1, memory_order_relaxed);
+	workers->served++;
+	if (workers->quiet)
+		wake_sentry(workers);
 	if (header->pid)
 		atomic_store_explicit(&workers->last_caller, header->pid, memory_order_relaxed);
 	tally_begin(workers->fs, header->opcode);
@@ -84,23 +95,38 @@ bool workers_await(const struct workers *workers, int timeout_ms)
 	return poll(fds, 2, timeout_ms) != 0;
 }
 
+/* A worker counts its request before it reads `quiet`, so one of the two sees the other. */
+static void sleep_while_quiet(struct workers *workers, unsigned served)
+{
+	workers->quiet = true;
+	while (workers->quiet && workers->served == served && workers->looking > 0 &&
+	       !workers->stopping)
+		pthread_cond_wait(&workers->traffic, &workers->lock);
+	workers->quiet = false;
+}
+
 /* With the lock held. Returns when this thread is needed as a worker, or all are stopping. */
 static void stand_sentry(struct workers *workers)
 {
-	const struct timespec tick = timespec_from_ns(TICK_NS);
+	unsigned idle_ticks = 0;
 	bool needed = false;
 
 	while (!workers->stopping && !needed) {
-		if (workers->quiet) {
-			pthread_cond_wait(&workers->traffic, &workers->lock);
-			continue;
-		}
+		const struct timespec tick =
+			timespec_from_ns(workers->crowded ? CROWDED_TICK_NS : TICK_NS);
+		const unsigned served = workers->served;
+
 		pthread_mutex_unlock(&workers->lock);
 		(void)nanosleep(&tick, NULL);
 		needed = sprinter_steer(workers->sprinter) ||
 			 (!sprinter_is_running(workers->sprinter) && workers->looking == 0 &&
+			  (workers->served == served || !workers->crowded) &&
 			  workers_await(workers, 0));
 		pthread_mutex_lock(&workers->lock);
+
+		idle_ticks = workers->served == served ? idle_ticks + 1 : 0;
+		if (!needed && idle_ticks >= QUIET_TICKS)
+			sleep_while_quiet(workers, served);
 	}
 }
 
@@ -120,24 +146,6 @@ static void await_turn(struct workers *workers)
 		pthread_cond_signal(&workers->vacancy);
 	else
 		(void)add_thread(workers, run_sentry);
-}
-
-static void set_quiet(struct workers *workers, bool quiet)
-{
-	scoped_lock(&workers->lock);
-
-	workers->quiet = quiet;
-	if (!quiet)
-		pthread_cond_signal(&workers->traffic);
-}
-
-static void sleep_on_device(struct workers *workers)
-{
-	if (workers_await(workers, PAUSE_MS) || sprinter_is_running(workers->sprinter))
-		return;
-	set_quiet(workers, true);
-	(void)workers_await(workers, -1);
-	set_quiet(workers, false);
 }
 
 static bool is_wanted(const struct workers *workers)
@@ -175,7 +183,7 @@ static size_t next_request(struct workers *workers, void *memory)
 	size_t size = alone && is_wanted(workers) ? spin_for_request(workers, memory) : 0;
 
 	while (size == 0 && alone && is_wanted(workers)) {
-		sleep_on_device(workers);
+		(void)workers_await(workers, -1);
 		size = worker_read(workers, memory);
 	}
 	workers->looking--;

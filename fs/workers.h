@@ -20,10 +20,10 @@ struct workers {
 
 	pthread_mutex_t lock;
 	pthread_cond_t vacancy; /* the sentry's post is free */
-	pthread_cond_t traffic; /* for the sentry: the last worker has woken */
+	pthread_cond_t traffic; /* for the sentry: a request has come */
 	bool sentry_posted;
-	bool quiet;	  /* the only worker is asleep on the device */
-	unsigned resting; /* threads that wait for the post */
+	atomic_bool quiet; /* the sentry is asleep; read without the lock */
+	unsigned resting;  /* threads that wait for the post */
 	pthread_t threads[WORKERS_MAX];
 	unsigned thread_count;
 };
