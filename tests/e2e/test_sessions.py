@@ -264,6 +264,21 @@ def test_a_session_in_the_first_format_opens(box):
         "00c0ffee00c0ffee", "/home/ana/shop", "2026-01-01T00:00:00Z")
 
 
+def test_a_sweep_keeps_off_a_session_that_is_being_deleted(box):
+    """A sweeper locks tmp/, and makes the lock file of a session that has lost its own."""
+    box.run("echo >f")
+    settle(box)
+    tmp = os.open(box.store / "tmp", os.O_RDONLY)
+    fcntl.flock(tmp, fcntl.LOCK_EX)
+    purge = box.spawn("discard", "--purge", "-s", "s")
+    wait_for(lambda: purge.poll() is not None or f" {purge.pid} " in "".join(
+        line for line in Path("/proc/locks").read_text().splitlines() if "->" in line))
+    assert [path.name for path in box.store.glob("tmp/*/lock")] == ["lock"]
+    os.close(tmp)
+    assert purge.wait() == 0
+    assert stored(box) == []
+
+
 def test_a_policy_of_format_1_is_enforced(box):
     box.write({"keep": "kept\n", ".env": "secret\n"})
     probe = "cat .env || true; echo >>keep || echo refused"

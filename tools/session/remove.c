@@ -67,11 +67,14 @@ static int remove_files(int shelf_fd, const char *id)
 	return r < 0 ? r : tree_remove(shelf_fd, id);
 }
 
+/* Sweepers are kept off: once the session's lock file is gone, one would make another. */
 int session_delete(const struct session *session, struct error *err)
 {
 	scoped_fd tmp_fd = path_open(session->home_fd, TMP_DIR, O_RDONLY | O_DIRECTORY, 0);
-	int r = tmp_fd < 0 ? tmp_fd : remove_files(tmp_fd, session->id);
+	int r = tmp_fd < 0 ? tmp_fd : flock(tmp_fd, LOCK_SH) < 0 ? negative_errno() : 0;
 
+	if (r == 0)
+		r = remove_files(tmp_fd, session->id);
 	return r < 0 ? error_set(err, r, "delete session '%s': %m", session->name) : 0;
 }
 
