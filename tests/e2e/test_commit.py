@@ -386,6 +386,7 @@ def test_a_slow_commit_shows_a_bar_and_ctrl_c_rolls_it_back(box):
     started = time.monotonic()
     wait_for(lambda: time.monotonic() > started + 0.2, "the bar to be due")
     terminal.type("\x03")
+    terminal.expect(r"\A(?=[\s\S]*\^C)")  # the echo follows the signal; this consumes nothing
     lock.unlink()
 
     assert terminal.wait() == 1
