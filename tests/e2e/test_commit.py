@@ -376,6 +376,7 @@ def test_risky_changes_are_asked_about_on_a_terminal(box):
         assert (box.workspace / "f").exists() == (status == 0)
 
 
+@pytest.mark.long  # it races the two seconds for which a commit waits for a lock
 def test_a_slow_commit_shows_a_bar_and_ctrl_c_rolls_it_back(box):
     box.git_init({"f": "old"})
     box.run("echo new >f; git commit -qam new")
