@@ -54,7 +54,7 @@ def test_revoke_names_who_holds_a_bind_and_force_ends_them(box):
 
 def test_revoke_names_a_nested_namespace_that_has_the_bind(box):
     _, run = shell(box, "--write", box.outside)
-    assert run("coproc unshare -Urm sh -c 'echo; exec cat'; read -u $COPROC") == 0
+    assert run("coproc unshare -Urm cat; echo >&${COPROC[1]}; read -u $COPROC") == 0
     assert "cat" in box.cli("revoke", box.outside, status=1).stderr
     run("kill $COPROC_PID; wait")
     box.cli("revoke", box.outside)
