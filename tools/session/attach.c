@@ -35,7 +35,7 @@ static int call(int socket_fd, const char *name, struct message *request, struct
 
 	if (!request)
 		request = &no_request;
-	record_add_string(&request->record, "request", name);
+	fields_add_string(&request->fields, "request", name);
 
 	/* A daemon that refuses a connection says why before it closes. */
 	int r = message_send(socket_fd, request, err);
@@ -60,12 +60,12 @@ static int ask_state(int socket_fd, struct session_state *ret, struct error *err
 	if (r < 0)
 		return r;
 
-	const char *version = record_string(&reply.record, "version");
+	const char *version = fields_string(&reply.fields, "version");
 	*ret = (struct session_state){
 		.running = true,
-		.started = record_number(&reply.record, "started"),
-		.commands = record_number(&reply.record, "commands"),
-		.pid = record_number(&reply.record, "pid"),
+		.started = fields_number(&reply.fields, "started"),
+		.commands = fields_number(&reply.fields, "commands"),
+		.pid = fields_number(&reply.fields, "pid"),
 	};
 	(void)snprintf(ret->version, sizeof(ret->version), "%s", version ? version : "");
 	return 0;

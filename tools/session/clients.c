@@ -20,7 +20,7 @@ static int dispatch(struct client *client, struct message *request, struct messa
 		    struct error *err)
 {
 	struct parts *parts = &client->server->parts;
-	const char *name = record_string(&request->record, "request");
+	const char *name = fields_string(&request->fields, "request");
 
 	if (!name)
 		return error_set(err, EPROTO, "a control message names no request");

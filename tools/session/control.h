@@ -2,13 +2,13 @@
  * control.h - the protocol between commands and a session's daemon.
  *
  * A client sends a request and reads its reply, any number of times on one connection. Both are
- * messages: a header with the protocol's version and the size, then a record, with descriptors
+ * messages: a header with the protocol's version and the size, then its fields, with descriptors
  * attached. A request's name is its field "request". A reply with the field "errno" is a failure.
  * New requests and fields need no new version.
  */
 #pragma once
 
-#include "tools/session/record.h"
+#include "tools/session/fields.h"
 #include "tools/session/session.h"
 
 #define CONTROL_VERSION 1
@@ -19,7 +19,7 @@
 
 /* A zeroed struct is an empty message. It owns its descriptors; take_fd() takes one. */
 struct message {
-	struct record record;
+	struct fields fields;
 	int fds[MESSAGE_FDS_MAX];
 	size_t fd_count;
 };

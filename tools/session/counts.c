@@ -12,31 +12,31 @@ void counts_refine_with(int (*refine)(struct change_list *list, struct error *er
 /* Readers write the file in place, so it may be cut short: it counts only with its last field. */
 static bool recall(const struct session *session, struct change_counts *ret)
 {
-	scoped_record record = { 0 };
+	scoped_fields fields = { 0 };
 
-	if (session_read_file(session, COUNTS_FILE, &record.bytes, &(struct error){ 0 }) < 0 ||
-	    !record_string(&record, "temp") || (refine_list && !record_number(&record, "refined")))
+	if (session_read_file(session, COUNTS_FILE, &fields.bytes, &(struct error){ 0 }) < 0 ||
+	    !fields_string(&fields, "temp") || (refine_list && !fields_number(&fields, "refined")))
 		return false;
 	*ret = (struct change_counts){
-		.workspace = record_number(&record, "workspace"),
-		.outside = record_number(&record, "outside"),
-		.temp = record_number(&record, "temp"),
+		.workspace = fields_number(&fields, "workspace"),
+		.outside = fields_number(&fields, "outside"),
+		.temp = fields_number(&fields, "temp"),
 	};
 	return true;
 }
 
 void counts_remember(const struct layer *layer, const struct change_counts *counts)
 {
-	scoped_record record = { 0 };
+	scoped_fields fields = { 0 };
 
 	if (session_has_daemon(layer->session) || layer->overlay)
 		return;
-	record_add_decimal(&record, "refined", refine_list != NULL);
-	record_add_decimal(&record, "workspace", counts->workspace);
-	record_add_decimal(&record, "outside", counts->outside);
-	record_add_decimal(&record, "temp", counts->temp);
-	if (!record.incomplete)
-		(void)session_write_file(layer->session, COUNTS_FILE, &record.bytes,
+	fields_add_decimal(&fields, "refined", refine_list != NULL);
+	fields_add_decimal(&fields, "workspace", counts->workspace);
+	fields_add_decimal(&fields, "outside", counts->outside);
+	fields_add_decimal(&fields, "temp", counts->temp);
+	if (!fields.incomplete)
+		(void)session_write_file(layer->session, COUNTS_FILE, &fields.bytes,
 					 &(struct error){ 0 });
 }
 

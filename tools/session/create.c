@@ -51,17 +51,17 @@ static int make_locked_directory(struct session *session, struct error *err)
 
 static int write_metadata(const struct session *session, struct error *err)
 {
-	scoped_record record = { 0 };
+	scoped_fields fields = { 0 };
 
-	record_add_decimal(&record, "format", METADATA_FORMAT);
-	record_add_string(&record, "id", session->id);
-	record_add_string(&record, "name", session->name);
-	record_add_decimal(&record, "named", session->named);
-	record_add_decimal(&record, "created", (uint64_t)session->created_ns);
-	record_add_string(&record, "workspace", session->workspace);
-	if (record.incomplete)
+	fields_add_decimal(&fields, "format", METADATA_FORMAT);
+	fields_add_string(&fields, "id", session->id);
+	fields_add_string(&fields, "name", session->name);
+	fields_add_decimal(&fields, "named", session->named);
+	fields_add_decimal(&fields, "created", (uint64_t)session->created_ns);
+	fields_add_string(&fields, "workspace", session->workspace);
+	if (fields.incomplete)
 		return error_no_memory(err);
-	return session_write_file(session, METADATA_FILE, &record.bytes, err);
+	return session_write_file(session, METADATA_FILE, &fields.bytes, err);
 }
 
 static int fill_directory(const struct session *session, const struct policy *policy,

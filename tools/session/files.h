@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "tools/session/record.h"
+#include "tools/session/fields.h"
 #include "tools/session/session.h"
 
 #define LIVE_DIR "sessions"

@@ -112,25 +112,25 @@ int guard_apply(struct guard *guard, const struct policy_edit *edit, enum guard_
 	return error_result(err);
 }
 
-static int load_settings(const struct record *record, const char *key, struct settings *list,
+static int load_settings(const struct fields *fields, const char *key, struct settings *list,
 			 struct error *err)
 {
 	struct field field = { 0 };
 
-	return record_next(record, key, &field) ? settings_load(field.value, field.size, list, err)
+	return fields_next(fields, key, &field) ? settings_load(field.value, field.size, list, err)
 						: 0;
 }
 
 static int handle_edit(const struct daemon_call *call, struct error *err)
 {
-	const struct record *request = &call->request->record;
+	const struct fields *request = &call->request->fields;
 	scoped_policy_edit edit = { 0 };
 
 	if (load_settings(request, "added", &edit.added, err) < 0 ||
 	    load_settings(request, "removed", &edit.removed, err) < 0)
 		return error_result(err);
 	return guard_apply(call->state, &edit,
-			   record_number(request, "force") ? GUARD_FORCED : GUARD_PATIENT, err);
+			   fields_number(request, "force") ? GUARD_FORCED : GUARD_PATIENT, err);
 }
 
 static int handle_binds(const struct daemon_call *call, maybe_unused struct error *err)
@@ -139,7 +139,7 @@ static int handle_binds(const struct daemon_call *call, maybe_unused struct erro
 	scoped_lock(&guard->change_lock);
 
 	for (size_t i = 0; i < guard->bind_count; i++)
-		record_add_string(&call->reply->record, "path", guard->binds[i]);
+		fields_add_string(&call->reply->fields, "path", guard->binds[i]);
 	return 0;
 }
 

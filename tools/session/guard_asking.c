@@ -207,17 +207,17 @@ void guard_release_allowed(struct guard *guard)
 int guard_handle_requests(const struct daemon_call *call, maybe_unused struct error *err)
 {
 	struct guard *guard = call->state;
-	struct record *reply = &call->reply->record;
+	struct fields *reply = &call->reply->fields;
 	struct guard_request *request;
 	scoped_lock(&guard->request_lock);
 
 	LL_FOREACH(guard->requests, request) {
 		if (request->state != REQUEST_WAITING)
 			continue;
-		record_add_decimal(reply, "id", request->id);
-		record_add_string(reply, "access", access_name(request));
-		record_add_string(reply, "target", request->target);
-		record_add_decimal(reply, "since", (uint64_t)request->since_ns);
+		fields_add_decimal(reply, "id", request->id);
+		fields_add_string(reply, "access", access_name(request));
+		fields_add_string(reply, "target", request->target);
+		fields_add_decimal(reply, "since", (uint64_t)request->since_ns);
 	}
 	return 0;
 }
@@ -250,11 +250,11 @@ static int answer(struct guard *guard, uint64_t id, const char *word, struct pol
 
 int guard_handle_answer(const struct daemon_call *call, struct error *err)
 {
-	const struct record *request = &call->request->record;
+	const struct fields *request = &call->request->fields;
 	scoped_policy_edit edit = { 0 };
 
-	if (answer(call->state, record_number(request, "id"),
-		   record_string(request, "answer") ?: "", &edit, err) < 0)
+	if (answer(call->state, fields_number(request, "id"),
+		   fields_string(request, "answer") ?: "", &edit, err) < 0)
 		return error_result(err);
 	return edit.added.count ? guard_apply(call->state, &edit, GUARD_PATIENT, err) : 0;
 }

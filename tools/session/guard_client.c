@@ -1,14 +1,14 @@
 /* Changing a session's policy from outside. */
 #include "tools/session/guard.h"
 
-static int add_settings(struct record *record, const char *key, const struct settings *list,
+static int add_settings(struct fields *fields, const char *key, const struct settings *list,
 			struct error *err)
 {
 	scoped_buffer text = { 0 };
 
 	if (settings_save(list, &text, err) < 0)
 		return error_result(err);
-	record_add_bytes(record, key, text.data, text.size);
+	fields_add_bytes(fields, key, text.data, text.size);
 	return 0;
 }
 
@@ -17,10 +17,10 @@ static int edit_live(struct session *session, const struct policy_edit *edit,
 {
 	scoped_message request = { 0 };
 
-	if (add_settings(&request.record, "added", &edit->added, err) < 0 ||
-	    add_settings(&request.record, "removed", &edit->removed, err) < 0)
+	if (add_settings(&request.fields, "added", &edit->added, err) < 0 ||
+	    add_settings(&request.fields, "removed", &edit->removed, err) < 0)
 		return error_result(err);
-	record_add_decimal(&request.record, "force", force == GUARD_FORCED);
+	fields_add_decimal(&request.fields, "force", force == GUARD_FORCED);
 	return session_call(session, "edit-policy", &request, NULL, err);
 }
 

@@ -30,9 +30,9 @@ static int spawn(struct session *session, const struct command *command, uint64_
 	message_add_fd(&request, sandbox_fd);
 	if (status_fd >= 0)
 		message_add_fd(&request, status_fd);
-	record_add_decimal(&request.record, "timeout-ms", timeout_ms);
+	fields_add_decimal(&request.fields, "timeout-ms", timeout_ms);
 	for (char *const *argument = command->argv; *argument; argument++)
-		record_add_string(&request.record, "argument", *argument);
+		fields_add_string(&request.fields, "argument", *argument);
 	return session_call(session, "spawn", &request, NULL, err);
 }
 
@@ -50,11 +50,11 @@ static int finish(struct session *session, struct job_outcome *outcome, struct e
 		return r;
 
 	for (enum job_limit limit = 0; limit < LIMIT_COUNT; limit++)
-		outcome->hit[limit] = record_number(&reply.record, job_limit_name(limit));
+		outcome->hit[limit] = fields_number(&reply.fields, job_limit_name(limit));
 	outcome->finished = true;
-	outcome->stopped = record_number(&reply.record, "stopped");
-	outcome->last = record_number(&reply.record, "last");
-	outcome->untouched = record_number(&reply.record, "untouched");
+	outcome->stopped = fields_number(&reply.fields, "stopped");
+	outcome->last = fields_number(&reply.fields, "last");
+	outcome->untouched = fields_number(&reply.fields, "untouched");
 	if (outcome->hit[LIMIT_TIMEOUT])
 		outcome->command.status = JOB_TIMED_OUT;
 	return 0;

@@ -16,8 +16,8 @@ static int open_through_daemon(struct layer *layer, struct error *err)
 	int r = session_call(layer->session, "freeze", NULL, &reply, err);
 	if (r < 0)
 		return r;
-	layer->revision = record_number(&reply.record, "revision");
-	layer->commands_running = record_number(&reply.record, "busy");
+	layer->revision = fields_number(&reply.fields, "revision");
+	layer->commands_running = fields_number(&reply.fields, "busy");
 	return store_open(layer->dir_fd, STORE_READ, &layer->store, err);
 }
 
@@ -92,8 +92,8 @@ int layer_amend(struct layer *layer, uint64_t revision, const struct buffer *ame
 	if (layer->overlay)
 		return overlay_amend(layer->overlay, revision, amendment, err);
 
-	record_add_decimal(&request.record, "revision", revision);
-	record_add_bytes(&request.record, "amendment", amendment->data, amendment->size);
+	fields_add_decimal(&request.fields, "revision", revision);
+	fields_add_bytes(&request.fields, "amendment", amendment->data, amendment->size);
 	return session_call(layer->session, "amend", &request, NULL, err);
 }
 
@@ -104,8 +104,8 @@ int layer_set_snapshot(struct layer *layer, const char *name, uint64_t revision,
 	if (layer->overlay)
 		return overlay_set_snapshot(layer->overlay, name, revision, err);
 
-	record_add_string(&request.record, "name", name);
-	record_add_decimal(&request.record, "revision", revision);
+	fields_add_string(&request.fields, "name", name);
+	fields_add_decimal(&request.fields, "revision", revision);
 	return session_call(layer->session, "snapshot", &request, NULL, err);
 }
 

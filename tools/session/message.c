@@ -25,14 +25,14 @@ void message_add_fd(struct message *message, int fd)
 	int copy = message->fd_count < MESSAGE_FDS_MAX ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
 
 	if (copy < 0)
-		message->record.incomplete = true;
+		message->fields.incomplete = true;
 	else
 		message->fds[message->fd_count++] = copy;
 }
 
 void message_free(struct message *message)
 {
-	record_free(&message->record);
+	fields_free(&message->fields);
 	while (message->fd_count > 0)
 		close_fd_at(&message->fds[--message->fd_count]);
 }
@@ -61,11 +61,11 @@ static int send_all(int socket_fd, const char *data, size_t size, const int *fds
 
 int message_send(int socket_fd, const struct message *message, struct error *err)
 {
-	const struct buffer *bytes = &message->record.bytes;
+	const struct buffer *bytes = &message->fields.bytes;
 	struct header header = { .version = htole32(CONTROL_VERSION),
 				 .size = htole32((uint32_t)bytes->size) };
 
-	if (message->record.incomplete)
+	if (message->fields.incomplete)
 		return error_set(err, ENOMEM, "out of memory or descriptors");
 	if (bytes->size > MESSAGE_BYTES_MAX)
 		return error_set(err, EMSGSIZE, "a control message may hold at most %zu bytes",
@@ -121,7 +121,7 @@ static int check_header(const struct header *header, struct error *err)
 
 int message_receive(int socket_fd, struct message *message, struct error *err)
 {
-	struct buffer *bytes = &message->record.bytes;
+	struct buffer *bytes = &message->fields.bytes;
 	struct header header;
 
 	int r = receive_header(socket_fd, &header, message, err);
@@ -134,7 +134,7 @@ int message_receive(int socket_fd, struct message *message, struct error *err)
 
 		r = room ? receive_all(socket_fd, room, size, err) : error_no_memory(err);
 	}
-	if (r == 0 && !record_is_valid(&message->record))
+	if (r == 0 && !fields_are_valid(&message->fields))
 		return error_set(err, EPROTO, "a control message is malformed");
 	return r;
 }
@@ -144,9 +144,9 @@ int message_send_error(int socket_fd, const struct error *failure)
 	scoped_message reply = { 0 };
 	struct error ignored = { 0 };
 
-	record_add_decimal(&reply.record, "errno", (uint64_t)failure->code);
-	record_add_string(&reply.record, "message", failure->message);
-	record_add_string(&reply.record, "hint", failure->hint);
+	fields_add_decimal(&reply.fields, "errno", (uint64_t)failure->code);
+	fields_add_string(&reply.fields, "message", failure->message);
+	fields_add_string(&reply.fields, "hint", failure->hint);
 	return message_send(socket_fd, &reply, &ignored);
 }
 
@@ -159,9 +159,9 @@ int message_receive_reply(int socket_fd, struct message *reply, struct error *er
 	if (r < 0)
 		return r;
 
-	int code = (int)(record_number(&reply->record, "errno") & 0xfff);
-	const char *text = record_string(&reply->record, "message");
-	const char *hint = record_string(&reply->record, "hint");
+	int code = (int)(fields_number(&reply->fields, "errno") & 0xfff);
+	const char *text = fields_string(&reply->fields, "message");
+	const char *hint = fields_string(&reply->fields, "hint");
 
 	if (code == 0)
 		return 0;

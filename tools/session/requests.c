@@ -9,19 +9,19 @@
 static int malformed(const struct daemon_call *call, struct error *err)
 {
 	return error_set(err, EPROTO, "the request '%s' is malformed or out of turn",
-			 record_string(&call->request->record, "request"));
+			 fields_string(&call->request->fields, "request"));
 }
 
 static int handle_state(const struct daemon_call *call, maybe_unused struct error *err)
 {
 	struct server *server = call->client->server;
-	struct record *reply = &call->reply->record;
+	struct fields *reply = &call->reply->fields;
 	scoped_lock(&server->lock);
 
-	record_add_string(reply, "version", SCRATCHFS_VERSION);
-	record_add_decimal(reply, "pid", (uint64_t)getpid());
-	record_add_decimal(reply, "commands", server->running);
-	record_add_decimal(reply, "started", server->started);
+	fields_add_string(reply, "version", SCRATCHFS_VERSION);
+	fields_add_decimal(reply, "pid", (uint64_t)getpid());
+	fields_add_decimal(reply, "commands", server->running);
+	fields_add_decimal(reply, "started", server->started);
 	return 0;
 }
 
@@ -33,16 +33,16 @@ static int handle_leave(const struct daemon_call *call, maybe_unused struct erro
 
 /* ---- Commands ---- */
 
-/* The strings stay the record's. */
-static char **collect_argv(const struct record *record)
+/* The strings stay the request's. */
+static char **collect_argv(const struct fields *fields)
 {
 	size_t count = 0;
 
-	for (struct field field = { 0 }; record_next(record, "argument", &field);)
+	for (struct field field = { 0 }; fields_next(fields, "argument", &field);)
 		count++;
 
 	char **argv = calloc(count + 1, sizeof(*argv)), **next = argv;
-	for (struct field field = { 0 }; argv && record_next(record, "argument", &field);)
+	for (struct field field = { 0 }; argv && fields_next(fields, "argument", &field);)
 		*next++ = (char *)field.value;
 	return argv;
 }
@@ -50,7 +50,7 @@ static char **collect_argv(const struct record *record)
 static int handle_spawn(const struct daemon_call *call, struct error *err)
 {
 	struct message *request = call->request;
-	scoped_free char **argv = collect_argv(&request->record);
+	scoped_free char **argv = collect_argv(&request->fields);
 
 	if (!argv)
 		return error_no_memory(err);
@@ -61,30 +61,30 @@ static int handle_spawn(const struct daemon_call *call, struct error *err)
 		.channel_fd = request->fds[0],
 		.status_fd = request->fd_count > 1 ? &request->fds[1] : NULL,
 		.argv = argv,
-		.timeout_ms = record_number(&request->record, "timeout-ms"),
+		.timeout_ms = fields_number(&request->fields, "timeout-ms"),
 	};
 	return tasks_spawn(call->client->server, &spec, &call->client->task, err);
 }
 
-static void describe_ending(struct server *server, const struct task *task, struct record *reply)
+static void describe_ending(struct server *server, const struct task *task, struct fields *reply)
 {
 	const struct limit_hits now = tasks_limit_hits(server), *before = &task->hits_before;
 	scoped_lock(&server->lock);
 
-	record_add_decimal(reply, "timeout", task->timed_out);
-	record_add_decimal(reply, "memory", now.sandbox.memory - before->sandbox.memory);
-	record_add_decimal(reply, "pids", now.sandbox.pids - before->sandbox.pids);
-	record_add_decimal(reply, "cpus", now.sandbox.cpus - before->sandbox.cpus);
-	record_add_decimal(reply, "disk", now.disk - before->disk);
-	record_add_decimal(reply, "stopped", server->stopping);
-	record_add_decimal(reply, "last", server->running == 0 && !server->started);
+	fields_add_decimal(reply, "timeout", task->timed_out);
+	fields_add_decimal(reply, "memory", now.sandbox.memory - before->sandbox.memory);
+	fields_add_decimal(reply, "pids", now.sandbox.pids - before->sandbox.pids);
+	fields_add_decimal(reply, "cpus", now.sandbox.cpus - before->sandbox.cpus);
+	fields_add_decimal(reply, "disk", now.disk - before->disk);
+	fields_add_decimal(reply, "stopped", server->stopping);
+	fields_add_decimal(reply, "last", server->running == 0 && !server->started);
 }
 
 static int handle_finish(const struct daemon_call *call, struct error *err)
 {
 	struct client *client = call->client;
 	struct server *server = client->server;
-	struct record *reply = &call->reply->record;
+	struct fields *reply = &call->reply->fields;
 
 	if (!client->task)
 		return malformed(call, err);
@@ -92,7 +92,7 @@ static int handle_finish(const struct daemon_call *call, struct error *err)
 	describe_ending(server, client->task, reply);
 	tasks_release(server, take_ptr(client->task));
 
-	record_add_decimal(reply, "untouched", server_is_untouched(server));
+	fields_add_decimal(reply, "untouched", server_is_untouched(server));
 	return server_sync(server, err);
 }
 
@@ -162,11 +162,11 @@ static int handle_freeze(const struct daemon_call *call, struct error *err)
 	if (array_reserve(client->frozen, client->frozen_capacity, client->frozen_count + 1) < 0)
 		return error_no_memory(err);
 
-	record_add_decimal(&call->reply->record, "busy", note_seen(client));
+	fields_add_decimal(&call->reply->fields, "busy", note_seen(client));
 	int r = overlay_freeze(call->daemon->overlay, &revision, err);
 	if (r < 0)
 		return r;
-	record_add_decimal(&call->reply->record, "revision", revision);
+	fields_add_decimal(&call->reply->fields, "revision", revision);
 
 	scoped_lock(&client->server->lock);
 	client->frozen[client->frozen_count++] = revision;
@@ -182,14 +182,14 @@ static void catch_up_unless_paused(const struct daemon_call *call)
 
 static int handle_amend(const struct daemon_call *call, struct error *err)
 {
-	const struct record *request = &call->request->record;
+	const struct fields *request = &call->request->fields;
 	struct field field = { 0 };
 
-	if (!record_next(request, "amendment", &field))
+	if (!fields_next(request, "amendment", &field))
 		return malformed(call, err);
 
 	const struct buffer amendment = { .data = (char *)field.value, .size = field.size };
-	int r = overlay_amend(call->daemon->overlay, record_number(request, "revision"), &amendment,
+	int r = overlay_amend(call->daemon->overlay, fields_number(request, "revision"), &amendment,
 			      err);
 	catch_up_unless_paused(call);
 	return r;
@@ -197,12 +197,12 @@ static int handle_amend(const struct daemon_call *call, struct error *err)
 
 static int handle_snapshot(const struct daemon_call *call, struct error *err)
 {
-	const struct record *request = &call->request->record;
-	const char *name = record_string(request, "name");
+	const struct fields *request = &call->request->fields;
+	const char *name = fields_string(request, "name");
 
 	if (!name)
 		return malformed(call, err);
-	return overlay_set_snapshot(call->daemon->overlay, name, record_number(request, "revision"),
+	return overlay_set_snapshot(call->daemon->overlay, name, fields_number(request, "revision"),
 				    err);
 }
 

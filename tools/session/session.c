@@ -32,18 +32,18 @@ void session_close(struct session *session)
 	free(session);
 }
 
-static int parse_metadata(struct session *session, const struct record *record, struct error *err)
+static int parse_metadata(struct session *session, const struct fields *fields, struct error *err)
 {
-	const char *id = record_string(record, "id"), *name = record_string(record, "name");
-	const char *workspace = record_string(record, "workspace");
-	uint64_t format = record_number(record, "format");
+	const char *id = fields_string(fields, "id"), *name = fields_string(fields, "name");
+	const char *workspace = fields_string(fields, "workspace");
+	uint64_t format = fields_number(fields, "format");
 
 	if (format > METADATA_FORMAT) {
 		err->hint = "upgrade scratchfs";
 		return error_set(err, EPROTONOSUPPORT, "session '%s' was made by a newer scratchfs",
 				 session->name);
 	}
-	if (!record_is_valid(record) || format == 0 || !id || !name_is_id(id) || !name ||
+	if (!fields_are_valid(fields) || format == 0 || !id || !name_is_id(id) || !name ||
 	    session_check_name(name, err) < 0 || !workspace || workspace[0] != '/')
 		return error_set(err, EBADMSG,
 				 "file '" METADATA_FILE "' of session '%s' is damaged",
@@ -52,19 +52,19 @@ static int parse_metadata(struct session *session, const struct record *record, 
 	memcpy(session->id, id, sizeof(session->id));
 	if (name_is_id(session->name))
 		memcpy(session->name, name, strlen(name) + 1);
-	session->named = record_number(record, "named");
-	session->created_ns = (int64_t)record_number(record, "created");
+	session->named = fields_number(fields, "named");
+	session->created_ns = (int64_t)fields_number(fields, "created");
 	session->workspace = strdup(workspace);
 	return session->workspace ? 0 : error_no_memory(err);
 }
 
 static int read_metadata(struct session *session, struct error *err)
 {
-	scoped_record record = { 0 };
+	scoped_fields fields = { 0 };
 
-	int r = session_read_file(session, METADATA_FILE, &record.bytes, err);
+	int r = session_read_file(session, METADATA_FILE, &fields.bytes, err);
 	if (r == 0)
-		r = parse_metadata(session, &record, err);
+		r = parse_metadata(session, &fields, err);
 	if (r == -EBADMSG)
 		err->hint = "restore it from a backup; or, to give the session up, remove its "
 			    "directory from " LIVE_DIR "/ in the store";

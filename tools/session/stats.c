@@ -4,17 +4,17 @@
 
 static int handle_stats(const struct daemon_call *call, maybe_unused struct error *err)
 {
-	struct record *reply = &call->reply->record;
+	struct fields *reply = &call->reply->fields;
 	struct fs_requests requests;
 
-	record_add_decimal(reply, "pid", (uint64_t)getpid());
+	fields_add_decimal(reply, "pid", (uint64_t)getpid());
 	for (size_t position = 0; fs_next_requests(call->daemon->fs, &position, &requests);) {
-		record_add_string(reply, "kind", requests.kind);
-		record_add_decimal(reply, "count", requests.count);
-		record_add_decimal(reply, "total-ns", requests.total_ns);
-		record_add_decimal(reply, "median-ns", requests.median_ns);
-		record_add_decimal(reply, "tail-ns", requests.p99_ns);
-		record_add_decimal(reply, "max-ns", requests.max_ns);
+		fields_add_string(reply, "kind", requests.kind);
+		fields_add_decimal(reply, "count", requests.count);
+		fields_add_decimal(reply, "total-ns", requests.total_ns);
+		fields_add_decimal(reply, "median-ns", requests.median_ns);
+		fields_add_decimal(reply, "tail-ns", requests.p99_ns);
+		fields_add_decimal(reply, "max-ns", requests.max_ns);
 	}
 	return 0;
 }

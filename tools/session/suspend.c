@@ -27,8 +27,8 @@ static int close_if_idle(const struct daemon_call *call, struct error *err)
 	if (server->closed)
 		return 0;
 
-	record_add_decimal(&call->reply->record, "started", server->started);
-	record_add_decimal(&call->reply->record, "remove", server->launch.remove_at_end);
+	fields_add_decimal(&call->reply->fields, "started", server->started);
+	fields_add_decimal(&call->reply->fields, "remove", server->launch.remove_at_end);
 	server->suspended = server->stopping = true;
 	server_review(server);
 	return 0;
@@ -45,8 +45,8 @@ static int ask_to_close(struct session *session, struct suspension *suspension, 
 	scoped_message reply = { 0 };
 
 	int r = session_call(session, "suspend", NULL, &reply, err);
-	suspension->started |= r == 0 && record_number(&reply.record, "started");
-	suspension->remove_at_end |= r == 0 && record_number(&reply.record, "remove");
+	suspension->started |= r == 0 && fields_number(&reply.fields, "started");
+	suspension->remove_at_end |= r == 0 && fields_number(&reply.fields, "remove");
 	session_detach(session);
 	return r == -ECONNRESET ? 0 : r;
 }

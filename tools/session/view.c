@@ -181,7 +181,7 @@ static int ask_once(struct view *view, struct message *question, struct message 
 	if (r < 0)
 		return r;
 	if (view->overlay)
-		return view_answer(view->overlay, &question->record, &reply->record, err);
+		return view_answer(view->overlay, &question->fields, &reply->fields, err);
 	return session_call(view->session, "view", question, reply, err);
 }
 
@@ -190,8 +190,8 @@ static int ask(struct view *view, const char *kind, const char *path, struct mes
 {
 	scoped_lock(&view->lock);
 
-	record_add_string(&question->record, "question", kind);
-	record_add_string(&question->record, "path", path);
+	fields_add_string(&question->fields, "question", kind);
+	fields_add_string(&question->fields, "path", path);
 
 	int r = ask_once(view, question, reply, err);
 	if (r != -ECONNRESET)
@@ -216,7 +216,7 @@ int view_stat(struct view *view, const char *path, struct stat *ret, struct erro
 	int r = ask(view, "stat", path, &question, &reply, err);
 	if (r < 0)
 		return r;
-	return view_next_stat(&reply.record, &(struct field){ 0 }, ret) ? 0 : malformed(err);
+	return view_next_stat(&reply.fields, &(struct field){ 0 }, ret) ? 0 : malformed(err);
 }
 
 int view_read(struct view *view, const char *path, const struct view_range *range,
@@ -226,14 +226,14 @@ int view_read(struct view *view, const char *path, const struct view_range *rang
 	scoped_message reply = { 0 };
 	struct field field = { 0 };
 
-	record_add_decimal(&question.record, "ino", range->ino);
-	record_add_decimal(&question.record, "offset", range->offset);
-	record_add_decimal(&question.record, "size", range->size);
+	fields_add_decimal(&question.fields, "ino", range->ino);
+	fields_add_decimal(&question.fields, "offset", range->offset);
+	fields_add_decimal(&question.fields, "size", range->size);
 
 	int r = ask(view, "read", path, &question, &reply, err);
 	if (r < 0)
 		return r;
-	if (!record_next(&reply.record, "data", &field) || field.size > range->size)
+	if (!fields_next(&reply.fields, "data", &field) || field.size > range->size)
 		return malformed(err);
 	return buffer_add(data, field.value, field.size) < 0 ? error_no_memory(err) : 0;
 }
@@ -249,11 +249,11 @@ int view_list(struct view *view, const char *path,
 	if (r < 0)
 		return r;
 
-	for (struct field field = { 0 }; record_next(&reply.record, "name", &field);) {
+	for (struct field field = { 0 }; fields_next(&reply.fields, "name", &field);) {
 		const char *name = field.value;
 		struct stat st;
 
-		if (!view_next_stat(&reply.record, &field, &st))
+		if (!view_next_stat(&reply.fields, &field, &st))
 			return malformed(err);
 		r = visit(context, name, &st);
 		if (r < 0)
@@ -281,7 +281,7 @@ static int read_link(void *context, const char *path, struct buffer *target)
 		resolution->failure = err;
 		return r;
 	}
-	return buffer_add_string(target, record_string(&reply.record, "target") ?: "");
+	return buffer_add_string(target, fields_string(&reply.fields, "target") ?: "");
 }
 
 int view_resolve(struct view *view, const char *path, struct buffer *resolved, struct error *err)

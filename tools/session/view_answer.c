@@ -17,7 +17,7 @@ struct packed_stat {
 	uint64_t ino, mode, links, size, blocks, atime_ns, mtime_ns, ctime_ns;
 };
 
-static void add_stat(struct record *reply, const struct stat *st)
+static void add_stat(struct fields *reply, const struct stat *st)
 {
 	const struct packed_stat packed = {
 		.ino = htole64(st->st_ino),
@@ -30,14 +30,14 @@ static void add_stat(struct record *reply, const struct stat *st)
 		.ctime_ns = htole64((uint64_t)timespec_to_ns(st->st_ctim)),
 	};
 
-	record_add_bytes(reply, "stat", &packed, sizeof(packed));
+	fields_add_bytes(reply, "stat", &packed, sizeof(packed));
 }
 
-bool view_next_stat(const struct record *reply, struct field *field, struct stat *ret)
+bool view_next_stat(const struct fields *reply, struct field *field, struct stat *ret)
 {
 	struct packed_stat packed;
 
-	if (!record_next(reply, "stat", field) || field->size < sizeof(packed))
+	if (!fields_next(reply, "stat", field) || field->size < sizeof(packed))
 		return false;
 	memcpy(&packed, field->value, sizeof(packed));
 	*ret = (struct stat){
@@ -53,7 +53,7 @@ bool view_next_stat(const struct record *reply, struct field *field, struct stat
 	return true;
 }
 
-static int answer_stat(struct overlay *overlay, const struct sighting *file, struct record *reply)
+static int answer_stat(struct overlay *overlay, const struct sighting *file, struct fields *reply)
 {
 	scoped_buffer target = { 0 };
 
@@ -62,12 +62,12 @@ static int answer_stat(struct overlay *overlay, const struct sighting *file, str
 		return 0;
 
 	int r = overlay_readlink(overlay, file->node, &target);
-	record_add_string(reply, "target", target.data);
+	fields_add_string(reply, "target", target.data);
 	return r;
 }
 
 struct batch_of_names {
-	struct record *reply;
+	struct fields *reply;
 	uint64_t position;
 	struct node *nodes[BATCH_NAMES];
 	size_t count;
@@ -82,7 +82,7 @@ static bool add_name(void *context, const char *name, const struct sighting *ent
 		return false;
 	batch->position = next;
 	if (entry->node) {
-		record_add_string(batch->reply, "name", name);
+		fields_add_string(batch->reply, "name", name);
 		add_stat(batch->reply, &entry->st);
 		batch->nodes[batch->count++] = entry->node;
 		batch->full = batch->count == BATCH_NAMES;
@@ -90,7 +90,7 @@ static bool add_name(void *context, const char *name, const struct sighting *ent
 	return true;
 }
 
-static int answer_list(struct overlay *overlay, const struct sighting *dir, struct record *reply)
+static int answer_list(struct overlay *overlay, const struct sighting *dir, struct fields *reply)
 {
 	if (!S_ISDIR(dir->st.st_mode))
 		return -ENOTDIR;
@@ -109,12 +109,12 @@ static int answer_list(struct overlay *overlay, const struct sighting *dir, stru
 }
 
 static int answer_read(struct overlay *overlay, const struct sighting *file,
-		       const struct record *question, struct record *reply)
+		       const struct fields *question, struct fields *reply)
 {
-	size_t size = MIN(record_number(question, "size"), VIEW_READ_BYTES_MAX);
-	uint64_t offset = record_number(question, "offset");
+	size_t size = MIN(fields_number(question, "size"), VIEW_READ_BYTES_MAX);
+	uint64_t offset = fields_number(question, "offset");
 
-	if (file->st.st_ino != record_number(question, "ino") || !S_ISREG(file->st.st_mode))
+	if (file->st.st_ino != fields_number(question, "ino") || !S_ISREG(file->st.st_mode))
 		return -ESTALE;
 	if (offset > INT64_MAX - size)
 		return -EINVAL;
@@ -123,14 +123,14 @@ static int answer_read(struct overlay *overlay, const struct sighting *file,
 	ssize_t count = data ? overlay_read(overlay, file->node, data, size, offset) : -ENOMEM;
 	if (count < 0)
 		return (int)count;
-	record_add_bytes(reply, "data", data, (size_t)count);
+	fields_add_bytes(reply, "data", data, (size_t)count);
 	return 0;
 }
 
 static int answer_about(struct overlay *overlay, const struct sighting *file,
-			const struct record *question, struct record *reply)
+			const struct fields *question, struct fields *reply)
 {
-	const char *kind = record_string(question, "question") ?: "";
+	const char *kind = fields_string(question, "question") ?: "";
 
 	if (strcmp(kind, "stat") == 0)
 		return answer_stat(overlay, file, reply);
@@ -162,10 +162,10 @@ static int find(struct overlay *overlay, const char *path, struct sighting *ret)
 	return r;
 }
 
-int view_answer(struct overlay *overlay, const struct record *question, struct record *reply,
+int view_answer(struct overlay *overlay, const struct fields *question, struct fields *reply,
 		struct error *err)
 {
-	const char *path = record_string(question, "path");
+	const char *path = fields_string(question, "path");
 	struct sighting file;
 
 	if (!path)
@@ -188,7 +188,7 @@ int view_answer(struct overlay *overlay, const struct record *question, struct r
 
 static int handle_view(const struct daemon_call *call, struct error *err)
 {
-	return view_answer(call->daemon->overlay, &call->request->record, &call->reply->record,
+	return view_answer(call->daemon->overlay, &call->request->fields, &call->reply->fields,
 			   err);
 }
 

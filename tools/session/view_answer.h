@@ -11,11 +11,11 @@
  *   "list"  replies with a "name" and a "stat" for each entry
  *   "read"  takes an "ino", "offset" and "size", and replies with "data"
  */
-int view_answer(struct overlay *overlay, const struct record *question, struct record *reply,
+int view_answer(struct overlay *overlay, const struct fields *question, struct fields *reply,
 		struct error *err);
 
 /* Reads the next "stat" after `field`. */
-bool view_next_stat(const struct record *reply, struct field *field, struct stat *ret);
+bool view_next_stat(const struct fields *reply, struct field *field, struct stat *ret);
 
 /* Answers the request "view". */
 extern const struct daemon_service view_service;

@@ -8,7 +8,7 @@
 #include "overlay/acl.h"
 #include "sandbox/request.h"
 #include "tests/unit/fuzz/fuzz.h"
-#include "tools/session/record.h"
+#include "tools/session/fields.h"
 
 static bool read_xattrs(struct buffer *input)
 {
@@ -73,13 +73,13 @@ static void a_request_has_the_arguments_that_it_counts(maybe_unused void **state
 
 static bool read_record(struct buffer *input)
 {
-	const struct record record = { *input };
+	const struct fields fields = { *input };
 
-	for (struct field field = { 0 }; record_next(&record, "name", &field);)
+	for (struct field field = { 0 }; fields_next(&fields, "name", &field);)
 		assert_true(field.value + field.size < input->data + input->size &&
 			    field.value[field.size] == '\0');
-	(void)record_number(&record, "size");
-	return record_is_valid(&record);
+	(void)fields_number(&fields, "size");
+	return fields_are_valid(&fields);
 }
 
 static void a_records_values_end_within_it(maybe_unused void **state)

@@ -7,9 +7,9 @@
 #include "tools/cli/policy/view.h"
 #include "tools/session/control.h"
 
-static bool is_bound(const struct record *binds, const char *path)
+static bool is_bound(const struct fields *binds, const char *path)
 {
-	for (struct field field = { 0 }; record_next(binds, "path", &field);)
+	for (struct field field = { 0 }; fields_next(binds, "path", &field);)
 		if (path_is_within(path, field.value))
 			return true;
 	return false;
@@ -28,7 +28,7 @@ static int correct_kinds(struct session *session, struct grant *grants, size_t c
 	int r = running ? session_call(session, "binds", NULL, &reply, err) : 0;
 	session_detach(session);
 	for (size_t i = 0; running && i < count; i++)
-		if (grants[i].kind == GRANT_BIND && !is_bound(&reply.record, grants[i].path))
+		if (grants[i].kind == GRANT_BIND && !is_bound(&reply.fields, grants[i].path))
 			grants[i].kind = GRANT_ROUTED;
 	return r;
 }

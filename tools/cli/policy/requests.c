@@ -18,12 +18,12 @@ struct waiting {
 	struct field id, access, target, since;
 };
 
-static bool next_waiting(const struct record *reply, struct waiting *waiting)
+static bool next_waiting(const struct fields *reply, struct waiting *waiting)
 {
-	return record_next(reply, "id", &waiting->id) &&
-	       record_next(reply, "access", &waiting->access) &&
-	       record_next(reply, "target", &waiting->target) &&
-	       record_next(reply, "since", &waiting->since);
+	return fields_next(reply, "id", &waiting->id) &&
+	       fields_next(reply, "access", &waiting->access) &&
+	       fields_next(reply, "target", &waiting->target) &&
+	       fields_next(reply, "since", &waiting->since);
 }
 
 /* With no daemon nothing waits, and the reply stays empty. */
@@ -62,15 +62,15 @@ static int requests_run(const struct cli_args *args, struct error *err)
 	if (args->json) {
 		json_t *object = policy_view_json(session->name), *items = json_array();
 
-		while (next_waiting(&reply.record, &waiting))
+		while (next_waiting(&reply.fields, &waiting))
 			json_array_append_new(items, describe(json_object(), &waiting));
 		json_object_set_new(object, "requests", items);
 		cli_json_print(object);
 		return STATUS_DONE;
 	}
-	if (!record_string(&reply.record, "id"))
+	if (!fields_string(&reply.fields, "id"))
 		cli_say("%s: nothing is waiting", session->name);
-	while (next_waiting(&reply.record, &waiting)) {
+	while (next_waiting(&reply.fields, &waiting)) {
 		int64_t waited_ns =
 			clock_ns(CLOCK_REALTIME) - strtoll(waiting.since.value, NULL, 10);
 
@@ -113,8 +113,8 @@ static int send_answer(struct session *session, const struct waiting *waiting, c
 
 	if (always && standing_rule(session, waiting, &standing, err) < 0)
 		return error_result(err);
-	record_add_string(&request.record, "id", waiting->id.value);
-	record_add_string(&request.record, "answer", always ? "session" : word);
+	fields_add_string(&request.fields, "id", waiting->id.value);
+	fields_add_string(&request.fields, "answer", always ? "session" : word);
 	if (call(session, "answer", &request, NULL, err) < 0)
 		return error_result(err);
 	return always ? cli_make_standing(session->workspace, &standing, err) : 0;
@@ -131,7 +131,7 @@ static int answer(const struct cli_args *args, const char *word, struct error *e
 	    call(session, "requests", NULL, &reply, err) < 0)
 		return error_result(err);
 	do {
-		if (!next_waiting(&reply.record, &waiting)) {
+		if (!next_waiting(&reply.fields, &waiting)) {
 			err->hint = "it was answered or timed out; 'scratchfs requests' lists "
 				    "those that wait";
 			return error_set(err, ENOENT, "no request '%s' is waiting in session '%s'",

@@ -26,21 +26,21 @@ struct row {
 	uint64_t values[COLUMN_COUNT];
 };
 
-static bool next_row(const struct record *reply, struct row *row)
+static bool next_row(const struct fields *reply, struct row *row)
 {
-	if (!record_next(reply, "kind", &row->kind))
+	if (!fields_next(reply, "kind", &row->kind))
 		return false;
 	for (size_t i = 0; i < COLUMN_COUNT; i++) {
 		struct field field = row->kind;
 
-		if (!record_next(reply, columns[i].field, &field))
+		if (!fields_next(reply, columns[i].field, &field))
 			return false;
 		row->values[i] = strtoull(field.value, NULL, 10);
 	}
 	return row->values[COUNT] > 0;
 }
 
-static void print_json(const struct session *session, const struct record *reply)
+static void print_json(const struct session *session, const struct fields *reply)
 {
 	json_t *object = cli_json_new(), *requests = json_object();
 
@@ -53,7 +53,7 @@ static void print_json(const struct session *session, const struct record *reply
 		json_object_set_new(requests, row.kind.value, values);
 	}
 	json_object_set_new(object, "session", cli_json_text(session->name));
-	json_object_set_new(object, "pid", json_integer((json_int_t)record_number(reply, "pid")));
+	json_object_set_new(object, "pid", json_integer((json_int_t)fields_number(reply, "pid")));
 	json_object_set_new(object, "requests", requests);
 	cli_json_print(object);
 }
@@ -63,7 +63,7 @@ static double microseconds(uint64_t ns)
 	return (double)ns / 1000;
 }
 
-static void print_table(const struct record *reply)
+static void print_table(const struct fields *reply)
 {
 	cli_print(stdout, "%-13s %10s %10s %10s %10s %10s\n", "REQUEST", "COUNT", "MEAN us",
 		  "P50 us", "P99 us", "MAX us");
@@ -99,9 +99,9 @@ static int stats_run(const struct cli_args *args, struct error *err)
 	if (r < 0)
 		return r;
 	if (args->json)
-		print_json(session, &reply.record);
+		print_json(session, &reply.fields);
 	else
-		print_table(&reply.record);
+		print_table(&reply.fields);
 	return STATUS_DONE;
 }
 

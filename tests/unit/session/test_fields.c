@@ -12,64 +12,64 @@
 
 static const char awkward[] = "a\0\nkey 3\nxyz\0\n\xff";
 
-static void fill(struct record *record)
+static void fill(struct fields *fields)
 {
-	record_add_bytes(record, "bytes", awkward, sizeof(awkward));
-	record_add_string(record, "item", "");
-	record_add_decimal(record, "number", UINT64_MAX);
-	record_add_string(record, "item", "second");
+	fields_add_bytes(fields, "bytes", awkward, sizeof(awkward));
+	fields_add_string(fields, "item", "");
+	fields_add_decimal(fields, "number", UINT64_MAX);
+	fields_add_string(fields, "item", "second");
 }
 
 static void values_come_back_as_they_were(maybe_unused void **state)
 {
-	scoped_record record = { 0 };
+	scoped_fields fields = { 0 };
 	struct field field = { 0 };
 
-	fill(&record);
-	assert_true(record_is_valid(&record));
-	assert_true(record_number(&record, "number") == UINT64_MAX);
-	assert_null(record_string(&record, "key"));
-	assert_null(record_string(&record, "byte"));
+	fill(&fields);
+	assert_true(fields_are_valid(&fields));
+	assert_true(fields_number(&fields, "number") == UINT64_MAX);
+	assert_null(fields_string(&fields, "key"));
+	assert_null(fields_string(&fields, "byte"));
 
-	assert_true(record_next(&record, "bytes", &field));
+	assert_true(fields_next(&fields, "bytes", &field));
 	assert_int_equal(field.size, sizeof(awkward));
 	assert_memory_equal(field.value, awkward, sizeof(awkward));
-	assert_true(record_next(&record, "item", &field));
+	assert_true(fields_next(&fields, "item", &field));
 	assert_string_equal(field.value, "");
-	assert_true(record_next(&record, "item", &field));
+	assert_true(fields_next(&fields, "item", &field));
 	assert_string_equal(field.value, "second");
-	assert_false(record_next(&record, "item", &field));
+	assert_false(fields_next(&fields, "item", &field));
 }
 
 static void a_cut_record_is_valid_only_between_fields(maybe_unused void **state)
 {
-	scoped_record record = { 0 };
+	scoped_fields fields = { 0 };
 	size_t valid = 0;
 
-	fill(&record);
-	while (record.bytes.size > 0) {
-		buffer_truncate(&record.bytes, record.bytes.size - 1);
-		valid += record_is_valid(&record);
+	fill(&fields);
+	while (fields.bytes.size > 0) {
+		buffer_truncate(&fields.bytes, fields.bytes.size - 1);
+		valid += fields_are_valid(&fields);
 	}
 	assert_int_equal(valid, 4);
 }
 
 static void no_damage_gives_a_value_outside_the_record(maybe_unused void **state)
 {
-	scoped_record record = { 0 };
+	scoped_fields fields = { 0 };
 
-	fill(&record);
-	for (size_t at = 0; at < record.bytes.size; at++) {
-		const char intact = record.bytes.data[at];
+	fill(&fields);
+	for (size_t at = 0; at < fields.bytes.size; at++) {
+		const char intact = fields.bytes.data[at];
 
 		for (int byte = 0; byte < 256; byte++) {
-			record.bytes.data[at] = (char)byte;
-			for (struct field field = { 0 }; record_next(&record, "item", &field);) {
-				assert_true(field.next <= record.bytes.size);
+			fields.bytes.data[at] = (char)byte;
+			for (struct field field = { 0 }; fields_next(&fields, "item", &field);) {
+				assert_true(field.next <= fields.bytes.size);
 				assert_int_equal(field.value[field.size], '\0');
 			}
 		}
-		record.bytes.data[at] = intact;
+		fields.bytes.data[at] = intact;
 	}
 }
 
@@ -97,16 +97,16 @@ static void a_large_message_arrives_with_its_descriptors(maybe_unused void **sta
 
 	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
 	sender.fd = ends[0];
-	for (uint64_t i = 0; sender.message.record.bytes.size < size; i++)
-		record_add_decimal(&sender.message.record, "n", i);
+	for (uint64_t i = 0; sender.message.fields.bytes.size < size; i++)
+		fields_add_decimal(&sender.message.fields, "n", i);
 	message_add_fd(&sender.message, ends[0]);
 
 	assert_int_equal(pthread_create(&thread, NULL, send_message, &sender), 0);
 	assert_int_equal(message_receive(ends[1], &received, &err), 0);
 	assert_int_equal(pthread_join(thread, NULL), 0);
 	assert_int_equal(sender.result, 0);
-	assert_int_equal(received.record.bytes.size, sender.message.record.bytes.size);
-	assert_memory_equal(received.record.bytes.data, sender.message.record.bytes.data, size);
+	assert_int_equal(received.fields.bytes.size, sender.message.fields.bytes.size);
+	assert_memory_equal(received.fields.bytes.data, sender.message.fields.bytes.data, size);
 	assert_int_equal(received.fd_count, 1);
 	assert_int_equal(fcntl(received.fds[0], F_GETFD), FD_CLOEXEC);
 

@@ -1,4 +1,4 @@
-#include "tools/session/record.h"
+#include "tools/session/fields.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -6,26 +6,26 @@
 /* Keeps a size within 64 bits. */
 #define SIZE_DIGITS_MAX 18
 
-void record_add_bytes(struct record *record, const char *key, const void *value, size_t size)
+void fields_add_bytes(struct fields *fields, const char *key, const void *value, size_t size)
 {
-	if (buffer_printf(&record->bytes, "%s %zu\n", key, size) < 0 ||
-	    (size > 0 && buffer_add(&record->bytes, value, size) < 0) ||
-	    buffer_add(&record->bytes, "\0\n", 2) < 0)
-		record->incomplete = true;
+	if (buffer_printf(&fields->bytes, "%s %zu\n", key, size) < 0 ||
+	    (size > 0 && buffer_add(&fields->bytes, value, size) < 0) ||
+	    buffer_add(&fields->bytes, "\0\n", 2) < 0)
+		fields->incomplete = true;
 }
 
-void record_add_string(struct record *record, const char *key, const char *value)
+void fields_add_string(struct fields *fields, const char *key, const char *value)
 {
 	if (value)
-		record_add_bytes(record, key, value, strlen(value));
+		fields_add_bytes(fields, key, value, strlen(value));
 }
 
-void record_add_decimal(struct record *record, const char *key, uint64_t value)
+void fields_add_decimal(struct fields *fields, const char *key, uint64_t value)
 {
 	char text[sizeof("18446744073709551615")];
 
 	(void)snprintf(text, sizeof(text), "%" PRIu64, value);
-	record_add_string(record, key, text);
+	fields_add_string(fields, key, text);
 }
 
 /* Reads the field at field->next. Gives the length of its key, or 0 if no whole field is there. */
@@ -55,44 +55,44 @@ static size_t read_field(const struct buffer *bytes, struct field *field)
 	return key_length;
 }
 
-bool record_next(const struct record *record, const char *key, struct field *field)
+bool fields_next(const struct fields *fields, const char *key, struct field *field)
 {
 	for (;;) {
-		size_t start = field->next, length = read_field(&record->bytes, field);
+		size_t start = field->next, length = read_field(&fields->bytes, field);
 
 		if (length == 0)
 			return false;
-		if (length == strlen(key) && memcmp(record->bytes.data + start, key, length) == 0)
+		if (length == strlen(key) && memcmp(fields->bytes.data + start, key, length) == 0)
 			return true;
 	}
 }
 
-const char *record_string(const struct record *record, const char *key)
+const char *fields_string(const struct fields *fields, const char *key)
 {
 	struct field field = { 0 };
 
-	return record_next(record, key, &field) ? field.value : NULL;
+	return fields_next(fields, key, &field) ? field.value : NULL;
 }
 
-uint64_t record_number(const struct record *record, const char *key)
+uint64_t fields_number(const struct fields *fields, const char *key)
 {
-	const char *text = record_string(record, key);
+	const char *text = fields_string(fields, key);
 
 	return text ? strtoull(text, NULL, 10) : 0;
 }
 
-bool record_is_valid(const struct record *record)
+bool fields_are_valid(const struct fields *fields)
 {
 	struct field field = { 0 };
 
-	while (field.next < record->bytes.size)
-		if (read_field(&record->bytes, &field) == 0)
+	while (field.next < fields->bytes.size)
+		if (read_field(&fields->bytes, &field) == 0)
 			return false;
 	return true;
 }
 
-void record_free(struct record *record)
+void fields_free(struct fields *fields)
 {
-	buffer_free(&record->bytes);
-	record->incomplete = false;
+	buffer_free(&fields->bytes);
+	fields->incomplete = false;
 }
