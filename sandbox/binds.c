@@ -12,6 +12,7 @@
 #include "sandbox/holders.h"
 #include "sandbox/mount.h"
 #include "sandbox/packet.h"
+#include "sandbox/views.h"
 
 struct bind {
 	char *path;
@@ -23,10 +24,13 @@ static int copy_in_helper(int user_namespace_fd, const char *path, int *ret_moun
 			  struct error *err)
 {
 	unsigned attributes = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
+	const uid_t user = getuid();
 	struct stat st;
 
 	if (setns(user_namespace_fd, CLONE_NEWUSER) < 0 || unshare(CLONE_NEWNS) < 0)
 		return error_set(err, errno, "join the session's user namespace: %m");
+	if (views_cover(user, err) < 0)
+		return error_result(err);
 
 	scoped_fd fd = path_open(AT_FDCWD, path, O_PATH, 0);
 	if (fd < 0 || fstat(fd, &st) < 0)

@@ -6,7 +6,7 @@ sandbox_dep = declare_dependency(
       'diagnose.c', 'kernel.c', 'mount.c', 'packet.c', 'request.c',
       # In the daemon
       'cgroup.c', 'fake_root.c', 'hierarchy.c', 'identity.c', 'launch.c', 'sandbox.c',
-      'user_scope.c',
+      'user_scope.c', 'views.c',
       # Inside
       'binds.c', 'confine.c', 'execute.c', 'filter.c', 'holders.c', 'init.c', 'jobs.c',
       'monitor.c', 'root.c', 'warm.c',

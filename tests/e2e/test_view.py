@@ -171,6 +171,27 @@ def test_the_whole_root_does_not_contain_itself(box, view, running):
     assert box.inside(f"ls -A '{view}'") == ""
 
 
+def test_no_other_session_sees_a_mount(box):
+    """A grant is a bind, unless something beneath it is hidden: then the daemon routes it."""
+    box.run("echo private >f")
+    (box.outside / "plain").write_text("plain\n")
+    mounted = box.outside / "a view"
+    look = f"cat {box.outside}/plain; ls -A '{mounted}'; cat '{mounted}/f' || :"
+    box.cli("start", "-s", "earlier", "--write", box.outside)
+    box.cli("mount", "-s", "s", mounted)
+    try:
+        assert box.host(look) == "plain\nf\nprivate\n"
+        for name, flags in {"earlier": [], "ungranted": [], "bound": ["--write", box.outside],
+                            "routed": ["--write", box.outside, "--hide", box.outside / "x"],
+                            "itself": ["--write", mounted]}.items():
+            assert box.inside(look, *flags, session=name) == "plain\n", name
+        peel = f"umount -l '{mounted}'; mount --bind {box.outside} /mnt; cat '{mounted}/f' /mnt/*/f"
+        assert box.inside(f'unshare -Urm sh -c "{peel}; echo tried"', session="bound") == "tried\n"
+        assert (mounted / "f").read_text() == "private\n"
+    finally:
+        box.cli("unmount", mounted)
+
+
 def test_path_and_the_refusals_of_mount(box, view):
     box.run("echo >f", "--write", box.outside)
     assert "scratchfs mount DIR" in box.cli("path", "-s", "s", "f", status=1).stderr

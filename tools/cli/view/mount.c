@@ -25,7 +25,7 @@ static int find_directory(const char *text, struct buffer *dir, struct error *er
 	return r < 0 ? error_set(err, r, "resolve '%s': %m", text) : 0;
 }
 
-/* A granted directory is bound into the session with all that is mounted beneath it. */
+/* The session could take the directory away, and put files of its own where the mount was. */
 static int check_not_granted(const struct session *session, const char *dir, struct error *err)
 {
 	scoped_policy *policy = NULL;

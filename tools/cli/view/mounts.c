@@ -24,11 +24,7 @@ struct view_source view_source_of(const struct session *session, enum view_scope
 
 static bool is_own_view(const struct mount_entry *mount)
 {
-	static const char key[] = ",user_id=";
-	const char *owner = strstr(mount->super_options, key);
-
-	return strcmp(mount->type, "fuse." VIEW_SUBTYPE) == 0 && strcmp(mount->root, "/") == 0 &&
-	       owner && strtoul(owner + strlen(key), NULL, 10) == getuid();
+	return mount_is_view_of(mount, getuid()) && strcmp(mount->root, "/") == 0;
 }
 
 int view_mounts_load(struct mountinfo *mounts, struct error *err)

@@ -6,9 +6,8 @@
 #pragma once
 
 #include "base/mountinfo.h"
+#include "sandbox/views.h"
 #include "tools/session/session.h"
-
-#define VIEW_SUBTYPE "scratchfs-view"
 
 enum view_scope {
 	VIEW_WORKSPACE,
