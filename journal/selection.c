@@ -11,6 +11,8 @@ struct selection {
 	enum selection_scope scope;
 	enum selection_closure closure;
 	bool skip_ignored;
+	char *const *exact;
+	size_t exact_count;
 	size_t path_count, count;
 	struct pattern patterns[]; /* the paths, then the excludes */
 };
@@ -29,6 +31,8 @@ int selection_new(const struct selection_options *options, struct selection **re
 	selection->skip_ignored = options->skip_ignored;
 	selection->path_count = options->path_count;
 	selection->count = count;
+	selection->exact = options->exact;
+	selection->exact_count = options->exact_count;
 
 	for (size_t i = 0; i < count; i++) {
 		const char *text = i < options->path_count
@@ -78,9 +82,17 @@ static bool scope_covers(enum selection_scope scope, enum change_place place)
 	       (scope == SCOPE_OUTSIDE && place == PLACE_OUTSIDE);
 }
 
+static int compare_with_exact(const void *path, const void *item)
+{
+	return changes_compare_paths(path, *(char *const *)item);
+}
+
 static bool is_included(const struct selection *selection, const struct change_list *list,
 			const char *path)
 {
+	if (selection->exact)
+		return bsearch(path, selection->exact, selection->exact_count, sizeof(char *),
+			       compare_with_exact);
 	for (size_t i = 0; i < selection->path_count; i++)
 		if (operand_covers(&selection->patterns[i], list, path))
 			return true;
@@ -132,6 +144,8 @@ static bool operand_matches(const struct selection *selection, const struct patt
 static bool takes_in(const struct selection *selection, const struct change_list *list,
 		     const struct change *change)
 {
+	if (selection->exact)
+		return is_included(selection, list, change->path);
 	for (size_t i = 0; i < selection->path_count; i++)
 		if (operand_matches(selection, &selection->patterns[i], list, change))
 			return true;

@@ -28,6 +28,12 @@ struct selection_options {
 	size_t path_count;
 	const char *const *excludes;
 	size_t exclude_count;
+
+	/* In place of `paths`: these very paths and nothing beneath. In tree order, and borrowed.
+	 */
+	char *const *exact;
+	size_t exact_count;
+
 	enum selection_scope scope; /* where there are no paths */
 	bool skip_ignored;	    /* the list's `ignored_length` must have been filled */
 	enum selection_closure closure;
@@ -47,8 +53,8 @@ static inline void selection_free_at(struct selection **selection)
 #define scoped_selection scoped(selection_free_at) struct selection
 
 /*
- * Sets `selected` and `named` on every record, CHANGE_NONE ones too. A rename matches by either
- * end.
+ * Sets `selected` and `named` on every record, CHANGE_NONE ones too. A rename matches a pattern by
+ * either end, and an exact path by its new one.
  *
  * With SELECT_PREREQUISITES, a change that needs an excluded one is left out too. It fails with
  * -EXDEV rather than let a rename or a link carry the commit to a path outside the workspace that

@@ -77,6 +77,19 @@ void cli_json_set_path(json_t *object, const char *key, const char *path)
 	(void)json_object_set_new(object, bytes_key, json_string(encoded.data));
 }
 
+int cli_json_get_path(const json_t *object, const char *key, struct buffer *path)
+{
+	char bytes_key[64];
+
+	(void)snprintf(bytes_key, sizeof(bytes_key), "%s_base64", key);
+
+	const char *text = json_string_value(json_object_get(object, key));
+	const char *encoded = json_string_value(json_object_get(object, bytes_key));
+	int r = encoded ? base64_decode(path, encoded) : buffer_add_string(path, text ?: "");
+
+	return r == 0 && (path->size == 0 || strlen(path->data) != path->size) ? -EINVAL : r;
+}
+
 json_t *cli_json_time(int64_t time_ns)
 {
 	time_t seconds = timespec_from_ns(time_ns).tv_sec;

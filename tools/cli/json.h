@@ -8,6 +8,7 @@
 #include <jansson.h>
 #include <stdint.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 /* {"version": 1} */
@@ -18,6 +19,9 @@ json_t *cli_json_text(const char *text);
 
 /* Sets `key` to the path's text and, if the path is not UTF-8, KEY_base64 to its bytes. */
 void cli_json_set_path(json_t *object, const char *key, const char *path);
+
+/* The reverse: adds the bytes. -EINVAL if there are none, or they cannot be a path's. */
+int cli_json_get_path(const json_t *object, const char *key, struct buffer *path);
 
 /* Nanoseconds of CLOCK_REALTIME as "2031-04-05T06:07:08Z". */
 json_t *cli_json_time(int64_t time_ns);

@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "journal/exchange/git/git.h"
+#include "journal/commit/conflict.h"
 #include "journal/exchange/ignore.h"
+#include "journal/exchange/merge.h"
 #include "journal/risks.h"
 #include "journal/shown.h"
 #include "policy/policy.h"
@@ -116,4 +117,47 @@ void review_record_shown(const struct review *review)
 
 	if (shown_record(review->layer->session->dir_fd, review->list, review->selection, &err) < 0)
 		cli_warn("%s", err.message);
+}
+
+/* Goes through a commit as far as it can without changing anything. */
+static int foresee_commit(const struct review *review, struct git_report *git, struct error *err)
+{
+	const struct session *session = review->layer->session;
+	const struct git_options git_options = { session->name, session->dir_fd, GIT_TO_SHOW };
+	const struct check_options check = { .merge = merge_text };
+	scoped_plan *plan = NULL;
+
+	if (plan_new(review->list, PLAN_ALL, &plan, err) < 0)
+		return error_result(err);
+	plan_recall(plan, session->dir_fd, session->created_ns);
+	if (git_adjust_plan(plan, &git_options, git, err) < 0 || plan_check(plan, &check, err) < 0)
+		return error_result(err);
+	plan_mark_conflicts(plan);
+	return 0;
+}
+
+void review_mark_conflicts(const struct review *review, struct git_report *git)
+{
+	struct error obstacle = { 0 };
+
+	if (foresee_commit(review, git, &obstacle) < 0)
+		cli_warn("conflicts are not shown: %s", obstacle.message);
+}
+
+int review_parse_revision(const char *text, uint64_t *ret, struct error *err)
+{
+	errno = 0;
+	*ret = text[strspn(text, "0123456789")] == '\0' ? strtoull(text, NULL, 10) : 0;
+	if (*ret != 0 && errno == 0)
+		return 0;
+	err->hint = "'scratchfs status --json' gives the revision";
+	return cli_usage_error(err, "--expect takes a revision number, not '%s'", text);
+}
+
+int review_expect(const struct review *review, uint64_t revision, struct error *err)
+{
+	if (revision == 0 || shown_expect(review->layer->session->dir_fd, revision, review->list,
+					  review->selection, err) == 0)
+		return 0;
+	return cli_fail(err, STATUS_FAILED, "unreviewed");
 }

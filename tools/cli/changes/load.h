@@ -1,6 +1,7 @@
 /* load.h - a session's change list, made ready in the same way for every command that uses it. */
 #pragma once
 
+#include "journal/exchange/git/git.h"
 #include "journal/selection.h"
 #include "tools/cli/cli.h"
 #include "tools/session/layer.h"
@@ -32,3 +33,12 @@ int review_select(struct review *review, const struct cli_args *args,
 
 /* shown_record(). A failure is only a warning: it can make a commit refuse, and nothing worse. */
 void review_record_shown(const struct review *review);
+
+/* Sets the `conflict` of each change, and fills a zeroed `git`. A failure is only a warning. */
+void review_mark_conflicts(const struct review *review, struct git_report *git);
+
+/* The value of --expect. */
+int review_parse_revision(const char *text, uint64_t *ret, struct error *err);
+
+/* Refuses unless the selected changes are those that `revision` showed. 0 expects nothing. */
+int review_expect(const struct review *review, uint64_t revision, struct error *err);

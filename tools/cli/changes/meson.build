@@ -1,3 +1,3 @@
-helper_sources += files('commands.c', 'diff.c', 'diffstat.c', 'listing.c', 'load.c', 'render.c',
-  'status.c')
+helper_sources += files('choice.c', 'commands.c', 'diff.c', 'diffstat.c', 'listing.c', 'load.c',
+  'render.c', 'status.c')
 helper_deps += [commit_dep, exchange_git_dep]

@@ -1,32 +1,12 @@
-#include "journal/commit/conflict.h"
-#include "journal/exchange/merge.h"
 #include "tools/cli/changes/commands.h"
 #include "tools/cli/changes/listing.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/json.h"
-#include "tools/cli/output.h"
 #include "tools/cli/select.h"
 
 struct status_options {
 	bool expand, exit_code;
 };
-
-/* Goes through a commit as far as it can without changing anything. */
-static int foresee_commit(const struct review *review, struct git_report *git, struct error *err)
-{
-	const struct session *session = review->layer->session;
-	const struct git_options git_options = { session->name, session->dir_fd, GIT_TO_SHOW };
-	const struct check_options check = { .merge = merge_text };
-	scoped_plan *plan = NULL;
-
-	if (plan_new(review->list, PLAN_ALL, &plan, err) < 0)
-		return error_result(err);
-	plan_recall(plan, session->dir_fd, session->created_ns);
-	if (git_adjust_plan(plan, &git_options, git, err) < 0 || plan_check(plan, &check, err) < 0)
-		return error_result(err);
-	plan_mark_conflicts(plan);
-	return 0;
-}
 
 static void print_json(const struct review *review, const struct git_report *git)
 {
@@ -48,14 +28,12 @@ static int status_run(const struct cli_args *args, struct error *err)
 	scoped_session *session = NULL;
 	scoped_review review = { 0 };
 	scoped_git_report git = { 0 };
-	struct error obstacle = { 0 };
 
 	if (cli_open_session(args, SESSION_READ, &session, err) < 0 ||
 	    review_open(session, SESSION_READ, &review, err) < 0 ||
 	    review_select(&review, args, &everything, err) < 0)
 		return error_result(err);
-	if (foresee_commit(&review, &git, &obstacle) < 0)
-		cli_warn("conflicts are not shown: %s", obstacle.message);
+	review_mark_conflicts(&review, &git);
 
 	if (args->json)
 		print_json(&review, &git);

@@ -7,6 +7,7 @@
 #include "journal/commit/discard.h"
 #include "journal/exchange/merge.h"
 #include "journal/shown.h"
+#include "tools/cli/changes/choice.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/commit/bar.h"
 #include "tools/cli/commit/commands.h"
@@ -24,7 +25,7 @@ _Static_assert((int)CHECK_MERGE_CLEAN == (int)MERGE_CLEAN &&
 struct commit_options {
 	bool patch, dry_run, outside, skip_ignored, latest, allow_risky;
 	struct cli_list excludes;
-	const char *expect, *on_conflict;
+	const char *expect, *on_conflict, *select;
 };
 
 struct job {
@@ -32,6 +33,8 @@ struct job {
 	const struct commit_options *options;
 	enum resolution resolution;
 	uint64_t expected; /* a revision, or 0 */
+	struct choice choice;
+	struct selection_options selection;
 	struct session *session;
 	struct hold hold;
 	struct review review;
@@ -64,25 +67,17 @@ static int parse_resolution(const char *word, enum resolution *ret, struct error
 			       word);
 }
 
-static int parse_revision(const char *text, uint64_t *ret, struct error *err)
-{
-	errno = 0;
-	*ret = text[strspn(text, "0123456789")] == '\0' ? strtoull(text, NULL, 10) : 0;
-	if (*ret != 0 && errno == 0)
-		return 0;
-	err->hint = "'scratchfs status --json' gives the revision";
-	return cli_usage_error(err, "--expect takes a revision number, not '%s'", text);
-}
-
 static int parse_options(struct job *job, struct error *err)
 {
 	const struct commit_options *options = job->options;
 
 	if (options->expect && options->latest)
 		return cli_usage_error(err, "--expect and --latest cannot be used together");
+	if (options->patch && options->select)
+		return cli_usage_error(err, "--patch and --select cannot be used together");
 	if (options->patch && job->args->json)
 		return cli_usage_error(err, "--patch and --json cannot be used together");
-	if (options->expect && parse_revision(options->expect, &job->expected, err) < 0)
+	if (options->expect && review_parse_revision(options->expect, &job->expected, err) < 0)
 		return error_result(err);
 	return options->on_conflict ? parse_resolution(options->on_conflict, &job->resolution, err)
 				    : 0;
@@ -104,32 +99,49 @@ static int check_expectation(struct job *job, struct error *err)
 			     job->session->name);
 		return cli_fail(err, STATUS_FAILED, "unreviewed");
 	}
-	if (!job->expected)
-		return 0;
-
-	int r = shown_expect(session_fd, job->expected, review->list, review->selection, err);
-	return r < 0 ? cli_fail(err, STATUS_FAILED, "unreviewed") : 0;
+	return review_expect(review, job->expected, err);
 }
 
-static int make_plan(struct job *job, struct error *err)
+static int pick_chosen_hunks(const struct job *job, struct error *err)
+{
+	for (size_t i = 0; i < job->plan->step_count; i++) {
+		struct step *step = &job->plan->steps[i];
+		const json_t *numbers = json_object_get(job->choice.hunks, step->change->path);
+
+		if (numbers && pick_numbered_hunks(job->plan, step, numbers, err) < 0)
+			return error_result(err);
+	}
+	return 0;
+}
+
+/* Before the session is held, since whoever writes the choice may need it. */
+static int read_selection(struct job *job, struct error *err)
 {
 	const struct commit_options *options = job->options;
-	const struct selection_options selection = {
+
+	job->selection = (struct selection_options){
 		.excludes = options->excludes.items,
 		.exclude_count = options->excludes.count,
 		.scope = options->outside ? SCOPE_OUTSIDE : SCOPE_WORKSPACE,
 		.skip_ignored = options->skip_ignored,
 		.closure = SELECT_PREREQUISITES,
 	};
+	return choice_read(job->args, options->select, &job->choice, &job->selection, err);
+}
+
+static int make_plan(struct job *job, struct error *err)
+{
+	const struct commit_options *options = job->options;
 
 	if (review_open(job->session, SESSION_WRITE, &job->review, err) < 0 ||
-	    review_select(&job->review, job->args, &selection, err) < 0 ||
+	    review_select(&job->review, job->args, &job->selection, err) < 0 ||
 	    check_expectation(job, err) < 0 ||
+	    choice_check(&job->choice, job->review.list, err) < 0 ||
 	    plan_new(job->review.list, PLAN_SELECTED, &job->plan, err) < 0)
 		return error_result(err);
 	plan_recall(job->plan, job->session->dir_fd, job->session->created_ns);
 	if (!options->patch)
-		return 0;
+		return pick_chosen_hunks(job, err);
 
 	hold_yield_turn(&job->hold);
 	int r = pick_hunks(job->plan, err);
@@ -229,7 +241,7 @@ static int carry_out(const struct job *job, struct error *err)
 
 static int run_job(struct job *job, struct error *err)
 {
-	if (parse_options(job, err) < 0 ||
+	if (parse_options(job, err) < 0 || read_selection(job, err) < 0 ||
 	    cli_open_session(job->args, SESSION_WRITE, &job->session, err) < 0 ||
 	    hold_take(&job->hold, job->session, err) < 0 || make_plan(job, err) < 0)
 		return error_result(err);
@@ -261,6 +273,7 @@ static int run_commit(const struct cli_args *args, struct error *err)
 	git_report_free(&job.git);
 	plan_free(job.plan);
 	review_close(&job.review);
+	choice_free(&job.choice);
 	hold_release(&job.hold);
 	session_close(job.session);
 	return r;
@@ -270,6 +283,8 @@ static int run_commit(const struct cli_args *args, struct error *err)
 
 static const struct cli_flag commit_flags[] = {
 	{ "patch", 'p', CLI_BOOL, OPTION(patch), NULL, "Choose hunk by hunk" },
+	{ "select", 0, CLI_STRING, OPTION(select), "FILE",
+	  "Take the changes and hunks that this JSON lists" },
 	{ "dry-run", 'n', CLI_BOOL, OPTION(dry_run), NULL, "List the plan, and change nothing" },
 	{ "outside", 0, CLI_BOOL, OPTION(outside), NULL, "Take in changes outside the workspace" },
 	{ "exclude", 0, CLI_LIST, OPTION(excludes), "GLOB", "Leave these paths in the session" },

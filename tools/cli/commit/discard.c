@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "journal/shown.h"
+#include "tools/cli/changes/choice.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/commit/commands.h"
 #include "tools/cli/commit/common.h"
@@ -15,7 +16,15 @@
 
 struct discard_options {
 	bool purge;
+	const char *expect, *select;
 };
+
+static bool means_whole_session(const struct cli_args *args)
+{
+	const struct discard_options *options = args->options;
+
+	return args->operand_count == 0 && !options->select;
+}
 
 static int succeed(const struct cli_args *args, const struct session *session, const char *verb,
 		   uint64_t count, const char *remark)
@@ -70,17 +79,26 @@ static int find_latest(const struct cli_args *args, enum session_shelf shelf,
 
 /* ---- discard ---- */
 
-static int discard_paths(const struct cli_args *args, struct session *session, uint64_t *ret_count,
-			 struct error *err)
+static int discard_paths(const struct cli_args *args, struct session *session, uint64_t expected,
+			 uint64_t *ret_count, struct error *err)
 {
 	const struct discard_options *options = args->options;
-	const struct selection_options selection = { .closure = SELECT_DEPENDENTS };
+	struct selection_options selection = { .closure = SELECT_DEPENDENTS };
+	scoped_choice choice = { 0 };
 	scoped_hold hold = NO_HOLD;
 	scoped_review review = { 0 };
 
+	if (choice_read(args, options->select, &choice, &selection, err) < 0)
+		return error_result(err);
+	if (json_object_size(choice.hunks) > 0) {
+		err->hint = "commit the hunks to keep, and then discard the file";
+		return cli_usage_error(err, "a discard takes whole files, and no \"hunks\"");
+	}
 	if (hold_take(&hold, session, err) < 0 ||
 	    review_open(session, SESSION_WRITE, &review, err) < 0 ||
-	    review_select(&review, args, &selection, err) < 0)
+	    review_select(&review, args, &selection, err) < 0 ||
+	    review_expect(&review, expected, err) < 0 ||
+	    choice_check(&choice, review.list, err) < 0)
 		return error_result(err);
 
 	const struct commit_session target = layer_commit_session(review.layer);
@@ -91,6 +109,18 @@ static int discard_paths(const struct cli_args *args, struct session *session, u
 	audit_changes(session, AUDIT_DISCARD, *ret_count);
 	shown_forget(session->dir_fd, review.list);
 	return 0;
+}
+
+static int expect_whole(const struct cli_args *args, struct session *session, uint64_t expected,
+			struct error *err)
+{
+	const struct selection_options everything = { .scope = SCOPE_EVERYTHING };
+	scoped_review review = { 0 };
+
+	if (review_open(session, SESSION_READ, &review, err) < 0 ||
+	    review_select(&review, args, &everything, err) < 0)
+		return error_result(err);
+	return review_expect(&review, expected, err);
 }
 
 static int discard_session(struct session *session, struct error *err)
@@ -112,7 +142,7 @@ static int open_victim(const struct cli_args *args, struct session **ret, struct
 	int64_t time_ns = 0;
 
 	int r = cli_open_session(args, SESSION_WRITE, ret, err);
-	if (r != -ENOENT || !options->purge || !args->session || args->operand_count > 0)
+	if (r != -ENOENT || !options->purge || !args->session || !means_whole_session(args))
 		return r;
 	if (find_latest(args, SESSIONS_DISCARDED, ret, &time_ns, &ignored) < 0 || !*ret)
 		return r;
@@ -124,15 +154,22 @@ static int run_discard(const struct cli_args *args, struct error *err)
 {
 	const struct discard_options *options = args->options;
 	scoped_session *session = NULL;
-	uint64_t count = WHOLE_SESSION;
+	uint64_t count = WHOLE_SESSION, expected = 0;
+
+	if (options->expect && review_parse_revision(options->expect, &expected, err) < 0)
+		return error_result(err);
 
 	int r = open_victim(args, &session, err);
 	if (r < 0)
-		return args->operand_count > 0 ? r : cli_accept_gone(args, r);
-	if (args->operand_count > 0)
-		r = discard_paths(args, session, &count, err);
+		return means_whole_session(args) ? cli_accept_gone(args, r) : r;
+	if (!means_whole_session(args))
+		r = discard_paths(args, session, expected, &count, err);
+	else if (expected && expect_whole(args, session, expected, err) < 0)
+		r = error_result(err);
 	else
 		r = options->purge ? session_purge(session, err) : discard_session(session, err);
+	if (r == -ESTALE && expected)
+		err->hint = "look again with 'scratchfs status'";
 	if (r < 0)
 		return r;
 	if (options->purge)
@@ -154,6 +191,10 @@ const struct cli_command discard_command = {
 		    "scratchfs discard -s upgrade --purge\n",
 	.flags =
 		(const struct cli_flag[]){
+			{ "select", 0, CLI_STRING, offsetof(struct discard_options, select), "FILE",
+			  "Take the changes that this JSON lists" },
+			{ "expect", 0, CLI_STRING, offsetof(struct discard_options, expect),
+			  "REVISION", "Refuse if the changes differ from that revision's" },
 			{ "purge", 0, CLI_BOOL, offsetof(struct discard_options, purge), NULL,
 			  "Delete at once, with no way back" },
 			{ 0 },

@@ -1,0 +1,61 @@
+"""--select and --expect: how a program says exactly what to commit or discard."""
+
+import json
+import os
+
+import pytest
+
+LINES = "".join(f"line {number}\n" for number in range(1, 41))
+
+
+def choose(box, *names, **more):
+    return json.dumps({"changes": [{"path": f"{box.workspace}/{name}", **more} for name in names]})
+
+
+def test_a_listed_path_stands_for_itself_alone(box):
+    box.run("mkdir d; touch '*' a d/b d/c $'\\xff' $'\\xfe'")
+    odd = [change for change in box.json("status")["changes"] if "path_base64" in change][:1]
+    chosen = json.loads(choose(box, "*", "d/b"))["changes"] + odd
+
+    box.cli("commit", "--select", "-", input=json.dumps({"changes": chosen}))
+    assert sorted(os.listdir(bytes(box.workspace))) == [b"*", b"d", b"\xfe"]
+    assert os.listdir(box.workspace / "d") == ["b"]
+
+    assert box.json("discard", "--select", "-", input=choose(box))["count"] == 0
+    box.cli("discard", "--select", "-", input=choose(box, "a"))
+    assert sorted(box.changes()) == ["d/c", "\ufffd"]
+
+
+def test_hunks_are_numbered_as_diff_shows_them(box):
+    box.write({"text": LINES})
+    box.run("sed -i '2s/$/!/; 4s/$/!/; 20s/$/!/; 39s/$/!/' text; echo new >added")
+
+    for name, hunks in (("text", [4]), ("text", [1, 1]), ("text", ["1"]), ("added", [1])):
+        report = box.json("commit", "--select", "-", input=choose(box, name, hunks=hunks), status=1)
+        assert report["error"]["code"] == "invalid"
+    box.cli("discard", "--select", "-", input=choose(box, "text", hunks=[1]), status=2)
+    box.cli("commit", "--select", "-", input=choose(box, "text", hunks=[3, 1]))
+    taken = [line for line in (box.workspace / "text").read_text().splitlines() if "!" in line]
+    assert taken == ["line 2!", "line 4!", "line 39!"]
+    assert box.changes() == {"added": "added", "text": "modified"}
+
+
+def test_a_bad_list_changes_nothing(box):
+    box.run("touch a")
+    for text in ("", "{}", '{"changes": [{"path": "a"}]}', '{"changes": [{"path_base64": "LwA="}]}',
+                 '{"changes": [{"path_base64": "L"}]}', choose(box, "a", hunks=[])):
+        assert box.json("commit", "--select", "-", input=text, status=2)["error"]["code"] == "usage"
+    box.cli("commit", "--select", "-", "a", input=choose(box, "a"), status=2)
+    report = box.json("discard", "--select", "-", input=choose(box, "a", "b"), status=1)
+    assert report["error"]["code"] == "not_found"
+    assert box.changes() == {"a": "added"}
+
+
+@pytest.mark.parametrize("paths", [["a"], []])
+def test_discard_expects_a_revision(box, paths):
+    box.run("echo 1 >a")
+    seen = box.json("status")["revision"]
+    box.run("echo 2 >a")
+    assert box.json("discard", "--expect", seen, *paths, status=1)["error"]["code"] == "unreviewed"
+    report = box.json("discard", "--expect", box.json("status")["revision"], *paths)
+    assert report["whole_session"] == (not paths)
