@@ -287,7 +287,8 @@ def test_the_offer_shows_the_diff_and_commits(box):
     assert (box.workspace / "f").read_text() == "new\n"
 
 
-@pytest.mark.parametrize("keys, kept", [("\n", 1), ("\x04", 1), ("x\n", 0)])
+@pytest.mark.parametrize("keys, kept", [
+    ("\n", 1), ("\x04", 1), ("x\n", 0), (" Discard\n", 0), ("clear\ncd ..\nxeyes\nkeep\n", 1)])
 def test_the_offer_keeps_unless_told_otherwise(box, keys, kept):
     terminal = offered(box)
     terminal.expect(r"\[k\] ")

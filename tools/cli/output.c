@@ -200,37 +200,41 @@ bool cli_can_prompt(void)
 	return isatty(STDERR_FILENO) && tcgetpgrp(STDIN_FILENO) == getpgrp();
 }
 
-/* The first letter of the next line, 0 for an empty one. Unbuffered: children share stdin. */
-static int read_answer(void)
+/* The next line without its spaces, cut to fit. Unbuffered: children share stdin. */
+static bool read_answer(char *answer, size_t size)
 {
-	int answer = 0;
+	size_t length = 0;
 	unsigned char byte;
 
 	while (TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1)) == 1) {
-		if (byte == '\n')
-			return answer;
-		if (!answer && !isspace(byte))
-			answer = byte;
+		if (byte == '\n') {
+			answer[length] = '\0';
+			return true;
+		}
+		if (!isspace(byte) && length + 1 < size)
+			answer[length++] = (char)tolower(byte);
 	}
 	(void)fputc('\n', stderr);
-	return EOF;
+	return false;
 }
 
-int cli_prompt(const char *choices, char preset, const char *fmt, ...)
+int cli_prompt(const struct cli_choice *choices, char preset, const char *fmt, ...)
 {
 	for (;;) {
+		char answer[32];
 		va_list args;
 
 		va_start(args, fmt);
 		print_escaped(stderr, NULL, fmt, args);
 		va_end(args);
 
-		int answer = read_answer();
-		if (answer == 0 && preset)
+		if (!read_answer(answer, sizeof(answer)))
+			return EOF;
+		if (!answer[0])
 			return preset;
-		if (answer == EOF || (answer && strchr(choices, answer)))
-			return answer;
-		if (answer && strchr(choices, tolower(answer)))
-			return tolower(answer);
+		for (const struct cli_choice *choice = choices; choice->key; choice++)
+			if ((answer[0] == choice->key && !answer[1]) ||
+			    strcmp(answer, choice->word) == 0)
+				return choice->key;
 	}
 }

@@ -54,9 +54,15 @@ void cli_pager_finish(void);
 /* Whether stdin and stderr are a terminal, with this process in its foreground. */
 bool cli_can_prompt(void);
 
+struct cli_choice {
+	char key;
+	const char *word;
+};
+
 /*
- * Asks on stderr until the answer starts with one of the letters in `choices`, and returns that.
- * An empty answer gives `preset`, or asks again if that is 0. The end of input gives EOF.
+ * Asks on stderr until the answer is the key or the whole word of one of `choices`, which end with
+ * an empty entry, and returns the key. So a shell command that was typed ahead chooses nothing.
+ * An empty answer gives `preset`, and the end of input EOF.
  */
-int cli_prompt(const char *choices, char preset, const char *fmt, ...)
+int cli_prompt(const struct cli_choice *choices, char preset, const char *fmt, ...)
 	__attribute__((format(printf, 3, 4)));

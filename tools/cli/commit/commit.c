@@ -161,6 +161,7 @@ static size_t count_needing_consent(const struct job *job)
  */
 static int ask_consent(struct job *job, struct error *err)
 {
+	static const struct cli_choice choices[] = { { 'y', "yes" }, { 'n', "no" }, { 0 } };
 	const struct commit_report report = report_of(job);
 	const size_t count = count_needing_consent(job);
 
@@ -171,7 +172,7 @@ static int ask_consent(struct job *job, struct error *err)
 		return 0;
 
 	hold_yield_turn(&job->hold);
-	int answer = cli_prompt("yn", 'n', "Commit %s too? [y/N] ", count == 1 ? "it" : "them");
+	int answer = cli_prompt(choices, 'n', "Commit %s too? [y/N] ", count == 1 ? "it" : "them");
 	int r = hold_regain_turn(&job->hold, err);
 	return r < 0 ? r : answer == 'y';
 }

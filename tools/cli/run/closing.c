@@ -50,9 +50,13 @@ static int run_subcommand(const struct session *session, const char *name, const
 
 static int ask(const struct summary *summary)
 {
+	static const struct cli_choice choices[] = {
+		{ 'c', "commit" }, { 'd', "diff" }, { 'k', "keep" }, { 'x', "discard" }, { 0 },
+	};
+
 	if (summary->counts.workspace > 0)
-		return cli_prompt("dckx", 'k', "[d]iff, [c]ommit, [k]eep or [x] discard? [k] ");
-	return cli_prompt("dkx", 'k', "[d]iff, [k]eep or [x] discard? [k] ");
+		return cli_prompt(choices, 'k', "[d]iff, [c]ommit, [k]eep or [x] discard? [k] ");
+	return cli_prompt(choices + 1, 'k', "[d]iff, [k]eep or [x] discard? [k] ");
 }
 
 /* A commit or discard that fails has said why, and leaves the choice open. */
