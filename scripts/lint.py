@@ -40,7 +40,8 @@ def compiler_flags() -> dict[str, list[str]]:
     flags = {}
     for entry in json.loads((CHECKOUT / BUILD / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        flags[os.path.normpath(Path(BUILD, entry["file"]))] = words[1:words.index("-MD")]
+        first = next(i for i, word in enumerate(words) if word.startswith("-"))  # past ccache
+        flags[os.path.normpath(Path(BUILD, entry["file"]))] = words[first:words.index("-MD")]
     return flags
 
 
