@@ -5,7 +5,7 @@ commit_dep = declare_dependency(
   link_with: static_library('commit',
     files('access.c', 'arrange.c', 'attrs.c', 'commit.c', 'compile.c', 'conflict.c', 'copy.c',
           'cursor.c', 'discard.c', 'entries.c', 'ignored.c', 'journal.c', 'judge.c', 'layout.c',
-          'links.c', 'losses.c', 'path_map.c', 'plan.c', 'publish.c', 'recover.c',
+          'links.c', 'losses.c', 'path_map.c', 'plan.c', 'publish.c', 'recover.c', 'salvage.c',
           'repositories.c', 'script.c', 'settle.c', 'sides.c', 'spans.c', 'stage.c', 'stash.c',
           'transaction.c', 'trees.c', 'turn.c', 'undo.c'),
     dependencies: commit_needs))

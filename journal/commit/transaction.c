@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/fault.h"
 #include "base/tree.h"
 #include "journal/commit/links.h"
@@ -20,6 +21,18 @@
 static const char *directory_name(const struct transaction *transaction)
 {
 	return transaction->kind == TRANSACTION_UNDO ? UNDO : NEW;
+}
+
+struct kept_name {
+	char text[sizeof("kept--9223372036854775808")];
+};
+
+static struct kept_name kept_name(int64_t time_ns)
+{
+	struct kept_name name;
+
+	(void)snprintf(name.text, sizeof(name.text), "kept-%" PRId64, time_ns);
+	return name;
 }
 
 static int open_directory(int dir_fd, const char *name, int *ret_fd)
@@ -356,12 +369,10 @@ static int keep_stashes(struct transaction *transaction, const struct strandings
 			struct error *warning, struct error *err)
 {
 	const struct op *op = stranded->example;
-	char name[sizeof("kept--9223372036854775808")];
 	scoped_buffer place = { 0 };
 
-	(void)snprintf(name, sizeof(name), "kept-%" PRId64, transaction->script.time_ns);
 	int r = rename_directory(transaction, transaction->kind == TRANSACTION_UNDO ? LAST : NEW,
-				 name, err);
+				 kept_name(transaction->script.time_ns).text, err);
 	if (r < 0)
 		return r;
 
@@ -468,6 +479,23 @@ int transaction_conclude(struct transaction *transaction, int result, struct err
 }
 
 /* Its journal goes first, so that an undo never meets a part of what it needs. */
+int transaction_abandon(struct transaction *transaction, struct buffer *kept, struct error *err)
+{
+	const int commits_fd = transaction->commits_fd;
+	const struct kept_name name = kept_name(clock_ns(CLOCK_REALTIME));
+
+	if (buffer_printf(kept, COMMITS_DIR "/%s", name.text) < 0)
+		return error_no_memory(err);
+
+	/* An undo works on the last commit's stashes, which no other undo may trust now. */
+	if (transaction->kind == TRANSACTION_UNDO &&
+	    renameat(commits_fd, LAST, transaction->journal.dir_fd, LAST) < 0 && errno != ENOENT)
+		return error_set(err, errno, "set the last commit aside: %m");
+
+	int r = rename_directory(transaction, directory_name(transaction), name.text, err);
+	return r < 0 ? r : turn_clear_pending(transaction->session->home_fd, err);
+}
+
 int transaction_forget_last(const struct commit_session *session, struct error *err)
 {
 	scoped_transaction transaction = TRANSACTION_OF(session, TRANSACTION_COMMIT);

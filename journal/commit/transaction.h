@@ -10,7 +10,7 @@
  *	last/	 the same for the last commit, which can be undone
  *	undo/	 the journal of the undo under way, which works on last's stashes
  *	spans-1	 see spans.h
- *	kept-*	 what a rollback could not put back; only the user removes these
+ *	kept-*	 what could not be put back; only the user removes these
  */
 #pragma once
 
@@ -79,6 +79,12 @@ int transaction_end(struct transaction *transaction, struct recovery *ret, struc
  */
 int transaction_conclude(struct transaction *transaction, int result, struct error *warning,
 			 struct error *err);
+
+/*
+ * Ends one that transaction_resume() could not read, by moving all that it has to a "kept-"
+ * directory, whose path from the session's directory is added to `kept`.
+ */
+int transaction_abandon(struct transaction *transaction, struct buffer *kept, struct error *err);
 
 /* Gives up the means to undo the last commit. Needs the turn, with nothing pending. */
 int transaction_forget_last(const struct commit_session *session, struct error *err);

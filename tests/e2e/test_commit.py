@@ -231,6 +231,35 @@ def test_any_later_command_ends_an_interrupted_commit(box, point, outcome, text)
     assert box.host("cat a b 1") == "new\nnew\nbye"
 
 
+@pytest.mark.parametrize("command", ["commit", "undo"])
+def test_fsck_gives_up_a_commit_whose_journal_is_damaged(box, command):
+    box.write({"a": "old a", "b": "old b", "c": "old c"})
+    box.run("echo new | tee a b c")
+    if command == "undo":
+        box.cli("commit")
+    box.cli(command, env={"SCRATCHFS_FAULT": "3:0:commit.publish"}, status=-9)
+    [journal] = (path for path in box.store.glob("sessions/s/commits/*/*")
+                 if path.name in ("sealed", "detached"))
+    journal.write_bytes(journal.read_bytes()[:-1])
+    half = box.host("cat a b c")
+    assert "old" in half and "new" in half
+
+    refusal = box.cli("status", status=1).stderr
+    assert "session 's'" in refusal and "fsck --repair" in refusal
+    box.cli("stop")
+    assert "--repair" in box.cli("fsck", status=1).stderr
+    kept = box.json("fsck", "--repair")["kept"]
+    assert box.host("cat a b c") == half
+    assert sorted(box.host(f"grep -rho 'old .' . {kept}").splitlines()) == [
+        "old a", "old b", "old c"]
+    assert "kept" not in box.json("fsck", "--repair")
+
+    box.run("echo later >d")
+    box.cli("commit", "d")
+    box.cli("gc", "--older-than", "0")
+    assert box.host(f"cat d; test -d {kept}") == "later\n"
+
+
 def test_commits_take_turns(box):
     box.write({"f": "".join(f"{line}\n" for line in range(40))})
     for line in (1, 11, 21, 31):

@@ -1,16 +1,17 @@
 """The control protocol, spoken by hand to a daemon that the test started."""
 
+import io
 import os
-import re
+import signal
 import socket
+import stat
 import struct
-import threading
 from pathlib import Path
 
 import pytest
 
 from support import wait_for
-from support.sessions import daemon_pid, hold, release
+from support.sessions import daemon_pid, hold, release, settle
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -26,8 +27,12 @@ def exchange(connection, message):
     reply = connection.makefile("rb")
     magic, version, size = struct.unpack("<4sII", reply.read(12))
     assert (magic, version) == (b"SFSC", 1)
-    body = reply.read(size).decode()
-    return dict(re.findall(r"([a-z-]+) \d+\n([^\0]*)\0\n", body))
+    body, fields = io.BytesIO(reply.read(size)), {}
+    while heading := body.readline():
+        key, length = heading.split()
+        fields[key.decode()] = os.fsdecode(body.read(int(length)))
+        assert body.read(2) == b"\0\n"
+    return fields
 
 
 def address(box):
@@ -58,7 +63,8 @@ def test_bad_messages_are_refused_and_the_daemon_goes_on(box):
             (encode(), "names no request"),
             (encode(request="levitate"), "does not know"),
             *[(encode(request=name), "malformed")
-              for name in ("spawn", "finish", "amend", "snapshot", "resume")]]:
+              for name in ("spawn", "finish", "amend", "snapshot", "resume")],
+            (encode(request="view"), "names no path")]:
         with connect(box) as connection:
             assert words in exchange(connection, message)["message"]
     with connect(box) as stalled:
@@ -66,22 +72,82 @@ def test_bad_messages_are_refused_and_the_daemon_goes_on(box):
         box.run("true")
 
 
-def test_a_daemon_of_another_version_is_named(box):
-    box.run("true")
-    wait_for(lambda: not box.pids())
+OTHER_DAEMON = """import signal, socket, sys
+listener = socket.socket(socket.AF_UNIX)
+listener.bind(sys.argv[1])
+listener.listen()
+answer = bytes.fromhex(sys.argv[2])
+if not answer:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+print(flush=True)
+connections = []
+while True:
+    connections.append(listener.accept()[0])
+    try:
+        connections[-1].sendall(answer)
+    except BrokenPipeError:
+        pass
+"""
 
-    def answer():
-        with listener.accept()[0] as connection:
-            connection.sendall(encode(version=2))
-            while connection.recv(4096):
-                pass
 
-    with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(address(box))
-        listener.listen()
-        threading.Thread(target=answer, daemon=True).start()
-        error = box.json("run", "-s", "s", "true", status=125)["error"]
-    assert error["code"] == "unsupported_version" and "that started it" in error["hint"]
+def other_daemon(box, answer):
+    """Listens in place of the daemon of "s". With no answer it hangs, deaf to SIGTERM too."""
+    box.run("echo kept >f")
+    settle(box)
+    daemon = box.popen(["python3", "-c", OTHER_DAEMON, address(box), answer.hex()])
+    daemon.stdout.readline()
+    return daemon
+
+
+def test_a_daemon_of_another_version_is_named_and_can_be_stopped(box):
+    daemon = other_daemon(box, encode(version=2))
+    for command, status in {"run true": 125, "status": 1, "cat f": 1, "snapshot": 1}.items():
+        error = box.json(*command.split(), status=status, env={"SCRATCHFS_SESSION": "s"})["error"]
+        assert error["code"] == "unsupported_version" and "scratchfs stop" in error["hint"]
+    [listed] = box.json("list")["sessions"]
+    assert listed["state"] == "unreachable" and "(1 and 2)" in listed["problem"]
+
+    assert box.json("stop", "-s", "s")["was_running"]
+    assert daemon.wait(30) == -signal.SIGTERM
+    assert box.inside("cat f") == "kept\n"
+
+
+def test_stop_wakes_a_suspended_daemon_and_loses_nothing(box):
+    command = hold(box, "-s", "s", first="echo unsynced >f")
+    os.kill(daemon_pid(box), signal.SIGSTOP)
+    box.cli("stop", "-s", "s")
+    assert command.wait(30) == 128 + signal.SIGKILL
+    assert box.inside("cat f") == "unsynced\n"
+
+
+@pytest.mark.long
+def test_only_force_kills_a_daemon_that_hangs(box):
+    daemon = other_daemon(box, b"")
+    error = box.json("stop", "-s", "s", status=1)["error"]
+    assert error["code"] == "timed_out" and "--force" in error["hint"]
+    assert daemon.poll() is None
+    box.cli("stop", "-s", "s", "--force")
+    assert daemon.wait(30) == -signal.SIGKILL
+    assert box.inside("cat f") == "kept\n"
+
+
+def test_a_view_of_the_first_version_is_understood(box):
+    """The fixture asks about /, which a `stat` describes in eight little-endian numbers."""
+    box.write({"f": "text\n"})
+    box.cli("start", "-s", "s")
+    with connect(box) as connection:
+        def stat_of(message):
+            return struct.unpack("<8Q", os.fsencode(exchange(connection, message)["stat"]))
+
+        assert stat.S_ISDIR(stat_of((FIXTURES / "control-1-view").read_bytes())[1])
+        file = {"request": "view", "path": f"{box.workspace}/f"}
+        ino, mode, links, size, _, _, mtime_ns, _ = stat_of(encode(question="stat", **file))
+        host = os.stat(file["path"])
+        assert (mode, links, size, mtime_ns) == (host.st_mode, 1, 5, host.st_mtime_ns)
+        read = encode(question="read", ino=str(ino), offset="1", size="3", **file)
+        assert exchange(connection, read) == {"data": "ext"}
+        listing = encode(request="view", question="list", path=str(box.workspace))
+        assert exchange(connection, listing)["name"] == "f"
 
 
 def test_a_freeze_keeps_the_daemon_but_not_the_commands(box):

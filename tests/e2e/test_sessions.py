@@ -15,7 +15,7 @@ import pytest
 
 from support import SCRATCHFS, wait_for
 from support.sessions import daemon_pid, hold, names, release, settle, stored
-from support.terminal import Terminal
+from support.terminal import Shell, Terminal
 
 BACKGROUND = "setsid sleep 1000 &>/dev/null & until pgrep -x sleep; do :; done"
 
@@ -124,6 +124,33 @@ def test_a_detached_command_outlives_its_terminal_and_cannot_control_another(box
     terminal = Terminal(box, [SCRATCHFS, "wait", "--output"])
     assert terminal.wait() == 0
     assert "title" in terminal.unread and "\033" not in terminal.unread
+
+
+def test_a_dropped_connection_ends_the_login_and_spares_a_detached_command(box):
+    """As sshd does, this closes the terminal under a shell that is following the command."""
+    box.write({"job": "echo before; until [ -e go ]; do sleep 0.01; done; echo after | tee f"})
+    shell = Shell(box)
+    shell.type("scratchfs run -s s --detach sh job && echo $((6 * 7)) && scratchfs wait\n")
+    shell.expect("42")
+    shell.hang_up()
+    shell.process.wait(30)
+
+    assert box.json("list")["sessions"][0]["commands"] == 1
+    box.write({"go": ""})
+    assert box.cli("wait", "--output").stdout == "before\nafter\n"
+    assert box.changes() == {"f": "added"}
+
+
+def test_a_pager_holds_no_session(box):
+    """The patch is far more than a pipe takes, and the pager reads none of it until told to."""
+    box.run("seq 100000 >f")
+    pager = "echo started; read line </dev/tty; grep -c '+.*[0-9]'"
+    terminal = Terminal(box, [SCRATCHFS, "diff"], env={"PAGER": pager, "NO_COLOR": "1"})
+    terminal.expect("started")
+    box.run("echo later >f")
+    terminal.type("\n")
+    terminal.expect("100001")
+    assert terminal.wait() == 0
 
 
 def test_wait_tells_a_stopped_command_from_a_lost_one(box):

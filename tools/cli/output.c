@@ -10,12 +10,14 @@
 
 #include "base/escape.h"
 #include "base/scope.h"
+#include "tools/cli/spool.h"
 
 static bool silenced;
 
 static struct {
 	pid_t pid;     /* 0 while there is none */
 	int stderr_fd; /* the terminal, if stderr goes to the pager too */
+	struct spool spool;
 } pager = { .stderr_fd = -1 };
 
 __attribute__((format(printf, 3, 0))) static void print_escaped(FILE *stream, const char *prefix,
@@ -171,11 +173,18 @@ void cli_pager_start(void)
 		return;
 
 	scoped_fd read_fd = ends[0];
-	scoped_fd write_fd = ends[1];
+	scoped_fd write_fd = spool_start(&pager.spool, ends[1]);
+	if (write_fd < 0) {
+		(void)close(ends[1]);
+		return;
+	}
 
 	(void)fflush(stdout);
-	if (pager_spawn(read_fd) < 0)
+	if (pager_spawn(read_fd) < 0) {
+		close_fd_at(&write_fd);
+		spool_finish(&pager.spool);
 		return;
+	}
 	(void)dup2(write_fd, STDOUT_FILENO);
 	if (isatty(STDERR_FILENO))
 		pager.stderr_fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
@@ -191,6 +200,7 @@ void cli_pager_finish(void)
 		return;
 	(void)fflush(stdout);
 	pager_wait();
+	spool_finish(&pager.spool);
 	close_fd_at(&pager.stderr_fd);
 	pager.pid = 0;
 }

@@ -51,22 +51,27 @@ int cli_recover(struct error *err)
 	r = session_open(id, &session, err);
 	if (r == -ENOENT)
 		r = commit_forget_interrupted(home_fd, id, err);
-	else if (r == 0)
-		r = recover_session(session, err);
+	else if (r == 0 && recover_session(session, err) < 0)
+		return error_wrap(err, "recover session '%s' from an interrupted commit",
+				  session->name);
 	return r < 0 ? error_wrap(err, "recover from an interrupted commit") : 0;
 }
 
 int cli_open_session(const struct cli_args *args, enum session_access access, struct session **ret,
 		     struct error *err)
 {
+	return cli_recover(err) ?: cli_find_session(args, access, ret, err);
+}
+
+int cli_find_session(const struct cli_args *args, enum session_access access, struct session **ret,
+		     struct error *err)
+{
 	scoped_free char *workspace = NULL;
 	bool guessed = false;
 
-	int r = cli_recover(err);
-	if (r < 0)
-		return r;
+	session_on_long_wait(say_waiting);
 	if (args->session) {
-		r = session_open(args->session, ret, err);
+		int r = session_open(args->session, ret, err);
 		if (r == -ENOENT && args->session_inherited)
 			err->hint = "SCRATCHFS_SESSION names it; inside a session, only 'check' "
 				    "and 'context' work";

@@ -14,6 +14,10 @@ int cli_workspace(const struct cli_args *args, char **ret, struct error *err);
 int cli_open_session(const struct cli_args *args, enum session_access access, struct session **ret,
 		     struct error *err);
 
+/* The same, with no recovery. */
+int cli_find_session(const struct cli_args *args, enum session_access access, struct session **ret,
+		     struct error *err);
+
 /*
  * For `stop` and `discard`, after cli_open_session() gave `result`: if -s means a session that is
  * gone already, reports that as a success and gives STATUS_DONE; otherwise `result`. That is any

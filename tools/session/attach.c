@@ -20,6 +20,11 @@
 
 #define ANSWER_TIMEOUT_S 5
 
+/* How long to go on trying, while a command has the lock and while a daemon is silent. */
+struct patience {
+	int64_t busy_ns, silent_ns;
+};
+
 static void (*long_wait_notify)(const char *reason);
 
 void session_on_long_wait(void (*notify)(const char *reason))
@@ -144,8 +149,8 @@ static int try_once(struct session *session, enum session_access access, struct 
 	return r;
 }
 
-static int attach_within(struct session *session, enum session_access access, int64_t patience_ns,
-			 struct error *err)
+static int attach_within(struct session *session, enum session_access access,
+			 struct patience patience, struct error *err)
 {
 	int64_t start_ns = clock_ns(CLOCK_MONOTONIC), pause_ns = PAUSE_FIRST_NS;
 	void (*notify)(const char *reason) = long_wait_notify;
@@ -154,7 +159,8 @@ static int attach_within(struct session *session, enum session_access access, in
 		int r = try_once(session, access, err);
 		int64_t waited_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
 
-		if ((r != -EBUSY && r != -ETIMEDOUT) || waited_ns >= patience_ns)
+		if ((r != -EBUSY && r != -ETIMEDOUT) ||
+		    waited_ns >= (r == -EBUSY ? patience.busy_ns : patience.silent_ns))
 			return r;
 		if (notify && waited_ns >= LONG_WAIT_NS)
 			take_ptr(notify)(err->message);
@@ -165,11 +171,11 @@ static int attach_within(struct session *session, enum session_access access, in
 	}
 }
 
-static int attach(struct session *session, enum session_access access, int64_t patience_ns,
+static int attach(struct session *session, enum session_access access, struct patience patience,
 		  struct error *err)
 {
 	if (session->attachments == 0) {
-		int r = attach_within(session, access, patience_ns, err);
+		int r = attach_within(session, access, patience, err);
 		if (r < 0)
 			return r;
 		session->access = access;
@@ -183,12 +189,18 @@ static int attach(struct session *session, enum session_access access, int64_t p
 
 int session_attach(struct session *session, enum session_access access, struct error *err)
 {
-	return attach(session, access, INT64_MAX, err);
+	return attach(session, access, (struct patience){ INT64_MAX, INT64_MAX }, err);
+}
+
+int session_attach_if_responsive(struct session *session, enum session_access access,
+				 struct error *err)
+{
+	return attach(session, access, (struct patience){ INT64_MAX, 0 }, err);
 }
 
 int session_try_attach(struct session *session, enum session_access access, struct error *err)
 {
-	return attach(session, access, MOMENT_NS, err);
+	return attach(session, access, (struct patience){ MOMENT_NS, 0 }, err);
 }
 
 void session_detach(struct session *session)

@@ -3,7 +3,7 @@ session_sources = files(
   'counts.c', 'create.c', 'detached.c', 'files.c', 'home.c', 'names.c', 'remove.c', 'select.c',
   'session.c',
   # Reaching one
-  'attach.c', 'fields.c', 'job.c', 'launch.c', 'layer.c', 'message.c', 'socket.c',
+  'attach.c', 'fields.c', 'job.c', 'launch.c', 'layer.c', 'message.c', 'signals.c', 'socket.c',
   # The daemon
   'clients.c', 'parts.c', 'requests.c', 'server.c', 'services.c', 'stats.c', 'tasks.c',
   'warming.c',

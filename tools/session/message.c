@@ -106,8 +106,9 @@ static int check_header(const struct header *header, struct error *err)
 	if (memcmp(header->magic, MAGIC, sizeof(header->magic)) != 0)
 		return error_set(err, EPROTO, "not a control message");
 	if (le32toh(header->version) != CONTROL_VERSION) {
-		err->hint = "stop it with the scratchfs that started it, or with SIGTERM; its "
-			    "changes stay";
+		err->hint =
+			"use the scratchfs that started it, or end it with 'scratchfs stop'; its "
+			"changes stay";
 		return error_set(err, EPROTONOSUPPORT,
 				 "the command and the daemon speak different control protocols "
 				 "(%u and %u)",

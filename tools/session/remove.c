@@ -10,6 +10,7 @@
 #include "tools/session/files.h"
 #include "tools/session/memory.h"
 #include "tools/session/names.h"
+#include "tools/session/signals.h"
 
 #define DISCARDED_KEPT_NS (NS_PER_SECOND * 24 * 60 * 60)
 
@@ -17,27 +18,32 @@
 static int stop_and_lock(struct session *session, struct error *err)
 {
 	for (;;) {
-		int r = session_attach(session, SESSION_WRITE, err);
-		if (r < 0 || !session_has_daemon(session))
-			return r;
+		int r = session_attach_if_responsive(session, SESSION_WRITE, err);
 
-		r = session_call(session, "stop", NULL, NULL, err);
-		session_detach(session);
+		if (r == -ETIMEDOUT || r == -EPROTONOSUPPORT) {
+			*err = (struct error){ 0 };
+			r = daemon_terminate(session, STOP_IN_ORDER, err);
+		} else if (r == 0 && session_has_daemon(session)) {
+			r = session_call(session, "stop", NULL, NULL, err);
+			session_detach(session);
+		} else {
+			return r;
+		}
 		if (r < 0 && r != -ECONNRESET)
 			return r;
 	}
 }
 
-int session_stop(struct session *session, bool *ret_was_running, struct error *err)
+int session_stop(struct session *session, enum stop_manner manner, bool *ret_was_running,
+		 struct error *err)
 {
-	struct session_state state;
-
-	int r = session_get_state(session, &state, err);
-	*ret_was_running = r < 0 || state.running;
+	*ret_was_running = daemon_wake(session);
 	if (!*ret_was_running)
 		return 0;
+	if (manner == STOP_BY_FORCE)
+		return daemon_terminate(session, manner, err);
 
-	r = stop_and_lock(session, err);
+	int r = stop_and_lock(session, err);
 	session_detach(session);
 	return r == -ENOENT ? 0 : r;
 }
@@ -113,6 +119,8 @@ static int purge(struct session *session, struct error *err)
 static int while_stopped(struct session *session, int (*act)(struct session *, struct error *),
 			 struct error *err)
 {
+	(void)daemon_wake(session);
+
 	int r = stop_and_lock(session, err);
 	if (r < 0)
 		return r;

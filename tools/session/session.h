@@ -119,6 +119,10 @@ void session_detach(struct session *session);
 /* As session_attach(), but -EBUSY or -ETIMEDOUT where that would go on waiting. */
 int session_try_attach(struct session *session, enum session_access access, struct error *err);
 
+/* As session_attach(), but -ETIMEDOUT for a daemon that does not answer. */
+int session_attach_if_responsive(struct session *session, enum session_access access,
+				 struct error *err);
+
 /* Has `notify` called whenever session_attach() has waited long enough for a person to wonder. */
 void session_on_long_wait(void (*notify)(const char *reason));
 
@@ -155,8 +159,14 @@ int session_save_policy(const struct session *session, const struct policy *poli
 
 /* ---- Ending. None of these takes an attached session. ---- */
 
+enum stop_manner {
+	STOP_IN_ORDER, /* -ETIMEDOUT for a daemon that neither answers nor heeds SIGTERM */
+	STOP_BY_FORCE, /* kills one that is slow to end, whatever it has yet to save */
+};
+
 /* Ends the session's processes and its daemon, and returns once they are gone. Idempotent. */
-int session_stop(struct session *session, bool *ret_was_running, struct error *err);
+int session_stop(struct session *session, enum stop_manner manner, bool *ret_was_running,
+		 struct error *err);
 
 /* Stops the session and frees its name. It can be brought back for a day. */
 int session_discard(struct session *session, struct error *err);

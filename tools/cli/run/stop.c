@@ -3,15 +3,22 @@
 #include "tools/cli/run/result.h"
 #include "tools/cli/select.h"
 
+struct stop_options {
+	bool force;
+};
+
+/* It recovers no commit: that may need the very daemon that is to be stopped. */
 static int stop_main(const struct cli_args *args, struct error *err)
 {
+	const struct stop_options *options = args->options;
 	scoped_session *session = NULL;
 	bool was_running;
 
-	int r = cli_open_session(args, SESSION_WRITE, &session, err);
+	int r = cli_find_session(args, SESSION_WRITE, &session, err);
 	if (r < 0)
 		return cli_accept_gone(args, r);
-	if (session_stop(session, &was_running, err) < 0)
+	if (session_stop(session, options->force ? STOP_BY_FORCE : STOP_IN_ORDER, &was_running,
+			 err) < 0)
 		return error_result(err);
 
 	if (args->json) {
@@ -29,5 +36,12 @@ const struct cli_command cmd_stop = {
 	.name = "stop",
 	.summary = "End a session's processes, keeping its changes",
 	.examples = "scratchfs stop -s dev\n",
+	.flags =
+		(const struct cli_flag[]){
+			{ "force", 0, CLI_BOOL, offsetof(struct stop_options, force), NULL,
+			  "Kill a daemon that has not ended after 5 seconds" },
+			{ 0 },
+		},
+	.options_size = sizeof(struct stop_options),
 	.run = stop_main,
 };

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/path.h"
+#include "journal/commit/salvage.h"
 #include "overlay/store/fsck/fsck.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
@@ -16,21 +17,7 @@ struct fsck_options {
 	bool repair;
 };
 
-/* Not cli_open_session(): finishing an interrupted commit may need this repair first. */
-static int find_session(const struct cli_args *args, enum session_access access,
-			struct session **ret, struct error *err)
-{
-	scoped_free char *workspace = NULL;
-	bool guessed;
-
-	if (args->session) {
-		int r = session_open(args->session, ret, err);
-		return r == -EINVAL ? cli_fail(err, STATUS_USAGE, "usage") : r;
-	}
-
-	int r = cli_workspace(args, &workspace, err);
-	return r < 0 ? r : session_select(workspace, access, ret, &guessed, err);
-}
+/* ---- The layer ---- */
 
 /* Tells damage to the layer, which a repair can mend, from damage to the session's other files. */
 static bool rows_are_damaged(const struct session *session)
@@ -102,8 +89,50 @@ static int find_backup(const struct session *session, const struct fsck_report *
 	return 0;
 }
 
+/* ---- An interrupted commit that cannot be ended ---- */
+
+static struct commit_session commits_of(const struct session *session)
+{
+	return (struct commit_session){ session->home_fd, session->dir_fd, session->id };
+}
+
+static int give_up_commit(const struct session *session, struct buffer *kept, struct error *err)
+{
+	const struct commit_session commits = commits_of(session);
+	scoped_free char *dir = realpath(path_of_fd(session->dir_fd).text, NULL);
+
+	if (buffer_printf(kept, "%s/", dir ?: session->name) < 0)
+		return error_no_memory(err);
+	if (salvage_commit(&commits, kept, err) < 0)
+		return error_result(err);
+	cli_warn("gave up an interrupted commit or undo of session '%s', whose journal is damaged; "
+		 "the host may have part of it",
+		 session->name);
+	cli_warn("the files that it replaced are kept in %s", kept->data);
+	return 0;
+}
+
+/* Fills `kept` if it gives one up. */
+static int examine_commit(const struct session *session, bool may_repair, struct buffer *kept,
+			  struct error *err)
+{
+	const struct commit_session commits = commits_of(session);
+
+	int r = salvage_is_needed(&commits, err);
+	if (r <= 0)
+		return r;
+	if (may_repair)
+		return give_up_commit(session, kept, err);
+	err->hint = "--repair gives the commit up, and keeps the files that it replaced";
+	return error_set(err, EBADMSG,
+			 "the journal of an interrupted commit of session '%s' is damaged",
+			 session->name);
+}
+
+/* ---- Reporting ---- */
+
 static void print_json(const struct session *session, const struct fsck_report *report,
-		       const char *backup)
+		       const char *backup, const char *kept)
 {
 	json_t *object = cli_json_new(), *problems = json_array();
 
@@ -124,6 +153,8 @@ static void print_json(const struct session *session, const struct fsck_report *
 					 (json_int_t)report->count, "problems", problems));
 	if (backup)
 		cli_json_set_path(object, "backup", backup);
+	if (kept)
+		cli_json_set_path(object, "kept", kept);
 	cli_json_print(object);
 }
 
@@ -162,15 +193,18 @@ static int fsck_run(const struct cli_args *args, struct error *err)
 	enum session_access access = options->repair ? SESSION_WRITE : SESSION_READ;
 	scoped_fsck_report report = { 0 };
 	scoped_session *session = NULL;
-	scoped_buffer backup = { 0 };
+	scoped_buffer backup = { 0 }, kept = { 0 };
 
-	int r = find_session(args, access, &session, err);
+	/* Finishing an interrupted commit may need this repair first. */
+	int r = cli_find_session(args, access, &session, err);
 	if (r == 0)
 		r = session_attach(session, access, err);
 	if (r < 0)
 		return r;
 
-	r = examine(session, options->repair, &report, err);
+	r = examine_commit(session, options->repair, &kept, err);
+	if (r == 0)
+		r = examine(session, options->repair, &report, err);
 	if (r == 0 && is_repaired(&report))
 		r = find_backup(session, &report, &backup, err);
 	session_detach(session);
@@ -178,7 +212,7 @@ static int fsck_run(const struct cli_args *args, struct error *err)
 		return r;
 
 	if (args->json)
-		print_json(session, &report, backup.data);
+		print_json(session, &report, backup.data, kept.data);
 	else if (report.count > 0 || !args->quiet)
 		print_text(session, &report, backup.data);
 	return report.count == 0 || is_repaired(&report) ? STATUS_DONE : STATUS_FAILED;
