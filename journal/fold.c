@@ -79,6 +79,7 @@ struct fold fold_of(const struct change_list *list, const struct change *change)
 		fold.length = strlen(change->path);
 	}
 	fold.is_directory = fold.path[fold.length] || S_ISDIR(change_mode(change));
+	fold.first = change;
 	fold.count = 1;
 	fold.conflicts = change->conflict != NULL;
 	fold.risky = change->risks != 0;
@@ -132,6 +133,14 @@ static int compare_folds(const void *left, const void *right)
 
 void folds_sort(struct folds *folds)
 {
+	for (size_t i = 0; i < folds->count; i++) {
+		struct fold *fold = &folds->items[i];
+
+		if (fold->kind == FOLD_OUTSIDE && fold->count == 1) {
+			fold->length = strlen(fold->path);
+			fold->is_directory = S_ISDIR(change_mode(fold->first));
+		}
+	}
 	if (folds->count > 0)
 		qsort(folds->items, folds->count, sizeof(struct fold), compare_folds);
 }

@@ -21,6 +21,7 @@ struct fold {
 	bool is_directory;
 	size_t count, conflicts, risky;
 	unsigned risks;
+	const struct change *first;
 };
 
 /* A zeroed struct is empty. */
@@ -35,7 +36,7 @@ struct fold fold_of(const struct change_list *list, const struct change *change)
 /* Adds a fold from fold_of(), in the list's order. Returns 0 or -ENOMEM. */
 int folds_add(struct folds *folds, const struct fold *member);
 
-/* Call it once all are added. */
+/* Call it once all are added. A lone change outside the workspace then goes by its own path. */
 void folds_sort(struct folds *folds);
 
 void folds_free(struct folds *folds);

@@ -129,6 +129,32 @@ def test_an_install_fits_on_a_screen(box):
     assert listing(box, "node_modules/p7/a.js") == ["added node_modules/p7/a.js"]
 
 
+def test_a_large_new_or_deleted_tree_gets_one_line_but_for_its_risks(box):
+    box.write({f"old/{n}": "" for n in range(99)})
+    box.run("""mkdir -p venv/lib few; touch venv/{cfg,.envrc} venv/lib/{1..100} few/{1..98}
+               rm -r old""")
+    lines = listing(box)
+    assert len(lines) == 98 + 3 and lines[98:] == [
+        "deleted old/ 100 changes", "added venv/ 103 changes",
+        "added venv/.envrc risk: direnv script"]
+    assert listing(box, "venv")[1:] == ["added venv/cfg", "added venv/lib/ 101 changes"]
+    assert len(listing(box, "venv/lib")) == 100
+
+
+def test_a_lone_change_outside_is_named_in_full(box):
+    (box.home / "notes/old").mkdir(parents=True)
+    box.run("echo > ~/notes/old/todo")
+    assert listing(box) == ["outside ~/notes/old/todo 1 change"]
+
+
+def test_a_sessions_name_in_place_of_a_path_is_pointed_out(box):
+    box.run("echo > f", session="fix")
+    assert "use -s fix" in box.cli("diff", "fix").stderr
+    assert "use -s fix" in box.cli("commit", "fix", status=1).stderr
+    box.run("echo > fix", session="fix")
+    assert box.cli("diff", "fix").stderr == ""
+
+
 IGNORE_RULES = {
     ".gitignore": "\ufeff*.log\r\n!keep.log\n/top\nbuild/\ndoc/**/*.pdf\n**/gen/out\nall/**\n"
                   "!all/but\n\\#hash\n# comment\nspace\\ \ntrail  \n[xy].t?p\n\\!bang\n.*\n",
@@ -269,7 +295,7 @@ for _ in range(1500):
     os.mkdir("deep")
     os.chdir("deep")
 open("leaf", "w").write("found\\n")'""")
-    assert listing(box) == ["added " + "deep/" * 1500 + "leaf +1"]
+    assert listing(box, "*/leaf") == ["added " + "deep/" * 1500 + "leaf +1"]
     assert box.cli("diff", "-s", "s").stdout.endswith("/leaf\n@@ -0,0 +1 @@\n+found\n")
 
 

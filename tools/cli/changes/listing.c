@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/escape.h"
+#include "base/path.h"
 #include "journal/content.h"
 #include "journal/exchange/patch.h"
 #include "journal/fold.h"
@@ -14,6 +15,7 @@
 
 #define NAME_COLUMNS 36
 #define FOLDS_OF_A_KIND_MAX 5 /* lines; any more folds share the last */
+#define TREE_CHANGES_MIN 100  /* a new or deleted directory with so many gets one line */
 
 /* One line: a word, a name, and what there is to say about it. All are safe for a terminal. */
 struct row {
@@ -28,6 +30,7 @@ struct listing {
 	const struct git_report *git;
 	enum listing_form form;
 	struct folds folds;
+	const struct change *tree; /* the latest directory that got one line for all it holds */
 	size_t conflicts, guarded;
 };
 
@@ -169,15 +172,16 @@ static int add_warnings(struct buffer *text, const struct change *change)
 	return add_risks(text, change->risks);
 }
 
+static const enum cli_colour change_colours[] = {
+	[CHANGE_ADDED] = COLOUR_GREEN,	[CHANGE_MODIFIED] = COLOUR_YELLOW,
+	[CHANGE_DELETED] = COLOUR_RED,	[CHANGE_RENAMED] = COLOUR_CYAN,
+	[CHANGE_TYPE] = COLOUR_MAGENTA, [CHANGE_METADATA] = COLOUR_BLUE,
+};
+
 static int print_change(const struct listing *listing, const struct change *change,
 			struct error *err)
 {
-	static const enum cli_colour colours[] = {
-		[CHANGE_ADDED] = COLOUR_GREEN,	[CHANGE_MODIFIED] = COLOUR_YELLOW,
-		[CHANGE_DELETED] = COLOUR_RED,	[CHANGE_RENAMED] = COLOUR_CYAN,
-		[CHANGE_TYPE] = COLOUR_MAGENTA, [CHANGE_METADATA] = COLOUR_BLUE,
-	};
-	scoped_row row = { change_kind_name(change->kind), colours[change->kind] };
+	scoped_row row = { change_kind_name(change->kind), change_colours[change->kind] };
 	int r = add_content(&row.details, listing->list, change, err);
 
 	if (r < 0)
@@ -209,6 +213,41 @@ static bool stands_alone(const struct change *change, const struct fold *fold)
 	       ((change->risks || change->conflict) && !in_ignored_tree);
 }
 
+/* Whether the line of a new or deleted directory says all that there is to say of the change. */
+static bool goes_with_tree(const struct change_list *list, const struct change *tree,
+			   const struct change *change)
+{
+	return change_is_chosen(change) && change->kind == tree->kind && !change->named &&
+	       !change->risks && !change->conflict && path_is_within(change->path, tree->path) &&
+	       fold_of(list, change).kind == FOLD_NONE;
+}
+
+static size_t count_tree(const struct change_list *list, const struct change *tree)
+{
+	size_t count = 0;
+
+	if ((tree->kind != CHANGE_ADDED && tree->kind != CHANGE_DELETED) ||
+	    !goes_with_tree(list, tree, tree))
+		return 0;
+	for (size_t i = tree->index;
+	     i < list->count && path_is_within(list->records[i]->path, tree->path); i++)
+		count += goes_with_tree(list, tree, list->records[i]);
+	return count;
+}
+
+static int print_tree(struct listing *listing, const struct change *tree, size_t count,
+		      struct error *err)
+{
+	scoped_row row = { change_kind_name(tree->kind), change_colours[tree->kind] };
+
+	if (add_name(&row, listing, tree) < 0 ||
+	    buffer_printf(&row.details, "%zu changes", count) < 0)
+		return error_no_memory(err);
+	row_print(&row);
+	listing->tree = tree;
+	return 0;
+}
+
 static int list_change(struct listing *listing, const struct change *change, struct error *err)
 {
 	const struct fold fold = fold_of(listing->list, change);
@@ -219,6 +258,12 @@ static int list_change(struct listing *listing, const struct change *change, str
 		return print_change(listing, change, err);
 	if (!stands_alone(change, &fold))
 		return folds_add(&listing->folds, &fold) < 0 ? error_no_memory(err) : 0;
+	if (listing->tree && goes_with_tree(listing->list, listing->tree, change))
+		return 0;
+
+	size_t count = count_tree(listing->list, change);
+	if (count >= TREE_CHANGES_MIN)
+		return print_tree(listing, change, count, err);
 	return goes_without_saying(listing->list, change) ? 0 : print_change(listing, change, err);
 }
 

@@ -90,6 +90,17 @@ static char *find_directory(const struct cli_args *args, const char *workspace)
 	return strdup(workspace);
 }
 
+/* `diff NAME` is an easy slip for `diff -s NAME`, and its empty answer would mislead. */
+static void mention_session_operand(const struct cli_args *args)
+{
+	scoped_session *session = NULL;
+
+	if (args->operand_count > 0 && !args->json &&
+	    session_open(args->operands[0], &session, &(struct error){ 0 }) == 0)
+		cli_note("'%s' is taken as a path; for the session, use -s %s", args->operands[0],
+			 session->name);
+}
+
 int review_select(struct review *review, const struct cli_args *args,
 		  const struct selection_options *options, struct error *err)
 {
@@ -106,6 +117,8 @@ int review_select(struct review *review, const struct cli_args *args,
 	if (r < 0)
 		return r == -EINVAL ? cli_fail(err, STATUS_USAGE, "usage") : r;
 	r = selection_apply(review->selection, review->list, err);
+	if (r == -ENOENT || (r == 0 && changes_count_chosen(review->list) == 0))
+		mention_session_operand(args);
 	if (r < 0 || options->closure == SELECT_MATCHES)
 		return r;
 	return git_check_selection(review->list, err);
