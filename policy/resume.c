@@ -37,11 +37,22 @@ static int list_weaker(const struct settings *stored, const struct settings *ask
 	return 0;
 }
 
+static int describe_difference(struct buffer *text, const struct setting *present,
+			       const struct setting *asked)
+{
+	if (setting_effect(asked->key) == EFFECT_LEVEL && present)
+		return buffer_printf(text, "has %s %s, not %s", setting_key_name(asked->key),
+				     present->value, asked->text);
+
+	scoped_buffer option = { 0 };
+	return add_option(&option, asked)
+		       ?: buffer_printf(text, "does not have %s (%s)", option.data, asked->origin);
+}
+
 static int refuse_weaker(const struct settings *stored, const struct settings *asked,
 			 const struct setting *first, const char *session, struct error *err)
 {
 	const struct setting *present = settings_get(stored, first->key);
-	const char *key = setting_key_name(first->key);
 	scoped_buffer options = { 0 }, difference = { 0 };
 
 	if (first->key == KEY_MODE && first->number == MODE_OFF) {
@@ -51,15 +62,12 @@ static int refuse_weaker(const struct settings *stored, const struct settings *a
 				 session, present->value);
 	}
 
-	int r = setting_effect(first->key) == EFFECT_LEVEL && present
-			? buffer_printf(&difference, "has %s %s, not", key, present->value)
-			: buffer_add_string(&difference, "does not have");
+	int r = describe_difference(&difference, present, first);
 	if (r < 0 || list_weaker(stored, asked, &options) < 0)
 		return error_no_memory(err);
 	err->hint = "a session's policy is frozen when it is made; a new session can have any";
-	return error_set(err, EPERM,
-			 "session '%s' %s %s; to widen it, run: scratchfs policy -s %s %s", session,
-			 difference.data, first->text, session, options.data);
+	return error_set(err, EPERM, "session '%s' %s; to widen it, run: scratchfs policy -s %s %s",
+			 session, difference.data, session, options.data);
 }
 
 static int read_source(const struct settings *stored, enum setting_source source,

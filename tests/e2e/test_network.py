@@ -121,6 +121,8 @@ def test_a_name_leads_to_no_special_address_unless_a_rule_names_it(box, network)
     assert greet(box, targets, *allow("*.test")) == [REFUSED] * len(leads)
     assert network.events("connection") == []
     assert "private.test" in logged(box, "--denied")[f"{PRIVATE}:80"]["rule"]
+    assert f"{PRIVATE}:80 (private.test leads to" in box.cli(
+        "run", "-s", "s", "bash", "-c", ": </dev/tcp/private.test/80", status=1).stderr
     assert greet(box, ["mixed.test/80"]) == [PUBLIC]
 
     box.cli("allow", "-s", "s", *set(leads.values()))

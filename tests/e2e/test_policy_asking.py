@@ -112,6 +112,7 @@ def test_nothing_inside_can_answer_widen_or_reach_another_session(box):
     for words in (f"approve {request['id']}", f"grant {box.outside}", "policy --net host",
                   "commit -s other", "check -s other read /", "log"):
         box.run(f"scratchfs {words}", status=1)
+    assert "from inside a session" in box.run("scratchfs run true", status=125).stderr
     box.run(f"ls {box.store}", status=2)
     assert requests(box) == [request] and not (box.workspace / "f").exists()
     box.run("scratchfs check read /")

@@ -143,3 +143,16 @@ def test_a_refusal_that_was_logged_twice_is_summed_up_once(box):
     box.run("true")
     assert first.communicate("\n", timeout=30)[1].count("refused: read") == 1
     assert len(log(box, "--denied")) == 2
+
+
+def test_a_history_is_summed_up_only_if_the_command_fails(box):
+    write_tree(box.home, {".bash_history": ""})
+    run = ("run", "-s", "s", "--", "bash", "-c")
+    assert "refused:" not in box.cli(*run, "history -w ~/.bash_history; true").stderr
+    assert log(box, "--denied")
+    assert "refused: read" in box.cli(*run, "cat ~/.bash_history", status=1).stderr
+
+
+def test_a_switch_that_would_widen_is_named_as_its_flag(box):
+    box.run("true")
+    assert "does not have --root (command line)" in box.run("true", "--root", status=125).stderr

@@ -275,6 +275,11 @@ def offered(box, script="echo new > f", *flags):
     return Terminal(box, [SCRATCHFS, "run", *flags, "sh", "-c", script], env={"PAGER": "cat"})
 
 
+def test_ask_says_where_to_answer(box):
+    terminal = offered(box, "true", "--ask", "-s", "s")
+    assert terminal.wait() == 0 and "scratchfs requests -s s" in terminal.unread
+
+
 def test_the_offer_shows_the_diff_and_commits(box):
     terminal = offered(box, "echo new > f; exit 3")
     terminal.expect(r"1 added[\s\S]*\[c\]ommit.*\[k\] ")

@@ -34,7 +34,7 @@ def test_exit_status(box, script, status):
 @pytest.mark.parametrize("name, status, message", [
     ("no-such-program", 127, "command not found"), ("./absent", 127, "No such file"),
     ("./plain", 126, "Permission denied"), ("./closed", 126, "Permission denied"),
-    ("./orphan", 127, "interpreter")])
+    ("./orphan", 127, "interpreter"), ("make && ./test", 127, "sh -c")])
 def test_command_that_cannot_be_executed(box, name, status, message):
     box.write({"plain": "true\n", "orphan": "#!/no/such/shell\n", "closed/": ""})
     box.host("chmod +x orphan && chmod 0 closed")

@@ -1,5 +1,7 @@
 #include "tools/cli/policy/advice.h"
 
+#include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -155,6 +157,24 @@ static const char *field(const json_t *refusal, const char *key)
 	return json_string_value(json_object_get(refusal, key));
 }
 
+void cli_refusals_drop_histories(json_t *refusals)
+{
+	for (size_t i = json_array_size(refusals); i-- > 0;) {
+		const char *rule = field(json_array_get(refusals, i), "rule") ?: "";
+
+		if (fnmatch("hide *@(_history|/.histfile) (default)", rule, FNM_EXTMATCH) == 0)
+			json_array_remove(refusals, i);
+	}
+}
+
+/* The program may have asked for a name, which only the rule then tells. */
+static bool is_of_an_address(const json_t *refusal)
+{
+	const char *target = field(refusal, "target");
+
+	return isdigit((unsigned char)target[0]) || target[0] == '[';
+}
+
 void cli_refusals_print(const json_t *refusals, bool session_stays)
 {
 	size_t count = json_array_size(refusals);
@@ -162,10 +182,16 @@ void cli_refusals_print(const json_t *refusals, bool session_stays)
 	for (size_t i = 0; i < count && i < REFUSALS_PRINTED_MAX; i++) {
 		const json_t *refusal = json_array_get(refusals, i);
 		const char *remedy = field(refusal, session_stays ? "command" : "option");
+		const char *access = field(refusal, "access"), *target = field(refusal, "target");
+		const char *rule = field(refusal, "rule");
 
-		cli_say("refused: %s %s; %s: %s", field(refusal, "access"),
-			field(refusal, "target"), remedy ? "to allow it" : "by the rule",
-			remedy ?: field(refusal, "rule"));
+		if (!remedy)
+			cli_say("refused: %s %s; by the rule: %s", access, target, rule);
+		else if (is_of_an_address(refusal))
+			cli_say("refused: %s %s (%s); to allow it: %s", access, target, rule,
+				remedy);
+		else
+			cli_say("refused: %s %s; to allow it: %s", access, target, remedy);
 	}
 	if (count > REFUSALS_PRINTED_MAX)
 		cli_say("refused: %s%zu more%s", count == REFUSALS_KEPT_MAX ? "at least " : "",

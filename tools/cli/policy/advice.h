@@ -18,5 +18,8 @@ uint64_t cli_refusals_mark(const struct session *session);
  */
 json_t *cli_refusals_since(const struct session *session, uint64_t mark);
 
+/* Every shell and REPL reaches for its history, which is hidden, and does well without it. */
+void cli_refusals_drop_histories(json_t *refusals);
+
 /* Sums them up on stderr: with commands for a session that stays, else with options for `run`. */
 void cli_refusals_print(const json_t *refusals, bool session_stays);

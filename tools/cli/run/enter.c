@@ -6,6 +6,7 @@
 #include "policy/audit.h"
 #include "sandbox/sandbox.h"
 #include "tools/cli/output.h"
+#include "tools/cli/policy/view.h"
 #include "tools/cli/select.h"
 #include "tools/session/create.h"
 #include "tools/session/files.h"
@@ -101,6 +102,8 @@ static int create(struct entry *entry, struct error *err)
 		return error_result(err);
 	if (policy_terms(entry->policy)->mode == MODE_OFF)
 		return 0;
+	if (cli_require_outside(err) < 0)
+		return error_result(err);
 
 	if (!name && !entry->args->quiet && !entry->args->json && !entry->options->remove)
 		mention_others(entry);

@@ -93,11 +93,17 @@ static int run_attended(struct run *run, uint64_t timeout_ms, struct error *err)
 	if (run->entry.args->operand_count == 0 && cli_can_prompt())
 		cli_note("this shell is in session '%s'; exit it to review the changes",
 			 session->name);
+	if (policy_terms(run->entry.policy)->ask && cli_can_prompt())
+		cli_note("what would be refused waits; answer from another terminal, with "
+			 "'scratchfs requests -s %s'",
+			 session->name);
 
 	uint64_t mark = cli_refusals_mark(session);
 	int r = job_run(session, &run->command, timeout_ms, &run->outcome, err);
 
 	run->refusals = cli_refusals_since(session, mark);
+	if (run->outcome.command.status == 0)
+		cli_refusals_drop_histories(run->refusals);
 	return r;
 }
 
