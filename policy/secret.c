@@ -7,6 +7,7 @@
 #define MASK "***"
 #define QUOTES "\"'\\"
 #define SEPARATORS " \t\n=:;&?,(){}" QUOTES
+#define NAME_ENDS " \t=:" QUOTES
 #define VALUE_ENDS " \t\n;&" QUOTES
 
 /* A shorter value would be found in ordinary words. */
@@ -43,16 +44,43 @@ bool secret_is_name(const char *name, size_t length)
 	return false;
 }
 
+/* Passes over "USER[:PASSWORD]@", if `text` starts with it. */
+static const char *skip_login(const char *text)
+{
+	const char *at = memrchr(text, '@', strcspn(text, "/ \t\n"));
+
+	return at ? at + 1 : text;
+}
+
+/* A proxy needs no scheme, as in "PIP_PROXY=ana:pw@host:3128". `at` follows the name. */
+static const char *find_proxy_login(const char *text, const char *at)
+{
+	if (!ends_with(text, (size_t)(at - text), "proxy"))
+		return NULL;
+
+	const char *value = at + strspn(at, NAME_ENDS);
+	return memchr(value, ':', (size_t)(skip_login(value) - value)) ? value : NULL;
+}
+
+/* The first place at which a user and a password may stand, or NULL. */
+static const char *find_login(const char *text)
+{
+	for (const char *at = text; (at = strpbrk(at, NAME_ENDS)); at++) {
+		if (strncmp(at, "://", strlen("://")) == 0)
+			return at + strlen("://");
+
+		const char *login = find_proxy_login(text, at);
+		if (login)
+			return login;
+	}
+	return NULL;
+}
+
 int secret_strip_urls(struct buffer *out, const char *text)
 {
-	for (const char *scheme; (scheme = strstr(text, "://"));) {
-		const char *host = scheme + strlen("://");
-		const char *at = memrchr(host, '@', strcspn(host, "/ \t\n"));
-
-		if (buffer_add(out, text, (size_t)(host - text)) < 0)
+	for (const char *login; (login = find_login(text)); text = skip_login(login))
+		if (buffer_add(out, text, (size_t)(login - text)) < 0)
 			return -ENOMEM;
-		text = at ? at + 1 : host;
-	}
 	return buffer_add_string(out, text);
 }
 

@@ -10,7 +10,7 @@ bool secret_is_name(const char *name, size_t length);
 
 /* Both add `text` to the buffer, and return 0 or -ENOMEM. */
 
-/* Without the user and password of any URL in it. */
+/* Without the user and password of any URL in it, or of a proxy's address. */
 int secret_strip_urls(struct buffer *out, const char *text);
 
 /*

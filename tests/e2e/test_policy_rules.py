@@ -181,12 +181,12 @@ def test_a_socket_is_dead_until_named(box):
 def test_the_environment_is_an_allow_list(box):
     env = {"CFLAGS": "-O2", "DATABASE_URL": "x", "SSH_AUTH_SOCK": "x", "CARGO_REGISTRY_TOKEN": "x",
            "PIP_INDEX_URL": "https://ana:pw@mirror/simple", "https_proxy": "http://proxy:3128",
-           "NAMED": "first-value", "MY_A": "a"}
+           "PIP_PROXY": "ana:pw@proxy:3128", "NAMED": "first-value", "MY_A": "a"}
     flags = ("--env", "NAMED", "--env", "MY_*", "--env", "GIVEN=given-value")
     seen = dict(line.split("=", 1) for line in box.inside("env", *flags, env=env).splitlines())
     assert {name: seen[name] for name in (*env, "GIVEN", "SCRATCHFS_SESSION") if name in seen} == {
         "CFLAGS": "-O2", "PIP_INDEX_URL": "https://mirror/simple", "NAMED": "first-value",
-        "MY_A": "a", "GIVEN": "given-value", "SCRATCHFS_SESSION": "s"}
+        "PIP_PROXY": "proxy:3128", "MY_A": "a", "GIVEN": "given-value", "SCRATCHFS_SESSION": "s"}
 
     assert box.inside("echo $NAMED-$GIVEN", env={"NAMED": "second"}) == "second-\n"
     box.exec(["grep", "-rlE", "first-value|given-value", box.store], status=1)

@@ -93,6 +93,8 @@ static void secrets_are_masked_and_the_rest_is_kept(maybe_unused void **state)
 		{ "curl -H 'Authorization: Bearer abc' u", "curl -H 'Authorization: *** ***' u" },
 		{ "curl -u ana:pw u; sort -u f", "curl -u *** u; sort -u f" },
 		{ "git clone https://ana:p@ss@h/a@b", "git clone https://h/a@b" },
+		{ "pip --proxy ana:pw@p:3128 x", "pip --proxy p:3128 x" },
+		{ "ssh -J proxy ana@h", "ssh -J proxy ana@h" },
 		{ "echo ghp_0123456789abcdef", "echo ***" },
 		{ "echo from-the-variable", "echo ***" },
 		{ "cat token.txt keys author=x", "cat token.txt keys author=x" },
@@ -118,6 +120,8 @@ static void managers_files_lose_their_credentials(maybe_unused void **state)
 		{ "npmScopes:\n  a:\n    npmAuthToken: >\n      t\n    npmAuthIdent: u:p\n    x: "
 		  "y\n",
 		  "npmScopes:\n  a:\n    x: y\n" },
+		{ "proxy = u:p@m:3128\nhttpsProxy: \"u:p@m\"",
+		  "proxy = m:3128\nhttpsProxy: \"m\"\n" },
 		{ "npmScopes: { a: { npmAuthIdent: u } }\n\"//m/:_password\" \"t\"\n", "" },
 	};
 
