@@ -215,8 +215,14 @@ static unsigned assess_by_name(const struct change_list *list, const struct chan
 static unsigned assess_by_source(const struct change_list *list, const struct change *record,
 				 const struct git_source *source)
 {
-	if (leads_elsewhere(record) && path_is_within(source->path, record->path))
+	const bool replaces_link =
+		source->is_link && record->after.mode && strcmp(source->path, record->path) == 0;
+
+	if (replaces_link ||
+	    (leads_elsewhere(record) && path_is_within(source->path, record->path)))
 		return source->kind == GIT_SOURCE_CONFIG ? RISK_GIT_COMMAND : RISK_GIT_HOOK;
+	if (source->is_link)
+		return 0;
 
 	switch (source->kind) {
 	case GIT_SOURCE_CONFIG:

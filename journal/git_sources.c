@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "journal/git_config.h"
 #include "overlay/git/host.h"
+#include "policy/resolve.h"
 
 /* Far more than any configuration includes. */
 #define SOURCES_MAX 1000
@@ -56,28 +57,6 @@ bool git_is_hook_name(const char *name)
 	return false;
 }
 
-/* Adds each name of `path` to the canonical `whole`, following symlinks while the names exist. */
-static int resolve(struct buffer *whole, const char *path)
-{
-	scoped_free char *copy = strdup(path);
-	char *rest = copy;
-
-	for (const char *name; (name = strsep(&rest, "/"));) {
-		if (name[0] == '\0' || strcmp(name, ".") == 0)
-			continue;
-		if (path_append(whole, name) < 0)
-			return -ENOMEM;
-
-		scoped_free char *real = realpath(whole->data, NULL);
-		if (!real)
-			continue;
-		buffer_truncate(whole, 0);
-		if (buffer_add_string(whole, real) < 0)
-			return -ENOMEM;
-	}
-	return copy ? 0 : -ENOMEM;
-}
-
 static bool is_known(const struct git_sources *sources, enum git_source_kind kind, const char *path)
 {
 	for (size_t i = 0; i < sources->count; i++)
@@ -86,12 +65,40 @@ static bool is_known(const struct git_sources *sources, enum git_source_kind kin
 	return false;
 }
 
-/* `path` is as git reads one: absolute, under "~/", or relative to `directory`. Either may be NULL.
- */
+static int add_canonical(struct git_sources *sources, enum git_source_kind kind, const char *path,
+			 bool is_link)
+{
+	if (sources->count == SOURCES_MAX || is_known(sources, kind, path))
+		return 0;
+	if (array_reserve(sources->items, sources->capacity, sources->count + 1) < 0)
+		return -ENOMEM;
+
+	char *copy = strdup(path);
+	if (!copy)
+		return -ENOMEM;
+	sources->items[sources->count++] = (struct git_source){ kind, copy, is_link };
+	return 0;
+}
+
+struct way {
+	struct git_sources *sources;
+	enum git_source_kind kind;
+};
+
+static int note_link(void *context, const char *path, struct buffer *target)
+{
+	const struct way *way = context;
+
+	int r = resolve_read_host_link(NULL, path, target);
+	return r < 0 || target->size == 0 ? r : add_canonical(way->sources, way->kind, path, true);
+}
+
+/* `path` is absolute, under "~/", or relative to `directory`. Either may be NULL. */
 static int add(struct git_sources *sources, enum git_source_kind kind, const char *directory,
 	       const char *path)
 {
-	scoped_buffer whole = { 0 };
+	const struct link_reader links = { note_link, &(struct way){ sources, kind } };
+	scoped_buffer written = { 0 }, canonical = { 0 };
 
 	if (path && strncmp(path, "~/", 2) == 0) {
 		directory = getenv("HOME");
@@ -99,17 +106,14 @@ static int add(struct git_sources *sources, enum git_source_kind kind, const cha
 	} else if (path && path[0] == '/') {
 		directory = "/";
 	}
-	if (!path || !directory || sources->count == SOURCES_MAX)
+	if (!path || !directory)
 		return 0;
 
-	if (buffer_add_string(&whole, "/") < 0 || resolve(&whole, directory) < 0 ||
-	    resolve(&whole, path) < 0 ||
-	    array_reserve(sources->items, sources->capacity, sources->count + 1) < 0)
-		return -ENOMEM;
-	if (!is_known(sources, kind, whole.data))
-		sources->items[sources->count++] =
-			(struct git_source){ kind, take_ptr(whole.data) };
-	return 0;
+	int r = buffer_printf(&written, "%s/%s", directory, path)
+			?: resolve_with(&links, written.data, &canonical);
+	if (r < 0)
+		return r == -ELOOP ? 0 : r;
+	return add_canonical(sources, kind, canonical.data, false);
 }
 
 static int add_setting(const char *key, const char *value, void *context)
@@ -123,12 +127,15 @@ static int add_setting(const char *key, const char *value, void *context)
 	return 0;
 }
 
+/* Where `path` is a symlink, git looks for its includes beside the link. */
 static int follow_config(struct git_sources *sources, const char *workspace, const char *path)
 {
 	scoped_free char *directory = strndup(path, (size_t)(strrchr(path, '/') - path));
-	scoped_buffer text = { 0 };
+	scoped_buffer file = { 0 }, text = { 0 };
 
-	int r = directory ? git_host_read(AT_FDCWD, path, &text) : -ENOMEM;
+	int r = directory ? resolve_path(path, RESOLVE_ALL, &file) : -ENOMEM;
+	if (r == 0)
+		r = git_host_read(AT_FDCWD, file.data, &text);
 	if (r == 0)
 		r = git_config_parse(&text, add_setting,
 				     &(struct search){ sources, workspace, directory });

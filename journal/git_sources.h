@@ -15,7 +15,8 @@ enum git_source_kind {
 struct git_sources {
 	struct git_source {
 		enum git_source_kind kind;
-		char *path; /* canonical as far as it exists */
+		char *path;   /* canonical as far as it exists */
+		bool is_link; /* only a symlink on the way to one */
 	} * items;
 	size_t count, capacity;
 };

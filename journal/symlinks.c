@@ -5,8 +5,7 @@
 #include "base/path.h"
 #include "base/relative.h"
 #include "journal/content.h"
-
-#define LINKS_FOLLOWED_MAX 40 /* as in the kernel: beyond it, the link leads nowhere */
+#include "policy/resolve.h"
 
 /* The record of the deepest directory above `path` that has one. */
 static const struct change *nearest_record(const struct change_list *list, const char *path)
@@ -47,8 +46,9 @@ static int read_untouched_link(const struct change_list *list, const char *path,
 }
 
 /* Leaves `target` empty if the session has no symlink there. */
-static int read_link(const struct change_list *list, const char *path, struct buffer *target)
+static int read_link(void *context, const char *path, struct buffer *target)
 {
+	const struct change_list *list = context;
 	const struct change *change = changes_find(list, path);
 
 	if (!change)
@@ -57,48 +57,15 @@ static int read_link(const struct change_list *list, const char *path, struct bu
 					   : 0;
 }
 
-/* Moves names from `rest` to `reached`. Returns 1 at a link, having put its target in `rest`. */
-static int walk_to_link(const struct change_list *list, struct buffer *reached, struct buffer *rest)
-{
-	char *names = rest->data;
-
-	if (names[0] == '/')
-		buffer_truncate(reached, 1);
-	for (const char *name = strsep(&names, "/"); name; name = strsep(&names, "/")) {
-		scoped_buffer target = { 0 };
-
-		if (strcmp(name, "..") == 0)
-			path_go_up(reached);
-		if (!path_is_name(name))
-			continue;
-
-		int r = path_append(reached, name) ?: read_link(list, reached->data, &target);
-		if (r < 0)
-			return r;
-		if (target.size == 0)
-			continue;
-		if (names && buffer_printf(&target, "/%s", names) < 0)
-			return -ENOMEM;
-		path_go_up(reached);
-		buffer_truncate(rest, 0);
-		return buffer_add_string(rest, target.data) ?: 1;
-	}
-	return 0;
-}
-
 int symlink_leaves_workspace(const struct change_list *list, const char *path, const char *target)
 {
-	scoped_buffer reached = { 0 };
-	scoped_buffer rest = { 0 };
+	const struct link_reader links = { read_link, (void *)list };
+	const int dir_length = target[0] == '/' ? 0 : (int)(strrchr(path, '/') - path);
+	scoped_buffer written = { 0 }, end = { 0 };
 
-	if (buffer_add_string(&reached, path) < 0 || buffer_add_string(&rest, target) < 0)
-		return -ENOMEM;
-	path_go_up(&reached);
-	for (int links = 0; links < LINKS_FOLLOWED_MAX; links++) {
-		int r = walk_to_link(list, &reached, &rest);
-
-		if (r <= 0)
-			return r < 0 ? r : !path_is_within(reached.data, list->source.workspace);
-	}
-	return 0;
+	int r = buffer_printf(&written, "%.*s/%s", dir_length, path, target)
+			?: resolve_with(&links, written.data, &end);
+	if (r < 0)
+		return r == -ELOOP ? 0 : r; /* a loop leads nowhere */
+	return !path_is_within(end.data, list->source.workspace);
 }

@@ -12,7 +12,7 @@
 /* As the kernel has it. */
 #define SYMLINKS_MAX 40
 
-static int read_host_link(maybe_unused void *context, const char *path, struct buffer *target)
+int resolve_read_host_link(maybe_unused void *context, const char *path, struct buffer *target)
 {
 	char text[PATH_MAX];
 	ssize_t length = readlink(path, text, sizeof(text));
@@ -20,7 +20,7 @@ static int read_host_link(maybe_unused void *context, const char *path, struct b
 	return length > 0 ? buffer_add(target, text, (size_t)length) : 0;
 }
 
-static const struct link_reader host_links = { read_host_link };
+static const struct link_reader host_links = { resolve_read_host_link };
 
 /* If `resolved` ends in a symlink, puts its target before the rest of `todo` and returns 1. */
 static int splice_symlink(const struct link_reader *links, struct buffer *resolved, char **todo,

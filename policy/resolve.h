@@ -27,7 +27,10 @@ struct link_reader {
 	void *context;
 };
 
-/* resolve_path() to the end, in a tree other than the host's. The reader's failure is returned. */
+/* The `read` of the host's own tree. It needs no context. */
+int resolve_read_host_link(void *context, const char *path, struct buffer *target);
+
+/* resolve_path() to the end, with links as `links` reads them. The reader's failure is returned. */
 int resolve_with(const struct link_reader *links, const char *path, struct buffer *resolved);
 
 /* Fills an empty buffer with `text` made absolute. It may start with ~ or ~USER. */

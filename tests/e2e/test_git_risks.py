@@ -42,6 +42,21 @@ def test_only_new_commands_in_configuration_are_guarded(repo):
         [".git/config", "shared.ini", "~/.gitconfig", "sub/.git"], "git-command")
 
 
+def test_configuration_and_hooks_are_found_by_way_of_symlinks(repo):
+    repo.host("""mkdir -p ~/dotfiles/hooks ~/.config/git; cd ~/dotfiles; touch first second
+        git config -f first include.path beside-the-link
+        ln -s ~/dotfiles/first ~/.config/git/config
+        git config -f first --add include.path ~/dangling; ln -s dotfiles/absent ~/dangling
+        git config -f first --add include.path ~/linked; ln -s dotfiles/second ~/linked
+        git config -f first core.hooksPath ~/hooks; ln -s dotfiles/hooks ~/hooks""")
+    repo.inside("""cd; rm linked hooks; mkdir hooks; echo : >hooks/pre-push; chmod +x hooks/pre-push
+        for file in .config/git/beside-the-link dotfiles/absent linked unrelated; do
+            git config -f $file core.pager x
+        done""")
+    assert risks(repo.box) == {"~/hooks": "git-hook", **dict.fromkeys(
+        ["~/.config/git/beside-the-link", "~/dotfiles/absent", "~/linked"], "git-command")}
+
+
 def test_nothing_of_the_sessions_runs_on_the_host(repo):
     ran = repo.box.outside / "ran"
     repo.inside(f"""save s; printf '#!/bin/sh\ntouch {ran}\n' >.git/hooks/reference-transaction
