@@ -86,6 +86,7 @@ static void update_terminal(struct relay *relay)
 
 static void resume_command(struct relay *relay)
 {
+	terminal_renew_hold(&relay->terminal);
 	update_terminal(relay);
 	tell_monitor(relay, PACKET_SIGNAL, SIGCONT);
 	delay_keys(relay);

@@ -127,6 +127,16 @@ static void collect_typed_lines(struct terminal *terminal)
 	}
 }
 
+static bool make_raw(const struct terminal *terminal)
+{
+	struct termios raw = terminal->saved;
+	cfmakeraw(&raw);
+	raw.c_cflag = terminal->saved.c_cflag;
+	if (!terminal->is_output) /* the rest of the pipeline writes here too */
+		raw.c_oflag = terminal->saved.c_oflag;
+	return tcsetattr(terminal->fd, TCSANOW, &raw) == 0;
+}
+
 static void hold(struct terminal *terminal)
 {
 	if (tcgetattr(terminal->fd, &terminal->saved) < 0)
@@ -138,12 +148,7 @@ static void hold(struct terminal *terminal)
 	if (terminal->saved.c_lflag & ICANON)
 		collect_typed_lines(terminal);
 
-	struct termios raw = terminal->saved;
-	cfmakeraw(&raw);
-	raw.c_cflag = terminal->saved.c_cflag;
-	if (!terminal->is_output) /* the rest of the pipeline writes here too */
-		raw.c_oflag = terminal->saved.c_oflag;
-	terminal->held = tcsetattr(terminal->fd, TCSANOW, &raw) == 0;
+	terminal->held = make_raw(terminal);
 	terminal->input.ended = false;
 }
 
@@ -179,6 +184,12 @@ void terminal_update(struct terminal *terminal)
 		hold(terminal);
 	else if (!due && terminal->held)
 		terminal_release(terminal);
+}
+
+void terminal_renew_hold(const struct terminal *terminal)
+{
+	if (terminal->held && terminal_is_foreground(terminal))
+		(void)make_raw(terminal);
 }
 
 void terminal_copy_size(const struct terminal *terminal)

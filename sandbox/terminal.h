@@ -37,6 +37,9 @@ bool terminal_is_foreground(const struct terminal *terminal);
 /* Holds the terminal if it is wanted and `run` is in the foreground; otherwise releases it. */
 void terminal_update(struct terminal *terminal);
 
+/* After SIGSTOP, which leaves no time to release the terminal, the shell has set its own modes. */
+void terminal_renew_hold(const struct terminal *terminal);
+
 /* Shows what the command has written, and restores the modes. */
 void terminal_release(struct terminal *terminal);
 

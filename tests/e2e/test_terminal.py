@@ -1,5 +1,6 @@
 """Commands on a real terminal, most of them under an interactive shell."""
 
+import os
 import signal
 import termios
 
@@ -102,6 +103,19 @@ def test_ctrl_z_and_bg_leave_the_terminal_to_the_shell(box):
     shell.prompt()
     shell.type("bg; wait %1\n")
     assert shell.prompt() == 4
+
+
+def test_terminal_is_raw_again_after_run_itself_was_stopped(box):
+    shell = Shell(box)
+    shell.type(f"{RUN} sh -c '{READY}; exec sleep 100'\n")
+    shell.expect("ready")
+    shell.wait_until_raw()
+    os.kill(shell.foreground_group(), signal.SIGSTOP)
+    assert shell.prompt() == 128 + signal.SIGSTOP
+    shell.type("fg\n")
+    shell.wait_until_raw()
+    shell.type(CTRL_C)
+    assert shell.prompt() == 130
 
 
 @pytest.mark.parametrize("redirection", ["", "</dev/null"])

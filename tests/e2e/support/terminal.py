@@ -33,6 +33,9 @@ class Terminal:
     def modes(self):
         return termios.tcgetattr(self._master)
 
+    def foreground_group(self):
+        return os.tcgetpgrp(self._master.fileno())
+
     def wait_until_raw(self):
         """As a line editor leaves it, signals are still on."""
         wait_for(lambda: not self.modes()[3] & termios.ISIG, "the terminal to be raw")
