@@ -40,7 +40,7 @@ int command_channel(int *ret_client_fd, int *ret_sandbox_fd, struct error *err);
 /*
  * Runs the command on the caller's stdio and terminal, passing on signals, stops and window sizes,
  * until it exits. If the caller dies first, so does all that the command started. Fails if it could
- * not be executed, or its output not be written. Borrows the descriptor.
+ * not be executed, or some of its input or output was lost. Borrows the descriptor.
  */
 int command_run(int channel_fd, const struct command *command, struct command_result *ret,
 		struct error *err);

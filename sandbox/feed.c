@@ -32,6 +32,7 @@ int feed_open(struct feed *feed, int from_fd)
 	if (fcntl(feed->write_fd, F_SETFL, O_NONBLOCK) < 0)
 		return negative_errno();
 	pump_init(&feed->pump, from_fd, feed->write_fd);
+	feed->from_character_device = S_ISCHR(st.st_mode);
 
 	/* A pipe of one page is writable exactly when the command has read all of it. */
 	feed->origin = lseek(from_fd, 0, SEEK_CUR);
@@ -71,8 +72,8 @@ static void count_offered(struct feed *feed, ssize_t n)
 {
 	if (n > 0)
 		feed->offered += (size_t)n;
-	else if (n == 0 || (errno != EAGAIN && errno != EINTR))
-		feed->pump.ended = true;
+	else
+		pump_note_no_input(&feed->pump, n);
 }
 
 static void step_tee(struct feed *feed)
@@ -110,6 +111,19 @@ void feed_step(struct feed *feed)
 		pump_step(&feed->pump);
 	if (feed->pump.ended)
 		close_fd_at(&feed->write_fd);
+}
+
+/* A stdin that is not for reading at all, such as a directory, is just empty. */
+int feed_error(const struct feed *feed)
+{
+	const int code = feed->pump.read_error;
+
+	if (code == EBADF || code == EISDIR || code == EINVAL || code == ENOTCONN)
+		return 0;
+	/* EIO is also how a terminal ends. */
+	if (code == EIO && feed->from_character_device)
+		return 0;
+	return code != 0 && bytes_in_pipe(feed->read_fd) == 0 ? -code : 0;
 }
 
 void feed_close(struct feed *feed)

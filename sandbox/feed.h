@@ -26,6 +26,7 @@ struct feed {
 	off_t origin;	       /* where a file stood */
 	uint64_t offered;      /* bytes from the file or pipe so far */
 	size_t lent;	       /* of those, the ones that the caller's pipe still has too */
+	bool from_character_device;
 	struct pump pump;
 };
 
@@ -38,6 +39,9 @@ int feed_open(struct feed *feed, int from_fd);
 /* As for a pump. */
 struct pollfd feed_wait(const struct feed *feed);
 void feed_step(struct feed *feed);
+
+/* The negative errno of a failed read that the command can have taken for the end; or 0. */
+int feed_error(const struct feed *feed);
 
 /* Leaves the caller's input just after the last byte that the command read. */
 void feed_close(struct feed *feed);

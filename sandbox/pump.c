@@ -28,7 +28,7 @@ void pump_init(struct pump *pump, int from_fd, int to_fd)
 	pump->write_max = to_fd >= 0 && never_blocks(to_fd) ? PUMP_BYTES : PIPE_BUF;
 	pump->drops_cr = false;
 	pump->ended = from_fd < 0;
-	pump->write_error = 0;
+	pump->read_error = pump->write_error = 0;
 	pump->start = pump->end = 0;
 }
 
@@ -56,13 +56,20 @@ static size_t drop_cr(char *data, size_t size)
 	return kept;
 }
 
-/* A pty's end is EIO, so any failure counts as the end. */
+void pump_note_no_input(struct pump *pump, ssize_t result)
+{
+	if (result < 0 && (errno == EAGAIN || errno == EINTR))
+		return;
+	pump->read_error = result < 0 ? errno : 0;
+	pump->ended = true;
+}
+
 static void fill(struct pump *pump)
 {
 	ssize_t n = read(pump->from_fd, pump->data, sizeof(pump->data));
 
 	if (n <= 0) {
-		pump->ended = n == 0 || (errno != EAGAIN && errno != EINTR);
+		pump_note_no_input(pump, n);
 		return;
 	}
 	pump->start = 0;

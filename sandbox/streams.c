@@ -139,6 +139,10 @@ void streams_step_output(struct output *output)
 
 int streams_check(const struct streams *streams, struct error *err)
 {
+	int r = feed_error(&streams->feed);
+	if (r < 0)
+		return error_set(err, r, "read the command's stdin: %m");
+
 	for (size_t i = 0; i < OUTPUT_COUNT; i++) {
 		int code = streams->outputs[i].pump.write_error;
 

@@ -32,7 +32,7 @@ void streams_sent(struct streams *streams);
 /* Closes the pipe of an output that can go nowhere, so that the command learns of it. */
 void streams_step_output(struct output *output);
 
-/* Fails if some of the command's output was lost, other than to a reader that left. */
+/* Fails if some of the command's input or output was lost, other than to a reader that left. */
 int streams_check(const struct streams *streams, struct error *err);
 
 void streams_close(struct streams *streams);

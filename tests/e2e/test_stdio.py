@@ -119,6 +119,12 @@ def test_output_that_cannot_be_written_is_an_error(box):
         assert "No space left" in box.run("echo lost", stdout=full, status=125).stderr
 
 
+def test_input_that_cannot_be_read_is_an_error(box):
+    with open("/proc/self/mem", "rb") as unreadable:  # nothing is mapped at its start
+        assert "Input/output error" in box.run("cat", stdin=unreadable, status=125).stderr
+    assert box.host(f"{RUN} echo ran <.; {RUN} echo ran 0>f") == "ran\nran\n"
+
+
 @pytest.mark.parametrize("name", ["INT", "TERM", "HUP", "QUIT", "USR1", "USR2"])
 def test_signal_is_passed_on(box, name):
     process = start(box, f"trap 'exit 9' {name}; echo ready; while :; do read -t 0.02; done")
