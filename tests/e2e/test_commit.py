@@ -398,7 +398,8 @@ def test_risky_changes_are_asked_about_on_a_terminal(box):
     box.git_init()
     box.run(HOOK)
     for answer, status in (("\n", 1), ("y\n", 0)):
-        terminal = Terminal(box, [SCRATCHFS, "commit"])
+        terminal = Terminal(box, ["sh", "-c", "read line; exec scratchfs commit"])
+        terminal.type("start\ny\n")  # what is typed ahead answers no question
         terminal.expect(r"pre-commit(.|\n)*\[y/N\]")
         terminal.type(answer)
         assert terminal.wait() == status

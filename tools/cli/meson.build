@@ -1,6 +1,6 @@
 # Subfolders add to these. What is in cli_sources goes into both executables.
 cli_sources = files('dispatch.c', 'help.c', 'helper.c', 'json.c', 'output.c', 'parse.c',
-  'select.c', 'spool.c', 'suggest.c')
+  'prompt.c', 'select.c', 'spool.c', 'suggest.c')
 helper_sources = files('helper_main.c')
 cli_deps = [session_dep, jansson]
 helper_deps = [exchange_dep, exchange_git_dep]

@@ -1,6 +1,5 @@
 #include "tools/cli/output.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
@@ -203,48 +202,4 @@ void cli_pager_finish(void)
 	spool_finish(&pager.spool);
 	close_fd_at(&pager.stderr_fd);
 	pager.pid = 0;
-}
-
-bool cli_can_prompt(void)
-{
-	return isatty(STDERR_FILENO) && tcgetpgrp(STDIN_FILENO) == getpgrp();
-}
-
-/* The next line without its spaces, cut to fit. Unbuffered: children share stdin. */
-static bool read_answer(char *answer, size_t size)
-{
-	size_t length = 0;
-	unsigned char byte;
-
-	while (TEMP_FAILURE_RETRY(read(STDIN_FILENO, &byte, 1)) == 1) {
-		if (byte == '\n') {
-			answer[length] = '\0';
-			return true;
-		}
-		if (!isspace(byte) && length + 1 < size)
-			answer[length++] = (char)tolower(byte);
-	}
-	(void)fputc('\n', stderr);
-	return false;
-}
-
-int cli_prompt(const struct cli_choice *choices, char preset, const char *fmt, ...)
-{
-	for (;;) {
-		char answer[32];
-		va_list args;
-
-		va_start(args, fmt);
-		print_escaped(stderr, NULL, fmt, args);
-		va_end(args);
-
-		if (!read_answer(answer, sizeof(answer)))
-			return EOF;
-		if (!answer[0])
-			return preset;
-		for (const struct cli_choice *choice = choices; choice->key; choice++)
-			if ((answer[0] == choice->key && !answer[1]) ||
-			    strcmp(answer, choice->word) == 0)
-				return choice->key;
-	}
 }

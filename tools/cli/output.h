@@ -1,4 +1,4 @@
-/* output.h - what commands say to people: messages, colour, the pager and prompts. */
+/* output.h - what commands say to people: messages, colour and the pager. */
 #pragma once
 
 #include <stdbool.h>
@@ -50,19 +50,3 @@ const char *cli_colour(FILE *stream, enum cli_colour colour);
  */
 void cli_pager_start(void);
 void cli_pager_finish(void);
-
-/* Whether stdin and stderr are a terminal, with this process in its foreground. */
-bool cli_can_prompt(void);
-
-struct cli_choice {
-	char key;
-	const char *word;
-};
-
-/*
- * Asks on stderr until the answer is the key or the whole word of one of `choices`, which end with
- * an empty entry, and returns the key. So a shell command that was typed ahead chooses nothing.
- * An empty answer gives `preset`, and the end of input EOF.
- */
-int cli_prompt(const struct cli_choice *choices, char preset, const char *fmt, ...)
-	__attribute__((format(printf, 3, 4)));

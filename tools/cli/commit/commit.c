@@ -15,6 +15,7 @@
 #include "tools/cli/commit/report.h"
 #include "tools/cli/hunks/pick.h"
 #include "tools/cli/output.h"
+#include "tools/cli/prompt.h"
 #include "tools/cli/select.h"
 
 _Static_assert((int)CHECK_MERGE_CLEAN == (int)MERGE_CLEAN &&
@@ -172,7 +173,8 @@ static int ask_consent(struct job *job, struct error *err)
 		return 0;
 
 	hold_yield_turn(&job->hold);
-	int answer = cli_prompt(choices, 'n', "Commit %s too? [y/N] ", count == 1 ? "it" : "them");
+	char answer = cli_prompt(choices, 'n',
+				 count == 1 ? "Commit it too? [y/N] " : "Commit them too? [y/N] ");
 	int r = hold_regain_turn(&job->hold, err);
 	return r < 0 ? r : answer == 'y';
 }

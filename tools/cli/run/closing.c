@@ -4,6 +4,7 @@
 #include "tools/cli/changes/load.h"
 #include "tools/cli/helper.h"
 #include "tools/cli/output.h"
+#include "tools/cli/prompt.h"
 #include "tools/cli/run/commands.h"
 #include "tools/cli/select.h"
 #include "tools/session/counts.h"
@@ -48,7 +49,7 @@ static int run_subcommand(const struct session *session, const char *name, const
 	return helper_run(argv, err);
 }
 
-static int ask(const struct summary *summary)
+static char ask(const struct summary *summary)
 {
 	static const struct cli_choice choices[] = {
 		{ 'c', "commit" }, { 'd', "diff" }, { 'k', "keep" }, { 'x', "discard" }, { 0 },
@@ -65,7 +66,8 @@ static int offer(const struct session *session, const struct summary *summary, s
 	const char *scope = summary->counts.workspace > 0 ? NULL : "--outside";
 
 	for (;;) {
-		int answer = ask(summary), status;
+		const char answer = ask(summary);
+		int status;
 
 		if (answer == 'd') {
 			status = run_subcommand(session, "diff", scope, NULL, err);
