@@ -48,6 +48,8 @@ int fault_point(const char *name)
 		return 0;
 
 	fired = true;
+	if (fail_with == FAULT_STOP)
+		return raise(SIGSTOP);
 	if (fail_with == FAULT_KILL)
 		(void)raise(SIGKILL);
 	errno = fail_with;

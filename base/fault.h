@@ -17,6 +17,9 @@
 /* As the errno to fail with: SIGKILL the process instead. */
 #define FAULT_KILL 0
 
+/* Likewise: SIGSTOP the process, which goes on as if nothing had happened once it is continued. */
+#define FAULT_STOP (-1)
+
 #ifdef ENABLE_FAULTS
 int fault_point(const char *name);
 #else
