@@ -86,6 +86,17 @@ int job_run(struct session *session, const struct command *command, uint64_t tim
 	return ran;
 }
 
+/* Whether a command that never started had run out of time by then. */
+static bool timed_out_early(const struct session *session, unsigned number)
+{
+	scoped(detached_close) struct detached files = { .output_fd = -1, .status_fd = -1 };
+	struct error ignored = { 0 };
+	int status;
+
+	return detached_open(session, number, &files, &ignored) == 0 &&
+	       detached_wait(&files, &status, &ignored) == 0 && status == JOB_TIMED_OUT;
+}
+
 int job_detach(struct session *session, const struct command *command, uint64_t timeout_ms,
 	       unsigned *ret_number, struct job_outcome *outcome, struct error *err)
 {
@@ -102,7 +113,14 @@ int job_detach(struct session *session, const struct command *command, uint64_t 
 		return r;
 	}
 	*ret_number = files.number;
-	return command_detach(channel_fd, command, files.output_fd, &outcome->command, err);
+	r = command_detach(channel_fd, command, files.output_fd, &outcome->command, err);
+	if (r == 0 || timeout_ms == 0)
+		return r;
+
+	/* The status comes only once these are closed. */
+	close_fd_at(&channel_fd);
+	detached_close(&files);
+	return timed_out_early(session, *ret_number) ? 0 : r;
 }
 
 int session_stay_up(struct session *session, struct error *err)
