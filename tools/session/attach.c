@@ -17,6 +17,7 @@
 #define PAUSE_MAX_NS (50 * NS_PER_MS)
 #define MOMENT_NS (200 * NS_PER_MS)
 #define LONG_WAIT_NS (2 * NS_PER_SECOND)
+#define DAEMON_END_NS (15 * NS_PER_SECOND) /* it syncs, perhaps behind another program's writes */
 
 #define ANSWER_TIMEOUT_S 5
 
@@ -149,6 +150,15 @@ static int try_once(struct session *session, enum session_access access, struct 
 	return r;
 }
 
+/* `run` returns while its daemon is still saving, which must not make the next command give up. */
+static bool is_overdue(const struct session *session, int64_t start_ns, int64_t patience_ns)
+{
+	const int64_t waited_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
+
+	return waited_ns >= patience_ns &&
+	       (waited_ns >= DAEMON_END_NS || !session_lock_is_daemons(session));
+}
+
 static int attach_within(struct session *session, enum session_access access,
 			 struct patience patience, struct error *err)
 {
@@ -156,11 +166,12 @@ static int attach_within(struct session *session, enum session_access access,
 	void (*notify)(const char *reason) = long_wait_notify;
 
 	for (;;) {
+		/* Before the try: after it, the daemon that was in the way may be gone. */
+		const bool overdue = is_overdue(session, start_ns, patience.busy_ns);
 		int r = try_once(session, access, err);
 		int64_t waited_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
 
-		if ((r != -EBUSY && r != -ETIMEDOUT) ||
-		    waited_ns >= (r == -EBUSY ? patience.busy_ns : patience.silent_ns))
+		if (r == -EBUSY ? overdue : r != -ETIMEDOUT || waited_ns >= patience.silent_ns)
 			return r;
 		if (notify && waited_ns >= LONG_WAIT_NS)
 			take_ptr(notify)(err->message);

@@ -52,6 +52,20 @@ int session_open_lock(const struct session *session, struct error *err)
 	return fd < 0 ? error_set(err, fd, "open the lock of session '%s': %m", session->name) : fd;
 }
 
+void session_mark_lock(const struct session *session, bool is_daemons)
+{
+	(void)fcntl(session->lock_fd, F_OFD_SETLK,
+		    &(struct flock){ .l_type = is_daemons ? F_RDLCK : F_UNLCK });
+}
+
+bool session_lock_is_daemons(const struct session *session)
+{
+	scoped_fd fd = session_open_file(session, LOCK_FILE, O_RDONLY);
+	struct flock mark = { .l_type = F_WRLCK };
+
+	return fd >= 0 && fcntl(fd, F_OFD_GETLK, &mark) == 0 && mark.l_type != F_UNLCK;
+}
+
 int session_open_layer_dir(const struct session *session, int *ret_fd, struct error *err)
 {
 	int fd = session_open_file(session, LAYER_DIR, O_RDONLY | O_DIRECTORY);

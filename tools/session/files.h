@@ -58,6 +58,10 @@ struct session *session_new(void);
 int session_open_file(const struct session *session, const char *name, int flags);
 int session_open_lock(const struct session *session, struct error *err);
 
+/* A daemon marks the lock as its own, with a record lock that flock() does not see. */
+void session_mark_lock(const struct session *session, bool is_daemons);
+bool session_lock_is_daemons(const struct session *session);
+
 /* Neither syncs. */
 int session_write_file(const struct session *session, const char *name, const struct buffer *bytes,
 		       struct error *err);

@@ -183,7 +183,9 @@ static void let_go(struct server *server)
 	parts_close_layer(&server->parts);
 	if (server->withdrawn && session_delete(session, &err) < 0)
 		server_log(&err);
+	(void)fault_point("session.end");
 	(void)flock(session->lock_fd, LOCK_UN);
+	session_mark_lock(session, false);
 }
 
 static int open_for_clients(struct server *server, int client_fd, int *ret_signal_fd,
@@ -219,6 +221,7 @@ int server_run(struct session *session, const struct launch *launch, int client_
 		.drop_after = launch->draft_policy ? 0 : NEVER,
 	};
 
+	session_mark_lock(session, true);
 	int r = open_for_clients(&server, client_fd, &signal_fd, &err);
 	if (r == 0) {
 		serve(&server, signal_fd);
