@@ -1,6 +1,7 @@
 """Fixtures and selection for the end-to-end tests. docs/development.md says how to run them."""
 
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -13,21 +14,36 @@ from support import Box  # noqa: E402
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run the tests marked long too")
+    parser.addoption("--shard", default="1/1", metavar="I/N",
+                     help="run every Nth of the chosen tests, from the Ith")
 
 
 def pytest_configure(config):
     if "E2E_DIR" not in os.environ:
         raise pytest.UsageError("run these tests with ./dev e2e, which gives them a place to mount")
     os.umask(0o022)
+    stop_passing_on_ignored_signals()
 
 
+def stop_passing_on_ignored_signals():
+    """`&` in a script and nohup ignore some, and every command would inherit that."""
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGTSTP,
+                   signal.SIGTTIN, signal.SIGTTOU):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)  # exec() resets a handler to the default
+
+
+@pytest.hookimpl(trylast=True)  # after -k and -m, so that the shards come out even
 def pytest_collection_modifyitems(config, items):
     unwanted = {"user_only" if os.geteuid() == 0 else "root_only"}
     if not config.getoption("long"):
         unwanted.add("long")
-    left_out = [item for item in items if unwanted & {mark.name for mark in item.iter_markers()}]
-    config.hook.pytest_deselected(items=left_out)
-    items[:] = [item for item in items if item not in left_out]
+    wanted = [item for item in items if unwanted.isdisjoint(m.name for m in item.iter_markers())]
+    shard, shards = map(int, config.getoption("shard").split("/"))
+    chosen = wanted[shard - 1::shards]
+    config.hook.pytest_deselected(items=list(set(items) - set(chosen)))
+    items[:] = chosen
 
 
 @pytest.hookimpl(hookwrapper=True)

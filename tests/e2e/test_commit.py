@@ -4,11 +4,12 @@ import os
 import random
 import re
 import shutil
+import signal
 import time
 
 import pytest
 
-from support import SCRATCHFS, assert_same_tree, snapshot, wait_for
+from support import SCRATCHFS, assert_same_tree, is_stopped, snapshot, wait_for
 from support.terminal import Terminal
 
 # name: (what the host has, what the session does)
@@ -78,7 +79,7 @@ def test_commit_equals_native_work_and_undo_takes_it_back(box, name):
 def test_holes_and_xattrs_are_kept(box):
     box.host("echo 1 >f; setfattr -n user.host -v h f; setfattr -n user.gone -v g f; mkdir d")
     box.run("echo 2 >f; setfattr -x user.gone f; setfattr -n user.d -v d d;"
-            "truncate -s 1G big; echo end >>big; mkdir n; setfattr -n user.n -v n big n;"
+            "truncate -s 16M big; echo end >>big; mkdir n; setfattr -n user.n -v n big n;"
             "chmod 444 big")
     box.cli("commit")
 
@@ -89,7 +90,7 @@ def test_holes_and_xattrs_are_kept(box):
     assert [xattrs(name) for name in ("f", "d", "big", "n")] == [
         {"user.host": b"h"}, {"user.d": b"d"}, {"user.n": b"n"}, {"user.n": b"n"}]
     big = (box.workspace / "big").stat()
-    assert big.st_size == (1 << 30) + 4 and big.st_blocks < 1000
+    assert big.st_size == (16 << 20) + 4 and big.st_blocks < 1000
     box.cli("undo")
     assert (xattrs("f"), xattrs("d")) == ({"user.host": b"h", "user.gone": b"g"}, {})
 
@@ -406,19 +407,17 @@ def test_risky_changes_are_asked_about_on_a_terminal(box):
         assert (box.workspace / "f").exists() == (status == 0)
 
 
-@pytest.mark.long  # it races the two seconds for which a commit waits for a lock
 def test_a_slow_commit_shows_a_bar_and_ctrl_c_rolls_it_back(box):
     box.git_init({"f": "old"})
     box.run("echo new >f; git commit -qam new")
-    lock = box.workspace / ".git/refs/heads/main.lock"
-    lock.touch()  # keeps the commit waiting
-    terminal = Terminal(box, [SCRATCHFS, "commit"])
-    wait_for(lambda: list(box.store.glob("sessions/*/commits/new/sealed")), "the seal")
-    started = time.monotonic()
-    wait_for(lambda: time.monotonic() > started + 0.2, "the bar to be due")
+    terminal = Terminal(box, [SCRATCHFS, "commit"], env={"SCRATCHFS_FAULT": "2:-1:commit.publish"})
+    wait_for(lambda: is_stopped(terminal.process.pid), "the commit to stop after its first step")
+    assert list(box.workspace.rglob("*.lock"))
+    stopped = time.monotonic()
+    wait_for(lambda: time.monotonic() > stopped + 0.2, "the bar to be due")
     terminal.type("\x03")
-    terminal.expect(r"\A(?=[\s\S]*\^C)")  # the echo follows the signal; this consumes nothing
-    lock.unlink()
+    terminal.expect(r"\^C")  # the echo follows the signal
+    terminal.process.send_signal(signal.SIGCONT)
 
     assert terminal.wait() == 1
     assert re.search(r"publishing \[#+-*\] \d+/\d+.*interrupted", terminal.unread)

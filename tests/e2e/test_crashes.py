@@ -17,7 +17,7 @@ LONG = [pytest.mark.long, pytest.mark.timeout(1800)]
 
 
 def layer_of(box):
-    (rows,) = box.store.glob("**/layer/rows")
+    (rows,) = box.store.glob("sessions/*/layer/rows")
     return rows.parent
 
 
@@ -110,12 +110,15 @@ def test_what_was_never_fsynced_is_saved_by_itself(box):
     writer = box.spawn("run", "-s", "s", "--", "sh", "-c", "echo unsynced >file; read -r _")
 
     def is_saved():
-        files = [*box.store.glob("sessions/*/layer/rows/data.mdb")]
-        return files and b"file\0" in files[0].read_bytes()
+        """A copy of the store has no daemon, and holds what a kill would leave."""
+        if b"file\0" not in (layer_of(box) / "rows/data.mdb").read_bytes():
+            return False
+        box.exec(["sh", "-c", 'rm -rf scratchfs; cp -a "$0" .', box.store], cwd=box.outside,
+                 status=None)
+        return box.cli("cat", "-s", "s", "file", env={"XDG_STATE_HOME": box.outside},
+                       status=None).stdout == "unsynced\n"
 
-    wait_for(is_saved)
-    pages = layer_of(box) / "rows/data.mdb"
-    wait_for(lambda: time.time() - pages.stat().st_mtime > 0.3)  # the commit's last write
+    wait_for(lambda: list(box.store.glob("sessions/s/layer/rows/data.mdb")) and is_saved())
     kill(daemon)
     writer.wait()
     assert box.inside("cat file") == "unsynced\n"

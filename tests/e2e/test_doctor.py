@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import assert_same_tree, snapshot
+from support.sessions import settle
 
 LAYERS = ("kernel fuse namespaces mount write hidden seccomp egress landlock cgroups inotify store "
           "configuration daemons").split()
@@ -147,6 +148,7 @@ def test_optional_layers_are_warnings(box):
 @pytest.mark.root_only
 def test_store_that_sudo_left_behind(box):
     box.run("touch file")
+    settle(box)
     box.become_user()
     left = next(box.store.glob("*/*"))
     os.chown(left, 0, 0, follow_symlinks=False)

@@ -19,7 +19,6 @@ def tips(run):
 
 def play(repo, seed, rounds):
     dice = random.Random(seed)
-    repo.box.env |= dict.fromkeys(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"], "@2000000000 +0000")
     if seed % 2:
         repo.box.cli("start", "-s", "s")
     repo.inside("true")

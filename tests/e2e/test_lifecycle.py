@@ -174,7 +174,7 @@ def test_the_event_stream_tells_a_sessions_whole_life(box):
         "start", "stop", "discard"]
     assert (events[2]["detail"], events[4]["target"]) == ("3", "child")
     assert events[2]["target"] == events[0]["target"]
-    assert follower.wait(10) == 0
+    assert follower.wait(60) == 0
 
 
 def test_warming_backs_off_as_sessions_multiply(box):

@@ -1,12 +1,14 @@
 """What the host does while a session runs shows inside it."""
 
+import contextlib
 import os
 import signal
 import stat
 from pathlib import Path
 
 import pytest
-from support import wait_for
+from support import is_stopped, wait_for
+from support.sessions import daemon_pid
 
 # Everything about the workspace that a program could have cached.
 VIEW = r"""
@@ -41,7 +43,12 @@ class Insider:
     def __call__(self, script):
         self.shell.stdin.write(f"{{ {script}\n}} 2>&1; echo END\n")
         self.shell.stdin.flush()
-        return "".join(iter(self.shell.stdout.readline, "END\n"))
+        lines = []
+        for line in self.shell.stdout:
+            if line.endswith("END\n"):  # the script's last line may have no end of its own
+                return "".join(lines) + line.removesuffix("END\n")
+            lines.append(line)
+        raise AssertionError(f"the shell has ended: {self.shell.stderr.read()}")
 
 
 def populate(box):
@@ -55,20 +62,12 @@ def spend_watch_budget(box):
                    'exec setpriv --inh-caps=-all --ambient-caps=-all "$@"', "sh"]
 
 
-def daemon_of(box):
-    def has_inotify(pid):
-        try:
-            return any("inotify" in os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir())
-        except OSError:
-            return False
-
-    (pid,) = filter(has_inotify, box.pids())
-    return pid
-
-
 def watch_count(pid):
-    return sum(info.read_text().count("inotify wd:")
-               for info in Path(f"/proc/{pid}/fdinfo").iterdir())
+    count = 0
+    for info in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # closed meanwhile
+            count += info.read_text().count("inotify wd:")
+    return count
 
 
 def follow_each_edit(box):
@@ -99,7 +98,7 @@ def test_changes_show_with_the_watch_budget_spent(box):
         box.host(EDITS[edit])
         wanted = box.host(VIEW)
         wait_for(lambda: inside(VIEW) == wanted)
-    assert watch_count(daemon_of(box)) == 0
+    assert watch_count(daemon_pid(box)) == 0
 
 
 @pytest.mark.parametrize("watched", [True, pytest.param(False, marks=pytest.mark.user_only)])
@@ -120,12 +119,11 @@ def test_changes_show_after_the_event_queue_overflows(box):
     populate(box)
     inside = Insider(box)
     assert inside(VIEW) == box.host(VIEW)
-    daemon = daemon_of(box)
+    daemon = daemon_pid(box)
     assert watch_count(daemon) > 0
 
     os.kill(daemon, signal.SIGSTOP)
-    wait_for(lambda: all(task.joinpath("stat").read_text().rsplit(")")[-1].split()[0] == "T"
-                         for task in Path(f"/proc/{daemon}/task").iterdir()))
+    wait_for(lambda: is_stopped(daemon))
     for i in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 10):
         os.utime(box.workspace / ("f", "d/f")[i % 2])
     box.host("echo ONE >f; echo new >new; echo new >e/new; mv d d2; chmod 700 e")

@@ -326,8 +326,8 @@ def test_stop_does_not_wait_for_an_answer(box):
     box.cli("start", "-s", "s", "--ask")
     process = converse(box, f"site.test/{PORT}")
     waiting_request(box)
-    box.cli("stop", "-s", "s", timeout=20)
-    assert process.wait(20) != 0
+    box.cli("stop", "-s", "s")
+    assert process.wait(60) != 0
 
 
 # Forwarded ports

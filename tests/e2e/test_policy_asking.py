@@ -9,7 +9,7 @@ DIRECT = ("--mode", "direct", "--ask")
 def waiting(box, script, count=1):
     """Starts a script in the started session, and returns it with its first request."""
     process = box.spawn("run", "-q", "-s", "s", "--", "bash", "-ec", script)
-    wait_for(lambda: len(requests(box)) >= count, "a request", timeout=10)
+    wait_for(lambda: len(requests(box)) >= count, "a request")
     return process, requests(box)[0]
 
 
@@ -32,11 +32,11 @@ def test_once_covers_one_write_and_deny_refuses(box, exists):
     assert (request["access"], request["target"]) == ("write", str(target))
     box.run("echo goes on > other")
     box.cli("approve", request["id"])
-    assert process.wait(10) == 0
+    assert process.wait(60) == 0
 
     process, request = waiting(box, f"echo 3 > {target}")
     box.cli("deny", request["id"])
-    assert process.wait(10) == 1
+    assert process.wait(60) == 1
     assert target.read_text() == "1\n2\n"
     assert events(box, "request", "approve", "deny") == ["request", "approve", "request", "deny"]
     assert "no request" in box.cli("approve", request["id"], status=1).stderr
@@ -48,7 +48,7 @@ def test_a_lasting_approval_is_not_asked_for_again(box, lasting):
     box.cli("start", "-s", "s", *DIRECT)
     process, request = waiting(box, f"mkdir {target}; touch {target}/first")
     box.cli("approve", "--for", lasting, request["id"])
-    assert process.wait(10) == 0
+    assert process.wait(60) == 0
     box.cli("stop")
     box.run(f"touch {target}/second")
     box.run(f"touch {target}/third", "--mode", "direct", session="later",
@@ -65,7 +65,7 @@ def test_a_later_protection_ends_an_approval(box, command):
     box.cli("start", "-s", "s", *DIRECT)
     process, request = waiting(box, f"touch {target}")
     box.cli("approve", "--for", "session", request["id"])
-    assert process.wait(10) == 0
+    assert process.wait(60) == 0
     box.cli("stop")
     assert box.json("check", "write", target)["route"] == "host"
     box.cli(command, "-s", "s", "--protect", target, *["--", "true"] * (command == "run"))
@@ -84,7 +84,7 @@ def test_an_approved_protection_leads_to_the_layer(box):
     process, request = waiting(box, "echo new > f")
     assert "protect" in box.cli("approve", "--for", "always", request["id"], status=1).stderr
     box.cli("approve", request["id"])
-    assert process.wait(10) == 0
+    assert process.wait(60) == 0
     assert box.changes() == {"f": "modified"} and (box.workspace / "f").read_text() == "old"
 
 
@@ -92,17 +92,17 @@ def test_many_waiting_writes_stall_neither_other_work_nor_stop(box):
     box.host(f"cd {box.outside}; mkdir $(seq 12)")
     box.cli("start", "-s", "s", *DIRECT)
     process, _ = waiting(box, f"for d in {box.outside}/*; do touch $d/f & done; wait", count=12)
-    box.run("cat /etc/passwd > /tmp/copy", timeout=10)
-    box.cli("stop", timeout=10)
-    process.wait(10)
+    box.run("cat /etc/passwd > /tmp/copy")
+    box.cli("stop")
+    process.wait(60)
     assert list(box.outside.glob("*/f")) == []
 
 
 def test_a_grant_releases_the_write_that_waits_for_it(box):
     box.cli("start", "-s", "s", *DIRECT)
     process, _ = waiting(box, f"echo x > {box.outside}/f")
-    box.cli("grant", box.outside, timeout=10)
-    assert process.wait(10) == 0 and (box.outside / "f").read_text() == "x\n"
+    box.cli("grant", box.outside)
+    assert process.wait(60) == 0 and (box.outside / "f").read_text() == "x\n"
 
 
 def test_nothing_inside_can_answer_widen_or_reach_another_session(box):

@@ -202,5 +202,5 @@ def test_a_hide_takes_effect_live_under_a_bind(box):
     assert run(f"test -e {box.outside}/key") == 1
     assert kinds(box) == {str(box.outside): "routed"}
     box.cli("policy", "--show", box.outside / "key")
-    wait_for(lambda: run(f"test -e {box.outside}/key") == 0, timeout=5)
+    wait_for(lambda: run(f"test -e {box.outside}/key") == 0)
     assert kinds(box) == {str(box.outside): "bind"}

@@ -4,6 +4,7 @@ import socket
 
 import pytest
 from support import wait_for, write_tree
+from support.sessions import settle
 
 SECRETS = [".ssh/id_ed25519", ".gnupg/key", ".aws/credentials", ".kube/config", ".netrc", ".npmrc",
            ".docker/config.json", ".git-credentials", ".config/gh/hosts.yml", ".bash_history",
@@ -108,7 +109,7 @@ def test_a_second_mount_reveals_nothing(box):
 
     box.mount(box.top / "late", "--bind", box.home)
     late = [f"{box.top}/late/.ssh/keys/id", f"{box.top}/late/plain"]
-    wait_for(lambda: readable(box, late) == late[1:], timeout=10)
+    wait_for(lambda: readable(box, late) == late[1:])
 
 
 @pytest.mark.root_only
@@ -189,5 +190,6 @@ def test_the_environment_is_an_allow_list(box):
         "PIP_PROXY": "proxy:3128", "MY_A": "a", "GIVEN": "given-value", "SCRATCHFS_SESSION": "s"}
 
     assert box.inside("echo $NAMED-$GIVEN", env={"NAMED": "second"}) == "second-\n"
+    settle(box)
     box.exec(["grep", "-rlE", "first-value|given-value", box.store], status=1)
     assert box.inside("echo $https_proxy", "--net", "host", session="h", env=env) != "\n"

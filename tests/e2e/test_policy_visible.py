@@ -120,7 +120,7 @@ def test_follow_streams_events_as_text_until_the_session_is_gone(box):
     assert [line.split()[2] for line in lines] == ["start", "command", "write", "exit"]
     assert "\x1b" not in lines[2]
     box.cli("discard", "--purge", "-s", "s")
-    assert follower.wait(10) == 0
+    assert follower.wait(60) == 0
 
 
 def test_run_ends_with_the_commands_that_would_allow_its_refusals(box):

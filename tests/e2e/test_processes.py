@@ -44,6 +44,7 @@ def parent(pid):
 def test_killing_run_leaves_none_of_its_processes_in_a_joined_session(box, name):
     box.cli("start", "-s", "s")
     box.run("sleep 1002 >/dev/null 2>&1 &")
+    wait_for(lambda: running(box, "sleep 1002"))
     process = start(box, TREE)
     assert len(running(box, "sleep 1001")) >= 2
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from support import SCRATCHFS, wait_for
+from support import SCRATCHFS, is_stopped, wait_for
 from support.sessions import daemon_pid, hold, names, release, settle, stored
 from support.terminal import Shell, Terminal
 
@@ -105,12 +105,12 @@ def test_detach_keeps_the_output_and_the_status(box):
 
 def test_detached_commands_are_numbered_and_lose_no_output(box):
     assert box.cli("run", "-s", "s", "--detach", "seq", "200000").stdout == "s\n"
-    box.cli("run", "-s", "s", "--detach", "--timeout", "100ms", "sleep", "1000")
+    box.cli("run", "-s", "s", "--detach", "--timeout", "1ms", "sleep", "1000")
     box.cli("wait", status=124)
     assert box.cli("wait", "--output", "1").stdout == box.host("seq 200000")
     assert "no detached command 3" in box.cli("wait", "3", status=1).stderr
     box.cli("wait", "s", status=2)
-    box.cli("run", "-s", "s", "--detach", "/no/such/program", status=127)
+    box.cli("run", "-s", "s", "--detach", "--timeout", "1h", "/no/such/program", status=127)
 
 
 def test_a_detached_command_outlives_its_terminal_and_cannot_control_another(box):
@@ -193,6 +193,20 @@ def test_counts_follow_commands_and_commits(box):
     assert count() == 2
     box.cli("commit", "a")
     assert count() == 1
+
+
+def test_list_waits_for_a_daemon_that_is_ending_but_not_for_a_command(box):
+    box.run("touch f", env={"SCRATCHFS_FAULT": "1:-1:session.end"})
+    [daemon] = wait_for(lambda: list(filter(is_stopped, box.pids())), "the daemon to stop")
+    listing = box.spawn("list", "--json")
+    assert "waiting" in listing.stderr.readline()
+    os.kill(daemon, signal.SIGCONT)
+    assert json.load(listing.stdout)["sessions"][0]["changes"] == 1
+
+    box.run("touch g")
+    with open(box.store / "sessions/s/lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert box.json("list")["sessions"][0]["changes"] is None
 
 
 def test_the_choice_of_a_session(box):

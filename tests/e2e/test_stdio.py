@@ -4,11 +4,10 @@ import os
 import signal
 import socket
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from support import wait_for
+from support import is_stopped, wait_for
 
 RUN = "scratchfs run -q -s s --"
 
@@ -18,10 +17,6 @@ def start(box, script, **options):
     process = box.spawn("run", "-q", "-s", "s", "--", "bash", "-c", script, **options)
     assert process.stdout.readline()
     return process
-
-
-def is_stopped(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] == "T"
 
 
 @pytest.mark.parametrize("script, status", [

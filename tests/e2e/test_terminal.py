@@ -12,6 +12,9 @@ from support.terminal import Shell, Terminal
 RUN = "scratchfs run -q --no-prompt -s s --"
 CTRL_C, CTRL_D, CTRL_Z = "\x03", "\x04", "\x1a"
 
+# Unlike `wait`, this cannot miss a trapped signal that comes just before it.
+IDLE = "while :; do sleep 0.02; done"
+
 # Its output differs from the echo of its command line.
 READY = "echo re\"\"ady"
 
@@ -42,8 +45,8 @@ def test_all_output_arrives(box):
 
 
 def test_lines_and_end_of_input_typed_ahead_arrive(box):
-    terminal = run(box, "wc", "-l")
-    terminal.type(f"a\nb\n{CTRL_D}")
+    terminal = Terminal(box, ["sh", "-c", f"read go; exec {RUN} wc -l"])
+    terminal.type(f"go\na\nb\n{CTRL_D}")
     assert terminal.wait() == 0
     assert terminal.unread.endswith("2\r\n")
 
@@ -97,7 +100,7 @@ def test_background_job_runs_until_it_reads(box):
 
 def test_ctrl_z_and_bg_leave_the_terminal_to_the_shell(box):
     shell = Shell(box)
-    shell.type(f"{RUN} bash -c 'trap \"exit 4\" CONT; {READY}; sleep 100 & wait'\n")
+    shell.type(f"{RUN} bash -c 'trap \"exit 4\" CONT; {READY}; {IDLE}'\n")
     shell.expect("ready")
     shell.type(CTRL_Z)
     shell.prompt()
@@ -120,7 +123,7 @@ def test_terminal_is_raw_again_after_run_itself_was_stopped(box):
 
 @pytest.mark.parametrize("redirection", ["", "</dev/null"])
 def test_resize(box, redirection):
-    script = "trap \"stty size </dev/tty; exit\" WINCH; echo ready; sleep 100 & wait"
+    script = f"trap \"stty size </dev/tty; exit\" WINCH; echo ready; {IDLE}"
     terminal = Terminal(box, ["sh", "-c", f"{RUN} bash -c '{script}' {redirection}"])
     terminal.expect("ready")
     terminal.resize(50, 132)

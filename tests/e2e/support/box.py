@@ -19,6 +19,12 @@ IS_ROOT = os.geteuid() == 0
 
 SANITIZER_REPORT = re.compile(rb"(ERROR|WARNING): \w+Sanitizer|:\d+: runtime error: ")
 
+# All that a process leaves if it is killed while it is being checked for leaks.
+CUT_SHORT = re.compile(r"(==\d+==Unable to get registers from thread \d+\.\n?)*")
+
+# Decides the ids of commits, and so which directories of objects two of them share.
+GIT_DATE = "@2000000000 +0000"
+
 
 class Box:
     """Paths, none of them in a temp directory:
@@ -44,7 +50,8 @@ class Box:
         top.chmod(0o755)
 
         self.env = {"HOME": str(self.home), "PATH": f"{BUILD}:/usr/bin:/bin:/usr/sbin:/sbin",
-                    "LANG": "C.UTF-8", "SHELL": "/bin/bash", "TERM": "xterm"}
+                    "LANG": "C.UTF-8", "SHELL": "/bin/bash", "TERM": "xterm",
+                    "GIT_AUTHOR_DATE": GIT_DATE, "GIT_COMMITTER_DATE": GIT_DATE}
         for name in ("ASAN", "UBSAN", "TSAN"):
             self.env[f"{name}_OPTIONS"] = f"log_path={self._reports}/report:print_stacktrace=1"
         (self.home / ".gitconfig").write_text(
@@ -171,10 +178,10 @@ class Box:
 
     def _stop_sessions(self):
         """A daemon that ends in good order is checked for leaks; one that is killed is not."""
-        with contextlib.suppress(AssertionError, OSError, ValueError, subprocess.TimeoutExpired):
-            for session in self.json("list", "--all", cwd=self.top, timeout=10)["sessions"]:
-                if session["state"] == "running":
-                    self.cli("stop", "-s", session["name"], cwd=self.top, timeout=20)
+        state = Path(self.env.get("XDG_STATE_HOME", self.store.parent))
+        with contextlib.suppress(AssertionError, OSError, subprocess.TimeoutExpired):
+            for socket in list(state.glob("scratchfs/sessions/*/control")):
+                self.cli("stop", "-s", socket.parent.name, cwd=self.top, status=None)
             wait_for(lambda: not self.pids(), timeout=3)
 
     def close(self):
@@ -193,4 +200,4 @@ class Box:
             subprocess.run(["umount", "--no-mtab", "--lazy", "--quiet", target], check=False)
         subprocess.run(["chmod", "-Rf", "u+rwX", self.top], check=False)
         subprocess.run(["rm", "-rf", "--one-file-system", self.top], check=False)
-        return reports
+        return [report for report in reports if not CUT_SHORT.fullmatch(report)]

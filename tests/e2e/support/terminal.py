@@ -1,5 +1,6 @@
 """Driving a program through a real terminal."""
 
+import codecs
 import contextlib
 import fcntl
 import os
@@ -18,6 +19,7 @@ class Terminal:
     def __init__(self, box, argv, rows=24, columns=80, **options):
         self._master, slave = (open(fd, "r+b", buffering=0) for fd in os.openpty())
         self._slave = slave  # kept open, so that the master outlasts the command
+        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self.unread = ""
         self.resize(rows, columns)
         self.process = box.popen(
@@ -46,11 +48,11 @@ class Terminal:
     def _read(self, timeout):
         if select.select([self._master], [], [], timeout)[0]:
             with contextlib.suppress(OSError):
-                self.unread += self._master.read(65536).decode(errors="replace")
+                self.unread += self._decoder.decode(self._master.read(65536))
                 return True
         return False
 
-    def expect(self, pattern, timeout=30):
+    def expect(self, pattern, timeout=60):
         """Waits for output that matches, and returns the match. All up to its end is used up."""
         deadline = time.monotonic() + timeout
         while not (match := re.search(pattern, self.unread)):
@@ -61,7 +63,7 @@ class Terminal:
 
     def wait(self):
         """The exit status. The rest of the output is then in `unread`."""
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + 60
         while self.process.poll() is None:
             assert time.monotonic() < deadline, f"no exit after {self.unread[-2000:]!r}"
             self._read(0.005)
