@@ -11,14 +11,21 @@ from collections.abc import Iterator
 
 from jobs import CHECKOUT, CORES, Job, Result, configure, run_all, run_or_exit
 
-# Linked statically, the sanitizers start faster, and UBSan obeys log_path beside ASan.
+# The tests start thousands of processes. Linked statically and at a fixed address, each is spared
+# 130,000 relocations; and UBSan obeys log_path beside ASan.
 VARIANTS: dict[str, list[str]] = {
     "plain": [],
     "asan": ["-Db_sanitize=address,undefined", "-Doptimization=1", "-Db_lundef=false",
-             "-Dc_args=-fno-sanitize-recover=all -g1",
-             "-Dc_link_args=-static-libasan -static-libubsan"],
+             "-Db_staticpic=false", "-Dc_args=-fno-sanitize-recover=all -fno-pie -g1",
+             "-Dc_link_args=-static-libasan -static-libubsan -no-pie"],
     "tsan": ["-Db_sanitize=thread", "-Doptimization=1", "-Dc_args=-g1", "-Dtests=false"],
 }
+
+# A pass spends part of its time waiting, so one more than there are cores keeps them busy.
+AT_ONCE = CORES + 1
+
+# A whole pass is cut up, so that none is left to run alone at the end.
+SHARDS = min(AT_ONCE, 8)
 
 
 def build(variant: str) -> None:
@@ -27,17 +34,24 @@ def build(variant: str) -> None:
     run_or_exit(Job(variant, ["ninja", "-C", f"build-{variant}"]))
 
 
-def e2e_jobs(variant: str, extra: list[str]) -> Iterator[Job]:
-    """Under a sanitizer each test runs once: as the user, unless it needs root."""
-    selections = {
-        "plain": {"user": "", "root": ""},
-        "asan": {"user": "", "root": "root_only"},
-        "tsan": {"user": "tsan"},
-    }
-    for who, marks in selections[variant].items():
-        if who == "user" or os.geteuid() == 0:
-            yield Job(f"end-to-end, {variant}, as {who}",
-                      ["./dev", "e2e", who, "tests/e2e", "--durations=5", "-m", marks, *extra],
+def e2e_passes(variant: str, long: bool) -> dict[str, str]:
+    """The marks to run, for each of user and root. Every test meets both, and both main builds."""
+    if variant == "tsan":
+        return {"user": "tsan"}
+    if os.geteuid() != 0:
+        return {"user": ""}
+    if variant == "asan":
+        return {"user": "", "root": "root_only"}
+    return {"root": "", "user": "" if long else "user_only"}
+
+
+def e2e_jobs(variant: str, long: bool) -> Iterator[Job]:
+    for who, marks in e2e_passes(variant, long).items():
+        shards = 1 if marks else SHARDS
+        for shard in range(1, shards + 1):
+            yield Job(f"end-to-end, {variant}, as {who}" + f", {shard}/{shards}" * (shards > 1),
+                      ["./dev", "e2e", who, "tests/e2e", "--durations=5", "-m", marks,
+                       f"--shard={shard}/{shards}", *["--long"] * long],
                       env={"E2E_BUILD": f"build-{variant}"})
 
 
@@ -68,7 +82,7 @@ def report(results: list[Result]) -> bool:
         if not result.passed or not counts["passed"]:
             counts["failed"] = max(counts["failed"], 1)
         total += counts
-        print(f"{result.job.name:30} {counts['passed']:5} passed, {counts['failed']} failed"
+        print(f"{result.job.name:32} {counts['passed']:5} passed, {counts['failed']} failed"
               f" in {result.seconds:.0f} s ({result.cpu_seconds:.0f} s of CPU)")
     if os.geteuid() != 0:
         print("The tests that need root ran in none of these.")
@@ -87,13 +101,12 @@ def main() -> int:
         build(variant)
     jobs: list[Job] = []
     for variant in variants:
-        jobs += e2e_jobs(variant, ["--long"] * args.long)
         if variant != "tsan":
             jobs.append(unit_job(variant))
+        jobs += e2e_jobs(variant, args.long)
 
     results = []
-    # A pass spends part of its time waiting, so one more than there are cores keeps them busy.
-    for result in run_all(jobs, CORES + 1):
+    for result in run_all(jobs, AT_ONCE):
         print(f"== {result.job.name}\n{result.output}", flush=True)
         results.append(result)
     return 0 if report(results) else 1

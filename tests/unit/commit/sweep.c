@@ -16,6 +16,13 @@
 
 #define KILL 0
 
+/* Each of thousands of forks would copy the page tables of ASan's usual 256 MiB of freed memory. */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+	return "quarantine_size_mb=2";
+}
+
 static void after_commit(void)
 {
 	scene_reset();
