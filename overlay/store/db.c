@@ -1,60 +1,10 @@
 #include "overlay/store/db.h"
 
-#include <lmdb.h>
-#include <sys/param.h>
-#include <sys/statvfs.h>
+#include <errno.h>
 
-#include "base/error.h"
-#include "base/fault.h"
-#include "base/path.h"
-
-#define MAP_BYTES_FIRST ((size_t)32 << 20)
-#define MAP_GROWTH 4
-#define READERS_MAX 254
-#define LOCK_FILE_BYTES 16384 /* what that many readers take */
 #define TRAILER_BYTES (sizeof(uint64_t) + CHECKSUM_BYTES)
-#define DISK_FULL_BYTES ((uint64_t)1 << 20)
-#define RACE_TRIES 100 /* each is lost only to commits within the same few microseconds */
-
-/* What -errno the map being full is, on its way from a `change` to db_write(). */
-#define EMAPFULL EXFULL
 
 static const struct bytes sum_key = { (const uint8_t *)"#", 1 };
-
-struct db {
-	MDB_env *env;
-	MDB_dbi dbi;
-	pthread_rwlock_t map_lock; /* shared by read transactions; exclusive to move the map */
-	bool unmapped;		   /* moving it failed; under map_lock */
-};
-
-static int result_of(int code)
-{
-	switch (code) {
-	case MDB_NOTFOUND:
-		return -ENOENT;
-	case MDB_MAP_FULL:
-		return -EMAPFULL;
-	case MDB_READERS_FULL:
-		return -EUSERS;
-	case MDB_TXN_FULL:
-		return -ENOMEM;
-	case MDB_PANIC:
-		return -EIO;
-	default:
-		return code < 0 ? -EBADMSG : -code;
-	}
-}
-
-static MDB_val val_of(struct bytes bytes)
-{
-	return (MDB_val){ bytes.size, (void *)bytes.data };
-}
-
-static struct bytes bytes_of(MDB_val val)
-{
-	return (struct bytes){ val.mv_data, val.mv_size };
-}
 
 static uint64_t checksum_of(struct bytes stored)
 {
@@ -77,232 +27,42 @@ static int unwrap(struct bytes key, struct bytes stored, struct bytes *ret)
 	return 0;
 }
 
-static int data_fd(struct db *db)
-{
-	int fd = -1;
-
-	(void)mdb_env_get_fd(db->env, &fd);
-	return fd;
-}
-
-/* LMDB writes its lock file through a mapping, which on a full disk would raise SIGBUS. */
-static int allocate_lock_file(int dir_fd)
-{
-	scoped_fd fd = path_open(dir_fd, DB_LOCK_NAME, O_RDWR | O_CREAT, 0600);
-
-	return fd < 0 ? fd : -posix_fallocate(fd, 0, LOCK_FILE_BYTES);
-}
-
-static int check_head(int dir_fd)
-{
-	scoped_fd fd = path_open(dir_fd, DB_DATA_NAME, O_RDONLY, 0);
-
-	if (fd < 0)
-		return fd == -ENOENT ? -EBADMSG : fd;
-	return pages_check_head(fd);
-}
-
-static int open_environment(struct db *db, int dir_fd, enum db_access access)
-{
-	int code = mdb_env_create(&db->env);
-
-	if (code == 0)
-		code = mdb_env_set_maxreaders(db->env, READERS_MAX);
-	if (code == 0 && access == DB_CREATE)
-		code = mdb_env_set_mapsize(db->env, MAP_BYTES_FIRST);
-	if (code == 0)
-		code = mdb_env_open(db->env, path_of_fd(dir_fd).text,
-				    MDB_NOTLS | (access == DB_READ ? MDB_RDONLY : 0), 0600);
-	if (code != 0)
-		return result_of(code);
-	if (fcntl(data_fd(db), F_SETFD, FD_CLOEXEC) < 0)
-		return negative_errno();
-
-	scoped_txn txn = { 0 };
-	int r = db_read(db, &txn);
-	return r < 0 ? r : result_of(mdb_dbi_open(txn.mdb, NULL, 0, &db->dbi));
-}
-
-int db_open(int dir_fd, enum db_access access, struct db **ret)
-{
-	int r = access == DB_CREATE ? allocate_lock_file(dir_fd) : check_head(dir_fd);
-	if (r < 0)
-		return r;
-
-	struct db *db = calloc(1, sizeof(*db));
-	if (!db)
-		return -ENOMEM;
-	pthread_rwlock_init(&db->map_lock, NULL);
-
-	r = open_environment(db, dir_fd, access);
-	if (r < 0) {
-		db_close(db);
-		return r;
-	}
-	*ret = db;
-	return 0;
-}
-
-void db_close(struct db *db)
-{
-	if (!db)
-		return;
-	mdb_env_close(db->env);
-	pthread_rwlock_destroy(&db->map_lock);
-	free(db);
-}
-
-/* A size of 0 adopts the writer's. */
-static int resize_map(struct db *db, size_t bytes)
-{
-	pthread_rwlock_wrlock(&db->map_lock);
-	if (!db->unmapped)
-		db->unmapped = mdb_env_set_mapsize(db->env, bytes) != 0;
-	int r = db->unmapped ? -ENOMEM : 0;
-	pthread_rwlock_unlock(&db->map_lock);
-	return r;
-}
-
-int db_read(struct db *db, struct txn *txn)
-{
-	*txn = (struct txn){ .db = db };
-	if (!db)
-		return 0;
-
-	for (int tries = 0; tries < RACE_TRIES; tries++) {
-		pthread_rwlock_rdlock(&db->map_lock);
-		int code =
-			db->unmapped ? ENOMEM : mdb_txn_begin(db->env, NULL, MDB_RDONLY, &txn->mdb);
-		if (code == 0)
-			return 0;
-		pthread_rwlock_unlock(&db->map_lock);
-
-		int r = code == MDB_MAP_RESIZED ? resize_map(db, 0) : result_of(code);
-		if (r < 0)
-			return r;
-	}
-	return -EBADMSG;
-}
-
-void db_end(struct txn *txn)
-{
-	if (!txn->mdb)
-		return;
-	mdb_txn_abort(take_ptr(txn->mdb));
-	pthread_rwlock_unlock(&txn->db->map_lock);
-}
-
-uint64_t db_transaction(struct db *db)
-{
-	scoped_txn txn = { 0 };
-
-	return db_read(db, &txn) == 0 && txn.mdb ? mdb_txn_id(txn.mdb) : 0;
-}
-
-uint64_t db_bytes(struct db *db)
-{
-	scoped_txn txn = { 0 };
-	MDB_stat st;
-
-	if (db_read(db, &txn) < 0 || !txn.mdb || mdb_stat(txn.mdb, db->dbi, &st) != 0)
-		return 0;
-	return (uint64_t)st.ms_psize * (st.ms_branch_pages + st.ms_leaf_pages);
-}
-
-struct audit {
-	uint64_t transaction;
-	uint64_t balance; /* the rows' checksums less the sum row's value, so 0 in a sound file */
-};
-
-static int audit_row(struct bytes key, struct bytes stored, void *context)
-{
-	struct audit *audit = context;
-	struct bytes value;
-
-	int r = unwrap(key, stored, &value);
-	if (r < 0)
-		return r;
-	if (bytes_compare(key, sum_key) != 0) {
-		audit->balance += checksum_of(stored);
-		return 0;
-	}
-
-	/* Every transaction writes this row, so an older tree cannot pass for the newest. */
-	if (value.size != sizeof(uint64_t) || transaction_of(stored) != audit->transaction)
-		return -EBADMSG;
-	audit->balance -= load_number(value.data);
-	return 0;
-}
-
-static int audit_rows(struct db *db, struct audit *audit)
-{
-	scoped_txn txn = { 0 };
-
-	int r = db_read(db, &txn);
-	if (r < 0)
-		return r;
-	audit->transaction = mdb_txn_id(txn.mdb);
-	r = pages_check(data_fd(db), audit->transaction, audit_row, audit);
-	return r == 0 && audit->balance != 0 ? -EBADMSG : r;
-}
-
-int db_verify(struct db *db)
-{
-	for (int tries = 1;; tries++) {
-		struct audit audit = { 0 };
-
-		int r = audit_rows(db, &audit);
-		if (r != -EBADMSG || tries == RACE_TRIES || db_transaction(db) == audit.transaction)
-			return r;
-	}
-}
-
-static int get_stored(struct txn *txn, struct bytes key, struct bytes *ret)
-{
-	MDB_val k = val_of(key), v = { 0 };
-	int r = txn->mdb ? result_of(mdb_get(txn->mdb, txn->db->dbi, &k, &v)) : -ENOENT;
-
-	*ret = bytes_of(v);
-	return r;
-}
+/* ---- Reading ---- */
 
 int db_get(struct txn *txn, struct bytes key, struct bytes *ret)
 {
 	struct bytes stored;
-	int r = get_stored(txn, key, &stored);
+	int r = db_raw_get(txn, key, &stored);
 
 	return r < 0 ? r : unwrap(key, stored, ret);
 }
 
-static void close_cursor_at(MDB_cursor **cursor)
+struct scan {
+	struct bytes prefix;
+	row_visitor *visit;
+	void *context;
+	bool past_end;
+};
+
+static int visit_stored(struct bytes key, struct bytes stored, void *context)
 {
-	if (*cursor)
-		mdb_cursor_close(*cursor);
+	struct scan *scan = context;
+	struct bytes value;
+
+	/* Checked first: a damaged key must not pass for the end of the range. */
+	int r = unwrap(key, stored, &value);
+	if (r < 0)
+		return r;
+	scan->past_end = !bytes_start_with(key, scan->prefix);
+	return scan->past_end ? 1 : scan->visit(key, value, scan->context);
 }
 
 int db_scan(struct txn *txn, struct bytes from, size_t shared, row_visitor *visit, void *context)
 {
-	scoped(close_cursor_at) MDB_cursor *cursor = NULL;
-	MDB_val k = val_of(from), v;
+	struct scan scan = { { from.data, shared }, visit, context };
+	int r = db_raw_scan(txn, from, visit_stored, &scan);
 
-	if (!txn->mdb)
-		return 0;
-
-	int r = result_of(mdb_cursor_open(txn->mdb, txn->db->dbi, &cursor));
-	for (MDB_cursor_op step = MDB_SET_RANGE; r == 0; step = MDB_NEXT) {
-		struct bytes value;
-
-		int code = mdb_cursor_get(cursor, &k, &v, step);
-		if (code != 0)
-			return code == MDB_NOTFOUND ? 0 : result_of(code);
-
-		/* Checked first: a damaged key must not pass for the end of the range. */
-		r = unwrap(bytes_of(k), bytes_of(v), &value);
-		if (r < 0 || !bytes_start_with(bytes_of(k), (struct bytes){ from.data, shared }))
-			break;
-		r = visit(bytes_of(k), value, context);
-	}
-	return r;
+	return scan.past_end ? 0 : r;
 }
 
 static int take_first(struct bytes key, struct bytes value, void *context)
@@ -320,20 +80,21 @@ int db_seek(struct txn *txn, struct bytes from, size_t shared, struct db_row *re
 	return r < 0 ? r : 0;
 }
 
+/* ---- Writing ---- */
+
 static int put_stored(struct txn *txn, struct bytes key, struct bytes stored)
 {
-	MDB_val k = val_of(key), v = val_of(stored);
+	struct bytes old;
 
-	int code = mdb_put(txn->mdb, txn->db->dbi, &k, &v, MDB_NOOVERWRITE);
-	if (code == MDB_KEYEXIST) {
-		if (v.mv_size < TRAILER_BYTES)
+	int r = db_raw_add(txn, key, stored, &old);
+	if (r == -EEXIST) {
+		if (old.size < TRAILER_BYTES)
 			return -EBADMSG;
-		txn->sum -= checksum_of(bytes_of(v));
-		v = val_of(stored);
-		code = mdb_put(txn->mdb, txn->db->dbi, &k, &v, 0);
+		txn->sum -= checksum_of(old);
+		r = db_raw_put(txn, key, stored);
 	}
 	txn->sum += checksum_of(stored);
-	return result_of(code);
+	return r;
 }
 
 int db_put(struct txn *txn, struct bytes key, struct bytes value)
@@ -341,7 +102,7 @@ int db_put(struct txn *txn, struct bytes key, struct bytes value)
 	struct encoding stored;
 
 	encoding_set(&stored, value);
-	encoding_add_number(&stored, mdb_txn_id(txn->mdb));
+	encoding_add_number(&stored, txn_number(txn));
 	encoding_add_number(&stored,
 			    checksum(stored.data, stored.size, checksum(key.data, key.size, 0)));
 	return put_stored(txn, key, encoding_bytes(&stored));
@@ -349,16 +110,15 @@ int db_put(struct txn *txn, struct bytes key, struct bytes value)
 
 int db_delete(struct txn *txn, struct bytes key)
 {
-	MDB_val k = val_of(key);
 	struct bytes stored, value;
 
-	int r = get_stored(txn, key, &stored);
+	int r = db_raw_get(txn, key, &stored);
 	if (r == 0)
 		r = unwrap(key, stored, &value);
 	if (r < 0)
 		return r;
 	txn->sum -= checksum_of(stored);
-	return result_of(mdb_del(txn->mdb, txn->db->dbi, &k, NULL));
+	return db_raw_delete(txn, key);
 }
 
 static int load_sum(struct txn *txn)
@@ -382,60 +142,73 @@ static int save_sum(struct txn *txn)
 	return db_put(txn, sum_key, (struct bytes){ value, sizeof(value) });
 }
 
-static bool disk_is_full(struct db *db)
+struct writing {
+	int (*change)(struct txn *txn, void *context);
+	void *context;
+};
+
+static int change_with_sum(struct txn *txn, void *context)
 {
-	struct statvfs st;
+	const struct writing *writing = context;
 
-	return fstatvfs(data_fd(db), &st) == 0 && st.f_bavail * st.f_frsize < DISK_FULL_BYTES;
-}
-
-/* Only this thread moves the map, so it needs no lock to use it. */
-static int try_write(struct db *db, int (*change)(struct txn *txn, void *context), void *context)
-{
-	struct txn txn = { .db = db };
-
-	int r = db->unmapped ? -ENOMEM : result_of(mdb_txn_begin(db->env, NULL, 0, &txn.mdb));
-	if (r < 0)
-		return r;
-
-	r = load_sum(&txn);
+	int r = load_sum(txn);
 	if (r == 0)
-		r = change(&txn, context);
-	if (r == 0)
-		r = save_sum(&txn);
-	if (r == 0 && fault_point("store.commit") < 0)
-		r = negative_errno();
-	if (r < 0) {
-		mdb_txn_abort(txn.mdb);
-		return r;
-	}
-
-	/* LMDB reports a short write, which is how a disk fills, as EIO. Nothing was committed. */
-	r = result_of(mdb_txn_commit(txn.mdb));
-	return r == -EIO && disk_is_full(db) ? -ENOSPC : r;
-}
-
-static int grow_map(struct db *db)
-{
-	MDB_envinfo info;
-
-	(void)mdb_env_info(db->env, &info);
-	if (info.me_mapsize > MIN(PAGES_FILE_BYTES_MAX, SIZE_MAX) / MAP_GROWTH)
-		return -EFBIG;
-	return resize_map(db, info.me_mapsize * MAP_GROWTH);
+		r = writing->change(txn, writing->context);
+	return r == 0 ? save_sum(txn) : r;
 }
 
 int db_write(struct db *db, int (*change)(struct txn *txn, void *context), void *context)
 {
-	/* A reader that was killed would keep old pages from being used again. */
-	(void)mdb_reader_check(db->env, NULL);
+	return db_raw_write(db, change_with_sum, &(struct writing){ change, context });
+}
 
-	for (;;) {
-		int r = try_write(db, change, context);
-		if (r != -EMAPFULL)
-			return r;
-		r = grow_map(db);
-		if (r < 0)
+/* ---- Damage ---- */
+
+struct ledger {
+	uint64_t transaction;
+	uint64_t balance; /* the rows' checksums less the sum row's value, so 0 in a sound file */
+};
+
+static int audit_row(struct bytes key, struct bytes stored, void *context)
+{
+	struct ledger *ledger = context;
+	struct bytes value;
+
+	int r = unwrap(key, stored, &value);
+	if (r < 0)
+		return r;
+	if (bytes_compare(key, sum_key) != 0) {
+		ledger->balance += checksum_of(stored);
+		return 0;
+	}
+
+	/* Every transaction writes this row, so an older tree cannot pass for the newest. */
+	if (value.size != sizeof(uint64_t) || transaction_of(stored) != ledger->transaction)
+		return -EBADMSG;
+	ledger->balance -= load_number(value.data);
+	return 0;
+}
+
+static int audit_rows(struct db *db, struct ledger *ledger)
+{
+	scoped_txn txn = { 0 };
+
+	int r = db_read(db, &txn);
+	if (r < 0)
+		return r;
+	ledger->transaction = txn_number(&txn);
+	r = pages_check(db_data_fd(db), ledger->transaction, audit_row, ledger);
+	return r == 0 && ledger->balance != 0 ? -EBADMSG : r;
+}
+
+int db_verify(struct db *db)
+{
+	for (int tries = 1;; tries++) {
+		struct ledger ledger = { 0 };
+
+		int r = audit_rows(db, &ledger);
+		if (r != -EBADMSG || tries == DB_RACE_TRIES ||
+		    db_transaction(db) == ledger.transaction)
 			return r;
 	}
 }
@@ -447,7 +220,7 @@ static int keep_if_newest(struct bytes key, struct bytes stored, void *context)
 
 	if (unwrap(key, stored, &value) < 0 || bytes_compare(key, sum_key) == 0)
 		return 0;
-	if (get_stored(txn, key, &kept) == 0 && transaction_of(kept) >= transaction_of(stored))
+	if (db_raw_get(txn, key, &kept) == 0 && transaction_of(kept) >= transaction_of(stored))
 		return 0;
 	return put_stored(txn, key, stored);
 }

@@ -215,7 +215,7 @@ int decode_entry(struct db_row row, struct entry_row *ret)
 	return decode_columns(row.value, ret, entry_columns);
 }
 
-int decode_body(struct db_row row, struct body_row *ret)
+static int decode_body(struct db_row row, struct body_row *ret)
 {
 	*ret = (struct body_row){ .id = key_number(row.key) };
 

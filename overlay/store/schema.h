@@ -102,7 +102,6 @@ void encode_fingerprint(struct encoding *value, const struct fingerprint *versio
 
 int decode_node(struct db_row row, struct node_row *ret);
 int decode_entry(struct db_row row, struct entry_row *ret);
-int decode_body(struct db_row row, struct body_row *ret);
 int decode_fingerprint(struct bytes value, struct fingerprint *ret);
 int decode_number(struct bytes value, uint64_t *ret);
 

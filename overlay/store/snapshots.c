@@ -99,7 +99,8 @@ bool snapshot_name_is_numbered(const char *name, const char *prefix)
 	return *digits && digits[strspn(digits, "0123456789")] == '\0';
 }
 
-struct snapshot snapshot_of_run(uint64_t generation, const char *label)
+/* The snapshot of a run that starts now. */
+static struct snapshot snapshot_of_run(uint64_t generation, const char *label)
 {
 	struct snapshot snapshot = { .generation = generation,
 				     .time_ns = clock_ns(CLOCK_REALTIME) };

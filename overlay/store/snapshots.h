@@ -10,9 +10,6 @@ int snapshot_get(struct txn *txn, const char *name, uint64_t *ret_generation);
 /* Generation 0 drops it. */
 int snapshot_put(struct txn *txn, const struct snapshot *snapshot);
 
-/* The snapshot of a run that starts now. */
-struct snapshot snapshot_of_run(uint64_t generation, const char *label);
-
 /*
  * Drops the snapshots of runs that are before `generation` or too many, and lowers *sweep_from to
  * the oldest of them.
