@@ -1,5 +1,6 @@
 """export: its scope, patches for git, and layers for container engines."""
 
+import signal
 import tarfile
 
 import pytest
@@ -66,6 +67,16 @@ def test_only_what_commit_would_take_is_in_the_file(box, form):
     assert words("--exclude", "env", "--exclude", "*/key") == {"WORK", "IGNORED"}
     data = box.host("gzip -dcf ../file")
     assert "moved/a" in data and "moved/key" not in data and "MOVED" not in data
+
+
+def test_an_export_that_is_killed_leaves_nothing(box):
+    """Passing the limit on a file's size is fatal."""
+    box.run("seq 100000 >a")
+    export = f"scratchfs export --format oci -o {box.outside}/file"
+    box.host(f"ulimit -c 0 -f 100; {export}; exit", status=128 + signal.SIGXFSZ)
+    assert not list(box.outside.iterdir())
+    box.host(export)
+    assert [path.name for path in box.outside.iterdir()] == ["file"]
 
 
 def test_mistakes(box):

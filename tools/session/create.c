@@ -97,6 +97,18 @@ int session_draft(const char *name, const struct policy *policy, struct session 
 	return 0;
 }
 
+static int name_taken(const struct session *draft, struct error *err)
+{
+	return error_set(err, EEXIST, "session '%s' exists already", draft->name);
+}
+
+int session_check_name_free(const struct session *draft, struct error *err)
+{
+	return faccessat(draft->home_fd, place_of(draft).text, F_OK, 0) == 0
+		       ? name_taken(draft, err)
+		       : 0;
+}
+
 int session_publish(const struct session *draft, struct error *err)
 {
 	if (fault_point("session.publish") == 0 &&
@@ -104,18 +116,30 @@ int session_publish(const struct session *draft, struct error *err)
 		      place_of(draft).text, RENAME_NOREPLACE) == 0)
 		return 0;
 	if (errno == EEXIST)
-		return error_set(err, EEXIST, "session '%s' exists already", draft->name);
+		return name_taken(draft, err);
 	if (errno == EINVAL)
 		err->hint = "set XDG_STATE_HOME to a directory on a local filesystem";
 	return error_set(err, errno, "create session '%s': %m", draft->name);
 }
 
+static int sync_files(const struct session *session, struct error *err)
+{
+	return sync_path(session->dir_fd, METADATA_FILE, err) ?: sync_path(session->dir_fd, POLICY_FILE, err) ?: sync_path(session->dir_fd, ".", err);
+}
+
+static int sync_name(const struct session *session, struct error *err)
+{
+	if (fault_point("session.sync") < 0)
+		return error_set(err, errno, "sync session '%s': %m", session->name);
+	return sync_path(session->home_fd, LIVE_DIR, err) ?: sync_path(session->home_fd, ".", err);
+}
+
+int session_publish_durably(const struct session *draft, struct error *err)
+{
+	return sync_files(draft, err) ?: session_publish(draft, err) ?: sync_name(draft, err);
+}
+
 int session_sync(const struct session *session, struct error *err)
 {
-	if (sync_path(session->dir_fd, METADATA_FILE, err) < 0 ||
-	    sync_path(session->dir_fd, POLICY_FILE, err) < 0 ||
-	    sync_path(session->dir_fd, ".", err) < 0 ||
-	    sync_path(session->home_fd, LIVE_DIR, err) < 0)
-		return error_result(err);
-	return sync_path(session->home_fd, ".", err);
+	return sync_files(session, err) ?: sync_name(session, err);
 }

@@ -15,5 +15,11 @@ int session_draft(const char *name, const struct policy *policy, struct session 
 /* -EEXIST if another session took the name first. */
 int session_publish(const struct session *draft, struct error *err);
 
-/* Makes what these two wrote durable. */
+/* The same -EEXIST, for asking before much work is done. */
+int session_check_name_free(const struct session *draft, struct error *err);
+
+/* For a draft whose layer holds changes: it is whole on disk before its name appears. */
+int session_publish_durably(const struct session *draft, struct error *err);
+
+/* Makes what session_draft() and session_publish() wrote durable. */
 int session_sync(const struct session *session, struct error *err);

@@ -215,7 +215,6 @@ int history_restore(struct session *session, const char *name, struct snapshot_n
 
 /* ---- Forking ---- */
 
-/* The files are synced before the name appears, and the name afterwards. */
 static int fill_fork(const struct layer *layer, const char *from, struct session *draft,
 		     struct error *err)
 {
@@ -228,9 +227,7 @@ static int fill_fork(const struct layer *layer, const char *from, struct session
 		return error_result(err);
 
 	audit(draft, AUDIT_FORK, layer->session->name, "parent");
-	if (session_sync(draft, err) < 0)
-		return error_result(err);
-	return session_publish(draft, err);
+	return session_publish_durably(draft, err);
 }
 
 int history_fork(const struct layer *layer, const char *from, const char *name,
@@ -246,8 +243,6 @@ int history_fork(const struct layer *layer, const char *from, const char *name,
 		(void)session_delete(draft, &(struct error){ 0 });
 		return error_result(err);
 	}
-	if (sync_path(draft->home_fd, LIVE_DIR, err) < 0)
-		return error_result(err);
 
 	audit(layer->session, AUDIT_FORK, name, "child");
 	session_detach(draft);

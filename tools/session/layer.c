@@ -80,9 +80,10 @@ void layer_close(struct layer *layer)
 	free(layer);
 }
 
-int layer_amend(struct layer *layer, uint64_t revision, const struct buffer *amendment,
-		struct error *err)
+static int amend_for_commit(void *context, uint64_t revision, const struct buffer *amendment,
+			    struct error *err)
 {
+	struct layer *layer = context;
 	scoped_message request = { 0 };
 
 	/* Whatever amends a layer can be taken back, which needs the session. */
@@ -107,12 +108,6 @@ int layer_set_snapshot(struct layer *layer, const char *name, uint64_t revision,
 	fields_add_string(&request.fields, "name", name);
 	fields_add_decimal(&request.fields, "revision", revision);
 	return session_call(layer->session, "snapshot", &request, NULL, err);
-}
-
-static int amend_for_commit(void *layer, uint64_t revision, const struct buffer *amendment,
-			    struct error *err)
-{
-	return layer_amend(layer, revision, amendment, err);
 }
 
 static int set_snapshot_for_commit(void *layer, const char *name, uint64_t revision,

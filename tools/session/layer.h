@@ -38,15 +38,15 @@ static inline void layer_close_at(struct layer **layer)
 #define scoped_layer scoped(layer_close_at) struct layer
 
 /*
- * overlay_amend() and overlay_set_snapshot(), wherever the overlay is. Both need SESSION_WRITE or
- * a daemon. `revision` is the layer's, or one that a snapshot holds. The layer's own revision stays
- * as it is: open it again to see the result.
+ * overlay_set_snapshot(), wherever the overlay is. It needs SESSION_WRITE or a daemon. `revision`
+ * is the layer's, or one that a snapshot holds.
  */
-int layer_amend(struct layer *layer, uint64_t revision, const struct buffer *amendment,
-		struct error *err);
 int layer_set_snapshot(struct layer *layer, const char *name, uint64_t revision, struct error *err);
 
-/* What a commit needs of the layer, which it borrows. */
+/*
+ * What a commit needs of the layer, which it borrows. After an amendment the layer's own revision
+ * stays as it is: open it again to see the result.
+ */
 struct commit_session layer_commit_session(struct layer *layer);
 
 /* changes_load() of the layer, which the list borrows. */

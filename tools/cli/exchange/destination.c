@@ -1,9 +1,13 @@
 #include "tools/cli/exchange/destination.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/stat.h>
+
+#include "base/path.h"
 
 static mode_t default_mode(void)
 {
@@ -13,24 +17,38 @@ static mode_t default_mode(void)
 	return DEFFILEMODE & ~mask;
 }
 
-/* Returns a descriptor, or -1 with errno set. */
+static int name_draft(struct destination *destination, const char *dir)
+{
+	uint64_t token;
+
+	if (getrandom(&token, sizeof(token), 0) < 0)
+		return -1;
+	if (asprintf(&destination->draft, "%s/.scratchfs-export-%016" PRIx64, dir, token) >= 0)
+		return 0;
+	destination->draft = NULL;
+	return -1;
+}
+
+/*
+ * Returns a descriptor, or -1 with errno set. Where the filesystem allows it, the draft has no name
+ * until it is whole, so an export that is killed leaves nothing.
+ */
 static int open_draft(const char *path, mode_t mode, struct destination *destination)
 {
 	destination->path = realpath(path, NULL) ?: strdup(path);
 
 	scoped_free char *copy = destination->path ? strdup(destination->path) : NULL;
-	char *draft = NULL;
-	if (!copy || asprintf(&draft, "%s/.scratchfs-export-XXXXXX", dirname(copy)) < 0)
+	const char *dir = copy ? dirname(copy) : NULL;
+	if (!dir || name_draft(destination, dir) < 0)
 		return -1;
 
-	scoped_fd fd = mkostemp(draft, O_CLOEXEC);
-	if (fd < 0) {
-		free(draft);
-		return -1;
-	}
-	destination->draft = draft;
-	(void)fchmod(fd, mode); /* some filesystems have no modes */
-	return take_fd(&fd);
+	int fd = open(dir, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
+	destination->nameless = fd >= 0;
+	if (fd < 0)
+		fd = open(destination->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd >= 0)
+		(void)fchmod(fd, mode); /* some filesystems have no modes */
+	return fd;
 }
 
 int destination_open(const char *path, struct destination *destination, struct error *err)
@@ -54,7 +72,10 @@ int destination_finish(struct destination *destination, struct error *err)
 {
 	if (!destination->draft)
 		return 0;
-	if (fsync(destination->fd) < 0 || rename(destination->draft, destination->path) < 0)
+	if (fsync(destination->fd) < 0 ||
+	    (destination->nameless && linkat(AT_FDCWD, path_of_fd(destination->fd).text, AT_FDCWD,
+					     destination->draft, AT_SYMLINK_FOLLOW) < 0) ||
+	    rename(destination->draft, destination->path) < 0)
 		return error_set(err, errno, "write '%s': %m", destination->path);
 	free(take_ptr(destination->draft));
 	return 0;

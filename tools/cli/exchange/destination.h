@@ -1,12 +1,15 @@
 /* destination.h - where an export goes. A regular file appears whole, or stays as it was. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/error.h"
 #include "base/scope.h"
 
 struct destination {
 	int fd;
 	char *path, *draft; /* both NULL for a stream */
+	bool nameless;	    /* the draft is yet to be linked to its name */
 };
 #define NO_DESTINATION ((struct destination){ .fd = -1 })
 

@@ -48,15 +48,6 @@ static int fill_layer(const struct cli_args *args, const struct session *draft,
 	return r;
 }
 
-static int publish(const struct session *draft, struct error *err)
-{
-	int r = session_keep(draft, err) ?: session_publish(draft, err);
-
-	if (r == -EEXIST)
-		err->hint = "give it another name with -s";
-	return r;
-}
-
 static void report(const struct cli_args *args, const struct review *review)
 {
 	const char *name = review->layer->session->name;
@@ -86,14 +77,16 @@ static int import_file(const struct cli_args *args, int fd, struct error *err)
 	if (parcel_open(fd, &parcel, err) < 0 || create_policy(args, &policy, err) < 0 ||
 	    session_draft(args->session ?: parcel_session_name(parcel), policy, &draft, err) < 0)
 		return error_result(err);
-	if (fill_layer(args, draft, policy, parcel, err) < 0 ||
-	    review_open(draft, SESSION_READ, &review, err) < 0 || publish(draft, err) < 0) {
+	if (session_check_name_free(draft, err) < 0 ||
+	    fill_layer(args, draft, policy, parcel, err) < 0 ||
+	    review_open(draft, SESSION_READ, &review, err) < 0 || session_keep(draft, err) < 0 ||
+	    session_publish_durably(draft, err) < 0) {
+		if (err->code == EEXIST && !err->hint)
+			err->hint = "give it another name with -s";
 		review_close(&review);
 		(void)session_delete(draft, &(struct error){ 0 });
 		return error_result(err);
 	}
-	if (session_sync(draft, err) < 0)
-		return error_result(err);
 	report(args, &review);
 	return 0;
 }
