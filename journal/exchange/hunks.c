@@ -166,8 +166,9 @@ static int add_heading(struct buffer *out, const struct lines *lines, size_t sta
 
 		if (!isalpha((unsigned char)line[0]) && line[0] != '_' && line[0] != '$')
 			continue;
-		if (length > HEADING_BYTES_MAX) /* cut between characters */
-			for (length = HEADING_BYTES_MAX; (line[length] & 0xc0) == 0x80;)
+		if (length > HEADING_BYTES_MAX) /* cut between characters, if it has any */
+			for (length = HEADING_BYTES_MAX;
+			     length > 1 && (line[length] & 0xc0) == 0x80;)
 				length--;
 		while (isspace((unsigned char)line[length - 1]))
 			length--;

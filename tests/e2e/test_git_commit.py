@@ -146,6 +146,31 @@ def test_the_host_keeps_its_checkout_if_it_has_worked_there(repo):
     assert repo.dirty() == ["?? s"]
 
 
+def test_a_tag_of_the_hosts_never_moves_forward(repo):
+    repo.inside("save s; git tag v1")
+    repo.host("git tag v1")
+    repo.commit()
+    assert repo.log("v1") == ["start"]
+    assert repo.log("scratchfs/s/v1") == repo.log() == ["s", "start"]
+
+
+@pytest.mark.parametrize("work", ["git branch -f x", "git branch -qD x"])
+def test_a_branch_never_moves_under_a_worktree_that_the_host_has_added(repo, work):
+    repo.host("git branch x")
+    repo.inside(f"save s; {work}")
+    repo.host("git worktree add -q ../tree x")
+    repo.commit()
+    assert repo.log("x") == ["start"] and repo.log() == ["s", "start"]
+    assert repo.host("git -C ../tree status --porcelain") == ""
+
+
+def test_a_ref_that_is_too_long_for_the_repositorys_hash_is_refused(repo):
+    repo.inside("save s; echo $(git rev-parse @)000000000000000000000000 >.git/refs/heads/x")
+    assert "damaged" in refused(repo)
+    repo.inside("git rev-parse @ >.git/refs/heads/x")
+    repo.commit()
+
+
 def test_what_the_host_staged_stays_staged(repo):
     repo.inside("save s")
     repo.host("echo h >a; git add a")

@@ -3,7 +3,9 @@
 import gzip
 import hashlib
 import io
+import itertools
 import json
+import signal
 import struct
 import tarfile
 from pathlib import Path
@@ -12,6 +14,7 @@ import pytest
 
 from support.box import Box
 from support.random_work import random_projects
+from support.sessions import names, stored
 from support.tree import assert_same_tree, snapshot
 from test_export import FILES, WORK
 
@@ -102,6 +105,48 @@ def test_commits_made_inside_arrive_in_another_clone(box, laptop, meanwhile, bra
         assert laptop.host("git status --porcelain") == ""
     else:
         assert laptop.host("git log -1 --format=%s; cat f1") == "mine\n1\nmore\n"
+
+
+@pytest.mark.parametrize("moved_on", [False, True])
+def test_commits_from_a_detached_checkout_arrive(box, laptop, moved_on):
+    """As CI checks a project out."""
+    box.git_init({"f": "one\n"})
+    laptop.host(f"git clone -q --no-local {box.workspace} .")
+    start = box.host("git switch -q --detach; git rev-parse HEAD").strip()
+    head = box.inside("echo two >>f; git commit -qam two; git rev-parse HEAD")
+    carry(box, laptop)
+
+    if moved_on:
+        laptop.host("git commit -q --allow-empty -m mine")
+        refusal = laptop.cli("commit", status=3).stderr
+        assert start in refusal and "git switch --detach" in refusal
+        laptop.host(f"git switch -q --detach {start}")
+        laptop.cli("commit")
+    else:
+        laptop.host(laptop.cli("commit").stderr.split("to join them: ")[1].splitlines()[0])
+        assert laptop.host("git branch --show-current") == "main\n"
+    assert laptop.host("git fsck --strict >&2; git status --porcelain; git rev-parse @") == head
+
+
+def test_an_import_that_is_killed_leaves_no_session_or_a_whole_one(box):
+    box.run("echo small >a; head -c 1M /dev/zero >b")
+    box.cli("export", "-o", "../file")
+    outcomes = set()
+    for nth in itertools.count(1):
+        killed = box.cli("import", "-s", "t", "../file", status=None,
+                         env={"SCRATCHFS_FAULT": f"{nth}:0"}).returncode
+        assert killed in (0, -signal.SIGKILL)
+        exists = "t" in names(box)
+        outcomes.add((bool(killed), exists))
+        if exists:
+            box.cli("fsck", "-s", "t")
+            assert box.changes(session="t") == {"a": "added", "b": "added"}
+            box.cli("discard", "--purge", "-s", "t")
+        if not killed:
+            break
+    assert outcomes == {(True, False), (True, True), (False, True)}
+    box.cli("gc")
+    assert stored(box) == ["sessions/s"]
 
 
 def test_it_brings_no_grant_and_outside_changes_only_when_asked(box, laptop):

@@ -34,7 +34,8 @@ int branches_gather(struct transfer *transfer)
 			return transfer_refuse_damaged(transfer, ref->name);
 		if (!has_tip(ref, &tip.oid))
 			continue;
-		if (ref_differs(ref, VERSION_BASE, VERSION_HOST))
+		/* A branch may move on from where the host has put it. A tag may not. */
+		if (ref_differs(ref, VERSION_BASE, VERSION_HOST) && !ref_is_under(ref, REF_TAGS))
 			ref_oid(ref, VERSION_HOST, &tip.ancestor);
 		if (transfer_add_tip(transfer, &tip) < 0)
 			return -ENOMEM;

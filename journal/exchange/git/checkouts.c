@@ -117,12 +117,20 @@ static const char *describe_head(const struct ref *head, enum version version)
 	return branch ? ref_short_name(branch) : "a detached HEAD";
 }
 
+/* As when CI checks out, on no branch, the very commit that the user's branch is at. */
+static bool host_is_where_session_started(const struct refs *refs, const struct ref *head)
+{
+	const struct ref *branch = refs_target(refs, head, VERSION_HOST);
+
+	return branch && ref_values_equal(branch->value[VERSION_HOST], head->value[VERSION_BASE]);
+}
+
 static int refuse_if_switched(struct transfer *transfer, const struct checkout *checkout)
 {
 	const struct ref *head = checkout->head;
 	const char *root = transfer->repository->root->path;
 
-	if (!host_has_switched(head) ||
+	if (!host_has_switched(head) || host_is_where_session_started(&transfer->refs, head) ||
 	    !(is_touched(transfer, checkout) ||
 	      changed_in_session(refs_target(&transfer->refs, head, VERSION_BASE))))
 		return 0;
@@ -130,6 +138,14 @@ static int refuse_if_switched(struct transfer *transfer, const struct checkout *
 		return transfer_refuse(transfer, "commit only the files with --exclude .git",
 				       "the host has removed '%s/%s', in which the session worked",
 				       root, checkout->prefix);
+	if (!ref_symbolic(head, VERSION_BASE))
+		return transfer_refuse(
+			transfer,
+			"go there with 'git switch --detach' and commit again, or commit only the "
+			"files with --exclude .git",
+			"the session started on no branch, at %s, and the host has switched to %s "
+			"in '%s'",
+			head->value[VERSION_BASE], describe_head(head, VERSION_HOST), root);
 	return transfer_refuse(
 		transfer,
 		"switch back on the host and commit again, or commit only the files with "
@@ -204,16 +220,24 @@ static int join_indexes(const struct transfer *transfer, struct checkout *checko
 	return r == -EEXIST ? 1 : r;
 }
 
-/* The branch under the host's index must not move, and commits on no branch must not be lost. */
-static void keep_as_host_has_it(const struct refs *refs, struct checkout *checkout)
+/* For a HEAD whose index stays as the host has it. */
+static void hold_branch(const struct refs *refs, const struct ref *head)
 {
-	struct ref *head = checkout->head, *branch = refs_target(refs, head, VERSION_HOST);
+	struct ref *branch = refs_target(refs, head, VERSION_HOST);
 
-	checkout->stays = true;
 	if (branch && branch->fate == REF_PUBLISHED)
 		branch->fate = REF_DIVERTED;
 	else if (branch && branch->fate == REF_DELETED)
 		branch->fate = REF_LEFT;
+}
+
+/* Commits on no branch must not be lost. */
+static void keep_as_host_has_it(const struct refs *refs, struct checkout *checkout)
+{
+	struct ref *head = checkout->head;
+
+	checkout->stays = true;
+	hold_branch(refs, head);
 	if (ref_is_changed(head) && head->value[VERSION_SESSION] &&
 	    !ref_symbolic(head, VERSION_SESSION) &&
 	    ref_differs(head, VERSION_SESSION, VERSION_HOST))
@@ -247,6 +271,11 @@ static int decide_checkout(struct transfer *transfer, struct checkout *checkout)
 int checkouts_decide(struct transfer *transfer)
 {
 	int r = 0;
+
+	/* The worktrees that the host has added since, of which the session knows nothing. */
+	for (const struct ref *ref = transfer->refs.table; ref; ref = ref->hh.next)
+		if (ref_is_head(ref) && !ref->value[VERSION_BASE])
+			hold_branch(&transfer->refs, ref);
 
 	for (size_t i = 0; r == 0 && i < transfer->checkout_count; i++)
 		r = decide_checkout(transfer, &transfer->checkouts[i]);

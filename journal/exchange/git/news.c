@@ -112,16 +112,23 @@ static bool is_checked_out(const struct transfer *transfer, const struct ref *re
 	return false;
 }
 
+static int note_diversion(struct transfer *transfer, const struct ref *ref, const char *diversion)
+{
+	if (ref_is_head(ref) && ref_symbolic(ref, VERSION_HOST))
+		return transfer_note(transfer,
+				     "the session's commits are on no branch, so they arrive as %s",
+				     diversion);
+	return transfer_note(transfer,
+			     "the host has work of its own on %s, so the session's arrives as %s",
+			     display_name(ref), diversion);
+}
+
 static int advise_on_diversion(struct transfer *transfer, const struct ref *ref)
 {
 	const char *name = display_name(ref), *diversion = ref_short_name(ref->diversion);
 	scoped_buffer word = { 0 };
 
-	int r = quote_for_shell(diversion, &word)
-			?: transfer_note(transfer,
-					 "the host has work of its own on %s, so the session's "
-					 "arrives as %s",
-					 name, diversion);
+	int r = quote_for_shell(diversion, &word) ?: note_diversion(transfer, ref, diversion);
 	if (r < 0 || !(ref_is_head(ref) || ref_is_under(ref, REF_BRANCHES)))
 		return r;
 

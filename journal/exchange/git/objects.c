@@ -166,6 +166,18 @@ static bool has_objects(const struct transfer *transfer)
 	return false;
 }
 
+/* libgit2 would judge a longer name by its first 20 bytes. */
+static int refuse_other_hashes(struct transfer *transfer)
+{
+	struct oid oid;
+
+	for (const struct ref *ref = transfer->refs.table; ref; ref = ref->hh.next)
+		if (ref_is_changed(ref) && ref_oid(ref, VERSION_SESSION, &oid) &&
+		    oid.size != OID_SHA1_BYTES)
+			return transfer_refuse_damaged(transfer, ref->name);
+	return 0;
+}
+
 int objects_inspect(struct transfer *transfer)
 {
 	bool committing = transfer->options->purpose == GIT_TO_COMMIT;
@@ -178,7 +190,7 @@ int objects_inspect(struct transfer *transfer)
 	if (r < 0 || traits.other_hash)
 		return r;
 
-	r = inspect(transfer, &traits, &findings);
+	r = refuse_other_hashes(transfer) ?: inspect(transfer, &traits, &findings);
 	if (!committing && (r == -ECHILD || r == -ENOSPC || r == -EDQUOT))
 		return 0; /* a listing does without the counts */
 	if (r == -ECHILD)
