@@ -2,11 +2,12 @@
 
 #include <endian.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/path.h"
-#include "journal/commit/transaction.h"
+#include "journal/commit/commits.h"
 
 #define SPANS_FILE COMMITS_DIR "/spans-1"
 #define SPANS_BYTES_MAX ((size_t)16 << 20)

@@ -4,24 +4,15 @@
  * Use: holding the turn, transaction_begin(); fill the script and stage its files;
  * transaction_publish(); and, however far that got, transaction_end(). Recovery is
  * transaction_resume() and the same transaction_end(), so failures and crashes share one path.
- *
- * Under "commits" in the session's directory are
- *	new/	 the commit under way: its journal and its stashes
- *	last/	 the same for the last commit, which can be undone
- *	undo/	 the journal of the undo under way, which works on last's stashes
- *	spans-1	 see spans.h
- *	kept-*	 what could not be put back; only the user removes these
  */
 #pragma once
 
+#include "journal/commit/commits.h"
 #include "journal/commit/journal.h"
 #include "journal/commit/progress.h"
 #include "journal/commit/recover.h"
 #include "journal/commit/spans.h"
 #include "journal/commit/stash.h"
-
-#define COMMITS_DIR "commits"
-#define LAST_COMMIT_DIR COMMITS_DIR "/last"
 
 enum transaction_kind {
 	TRANSACTION_COMMIT,
