@@ -1,6 +1,7 @@
 #include "overlay/record.h"
 
 #include "overlay/checkpoint.h"
+#include "overlay/ino.h"
 #include "overlay/stat.h"
 
 void record_changed(struct overlay *overlay, struct node *node)

@@ -2,24 +2,9 @@
 
 #include <sys/param.h>
 
-/*
- * Inode numbers. Files on the workspace's filesystem keep the host's, because git's index holds
- * them. Others are tagged by device, and a number that a changed file still shows is set apart
- * when the host gives it to a new one. All stay under 2^53, which JavaScript can hold.
- */
-#define INO_TAG_SHIFT 40
-#define INO_TAGS 512
-#define INO_TAG_MADE 1
-#define INO_TAG_FIRST_DEVICE 2
-#define INO_REUSE_SHIFT 49
-#define INO_REUSES 16
+#include "overlay/ino.h"
 
 #define BLOCK_BYTES 4096
-
-uint64_t ino_for_made(uint64_t id)
-{
-	return (uint64_t)INO_TAG_MADE << INO_TAG_SHIFT ^ id;
-}
 
 static bool is_other_name(const struct node *node, const struct host_file *file)
 {

@@ -12,9 +12,6 @@ uint32_t node_links(const struct overlay *overlay, const struct node *node);
 /* Times that the session set give way to a later change on the host. */
 bool node_shows_own_times(const struct node *node);
 
-/* The inode number of a node that the session makes. */
-uint64_t ino_for_made(uint64_t id);
-
 /* The number for a host file, and the loaded node that stands for it already, if there is one. */
 int ino_for_host(struct overlay *overlay, const struct host_file *file, uint64_t *ret_ino,
 		 struct node **ret_twin);

@@ -8,7 +8,7 @@
 #include "base/table.h"
 #include "journal/commit/sides.h"
 #include "journal/content.h"
-#include "overlay/stat.h"
+#include "overlay/ino.h"
 
 #define OWNED_BY_MADE (NODE_OWNS_CONTENT | NODE_OWNS_MODE | NODE_OWNS_TIMES | NODE_OWNS_XATTRS)
 
