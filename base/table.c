@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #define CHAINS_MIN 256
+#define MEMBERS_PER_CHAIN_MAX 2 /* on average */
 
 static struct table_link **head_of(const struct table *table, const struct table_link *link)
 {
@@ -50,7 +51,7 @@ void table_free(struct table *table)
 
 void table_add(struct table *table, struct table_link *link)
 {
-	if (++table->count > table->chain_count)
+	if (++table->count > MEMBERS_PER_CHAIN_MAX * table->chain_count)
 		(void)resize(table, 2 * table->chain_count);
 	push(table, link);
 }

@@ -39,8 +39,11 @@ static inline struct table_link *table_chain(const struct table *table, uint64_t
 	return table->chains[hash & (table->chain_count - 1)];
 }
 
-/* Spreads a number's bits, for keys that nobody hostile chooses. */
+/*
+ * For keys that nobody hostile chooses. Numbers that are close are used together, so runs of them
+ * keep to neighbouring chains, which spares the processor's cache. Only the runs are scattered.
+ */
 static inline uint64_t table_hash_number(uint64_t number)
 {
-	return (number * UINT64_C(0x9e3779b97f4a7c15)) >> 32;
+	return number + ((number >> 8) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }

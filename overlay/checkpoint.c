@@ -6,63 +6,32 @@
 #include "overlay/checkpoint.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/array.h"
+#include "overlay/chores.h"
 #include "overlay/copyup.h"
-#include "overlay/descriptors.h"
 #include "overlay/stat.h"
 
-#define DELAY_NS (2 * NS_PER_SECOND) /* leaves three of the promised five for the syncs */
 #define CHANGES_MAX 16384 /* bounds a batch, and the time that the tree is locked to take it */
-#define DESCRIPTOR_AGE_NS (5 * NS_PER_SECOND)
-#define NEVER INT64_MAX
 
 struct checkpointer {
-	pthread_t thread;
-	bool started;
-
-	/* Under the tree's lock. Times are by CLOCK_MONOTONIC. */
-	pthread_cond_t wake;
-	int64_t checkpoint_due_ns, ageing_due_ns;
-
 	pthread_mutex_t writing; /* one checkpoint at a time; taken before the tree's lock */
 	struct batch *batch;	 /* taken, and not durable yet */
 	struct node_list held;
 };
 
-static void schedule(struct checkpointer *checkpointer, int64_t *due_ns, int64_t delay_ns)
-{
-	int64_t wanted = clock_ns(CLOCK_MONOTONIC) + delay_ns;
-
-	if (wanted < *due_ns) {
-		*due_ns = wanted;
-		pthread_cond_signal(&checkpointer->wake);
-	}
-}
-
 void checkpoint_note_change(struct overlay *overlay)
 {
-	struct checkpointer *checkpointer = overlay->checkpointer;
-
 	if (++overlay->changed_count == CHANGES_MAX)
-		schedule(checkpointer, &checkpointer->checkpoint_due_ns, 0);
-	else if (checkpointer->checkpoint_due_ns == NEVER)
-		schedule(checkpointer, &checkpointer->checkpoint_due_ns, DELAY_NS);
+		chore_now(overlay, CHORE_CHECKPOINT);
+	else
+		chore_later(overlay, CHORE_CHECKPOINT);
 }
 
 void checkpoint_note_load(struct overlay *overlay)
 {
 	if (store_wants_checkpoint(overlay->config.store))
-		schedule(overlay->checkpointer, &overlay->checkpointer->checkpoint_due_ns, 0);
-}
-
-void checkpoint_note_descriptor(struct overlay *overlay)
-{
-	struct checkpointer *checkpointer = overlay->checkpointer;
-
-	if (checkpointer->ageing_due_ns == NEVER)
-		schedule(checkpointer, &checkpointer->ageing_due_ns, DESCRIPTOR_AGE_NS);
+		chore_now(overlay, CHORE_CHECKPOINT);
 }
 
 static bool has_row(const struct overlay *overlay, const struct node *node)
@@ -189,7 +158,7 @@ static int take_changes(struct overlay *overlay)
 	batch_set_mark(checkpointer->batch, overlay->amendment_mark);
 	overlay->amendment_mark = 0;
 	mark_taken(overlay, held);
-	checkpointer->checkpoint_due_ns = NEVER;
+	chore_cancel(overlay, CHORE_CHECKPOINT);
 	return 0;
 }
 
@@ -224,9 +193,10 @@ static int write_taken(struct overlay *overlay, struct error *err)
 		node_list_free(&checkpointer->held);
 		nodes_free_idle(overlay);
 		checkpoint_note_load(overlay);
+		chore_later(overlay, CHORE_RETURN_MEMORY);
 	} else {
-		checkpointer->checkpoint_due_ns = NEVER;
-		schedule(checkpointer, &checkpointer->checkpoint_due_ns, DELAY_NS);
+		chore_cancel(overlay, CHORE_CHECKPOINT);
+		chore_later(overlay, CHORE_CHECKPOINT);
 	}
 	return r;
 }
@@ -284,68 +254,27 @@ int overlay_set_snapshot(struct overlay *overlay, const char *name, uint64_t rev
 			: store_drop_snapshot(store, name, err);
 }
 
-/* A failure here is met again, and reported, by the next overlay_sync(). */
-static void checkpoint_when_due(struct overlay *overlay)
+void checkpoint_in_background(struct overlay *overlay)
 {
-	struct checkpointer *checkpointer = overlay->checkpointer;
 	struct error err = { 0 };
 
-	checkpointer->checkpoint_due_ns = NEVER;
 	tree_unlock(overlay);
 	int r = checkpoint(overlay, NULL, &err);
 	tree_relock(overlay);
 	if (r < 0)
-		schedule(checkpointer, &checkpointer->checkpoint_due_ns, DELAY_NS);
-}
-
-static void *keep_house(void *context)
-{
-	struct overlay *overlay = context;
-	struct checkpointer *checkpointer = overlay->checkpointer;
-	scoped_tree(overlay);
-
-	while (!overlay->closing) {
-		const int64_t now = clock_ns(CLOCK_MONOTONIC);
-		const int64_t due =
-			MIN(checkpointer->checkpoint_due_ns, checkpointer->ageing_due_ns);
-		const struct timespec until = timespec_from_ns(due);
-
-		if (due == NEVER)
-			pthread_cond_wait(&checkpointer->wake, &overlay->lock);
-		else if (now < due)
-			pthread_cond_timedwait(&checkpointer->wake, &overlay->lock, &until);
-		else if (due == checkpointer->checkpoint_due_ns)
-			checkpoint_when_due(overlay);
-		else
-			checkpointer->ageing_due_ns =
-				descriptors_age(overlay) ? now + DESCRIPTOR_AGE_NS : NEVER;
-	}
-	return NULL;
+		chore_later(overlay, CHORE_CHECKPOINT);
 }
 
 int checkpointer_open(struct overlay *overlay)
 {
 	struct checkpointer *checkpointer = calloc(1, sizeof(*checkpointer));
-	pthread_condattr_t monotonic;
 
 	if (!checkpointer)
 		return -ENOMEM;
-	checkpointer->checkpoint_due_ns = checkpointer->ageing_due_ns = NEVER;
 	checkpointer->held.overlay = overlay;
 	pthread_mutex_init(&checkpointer->writing, NULL);
-	pthread_condattr_init(&monotonic);
-	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-	pthread_cond_init(&checkpointer->wake, &monotonic);
 	overlay->checkpointer = checkpointer;
 	return 0;
-}
-
-int checkpointer_start(struct overlay *overlay)
-{
-	int r = pthread_create(&overlay->checkpointer->thread, NULL, keep_house, overlay);
-
-	overlay->checkpointer->started = r == 0;
-	return -r;
 }
 
 void checkpointer_close(struct overlay *overlay)
@@ -354,11 +283,7 @@ void checkpointer_close(struct overlay *overlay)
 
 	if (!checkpointer)
 		return;
-	pthread_cond_signal(&checkpointer->wake);
-	if (checkpointer->started)
-		pthread_join(checkpointer->thread, NULL);
-	if (checkpointer->batch)
-		batch_free(checkpointer->batch);
+	batch_free(checkpointer->batch);
 	free(checkpointer->held.nodes);
 	free(checkpointer);
 }

@@ -163,8 +163,7 @@ static int unshare_body(struct overlay *overlay, struct node *node, uint64_t kee
 	return r;
 }
 
-/* Under the content lock. On success the tree is unlocked, and the body is the caller's to change.
- */
+/* Under the content lock. Success unlocks the tree, and leaves the body to the caller. */
 static int begin_writing(struct overlay *overlay, struct node *node, uint64_t keep,
 			 struct body **ret)
 {

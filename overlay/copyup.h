@@ -43,6 +43,5 @@ bool base_is_content(const struct node *node);
 /* The session is reading a node's content. */
 void base_note_read(struct overlay *overlay, struct node *node);
 
-/* The session is about to overwrite or remove a recorded node's content: settles what its base is.
- */
+/* Settles a recorded node's base, before the session overwrites or removes its content. */
 void base_fix(struct overlay *overlay, struct node *node);

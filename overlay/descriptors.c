@@ -1,7 +1,7 @@
 #include "overlay/descriptors.h"
 
 #include "base/path.h"
-#include "overlay/checkpoint.h"
+#include "overlay/chores.h"
 #include "overlay/guard.h"
 
 #define SLOT_COUNT 256 /* a quarter of the usual limit on descriptors */
@@ -48,10 +48,8 @@ void descriptor_drop(struct overlay *overlay, struct node *node)
 		close_fd_at(&cached->fd);
 }
 
-bool descriptors_age(struct overlay *overlay)
+void descriptors_age(struct overlay *overlay)
 {
-	bool any_left = false;
-
 	for (size_t i = 0; i < SLOT_COUNT; i++) {
 		struct cached *cached = &overlay->descriptors->slots[i];
 
@@ -59,12 +57,11 @@ bool descriptors_age(struct overlay *overlay)
 		if (!cached->node || !cached->node->origin)
 			continue;
 		if (cached->used_lately)
-			any_left = true;
+			chore_later(overlay, CHORE_AGE_DESCRIPTORS);
 		else
 			descriptor_drop(overlay, cached->node);
 		cached->used_lately = false;
 	}
-	return any_left;
 }
 
 static void lend(struct overlay *overlay, const struct node *node, struct loan *loan)
@@ -95,7 +92,7 @@ static void cache_loan(struct overlay *overlay, struct node *node, enum descript
 		*cached = (struct cached){ .node = node, .fd = loan->fd, .use = use };
 		node->descriptor = (uint16_t)(slot + 1);
 		lend(overlay, node, loan);
-		checkpoint_note_descriptor(overlay);
+		chore_later(overlay, CHORE_AGE_DESCRIPTORS);
 		return;
 	}
 }

@@ -32,5 +32,5 @@ void loan_end(struct loan *loan);
 
 void descriptor_drop(struct overlay *overlay, struct node *node);
 
-/* Closes those that were not used since the last call. Says whether any are left. */
-bool descriptors_age(struct overlay *overlay);
+/* Closes those that were not used since the last call. */
+void descriptors_age(struct overlay *overlay);

@@ -1,4 +1,5 @@
 #include <string.h>
+#include <sys/param.h>
 #include <xxhash.h>
 
 #include "base/array.h"
@@ -63,7 +64,7 @@ static void free_slot(struct directory *directory, uint32_t slot)
 struct entry *entry_new(struct overlay *overlay, struct node *dir, const char *name)
 {
 	size_t size = strlen(name) + 1;
-	struct entry *entry = calloc(1, sizeof(*entry) + size);
+	struct entry *entry = calloc(1, MAX(sizeof(*entry), offsetof(struct entry, name) + size));
 
 	if (!entry || take_slot(dir->directory, entry) < 0) {
 		free(entry);

@@ -19,8 +19,7 @@ struct overlay_hooks {
 	/* A path was made, removed or renamed, or a file changed for the first time in a while. */
 	void (*wrote)(void *context, const char *path);
 
-	/* Waits for the user's answer about a path routed ROUTE_ASK. Without it, the answer is no.
-	 */
+	/* Waits for the user's answer about a ROUTE_ASK path. Without it, the answer is no. */
 	bool (*ask)(void *context, const char *path);
 
 	void *context;

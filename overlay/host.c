@@ -63,8 +63,7 @@ static bool is_foreign(const struct host *host, const struct fingerprint *versio
 	return host->owners == OWNERS_PRESENTED && version->uid != host->uid;
 }
 
-/* The user's own rights become the owner's, and what can be read can be written as its owner can.
- */
+/* The user's rights become the owner's. What can be read can be written, if its owner can. */
 static uint16_t mode_with_rights(const struct fingerprint *version, unsigned rights)
 {
 	unsigned owner = rights & (R_OK | X_OK);

@@ -13,11 +13,11 @@ struct host;
 
 struct host_file {
 	struct fingerprint version;
-	uint64_t device; /* 0 if it is not known */
-	uint64_t blocks; /* of a device node, its number */
 	int64_t atime_ns;
-	uint32_t birth; /* tells a new file from the last with its number; 0 if it is not known */
-	uint16_t shown_mode; /* the permission bits that the session sees */
+	uint32_t device; /* the kernel's numbers have 32 bits; 0 if it is not known */
+	uint32_t birth;	 /* tells a new file from the last with its number; 0 if it is not known */
+	uint64_t blocks : 52;	  /* of a device node, its number */
+	uint64_t shown_mode : 12; /* the permission bits that the session sees */
 };
 
 struct probe {

@@ -51,24 +51,6 @@ int overlay_lookup(struct overlay *overlay, struct node *dir, const char *name,
 	return r;
 }
 
-int overlay_lookup_path(struct overlay *overlay, const char *path, struct sighting *ret)
-{
-	scoped_free char *copy = strdup(path);
-	char *rest = NULL;
-
-	int r = copy ? overlay_getattr(overlay, overlay->root, ret) : -ENOMEM;
-	for (char *name = r < 0 ? NULL : strtok_r(copy, "/", &rest); name && r == 0;
-	     name = strtok_r(NULL, "/", &rest)) {
-		struct node *dir = ret->node;
-
-		r = overlay_lookup(overlay, dir, name, ret);
-		overlay_forget(overlay, dir, 1);
-		if (r == 0 && !ret->node)
-			r = -ENOENT;
-	}
-	return r;
-}
-
 static bool add_dots(const struct node *dir, uint64_t position, const struct lister *lister)
 {
 	const struct node *parent = dir->names ? dir->names->dir : dir;
@@ -96,8 +78,9 @@ static struct entry *listed_entry(struct listing *listing, size_t slot)
 
 	if (!entry_is_visible(entry))
 		return NULL;
-	(void)load_child(listing->overlay,
-			 entry); /* a damaged one is listed, and fails when used */
+
+	/* A damaged one is listed, and fails when it is used. */
+	(void)load_child(listing->overlay, entry);
 	return guard_hides(listing->overlay, &listing->place, entry->name, entry) ? NULL : entry;
 }
 

@@ -30,8 +30,7 @@ static bool lacks_origin(const struct overlay *overlay, const struct node *node)
 	return node_has(node, NODE_HOST) && !node->origin && node != overlay->root;
 }
 
-/* A directory that the host no longer has covers nothing, and one that has no name holds nothing.
- */
+/* A directory that the host has lost covers nothing, and one with no name holds nothing. */
 static int strip_directory(struct amending *amending, struct node *dir)
 {
 	struct overlay *overlay = amending->overlay;

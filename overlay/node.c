@@ -1,4 +1,5 @@
 #include "base/array.h"
+#include "overlay/chores.h"
 #include "overlay/descriptors.h"
 #include "overlay/tree.h"
 #include "overlay/watch.h"
@@ -20,13 +21,14 @@ int nodes_init(struct overlay *overlay)
 	return r < 0 ? r : table_init(&overlay->nodes_by_ino, hash_ino);
 }
 
+/* If memory has run out, the node merely stays. */
 static void mark_idle(struct overlay *overlay, struct node *node)
 {
-	if (node->idle)
+	if (node->idle ||
+	    array_reserve(overlay->idle, overlay->idle_capacity, overlay->idle_count + 1) < 0)
 		return;
 	node->idle = true;
-	node->next_idle = overlay->idle;
-	overlay->idle = node;
+	overlay->idle[overlay->idle_count++] = node;
 }
 
 struct node *node_new(struct overlay *overlay, uint64_t id, uint64_t ino, mode_t type)
@@ -117,10 +119,9 @@ static void free_node(struct overlay *overlay, struct node *node, maybe_unused v
 
 void nodes_free_idle(struct overlay *overlay)
 {
-	while (overlay->idle) {
-		struct node *node = overlay->idle;
+	while (overlay->idle_count > 0) {
+		struct node *node = overlay->idle[--overlay->idle_count];
 
-		overlay->idle = node->next_idle;
 		node->idle = false;
 		if (node->holds > 0 || node->lookups > 0)
 			continue;
@@ -134,6 +135,7 @@ void nodes_free_idle(struct overlay *overlay)
 		table_remove(&overlay->nodes_by_id, &node->by_id);
 		table_remove(&overlay->nodes_by_ino, &node->by_ino);
 		free_node(overlay, node, NULL);
+		chore_later(overlay, CHORE_RETURN_MEMORY);
 	}
 }
 
@@ -145,6 +147,7 @@ void nodes_free(struct overlay *overlay)
 			free(entry);
 	}
 	nodes_visit(overlay, free_node, NULL);
+	free(overlay->idle);
 	table_free(&overlay->nodes_by_id);
 	table_free(&overlay->nodes_by_ino);
 	table_free(&overlay->entries);

@@ -21,9 +21,9 @@ enum validity {
 	VALID_BRIEFLY,	    /* the host is not watched there: VALID_BRIEFLY_MS */
 	VALID_NOW,
 };
-#define VALID_BRIEFLY_MS                                                         \
-	450 /* the overlay's own cache and the caller's add up to under a second \
-	     */
+
+/* The overlay's own cache and the caller's add up to under a second. */
+#define VALID_BRIEFLY_MS 450
 
 struct sighting {
 	struct node *node; /* NULL, with a validity, where a lookup found nothing */
@@ -55,8 +55,7 @@ void overlay_observe(struct overlay *overlay, const struct overlay_observer *obs
 
 enum overlay_caller {
 	CALLER_SESSION,
-	CALLER_ONLOOKER, /* only reads. That is not remembered, and `outdated` stays the session's
-			  */
+	CALLER_ONLOOKER, /* only reads, which is not remembered; `outdated` stays the session's */
 };
 
 /* Says for whom this thread calls from now on. A thread starts as CALLER_SESSION. */
@@ -70,9 +69,6 @@ void overlay_forget(struct overlay *overlay, struct node *node, uint64_t referen
 
 int overlay_lookup(struct overlay *overlay, struct node *dir, const char *name,
 		   struct sighting *ret);
-
-/* Looks up each component of an absolute path, following no symlink. */
-int overlay_lookup_path(struct overlay *overlay, const char *path, struct sighting *ret);
 
 /* `mode` has the type; `target` is for symlinks. A NULL name makes an unlinked file. */
 int overlay_make(struct overlay *overlay, struct node *dir, const char *name, mode_t mode,

@@ -4,6 +4,7 @@
 
 #include "overlay/amend.h"
 #include "overlay/checkpoint.h"
+#include "overlay/chores.h"
 #include "overlay/copyup.h"
 #include "overlay/descriptors.h"
 #include "overlay/follow.h"
@@ -15,6 +16,8 @@ static int open_parts(struct overlay *overlay)
 {
 	int r = host_open(overlay->config.owners, &overlay->host);
 
+	if (r == 0)
+		r = chores_open(overlay);
 	if (r == 0)
 		r = nodes_init(overlay);
 	if (r == 0)
@@ -63,7 +66,7 @@ int overlay_open(const struct overlay_config *config, struct overlay **ret, stru
 	if (r == 0)
 		r = open_root(overlay);
 	if (r == 0)
-		r = checkpointer_start(overlay);
+		r = chores_start(overlay);
 	if (r == 0)
 		r = watcher_start(overlay);
 	if (r < 0) {
@@ -89,11 +92,13 @@ void overlay_close(struct overlay *overlay)
 
 	watcher_stop(overlay);
 	copier_close(overlay);
+	chores_stop(overlay);
 	checkpointer_close(overlay);
 	watcher_close(overlay);
 	descriptors_close(overlay);
 	pin_forget_index_locks(overlay);
 	nodes_free(overlay);
+	chores_close(overlay);
 	host_close(overlay->host);
 	free(overlay);
 }
@@ -137,8 +142,7 @@ int overlay_statfs(struct overlay *overlay, struct statvfs *ret)
 	return r;
 }
 
-/* The first checkpoint drops the rows of removed files, and the second the bodies that they held.
- */
+/* The first checkpoint drops the rows of removed files, and the second their bodies. */
 int overlay_reclaim(struct overlay *overlay)
 {
 	struct error err = { 0 };

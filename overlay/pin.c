@@ -14,8 +14,7 @@
 #include "overlay/guard.h"
 #include "overlay/record.h"
 
-/* `git commit -a` moves the branch, and only then renames index.lock. A longer wait is an editor.
- */
+/* `git commit -a` moves the branch before it renames index.lock. A longer wait is an editor. */
 #define HOST_LOCK_WAIT_MS 50
 
 #define COPY_ATTEMPTS_MAX 4

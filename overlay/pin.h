@@ -96,8 +96,7 @@ int pin_around_rename(struct site *from, struct site *to, unsigned flags, pin_mo
  */
 bool pin_is_index(const struct node *node);
 
-/* Neither yields. The second returns whether the entry is gone, and the name free for the host's.
- */
+/* Neither yields. The second says whether the entry is gone, and its name the host's again. */
 bool pin_is_refreshed_index(const struct node *node);
 bool pin_give_way(struct overlay *overlay, struct entry *entry, const struct probe *probe);
 

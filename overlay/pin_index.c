@@ -16,8 +16,7 @@
 #include "overlay/pin.h"
 #include "overlay/record.h"
 
-/* Where an index is read from: a base, a node or a descriptor. A shared index is looked for beside
- * it. */
+/* Where an index is read from: a base, a node or a descriptor. A shared one lies beside it. */
 struct source {
 	struct overlay *overlay;
 	struct node *dir, *node;

@@ -16,7 +16,7 @@ void record_changed(struct overlay *overlay, struct node *node)
 	checkpoint_note_change(overlay);
 }
 
-void record_entry_changed(struct overlay *overlay, struct entry *entry)
+static void record_entry_changed(struct overlay *overlay, struct entry *entry)
 {
 	entry->revision = store_generation(overlay->config.store);
 	if (entry->changed)

@@ -15,7 +15,6 @@ int record_entry(struct overlay *overlay, struct node *dir, const char *name, st
 
 /* For the next checkpoint. */
 void record_changed(struct overlay *overlay, struct node *node);
-void record_entry_changed(struct overlay *overlay, struct entry *entry);
 
 /* Set ctime, and mtime with it, to now. The node is recorded. */
 void record_touch_status(struct overlay *overlay, struct node *node);

@@ -8,7 +8,7 @@
 #include "overlay/through.h"
 
 /* The host filesystem that a commit would put a directory's names on. */
-static uint64_t device_under(const struct node *dir)
+static uint32_t device_under(const struct node *dir)
 {
 	while (!node_is_host(dir) && dir->names)
 		dir = dir->names->dir;
@@ -25,7 +25,7 @@ static int check_movable(const struct site *from, const struct site *to)
 	if (!node->directory || !node_is_host(node))
 		return 0;
 
-	uint64_t here = device_under(from->dir), there = device_under(to->dir);
+	uint32_t here = device_under(from->dir), there = device_under(to->dir);
 	return here && there && here != there ? -EXDEV : 0;
 }
 

@@ -17,8 +17,7 @@ int restore_prepare(struct amending *amending, struct item *item)
 	if (item->action != AMEND_RESTORE && item->action != AMEND_RESTORE_UNDONE)
 		return 0;
 
-	/* A removed directory is not revived yet, lest it take a node that a name has a claim to.
-	 */
+	/* A removed directory is not revived yet, lest it take a node that a name claims. */
 	dir = node_find(overlay, item->then.dir);
 	int r = item->then.child ? revive(amending, item->then.dir, &dir) : 0;
 	if (r == 0 && dir)

@@ -92,8 +92,7 @@ static int settle_content(struct amending *amending, struct node *node, const st
 		return r;
 	set_flag(record, NODE_BASE_KEPT, true);
 
-	/* The base is a version that the host never had, so later changes are merged in their turn.
-	 */
+	/* The host never had this base, so later changes are merged in their turn. */
 	if (item->action == AMEND_SETTLE_MERGED) {
 		record->base.version.size = body_size(record->base.body);
 		record->base.version.mtime_ns = 0;

@@ -87,16 +87,16 @@ struct record {
 	} base;
 };
 
+/* One for each file that the kernel knows. Its 168 bytes exactly fill a block of malloc()'s. */
 struct node {
 	struct table_link by_id, by_ino;
 	uint64_t id, ino;
-	struct entry *names; /* the loaded entries whose child it is */
-	struct entry
-		*origin; /* NULL for the root, if the session made it, or if the host removed it */
-	struct record *record;	     /* NULL while it has no row */
+	struct entry *names;   /* the loaded entries whose child it is */
+	struct entry *origin;  /* NULL for the root, if it was made, or if the host removed it */
+	struct record *record; /* NULL while it has no row */
 	struct directory *directory; /* NULL unless it is one */
 	struct host_file seen;	     /* the version that it shows, if it came from the host */
-	struct node *next_changed, *next_idle;
+	struct node *next_changed;
 	uint64_t lookups; /* the references that ops.h gives out */
 	uint32_t holds;
 	uint32_t seen_ms;    /* see tree_now_ms() */
@@ -134,13 +134,13 @@ struct overlay {
 	struct host *host;
 	uint64_t hash_seed, workspace_device;
 
-	pthread_mutex_t lock; /* guards the tree and all below */
-	pthread_cond_t
-		progress; /* signals the end of a content lock, a freeze, a pause or a copy */
+	pthread_mutex_t lock;	 /* guards the tree and all below */
+	pthread_cond_t progress; /* at the end of a content lock, a freeze, a pause or a copy */
 	struct overlay_observer observer;
 	struct table nodes_by_id, nodes_by_ino, entries;
 	struct node *root;
-	struct node *idle; /* may have no users left */
+	struct node **idle; /* may have no users left */
+	size_t idle_count, idle_capacity;
 	struct node *to_rescan;
 	struct node *changed_nodes;
 	struct entry *changed_entries;
@@ -156,6 +156,7 @@ struct overlay {
 	uint32_t unwatched_ms; /* when an answer last came from a directory that is not watched */
 
 	struct index_locks index_locks;
+	struct chores *chores;
 	struct descriptors *descriptors;
 	struct watcher *watcher;
 	struct checkpointer *checkpointer;
@@ -215,8 +216,7 @@ void notice_content(struct overlay *overlay, const struct node *node);
 int nodes_init(struct overlay *overlay);
 void nodes_free(struct overlay *overlay);
 
-/* A node with no names, origin or record. It is freed at the next tree_leave() unless it is held.
- */
+/* A node with no names, origin or record. The next tree_leave() frees it unless it is held. */
 struct node *node_new(struct overlay *overlay, uint64_t id, uint64_t ino, mode_t type);
 struct node *node_find(const struct overlay *overlay, uint64_t id);
 void node_set_ino(struct overlay *overlay, struct node *node, uint64_t ino);

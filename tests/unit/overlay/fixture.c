@@ -100,10 +100,14 @@ struct sighting inside_find(const struct fixture *fx, const char *path)
 
 	(void)snprintf(full, sizeof(full), "%s/%s", fx->workspace, path);
 
-	int r = overlay_lookup_path(fx->overlay, full, &found);
-	if (r == -ENOENT)
-		return (struct sighting){ 0 };
-	assert_int_equal(r, 0);
+	assert_int_equal(overlay_getattr(fx->overlay, overlay_root(fx->overlay), &found), 0);
+	for (char *rest, *name = strtok_r(full, "/", &rest); name && found.node;
+	     name = strtok_r(NULL, "/", &rest)) {
+		struct node *dir = found.node;
+
+		assert_int_equal(overlay_lookup(fx->overlay, dir, name, &found), 0);
+		overlay_forget(fx->overlay, dir, 1);
+	}
 	return found;
 }
 
