@@ -75,6 +75,26 @@ void tally_end(void)
 			break;
 }
 
+static uint64_t count_of(const struct tally *tally)
+{
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < BUCKET_COUNT; i++)
+		count += tally->buckets[i];
+	return count;
+}
+
+uint64_t fs_count_work(const struct fs *fs)
+{
+	static const enum fuse_opcode work[] = { FUSE_READ, FUSE_WRITE, FUSE_MKNOD, FUSE_CREATE,
+						 FUSE_UNLINK };
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(work); i++)
+		count += count_of(&fs->tallies[work[i]]);
+	return count;
+}
+
 static uint64_t percentile_ns(const struct tally *tally, uint64_t count, unsigned percent)
 {
 	uint64_t below = 0;
@@ -90,11 +110,10 @@ static uint64_t percentile_ns(const struct tally *tally, uint64_t count, unsigne
 
 bool fs_next_requests(const struct fs *fs, size_t *position, struct fs_requests *ret)
 {
-	for (uint64_t count = 0; *position < ARRAY_SIZE(kinds); ++*position) {
+	for (; *position < ARRAY_SIZE(kinds); ++*position) {
 		const struct tally *tally = &fs->tallies[*position];
+		const uint64_t count = count_of(tally);
 
-		for (size_t i = 0; i < BUCKET_COUNT; i++)
-			count += tally->buckets[i];
 		if (count == 0)
 			continue;
 		*ret = (struct fs_requests){

@@ -106,12 +106,12 @@ static int spawn(struct init *init, struct packet *request, struct error *err)
 
 static int warm(struct init *init, struct packet *request, struct error *err)
 {
-	pid_t pid = jobs_fork(&init->jobs, JOB_INTERNAL, &request->fds[0]);
+	pid_t pid = jobs_fork(&init->jobs, JOB_INTERNAL, &(int){ -1 });
 
 	if (pid == 0) {
-		close_other_fds(INIT_CONTROL_FD, NULL, 0);
+		close_other_fds(INIT_CONTROL_FD, request->fds, 1);
 		if (confine_command(err) == 0)
-			warm_tree(request->text);
+			warm_tree(request->text, request->fds[0]);
 		_exit(EXIT_SUCCESS);
 	}
 	return pid < 0 ? error_set(err, pid, "start the walk: %m") : 0;

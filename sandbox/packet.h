@@ -23,7 +23,7 @@ enum packet_type {
 	/* From the daemon to init, which answers each with one of the two above. */
 	PACKET_SET_UP, /* value: enum setup_flags; the socket for exits. Answered with FINISH. */
 	PACKET_FINISH, /* answered twice: with /proc, and with the resolver's socket */
-	PACKET_WARM,   /* text: a path */
+	PACKET_WARM,   /* text: a path; the socket that paces the walk */
 	PACKET_BIND,   /* text: a path; a detached mount */
 	PACKET_UNBIND, /* text: a path */
 	PACKET_SPAWN,  /* id; the channel */

@@ -102,13 +102,20 @@ int sandbox_finish(struct sandbox *sandbox, struct error *err)
 				 err);
 }
 
-void sandbox_warm(struct sandbox *sandbox, const char *path)
+int sandbox_warm(struct sandbox *sandbox, const char *path)
 {
-	struct error ignored = { 0 };
+	scoped_fd own_end = -1;
+	scoped_fd walker_end = -1;
+	const struct outgoing request = { PACKET_WARM, .text = path, .fds = &walker_end,
+					  .fd_count = 1 };
 
-	/* The walker would take one of the processes that the user counts on. */
-	if (!sandbox->limits_pids)
-		(void)call(sandbox, (struct outgoing){ PACKET_WARM, .text = path }, NULL, &ignored);
+	if (sandbox->limits_pids)
+		return -EAGAIN; /* the walker would take a process that the user counts on */
+
+	int r = packet_pair(&own_end, &walker_end);
+	if (r == 0)
+		r = call(sandbox, request, NULL, &(struct error){ 0 });
+	return r < 0 ? r : take_fd(&own_end);
 }
 
 int sandbox_bind(struct sandbox *sandbox, const char *path, struct error *err)

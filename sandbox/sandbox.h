@@ -75,8 +75,11 @@ extern const char *const sandbox_mount_points[];
 /* Mounts /proc, /dev and /sys, and makes the filesystem, which must be served by now, the root. */
 int sandbox_finish(struct sandbox *sandbox, struct error *err);
 
-/* Has the tree at `path` walked in the background, to fill the kernel's cache. Best effort. */
-void sandbox_warm(struct sandbox *sandbox, const char *path);
+/*
+ * Has the tree at `path` walked in the background, to fill the kernel's cache. Gives a socket, or a
+ * negative errno if there is no walk. Each byte from there asks for one back, as leave to go on.
+ */
+int sandbox_warm(struct sandbox *sandbox, const char *path);
 
 /*
  * Mounts the host's directory (writable, with its submounts) or socket at the same canonical path

@@ -1,5 +1,7 @@
 """Which requests the kernel has to send, as `stats` counts them. Speed rests on there being few."""
 
+import pytest
+
 QUIET = {"SCRATCHFS_WARM": "0"}
 
 
@@ -25,6 +27,17 @@ def test_reading_a_tree_again_takes_no_requests(box):
 
     box.run("grep -r missing . || true")
     assert sum(requests_for(box, search).values()) < 150
+
+
+@pytest.mark.parametrize("warm", [True, False])
+def test_the_walk_saves_lookups_once_the_work_is_done(box, warm):
+    box.write({f"d{i % 10}/f{i}": "" for i in range(600)})
+    box.cli("start", "-s", "s", env={} if warm else QUIET)
+    box.run("dd if=/dev/zero of=f bs=1 count=2000 status=none;"
+            " while test -e /proc/2 -a $PPID != 2; do sleep 0.02; done")  # the walker is process 2
+
+    names = " ".join(f"d{i % 10}/f{i}" for i in range(600))
+    assert (requests_for(box, f"stat {names}")["lookup"] < 300) == warm
 
 
 def test_a_write_is_one_request(box):

@@ -1,12 +1,25 @@
 #include "tools/session/warming.h"
 
+#include <poll.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include "base/path.h"
+#include "fs/fs.h"
 #include "sandbox/sandbox.h"
 
 #define PLACES_FILE "warming.lock"
 #define PLACE_COUNT 4
+#define PAUSE_MS 10 /* also the first: a command that is over by then pays nothing for the walk */
+#define CALM_REQUESTS_MAX 16 /* in a pause, or in a stretch of the walk */
+
+struct warming {
+	const struct fs *fs;
+	int place_fd, pace_fd;
+	pthread_t pacer;
+	bool started;
+	uint64_t work; /* as the pacer last counted it */
+};
 
 /* A descriptor that holds a place, or a negative number. */
 static int take_place(int home_fd)
@@ -22,6 +35,35 @@ static int take_place(int home_fd)
 	return -1;
 }
 
+/* False if the walk ended meanwhile. */
+static bool pause_walk(const struct warming *warming)
+{
+	return poll(&(struct pollfd){ warming->pace_fd, POLLRDHUP }, 1, PAUSE_MS) == 0;
+}
+
+/* Lookups and listings do not hold the walk up: they are what it saves. */
+static bool is_calm(struct warming *warming)
+{
+	const uint64_t before = warming->work;
+
+	warming->work = fs_count_work(warming->fs);
+	return warming->work - before <= CALM_REQUESTS_MAX;
+}
+
+static void *pace(void *context)
+{
+	struct warming *warming = context;
+	bool walking = pause_walk(warming);
+	char byte;
+
+	while (walking && read(warming->pace_fd, &byte, 1) == 1) {
+		while (walking && !is_calm(warming))
+			walking = pause_walk(warming);
+		(void)send(warming->pace_fd, &byte, 1, MSG_NOSIGNAL);
+	}
+	return NULL;
+}
+
 static int start_warming(struct daemon *daemon, void **ret_state, struct error *err)
 {
 	const char *wanted = getenv("SCRATCHFS_WARM");
@@ -29,20 +71,39 @@ static int start_warming(struct daemon *daemon, void **ret_state, struct error *
 	if (wanted && strcmp(wanted, "0") == 0)
 		return 0;
 
-	int *place_fd = malloc(sizeof(*place_fd));
-	if (!place_fd)
+	struct warming *warming = malloc(sizeof(*warming));
+	if (!warming)
 		return error_no_memory(err);
-	*ret_state = place_fd;
-	*place_fd = take_place(daemon->session->home_fd);
-	if (*place_fd >= 0)
-		sandbox_warm(daemon->sandbox, daemon->session->workspace);
+	*warming = (struct warming){ daemon->fs, take_place(daemon->session->home_fd), -1 };
+	*ret_state = warming;
+	if (warming->place_fd >= 0)
+		warming->pace_fd = sandbox_warm(daemon->sandbox, daemon->session->workspace);
+	if (warming->pace_fd >= 0)
+		warming->started = pthread_create(&warming->pacer, NULL, pace, warming) == 0;
 	return 0;
 }
 
-static void give_up_place(void *place_fd)
+static void end_pacing(void *state)
 {
-	close_fd_at(place_fd);
-	free(place_fd);
+	struct warming *warming = state;
+
+	if (!warming->started)
+		return;
+	(void)shutdown(warming->pace_fd, SHUT_RDWR);
+	pthread_join(warming->pacer, NULL);
 }
 
-const struct daemon_service warming_service = { .start = start_warming, .stop = give_up_place };
+static void give_up_place(void *state)
+{
+	struct warming *warming = state;
+
+	close_fd_at(&warming->pace_fd);
+	close_fd_at(&warming->place_fd);
+	free(warming);
+}
+
+const struct daemon_service warming_service = {
+	.start = start_warming,
+	.halt = end_pacing,
+	.stop = give_up_place,
+};
