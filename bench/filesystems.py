@@ -1,15 +1,21 @@
-"""A shell in the Linux tree on each filesystem that is compared, freshly mounted each time."""
+"""A shell in a tree on each filesystem that is compared, freshly mounted each time."""
 
+import json
+import re
+import secrets
 import shlex
 import subprocess
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
+from pathlib import Path
 
-from model import Bench, BenchError, in_namespaces
+import processes
+from model import Bench, BenchError, Sample, in_namespaces, remove
 
-# The only name that a workload may create in the tree. Git does not ignore it.
-OUTPUT = "mm/bench-output"
+BASH = ["bash", "-o", "pipefail"]
+SESSION = "bench"
 
 
 class Shell:
@@ -18,68 +24,112 @@ class Shell:
     def __init__(self, process: "subprocess.Popen[str]") -> None:
         assert process.stdin and process.stdout
         self._input, self._output = process.stdin, process.stdout
+        self._mark = secrets.token_hex()
+        self.pid = process.pid
+        self.server: int | None = None  # the process that serves the filesystem
+        self.stats: Callable[[], dict[str, dict[str, int]]] = dict  # its requests, by kind
+        self.run("trap 'kill $(jobs -p) 2>/dev/null' EXIT")
 
-    def run(self, command: str) -> tuple[float, str]:
-        """Gives the seconds that the command took, and its output."""
-        self._input.write(f"start=$EPOCHREALTIME; {{ {command}; }} </dev/null;"
-                          ' echo "@@ $? $start $EPOCHREALTIME"\n')
-        self._input.flush()
+    def _read_to_mark(self) -> str:
         lines: list[str] = []
         for line in self._output:
-            if line.startswith("@@ 0 "):
-                start, end = map(float, line.split()[2:])
-                return end - start, "".join(lines)
-            if line.startswith("@@ "):
-                break
+            if line.endswith(f"{self._mark}\n"):
+                return "".join(lines) + line[:-len(self._mark) - 1]
             lines.append(line)
-        raise BenchError(f"'{command}' failed:\n{''.join(lines[-20:])}")
+        raise BenchError(f"the shell ended early:\n{''.join(lines[-20:])}")
+
+    def _time(self, command: str) -> tuple[float, float, str]:
+        """Gives the seconds that passed, the processor's seconds, and the output."""
+        mark = f"echo {self._mark}"
+        with suppress(BrokenPipeError):
+            self._input.write(f"times; {mark}; start=$EPOCHREALTIME; {{ {command}; }} </dev/null;"
+                              f' end="$? $start $EPOCHREALTIME"; {mark}; echo $end; times;'
+                              f" {mark}\n")
+            self._input.flush()
+        before, output, after = (self._read_to_mark() for _ in range(3))
+        status, start, end = after.replace(",", ".").split()[:3]
+        if status != "0":
+            tail = "\n".join(output.splitlines()[-20:])
+            raise BenchError(f"'{command}' failed with status {status}:\n{tail}")
+        return float(end) - float(start), _sum_of_times(after) - _sum_of_times(before), output
+
+    def _server_costs(self) -> tuple[float, Counter[str]]:
+        return (processes.cpu_seconds(self.server) if self.server else 0,
+                Counter({kind: values["count"] for kind, values in self.stats().items()}))
+
+    def run(self, command: str) -> str:
+        return self._time(command)[2]
+
+    def measure(self, command: str, check: str = "true", operations: int = 1) -> Sample:
+        """`check` is not timed. Its output joins the command's as the result."""
+        cpu_before, requests_before = self._server_costs()
+        seconds, cpu, output = self._time(command)
+        cpu_after, requests = self._server_costs()
+        peak = processes.peak_bytes(self.server) if self.server else None
+        return Sample(seconds, output + self.run(check), cpu_seconds=cpu + cpu_after - cpu_before,
+                      peak_bytes=peak, operations=operations,
+                      requests=dict(requests - requests_before) if requests else None)
 
 
-BASH = ["bash", "-o", "pipefail"]
+def _sum_of_times(text: str) -> float:
+    return sum(int(minutes) * 60 + float(seconds.replace(",", "."))
+               for minutes, seconds in re.findall(r"(\d+)m([\d.,]+)s", text))
 
 
 @contextmanager
-def shell(bench: Bench, argv: list[str]) -> Iterator[Shell]:
-    with subprocess.Popen(argv, cwd=bench.inputs.linux, env=bench.env, text=True,
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+def _shell(bench: Bench, tree: Path, argv: Sequence[str]) -> Iterator[Shell]:
+    with subprocess.Popen(argv, cwd=tree, env=bench.env, text=True, errors="surrogateescape",
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT) as process:
         yield Shell(process)
 
 
-@contextmanager
-def native(bench: Bench) -> Iterator[Shell]:
-    try:
-        with shell(bench, BASH) as opened:
-            yield opened
-    finally:
-        bench.remove(bench.inputs.linux / OUTPUT)
+def native(bench: Bench, tree: Path, wrapper: Sequence[str] = ()) -> AbstractContextManager[Shell]:
+    return _shell(bench, tree, [*wrapper, *BASH])
 
 
 @contextmanager
-def scratchfs(bench: Bench) -> Iterator[Shell]:
-    with shell(bench, [str(bench.scratchfs), "run", "-q", "-s", "bench", "--", *BASH]) as opened:
-        yield opened
-    bench.purge("bench")
+def session(bench: Bench, tree: Path, name: str) -> Iterator[Shell]:
+    """A shell in a session that outlives it."""
+    def stats() -> dict[str, dict[str, int]]:
+        return dict(json.loads(bench.call(*ask))["requests"])
+
+    ask = [str(bench.scratchfs), "stats", "--json", "-s", name]
+    with _shell(bench, tree, [str(bench.scratchfs), "run", "-q", "--mode", "scratch", "-s", name,
+                              "--", *BASH]) as shell:
+        shell.server, shell.stats = json.loads(bench.call(*ask))["pid"], stats
+        yield shell
 
 
 @contextmanager
-def overlay(mount: str, bench: Bench) -> Iterator[Shell]:
-    upper, work, merged = (bench.scratch / name for name in ("upper", "work", "merged"))
-    for directory in (upper, work, merged):
-        directory.mkdir()
-    options = shlex.quote(f"lowerdir={bench.inputs.linux},upperdir={upper},workdir={work}")
+def scratchfs(bench: Bench, tree: Path) -> Iterator[Shell]:
+    with session(bench, tree, SESSION) as shell:
+        yield shell
+    bench.purge(SESSION)
+
+
+@contextmanager
+def overlay(kind: str, bench: Bench, tree: Path, wrapper: Sequence[str] = ()) -> Iterator[Shell]:
+    """The tree alone is overlaid, at `merged` in the scratch directory."""
+    upper, work, merged = map(bench.directory, ("upper", "work", "merged"))
+    mount = "mount -t overlay overlay -o userxattr" if kind == "overlayfs" else kind
+    options = shlex.quote(f"lowerdir={tree},upperdir={upper},workdir={work}")
     where = shlex.quote(str(merged))
-    setup = f'said=$({mount} -o {options} {where} 2>&1) || {{ echo "$said"; exit; }}; cd {where}'
+    hint = f"cannot mount {kind}: --contenders can leave it out"
+    setup = f'{mount} -o {options} {where} || {{ echo "{hint}"; exit; }}; cd {where}'
 
     # A FUSE server ends with the PID namespace.
-    with shell(bench, in_namespaces(["--mount", "--pid", "--fork", "--mount-proc"], setup,
-                                    BASH)) as opened:
-        yield opened
-    bench.remove(upper, work, merged)
+    argv = in_namespaces(["--mount", "--pid", "--fork", "--mount-proc"], setup, [*wrapper, *BASH])
+    with _shell(bench, tree, argv) as shell:
+        shell.server = next((pid for pid, name in processes.family(shell.pid).items()
+                             if name == kind), None)
+        yield shell
+    remove(upper, work, merged)
 
 
-FILESYSTEMS: dict[str, Callable[[Bench], AbstractContextManager[Shell]]] = {
+FILESYSTEMS: dict[str, Callable[[Bench, Path], AbstractContextManager[Shell]]] = {
     "native": native,
     "scratchfs": scratchfs,
-    "overlayfs": partial(overlay, "mount -t overlay overlay -o userxattr"),
+    "overlayfs": partial(overlay, "overlayfs"),
     "fuse-overlayfs": partial(overlay, "fuse-overlayfs"),
 }

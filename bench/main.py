@@ -1,86 +1,179 @@
 """Measures scratchfs beside its alternatives, taking turns in one run, and checks each result."""
 
 import argparse
+import datetime
+import fcntl
+import hashlib
 import os
+import pwd
+import signal
 import sys
 import tempfile
-from collections import defaultdict
+import time
+from functools import partial
 from pathlib import Path
 
 import inputs
+import machine
+import own
 import report
-from model import Bench, BenchError, Sample, Trials
-from workloads import WORKLOADS, require_clean_tree
+import results
+import targets
+import workloads
+from filesystems import FILESYSTEMS
+from model import QUICK_SCALE, Bench, BenchError, Workload, remove
+from workloads import WORKLOADS
 
-ROUNDS = 5
+USAGE = """./dev bench [OPTIONS] [WORKLOAD...]
+       ./dev bench [OPTIONS] DIR -- COMMAND...
+       ./dev bench --publish [JSON...]"""
 
-
-def measure(trials: Trials, rounds: int) -> dict[str, dict[str, list[Sample]]]:
-    """Gives the samples by row and contender. Each round starts with another contender."""
-    names = list(trials)
-    rows: dict[str, dict[str, list[Sample]]] = defaultdict(lambda: {name: [] for name in names})
-
-    # This fills caches, and says what the results should be.
-    expected = trials[names[0]]()
-    for turn in range(rounds):
-        for name in names[turn % len(names):] + names[:turn % len(names)]:
-            os.sync()
-            for row, sample in trials[name]().items():
-                if not sample.result or sample.result != expected[row].result:
-                    raise BenchError(f"{row}: {name} gave {sample.result[:300]!r},"
-                                     f" not {expected[row].result[:300]!r}")
-                rows[row][name].append(sample)
-    return rows
+BUSY_SHARE = 0.25
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
-    parser.add_argument("--quick", action="store_true", help="one round, and a smaller search")
-    parser.add_argument("--rounds", type=int, help=f"of each workload (default {ROUNDS})")
-    parser.add_argument("--source", type=Path, default=inputs.SOURCE,
-                        help="the archive from which the Linux tree is made, the first time")
-    parser.add_argument("--cache", type=Path, required=True, help="where that tree is kept")
-    parser.add_argument("--scratchfs", type=Path, required=True, help="the command to measure")
-    args = parser.parse_args()
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="./dev bench", usage=USAGE, description=__doc__)
+    add = parser.add_argument
+    add("names", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
+    add("--quick", action="store_true", help=f"--rounds 1 --scale {QUICK_SCALE}")
+    add("--rounds", type=int, metavar="N", help="of each workload; slow contenders get fewer")
+    add("--scale", type=float, metavar="SHARE", help="of every size, up to 1")
+    add("--contenders", default=",".join(FILESYSTEMS), metavar="LIST",
+        help="some of %(default)s; native always runs, as the others are checked against it")
+    add("--output", type=Path, metavar="JSON", help="where results gather (default: in the cache)")
+    add("--copy", type=Path, action="append", default=[], metavar="DIR",
+        help="another directory that COMMAND writes to")
+    add("--source", type=Path, default=inputs.SOURCE, metavar="ARCHIVE",
+        help="from which the Linux tree is made, the first time")
+    add("--cache", type=Path, required=True, metavar="DIR", help="where inputs are kept")
+    add("--scratchfs", type=Path, required=True, metavar="FILE", help="the command to measure")
+    add("--user", help="whom root becomes, once it has mounted XFS")
+    return parser
 
-    for name in args.workloads:
-        if name not in WORKLOADS:
-            parser.error(f"no workload is called '{name}': there are {', '.join(WORKLOADS)}")
-    if args.rounds is None:
-        args.rounds = 1 if args.quick else ROUNDS
-    if args.rounds < 1:
+
+def parse_arguments(words: list[str]) -> argparse.Namespace:
+    parser = make_parser()
+    split = words.index("--") if "--" in words else len(words)
+    args = parser.parse_intermixed_args(words[:split])
+    args.command = words[split + 1:]
+    args.contenders = args.contenders.split(",")
+
+    if "--" in words:
+        if len(args.names) != 1 or not args.command:
+            parser.error("give one directory before --, and a command after it")
+        if args.scale is not None:
+            parser.error("--scale does not apply to a command of your own")
+        for path in map(Path, (*args.names, *args.copy)):
+            if not path.is_dir():
+                parser.error(f"{path} is not a directory")
+    elif args.copy:
+        parser.error("--copy goes with DIR -- COMMAND")
+    elif unknown := set(args.names) - set(WORKLOADS):
+        parser.error(f"no workload is called '{min(unknown)}': there are {', '.join(WORKLOADS)}")
+    if unknown := set(args.contenders) - set(FILESYSTEMS):
+        parser.error(f"no contender is called '{min(unknown)}': there are {', '.join(FILESYSTEMS)}")
+
+    if args.scale is None:
+        args.scale = QUICK_SCALE if args.quick and not args.command else 1
+    if args.rounds is None and args.quick:
+        args.rounds = 1
+    if not 0 < args.scale <= 1:
+        parser.error("--scale must be above 0, and at most 1")
+    if args.rounds is not None and args.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if not args.scratchfs.is_file():
+        parser.error(f"{args.scratchfs} is missing: './dev build' makes it")
     return args
 
 
-def run(bench: Bench, names: list[str], rounds: int) -> list[report.Figure]:
-    figures = []
-    require_clean_tree(bench)
-    print(f"{report.machine()}; {rounds} of each")
-    for name in names:
-        for row, samples in measure(WORKLOADS[name](bench), rounds).items():
-            summary = report.summarise(row, samples)
-            print(f"\n{report.table(summary)}", flush=True)
-            figures += summary
-    return figures
+def choose(args: argparse.Namespace) -> dict[str, Workload]:
+    if not args.command:
+        return {name: WORKLOADS[name] for name in args.names or WORKLOADS}
+    others = [path.resolve() for path in args.copy]
+    return {"own": Workload(partial(own.trials, Path(args.names[0]).resolve(), others,
+                                    args.command))}
 
 
-def main() -> None:
-    args = parse_arguments()
-    cache = args.cache.resolve()
-    prepared = inputs.prepare(cache, args.source.resolve())
-    bench = Bench(args.scratchfs.resolve(), prepared,
-                  Path(tempfile.mkdtemp(prefix="scratch.", dir=cache)), args.quick)
+def measure(bench: Bench, workload: Workload, rounds: int) -> results.Run:
+    busy = not bench.is_trivial and machine.busy_share() > BUSY_SHARE
+    build, start = hashlib.sha256(bench.scratchfs.read_bytes()).hexdigest()[:12], time.monotonic()
+    figures = [figure for row, samples in workloads.run(bench, workload, rounds).items()
+               for figure in results.summarise(row, samples)]
+    return results.Run(build, datetime.date.today().isoformat(), time.monotonic() - start, busy,
+                       figures)
+
+
+def run_all(bench: Bench, args: argparse.Namespace, output: Path) -> bool:
+    """Saves after each workload. One that fails loses its earlier figures, and the rest go on."""
+    gathered = results.Results(machine.describe(bench.cache), bench.scale)
+    fresh = results.Results(gathered.machine, bench.scale)
+    if output.exists():
+        gathered.merge(output)
+    chosen = choose(args)
+    print(gathered.machine)
+    for name, workload in chosen.items():
+        gathered.runs.pop(name, None)
+        try:
+            run = measure(bench, workload, args.rounds or workload.rounds)
+            gathered.runs[name] = fresh.runs[name] = run
+            print(f"\n{name}, in {run.seconds:.0f} s")
+            print(report.as_text(report.figures(run.figures)), flush=True)
+        except BenchError as error:
+            print(f"\nbench: {name}: {error}", file=sys.stderr)
+        verdicts = [] if args.command else targets.judge(gathered)
+        results.save(output, gathered, [verdict.as_json() for verdict in verdicts])
+
+    rows = fresh.rows()
+    if judged := [verdict for verdict in targets.judge(fresh)
+                  if verdict.target.work in rows or not args.names]:
+        print(f"\n{report.as_text(report.verdicts(judged))}\n\n{report.tally(judged)}")
+    if "append" in chosen and not bench.xfs:
+        print("The rows on XFS need root, to set up a loop device.")
+    print(*report.caveats(fresh), f"As JSON: {output}", sep="\n")
+    return len(fresh.runs) == len(chosen)
+
+
+def wait_for_turn(cache: Path) -> None:
+    """Two runs would spoil each other's figures and trees. The lock lasts until we exit."""
+    descriptor = os.open(cache, os.O_RDONLY)
     try:
-        figures = run(bench, args.workloads or list(WORKLOADS), args.rounds)
-    except BenchError as error:
-        sys.exit(f"bench: {error}")
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        print(f"Waiting for another benchmark that is using {cache}", file=sys.stderr)
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+
+
+def main(args: argparse.Namespace) -> bool:
+    cache, xfs = args.cache.resolve(), None
+    if set(str(cache)) & set(",:\\\""):
+        raise BenchError(f"overlayfs cannot take the path {cache}: name another with --cache")
+    cache.mkdir(parents=True, exist_ok=True)
+    wait_for_turn(cache)
+    # Root's own command runs as root, who may be the only one who can read its directory.
+    if args.user and not args.command:
+        user = pwd.getpwnam(args.user)
+        os.chown(cache, user.pw_uid, user.pw_gid)
+        xfs = machine.mount_xfs(cache, user) if "append" in choose(args) else None
+        machine.become(user)
+
+    name = "own" if args.command else "results" if args.scale == 1 else f"results-{args.scale:g}"
+    output = (args.output or cache / f"{name}.json").resolve()
+    if not os.access(output.parent, os.W_OK):
+        raise BenchError(f"user {os.getuid()} cannot write to {output.parent}: change --output")
+    scratch = Path(tempfile.mkdtemp(prefix="scratch.", dir=cache))
+    chosen = tuple(name for name in FILESYSTEMS if name in ("native", *args.contenders))
+    try:
+        return run_all(Bench(args.scratchfs.resolve(), cache, args.source.resolve(), scratch, xfs,
+                             chosen, args.scale), args, output)
     finally:
-        bench.remove(bench.scratch)
-    report.write_json(cache / "results.json", figures)
-    print(f"\nAs JSON: {cache / 'results.json'}")
+        remove(scratch)
 
 
 if __name__ == "__main__":
-    main()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        sys.exit(0 if main(parse_arguments(sys.argv[1:])) else 1)
+    except (BenchError, OSError) as failure:
+        sys.exit(f"bench: {failure}")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)

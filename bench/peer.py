@@ -1,7 +1,9 @@
-"""Both ends of the network workload: `serve COMMAND...` while the command runs, and `measure`."""
+"""The network workload's ends: `serve COMMAND...` while the command runs, and `measure SCALE`."""
 
 import asyncio
+import contextlib
 import json
+import math
 import resource
 import socket
 import subprocess
@@ -16,37 +18,37 @@ CONNECTIONS = 1000
 
 
 def serve(listener: socket.socket) -> None:
-    """Answers b"d" with the download, and echoes any other byte."""
+    """Answers b"d" with data until the client leaves, and echoes any other byte."""
     chunk = bytes(CHUNK_BYTES)
     held = []
     while True:
         client = listener.accept()[0]
         request = client.recv(1)
         if request == b"d":
-            with client:
-                for _ in range(CHUNKS):
+            with client, contextlib.suppress(ConnectionError):
+                while True:
                     client.sendall(chunk)
         else:
             client.sendall(request)
             held.append(client)
 
 
-def download() -> int:
+def download(wanted: int) -> int:
     space, total = bytearray(CHUNK_BYTES), 0
     with socket.create_connection((ADDRESS, PORT)) as server:
         server.sendall(b"d")
-        while size := server.recv_into(space):
+        while total < wanted and (size := server.recv_into(space, min(wanted - total, len(space)))):
             total += size
     return total
 
 
-async def connect_all() -> int:
+async def connect_all(count: int) -> int:
     async def exchange() -> tuple[asyncio.StreamWriter, bytes]:
         reader, writer = await asyncio.open_connection(ADDRESS, PORT)
         writer.write(b"e")
         return writer, await reader.read(1)
 
-    held = await asyncio.gather(*(exchange() for _ in range(CONNECTIONS)))
+    held = await asyncio.gather(*(exchange() for _ in range(count)))
     return sum(reply == b"e" for _, reply in held)
 
 
@@ -64,9 +66,11 @@ def main() -> int:
         threading.Thread(target=serve, args=[listener], daemon=True).start()
         return subprocess.call(sys.argv[2:])
 
+    scale = float(sys.argv[2])
+    size, count = math.ceil(CHUNKS * scale) * CHUNK_BYTES, math.ceil(CONNECTIONS * scale)
     print(json.dumps({
-        "download 2 GiB": timed(download),
-        f"{CONNECTIONS:,} connections at once": timed(lambda: asyncio.run(connect_all())),
+        "download 2 GiB": timed(lambda: download(size)),
+        f"{CONNECTIONS:,} connections at once": timed(lambda: asyncio.run(connect_all(count))),
     }))
     return 0
 

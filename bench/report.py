@@ -1,52 +1,99 @@
-"""Samples summed up, as a table and as JSON."""
+"""Figures and verdicts as tables, for a terminal or for Markdown."""
 
-import json
-import os
-import platform
-import re
-import statistics
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterable
 
-from model import Sample
+from model import GIB, KIB, MIB, Unit
+from results import Figure, Results
+from targets import Verdict
 
+Table = list[list[str]]  # the first row is the heading
 
-@dataclass(frozen=True)
-class Figure:
-    work: str
-    contender: str
-    median_seconds: float
-    ratio: float  # of medians, to the baseline's
-    seconds: list[float]
-    peak_kib: int | None
+SCALES: dict[Unit, list[tuple[float, str]]] = {
+    "seconds": [(1, " s"), (1e-3, " ms"), (1e-6, " µs")],
+    "bytes": [(GIB, " GiB"), (MIB, " MiB"), (KIB, " KiB"), (1, " B")],
+    "share": [(0.01, "%")],
+}
 
 
-def summarise(work: str, samples: dict[str, list[Sample]]) -> list[Figure]:
-    """The first contender is the baseline."""
-    times = {name: [sample.seconds for sample in group] for name, group in samples.items()}
-    medians = {name: statistics.median(group) for name, group in times.items()}
-    baseline = next(iter(medians.values()))
-    return [Figure(work, name, medians[name], medians[name] / baseline if baseline else 1,
-                   times[name], max(sample.peak_kib or 0 for sample in group) or None)
-            for name, group in samples.items()]
+def number(value: float) -> str:
+    """About three digits, and never an exponent."""
+    size = abs(value)
+    decimals = 0 if size >= 100 or not size else 1 if size >= 10 else 2 if size >= 0.1 else 3
+    return f"{value:,.{decimals}f}"
 
 
-def machine() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return (f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()},"
-            f" Linux {platform.release()}")
+def amount(value: float | None, unit: Unit) -> str:
+    if value is None:
+        return ""
+    size, name = next((scale for scale in SCALES[unit] if abs(value) >= scale[0]), SCALES[unit][-1])
+    return number(value / size) + name
 
 
-def table(figures: list[Figure]) -> str:
-    lines = [f"{figures[0].work:34}{'median ms':>10}{'range':>20}{'ratio':>8}"]
-    for figure in figures:
-        spread = f"{min(figure.seconds) * 1000:.1f} - {max(figure.seconds) * 1000:.1f}"
-        peak = f"   peak {figure.peak_kib / 1024:.1f} MiB" if figure.peak_kib else ""
-        lines.append(f"  {figure.contender:32}{figure.median_seconds * 1000:10.1f}{spread:>20}"
-                     f"{figure.ratio:8.2f}{peak}")
-    return "\n".join(lines)
+def multiple(value: float | None) -> str:
+    return "" if value is None else f"{number(value)}×"
 
 
-def write_json(path: Path, figures: list[Figure]) -> None:
-    document = {"version": 1, "machine": machine(), "figures": list(map(asdict, figures))}
-    path.write_text(json.dumps(document, indent=1) + "\n")
+def spread(figure: Figure) -> str:
+    if len(figure.values) == 1:
+        return ""
+    return f"{amount(min(figure.values), figure.unit)} to {amount(max(figure.values), figure.unit)}"
+
+
+def figures(listed: Iterable[Figure]) -> Table:
+    table = [["Work", "Contender", "Rounds", "Median", "Range", "Ratio", "CPU", "Peak memory",
+              "Requests/op"]]
+    work = None
+    for figure in listed:
+        requests = figure.requests_per_operation
+        table.append([figure.work if figure.work != work else "", figure.contender,
+                      str(len(figure.values)), amount(figure.median, figure.unit), spread(figure),
+                      multiple(figure.ratio), amount(figure.cpu_seconds, "seconds"),
+                      amount(figure.peak_bytes, "bytes"),
+                      "" if requests is None else number(requests)])
+        work = figure.work
+    return table
+
+
+def verdicts(listed: Iterable[Verdict]) -> Table:
+    table = [["Work", "At most", "Measured", "Target"]]
+    for verdict in listed:
+        target = verdict.target
+        work = target.work + ("" if target.contender == "scratchfs" else f": {target.contender}")
+        if target.against:
+            against = "without reflinks" if target.against_work else target.against
+            cells = [f"{target.limit:g}× {against}", multiple(verdict.measured)]
+        else:
+            cells = [amount(value, target.unit) for value in (target.limit, verdict.measured)]
+        table.append([work, *cells, verdict.outcome])
+    return table
+
+
+def tally(listed: Iterable[Verdict]) -> str:
+    counts = Counter(verdict.outcome for verdict in listed)
+    parts = (f"{count} {outcome}" for outcome, count in sorted(counts.items()))
+    return f"Targets: {', '.join(parts)}."
+
+
+def caveats(results: Results) -> list[str]:
+    """What a reader must know before believing the figures."""
+    notes = []
+    if results.scale != 1:
+        notes.append(f"Sizes are {results.scale:g} of those named, and the tree is a generated one."
+                     " The targets are meant for the full size.")
+    if busy := [name for name, run in results.runs.items() if run.busy]:
+        notes.append(f"Other programs were busy at the start of: {', '.join(busy)}.")
+    if len({run.build for run in results.runs.values()}) > 1:
+        notes.append("The workloads did not all run on the same build of scratchfs.")
+    return notes
+
+
+def as_text(table: Table) -> str:
+    columns = [column for column in zip(*table) if any(column[1:])]
+    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
+    return "\n".join("  ".join(row).rstrip() for row in zip(*padded))
+
+
+def as_markdown(table: Table) -> str:
+    heading, *rows = (f"| {' | '.join(row)} |" for row in table)
+    return "\n".join([heading, "|---" * len(table[0]) + "|", *rows])

@@ -1,0 +1,124 @@
+"""Workloads for the daemon's memory, for its idleness, and for how costs grow with size."""
+
+import shlex
+import time
+from dataclasses import replace
+from functools import partial
+
+import inputs
+import processes
+from filesystems import Shell, scratchfs
+from model import MIB, Bench, Sample, Trials, require
+
+HOST_FILES = 80_000
+BASE_BYTES, BYTES_PER_ENTRY = 16 * MIB, 300  # the daemon's allowance
+CLOSING_SECONDS = 11  # by then, a daemon has closed the descriptors that it no longer uses
+IDLE_SECONDS = 3
+
+
+def without_warming(bench: Bench) -> Bench:
+    """So that the daemon knows only the entries that the workload has shown it."""
+    return replace(bench, settings={"SCRATCHFS_WARM": "0"})
+
+
+def idle_cpu_seconds(bench: Bench, daemons: list[int]) -> float:
+    """The most that any of them, with its sandbox, uses once it has come to rest."""
+    time.sleep(0 if bench.is_trivial else CLOSING_SECONDS)
+    families = [processes.family(daemon) for daemon in daemons]
+    before = {pid: processes.cpu_seconds(pid) for family in families for pid in family}
+    time.sleep(0 if bench.is_trivial else IDLE_SECONDS)
+    return max(sum(processes.cpu_seconds(pid) - before[pid] for pid in family)
+               for family in families)
+
+
+def idle(bench: Bench) -> Trials:
+    def trial() -> dict[str, Sample]:
+        with scratchfs(bench, linux.tree) as shell:
+            assert shell.server
+            edit = "echo >>README; git status --porcelain"
+            require(shell.run(edit), " M README\n", edit)
+            seconds = idle_cpu_seconds(bench, [shell.server])
+            return {"processor time in 3 idle seconds": Sample(seconds, shell.run(edit))}
+
+    linux = inputs.linux(bench)
+    return {"scratchfs": trial}
+
+
+def _own_bytes(shell: Shell) -> int:
+    assert shell.server
+    return processes.own_bytes(shell.server)
+
+
+def _share_of_allowance(shell: Shell, entries: int) -> Sample:
+    assert shell.server
+    peak = processes.peak_bytes(shell.server)
+    return Sample(peak / (BASE_BYTES + BYTES_PER_ENTRY * entries), None, "share", peak_bytes=peak)
+
+
+def _walk(shell: Shell, files: int) -> tuple[Sample, int]:
+    """Looks at every file. Also gives the number of entries, directories included."""
+    sample = shell.measure("find . -type f -size 0 | wc -l", operations=files)
+    require(sample.result, f"{files}\n", "counting the files")
+    return sample, int(shell.run("find . | wc -l"))
+
+
+def memory(bench: Bench) -> Trials:
+    """A rename on the host makes the kernel forget all beneath it, and touches no other cache."""
+    def forgets(shell: Shell) -> int:
+        return sum(values["count"] for kind, values in shell.stats().items() if "forget" in kind)
+
+    def trial() -> dict[str, Sample]:
+        with scratchfs(without_warming(bench), project) as shell:
+            at_start = _own_bytes(shell)
+            _, entries = _walk(shell, files)
+            grown = max(_own_bytes(shell) - at_start, 1)
+            samples = {"memory for each known entry": Sample(grown / entries, "walked", "bytes"),
+                       "peak memory, of the allowance": _share_of_allowance(shell, entries)}
+
+            before, (top,) = forgets(shell), project.iterdir()
+            top.rename(f"{top}x")
+            deadline = time.monotonic() + 60
+            while forgets(shell) == before:
+                require(time.monotonic() < deadline, True, "waiting for the kernel to forget")
+                time.sleep(0.05)
+            time.sleep(0 if bench.is_trivial else 5)
+            kept = max(_own_bytes(shell) - at_start, 0) / grown
+            _walk(shell, files)
+            return samples | {"memory kept once the kernel forgets": Sample(kept, None, "share")}
+
+    project, files = bench.directory("project"), bench.scaled(HOST_FILES)
+    inputs.fill(project / "x", files)
+    return {"scratchfs": trial}
+
+
+def tenfold(bench: Bench) -> Trials:
+    """One session looks at every host file, and then unpacks the archive once or ten times."""
+    def per_file(sample: Sample, files: int) -> Sample:
+        return replace(sample, value=sample.value / files, result="counted")
+
+    def trial(times: int) -> dict[str, Sample]:
+        files, new = usual * times, linux.archived * times
+        bench.call("find", trees[times], "-size", "1")
+        with scratchfs(without_warming(bench), trees[times]) as shell:
+            at_start = _own_bytes(shell)
+            walk, entries = _walk(shell, files)
+            walked = _own_bytes(shell)
+            unpack = shell.measure(
+                f"seq {times} | xargs -I@ tar -xf {archive} --one-top-level=new@", operations=new)
+            unpacked, entries = _own_bytes(shell), entries + new
+            samples = {
+                "time for each host file": per_file(walk, files),
+                "memory for each host file": Sample((walked - at_start) / files, None, "bytes"),
+                "time for each new file": per_file(unpack, new),
+                "memory for each new file": Sample((unpacked - walked) / new, None, "bytes"),
+                "peak memory with both, of the allowance": _share_of_allowance(shell, entries),
+            }
+            require(int(shell.run("find new* -type f | wc -l")), regular * times, "unpacking")
+            shell.run(f"tar -df {archive} -C new{times}")
+            return samples
+
+    linux, usual = inputs.linux(bench), bench.scaled(HOST_FILES)
+    archive = shlex.quote(str(linux.archive))
+    regular = sum(line[0] in "-h" for line in bench.call("tar", "-tvf", linux.archive).splitlines())
+    trees = {times: inputs.empty_files(bench, usual * times) for times in (1, 10)}
+    return {"usual size": partial(trial, 1), "ten times": partial(trial, 10)}

@@ -1,0 +1,95 @@
+"""What scratchfs should achieve, and whether it did."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from model import MIB, Unit
+from results import Figure, Results
+
+STARVED_SECONDS = 0.1  # a wait that a person would notice
+NO_GROWTH = 1.2  # leaves room for noise
+PEER, PEER_IS_SLOW, SHARE_OF_PEER = "fuse-overlayfs", 2, 0.5
+
+APPEND = "append a byte to a 1 GiB host file"
+
+
+@dataclass(frozen=True)
+class Target:
+    work: str
+    limit: float  # a multiple of `against`, or without that an amount in `unit`
+    against: str | None = "native"
+    contender: str = "scratchfs"
+    against_work: str | None = None  # if it is not the same
+    unit: Unit = "share"
+
+
+TARGETS = [
+    Target("make -j2 mm/", 1.10),
+    Target("npm ci, 22,000 files", 1.3),
+    Target("git status, again", 1.15),
+    Target("git status, first, 5 s after start", 1.5),
+    Target("git status, first, at once", 6),
+    Target("grep -r, first", 3.5),
+    Target("grep -r, third", 1.15),
+    Target("unpack 28,000 entries", 2.5),
+    Target("delete what was unpacked", 1.5),
+    Target("delete a host tree of 33,000 entries", 0.6, "overlayfs"),
+    Target("write 1 GiB", 3),
+    Target("read 1 GiB, first", 4),
+    Target("read 1 GiB, cached", 1.8),
+    Target("write 128 MiB, 4 KiB at a time", 3),
+    Target(APPEND, 1.2, "overlayfs"),
+    Target("the same append on XFS", 0.05, "scratchfs", against_work=APPEND),
+    Target("unshared data in the store after it", MIB, None, unit="bytes"),
+    Target("run -- true, new session", 3, "bwrap"),
+    Target("run -- true, joining", 1, "bwrap"),
+    Target("unpack beside two busy processes", 3.5),
+    Target("longest wait for a lookup meanwhile", STARVED_SECONDS, None, unit="seconds"),
+    Target("longest request in the daemon meanwhile", STARVED_SECONDS, None, unit="seconds"),
+    Target("start in a workspace of 0 or 78,000 files", NO_GROWTH, "small", "large"),
+    Target("resume a layer of 1 or 28,000 entries", NO_GROWTH, "small", "large"),
+    Target("peak memory, of the allowance", 1, None),
+    Target("memory kept once the kernel forgets", 0.25, None),
+    Target("processor time in 3 idle seconds", 0.001, None, unit="seconds"),
+    Target("time for each host file", 1.5, "usual size", "ten times"),
+    Target("memory for each host file", 1.5, "usual size", "ten times"),
+    Target("time for each new file", 1.5, "usual size", "ten times"),
+    Target("memory for each new file", 1.5, "usual size", "ten times"),
+    Target("peak memory with both, of the allowance", 1, None, "usual size"),
+    Target("peak memory with both, of the allowance", 1, None, "ten times"),
+]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    target: Target
+    measured: float | None
+
+    @property
+    def outcome(self) -> Literal["met", "missed", "not measured"]:
+        if self.measured is None:
+            return "not measured"
+        return "met" if self.measured <= self.target.limit else "missed"
+
+    def as_json(self) -> dict[str, object]:
+        return {**asdict(self.target), "measured": self.measured, "outcome": self.outcome}
+
+
+def _judge(target: Target, rows: dict[str, dict[str, Figure]]) -> Verdict:
+    figure = rows.get(target.work, {}).get(target.contender)
+    if not figure or not target.against:
+        return Verdict(target, figure.median if figure else None)
+    other = rows.get(target.against_work or target.work, {}).get(target.against)
+    return Verdict(target, figure.median / other.median if other and other.median > 0 else None)
+
+
+def judge(results: Results) -> Iterator[Verdict]:
+    """Wherever the peer takes over twice native's time, being twice as fast is a target too."""
+    rows = results.rows()
+    for target in TARGETS:
+        yield _judge(target, rows)
+        row = rows.get(target.work, {})
+        if target.against and "native" in row and (
+                PEER not in row or row[PEER].median > PEER_IS_SLOW * row["native"].median):
+            yield _judge(Target(target.work, SHARE_OF_PEER, PEER), rows)
