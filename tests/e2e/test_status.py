@@ -141,6 +141,18 @@ def test_a_large_new_or_deleted_tree_gets_one_line_but_for_its_risks(box):
     assert len(listing(box, "venv/lib")) == 100
 
 
+def test_an_unfinished_rebase_and_a_deleted_repository_are_named(box):
+    box.git_init({"f": ""})
+    box.host("""git branch old; echo 1 >f; git commit -qam 1
+                git switch -q old; echo 2 >f; git commit -qam 2""")
+    box.run("git rebase main", status=1)
+    assert "an unfinished rebase" in listing(box)[-1]
+    box.run("git rebase --skip")
+    assert "unfinished" not in listing(box)[-1]
+    box.run("rm -rf .git")
+    assert "git .git/ the whole repository deleted" in listing(box)[-1]
+
+
 def test_a_lone_change_outside_is_named_in_full(box):
     (box.home / "notes/old").mkdir(parents=True)
     box.run("echo > ~/notes/old/todo")

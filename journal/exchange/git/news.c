@@ -73,6 +73,29 @@ static int describe_refs(const struct transfer *transfer, struct buffer *line)
 	return r;
 }
 
+/* What a commit would leave the user in the middle of. */
+static int describe_unfinished(const struct transfer *transfer, const struct checkout *checkout,
+			       struct buffer *line)
+{
+	static const char *const marks[][2] = {
+		{ "rebase-merge", "rebase" }, { "rebase-apply", "rebase" },
+		{ "MERGE_HEAD", "merge" },    { "CHERRY_PICK_HEAD", "cherry-pick" },
+		{ "REVERT_HEAD", "revert" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+		scoped_buffer path = { 0 };
+
+		if (buffer_printf(&path, "%s%s", checkout->prefix, marks[i][0]) < 0)
+			return -ENOMEM;
+
+		const struct change *mark = repository_find(transfer->repository, path.data);
+		if (mark && mark->kind == CHANGE_ADDED)
+			return add_item(line, "an unfinished %s", marks[i][1]);
+	}
+	return 0;
+}
+
 static int summarise(const struct transfer *transfer, struct buffer *line)
 {
 	bool staged = false;
@@ -84,6 +107,8 @@ static int summarise(const struct transfer *transfer, struct buffer *line)
 		staged |= checkout->staged;
 		if (checkout->head->fate != REF_LEFT)
 			r = describe_move(checkout->head, line);
+		if (r == 0 && !checkout->stays)
+			r = describe_unfinished(transfer, checkout, line);
 	}
 	return r == 0 && staged && line->size == 0 ? add_item(line, "staged changes") : r;
 }
