@@ -3,7 +3,7 @@
  *
  * A journal is one file that holds a script. It is written once, under the name "draft", and from
  * then on only renamed: its name is its state. So there is no tail that a power cut could tear.
- * docs/commit.md has the format.
+ * docs/store.md has the format.
  *
  * Invariants
  *   J1  No host file changes until the journal is sealed.

@@ -1,4 +1,4 @@
-/* The requests that every daemon answers. docs/sessions.md lists their fields. */
+/* The requests that every daemon answers. docs/daemon.md lists their fields. */
 #include "base/array.h"
 #include "fs/fs.h"
 #include "overlay/amend.h"
