@@ -2,13 +2,15 @@
 
 import shlex
 import time
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import inputs
 import processes
 from filesystems import Shell, scratchfs
-from model import MIB, Bench, Sample, Trials, require
+from model import MIB, Bench, BenchError, Sample, Trials, require
 
 HOST_FILES = 80_000
 BASE_BYTES, BYTES_PER_ENTRY = 16 * MIB, 300  # the daemon's allowance
@@ -23,11 +25,19 @@ def without_warming(bench: Bench) -> Bench:
 
 def idle_cpu_seconds(bench: Bench, daemons: list[int]) -> float:
     """The most that any of them, with its sandbox, uses once it has come to rest."""
+    def spent() -> dict[int, float]:
+        seconds = {}
+        for pid in chain(*families):
+            with suppress(OSError):  # it has ended
+                seconds[pid] = processes.cpu_seconds(pid)
+        return seconds
+
     time.sleep(0 if bench.is_trivial else CLOSING_SECONDS)
     families = [processes.family(daemon) for daemon in daemons]
-    before = {pid: processes.cpu_seconds(pid) for family in families for pid in family}
+    before = spent()
     time.sleep(0 if bench.is_trivial else IDLE_SECONDS)
-    return max(sum(processes.cpu_seconds(pid) - before[pid] for pid in family)
+    after = spent()
+    return max(sum(after[pid] - before[pid] for pid in after.keys() & family)
                for family in families)
 
 
@@ -79,7 +89,8 @@ def memory(bench: Bench) -> Trials:
             top.rename(f"{top}x")
             deadline = time.monotonic() + 60
             while forgets(shell) == before:
-                require(time.monotonic() < deadline, True, "waiting for the kernel to forget")
+                if time.monotonic() > deadline:
+                    raise BenchError("the kernel forgot nothing after a rename on the host")
                 time.sleep(0.05)
             time.sleep(0 if bench.is_trivial else 5)
             kept = max(_own_bytes(shell) - at_start, 0) / grown

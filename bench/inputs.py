@@ -16,6 +16,7 @@ from model import MIB, Bench, BenchError, remove
 
 SOURCE = Path("/usr/src/linux-source-6.1.tar.xz")
 ARCHIVED = ["Documentation", "include", "arch/arm", "scripts", "tools"]
+OUTPUT = "bench-output"  # the only name that a workload may create in its tree
 FILES_PER_DIRECTORY = 20
 FILES_PER_PACKAGE = 50
 
@@ -122,6 +123,8 @@ def linux(bench: Bench) -> Linux:
 
     tree = _kept(_place(bench) / "linux", lambda path: _make_tree(bench, path))
     archive = _kept(_place(bench) / "archive.tar", pack)
+    remove(tree / OUTPUT)
+    require_clean(bench, tree)
     return Linux(tree, archive, bench.call("git", "ls-files", cwd=tree).count("\n"),
                  bench.call("tar", "-tf", archive).count("\n"))
 

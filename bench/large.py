@@ -9,8 +9,9 @@ from pathlib import Path
 
 import inputs
 from filesystems import Shell
+from inputs import OUTPUT
 from model import MIB, Bench, Sample, Trials, require
-from trees import OUTPUT, on_each_filesystem
+from trees import on_each_filesystem
 
 FS_IOC_FIEMAP, FIEMAP_EXTENT_SHARED = 0xC020660B, 0x2000
 FIEMAP, EXTENT = struct.Struct("QQIIII"), struct.Struct("QQQ16xI12x")

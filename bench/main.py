@@ -29,6 +29,7 @@ USAGE = """./dev bench [OPTIONS] [WORKLOAD...]
        ./dev bench --publish [JSON...]"""
 
 BUSY_SHARE = 0.25
+SCRATCH_PREFIX = "bench-scratch."
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -61,8 +62,6 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
     if "--" in words:
         if len(args.names) != 1 or not args.command:
             parser.error("give one directory before --, and a command after it")
-        if args.scale is not None:
-            parser.error("--scale does not apply to a command of your own")
         for path in map(Path, (*args.names, *args.copy)):
             if not path.is_dir():
                 parser.error(f"{path} is not a directory")
@@ -89,9 +88,8 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
 def choose(args: argparse.Namespace) -> dict[str, Workload]:
     if not args.command:
         return {name: WORKLOADS[name] for name in args.names or WORKLOADS}
-    others = [path.resolve() for path in args.copy]
-    return {"own": Workload(partial(own.trials, Path(args.names[0]).resolve(), others,
-                                    args.command))}
+    directory, *others = (Path(name).resolve() for name in (*args.names, *args.copy))
+    return {"own": Workload(partial(own.trials, directory, others, args.command), fresh_bytes=0)}
 
 
 def measure(bench: Bench, workload: Workload, rounds: int) -> results.Run:
@@ -105,8 +103,8 @@ def measure(bench: Bench, workload: Workload, rounds: int) -> results.Run:
 
 def run_all(bench: Bench, args: argparse.Namespace, output: Path) -> bool:
     """Saves after each workload. One that fails loses its earlier figures, and the rest go on."""
-    gathered = results.Results(machine.describe(bench.cache), bench.scale)
-    fresh = results.Results(gathered.machine, bench.scale)
+    gathered = results.Results(machine.describe(bench.cache), 1 if args.command else bench.scale)
+    fresh = results.Results(gathered.machine, gathered.scale)
     if output.exists():
         gathered.merge(output)
     chosen = choose(args)
@@ -118,14 +116,14 @@ def run_all(bench: Bench, args: argparse.Namespace, output: Path) -> bool:
             gathered.runs[name] = fresh.runs[name] = run
             print(f"\n{name}, in {run.seconds:.0f} s")
             print(report.as_text(report.figures(run.figures)), flush=True)
-        except BenchError as error:
+        except (BenchError, OSError) as error:
             print(f"\nbench: {name}: {error}", file=sys.stderr)
         verdicts = [] if args.command else targets.judge(gathered)
         results.save(output, gathered, [verdict.as_json() for verdict in verdicts])
 
     rows = fresh.rows()
     if judged := [verdict for verdict in targets.judge(fresh)
-                  if verdict.target.work in rows or not args.names]:
+                  if not args.command and (verdict.target.work in rows or not args.names)]:
         print(f"\n{report.as_text(report.verdicts(judged))}\n\n{report.tally(judged)}")
     if "append" in chosen and not bench.xfs:
         print("The rows on XFS need root, to set up a loop device.")
@@ -145,10 +143,15 @@ def wait_for_turn(cache: Path) -> None:
 
 def main(args: argparse.Namespace) -> bool:
     cache, xfs = args.cache.resolve(), None
+    for path in map(Path, (*args.names, *args.copy) if args.command else ()):
+        if cache.is_relative_to(path.resolve()):
+            raise BenchError(f"{path} holds {cache}, where its copy would go: name a directory"
+                             " beneath it, or another place with --cache")
     if set(str(cache)) & set(",:\\\""):
         raise BenchError(f"overlayfs cannot take the path {cache}: name another with --cache")
     cache.mkdir(parents=True, exist_ok=True)
     wait_for_turn(cache)
+    remove(*cache.glob(f"{SCRATCH_PREFIX}*"))  # of a run that was killed
     # Root's own command runs as root, who may be the only one who can read its directory.
     if args.user and not args.command:
         user = pwd.getpwnam(args.user)
@@ -160,7 +163,7 @@ def main(args: argparse.Namespace) -> bool:
     output = (args.output or cache / f"{name}.json").resolve()
     if not os.access(output.parent, os.W_OK):
         raise BenchError(f"user {os.getuid()} cannot write to {output.parent}: change --output")
-    scratch = Path(tempfile.mkdtemp(prefix="scratch.", dir=cache))
+    scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=cache))
     chosen = tuple(name for name in FILESYSTEMS if name in ("native", *args.contenders))
     try:
         return run_all(Bench(args.scratchfs.resolve(), cache, args.source.resolve(), scratch, xfs,

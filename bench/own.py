@@ -13,7 +13,10 @@ from functools import partial
 from pathlib import Path
 
 import filesystems
-from model import Bench, BenchError, Sample, Trials, remove
+import machine
+from model import GIB, Bench, Sample, Trials, remove
+
+FRESH_BYTES = GIB  # warmed after the copying, which would use it up
 
 
 def _confinement(bench: Bench, standing_in: dict[Path, Path], directory: Path) -> list[str]:
@@ -26,10 +29,6 @@ def _confinement(bench: Bench, standing_in: dict[Path, Path], directory: Path) -
 
 def trials(directory: Path, others: list[Path], command: list[str], bench: Bench) -> Trials:
     """`others` are more directories that the command writes to. Only its status is checked."""
-    for path in (directory, *others):
-        if bench.scratch.is_relative_to(path):
-            raise BenchError(f"{path} holds the benchmark's own files, so it cannot be copied:"
-                             " name a directory beneath it, or move them with --cache")
     bench = replace(bench, settings={name: value for name, value in os.environ.items()
                                      if not name.startswith(("SCRATCHFS_", "TMPDIR", "BASH_ENV"))})
     copies = {path: bench.scratch / f"copy{number}"
@@ -51,7 +50,7 @@ def trials(directory: Path, others: list[Path], command: list[str], bench: Bench
 
     def trial(name: str) -> dict[str, Sample]:
         with (filesystems.scratchfs(bench, directory) if name == "scratchfs"
-              else on_copies(name)) as shell:
+              else on_copies(name)) as shell, machine.warm_memory(bench.scaled(FRESH_BYTES)):
             sample = shell.measure(f"(exec -- {shlex.join(command)})")
         return {shlex.join(command): replace(sample, result="succeeded")}
 

@@ -26,7 +26,8 @@ def number(value: float) -> str:
 def amount(value: float | None, unit: Unit) -> str:
     if value is None:
         return ""
-    size, name = next((scale for scale in SCALES[unit] if abs(value) >= scale[0]), SCALES[unit][-1])
+    size, name = next((scale for scale in SCALES[unit] if abs(value) >= scale[0] * 0.9995),
+                      SCALES[unit][-1])
     return number(value / size) + name
 
 

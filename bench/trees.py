@@ -10,10 +10,8 @@ from pathlib import Path
 import inputs
 import probe
 from filesystems import FILESYSTEMS, Shell
-from model import Bench, Sample, Trials, remove, require
-
-# The only name that a workload may create in its tree.
-OUTPUT = "bench-output"
+from inputs import OUTPUT
+from model import Bench, BenchError, Sample, Trials, remove, require
 
 Work = Callable[[Shell], dict[str, Sample]]
 
@@ -23,19 +21,14 @@ def on_each_filesystem(bench: Bench, tree: Path, work: Work, output: str = OUTPU
         try:
             with FILESYSTEMS[name](bench, tree) as shell:
                 samples = work(shell)
-            require(name != "native" and (tree / output).exists(), False, f"a leak from {name}")
+            if name != "native" and (tree / output).exists():
+                raise BenchError(f"it wrote {tree / output} on the host")
             return samples
         finally:
             remove(tree / output)
 
     remove(tree / output)
     return {name: partial(trial, name) for name in bench.filesystems}
-
-
-def in_linux(bench: Bench, linux: inputs.Linux, work: Work) -> Trials:
-    trials = on_each_filesystem(bench, linux.tree, work)
-    inputs.require_clean(bench, linux.tree)
-    return trials
 
 
 def _status(shell: Shell, linux: inputs.Linux) -> Sample:
@@ -51,7 +44,7 @@ def git_status(bench: Bench) -> Trials:
         return {"git status, first, at once": first, "git status, again": third}
 
     linux = inputs.linux(bench)
-    return in_linux(bench, linux, work)
+    return on_each_filesystem(bench, linux.tree, work)
 
 
 def git_status_later(bench: Bench) -> Trials:
@@ -61,7 +54,7 @@ def git_status_later(bench: Bench) -> Trials:
         return {"git status, first, 5 s after start": _status(shell, linux)}
 
     linux = inputs.linux(bench)
-    return in_linux(bench, linux, work)
+    return on_each_filesystem(bench, linux.tree, work)
 
 
 def grep(bench: Bench) -> Trials:
@@ -71,7 +64,7 @@ def grep(bench: Bench) -> Trials:
         return {"grep -r, first": first, "grep -r, third": third}
 
     linux = inputs.linux(bench)
-    return in_linux(bench, linux, work)
+    return on_each_filesystem(bench, linux.tree, work)
 
 
 def _unpack(shell: Shell, linux: inputs.Linux, check: str) -> Sample:
@@ -87,7 +80,7 @@ def unpack(bench: Bench) -> Trials:
                 "delete what was unpacked": shell.measure(f"rm -r {OUTPUT}", "ls", linux.archived)}
 
     linux = inputs.linux(bench)
-    return in_linux(bench, linux, work)
+    return on_each_filesystem(bench, linux.tree, work)
 
 
 def under_load(bench: Bench) -> Trials:
@@ -105,7 +98,7 @@ def under_load(bench: Bench) -> Trials:
         return samples
 
     linux = inputs.linux(bench)
-    return in_linux(bench, linux, work)
+    return on_each_filesystem(bench, linux.tree, work)
 
 
 def delete(bench: Bench) -> Trials:
@@ -126,7 +119,7 @@ def delete(bench: Bench) -> Trials:
 
     linux = inputs.linux(bench)
     entries = bench.call("find", linux.tree / "drivers").count("\n")
-    trials = in_linux(bench, linux, work)
+    trials = on_each_filesystem(bench, linux.tree, work)
     checked: Trials = {name: partial(sparing_the_host, name) for name in trials}
     return checked | {"native": on_a_copy}
 
@@ -139,7 +132,7 @@ def build(bench: Bench) -> Trials:
             f"make -s O={OUTPUT} -j2 mm/ >/dev/null",
             check=f"nm -j {OUTPUT}/mm/*.o | cksum && ls {OUTPUT}/mm/*.o")}
 
-    return in_linux(bench, inputs.linux(bench), work)
+    return on_each_filesystem(bench, inputs.linux(bench).tree, work)
 
 
 def npm(bench: Bench) -> Trials:

@@ -4,7 +4,7 @@ import json
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -60,7 +60,8 @@ def _own_scratch(bench: Bench) -> Iterator[Bench]:
         if bench.store.exists():
             listing = bench.call(bench.scratchfs, "list", "--all", "--json")
             for session in json.loads(listing)["sessions"]:
-                bench.purge(session["name"])
+                with suppress(BenchError):  # one that changed nothing may have just dropped itself
+                    bench.purge(session["name"])
         remove(bench.scratch)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import Box  # noqa: E402
+from support import BUILD, Box  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -39,6 +39,8 @@ def pytest_collection_modifyitems(config, items):
     unwanted = {"user_only" if os.geteuid() == 0 else "root_only"}
     if not config.getoption("long"):
         unwanted.add("long")
+    if BUILD.name.endswith("san"):
+        unwanted.add("plain_only")
     wanted = [item for item in items if unwanted.isdisjoint(m.name for m in item.iter_markers())]
     shard, shards = map(int, config.getoption("shard").split("/"))
     chosen = wanted[shard - 1::shards]

@@ -1,0 +1,130 @@
+"""Puts results into the manual: docs/benchmark.json, the chart, and the tables.
+
+A table goes between the lines <!-- bench:NAME --> and <!-- /bench --> in README.md or
+docs/performance.md.
+"""
+
+import argparse
+import re
+import sys
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+
+import chart
+import report
+import results
+import targets
+from filesystems import FILESYSTEMS
+from model import BenchError
+from results import Figure, Results
+from workloads import WORKLOADS
+
+PAGES = ["README.md", "docs/performance.md"]
+REGION = re.compile(r"^(<!-- bench:(\S+) -->\n).*?^(<!-- /bench -->)", re.M | re.S)
+
+HEADLINE = ["make -j2 mm/", "npm ci, 22,000 files", "git status, again"]
+HEADLINE_LOSSES = 3
+
+
+def _rounds(row: dict[str, Figure]) -> str:
+    counts = [len(figure.values) for figure in row.values()]
+    return str(max(counts)) if min(counts) == max(counts) else ", ".join(map(str, counts))
+
+
+def _beside_native(row: dict[str, Figure], names: list[str]) -> list[str]:
+    return [report.amount(row["native"].median, row["native"].unit),
+            *(report.multiple(row[name].ratio) if name in row else "" for name in names)]
+
+
+def machine(found: Results) -> str:
+    return textwrap.fill(" ".join([f"Measured on {found.machine}.", *report.caveats(found)]), 100)
+
+
+def verdicts(found: Results) -> str:
+    judged = list(targets.judge(found))
+    return f"{report.tally(judged)}\n\n{report.as_markdown(report.verdicts(judged))}"
+
+
+def filesystems(found: Results) -> str:
+    names = list(FILESYSTEMS)[1:]
+    return report.as_markdown([["Work", "Native", *names, "Rounds"], *(
+        [work, *_beside_native(row, names), _rounds(row)]
+        for work, row in found.rows().items() if "native" in row)])
+
+
+def costs(found: Results) -> str:
+    """scratchfs's own figures for the rows of `filesystems`."""
+    table = report.figures(row["scratchfs"] for row in found.rows().values()
+                           if "native" in row and "scratchfs" in row)
+    return report.as_markdown([[work, *rest] for work, _, *rest in table])
+
+
+def commands(found: Results) -> str:
+    return report.as_markdown(report.figures(
+        figure for row in found.rows().values() if "native" not in row for figure in row.values()))
+
+
+def headline(found: Results) -> str:
+    """Everyday work, and then the rows furthest from native."""
+    rows, names = found.rows(), ["scratchfs", targets.PEER]
+    ratios = {verdict.target.work: verdict.measured for verdict in targets.judge(found)
+              if verdict.measured and verdict.target.against == "native"}
+    losses = sorted(set(ratios) - set(HEADLINE), key=lambda work: (ratios[work], work))
+    return report.as_markdown([["Work", "Native", *names], *(
+        [work, *_beside_native(rows[work], names)]
+        for work in HEADLINE + losses[-HEADLINE_LOSSES:] if work in ratios)])
+
+
+TABLES: dict[str, Callable[[Results], str]] = {
+    "machine": machine, "targets": verdicts, "filesystems": filesystems, "costs": costs,
+    "commands": commands, "headline": headline,
+}
+
+
+def fill(page: Path, found: Results) -> str:
+    def table(region: re.Match[str]) -> str:
+        if region[2] not in TABLES:
+            raise BenchError(f"{page}: no table is called '{region[2]}': use {', '.join(TABLES)}")
+        return f"{region[1]}\n{TABLES[region[2]](found)}\n\n{region[3]}"
+
+    text = page.read_text()
+    if len(re.findall("^<!-- bench:", text, re.M)) != len(REGION.findall(text)):
+        raise BenchError(f"{page}: a table lacks its closing <!-- /bench -->")
+    return REGION.sub(table, text)
+
+
+def publish(top: Path, sources: list[Path]) -> None:
+    found = results.load(sources[0])
+    for source in sources[1:]:
+        found.merge(source)
+    if found.runs.keys() - WORKLOADS.keys() or not found.runs:
+        raise BenchError("these are not results of the benchmark's own workloads")
+    found = Results(found.machine, found.scale,
+                    {name: found.runs[name] for name in WORKLOADS if name in found.runs})
+
+    texts = {top / page: fill(top / page, found) for page in PAGES}
+    texts[top / "docs/images/benchmark.svg"] = chart.draw(found)
+    (top / "docs/images").mkdir(exist_ok=True)
+    for path, text in texts.items():
+        path.write_text(text)
+    judged = list(targets.judge(found))
+    results.save(top / "docs/benchmark.json", found, [verdict.as_json() for verdict in judged])
+    print(report.tally(judged), *report.caveats(found), sep="\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench --publish", description=__doc__)
+    parser.add_argument("sources", nargs="+", type=Path, metavar="JSON",
+                        help="a later file's workload replaces an earlier's")
+    parser.add_argument("--into", type=Path, default=Path(__file__).resolve().parent.parent,
+                        metavar="DIR", help="the checkout")
+    args = parser.parse_args()
+    try:
+        publish(args.into, args.sources)
+    except (BenchError, OSError) as error:
+        sys.exit(f"bench: {error}")
+
+
+if __name__ == "__main__":
+    main()
