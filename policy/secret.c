@@ -97,17 +97,26 @@ static bool is_token(const char *word, size_t length)
 	return false;
 }
 
+/* The value in "NAME=VALUE" if that is a secret, else NULL. */
+static const char *secret_of(const char *variable)
+{
+	size_t name_length = strcspn(variable, "=");
+	const char *value = variable + name_length + (variable[name_length] == '=');
+
+	return strlen(value) >= SECRET_LENGTH_MIN && secret_is_name(variable, name_length) ? value
+											   : NULL;
+}
+
 /* The length of the value of a secret variable that `text` starts with, or 0. */
 static size_t known_secret_length(const char *text)
 {
 	for (char **variable = environ; variable && *variable; variable++) {
-		size_t name_length = strcspn(*variable, "=");
-		const char *value = *variable + name_length + ((*variable)[name_length] == '=');
-		size_t length = strlen(value);
+		const char *value = strchr(*variable, '=');
 
-		if (length >= SECRET_LENGTH_MIN && strncmp(text, value, length) == 0 &&
-		    secret_is_name(*variable, name_length))
-			return length;
+		/* The first byte rules most out, and this is asked of every word. */
+		if (value && value[1] == *text && secret_of(*variable) &&
+		    strncmp(text, value + 1, strlen(value + 1)) == 0)
+			return strlen(value + 1);
 	}
 	return 0;
 }
@@ -159,9 +168,28 @@ static int redact_words(struct buffer *out, const char *text)
 	return buffer_add_string(out, "");
 }
 
+/* Within a word too, as in "-pVALUE" or the path of a URL. */
+static int mask_everywhere(struct buffer *text, const char *secret)
+{
+	scoped_buffer masked = { 0 };
+	const char *rest = text->data;
+
+	for (const char *found; (found = strstr(rest, secret)); rest = found + strlen(secret))
+		if (buffer_printf(&masked, "%.*s" MASK, (int)(found - rest), rest) < 0)
+			return -ENOMEM;
+	if (buffer_add_string(&masked, rest) < 0)
+		return -ENOMEM;
+	buffer_truncate(text, 0);
+	return buffer_add_string(text, masked.data);
+}
+
 int secret_redact(struct buffer *out, const char *text)
 {
-	scoped_buffer stripped = { 0 };
+	scoped_buffer stripped = { 0 }, redacted = { 0 };
 
-	return secret_strip_urls(&stripped, text) ?: redact_words(out, stripped.data);
+	int r = secret_strip_urls(&stripped, text) ?: redact_words(&redacted, stripped.data);
+	for (char **variable = environ; r == 0 && variable && *variable; variable++)
+		if (secret_of(*variable))
+			r = mask_everywhere(&redacted, secret_of(*variable));
+	return r ?: buffer_add_string(out, redacted.data);
 }
