@@ -71,11 +71,13 @@ int mountinfo_load(struct mountinfo *mounts)
 		return negative_errno();
 
 	int r = io_read_all(fd, MOUNTINFO_BYTES_MAX, &mounts->text);
-	if (r < 0)
-		return r;
+	return r < 0 ? r : mountinfo_parse(mounts);
+}
 
+int mountinfo_parse(struct mountinfo *mounts)
+{
 	for (char *rest = mounts->text.data; rest && *rest; mounts->count++) {
-		r = array_reserve(mounts->entries, mounts->capacity, mounts->count + 1);
+		int r = array_reserve(mounts->entries, mounts->capacity, mounts->count + 1);
 		if (r == 0)
 			r = parse_line(strsep(&rest, "\n"), &mounts->entries[mounts->count]);
 		if (r < 0)

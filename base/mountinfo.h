@@ -24,6 +24,9 @@ struct mountinfo {
 /* Fills a zeroed struct, which is to be freed even on failure. 0 or a negative errno. */
 int mountinfo_load(struct mountinfo *mounts);
 
+/* The same for one whose `text` has been filled, which it cuts up. */
+int mountinfo_parse(struct mountinfo *mounts);
+
 /* NULL if there is no such mount. */
 const struct mount_entry *mountinfo_find(const struct mountinfo *mounts, uint64_t id);
 

@@ -56,15 +56,21 @@ static int gather_line(struct transfer *transfer, const char *line)
 	return 0;
 }
 
+int logs_gather_text(struct transfer *transfer, const struct buffer *text, size_t from)
+{
+	int r = 0;
+
+	for (size_t at = from; r == 0 && at < text->size; at += strcspn(text->data + at, "\n") + 1)
+		r = gather_line(transfer, text->data + at);
+	return r;
+}
+
 static int gather_log(struct transfer *transfer, const struct change *record)
 {
 	scoped(log_free) struct log log = { 0 };
 
 	int r = log_load(transfer->repository, record, &log);
-	for (size_t at = log.new_from; r == 0 && at < log.session.size;
-	     at += strcspn(log.session.data + at, "\n") + 1)
-		r = gather_line(transfer, log.session.data + at);
-	return unless_unreadable(r);
+	return unless_unreadable(r ?: logs_gather_text(transfer, &log.session, log.new_from));
 }
 
 int logs_gather(struct transfer *transfer)

@@ -118,6 +118,8 @@ bool checkouts_stays(const struct transfer *transfer, const char *path);
 /* ---- logs.c ---- */
 
 int logs_gather(struct transfer *transfer);
+int logs_gather_text(struct transfer *transfer, const struct buffer *text,
+		     size_t from);	     /* of one */
 int logs_publish(struct transfer *transfer); /* after the branches */
 
 /* ---- news.c ---- */

@@ -1,14 +1,16 @@
-/* The parsers of binary forms. The store, the journal and packets have theirs beside their tests.
- */
+/* The parsers of binary forms. The store, the journal and packets are fuzzed in their tests. */
+#include <fcntl.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "base/base64.h"
 #include "base/io.h"
 #include "journal/exchange/git/index_merge.h"
 #include "overlay/acl.h"
 #include "sandbox/request.h"
 #include "tests/unit/fuzz/fuzz.h"
-#include "tools/session/fields.h"
+#include "tools/session/control.h"
 
 static bool read_xattrs(struct buffer *input)
 {
@@ -87,6 +89,44 @@ static void a_records_values_end_within_it(maybe_unused void **state)
 	fuzz_literal(read_record, "name 3\na\nb\0\nsize 2\n42\0\nname 0\n\0\n");
 }
 
+static bool read_message(struct buffer *input)
+{
+	scoped_message reply = { 0 };
+	int ends[2];
+
+	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+	scoped_fd ours = ends[0];
+	assert_int_equal(fcntl(ends[1], F_SETFL, O_NONBLOCK), 0);
+	(void)io_write(ends[1], input->data, input->size);
+	assert_int_equal(close(ends[1]), 0);
+	if (message_receive_reply(ours, &reply, &(struct error){ 0 }) < 0)
+		return false;
+	assert_true(fields_are_valid(&reply.fields) && reply.fields.bytes.size < input->size);
+	return true;
+}
+
+static void a_message_is_whole_or_refused(maybe_unused void **state)
+{
+	fuzz_literal(read_message, "SFSC\1\0\0\0\x15\0\0\0errno 1\n0\0\nhint 1\nx\0\n");
+}
+
+static bool read_base64(struct buffer *input)
+{
+	scoped_buffer data = { 0 }, text = { 0 }, again = { 0 };
+
+	if (base64_decode(&data, input->data) < 0)
+		return false;
+	assert_int_equal(base64_encode(&text, data.data, data.size), 0);
+	assert_int_equal(base64_decode(&again, text.data ?: ""), 0);
+	assert_true(text.size == strlen(input->data) && buffer_equal(&data, &again));
+	return true;
+}
+
+static void base64_loses_nothing(maybe_unused void **state)
+{
+	fuzz_literal(read_base64, "L2NhZuk+/w==");
+}
+
 static int give_input(void *context, const char *name, struct buffer *content)
 {
 	const struct buffer *input = context;
@@ -125,12 +165,12 @@ static void an_index_that_is_read_can_be_written(maybe_unused void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_teardown(attributes_and_acls_stay_within_their_set,
-					  fuzz_tear_down),
-		cmocka_unit_test_teardown(a_request_has_the_arguments_that_it_counts,
-					  fuzz_tear_down),
-		cmocka_unit_test_teardown(a_records_values_end_within_it, fuzz_tear_down),
-		cmocka_unit_test_teardown(an_index_that_is_read_can_be_written, fuzz_tear_down),
+		fuzz_test(attributes_and_acls_stay_within_their_set),
+		fuzz_test(a_request_has_the_arguments_that_it_counts),
+		fuzz_test(a_records_values_end_within_it),
+		fuzz_test(a_message_is_whole_or_refused),
+		fuzz_test(base64_loses_nothing),
+		fuzz_test(an_index_that_is_read_can_be_written),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -147,8 +147,8 @@ static void nonsense_with_a_right_checksum(maybe_unused void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_teardown(damaged_bytes, fuzz_tear_down),
-		cmocka_unit_test_teardown(nonsense_with_a_right_checksum, fuzz_tear_down),
+		fuzz_test(damaged_bytes),
+		fuzz_test(nonsense_with_a_right_checksum),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -286,19 +286,16 @@ static void escaped_text_has_no_controls(maybe_unused void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_teardown(an_ini_value_never_spans_lines, fuzz_tear_down),
-		cmocka_unit_test_teardown(a_logged_line_keeps_its_fields, fuzz_tear_down),
-		cmocka_unit_test_teardown(an_amount_is_above_zero, fuzz_tear_down),
-		cmocka_unit_test_teardown(a_network_rule_means_what_is_shown, fuzz_tear_down),
-		cmocka_unit_test_teardown(a_proxy_gets_one_header_and_must_speak_http,
-					  fuzz_tear_down),
-		cmocka_unit_test_teardown(any_glob_can_be_matched, fuzz_tear_down),
-		cmocka_unit_test_teardown(gits_text_is_read_or_called_damaged, fuzz_tear_down),
-		cmocka_unit_test_teardown(any_package_configuration_can_be_sanitized,
-					  fuzz_tear_down),
-		cmocka_unit_test_teardown(escaped_text_has_no_controls, fuzz_tear_down),
-		cmocka_unit_test_teardown(a_policy_that_is_read_can_be_stored_again,
-					  fuzz_tear_down),
+		fuzz_test(an_ini_value_never_spans_lines),
+		fuzz_test(a_logged_line_keeps_its_fields),
+		fuzz_test(an_amount_is_above_zero),
+		fuzz_test(a_network_rule_means_what_is_shown),
+		fuzz_test(a_proxy_gets_one_header_and_must_speak_http),
+		fuzz_test(any_glob_can_be_matched),
+		fuzz_test(gits_text_is_read_or_called_damaged),
+		fuzz_test(any_package_configuration_can_be_sanitized),
+		fuzz_test(escaped_text_has_no_controls),
+		fuzz_test(a_policy_that_is_read_can_be_stored_again),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/io.h"
+#include "journal/exchange/hunk_edit.h"
 #include "journal/exchange/patch.h"
 
 #define SUFFIX ".diff"
@@ -21,53 +22,6 @@ static const char footer[] = "#\n"
 			     "# The session keeps its own version of the file.\n"
 			     "# Lines that start with '#' are ignored.\n"
 			     "#\n";
-
-struct sides {
-	struct buffer old, new;
-	size_t lead, trail; /* bytes of context before the first change and after the last */
-	bool changed;
-};
-
-static void sides_free(struct sides *sides)
-{
-	buffer_free(&sides->old);
-	buffer_free(&sides->new);
-}
-
-static int add_line(struct sides *sides, char mark, const char *line, size_t size)
-{
-	if (mark != ' ' && mark != '-' && mark != '+')
-		return mark == '#' || mark == '@' || mark == '\\' ? 0 : -EBADMSG;
-	if ((mark != '+' && buffer_add(&sides->old, line, size) < 0) ||
-	    (mark != '-' && buffer_add(&sides->new, line, size) < 0))
-		return -ENOMEM;
-
-	sides->changed |= mark != ' ';
-	sides->trail = mark == ' ' ? sides->trail + size : 0;
-	if (!sides->changed)
-		sides->lead += size;
-	return 0;
-}
-
-static int parse_hunk(const struct buffer *text, struct sides *sides)
-{
-	int r = buffer_add_string(&sides->old, "") ?: buffer_add_string(&sides->new, "");
-
-	for (const char *line = text->data ?: "", *next; r == 0 && *line; line = next) {
-		const char *end = strchrnul(line, '\n');
-
-		next = *end ? end + 1 : end;
-		if (*next != '\\') /* "\ No newline at end of file" */
-			end = next;
-
-		/* Editors strip the blank from an empty line of context. */
-		if (*line == '\n')
-			r = add_line(sides, ' ', line, 1);
-		else
-			r = add_line(sides, *line, line + 1, (size_t)(end - line) - 1);
-	}
-	return r;
-}
 
 static int run_editor(const char *path, struct error *err)
 {
@@ -118,39 +72,20 @@ static int edit_text(const struct buffer *hunk, struct buffer *edited, struct er
 	return r;
 }
 
-/* Whether it starts from the same lines, and ends with the same context. */
-static bool still_applies(const struct sides *original, const struct sides *edited)
-{
-	const struct buffer *old = &original->old, *new = &edited->new;
-	size_t trail = original->trail;
-
-	return strcmp(old->data, edited->old.data) == 0 &&
-	       new->size >= original->lead + trail &&memcmp(old->data, new->data, original->lead) ==
-		       0 &&
-	       memcmp(old->data + old->size - trail, new->data + new->size - trail, trail) == 0;
-}
-
 int edit_hunk(const struct hunks *hunks, size_t first, size_t end, struct buffer *replacement,
 	      struct error *err)
 {
-	scoped(sides_free) struct sides original = { 0 };
-	scoped(sides_free) struct sides edited = { 0 };
 	scoped_buffer hunk = { 0 };
 	scoped_buffer text = { 0 };
 
-	if (hunks_format(hunks, first, end, &hunk) < 0 || parse_hunk(&hunk, &original) < 0)
+	if (hunks_format(hunks, first, end, &hunk) < 0)
 		return error_no_memory(err);
-	int r = edit_text(&hunk, &text, err);
-	if (r < 0)
-		return r;
+	if (edit_text(&hunk, &text, err) < 0)
+		return error_result(err);
 
-	r = parse_hunk(&text, &edited);
-	if (r == -EBADMSG || (r == 0 && !still_applies(&original, &edited))) {
-		err->hint = "change only the lines marked '+', and the marks of those marked '-'";
-		return error_set(err, EBADMSG, "the edited hunk does not apply");
-	}
-	if (r < 0 || buffer_add(replacement, edited.new.data + original.lead,
-				edited.new.size - original.lead - original.trail) < 0)
-		return error_no_memory(err);
-	return 0;
+	int r = hunk_read_edited(hunks, first, end, &text, replacement);
+	if (r != -EBADMSG)
+		return r < 0 ? error_no_memory(err) : 0;
+	err->hint = "change only the lines marked '+', and the marks of those marked '-'";
+	return error_set(err, EBADMSG, "the edited hunk does not apply");
 }
