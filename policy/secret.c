@@ -111,12 +111,12 @@ static const char *secret_of(const char *variable)
 static size_t known_secret_length(const char *text)
 {
 	for (char **variable = environ; variable && *variable; variable++) {
-		const char *value = strchr(*variable, '=');
-
 		/* The first byte rules most out, and this is asked of every word. */
-		if (value && value[1] == *text && secret_of(*variable) &&
-		    strncmp(text, value + 1, strlen(value + 1)) == 0)
-			return strlen(value + 1);
+		const char *equals = strchr(*variable, '=');
+		const char *secret = equals && equals[1] == *text ? secret_of(*variable) : NULL;
+
+		if (secret && strncmp(text, secret, strlen(secret)) == 0)
+			return strlen(secret);
 	}
 	return 0;
 }
@@ -168,12 +168,14 @@ static int redact_words(struct buffer *out, const char *text)
 	return buffer_add_string(out, "");
 }
 
-/* Within a word too, as in "-pVALUE" or the path of a URL. */
+/* Within a word too, as in "-pVALUE" or the path of a URL. `secret` may be NULL. */
 static int mask_everywhere(struct buffer *text, const char *secret)
 {
 	scoped_buffer masked = { 0 };
 	const char *rest = text->data;
 
+	if (!secret)
+		return 0;
 	for (const char *found; (found = strstr(rest, secret)); rest = found + strlen(secret))
 		if (buffer_printf(&masked, "%.*s" MASK, (int)(found - rest), rest) < 0)
 			return -ENOMEM;
@@ -189,7 +191,6 @@ int secret_redact(struct buffer *out, const char *text)
 
 	int r = secret_strip_urls(&stripped, text) ?: redact_words(&redacted, stripped.data);
 	for (char **variable = environ; r == 0 && variable && *variable; variable++)
-		if (secret_of(*variable))
-			r = mask_everywhere(&redacted, secret_of(*variable));
+		r = mask_everywhere(&redacted, secret_of(*variable));
 	return r ?: buffer_add_string(out, redacted.data);
 }

@@ -238,9 +238,8 @@ static int explain_unreadable(int result, struct error *err)
 		return error_set(err, result, "the commit's journal is of a newer scratchfs");
 	}
 	if (result == -EBADMSG) {
-		err->hint = "'scratchfs fsck --repair' on that session gives the commit up, and "
-			    "keeps the "
-			    "files that it replaced";
+		err->hint = "the files that a commit replaced are under commits/ in the session's "
+			    "directory";
 		return error_set(err, result, "the commit's journal is damaged");
 	}
 	return error_set(err, result, "read the commit's journal: %m");

@@ -14,6 +14,9 @@ int commit_recover(const struct commit_session *session, struct recovery *ret, s
 		return r;
 
 	r = transaction_resume(&transaction, err);
+	if (r == -EBADMSG)
+		err->hint = "'scratchfs fsck --repair' on that session gives the commit up, and "
+			    "keeps the files that it replaced";
 	if (r == 0)
 		r = turn_clear_pending(session->home_fd, err);
 	else if (r > 0)
