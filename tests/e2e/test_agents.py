@@ -5,6 +5,7 @@
 """
 
 import json
+import re
 import shutil
 
 import pytest
@@ -35,6 +36,17 @@ def agent(box, api, name, *args, **options):
                    shutil.which("node"), PROGRAMS[name], *args, timeout=120, **options)
 
 
+def assert_context_reaches_the_model(box, api, name, interactive, batch):
+    """Runs the line of docs/agents.md, with the words that make the agent answer and end."""
+    page = (CHECKOUT / "docs/agents.md").read_text()
+    script = re.search(rf"^scratchfs run --profile {name} -- sh -c '(.*)'$", page, re.M)[1]
+    assert interactive in script
+    script = script.replace(interactive, f"{shutil.which('node')} {PROGRAMS[name]} {batch}", 1)
+    api.bodies.clear()
+    box.run(script, "--profile", name, "--host-port", api.server_port, session=None, timeout=120)
+    assert any(b"Only the user can change these rules" in body for body in api.bodies)
+
+
 def on_host(box, text):
     """The files in the home directory, but for the store, that hold the text."""
     found = box.exec(["grep", "-rlF", "--exclude-dir=.local", text, "."], cwd=box.home, status=None)
@@ -62,6 +74,7 @@ def test_claude(box, api):
     assert [path.split("/")[1:3] for path in on_host(box, ANSWER)] == [[".claude", "projects"]]
     assert ANSWER in agent(box, api, "claude", "--continue", "-p", "again").stdout
     assert len(on_host(box, ANSWER)) == 1
+    assert_context_reaches_the_model(box, api, "claude", "claude", "-p hello")
 
 
 def test_codex(box, api):
@@ -89,6 +102,7 @@ requires_openai_auth = true
     agent(box, api, "codex", "exec", "hello")
     [database] = box.outside.glob("state/state_*.sqlite")
     assert box.host(f"sqlite3 {database} 'pragma integrity_check'") == "ok\n"
+    assert_context_reaches_the_model(box, api, "codex", "codex", "exec hello")
 
 
 def test_gemini(box, api):
@@ -103,3 +117,4 @@ def test_gemini(box, api):
     box.cli("discard", "--purge", "-s", "s")
     assert ANSWER in agent(box, api, "gemini", "--resume", "latest", "-p", "again").stdout
     assert {tuple(path.split("/")[1:3]) for path in on_host(box, ANSWER)} == {(".gemini", "tmp")}
+    assert_context_reaches_the_model(box, api, "gemini", "gemini -i", "-p")

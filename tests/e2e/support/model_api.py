@@ -40,7 +40,7 @@ ROUTES = {"/v1/messages": anthropic_events, "/responses": openai_events,
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.bodies.append(self.rfile.read(int(self.headers.get("Content-Length", 0))))
         self.server.headers.append(str(self.headers))
         path = self.path.partition("?")[0]
         events = [make() for end, make in ROUTES.items() if path.endswith(end)]
@@ -58,11 +58,11 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class ModelApi(ThreadingHTTPServer):
-    """`headers` has those of each request."""
+    """`headers` and `bodies` have those of each request."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.headers = []
+        self.headers, self.bodies = [], []
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
