@@ -45,14 +45,15 @@ struct audit {
 };
 
 static const char *const kind_names[] = {
-	[AUDIT_COMMAND] = "command", [AUDIT_EXIT] = "exit",	    [AUDIT_WRITE] = "write",
-	[AUDIT_CONNECT] = "connect", [AUDIT_REFUSAL] = "refusal",   [AUDIT_GRANT] = "grant",
-	[AUDIT_REVOKE] = "revoke",   [AUDIT_ALLOW] = "allow",	    [AUDIT_DISALLOW] = "disallow",
-	[AUDIT_POLICY] = "policy",   [AUDIT_REQUEST] = "request",   [AUDIT_APPROVE] = "approve",
-	[AUDIT_DENY] = "deny",	     [AUDIT_COMMIT] = "commit",	    [AUDIT_UNDO] = "undo",
-	[AUDIT_DISCARD] = "discard", [AUDIT_SNAPSHOT] = "snapshot", [AUDIT_RESTORE] = "restore",
-	[AUDIT_FORK] = "fork",	     [AUDIT_START] = "start",	    [AUDIT_STOP] = "stop",
-	[AUDIT_DROPPED] = "dropped",
+	[AUDIT_COMMAND] = "command", [AUDIT_EXIT] = "exit",	      [AUDIT_WRITE] = "write",
+	[AUDIT_CONNECT] = "connect", [AUDIT_REFUSAL] = "refusal",     [AUDIT_GRANT] = "grant",
+	[AUDIT_REVOKE] = "revoke",   [AUDIT_ALLOW] = "allow",	      [AUDIT_DISALLOW] = "disallow",
+	[AUDIT_POLICY] = "policy",   [AUDIT_REQUEST] = "request",     [AUDIT_APPROVE] = "approve",
+	[AUDIT_DENY] = "deny",	     [AUDIT_COMMIT] = "commit",	      [AUDIT_UNDO] = "undo",
+	[AUDIT_DISCARD] = "discard", [AUDIT_SNAPSHOT] = "snapshot",   [AUDIT_RESTORE] = "restore",
+	[AUDIT_FORK] = "fork",	     [AUDIT_START] = "start",	      [AUDIT_STOP] = "stop",
+	[AUDIT_DROPPED] = "dropped", [AUDIT_UNDISCARD] = "undiscard", [AUDIT_EXPORT] = "export",
+	[AUDIT_IMPORT] = "import",
 };
 
 const char *audit_kind_name(enum audit_kind kind)

@@ -31,9 +31,12 @@ enum audit_kind {
 	AUDIT_REQUEST,
 	AUDIT_APPROVE,
 	AUDIT_DENY,
-	AUDIT_COMMIT, /* all three: target: the workspace; detail: a summary, such as "3 changes" */
+	AUDIT_COMMIT, /* all four: target: the workspace; detail: a summary, such as "3 changes" */
 	AUDIT_UNDO,
 	AUDIT_DISCARD,
+	AUDIT_UNDISCARD,
+	AUDIT_EXPORT,	/* target: the file as it was given, or "-"; detail: the format */
+	AUDIT_IMPORT,	/* target: the same */
 	AUDIT_SNAPSHOT, /* target: its name; detail: "taken" or "deleted" */
 	AUDIT_RESTORE,	/* target: the snapshot; detail: the one taken first */
 	AUDIT_FORK,	/* target: the other session; detail: which that is, "parent" or "child" */

@@ -224,6 +224,18 @@ def test_bad_files_are_refused_and_leave_nothing(box):
         assert box.json("import", "-s", f"size{len(data)}", file)["changes"] == 1
 
 
+def test_a_pipe_is_read_under_the_same_limits(box):
+    box.run("head -c 1M /dev/urandom >a")
+    box.host("set -o pipefail; scratchfs export -s s | scratchfs import -s t -")
+    assert box.inside("cksum a", session="t") == box.inside("cksum a")
+    assert "import    -" in box.cli("log", "-s", "t").stdout
+    bomb = craft(new("workspace/a", bytes(65 << 20)))
+    for data, words in [(gzip.compress(bomb, 1), "200 times"), (bomb[:9000], "damaged")]:
+        assert words in box.cli("import", "-s", "u", "-", input=data, status=1).stderr
+    assert "neither a file nor a pipe" in box.cli("import", "/dev/zero", status=1).stderr
+    assert sorted(names(box)) == ["s", "t"]
+
+
 def test_a_symlink_on_the_host_is_not_followed(box):
     box.host(f"ln -s {box.outside} dir")
     (box.home / "file").write_bytes(craft(new("workspace/dir/a")))

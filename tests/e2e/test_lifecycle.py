@@ -166,12 +166,13 @@ def test_the_event_stream_tells_a_sessions_whole_life(box):
 
     box.run("touch f; exit 3", status=3)
     for command in (["snapshot", "one"], ["fork", "child"], ["commit"], ["undo"],
-                    ["restore", "one"], ["discard"]):
+                    ["restore", "one"], ["export", "-o", "../file"], ["discard", "f"],
+                    ["undiscard"], ["discard"]):
         box.cli(*command, "-s", "s")
     events = [json.loads(line) for line in follower.stdout]
     assert [event["event"] for event in events] == [
         "command", "write", "exit", "snapshot", "fork", "commit", "undo", "stop", "restore",
-        "start", "stop", "discard"]
+        "start", "export", "discard", "undiscard", "stop", "discard"]
     assert (events[2]["detail"], events[4]["target"]) == ("3", "child")
     assert events[2]["target"] == events[0]["target"]
     assert follower.wait(60) == 0

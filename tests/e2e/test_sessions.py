@@ -304,6 +304,10 @@ def test_a_session_in_the_first_format_opens(box):
     assert (session["id"], session["workspace"], session["created"]) == (
         "00c0ffee00c0ffee", "/home/ana/shop", "2026-01-01T00:00:00Z")
 
+    newer = (directory / "session").read_bytes().replace(b"format 1\n1", b"format 1\n2")
+    (directory / "session").write_bytes(newer)
+    assert box.json("status", "-s", "first", status=1)["error"]["code"] == "unsupported_version"
+
 
 def test_a_sweep_keeps_off_a_session_that_is_being_deleted(box):
     """A sweeper locks tmp/, and makes the lock file of a session that has lost its own."""
@@ -318,6 +322,24 @@ def test_a_sweep_keeps_off_a_session_that_is_being_deleted(box):
     os.close(tmp)
     assert purge.wait() == 0
     assert stored(box) == []
+
+
+def test_a_log_and_a_detached_command_of_format_1_are_read(box):
+    box.run("true")
+    settle(box)
+    directory = box.store / "sessions/s"
+    shutil.copyfile(Path(__file__).parent / "fixtures/audit-1", directory / "audit")
+    shutil.copytree(Path(__file__).parent / "fixtures/detached-1", directory / "detached")
+
+    events = [json.loads(line) for line in box.cli("log", "--json").stdout.splitlines()]
+    assert [event["event"] for event in events] == ["command", "refusal", "exit"]
+    assert events[1] == {
+        "version": 1, "time": "2026-01-01T00:00:01Z", "event": "refusal",
+        "target": "/home/ana/a\nb", "detail": "read", "rule": "hide /home/ana (default)"}
+    assert box.cli("wait", "--output", status=2).stdout == "1 test failed\n"
+
+    (directory / "audit").write_text("scratchfs-audit 2\n")
+    assert box.json("log", status=1)["error"]["code"] == "unsupported_version"
 
 
 def test_a_policy_of_format_1_is_enforced(box):

@@ -27,7 +27,7 @@ int parcel_write(const struct flat_list *flat, const char *session, int fd, stru
 
 struct parcel;
 
-/* Reads the heading of a regular file, whose descriptor it borrows. Damage is -EINVAL. */
+/* Reads the heading of a file or pipe, whose descriptor it borrows. Damage is -EINVAL. */
 int parcel_open(int fd, struct parcel **ret, struct error *err);
 
 /* Accepts NULL. */

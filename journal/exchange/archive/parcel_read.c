@@ -14,7 +14,7 @@
 
 struct parcel {
 	struct archive *tar;
-	uint64_t bytes_max; /* once unpacked */
+	uint64_t file_bytes; /* 0 for a stream */
 	char *session;
 
 	/* The member at hand, and the checksum of all before it and with it */
@@ -39,12 +39,15 @@ static int unreadable(const struct parcel *parcel, struct error *err)
 
 /* ---- Members ---- */
 
-/* P5, before the member's data is read. */
-static int check_size(const struct parcel *parcel, struct error *err)
+/* P5, before `more` bytes are unpacked. A stream's size is what has come of it so far. */
+static int check_size(const struct parcel *parcel, uint64_t more, struct error *err)
 {
+	const uint64_t packed =
+		parcel->file_bytes ?: (uint64_t)archive_filter_bytes(parcel->tar, -1);
+	const uint64_t limit = MAX(PARCEL_BYTES_ALWAYS_ALLOWED, packed * PARCEL_RATIO_MAX);
 	const uint64_t used = (uint64_t)archive_filter_bytes(parcel->tar, 0);
 
-	if (used <= parcel->bytes_max && parcel->member.size <= parcel->bytes_max - used)
+	if (used <= limit && more <= limit - used)
 		return 0;
 	err->hint = "if you trust it, unpack it with 'gzip -d' and import that";
 	return error_set(err, EFBIG, "it unpacks to more than %d times its size", PARCEL_RATIO_MAX);
@@ -84,7 +87,9 @@ static int next_member(struct parcel *parcel, struct error *err)
 	parcel->sum_before = parcel->sum;
 	member_sum(member, &parcel->sum);
 	parcel->facts = json_loadb(member->facts.data ?: "", member->facts.size, 0, NULL);
-	return parcel->facts ? check_size(parcel, err) : damaged(err, "a member is not described");
+	if (!parcel->facts)
+		return damaged(err, "a member is not described");
+	return check_size(parcel, parcel->file_bytes ? member->size : 0, err);
 }
 
 static bool is_zeros(const char *data, size_t size)
@@ -101,6 +106,8 @@ static int read_content(struct parcel *parcel, struct graft_side *side, struct e
 	for (uint64_t offset = 0; r == 0 && offset < total; offset += PIECE_BYTES) {
 		const size_t size = MIN(PIECE_BYTES, total - offset);
 
+		if (check_size(parcel, size, err) < 0)
+			return error_result(err);
 		if (archive_read_data(parcel->tar, parcel->piece, size) != (la_ssize_t)size)
 			return unreadable(parcel, err);
 		if (S_ISLNK(side->mode) && memchr(parcel->piece, '\0', size))
@@ -331,10 +338,10 @@ int parcel_open(int fd, struct parcel **ret, struct error *err)
 
 	if (!parcel || !(parcel->tar = archive_read_new()))
 		return error_no_memory(err);
-	if (fstat(fd, &st) < 0 || !S_ISREG(st.st_mode))
-		return error_set(err, EINVAL, "it is not a regular file");
-	parcel->bytes_max =
-		MAX(PARCEL_BYTES_ALWAYS_ALLOWED, (uint64_t)st.st_size * PARCEL_RATIO_MAX);
+	if (fstat(fd, &st) < 0 ||
+	    !(S_ISREG(st.st_mode) || S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode)))
+		return error_set(err, EINVAL, "it is neither a file nor a pipe");
+	parcel->file_bytes = S_ISREG(st.st_mode) ? (uint64_t)st.st_size : 0;
 	SHA256Init(&parcel->sum);
 
 	if (archive_read_support_format_tar(parcel->tar) ||

@@ -123,14 +123,21 @@ static int expect_whole(const struct cli_args *args, struct session *session, ui
 	return review_expect(&review, expected, err);
 }
 
-static int discard_session(struct session *session, struct error *err)
+static void audit_whole(const struct session *session, enum audit_kind kind)
 {
-	const struct audit_event event = { AUDIT_DISCARD, session->workspace, "the whole session" };
+	const struct audit_event event = { kind, session->workspace, "the whole session" };
 	struct error warning = { 0 };
 
-	int r = session_discard(session, err);
-	if (r == 0 && audit_note(session->dir_fd, &event, &warning) < 0)
+	if (audit_note(session->dir_fd, &event, &warning) < 0)
 		print_warning(&warning);
+}
+
+static int discard_session(struct session *session, struct error *err)
+{
+	int r = session_discard(session, err);
+
+	if (r == 0)
+		audit_whole(session, AUDIT_DISCARD);
 	return r;
 }
 
@@ -215,7 +222,18 @@ static int undiscard_paths(struct session *session, uint64_t *ret_count, struct 
 		return error_result(err);
 
 	const struct commit_session target = layer_commit_session(layer);
-	return discard_take_back(&target, ret_count, err);
+	if (discard_take_back(&target, ret_count, err) < 0)
+		return error_result(err);
+	audit_changes(session, AUDIT_UNDISCARD, *ret_count);
+	return 0;
+}
+
+static int undiscard_session(struct session *session, struct error *err)
+{
+	if (session_undiscard(session, err) < 0)
+		return error_result(err);
+	audit_whole(session, AUDIT_UNDISCARD);
+	return 0;
 }
 
 static int run_undiscard(const struct cli_args *args, struct error *err)
@@ -232,7 +250,7 @@ static int run_undiscard(const struct cli_args *args, struct error *err)
 		return error_set(err, ENOENT, "there is no discard to take back");
 	}
 
-	int r = session->discarded_ns ? session_undiscard(session, err)
+	int r = session->discarded_ns ? undiscard_session(session, err)
 				      : undiscard_paths(session, &count, err);
 	return r < 0 ? r : succeed(args, session, "restored", count, "");
 }

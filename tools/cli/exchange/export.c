@@ -7,6 +7,7 @@
 #include "journal/exchange/archive/parcel.h"
 #include "journal/exchange/patch.h"
 #include "journal/summary.h"
+#include "policy/audit.h"
 #include "policy/policy.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/exchange/commands.h"
@@ -182,6 +183,9 @@ static int run_export(const struct cli_args *args, struct error *err)
 	struct job job = { options, &review, destination.fd };
 	if (format->write(&job, err) < 0 || destination_finish(&destination, err) < 0)
 		return error_result(err);
+	(void)audit_note(session->dir_fd,
+			 &(struct audit_event){ AUDIT_EXPORT, path ?: "-", format->name },
+			 &(struct error){ 0 });
 	report(args, &job, format);
 	return STATUS_DONE;
 }

@@ -1,6 +1,9 @@
 #include <fcntl.h>
+#include <string.h>
 
+#include "base/io.h"
 #include "journal/exchange/archive/parcel.h"
+#include "policy/audit.h"
 #include "policy/policy.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/exchange/commands.h"
@@ -9,6 +12,8 @@
 #include "tools/cli/select.h"
 #include "tools/session/create.h"
 #include "tools/session/files.h"
+
+#define PADDING_BYTES_MAX ((size_t)1 << 20)
 
 struct import_options {
 	bool outside;
@@ -87,6 +92,8 @@ static int import_file(const struct cli_args *args, int fd, struct error *err)
 		(void)session_delete(draft, &(struct error){ 0 });
 		return error_result(err);
 	}
+	(void)audit_note(draft->dir_fd, &(struct audit_event){ AUDIT_IMPORT, args->operands[0] },
+			 &(struct error){ 0 });
 	report(args, &review);
 	return 0;
 }
@@ -94,11 +101,18 @@ static int import_file(const struct cli_args *args, int fd, struct error *err)
 static int run_import(const struct cli_args *args, struct error *err)
 {
 	const char *path = args->operands[0];
-	scoped_fd fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	scoped_fd fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+					      : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	scoped_buffer padding = { 0 };
 
 	if (fd < 0)
 		return error_set(err, errno, "open '%s': %m", path);
-	return import_file(args, fd, err) < 0 ? error_wrap(err, "import '%s'", path) : STATUS_DONE;
+	if (import_file(args, fd, err) < 0)
+		return error_wrap(err, "import '%s'", path);
+
+	/* An archive goes on past its last member, and its writer must not meet a broken pipe. */
+	(void)io_read_all(fd, PADDING_BYTES_MAX, &padding);
+	return STATUS_DONE;
 }
 
 const struct cli_command import_command = {
@@ -110,9 +124,10 @@ const struct cli_command import_command = {
 	.description =
 		"Makes a new session from a file that 'export' wrote, and prints its name: the\n"
 		"one it had, or that of -s. The host stays as it is until you commit. The policy\n"
-		"is that of any new session here.\n",
+		"is that of any new session here. A FILE of - is the standard input.\n",
 	.examples = "scratchfs import work.scratchfs\n"
-		    "scratchfs import -s from-ci -C ~/shop work.scratchfs\n",
+		    "scratchfs import -s from-ci -C ~/shop work.scratchfs\n"
+		    "ssh builder scratchfs export -s fix | scratchfs import -\n",
 	.flags =
 		(const struct cli_flag[]){
 			{ "outside", 0, CLI_BOOL, offsetof(struct import_options, outside), NULL,
