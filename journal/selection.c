@@ -160,6 +160,22 @@ bool selection_matches(const struct selection *selection, const struct change_li
 	return takes_in(selection, list, change) && !leaves_out(selection, list, change);
 }
 
+bool selection_exclude_matches(const struct selection *selection, const struct change_list *list,
+			       size_t index)
+{
+	const struct pattern *pattern = &selection->patterns[selection->path_count + index];
+
+	for (size_t i = 0; i < list->count; i++) {
+		const struct change *change = list->records[i];
+
+		if (change->kind != CHANGE_NONE &&
+		    (matches(pattern, list, change->path) || points_into_rename(pattern, change) ||
+		     (change->from && matches(pattern, list, change->from))))
+			return true;
+	}
+	return false;
+}
+
 static bool is_named(const struct selection *selection, const struct change *change)
 {
 	for (size_t i = 0; i < selection->path_count; i++)

@@ -62,6 +62,10 @@ static inline void selection_free_at(struct selection **selection)
  */
 int selection_apply(const struct selection *selection, struct change_list *list, struct error *err);
 
+/* Whether one of the options' `excludes` matches a change at all. */
+bool selection_exclude_matches(const struct selection *selection, const struct change_list *list,
+			       size_t index);
+
 /* Whether the patterns and the scope take in this path, which need have no record. */
 bool selection_covers(const struct selection *selection, const struct change_list *list,
 		      const char *path);

@@ -19,6 +19,8 @@ def test_a_patch_applies_with_git(box):
     box.host("cp -a . ../copy")
     box.run(WORK)
     patch = box.cli("export", "--format", "patch", text=False).stdout
+    box.cli("export", "-o", "../fix.patch")
+    assert (box.home / "fix.patch").read_bytes() == patch
     box.exec(["git", "apply"], input=patch, cwd=box.home / "copy")
     box.cli("commit")
     assert_same_tree(box.home / "copy", box.workspace, ignore=[".git"])

@@ -34,6 +34,12 @@ def test_a_backup_of_a_file_rewritten_alike_is_a_file_of_its_own(box):
     assert box.host("echo 2 > a; cat a.bak") == "1\n"
 
 
+def test_an_exclude_that_matches_nothing_is_pointed_out(box):
+    box.run("mkdir src; touch src/a src/b")
+    said = box.cli("commit", "-n", "--exclude", "a", "--exclude", "src/b").stderr
+    assert "'a' matches no change" in said and "src/b" not in said
+
+
 def test_an_excluded_file_keeps_its_directory(box):
     box.write({"dir/a.c": "", "dir/sub/keep.log": "", "dir/other/b.c": ""})
     box.run("rm -r dir")

@@ -101,6 +101,16 @@ static void mention_session_operand(const struct cli_args *args)
 			 session->name);
 }
 
+/* Scripts exclude what may not be there, so this is no failure. But a typo lets the path through.
+ */
+static void mention_idle_excludes(const struct review *review,
+				  const struct selection_options *options)
+{
+	for (size_t i = 0; i < options->exclude_count; i++)
+		if (!selection_exclude_matches(review->selection, review->list, i))
+			cli_note("--exclude '%s' matches no change", options->excludes[i]);
+}
+
 int review_select(struct review *review, const struct cli_args *args,
 		  const struct selection_options *options, struct error *err)
 {
@@ -119,6 +129,8 @@ int review_select(struct review *review, const struct cli_args *args,
 	r = selection_apply(review->selection, review->list, err);
 	if (r == -ENOENT || (r == 0 && changes_count_chosen(review->list) == 0))
 		mention_session_operand(args);
+	else if (r == 0 && !args->json)
+		mention_idle_excludes(review, options);
 	if (r < 0 || options->closure == SELECT_MATCHES)
 		return r;
 	return git_check_selection(review->list, err);

@@ -1,3 +1,4 @@
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -117,8 +118,13 @@ static const struct format {
 	{ "oci", write_oci },
 };
 
-static const struct format *find_format(const char *name)
+static const struct format *find_format(const struct export_options *options)
 {
+	const char *name = options->format;
+
+	if (!name && options->output &&
+	    fnmatch("*.@(patch|diff)", options->output, FNM_EXTMATCH) == 0)
+		name = "patch";
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if (!name || strcmp(name, formats[i].name) == 0)
 			return &formats[i];
@@ -153,7 +159,7 @@ static void report(const struct cli_args *args, const struct job *job, const str
 static int run_export(const struct cli_args *args, struct error *err)
 {
 	const struct export_options *options = args->options;
-	const struct format *format = find_format(options->format);
+	const struct format *format = find_format(options);
 	const char *path =
 		options->output && strcmp(options->output, "-") != 0 ? options->output : NULL;
 	const struct selection_options selection = {
