@@ -128,6 +128,18 @@ def test_commits_from_a_detached_checkout_arrive(box, laptop, moved_on):
     assert laptop.host("git fsck --strict >&2; git status --porcelain; git rev-parse @") == head
 
 
+def test_commits_with_no_repository_to_go_to_are_explained(box, laptop):
+    box.git_init({"f": "one\n"})
+    laptop.write({"f": "one\n"})
+    box.run("echo two >>f; git commit -qam two")
+    box.cli("export", "-o", box.outside / "file")
+    assert "--exclude .git" not in box.cli("import", "-s", "t", box.outside / "file").stderr
+    assert "--exclude .git" in laptop.cli("import", box.outside / "file").stderr
+    laptop.cli("commit", status=3)
+    laptop.cli("commit", "--exclude", ".git")
+    assert laptop.host("ls -A; cat f") == "f\none\ntwo\n"
+
+
 def test_an_import_that_is_killed_leaves_no_session_or_a_whole_one(box):
     box.run("echo small >a; head -c 1M /dev/zero >b")
     box.cli("export", "-o", "../file")

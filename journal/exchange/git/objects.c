@@ -132,6 +132,8 @@ static int inspect(struct transfer *transfer, const struct traits *traits, struc
 static int judge(struct transfer *transfer, const struct findings *findings)
 {
 	struct oid culprit = oid_from_bytes(findings->culprit, sizeof(findings->culprit));
+	const char *advice = "run 'git fsck' inside the session, or commit only the files with "
+			     "--exclude .git";
 	const char *fault;
 
 	switch (findings->verdict) {
@@ -141,6 +143,8 @@ static int judge(struct transfer *transfer, const struct findings *findings)
 		return 0;
 	case VERDICT_MISSING:
 		fault = "is on neither side";
+		advice = "if the session came from another clone, fetch what it started from; or "
+			 "commit only the files with --exclude .git";
 		break;
 	case VERDICT_DAMAGED:
 		fault = "is damaged";
@@ -151,10 +155,7 @@ static int judge(struct transfer *transfer, const struct findings *findings)
 	default:
 		return transfer_refuse_damaged(transfer, "objects");
 	}
-	return transfer_refuse(transfer,
-			       "run 'git fsck' inside the session, or commit only the files with "
-			       "--exclude .git",
-			       "'%s' would be left broken: object %s %s",
+	return transfer_refuse(transfer, advice, "'%s' would be left broken: object %s %s",
 			       transfer->repository->root->path, oid_format(&culprit).text, fault);
 }
 

@@ -2,7 +2,9 @@
 #include <string.h>
 
 #include "base/io.h"
+#include "base/path.h"
 #include "journal/exchange/archive/parcel.h"
+#include "overlay/git/host.h"
 #include "policy/audit.h"
 #include "policy/policy.h"
 #include "tools/cli/changes/render.h"
@@ -53,6 +55,18 @@ static int fill_layer(const struct cli_args *args, const struct session *draft,
 	return r;
 }
 
+/* As in a plain directory or a linked worktree, where each of git's files would be a conflict. */
+static bool commits_have_no_repository(const struct change_list *list)
+{
+	scoped_buffer path = { 0 };
+
+	if (buffer_add_string(&path, list->source.workspace) < 0 || path_append(&path, ".git") < 0)
+		return false;
+
+	const struct change *record = changes_find(list, path.data);
+	return record && record->kind == CHANGE_NONE && !git_host_is_repository(path.data);
+}
+
 static void report(const struct cli_args *args, const struct review *review)
 {
 	const char *name = review->layer->session->name;
@@ -60,6 +74,10 @@ static void report(const struct cli_args *args, const struct review *review)
 
 	for (size_t i = 0; i < review->list->count; i++)
 		count += review->list->records[i]->kind != CHANGE_NONE;
+	if (commits_have_no_repository(review->list))
+		cli_warn(
+			"it changes .git, and this workspace has no such directory: import it in a "
+			"clone, or take the files alone with 'scratchfs commit --exclude .git'");
 	if (args->json) {
 		json_t *object = render_json_report(review);
 
