@@ -199,7 +199,8 @@ def test_list_waits_for_a_daemon_that_is_ending_but_not_for_a_command(box):
     box.run("touch f", env={"SCRATCHFS_FAULT": "1:-1:session.end"})
     [daemon] = wait_for(lambda: list(filter(is_stopped, box.pids())), "the daemon to stop")
     listing = box.spawn("list", "--json")
-    assert "waiting" in listing.stderr.readline()
+    with pytest.raises(subprocess.TimeoutExpired):
+        listing.wait(0.6)  # longer than it waits for a command
     os.kill(daemon, signal.SIGCONT)
     assert json.load(listing.stdout)["sessions"][0]["changes"] == 1
 

@@ -150,13 +150,14 @@ static int try_once(struct session *session, enum session_access access, struct 
 	return r;
 }
 
-/* `run` returns while its daemon is still saving, which must not make the next command give up. */
-static bool is_overdue(const struct session *session, int64_t start_ns, int64_t patience_ns)
+/* `run` returns while its daemon is still saving. The next command waits for that as a rule. */
+static int64_t time_blocked_ns(const struct session *session, int64_t start_ns)
 {
 	const int64_t waited_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
 
-	return waited_ns >= patience_ns &&
-	       (waited_ns >= DAEMON_END_NS || !session_lock_is_daemons(session));
+	if (waited_ns >= MOMENT_NS && waited_ns < DAEMON_END_NS && session_lock_is_daemons(session))
+		return 0;
+	return waited_ns;
 }
 
 static int attach_within(struct session *session, enum session_access access,
@@ -167,11 +168,12 @@ static int attach_within(struct session *session, enum session_access access,
 
 	for (;;) {
 		/* Before the try: after it, the daemon that was in the way may be gone. */
-		const bool overdue = is_overdue(session, start_ns, patience.busy_ns);
+		const int64_t blocked_ns = time_blocked_ns(session, start_ns);
 		int r = try_once(session, access, err);
-		int64_t waited_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
+		int64_t waited_ns = r == -EBUSY ? blocked_ns : clock_ns(CLOCK_MONOTONIC) - start_ns;
 
-		if (r == -EBUSY ? overdue : r != -ETIMEDOUT || waited_ns >= patience.silent_ns)
+		if ((r != -EBUSY && r != -ETIMEDOUT) ||
+		    waited_ns >= (r == -EBUSY ? patience.busy_ns : patience.silent_ns))
 			return r;
 		if (notify && waited_ns >= LONG_WAIT_NS)
 			take_ptr(notify)(err->message);
