@@ -17,6 +17,8 @@
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
+#include "fs/quirks.h"
+
 #define SPIN_NS (100 * INT64_C(1000))
 #define SKIPPED_SPINS_MAX 256
 #define TICK_NS (500 * INT64_C(1000))
@@ -81,6 +83,7 @@ void worker_serve(struct workers *workers, void *memory, size_t size)
 	if (header->pid)
 		atomic_store_explicit(&workers->last_caller, header->pid, memory_order_relaxed);
 	tally_begin(workers->fs, header->opcode);
+	quirks_mend_request(memory);
 	fuse_session_process_buf(workers->fs->session, &request);
 	tally_end();
 }

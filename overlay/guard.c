@@ -211,6 +211,14 @@ int guard_name(struct overlay *overlay, struct node *dir, const char *name,
 	return route;
 }
 
+bool guard_layers_new_names(const struct overlay *overlay, const struct node *dir)
+{
+	scoped_ruling(ruling, overlay);
+
+	consider_name(&ruling, overlay, dir, "#");
+	return ruling.route == ROUTE_LAYER && ruling.error == 0;
+}
+
 int guard_node(struct overlay *overlay, struct node *node)
 {
 	scoped_ruling(ruling, overlay);

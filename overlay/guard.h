@@ -37,3 +37,6 @@ int guard_read(const struct overlay *overlay, const char *host_path);
 int guard_name(struct overlay *overlay, struct node *dir, const char *name,
 	       const struct node *child);
 int guard_node(struct overlay *overlay, struct node *node);
+
+/* Whether a new name in `dir` that no rule singles out goes to the layer. It asks nobody. */
+bool guard_layers_new_names(const struct overlay *overlay, const struct node *dir);

@@ -183,6 +183,9 @@ int overlay_make(struct overlay *overlay, struct node *dir, const char *name, mo
 
 	if (S_ISCHR(mode) || S_ISBLK(mode))
 		return -EPERM;
+	/* It could never be linked there, and programs fall back only if the open fails. */
+	if (!name && !guard_layers_new_names(overlay, dir))
+		return -EOPNOTSUPP;
 
 	int r = name ? site_open(&site) : 0;
 	if (site.child && (r == 0 || r == -EBUSY))

@@ -15,9 +15,11 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 
 #include "base/clock.h"
 #include "base/path.h"
+#include "fs/quirks.h"
 #include "tools/cli/view/window.h"
 #include "tools/session/control.h"
 #include "tools/session/files.h"
@@ -167,6 +169,20 @@ static const struct fuse_operations operations = {
 	.statfs = serve_statfs,
 };
 
+static ssize_t read_device(int fd, void *buffer, size_t size, maybe_unused void *context)
+{
+	const ssize_t got = read(fd, buffer, size);
+
+	if (got >= (ssize_t)sizeof(struct fuse_in_header))
+		quirks_mend_request(buffer);
+	return got;
+}
+
+static ssize_t write_device(int fd, struct iovec *parts, int count, maybe_unused void *context)
+{
+	return writev(fd, parts, count);
+}
+
 static int leave_caller(void)
 {
 	scoped_fd null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -182,10 +198,12 @@ static int leave_caller(void)
 
 static int serve_until_unmounted(struct fuse *fuse, struct server *server, struct error *err)
 {
+	static const struct fuse_custom_io io = { .writev = write_device, .read = read_device };
+	struct fuse_session *device = fuse_get_session(fuse);
 	scoped_view *view = NULL;
 
-	int r = leave_caller();
-	if (r < 0 || fuse_set_signal_handlers(fuse_get_session(fuse)) < 0)
+	int r = fuse_session_custom_io(device, &io, fuse_session_fd(device)) ?: leave_caller();
+	if (r < 0 || fuse_set_signal_handlers(device) < 0)
 		return error_set(err, r ?: errno, "detach the mount's server: %m");
 	if (view_open(server->session, VIEW_GIVES_UP, &view, err) < 0)
 		return error_result(err);
@@ -198,7 +216,7 @@ static int serve_until_unmounted(struct fuse *fuse, struct server *server, struc
 	fuse_loop_cfg_set_idle_threads(config, IDLE_THREADS_MAX);
 	r = fuse_loop_mt(fuse, config);
 	fuse_loop_cfg_destroy(config);
-	fuse_remove_signal_handlers(fuse_get_session(fuse));
+	fuse_remove_signal_handlers(device);
 	return r < 0 ? error_set(err, r, "serve the mount: %m") : 0;
 }
 
