@@ -6,18 +6,10 @@ import shutil
 import pytest
 
 from support import BUILD, CHECKOUT, SCRATCHFS
+from support.reference import read_help
 from support.terminal import Terminal
 
 COMMON_FLAGS = {"-s, --session NAME", "-C, --workspace DIR", "--json", "-q, --quiet", "-h, --help"}
-
-
-def commands(box):
-    return re.findall(r"^  ([a-z]+) {2,}[A-Z]", box.cli("--help").stdout, re.M)
-
-
-def flags_in_help(text):
-    options = text.partition("\nOptions:\n")[2].partition("\n\n")[0]
-    return set(re.findall(r"^ {2,6}((?:-\w, )?--[\w-]+(?: \S+)?)(?: {2}|$)", options, re.M))
 
 
 def test_the_reference_agrees_with_the_command_table(box):
@@ -32,13 +24,24 @@ def test_the_reference_agrees_with_the_command_table(box):
                 rf"^## {group} options\n(.*?)^## ", text, re.M | re.S | re.I)[1], re.M)
             for group in shared))
 
-    assert list(sections) == commands(box)
-    for name in sections:
-        usage = box.cli(name, "--help").stdout
-        assert documented(name) == flags_in_help(usage) - COMMON_FLAGS, name
-        assert usage.splitlines()[0].removeprefix("Usage: ") in sections[name]
-        assert re.search(rf"\nExamples:\n(.*\n)*.*scratchfs {name}", usage), name
-        assert max(map(len, usage.splitlines())) <= 100, name
+    commands = read_help(box)
+    assert list(sections) == list(commands)
+    for name, command in commands.items():
+        assert documented(name) == {flag.spelling for flag in command.flags} - COMMON_FLAGS, name
+        assert command.usage in sections[name]
+        assert max(map(len, command.text.splitlines())) <= 100, name
+
+
+def test_each_command_has_examples_and_they_use_only_flags_that_exist(box):
+    commands = read_help(box)
+    for name, command in commands.items():
+        calls = re.findall(r"scratchfs ([a-z]+)(.*?)(?= -- |[|;&)]|$)",
+                           "\n".join(command.examples), re.M)
+        assert name in dict(calls)
+        for called, rest in calls:
+            known = {word for flag in commands[called].flags
+                     for word in re.split(",? ", flag.spelling)}
+            assert set(re.findall(r" (--?[a-zA-Z][\w-]*)", rest)) <= known, (called, rest)
 
 
 def test_help_and_version(box):
@@ -50,6 +53,14 @@ def test_help_and_version(box):
 @pytest.mark.parametrize("args, status, words", [
     (["stauts"], 2, "did you mean 'status'?"),
     (["frobnicate"], 2, "lists them"),
+    (["ls"], 2, "did you mean 'list'?"),
+    (["--verison"], 2, "did you mean '--version'?"),
+    (["make"], 2, "scratchfs run -- make"),
+    (["--", "make"], 2, "scratchfs run -- PROGRAM"),
+    (["--profile", "claude", "run"], 2, "name comes before '--profile'"),
+    (["diff", "path", "-stat"], 2, "did you mean '--stat'?"),
+    (["-s", "a", "discard", "-s", "b"], 2, "one value, but got 'a' and 'b'"),
+    (["-s", "a", "diff", "-s", "a", "--from", "-stat"], 1, "'a'"),
     (["run", "--detatch"], 125, "did you mean '--detach'?"),
     (["list", "--al"], 2, "did you mean '--all'?"),
     (["list", "-Z"], 2, "no option '-Z'"),

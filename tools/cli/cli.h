@@ -1,5 +1,5 @@
 /*
- * cli.h - commands and their flags, as tables that parsing and --help both read.
+ * cli.h - commands and their flags, as tables that parsing, help and completion all read.
  *
  * A command is a struct cli_command, listed in commands.c of its folder. The framework parses its
  * flags into a zeroed struct of the command's own, calls it, and prints the error if it fails.
@@ -109,3 +109,4 @@ extern const struct cli_command *const exchange_commands[];
 extern const struct cli_command *const view_commands[];
 extern const struct cli_command *const store_commands[];
 extern const struct cli_command *const doctor_commands[];
+extern const struct cli_command *const describe_commands[];

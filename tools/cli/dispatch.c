@@ -9,7 +9,7 @@
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/parse.h"
-#include "tools/cli/suggest.h"
+#include "tools/cli/unknown.h"
 #include "tools/session/memory.h"
 
 /* What cli_fail() last said. It holds only for an error with the same errno. */
@@ -140,7 +140,7 @@ int cli_run_command(const struct cli_command *command, int argc, char **argv)
 	return finish_output(status, failure);
 }
 
-static const struct cli_command *find_named(const struct cli_group *groups, const char *name)
+const struct cli_command *cli_find_named(const struct cli_group *groups, const char *name)
 {
 	for (const struct cli_group *group = groups; group->commands; group++)
 		for (const struct cli_command *const *each = group->commands; *each; each++)
@@ -153,32 +153,17 @@ const struct cli_command *cli_find_command(const struct cli_group *groups, int a
 {
 	int word = cli_find_command_word(argc, argv);
 
-	return word < argc ? find_named(groups, argv[word]) : NULL;
-}
-
-static int refuse_command(const struct cli_group *groups, const char *name, struct error *err)
-{
-	struct suggestion suggestion = { .typed = name, .length = strlen(name) };
-
-	for (const struct cli_group *group = groups; group->commands; group++)
-		for (const struct cli_command *const *each = group->commands; *each; each++)
-			if (!((*each)->traits & CLI_INTERNAL))
-				suggestion_consider(&suggestion, (*each)->name);
-	if (suggestion.best)
-		return cli_usage_error(err, "there is no command '%s'; did you mean '%s'?", name,
-				       suggestion.best);
-	return cli_usage_error(err, "there is no command '%s'; 'scratchfs --help' lists them",
-			       name);
+	return word < argc ? cli_find_named(groups, argv[word]) : NULL;
 }
 
 static int show_help(const struct cli_group *groups, const char *topic, struct error *err)
 {
-	const struct cli_command *command = topic ? find_named(groups, topic) : NULL;
+	const struct cli_command *command = topic ? cli_find_named(groups, topic) : NULL;
 
 	if (command)
 		help_print_command(command);
 	else if (topic)
-		return refuse_command(groups, topic, err);
+		return refuse_unknown_command(groups, topic, err);
 	else
 		help_print_commands(groups);
 	return STATUS_DONE;
@@ -197,7 +182,7 @@ static int answer_without_command(const struct cli_group *groups, int argc, char
 	if (strcmp(first, "help") == 0 || strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0)
 		return show_help(groups, argv[2], err);
 	if (word < argc)
-		return refuse_command(groups, argv[word], err);
+		return refuse_unknown_command(groups, argv[word], err);
 	if (argc > 1)
 		return cli_usage_error(err, "a command is missing; 'scratchfs --help' lists them");
 

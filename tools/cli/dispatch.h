@@ -9,6 +9,8 @@ struct cli_group {
 	const char *title; /* in --help; NULL goes on under the last */
 };
 
+const struct cli_command *cli_find_named(const struct cli_group *groups, const char *name);
+
 /* The command that the line names, or NULL. */
 const struct cli_command *cli_find_command(const struct cli_group *groups, int argc, char **argv);
 

@@ -28,9 +28,7 @@ static void print_examples(const char *lines)
 
 void help_print_commands(const struct cli_group *groups)
 {
-	printf("Usage: scratchfs COMMAND [OPTIONS]\n\n"
-	       "Run a program so that all it writes lands in a disposable layer. Review what it\n"
-	       "did, then accept all of it, part of it, or none.\n");
+	printf("Usage: scratchfs COMMAND [OPTIONS]\n\n" HELP_DESCRIPTION);
 
 	for (const struct cli_group *group = groups; group->commands; group++) {
 		if (group->title)
@@ -41,9 +39,7 @@ void help_print_commands(const struct cli_group *groups)
 				       (*each)->summary);
 	}
 
-	print_examples("scratchfs run -- make install\n"
-		       "scratchfs diff\n"
-		       "scratchfs commit\n");
+	print_examples(HELP_EXAMPLES);
 	printf("\n'scratchfs COMMAND --help' describes a command. --version gives the version.\n");
 }
 

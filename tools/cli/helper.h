@@ -6,7 +6,10 @@
  */
 #pragma once
 
-#include "base/error.h"
+#include "tools/cli/dispatch.h"
+
+/* Every command. Only the helper has this. */
+extern const struct cli_group helper_groups[];
 
 /* Replaces this process, and so returns only on failure. argv[0] is only a name. */
 int helper_exec(char *const *argv, struct error *err);

@@ -1,11 +1,11 @@
 /* The helper executable: see helper.h. */
 #include "journal/exchange/git/git.h"
 #include "sandbox/sandbox.h"
-#include "tools/cli/dispatch.h"
+#include "tools/cli/helper.h"
 #include "tools/cli/run/commands.h"
 #include "tools/session/counts.h"
 
-static const struct cli_group groups[] = {
+const struct cli_group helper_groups[] = {
 	{ run_commands, "Run" },
 	{ run_helper_commands },
 	{ changes_commands, "Review and accept" },
@@ -17,6 +17,7 @@ static const struct cli_group groups[] = {
 	{ net_commands },
 	{ doctor_commands, "Maintain" },
 	{ store_commands },
+	{ describe_commands },
 	{ 0 },
 };
 
@@ -24,5 +25,5 @@ int main(int argc, char **argv)
 {
 	sandbox_become_init(argv);
 	counts_refine_with(git_mark_changes);
-	return cli_main(groups, argc, argv);
+	return cli_main(helper_groups, argc, argv);
 }

@@ -1,12 +1,12 @@
 # Subfolders add to these. What is in cli_sources goes into both executables.
 cli_sources = files('dispatch.c', 'help.c', 'helper.c', 'json.c', 'output.c', 'parse.c',
-  'prompt.c', 'select.c', 'spool.c', 'suggest.c')
+  'prompt.c', 'select.c', 'spool.c', 'suggest.c', 'unknown.c')
 helper_sources = files('helper_main.c')
 cli_deps = [session_dep, jansson]
 helper_deps = [exchange_dep, exchange_git_dep]
 
 foreach folder : ['run', 'policy', 'net', 'history', 'changes', 'hunks', 'commit', 'exchange',
-                  'view', 'store', 'doctor']
+                  'view', 'store', 'doctor', 'describe']
   subdir(folder)
 endforeach
 

@@ -38,6 +38,16 @@ const struct cli_flag *cli_flag_at(const struct cli_command *command, size_t ind
 	return NULL;
 }
 
+const struct cli_flag *cli_flag_of_letter(const struct cli_command *command, char letter)
+{
+	const struct cli_flag *flag;
+
+	for (size_t i = 0; letter && (flag = cli_flag_at(command, i)); i++)
+		if (flag->letter == letter)
+			return flag;
+	return NULL;
+}
+
 static bool is_common(const struct cli_flag *flag)
 {
 	for (const struct cli_flag *common = common_flags; common->name; common++)
@@ -46,8 +56,7 @@ static bool is_common(const struct cli_flag *flag)
 	return false;
 }
 
-/* Whether `word` is "--NAME" or "--NAME=VALUE". */
-static bool spells_out(const char *word, const struct cli_flag *flag)
+bool cli_spells_out(const char *word, const struct cli_flag *flag)
 {
 	size_t length = strlen(flag->name);
 
@@ -59,7 +68,7 @@ static bool spells_out(const char *word, const struct cli_flag *flag)
 static int common_flag_words(const char *word)
 {
 	for (const struct cli_flag *flag = common_flags; flag->name; flag++) {
-		if (spells_out(word, flag))
+		if (cli_spells_out(word, flag))
 			return flag->value && !strchr(word, '=') ? 2 : 1;
 		if (flag->letter && word[0] == '-' && word[1] == flag->letter)
 			return flag->value && !word[2] ? 2 : 1;
@@ -99,6 +108,17 @@ static int add_setting(struct invocation *call, struct cli_setting setting, stru
 	return 0;
 }
 
+/* 'discard -s a -s b' must not quietly act on one of the two. */
+static int set_string(const struct cli_flag *flag, const char **target, const char *value,
+		      struct error *err)
+{
+	if (is_common(flag) && *target && value && strcmp(*target, value) != 0)
+		return cli_usage_error(err, "--%s takes one value, but got '%s' and '%s'",
+				       flag->name, *target, value);
+	*target = value;
+	return 0;
+}
+
 static int set_flag(struct invocation *call, const struct cli_flag *flag, const char *value,
 		    struct error *err)
 {
@@ -111,8 +131,7 @@ static int set_flag(struct invocation *call, const struct cli_flag *flag, const 
 		*(bool *)flag_target(call, flag) = true;
 		break;
 	case CLI_STRING:
-		*(const char **)flag_target(call, flag) = value;
-		break;
+		return set_string(flag, flag_target(call, flag), value, err);
 	case CLI_LIST:
 		return add_to_list(flag_target(call, flag), value, err);
 	case CLI_SETTING:
@@ -124,14 +143,9 @@ static int set_flag(struct invocation *call, const struct cli_flag *flag, const 
 /* The flag that getopt_long() means by `code`, or NULL. */
 static const struct cli_flag *flag_of_code(const struct cli_command *command, int code)
 {
-	const struct cli_flag *flag;
-
 	if (code >= LONG_FLAG_BASE)
 		return cli_flag_at(command, (size_t)(code - LONG_FLAG_BASE));
-	for (size_t i = 0; code && (flag = cli_flag_at(command, i)); i++)
-		if (flag->letter == code)
-			return flag;
-	return NULL;
+	return cli_flag_of_letter(command, (char)code);
 }
 
 static int refuse_long_flag(const struct cli_command *command, const char *word, struct error *err)
@@ -163,18 +177,15 @@ static int refuse_flag(const struct cli_command *command, const char *word, stru
 			       command->name, optopt, command->name);
 }
 
-static int take_flag(struct invocation *call, int code, char **argv, struct error *err)
+static int take_flag(struct invocation *call, int code, const char *word, struct error *err)
 {
 	const struct cli_flag *flag = flag_of_code(call->command, code);
-	const char *word = argv[optind - 1];
 
 	if (!flag)
 		return refuse_flag(call->command, word, err);
-	if (flag->value && optarg == word)
-		word = argv[optind - 2];
 
 	/* An abbreviation would change its meaning, or stop working, when a flag is added. */
-	if (code >= LONG_FLAG_BASE && !spells_out(word, flag))
+	if (code >= LONG_FLAG_BASE && !cli_spells_out(word, flag))
 		return refuse_long_flag(call->command, word, err);
 	return set_flag(call, flag, flag->value ? optarg : NULL, err);
 }
@@ -217,24 +228,52 @@ static int getopt_tables_build(const struct cli_command *command, struct getopt_
 	return 0;
 }
 
+/* As letters, "-detach" makes no sense, and "-stat" would mean the session "tat". */
+static int refuse_single_dash(const struct cli_command *command, const char *word,
+			      struct error *err)
+{
+	const struct cli_flag *flag;
+
+	for (size_t i = 0; word[0] == '-' && (flag = cli_flag_at(command, i)); i++)
+		if (strcmp(word + 1, flag->name) == 0)
+			return cli_usage_error(err, "%s has no option '%s'; did you mean '-%s'?",
+					       command->name, word, word);
+	return 0;
+}
+
+/* The word that getopt_long() takes its next flag from, given that it has one. */
+static const char *next_flag_word(int argc, char **argv)
+{
+	for (int i = optind ?: 1; i < argc; i++)
+		if (argv[i][0] == '-' && argv[i][1])
+			return argv[i];
+	return "";
+}
+
 static int parse_flags(struct invocation *call, int argc, char **argv, struct error *err)
 {
 	scoped(getopt_tables_free) struct getopt_tables tables = { 0 };
-	int code, first = 0;
+	int first = 0;
 
 	if (getopt_tables_build(call->command, &tables) < 0)
 		return error_no_memory(err);
 
 	opterr = 0;
 	optind = 0;
-	while ((code = getopt_long(argc, argv, tables.shorts, tables.longs, NULL)) != -1) {
-		struct error later = { 0 };
-		int r = take_flag(call, code, argv, first ? &later : err);
+	for (;;) {
+		const char *word = next_flag_word(argc, argv);
+		const int code = getopt_long(argc, argv, tables.shorts, tables.longs, NULL);
+		struct error later = { 0 }, *report = first ? &later : err;
 
+		if (code == -1)
+			return first;
+
+		int r = refuse_single_dash(call->command, word, report);
+		if (r == 0)
+			r = take_flag(call, code, word, report);
 		if (!first)
 			first = r;
 	}
-	return first;
 }
 
 static int check_operands(const struct cli_command *command, const struct cli_args *args,

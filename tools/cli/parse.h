@@ -13,6 +13,10 @@ struct invocation {
 
 /* The command's flags, then the common ones; NULL past the last. */
 const struct cli_flag *cli_flag_at(const struct cli_command *command, size_t index);
+const struct cli_flag *cli_flag_of_letter(const struct cli_command *command, char letter);
+
+/* Whether `word` is "--NAME" or "--NAME=VALUE". */
+bool cli_spells_out(const char *word, const struct cli_flag *flag);
 
 /* The index of the first word that is not a common flag or its value; argc if there is none. */
 int cli_find_command_word(int argc, char **argv);

@@ -1,0 +1,1 @@
+helper_sources += files('commands.c', 'complete.c', 'offers.c', 'table.c')
