@@ -52,10 +52,9 @@ subdir('tools/session')
 subdir('tools/cli')
 
 executable('scratchfs', main_sources, dependencies: cli_dep, install: true)
-executable('scratchfs-helper', helper_sources, dependencies: [cli_dep, helper_deps],
+helper = executable('scratchfs-helper', helper_sources, dependencies: [cli_dep, helper_deps],
   install: true, install_dir: helper_dir)
-install_data('packaging/apparmor/scratchfs',
-  install_dir: get_option('datadir') / 'scratchfs/apparmor')
+subdir('packaging')
 
 if get_option('tests')
   subdir('tests/unit')

@@ -34,8 +34,8 @@ static bool apparmor_restricts(void)
 
 static int blame_apparmor(int code, const char *action, struct error *err)
 {
-	err->hint = "install scratchfs's AppArmor profile: './dev build' offers to, and "
-		    "packaging/apparmor/scratchfs in the source says how";
+	err->hint = "install scratchfs's AppArmor profile: share/scratchfs/apparmor/scratchfs "
+		    "says how, and in the source './dev build' offers to";
 	return error_set(err, code, "%s: AppArmor restricts user namespaces on this machine",
 			 action);
 }

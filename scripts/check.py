@@ -18,7 +18,8 @@ VARIANTS: dict[str, list[str]] = {
     "asan": ["-Db_sanitize=address,undefined", "-Doptimization=1", "-Db_lundef=false",
              "-Db_staticpic=false", "-Dc_args=-fno-sanitize-recover=all -fno-pie -g1",
              "-Dc_link_args=-static-libasan -static-libubsan -no-pie"],
-    "tsan": ["-Db_sanitize=thread", "-Doptimization=1", "-Dc_args=-g1", "-Dtests=false"],
+    "tsan": ["-Db_sanitize=thread", "-Doptimization=1", "-Dc_args=-g1", "-Dtests=false",
+             "-Dman=disabled"],
 }
 
 # A pass spends part of its time waiting, so one more than there are cores keeps them busy.

@@ -19,6 +19,7 @@ def complete(box, *words, **options):
     return [offer.split("\t")[0] for offer in offers] if how == "words" else how
 
 
+@pytest.mark.plain_only
 def test_commands_flags_and_choices_are_those_of_the_help(box):
     commands, choosers = read_help(box), set()
     assert complete(box, "") == ["help", *commands]
@@ -84,6 +85,7 @@ SHELLS = {
 
 
 @pytest.mark.parametrize("shell", SHELLS)
+@pytest.mark.plain_only
 def test_the_shell_completes_and_runs_nothing_that_it_reads(box, shell):
     argv, startup, text = SHELLS[shell]
     (box.home / startup).parent.mkdir(parents=True, exist_ok=True)
