@@ -53,7 +53,8 @@ def replay(box, page):
     box.host(SCENES.get(page, ""))
     script = "".join(f'echo "$ ${{{n}}}"\n{command}\n' for n, command in enumerate(commands, 1))
     shell = box.exec(["bash", "-c", f"exec 2>&1\n{script}", "bash", *commands], status=None)
-    return shell.stdout.replace(str(box.home), "/home/ana")
+    text = re.sub(r"^scratchfs: .*; waiting\n", "", shell.stdout, flags=re.M)  # on a slow machine
+    return text.replace(str(box.home), "/home/you")
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(PAGES[page], "console")
