@@ -57,8 +57,7 @@ def replay(box, page):
     return text.replace(str(box.home), "/home/you")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(PAGES[page], "console")
-                                  and page != "docs/development.md"])
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(PAGES[page], "console")])
 def test_transcripts(box, page):
     written = "".join(blocks(PAGES[page], "console"))
     assert VARYING.sub("#", replay(box, page)) == VARYING.sub("#", written)
