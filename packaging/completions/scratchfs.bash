@@ -18,10 +18,12 @@ _scratchfs() {
 
 	mapfile -t answer < <(command scratchfs complete -- "${words[@]:1:cword-1}" "$cur" 2>/dev/null)
 	[[ $cur != --*=* ]] || cur=${cur#*=}
+	((${#answer[@]} < 2)) || answer[0]=words
 	case ${answer[0]-} in
 	words)
 		answer=("${answer[@]:1}")
 		COMPREPLY=("${answer[@]%%$'\t'*}")
+		[[ ${COMPREPLY[0]-} != */ ]] || compopt -o nospace
 		;;
 	files) _filedir ;;
 	directories) _filedir -d ;;

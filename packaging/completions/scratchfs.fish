@@ -7,6 +7,7 @@ function __scratchfs_complete
 
     set -l flag (string match --regex -- '^--[^=]+=' "$token")
     set -l value (string replace --regex -- '^--[^=]+=' '' "$token")
+    set --query answer[2]; and set answer[1] words
     switch "$answer[1]"
         case words
             string join \n -- "$flag"$answer[2..]

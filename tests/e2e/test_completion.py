@@ -16,7 +16,7 @@ SCRIPTS = CHECKOUT / "packaging/completions"
 def complete(box, *words, **options):
     """The words that are offered, or else how the shell is told to go on."""
     how, *offers = box.cli("complete", "--", *words, **options).stdout.splitlines()
-    return [offer.split("\t")[0] for offer in offers] if how == "words" else how
+    return [offer.split("\t")[0] for offer in offers] if offers or how == "words" else how
 
 
 @pytest.mark.plain_only
@@ -69,6 +69,19 @@ def test_sessions_snapshots_and_profiles_are_offered_by_name(box):
     assert complete(box, "run", "--profile", "m") == ["mine"]
 
 
+def test_changed_paths_are_offered_unless_they_could_pass_for_something_else(box):
+    box.write({"src/kept": "", "src/gone": "", "other/kept": ""})
+    box.run("rm src/gone; mkdir -p src/new/deep; "
+            "touch -- src/new/deep/file src.c .dot --allow-risky '$(x)' '~' 'a b' $'a\\nwords'")
+    assert complete(box, "commit", "") == ["src/", "src.c"]
+    assert complete(box, "commit", "--", "-") == "files"
+    assert complete(box, "diff", "src/") == ["src/gone", "src/new/"]
+    assert complete(box, "diff", "n", cwd=box.workspace / "src",
+                    env={"SCRATCHFS_SESSION": "s"}) == ["new/"]
+    assert complete(box, "discard", f"{box.workspace}/.") == [f"{box.workspace}/.dot"]
+    assert complete(box, "diff", "ot") == "files"
+
+
 # Each shell has a function `show`, which prints its arguments.
 SHELLS = {
     "bash": (["bash", "--noprofile", "-i"], ".bashrc", f"""
@@ -97,13 +110,14 @@ def test_the_shell_completes_and_runs_nothing_that_it_reads(box, shell):
     (odd / "only dir").mkdir(parents=True)
     (odd / "file $(touch ran)").touch()
     for name in ("v1.2_x-y", "v2"):
-        box.cli("run", "-s", name, "true", cwd=odd)
+        box.run("mkdir made; touch made/inside", session=name, cwd=odd)
 
     terminal = Terminal(box, argv, columns=300, cwd=odd)
     for typed, words in {
         "disc\t-s v1\t": "<discard><-s><v1.2_x-y>",
         "diff --session=v1\t--name-s\t": "<diff><--session=v1.2_x-y><--name-status>",
-        "cat fi\t": "<cat><file $(touch ran)>",
+        "diff -s v2 fi\t": "<diff><-s><v2><file $(touch ran)>",
+        "commit -s v2 \t\t": "<commit><-s><v2><made/inside>",
         "mount \t": "<mount><only dir>",
         "run --result=fi\t": "<run><--result=file $(touch ran)>",
         "stop -s '$(touch ran)' --js\t": "<stop><-s><$(touch ran)><--json>",

@@ -5,7 +5,7 @@
  * line of the answer says how the shell goes on:
  *
  *   words         with the lines that follow (offers.h)
- *   files         with the names of files
+ *   files         with the lines that follow, or if there are none, with the names of files
  *   directories   with those of directories
  *   command N     as for the command that starts at operand N, counted from 1
  *
@@ -181,6 +181,9 @@ static void complete_operand(const struct line *line, const char *typed)
 			offer_flags(typed, command);
 	} else if (equal(command->name, "check")) {
 		complete_check(line, typed);
+	} else if (equal(command->operands, "[PATH...]")) { /* those that choose among changes */
+		start_answer(command->operands);
+		offer_changes(typed, &line->args);
 	} else if (!start_answer(command->operands) &&
 		   (equal(command->name, "restore") || equal(command->name, "snapshot"))) {
 		offer_snapshots(typed, &line->args);

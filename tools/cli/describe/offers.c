@@ -1,5 +1,6 @@
 #include "tools/cli/describe/offers.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <string.h>
 
@@ -93,17 +94,74 @@ void offer_sessions(const char *typed, const struct cli_args *args, enum session
 		offer_sessions_of(typed, NULL, shelf);
 }
 
+static int open_layer(const struct cli_args *args, struct session **session, struct layer **layer)
+{
+	return cli_find_session(args, SESSION_READ, session, IGNORED)
+		       ?: session_try_attach(*session, SESSION_READ, IGNORED)
+		       ?: layer_open(*session, SESSION_READ, layer, IGNORED);
+}
+
 void offer_snapshots(const char *typed, const struct cli_args *args)
 {
 	scoped_session *session = NULL;
 	scoped_layer *layer = NULL;
 	scoped_snapshot_list list = { 0 };
 
-	if (cli_find_session(args, SESSION_READ, &session, IGNORED) < 0 ||
-	    session_try_attach(session, SESSION_READ, IGNORED) < 0 ||
-	    layer_open(session, SESSION_READ, &layer, IGNORED) < 0 ||
-	    history_list(layer, &list, IGNORED) < 0)
+	if (open_layer(args, &session, &layer) < 0 || history_list(layer, &list, IGNORED) < 0)
 		return;
 	for (size_t i = 0; i < list.count; i++)
 		offer_name(typed, list.items[i].name, list.items[i].label);
+}
+
+/* The session chose these names. One must pass neither for shell syntax nor for a flag. */
+static bool is_plain_path(const char *path)
+{
+	for (const char *c = path; *c; c++)
+		if (!isalnum((unsigned char)*c) && !strchr("/._+@,-", *c))
+			return false;
+	return path[0] != '-';
+}
+
+/* Fills `word` with `path` up to the end of the name being typed. As in a shell, dot files hide. */
+static bool next_step(const char *typed, const char *path, mode_t mode, struct buffer *word)
+{
+	const size_t known = strlen(typed);
+
+	if (strncmp(path, typed, known) != 0 ||
+	    (path[known] == '.' && (known == 0 || typed[known - 1] == '/')))
+		return false;
+
+	const size_t length = known + strcspn(path + known, "/");
+	buffer_truncate(word, 0);
+	return buffer_printf(word, "%.*s%s", (int)length, path,
+			     path[length] || S_ISDIR(mode) ? "/" : "") == 0 &&
+	       is_plain_path(word->data);
+}
+
+void offer_changes(const char *typed, const struct cli_args *args)
+{
+	scoped_free char *here = typed[0] == '/' ? strdup("") : getcwd(NULL, 0);
+	scoped_session *session = NULL;
+	scoped_layer *layer = NULL;
+	scoped_changes *list = NULL;
+	scoped_buffer word = { 0 }, last = { 0 };
+
+	if (!here || open_layer(args, &session, &layer) < 0 ||
+	    layer_load_changes(layer, &list, IGNORED) < 0)
+		return;
+
+	const size_t skip = strlen(here);
+	for (size_t i = 0; i < list->count; i++) {
+		const struct change *change = list->records[i];
+
+		if (change->kind == CHANGE_NONE || strncmp(change->path, here, skip) != 0 ||
+		    change->path[skip] != '/' ||
+		    !next_step(typed, change->path + skip + (skip > 0), change_mode(change),
+			       &word) ||
+		    buffer_equal(&word, &last))
+			continue;
+		offer(typed, word.data, "");
+		buffer_truncate(&last, 0);
+		(void)buffer_add(&last, word.data, word.size);
+	}
 }

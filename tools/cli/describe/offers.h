@@ -22,3 +22,6 @@ void offer_sessions(const char *typed, const struct cli_args *args, enum session
 
 /* Those of the session that `args` means. */
 void offer_snapshots(const char *typed, const struct cli_args *args);
+
+/* The next name on the way to each path that this session has changed. A directory ends in /. */
+void offer_changes(const char *typed, const struct cli_args *args);
