@@ -152,8 +152,7 @@ def main(args: argparse.Namespace) -> bool:
     cache.mkdir(parents=True, exist_ok=True)
     wait_for_turn(cache)
     remove(*cache.glob(f"{SCRATCH_PREFIX}*"))  # of a run that was killed
-    # Root's own command runs as root, who may be the only one who can read its directory.
-    if args.user and not args.command:
+    if args.user:
         user = pwd.getpwnam(args.user)
         os.chown(cache, user.pw_uid, user.pw_gid)
         xfs = machine.mount_xfs(cache, user) if "append" in choose(args) else None
