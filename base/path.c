@@ -57,6 +57,14 @@ int path_open_parent(int dir_fd, const char *path, int flags, const char **ret_n
 	return path_open(dir_fd, parent, flags | O_DIRECTORY, 0);
 }
 
+int path_open_stat(int dir_fd, const char *path, struct stat *ret)
+{
+	scoped_fd fd = path_open(dir_fd, path, O_PATH, 0);
+	if (fd < 0)
+		return fd;
+	return fstat(fd, ret) < 0 ? negative_errno() : take_fd(&fd);
+}
+
 struct fd_path path_of_fd(int fd)
 {
 	struct fd_path path;

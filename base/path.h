@@ -1,8 +1,10 @@
 /* path.h - opening paths without following symlinks, and comparing canonical paths. */
 #pragma once
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
@@ -17,6 +19,15 @@ int path_open(int dir_fd, const char *path, int flags, mode_t mode);
 /* Opens the directory that holds `path` with `flags`, and points *ret_name at the last component.
  */
 int path_open_parent(int dir_fd, const char *path, int flags, const char **ret_name);
+
+/* path_open() with O_PATH, and what it has opened. */
+int path_open_stat(int dir_fd, const char *path, struct stat *ret);
+
+/* Whether a result of those says that the path is gone, or leads through a symlink. */
+static inline bool path_leads_nowhere(int result)
+{
+	return result == -ENOENT || result == -ENOTDIR || result == -ELOOP;
+}
 
 /* The name under /proc by which calls that take no descriptor reach an open file. */
 struct fd_path {

@@ -36,6 +36,16 @@ static inline void close_dir_at(DIR **dir)
 }
 #define scoped_dir scoped(close_dir_at) DIR
 
+/* fdopendir() that takes the descriptor only if it succeeds. A negative one gives NULL. */
+static inline DIR *take_fd_as_dir(int *fd)
+{
+	DIR *dir = *fd < 0 ? NULL : fdopendir(*fd);
+
+	if (dir)
+		*fd = -1;
+	return dir;
+}
+
 /* For streams that are only read: a writer must check fclose() itself. */
 static inline void close_file_at(FILE **file)
 {

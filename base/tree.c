@@ -46,10 +46,9 @@ static int visit_directory(struct walk *walk, struct buffer *path, bool is_top)
 	if (fd < 0)
 		return fd == -ENOENT && !is_top ? 0 : fd;
 
-	scoped_dir *dir = fdopendir(fd);
+	scoped_dir *dir = take_fd_as_dir(&fd);
 	if (!dir)
 		return negative_errno();
-	(void)take_fd(&fd);
 
 	for (const size_t length = path->size;; buffer_truncate(path, length)) {
 		errno = 0;

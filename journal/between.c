@@ -71,7 +71,7 @@ static bool share_host_dir(const struct view *a, const struct view *b)
 
 static bool is_absence(int code)
 {
-	return code == -ENOENT || code == -ENOTDIR || code == -ELOOP || code == -EACCES;
+	return path_leads_nowhere(code) || code == -EACCES;
 }
 
 static int gather_names(const struct change_list *list, const struct view *view,
@@ -119,11 +119,9 @@ static int read_host(const struct change_list *list, const char *origin, const c
 		       policy_route(policy, path) == ROUTE_HIDDEN))
 		return 0;
 
-	scoped_fd fd = path_open(AT_FDCWD, origin, O_PATH, 0);
+	scoped_fd fd = path_open_stat(AT_FDCWD, origin, &st);
 	if (fd < 0)
 		return is_absence(fd) ? 0 : fd;
-	if (fstat(fd, &st) < 0)
-		return negative_errno();
 	*ret = content_of_host(origin, &st);
 	return 0;
 }

@@ -44,7 +44,7 @@ static int locate_origin(const struct change_side *side)
 	scoped_fd fd = path_open(AT_FDCWD, side->origin, O_PATH, 0);
 
 	if (fd < 0)
-		return fd == -ENOENT || fd == -ENOTDIR || fd == -ELOOP ? -ESTALE : fd;
+		return path_leads_nowhere(fd) ? -ESTALE : fd;
 
 	int r = check_version(fd, side);
 	return r < 0 ? r : take_fd(&fd);

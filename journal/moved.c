@@ -70,7 +70,7 @@ int moved_walk(const struct change_list *list, const struct change *directory,
 	scoped_fd fd = path_open(AT_FDCWD, origin, O_RDONLY | O_DIRECTORY, 0);
 
 	/* The session sees nothing in a directory that is gone or closed, either. */
-	if (fd == -ENOENT || fd == -ENOTDIR || fd == -ELOOP || fd == -EACCES)
+	if (path_leads_nowhere(fd) || fd == -EACCES)
 		return 0;
 
 	int r = tree_walk(AT_FDCWD, origin, visit_entry, &walk);

@@ -37,8 +37,8 @@ static int read_untouched_link(const struct change_list *list, const char *path,
 	    path_append(&origin, path_beneath(path, above->path)) < 0)
 		return -ENOMEM;
 
-	scoped_fd fd = path_open(AT_FDCWD, origin.data, O_PATH, 0);
-	if (fd < 0 || fstat(fd, &st) < 0 || !S_ISLNK(st.st_mode))
+	scoped_fd fd = path_open_stat(AT_FDCWD, origin.data, &st);
+	if (fd < 0 || !S_ISLNK(st.st_mode))
 		return 0;
 
 	struct change_side side = content_of_host(origin.data, &st);

@@ -136,7 +136,7 @@ static struct host_file file_of(const struct host *host, const struct statx *stx
 
 static bool means_absent(int r)
 {
-	return r == -ENOENT || r == -ENOTDIR || r == -ELOOP || r == -ESTALE;
+	return path_leads_nowhere(r) || r == -ESTALE;
 }
 
 int host_open_dir(const char *path)
@@ -203,10 +203,9 @@ int host_list(struct host *host, const char *path, struct buffer *names)
 	if (r < 0 || probe.mount_kind == MOUNT_PSEUDO)
 		return r;
 
-	scoped_dir *dir = fdopendir(fd);
+	scoped_dir *dir = take_fd_as_dir(&fd);
 	if (!dir)
 		return negative_errno();
-	take_fd(&fd);
 	for (;;) {
 		errno = 0;
 		const struct dirent *entry = readdir(dir);

@@ -32,9 +32,9 @@ static int copy_in_helper(int user_namespace_fd, const char *path, int *ret_moun
 	if (views_cover(user, err) < 0)
 		return error_result(err);
 
-	scoped_fd fd = path_open(AT_FDCWD, path, O_PATH, 0);
-	if (fd < 0 || fstat(fd, &st) < 0)
-		return error_set(err, fd < 0 ? fd : errno, "%m");
+	scoped_fd fd = path_open_stat(AT_FDCWD, path, &st);
+	if (fd < 0)
+		return error_set(err, fd, "%m");
 	if (S_ISSOCK(st.st_mode))
 		attributes |= MOUNT_ATTR_RDONLY; /* which does not stop connect() */
 	else if (!S_ISDIR(st.st_mode))
@@ -89,7 +89,7 @@ int binds_attach(struct binds *binds, int mount_fd, const char *path, struct err
 	int r = get_mount_id(mount_fd, &mount_id);
 	if (r == 0)
 		r = mount_attach(mount_fd, AT_FDCWD, path);
-	if (r == -ENOENT || r == -ENOTDIR || r == -ELOOP || r == -EINVAL) {
+	if (path_leads_nowhere(r) || r == -EINVAL) {
 		err->hint = "discard the session's changes to that path first";
 		return error_set(err, r, "the session has removed or replaced it");
 	}

@@ -57,11 +57,8 @@ int kernel_write(int dir_fd, const char *path, const char *fmt, ...)
 DIR *kernel_list(int dir_fd, const char *path)
 {
 	scoped_fd fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
 
-	if (dir)
-		(void)take_fd(&fd);
-	return dir;
+	return take_fd_as_dir(&fd);
 }
 
 const char *kernel_next_number(DIR *dir)

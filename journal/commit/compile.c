@@ -80,7 +80,7 @@ static int take_lock(struct compiler *compiler, const char *path, struct error *
 
 	if (parent_of(path, &dir) < 0 || parent_of(path, &above) < 0)
 		return error_no_memory(err);
-	if (leads_nowhere(cursor_seek(&host, path)) ||
+	if (path_leads_nowhere(cursor_seek(&host, path)) ||
 	    layout_departure_above(compiler->layout, &above))
 		return 0;
 

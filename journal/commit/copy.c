@@ -55,13 +55,11 @@ static int copy_attrs(int fd, int to_fd, const char *name)
 
 int copy_entry(int from_fd, const char *from_name, int to_fd, const char *to_name)
 {
-	scoped_fd fd = path_open(from_fd, from_name, O_PATH, 0);
 	struct stat st;
 
+	scoped_fd fd = path_open_stat(from_fd, from_name, &st);
 	if (fd < 0)
 		return fd;
-	if (fstat(fd, &st) < 0)
-		return negative_errno();
 
 	const struct timespec times[] = { st.st_atim, st.st_mtim };
 	int r = copy_content(fd, &st, to_fd, to_name);

@@ -48,7 +48,7 @@ int cursor_look(struct cursor *cursor, const char *path, struct fingerprint *ret
 	if (r == 0)
 		return look_at(cursor->dir_fd, cursor->name, ret);
 	*ret = (struct fingerprint){ 0 };
-	return leads_nowhere(r) ? 0 : r;
+	return path_leads_nowhere(r) ? 0 : r;
 }
 
 int cursor_open(struct cursor *cursor, const char *path)

@@ -35,12 +35,6 @@ int cursor_open(struct cursor *cursor, const char *path);
 /* What a directory holds under a name; mode 0 if nothing. */
 int look_at(int dir_fd, const char *name, struct fingerprint *ret);
 
-/* Whether an error says that a path leads nowhere, or through a symlink. */
-static inline bool leads_nowhere(int result)
-{
-	return result == -ENOENT || result == -ENOTDIR || result == -ELOOP;
-}
-
 /* Sets `dir` to the directory that holds a canonical path. 0 or -ENOMEM. */
 int parent_of(const char *path, struct buffer *dir);
 

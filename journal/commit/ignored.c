@@ -178,7 +178,7 @@ static int scan_host(struct ignored_tree *tree)
 
 	path_map_free(&tree->recorded);
 	path_map_free(&tree->shared);
-	return leads_nowhere(r) ? 0 : MIN(r, 0);
+	return path_leads_nowhere(r) ? 0 : MIN(r, 0);
 }
 
 /* ---- The verdict ---- */

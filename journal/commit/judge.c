@@ -288,7 +288,7 @@ int judge_step(struct checker *checker, struct step *step)
 	const bool no_change = change->kind == CHANGE_NONE;
 
 	int reached = look_at_target(checker, step);
-	if (reached < 0 && !leads_nowhere(reached))
+	if (reached < 0 && !path_leads_nowhere(reached))
 		return no_change && reached == -EACCES ? 0 : reached;
 
 	int r = !no_change && comes_from_elsewhere(change) ? judge_source(checker, step) : 0;

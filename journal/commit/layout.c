@@ -85,13 +85,11 @@ int layout_add_arrival(struct layout *layout, const char *path, const char *host
 
 static int read_retouch(struct retouch *retouch)
 {
-	scoped_fd fd = path_open(AT_FDCWD, retouch->host_path, O_PATH, 0);
 	struct stat st;
 
+	scoped_fd fd = path_open_stat(AT_FDCWD, retouch->host_path, &st);
 	if (fd < 0)
 		return fd;
-	if (fstat(fd, &st) < 0)
-		return negative_errno();
 	retouch->version = fingerprint_of(&st);
 
 	int r = attrs_read(fd, &retouch->before);

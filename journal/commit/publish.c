@@ -114,13 +114,11 @@ static int publish_link(const struct op *op, struct spot path, struct spot slot)
 
 static int set_attrs(struct spot path, const struct fingerprint *file, const struct attrs *attrs)
 {
-	scoped_fd fd = path_open(path.dir_fd, path.name, O_PATH, 0);
 	struct stat st;
 
+	scoped_fd fd = path_open_stat(path.dir_fd, path.name, &st);
 	if (fd < 0)
 		return fd;
-	if (fstat(fd, &st) < 0)
-		return negative_errno();
 
 	const struct fingerprint found = fingerprint_of(&st);
 	return is_same_inode(&found, file) ? attrs_apply(fd, attrs) : -ESTALE;
@@ -129,7 +127,7 @@ static int set_attrs(struct spot path, const struct fingerprint *file, const str
 static bool host_changed(int result)
 {
 	return result == -ESTALE || result == -EEXIST || result == -ENOTEMPTY ||
-	       leads_nowhere(result);
+	       path_leads_nowhere(result);
 }
 
 static int explain(const struct op *op, int result, struct error *err)
@@ -200,7 +198,7 @@ static int take_back_swap(const struct op *op, struct cursor *host, struct spot 
 
 	r = cursor_seek(host, op->path);
 	if (r < 0)
-		return in_slot.mode == 0 && leads_nowhere(r) ? 0 : r;
+		return in_slot.mode == 0 && path_leads_nowhere(r) ? 0 : r;
 
 	const struct spot path = { host->dir_fd, host->name };
 	r = look_at(path.dir_fd, path.name, &at_path);

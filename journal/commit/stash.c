@@ -86,7 +86,7 @@ static int open_away(const char *path)
 	struct stat st;
 
 	if (fd < 0)
-		return leads_nowhere(fd) ? -ENOENT : fd;
+		return path_leads_nowhere(fd) ? -ENOENT : fd;
 	if (fstat(fd, &st) < 0)
 		return negative_errno();
 	return st.st_uid == geteuid() ? take_fd(&fd) : -ENOENT;

@@ -18,7 +18,7 @@ static int run_scan(struct scan *scan, const char *path,
 {
 	int r = tree_walk(AT_FDCWD, path, visit, scan);
 
-	return leads_nowhere(r) ? 0 : r;
+	return path_leads_nowhere(r) ? 0 : r;
 }
 
 static bool has_record(const struct scan *scan, const char *name)

@@ -50,10 +50,10 @@ static uint32_t git_mode(uint32_t mode)
 static int read_stand_in(const struct change_list *list, const char *origin, size_t limit,
 			 struct version *version)
 {
-	scoped_fd fd = path_open(AT_FDCWD, origin, O_PATH, 0);
 	struct stat st;
 
-	if (fd < 0 || fstat(fd, &st) < 0 || (st.st_mode & S_IFMT) != (version->mode & S_IFMT)) {
+	scoped_fd fd = path_open_stat(AT_FDCWD, origin, &st);
+	if (fd < 0 || (st.st_mode & S_IFMT) != (version->mode & S_IFMT)) {
 		version->mode = 0;
 		return 0;
 	}

@@ -179,10 +179,9 @@ int files_list(struct files *files, int (*visit)(struct file_id id, uint64_t len
 	if (fd < 0)
 		return fd;
 
-	scoped_dir *dir = fdopendir(fd);
+	scoped_dir *dir = take_fd_as_dir(&fd);
 	if (!dir)
 		return negative_errno();
-	take_fd(&fd);
 
 	for (;;) {
 		struct file_id id;

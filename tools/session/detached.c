@@ -31,12 +31,11 @@ static struct name name_of(unsigned number, const char *kind)
 static unsigned last_number(const struct session *session, const char *kind)
 {
 	scoped_fd fd = session_open_file(session, DETACHED_DIR, O_RDONLY | O_DIRECTORY);
-	scoped_dir *dir = fd < 0 ? NULL : fdopendir(fd);
+	scoped_dir *dir = take_fd_as_dir(&fd);
 	unsigned last = 0;
 
 	if (!dir)
 		return 0;
-	(void)take_fd(&fd);
 	for (const struct dirent *entry; (entry = readdir(dir));) {
 		unsigned number = (unsigned)strtoul(entry->d_name, NULL, 10);
 

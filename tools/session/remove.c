@@ -212,12 +212,11 @@ static bool sweep_left_over(int shelf_fd, const char *id)
 static size_t for_each_on(int home_fd, const char *shelf, bool (*act)(int shelf_fd, const char *id))
 {
 	scoped_fd fd = path_open(home_fd, shelf, O_RDONLY | O_DIRECTORY, 0);
-	scoped_dir *dir = fd < 0 ? NULL : fdopendir(fd);
+	scoped_dir *dir = take_fd_as_dir(&fd);
 	size_t count = 0;
 
 	if (!dir)
 		return 0;
-	(void)take_fd(&fd);
 	for (const struct dirent *entry; (entry = readdir(dir));)
 		count += name_is_id(entry->d_name) && act(dirfd(dir), entry->d_name);
 	return count;

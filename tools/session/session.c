@@ -199,10 +199,9 @@ static int list_matching(const struct filter *filter, struct session_list *list,
 	scoped_fd fd = path_open(home_fd, shelf_dir(filter->shelf), O_RDONLY | O_DIRECTORY, 0);
 	if (fd == -ENOENT)
 		return 0;
-	scoped_dir *dir = fd < 0 ? NULL : fdopendir(fd);
+	scoped_dir *dir = take_fd_as_dir(&fd);
 	if (!dir)
 		return error_set(err, fd < 0 ? fd : errno, "list the store's sessions: %m");
-	(void)take_fd(&fd);
 
 	for (const struct dirent *entry; r == 0 && (entry = readdir(dir));)
 		r = list_entry(home_fd, filter, entry->d_name, list, err);

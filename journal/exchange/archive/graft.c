@@ -133,10 +133,10 @@ static int keep_xattrs(struct graft *graft, const struct buffer *set, uint64_t *
 /* What cannot be looked at is taken for absent. */
 static struct fingerprint look_at_host(const char *path)
 {
-	scoped_fd fd = path_open(AT_FDCWD, path, O_PATH, 0);
 	struct stat st;
 
-	return fd >= 0 && fstat(fd, &st) == 0 ? fingerprint_of(&st) : (struct fingerprint){ 0 };
+	scoped_fd fd = path_open_stat(AT_FDCWD, path, &st);
+	return fd >= 0 ? fingerprint_of(&st) : (struct fingerprint){ 0 };
 }
 
 static bool stays_in_place(const struct graft_path *path)
