@@ -7,8 +7,8 @@
  */
 #include <string.h>
 
-#include "base/array.h"
 #include "base/path.h"
+#include "base/string_list.h"
 #include "base/tree.h"
 #include "journal/content.h"
 #include "journal/loading.h"
@@ -22,34 +22,14 @@ struct view {
 	bool has_entry;
 };
 
-struct names {
-	char **items;
-	size_t count, capacity;
-};
-
-static void names_free(struct names *names)
-{
-	for (size_t i = 0; i < names->count; i++)
-		free(names->items[i]);
-	free(names->items);
-}
-
-static int add_name(struct names *names, const char *name)
-{
-	if (array_reserve(names->items, names->capacity, names->count + 1) < 0)
-		return -ENOMEM;
-	names->items[names->count] = strdup(name);
-	return names->items[names->count++] ? 0 : -ENOMEM;
-}
-
 static int add_entry_name(const struct entry_row *entry, void *names)
 {
-	return add_name(names, entry->name);
+	return string_list_add(names, entry->name) ? 0 : -ENOMEM;
 }
 
 static int add_host_name(const struct tree_entry *entry, void *names)
 {
-	return add_name(names, entry->name) ?: TREE_SKIP;
+	return string_list_add(names, entry->name) ? TREE_SKIP : -ENOMEM;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -75,7 +55,7 @@ static bool is_absence(int code)
 }
 
 static int gather_names(const struct change_list *list, const struct view *view,
-			const struct view *other, struct names *names)
+			const struct view *other, struct string_list *names)
 {
 	int r = 0;
 
@@ -220,7 +200,7 @@ static int compare_directory(struct change_list *list, struct change *dir)
 {
 	struct view then = { list->source.since, &dir->before };
 	struct view now = { list->source.revision, &dir->after };
-	scoped(names_free) struct names names = { 0 };
+	scoped_string_list names = { 0 };
 
 	int r = gather_names(list, &then, &now, &names) ?: gather_names(list, &now, &then, &names);
 	if (r < 0 || names.count == 0)

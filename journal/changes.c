@@ -16,17 +16,14 @@ int loading_keep_path(struct change_list *list, const char *dir, const char *nam
 
 	if (size > CHANGES_PATH_BYTES_MAX - memory->path_bytes)
 		return -E2BIG;
-	if (array_reserve(memory->paths, memory->path_capacity, memory->path_count + 1) < 0)
-		return -ENOMEM;
 
-	char *path = malloc(size);
+	scoped_free char *path = malloc(size);
 	if (!path)
 		return -ENOMEM;
 	(void)snprintf(path, size, "%s/%s", strcmp(dir, "/") == 0 ? "" : dir, name);
-	memory->paths[memory->path_count++] = path;
 	memory->path_bytes += size;
-	*ret = path;
-	return 0;
+	*ret = string_list_add(&memory->paths, path);
+	return *ret ? 0 : -ENOMEM;
 }
 
 int loading_add_record(struct change_list *list, const struct change *record, struct change **ret)
@@ -134,9 +131,7 @@ static void free_memory(struct change_memory *memory)
 {
 	if (!memory)
 		return;
-	for (size_t i = 0; i < memory->path_count; i++)
-		free(memory->paths[i]);
-	free(memory->paths);
+	string_list_free(&memory->paths);
 	free(memory->temp);
 	free(memory);
 }

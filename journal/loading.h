@@ -7,12 +7,13 @@
  */
 #pragma once
 
+#include "base/string_list.h"
 #include "journal/changes.h"
 
 /* What the list owns besides its public fields. */
 struct change_memory {
-	char **paths;
-	size_t path_count, path_capacity, path_bytes;
+	struct string_list paths;
+	size_t path_bytes;
 	size_t record_capacity, prerequisite_capacity;
 	char *temp; /* the canonical $TMPDIR, or NULL */
 };

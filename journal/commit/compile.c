@@ -296,7 +296,7 @@ int compile_ops(struct script *script, struct layout *layout, struct stashes *st
 		uint32_t slots, struct error *err)
 {
 	struct compiler compiler = { script, layout, stashes, slots };
-	const struct plan_paths *locks = &layout->plan->locks;
+	const struct string_list *locks = &layout->plan->locks;
 
 	for (size_t i = 0; i < locks->count; i++) {
 		int r = take_lock(&compiler, locks->items[i], err);

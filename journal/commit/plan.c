@@ -35,13 +35,6 @@ void plan_recall(struct plan *plan, int session_fd, int64_t created_ns)
 	spans_load(session_fd, &plan->spans);
 }
 
-static void paths_free(struct plan_paths *paths)
-{
-	for (size_t i = 0; i < paths->count; i++)
-		free(paths->items[i]);
-	free(paths->items);
-}
-
 void plan_free(struct plan *plan)
 {
 	if (!plan)
@@ -55,7 +48,7 @@ void plan_free(struct plan *plan)
 		free(plan->files[i].path);
 		buffer_free(&plan->files[i].content);
 	}
-	paths_free(&plan->locks);
+	string_list_free(&plan->locks);
 	for (size_t i = 0; i < plan->repository_count; i++)
 		free(plan->repositories[i].path);
 	free(plan->repositories);
@@ -142,20 +135,9 @@ int plan_remove_file(struct plan *plan, const char *path, const struct fingerpri
 	return 0;
 }
 
-static int paths_add(struct plan_paths *paths, const char *path)
-{
-	if (array_reserve(paths->items, paths->capacity, paths->count + 1) < 0)
-		return -ENOMEM;
-	paths->items[paths->count] = strdup(path);
-	if (!paths->items[paths->count])
-		return -ENOMEM;
-	paths->count++;
-	return 0;
-}
-
 int plan_add_lock(struct plan *plan, const char *path)
 {
-	return paths_add(&plan->locks, path);
+	return string_list_add(&plan->locks, path) ? 0 : -ENOMEM;
 }
 
 int plan_add_repository(struct plan *plan, const char *path, const struct git_stamp *planned)

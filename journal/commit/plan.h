@@ -12,6 +12,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/string_list.h"
 #include "journal/changes.h"
 #include "overlay/git/stamp.h"
 
@@ -89,18 +90,13 @@ struct plan_repository {
 	struct git_stamp stamp;
 };
 
-struct plan_paths {
-	char **items;
-	size_t count, capacity;
-};
-
 struct plan {
 	const struct change_list *changes;
 	struct step *steps; /* in the change list's order */
 	size_t step_count;
 	struct plan_file *files;
 	size_t file_count, file_capacity;
-	struct plan_paths locks;
+	struct string_list locks;
 	struct plan_repository *repositories;
 	size_t repository_count, repository_capacity;
 	struct step **by_record; /* by a change's index; NULL where it has no step */

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/string_list.h"
 #include "journal/selection.h"
 
 /* Both versions of a file are held in memory. A larger one is only said to differ. */
@@ -36,8 +37,7 @@ struct patch {
 	size_t count, capacity;
 	struct patch_omissions omitted;
 
-	char **paths; /* those of the files that have no record */
-	size_t path_count, path_capacity;
+	struct string_list paths; /* those of the files that have no record */
 };
 
 enum patch_flag {

@@ -119,17 +119,6 @@ static int add_file(const struct planning *planning, struct patch_file file)
 	return append_file(planning->patch, &file);
 }
 
-static const char *keep_path(struct patch *patch, const char *path)
-{
-	if (array_reserve(patch->paths, patch->path_capacity, patch->path_count + 1) < 0)
-		return NULL;
-
-	char *copy = strdup(path);
-	if (copy)
-		patch->paths[patch->path_count++] = copy;
-	return copy;
-}
-
 static int add_moved_file(const struct moved_file *moved, void *context)
 {
 	const struct planning *planning = context;
@@ -138,8 +127,8 @@ static int add_moved_file(const struct moved_file *moved, void *context)
 	    !(is_asked_for(planning, moved->from) || is_asked_for(planning, moved->path)))
 		return 0;
 
-	const char *from = keep_path(planning->patch, moved->from);
-	const char *path = keep_path(planning->patch, moved->path);
+	const char *from = string_list_add(&planning->patch->paths, moved->from);
+	const char *path = string_list_add(&planning->patch->paths, moved->path);
 	if (!from || !path)
 		return -ENOMEM;
 
@@ -246,9 +235,7 @@ int patch_plan(const struct change_list *list, const struct selection *selection
 
 void patch_free(struct patch *patch)
 {
-	for (size_t i = 0; i < patch->path_count; i++)
-		free(patch->paths[i]);
-	free(patch->paths);
+	string_list_free(&patch->paths);
 	free(patch->files);
 	*patch = (struct patch){ 0 };
 }

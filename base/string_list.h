@@ -1,0 +1,18 @@
+/* string_list.h - a growing list of strings, which it owns. A zeroed struct is empty. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/scope.h"
+
+struct string_list {
+	char **items;
+	size_t count, capacity;
+};
+
+/* Adds a copy, and returns it; NULL if memory ran out. */
+const char *string_list_add(struct string_list *list, const char *text);
+
+/* Leaves an empty list. */
+void string_list_free(struct string_list *list);
+#define scoped_string_list scoped(string_list_free) struct string_list
