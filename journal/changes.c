@@ -6,8 +6,7 @@
 #include "base/path.h"
 #include "journal/loading.h"
 #include "overlay/git/host.h"
-
-static const char *const temp_directories[] = { "/tmp", "/var/tmp", "/dev/shm" };
+#include "policy/policy.h"
 
 int loading_keep_path(struct change_list *list, const char *dir, const char *name, const char **ret)
 {
@@ -93,13 +92,6 @@ static void put_in_order(struct change_list *list)
 	}
 }
 
-static char *directory_from_environment(const char *variable)
-{
-	const char *value = getenv(variable);
-
-	return value && value[0] == '/' ? realpath(value, NULL) : NULL;
-}
-
 int changes_load(const struct change_source *source, struct change_list **ret, struct error *err)
 {
 	scoped_changes *list = calloc(1, sizeof(*list));
@@ -111,8 +103,9 @@ int changes_load(const struct change_source *source, struct change_list **ret, s
 	list->memory = calloc(1, sizeof(*list->memory));
 	if (!list->memory)
 		return error_no_memory(err);
-	list->home = directory_from_environment("HOME");
-	list->memory->temp = directory_from_environment("TMPDIR");
+
+	const char *home = getenv("HOME");
+	list->home = home && home[0] == '/' ? realpath(home, NULL) : NULL;
 	if (git_outside_repository(source->workspace, &repository) < 0)
 		return error_no_memory(err);
 	if (repository.size > 0)
@@ -127,15 +120,6 @@ int changes_load(const struct change_source *source, struct change_list **ret, s
 	return 0;
 }
 
-static void free_memory(struct change_memory *memory)
-{
-	if (!memory)
-		return;
-	string_list_free(&memory->paths);
-	free(memory->temp);
-	free(memory);
-}
-
 void changes_free(struct change_list *list)
 {
 	if (!list)
@@ -146,7 +130,9 @@ void changes_free(struct change_list *list)
 	free(list->prerequisites);
 	free(list->repository);
 	free(list->home);
-	free_memory(list->memory);
+	if (list->memory)
+		string_list_free(&list->memory->paths);
+	free(list->memory);
 	free(list);
 }
 
@@ -179,7 +165,7 @@ size_t changes_count_chosen(const struct change_list *list)
 /* A home that lies in a temp directory, as in tests and containers, is still a home. */
 static bool is_temporary(const char *path, const char *temp, const char *home)
 {
-	if (!temp || !path_is_within(path, temp))
+	if (!path_is_within(path, temp))
 		return false;
 	return !home || !path_is_within(path, home) || strlen(temp) > strlen(home);
 }
@@ -189,10 +175,14 @@ enum change_place changes_place_of(const struct change_list *list, const char *p
 	if (path_is_within(path, list->source.workspace) ||
 	    (list->repository && path_is_within(path, list->repository)))
 		return PLACE_WORKSPACE;
-	for (size_t i = 0; i < ARRAY_SIZE(temp_directories); i++)
-		if (is_temporary(path, temp_directories[i], list->home))
+	if (!list->source.policy)
+		return PLACE_OUTSIDE;
+
+	const struct policy_strings *temp_dirs = &policy_terms(list->source.policy)->temp_dirs;
+	for (size_t i = 0; i < temp_dirs->count; i++)
+		if (is_temporary(path, temp_dirs->items[i], list->home))
 			return PLACE_TEMP;
-	return is_temporary(path, list->memory->temp, list->home) ? PLACE_TEMP : PLACE_OUTSIDE;
+	return PLACE_OUTSIDE;
 }
 
 size_t changes_git_length(const struct change_list *list, const char *path)

@@ -114,7 +114,7 @@ struct change_source {
 	struct store *store;
 	uint64_t revision;
 	const char *workspace;	     /* canonical */
-	const struct policy *policy; /* says what walks of the host must not see; may be NULL */
+	const struct policy *policy; /* says what is hidden, and what is temporary; may be NULL */
 
 	/*
 	 * If not 0, `before` is this revision and not the base. Such a list is only for showing: it

@@ -15,7 +15,6 @@ struct change_memory {
 	struct string_list paths;
 	size_t path_bytes;
 	size_t record_capacity, prerequisite_capacity;
-	char *temp; /* the canonical $TMPDIR, or NULL */
 };
 
 /* Keeps "dir/name" for as long as the list lives. -E2BIG past CHANGES_PATH_BYTES_MAX. */

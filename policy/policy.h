@@ -51,7 +51,8 @@ struct policy_terms {
 	bool root;
 	uint64_t ask_timeout_ms;
 	struct net_policy net;
-	struct policy_strings sockets; /* canonical paths, which are not hidden */
+	struct policy_strings sockets;	 /* canonical paths, which are not hidden */
+	struct policy_strings temp_dirs; /* canonical, as they were when the policy was made */
 	struct policy_strings profiles;
 	struct policy_limits limits;
 };

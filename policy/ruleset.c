@@ -131,6 +131,17 @@ static int compile_strings(const struct ruleset *rules, enum setting_key key,
 	return 0;
 }
 
+static int compile_temp_dirs(const struct ruleset *rules, struct policy_strings *dirs)
+{
+	dirs->items = array_for(rules, KEY_LAYER, sizeof(*dirs->items));
+	if (!dirs->items)
+		return -ENOMEM;
+	settings_each(&rules->settings, setting)
+		if (setting->key == KEY_LAYER && setting->source == SOURCE_DEFAULT)
+			dirs->items[dirs->count++] = setting->value;
+	return 0;
+}
+
 static int compile_network(struct ruleset *rules, struct error *err)
 {
 	struct net_policy *net = &rules->terms.net;
@@ -184,6 +195,7 @@ static int compile_terms(struct ruleset *rules, struct error *err)
 			    level(rules, KEY_TIMEOUT) },
 	};
 	if (compile_strings(rules, KEY_SOCKET, &rules->terms.sockets) < 0 ||
+	    compile_temp_dirs(rules, &rules->terms.temp_dirs) < 0 ||
 	    compile_strings(rules, KEY_PROFILE, &rules->terms.profiles) < 0)
 		return error_no_memory(err);
 	return compile_network(rules, err);
@@ -229,6 +241,7 @@ void ruleset_free(struct ruleset *rules)
 		rules = done->replaced;
 		free_branches(done->last_made);
 		free(done->terms.sockets.items);
+		free(done->terms.temp_dirs.items);
 		free(done->terms.profiles.items);
 		free(done->net_rules);
 		free(done->host_ports);

@@ -174,3 +174,13 @@ def test_random_work_goes_piece_by_piece(box, seed, action):
 @pytest.mark.parametrize("seed", range(2, 50))
 def test_much_random_work_goes_piece_by_piece(box, seed, action):
     check_piece_by_piece(box, seed, action)
+
+
+def test_temp_directories_are_those_that_the_session_was_made_with(box):
+    temp = box.home / "temp"
+    temp.mkdir()
+    box.run("echo x >~/temp/junk", session="with", env={"TMPDIR": temp})
+    box.run("echo x >~/temp/work", session="without")
+    box.cli("commit", "-s", "with", "--outside")
+    box.cli("commit", "-s", "without", "--outside", env={"TMPDIR": temp})
+    assert [file.name for file in temp.iterdir()] == ["work"]
