@@ -40,7 +40,6 @@ int folds_add(struct folds *folds, const struct fold *member);
 void folds_sort(struct folds *folds);
 
 void folds_free(struct folds *folds);
-#define scoped_folds scoped(folds_free) struct folds
 
 /*
  * Adds what is folded, for a person to read and quoted if need be: relative to

@@ -1,7 +1,5 @@
 #include "policy/compare.h"
 
-#include "policy/net.h"
-
 static uint64_t level_of(const struct settings *list, enum setting_key key)
 {
 	const struct setting *setting = settings_get(list, key);
@@ -9,21 +7,6 @@ static uint64_t level_of(const struct settings *list, enum setting_key key)
 	if (setting)
 		return setting->number;
 	return key >= KEY_MEMORY && key <= KEY_TIMEOUT ? SETTING_UNLIMITED : 0;
-}
-
-static bool allows(const struct settings *list, const char *text)
-{
-	struct error ignored = { 0 };
-	struct net_rule narrow, wide;
-
-	if (net_rule_parse(text, &narrow, &ignored) < 0)
-		return false;
-	settings_each(list, setting)
-		if (setting->key == KEY_ALLOW &&
-		    net_rule_parse(setting->value, &wide, &ignored) == 0 &&
-		    net_rule_covers(&wide, &narrow))
-			return true;
-	return false;
 }
 
 static enum comparison compare_level(uint64_t level, uint64_t other)
@@ -50,7 +33,7 @@ enum comparison compare_setting(const struct settings *list, const struct settin
 	if (effect == EFFECT_LEVEL)
 		return compare_level(setting->number, level_of(list, setting->key));
 	if (effect == EFFECT_NONE || holds(list, setting) ||
-	    (setting->key == KEY_ALLOW && allows(list, setting->value)))
+	    (setting->key == KEY_ALLOW && settings_find_allow(list, setting->value)))
 		return COMPARED_SAME;
 	return effect == EFFECT_TIGHTENS ? COMPARED_STRICTER : COMPARED_WEAKER;
 }

@@ -49,11 +49,6 @@ bool net_rule_covers(const struct net_rule *wide, const struct net_rule *narrow)
 	return false;
 }
 
-bool net_rule_equal(const struct net_rule *a, const struct net_rule *b)
-{
-	return net_rule_covers(a, b) && net_rule_covers(b, a);
-}
-
 bool net_policy_knows(const struct net_policy *policy, const char *name)
 {
 	for (size_t i = 0; i < policy->rule_count; i++)

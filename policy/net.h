@@ -37,7 +37,7 @@ enum net_rule_kind {
 	NET_RULE_RANGE,
 };
 
-/* Holds no pointers, and is canonical: equal rules compare equal with net_rule_equal(). */
+/* Holds no pointers, and is canonical: equal rules have the same text. */
 struct net_rule {
 	enum net_rule_kind kind;
 	char name[NET_NAME_MAX + 1]; /* lower case, with no final dot */
@@ -57,7 +57,6 @@ int net_rule_parse(const char *text, struct net_rule *ret, struct error *err);
 
 /* Text that parses back to the same rule: the form to store and to show. */
 struct net_rule_text net_rule_format(const struct net_rule *rule);
-bool net_rule_equal(const struct net_rule *a, const struct net_rule *b);
 
 /* Whether `name` is a name beneath `suffix`. */
 bool net_name_is_beneath(const char *name, const char *suffix);

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/path.h"
+#include "policy/net.h"
 #include "policy/pattern.h"
 #include "policy/value.h"
 
@@ -194,6 +195,21 @@ const struct setting *settings_find(const struct settings *list, const struct se
 {
 	settings_each(list, setting)
 		if (setting_equal(setting, like))
+			return setting;
+	return NULL;
+}
+
+const struct setting *settings_find_allow(const struct settings *list, const char *text)
+{
+	struct error ignored = { 0 };
+	struct net_rule narrow, wide;
+
+	if (net_rule_parse(text, &narrow, &ignored) < 0)
+		return NULL;
+	settings_each(list, setting)
+		if (setting->key == KEY_ALLOW &&
+		    net_rule_parse(setting->value, &wide, &ignored) == 0 &&
+		    net_rule_covers(&wide, &narrow))
 			return setting;
 	return NULL;
 }

@@ -124,6 +124,9 @@ int settings_copy(struct settings *list, const struct settings *from, struct err
 const struct setting *settings_get(const struct settings *list, enum setting_key key);
 const struct setting *settings_find(const struct settings *list, const struct setting *like);
 
+/* The first KEY_ALLOW that covers all of the network rule `text`, or NULL. */
+const struct setting *settings_find_allow(const struct settings *list, const char *text);
+
 /* Frees `member`. */
 void settings_remove(struct settings *list, const struct setting *member);
 

@@ -23,16 +23,6 @@ static int save_repositories(void *context, struct error *err)
 	return repositories_save(commit->transaction->journal.dir_fd, commit->plan, err);
 }
 
-static uint64_t count_changes(const struct plan *plan)
-{
-	uint64_t count = 0;
-
-	for (size_t i = 0; i < plan->step_count; i++)
-		count += plan->steps[i].change->kind != CHANGE_NONE &&
-			 plan->steps[i].fate != FATE_KEEP;
-	return count;
-}
-
 static int stage_and_publish(struct transaction *transaction, struct layout *layout,
 			     const struct progress *progress, struct error *err)
 {
@@ -66,7 +56,7 @@ int commit_run(const struct commit_session *session, const struct plan *plan,
 
 	script->revision = plan->changes->source.revision;
 	script->time_ns = clock_ns(CLOCK_REALTIME);
-	script->change_count = count_changes(plan);
+	script->change_count = plan_count_settled(plan);
 
 	int r = layout_make(&layout, plan, err);
 	if (r < 0)

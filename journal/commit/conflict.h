@@ -7,11 +7,10 @@
 
 #include "journal/commit/plan.h"
 
-/* The same values as journal/exchange/merge.h gives. */
-enum check_merge {
-	CHECK_MERGE_CLEAN,
-	CHECK_MERGE_OVERLAPS,
-	CHECK_MERGE_BINARY,
+enum merge_outcome {
+	MERGE_CLEAN,
+	MERGE_OVERLAPS, /* the result has conflict markers, labelled "host" and "session" */
+	MERGE_BINARY,	/* one of the three is not text: there is no result */
 };
 
 enum resolution {

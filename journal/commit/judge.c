@@ -160,10 +160,10 @@ static int merge_or_conflict(struct checker *checker, struct step *step, enum co
 		r = checker->options->merge(&base, &host, &session, &merged, checker->err);
 	if (r < 0)
 		return r;
-	if (r == CHECK_MERGE_BINARY || (r == CHECK_MERGE_OVERLAPS && !markers))
+	if (r == MERGE_BINARY || (r == MERGE_OVERLAPS && !markers))
 		return set_conflict(step, conflict, NULL);
 
-	step->has_markers = r == CHECK_MERGE_OVERLAPS;
+	step->has_markers = r == MERGE_OVERLAPS;
 	return plan_replace_content(
 		step, step->content_kind == CONTENT_PARTIAL ? CONTENT_PARTIAL : CONTENT_MERGED,
 		merged.data, merged.size);

@@ -64,9 +64,13 @@ struct step *plan_step_of(const struct plan *plan, const struct change *change)
 	return change ? plan->by_record[change->index] : NULL;
 }
 
-struct step *plan_find(const struct plan *plan, const char *path)
+size_t plan_count_settled(const struct plan *plan)
 {
-	return plan_step_of(plan, changes_find(plan->changes, path));
+	size_t count = 0;
+
+	for (size_t i = 0; i < plan->step_count; i++)
+		count += step_is_settled(&plan->steps[i]);
+	return count;
 }
 
 int plan_replace_content(struct step *step, enum step_content kind, const void *data, size_t size)

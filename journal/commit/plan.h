@@ -133,8 +133,13 @@ static inline void plan_free_at(struct plan **plan)
 /* The step of a record, or NULL. Accepts NULL. */
 struct step *plan_step_of(const struct plan *plan, const struct change *change);
 
-/* The step of the change at a canonical path, or NULL. */
-struct step *plan_find(const struct plan *plan, const char *path);
+/* Whether it is a change, and is committed or gives way to the host. */
+static inline bool step_is_settled(const struct step *step)
+{
+	return step->change->kind != CHANGE_NONE && step->fate != FATE_KEEP;
+}
+
+size_t plan_count_settled(const struct plan *plan);
 
 /*
  * The calls below copy their arguments and return 0 or -ENOMEM. Where one takes `host`, that is

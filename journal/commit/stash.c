@@ -10,6 +10,7 @@
 #include "journal/commit/copy.h"
 #include "journal/commit/cursor.h"
 #include "overlay/xattrs.h"
+#include "policy/route.h"
 
 #define HOME_STASH "stash-0"
 #define INCOMING "incoming" /* a copy on its way home */
@@ -76,7 +77,7 @@ static int find_away(int dir_fd, uint32_t index, char ret[PATH_MAX])
 
 	if (r < 0)
 		return r == -ENOENT ? 0 : r;
-	return strstr(ret, "/" STASH_PREFIX) ? 1 : -EBADMSG;
+	return strstr(ret, "/" POLICY_STAGE_PREFIX) ? 1 : -EBADMSG;
 }
 
 /* Anyone can take the name in a shared directory, once the stash has left it. */
@@ -169,7 +170,7 @@ static int choose_away_path(const char *dir, struct volume volume, struct buffer
 		if (buffer_add(path, dir, length) < 0)
 			return -ENOMEM;
 		if (can_hold_stash(path->data, volume))
-			return buffer_printf(path, "%s" STASH_PREFIX "%016" PRIx64,
+			return buffer_printf(path, "%s" POLICY_STAGE_PREFIX "%016" PRIx64,
 					     length > 1 ? "/" : "", token);
 		if (dir[length] == '\0')
 			return -EACCES;

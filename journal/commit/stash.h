@@ -15,7 +15,6 @@
 #include "base/error.h"
 
 #define STASHES_MAX 64 /* each holds a descriptor; a commit seldom spans three mounts */
-#define STASH_PREFIX ".scratchfs-stage-"
 
 /* Files can be renamed between directories that agree in both: Btrfs has subvolumes. */
 struct volume {

@@ -3,12 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-
-enum merge_outcome {
-	MERGE_CLEAN,
-	MERGE_OVERLAPS, /* the result has conflict markers, labelled "host" and "session" */
-	MERGE_BINARY,	/* one of the three is not text: there is no result */
-};
+#include "journal/commit/conflict.h"
 
 /* Returns the outcome, having added the result to `merged`, or a negative errno. */
 int merge_text(const struct buffer *base, const struct buffer *host, const struct buffer *session,

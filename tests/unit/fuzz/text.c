@@ -122,7 +122,7 @@ static bool read_rule(struct buffer *input)
 
 	const struct net_rule_text text = net_rule_format(&rule);
 	assert_int_equal(net_rule_parse(text.text, &again, &err), 0);
-	assert_true(net_rule_equal(&rule, &again));
+	assert_true(net_rule_covers(&rule, &again) && net_rule_covers(&again, &rule));
 	return true;
 }
 

@@ -56,7 +56,8 @@ static void rules_have_one_form(void **state)
 		struct net_rule given = parse(rows[i][0]), canonical = parse(rows[i][1]);
 
 		assert_string_equal(net_rule_format(&given).text, rows[i][1]);
-		assert_true(net_rule_equal(&given, &canonical));
+		assert_true(net_rule_covers(&given, &canonical) &&
+			    net_rule_covers(&canonical, &given));
 	}
 }
 

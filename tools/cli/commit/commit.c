@@ -18,11 +18,6 @@
 #include "tools/cli/prompt.h"
 #include "tools/cli/select.h"
 
-_Static_assert((int)CHECK_MERGE_CLEAN == (int)MERGE_CLEAN &&
-		       (int)CHECK_MERGE_OVERLAPS == (int)MERGE_OVERLAPS &&
-		       (int)CHECK_MERGE_BINARY == (int)MERGE_BINARY,
-	       "plan_check() reads the result of merge_text()");
-
 struct commit_options {
 	bool patch, dry_run, outside, skip_ignored, latest, allow_risky;
 	struct cli_list excludes;
@@ -225,7 +220,7 @@ static int carry_out(const struct job *job, struct error *err)
 {
 	const struct commit_session target = layer_commit_session(job->review.layer);
 	const struct progress progress = bar_start(job->args->quiet);
-	const size_t count = count_settled(job->plan);
+	const size_t count = plan_count_settled(job->plan);
 	struct error warning = { 0 };
 
 	int r = commit_run(&target, job->plan, &progress, &warning, err);

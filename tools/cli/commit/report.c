@@ -11,25 +11,11 @@
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 
-static bool is_settled(const struct step *step)
-{
-	return step->change->kind != CHANGE_NONE && step->fate != FATE_KEEP;
-}
-
 bool step_needs_consent(const struct step *step)
 {
 	const struct change *change = step->change;
 
 	return step->fate == FATE_APPLY && (change->risks & RISKS_GUARDED) && !change->named;
-}
-
-size_t count_settled(const struct plan *plan)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < plan->step_count; i++)
-		count += is_settled(&plan->steps[i]);
-	return count;
 }
 
 /* What a conflict is reported as: its own path, or the ignored tree that it is a part of. */
@@ -138,7 +124,7 @@ static void print_plan(const struct commit_report *report)
 		const char *outcome = outcome_of(step);
 		const bool plain = strcmp(outcome, "applied") == 0;
 
-		if (!is_settled(step))
+		if (!step_is_settled(step))
 			continue;
 		cli_print(stdout, "%-8s  %s%s%s%s%s%s%s\n", change_kind_name(change->kind),
 			  change->from ? display(report, change->from, &from_room) : "",
@@ -198,7 +184,7 @@ static size_t count_remaining(const struct plan *plan, enum change_place place)
 
 static void print_summary(const struct commit_report *report)
 {
-	const size_t count = count_settled(report->plan);
+	const size_t count = plan_count_settled(report->plan);
 	const size_t inside = count_remaining(report->plan, PLACE_WORKSPACE);
 	const size_t outside = count_remaining(report->plan, PLACE_OUTSIDE);
 	scoped_buffer line = { 0 };
@@ -247,7 +233,7 @@ static json_t *describe(const struct commit_report *report, bool committed)
 
 	plan_mark_conflicts(report->plan);
 	for (size_t i = 0; i < report->plan->step_count; i++)
-		if (is_settled(&report->plan->steps[i]))
+		if (step_is_settled(&report->plan->steps[i]))
 			json_array_append_new(changes, describe_step(&report->plan->steps[i]));
 	json_object_set_new(object, "committed", json_boolean(committed));
 	json_object_set_new(object, "changes", changes);

@@ -15,9 +15,6 @@ struct commit_report {
 /* A guarded risk that the user has not named. */
 bool step_needs_consent(const struct step *step);
 
-/* Steps that are changes, and are committed or give way to the host. */
-size_t count_settled(const struct plan *plan);
-
 /* An ignored tree counts once. */
 size_t count_conflicts(const struct plan *plan);
 

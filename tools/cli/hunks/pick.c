@@ -72,11 +72,6 @@ static int pick_whole(struct picker *picker, struct step *step, struct error *er
 	return 0;
 }
 
-static bool same_text(const struct buffer *a, const struct buffer *b)
-{
-	return a->size == b->size && (a->size == 0 || memcmp(a->data, b->data, a->size) == 0);
-}
-
 bool pick_can_split(const struct change *change)
 {
 	return change->kind == CHANGE_MODIFIED && S_ISREG(change->after.mode) &&
@@ -90,7 +85,7 @@ static bool read_texts(const struct change_list *list, const struct change *chan
 	return pick_can_split(change) &&
 	       content_read(list, &change->before, PATCH_FILE_BYTES_MAX, old) == 0 &&
 	       content_read(list, &change->after, PATCH_FILE_BYTES_MAX, new) == 0 &&
-	       !text_is_binary(old) && !text_is_binary(new) && !same_text(old, new);
+	       !text_is_binary(old) && !text_is_binary(new) && !buffer_equal(old, new);
 }
 
 static int pick_change(struct picker *picker, struct step *step, struct error *err)
@@ -107,9 +102,9 @@ static int pick_change(struct picker *picker, struct step *step, struct error *e
 	    menu_ask_hunks(&picker->menu, &hunks, &chosen, err) < 0)
 		return error_result(err);
 
-	if (same_text(&chosen, &old))
+	if (buffer_equal(&chosen, &old))
 		step->fate = FATE_KEEP;
-	else if (!same_text(&chosen, &new) &&
+	else if (!buffer_equal(&chosen, &new) &&
 		 plan_replace_content(step, CONTENT_PARTIAL, chosen.data, chosen.size) < 0)
 		return error_no_memory(err);
 	return 0;
@@ -281,7 +276,7 @@ int pick_numbered_hunks(const struct plan *plan, struct step *step, const json_t
 		return error_set(err, EINVAL, "\"hunks\" of '%s' must name its hunks, each once",
 				 path);
 	if (hunks_apply(&hunks, &chosen) < 0 ||
-	    (!same_text(&chosen, &new) &&
+	    (!buffer_equal(&chosen, &new) &&
 	     plan_replace_content(step, CONTENT_PARTIAL, chosen.data, chosen.size) < 0))
 		return error_no_memory(err);
 	return 0;

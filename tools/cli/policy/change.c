@@ -44,9 +44,6 @@ static int make_edit(const struct job *job, struct policy_edit *edit, struct err
 /* The rule by which `next` still allows what `setting` did, or NULL. */
 static const char *still_allowed(const struct policy *next, const struct setting *setting)
 {
-	struct error ignored = { 0 };
-	struct net_rule narrow, wide;
-
 	if (setting->key == KEY_WRITE) {
 		struct verdict verdict = policy_judge(next, setting->value);
 
@@ -54,13 +51,9 @@ static const char *still_allowed(const struct policy *next, const struct setting
 	}
 	if (policy_terms(next)->net.mode == NET_HOST)
 		return settings_get(policy_settings(next), KEY_NET)->text;
-	settings_each(policy_settings(next), other)
-		if (other->key == KEY_ALLOW &&
-		    net_rule_parse(setting->value, &narrow, &ignored) == 0 &&
-		    net_rule_parse(other->value, &wide, &ignored) == 0 &&
-		    net_rule_covers(&wide, &narrow))
-			return other->text;
-	return NULL;
+
+	const struct setting *other = settings_find_allow(policy_settings(next), setting->value);
+	return other ? other->text : NULL;
 }
 
 /* Taking a rule away must not seem to work while another goes on allowing the same. */
