@@ -10,6 +10,7 @@
 
 #include "base/array.h"
 #include "base/io.h"
+#include "base/number.h"
 #include "base/path.h"
 #include "base/tree.h"
 
@@ -50,9 +51,11 @@ static struct file_name name_of(uint64_t revision)
 /* 0 for a name that no record has. */
 static uint64_t revision_of(const char *name)
 {
+	uint64_t revision;
+
 	if (strcmp(name, LAST) == 0)
 		return SHOWN_LAST;
-	return name[strspn(name, "0123456789")] == '\0' ? strtoull(name, NULL, 10) : 0;
+	return number_parse(name, SHOWN_LAST - 1, &revision) ? revision : 0;
 }
 
 /*

@@ -2,6 +2,7 @@
 #include <stdarg.h>
 
 #include "base/array.h"
+#include "base/number.h"
 #include "journal/exchange/git/transfer.h"
 
 /* Of the branches and tags that the summary names. The rest are counted. */
@@ -19,11 +20,6 @@ __attribute__((format(printf, 2, 3))) static int add_item(struct buffer *line, c
 		item = NULL;
 	va_end(args);
 	return item ? buffer_printf(line, "%s%s", line->size ? ", " : "", item) : -ENOMEM;
-}
-
-static const char *plural(size_t count)
-{
-	return count == 1 ? "" : "s";
 }
 
 static const char *display_name(const struct ref *ref)

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/escape.h"
+#include "base/number.h"
 #include "base/relative.h"
 #include "journal/exchange/patch.h"
 #include "journal/summary.h"

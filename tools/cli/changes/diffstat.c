@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #include "base/escape.h"
+#include "base/number.h"
 #include "base/relative.h"
-#include "tools/cli/changes/render.h"
 #include "tools/cli/output.h"
 
 #define LINE_COLUMNS 80

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/escape.h"
+#include "base/number.h"
 #include "base/path.h"
 #include "journal/content.h"
 #include "journal/exchange/patch.h"

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/number.h"
 #include "base/path.h"
 #include "journal/commit/conflict.h"
 #include "journal/exchange/ignore.h"
@@ -171,9 +172,7 @@ void review_mark_conflicts(const struct review *review, struct git_report *git)
 
 int review_parse_revision(const char *text, uint64_t *ret, struct error *err)
 {
-	errno = 0;
-	*ret = text[strspn(text, "0123456789")] == '\0' ? strtoull(text, NULL, 10) : 0;
-	if (*ret != 0 && errno == 0)
+	if (number_parse(text, SHOWN_LAST - 1, ret) && *ret != 0)
 		return 0;
 	err->hint = "'scratchfs status --json' gives the revision";
 	return cli_usage_error(err, "--expect takes a revision number, not '%s'", text);

@@ -18,8 +18,3 @@ json_t *render_json_report(const struct review *review);
 /* An item of its "changes", and its "git". */
 json_t *render_json_change(const struct change *change);
 json_t *render_json_git(const struct git_report *git);
-
-static inline const char *plural(size_t count)
-{
-	return count == 1 ? "" : "s";
-}

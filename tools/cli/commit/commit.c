@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/number.h"
 #include "journal/commit/conflict.h"
 #include "journal/commit/discard.h"
 #include "journal/exchange/merge.h"

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/number.h"
 #include "journal/commit/turn.h"
-#include "tools/cli/changes/render.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/select.h"

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/number.h"
 #include "journal/shown.h"
 #include "tools/cli/changes/choice.h"
 #include "tools/cli/changes/render.h"

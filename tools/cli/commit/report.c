@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/escape.h"
+#include "base/number.h"
 #include "base/path.h"
 #include "base/relative.h"
 #include "journal/commit/conflict.h"

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/number.h"
 #include "journal/changes.h"
-#include "tools/cli/changes/render.h"
 #include "tools/cli/commit/bar.h"
 #include "tools/cli/commit/commands.h"
 #include "tools/cli/commit/common.h"

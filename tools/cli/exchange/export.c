@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/escape.h"
 #include "base/io.h"
+#include "base/number.h"
 #include "journal/exchange/archive/oci.h"
 #include "journal/exchange/archive/parcel.h"
 #include "journal/exchange/patch.h"

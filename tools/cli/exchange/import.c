@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/io.h"
+#include "base/number.h"
 #include "base/path.h"
 #include "journal/exchange/archive/parcel.h"
 #include "overlay/git/host.h"

@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "base/number.h"
 #include "base/path.h"
 #include "base/relative.h"
 #include "journal/content.h"

@@ -1,5 +1,6 @@
 #include "tools/cli/policy/covered.h"
 
+#include "base/number.h"
 #include "journal/changes.h"
 #include "policy/policy.h"
 #include "tools/cli/output.h"
@@ -27,7 +28,7 @@ static int warn(struct session *session, size_t *ret_count, struct error *err)
 		cli_warn("session '%s' already has %zu change%s in its layer under a grant, such "
 			 "as '%s'. "
 			 "What is in the layer stays there until it is committed or discarded",
-			 session->name, *ret_count, *ret_count == 1 ? "" : "s", first);
+			 session->name, *ret_count, plural(*ret_count), first);
 	return 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/io.h"
+#include "base/number.h"
 #include "tools/cli/output.h"
 #include "tools/cli/run/commands.h"
 #include "tools/cli/run/result.h"
@@ -16,15 +17,13 @@ struct wait_options {
 
 static int parse_number(const char *text, unsigned *ret, struct error *err)
 {
-	size_t length = strlen(text);
+	uint64_t number;
 
-	*ret = length <= 9 && strspn(text, "0123456789") == length
-		       ? (unsigned)strtoul(text, NULL, 10)
-		       : 0;
-	if (*ret == 0)
+	if (!number_parse(text, INT_MAX, &number) || number == 0)
 		return cli_usage_error(
 			err, "'%s' is not a command's number; a session is chosen with -s NAME",
 			text);
+	*ret = (unsigned)number;
 	return 0;
 }
 

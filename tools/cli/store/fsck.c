@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/number.h"
 #include "base/path.h"
 #include "journal/commit/salvage.h"
 #include "overlay/store/fsck/fsck.h"
@@ -161,8 +162,6 @@ static void print_json(const struct session *session, const struct fsck_report *
 static void print_text(const struct session *session, const struct fsck_report *report,
 		       const char *backup)
 {
-	const char *plural = report->count == 1 ? "" : "s";
-
 	for (size_t i = 0; i < report->kept && i < PROBLEMS_SHOWN; i++) {
 		const struct fsck_problem *problem = &report->problems[i];
 
@@ -180,11 +179,11 @@ static void print_text(const struct session *session, const struct fsck_report *
 			stdout,
 			"%s: %zu problem%s repaired; review it before committing. The store as it "
 			"was is in %s\n",
-			session->name, report->count, plural, backup);
+			session->name, report->count, plural(report->count), backup);
 	else
 		cli_print(stdout,
 			  "%s: %zu problem%s; 'scratchfs fsck -s %s --repair' saves the rest\n",
-			  session->name, report->count, plural, session->name);
+			  session->name, report->count, plural(report->count), session->name);
 }
 
 static int fsck_run(const struct cli_args *args, struct error *err)

@@ -3,11 +3,11 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/number.h"
 #include "journal/commit/discard.h"
 #include "journal/commit/transaction.h"
 #include "journal/commit/undo.h"
 #include "policy/value.h"
-#include "tools/cli/changes/render.h"
 #include "tools/cli/commit/common.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"

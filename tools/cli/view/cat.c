@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/io.h"
+#include "base/number.h"
 #include "policy/policy.h"
 #include "policy/resolve.h"
 #include "tools/cli/output.h"
@@ -15,8 +16,7 @@ struct cat_options {
 
 static int parse_offset(const char *text, uint64_t *ret, struct error *err)
 {
-	*ret = strtoull(text, NULL, 10);
-	if (text[strspn(text, "0123456789")] || *ret > INT64_MAX - VIEW_READ_BYTES_MAX)
+	if (!number_parse(text, INT64_MAX - VIEW_READ_BYTES_MAX, ret))
 		return cli_usage_error(err, "--offset takes a number of bytes, not '%s'", text);
 	return 0;
 }
