@@ -35,6 +35,14 @@ json_t *cli_json_new(void)
 	return json_pack("{si}", "version", JSON_FORMAT_VERSION);
 }
 
+json_t *cli_json_about(const char *session)
+{
+	json_t *object = cli_json_new();
+
+	json_object_set_new(object, "session", cli_json_text(session));
+	return object;
+}
+
 /* The length of the character at `text`, or 0 if none starts there. */
 static size_t character_length(const char *text)
 {

@@ -14,6 +14,9 @@
 /* {"version": 1} */
 json_t *cli_json_new(void);
 
+/* The same with "session", which is null for NULL. */
+json_t *cli_json_about(const char *session);
+
 /* A string from any bytes: what is not UTF-8 becomes U+FFFD. NULL gives null. */
 json_t *cli_json_text(const char *text);
 

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "base/escape.h"
 #include "base/scope.h"
 #include "tools/cli/spool.h"
@@ -105,6 +106,17 @@ bool cli_is_terminal(FILE *stream)
 	if (pager.pid && (stream == stdout || pager.stderr_fd >= 0))
 		return true;
 	return isatty(fileno(stream));
+}
+
+struct cli_time cli_local_time(int64_t time_ns)
+{
+	const time_t seconds = timespec_from_ns(time_ns).tv_sec;
+	struct cli_time time = { "" };
+	struct tm local;
+
+	if (localtime_r(&seconds, &local))
+		(void)strftime(time.text, sizeof(time.text), "%F %T", &local);
+	return time;
 }
 
 const char *cli_colour(FILE *stream, enum cli_colour colour)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #include "base/error.h"
@@ -27,6 +28,12 @@ void cli_set_quiet(bool quiet);
 
 /* Whether a person reads stdout or stderr: it is a terminal, or was one before the pager began. */
 bool cli_is_terminal(FILE *stream);
+
+/* Nanoseconds of CLOCK_REALTIME in the local zone. */
+struct cli_time {
+	char text[sizeof("2031-04-05 06:07:08")];
+};
+struct cli_time cli_local_time(int64_t time_ns);
 
 enum cli_colour {
 	COLOUR_RESET,

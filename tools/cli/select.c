@@ -107,9 +107,18 @@ int cli_accept_gone(const struct cli_args *args, int result)
 		return STATUS_DONE;
 	}
 
-	json_t *report = cli_json_new();
-	json_object_set_new(report, "session", cli_json_text(args->session));
+	json_t *report = cli_json_about(args->session);
 	json_object_set_new(report, "gone", json_true());
 	cli_json_print(report);
 	return STATUS_DONE;
+}
+
+const char *cli_session_filter(const struct cli_args *args)
+{
+	return args->session_inherited ? NULL : args->session;
+}
+
+bool cli_session_matches(const struct session *session, const char *filter)
+{
+	return !filter || strcmp(session->name, filter) == 0 || strcmp(session->id, filter) == 0;
 }

@@ -28,3 +28,10 @@ int cli_accept_gone(const struct cli_args *args, int result);
 /* Only the recovery of cli_open_session(), in whichever session it is needed. It says what it did.
  */
 int cli_recover(struct error *err);
+
+/* For commands that cover many sessions: what -s narrows them to, or NULL. The variable does not.
+ */
+const char *cli_session_filter(const struct cli_args *args);
+
+/* Whether `filter` is its name or its id, or NULL. */
+bool cli_session_matches(const struct session *session, const char *filter);

@@ -52,9 +52,8 @@ int render_patch(const char *data, size_t size)
 json_t *render_json_report(const struct review *review)
 {
 	const struct session *session = review->layer->session;
-	json_t *report = cli_json_new();
+	json_t *report = cli_json_about(session->name);
 
-	json_object_set_new(report, "session", cli_json_text(session->name));
 	cli_json_set_path(report, "workspace", session->workspace);
 	json_object_set_new(report, "revision",
 			    json_sprintf("%" PRIu64, review->list->source.revision));

@@ -57,9 +57,8 @@ void audit_changes(const struct session *session, enum audit_kind kind, uint64_t
 
 json_t *session_json(const struct session *session)
 {
-	json_t *report = cli_json_new();
+	json_t *report = cli_json_about(session->name);
 
-	json_object_set_new(report, "session", cli_json_text(session->name));
 	cli_json_set_path(report, "workspace", session->workspace);
 	return report;
 }

@@ -47,11 +47,6 @@ static int succeed(const struct cli_args *args, const struct session *session, c
 	return STATUS_DONE;
 }
 
-static bool is_called(const struct session *session, const char *name)
-{
-	return !name || strcmp(session->name, name) == 0 || strcmp(session->id, name) == 0;
-}
-
 /* Replaces *latest with the shelf's session that -s allows and that has a later discard. */
 static int find_latest(const struct cli_args *args, enum session_shelf shelf,
 		       struct session **latest, int64_t *latest_ns, struct error *err)
@@ -69,7 +64,7 @@ static int find_latest(const struct cli_args *args, enum session_shelf shelf,
 						? session->discarded_ns
 						: discard_latest_ns(session->dir_fd);
 
-		if (time_ns <= *latest_ns || !is_called(session, args->session))
+		if (time_ns <= *latest_ns || !cli_session_matches(session, args->session))
 			continue;
 		session_close(*latest);
 		*latest = take_ptr(list.items[i]);

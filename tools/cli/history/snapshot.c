@@ -2,7 +2,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/clock.h"
 #include "tools/cli/history/commands.h"
 #include "tools/cli/output.h"
 #include "tools/cli/run/result.h"
@@ -107,13 +106,8 @@ static void print_json(const struct session *session, const struct snapshot_list
 
 static void print_row(const struct snapshot *snapshot, int name_width)
 {
-	const time_t seconds = timespec_from_ns(snapshot->time_ns).tv_sec;
-	char time[sizeof("2031-04-05 06:07:08")] = "";
-	struct tm local;
-
-	if (localtime_r(&seconds, &local))
-		(void)strftime(time, sizeof(time), "%F %T", &local);
-	cli_print(stdout, "%-*s  %s", name_width, snapshot->name, time);
+	cli_print(stdout, "%-*s  %s", name_width, snapshot->name,
+		  cli_local_time(snapshot->time_ns).text);
 	if (snapshot->label[0])
 		cli_print(stdout, "  %s", snapshot->label);
 	else if (strcmp(history_kind(snapshot), "restore") == 0)

@@ -17,7 +17,7 @@ static int report(const struct cli_args *args, const struct policy_view *view,
 		  const struct answer *answer)
 {
 	if (args->json) {
-		json_t *object = policy_view_json(view->name);
+		json_t *object = cli_json_about(view->name);
 
 		json_object_set_new(object, "access", cli_json_text(args->operands[0]));
 		cli_json_set_path(object, "target", answer->target);

@@ -139,7 +139,7 @@ static int print_json(const struct policy_view *view, struct error *err)
 	if (r < 0)
 		return r;
 
-	json_t *object = policy_view_json(view->name);
+	json_t *object = cli_json_about(view->name);
 	json_object_set_new(object, "mode",
 			    cli_json_text(mode_name(policy_terms(view->policy)->mode)));
 	json_object_set_new(object, "text", cli_json_text(text));

@@ -35,7 +35,7 @@ static int correct_kinds(struct session *session, struct grant *grants, size_t c
 
 static void print_json(const struct policy_view *view, const struct grant *grants, size_t count)
 {
-	json_t *object = policy_view_json(view->name), *items = json_array();
+	json_t *object = cli_json_about(view->name), *items = json_array();
 
 	for (size_t i = 0; i < count; i++) {
 		json_t *item = json_object();

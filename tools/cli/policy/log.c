@@ -1,7 +1,6 @@
 #include <poll.h>
 #include <sys/inotify.h>
 
-#include "base/clock.h"
 #include "base/path.h"
 #include "policy/audit_reader.h"
 #include "tools/cli/json.h"
@@ -34,13 +33,7 @@ static void print_json(int64_t time_ns, const struct audit_event *event)
 
 static void print_text(int64_t time_ns, const struct audit_event *event)
 {
-	time_t seconds = timespec_from_ns(time_ns).tv_sec;
-	char time[sizeof("2031-04-05 06:07:08")] = "";
-	struct tm local;
-
-	if (localtime_r(&seconds, &local))
-		(void)strftime(time, sizeof(time), "%F %T", &local);
-	cli_print(stdout, "%s  %-8s", time, audit_kind_name(event->kind));
+	cli_print(stdout, "%s  %-8s", cli_local_time(time_ns).text, audit_kind_name(event->kind));
 	if (*event->target)
 		cli_print(stdout, "  %s", event->target);
 	if (*event->detail)

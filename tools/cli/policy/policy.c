@@ -27,7 +27,7 @@ static json_t *setting_json(const struct setting *setting)
 static void print_json(const struct policy_view *view)
 {
 	const struct policy_terms *terms = policy_terms(view->policy);
-	json_t *object = policy_view_json(view->name), *settings = json_array();
+	json_t *object = cli_json_about(view->name), *settings = json_array();
 
 	cli_json_set_path(object, "workspace", terms->workspace);
 	json_object_set_new(object, "mode", cli_json_text(mode_name(terms->mode)));

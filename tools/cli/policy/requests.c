@@ -60,7 +60,7 @@ static int requests_run(const struct cli_args *args, struct error *err)
 		return error_result(err);
 
 	if (args->json) {
-		json_t *object = policy_view_json(session->name), *items = json_array();
+		json_t *object = cli_json_about(session->name), *items = json_array();
 
 		while (next_waiting(&reply.fields, &waiting))
 			json_array_append_new(items, describe(json_object(), &waiting));
@@ -142,7 +142,7 @@ static int answer(const struct cli_args *args, const char *word, struct error *e
 		return error_result(err);
 
 	if (args->json) {
-		json_t *object = describe(policy_view_json(session->name), &waiting);
+		json_t *object = describe(cli_json_about(session->name), &waiting);
 
 		json_object_set_new(object, "answer", cli_json_text(word));
 		cli_json_print(object);

@@ -4,7 +4,6 @@
 
 #include "base/io.h"
 #include "base/path.h"
-#include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy/flags.h"
 #include "tools/cli/select.h"
@@ -71,12 +70,4 @@ void policy_view_close(struct policy_view *view)
 {
 	policy_free(view->policy);
 	session_close(view->session);
-}
-
-json_t *policy_view_json(const char *name)
-{
-	json_t *object = cli_json_new();
-
-	json_object_set_new(object, "session", cli_json_text(name));
-	return object;
 }

@@ -21,8 +21,5 @@ int policy_view_open(const struct cli_args *args, struct policy_view *view, stru
 void policy_view_close(struct policy_view *view);
 #define scoped_policy_view scoped(policy_view_close) struct policy_view
 
-/* An object with "version" and "session". */
-json_t *policy_view_json(const char *name);
-
 /* Fails inside a session, for the commands that only work outside. */
 int cli_require_outside(struct error *err);

@@ -157,11 +157,6 @@ static void print_json(const struct row *rows, size_t count, size_t unreadable)
 	cli_json_print(object);
 }
 
-static const char *wanted_session(const struct cli_args *args)
-{
-	return args->session_inherited ? NULL : args->session;
-}
-
 /* `rows` has room for the whole list. Returns how many were filled. */
 static size_t fill_rows(const struct session_list *list, const char *wanted, struct row *rows)
 {
@@ -170,8 +165,7 @@ static size_t fill_rows(const struct session_list *list, const char *wanted, str
 	for (size_t i = 0; i < list->count; i++) {
 		struct session *session = list->items[i];
 
-		if (wanted && strcmp(wanted, session->name) != 0 &&
-		    strcmp(wanted, session->id) != 0)
+		if (!cli_session_matches(session, wanted))
 			continue;
 		rows[count] = (struct row){ .session = session };
 		examine(&rows[count]);
@@ -183,7 +177,7 @@ static size_t fill_rows(const struct session_list *list, const char *wanted, str
 static int list_main(const struct cli_args *args, struct error *err)
 {
 	const struct list_options *options = args->options;
-	const bool everywhere = options->all || wanted_session(args);
+	const bool everywhere = options->all || cli_session_filter(args);
 	scoped_free char *workspace = NULL;
 	scoped_session_list list = { 0 };
 
@@ -196,7 +190,7 @@ static int list_main(const struct cli_args *args, struct error *err)
 	if (!rows)
 		return error_no_memory(err);
 
-	size_t count = fill_rows(&list, wanted_session(args), rows);
+	size_t count = fill_rows(&list, cli_session_filter(args), rows);
 	if (args->json)
 		print_json(rows, count, list.unreadable);
 	else if (count > 0)

@@ -4,9 +4,8 @@
 
 json_t *result_new(const struct session *session)
 {
-	json_t *result = cli_json_new();
+	json_t *result = cli_json_about(session ? session->name : NULL);
 
-	json_object_set_new(result, "session", cli_json_text(session ? session->name : NULL));
 	json_object_set_new(result, "id", cli_json_text(session ? session->id : NULL));
 	return result;
 }

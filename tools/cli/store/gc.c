@@ -166,15 +166,10 @@ static int tidy_discarded(struct gc *gc, struct session *session, struct error *
 	return 0;
 }
 
-static const char *wanted_session(const struct gc *gc)
-{
-	return gc->args->session_inherited ? NULL : gc->args->session;
-}
-
 /* Adds the sessions that it looked at to *count. */
 static int tidy_shelf(struct gc *gc, enum session_shelf shelf, size_t *count)
 {
-	const char *wanted = wanted_session(gc);
+	const char *wanted = cli_session_filter(gc->args);
 	scoped_session_list list = { 0 };
 
 	int r = session_list(shelf, NULL, &list, gc->err);
@@ -182,8 +177,7 @@ static int tidy_shelf(struct gc *gc, enum session_shelf shelf, size_t *count)
 		struct session *session = list.items[i];
 		struct error problem = { 0 };
 
-		if (wanted && strcmp(wanted, session->name) != 0 &&
-		    strcmp(wanted, session->id) != 0)
+		if (!cli_session_matches(session, wanted))
 			continue;
 		++*count;
 		if ((shelf == SESSIONS_LIVE ? tidy_live : tidy_discarded)(gc, session, &problem) <
@@ -229,11 +223,12 @@ static int tidy(struct gc *gc)
 	size_t count = 0;
 
 	if (cli_recover(gc->err) < 0 || tidy_shelf(gc, SESSIONS_LIVE, &count) < 0 ||
-	    (!wanted_session(gc) && tidy_orphans(gc) < 0) ||
+	    (!cli_session_filter(gc->args) && tidy_orphans(gc) < 0) ||
 	    tidy_shelf(gc, SESSIONS_DISCARDED, &count) < 0)
 		return error_result(gc->err);
-	if (wanted_session(gc) && count == 0)
-		return error_set(gc->err, ENOENT, "there is no session '%s'", wanted_session(gc));
+	if (cli_session_filter(gc->args) && count == 0)
+		return error_set(gc->err, ENOENT, "there is no session '%s'",
+				 cli_session_filter(gc->args));
 	return 0;
 }
 

@@ -42,7 +42,7 @@ static bool next_row(const struct fields *reply, struct row *row)
 
 static void print_json(const struct session *session, const struct fields *reply)
 {
-	json_t *object = cli_json_new(), *requests = json_object();
+	json_t *object = cli_json_about(session->name), *requests = json_object();
 
 	for (struct row row = { 0 }; next_row(reply, &row);) {
 		json_t *values = json_object();
@@ -52,7 +52,6 @@ static void print_json(const struct session *session, const struct fields *reply
 					    json_integer((json_int_t)row.values[i]));
 		json_object_set_new(requests, row.kind.value, values);
 	}
-	json_object_set_new(object, "session", cli_json_text(session->name));
 	json_object_set_new(object, "pid", json_integer((json_int_t)fields_number(reply, "pid")));
 	json_object_set_new(object, "requests", requests);
 	cli_json_print(object);

@@ -87,8 +87,7 @@ static void report_mount(const struct cli_args *args, const struct session *sess
 		return;
 	}
 
-	json_t *object = cli_json_new();
-	json_object_set_new(object, "session", cli_json_text(session->name));
+	json_t *object = cli_json_about(session->name);
 	cli_json_set_path(object, "mount", dir);
 	cli_json_set_path(object, "root", root);
 	cli_json_print(object);

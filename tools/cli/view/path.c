@@ -76,9 +76,8 @@ static int path_run(const struct cli_args *args, struct error *err)
 		return error_result(err);
 
 	if (args->json) {
-		json_t *object = cli_json_new();
+		json_t *object = cli_json_about(session->name);
 
-		json_object_set_new(object, "session", cli_json_text(session->name));
 		cli_json_set_path(object, "path", mapped.data);
 		cli_json_print(object);
 	} else if (cli_is_terminal(stdout)) {
