@@ -8,6 +8,7 @@
 #include "tools/cli/help.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
+#include "tools/cli/pager.h"
 #include "tools/cli/parse.h"
 #include "tools/cli/unknown.h"
 #include "tools/session/memory.h"

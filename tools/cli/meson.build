@@ -1,5 +1,5 @@
 # Subfolders add to these. What is in cli_sources goes into both executables.
-cli_sources = files('dispatch.c', 'help.c', 'helper.c', 'json.c', 'output.c', 'parse.c',
+cli_sources = files('dispatch.c', 'help.c', 'helper.c', 'json.c', 'output.c', 'pager.c', 'parse.c',
   'prompt.c', 'select.c', 'spool.c', 'suggest.c', 'unknown.c')
 helper_sources = files('helper_main.c')
 cli_deps = [session_dep, jansson]

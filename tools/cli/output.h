@@ -1,4 +1,4 @@
-/* output.h - what commands say to people: messages, colour and the pager. */
+/* output.h - what commands say to people: messages and colour. */
 #pragma once
 
 #include <stdbool.h>
@@ -50,10 +50,3 @@ enum cli_colour {
 
 /* The escape sequence; "" off a terminal and under NO_COLOR. Write it with fputs() or printf(). */
 const char *cli_colour(FILE *stream, enum cli_colour colour);
-
-/*
- * Sends stdout through $PAGER, or less, if it is a terminal. The framework waits for the pager
- * after the command has returned, and so after it has let go of the session.
- */
-void cli_pager_start(void);
-void cli_pager_finish(void);

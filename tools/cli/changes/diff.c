@@ -10,6 +10,7 @@
 #include "tools/cli/changes/render.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
+#include "tools/cli/pager.h"
 #include "tools/cli/select.h"
 
 struct diff_options {

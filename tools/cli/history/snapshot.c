@@ -4,6 +4,7 @@
 
 #include "tools/cli/history/commands.h"
 #include "tools/cli/output.h"
+#include "tools/cli/pager.h"
 #include "tools/cli/run/result.h"
 #include "tools/cli/select.h"
 #include "tools/session/history.h"

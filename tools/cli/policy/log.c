@@ -5,6 +5,7 @@
 #include "policy/audit_reader.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
+#include "tools/cli/pager.h"
 #include "tools/cli/policy/commands.h"
 #include "tools/cli/policy/view.h"
 #include "tools/cli/select.h"
