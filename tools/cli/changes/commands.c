@@ -1,7 +1,7 @@
 #include "tools/cli/changes/commands.h"
 
 const struct cli_command *const changes_commands[] = {
-	&status_command,
-	&diff_command,
+	&cmd_status,
+	&cmd_diff,
 	NULL,
 };

@@ -3,4 +3,4 @@
 
 #include "tools/cli/cli.h"
 
-extern const struct cli_command status_command, diff_command;
+extern const struct cli_command cmd_status, cmd_diff;

@@ -236,7 +236,7 @@ static int diff_run(const struct cli_args *args, struct error *err)
 	return STATUS_DONE;
 }
 
-const struct cli_command diff_command = {
+const struct cli_command cmd_diff = {
 	.name = "diff",
 	.operands = "[PATH...]",
 	.operands_max = CLI_UNLIMITED,

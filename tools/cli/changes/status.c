@@ -45,7 +45,7 @@ static int status_run(const struct cli_args *args, struct error *err)
 									   : STATUS_DONE;
 }
 
-const struct cli_command status_command = {
+const struct cli_command cmd_status = {
 	.name = "status",
 	.operands = "[PATH...]",
 	.operands_max = CLI_UNLIMITED,

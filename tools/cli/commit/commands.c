@@ -1,5 +1,5 @@
 #include "tools/cli/commit/commands.h"
 
 const struct cli_command *const commit_commands[] = {
-	&commit_command, &undo_command, &discard_command, &undiscard_command, NULL,
+	&cmd_commit, &cmd_undo, &cmd_discard, &cmd_undiscard, NULL,
 };

@@ -3,4 +3,4 @@
 
 #include "tools/cli/cli.h"
 
-extern const struct cli_command commit_command, undo_command, discard_command, undiscard_command;
+extern const struct cli_command cmd_commit, cmd_undo, cmd_discard, cmd_undiscard;

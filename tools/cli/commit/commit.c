@@ -300,7 +300,7 @@ static const struct cli_flag commit_flags[] = {
 	{ 0 },
 };
 
-const struct cli_command commit_command = {
+const struct cli_command cmd_commit = {
 	.name = "commit",
 	.operands = "[PATH...]",
 	.operands_max = CLI_UNLIMITED,

@@ -181,7 +181,7 @@ static int run_discard(const struct cli_args *args, struct error *err)
 		       "; 'scratchfs undiscard' takes that back within a day");
 }
 
-const struct cli_command discard_command = {
+const struct cli_command cmd_discard = {
 	.name = "discard",
 	.operands = "[PATH...]",
 	.operands_max = CLI_UNLIMITED,
@@ -251,7 +251,7 @@ static int run_undiscard(const struct cli_args *args, struct error *err)
 	return r < 0 ? r : succeed(args, session, "restored", count, "");
 }
 
-const struct cli_command undiscard_command = {
+const struct cli_command cmd_undiscard = {
 	.name = "undiscard",
 	.summary = "Bring back what was last discarded",
 	.description =

@@ -111,7 +111,7 @@ static int run_undo(const struct cli_args *args, struct error *err)
 	return r;
 }
 
-const struct cli_command undo_command = {
+const struct cli_command cmd_undo = {
 	.name = "undo",
 	.summary = "Take the last commit back off the host",
 	.description =

@@ -1,3 +1,3 @@
 #include "tools/cli/exchange/commands.h"
 
-const struct cli_command *const exchange_commands[] = { &export_command, &import_command, NULL };
+const struct cli_command *const exchange_commands[] = { &cmd_export, &cmd_import, NULL };

@@ -3,4 +3,4 @@
 
 #include "tools/cli/cli.h"
 
-extern const struct cli_command export_command, import_command;
+extern const struct cli_command cmd_export, cmd_import;

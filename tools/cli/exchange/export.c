@@ -209,7 +209,7 @@ static const struct cli_flag export_flags[] = {
 	{ 0 },
 };
 
-const struct cli_command export_command = {
+const struct cli_command cmd_export = {
 	.name = "export",
 	.operands = "[PATH...]",
 	.operands_max = CLI_UNLIMITED,

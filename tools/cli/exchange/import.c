@@ -134,7 +134,7 @@ static int run_import(const struct cli_args *args, struct error *err)
 	return STATUS_DONE;
 }
 
-const struct cli_command import_command = {
+const struct cli_command cmd_import = {
 	.name = "import",
 	.operands = "FILE",
 	.operands_min = 1,
