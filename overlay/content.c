@@ -14,6 +14,8 @@
 #include "overlay/stat.h"
 #include "overlay/through.h"
 
+#define READ_ATTEMPTS_MAX 2 /* a file that the host never stops writing is taken as it is */
+
 /* Gives the node's body for use during a yield, or false if the content is the host's. */
 static bool begin_reading(struct overlay *overlay, struct node *node, struct body **ret)
 {
@@ -36,7 +38,7 @@ static void end_reading(struct overlay *overlay, struct node *node, struct body 
 		tree_signal(overlay);
 }
 
-/* The host may have written the file since it was last seen. */
+/* Gives 1 if the host has written the file since it was last seen. */
 static int check_after_reading(struct overlay *overlay, struct node *node,
 			       const struct probe *probe)
 {
@@ -49,7 +51,7 @@ static int check_after_reading(struct overlay *overlay, struct node *node,
 
 	absorb_node(overlay, node, probe);
 	base_note_read(overlay, node);
-	return 0;
+	return 1;
 }
 
 static ssize_t read_host(struct overlay *overlay, struct node *node, void *data, size_t size,
@@ -62,12 +64,18 @@ static ssize_t read_host(struct overlay *overlay, struct node *node, void *data,
 	if (r < 0)
 		return r;
 
-	tree_unlock(overlay);
-	ssize_t count = io_read_at(loan.fd, data, size, offset);
-	r = count < 0 ? (int)count : host_probe(overlay->host, loan.fd, "", PROBE_CACHED, &probe);
-	tree_relock(overlay);
-	if (r == 0)
-		r = check_after_reading(overlay, node, &probe);
+	/* Bytes that were read before their version was noted may be older than it. */
+	ssize_t count;
+	int attempts = 0;
+	do {
+		tree_unlock(overlay);
+		count = io_read_at(loan.fd, data, size, offset);
+		r = count < 0 ? (int)count
+			      : host_probe(overlay->host, loan.fd, "", PROBE_CACHED, &probe);
+		tree_relock(overlay);
+		if (r == 0)
+			r = check_after_reading(overlay, node, &probe);
+	} while (r > 0 && ++attempts < READ_ATTEMPTS_MAX);
 	return r < 0 ? r : count;
 }
 

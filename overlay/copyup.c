@@ -1,5 +1,6 @@
 #include "overlay/copyup.h"
 
+#include "base/clock.h"
 #include "base/path.h"
 #include "overlay/absorb.h"
 #include "overlay/checkpoint.h"
@@ -8,6 +9,8 @@
 
 /* A file that the host never stops writing is taken as it is, with a base that will conflict. */
 #define COPY_ATTEMPTS_MAX 4
+
+#define TICK_POLL_NS (NS_PER_MS / 2)
 
 struct copier {
 	struct node_list queue;
@@ -35,6 +38,19 @@ bool base_is_content(const struct node *node)
 	       (node_has(node, NODE_BASE_KEPT) && node->record->body == node->record->base.body);
 }
 
+/*
+ * Before Linux 6.13, writes within one tick of the clock get the same time. So a version stands for
+ * its content only once its tick is over. This waits for that, a few milliseconds at most.
+ */
+static void outwait_tick(const struct fingerprint *version)
+{
+	const struct timespec pause = timespec_from_ns(TICK_POLL_NS);
+
+	while (version->mtime_ns >= clock_ns(CLOCK_REALTIME_COARSE) &&
+	       version->mtime_ns <= clock_ns(CLOCK_REALTIME))
+		(void)nanosleep(&pause, NULL);
+}
+
 /* Only the workspace's reads are remembered: every command reads hundreds of files outside it. */
 static bool workspace_path(const struct overlay *overlay, const struct node *node,
 			   struct buffer *path)
@@ -51,6 +67,8 @@ void base_note_read(struct overlay *overlay, struct node *node)
 		return;
 	node->read_noted = true;
 	if (workspace_path(overlay, node, &path)) {
+		if (!node->written_through)
+			outwait_tick(&node->seen.version);
 		(void)store_note_read(overlay->config.store, path.data, &node->seen.version);
 		checkpoint_note_load(overlay);
 	}
@@ -78,8 +96,10 @@ void base_fix(struct overlay *overlay, struct node *node)
 
 	if (!node_is_host(node) || !base_is_content(node))
 		return;
-	if (node_follows_host(node) && !node_has(node, NODE_BASE_KEPT))
+	if (node_follows_host(node) && !node_has(node, NODE_BASE_KEPT)) {
+		outwait_tick(&node->seen.version);
 		take_as_base(node, &node->seen.version);
+	}
 
 	/* Reading an empty file takes no request, so it cannot be told from not reading it. */
 	const struct fingerprint *base = &node->record->base.version;
@@ -127,6 +147,7 @@ static int copy_steadily(struct overlay *overlay, int fd, uint64_t keep, struct 
 	int r = host_probe(overlay->host, fd, "", PROBE_FRESH, &after);
 	for (int attempt = 0; r == 0 && attempt < COPY_ATTEMPTS_MAX; attempt++) {
 		copy->probe = after;
+		outwait_tick(&after.file.version);
 		body_close(take_ptr(copy->body));
 		r = copy_once(overlay, fd, keep, copy);
 		if (r == 0)

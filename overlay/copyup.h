@@ -35,7 +35,7 @@ void copier_close(struct overlay *overlay);
 /* Keeps the content of a small host file that is about to be, or has been, replaced, if it can. */
 void base_keep(struct overlay *overlay, struct node *node);
 
-/* ---- These do not yield. ---- */
+/* ---- These do not yield. The last two may wait for one tick of the clock. ---- */
 
 /* Whether its content, wherever that is kept, is still its base's. */
 bool base_is_content(const struct node *node);

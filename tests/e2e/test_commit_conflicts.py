@@ -1,5 +1,7 @@
 """Where the host has changed too: merges, conflicts and --on-conflict."""
 
+import os
+
 import pytest
 
 from support import assert_same_tree, snapshot, write_tree
@@ -225,3 +227,26 @@ def test_a_sessions_own_commits_and_undos_are_not_the_hosts_work(box, files, wor
 
     box.host("echo h >mods/h")
     assert len(conflicts(box)) == 1
+
+
+@pytest.mark.root_only
+def test_host_edits_within_one_tick_of_the_clock_are_told_apart(box):
+    """ramfs stamps files by the tick, as every filesystem did before Linux 6.13."""
+    box.mount(box.workspace, "-t", "ramfs", "ramfs")
+    names = [f"{action}-{i}" for action in ("read", "removed") for i in range(12)]
+    box.write(dict.fromkeys(names, "0"))
+    script = """import os, sys
+for name in map(str.strip, sys.stdin):
+    print(os.read(os.open(name, 0), 1) if name.startswith("read") else os.unlink(name))"""
+    process = box.spawn("run", "-q", "-s", "s", "--", "python3", "-Suc", script)
+
+    for name in names:
+        with open(box.workspace / name, "r+b", buffering=0) as file:
+            os.pwrite(file.fileno(), b"1", 0)
+            print(name, file=process.stdin, flush=True)
+            assert process.stdout.readline()
+            os.pwrite(file.fileno(), b"2", 0)
+    process.communicate()
+
+    box.run("for name in read-*; do echo session >$name; done")
+    assert sorted(path for path, _ in conflicts(box)) == sorted(names)
