@@ -9,6 +9,8 @@ import re
 import pytest
 from support import CHECKOUT
 
+pytestmark = [pytest.mark.user_only, pytest.mark.plain_only]
+
 PAGES = {str(path.relative_to(CHECKOUT)): path.read_text()
          for path in (CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md")))}
 
