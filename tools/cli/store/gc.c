@@ -8,7 +8,7 @@
 #include "journal/commit/transaction.h"
 #include "journal/commit/undo.h"
 #include "policy/value.h"
-#include "tools/cli/commit/common.h"
+#include "tools/cli/commit/hold.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/select.h"

@@ -1,48 +1,10 @@
-#include "tools/cli/commit/common.h"
+#include "tools/cli/commit/outcome.h"
 
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "journal/commit/turn.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
-#include "tools/cli/select.h"
-
-int hold_take(struct hold *hold, struct session *session, struct error *err)
-{
-	for (bool recovered = false;; recovered = true) {
-		int r = session_attach(session, SESSION_WRITE, err);
-		if (r < 0)
-			return r;
-		hold->session = session;
-
-		r = hold_regain_turn(hold, err);
-		if (r != -EAGAIN || recovered)
-			return r;
-		hold_release(hold);
-		*err = (struct error){ 0 };
-		r = cli_recover(err);
-		if (r < 0)
-			return r;
-	}
-}
-
-void hold_yield_turn(struct hold *hold)
-{
-	close_fd_at(&hold->turn_fd);
-}
-
-int hold_regain_turn(struct hold *hold, struct error *err)
-{
-	return turn_take_clean(hold->session->home_fd, &hold->turn_fd, err);
-}
-
-void hold_release(struct hold *hold)
-{
-	hold_yield_turn(hold);
-	if (hold->session)
-		session_detach(take_ptr(hold->session));
-}
 
 void audit_changes(const struct session *session, enum audit_kind kind, uint64_t count)
 {
