@@ -13,7 +13,7 @@
 #define WINDOWS_HOMES "?/users/*"
 #define WINDOWS_SIGN "/mnt/c/Users"
 
-/* Under each home directory. Those in .config and .local/share also follow the XDG variables. */
+/* Under each home directory. Those in .cache, .config and .local/share follow XDG_* too. */
 static const char *const home_secrets[] = {
 	/* Keys */
 	".ssh",
@@ -74,6 +74,7 @@ static const char *const home_secrets[] = {
 	".composer/auth.json",
 	".nuget/NuGet/NuGet.Config",
 	".cache/huggingface/token",
+	".cache/huggingface/stored_tokens",
 	/* Keyrings */
 	".local/share/keyrings",
 	".local/share/kwalletd",
@@ -140,7 +141,13 @@ static const char *const moved_secrets[][2] = {
 	{ "PIP_CONFIG_FILE", "" },
 	{ "REGISTRY_AUTH_FILE", "" },
 	{ "CARGO_HOME", "credentials.toml" },
+	{ "CARGO_HOME", "credentials" },
+	{ "GRADLE_USER_HOME", "gradle.properties" },
+	{ "COMPOSER_HOME", "auth.json" },
+	{ "HF_HOME", "token" },
+	{ "HF_HOME", "stored_tokens" },
 	{ "HISTFILE", "" },
+	{ "ZDOTDIR", ".zsh_history" },
 	{ "CLAUDE_CONFIG_DIR", ".credentials.json" },
 	{ "CLAUDE_CONFIG_DIR", ".claude.json" },
 	{ "CODEX_HOME", "auth.json" },
@@ -198,6 +205,7 @@ static int hide_in_homes(struct settings *list, struct error *err)
 	    hide_secrets(list, account_home, "", err) < 0)
 		return error_result(err);
 	if (hide_secrets(list, home, "", err) < 0 ||
+	    hide_secrets(list, getenv("XDG_CACHE_HOME"), ".cache/", err) < 0 ||
 	    hide_secrets(list, getenv("XDG_CONFIG_HOME"), ".config/", err) < 0 ||
 	    hide_secrets(list, getenv("XDG_DATA_HOME"), ".local/share/", err) < 0)
 		return error_result(err);

@@ -49,9 +49,12 @@ def test_secrets_are_absent_until_shown(box):
 
 
 def test_secrets_that_variables_move_are_hidden(box):
-    write_tree(box.outside, {"run/bus": "", "config/gh/hosts.yml": "", "kube": "", "plain": ""})
-    paths = [f"{box.outside}/{n}" for n in ("run/bus", "config/gh/hosts.yml", "kube", "plain")]
+    names = ("run/bus", "config/gh/hosts.yml", "cache/huggingface/stored_tokens", "kube",
+             "gradle/gradle.properties", "gradle/plain")
+    write_tree(box.outside, dict.fromkeys(names, ""))
+    paths = [f"{box.outside}/{name}" for name in names]
     env = {"XDG_RUNTIME_DIR": box.outside / "run", "XDG_CONFIG_HOME": box.outside / "config",
+           "XDG_CACHE_HOME": box.outside / "cache", "GRADLE_USER_HOME": box.outside / "gradle",
            "KUBECONFIG": f"/none:{box.outside}/kube"}
     assert readable(box, paths, env=env) == paths[-1:]
 
