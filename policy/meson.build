@@ -1,11 +1,9 @@
 policy_sources = files(
-  'alias.c', 'audit.c', 'compare.c', 'create.c', 'defaults.c', 'derive.c', 'enforce.c',
-  'environment.c', 'grants.c', 'inifile.c', 'line.c', 'pattern.c', 'policy.c', 'profiles.c',
-  'quote.c', 'resolve.c', 'resume.c', 'route.c', 'ruleset.c', 'secret.c', 'setting.c',
-  'sources.c', 'statement.c', 'stored.c', 'value.c')
-policy_sources += files(
-  'audit_reader.c', 'edit.c', 'managers.c', 'registries.c', 'sanitize.c', 'standing.c')
-policy_sources += files('net.c', 'net_address.c', 'net_rule.c')
+  'alias.c', 'audit.c', 'audit_reader.c', 'compare.c', 'create.c', 'defaults.c', 'derive.c',
+  'edit.c', 'enforce.c', 'environment.c', 'grants.c', 'hidden.c', 'inifile.c', 'line.c',
+  'managers.c', 'net.c', 'net_address.c', 'net_rule.c', 'pattern.c', 'policy.c', 'profiles.c',
+  'quote.c', 'registries.c', 'resolve.c', 'resume.c', 'route.c', 'ruleset.c', 'sanitize.c',
+  'secret.c', 'setting.c', 'sources.c', 'standing.c', 'statement.c', 'stored.c', 'value.c')
 
 profile_files = files(
   '../profiles/aider.ini', '../profiles/claude.ini', '../profiles/codex.ini',
