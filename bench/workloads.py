@@ -18,15 +18,15 @@ from model import GIB, MIB, Bench, BenchError, Sample, Trials, Workload, remove,
 
 # A round of fuse-overlayfs can take as long as all the rounds of the others.
 ONCE, TWICE = {"fuse-overlayfs": 1}, {"fuse-overlayfs": 2}
+PEERS_ONCE = ONCE | {"overlayfs": 1}  # where every contender is slow
 
 WORKLOADS = {
-    "build": Workload(trees.build, fewer_rounds=ONCE | {"overlayfs": 1}),
-    "npm": Workload(trees.npm, fewer_rounds=ONCE, fresh_bytes=GIB),
+    "build": Workload(trees.build, fewer_rounds=PEERS_ONCE, rehearse=False),
+    "npm": Workload(trees.npm, fewer_rounds=PEERS_ONCE, rehearse=False, fresh_bytes=GIB),
     "git-status": Workload(trees.git_status, rounds=5, fewer_rounds=TWICE),
-    "git-status-later": Workload(trees.git_status_later, fewer_rounds=ONCE | {"overlayfs": 1},
-                                 rehearse=False),
+    "git-status-later": Workload(trees.git_status_later, fewer_rounds=PEERS_ONCE, rehearse=False),
     "grep": Workload(trees.grep, fewer_rounds=ONCE, fresh_bytes=2 * GIB),
-    "unpack": Workload(trees.unpack, rounds=5, fewer_rounds=ONCE, fresh_bytes=768 * MIB),
+    "unpack": Workload(trees.unpack, fewer_rounds=ONCE, fresh_bytes=768 * MIB),
     "under-load": Workload(trees.under_load, fewer_rounds=ONCE, fresh_bytes=768 * MIB),
     "delete": Workload(trees.delete, fewer_rounds=ONCE, rehearse=False),
     "writes": Workload(large.writes, fewer_rounds=TWICE, fresh_bytes=3 * GIB),
