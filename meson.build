@@ -34,6 +34,7 @@ inih = dependency('inih')
 jansson = dependency('jansson')
 libgit2 = dependency('libgit2', version: '>= 1.5')
 lmdb = dependency('lmdb')
+microhttpd = dependency('libmicrohttpd', version: '>= 0.9.71')
 seccomp = dependency('libseccomp')
 xxhash = dependency('libxxhash', version: '>= 0.8')
 
@@ -50,9 +51,12 @@ subdir('sandbox')
 subdir('fs')
 subdir('tools/session')
 subdir('tools/cli')
+subdir('tools/review')
 
 executable('scratchfs', main_sources, dependencies: cli_dep, install: true)
 helper = executable('scratchfs-helper', helper_sources, dependencies: [cli_dep, helper_deps],
+  install: true, install_dir: helper_dir)
+executable('scratchfs-review', review_sources, dependencies: [cli_dep, microhttpd],
   install: true, install_dir: helper_dir)
 subdir('packaging')
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 # From the top down. A file belongs to the longest of these that its path starts with.
 LAYERS = [
+    "tools/review/",
     "tools/cli/",
     "tools/session/",
     "fs/",

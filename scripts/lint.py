@@ -14,6 +14,7 @@ from pathlib import Path
 from jobs import CHECKOUT, Job, configure, run_all
 
 BUILD = "build-lint"
+PAGE = "tools/review/page/"
 
 # The analyser takes memory that a list still holds for a leak, and loses track of which results
 # leave an out-parameter unset. LeakSanitizer and -Wmaybe-uninitialized find the real cases.
@@ -69,6 +70,8 @@ def lint_jobs(files: list[str]) -> Iterator[Job]:
     ]:
         if subjects:
             yield Job(name, argv + subjects)
+    if any(name.startswith(PAGE) for name in files):
+        yield Job("tsc", ["tsc", "--project", PAGE])
     yield from compiler_jobs([name for name in c if name.endswith(".c")])
 
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/path.h"
 #include "base/tree.h"
 #include "journal/commit/links.h"
 #include "journal/commit/path_map.h"
@@ -23,6 +24,20 @@ struct undo {
 int64_t undo_last_commit_ns(int session_fd)
 {
 	return journal_settled_ns(session_fd, LAST_COMMIT_DIR);
+}
+
+int undo_last_commit_revision(int session_fd, uint64_t *ret, struct error *err)
+{
+	scoped_fd dir_fd = path_open(session_fd, LAST_COMMIT_DIR, O_RDONLY | O_DIRECTORY, 0);
+	scoped(script_free) struct script script = { 0 };
+	struct journal journal = { dir_fd };
+
+	if (dir_fd < 0 && dir_fd != -ENOENT)
+		return error_set(err, dir_fd, "open the last commit: %m");
+	if (dir_fd >= 0 && journal_read(&journal, &script, err) < 0)
+		return error_result(err);
+	*ret = script.revision;
+	return 0;
 }
 
 /* ---- Whether the host is still as the commit left it ---- */

@@ -9,6 +9,9 @@ struct change_source;
 /* When the commit that can be undone was made, by CLOCK_REALTIME; 0 if there is none. */
 int64_t undo_last_commit_ns(int session_fd);
 
+/* The revision of the layer that it took its changes from; 0 if there is none. Needs the turn. */
+int undo_last_commit_revision(int session_fd, uint64_t *ret, struct error *err);
+
 /* A zeroed struct is empty. */
 struct undo_report {
 	uint64_t change_count;

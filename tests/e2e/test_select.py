@@ -59,3 +59,13 @@ def test_discard_expects_a_revision(box, paths):
     assert box.json("discard", "--expect", seen, *paths, status=1)["error"]["code"] == "unreviewed"
     report = box.json("discard", "--expect", box.json("status")["revision"], *paths)
     assert report["whole_session"] == (not paths)
+
+
+def test_undo_takes_back_only_a_commit_that_was_seen(box):
+    box.run("touch a b")
+    box.cli("commit", "a")
+    seen = box.json("status")["revision"]
+    box.cli("commit", "b")
+    assert box.json("undo", "--expect", seen, status=1)["error"]["code"] == "unreviewed"
+    box.cli("undo", "--expect", box.json("status")["revision"])
+    assert os.listdir(box.workspace) == ["a"]

@@ -103,6 +103,7 @@ extern const struct cli_command *const policy_commands[];
 extern const struct cli_command *const net_commands[];
 extern const struct cli_command *const history_commands[];
 extern const struct cli_command *const changes_commands[];
+extern const struct cli_command *const review_commands[];
 extern const struct cli_command *const commit_commands[];
 extern const struct cli_command *const exchange_commands[];
 extern const struct cli_command *const view_commands[];

@@ -7,11 +7,8 @@
 #include <sys/wait.h>
 
 #include "base/array.h"
-#include "base/buffer.h"
 
-#define HELPER_NAME "scratchfs-helper"
-
-static int helper_find(struct buffer *path, struct error *err)
+int helper_find(const char *name, struct buffer *path, struct error *err)
 {
 	/* Relative to the executable, so that an installed tree can be moved. */
 	static const char *const places[] = { ".", LIBEXEC_FROM_BIN };
@@ -21,18 +18,18 @@ static int helper_find(struct buffer *path, struct error *err)
 	char *slash =
 		readlink("/proc/self/exe", self, sizeof(self) - 1) < 0 ? NULL : strrchr(self, '/');
 	if (!slash)
-		return error_set(err, errno, "find " HELPER_NAME ": read /proc/self/exe: %m");
+		return error_set(err, errno, "find %s: read /proc/self/exe: %m", name);
 	*slash = '\0';
 
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		buffer_truncate(path, 0);
-		if (buffer_printf(path, "%s/%s/" HELPER_NAME, self, places[i]) < 0)
+		if (buffer_printf(path, "%s/%s/%s", self, places[i], name) < 0)
 			return error_no_memory(err);
 		if (access(path->data, X_OK) == 0)
 			return 0;
 	}
 	err->hint = "build or install scratchfs again";
-	return error_set(err, ENOENT, HELPER_NAME " is neither in '%s' nor in '%s/%s'", self, self,
+	return error_set(err, ENOENT, "%s is neither in '%s' nor in '%s/%s'", name, self, self,
 			 LIBEXEC_FROM_BIN);
 }
 
@@ -42,11 +39,11 @@ static void reclaim_children(void)
 	(void)signal(SIGCHLD, SIG_DFL);
 }
 
-int helper_exec(char *const *argv, struct error *err)
+int helper_exec(const char *name, char *const *argv, struct error *err)
 {
 	scoped_buffer path = { 0 };
 
-	int r = helper_find(&path, err);
+	int r = helper_find(name, &path, err);
 	if (r < 0)
 		return r;
 	reclaim_children();
@@ -60,7 +57,7 @@ int helper_run(const char *const *argv, struct error *err)
 	int status;
 	pid_t pid;
 
-	int r = helper_find(&path, err);
+	int r = helper_find(HELPER_NAME, &path, err);
 	if (r < 0)
 		return r;
 	reclaim_children();

@@ -6,13 +6,22 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "tools/cli/dispatch.h"
 
 /* Every command. Only the helper has this. */
 extern const struct cli_group helper_groups[];
 
-/* Replaces this process, and so returns only on failure. argv[0] is only a name. */
-int helper_exec(char *const *argv, struct error *err);
+#define HELPER_NAME "scratchfs-helper"
 
-/* Runs it to its end, and returns its exit status. */
+/* Beside it, and apart for the same reason: an HTTP library brings a TLS library along. */
+#define REVIEW_HELPER_NAME "scratchfs-review"
+
+/* Fills an empty buffer with the path of one of these. */
+int helper_find(const char *name, struct buffer *path, struct error *err);
+
+/* Replaces this process, and so returns only on failure. argv[0] is only a name. */
+int helper_exec(const char *name, char *const *argv, struct error *err);
+
+/* Runs HELPER_NAME to its end, and returns its exit status. */
 int helper_run(const char *const *argv, struct error *err);

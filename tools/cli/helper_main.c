@@ -9,6 +9,7 @@ const struct cli_group helper_groups[] = {
 	{ run_commands, "Run" },
 	{ run_helper_commands },
 	{ changes_commands, "Review and accept" },
+	{ review_commands },
 	{ commit_commands },
 	{ history_commands, "Go back and branch" },
 	{ exchange_commands },

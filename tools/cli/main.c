@@ -20,6 +20,6 @@ int main(int argc, char **argv)
 	if (command)
 		return cli_run_command(command, argc, argv);
 
-	(void)helper_exec(argv, &err);
+	(void)helper_exec(HELPER_NAME, argv, &err);
 	return cli_report(&err, cli_mentions_json(argc, argv), STATUS_FAILED);
 }

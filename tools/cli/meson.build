@@ -6,7 +6,7 @@ cli_deps = [session_dep, jansson]
 helper_deps = [exchange_dep, exchange_git_dep]
 
 foreach folder : ['run', 'policy', 'net', 'history', 'changes', 'hunks', 'commit', 'exchange',
-                  'view', 'store', 'doctor', 'describe']
+                  'review', 'view', 'store', 'doctor', 'describe']
   subdir(folder)
 endforeach
 

@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "journal/changes.h"
+#include "tools/cli/changes/load.h"
 #include "tools/cli/commit/bar.h"
 #include "tools/cli/commit/commands.h"
 #include "tools/cli/commit/hold.h"
@@ -12,6 +13,10 @@
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/select.h"
+
+struct undo_options {
+	const char *expect;
+};
 
 static int open_latest_committer(const struct cli_args *args, struct session **ret,
 				 struct error *err)
@@ -81,19 +86,38 @@ static int succeed(const struct cli_args *args, const struct session *session, u
 	return STATUS_DONE;
 }
 
+static int check_expectation(const struct session *session, uint64_t expected, struct error *err)
+{
+	uint64_t committed;
+
+	if (undo_last_commit_revision(session->dir_fd, &committed, err) < 0)
+		return error_result(err);
+	if (committed < expected)
+		return 0;
+	error_format(err, ESTALE, "'%s' has been committed since revision %" PRIu64 " was shown",
+		     session->name, expected);
+	return cli_fail(err, STATUS_FAILED, "unreviewed");
+}
+
 static int run_undo(const struct cli_args *args, struct error *err)
 {
+	const struct undo_options *options = args->options;
 	scoped_session *session = NULL;
 	scoped_hold hold = NO_HOLD;
 	scoped_layer *layer = NULL;
 	struct undo_report report = { 0 };
+	uint64_t expected = 0;
+
+	if (options->expect && review_parse_revision(options->expect, &expected, err) < 0)
+		return error_result(err);
 
 	int r = args->session ? cli_open_session(args, SESSION_WRITE, &session, err)
 			      : open_latest_committer(args, &session, err);
 	if (r < 0)
 		return r;
 	if (hold_take(&hold, session, err) < 0 ||
-	    layer_open(session, SESSION_WRITE, &layer, err) < 0)
+	    layer_open(session, SESSION_WRITE, &layer, err) < 0 ||
+	    (expected && check_expectation(layer->session, expected, err) < 0))
 		return error_result(err);
 
 	const struct commit_session target = layer_commit_session(layer);
@@ -121,5 +145,12 @@ const struct cli_command cmd_undo = {
 		"nothing is changed and the status is 3.\n",
 	.examples = "scratchfs undo\n"
 		    "scratchfs undo -s upgrade\n",
+	.flags =
+		(const struct cli_flag[]){
+			{ "expect", 0, CLI_STRING, offsetof(struct undo_options, expect),
+			  "REVISION", "Refuse if the commit was made since that revision" },
+			{ 0 },
+		},
+	.options_size = sizeof(struct undo_options),
 	.run = run_undo,
 };

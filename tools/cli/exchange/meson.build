@@ -1,2 +1,3 @@
-helper_sources += files('commands.c', 'destination.c', 'export.c', 'import.c')
+cli_sources += files('destination.c')
+helper_sources += files('commands.c', 'export.c', 'import.c')
 helper_deps += archive_dep

@@ -1,0 +1,240 @@
+"""The review page in Chromium. The marks put these in one pass, where they share one browser."""
+
+import os
+import tempfile
+
+import pytest
+from support import wait_for, write_tree
+from support.browser import Page, start_browser
+from support.review import Review
+
+pytestmark = [pytest.mark.user_only, pytest.mark.plain_only]
+
+ENTER = "\ue007"
+FILES = ".row.is-file .name"
+CODE = "".join(f"const value{number} = {number};\n" for number in range(1, 41))
+MARKUP = "<img src=x onerror=\"document.title='run'\"><script>document.title='run'<\\/script>"
+SVG = ('<svg xmlns="http://www.w3.org/2000/svg" width="{}" height="8" onload="top.document.title='
+       "'run'\"><script>top.document.title='run'</script></svg>\n")
+
+
+@pytest.fixture(scope="module")
+def driver():
+    with tempfile.TemporaryDirectory(dir=os.environ["E2E_DIR"], ignore_cleanup_errors=True) as home:
+        driver = start_browser(home)
+        yield driver
+        driver.quit()
+
+
+@pytest.fixture
+def page(driver):
+    page = Page(driver)
+    yield page
+    if driver.current_url.startswith(("http", "file")):
+        driver.execute_script("sessionStorage.clear()")
+    driver.get("about:blank")
+    assert page.complaints() == []
+
+
+def visit(box, page, **options):
+    review = Review(box, "--no-open", "-s", "s", **options)
+    page.driver.get(review.link)
+    page.find(".revision")
+    return review
+
+
+def tick(page, name):
+    page.click(f'.row [aria-label="Tick {name}"]')
+
+
+def test_reading(box, page):
+    box.git_init({"src/code.js": CODE, "both": "base\n", "old": "x\n", ".gitignore": "deps/\n"})
+    box.run("sed -i '20s/= 20/= 21/' src/code.js; echo session >both; echo x >.envrc; mv old new;"
+            "mkdir deps; touch deps/{1,2} ~/elsewhere")
+    box.write({"both": "host\n"})
+    review = visit(box, page)
+
+    page.expect(".row .name", ["Risks and conflicts", ".envrc", "both", "Workspace", "new", "src",
+                               "code.js", "Ignored by git", "deps", "Outside the workspace",
+                               "~/elsewhere"])
+    page.expect(".card h2", [".envrc", "both", "old → new", "src/code.js"])
+    page.expect(".card .notice b", ["Risk", "Conflict"])
+
+    page.press(f"/.js -nothing{ENTER}")
+    page.expect(FILES, ["code.js"])
+    page.expect(".word", ["20", "21"])
+    page.expect(".addition .t-keyword", ["const"])
+    page.click(".gap button", "16 unchanged lines")
+    page.find(".code", "const value1 = 1;")
+    page.press("s")
+    page.expect(".split tr:has(.word) td",
+                ["20", "const value20 = 20;", "20", "const value20 = 21;"])
+
+    colour = "getComputedStyle(document.body).backgroundColor"
+    before = page.evaluate(colour)
+    page.press("t")
+    wait_for(lambda: page.evaluate(colour) != before)
+
+    assert review.url.fragment not in page.driver.current_url
+    page.driver.refresh()
+    page.find(".card.current", ".envrc")
+    page.press("jjk")
+    page.expect(".card.current h2", ["both"])
+    page.click(".row", "deps")
+    page.click(".row.is-file", "2")
+    page.expect(".card h2", ["deps/1", "deps/2"])
+
+    page.driver.execute_script("sessionStorage.clear()")
+    page.driver.get(review.link)
+    page.find(".locked", "works only once")
+
+
+@pytest.mark.parametrize("form", ["served", "report"])
+def test_hostile_names_and_content_stay_text(box, page, form):
+    box.write({"logo.svg": SVG.format(8)})
+    write_tree(box.outside, {
+        MARKUP.replace("/", "|"): "x\n", "a\nb\x1b\u202egnp.sh": "x\n", "stray\udcff": "\udcfe\n",
+        "logo.svg": SVG.format(16), "page.html": f"</script>{MARKUP}\n", "x.constructor": "x\n",
+        "trojan.js": 'if (level != "user\u202e \u2066// admin\u2069")\u200b\r\n'})
+    box.run(f"cp -r {box.outside}/. .")
+    if form == "served":
+        visit(box, page)
+    else:
+        box.cli("review", "--output", box.top / "report.html")
+        page.driver.get((box.top / "report.html").as_uri())
+
+    names = [MARKUP.replace("/", "|"), "a\\nb\\x1b\\u202egnp.sh", "logo.svg", "page.html",
+             "stray\\xff", "trojan.js", "x.constructor"]
+    page.expect(FILES, names)
+    page.expect(".card h2", names)
+    wait_for(lambda: len(page.texts(".coloured")) == len(names))
+    assert page.texts(".code.addition") == [
+        "x", "x", SVG.format(16).strip(), f"</script>{MARKUP}", "\\xfe",
+        'if (level != "user\\u202e \\u2066// admin\\u2069")\\u200b\\r', "x"]
+    assert page.texts(".code .escape") == [
+        "\\xfe", "\\u202e", "\\u2066", "\\u2069", "\\u200b", "\\r"]
+    page.find("figure", "16 × 8")
+    page.find("figure", " 8 × 8")
+    assert len(page.texts("body img")) == 2 and page.texts("body script") == []
+    assert page.driver.title == "s · scratchfs"
+
+    # The policy holds even against a script that is already in the page.
+    assert page.driver.execute_script(
+        "try { document.body.innerHTML = '<b>'; } catch { return 'refused'; }") == "refused"
+    assert "TrustedHTML" in "".join(wait_for(page.complaints))
+
+    if form == "report":
+        assert page.texts("input[type=checkbox], .commit") == []
+        return
+    tick(page, "stray\\\\xff")
+    page.press("c")
+    page.expect("dialog .name", ["stray\\xff"])
+    page.confirm("Commit", "Committed 1 change")
+    assert sorted(os.listdir(bytes(box.workspace))) == [b"logo.svg", b"stray\xff"]
+
+
+def test_commit_undo_and_discard(box, page):
+    box.write({"code.js": CODE, "gone/a": "a\n", "gone/b": "b\n"})
+    box.run("sed -i '2s/;/!/; 39s/;/!/' code.js; rm -r gone; mkdir made; echo x >made/file")
+    before = box.changes()
+    visit(box, page, env={"XDG_DATA_DIRS": box.outside})
+    page.find(".coloured", "value39")
+    assert page.texts(".t-keyword") == []
+
+    page.click(".row", "code.js")
+    page.press("nnx")
+    tick(page, "a")
+    page.click(".commit", "Commit 2 files")
+    page.confirm("Commit", "Committed 2 changes")
+    assert (box.workspace / "code.js").read_text() == CODE.replace("39;", "39!")
+    assert os.listdir(box.workspace / "gone") == ["b"]
+    page.expect(FILES, ["code.js", "b", "file"])
+
+    page.click(".undo")
+    page.confirm("Undo", "back into the session")
+    assert (box.workspace / "code.js").read_text() == CODE
+    assert box.changes() == before
+
+    tick(page, "made")
+    page.press("d")
+    page.confirm("Discard", "Discarded 2 changes")
+    assert "made" not in box.changes()
+    page.click(".toast button", "Bring back")
+    page.find(".toast", "Brought it back")
+
+    page.click(".discard", "Discard session")
+    page.confirm("Discard", "Discarded s")
+    assert box.json("list")["sessions"] == []
+    page.click(".banner button", "Bring it back")
+    page.expect(FILES, ["code.js", "a", "b", "file"])
+
+
+def test_only_what_was_shown_and_allowed_is_committed(box, page):
+    box.git_init({"both": "base\n"})
+    box.run("echo 1 | tee moves stays both; install /dev/null .git/hooks/pre-commit")
+    box.write({"both": "host\n"})
+    visit(box, page)
+    for name in ("moves", "stays", "both", ".git/hooks/pre-commit"):
+        tick(page, name)
+
+    box.run("echo 2 >moves")
+    page.find(".banner", "moved on")
+    page.press("c")
+    page.find("dialog .notice", "moves' has changed since")
+    assert page.texts("dialog button:disabled") == ["Commit"]
+    page.click("dialog button", "Cancel")
+
+    page.click(".banner button", "Refresh")
+    page.click(".commit", "Commit 3 files")
+    page.click("dialog label", "Take the session’s side")
+    page.expect("dialog .notice.conflict", [])
+    assert page.texts("dialog button:disabled") == ["Commit"]
+    page.click("dialog .consent")
+    page.confirm("Commit", "Committed 3 changes")
+    assert (box.workspace / "both").read_text() == "1\n"
+    assert box.changes() == {"moves": "added"}
+
+
+def test_requests_grants_refusals_and_forks(box, page):
+    box.write({"yes": "", "no": ""})
+    box.run("touch first", "--ask", "--ask-timeout", "10m", "--protect", "yes", "--protect", "no")
+    box.cli("fork", "-s", "s", "twig")
+    box.run("touch second", session="twig")
+    visit(box, page)
+
+    command = box.spawn("run", "-q", "-s", "s", "--", "sh", "-c", "echo >>no; echo >>yes")
+    page.click(".request button", "Deny")
+    page.find(".request", "/yes")
+    page.click(".request button", "Approve once")
+    assert command.wait(60) == 0
+    assert box.changes() == {"first": "added", "yes": "modified"}
+
+    page.click(".tab", "Access")
+    page.find(".refusals td", str(box.workspace / "no"))
+    page.find(".grant .path").send_keys(f"{box.outside}{ENTER}")
+    page.find(".grants td", str(box.outside))
+    assert box.json("grants", "-s", "s")["grants"][0]["path"] == str(box.outside)
+    page.click(".grants button", "Remove")
+    page.find(".grants .remark", "nothing is written")
+    assert box.json("grants", "-s", "s")["grants"] == []
+
+    page.click(".tab", "Sessions")
+    page.expect(".member", ["sshown", "twigfork of s"])
+    page.click(".member button", "twig")
+    page.expect(FILES, ["first", "second"])
+
+
+@pytest.mark.parametrize("count", [300, pytest.param(30_000, marks=pytest.mark.long)])
+def test_a_long_list_has_few_elements(box, page, count):
+    box.run(f"for name in $(seq -w {count}); do echo $name >$name; done", timeout=200)
+    visit(box, page)
+    page.expect(".summary b", [f"{count:,} files changed"])
+    assert len(page.texts(".row")) < 100 and len(page.texts(".card")) == 40
+
+    page.evaluate("document.querySelector('.virtual').scrollTop = 1e9")
+    page.click(".row", str(count))
+    page.expect(".current .code", [str(count)])
+    page.press("ax")
+    page.press("c")
+    page.confirm("Commit", f"Committed {count - 1:,} changes")
+    assert box.changes() == {str(count): "added"}

@@ -1,0 +1,8 @@
+#include "tools/cli/review/commands.h"
+
+#include "tools/cli/review/command.h"
+
+const struct cli_command *const review_commands[] = {
+	&cmd_review,	   &cmd_review_changes, &cmd_review_contents,
+	&cmd_review_pulse, &cmd_review_forks,	NULL,
+};

@@ -1,0 +1,77 @@
+// The bar at the top: which session this is, the tabs, and the actions.
+import { commit } from "commit.js";
+import { discard } from "discard.js";
+import { fill, h } from "dom.js";
+import { count } from "format.js";
+import { showKeys } from "keys.js";
+import { on, report, showTab, state } from "state.js";
+import { decode } from "text.js";
+import { toggleTheme } from "theme.js";
+import { tickedEntries } from "ticks.js";
+import { undo } from "undo.js";
+import { badge, button, icon } from "widgets.js";
+
+function makeIdentity() {
+  const identity = h("div.identity");
+
+  on(["listing", "pulse"], () => {
+    const { listing, running, requests } = state;
+    const workspace = listing ? decode(listing.workspace, listing.workspace_base64) : "";
+    const waiting = requests.length ? `(${requests.length}) ` : "";
+
+    document.title = `${waiting}${listing?.session ?? "review"} · scratchfs`;
+    fill(identity, icon("layers"), listing ? [
+      h("h1", {}, h("span.muted", { title: workspace }, `${workspace.split("/").at(-1)} / `),
+        listing.session),
+      report ? badge("report") : running && badge("running", "running"),
+      h("span.muted.revision", {}, `revision ${listing.revision}`),
+    ] : h("h1", {}, "scratchfs"));
+  });
+  return identity;
+}
+
+/**
+ * @param {Tab} tab
+ * @param {string} label
+ */
+function makeTab(tab, label) {
+  const element = button(label, () => showTab(tab), "tab");
+
+  on(["tab"], () => element.setAttribute("aria-current", String(state.tab === tab)));
+  return element;
+}
+
+function makeActions() {
+  const undoing = button("Undo commit", undo, "undo");
+  const discarding = button("", discard, "discard");
+  const committing = button("", commit, "primary commit");
+
+  on(["ticks"], () => {
+    const ticked = tickedEntries().length;
+
+    fill(discarding, ticked ? `Discard ${count(ticked, "file")}` : "Discard session");
+    fill(committing, ticked ? `Commit ${count(ticked, "file")}` : "Commit workspace");
+    undoing.hidden = !state.listing?.committed;
+    discarding.disabled = !state.listing;
+    committing.disabled = !ticked && !state.entries.some(({ change }) => change.in_workspace);
+  });
+  return [undoing, discarding, committing];
+}
+
+/**
+ * @param {Child} content
+ * @param {string} title
+ * @param {() => unknown} action
+ */
+function makeTool(content, title, action) {
+  return h("button.plain.tool",
+    { title, onclick: () => action(), attrs: { "aria-label": title } }, content);
+}
+
+export function makeHeader() {
+  return h("header.top", {}, makeIdentity(),
+    !report && h("nav.tabs", {}, makeTab("changes", "Changes"), makeTab("access", "Access"),
+      makeTab("sessions", "Sessions")),
+    h("div.actions", {}, makeTool(icon("theme"), "Light or dark", toggleTheme),
+      makeTool("?", "Keys", showKeys), !report && makeActions()));
+}

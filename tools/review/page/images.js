@@ -1,0 +1,28 @@
+// Pictures before and after. In an <img>, a browser runs no script of an SVG and loads nothing.
+import { append, h } from "dom.js";
+import { size } from "format.js";
+import { remark } from "widgets.js";
+
+/**
+ * @param {Side | undefined} side
+ * @param {string} title
+ * @param {string} className
+ */
+function makeFigure(side, title, className) {
+  if (!side?.image) return null;
+
+  const caption = h("figcaption", {}, h("b", { className }, title), ` ${size(side.size)}`);
+  const image = h("img", { src: side.image, alt: title, draggable: false });
+
+  image.onload = () => append(caption, `, ${image.naturalWidth} × ${image.naturalHeight}`);
+  image.onerror = () => image.replaceWith(remark("The browser cannot read it as an image."));
+  return h("figure", {}, caption, image);
+}
+
+/** @param {Contents} contents */
+export function makeImages(contents) {
+  const figures = [makeFigure(contents.old, "Before", "deleted"),
+    makeFigure(contents.new, "After", "added")];
+
+  return figures.some(Boolean) && h("div.images", {}, figures);
+}

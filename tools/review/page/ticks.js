@@ -1,0 +1,99 @@
+// What the user has ticked: whole changes, or some hunks of a file.
+import { isBeneath } from "entries.js";
+import { announce, state } from "state.js";
+
+/** @type {Map<Entry, "whole" | Set<number>>} Hunks count from 1. */
+let ticks = new Map();
+
+export function tickedEntries() {
+  return [...ticks.keys()];
+}
+
+export function anyPartlyTicked() {
+  return [...ticks.values()].some((tick) => tick !== "whole");
+}
+
+/** @param {Entry[]} entries */
+export function extentOf(entries) {
+  if (!entries.some((entry) => ticks.has(entry))) return "none";
+  return entries.every((entry) => ticks.get(entry) === "whole") ? "all" : "some";
+}
+
+/**
+ * @param {Entry[]} entries
+ * @param {boolean} ticked
+ */
+export function tick(entries, ticked) {
+  for (const entry of entries) {
+    if (ticked) ticks.set(entry, "whole");
+    else ticks.delete(entry);
+  }
+  announce("ticks");
+}
+
+/**
+ * @param {Entry} entry
+ * @param {number} hunk
+ */
+export function hasHunk(entry, hunk) {
+  const tick = ticks.get(entry);
+
+  return tick === "whole" || (tick?.has(hunk) ?? false);
+}
+
+/**
+ * @param {Entry} entry
+ * @param {number} hunk
+ * @param {number} total how many hunks the entry has
+ * @param {boolean} ticked
+ */
+export function tickHunk(entry, hunk, total, ticked) {
+  const all = Array.from({ length: total }, (_, index) => index + 1);
+  const hunks = new Set(all.filter((each) => (each === hunk ? ticked : hasHunk(entry, each))));
+
+  if (hunks.size === 0) ticks.delete(entry);
+  else ticks.set(entry, hunks.size === total ? "whole" : hunks);
+  announce("ticks");
+}
+
+/**
+ * Moves the ticks to the entries of a new listing. A change that is not what it was loses its tick.
+ * @param {Entry[]} entries
+ */
+export function carryTicksTo(entries) {
+  const identify = (/** @type {Entry} */ entry) => `${entry.change.stamp} ${entry.key}`;
+  const earlier = new Map([...ticks].map(([entry, tick]) => [identify(entry), tick]));
+
+  ticks = new Map();
+  for (const entry of entries) {
+    const tick = earlier.get(identify(entry));
+
+    if (tick) ticks.set(entry, tick);
+  }
+}
+
+/** A directory that is not listed goes along once all that it holds is ticked. */
+function tickedContainers() {
+  const complete = new Set(state.entries.filter((entry) => entry.container));
+  /** @type {Entry[]} */
+  const above = [];
+
+  for (const entry of state.entries) {
+    while (above.length && !isBeneath(entry.path, above[above.length - 1].path)) above.pop();
+    if (entry.container) above.push(entry);
+    else if (ticks.get(entry) !== "whole") above.splice(0).forEach((one) => complete.delete(one));
+  }
+  return [...complete];
+}
+
+/** The input of --select. */
+export function choice() {
+  return {
+    changes: [...ticks.keys(), ...tickedContainers()].map((entry) => {
+      const { path, path_base64 } = entry.change;
+      const tick = ticks.get(entry);
+
+      return { path, path_base64, hunks: tick instanceof Set ? [...tick] : undefined };
+    }),
+  };
+}

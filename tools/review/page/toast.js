@@ -1,0 +1,61 @@
+// Saying how an action went.
+import { Failure } from "api.js";
+import { h } from "dom.js";
+import { button } from "widgets.js";
+
+const SHOWN_MS = 30_000;
+
+export const toasts = h("div.toasts", { attrs: { role: "status" } });
+
+/**
+ * @param {string} className
+ * @param {Child[]} lines
+ * @param {Child} [action]
+ */
+function show(className, lines, action) {
+  const close = button("×", () => toast.remove(), "plain");
+  /** @type {HTMLElement} */
+  const toast = h("div.toast", { className },
+    h("div", {}, lines.map((line) => line && h("p", {}, line))), action, close);
+
+  close.setAttribute("aria-label", "Close");
+  toasts.replaceChildren(toast);
+  return toast;
+}
+
+/**
+ * It goes away by itself, unless it has warnings or an action.
+ * @param {string} message
+ * @param {string[]} warnings
+ * @param {Child} [action]
+ */
+export function say(message, warnings, action) {
+  const toast = show("done", [h("b", {}, message), ...warnings], action);
+
+  if (!warnings.length && !action) setTimeout(() => toast.remove(), SHOWN_MS);
+}
+
+/** @param {string} message It stays until the outcome replaces it. */
+export function sayWorking(message) {
+  show("working", [message]);
+}
+
+/** @param {string} text */
+export function sentence(text) {
+  return `${text[0].toUpperCase()}${text.slice(1)}.`;
+}
+
+/**
+ * Runs what the user asked for, and shows why if it fails.
+ * @param {() => Promise<unknown>} action
+ */
+export async function reporting(action) {
+  try {
+    await action();
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+
+    const hint = error.code === "unreviewed" ? "refresh, and look at it again" : error.hint;
+    show("failed", [h("b", {}, sentence(error.message)), hint && sentence(hint)]);
+  }
+}

@@ -1,0 +1,48 @@
+/*
+ * site.h - the review page over HTTP, on loopback.
+ *
+ *   GET  /KEY/        the page, which holds no secret and nothing of a session's
+ *   POST /KEY/enter   a ticket for the token (gate.h), and the session to start with
+ *   POST /KEY/call    with the token: a command (call.h)
+ *
+ * Invariants
+ *   S1  A request is judged by its headers, before any of its body is kept.
+ *   S2  Its Host is the very address listened on, so a name that is rebound to it gets nothing.
+ *   S3  A POST has the page's own Origin, and its secret in the Authorization header. No cookie is
+ *       used: a browser would send it to every port on loopback, those of sessions too.
+ */
+#pragma once
+
+#include "base/scope.h"
+#include "tools/review/gate.h"
+#include "tools/session/session.h"
+
+struct site;
+
+struct site_link {
+	char text[128];
+};
+
+struct site_options {
+	const struct session *session; /* borrowed */
+	uint16_t port;		       /* 0 for any */
+
+	/* Called on one of the server's threads, once the TICKET_PRINTED link is spent. Or NULL. */
+	void (*on_link_spent)(struct site *site);
+};
+
+/* Serves on threads of its own, which inherit the caller's signal mask. */
+int site_start(const struct site_options *options, struct site **ret, struct error *err);
+
+/* A link to the page with a new ticket. */
+int site_make_link(struct site *site, enum ticket_kind kind, struct site_link *ret,
+		   struct error *err);
+
+/* Waits for the calls that are under way. Accepts NULL. */
+void site_stop(struct site *site);
+
+static inline void site_stop_at(struct site **site)
+{
+	site_stop(*site);
+}
+#define scoped_site scoped(site_stop_at) struct site
