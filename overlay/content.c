@@ -93,26 +93,46 @@ ssize_t overlay_read(struct overlay *overlay, struct node *node, void *data, siz
 	return count == -EBADMSG ? -EIO : count;
 }
 
+/* As begin_reading(), but borrows the host's file where there is no body. Unlocks on success. */
+static int begin_reading_either(struct node *node, struct loan *loan, struct body **ret)
+{
+	*ret = NULL;
+	if (begin_reading(loan->overlay, node, ret))
+		return 0;
+
+	int r = descriptor_borrow(loan->overlay, node, DESCRIPTOR_READ, loan);
+	if (r == 0)
+		tree_unlock(loan->overlay);
+	return r;
+}
+
+static void end_reading_either(struct node *node, const struct loan *loan, struct body *body)
+{
+	if (loan->fd >= 0)
+		tree_relock(loan->overlay);
+	else
+		end_reading(loan->overlay, node, body);
+}
+
 int overlay_readlink(struct overlay *overlay, struct node *node, struct buffer *target)
 {
 	scoped_tree(overlay);
 	scoped_loan(loan, overlay);
 	struct body *body;
-	int r;
 
-	if (begin_reading(overlay, node, &body)) {
-		r = body_read_all(body, PATH_MAX, target);
-		end_reading(overlay, node, body);
-		return r == -EBADMSG ? -EIO : r;
-	}
-
-	r = descriptor_borrow(overlay, node, DESCRIPTOR_READ, &loan);
+	int r = begin_reading_either(node, &loan, &body);
 	if (r < 0)
 		return r;
-	tree_unlock(overlay);
-	r = host_read_link(loan.fd, target);
-	tree_relock(overlay);
-	return r;
+	r = loan.fd >= 0 ? host_read_link(loan.fd, target) : body_read_all(body, PATH_MAX, target);
+	end_reading_either(node, &loan, body);
+	return r == -EBADMSG ? -EIO : r;
+}
+
+static off_t seek_host(int fd, uint64_t offset, int whence)
+{
+	off_t found = lseek(fd, (off_t)offset, whence);
+
+	return found < 0 ? negative_errno() : found;
 }
 
 off_t overlay_seek(struct overlay *overlay, struct node *node, uint64_t offset, int whence)
@@ -120,23 +140,15 @@ off_t overlay_seek(struct overlay *overlay, struct node *node, uint64_t offset, 
 	scoped_tree(overlay);
 	scoped_loan(loan, overlay);
 	struct body *body;
-	off_t found;
 
-	if (begin_reading(overlay, node, &body)) {
-		found = body_seek(body, offset, whence);
-		end_reading(overlay, node, body);
-		return found;
-	}
-
-	int r = descriptor_borrow(overlay, node, DESCRIPTOR_READ, &loan);
+	int r = begin_reading_either(node, &loan, &body);
 	if (r < 0)
 		return r;
-	tree_unlock(overlay);
-	found = lseek(loan.fd, (off_t)offset, whence);
-	if (found < 0)
-		found = negative_errno();
-	tree_relock(overlay);
-	return found;
+
+	off_t found =
+		loan.fd >= 0 ? seek_host(loan.fd, offset, whence) : body_seek(body, offset, whence);
+	end_reading_either(node, &loan, body);
+	return found == -EBADMSG ? -EIO : found;
 }
 
 static bool body_is_writable(const struct record *record)

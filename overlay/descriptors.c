@@ -157,6 +157,21 @@ int descriptor_borrow(struct overlay *overlay, struct node *node, enum descripto
 	return 0;
 }
 
+int descriptor_open(struct overlay *overlay, const struct node *node, enum host_opening opening,
+		    struct probe *ret)
+{
+	const struct host_file expected = node->seen;
+	scoped_buffer path = { 0 };
+
+	int r = node_host_path(overlay, node, &path);
+	if (r < 0)
+		return r;
+	tree_unlock(overlay);
+	r = host_open_file(overlay->host, path.data, &expected, opening, ret);
+	tree_relock(overlay);
+	return r;
+}
+
 void loan_end(struct loan *loan)
 {
 	if (loan->slot >= 0) {

@@ -30,6 +30,10 @@ int descriptor_borrow(struct overlay *overlay, struct node *node, enum descripto
 void loan_end(struct loan *loan);
 #define scoped_loan(name, overlay) scoped(loan_end) struct loan name = { overlay, -1, -1 }
 
+/* Yields. host_open_file() for the node's origin: a descriptor that is the caller's own. */
+int descriptor_open(struct overlay *overlay, const struct node *node, enum host_opening opening,
+		    struct probe *ret);
+
 void descriptor_drop(struct overlay *overlay, struct node *node);
 
 /* Closes those that were not used since the last call. */

@@ -10,6 +10,7 @@
 
 #include "base/io.h"
 #include "overlay/copyup.h"
+#include "overlay/descriptors.h"
 #include "overlay/follow.h"
 #include "overlay/git/host.h"
 #include "overlay/git/index.h"
@@ -56,17 +57,9 @@ void pin_forget_index_locks(struct overlay *overlay)
 /* The version of the host's that the node stands for. -ESTALE if that has been replaced. */
 static int open_host_version(struct overlay *overlay, const struct node *node)
 {
-	const struct host_file expected = node->seen;
-	scoped_buffer path = { 0 };
 	scoped_probe(probe);
 
-	int r = node_host_path(overlay, node, &path);
-	if (r < 0)
-		return r;
-	tree_unlock(overlay);
-	r = host_open_file(overlay->host, path.data, &expected, HOST_OPEN_CONTENT, &probe);
-	tree_relock(overlay);
-	return r;
+	return descriptor_open(overlay, node, HOST_OPEN_CONTENT, &probe);
 }
 
 void pin_note_index_lock(struct overlay *overlay, struct node *dir, const struct node *lock)

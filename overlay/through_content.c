@@ -72,19 +72,12 @@ static int truncate_through(struct overlay *overlay, struct node *node, off_t si
 /* On success the tree is unlocked, and the result is an O_PATH descriptor for finish(). */
 static int begin_on_inode(struct overlay *overlay, struct node *node)
 {
-	const struct host_file expected = node->seen;
-	scoped_buffer path = { 0 };
 	scoped_probe(probe);
 
-	int r = node_host_path(overlay, node, &path);
-	if (r < 0)
-		return r;
-
-	tree_unlock(overlay);
-	r = host_open_file(overlay->host, path.data, &expected, HOST_OPEN_INODE, &probe);
-	if (r < 0)
-		tree_relock(overlay);
-	return r;
+	int fd = descriptor_open(overlay, node, HOST_OPEN_INODE, &probe);
+	if (fd >= 0)
+		tree_unlock(overlay);
+	return fd;
 }
 
 static int set_on_host(int fd, unsigned which, const struct stat *values)
