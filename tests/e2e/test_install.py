@@ -20,6 +20,8 @@ MAIN_JOB = """
     scratchfs run -q -s job --profile install -- sh -c 'echo new >notes'
     cat notes
     scratchfs diff | tail -n 1
+    scratchfs review -q --output ~/report.html
+    grep -q notes ~/report.html
     scratchfs commit -q
     cat notes
     scratchfs undo -q
