@@ -43,7 +43,7 @@ def e2e_passes(variant: str, long: bool) -> dict[str, str]:
         return {"user": ""}
     if variant == "asan":
         return {"user": "", "root": "root_only"}
-    return {"root": "", "user": "" if long else "user_only"}
+    return {"user": "" if long else "user_only", "root": ""}
 
 
 def e2e_jobs(variant: str, long: bool) -> Iterator[Job]:
