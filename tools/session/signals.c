@@ -6,7 +6,9 @@
 
 #include "tools/session/socket.h"
 
-#define EXIT_TIMEOUT_MS 5000
+/* An orderly end syncs the layer, which takes a while on a busy machine. */
+#define ORDERLY_EXIT_MS 30000
+#define FORCED_EXIT_MS 5000
 
 static bool has_event(int fd, short events, int timeout_ms)
 {
@@ -39,10 +41,10 @@ static void send_signal(int pidfd, int number)
 	(void)syscall(SYS_pidfd_send_signal, pidfd, number, NULL, 0);
 }
 
-static bool ends_by(int pidfd, int number)
+static bool ends_by(int pidfd, int number, enum stop_manner manner)
 {
 	send_signal(pidfd, number);
-	return has_event(pidfd, POLLIN, EXIT_TIMEOUT_MS);
+	return has_event(pidfd, POLLIN, manner == STOP_BY_FORCE ? FORCED_EXIT_MS : ORDERLY_EXIT_MS);
 }
 
 bool daemon_wake(const struct session *session)
@@ -60,7 +62,8 @@ int daemon_terminate(const struct session *session, enum stop_manner manner, str
 
 	if (pidfd < 0)
 		return pidfd == -ECONNRESET ? 0 : pidfd;
-	if (ends_by(pidfd, SIGTERM) || (manner == STOP_BY_FORCE && ends_by(pidfd, SIGKILL)))
+	if (ends_by(pidfd, SIGTERM, manner) ||
+	    (manner == STOP_BY_FORCE && ends_by(pidfd, SIGKILL, manner)))
 		return 0;
 	err->hint =
 		manner == STOP_BY_FORCE
