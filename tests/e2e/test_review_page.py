@@ -224,6 +224,17 @@ def test_requests_grants_refusals_and_forks(box, page):
     page.expect(FILES, ["first", "second"])
 
 
+def test_what_is_large_is_shown_in_parts(box, page):
+    box.run("seq 600 >lines; printf %03000d 7 >minified; head -c 9M /dev/zero >too-large")
+    visit(box, page)
+    page.click(".more button")
+    page.find(".code", "600")
+    page.click(".rest", "1,000 more characters")
+    page.find(".code", "007")
+    page.click(".card button", "Load 9.0 MiB")
+    page.find(".card .remark", "too large to show")
+
+
 @pytest.mark.parametrize("count", [300, pytest.param(30_000, marks=pytest.mark.long)])
 def test_a_long_list_has_few_elements(box, page, count):
     box.run(f"for name in $(seq -w {count}); do echo $name >$name; done", timeout=200)

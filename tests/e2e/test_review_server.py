@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 from support import SCRATCHFS, wait_for
 from support.review import Review
+from support.sessions import settle
 from support.terminal import Terminal
 
 LIST = {"command": "list"}
@@ -74,6 +75,7 @@ def test_host_and_origin_must_be_the_pages(review):
 
 def test_a_session_can_read_no_secret_of_the_page(box):
     box.run("echo new >notes", "--net", "host")
+    settle(box)
     review, ticket = launch(box)
     assert review.enter(ticket) == 200
     revision = review.call("review-changes", session="s")["revision"]

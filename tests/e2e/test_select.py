@@ -26,6 +26,14 @@ def test_a_listed_path_stands_for_itself_alone(box):
     assert sorted(box.changes()) == ["d/c", "\ufffd"]
 
 
+def test_the_whole_list_carries_a_commit_made_inside(box):
+    box.git_init({"a": "old\n"})
+    box.run("echo new >a; git commit -qam inside")
+    box.cli("commit", "--select", "-", input=box.cli("status", "--json").stdout)
+    assert box.host("git log -1 --format=%s; git status --porcelain") == "inside\n"
+    assert box.changes() == {}
+
+
 def test_hunks_are_numbered_as_diff_shows_them(box):
     box.write({"text": LINES})
     box.run("sed -i '2s/$/!/; 4s/$/!/; 20s/$/!/; 39s/$/!/' text; echo new >added")

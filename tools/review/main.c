@@ -1,8 +1,8 @@
 /* The executable that does the work of `scratchfs review`. */
 #include <signal.h>
-#include <string.h>
 #include <sys/stat.h>
 
+#include "base/number.h"
 #include "tools/cli/dispatch.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
@@ -12,11 +12,13 @@
 #include "tools/review/report.h"
 #include "tools/review/site.h"
 
+/* A browser leaves port 80 out of its Host and Origin, and refuses many others below this. */
+#define PORT_MIN 1024
+
 static void print_json(const struct session *session, const char *key, const char *value)
 {
-	json_t *object = cli_json_new();
+	json_t *object = cli_json_about(session->name);
 
-	json_object_set_new(object, "session", cli_json_text(session->name));
 	cli_json_set_path(object, "workspace", session->workspace);
 	cli_json_set_path(object, key, value);
 	cli_json_print(object);
@@ -108,14 +110,11 @@ static int serve(const struct cli_args *args, const struct session *session, uin
 
 static int parse_port(const char *text, uint16_t *ret, struct error *err)
 {
-	/* A browser leaves port 80 out of its Host and Origin, and refuses many others below this.
-	 */
-	const unsigned long lowest = 1024;
-	const unsigned long port = text[strspn(text, "0123456789")] ? 0 : strtoul(text, NULL, 10);
+	uint64_t port;
 
-	if (port < lowest || port > UINT16_MAX)
-		return cli_usage_error(err, "--port takes a number from %lu to %u, not '%s'",
-				       lowest, UINT16_MAX, text);
+	if (!number_parse(text, UINT16_MAX, &port) || port < PORT_MIN)
+		return cli_usage_error(err, "--port takes a number from %d to %d, not '%s'",
+				       PORT_MIN, UINT16_MAX, text);
 	*ret = (uint16_t)port;
 	return 0;
 }
@@ -138,10 +137,9 @@ static int review_run(const struct cli_args *args, struct error *err)
 int main(int argc, char **argv)
 {
 	struct cli_command command = cmd_review;
+	const struct cli_command *const commands[] = { &command, NULL };
+	const struct cli_group groups[] = { { commands }, { 0 } };
 
 	command.run = review_run;
-	return cli_main(
-		(const struct cli_group[]){ { (const struct cli_command *[]){ &command, NULL } },
-					    { 0 } },
-		argc, argv);
+	return cli_main(groups, argc, argv);
 }

@@ -37,7 +37,7 @@ function drawGrants(grants) {
   if (!grants.length) return remark("None: nothing is written to the host.");
   return makeTable(["Path", "For", "From", ""], grants.map((grant) => [
     [h("code", {}, decode(grant.path, grant.path_base64)),
-      grant.kind === "inert" && badge("overridden by a stricter rule")],
+      grant.kind === "inert" && badge("does not reach the host")],
     grant.always ? "every session here" : "this session",
     grant.origin,
     button("Remove", () => change("revoke", grant)),

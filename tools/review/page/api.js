@@ -10,6 +10,13 @@ export class Failure extends Error {
   }
 }
 
+/** @returns {never} */
+function unreachable() {
+  const hint = "run 'scratchfs review' again";
+
+  throw new Failure({ code: "unreachable", message: "the server has ended", hint });
+}
+
 /**
  * @param {string} route
  * @param {string} secret
@@ -17,18 +24,14 @@ export class Failure extends Error {
  */
 async function post(route, secret, body) {
   const headers = { Authorization: `Bearer ${secret}` };
-  const response = await fetch(route, { method: "POST", headers, body }).catch(() => null);
+  const response = await fetch(route, { method: "POST", headers, body }).catch(unreachable);
 
-  if (!response) {
-    const hint = "run 'scratchfs review' again";
-    throw new Failure({ code: "unreachable", message: "the server has ended", hint });
-  }
   if (response.status === 403) {
     const hint = "open the latest link in the terminal, or run 'scratchfs review' again";
     throw new Failure({ code: "forbidden", message: "a link works only once", hint });
   }
 
-  const text = await response.text();
+  const text = await response.text().catch(unreachable);
   if (!response.ok) throw new Failure({ code: "failed", message: text, hint: null });
   return text;
 }

@@ -14,7 +14,7 @@ const kinds = new Set();
 
 export const search = h("input.search", {
   type: "search",
-  placeholder: "Filter: cart .js -test",
+  placeholder: "Filter files, as in: .js -test",
   spellcheck: false,
   attrs: { "aria-label": "Filter the files" },
 });
