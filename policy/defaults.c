@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/path.h"
 #include "policy/resolve.h"
+#include "policy/route.h"
 #include "policy/sources.h"
 
 int defaults_set(struct settings *list, enum setting_key key, const char *value, const char *glob,
@@ -74,6 +75,8 @@ int defaults_add(const struct policy_request *request, struct settings *list, st
 	    defaults_set(list, KEY_ASK_TIMEOUT, "2m", NULL, err) < 0 ||
 	    defaults_set(list, KEY_WORKSPACE, request->workspace, NULL, err) < 0 ||
 	    defaults_set(list, KEY_STORE, request->store, NULL, err) < 0 ||
+	    defaults_set(list, KEY_HIDE, POLICY_MEMORY_DIR, POLICY_MEMORY_PREFIX "*-*-*", err) <
+		    0 ||
 	    defaults_set(list, KEY_KEEP, POLICY_INSIDE_DIR, NULL, err) < 0 ||
 	    defaults_set(list, KEY_SHOW, POLICY_INSIDE_DIR, NULL, err) < 0 ||
 	    add_temp_dirs(list, err) < 0 || keep_configuration(list, err) < 0)

@@ -17,6 +17,10 @@
 /* A commit stages files in directories whose names start with this. They are hidden too. */
 #define POLICY_STAGE_PREFIX ".scratchfs-stage-"
 
+/* Layers in memory are DIR/PREFIX-DEVICE-INODE-ID, and are hidden under any other mount of DIR. */
+#define POLICY_MEMORY_DIR "/dev/shm"
+#define POLICY_MEMORY_PREFIX "scratchfs-"
+
 struct policy;
 struct setting;
 

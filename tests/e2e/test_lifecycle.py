@@ -47,6 +47,20 @@ def test_a_layer_in_memory(box, memory):
     assert box.inside("rm big; cat f", session="child") == "1\n"
 
 
+@pytest.mark.root_only
+def test_a_second_mount_of_shared_memory_shows_no_layer(box, memory):
+    box.run("echo secret >f", "--storage", "memory")
+    alias = box.outside / "shm"
+    box.mount(alias, "--bind", "/dev/shm")
+    (alias / box.top.name).touch()
+    try:
+        seen = box.inside(f"ls {alias}", session="other").split()
+        layers = [path.name for path in alias.glob("scratchfs-*-*-*")]
+    finally:
+        (alias / box.top.name).unlink()
+    assert box.top.name in seen and layers and not set(layers) & set(seen)
+
+
 def test_the_storage_is_fixed_at_creation(box, memory):
     box.run("true", "--storage", "memory")
     assert "in memory" in box.run("true", "--storage", "disk", status=125).stderr

@@ -9,11 +9,12 @@
 
 #include "base/path.h"
 #include "base/tree.h"
+#include "policy/route.h"
 #include "tools/session/files.h"
 #include "tools/session/names.h"
 
-#define MEMORY_DIR "/dev/shm"
-#define LAYER_PREFIX MEMORY_DIR "/scratchfs-"
+#define MEMORY_DIR POLICY_MEMORY_DIR
+#define LAYER_PREFIX MEMORY_DIR "/" POLICY_MEMORY_PREFIX
 #define MARK_FILE "in-memory"
 
 struct memory_path {
