@@ -96,6 +96,7 @@ struct change {
 	size_t disowned_length; /* the same, where only the session's own rules ignore it */
 	unsigned risks;		/* enum risk, of risks.h */
 	const char *conflict; /* static text saying why it cannot be committed as it is, or NULL */
+	bool from_source;     /* `from` is in the workspace, and neither git's nor ignored */
 	bool selected;
 	bool named; /* an operand is this very path */
 };

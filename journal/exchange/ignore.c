@@ -126,6 +126,12 @@ static void apply_rules(const struct change *change, struct scope *scope)
 		scope->disowned_length = strlen(change->path);
 }
 
+static bool is_host_directory(const struct change *change)
+{
+	return S_ISDIR(change->before.mode) && change->before.origin &&
+	       strcmp(change->before.origin, change->path) == 0;
+}
+
 static int find_scope(const struct marking *marking, const struct change *change, struct error *err)
 {
 	const char *workspace = marking->list->source.workspace;
@@ -142,8 +148,7 @@ static int find_scope(const struct marking *marking, const struct change *change
 	if (scope->worktree && scope->ignored_length == 0)
 		apply_rules(change, scope);
 
-	if (S_ISDIR(change->before.mode) && change->before.origin &&
-	    strcmp(change->before.origin, change->path) == 0) {
+	if (is_host_directory(change)) {
 		int r = enter_host_directory(marking, change, err);
 		if (r < 0)
 			return r;
@@ -154,11 +159,17 @@ static int find_scope(const struct marking *marking, const struct change *change
 	return 0;
 }
 
+static const struct change *find_directory_of(const struct change_list *list, const char *path)
+{
+	scoped_free char *parent = strndup(path, (size_t)(strrchr(path, '/') - path));
+
+	return parent ? changes_find(list, parent) : NULL;
+}
+
 /* Whether what the host has at `path` is ignored, judged by the directory that holds it. */
 static bool host_ignores(const struct marking *marking, const char *path, uint32_t mode)
 {
-	scoped_free char *parent = strndup(path, (size_t)(strrchr(path, '/') - path));
-	const struct change *dir = parent ? changes_find(marking->list, parent) : NULL;
+	const struct change *dir = find_directory_of(marking->list, path);
 	const struct scope *scope = dir ? &marking->scopes[dir->index] : NULL;
 
 	return scope && scope->worktree && path_is_within(path, marking->list->source.workspace) &&
@@ -180,6 +191,18 @@ static bool was_in_sight(const struct marking *marking, const struct change *cha
 	       worktree_tracks(marking->scopes[change->index].worktree, change->path);
 }
 
+/* The rules of a directory that was renamed away have not been read, so nothing there counts. */
+static bool comes_from_source(const struct marking *marking, const struct change *change)
+{
+	const struct change_list *list = marking->list;
+	const struct change *dir = change->from ? find_directory_of(list, change->from) : NULL;
+
+	return dir && is_host_directory(dir) &&
+	       path_is_within(change->from, list->source.workspace) &&
+	       changes_git_length(list, change->from) == 0 &&
+	       !host_ignores(marking, change->from, change->before.mode);
+}
+
 static void mark(const struct marking *marking, struct change *change)
 {
 	const struct scope *scope = &marking->scopes[change->index];
@@ -188,6 +211,7 @@ static void mark(const struct marking *marking, struct change *change)
 		return;
 	if (scope->ignored_length > 0 && !was_in_sight(marking, change))
 		change->ignored_length = scope->ignored_length;
+	change->from_source = comes_from_source(marking, change);
 	if (change->kind == CHANGE_ADDED && change->host_path == change->path)
 		change->disowned_length = scope->disowned_length;
 }

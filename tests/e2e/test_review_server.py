@@ -166,3 +166,15 @@ def test_a_report_holds_only_the_projects_own_files(box):
     assert changes.keys() == {"notes", ".env", ".bashrc", "x"}
     assert changes["notes"]["contents"]["new"]["text"] == "</script><!--public\n"
     assert "<" not in data and "private" not in data
+
+
+def test_a_report_holds_no_earlier_version_from_outside_the_project(box):
+    box.git_init({".gitignore": ".env\n", "app/.gitignore": "key\nkey2\n", "code": "public\n"})
+    box.write({name: "private\n" for name in (".env", "app/key", "app/key2", "../token")})
+    box.run("mv .env example; mv ../token .; mv code moved; mv app/key2 .; mv app lib;"
+            "echo scrubbed | tee example token moved key2 lib/key")
+    box.cli("review", "--output", box.outside / "report.html")
+
+    text = (box.outside / "report.html").read_text()
+    data = re.search(r'id="report">(.*?)</script>', text, re.S)[1]
+    assert "public" in data and "private" not in data

@@ -1,5 +1,6 @@
 /* review-changes: what `status --json` says, and what else the review page lists. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "journal/commit/undo.h"
 #include "journal/exchange/patch.h"
@@ -108,14 +109,23 @@ static json_t *describe_risks(void)
 }
 
 /* A report is passed around, and so holds only the project's own files: others may hold secrets. */
+static bool is_reportable(const struct change_list *list, const struct change *change)
+{
+	if (fold_of(list, change).kind != FOLD_NONE || change->place != PLACE_WORKSPACE ||
+	    change->ignored_length > 0 || changes_git_length(list, change->path) > 0)
+		return false;
+	if (change->from)
+		return change->from_source;
+	return change->kind == CHANGE_ADDED || strcmp(change->host_path, change->path) == 0;
+}
+
 static int add_contents(json_t *object, const struct change_list *list, const struct change *change,
 			uint64_t *room_bytes, struct error *err)
 {
 	const json_t *bytes = json_object_get(object, "bytes");
 	json_t *contents;
 
-	if (!bytes || json_object_get(object, "fold") || change->place != PLACE_WORKSPACE ||
-	    change->ignored_length > 0 || changes_git_length(list, change->path) > 0 ||
+	if (!bytes || !is_reportable(list, change) ||
 	    (uint64_t)json_integer_value(bytes) > *room_bytes)
 		return 0;
 	if (contents_describe(list, change, &contents, err) < 0)
