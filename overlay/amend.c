@@ -1,7 +1,8 @@
 /*
  * An amendment is a run of items, each: the action (1 byte), whether a host version follows
  * (1 byte), the directory's id and that version's fields (8 bytes each, little-endian), and the
- * name with its NUL.
+ * name with its NUL. An action that rewrites goes on with the path and its NUL, the content's size
+ * (8 bytes) and the content.
  *
  * A digest of the last one that was applied is checkpointed together with its effects. That is what
  * makes applying it again do nothing: the rows alone cannot tell a file that was settled from one
@@ -41,6 +42,35 @@ int amendment_add(struct buffer *amendment, enum amend_action action, uint64_t d
 	return 0;
 }
 
+int amendment_add_content(struct buffer *amendment, const char *path, const struct buffer *content)
+{
+	const uint64_t size = htole64(content->size);
+
+	if (buffer_add(amendment, path, strlen(path) + 1) < 0 ||
+	    buffer_add(amendment, &size, sizeof(size)) < 0)
+		return -ENOMEM;
+	return buffer_add(amendment, content->data ?: "", content->size);
+}
+
+static int decode_content(const struct buffer *amendment, size_t *position, struct rewrite *rewrite)
+{
+	const char *path = amendment->data + *position;
+	const size_t left = amendment->size - *position;
+	uint64_t size;
+	const size_t head = strnlen(path, left) + 1 + sizeof(size);
+
+	if (head > left)
+		return -EINVAL;
+	memcpy(&size, path + head - sizeof(size), sizeof(size));
+	size = le64toh(size);
+	if (size > left - head)
+		return -EINVAL;
+	rewrite->path = path;
+	rewrite->content = (struct buffer){ .data = (char *)path + head, .size = size };
+	*position += head + size;
+	return 0;
+}
+
 static int decode_item(const struct buffer *amendment, size_t *position, struct item *item)
 {
 	const char *bytes = amendment->data + *position;
@@ -48,7 +78,8 @@ static int decode_item(const struct buffer *amendment, size_t *position, struct 
 	uint64_t n[NUMBER_COUNT];
 
 	if (left <= HEAD_BYTES || !memchr(bytes + HEAD_BYTES, '\0', left - HEAD_BYTES) ||
-	    !path_is_name(bytes + HEAD_BYTES) || bytes[0] < AMEND_SETTLE || bytes[0] > AMEND_REJOIN)
+	    !path_is_name(bytes + HEAD_BYTES) || bytes[0] < AMEND_SETTLE ||
+	    bytes[0] > AMEND_REWRITE_BACK)
 		return -EINVAL;
 
 	memcpy(n, bytes + 2, sizeof(n));
@@ -63,7 +94,9 @@ static int decode_item(const struct buffer *amendment, size_t *position, struct 
 	};
 	*position += HEAD_BYTES +
 		     (size_t)(stpcpy(item->then.name, bytes + HEAD_BYTES) - item->then.name) + 1;
-	return 0;
+	if (!amend_action_rewrites(item->action))
+		return 0;
+	return decode_content(amendment, position, &item->rewrite);
 }
 
 struct items {
@@ -74,6 +107,8 @@ struct items {
 
 static void items_free(struct items *items)
 {
+	for (size_t i = 0; i < items->count; i++)
+		body_close(items->items[i].rewrite.body);
 	free(items->items);
 }
 
@@ -127,6 +162,10 @@ static int read_items(struct store *store, uint64_t revision, const struct buffe
 		items->digest =
 			XXH3_64bits_withSeed(named.then.name, strlen(named.then.name),
 					     items->digest + (named.then.dir << 8) + named.action);
+		if (amend_action_rewrites(named.action))
+			items->digest =
+				XXH3_64bits_withSeed(named.rewrite.content.data,
+						     named.rewrite.content.size, items->digest);
 	}
 	items->digest |= 1;
 	return 0;
@@ -198,6 +237,10 @@ static int apply_item(struct amending *amending, const struct item *item)
 	case AMEND_RESTORE:
 	case AMEND_RESTORE_UNDONE:
 		return restore_item(amending, item);
+	case AMEND_REWRITE:
+	case AMEND_REWRITE_BACK:
+		rewrite_item(amending, item);
+		return 0;
 	case AMEND_REJOIN:
 		return 0; /* done before all others */
 	}
@@ -218,7 +261,11 @@ static int apply_items(struct overlay *overlay, uint64_t revision, struct items 
 	overlay->touched = true;
 
 	scoped_node_list(repositories, overlay);
-	int r = pin_before_amending(&amending, items->items, &items->count, &repositories);
+	int r = 0;
+	for (size_t i = 0; r == 0 && i < items->count; i++)
+		r = rewrite_prepare(&amending, &items->items[i]);
+	if (r == 0)
+		r = pin_before_amending(&amending, items->items, &items->count, &repositories);
 	for (size_t i = 0; r == 0 && i < items->count; i++)
 		r = items->items[i].action == AMEND_REJOIN
 			    ? remade_rejoin(&amending, &items->items[i])
@@ -259,6 +306,10 @@ int overlay_amend(struct overlay *overlay, uint64_t revision, const struct buffe
 	r = read_items(store, revision, amendment, &items);
 	if (r == 0 && items.digest != store_get_mark(store))
 		r = apply_items(overlay, revision, &items);
+	if (r == -ETXTBSY) {
+		err->hint = "look again with 'scratchfs diff'";
+		return error_set(err, r, "the session changed a chosen file just now");
+	}
 	if (r == -EMLINK) {
 		err->hint = "name the directory's new place too";
 		return error_set(err, r, "cannot bring back a directory that is still renamed");

@@ -38,12 +38,28 @@ enum amend_action {
 	 * changes nothing that it holds, so that a name in it can be reverted to the host's.
 	 */
 	AMEND_REJOIN = 8,
+	/*
+	 * Gives a file that the session wrote other content, and keeps its base. If the session has
+	 * written, moved or linked it since, all of the amendment is refused.
+	 */
+	AMEND_REWRITE = 9,
+	/* Takes AMEND_REWRITE back, if the file at that path still has the content it was given. */
+	AMEND_REWRITE_BACK = 10,
 };
+
+static inline bool amend_action_rewrites(enum amend_action action)
+{
+	return action == AMEND_REWRITE || action == AMEND_REWRITE_BACK;
+}
 
 /* `host` is NULL for the actions that do not mention it. Returns 0 or -ENOMEM. */
 int amendment_add(struct buffer *amendment, enum amend_action action, uint64_t dir,
 		  const char *name, const struct fingerprint *host);
 
+/* Must follow amendment_add() of an action that rewrites. `path` is as the session sees it. */
+int amendment_add_content(struct buffer *amendment, const char *path, const struct buffer *content);
+
+/* -ETXTBSY if it was refused, in which case nothing has changed. */
 int overlay_amend(struct overlay *overlay, uint64_t revision, const struct buffer *amendment,
 		  struct error *err);
 

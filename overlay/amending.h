@@ -9,6 +9,13 @@
 #include "overlay/amend.h"
 #include "overlay/tree.h"
 
+struct rewrite {
+	const char *path; /* this and `content` lie in the amendment */
+	struct buffer content;
+	struct node *file; /* from rewrite_prepare(): the one that gets `body`, or NULL */
+	struct body *body;
+};
+
 struct item {
 	enum amend_action action;
 	bool has_host;
@@ -16,6 +23,7 @@ struct item {
 	struct entry_row then; /* the entry at the amendment's revision */
 	uint64_t replaced;     /* what the name had in the base, even under a remade directory */
 	bool changed_since;    /* so that the session's later change is to stay */
+	struct rewrite rewrite;
 };
 
 struct amending {
@@ -74,6 +82,8 @@ int revert_prepare(struct amending *amending, struct item *items, size_t count);
 int revert_item(struct amending *amending, const struct item *item);
 int restore_prepare(struct amending *amending, struct item *item);
 int restore_item(struct amending *amending, const struct item *item);
+int rewrite_prepare(struct amending *amending, struct item *item); /* while the tree is whole */
+void rewrite_item(struct amending *amending, const struct item *item);
 
 /* ---- mend.c ---- */
 

@@ -1,7 +1,9 @@
 #include "journal/commit/discard.h"
 
 #include <inttypes.h>
+#include <string.h>
 
+#include "base/array.h"
 #include "base/path.h"
 #include "base/tree.h"
 #include "journal/commit/compile.h"
@@ -115,16 +117,58 @@ static int record(const struct commit_session *session, const struct script *scr
 	return r < 0 ? r : journal_enter(&journal, JOURNAL_SETTLED, err);
 }
 
+int remainders_add(struct remainders *remainders, const struct change *change,
+		   struct buffer *content, struct error *err)
+{
+	if (content->size > REMAINDERS_BYTES_MAX - remainders->bytes) {
+		err->hint = "discard hunks of fewer files at a time";
+		return error_set(err, EFBIG, "the files with chosen hunks come to over %zu MiB",
+				 REMAINDERS_BYTES_MAX >> 20);
+	}
+	if (array_reserve(remainders->items, remainders->capacity, remainders->count + 1) < 0)
+		return error_no_memory(err);
+	remainders->items[remainders->count++] = (struct remainder){ change, *content };
+	remainders->bytes += content->size;
+	*content = (struct buffer){ 0 };
+	return 0;
+}
+
+void remainders_free(struct remainders *remainders)
+{
+	for (size_t i = 0; i < remainders->count; i++)
+		buffer_free(&remainders->items[i].content);
+	free(remainders->items);
+}
+
+static int add_rewrite(struct script *script, const struct remainder *remainder, struct error *err)
+{
+	const struct change *change = remainder->change;
+	const struct buffer *content = &remainder->content;
+	struct settlement *entry =
+		script_add_settlement(script, AMEND_REWRITE, change->after.dir, change->after.name);
+
+	if (!entry || !(entry->path = strdup(change->path)) ||
+	    buffer_add(&entry->content, content->data ?: "", content->size) < 0)
+		return error_no_memory(err);
+	script->change_count++;
+	return 0;
+}
+
 int discard_changes(const struct commit_session *session, const struct change_list *changes,
-		    enum discard_way way, uint64_t *ret_count, struct error *err)
+		    const struct remainders *remainders, enum discard_way way, uint64_t *ret_count,
+		    struct error *err)
 {
 	scoped_script script = { changes->source.revision, clock_ns(CLOCK_REALTIME) };
 
 	int r = compile_discard(&script, changes, err);
+	for (size_t i = 0; r == 0 && i < remainders->count; i++)
+		r = add_rewrite(&script, &remainders->items[i], err);
 	if (r == 0 && way == DISCARD_KEEP)
 		r = record(session, &script, err);
 	if (r == 0)
 		r = settle(session, &script, SETTLE_COMMITTED, err);
+	if (r == -ETXTBSY && way == DISCARD_KEEP)
+		(void)forget(session, script.time_ns, &(struct error){ 0 });
 	*ret_count = script.change_count;
 	return r;
 }

@@ -14,9 +14,34 @@ enum discard_way {
 	DISCARD_PURGE,
 };
 
-/* Drops the selected records, and counts those that were changes. */
+/* They travel to the daemon in one message. */
+#define REMAINDERS_BYTES_MAX ((size_t)256 << 20)
+
+/* What stays of a file whose changes are dropped in part. */
+struct remainder {
+	const struct change *change; /* a modified file that is not selected */
+	struct buffer content;
+};
+
+/* A zeroed struct is empty. */
+struct remainders {
+	struct remainder *items;
+	size_t count, capacity, bytes;
+};
+
+/* Takes the content over. */
+int remainders_add(struct remainders *remainders, const struct change *change,
+		   struct buffer *content, struct error *err);
+void remainders_free(struct remainders *remainders);
+#define scoped_remainders scoped(remainders_free) struct remainders
+
+/*
+ * Drops the selected records, cuts files down to their remainders, and counts the changes of both
+ * kinds. -ETXTBSY, with nothing done, if the session has changed such a file since the list.
+ */
 int discard_changes(const struct commit_session *session, const struct change_list *changes,
-		    enum discard_way way, uint64_t *ret_count, struct error *err);
+		    const struct remainders *remainders, enum discard_way way, uint64_t *ret_count,
+		    struct error *err);
 
 /* Brings back what the latest discard dropped; -ENOENT if there is none. */
 int discard_take_back(const struct commit_session *session, uint64_t *ret_count, struct error *err);

@@ -140,7 +140,9 @@ static void code_settlement(struct codec *codec, struct settlement *settlement)
 	code_fingerprint(codec, &settlement->version);
 	code_string(codec, &settlement->base_path);
 	code_fingerprint(codec, &settlement->base);
-	if (!settlement->name)
+	if (settlement->action == AMEND_REWRITE)
+		code_bytes(codec, &settlement->content);
+	if (!settlement->name || (settlement->action == AMEND_REWRITE && !settlement->path))
 		fail(codec, -EBADMSG);
 }
 

@@ -81,6 +81,7 @@ void script_free(struct script *script)
 		free(script->settlements[i].name);
 		free(script->settlements[i].path);
 		free(script->settlements[i].base_path);
+		buffer_free(&script->settlements[i].content);
 	}
 	free(script->ops);
 	free(script->settlements);

@@ -52,6 +52,8 @@ struct settlement {
 
 	char *base_path; /* where it had the entry's base before; NULL if it had another version */
 	struct fingerprint base;
+
+	struct buffer content; /* AMEND_REWRITE: for the session's file at `path` */
 };
 
 /* Owns its strings and buffers. A zeroed struct is empty. */

@@ -18,11 +18,22 @@ static struct fingerprint refresh(struct cursor *host, const char *path,
 	return fingerprint_same_content(&found, expected) ? found : *expected;
 }
 
+static int add_rewrite(struct buffer *amendment, const struct settlement *entry, enum settling how)
+{
+	const enum amend_action action =
+		how == SETTLE_COMMITTED ? AMEND_REWRITE : AMEND_REWRITE_BACK;
+
+	return amendment_add(amendment, action, entry->dir, entry->name, NULL)
+		       ?: amendment_add_content(amendment, entry->path, &entry->content);
+}
+
 static int add_entry(struct buffer *amendment, const struct settlement *entry, enum settling how,
 		     struct cursor *host)
 {
 	struct fingerprint version;
 
+	if (entry->action == AMEND_REWRITE)
+		return add_rewrite(amendment, entry, how);
 	if (how == SETTLE_COMMITTED) {
 		if (entry->path)
 			version = refresh(host, entry->path, &entry->version);

@@ -144,7 +144,7 @@ def test_commit_undo_and_discard(box, page):
     page.click(".row", "code.js")
     page.press("nnx")
     tick(page, "a")
-    page.click(".commit", "Commit 2 files")
+    page.click(".commit", "Commit 1 file and 1 hunk")
     page.confirm("Commit", "Committed 2 changes")
     assert (box.workspace / "code.js").read_text() == CODE.replace("39;", "39!")
     assert os.listdir(box.workspace / "gone") == ["b"]
@@ -154,6 +154,13 @@ def test_commit_undo_and_discard(box, page):
     page.confirm("Undo", "back into the session")
     assert (box.workspace / "code.js").read_text() == CODE
     assert box.changes() == before
+
+    page.expect(FILES, ["code.js", "a", "b", "file"])
+    page.click('[aria-label="Tick hunk 1"]')
+    page.click(".discard", "Discard 1 hunk")
+    page.find("dialog li", "only hunk 1")
+    page.confirm("Discard", "Discarded 1 change")
+    assert box.inside("cat code.js") == CODE.replace("39;", "39!")
 
     tick(page, "made")
     page.press("d")

@@ -224,6 +224,73 @@ static void a_later_change_is_not_reverted_as_unchanged(void **state)
 	assert_int_equal(entry_at(fx, freeze(fx), "dropped").child, 0);
 }
 
+/* Reverts "other", and does `action` to "f". */
+static void add_rewrite(const struct fixture *fx, uint64_t revision, enum amend_action action,
+			struct buffer *amendment)
+{
+	const struct buffer content = { .data = (char *)"rest", .size = 4 };
+	const uint64_t dir = entry_at(fx, revision, "f").dir;
+	char path[PATH_MAX + sizeof("/f")];
+
+	(void)snprintf(path, sizeof(path), "%s/f", fx->workspace);
+	assert_int_equal(amendment_add(amendment, AMEND_REVERT, dir, "other", NULL), 0);
+	assert_int_equal(amendment_add(amendment, action, dir, "f", NULL), 0);
+	assert_int_equal(amendment_add_content(amendment, path, &content), 0);
+}
+
+static int rewrite(const struct fixture *fx, uint64_t revision, enum amend_action action)
+{
+	scoped_buffer amendment = { 0 };
+	struct error err = { 0 };
+
+	add_rewrite(fx, revision, action, &amendment);
+	return overlay_amend(fx->overlay, revision, &amendment, &err);
+}
+
+static void a_change_since_the_plan_refuses_a_rewrite_and_all_with_it(void **state)
+{
+	struct fixture *fx = *state;
+
+	host_put(fx, "f", "old");
+	inside_put(fx, "f", "planned");
+	inside_put(fx, "other", "mine");
+
+	uint64_t revision = freeze(fx);
+	inside_put(fx, "f", "written");
+	assert_int_equal(rewrite(fx, revision, AMEND_REWRITE), -ETXTBSY);
+	assert_string_equal(inside_read(fx, "f"), "written");
+
+	revision = freeze(fx);
+	assert_int_equal(inside_rename(fx, "f", "g", 0), 0);
+	assert_int_equal(rewrite(fx, revision, AMEND_REWRITE), -ETXTBSY);
+	assert_string_equal(inside_read(fx, "other"), "mine");
+
+	assert_int_equal(inside_rename(fx, "g", "f", 0), 0);
+	assert_int_equal(rewrite(fx, revision, AMEND_REWRITE), 0);
+	assert_string_equal(inside_read(fx, "f"), "rest");
+	assert_null(inside_find(fx, "other").node);
+	assert_base(fx, "f", "old");
+
+	assert_int_equal(rewrite(fx, revision, AMEND_REWRITE_BACK), 0);
+	assert_string_equal(inside_read(fx, "f"), "written");
+}
+
+static void a_rewrite_that_is_cut_short_is_refused(void **state)
+{
+	struct fixture *fx = *state;
+	scoped_buffer amendment = { 0 };
+	struct error err = { 0 };
+
+	inside_put(fx, "f", "planned");
+
+	const uint64_t revision = freeze(fx);
+	add_rewrite(fx, revision, AMEND_REWRITE, &amendment);
+	for (size_t left = strlen(fx->workspace) + sizeof("/f") + 8 + 4; left > 0; left--) {
+		buffer_truncate(&amendment, amendment.size - 1);
+		assert_int_equal(overlay_amend(fx->overlay, revision, &amendment, &err), -EINVAL);
+	}
+}
+
 static void a_malformed_amendment_is_refused(void **state)
 {
 	struct fixture *fx = *state;
@@ -250,6 +317,8 @@ int main(void)
 		fixture_test(settling_twice_does_not_remove_the_file),
 		fixture_test(a_directory_comes_back_only_if_its_new_name_goes),
 		fixture_test(a_later_change_is_not_reverted_as_unchanged),
+		fixture_test(a_change_since_the_plan_refuses_a_rewrite_and_all_with_it),
+		fixture_test(a_rewrite_that_is_cut_short_is_refused),
 		fixture_test(a_malformed_amendment_is_refused),
 	};
 

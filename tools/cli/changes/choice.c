@@ -85,6 +85,20 @@ void choice_free(struct choice *choice)
 	json_decref(choice->hunks);
 }
 
+void choice_narrow_to_whole(struct choice *choice, struct selection_options *options)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < choice->count; i++) {
+		if (json_object_get(choice->hunks, choice->paths[i]))
+			free(choice->paths[i]);
+		else
+			choice->paths[kept++] = choice->paths[i];
+	}
+	options->exact = choice->paths;
+	options->exact_count = choice->count = kept;
+}
+
 int choice_check(const struct choice *choice, const struct change_list *list, struct error *err)
 {
 	for (size_t i = 0; i < choice->count; i++) {

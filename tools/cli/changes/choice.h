@@ -27,5 +27,8 @@ int choice_read(const struct cli_args *args, const char *file, struct choice *ch
 void choice_free(struct choice *choice);
 #define scoped_choice scoped(choice_free) struct choice
 
+/* Leaves only the paths that have no hunks, and makes `options` select those. */
+void choice_narrow_to_whole(struct choice *choice, struct selection_options *options);
+
 /* -ENOENT if a chosen path has no change. */
 int choice_check(const struct choice *choice, const struct change_list *list, struct error *err);

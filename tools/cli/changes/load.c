@@ -117,6 +117,8 @@ int review_select(struct review *review, const struct cli_args *args,
 {
 	struct selection_options complete = *options;
 
+	selection_free(take_ptr(review->selection));
+	free(review->directory);
 	review->directory = find_directory(args, review->list->source.workspace);
 	if (!review->directory)
 		return error_no_memory(err);

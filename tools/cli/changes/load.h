@@ -27,7 +27,10 @@ void review_close(struct review *review);
 int review_open_span(struct session *session, const char *from, const char *to,
 		     struct review *review, struct error *err);
 
-/* Selects by the command's operands, which stand in for the directory and paths of `options`. */
+/*
+ * Selects by the command's operands, which stand in for the directory and paths of `options`.
+ * It replaces any earlier selection.
+ */
 int review_select(struct review *review, const struct cli_args *args,
 		  const struct selection_options *options, struct error *err);
 

@@ -15,6 +15,7 @@
 #include "tools/cli/commit/hold.h"
 #include "tools/cli/commit/outcome.h"
 #include "tools/cli/commit/report.h"
+#include "tools/cli/hunks/numbered.h"
 #include "tools/cli/hunks/pick.h"
 #include "tools/cli/output.h"
 #include "tools/cli/prompt.h"
@@ -100,18 +101,6 @@ static int check_expectation(struct job *job, struct error *err)
 	return review_expect(review, job->expected, err);
 }
 
-static int pick_chosen_hunks(const struct job *job, struct error *err)
-{
-	for (size_t i = 0; i < job->plan->step_count; i++) {
-		struct step *step = &job->plan->steps[i];
-		const json_t *numbers = json_object_get(job->choice.hunks, step->change->path);
-
-		if (numbers && pick_numbered_hunks(job->plan, step, numbers, err) < 0)
-			return error_result(err);
-	}
-	return 0;
-}
-
 /* Before the session is held, since whoever writes the choice may need it. */
 static int read_selection(struct job *job, struct error *err)
 {
@@ -139,7 +128,7 @@ static int make_plan(struct job *job, struct error *err)
 		return error_result(err);
 	plan_recall(job->plan, job->session->dir_fd, job->session->created_ns);
 	if (!options->patch)
-		return pick_chosen_hunks(job, err);
+		return numbered_commit(job->plan, job->choice.hunks, err);
 
 	hold_yield_turn(&job->hold);
 	int r = pick_hunks(job->plan, err);

@@ -10,6 +10,7 @@
 #include "tools/cli/commit/commands.h"
 #include "tools/cli/commit/hold.h"
 #include "tools/cli/commit/outcome.h"
+#include "tools/cli/hunks/numbered.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/select.h"
@@ -76,6 +77,20 @@ static int find_latest(const struct cli_args *args, enum session_shelf shelf,
 
 /* ---- discard ---- */
 
+/* A file that only loses hunks is still there, so what needs it stays too. */
+static int set_hunks_apart(const struct cli_args *args, struct review *review,
+			   struct choice *choice, struct remainders *remainders, struct error *err)
+{
+	struct selection_options whole = { .closure = SELECT_DEPENDENTS };
+
+	if (json_object_size(choice->hunks) == 0)
+		return 0;
+	choice_narrow_to_whole(choice, &whole);
+	if (review_select(review, args, &whole, err) < 0)
+		return error_result(err);
+	return numbered_discard(review->list, choice->hunks, remainders, err);
+}
+
 static int discard_paths(const struct cli_args *args, struct session *session, uint64_t expected,
 			 uint64_t *ret_count, struct error *err)
 {
@@ -84,25 +99,23 @@ static int discard_paths(const struct cli_args *args, struct session *session, u
 	scoped_choice choice = { 0 };
 	scoped_hold hold = NO_HOLD;
 	scoped_review review = { 0 };
+	scoped_remainders remainders = { 0 };
 
-	if (choice_read(args, options->select, &choice, &selection, err) < 0)
-		return error_result(err);
-	if (json_object_size(choice.hunks) > 0) {
-		err->hint = "commit the hunks to keep, and then discard the file";
-		return cli_usage_error(err, "a discard takes whole files, and no \"hunks\"");
-	}
-	if (hold_take(&hold, session, err) < 0 ||
+	if (choice_read(args, options->select, &choice, &selection, err) < 0 ||
+	    hold_take(&hold, session, err) < 0 ||
 	    review_open(session, SESSION_WRITE, &review, err) < 0 ||
 	    review_select(&review, args, &selection, err) < 0 ||
 	    review_expect(&review, expected, err) < 0 ||
-	    choice_check(&choice, review.list, err) < 0)
+	    choice_check(&choice, review.list, err) < 0 ||
+	    set_hunks_apart(args, &review, &choice, &remainders, err) < 0)
 		return error_result(err);
 
 	const struct commit_session target = layer_commit_session(review.layer);
 	if (discard_forget(&target, clock_ns(CLOCK_REALTIME) - DISCARD_KEPT_NS, err) < 0 ||
-	    discard_changes(&target, review.list, options->purge ? DISCARD_PURGE : DISCARD_KEEP,
-			    ret_count, err) < 0)
-		return error_result(err);
+	    discard_changes(&target, review.list, &remainders,
+			    options->purge ? DISCARD_PURGE : DISCARD_KEEP, ret_count, err) < 0)
+		return err->code == ETXTBSY ? cli_fail(err, STATUS_FAILED, "unreviewed")
+					    : error_result(err);
 	audit_changes(session, AUDIT_DISCARD, *ret_count);
 	shown_forget(session->dir_fd, review.list);
 	return 0;
@@ -196,7 +209,7 @@ const struct cli_command cmd_discard = {
 	.flags =
 		(const struct cli_flag[]){
 			{ "select", 0, CLI_STRING, offsetof(struct discard_options, select), "FILE",
-			  "Take the changes that this JSON lists" },
+			  "Take the changes and hunks that this JSON lists" },
 			{ "expect", 0, CLI_STRING, offsetof(struct discard_options, expect),
 			  "REVISION", "Refuse if the changes differ from that revision's" },
 			{ "purge", 0, CLI_BOOL, offsetof(struct discard_options, purge), NULL,

@@ -79,9 +79,8 @@ bool pick_can_split(const struct change *change)
 	       change->after.names == 1;
 }
 
-/* Says whether the change is one that has hunks. */
-static bool read_texts(const struct change_list *list, const struct change *change,
-		       struct buffer *old, struct buffer *new)
+bool pick_read_texts(const struct change_list *list, const struct change *change,
+		     struct buffer *old, struct buffer *new)
 {
 	return pick_can_split(change) &&
 	       content_read(list, &change->before, PATCH_FILE_BYTES_MAX, old) == 0 &&
@@ -97,7 +96,7 @@ static int pick_change(struct picker *picker, struct step *step, struct error *e
 	scoped_hunks hunks = { 0 };
 
 	print_heading(picker, step->change);
-	if (!read_texts(picker->list, step->change, &old, &new))
+	if (!pick_read_texts(picker->list, step->change, &old, &new))
 		return pick_whole(picker, step, err);
 	if (hunks_compute(&old, &new, &hunks, err) < 0 ||
 	    menu_ask_hunks(&picker->menu, &hunks, &chosen, err) < 0)
@@ -234,51 +233,5 @@ int pick_hunks(struct plan *plan, struct error *err)
 		return error_result(err);
 	keep_what_needs_the_kept(plan);
 	keep_idle_directories(plan);
-	return 0;
-}
-
-static bool is_listed(const json_t *numbers, size_t number)
-{
-	for (size_t i = 0; i < json_array_size(numbers); i++)
-		if (json_integer_value(json_array_get(numbers, i)) == (json_int_t)number)
-			return true;
-	return false;
-}
-
-/* Returns how many of the numbers are those of hunks. */
-static size_t take_numbered(struct hunks *hunks, const json_t *numbers)
-{
-	size_t found = 0;
-
-	for (size_t first = 0, number = 1; first < hunks->edit_count; number++) {
-		const bool taken = is_listed(numbers, number);
-
-		found += taken;
-		for (const size_t end = hunks_end(hunks, first); first < end; first++)
-			hunks->edits[first].taken = taken;
-	}
-	return found;
-}
-
-int pick_numbered_hunks(const struct plan *plan, struct step *step, const json_t *numbers,
-			struct error *err)
-{
-	const char *path = step->change->path;
-	scoped_buffer old = { 0 };
-	scoped_buffer new = { 0 };
-	scoped_buffer chosen = { 0 };
-	scoped_hunks hunks = { 0 };
-
-	if (!read_texts(plan->changes, step->change, &old, &new))
-		return error_set(err, EINVAL, "'%s' can only be committed whole", path);
-	if (hunks_compute(&old, &new, &hunks, err) < 0)
-		return error_result(err);
-	if (take_numbered(&hunks, numbers) != json_array_size(numbers))
-		return error_set(err, EINVAL, "\"hunks\" of '%s' must name its hunks, each once",
-				 path);
-	if (hunks_apply(&hunks, &chosen) < 0 ||
-	    (!buffer_equal(&chosen, &new) &&
-	     plan_replace_content(step, CONTENT_PARTIAL, chosen.data, chosen.size) < 0))
-		return error_no_memory(err);
 	return 0;
 }

@@ -1,8 +1,6 @@
 /* pick.h - choosing what to commit hunk by hunk, with the keys of `git add -p`. */
 #pragma once
 
-#include <jansson.h>
-
 #include "journal/commit/plan.h"
 
 /*
@@ -12,9 +10,9 @@
  */
 int pick_hunks(struct plan *plan, struct error *err);
 
-/* Whether a part of the change can be committed, provided that both sides are text. */
+/* Whether a part of the change can be taken, provided that both sides are text. */
 bool pick_can_split(const struct change *change);
 
-/* Without asking: takes the hunks whose numbers, from 1, are in an array that is not empty. */
-int pick_numbered_hunks(const struct plan *plan, struct step *step, const json_t *numbers,
-			struct error *err);
+/* Reads both sides, and says whether the change is one that has hunks. */
+bool pick_read_texts(const struct change_list *list, const struct change *change,
+		     struct buffer *old, struct buffer *new);

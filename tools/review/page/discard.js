@@ -1,5 +1,5 @@
 // Discarding what is ticked, or with nothing ticked the whole session, and getting it back.
-import { Failure, run } from "api.js";
+import { run } from "api.js";
 import { exclusively } from "busy.js";
 import { makeChangeList } from "change-list.js";
 import { Dialog } from "dialog.js";
@@ -7,7 +7,7 @@ import { h } from "dom.js";
 import { count } from "format.js";
 import { refresh } from "session.js";
 import { shownFlags, state } from "state.js";
-import { anyPartlyTicked, choice, tickedEntries } from "ticks.js";
+import { choice, describeTicks, tickedEntries, tickedHunks } from "ticks.js";
 import { say } from "toast.js";
 import { button } from "widgets.js";
 
@@ -34,12 +34,23 @@ async function discardSession(listing) {
   say(`Discarded ${listing.session}.`, warnings);
 }
 
+/**
+ * @param {Entry} [entry]
+ * @returns {import("change-list.js").Note[]}
+ */
+function noteHunks(entry) {
+  const hunks = entry ? tickedHunks(entry) : [];
+
+  if (!hunks.length) return [];
+  return [[`only ${hunks.length > 1 ? "hunks" : "hunk"} ${hunks.join(", ")}`, ""]];
+}
+
 /** @param {Listing} listing */
 async function discardTicked(listing) {
   const call = { flags: { ...shownFlags(), select: "-" }, input: choice() };
-  const changes = tickedEntries().map((entry) => entry.change);
-  const dialog = new Dialog("Discard", "danger").show(`Discard ${count(changes.length, "file")}`,
-    makeChangeList(listing, changes),
+  const entries = new Map(tickedEntries().map((entry) => [entry.change, entry]));
+  const dialog = new Dialog("Discard", "danger").show(`Discard ${describeTicks()}`,
+    makeChangeList(listing, [...entries.keys()], (change) => noteHunks(entries.get(change))),
     h("p", {}, `Whatever needs these changes is dropped with them. ${WAY_BACK}`));
 
   if (!await dialog.allow(true).answer) return;
@@ -51,12 +62,5 @@ async function discardTicked(listing) {
 
 export const discard = exclusively(async () => {
   if (!state.listing) return;
-  if (anyPartlyTicked()) {
-    throw new Failure({
-      code: "usage",
-      message: "a discard takes whole files",
-      hint: "commit the hunks that you want, and then discard the file",
-    });
-  }
   await (tickedEntries().length ? discardTicked : discardSession)(state.listing);
 });

@@ -2,12 +2,11 @@
 import { commit } from "commit.js";
 import { discard } from "discard.js";
 import { fill, h } from "dom.js";
-import { count } from "format.js";
 import { showKeys } from "keys.js";
 import { on, report, showTab, state } from "state.js";
 import { decode } from "text.js";
 import { toggleTheme } from "theme.js";
-import { tickedEntries } from "ticks.js";
+import { describeTicks } from "ticks.js";
 import { undo } from "undo.js";
 import { badge, button, icon } from "widgets.js";
 
@@ -47,10 +46,10 @@ function makeActions() {
   const committing = button("", commit, "primary commit");
 
   on(["ticks"], () => {
-    const ticked = tickedEntries().length;
+    const ticked = describeTicks();
 
-    fill(discarding, ticked ? `Discard ${count(ticked, "file")}` : "Discard session");
-    fill(committing, ticked ? `Commit ${count(ticked, "file")}` : "Commit workspace");
+    fill(discarding, ticked ? `Discard ${ticked}` : "Discard session");
+    fill(committing, ticked ? `Commit ${ticked}` : "Commit workspace");
     undoing.hidden = !state.listing?.committed;
     discarding.disabled = !state.listing;
     committing.disabled = !ticked && !state.entries.some(({ change }) => change.in_workspace);

@@ -1,5 +1,6 @@
 // What the user has ticked: whole changes, or some hunks of a file.
 import { isBeneath } from "entries.js";
+import { count } from "format.js";
 import { announce, state } from "state.js";
 
 /** @type {Map<Entry, "whole" | Set<number>>} Hunks count from 1. */
@@ -9,8 +10,20 @@ export function tickedEntries() {
   return [...ticks.keys()];
 }
 
-export function anyPartlyTicked() {
-  return [...ticks.values()].some((tick) => tick !== "whole");
+/** @param {Entry} entry None, unless only a part of it is ticked. */
+export function tickedHunks(entry) {
+  const tick = ticks.get(entry);
+
+  return tick instanceof Set ? [...tick] : [];
+}
+
+/** As in "2 files and 1 hunk". */
+export function describeTicks() {
+  const files = [...ticks.values()].filter((tick) => tick === "whole").length;
+  const hunks = tickedEntries().flatMap(tickedHunks).length;
+
+  return [files && count(files, "file"), hunks && count(hunks, "hunk")].filter(Boolean)
+    .join(" and ");
 }
 
 /** @param {Entry[]} entries */
@@ -91,9 +104,9 @@ export function choice() {
   return {
     changes: [...ticks.keys(), ...tickedContainers()].map((entry) => {
       const { path, path_base64 } = entry.change;
-      const tick = ticks.get(entry);
+      const hunks = tickedHunks(entry);
 
-      return { path, path_base64, hunks: tick instanceof Set ? [...tick] : undefined };
+      return { path, path_base64, hunks: hunks.length ? hunks : undefined };
     }),
   };
 }

@@ -1,0 +1,87 @@
+#include "tools/cli/hunks/numbered.h"
+
+#include "journal/exchange/hunks.h"
+#include "tools/cli/hunks/pick.h"
+
+enum listed_hunks {
+	LISTED_ARE_TAKEN,
+	LISTED_ARE_LEFT_OUT,
+};
+
+static bool is_listed(const json_t *numbers, size_t number)
+{
+	for (size_t i = 0; i < json_array_size(numbers); i++)
+		if (json_integer_value(json_array_get(numbers, i)) == (json_int_t)number)
+			return true;
+	return false;
+}
+
+/* Returns how many of the numbers are those of hunks. */
+static size_t mark_taken(struct hunks *hunks, const json_t *numbers, enum listed_hunks meaning)
+{
+	size_t found = 0;
+
+	for (size_t first = 0, number = 1; first < hunks->edit_count; number++) {
+		const bool listed = is_listed(numbers, number);
+
+		found += listed;
+		for (const size_t end = hunks_end(hunks, first); first < end; first++)
+			hunks->edits[first].taken = listed == (meaning == LISTED_ARE_TAKEN);
+	}
+	return found;
+}
+
+/* Adds the old text with the taken hunks to `text`. Returns 1 if that is the whole new text. */
+static int compose(const struct change_list *list, const struct change *change,
+		   const json_t *numbers, enum listed_hunks meaning, struct buffer *text,
+		   struct error *err)
+{
+	scoped_buffer old = { 0 };
+	scoped_buffer new = { 0 };
+	scoped_hunks hunks = { 0 };
+
+	if (!pick_read_texts(list, change, &old, &new))
+		return error_set(err, EINVAL, "'%s' can only be %s whole", change->path,
+				 meaning == LISTED_ARE_TAKEN ? "committed" : "discarded");
+	if (hunks_compute(&old, &new, &hunks, err) < 0)
+		return error_result(err);
+	if (mark_taken(&hunks, numbers, meaning) != json_array_size(numbers))
+		return error_set(err, EINVAL, "\"hunks\" of '%s' must name its hunks, each once",
+				 change->path);
+	return hunks_apply(&hunks, text) < 0 ? error_no_memory(err) : buffer_equal(text, &new);
+}
+
+int numbered_commit(struct plan *plan, const json_t *hunks, struct error *err)
+{
+	for (size_t i = 0; i < plan->step_count; i++) {
+		struct step *step = &plan->steps[i];
+		const json_t *numbers = json_object_get(hunks, step->change->path);
+		scoped_buffer text = { 0 };
+
+		if (!numbers)
+			continue;
+
+		int r = compose(plan->changes, step->change, numbers, LISTED_ARE_TAKEN, &text, err);
+		if (r < 0)
+			return r;
+		if (r == 0 && plan_replace_content(step, CONTENT_PARTIAL, text.data, text.size) < 0)
+			return error_no_memory(err);
+	}
+	return 0;
+}
+
+int numbered_discard(const struct change_list *list, const json_t *hunks,
+		     struct remainders *remainders, struct error *err)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		const struct change *change = list->records[i];
+		const json_t *numbers = json_object_get(hunks, change->path);
+		scoped_buffer text = { 0 };
+
+		if (numbers && !change->selected &&
+		    (compose(list, change, numbers, LISTED_ARE_LEFT_OUT, &text, err) < 0 ||
+		     remainders_add(remainders, change, &text, err) < 0))
+			return error_result(err);
+	}
+	return 0;
+}
