@@ -79,7 +79,7 @@ static int decode_item(const struct buffer *amendment, size_t *position, struct 
 
 	if (left <= HEAD_BYTES || !memchr(bytes + HEAD_BYTES, '\0', left - HEAD_BYTES) ||
 	    !path_is_name(bytes + HEAD_BYTES) || bytes[0] < AMEND_SETTLE ||
-	    bytes[0] > AMEND_REWRITE_BACK)
+	    bytes[0] > AMEND_REVERT_OR_REFUSE)
 		return -EINVAL;
 
 	memcpy(n, bytes + 2, sizeof(n));
@@ -171,6 +171,17 @@ static int read_items(struct store *store, uint64_t revision, const struct buffe
 	return 0;
 }
 
+struct entry *amending_find_entry(struct overlay *overlay, const struct item *item)
+{
+	struct node *dir;
+
+	if (load_node(overlay, item->then.dir, &dir) < 0 || load_entries(overlay, dir) < 0)
+		return NULL;
+
+	struct entry *entry = entry_find(overlay, dir, item->then.name);
+	return entry && load_child(overlay, entry) == 0 ? entry : NULL;
+}
+
 int amending_entry(struct amending *amending, const struct item *item, struct entry **ret)
 {
 	struct overlay *overlay = amending->overlay;
@@ -233,6 +244,7 @@ static int apply_item(struct amending *amending, const struct item *item)
 		return settle_item(amending, item);
 	case AMEND_REVERT:
 	case AMEND_REVERT_UNCHANGED:
+	case AMEND_REVERT_OR_REFUSE:
 		return revert_item(amending, item);
 	case AMEND_RESTORE:
 	case AMEND_RESTORE_UNDONE:
@@ -262,6 +274,8 @@ static int apply_items(struct overlay *overlay, uint64_t revision, struct items 
 
 	scoped_node_list(repositories, overlay);
 	int r = 0;
+	for (size_t i = 0; r == 0 && i < items->count; i++)
+		r = revert_check(&amending, &items->items[i]);
 	for (size_t i = 0; r == 0 && i < items->count; i++)
 		r = rewrite_prepare(&amending, &items->items[i]);
 	if (r == 0)
@@ -308,7 +322,7 @@ int overlay_amend(struct overlay *overlay, uint64_t revision, const struct buffe
 		r = apply_items(overlay, revision, &items);
 	if (r == -ETXTBSY) {
 		err->hint = "look again with 'scratchfs diff'";
-		return error_set(err, r, "the session changed a chosen file just now");
+		return error_set(err, r, "the session changed a chosen path just now");
 	}
 	if (r == -EMLINK) {
 		err->hint = "name the directory's new place too";

@@ -45,6 +45,8 @@ enum amend_action {
 	AMEND_REWRITE = 9,
 	/* Takes AMEND_REWRITE back, if the file at that path still has the content it was given. */
 	AMEND_REWRITE_BACK = 10,
+	/* As AMEND_REVERT, but a later change that it would drop refuses all of the amendment. */
+	AMEND_REVERT_OR_REFUSE = 11,
 };
 
 static inline bool amend_action_rewrites(enum amend_action action)

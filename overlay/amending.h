@@ -54,6 +54,9 @@ void revive_end(struct amending *amending);
 
 /* ---- amend.c ---- */
 
+/* The item's entry as it is now, with its child loaded, or NULL. It changes nothing. */
+struct entry *amending_find_entry(struct overlay *overlay, const struct item *item);
+
 /* The item's entry as it is now, recorded, and with its child and covered node loaded. */
 int amending_entry(struct amending *amending, const struct item *item, struct entry **ret);
 
@@ -78,6 +81,7 @@ int remade_split(struct amending *amending, const struct item *item, struct node
 
 int settle_item(struct amending *amending, const struct item *item);
 int settle_by_path(struct amending *amending, const struct item *item); /* once origins are whole */
+int revert_check(struct amending *amending, const struct item *item);	/* before any change */
 int revert_prepare(struct amending *amending, struct item *items, size_t count);
 int revert_item(struct amending *amending, const struct item *item);
 int restore_prepare(struct amending *amending, struct item *item);

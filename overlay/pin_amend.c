@@ -19,18 +19,6 @@ static struct node *find_root(struct node *dir)
 	return root;
 }
 
-/* The item's entry as it is now, with its child loaded, or NULL. */
-static struct entry *find_entry(struct overlay *overlay, const struct item *item)
-{
-	struct node *dir;
-
-	if (load_node(overlay, item->then.dir, &dir) < 0 || load_entries(overlay, dir) < 0)
-		return NULL;
-
-	struct entry *entry = entry_find(overlay, dir, item->then.name);
-	return entry && load_child(overlay, entry) == 0 ? entry : NULL;
-}
-
 static struct node *root_of_entry(const struct entry *entry)
 {
 	if (!entry)
@@ -83,7 +71,7 @@ int pin_before_amending(struct amending *amending, struct item *items, size_t *c
 		if (r < 0)
 			return r;
 
-		const struct entry *entry = find_entry(overlay, &items[i]);
+		const struct entry *entry = amending_find_entry(overlay, &items[i]);
 		struct node *root = root_of_entry(entry);
 		if (root && root != surveyed) {
 			struct pin_survey survey = pin_survey(overlay, root);

@@ -4,7 +4,8 @@
 
 static bool reverts(const struct item *item)
 {
-	return item->action == AMEND_REVERT || item->action == AMEND_REVERT_UNCHANGED;
+	return item->action == AMEND_REVERT || item->action == AMEND_REVERT_UNCHANGED ||
+	       item->action == AMEND_REVERT_OR_REFUSE;
 }
 
 /* Sets *ret to NULL where there is nothing to revert. It does not record the entry. */
@@ -38,6 +39,37 @@ static bool changed_since(const struct amending *amending, const struct item *it
 		       then.body != body_id(now->body) || then.xattrs != body_id(now->xattrs) ||
 		       then.mode != now->mode || then.uid != now->uid || then.gid != now->gid ||
 		       (then.flags ^ now->flags) & (NODE_OWNS_ANYTHING & ~NODE_OWNS_TIMES));
+}
+
+static bool gained_a_name(const struct node *dir, uint64_t revision)
+{
+	for (size_t slot = 0; slot < dir->directory->slot_count; slot++) {
+		const struct entry *entry = entry_in_slot(dir->directory, slot);
+
+		if (entry && entry->recorded && entry->child_id && entry->revision > revision)
+			return true;
+	}
+	return false;
+}
+
+int revert_check(struct amending *amending, const struct item *item)
+{
+	if (item->action != AMEND_REVERT_OR_REFUSE)
+		return 0;
+
+	const struct entry *entry = amending_find_entry(amending->overlay, item);
+	if (!entry || !entry->recorded)
+		return 0;
+	if (changed_since(amending, item, entry))
+		return -ETXTBSY;
+
+	/* A directory that the session made goes with all that it holds. */
+	struct node *child = entry->child;
+	if (!child || !child->directory || node_is_host(child))
+		return 0;
+
+	int r = load_entries(amending->overlay, child);
+	return r == 0 && gained_a_name(child, amending->revision) ? -ETXTBSY : r;
 }
 
 static bool holds_what_stays(const struct node *dir)
@@ -76,7 +108,7 @@ static int reconsider(struct amending *amending, const struct item *item)
 	int r = find_changed(amending, item, &entry, &covered);
 	if (r < 0 || !entry || !entry->reverting)
 		return r;
-	if (item->action == AMEND_REVERT)
+	if (item->action != AMEND_REVERT_UNCHANGED)
 		return would_gain_a_name(entry, covered) ? -EMLINK : 0;
 	entry->reverting = !would_gain_a_name(entry, covered) && !would_lose_changes(entry);
 	return !entry->reverting;
@@ -90,7 +122,8 @@ static int choose(struct amending *amending, const struct item *item)
 	int r = find_changed(amending, item, &entry, &covered);
 	if (r < 0 || !entry)
 		return r;
-	entry->reverting = item->action == AMEND_REVERT || !changed_since(amending, item, entry);
+	entry->reverting =
+		item->action != AMEND_REVERT_UNCHANGED || !changed_since(amending, item, entry);
 	return entry->child && entry->child->directory
 		       ? load_entries(amending->overlay, entry->child)
 		       : 0;

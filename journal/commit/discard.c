@@ -154,20 +154,21 @@ static int add_rewrite(struct script *script, const struct remainder *remainder,
 	return 0;
 }
 
-int discard_changes(const struct commit_session *session, const struct change_list *changes,
-		    const struct remainders *remainders, enum discard_way way, uint64_t *ret_count,
-		    struct error *err)
+int discard_changes(const struct commit_session *session, const struct discard *discard,
+		    uint64_t *ret_count, struct error *err)
 {
-	scoped_script script = { changes->source.revision, clock_ns(CLOCK_REALTIME) };
+	scoped_script script = { discard->changes->source.revision, clock_ns(CLOCK_REALTIME) };
 
-	int r = compile_discard(&script, changes, err);
-	for (size_t i = 0; r == 0 && i < remainders->count; i++)
-		r = add_rewrite(&script, &remainders->items[i], err);
-	if (r == 0 && way == DISCARD_KEEP)
+	int r = compile_discard(&script, discard->changes,
+				discard->only_as_listed ? AMEND_REVERT_OR_REFUSE : AMEND_REVERT,
+				err);
+	for (size_t i = 0; r == 0 && i < discard->remainders->count; i++)
+		r = add_rewrite(&script, &discard->remainders->items[i], err);
+	if (r == 0 && discard->way == DISCARD_KEEP)
 		r = record(session, &script, err);
 	if (r == 0)
 		r = settle(session, &script, SETTLE_COMMITTED, err);
-	if (r == -ETXTBSY && way == DISCARD_KEEP)
+	if (r == -ETXTBSY && discard->way == DISCARD_KEEP)
 		(void)forget(session, script.time_ns, &(struct error){ 0 });
 	*ret_count = script.change_count;
 	return r;

@@ -35,13 +35,20 @@ int remainders_add(struct remainders *remainders, const struct change *change,
 void remainders_free(struct remainders *remainders);
 #define scoped_remainders scoped(remainders_free) struct remainders
 
+struct discard {
+	const struct change_list *changes;
+	const struct remainders *remainders;
+	enum discard_way way;
+	bool only_as_listed; /* a selected path that has changed since must not be dropped */
+};
+
 /*
  * Drops the selected records, cuts files down to their remainders, and counts the changes of both
- * kinds. -ETXTBSY, with nothing done, if the session has changed such a file since the list.
+ * kinds. -ETXTBSY, with nothing done, if the session has changed such a file since the list was
+ * made, or a selected path against `only_as_listed`.
  */
-int discard_changes(const struct commit_session *session, const struct change_list *changes,
-		    const struct remainders *remainders, enum discard_way way, uint64_t *ret_count,
-		    struct error *err);
+int discard_changes(const struct commit_session *session, const struct discard *discard,
+		    uint64_t *ret_count, struct error *err);
 
 /* Brings back what the latest discard dropped; -ENOENT if there is none. */
 int discard_take_back(const struct commit_session *session, uint64_t *ret_count, struct error *err);

@@ -168,7 +168,8 @@ static void mark_ancestors(const struct change_list *changes, bool *above)
 			above[changes->records[i]->parent->index] = true;
 }
 
-int compile_discard(struct script *script, const struct change_list *changes, struct error *err)
+int compile_discard(struct script *script, const struct change_list *changes,
+		    enum amend_action action, struct error *err)
 {
 	scoped_free bool *above = calloc(changes->count + 1, sizeof(bool));
 	struct lister lister = { script };
@@ -182,7 +183,7 @@ int compile_discard(struct script *script, const struct change_list *changes, st
 
 		if (change->selected) {
 			script->change_count += change->kind != CHANGE_NONE;
-			r = list_entries(&lister, change, AMEND_REVERT);
+			r = list_entries(&lister, change, action);
 		} else if (above[i] && change_is_remade(change)) {
 			r = list_entries(&lister, change, AMEND_REJOIN);
 		}

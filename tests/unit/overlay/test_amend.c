@@ -224,6 +224,32 @@ static void a_later_change_is_not_reverted_as_unchanged(void **state)
 	assert_int_equal(entry_at(fx, freeze(fx), "dropped").child, 0);
 }
 
+static void a_later_change_refuses_a_revert_that_asks_for_that(void **state)
+{
+	struct fixture *fx = *state;
+
+	host_put(fx, "f", "old");
+	inside_put(fx, "f", "planned");
+	inside_put(fx, "d", NULL);
+
+	uint64_t revision = freeze(fx);
+	inside_put(fx, "f", "later");
+	assert_int_equal(amend(fx, revision, AMEND_REVERT_OR_REFUSE, PATHS("d", "f")), -ETXTBSY);
+	assert_non_null(inside_find(fx, "d").node);
+
+	revision = freeze(fx);
+	inside_put(fx, "d/new", "later");
+	assert_int_equal(amend(fx, revision, AMEND_REVERT_OR_REFUSE, PATHS("d", "f")), -ETXTBSY);
+	assert_string_equal(inside_read(fx, "f"), "later");
+	assert_string_equal(inside_read(fx, "d/new"), "later");
+
+	revision = freeze(fx);
+	inside_put(fx, "unrelated", "later");
+	assert_int_equal(amend(fx, revision, AMEND_REVERT_OR_REFUSE, PATHS("d", "d/new", "f")), 0);
+	assert_string_equal(inside_read(fx, "f"), "old");
+	assert_null(inside_find(fx, "d").node);
+}
+
 /* Reverts "other", and does `action` to "f". */
 static void add_rewrite(const struct fixture *fx, uint64_t revision, enum amend_action action,
 			struct buffer *amendment)
@@ -317,6 +343,7 @@ int main(void)
 		fixture_test(settling_twice_does_not_remove_the_file),
 		fixture_test(a_directory_comes_back_only_if_its_new_name_goes),
 		fixture_test(a_later_change_is_not_reverted_as_unchanged),
+		fixture_test(a_later_change_refuses_a_revert_that_asks_for_that),
 		fixture_test(a_change_since_the_plan_refuses_a_rewrite_and_all_with_it),
 		fixture_test(a_rewrite_that_is_cut_short_is_refused),
 		fixture_test(a_malformed_amendment_is_refused),

@@ -111,9 +111,14 @@ static int discard_paths(const struct cli_args *args, struct session *session, u
 		return error_result(err);
 
 	const struct commit_session target = layer_commit_session(review.layer);
+	const struct discard discard = {
+		.changes = review.list,
+		.remainders = &remainders,
+		.way = options->purge ? DISCARD_PURGE : DISCARD_KEEP,
+		.only_as_listed = expected != 0,
+	};
 	if (discard_forget(&target, clock_ns(CLOCK_REALTIME) - DISCARD_KEPT_NS, err) < 0 ||
-	    discard_changes(&target, review.list, &remainders,
-			    options->purge ? DISCARD_PURGE : DISCARD_KEEP, ret_count, err) < 0)
+	    discard_changes(&target, &discard, ret_count, err) < 0)
 		return err->code == ETXTBSY ? cli_fail(err, STATUS_FAILED, "unreviewed")
 					    : error_result(err);
 	audit_changes(session, AUDIT_DISCARD, *ret_count);
