@@ -2,6 +2,7 @@
 
 import json
 import os
+from itertools import takewhile
 
 import pytest
 
@@ -91,7 +92,7 @@ def test_hunks_are_discarded_under_a_command_that_has_the_file_open(box):
 
     def do(line):
         print(line, file=shell.stdin, flush=True)
-        return "".join(iter(shell.stdout.readline, "end\n"))
+        return "".join(takewhile(lambda line: line != "end\n", shell.stdout))
 
     assert do("cp ../new text; touch added; exec 3>>text; cat text") == marked(2, 39)
     seen = box.json("status")["revision"]
