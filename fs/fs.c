@@ -12,6 +12,8 @@
 
 #define BACKGROUND_REQUESTS_MAX 64 /* read-ahead and write-back */
 
+#define JOINED_BYTES_MAX 256 /* any answer but data; aligned, it lies within one page */
+
 /* The answer to INIT is the next thing that this thread sends. */
 static _Thread_local bool answering_init;
 
@@ -31,6 +33,21 @@ static void negotiate(maybe_unused void *context, struct fuse_conn_info *connect
 	answering_init = true;
 }
 
+/* The kernel pins the pages of each part in turn, which costs more than joining short ones. */
+static ssize_t write_parts(int fd, const struct iovec *parts, int count)
+{
+	_Alignas(JOINED_BYTES_MAX) char joined[JOINED_BYTES_MAX];
+	size_t size = 0;
+
+	for (int i = 0; i < count; i++) {
+		if (parts[i].iov_len > sizeof(joined) - size)
+			return writev(fd, parts, count);
+		memcpy(joined + size, parts[i].iov_base, parts[i].iov_len);
+		size += parts[i].iov_len;
+	}
+	return write(fd, joined, size);
+}
+
 static ssize_t write_device(int fd, struct iovec *parts, int count, maybe_unused void *context)
 {
 	if (answering_init && count == 2 && parts[1].iov_len >= FUSE_COMPAT_22_INIT_OUT_SIZE)
@@ -38,7 +55,7 @@ static ssize_t write_device(int fd, struct iovec *parts, int count, maybe_unused
 	answering_init = false;
 	if (((const struct fuse_out_header *)parts[0].iov_base)->unique != 0)
 		tally_end();
-	return writev(fd, parts, count);
+	return write_parts(fd, parts, count);
 }
 
 static ssize_t read_device(int fd, void *buffer, size_t size, maybe_unused void *context)

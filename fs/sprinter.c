@@ -1,12 +1,13 @@
 /*
  * The quickest round trip never leaves one core: the caller sleeps, a worker runs in its place, and
- * the answer wakes the caller where it was. The scheduler allows that only if the worker has
- * SCHED_IDLE; otherwise it moves the caller to another core, which then has to be woken.
+ * the answer wakes the caller where it was. So while one caller sends requests thick and fast, the
+ * sentry pins a thread to that caller's core, and the ordinary workers leave the device to it.
  *
- * Such a worker starves beside a busy process, and without privilege it cannot leave SCHED_IDLE.
- * So it is a thread of its own, the sprinter, which the sentry lets run only while requests come
- * thick and fast and the machine has a core to spare. Once it gets nowhere for a few ticks, it
- * is given every core to finish its request on, and the ordinary workers take over again.
+ * Where a core is free, the scheduler would still move the woken caller there, unless that thread
+ * has SCHED_IDLE. Such a thread starves beside a busy process, and without privilege cannot leave
+ * SCHED_IDLE. So there are two runners: that one, and an ordinary one for a crowded machine, where
+ * the caller has nowhere better to go. Once a runner gets nowhere for a few ticks, it is given
+ * every core to finish its request on, and the workers take over again.
  */
 #include <fcntl.h>
 #include <sched.h>
@@ -25,40 +26,53 @@
 #define WORTHWHILE_TICKS 40    /* a sprint that stalls sooner doubles the rest before the next */
 #define REST_TICKS_MAX 2048
 
+#define CROWDED_CHECKS_TO_YIELD 4   /* in a row, before the meek runner gives way to the plain one \
+				     */
+#define ALONE_PERCENT_MIN 75	    /* of the requests in a tick; otherwise it counts as idle */
 #define STAT_FIELDS_TO_PROCESSOR 37 /* in /proc/PID/stat, from the end of the name */
+
+struct runner {
+	struct sprinter *sprinter;
+	pthread_t thread;
+	sem_t start;
+	atomic_bool serving;
+	bool started; /* the sentry's */
+};
 
 struct sprinter {
 	struct workers *workers;
-	pthread_t thread;
-	sem_t start;
-	atomic_bool running, serving;
+	struct runner meek, plain; /* the first has SCHED_IDLE */
+	struct runner *_Atomic running;
 
 	/* The sentry's */
-	bool started;
 	cpu_set_t allowed;
-	int core; /* that it is pinned to, or -1 */
-	unsigned ticks, served, busy_ticks, idle_ticks, age_ticks, rest_ticks, rest_ticks_left;
+	int core;		       /* that the runner is pinned to, or -1 */
+	unsigned served, served_alone; /* as the workers had counted at the last tick */
+	unsigned ticks, busy_ticks, idle_ticks, age_ticks, rest_ticks, rest_ticks_left;
+	unsigned crowded_checks;
 };
 
 static void *sprint(void *context)
 {
-	struct sprinter *sprinter = context;
+	struct runner *runner = context;
+	struct sprinter *sprinter = runner->sprinter;
 	struct workers *workers = sprinter->workers;
 	scoped_free void *memory = worker_memory_new();
 
-	if (!memory || sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){ 0 }) < 0)
+	if (!memory || (runner == &sprinter->meek &&
+			sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){ 0 }) < 0))
 		return NULL; /* every sprint will stall, and so they become rare */
 	while (!workers->stopping) {
-		if (!sprinter->running) {
-			(void)sem_wait(&sprinter->start);
+		if (sprinter->running != runner) {
+			(void)sem_wait(&runner->start);
 			continue;
 		}
 
-		sprinter->serving = true;
+		runner->serving = true;
 		size_t size = worker_read(workers, memory);
 		if (size > 0)
 			worker_serve(workers, memory, size);
-		sprinter->serving = false;
+		runner->serving = false;
 		if (size == 0)
 			(void)workers_await(workers, -1);
 	}
@@ -88,7 +102,7 @@ static bool has_core_to_spare(const struct sprinter *sprinter)
 	return runnable >= 0 && runnable <= CPU_COUNT(&sprinter->allowed) + 1;
 }
 
-static bool move_to_caller(struct sprinter *sprinter)
+static bool move_to_caller(struct sprinter *sprinter, const struct runner *runner)
 {
 	const struct workers *workers = sprinter->workers;
 	const unsigned caller = workers->last_caller;
@@ -98,14 +112,14 @@ static bool move_to_caller(struct sprinter *sprinter)
 	(void)snprintf(path, sizeof(path), "%u/task/%u/stat", caller, caller);
 
 	long core = read_field(workers->fs->proc_fd, path, STAT_FIELDS_TO_PROCESSOR);
-	if (core < 0 || core == sprinter->core)
-		return sprinter->core >=
-		       0; /* a caller that has exited leaves its core to the next */
+	if (core < 0 ||
+	    core == sprinter->core) /* one that has exited leaves its core to the next */
+		return sprinter->core >= 0;
 
 	CPU_ZERO(&one);
 	CPU_SET((size_t)core, &one);
 	sprinter->core = (int)core;
-	return pthread_setaffinity_np(sprinter->thread, sizeof(one), &one) == 0;
+	return pthread_setaffinity_np(runner->thread, sizeof(one), &one) == 0;
 }
 
 static void rest_longer(struct sprinter *sprinter)
@@ -114,9 +128,11 @@ static void rest_longer(struct sprinter *sprinter)
 	sprinter->rest_ticks_left = sprinter->rest_ticks;
 }
 
-static void consider_starting(struct sprinter *sprinter, unsigned requests)
+static void consider_starting(struct sprinter *sprinter, bool is_busy)
 {
-	sprinter->busy_ticks = requests >= REQUESTS_PER_TICK_MIN ? sprinter->busy_ticks + 1 : 0;
+	struct runner *runner = sprinter->workers->crowded ? &sprinter->plain : &sprinter->meek;
+
+	sprinter->busy_ticks = is_busy ? sprinter->busy_ticks + 1 : 0;
 	if (sprinter->rest_ticks_left > 0) {
 		sprinter->rest_ticks_left--;
 		return;
@@ -125,50 +141,66 @@ static void consider_starting(struct sprinter *sprinter, unsigned requests)
 		return;
 
 	sprinter->busy_ticks = 0;
-	if (sprinter->workers->crowded)
-		return;
-	if (!sprinter->started)
-		sprinter->started = pthread_create(&sprinter->thread, NULL, sprint, sprinter) == 0;
-	if (!sprinter->started || !move_to_caller(sprinter))
+	if (!runner->started)
+		runner->started = pthread_create(&runner->thread, NULL, sprint, runner) == 0;
+	if (!runner->started || !move_to_caller(sprinter, runner))
 		return;
 	sprinter->age_ticks = sprinter->idle_ticks = 0;
-	sprinter->running = true;
-	(void)sem_post(&sprinter->start);
+	sprinter->running = runner;
+	(void)sem_post(&runner->start);
 }
 
 static void end_sprint(struct sprinter *sprinter)
 {
-	sprinter->running = false;
+	const struct runner *runner = atomic_exchange(&sprinter->running, NULL);
+
 	sprinter->core = -1;
-	(void)pthread_setaffinity_np(sprinter->thread, sizeof(sprinter->allowed),
-				     &sprinter->allowed);
+	if (runner)
+		(void)pthread_setaffinity_np(runner->thread, sizeof(sprinter->allowed),
+					     &sprinter->allowed);
+}
+
+/* A runner that has stalled rests; one that is no longer the right one may be replaced at once. */
+static bool goes_on(struct sprinter *sprinter, const struct runner *runner)
+{
+	const struct workers *workers = sprinter->workers;
+
+	if (++sprinter->age_ticks == WORTHWHILE_TICKS)
+		sprinter->rest_ticks = 0;
+	if ((sprinter->idle_ticks >= IDLE_TICKS_TO_STALL &&
+	     (runner->serving || workers_await(workers, 0))) ||
+	    (sprinter->age_ticks % TICKS_BETWEEN_CHECKS == 0 &&
+	     !move_to_caller(sprinter, runner))) {
+		rest_longer(sprinter);
+		return false;
+	}
+	return sprinter->idle_ticks < IDLE_TICKS_TO_END &&
+	       (runner == &sprinter->plain ? workers->crowded
+					   : sprinter->crowded_checks < CROWDED_CHECKS_TO_YIELD);
 }
 
 bool sprinter_steer(struct sprinter *sprinter)
 {
-	const unsigned served = sprinter->workers->served, requests = served - sprinter->served;
+	struct workers *workers = sprinter->workers;
+	const struct runner *runner = sprinter->running;
+	const unsigned alone = workers->served_alone - sprinter->served_alone;
+	const unsigned requests = workers->served - sprinter->served;
+	const bool suits = alone > 0 && 100 * alone >= ALONE_PERCENT_MIN * requests;
 
-	sprinter->served = served;
-	if (requests > 0 && sprinter->ticks++ % TICKS_BETWEEN_CHECKS == 0)
-		sprinter->workers->crowded = !has_core_to_spare(sprinter);
-	if (!sprinter->running) {
-		consider_starting(sprinter, requests);
+	sprinter->served += requests;
+	sprinter->served_alone += alone;
+	if (requests > 0 && sprinter->ticks++ % TICKS_BETWEEN_CHECKS == 0) {
+		workers->crowded = !has_core_to_spare(sprinter);
+		sprinter->crowded_checks = workers->crowded ? sprinter->crowded_checks + 1 : 0;
+	}
+	if (!runner) {
+		consider_starting(sprinter, suits && requests >= REQUESTS_PER_TICK_MIN);
 		return false;
 	}
 
-	sprinter->idle_ticks = requests == 0 ? sprinter->idle_ticks + 1 : 0;
-	if (++sprinter->age_ticks == WORTHWHILE_TICKS)
-		sprinter->rest_ticks = 0;
-
-	bool stalled = sprinter->idle_ticks >= IDLE_TICKS_TO_STALL &&
-		       (sprinter->serving || workers_await(sprinter->workers, 0));
-	if (!stalled && sprinter->age_ticks % TICKS_BETWEEN_CHECKS == 0)
-		stalled = !move_to_caller(sprinter);
-	if (!stalled && sprinter->idle_ticks < IDLE_TICKS_TO_END)
+	sprinter->idle_ticks = suits ? 0 : sprinter->idle_ticks + 1;
+	if (goes_on(sprinter, runner))
 		return false;
-
-	if (stalled)
-		rest_longer(sprinter);
 	end_sprint(sprinter);
 	return true;
 }
@@ -186,19 +218,29 @@ int sprinter_open(struct workers *workers)
 		return -ENOMEM;
 	sprinter->workers = workers;
 	sprinter->core = -1;
-	sem_init(&sprinter->start, 0, 0);
+	sprinter->meek.sprinter = sprinter->plain.sprinter = sprinter;
+	sem_init(&sprinter->meek.start, 0, 0);
+	sem_init(&sprinter->plain.start, 0, 0);
 	if (sched_getaffinity(0, sizeof(sprinter->allowed), &sprinter->allowed) < 0)
 		CPU_ZERO(&sprinter->allowed); /* too many cores for the set: none is ever spare */
 	workers->sprinter = sprinter;
 	return 0;
 }
 
+static void end_runner(struct runner *runner)
+{
+	if (!runner->started)
+		return;
+	(void)sem_post(&runner->start);
+	pthread_join(runner->thread, NULL);
+}
+
 void sprinter_close(struct sprinter *sprinter)
 {
-	if (sprinter && sprinter->started) {
-		end_sprint(sprinter);
-		(void)sem_post(&sprinter->start);
-		pthread_join(sprinter->thread, NULL);
-	}
+	if (!sprinter)
+		return;
+	end_sprint(sprinter);
+	end_runner(&sprinter->meek);
+	end_runner(&sprinter->plain);
 	free(sprinter);
 }

@@ -22,8 +22,10 @@
 #define SPIN_NS (100 * INT64_C(1000))
 #define SKIPPED_SPINS_MAX 256
 #define TICK_NS (500 * INT64_C(1000))
+#define SPRINT_TICK_NS NS_PER_MS
 #define CROWDED_TICK_NS (2 * NS_PER_MS) /* there, each tick takes a core from someone */
 #define QUIET_TICKS 40 /* the sentry ticks on through a shorter pause, which spares waking it */
+#define READ_AHEAD_OFFSET_MIN ((uint64_t)1 << 20)
 #define REQUEST_BYTES_MAX (TRANSFER_BYTES_MAX + 4096)
 
 static _Thread_local char *reply_buffer;
@@ -72,6 +74,21 @@ static void wake_sentry(struct workers *workers)
 	pthread_cond_signal(&workers->traffic);
 }
 
+/* The caller does not wait for read-ahead, which is therefore best served on another core. */
+static bool is_read_ahead(const struct fuse_in_header *header)
+{
+	return header->opcode == FUSE_READ &&
+	       ((const struct fuse_read_in *)(header + 1))->offset >= READ_AHEAD_OFFSET_MIN;
+}
+
+static void note_caller(struct workers *workers, const struct fuse_in_header *header)
+{
+	if (header->pid && header->pid != workers->last_caller)
+		workers->last_caller = header->pid;
+	else if (!is_read_ahead(header))
+		workers->served_alone++;
+}
+
 void worker_serve(struct workers *workers, void *memory, size_t size)
 {
 	const struct fuse_buf request = { .mem = memory, .size = size };
@@ -80,8 +97,7 @@ void worker_serve(struct workers *workers, void *memory, size_t size)
 	workers->served++;
 	if (workers->quiet)
 		wake_sentry(workers);
-	if (header->pid)
-		atomic_store_explicit(&workers->last_caller, header->pid, memory_order_relaxed);
+	note_caller(workers, header);
 	tally_begin(workers->fs, header->opcode);
 	quirks_mend_request(memory);
 	fuse_session_process_buf(workers->fs->session, &request);
@@ -108,6 +124,13 @@ static void sleep_while_quiet(struct workers *workers, unsigned served)
 	workers->quiet = false;
 }
 
+static int64_t tick_ns(const struct workers *workers)
+{
+	if (workers->crowded)
+		return CROWDED_TICK_NS;
+	return sprinter_is_running(workers->sprinter) ? SPRINT_TICK_NS : TICK_NS;
+}
+
 /* With the lock held. Returns when this thread is needed as a worker, or all are stopping. */
 static void stand_sentry(struct workers *workers)
 {
@@ -115,8 +138,7 @@ static void stand_sentry(struct workers *workers)
 	bool needed = false;
 
 	while (!workers->stopping && !needed) {
-		const struct timespec tick =
-			timespec_from_ns(workers->crowded ? CROWDED_TICK_NS : TICK_NS);
+		const struct timespec tick = timespec_from_ns(tick_ns(workers));
 		const unsigned served = workers->served;
 
 		pthread_mutex_unlock(&workers->lock);

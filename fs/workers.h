@@ -12,10 +12,11 @@ struct workers {
 	struct fs *fs;
 	int device_fd, stop_fd;
 	atomic_bool stopping;
-	atomic_bool crowded;	 /* the machine has no core to spare, as the sentry last saw it */
-	atomic_uint looking;	 /* workers that will read the next request */
-	atomic_uint served;	 /* counts requests, and wraps */
-	atomic_uint last_caller; /* its thread id in the session, or 0 */
+	atomic_bool crowded;	  /* the machine has no core to spare, as the sentry last saw it */
+	atomic_uint looking;	  /* workers that will read the next request */
+	atomic_uint served;	  /* counts requests, and wraps */
+	atomic_uint served_alone; /* of those, the ones that gain from a sprint */
+	atomic_uint last_caller;  /* its thread id in the session, or 0 */
 	struct sprinter *sprinter;
 
 	pthread_mutex_t lock;

@@ -41,6 +41,15 @@ static void enter(struct walk *walk, int dir_fd, const char *name)
 		walk->open[walk->depth++] = take_ptr(dir);
 }
 
+/* A listing makes the kernel doubt the directory's access time, so that is asked for again. */
+static void leave(struct walk *walk)
+{
+	scoped_dir *dir = walk->open[--walk->depth];
+	struct stat st;
+
+	(void)fstat(dirfd(dir), &st);
+}
+
 /* Time spent waiting is not taken from the budget. */
 static bool await_turn(struct walk *walk)
 {
@@ -62,7 +71,7 @@ static void walk_stretch(struct walk *walk)
 		const struct dirent *entry = readdir(dir);
 
 		if (!entry)
-			(void)closedir(walk->open[--walk->depth]);
+			leave(walk);
 		else if (is_worth_entering(entry))
 			enter(walk, dirfd(dir), entry->d_name);
 	}
@@ -90,5 +99,5 @@ void warm_tree(const char *path, int pace_fd)
 			break;
 	}
 	while (walk.depth > 0)
-		(void)closedir(walk.open[--walk.depth]);
+		leave(&walk);
 }
