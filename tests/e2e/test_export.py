@@ -39,6 +39,21 @@ def test_umoci_unpacks_a_layer_to_what_a_commit_gives(box):
     assert_same_tree(f"{box.home}/root{box.workspace}", box.workspace)
 
 
+def test_a_file_edited_in_place_is_exported_though_the_host_has_edited_it_too(box):
+    box.write({"f": "a\nb\nc\n", "tool": "old\n"})
+    box.run("echo session >>f; chmod +x tool")
+    box.host("sed -i 1ihost f; echo newer >tool")
+    assert "has changed since" in box.cli("export", "-o", "../all", status=1).stderr
+
+    box.cli("export", "--format", "oci", "-o", "../layer.tar", "f")
+    with tarfile.open(box.home / "layer.tar") as layer:
+        assert layer.extractfile(layer.getmembers()[-1]).read() == b"a\nb\nc\nsession\n"
+    box.cli("export", "-o", "../parcel", "f")
+    box.cli("import", "-s", "copy", "../parcel")
+    box.cli("commit", "-s", "copy")
+    assert box.host("cat f") == "host\na\nb\nc\nsession\n"
+
+
 def test_a_name_that_would_be_a_whiteout_is_refused_and_the_file_is_kept(box):
     box.write({"../out/layer": "earlier"})
     box.run("touch .wh.keep other")

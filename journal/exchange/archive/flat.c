@@ -212,6 +212,14 @@ void flat_free(struct flat_list *flat)
 	*flat = (struct flat_list){ 0 };
 }
 
+int flat_read_xattrs(const struct flat_list *flat, const struct change_side *side,
+		     struct buffer *set)
+{
+	int r = content_read_xattrs(flat->changes, side, set);
+
+	return r == -ESTALE && side->stored ? 0 : r;
+}
+
 int flat_read_failed(const struct flat_path *path, int code, struct error *err)
 {
 	if (code != -ESTALE)

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "journal/selection.h"
 
 /* A side that is absent has no mode. */
@@ -36,6 +37,13 @@ int flat_load(const struct change_list *changes, const struct flat_options *opti
 	      struct flat_list *flat, struct error *err);
 void flat_free(struct flat_list *flat);
 #define scoped_flat_list scoped(flat_free) struct flat_list
+
+/*
+ * content_read_xattrs(). A file that has its own content but the host's attributes has none once
+ * the host's file has changed.
+ */
+int flat_read_xattrs(const struct flat_list *flat, const struct change_side *side,
+		     struct buffer *set);
 
 /* Words a failure of content.h to read a path's side. */
 int flat_read_failed(const struct flat_path *path, int code, struct error *err);

@@ -51,7 +51,7 @@ static int describe(const struct layer_writer *writer, const struct flat_path *p
 	scoped_buffer target = { 0 };
 	struct xattr xattr;
 
-	int r = content_read_xattrs(flat->changes, side, &xattrs);
+	int r = flat_read_xattrs(flat, side, &xattrs);
 	if (r == 0 && S_ISLNK(side->mode))
 		r = content_read(flat->changes, side, PATH_MAX, &target);
 	if (r < 0)

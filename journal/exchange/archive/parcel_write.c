@@ -75,13 +75,12 @@ static int add_name(struct buffer *name, const struct change_list *changes, cons
 	return buffer_printf(name, "%s/%s%s", side, area, top[1] ? path + strlen(top) : path);
 }
 
-static int add_xattrs(struct member *member, const struct change_list *changes,
+static int add_xattrs(struct member *member, const struct flat_list *flat,
 		      const struct change_side *side)
 {
 	scoped_buffer set = { 0 };
 
-	return content_read_xattrs(changes, side, &set)
-		       ?: member_keep_portable(&set, &member->xattrs);
+	return flat_read_xattrs(flat, side, &set) ?: member_keep_portable(&set, &member->xattrs);
 }
 
 /* A base that can no longer be read is unknown, which makes its change a conflict everywhere. */
@@ -117,7 +116,7 @@ static int write_before(struct writer *writer, const struct flat_path *path)
 	const int carried = read_base(changes, path, &base);
 	int r = carried < 0 ? carried : add_name(&member.name, changes, SIDE_BEFORE, path->path);
 	if (r == 0 && path->after.mode)
-		r = unless_gone(add_xattrs(&member, changes, side));
+		r = unless_gone(add_xattrs(&member, writer->flat, side));
 	if (r == 0 && (carried || !path->keeps_content))
 		r = unless_gone(digest_of_side(changes, side, &digest));
 	if (r < 0)
@@ -144,7 +143,7 @@ static int write_after(struct writer *writer, const struct flat_path *path)
 	scoped_member member = { .size = carried ? side->size : 0 };
 
 	int r = add_name(&member.name, flat->changes, SIDE_AFTER, path->path)
-			?: add_xattrs(&member, flat->changes, side);
+			?: add_xattrs(&member, flat, side);
 	if (r < 0)
 		return flat_read_failed(path, r, writer->err);
 	r = write_header(writer, &member, side->mode,
