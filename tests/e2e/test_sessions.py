@@ -228,6 +228,22 @@ def test_the_choice_of_a_session(box):
     assert box.json("status", "-s", "idle", env=variable)["session"] == "idle"
 
 
+def test_a_committed_session_gives_way_to_a_later_one(box):
+    for name in "abc":
+        box.run(f"echo >{name}; echo >~/{name}", session=name)
+    for name in "cb":
+        box.cli("commit", "-s", name)
+        box.run("true", session=name)
+    box.cli("commit")
+    assert "taking the latest session, 'a'" in box.cli("commit", "--outside").stderr
+    assert box.host("cd; ls [abc]") == "a\n"
+
+    box.run("true", session="fresh")
+    assert box.json("stop")["session"] == "fresh"
+    box.run("true", session="other")
+    assert box.json("discard", status=1)["error"]["message"].endswith(": other, fresh")
+
+
 def test_an_id_never_reaches_a_successor(box):
     old = box.json("start", "-s", "s")["id"]
     box.cli("discard", "-s", "s")

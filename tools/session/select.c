@@ -1,8 +1,10 @@
 /* The workspace, and the session of it that a command means when it names none. */
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/path.h"
+#include "journal/commit/undo.h"
 #include "tools/session/counts.h"
 
 /* How many sessions a refusal names. */
@@ -101,18 +103,52 @@ static int refuse_several(const struct session_list *list, struct error *err)
 			 names.data);
 }
 
-/* The pending sessions; or all of them, if there is only one or none is pending. */
-static int list_candidates(const char *workspace, struct session_list *list, struct error *err)
+/*
+ * For sessions of which none is pending. One that has been committed is spent, and stays only if
+ * no other has been run in or committed since.
+ */
+static void pass_over_spent(struct session_list *list)
 {
+	const struct session *latest = NULL;
+	int64_t latest_ns = 0;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < list->count; i++) {
+		const struct session *session = list->items[i];
+		const int64_t committed_ns = undo_last_commit_ns(session->dir_fd);
+
+		if (!latest || MAX(session->used_ns, committed_ns) > latest_ns) {
+			latest = session;
+			latest_ns = MAX(session->used_ns, committed_ns);
+		}
+	}
+	for (size_t i = 0; i < list->count; i++) {
+		if (list->items[i] == latest || undo_last_commit_ns(list->items[i]->dir_fd) == 0)
+			list->items[kept++] = list->items[i];
+		else
+			session_close(list->items[i]);
+	}
+	list->count = kept;
+}
+
+/* The only session; or else the pending ones; or else, as a guess, those that are not spent. */
+static int list_candidates(const char *workspace, struct session_list *list, bool *ret_guessed,
+			   struct error *err)
+{
+	*ret_guessed = false;
+
 	int r = session_list(SESSIONS_LIVE, workspace, list, err);
 	if (r < 0 || list->count <= 1)
 		return r;
 
 	session_list_keep_pending(list);
+	*ret_guessed = list->count != 1;
 	if (list->count > 0)
 		return 0;
 	session_list_free(list);
-	return session_list(SESSIONS_LIVE, workspace, list, err);
+	r = session_list(SESSIONS_LIVE, workspace, list, err);
+	pass_over_spent(list);
+	return r;
 }
 
 int session_select(const char *workspace, enum session_access access, struct session **ret,
@@ -120,7 +156,7 @@ int session_select(const char *workspace, enum session_access access, struct ses
 {
 	scoped_session_list list = { 0 };
 
-	int r = list_candidates(workspace, &list, err);
+	int r = list_candidates(workspace, &list, ret_guessed, err);
 	if (r < 0)
 		return r;
 	if (list.count == 0) {
@@ -131,7 +167,6 @@ int session_select(const char *workspace, enum session_access access, struct ses
 	if (list.count > 1 && access == SESSION_WRITE)
 		return refuse_several(&list, err);
 
-	*ret_guessed = list.count > 1;
 	*ret = take_ptr(list.items[0]);
 	return 0;
 }

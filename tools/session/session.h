@@ -99,9 +99,10 @@ void session_list_keep_pending(struct session_list *list);
 int session_list_describe(const struct session_list *list, struct buffer *text);
 
 /*
- * The workspace's only session, or its only one that is running or has workspace changes. Among
- * several, SESSION_READ takes the latest and sets *ret_guessed; SESSION_WRITE refuses with
- * -ENOTUNIQ and names them. -ENOENT if there is none.
+ * The workspace's only session, or its only one that is running or has workspace changes. Any other
+ * choice sets *ret_guessed. If none is or has, those that were committed give way to a later one.
+ * Among several, SESSION_READ takes the latest; SESSION_WRITE refuses with -ENOTUNIQ and names
+ * them. -ENOENT if there is none.
  */
 int session_select(const char *workspace, enum session_access access, struct session **ret,
 		   bool *ret_guessed, struct error *err);
