@@ -232,8 +232,7 @@ static int undiscard_paths(struct session *session, uint64_t *ret_count, struct 
 	scoped_hold hold = NO_HOLD;
 	scoped_layer *layer = NULL;
 
-	if (hold_take(&hold, session, err) < 0 ||
-	    layer_open(session, SESSION_WRITE, &layer, err) < 0)
+	if (hold_take_layer(&hold, session, &layer, err) < 0)
 		return error_result(err);
 
 	const struct commit_session target = layer_commit_session(layer);

@@ -22,6 +22,14 @@ int hold_take(struct hold *hold, struct session *session, struct error *err)
 	}
 }
 
+int hold_take_layer(struct hold *hold, struct session *session, struct layer **ret,
+		    struct error *err)
+{
+	int r = hold_take(hold, session, err);
+
+	return r < 0 ? r : layer_open(session, SESSION_WRITE, ret, err);
+}
+
 void hold_yield_turn(struct hold *hold)
 {
 	close_fd_at(&hold->turn_fd);

@@ -13,6 +13,10 @@ struct hold {
 /* Takes both, in the order that recovery does, ending any commit that was interrupted meanwhile. */
 int hold_take(struct hold *hold, struct session *session, struct error *err);
 
+/* hold_take(), and then the layer for writing. Close that before the hold is released. */
+int hold_take_layer(struct hold *hold, struct session *session, struct layer **ret,
+		    struct error *err);
+
 /* So that a prompt keeps no other commit waiting. */
 void hold_yield_turn(struct hold *hold);
 int hold_regain_turn(struct hold *hold, struct error *err);

@@ -119,8 +119,7 @@ static int collect(const struct gc *gc, struct session *session, const struct ga
 	scoped_hold hold = NO_HOLD;
 	scoped_layer *layer = NULL;
 
-	if (hold_take(&hold, session, err) < 0 ||
-	    layer_open(session, SESSION_WRITE, &layer, err) < 0)
+	if (hold_take_layer(&hold, session, &layer, err) < 0)
 		return error_result(err);
 
 	const struct commit_session target = layer_commit_session(layer);
