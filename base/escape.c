@@ -1,7 +1,9 @@
 #include "base/escape.h"
 
+#include <locale.h>
 #include <stdint.h>
 #include <string.h>
+#include <wchar.h>
 
 #include "base/array.h"
 
@@ -75,6 +77,27 @@ bool utf8_is_valid(const char *data, size_t size)
 		at += c.size;
 	}
 	return true;
+}
+
+/* Where the C library lacks the locale, every character counts as one column. */
+size_t utf8_columns(const char *text)
+{
+	static locale_t unicode;
+	size_t columns = 0;
+
+	if (!unicode)
+		unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+
+	const locale_t former = uselocale(unicode);
+	for (const char *end = text + strlen(text); text < end;) {
+		struct character c = decode(text, (size_t)(end - text));
+		int width = wcwidth((wchar_t)c.code);
+
+		columns += width < 0 ? 1 : (size_t)width;
+		text += c.size;
+	}
+	(void)uselocale(former);
+	return columns;
 }
 
 /* The letter that follows the backslash in C, or 0. */

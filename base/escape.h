@@ -28,3 +28,6 @@ void escape_print(FILE *stream, const char *text);
 int escape_content(struct buffer *out, const char *data, size_t size);
 
 bool utf8_is_valid(const char *data, size_t size);
+
+/* The width of escaped text on a terminal. For one thread at a time. */
+size_t utf8_columns(const char *text);

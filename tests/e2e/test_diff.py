@@ -59,6 +59,22 @@ def test_the_patch_is_the_one_git_writes(box):
     assert "long | 5 +++--" in " ".join(ours["--stat"].split())
 
 
+def test_columns_and_renames_are_laid_out_as_git_does(box):
+    moves = {"src/old/a": "src/new/a", "src/b": "src/deep/b", "src/up/c": "src/c", "d": "e",
+             "src/f": "src/g", "one/h": "two/h", "src/i": 'src/"'}
+    wide = ["r\u00e9sum\u00e9", "e\u0301", "\u65e5\u672c\u8a9e"]
+    box.git_init({name: name + "\n" for name in [*moves, *wide]})
+    script = "mkdir src/new src/deep two; echo x | tee -a " + " ".join(wide)
+    script += "".join(f"; mv {old} '{new}'" for old, new in moves.items())
+    box.run(script)
+    ours = diff(box, "--stat").stdout.splitlines()
+    rows = box.cli("status", *wide).stdout.splitlines()[1:]
+    assert [row.index("+1") for row in rows] == [51, 50, 47]
+    box.host(script + "; git add -A")
+    theirs = box.host("git -c core.quotePath=false diff --cached --stat").splitlines()
+    assert sorted(ours) == sorted(theirs)
+
+
 def test_binary_files_and_odd_names_apply(box):
     noise = random.Random(1).randbytes(50_000)
     box.write({"edited": b"\0" + noise, "gone": b"\0gone", "emptied": b"\0", "filled": "",

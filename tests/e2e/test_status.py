@@ -153,6 +153,14 @@ def test_an_unfinished_rebase_and_a_deleted_repository_are_named(box):
     assert "git .git/ the whole repository deleted" in listing(box)[-1]
 
 
+def test_a_submodules_commits_are_told_from_the_projects(box):
+    box.git_init()
+    box.host("""git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ~/lib lib
+                git commit -qm lib""")
+    box.run("git -C lib commit -q --allow-empty -m inner; git commit -qam outer")
+    assert "1 commit on main, 1 commit on main in modules/lib, " in listing(box)[-1]
+
+
 def test_a_lone_change_outside_is_named_in_full(box):
     (box.home / "notes/old").mkdir(parents=True)
     box.run("echo > ~/notes/old/todo")

@@ -10,27 +10,26 @@
 
 static bool silenced;
 
+/* In one write, so that the lines of commands that share a terminal or a log do not mingle. */
 __attribute__((format(printf, 3, 0))) static void print_escaped(FILE *stream, const char *prefix,
 								const char *fmt, va_list args)
 {
 	scoped_free char *text = NULL;
+	scoped_buffer line = { 0 };
 	int length = vasprintf(&text, fmt, args);
-
-	if (length < 0) {
-		text = NULL;
-		(void)fputs("scratchfs: out of memory\n", stderr);
-		return;
-	}
-
 	bool ends_line = length > 0 && fmt[strlen(fmt) - 1] == '\n';
+
+	if (length < 0)
+		text = NULL;
 	if (ends_line)
 		text[length - 1] = '\0';
 	if (stream == stderr)
 		(void)fflush(stdout);
-	(void)fputs(prefix ? prefix : "", stream);
-	escape_print(stream, text);
-	if (ends_line || prefix)
-		(void)fputc('\n', stream);
+	if (!text || buffer_add_string(&line, prefix ?: "") < 0 || escape_line(&line, text) < 0 ||
+	    buffer_add_string(&line, ends_line || prefix ? "\n" : "") < 0)
+		(void)fputs("scratchfs: out of memory\n", stderr);
+	else
+		(void)fputs(line.data, stream);
 }
 
 void cli_say(const char *fmt, ...)
@@ -69,6 +68,13 @@ void cli_print(FILE *stream, const char *fmt, ...)
 	va_start(args, fmt);
 	print_escaped(stream, NULL, fmt, args);
 	va_end(args);
+}
+
+void cli_print_padded(const char *text, size_t columns)
+{
+	(void)fputs(text, stdout);
+	for (size_t filled = utf8_columns(text); filled < columns; filled++)
+		putchar(' ');
 }
 
 const char *cli_error_hint(const struct error *err)

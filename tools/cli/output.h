@@ -18,6 +18,9 @@ void cli_warn(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
 /* fprintf() with the result escaped. Only a newline that ends `fmt` is kept as one. */
 void cli_print(FILE *stream, const char *fmt, ...) __attribute__((format(printf, 2, 3)));
 
+/* Writes text that is escaped already to stdout, and spaces until `columns` are filled. */
+void cli_print_padded(const char *text, size_t columns);
+
 /* The error's own hint, or the one that goes with its code, or NULL. */
 const char *cli_error_hint(const struct error *err);
 

@@ -11,17 +11,48 @@
 #define NAME_COLUMNS_MAX 56 /* a longer name is never cut: it pushes its own count along */
 
 struct layout {
-	int name_columns, count_columns;
-	size_t bar_columns, most_lines;
+	int count_columns;
+	size_t name_columns, bar_columns, most_lines;
 };
+
+/* As git does, "src/{old => new}/file" names the shared parts once, unless a name is quoted. */
+static int add_rename(struct buffer *out, const struct buffer *old, const struct buffer *new)
+{
+	const size_t shared_max =
+		old->data[0] == '"' || new->data[0] == '"' ? 0 : MIN(old->size, new->size);
+	size_t head = 0, tail = 0;
+
+	for (size_t i = 0; i < shared_max && old->data[i] == new->data[i]; i++)
+		if (old->data[i] == '/')
+			head = i + 1;
+
+	/* The head's last slash may be the tail's first. */
+	const size_t tail_max = shared_max - head + (head > 0);
+	for (size_t i = 1; i <= tail_max && old->data[old->size - i] == new->data[new->size - i];
+	     i++)
+		if (old->data[old->size - i] == '/')
+			tail = i;
+
+	if (head + tail == 0)
+		return buffer_printf(out, "%s => %s", old->data, new->data);
+	return buffer_printf(out, "%.*s{%.*s => %.*s}%s", (int)head, old->data,
+			     (int)(MAX(old->size - tail, head) - head), old->data + head,
+			     (int)(MAX(new->size - tail, head) - head), new->data + head,
+			     old->data + old->size - tail);
+}
 
 static int add_name(struct buffer *out, const struct patch *patch, const struct patch_file *file)
 {
-	if (patch_renames(file) &&
-	    (escape_name(out, path_beneath(file->old_path, patch->root)) < 0 ||
-	     buffer_add_string(out, " => ") < 0))
+	scoped_buffer old = { 0 };
+	scoped_buffer new = { 0 };
+
+	if (!patch_renames(file))
+		return escape_name(out,
+				   path_beneath(file->new_path ?: file->old_path, patch->root));
+	if (escape_name(&old, path_beneath(file->old_path, patch->root)) < 0 ||
+	    escape_name(&new, path_beneath(file->new_path, patch->root)) < 0)
 		return -ENOMEM;
-	return escape_name(out, path_beneath(file->new_path ?: file->old_path, patch->root));
+	return add_rename(out, &old, &new);
 }
 
 static int measure(const struct patch *patch, struct patch_stat *stats, struct layout *layout,
@@ -36,14 +67,15 @@ static int measure(const struct patch *patch, struct patch_stat *stats, struct l
 			return r;
 		if (add_name(&name, patch, &patch->files[i]) < 0)
 			return error_no_memory(err);
-		layout->name_columns =
-			MAX(layout->name_columns, (int)MIN(name.size, NAME_COLUMNS_MAX));
+
+		const size_t columns = utf8_columns(name.data);
+		layout->name_columns = MAX(layout->name_columns, MIN(columns, NAME_COLUMNS_MAX));
 		layout->most_lines =
 			MAX(layout->most_lines, stats[i].additions + stats[i].deletions);
 	}
 	layout->count_columns = snprintf(NULL, 0, "%zu", layout->most_lines);
-	layout->bar_columns = LINE_COLUMNS - sizeof("  |  ") -
-			      (size_t)(layout->name_columns + layout->count_columns);
+	layout->bar_columns = LINE_COLUMNS - sizeof("  |  ") - layout->name_columns -
+			      (size_t)layout->count_columns;
 	return 0;
 }
 
@@ -65,7 +97,9 @@ static void print_line(const struct layout *layout, const char *name, const stru
 {
 	size_t lines = stat->additions + stat->deletions;
 
-	printf(" %-*s | ", layout->name_columns, name);
+	putchar(' ');
+	cli_print_padded(name, layout->name_columns);
+	printf(" | ");
 	if (stat->binary) {
 		puts("Bin");
 		return;

@@ -46,10 +46,10 @@ static void row_free(struct row *row)
 static void row_print(const struct row *row)
 {
 	const char *reset = cli_colour(stdout, COLOUR_RESET);
-	int width = row->details.size > 0 || row->warnings.size > 0 ? NAME_COLUMNS : 0;
+	size_t width = row->details.size > 0 || row->warnings.size > 0 ? NAME_COLUMNS : 0;
 
-	printf("  %s%-8s%s  %-*s", cli_colour(stdout, row->colour), row->word, reset, width,
-	       row->name.data);
+	printf("  %s%-8s%s  ", cli_colour(stdout, row->colour), row->word, reset);
+	cli_print_padded(row->name.data, width);
 	if (row->details.size > 0)
 		printf("  %s", row->details.data);
 	if (row->warnings.size > 0)
@@ -275,6 +275,18 @@ static const char *const fold_words[FOLD_KINDS] = {
 	[FOLD_OUTSIDE] = "outside", [FOLD_TEMP] = "temp",
 };
 
+/* A repository beneath the fold's own is a submodule, and is named. */
+static int add_summary(struct buffer *text, const struct git_news *news, const struct fold *fold)
+{
+	const char *beneath = news->repository + fold->length;
+
+	if (buffer_add_string(text, comma(text)) < 0 || escape_line(text, news->summary) < 0)
+		return -ENOMEM;
+	if (*beneath != '/')
+		return 0;
+	return buffer_add_string(text, " in ") ?: escape_name(text, beneath + 1);
+}
+
 static int add_news(struct buffer *text, const struct git_report *git, const struct fold *fold)
 {
 	if (fold->first->kind == CHANGE_DELETED && !fold->first->path[fold->length])
@@ -284,8 +296,7 @@ static int add_news(struct buffer *text, const struct git_report *git, const str
 
 		if (news->summary[0] && strlen(news->repository) >= fold->length &&
 		    strncmp(news->repository, fold->path, fold->length) == 0 &&
-		    (buffer_add_string(text, comma(text)) < 0 ||
-		     escape_line(text, news->summary) < 0))
+		    add_summary(text, news, fold) < 0)
 			return -ENOMEM;
 	}
 	return 0;
