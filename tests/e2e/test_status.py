@@ -173,6 +173,9 @@ def test_a_sessions_name_in_place_of_a_path_is_pointed_out(box):
     assert "use -s fix" in box.cli("commit", "fix", status=1).stderr
     box.run("echo > fix", session="fix")
     assert box.cli("diff", "fix").stderr == ""
+    box.write({"same": ""})
+    assert box.cli("diff", "same", "*.c", "typo").stderr == (
+        "scratchfs: the host has no 'typo', and no change there is shown\n")
 
 
 IGNORE_RULES = {

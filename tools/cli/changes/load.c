@@ -92,14 +92,30 @@ static char *find_directory(const struct cli_args *args, const char *workspace)
 }
 
 /* `diff NAME` is an easy slip for `diff -s NAME`, and its empty answer would mislead. */
-static void mention_session_operand(const struct cli_args *args)
+static bool mention_session_operand(const struct cli_args *args)
 {
 	scoped_session *session = NULL;
 
-	if (args->operand_count > 0 && !args->json &&
-	    session_open(args->operands[0], &session, &(struct error){ 0 }) == 0)
-		cli_note("'%s' is taken as a path; for the session, use -s %s", args->operands[0],
-			 session->name);
+	if (args->operand_count == 0 || args->json ||
+	    session_open(args->operands[0], &session, &(struct error){ 0 }) < 0)
+		return false;
+	cli_note("'%s' is taken as a path; for the session, use -s %s", args->operands[0],
+		 session->name);
+	return true;
+}
+
+/* So would the empty answer for a mistyped path, or for `diff HEAD`. */
+static void mention_missing_operands(const struct review *review, const struct cli_args *args)
+{
+	scoped_fd dir_fd = path_open(AT_FDCWD, review->directory, O_PATH | O_DIRECTORY, 0);
+	struct stat st;
+
+	for (size_t i = 0; dir_fd >= 0 && !args->json && i < args->operand_count; i++)
+		if (!strpbrk(args->operands[i], "*?[") &&
+		    fstatat(dir_fd, args->operands[i], &st, AT_SYMLINK_NOFOLLOW) < 0 &&
+		    errno == ENOENT)
+			cli_note("the host has no '%s', and no change there is shown",
+				 args->operands[i]);
 }
 
 /* Scripts exclude what may not be there, so this is no failure. But a typo lets the path through.
@@ -130,10 +146,12 @@ int review_select(struct review *review, const struct cli_args *args,
 	if (r < 0)
 		return r == -EINVAL ? cli_fail(err, STATUS_USAGE, "usage") : r;
 	r = selection_apply(review->selection, review->list, err);
-	if (r == -ENOENT || (r == 0 && changes_count_chosen(review->list) == 0))
-		mention_session_operand(args);
-	else if (r == 0 && !args->json)
+	if (r == -ENOENT || (r == 0 && changes_count_chosen(review->list) == 0)) {
+		if (!mention_session_operand(args) && r == 0)
+			mention_missing_operands(review, args);
+	} else if (r == 0 && !args->json) {
 		mention_idle_excludes(review, options);
+	}
 	if (r < 0 || options->closure == SELECT_MATCHES)
 		return r;
 	return git_check_selection(review->list, err);
