@@ -46,7 +46,7 @@ def test_start_is_idempotent_and_keeps_an_unnamed_session(box):
     assert names(box) == [first["session"]]
 
 
-@pytest.mark.parametrize("flags", [["--mode", "off"], ["--env", "A=b"], ["--detach"], ["true"]])
+@pytest.mark.parametrize("flags", [["--mode", "off"], ["--env", "A=b"], ["true"]])
 def test_start_refuses_what_needs_a_command(box, flags):
     box.cli("start", *flags, status=125)
     assert stored(box) == []
@@ -245,7 +245,7 @@ def test_a_committed_session_gives_way_to_a_later_one(box):
 
 
 def test_an_id_never_reaches_a_successor(box):
-    old = box.json("start", "-s", "s")["id"]
+    old = box.json("start", "-s", "s", "--detach")["id"]
     box.cli("discard", "-s", "s")
     assert box.json("start", "-s", "s")["id"] != old
     assert box.json("stop", "-s", old)["gone"] and box.json("discard", "-s", old)["gone"]

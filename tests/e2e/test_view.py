@@ -208,7 +208,7 @@ def test_path_and_the_refusals_of_mount(box, view):
     box.cli("path", "-s", "s", ".git/config", status=1)
     box.run("true", session="other")
     box.cli("path", "-s", "other", "f", status=1)
-    box.cli("unmount", view)
+    box.cli("unmount", "-s", "s", view)
     assert mount_options(view) is None
 
 

@@ -61,7 +61,7 @@ struct cli_args {
 };
 
 enum cli_trait {
-	CLI_NO_SESSION = 1 << 0,   /* takes no -s */
+	CLI_NO_SESSION = 1 << 0,   /* -s is accepted, and means nothing */
 	CLI_RUNS_COMMAND = 1 << 1, /* flags end at the first operand, and every failure is 125 */
 	CLI_INTERNAL = 1 << 2,	   /* started by another command, and not in --help */
 };

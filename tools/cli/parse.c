@@ -10,7 +10,7 @@
 /* getopt_long() gives a long flag as this plus its index, above every letter. */
 #define LONG_FLAG_BASE 256
 
-/* Their offsets are in struct invocation. -s comes first, so that it can be left out. */
+/* Their offsets are in struct invocation. */
 static const struct cli_flag common_flags[] = {
 	{ "session", 's', CLI_STRING, offsetof(struct invocation, args.session), "NAME",
 	  "The session, by name or id" },
@@ -28,7 +28,7 @@ const struct cli_flag *cli_flag_at(const struct cli_command *command, size_t ind
 	const struct cli_flag *tables[] = {
 		command->flags,
 		command->shared_flags,
-		command->traits & CLI_NO_SESSION ? common_flags + 1 : common_flags,
+		common_flags,
 	};
 
 	for (size_t t = 0; t < ARRAY_SIZE(tables); t++)

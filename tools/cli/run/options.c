@@ -4,7 +4,7 @@
 
 const struct cli_flag run_flags[] = {
 	{ "detach", 0, CLI_BOOL, OPTION(detach), NULL,
-	  "Return at once, keeping the output; see 'wait'" },
+	  "Return at once, as 'start' always does; see 'wait'" },
 	{ "continue", 'c', CLI_BOOL, OPTION(latest), NULL, "Use the workspace's latest session" },
 	{ "new", 0, CLI_BOOL, OPTION(must_be_new), NULL, "Fail if the session exists" },
 	{ "existing", 0, CLI_BOOL, OPTION(must_exist), NULL, "Fail if the session does not exist" },

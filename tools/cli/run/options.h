@@ -8,5 +8,4 @@ struct run_options {
 	const char *result, *storage;
 };
 
-/* `start` takes all but the first. */
 extern const struct cli_flag run_flags[];

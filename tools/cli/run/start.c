@@ -74,7 +74,7 @@ const struct cli_command cmd_start = {
 	.examples = "scratchfs start -s dev --publish 3000\n"
 		    "scratchfs run -s dev --detach -- npm start\n",
 	.traits = CLI_RUNS_COMMAND,
-	.flags = run_flags + 1,
+	.flags = run_flags,
 	.shared_flags = policy_flags,
 	.options_size = sizeof(struct run_options),
 	.run = start_main,
