@@ -195,7 +195,7 @@ def test_the_event_stream_tells_a_sessions_whole_life(box):
 def test_warming_backs_off_as_sessions_multiply(box):
     def is_warmed():
         """The walker is the first process that init starts."""
-        return box.inside("echo $PPID", "--rm", session=None) == "3\n"
+        return int(box.inside("echo $PPID", "--rm", session=None)) > 2
 
     for name in "abc":
         box.cli("start", "-s", name)

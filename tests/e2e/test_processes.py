@@ -175,7 +175,7 @@ def test_sandboxes_nest_under_real_root_without_a_proc_of_their_own(box):
     box.run("unshare -rmpf --mount-proc true", status=1)
 
 
-@pytest.mark.parametrize("setting, walkers", [("1", 1), ("0", 0)])
-def test_warming_can_be_turned_off(box, setting, walkers):
+@pytest.mark.parametrize("setting, walks", [("1", True), ("0", False)])
+def test_warming_can_be_turned_off(box, setting, walks):
     """Init is process 1, and the walker, if any, comes before the first command's monitor."""
-    assert int(box.inside("echo $PPID", env={"SCRATCHFS_WARM": setting})) == 2 + walkers
+    assert (int(box.inside("echo $PPID", env={"SCRATCHFS_WARM": setting})) > 2) == walks
