@@ -26,9 +26,9 @@
 #define WORTHWHILE_TICKS 40    /* a sprint that stalls sooner doubles the rest before the next */
 #define REST_TICKS_MAX 2048
 
-#define CROWDED_CHECKS_TO_YIELD 4   /* in a row, before the meek runner gives way to the plain one \
-				     */
-#define ALONE_PERCENT_MIN 75	    /* of the requests in a tick; otherwise it counts as idle */
+#define CROWDED_CHECKS_TO_YIELD 4 /* in a row, before the meek runner gives way */
+#define ALONE_PERCENT_MIN 75	  /* of the requests in a tick, which otherwise counts as idle */
+
 #define STAT_FIELDS_TO_PROCESSOR 37 /* in /proc/PID/stat, from the end of the name */
 
 struct runner {
