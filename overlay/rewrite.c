@@ -75,7 +75,7 @@ int rewrite_prepare(struct amending *amending, struct item *item)
 	struct store *store = amending->overlay->config.store;
 	struct rewrite *rewrite = &item->rewrite;
 	struct node_row then;
-	struct node *file;
+	struct node *file = NULL;
 
 	if (!amend_action_rewrites(item->action))
 		return 0;
