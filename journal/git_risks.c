@@ -131,8 +131,9 @@ static unsigned assess_config(const struct change_list *list, const struct chang
 	/* An imported base that the host does not have has no inode, and may say anything. */
 	const bool is_new = record->kind == CHANGE_RENAMED || record->before.base.ino == 0;
 
-	if (record->kind == CHANGE_DELETED)
-		return RISK_GIT_CONFIG;
+	if (record->kind == CHANGE_DELETED && record->parent->kind == CHANGE_DELETED &&
+	    is_git_directory(list, record->parent))
+		return RISK_GIT_CONFIG; /* its hooks go with it */
 	if (leads_elsewhere(record) || !load_commands(list, &record->after, &new) ||
 	    !load_commands(list, is_new ? &nothing : &record->before, &old))
 		return RISK_GIT_COMMAND;

@@ -42,6 +42,15 @@ def test_only_new_commands_in_configuration_are_guarded(repo):
         [".git/config", "shared.ini", "~/.gitconfig", "sub/.git"], "git-command")
 
 
+def test_deleting_what_keeps_hooks_asleep_is_guarded(repo):
+    repo.host("""git config --global core.hooksPath /dev/null
+        git config include.path ../shared.ini; git config -f shared.ini core.pager x
+        git init -q old; git -C old config core.hooksPath /dev/null""")
+    repo.inside("rm -r ~/.gitconfig shared.ini old")
+    assert risks(repo.box).items() >= {"~/.gitconfig": "git-command", "shared.ini": "git-config",
+                                       "old/.git/config": "git-config"}.items()
+
+
 def test_configuration_and_hooks_are_found_by_way_of_symlinks(repo):
     repo.host("""mkdir -p ~/dotfiles/hooks ~/.config/git; cd ~/dotfiles; touch first second
         git config -f first include.path beside-the-link
