@@ -85,14 +85,17 @@ int repositories_check_saved(const struct buffer *saved, struct error *err)
 	return r;
 }
 
-bool repositories_have_index(const struct buffer *saved, const char *path)
+bool repositories_hold(const struct buffer *saved, const char *path)
 {
 	const char *stamp;
 
-	if (strcmp(strrchr(path, '/'), "/index") != 0)
-		return false;
 	for (size_t position = 0; (stamp = next_stamp(saved, &position));)
 		if (path_is_within(path, stamp + STAMP_BYTES))
 			return true;
 	return false;
+}
+
+bool repositories_have_index(const struct buffer *saved, const char *path)
+{
+	return strcmp(strrchr(path, '/'), "/index") == 0 && repositories_hold(saved, path);
 }

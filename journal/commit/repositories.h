@@ -19,5 +19,7 @@ int repositories_load(int dir_fd, struct buffer *saved, struct error *err);
 /* -ESTALE if one has been worked in since it was saved. */
 int repositories_check_saved(const struct buffer *saved, struct error *err);
 
+bool repositories_hold(const struct buffer *saved, const char *path);
+
 /* Whether `path` is an index of one of them, which git rewrites even when it only looks. */
 bool repositories_have_index(const struct buffer *saved, const char *path);

@@ -61,7 +61,7 @@ void script_invert(struct script *script)
 	for (size_t i = 0; i < script->op_count; i++) {
 		struct op op = script->ops[i];
 
-		if (op.kind == OP_LINK) {
+		if (op.kind == OP_LINK || (op.kind != OP_BARRIER && !op.in.mode && !op.out.mode)) {
 			op_free(&op);
 			continue;
 		}

@@ -82,7 +82,10 @@ static inline bool op_brings_own_file(const struct op *op)
 /* Turns an OP_SWAP or OP_ATTRS into its inverse. */
 void op_invert(struct op *op);
 
-/* Turns a script that has been published into the one that takes it back. */
+/*
+ * Turns a script that has been published into the one that takes it back. Clear an operation's `in`
+ * first if the host no longer has that.
+ */
 void script_invert(struct script *script);
 
 void script_free(struct script *script);

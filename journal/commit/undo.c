@@ -18,6 +18,7 @@ struct undo {
 	struct cursor host;
 	struct path_map arrived; /* where the commit put something */
 	struct path_map moved;	 /* where it took a directory from, or put one that it had taken */
+	enum undo_missing missing;
 	struct buffer *edited;
 };
 
@@ -109,11 +110,26 @@ static int is_unedited(struct undo *undo, const struct op *op, const struct fing
 	return has_attrs(undo, op->path, &attrs);
 }
 
+/*
+ * A moved file has no other copy, and a replaced one needs a directory to come back to. Git removes
+ * what it packs, so there a missing file is still in use.
+ */
+static bool may_be_missing(struct undo *undo, const struct op *op)
+{
+	return undo->missing == UNDO_ALLOW_MISSING && !(op->flags & OP_MOVED) &&
+	       !repositories_hold(&undo->repositories, op->path) &&
+	       (op->out.mode == 0 || cursor_seek(&undo->host, op->path) == 0);
+}
+
 static int check_arrival(struct undo *undo, struct op *op)
 {
 	struct fingerprint found;
 
 	int r = cursor_look(&undo->host, op->path, &found);
+	if (r == 0 && found.mode == 0 && may_be_missing(undo, op)) {
+		op->in = found;
+		return 0;
+	}
 	if (r == 0)
 		r = is_unedited(undo, op, &found);
 	if (r <= 0)
@@ -152,7 +168,7 @@ static int check_vacancy(struct undo *undo, const struct op *op)
 	return r == 0 ? note_edited(undo, op->path) : r < 0 ? r : 0;
 }
 
-static int check_attrs(struct undo *undo, const struct op *op)
+static int check_attrs(struct undo *undo, struct op *op)
 {
 	struct fingerprint found;
 	struct attrs attrs = op->after;
@@ -160,6 +176,10 @@ static int check_attrs(struct undo *undo, const struct op *op)
 	int r = cursor_look(&undo->host, op->path, &found);
 	if (r < 0)
 		return r;
+	if (found.mode == 0 && may_be_missing(undo, op)) {
+		op->in = found;
+		return 0;
+	}
 
 	/* The kernel drops setgid for whoever is not in the group. */
 	attrs.mode &= found.mode | ~(uint32_t)S_ISGID;
@@ -215,8 +235,11 @@ static int check_host(struct undo *undo, struct error *err)
 	}
 	if (undo->edited->size == 0)
 		return 0;
-	err->hint =
-		"nothing was changed; put those paths back as the commit left them, and undo again";
+	err->hint = undo->missing == UNDO_ALLOW_MISSING
+			    ? "nothing was changed; move edited files away, put back what was "
+			      "renamed and any directory that is gone, and undo again"
+			    : "nothing was changed; put those paths back as the commit left them, "
+			      "or move them away and add --allow-missing";
 	return error_set(err, ESTALE, "the host has been edited since the commit");
 }
 
@@ -324,11 +347,12 @@ static int stage_and_publish(struct undo *undo, const struct progress *progress,
 }
 
 int undo_run(const struct commit_session *session, const struct change_source *source,
-	     const struct progress *progress, struct undo_report *report, struct error *err)
+	     enum undo_missing missing, const struct progress *progress, struct undo_report *report,
+	     struct error *err)
 {
 	scoped_transaction transaction = TRANSACTION_OF(session, TRANSACTION_UNDO);
 	struct undo undo = { &transaction, .layer.source = *source, .host = HOST_CURSOR,
-			     .edited = &report->edited };
+			     .missing = missing, .edited = &report->edited };
 
 	int r = load(&undo, err);
 	if (r == 0)

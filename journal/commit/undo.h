@@ -19,9 +19,16 @@ struct undo_report {
 	struct error warning; /* if its code is set, something to tell the user */
 };
 
+/* What a path that the commit wrote means to an undo, if the host has removed it since. */
+enum undo_missing {
+	UNDO_REFUSE_MISSING,
+	UNDO_ALLOW_MISSING,
+};
+
 /*
  * Needs the turn, and `source` for its store and workspace. -ENOENT if there is nothing to undo,
  * and -ESTALE if something has been edited since. The caller frees `edited`.
  */
 int undo_run(const struct commit_session *session, const struct change_source *source,
-	     const struct progress *progress, struct undo_report *report, struct error *err);
+	     enum undo_missing missing, const struct progress *progress, struct undo_report *report,
+	     struct error *err);

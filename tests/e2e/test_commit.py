@@ -285,6 +285,43 @@ def test_undo_refuses_paths_edited_since(box, edit):
     assert_same_tree(box.workspace, edited, exact=True)
 
 
+def test_undo_goes_on_once_edited_files_are_out_of_the_way(box):
+    box.write({"f": "old", "out/kept.o": "old", "mode": "old", "d/x": "old"})
+    before = snapshot(box.workspace)
+    box.run("rm -r d; mkdir -p cache/sub; chmod +x mode;"
+            "echo new | tee f d out/kept.o out/new.o cache/sub/c; chmod 555 cache/sub")
+    changes = box.changes()
+    box.cli("commit")
+    box.host("echo mine >>f")
+    assert "--allow-missing" in box.cli("undo", status=3).stderr
+    box.cli("undo", "--allow-missing", status=3)
+
+    box.host("mv f ../mine; chmod u+w cache/sub; rm -r cache d out/*")
+    box.cli("undo", status=3)
+    box.cli("undo", "--allow-missing")
+    assert_same_tree(box.workspace, before)
+    assert box.changes() == changes
+    box.cli("commit")
+    assert box.host("cat ../mine f d out/* cache/sub/c") == "new\nmine\n" + "new\n" * 5
+
+
+@pytest.mark.parametrize("away, back", [
+    ("mv renamed ..", "mv ../renamed ."),
+    ("rm -r d", "mkdir d"),
+    ("mv .git/COMMIT_EDITMSG ..", "mv ../COMMIT_EDITMSG .git"),
+])
+def test_undo_cannot_do_without_some_paths(box, away, back):
+    box.git_init({"f": "old", "d/x": "old"})
+    box.run("mv f renamed; echo new >d/x; git commit -qam new")
+    box.cli("commit")
+    box.host(away)
+    assert len(box.json("undo", "--allow-missing", status=3)["conflicts"]) == 1
+
+    box.host(back)
+    box.cli("undo", "--allow-missing")
+    assert box.host("git status --short; cat f d/x") == "oldold"
+
+
 def test_undo_refuses_an_edit_under_a_directory_that_was_moved(box):
     box.write({"d/sub/f": "old", "d/sub/g": "old"})
     box.run("mv d e; echo new >e/sub/g")

@@ -288,7 +288,8 @@ int scene_undo(void)
 
 	int r = turn_take_clean(session.home_fd, &turn_fd, &err);
 	if (r == 0)
-		r = undo_run(&session, &changes.source, &(struct progress){ 0 }, &report, &err);
+		r = undo_run(&session, &changes.source, UNDO_REFUSE_MISSING,
+			     &(struct progress){ 0 }, &report, &err);
 	buffer_free(&report.edited);
 	return r;
 }

@@ -16,6 +16,7 @@
 
 struct undo_options {
 	const char *expect;
+	bool allow_missing;
 };
 
 static int open_latest_committer(const struct cli_args *args, struct session **ret,
@@ -124,7 +125,9 @@ static int run_undo(const struct cli_args *args, struct error *err)
 	const struct change_source source = { layer->store, layer->revision,
 					      layer->session->workspace };
 	const struct progress progress = bar_start(args->quiet);
-	r = undo_run(&target, &source, &progress, &report, err);
+	r = undo_run(&target, &source,
+		     options->allow_missing ? UNDO_ALLOW_MISSING : UNDO_REFUSE_MISSING, &progress,
+		     &report, err);
 	bar_finish();
 	print_warning(&report.warning);
 
@@ -149,6 +152,9 @@ const struct cli_command cmd_undo = {
 		(const struct cli_flag[]){
 			{ "expect", 0, CLI_STRING, offsetof(struct undo_options, expect),
 			  "REVISION", "Refuse if the commit was made since that revision" },
+			{ "allow-missing", 0, CLI_BOOL,
+			  offsetof(struct undo_options, allow_missing), NULL,
+			  "Go on if committed files have been removed since" },
 			{ 0 },
 		},
 	.options_size = sizeof(struct undo_options),
