@@ -122,6 +122,7 @@ static void take_host(struct step *step)
 	const bool remade = change_is_remade(step->change) && S_ISDIR(step->host.mode);
 
 	step->fate = remade ? FATE_AGREE : FATE_DROP;
+	step->gave_way = !remade;
 	clear_conflict(step);
 }
 
@@ -139,6 +140,7 @@ static void drop_dependents(const struct plan *plan, bool *dropped)
 			if (!step || step->fate != FATE_APPLY || !dropped[need->needed->index])
 				continue;
 			step->fate = FATE_DROP;
+			step->gave_way = true;
 			dropped[need->change->index] = again = true;
 		}
 	}

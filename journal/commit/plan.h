@@ -71,6 +71,7 @@ struct step {
 	bool checked;		   /* by plan_trust() too */
 	bool host_edited;	   /* the host's content is not the base's */
 	bool keeps_content;	   /* the host's file stays, and only its attributes change */
+	bool gave_way;		   /* it was dropped to resolve a conflict */
 	bool has_markers;	   /* `content` is a merge with conflict markers */
 	bool mixes_trees; /* the session's side would leave some of the host's work in its tree */
 	bool overrides;	  /* it conflicts, and the user has chosen the session's side */

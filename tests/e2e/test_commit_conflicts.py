@@ -250,3 +250,20 @@ for name in map(str.strip, sys.stdin):
 
     box.run("for name in read-*; do echo session >$name; done")
     assert sorted(path for path, _ in conflicts(box)) == sorted(names)
+
+
+def test_what_gave_way_to_the_host_is_not_called_committed(box):
+    box.write({"f": "old\n", "g": "old\n"})
+    box.run("echo session | tee f g")
+    box.host("echo host >f")
+    assert "would commit 1 change; would drop 1 in" in box.cli(
+        "commit", "-n", "--on-conflict", "host").stderr
+    assert "committed 1 change; dropped 1 in" in box.cli("commit", "--on-conflict", "host").stderr
+
+
+def test_where_markers_cannot_help_both_sides_are_offered(box):
+    box.write({"f": "old\n"})
+    box.run("rm f")
+    box.host("echo host >f")
+    assert "session|host" in box.cli("commit", "--on-conflict", "markers", status=3).stderr
+    assert "dropped" not in box.cli("commit", "--on-conflict", "session").stderr

@@ -178,6 +178,18 @@ static int refuse_risks(const struct job *job, struct error *err)
 	return report_refusal(&report, STATUS_FAILED, "risky", err);
 }
 
+static const char *conflict_hint(enum resolution tried)
+{
+	if (tried == RESOLVE_STOP)
+		return "choose with 'scratchfs commit PATH --on-conflict markers|session|host', or "
+		       "leave it out with --exclude";
+	if (tried == RESOLVE_MARKERS)
+		return "markers need text on both sides; for these choose with 'scratchfs commit "
+		       "PATH --on-conflict session|host', or leave them out with --exclude";
+	return "these cannot be resolved in that way; use '--on-conflict host', or leave them out "
+	       "with --exclude";
+}
+
 static int refuse_conflicts(const struct job *job, struct error *err)
 {
 	const struct commit_report report = report_of(job);
@@ -186,11 +198,7 @@ static int refuse_conflicts(const struct job *job, struct error *err)
 	if (job->git.refusal.code) {
 		*err = job->git.refusal;
 	} else {
-		err->hint = job->resolution == RESOLVE_STOP
-				    ? "choose with 'scratchfs commit PATH --on-conflict "
-				      "markers|session|host', or leave it out with --exclude"
-				    : "these cannot be resolved in that way; use '--on-conflict "
-				      "host', or leave them out with --exclude";
+		err->hint = conflict_hint(job->resolution);
 		error_format(err, ESTALE, "%zu conflict%s with the host; nothing was committed",
 			     count, plural(count));
 	}

@@ -183,9 +183,19 @@ static size_t count_remaining(const struct plan *plan, enum change_place place)
 	return count;
 }
 
+static size_t count_given_way(const struct plan *plan)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < plan->step_count; i++)
+		count += plan->steps[i].gave_way && step_is_settled(&plan->steps[i]);
+	return count;
+}
+
 static void print_summary(const struct commit_report *report)
 {
-	const size_t count = plan_count_settled(report->plan);
+	const size_t dropped = count_given_way(report->plan);
+	const size_t count = plan_count_settled(report->plan) - dropped;
 	const size_t inside = count_remaining(report->plan, PLACE_WORKSPACE);
 	const size_t outside = count_remaining(report->plan, PLACE_OUTSIDE);
 	scoped_buffer line = { 0 };
@@ -194,6 +204,9 @@ static void print_summary(const struct commit_report *report)
 			   : buffer_printf(&line, "%s %zu change%s",
 					   report->dry_run ? "would commit" : "committed", count,
 					   plural(count));
+	if (r == 0 && dropped > 0)
+		r = buffer_printf(&line, "; %s %zu in favour of the host's",
+				  report->dry_run ? "would drop" : "dropped", dropped);
 	if (r == 0 && inside > 0)
 		r = buffer_printf(&line, "; %zu left in the session", inside);
 	if (r == 0 && outside > 0)
