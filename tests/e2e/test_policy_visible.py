@@ -156,3 +156,10 @@ def test_a_history_is_summed_up_only_if_the_command_fails(box):
 def test_a_switch_that_would_widen_is_named_as_its_flag(box):
     box.run("true")
     assert "does not have --root (command line)" in box.run("true", "--root", status=125).stderr
+
+
+def test_commands_that_need_the_store_say_that_they_are_inside(box):
+    for words in ("status", "commit", "undo", "undiscard", "list --all", "stop", "gc", "doctor"):
+        said = box.run(f"scratchfs {words}", status=1).stderr
+        assert "from inside a session" in said and "refused:" not in said, words
+    box.run("scratchfs policy && scratchfs run --mode off true")

@@ -2,10 +2,25 @@
 
 #include <string.h>
 
+#include "policy/policy.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/session/layer.h"
 #include "tools/session/names.h"
+
+bool cli_is_inside(void)
+{
+	return access(POLICY_INSIDE_PATH, F_OK) == 0;
+}
+
+int cli_require_outside(struct error *err)
+{
+	if (!cli_is_inside())
+		return 0;
+	err->hint = "the user can run it in another terminal, or after leaving the session; "
+		    "'check', 'context', 'grants' and 'policy' work here";
+	return error_set(err, EPERM, "this cannot be done from inside a session");
+}
 
 int cli_workspace(const struct cli_args *args, char **ret, struct error *err)
 {
@@ -43,6 +58,8 @@ int cli_recover(struct error *err)
 	scoped_session *session = NULL;
 	scoped_fd home_fd = -1;
 
+	if (cli_require_outside(err) < 0)
+		return error_result(err);
 	session_on_long_wait(say_waiting);
 	int r = session_open_home(&home_fd, err);
 	if (r < 0 || home_fd < 0 || !commit_find_interrupted(home_fd, id))
@@ -69,12 +86,14 @@ int cli_find_session(const struct cli_args *args, enum session_access access, st
 	scoped_free char *workspace = NULL;
 	bool guessed = false;
 
+	if (cli_require_outside(err) < 0)
+		return error_result(err);
 	session_on_long_wait(say_waiting);
 	if (args->session) {
 		int r = session_open(args->session, ret, err);
 		if (r == -ENOENT && args->session_inherited)
-			err->hint = "SCRATCHFS_SESSION names it; inside a session, only 'check' "
-				    "and 'context' work";
+			err->hint =
+				"SCRATCHFS_SESSION names it; unset that, or choose another with -s";
 		return r == -EINVAL ? cli_fail(err, STATUS_USAGE, "usage") : r;
 	}
 

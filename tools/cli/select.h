@@ -4,6 +4,13 @@
 #include "tools/cli/cli.h"
 #include "tools/session/session.h"
 
+/* Only a hint: what keeps a session from the others is that it cannot see the store. */
+bool cli_is_inside(void);
+
+/* Fails inside a session. So do the calls below that look for sessions, where they would find none.
+ */
+int cli_require_outside(struct error *err);
+
 /* The canonical workspace, from -C or the current directory. The caller frees it. */
 int cli_workspace(const struct cli_args *args, char **ret, struct error *err);
 

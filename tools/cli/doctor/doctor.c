@@ -6,7 +6,7 @@
 #include "tools/cli/doctor/commands.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
-#include "tools/session/session.h"
+#include "tools/cli/select.h"
 
 struct check {
 	const char *name, *title;
@@ -109,7 +109,7 @@ static int doctor_run(const struct cli_args *args, struct error *err)
 {
 	scoped(examination_end) struct examination exam = { 0 };
 
-	if (session_find_workspace(args->workspace, &exam.workspace, err) < 0)
+	if (cli_require_outside(err) < 0 || cli_workspace(args, &exam.workspace, err) < 0)
 		return error_result(err);
 
 	json_t *list = args->json ? json_array() : NULL;

@@ -7,7 +7,6 @@
 #include "tools/cli/output.h"
 #include "tools/cli/policy/covered.h"
 #include "tools/cli/policy/flags.h"
-#include "tools/cli/policy/view.h"
 #include "tools/cli/select.h"
 #include "tools/session/guard.h"
 

@@ -7,7 +7,6 @@
 #include "tools/cli/output.h"
 #include "tools/cli/pager.h"
 #include "tools/cli/policy/commands.h"
-#include "tools/cli/policy/view.h"
 #include "tools/cli/select.h"
 
 /* How soon --follow notices the session's end, and new events if inotify is not to be had. */
@@ -93,7 +92,7 @@ static int log_run(const struct cli_args *args, struct error *err)
 	scoped_session *session = NULL;
 	uint64_t offset = 0;
 
-	if (cli_require_outside(err) < 0 || cli_open_session(args, SESSION_READ, &session, err) < 0)
+	if (cli_open_session(args, SESSION_READ, &session, err) < 0)
 		return error_result(err);
 	if (options->follow)
 		return follow(args, session, err);

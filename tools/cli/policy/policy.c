@@ -88,8 +88,7 @@ static int change(const struct cli_args *args, struct policy_view *view, struct 
 	scoped_policy_edit edit = { 0 };
 	scoped_policy *before = NULL;
 
-	if (cli_require_outside(err) < 0 ||
-	    cli_open_session(args, SESSION_WRITE, &view->session, err) < 0 ||
+	if (cli_open_session(args, SESSION_WRITE, &view->session, err) < 0 ||
 	    session_load_policy(view->session, &before, err) < 0 ||
 	    cli_policy_request(args, view->session->workspace, &request, err) < 0)
 		return error_result(err);

@@ -1,11 +1,11 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "policy/policy.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy/change.h"
 #include "tools/cli/policy/commands.h"
-#include "tools/cli/policy/view.h"
 #include "tools/cli/select.h"
 #include "tools/session/control.h"
 
@@ -54,8 +54,7 @@ static int requests_run(const struct cli_args *args, struct error *err)
 	scoped_message reply = { 0 };
 	struct waiting waiting = { 0 };
 
-	if (cli_require_outside(err) < 0 ||
-	    cli_open_session(args, SESSION_READ, &session, err) < 0 ||
+	if (cli_open_session(args, SESSION_READ, &session, err) < 0 ||
 	    call(session, "requests", NULL, &reply, err) < 0)
 		return error_result(err);
 
@@ -126,8 +125,7 @@ static int answer(const struct cli_args *args, const char *word, struct error *e
 	scoped_message reply = { 0 };
 	struct waiting waiting = { 0 };
 
-	if (cli_require_outside(err) < 0 ||
-	    cli_open_session(args, SESSION_WRITE, &session, err) < 0 ||
+	if (cli_open_session(args, SESSION_WRITE, &session, err) < 0 ||
 	    call(session, "requests", NULL, &reply, err) < 0)
 		return error_result(err);
 	do {

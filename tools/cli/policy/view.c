@@ -10,20 +10,6 @@
 
 #define POLICY_BYTES_MAX ((size_t)256 << 20)
 
-/* Only a hint: what keeps a session from the others is that it cannot see the store. */
-static bool is_inside(void)
-{
-	return access(POLICY_INSIDE_PATH, F_OK) == 0;
-}
-
-int cli_require_outside(struct error *err)
-{
-	if (!is_inside())
-		return 0;
-	err->hint = "ask the user to run it outside; 'check', 'context' and 'grants' work here";
-	return error_set(err, EPERM, "this cannot be done from inside a session");
-}
-
 static int open_inside(const struct cli_args *args, struct policy_view *view, struct error *err)
 {
 	scoped_buffer text = { 0 };
@@ -56,7 +42,7 @@ static int open_unmade(const struct cli_args *args, struct policy_view *view, st
 
 int policy_view_open(const struct cli_args *args, struct policy_view *view, struct error *err)
 {
-	if (is_inside())
+	if (cli_is_inside())
 		return open_inside(args, view, err);
 
 	int r = cli_open_session(args, SESSION_READ, &view->session, err);

@@ -20,6 +20,3 @@ struct policy_view {
 int policy_view_open(const struct cli_args *args, struct policy_view *view, struct error *err);
 void policy_view_close(struct policy_view *view);
 #define scoped_policy_view scoped(policy_view_close) struct policy_view
-
-/* Fails inside a session, for the commands that only work outside. */
-int cli_require_outside(struct error *err);

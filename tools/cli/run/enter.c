@@ -6,7 +6,6 @@
 #include "policy/audit.h"
 #include "sandbox/sandbox.h"
 #include "tools/cli/output.h"
-#include "tools/cli/policy/view.h"
 #include "tools/cli/select.h"
 #include "tools/session/create.h"
 #include "tools/session/files.h"
@@ -232,7 +231,7 @@ int entry_open(struct entry *entry, const struct cli_args *args, struct error *e
 	entry->args = args;
 	entry->options = args->options;
 	if (check_options(entry, err) < 0 || cli_workspace(args, &entry->workspace, err) < 0 ||
-	    cli_recover(err) < 0 || enter(entry, err) < 0)
+	    (!cli_is_inside() && cli_recover(err) < 0) || enter(entry, err) < 0)
 		return error_result(err);
 	if (entry->session)
 		mention_surprises(entry);
