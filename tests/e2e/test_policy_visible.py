@@ -152,6 +152,10 @@ def test_a_history_is_summed_up_only_if_the_command_fails(box):
     assert log(box, "--denied")
     assert "refused: read" in box.cli(*run, "cat ~/.bash_history", status=1).stderr
 
+    shell = box.cli("run", "-s", "s", input="history -w ~/.bash_history; false\n", status=1,
+                    env={"SHELL": "/bin/bash"})
+    assert "refused:" not in shell.stderr
+
 
 def test_a_switch_that_would_widen_is_named_as_its_flag(box):
     box.run("true")

@@ -103,7 +103,9 @@ static int run_attended(struct run *run, uint64_t timeout_ms, struct error *err)
 	int r = job_run(session, &run->command, timeout_ms, &run->outcome, err);
 
 	run->refusals = cli_refusals_since(session, mark);
-	if (run->outcome.command.status == 0)
+
+	/* A shell's status is that of whatever was typed last. */
+	if (run->outcome.command.status == 0 || run->entry.args->operand_count == 0)
 		cli_refusals_drop_histories(run->refusals);
 	return r;
 }
