@@ -67,3 +67,10 @@ def test_other_changes_are_one_question_each(box):
         "t", "gone/two", "out/1", "out/2", "yes/file"]
     assert box.changes() == {"gone": "deleted", "gone/two": "deleted", "no": "added",
                              "no/file": "added"}
+
+
+def test_the_question_about_a_repository_says_what_it_gained(box):
+    box.git_init({"f": "old"})
+    box.run("git commit -q --allow-empty -m new")
+    assert "git directory .git/: 1 commit on main, " in pick(box, "y").stdout
+    assert box.host("git log -1 --format=%s") == "new\n"

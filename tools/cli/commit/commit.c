@@ -130,8 +130,10 @@ static int make_plan(struct job *job, struct error *err)
 	if (!options->patch)
 		return numbered_commit(job->plan, job->choice.hunks, err);
 
+	scoped_git_report foreseen = { 0 };
+	review_mark_conflicts(&job->review, &foreseen);
 	hold_yield_turn(&job->hold);
-	int r = pick_hunks(job->plan, err);
+	int r = pick_hunks(job->plan, &foreseen, err);
 	return r < 0 ? r : hold_regain_turn(&job->hold, err);
 }
 

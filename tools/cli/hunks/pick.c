@@ -19,6 +19,7 @@
 struct picker {
 	struct plan *plan;
 	const struct change_list *list;
+	const struct git_report *git;
 	struct menu menu;
 	bool *is_repository; /* by a record's index */
 };
@@ -123,6 +124,15 @@ static const struct change *tree_of(const struct picker *picker, const struct ch
 	return tree;
 }
 
+/* As in "3 commits on main"; may be empty. */
+static const char *news_of(const struct picker *picker, const struct change *tree)
+{
+	for (size_t i = 0; i < picker->git->news_count; i++)
+		if (strcmp(picker->git->news[i].repository, tree->path) == 0)
+			return picker->git->news[i].summary;
+	return "";
+}
+
 /* Returns the index of the step after the tree's last. */
 static size_t pick_tree(struct picker *picker, const struct change *tree, size_t first)
 {
@@ -138,9 +148,12 @@ static size_t pick_tree(struct picker *picker, const struct change *tree, size_t
 		return end;
 
 	if (!picker->menu.quit) {
-		cli_print(stdout, "%s %s/: %zu change%s\n",
+		const char *news = news_of(picker, tree);
+
+		cli_print(stdout, "%s %s/: %s%s%zu change%s\n",
 			  repository ? "git directory" : "ignored tree",
-			  show_path(picker, tree->path), changes, plural(changes));
+			  show_path(picker, tree->path), news, *news ? ", " : "", changes,
+			  plural(changes));
 		if (menu_ask_whole(&picker->menu, "all of it") == ANSWER_YES)
 			return end;
 	}
@@ -221,10 +234,10 @@ static int note_repository(const struct repository *repository, void *context,
 	return 0;
 }
 
-int pick_hunks(struct plan *plan, struct error *err)
+int pick_hunks(struct plan *plan, const struct git_report *git, struct error *err)
 {
 	scoped_free bool *is_repository = calloc(plan->changes->count + 1, sizeof(bool));
-	struct picker picker = { plan, plan->changes, .is_repository = is_repository };
+	struct picker picker = { plan, plan->changes, git, .is_repository = is_repository };
 
 	if (!is_repository)
 		return error_no_memory(err);

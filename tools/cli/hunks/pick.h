@@ -2,13 +2,15 @@
 #pragma once
 
 #include "journal/commit/plan.h"
+#include "journal/exchange/git/git.h"
 
 /*
  * Asks about each FATE_APPLY step, showing it on stdout and reading a line from stdin, which need
  * not be a terminal. What is declined becomes FATE_KEEP, with all that needs it; a file taken in
- * part gets CONTENT_PARTIAL. Call it before git_adjust_plan() and plan_check().
+ * part gets CONTENT_PARTIAL. Call it before git_adjust_plan() and plan_check(). `git` says
+ * what the repositories have gained.
  */
-int pick_hunks(struct plan *plan, struct error *err);
+int pick_hunks(struct plan *plan, const struct git_report *git, struct error *err);
 
 /* Whether a part of the change can be taken, provided that both sides are text. */
 bool pick_can_split(const struct change *change);
