@@ -81,6 +81,8 @@ struct fold fold_of(const struct change_list *list, const struct change *change)
 	fold.is_directory = fold.path[fold.length] || S_ISDIR(change_mode(change));
 	fold.first = change;
 	fold.count = 1;
+	fold.deleted = change->kind == CHANGE_DELETED &&
+		       (fold.kind == FOLD_IGNORED || fold.kind == FOLD_OUTSIDE);
 	fold.conflicts = change->conflict != NULL;
 	fold.risky = change->risks != 0;
 	fold.risks = change->risks;
@@ -114,6 +116,7 @@ int folds_add(struct folds *folds, const struct fold *member)
 	}
 	fold->is_directory |= member->is_directory;
 	fold->count += member->count;
+	fold->deleted += member->deleted;
 	fold->conflicts += member->conflicts;
 	fold->risky += member->risky;
 	fold->risks |= member->risks;

@@ -20,6 +20,7 @@ struct fold {
 	size_t length;
 	bool is_directory;
 	size_t count, conflicts, risky;
+	size_t deleted; /* of what is ignored or outside, which git could not bring back */
 	unsigned risks;
 	const struct change *first;
 };

@@ -101,13 +101,16 @@ static int add_folds(struct buffer *line, const struct change_list *list, const 
 
 	for (size_t first = 0, end = 0; first < folds->count; first = end) {
 		enum fold_kind kind = folds->items[first].kind;
-		size_t count = 0;
+		size_t count = 0, deleted = 0;
 
-		for (; end < folds->count && folds->items[end].kind == kind; end++)
+		for (; end < folds->count && folds->items[end].kind == kind; end++) {
 			count += folds->items[end].count;
+			deleted += folds->items[end].deleted;
+		}
 		if (add_count(line, phrases[kind].separator, count, phrases[kind].words) < 0 ||
 		    (phrases[kind].names_places &&
-		     add_places(line, list, &folds->items[first], end - first) < 0))
+		     add_places(line, list, &folds->items[first], end - first) < 0) ||
+		    add_count(line, ", ", deleted, "of them deleted") < 0)
 			return -ENOMEM;
 	}
 	return 0;

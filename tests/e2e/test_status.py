@@ -161,6 +161,18 @@ def test_a_submodules_commits_are_told_from_the_projects(box):
     assert "1 commit on main, 1 commit on main in modules/lib, " in listing(box)[-1]
 
 
+def test_folding_does_not_hide_deletions(box):
+    box.git_init({".gitignore": "*.env\n"})
+    box.host("touch a.env b.env c.env d.env e.env f.env; mkdir ~/notes; touch ~/notes/a ~/notes/b")
+    script = "git clean -xfq; rm ~/notes/a; touch ~/notes/new"
+    said = box.cli("run", "-s", "s", "--", "sh", "-c", script).stderr
+    assert "6 ignored by git (a.env, b.env, ...), 6 of them deleted; " in said
+    assert "2 outside the workspace (~/notes/), 1 of them deleted" in said
+    assert listing(box)[-3:] == ["ignored d.env 1 change, 1 deleted",
+                                 "ignored (2 more places) 2 changes, 2 deleted",
+                                 "outside ~/notes/ 2 changes, 1 deleted"]
+
+
 def test_a_lone_change_outside_is_named_in_full(box):
     (box.home / "notes/old").mkdir(parents=True)
     box.run("echo > ~/notes/old/todo")

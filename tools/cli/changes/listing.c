@@ -314,6 +314,14 @@ static int print_risks_within(const struct listing *listing, const struct fold *
 	return 0;
 }
 
+static int add_size(struct buffer *text, const struct fold *fold)
+{
+	if (buffer_printf(text, "%s%zu change%s", comma(text), fold->count, plural(fold->count)) <
+	    0)
+		return -ENOMEM;
+	return fold->deleted > 0 ? buffer_printf(text, ", %zu deleted", fold->deleted) : 0;
+}
+
 static int print_fold(const struct listing *listing, const struct fold *fold)
 {
 	scoped_row row = { fold_words[fold->kind], COLOUR_DIM };
@@ -321,8 +329,7 @@ static int print_fold(const struct listing *listing, const struct fold *fold)
 
 	if (fold_add_name(&row.name, listing->list, listing->directory, fold) < 0 ||
 	    (fold->kind == FOLD_GIT && add_news(details, listing->git, fold) < 0) ||
-	    buffer_printf(details, "%s%zu change%s", comma(details), fold->count,
-			  plural(fold->count)) < 0)
+	    add_size(details, fold) < 0)
 		return -ENOMEM;
 	if (fold->kind == FOLD_DISOWNED &&
 	    buffer_add_string(details, ", ignored by the session's .gitignore") < 0)
@@ -333,12 +340,12 @@ static int print_fold(const struct listing *listing, const struct fold *fold)
 	return fold->risky > 0 ? print_risks_within(listing, fold) : 0;
 }
 
-static int print_remainder(enum fold_kind kind, size_t places, size_t count)
+static int print_remainder(const struct fold *rest, size_t places)
 {
-	scoped_row row = { fold_words[kind], COLOUR_DIM };
+	scoped_row row = { fold_words[rest->kind], COLOUR_DIM };
 
 	if (buffer_printf(&row.name, "(%zu more place%s)", places, plural(places)) < 0 ||
-	    buffer_printf(&row.details, "%zu change%s", count, plural(count)) < 0)
+	    add_size(&row.details, rest) < 0)
 		return -ENOMEM;
 	row_print(&row);
 	return 0;
@@ -346,7 +353,8 @@ static int print_remainder(enum fold_kind kind, size_t places, size_t count)
 
 static int print_folds_of_kind(const struct listing *listing, enum fold_kind kind)
 {
-	size_t lines = 0, places = 0, count = 0;
+	struct fold rest = { kind };
+	size_t lines = 0, places = 0;
 
 	for (size_t i = 0; i < listing->folds.count; i++) {
 		const struct fold *fold = &listing->folds.items[i];
@@ -359,10 +367,11 @@ static int print_folds_of_kind(const struct listing *listing, enum fold_kind kin
 				return -ENOMEM;
 		} else {
 			places++;
-			count += fold->count;
+			rest.count += fold->count;
+			rest.deleted += fold->deleted;
 		}
 	}
-	return places > 0 ? print_remainder(kind, places, count) : 0;
+	return places > 0 ? print_remainder(&rest, places) : 0;
 }
 
 /* ---- The whole ---- */
