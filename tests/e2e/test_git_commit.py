@@ -30,6 +30,22 @@ def test_commits_arrive_as_commits(repo):
     assert repo.box.changes() == {}
 
 
+@pytest.mark.parametrize("work, news", [
+    ("git commit -q --amend -m other", "1 commit on main (history rewritten)"),
+    ("git checkout -q --orphan o; save s; git branch -M main",
+     "1 commit on main (history rewritten)"),
+    ("git reset -q --hard HEAD~2", "branch main moved back"),
+    ("rm -rf .git; git init -q", "the whole repository replaced"),
+    ("git merge -q ahead", "branch main moved"),
+    ("git merge -q ahead; save s", "1 commit on main"),
+])
+def test_lost_history_is_pointed_out(repo, work, news):
+    repo.host("save x; save y; git switch -qc ahead; save z; git switch -q main")
+    repo.inside(work)
+    assert f" {news}, " in repo.status()
+    assert f".git: {news}\n" in repo.commit()
+
+
 @pytest.mark.parametrize("before, work", [
     ("", "git switch -qc a/b; save s; echo t >t; git add t"),
     ("git branch x; git tag -am t t; git pack-refs --all", "git branch -D x; git tag -d t"),

@@ -223,8 +223,10 @@ static int adjust_repository(const struct repository *repository, void *context,
 
 	transfer.repository = repository;
 	transfer.err = &failure;
+	if (repository->host_fd < 0 && !has_changed_step(&transfer))
+		return 0;
 	if (repository->host_fd < 0)
-		r = has_changed_step(&transfer) ? register_repository(&transfer) : 0;
+		r = register_repository(&transfer) ?: news_report_whole(&transfer);
 	else if (take_over_steps(&transfer))
 		r = register_repository(&transfer) ?: run_transfer(&transfer);
 	else

@@ -35,7 +35,8 @@ int branches_gather(struct transfer *transfer)
 		if (!has_tip(ref, &tip.oid))
 			continue;
 		/* A branch may move on from where the host has put it. A tag may not. */
-		if (ref_differs(ref, VERSION_BASE, VERSION_HOST) && !ref_is_under(ref, REF_TAGS))
+		if (ref_is_under(ref, REF_BRANCHES) ||
+		    (ref_differs(ref, VERSION_BASE, VERSION_HOST) && !ref_is_under(ref, REF_TAGS)))
 			ref_oid(ref, VERSION_HOST, &tip.ancestor);
 		if (transfer_add_tip(transfer, &tip) < 0)
 			return -ENOMEM;
@@ -53,6 +54,7 @@ void branches_take_findings(struct transfer *transfer, const struct findings *fi
 			continue;
 		ref->commits = found->commits;
 		ref->descends = found->descends != 0;
+		ref->rewinds = found->rewinds != 0;
 		found++;
 	}
 }

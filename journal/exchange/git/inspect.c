@@ -17,6 +17,9 @@
 /* libgit2 reads an object into memory whole, so of a larger one only the header is read. */
 #define OBJECT_BYTES_MAX ((size_t)128 << 20)
 
+/* How far back from the host's branch a session's is looked for, which bounds the time it takes. */
+#define REWIND_COMMITS_MAX 1000
+
 struct seen {
 	git_oid oid;
 	size_t walk; /* the last that came by */
@@ -29,8 +32,11 @@ struct inspector {
 	struct findings *findings;
 	git_odb *host, *session;
 	git_repository *repository; /* the session's objects, with no configuration or refs */
+	git_repository *host_repository;
 	struct seen *seen;
 	size_t walk;
+	size_t stop_count; /* of the host's objects that this walk has come to */
+	git_oid stop;	   /* the last of them */
 	const struct seen **pending;
 	size_t pending_count, pending_capacity;
 };
@@ -82,6 +88,7 @@ static void start_walk(struct inspector *inspector)
 {
 	inspector->walk++;
 	inspector->pending_count = 0;
+	inspector->stop_count = 0;
 }
 
 /* Queues an object, unless this walk has come by it or the host has it. */
@@ -92,9 +99,15 @@ static bool reach(struct inspector *inspector, const git_oid *oid)
 	if (!seen || array_reserve(inspector->pending, inspector->pending_capacity,
 				   inspector->pending_count + 1) < 0)
 		return fail(inspector, VERDICT_FAILED, NULL);
-	if (seen->walk != inspector->walk && !host_has(inspector, oid))
-		inspector->pending[inspector->pending_count++] = seen;
+	if (seen->walk == inspector->walk)
+		return true;
 	seen->walk = inspector->walk;
+	if (host_has(inspector, oid)) {
+		inspector->stop = *oid;
+		inspector->stop_count++;
+	} else {
+		inspector->pending[inspector->pending_count++] = seen;
+	}
 	return true;
 }
 
@@ -119,6 +132,24 @@ static bool reach_entries(struct inspector *inspector, const git_tree *tree)
 	return true;
 }
 
+/* Whether the walk met the host's history nowhere, or only at a commit that comes before `oid`. */
+static bool stopped_short_of(const struct inspector *inspector, git_oid oid)
+{
+	for (unsigned i = 0; inspector->stop_count == 1 && i < REWIND_COMMITS_MAX; i++) {
+		git_commit *commit;
+
+		if (git_commit_lookup(&commit, inspector->host_repository, &oid) < 0)
+			return false;
+
+		const git_oid *parent = git_commit_parent_id(commit, 0);
+		oid = parent ? *parent : (git_oid){ 0 };
+		git_commit_free(commit);
+		if (git_oid_equal(&oid, &inspector->stop))
+			return true;
+	}
+	return inspector->stop_count == 0;
+}
+
 static void trace_history(struct inspector *inspector, const struct tip *tip,
 			  struct tip_findings *found)
 {
@@ -138,6 +169,7 @@ static void trace_history(struct inspector *inspector, const struct tip *tip,
 
 	const struct seen *seen = tip->ancestor.size ? note(inspector, &ancestor) : NULL;
 	found->descends = seen && seen->walk == inspector->walk;
+	found->rewinds = seen && !found->descends && stopped_short_of(inspector, ancestor);
 }
 
 /* Queues all that the object refers to. */
@@ -255,6 +287,7 @@ static bool open_objects(struct inspector *inspector)
 	git_odb_backend *loose, *packs;
 
 	return git_odb_open(&inspector->host, inspector->inquiry->host_objects) == 0 &&
+	       git_repository_wrap_odb(&inspector->host_repository, inspector->host) == 0 &&
 	       git_odb_new(&inspector->session) == 0 &&
 	       git_odb_backend_loose(&loose, ".", -1, 0, 0, 0) == 0 &&
 	       git_odb_add_backend(inspector->session, loose, 1) == 0 &&

@@ -50,6 +50,7 @@ struct findings {
 	struct tip_findings {
 		uint32_t commits;  /* that the host lacks, for a branch or a tip with an ancestor */
 		uint32_t descends; /* from its `ancestor`, through those commits */
+		uint32_t rewinds;  /* it certainly does not descend from it */
 	} tips[];
 };
 

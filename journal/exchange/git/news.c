@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/number.h"
 #include "journal/exchange/git/transfer.h"
+#include "overlay/git/host.h"
 
 /* Of the branches and tags that the summary names. The rest are counted. */
 #define NAMED_MAX 4
@@ -31,6 +32,8 @@ static int describe_move(const struct ref *ref, struct buffer *line)
 {
 	const char *name = display_name(ref),
 		   *kind = ref_is_under(ref, REF_TAGS) ? "tag" : "branch";
+	const bool rewinds =
+		ref->rewinds && ref->fate == REF_PUBLISHED && ref_is_under(ref, REF_BRANCHES);
 
 	if (ref_is_head(ref) && ref_symbolic(ref, VERSION_SESSION))
 		return add_item(line, "switched to %s",
@@ -38,13 +41,13 @@ static int describe_move(const struct ref *ref, struct buffer *line)
 	if (ref->fate == REF_DELETED)
 		return add_item(line, "%s %s deleted", kind, name);
 	if (ref->commits > 0 && !ref_is_under(ref, REF_TAGS))
-		return add_item(line, "%zu commit%s on %s", ref->commits, plural(ref->commits),
-				name);
+		return add_item(line, "%zu commit%s on %s%s", ref->commits, plural(ref->commits),
+				name, rewinds ? " (history rewritten)" : "");
 	if (ref_is_head(ref))
 		return add_item(line, "switched to %s", name);
 	if (!ref->value[VERSION_BASE])
 		return add_item(line, "new %s %s", kind, name);
-	return add_item(line, "%s %s moved", kind, name);
+	return add_item(line, "%s %s moved%s", kind, name, rewinds ? " back" : "");
 }
 
 static int describe_refs(const struct transfer *transfer, struct buffer *line)
@@ -193,19 +196,34 @@ static int advise_on_checkout(struct transfer *transfer, const struct checkout *
 	return 0;
 }
 
-int news_report(struct transfer *transfer)
+static int add_news(const struct transfer *transfer, const char *summary)
 {
 	struct git_report *report = transfer->report;
 	scoped_free char *repository = strdup(transfer->repository->root->path);
-	scoped_buffer line = { 0 };
+	scoped_free char *copy = strdup(summary);
 
-	if (!repository || summarise(transfer, &line) < 0 ||
+	if (!repository || !copy ||
 	    array_reserve(report->news, report->news_capacity, report->news_count + 1) < 0)
 		return -ENOMEM;
 	report->news[report->news_count++] =
-		(struct git_news){ take_ptr(repository), take_ptr(line.data) };
+		(struct git_news){ take_ptr(repository), take_ptr(copy) };
+	return 0;
+}
 
-	int r = 0;
+int news_report_whole(struct transfer *transfer)
+{
+	const struct change *root = transfer->repository->root;
+
+	if (!S_ISDIR(root->after.mode) || !git_host_is_repository(root->path))
+		return 0;
+	return add_news(transfer, "the whole repository replaced");
+}
+
+int news_report(struct transfer *transfer)
+{
+	scoped_buffer line = { 0 };
+
+	int r = summarise(transfer, &line) ?: add_news(transfer, line.data);
 	for (const struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next)
 		r = advise_on_ref(transfer, ref);
 	for (size_t i = 0; r == 0 && i < transfer->checkout_count; i++)

@@ -26,6 +26,7 @@ struct ref {
 	char *diversion; /* freed with the table */
 	size_t commits;	 /* that the host lacks */
 	bool descends;	 /* from the host's */
+	bool rewinds;	 /* it is known to leave some of the host's commits behind */
 
 	UT_hash_handle hh;
 	char name[]; /* its path in the repository, as in "refs/heads/main" or "worktrees/x/HEAD" */
