@@ -51,6 +51,16 @@ def test_purge_leaves_no_way_back(box):
     box.cli("undiscard", status=1)
 
 
+def test_the_way_past_a_name_that_is_taken_again_can_be_followed(box):
+    box.run("touch first")
+    box.cli("discard")
+    box.run("touch second")
+    advice = box.cli("undiscard", status=1).stderr.splitlines()[0].split("run: scratchfs ")[1]
+    box.cli("discard")
+    box.cli(*advice.split())
+    assert box.changes() == {"first": "added"}
+
+
 def test_a_discard_is_let_go_after_a_day(box):
     box.run("echo 1 | tee f g")
     box.cli("discard", "f")

@@ -56,8 +56,11 @@ static int move_to(const struct session *session, const char *dir, struct error 
 	if (errno != EEXIST)
 		return error_set(err, errno, "move session '%s' in the store: %m", session->name);
 
-	err->hint = "discard that one, and then undiscard this by its id in 'list --discarded'";
-	return error_set(err, EEXIST, "there is another session named '%s' now", session->name);
+	err->hint = "'scratchfs fork' can give the other's files a new name before you discard it";
+	return error_set(err, EEXIST,
+			 "there is another session named '%s' now; discard that, then run: "
+			 "scratchfs undiscard -s %s",
+			 session->name, session->id);
 }
 
 int session_withdraw(const struct session *session, struct error *err)

@@ -40,7 +40,8 @@ static int open_latest_committer(const struct cli_args *args, struct session **r
 		}
 	}
 	if (latest_ns == 0) {
-		err->hint = "a discarded session's commit needs 'scratchfs undiscard' first";
+		err->hint = "only a session's last commit is kept, and a discarded session's needs "
+			    "'scratchfs undiscard' first";
 		return error_set(err, ENOENT, "there is no commit to undo in '%s'", workspace);
 	}
 	*ret = take_ptr(list.items[latest]);
