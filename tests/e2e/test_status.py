@@ -173,6 +173,12 @@ def test_folding_does_not_hide_deletions(box):
                                  "outside ~/notes/ 2 changes, 1 deleted"]
 
 
+def test_a_test_suites_repositories_in_tmp_share_a_line(box):
+    box.run("for n in 1 2 3; do git init -q /tmp/suite/$n; done")
+    assert listing(box)[1:] == ["risky /tmp/ 3 risks: git configuration"]
+    assert sum("risk: git configuration" in line for line in listing(box, "--expand")) == 3
+
+
 def test_a_lone_change_outside_is_named_in_full(box):
     (box.home / "notes/old").mkdir(parents=True)
     box.run("echo > ~/notes/old/todo")

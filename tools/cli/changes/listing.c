@@ -205,13 +205,14 @@ static bool goes_without_saying(const struct change_list *list, const struct cha
 	       change_is_chosen(next);
 }
 
-/* A risk or a conflict is only ever counted inside an ignored tree, which may have thousands. */
+/* Risks and conflicts are only counted in an ignored or temp tree, which may have thousands. */
 static bool stands_alone(const struct change *change, const struct fold *fold)
 {
-	bool in_ignored_tree = fold->kind == FOLD_IGNORED && fold->is_directory;
+	bool is_counted =
+		(fold->kind == FOLD_IGNORED || fold->kind == FOLD_TEMP) && fold->is_directory;
 
 	return fold->kind == FOLD_NONE || (change->named && !S_ISDIR(change_mode(change))) ||
-	       ((change->risks || change->conflict) && !in_ignored_tree);
+	       ((change->risks || change->conflict) && !is_counted);
 }
 
 /* Whether the line of a new or deleted directory says all that there is to say of the change. */
