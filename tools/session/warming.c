@@ -1,6 +1,7 @@
 #include "tools/session/warming.h"
 
 #include <poll.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -10,7 +11,7 @@
 
 #define PLACES_FILE "warming.lock"
 #define PLACE_COUNT 4
-#define PAUSE_MS 10 /* also the first: a command that is over by then pays nothing for the walk */
+#define PAUSE_MS 10 /* also as each command starts, so a short one pays nothing for the walk */
 #define CALM_REQUESTS_MAX 16 /* in a pause, or in a stretch of the walk */
 
 struct warming {
@@ -18,7 +19,8 @@ struct warming {
 	int place_fd, pace_fd;
 	pthread_t pacer;
 	bool started;
-	uint64_t work; /* as the pacer last counted it */
+	atomic_bool command_started; /* since the pacer last looked */
+	uint64_t work;		     /* as the pacer last counted it */
 };
 
 /* A descriptor that holds a place, or a negative number. */
@@ -47,7 +49,8 @@ static bool is_calm(struct warming *warming)
 	const uint64_t before = warming->work;
 
 	warming->work = fs_count_work(warming->fs);
-	return warming->work - before <= CALM_REQUESTS_MAX;
+	return !atomic_exchange(&warming->command_started, false) &&
+	       warming->work - before <= CALM_REQUESTS_MAX;
 }
 
 static void *pace(void *context)
@@ -83,6 +86,15 @@ static int start_warming(struct daemon *daemon, void **ret_state, struct error *
 	return 0;
 }
 
+static int make_way(void *state, maybe_unused struct error *err)
+{
+	struct warming *warming = state;
+
+	if (warming)
+		warming->command_started = true;
+	return 0;
+}
+
 static void end_pacing(void *state)
 {
 	struct warming *warming = state;
@@ -104,6 +116,7 @@ static void give_up_place(void *state)
 
 const struct daemon_service warming_service = {
 	.start = start_warming,
+	.before_command = make_way,
 	.halt = end_pacing,
 	.stop = give_up_place,
 };
