@@ -79,7 +79,7 @@ static int decode_item(const struct buffer *amendment, size_t *position, struct 
 
 	if (left <= HEAD_BYTES || !memchr(bytes + HEAD_BYTES, '\0', left - HEAD_BYTES) ||
 	    !path_is_name(bytes + HEAD_BYTES) || bytes[0] < AMEND_SETTLE ||
-	    bytes[0] > AMEND_REVERT_OR_REFUSE)
+	    bytes[0] > AMEND_RESTORE_OR_REFUSE)
 		return -EINVAL;
 
 	memcpy(n, bytes + 2, sizeof(n));
@@ -248,6 +248,7 @@ static int apply_item(struct amending *amending, const struct item *item)
 		return revert_item(amending, item);
 	case AMEND_RESTORE:
 	case AMEND_RESTORE_UNDONE:
+	case AMEND_RESTORE_OR_REFUSE:
 		return restore_item(amending, item);
 	case AMEND_REWRITE:
 	case AMEND_REWRITE_BACK:
@@ -273,7 +274,7 @@ static int apply_items(struct overlay *overlay, uint64_t revision, struct items 
 	overlay->touched = true;
 
 	scoped_node_list(repositories, overlay);
-	int r = 0;
+	int r = overlap_check(&amending, items->items, items->count);
 	for (size_t i = 0; r == 0 && i < items->count; i++)
 		r = revert_check(&amending, &items->items[i]);
 	for (size_t i = 0; r == 0 && i < items->count; i++)
@@ -286,8 +287,8 @@ static int apply_items(struct overlay *overlay, uint64_t revision, struct items 
 			    : 0;
 	if (r == 0)
 		r = revert_prepare(&amending, items->items, items->count);
-	for (size_t i = 0; r == 0 && i < items->count; i++)
-		r = restore_prepare(&amending, &items->items[i]);
+	if (r == 0)
+		r = restore_prepare(&amending, items->items, items->count);
 	for (size_t i = 0; r == 0 && i < items->count; i++)
 		r = apply_item(&amending, &items->items[i]);
 	for (size_t i = 0; r == 0 && i < items->count; i++)

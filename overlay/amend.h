@@ -29,8 +29,8 @@ enum amend_action {
 	/* Brings the change back, with the base it had. Later changes to the entry are kept. */
 	AMEND_RESTORE = 6,
 	/*
-	 * As AMEND_RESTORE, after the host's files were moved back, which is no edit: the base is
-	 * `host`, or without that the old base under its new ctime.
+	 * As AMEND_RESTORE, for what the host had taken and has given back. If `host` is given, the
+	 * base was moved back as that version, which is no edit.
 	 */
 	AMEND_RESTORE_UNDONE = 7,
 	/*
@@ -47,7 +47,15 @@ enum amend_action {
 	AMEND_REWRITE_BACK = 10,
 	/* As AMEND_REVERT, but a later change that it would drop refuses all of the amendment. */
 	AMEND_REVERT_OR_REFUSE = 11,
+	/* As AMEND_RESTORE, but a later change that is in its way refuses all of the amendment. */
+	AMEND_RESTORE_OR_REFUSE = 12,
 };
+
+static inline bool amend_action_restores(enum amend_action action)
+{
+	return action == AMEND_RESTORE || action == AMEND_RESTORE_UNDONE ||
+	       action == AMEND_RESTORE_OR_REFUSE;
+}
 
 static inline bool amend_action_rewrites(enum amend_action action)
 {

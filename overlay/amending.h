@@ -84,10 +84,15 @@ int settle_by_path(struct amending *amending, const struct item *item); /* once 
 int revert_check(struct amending *amending, const struct item *item);	/* before any change */
 int revert_prepare(struct amending *amending, struct item *items, size_t count);
 int revert_item(struct amending *amending, const struct item *item);
-int restore_prepare(struct amending *amending, struct item *item);
+int restore_prepare(struct amending *amending, struct item *items, size_t count);
 int restore_item(struct amending *amending, const struct item *item);
 int rewrite_prepare(struct amending *amending, struct item *item); /* while the tree is whole */
 void rewrite_item(struct amending *amending, const struct item *item);
+
+/* ---- overlap.c ---- */
+
+/* -ETXTBSY if later work is in the way of an AMEND_RESTORE_OR_REFUSE. It changes nothing. */
+int overlap_check(struct amending *amending, const struct item *items, size_t count);
 
 /* ---- mend.c ---- */
 

@@ -43,8 +43,7 @@ static int pin_for_restoring(struct amending *amending, const struct item *item,
 	struct node_row then;
 	struct node *dir;
 
-	if ((item->action != AMEND_RESTORE && item->action != AMEND_RESTORE_UNDONE) ||
-	    !item->then.child)
+	if (!amend_action_restores(item->action) || !item->then.child)
 		return 0;
 	int r = amending_read_node(amending, item->then.child, &then);
 	if (r < 0 || !S_ISDIR(then.mode) || (then.flags & pinned) != pinned)

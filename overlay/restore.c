@@ -5,21 +5,31 @@
 #include "overlay/record.h"
 
 /*
- * After a commit, the node under a name is the one that was committed there, whatever its id has
- * become. Going on with it keeps it open in the session, with what has been done to it since.
+ * After a commit, the node that an entry covers is the one that was committed there, whatever its
+ * id has become and wherever the session has moved it. Going on with it keeps it open in the
+ * session, with what has been done to it since.
  */
-int restore_prepare(struct amending *amending, struct item *item)
+static int find_committed(struct amending *amending, const struct item *item, struct entry *entry)
+{
+	struct node_row then;
+	struct node *covered;
+
+	int r = load_covered(amending->overlay, entry, &covered);
+	if (r < 0 || !covered || covered->id == item->then.covered)
+		return r;
+
+	r = amending_read_node(amending, item->then.child, &then);
+	if (r == 0 && node_type(covered) == (then.mode & S_IFMT))
+		r = revive_as(amending, then.id, covered);
+	return r;
+}
+
+static int prepare_item(struct amending *amending, struct item *item)
 {
 	struct overlay *overlay = amending->overlay;
-	struct node_row then;
 	struct node *dir;
 
-	if (item->action != AMEND_RESTORE && item->action != AMEND_RESTORE_UNDONE)
-		return 0;
-
-	/* A removed directory is not revived yet, lest it take a node that a name claims. */
-	dir = node_find(overlay, item->then.dir);
-	int r = item->then.child ? revive(amending, item->then.dir, &dir) : 0;
+	int r = revive(amending, item->then.dir, &dir);
 	if (r == 0 && dir)
 		r = load_entries(overlay, dir);
 
@@ -35,13 +45,24 @@ int restore_prepare(struct amending *amending, struct item *item)
 	else
 		item->changed_since = !entry_is_in_place(entry) ||
 				      (child && !child->directory && record_matters(child));
-	if (!child || !item->then.child ||
-	    (item->action == AMEND_RESTORE && node_is_host(child) && child->id != item->then.child))
+	if (!item->then.child)
 		return 0;
+	if (item->action == AMEND_RESTORE_UNDONE)
+		return find_committed(amending, item, entry);
+	return child && child->id == item->then.child ? revive_as(amending, child->id, child) : 0;
+}
 
-	r = amending_read_node(amending, item->then.child, &then);
-	if (r == 0 && node_type(child) == (then.mode & S_IFMT))
-		r = revive_as(amending, then.id, child);
+/* Removals come second, lest a removed directory take a node that a name claims. */
+int restore_prepare(struct amending *amending, struct item *items, size_t count)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < count; i++)
+		if (amend_action_restores(items[i].action) && items[i].then.child)
+			r = prepare_item(amending, &items[i]);
+	for (size_t i = 0; r == 0 && i < count; i++)
+		if (amend_action_restores(items[i].action) && !items[i].then.child)
+			r = prepare_item(amending, &items[i]);
 	return r;
 }
 
@@ -71,7 +92,7 @@ static void excuse_move(struct overlay *overlay, struct node *node, const struct
 {
 	struct base *base = &node->record->base;
 
-	if (item->has_host && item->host.mode == base->version.mode &&
+	if (item->host.mode == base->version.mode &&
 	    (node->directory || (item->host.size == base->version.size &&
 				 item->host.mtime_ns == base->version.mtime_ns)))
 		base->version = item->host;
@@ -102,7 +123,7 @@ static int restore_base(struct amending *amending, struct entry *entry, struct n
 		swap_bodies(&record->base.xattrs, &then->base.xattrs);
 
 	node_set_origin(overlay, node, entry);
-	if (item->action == AMEND_RESTORE_UNDONE)
+	if (item->has_host)
 		excuse_move(overlay, node, item);
 	descriptor_drop(overlay, node);
 	node->seen = host_file_from_version(overlay->host, &record->base.version);

@@ -174,6 +174,23 @@ int discard_changes(const struct commit_session *session, const struct discard *
 	return r;
 }
 
+static int offer_snapshot(const struct commit_session *session, uint64_t revision,
+			  struct error *err)
+{
+	char name[sizeof("undiscard-18446744073709551615")];
+
+	*err = (struct error){ 0 };
+	(void)snprintf(name, sizeof(name), "undiscard-%" PRIu64, revision);
+	if (session->set_snapshot(session->context, name, revision, err) < 0)
+		return error_result(err);
+	err->hint = "nothing was changed; open that snapshot with 'scratchfs fork --from', or go "
+		    "back to it with 'scratchfs restore'";
+	return error_set(err, ETXTBSY,
+			 "later work is in the way of a discarded rename or directory; snapshot "
+			 "'%s' has the session as it was before the discard",
+			 name);
+}
+
 int discard_take_back(const struct commit_session *session, uint64_t *ret_count, struct error *err)
 {
 	const int64_t time_ns = discard_latest_ns(session->dir_fd);
@@ -187,7 +204,9 @@ int discard_take_back(const struct commit_session *session, uint64_t *ret_count,
 	int r = fd < 0 ? error_set(err, fd, "open the last discard: %m")
 		       : journal_read(&journal, &script, err);
 	if (r == 0)
-		r = settle(session, &script, SETTLE_UNDONE, err);
+		r = settle(session, &script, SETTLE_UNDISCARDED, err);
+	if (r == -ETXTBSY)
+		return offer_snapshot(session, script.revision, err);
 	*ret_count = script.change_count;
 	return r < 0 ? r : forget(session, time_ns, err);
 }

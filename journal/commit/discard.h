@@ -50,7 +50,10 @@ struct discard {
 int discard_changes(const struct commit_session *session, const struct discard *discard,
 		    uint64_t *ret_count, struct error *err);
 
-/* Brings back what the latest discard dropped; -ENOENT if there is none. */
+/*
+ * Brings back what the latest discard dropped; -ENOENT if there is none. -ETXTBSY if later work is
+ * in the way: then it only makes a snapshot of that revision, which `err` names.
+ */
 int discard_take_back(const struct commit_session *session, uint64_t *ret_count, struct error *err);
 
 /* Lets go of what was discarded at or before `time_ns`. */

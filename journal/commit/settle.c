@@ -40,6 +40,9 @@ static int add_entry(struct buffer *amendment, const struct settlement *entry, e
 		return amendment_add(amendment, entry->action, entry->dir, entry->name,
 				     entry->path ? &version : NULL);
 	}
+	if (how == SETTLE_UNDISCARDED)
+		return amendment_add(amendment, AMEND_RESTORE_OR_REFUSE, entry->dir, entry->name,
+				     NULL);
 	if (entry->base_path) {
 		version = refresh(host, entry->base_path, &entry->base);
 		if (how == SETTLE_ROLLED_BACK && fingerprint_equal(&version, &entry->base))
@@ -49,7 +52,9 @@ static int add_entry(struct buffer *amendment, const struct settlement *entry, e
 	}
 	if (how == SETTLE_ROLLED_BACK)
 		return 0;
-	return amendment_add(amendment, AMEND_RESTORE, entry->dir, entry->name, NULL);
+	return amendment_add(amendment,
+			     entry->action <= AMEND_REBASE ? AMEND_RESTORE_UNDONE : AMEND_RESTORE,
+			     entry->dir, entry->name, NULL);
 }
 
 int settle(const struct commit_session *session, const struct script *script, enum settling how,

@@ -237,7 +237,8 @@ static int undiscard_paths(struct session *session, uint64_t *ret_count, struct 
 
 	const struct commit_session target = layer_commit_session(layer);
 	if (discard_take_back(&target, ret_count, err) < 0)
-		return error_result(err);
+		return err->code == ETXTBSY ? cli_fail(err, STATUS_CONFLICT, "conflict")
+					    : error_result(err);
 	audit_changes(session, AUDIT_UNDISCARD, *ret_count);
 	return 0;
 }

@@ -1,0 +1,199 @@
+/*
+ * Whether discarded changes still fit the tree. A file can simply keep a later change. A rename or
+ * a directory cannot: coming back in part, it would invent a removal, take later work with it, or
+ * leave a directory with two names or none.
+ */
+#include "base/array.h"
+#include "overlay/amending.h"
+#include "overlay/pin.h"
+#include "overlay/record.h"
+
+struct overlap {
+	struct amending *amending;
+	uint64_t *listed; /* in order: the nodes that the items' entries hold or cover */
+	size_t listed_count;
+};
+
+static int compare_ids(const void *a, const void *b)
+{
+	const uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+
+	return (x > y) - (x < y);
+}
+
+static bool is_listed(const struct overlap *overlap, uint64_t id)
+{
+	return bsearch(&id, overlap->listed, overlap->listed_count, sizeof(id), compare_ids);
+}
+
+/* The node with that id if it has a row now, or NULL. */
+static int find_recorded(struct overlay *overlay, uint64_t id, struct node **ret)
+{
+	struct store *store = overlay->config.store;
+	struct node_row row;
+	int r = 0;
+
+	*ret = node_find(overlay, id);
+	if (!*ret && store_get_node(store, store_generation(store), id, &row) == 0)
+		r = load_node(overlay, id, ret);
+	if (r == 0 && *ret && !(*ret)->record && id != ROOT_NODE_ID)
+		*ret = NULL;
+	return r;
+}
+
+/* Both are NULL where nothing is known of the name. `dir` may be NULL too. */
+static int find_name(struct overlay *overlay, struct node *dir, const char *name,
+		     struct entry **ret, struct node **ret_covered)
+{
+	*ret = NULL;
+	*ret_covered = NULL;
+	if (!dir || !dir->directory)
+		return 0;
+
+	int r = load_entries(overlay, dir);
+	if (r < 0 || !(*ret = entry_find(overlay, dir, name)))
+		return r;
+	return load_child(overlay, *ret) ?: load_covered(overlay, *ret, ret_covered);
+}
+
+static bool was_in_place(const struct amending *amending, const struct node_row *row)
+{
+	struct entry_row origin;
+
+	return (row->flags & NODE_HOST) &&
+	       store_get_entry(amending->overlay->config.store, amending->revision, row->origin_dir,
+			       row->origin_name, &origin) == 0 &&
+	       origin.child == row->id;
+}
+
+/* One that has an item of its own is judged there. */
+static bool is_removed(const struct overlap *overlap, uint64_t id, const struct node *dir)
+{
+	return dir && dir->record && dir->record->names == 0 && id != ROOT_NODE_ID &&
+	       !is_listed(overlap, id);
+}
+
+/* As revive() would find it, but changing nothing: NULL if the session has not touched it. */
+static int find_directory(const struct overlap *overlap, uint64_t id, struct node **ret)
+{
+	struct amending *amending = overlap->amending;
+	scoped_free uint64_t *below = NULL;
+	size_t depth = 0, capacity = 0;
+	struct node_row row;
+	struct entry *entry;
+	int r;
+
+	while ((r = find_recorded(amending->overlay, id, ret)) == 0 && !*ret) {
+		r = depth < ORIGIN_DEPTH_MAX ? amending_read_node(amending, id, &row) : -EBADMSG;
+		if (r == 0 && !is_listed(overlap, id) && !was_in_place(amending, &row))
+			r = -ETXTBSY;
+		if (r < 0 || !(row.flags & NODE_HOST))
+			break;
+		if (array_reserve(below, capacity, depth + 1) < 0)
+			return -ENOMEM;
+		below[depth++] = id;
+		id = row.origin_dir;
+	}
+	while (r == 0 && depth > 0 && !is_removed(overlap, id, *ret)) {
+		id = below[--depth];
+		r = amending_read_node(amending, id, &row)
+			    ?: find_name(amending->overlay, *ret, row.origin_name, &entry, ret);
+	}
+	return r == 0 && is_removed(overlap, id, *ret) ? -ETXTBSY : r;
+}
+
+static bool is_changed(const struct entry *entry)
+{
+	const struct node *child = entry->child;
+
+	if (child && pin_is_mere_copy(child))
+		return false;
+	return !entry_is_in_place(entry) || (child && !child->directory && record_matters(child));
+}
+
+static bool is_later(const struct entry *entry, uint64_t revision)
+{
+	return entry->revision > revision ||
+	       (entry->child && entry->child->record->revision > revision);
+}
+
+static int check_nothing_later_within(struct amending *amending, struct node *top)
+{
+	scoped_node_list(dirs, amending->overlay);
+
+	int r = node_list_add(&dirs, top);
+	for (size_t i = 0; r == 0 && i < dirs.count; i++) {
+		const struct directory *directory = dirs.nodes[i]->directory;
+
+		r = load_entries(amending->overlay, dirs.nodes[i]);
+		for (size_t slot = 0; r == 0 && slot < directory->slot_count; slot++) {
+			struct entry *entry = entry_in_slot(directory, slot);
+
+			if (!entry || !entry->recorded)
+				continue;
+			r = load_child(amending->overlay, entry);
+			if (r == 0 && is_changed(entry) && is_later(entry, amending->revision))
+				r = -ETXTBSY;
+			if (r == 0 && entry->child && entry->child->directory)
+				r = node_list_add(&dirs, entry->child);
+		}
+	}
+	return r;
+}
+
+/* Whether the entry's change is more than one file's content, coming or going. */
+static int is_entangled(const struct amending *amending, const struct entry_row *then)
+{
+	struct node_row child = { 0 }, covered = { 0 };
+
+	int r = then->child ? amending_read_node(amending, then->child, &child) : 0;
+	if (r == 0 && then->covered)
+		r = amending_read_node(amending, then->covered, &covered);
+	if (r < 0)
+		return r;
+	return S_ISDIR(child.mode) || S_ISDIR(covered.mode) ||
+	       (then->child != then->covered && ((child.flags & NODE_HOST) || covered.names > 0));
+}
+
+static int check_item(const struct overlap *overlap, const struct entry_row *then)
+{
+	struct amending *amending = overlap->amending;
+	struct node *dir, *covered = NULL, *child = NULL;
+	struct entry *entry = NULL;
+
+	int r = find_directory(overlap, then->dir, &dir)
+			?: find_name(amending->overlay, dir, then->name, &entry, &covered);
+	if (r == 0 && then->child)
+		r = find_recorded(amending->overlay, then->child, &child);
+	if (r < 0)
+		return r;
+
+	/* A restore can have brought a made directory back, under another name. */
+	if (child && child->directory && !node_is_host(child) && child->record->names > 0 &&
+	    (!entry || entry->child != child))
+		return -ETXTBSY;
+	if (entry && is_changed(entry))
+		return (r = is_entangled(amending, then)) > 0 ? -ETXTBSY : r;
+	if (covered && covered->directory && then->child != then->covered && covered != child)
+		return check_nothing_later_within(amending, covered);
+	return 0;
+}
+
+int overlap_check(struct amending *amending, const struct item *items, size_t count)
+{
+	scoped_free uint64_t *listed = calloc(2 * count + 1, sizeof(*listed));
+	struct overlap overlap = { amending, listed };
+	int r = 0;
+
+	if (!listed)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++) {
+		listed[overlap.listed_count++] = items[i].then.child;
+		listed[overlap.listed_count++] = items[i].then.covered;
+	}
+	qsort(listed, overlap.listed_count, sizeof(*listed), compare_ids);
+	for (size_t i = 0; r == 0 && i < count; i++)
+		if (items[i].action == AMEND_RESTORE_OR_REFUSE)
+			r = check_item(&overlap, &items[i].then);
+	return r;
+}
