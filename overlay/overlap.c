@@ -10,7 +10,7 @@
 
 struct overlap {
 	struct amending *amending;
-	uint64_t *listed; /* in order: the nodes that the items' entries hold or cover */
+	uint64_t *listed; /* in order: the nodes that the items make, move or remove */
 	size_t listed_count;
 };
 
@@ -141,18 +141,21 @@ static int check_nothing_later_within(struct amending *amending, struct node *to
 	return r;
 }
 
-/* Whether the entry's change is more than one file's content, coming or going. */
+/* Whether the entry's change makes or removes a directory, or moves anything. */
 static int is_entangled(const struct amending *amending, const struct entry_row *then)
 {
 	struct node_row child = { 0 }, covered = { 0 };
+
+	if (then->child == then->covered)
+		return 0;
 
 	int r = then->child ? amending_read_node(amending, then->child, &child) : 0;
 	if (r == 0 && then->covered)
 		r = amending_read_node(amending, then->covered, &covered);
 	if (r < 0)
 		return r;
-	return S_ISDIR(child.mode) || S_ISDIR(covered.mode) ||
-	       (then->child != then->covered && ((child.flags & NODE_HOST) || covered.names > 0));
+	return S_ISDIR(child.mode) || S_ISDIR(covered.mode) || (child.flags & NODE_HOST) ||
+	       covered.names > 0;
 }
 
 static int check_item(const struct overlap *overlap, const struct entry_row *then)
@@ -188,6 +191,8 @@ int overlap_check(struct amending *amending, const struct item *items, size_t co
 	if (!listed)
 		return -ENOMEM;
 	for (size_t i = 0; i < count; i++) {
+		if (items[i].then.child == items[i].then.covered)
+			continue;
 		listed[overlap.listed_count++] = items[i].then.child;
 		listed[overlap.listed_count++] = items[i].then.covered;
 	}

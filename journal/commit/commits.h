@@ -3,7 +3,8 @@
  *
  * Under "commits" in the session's directory are
  *	new/	 the commit under way: its journal and its stashes
- *	last/	 the same for the last commit, which can be undone
+ *	last/	 the same for the last commit, which can be undone; "restored" in it is
+ *		 from undo_note_restore()
  *	undo/	 the journal of the undo under way, which works on last's stashes
  *	spans-1	 see spans.h
  *	kept-*	 what could not be put back; only the user removes these

@@ -186,8 +186,8 @@ static int offer_snapshot(const struct commit_session *session, uint64_t revisio
 	err->hint = "nothing was changed; open that snapshot with 'scratchfs fork --from', or go "
 		    "back to it with 'scratchfs restore'";
 	return error_set(err, ETXTBSY,
-			 "later work is in the way of a discarded rename or directory; snapshot "
-			 "'%s' has the session as it was before the discard",
+			 "later work is in the way of what was discarded; snapshot '%s' has the "
+			 "session as it was before the discard",
 			 name);
 }
 

@@ -73,16 +73,23 @@ void script_invert(struct script *script)
 		swap(script->ops[i], script->ops[kept - 1 - i]);
 }
 
+void script_drop_settlements(struct script *script)
+{
+	while (script->settlement_count > 0) {
+		struct settlement *entry = &script->settlements[--script->settlement_count];
+
+		free(entry->name);
+		free(entry->path);
+		free(entry->base_path);
+		buffer_free(&entry->content);
+	}
+}
+
 void script_free(struct script *script)
 {
 	for (size_t i = 0; i < script->op_count; i++)
 		op_free(&script->ops[i]);
-	for (size_t i = 0; i < script->settlement_count; i++) {
-		free(script->settlements[i].name);
-		free(script->settlements[i].path);
-		free(script->settlements[i].base_path);
-		buffer_free(&script->settlements[i].content);
-	}
+	script_drop_settlements(script);
 	free(script->ops);
 	free(script->settlements);
 	*script = (struct script){ 0 };

@@ -88,5 +88,6 @@ void op_invert(struct op *op);
  */
 void script_invert(struct script *script);
 
+void script_drop_settlements(struct script *script);
 void script_free(struct script *script);
 #define scoped_script scoped(script_free) struct script

@@ -1,5 +1,6 @@
 #include "journal/commit/undo.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/path.h"
@@ -10,6 +11,8 @@
 #include "journal/commit/repositories.h"
 #include "journal/commit/sides.h"
 #include "journal/commit/transaction.h"
+
+#define RESTORED_FILE "restored"
 
 struct undo {
 	struct transaction *transaction;
@@ -39,6 +42,22 @@ int undo_last_commit_revision(int session_fd, uint64_t *ret, struct error *err)
 		return error_result(err);
 	*ret = script.revision;
 	return 0;
+}
+
+int undo_note_restore(int session_fd, uint64_t generation, struct error *err)
+{
+	scoped_fd dir_fd = path_open(session_fd, LAST_COMMIT_DIR, O_RDONLY | O_DIRECTORY, 0);
+	uint64_t committed;
+
+	if (dir_fd == -ENOENT ||
+	    (undo_last_commit_revision(session_fd, &committed, &(struct error){ 0 }) == 0 &&
+	     generation > committed))
+		return 0;
+
+	scoped_fd fd =
+		dir_fd < 0 ? dir_fd : path_open(dir_fd, RESTORED_FILE, O_WRONLY | O_CREAT, 0600);
+	const int r = fd < 0 ? fd : fsync(dir_fd) < 0 ? negative_errno() : 0;
+	return r < 0 ? error_set(err, r, "note the restore beside the last commit: %m") : 0;
 }
 
 /* ---- Whether the host is still as the commit left it ---- */
@@ -323,6 +342,21 @@ static int load(struct undo *undo, struct error *err)
 	return r < 0 ? r : repositories_load(fd, &undo->repositories, err);
 }
 
+static int set_aside_if_restored(struct transaction *transaction, struct undo_report *report,
+				 struct error *err)
+{
+	const struct commit_session *session = transaction->session;
+	struct script *script = &transaction->script;
+
+	if (faccessat(session->dir_fd, LAST_COMMIT_DIR "/" RESTORED_FILE, F_OK, 0) < 0)
+		return errno == ENOENT ? 0 : error_set(err, errno, "open the last commit: %m");
+
+	script_drop_settlements(script);
+	(void)snprintf(report->snapshot, sizeof(report->snapshot), "undo-%" PRIu64,
+		       script->revision);
+	return session->set_snapshot(session->context, report->snapshot, script->revision, err);
+}
+
 static int check_repositories(void *context, struct error *err)
 {
 	return repositories_check_saved(context, err);
@@ -362,6 +396,8 @@ int undo_run(const struct commit_session *session, const struct change_source *s
 	cursor_free(&undo.host);
 
 	report->change_count = transaction.script.change_count;
+	if (r == 0)
+		r = set_aside_if_restored(&transaction, report, err);
 	if (r == 0) {
 		r = stage_and_publish(&undo, progress, err);
 		r = transaction_conclude(&transaction, r, &report->warning, err);

@@ -13,7 +13,15 @@ int64_t undo_last_commit_ns(int session_fd);
 int undo_last_commit_revision(int session_fd, uint64_t *ret, struct error *err);
 
 /* A zeroed struct is empty. */
+/*
+ * Call it before the layer goes back to a generation. If that is from before the last commit, the
+ * layer's rows are no longer those that the commit settled, and an undo must leave them alone.
+ */
+int undo_note_restore(int session_fd, uint64_t generation, struct error *err);
+
 struct undo_report {
+	/* Empty, or the snapshot that has the changes, where they could not return to the layer. */
+	char snapshot[sizeof("undo-18446744073709551615")];
 	uint64_t change_count;
 	struct buffer edited; /* the paths that stand in the way, each with its NUL */
 	struct error warning; /* if its code is set, something to tell the user */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "journal/commit/undo.h"
 #include "overlay/overlay.h"
 #include "policy/audit.h"
 #include "tools/session/counts.h"
@@ -153,7 +154,8 @@ static int rewind_store(const struct session *session, struct store *store, cons
 {
 	uint64_t target = 0, present;
 
-	if (find(session, store, name, &target, err) < 0)
+	if (find(session, store, name, &target, err) < 0 ||
+	    undo_note_restore(session->dir_fd, target, err) < 0)
 		return error_result(err);
 	if (store_freeze(store, NULL, &present) < 0)
 		return error_no_memory(err);

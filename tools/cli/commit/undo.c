@@ -73,14 +73,23 @@ static int refuse(const struct cli_args *args, const struct session *session,
 	return STATUS_CONFLICT;
 }
 
-static int succeed(const struct cli_args *args, const struct session *session, uint64_t count)
+static int succeed(const struct cli_args *args, const struct session *session,
+		   const struct undo_report *undone)
 {
+	const uint64_t count = undone->change_count;
+
 	audit_changes(session, AUDIT_UNDO, count);
 	if (args->json) {
 		json_t *report = session_json(session);
 
 		json_object_set_new(report, "undone", json_integer((json_int_t)count));
+		if (*undone->snapshot)
+			json_object_set_new(report, "snapshot", json_string(undone->snapshot));
 		cli_json_print(report);
+	} else if (*undone->snapshot) {
+		cli_say("%s: took %" PRIu64 " change%s off the host; the session stays as it was "
+			"restored, and snapshot '%s' has what was committed",
+			session->name, count, plural(count), undone->snapshot);
 	} else {
 		cli_say("%s: took %" PRIu64 " change%s off the host and back into the session",
 			session->name, count, plural(count));
@@ -133,7 +142,7 @@ static int run_undo(const struct cli_args *args, struct error *err)
 	print_warning(&report.warning);
 
 	if (r == 0)
-		r = succeed(args, session, report.change_count);
+		r = succeed(args, session, &report);
 	else if (r == -ESTALE)
 		r = refuse(args, session, &report.edited, err);
 	buffer_free(&report.edited);

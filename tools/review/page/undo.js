@@ -33,5 +33,6 @@ export const undo = exclusively(async () => {
       ? { ...report.error, hint: `edited since: ${names.join(", ")}` } : report.error);
   }
   await refresh();
-  say(`Took ${count(report.undone, "change")} off the host and back into the session.`, warnings);
+  const whither = report.snapshot ? `the snapshot ${report.snapshot}` : "the session";
+  say(`Took ${count(report.undone, "change")} off the host and back into ${whither}.`, warnings);
 });
