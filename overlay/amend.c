@@ -9,6 +9,7 @@
  * that the session has since removed.
  */
 #include <endian.h>
+#include <inttypes.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -20,6 +21,14 @@
 
 #define NUMBER_COUNT 9
 #define HEAD_BYTES (2 + NUMBER_COUNT * sizeof(uint64_t))
+
+struct amend_snapshot_name amend_snapshot_name(uint64_t revision)
+{
+	struct amend_snapshot_name name;
+
+	(void)snprintf(name.text, sizeof(name.text), "kept-%" PRIu64, revision);
+	return name;
+}
 
 int amendment_add(struct buffer *amendment, enum amend_action action, uint64_t dir,
 		  const char *name, const struct fingerprint *host)
@@ -103,6 +112,7 @@ struct items {
 	struct item *items;
 	size_t count, capacity;
 	uint64_t digest;
+	bool left_out;
 };
 
 static void items_free(struct items *items)
@@ -274,7 +284,7 @@ static int apply_items(struct overlay *overlay, uint64_t revision, struct items 
 	overlay->touched = true;
 
 	scoped_node_list(repositories, overlay);
-	int r = overlap_check(&amending, items->items, items->count);
+	int r = overlap_check(&amending, items->items, items->count, AMEND_RESTORE_OR_REFUSE);
 	for (size_t i = 0; r == 0 && i < items->count; i++)
 		r = revert_check(&amending, &items->items[i]);
 	for (size_t i = 0; r == 0 && i < items->count; i++)
@@ -288,7 +298,7 @@ static int apply_items(struct overlay *overlay, uint64_t revision, struct items 
 	if (r == 0)
 		r = revert_prepare(&amending, items->items, items->count);
 	if (r == 0)
-		r = restore_prepare(&amending, items->items, items->count);
+		r = restore_prepare(&amending, items->items, &items->count);
 	for (size_t i = 0; r == 0 && i < items->count; i++)
 		r = apply_item(&amending, &items->items[i]);
 	for (size_t i = 0; r == 0 && i < items->count; i++)
@@ -299,6 +309,7 @@ static int apply_items(struct overlay *overlay, uint64_t revision, struct items 
 		finished = pin_after_amending(&repositories);
 	if (r == 0 && finished == 0)
 		overlay->amendment_mark = items->digest;
+	items->left_out = amending.left_out;
 
 	revive_end(&amending);
 	node_list_free(&amending.disturbed);
@@ -329,5 +340,10 @@ int overlay_amend(struct overlay *overlay, uint64_t revision, const struct buffe
 		err->hint = "name the directory's new place too";
 		return error_set(err, r, "cannot bring back a directory that is still renamed");
 	}
-	return r < 0 ? store_fail(err, r, "update the layer") : overlay_sync(overlay, err);
+	if (r < 0)
+		return store_fail(err, r, "update the layer");
+	if (items.left_out &&
+	    overlay_set_snapshot(overlay, amend_snapshot_name(revision).text, revision, err) < 0)
+		return error_result(err);
+	return overlay_sync(overlay, err);
 }

@@ -26,7 +26,11 @@ enum amend_action {
 	AMEND_REVERT = 4,
 	/* As AMEND_REVERT, unless the session has changed the entry since. */
 	AMEND_REVERT_UNCHANGED = 5,
-	/* Brings the change back, with the base it had. Later changes to the entry are kept. */
+	/*
+	 * Brings a dropped change back, with the base it had. Later changes to the entry are kept.
+	 * If later work is in the way of one, all are left out, and the revision becomes a
+	 * snapshot.
+	 */
 	AMEND_RESTORE = 6,
 	/*
 	 * As AMEND_RESTORE, for what the host had taken and has given back. If `host` is given, the
@@ -47,7 +51,7 @@ enum amend_action {
 	AMEND_REWRITE_BACK = 10,
 	/* As AMEND_REVERT, but a later change that it would drop refuses all of the amendment. */
 	AMEND_REVERT_OR_REFUSE = 11,
-	/* As AMEND_RESTORE, but a later change that is in its way refuses all of the amendment. */
+	/* As AMEND_RESTORE, but later work that is in its way refuses all of the amendment. */
 	AMEND_RESTORE_OR_REFUSE = 12,
 };
 
@@ -61,6 +65,12 @@ static inline bool amend_action_rewrites(enum amend_action action)
 {
 	return action == AMEND_REWRITE || action == AMEND_REWRITE_BACK;
 }
+
+/* The snapshot that keeps a revision whose changes could not come back. */
+struct amend_snapshot_name {
+	char text[sizeof("kept-18446744073709551615")];
+};
+struct amend_snapshot_name amend_snapshot_name(uint64_t revision);
 
 /* `host` is NULL for the actions that do not mention it. Returns 0 or -ENOMEM. */
 int amendment_add(struct buffer *amendment, enum amend_action action, uint64_t dir,

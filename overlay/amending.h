@@ -33,11 +33,18 @@ struct amending {
 	struct node_list disturbed; /* each is looked at by amending_finish() */
 	struct node_list to_follow; /* those that give up an unchanged copy, if they end in place */
 	struct node_list to_reset;  /* those that give up all changes, if they end in place */
+	bool left_out;		    /* the items with AMEND_RESTORE did not fit */
 };
 
 /* ---- revive.c: from a node of that revision to the one that stands for it now ---- */
 
 int amending_read_node(const struct amending *amending, uint64_t id, struct node_row *ret);
+
+/* Its partner so far, or the node itself if that still has its row; else NULL. Changes nothing. */
+int revive_peek(const struct amending *amending, uint64_t id, struct node **ret);
+
+/* Whether the node stands for one of that revision already. */
+bool revive_is_taken(const struct amending *amending, const struct node *node);
 
 /* The node is recorded. One that has gone is made again, with no names. 0 gives NULL. */
 int revive(struct amending *amending, uint64_t id, struct node **ret);
@@ -84,15 +91,16 @@ int settle_by_path(struct amending *amending, const struct item *item); /* once 
 int revert_check(struct amending *amending, const struct item *item);	/* before any change */
 int revert_prepare(struct amending *amending, struct item *items, size_t count);
 int revert_item(struct amending *amending, const struct item *item);
-int restore_prepare(struct amending *amending, struct item *items, size_t count);
+int restore_prepare(struct amending *amending, struct item *items, size_t *count);
 int restore_item(struct amending *amending, const struct item *item);
 int rewrite_prepare(struct amending *amending, struct item *item); /* while the tree is whole */
 void rewrite_item(struct amending *amending, const struct item *item);
 
 /* ---- overlap.c ---- */
 
-/* -ETXTBSY if later work is in the way of an AMEND_RESTORE_OR_REFUSE. It changes nothing. */
-int overlap_check(struct amending *amending, const struct item *items, size_t count);
+/* -ETXTBSY if later work is in the way of an item with that action. It changes nothing. */
+int overlap_check(struct amending *amending, const struct item *items, size_t count,
+		  enum amend_action action);
 
 /* ---- mend.c ---- */
 

@@ -1,5 +1,5 @@
 /*
- * Whether discarded changes still fit the tree. A file can simply keep a later change. A rename or
+ * Whether dropped changes still fit the tree. A file can simply keep a later change. A rename or
  * a directory cannot: coming back in part, it would invent a removal, take later work with it, or
  * leave a directory with two names or none.
  */
@@ -24,21 +24,6 @@ static int compare_ids(const void *a, const void *b)
 static bool is_listed(const struct overlap *overlap, uint64_t id)
 {
 	return bsearch(&id, overlap->listed, overlap->listed_count, sizeof(id), compare_ids);
-}
-
-/* The node with that id if it has a row now, or NULL. */
-static int find_recorded(struct overlay *overlay, uint64_t id, struct node **ret)
-{
-	struct store *store = overlay->config.store;
-	struct node_row row;
-	int r = 0;
-
-	*ret = node_find(overlay, id);
-	if (!*ret && store_get_node(store, store_generation(store), id, &row) == 0)
-		r = load_node(overlay, id, ret);
-	if (r == 0 && *ret && !(*ret)->record && id != ROOT_NODE_ID)
-		*ret = NULL;
-	return r;
 }
 
 /* Both are NULL where nothing is known of the name. `dir` may be NULL too. */
@@ -73,6 +58,24 @@ static bool is_removed(const struct overlap *overlap, uint64_t id, const struct 
 	       !is_listed(overlap, id);
 }
 
+static bool is_changed(const struct entry *entry)
+{
+	const struct node *child = entry->child;
+
+	if (child && pin_is_mere_copy(child))
+		return false;
+	return !entry_is_in_place(entry) || (child && !child->directory && record_matters(child));
+}
+
+/* The host has lost the directory, and it could not be put back under its name. */
+static bool is_displaced(const struct amending *amending, const struct entry *entry,
+			 const struct node *covered)
+{
+	if (covered && revive_is_taken(amending, covered))
+		return true;
+	return entry && is_changed(entry) && !(covered && covered->directory);
+}
+
 /* As revive() would find it, but changing nothing: NULL if the session has not touched it. */
 static int find_directory(const struct overlap *overlap, uint64_t id, struct node **ret)
 {
@@ -83,7 +86,7 @@ static int find_directory(const struct overlap *overlap, uint64_t id, struct nod
 	struct entry *entry;
 	int r;
 
-	while ((r = find_recorded(amending->overlay, id, ret)) == 0 && !*ret) {
+	while ((r = revive_peek(amending, id, ret)) == 0 && !*ret) {
 		r = depth < ORIGIN_DEPTH_MAX ? amending_read_node(amending, id, &row) : -EBADMSG;
 		if (r == 0 && !is_listed(overlap, id) && !was_in_place(amending, &row))
 			r = -ETXTBSY;
@@ -98,17 +101,10 @@ static int find_directory(const struct overlap *overlap, uint64_t id, struct nod
 		id = below[--depth];
 		r = amending_read_node(amending, id, &row)
 			    ?: find_name(amending->overlay, *ret, row.origin_name, &entry, ret);
+		if (r == 0 && is_displaced(amending, entry, *ret))
+			r = -ETXTBSY;
 	}
 	return r == 0 && is_removed(overlap, id, *ret) ? -ETXTBSY : r;
-}
-
-static bool is_changed(const struct entry *entry)
-{
-	const struct node *child = entry->child;
-
-	if (child && pin_is_mere_copy(child))
-		return false;
-	return !entry_is_in_place(entry) || (child && !child->directory && record_matters(child));
 }
 
 static bool is_later(const struct entry *entry, uint64_t revision)
@@ -167,7 +163,7 @@ static int check_item(const struct overlap *overlap, const struct entry_row *the
 	int r = find_directory(overlap, then->dir, &dir)
 			?: find_name(amending->overlay, dir, then->name, &entry, &covered);
 	if (r == 0 && then->child)
-		r = find_recorded(amending->overlay, then->child, &child);
+		r = revive_peek(amending, then->child, &child);
 	if (r < 0)
 		return r;
 
@@ -177,12 +173,16 @@ static int check_item(const struct overlap *overlap, const struct entry_row *the
 		return -ETXTBSY;
 	if (entry && is_changed(entry))
 		return (r = is_entangled(amending, then)) > 0 ? -ETXTBSY : r;
-	if (covered && covered->directory && then->child != then->covered && covered != child)
-		return check_nothing_later_within(amending, covered);
-	return 0;
+	if (!covered || !covered->directory || covered == child)
+		return 0;
+
+	struct node_row kept = { 0 };
+	r = then->child == then->covered ? amending_read_node(amending, then->child, &kept) : 0;
+	return r < 0 || S_ISDIR(kept.mode) ? r : check_nothing_later_within(amending, covered);
 }
 
-int overlap_check(struct amending *amending, const struct item *items, size_t count)
+int overlap_check(struct amending *amending, const struct item *items, size_t count,
+		  enum amend_action action)
 {
 	scoped_free uint64_t *listed = calloc(2 * count + 1, sizeof(*listed));
 	struct overlap overlap = { amending, listed };
@@ -198,7 +198,7 @@ int overlap_check(struct amending *amending, const struct item *items, size_t co
 	}
 	qsort(listed, overlap.listed_count, sizeof(*listed), compare_ids);
 	for (size_t i = 0; r == 0 && i < count; i++)
-		if (items[i].action == AMEND_RESTORE_OR_REFUSE)
+		if (items[i].action == action)
 			r = check_item(&overlap, &items[i].then);
 	return r;
 }

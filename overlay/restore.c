@@ -52,16 +52,37 @@ static int prepare_item(struct amending *amending, struct item *item)
 	return child && child->id == item->then.child ? revive_as(amending, child->id, child) : 0;
 }
 
-/* Removals come second, lest a removed directory take a node that a name claims. */
-int restore_prepare(struct amending *amending, struct item *items, size_t count)
+static bool claims_committed(const struct item *item)
+{
+	return item->action == AMEND_RESTORE_UNDONE && item->then.child;
+}
+
+static void leave_out_dropped(struct item *items, size_t *count)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < *count; i++)
+		if (items[i].action != AMEND_RESTORE)
+			items[kept++] = items[i];
+	*count = kept;
+}
+
+/* What was committed goes first, lest a removed or dropped directory take its node. */
+int restore_prepare(struct amending *amending, struct item *items, size_t *count)
 {
 	int r = 0;
 
-	for (size_t i = 0; r == 0 && i < count; i++)
-		if (amend_action_restores(items[i].action) && items[i].then.child)
-			r = prepare_item(amending, &items[i]);
-	for (size_t i = 0; r == 0 && i < count; i++)
-		if (amend_action_restores(items[i].action) && !items[i].then.child)
+	for (size_t i = 0; r == 0 && i < *count; i++)
+		r = claims_committed(&items[i]) ? prepare_item(amending, &items[i]) : 0;
+	if (r == 0)
+		r = overlap_check(amending, items, *count, AMEND_RESTORE);
+	if (r == -ETXTBSY) {
+		leave_out_dropped(items, count);
+		amending->left_out = true;
+		r = 0;
+	}
+	for (size_t i = 0; r == 0 && i < *count; i++)
+		if (amend_action_restores(items[i].action) && !claims_committed(&items[i]))
 			r = prepare_item(amending, &items[i]);
 	return r;
 }

@@ -22,7 +22,7 @@ int amending_read_node(const struct amending *amending, uint64_t id, struct node
 	return r == -ENOENT ? -EBADMSG : r;
 }
 
-static bool is_paired(const struct amending *amending, const struct node *node)
+bool revive_is_taken(const struct amending *amending, const struct node *node)
 {
 	struct pairing *pairing;
 
@@ -84,8 +84,7 @@ void revive_end(struct amending *amending)
 	}
 }
 
-/* Its partner so far, or the node itself if that still has its row; else NULL. */
-static int find_partner(struct amending *amending, uint64_t id, struct node **ret)
+int revive_peek(const struct amending *amending, uint64_t id, struct node **ret)
 {
 	struct overlay *overlay = amending->overlay;
 	struct store *store = overlay->config.store;
@@ -101,12 +100,19 @@ static int find_partner(struct amending *amending, uint64_t id, struct node **re
 	*ret = node_find(overlay, id);
 	if (!*ret && store_get_node(store, store_generation(store), id, &row) == 0)
 		r = load_node(overlay, id, ret);
-	if (r == 0 && id == ROOT_NODE_ID)
-		r = record_node(overlay, overlay->root);
-	if (r == 0 && *ret && (*ret)->record && !is_paired(amending, *ret))
-		return pair(amending, id, *ret);
-	*ret = NULL;
+	if (r < 0 || !*ret || (!(*ret)->record && id != ROOT_NODE_ID) ||
+	    revive_is_taken(amending, *ret))
+		*ret = NULL;
 	return r;
+}
+
+static int find_partner(struct amending *amending, uint64_t id, struct node **ret)
+{
+	int r = revive_peek(amending, id, ret);
+
+	if (r < 0 || !*ret || find_pairing(amending, id))
+		return r;
+	return record_node(amending->overlay, *ret) ?: pair(amending, id, *ret);
 }
 
 int revive_as(struct amending *amending, uint64_t id, struct node *node)
@@ -114,7 +120,7 @@ int revive_as(struct amending *amending, uint64_t id, struct node *node)
 	struct node *partner;
 
 	int r = find_partner(amending, id, &partner);
-	if (r < 0 || partner || is_paired(amending, node))
+	if (r < 0 || partner || revive_is_taken(amending, node))
 		return r;
 	r = record_node(amending->overlay, node);
 	return r < 0 ? r : pair(amending, id, node);
@@ -162,7 +168,8 @@ static int revive_at_origin(struct amending *amending, const struct node_row *ro
 	if (r < 0)
 		return r;
 
-	if (there && node_type(there) == (row->mode & S_IFMT) && !is_paired(amending, there)) {
+	if (there && node_type(there) == (row->mode & S_IFMT) &&
+	    !revive_is_taken(amending, there)) {
 		*ret = there;
 		r = record_node(overlay, there);
 		return r < 0 ? r : pair(amending, row->id, there);
@@ -170,7 +177,7 @@ static int revive_at_origin(struct amending *amending, const struct node_row *ro
 
 	const bool follows =
 		!entry || (entry_is_in_place(entry) &&
-			   !(there && (record_matters(there) || is_paired(amending, there))));
+			   !(there && (record_matters(there) || revive_is_taken(amending, there))));
 	r = remake(amending, row, ret);
 	if (r == 0)
 		r = record_entry(overlay, dir, row->origin_name, &entry);

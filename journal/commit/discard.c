@@ -177,18 +177,17 @@ int discard_changes(const struct commit_session *session, const struct discard *
 static int offer_snapshot(const struct commit_session *session, uint64_t revision,
 			  struct error *err)
 {
-	char name[sizeof("undiscard-18446744073709551615")];
+	const struct amend_snapshot_name name = amend_snapshot_name(revision);
 
 	*err = (struct error){ 0 };
-	(void)snprintf(name, sizeof(name), "undiscard-%" PRIu64, revision);
-	if (session->set_snapshot(session->context, name, revision, err) < 0)
+	if (session->set_snapshot(session->context, name.text, revision, err) < 0)
 		return error_result(err);
 	err->hint = "nothing was changed; open that snapshot with 'scratchfs fork --from', or go "
 		    "back to it with 'scratchfs restore'";
 	return error_set(err, ETXTBSY,
 			 "later work is in the way of what was discarded; snapshot '%s' has the "
 			 "session as it was before the discard",
-			 name);
+			 name.text);
 }
 
 int discard_take_back(const struct commit_session *session, uint64_t *ret_count, struct error *err)

@@ -1,6 +1,5 @@
 #include "journal/commit/undo.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/path.h"
@@ -342,8 +341,7 @@ static int load(struct undo *undo, struct error *err)
 	return r < 0 ? r : repositories_load(fd, &undo->repositories, err);
 }
 
-static int set_aside_if_restored(struct transaction *transaction, struct undo_report *report,
-				 struct error *err)
+static int set_aside_if_restored(struct transaction *transaction, struct error *err)
 {
 	const struct commit_session *session = transaction->session;
 	struct script *script = &transaction->script;
@@ -352,9 +350,8 @@ static int set_aside_if_restored(struct transaction *transaction, struct undo_re
 		return errno == ENOENT ? 0 : error_set(err, errno, "open the last commit: %m");
 
 	script_drop_settlements(script);
-	(void)snprintf(report->snapshot, sizeof(report->snapshot), "undo-%" PRIu64,
-		       script->revision);
-	return session->set_snapshot(session->context, report->snapshot, script->revision, err);
+	return session->set_snapshot(session->context, amend_snapshot_name(script->revision).text,
+				     script->revision, err);
 }
 
 static int check_repositories(void *context, struct error *err)
@@ -397,11 +394,15 @@ int undo_run(const struct commit_session *session, const struct change_source *s
 
 	report->change_count = transaction.script.change_count;
 	if (r == 0)
-		r = set_aside_if_restored(&transaction, report, err);
+		r = set_aside_if_restored(&transaction, err);
 	if (r == 0) {
 		r = stage_and_publish(&undo, progress, err);
 		r = transaction_conclude(&transaction, r, &report->warning, err);
 	}
 	buffer_free(&undo.repositories);
+
+	const struct amend_snapshot_name kept = amend_snapshot_name(transaction.script.revision);
+	if (store_get_snapshot(source->store, kept.text, &(uint64_t){ 0 }) == 0)
+		report->snapshot = kept;
 	return r;
 }

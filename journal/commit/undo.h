@@ -3,6 +3,7 @@
 
 #include "journal/commit/progress.h"
 #include "journal/commit/recover.h"
+#include "overlay/amend.h"
 
 struct change_source;
 
@@ -20,8 +21,8 @@ int undo_last_commit_revision(int session_fd, uint64_t *ret, struct error *err);
 int undo_note_restore(int session_fd, uint64_t generation, struct error *err);
 
 struct undo_report {
-	/* Empty, or the snapshot that has the changes, where they could not return to the layer. */
-	char snapshot[sizeof("undo-18446744073709551615")];
+	struct amend_snapshot_name
+		snapshot; /* empty, unless changes could not return to the layer */
 	uint64_t change_count;
 	struct buffer edited; /* the paths that stand in the way, each with its NUL */
 	struct error warning; /* if its code is set, something to tell the user */

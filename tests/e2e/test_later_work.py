@@ -128,7 +128,7 @@ def test_undiscard_stops_at_later_work_in_its_way(box, change, in_the_way, besid
 
     refusal = box.cli("undiscard", status=3).stderr
     assert box.inside(VIEW) == later
-    box.cli("restore", re.search(r"'(undiscard-\d+)'", refusal)[1])
+    box.cli("restore", re.search(r"'(kept-\d+)'", refusal)[1])
     assert box.inside(VIEW) == discarded
 
     box.cli("restore", "clean")
@@ -179,8 +179,10 @@ def test_random_work_before_an_undiscard(box, seed):
     paths, discarded = some_paths(box, rng), box.inside(VIEW)
     box.cli("discard", "-s", "s", *paths)
 
-    between = rng.choice(("work", "work", "restore", "commit"))
+    between = rng.choice(("work", "work", "restore", "commit", "host"))
     print(between)
+    if between == "host":
+        print("host:", *random_work(rng, box.workspace, 4), sep="\n")
     if between == "restore":
         box.cli("restore", "-s", "s", "early")
     else:
@@ -195,11 +197,11 @@ def test_random_work_before_an_undiscard(box, seed):
         assert "/later f" in view
     else:
         assert (result.returncode, view) == (3, seen)
-    if between == "commit":  # what comes back has its old base, and may conflict
+    if between in ("commit", "host"):  # what comes back has its old base, and may conflict
         box.cli("fsck", "-s", "s")
         return
     if result.returncode != 0:
-        box.cli("restore", "-s", "s", re.search(r"undiscard-\d+", result.stderr)[0])
+        box.cli("restore", "-s", "s", re.search(r"kept-\d+", result.stderr)[0])
         view = discarded
     assert_commits_as(box, view)
 

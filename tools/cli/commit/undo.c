@@ -83,13 +83,13 @@ static int succeed(const struct cli_args *args, const struct session *session,
 		json_t *report = session_json(session);
 
 		json_object_set_new(report, "undone", json_integer((json_int_t)count));
-		if (*undone->snapshot)
-			json_object_set_new(report, "snapshot", json_string(undone->snapshot));
+		if (*undone->snapshot.text)
+			json_object_set_new(report, "snapshot", json_string(undone->snapshot.text));
 		cli_json_print(report);
-	} else if (*undone->snapshot) {
-		cli_say("%s: took %" PRIu64 " change%s off the host; the session stays as it was "
-			"restored, and snapshot '%s' has what was committed",
-			session->name, count, plural(count), undone->snapshot);
+	} else if (*undone->snapshot.text) {
+		cli_say("%s: took %" PRIu64 " change%s off the host; those that no longer fit the "
+			"session are in snapshot '%s'",
+			session->name, count, plural(count), undone->snapshot.text);
 	} else {
 		cli_say("%s: took %" PRIu64 " change%s off the host and back into the session",
 			session->name, count, plural(count));

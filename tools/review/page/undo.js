@@ -33,6 +33,8 @@ export const undo = exclusively(async () => {
       ? { ...report.error, hint: `edited since: ${names.join(", ")}` } : report.error);
   }
   await refresh();
-  const whither = report.snapshot ? `the snapshot ${report.snapshot}` : "the session";
-  say(`Took ${count(report.undone, "change")} off the host and back into ${whither}.`, warnings);
+  const whither = report.snapshot
+    ? `. Those that no longer fit the session are in the snapshot ${report.snapshot}`
+    : " and back into the session";
+  say(`Took ${count(report.undone, "change")} off the host${whither}.`, warnings);
 });
