@@ -8,22 +8,30 @@
 #include "overlay/pin.h"
 #include "overlay/record.h"
 
+/* A node that an item makes, moves or removes. */
+struct listed {
+	uint64_t id;
+	bool is_checked; /* that item is one of those being checked */
+};
+
 struct overlap {
 	struct amending *amending;
-	uint64_t *listed; /* in order: the nodes that the items make, move or remove */
+	struct listed *listed; /* by rising id */
 	size_t listed_count;
 };
 
 static int compare_ids(const void *a, const void *b)
 {
-	const uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+	const uint64_t x = ((const struct listed *)a)->id, y = ((const struct listed *)b)->id;
 
 	return (x > y) - (x < y);
 }
 
-static bool is_listed(const struct overlap *overlap, uint64_t id)
+static const struct listed *find_listed(const struct overlap *overlap, uint64_t id)
 {
-	return bsearch(&id, overlap->listed, overlap->listed_count, sizeof(id), compare_ids);
+	const struct listed key = { id };
+
+	return bsearch(&key, overlap->listed, overlap->listed_count, sizeof(key), compare_ids);
 }
 
 /* Both are NULL where nothing is known of the name. `dir` may be NULL too. */
@@ -54,8 +62,10 @@ static bool was_in_place(const struct amending *amending, const struct node_row 
 /* One that has an item of its own is judged there. */
 static bool is_removed(const struct overlap *overlap, uint64_t id, const struct node *dir)
 {
+	const struct listed *listed = find_listed(overlap, id);
+
 	return dir && dir->record && dir->record->names == 0 && id != ROOT_NODE_ID &&
-	       !is_listed(overlap, id);
+	       !(listed && listed->is_checked);
 }
 
 static bool is_changed(const struct entry *entry)
@@ -88,7 +98,7 @@ static int find_directory(const struct overlap *overlap, uint64_t id, struct nod
 
 	while ((r = revive_peek(amending, id, ret)) == 0 && !*ret) {
 		r = depth < ORIGIN_DEPTH_MAX ? amending_read_node(amending, id, &row) : -EBADMSG;
-		if (r == 0 && !is_listed(overlap, id) && !was_in_place(amending, &row))
+		if (r == 0 && !find_listed(overlap, id) && !was_in_place(amending, &row))
 			r = -ETXTBSY;
 		if (r < 0 || !(row.flags & NODE_HOST))
 			break;
@@ -184,17 +194,20 @@ static int check_item(const struct overlap *overlap, const struct entry_row *the
 int overlap_check(struct amending *amending, const struct item *items, size_t count,
 		  enum amend_action action)
 {
-	scoped_free uint64_t *listed = calloc(2 * count + 1, sizeof(*listed));
+	scoped_free struct listed *listed = calloc(2 * count + 1, sizeof(*listed));
 	struct overlap overlap = { amending, listed };
 	int r = 0;
 
 	if (!listed)
 		return -ENOMEM;
 	for (size_t i = 0; i < count; i++) {
-		if (items[i].then.child == items[i].then.covered)
+		const struct entry_row *then = &items[i].then;
+		const bool is_checked = items[i].action == action;
+
+		if (then->child == then->covered)
 			continue;
-		listed[overlap.listed_count++] = items[i].then.child;
-		listed[overlap.listed_count++] = items[i].then.covered;
+		listed[overlap.listed_count++] = (struct listed){ then->child, is_checked };
+		listed[overlap.listed_count++] = (struct listed){ then->covered, is_checked };
 	}
 	qsort(listed, overlap.listed_count, sizeof(*listed), compare_ids);
 	for (size_t i = 0; r == 0 && i < count; i++)

@@ -137,7 +137,8 @@ static void drop_dependents(const struct plan *plan, bool *dropped)
 			const struct prerequisite *need = &changes->prerequisites[i];
 			struct step *step = plan_step_of(plan, need->change);
 
-			if (!step || step->fate != FATE_APPLY || !dropped[need->needed->index])
+			if (!step || (step->fate != FATE_APPLY && step->fate != FATE_AGREE) ||
+			    !dropped[need->needed->index])
 				continue;
 			step->fate = FATE_DROP;
 			step->gave_way = true;

@@ -1,5 +1,9 @@
-"""A session goes on working after a commit or a discard, and then that is taken back."""
+"""A session goes on working after a commit or a discard, and then that is taken back.
 
+LATER_SEED picks other seeds for the long tests.
+"""
+
+import os
 import random
 import re
 import signal
@@ -10,13 +14,15 @@ from support.git import Repo
 from support.random_work import random_work
 from test_amendments import VIEW, random_script
 
+LONG_SEEDS = 100
 LEAVE_A_FILE = 'touch "$(find . -type d | sort | tail -1)/later"'
 
 
-def seeds(quick, long=150):
-    return pytest.mark.parametrize("seed", [
-        seed if seed in quick else pytest.param(seed, marks=pytest.mark.long)
-        for seed in range(long)])
+def seeds(quick):
+    first = int(os.environ.get("LATER_SEED", 0))
+    return pytest.mark.parametrize("seed", [*quick, *(
+        pytest.param(seed, marks=pytest.mark.long)
+        for seed in range(first, first + LONG_SEEDS) if seed not in quick)])
 
 
 def begin(box, seed):
@@ -112,6 +118,23 @@ def test_undo_returns_the_changes_after_a_restore_to_since_the_commit(box):
     assert_commits_as(box, committed)
 
 
+@pytest.mark.parametrize("later, fits", [("touch g", True), ("touch d/g", False)])
+def test_undo_keeps_a_dropped_change_that_no_longer_fits_in_a_snapshot(box, later, fits):
+    box.write({"d/f": "old"})
+    box.run("rm -r d; touch new")
+    box.write({"d/f": "the host's"})
+    box.cli("commit", "--on-conflict", "host")
+    box.run(later)
+
+    snapshot = box.json("undo").get("snapshot")
+    assert box.inside("find -type f | sort").split() == (
+        ["./g", "./new"] if fits else ["./d/f", "./d/g", "./new"])
+    assert (snapshot is None) == fits
+    if snapshot:
+        box.cli("restore", snapshot)
+        assert box.inside("ls") == "new\n"
+
+
 @pytest.mark.parametrize("change, in_the_way, beside", [
     ("rm -r d", "echo later >d/new", "echo later >new"),
     ("echo x >d/new", "rm -r d", "mv d e"),
@@ -150,7 +173,7 @@ def test_random_work_before_an_undo(box, seed):
     assert_commits_as(box, seen)
 
 
-@seeds(quick=[0])
+@seeds(quick=[21, 61, 125, 258])
 def test_random_work_before_undoing_a_commit_that_had_conflicts(box, seed):
     rng = begin(box, seed)
     work(box, rng, rng.choice((3, 8)))

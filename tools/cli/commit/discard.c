@@ -275,8 +275,8 @@ const struct cli_command cmd_undiscard = {
 	.summary = "Bring back what was last discarded",
 	.description =
 		"It takes the workspace's latest discard, of a session or of paths. Run it again\n"
-		"for the one before. A path that the session has changed since keeps that "
-		"change.\n",
+		"for the one before. A path that the session has changed since keeps that change.\n"
+		"If later work is in the way of a rename or a directory, the status is 3.\n",
 	.examples = "scratchfs undiscard\n"
 		    "scratchfs undiscard -s upgrade\n",
 	.run = run_undiscard,
