@@ -31,5 +31,8 @@ int registries_visit_secret_files(const char *workspace, registries_visitor *vis
 /* Whether a canonical path is one of those that are presented. 1, 0 or a negative errno. */
 int registries_presents(const struct policy *policy, const char *path, struct error *err);
 
+/* The same, had the policy `registries = yes`. */
+int registries_would_present(const struct policy *policy, const char *path, struct error *err);
+
 /* Adds a configuration file's text without credentials and comments. 0 or -ENOMEM. */
 int registries_sanitize(const char *text, struct buffer *out);

@@ -84,6 +84,15 @@ static int present_file(void *context, const char *path, const struct buffer *co
 				 presenting->wanted && is_hidden_by_default ? &clean : NULL, err);
 }
 
+static int present_files(struct presenting presenting, struct error *err)
+{
+	for (const struct manager *manager = managers; manager->name; manager++)
+		if (manager_visit_files(manager, policy_terms(presenting.policy)->workspace,
+					present_file, &presenting, err) < 0)
+			return error_result(err);
+	return 0;
+}
+
 int registries_visit_files(const struct policy *policy, registries_visitor *visit, void *context,
 			   struct error *err)
 {
@@ -91,13 +100,7 @@ int registries_visit_files(const struct policy *policy, registries_visitor *visi
 
 	if (!wanted)
 		return 0;
-
-	struct presenting presenting = { policy, visit, context, wanted->number };
-	for (const struct manager *manager = managers; manager->name; manager++)
-		if (manager_visit_files(manager, policy_terms(policy)->workspace, present_file,
-					&presenting, err) < 0)
-			return error_result(err);
-	return 0;
+	return present_files((struct presenting){ policy, visit, context, wanted->number }, err);
 }
 
 /* Whether any line, a comment included, would be changed or dropped. 1, 0 or -ENOMEM. */
@@ -170,4 +173,12 @@ int registries_presents(const struct policy *policy, const char *path, struct er
 	struct search search = { path };
 
 	return registries_visit_files(policy, compare_file, &search, err) ?: search.found;
+}
+
+int registries_would_present(const struct policy *policy, const char *path, struct error *err)
+{
+	struct search search = { path };
+
+	return present_files((struct presenting){ policy, compare_file, &search, true }, err)
+		       ?: search.found;
 }

@@ -135,6 +135,16 @@ def test_run_ends_with_the_commands_that_would_allow_its_refusals(box):
     assert "refused:" not in box.cli(*run).stderr
 
 
+@pytest.mark.parametrize("name", [".npmrc", ".config/pip/pip.conf", ".cargo/config.toml"])
+def test_the_advice_for_a_package_managers_file_keeps_its_token_hidden(box, name):
+    write_tree(box.home, {name: "color = 1\ntoken = hunter2\n"})
+    run = ("run", "-s", "s", "--", "cat", box.home / name)
+    advice = box.cli(*run, status=1).stderr.partition("to allow it: scratchfs ")[2].splitlines()[0]
+    assert advice == "policy -s s --profile install"
+    box.cli(*advice.split())
+    assert box.cli(*run).stdout == "color = 1\n"
+
+
 def test_a_refusal_that_was_logged_twice_is_summed_up_once(box):
     write_tree(box.home, {".npmrc": ""})
     script = "cat ~/.npmrc; echo; read; cat ~/.npmrc"

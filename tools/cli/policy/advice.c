@@ -8,6 +8,7 @@
 #include "base/array.h"
 #include "policy/audit_reader.h"
 #include "policy/quote.h"
+#include "policy/registries.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 
@@ -72,6 +73,10 @@ static struct remedy remedy_for(const struct policy *policy, const struct audit_
 		return (struct remedy){ "--allow", "allow", event->target };
 
 	struct verdict verdict = policy_judge(policy, event->target);
+	if (verdict.rule->key == KEY_HIDE && strcmp(event->detail, "read") == 0 &&
+	    registries_would_present(policy, event->target, &(struct error){ 0 }) > 0)
+		return (struct remedy){ "--profile", NULL,
+					"install" }; /* --show bares its tokens */
 	if (verdict.rule->key == KEY_HIDE)
 		return (struct remedy){ "--show", NULL, event->target };
 	if (verdict.rule->key == KEY_MODE && policy_terms(policy)->mode == MODE_READ_ONLY)
