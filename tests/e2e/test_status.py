@@ -107,6 +107,15 @@ def test_paths_and_globs_select_from_the_current_directory(box):
     assert "empty string" in box.cli("status", "-s", "s", "", status=2).stderr
 
 
+def test_a_path_with_no_changes_does_not_speak_for_the_session(box):
+    box.write(FILES)
+    box.run("true")
+    assert box.cli("status", "-s", "s", "dir").stdout.endswith(": no changes\n")
+    box.run("rm a b")
+    said = box.cli("status", "-s", "s", "--exit-code", "dir").stdout
+    assert said.endswith(": no changes there, but 2 elsewhere\n")
+
+
 def test_an_install_fits_on_a_screen(box):
     box.git_init({"package.json": "{}\n", ".gitignore": "node_modules/\n*.o\n"})
     box.run("""

@@ -11,8 +11,10 @@
 #include "journal/exchange/patch.h"
 #include "journal/fold.h"
 #include "journal/risks.h"
+#include "journal/summary.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/output.h"
+#include "tools/session/counts.h"
 
 #define NAME_COLUMNS 36
 #define FOLDS_OF_A_KIND_MAX 5 /* lines; any more folds share the last */
@@ -426,11 +428,14 @@ int listing_print(const struct review *review, const struct git_report *git, enu
 		  struct error *err)
 {
 	struct listing listing = { review->list, review->directory, git, form };
-	size_t count = changes_count_chosen(review->list);
+	const struct change_counts counts = summary_count(review->list);
+	size_t count = changes_count_chosen(review->list), total = counts_total(&counts);
 
 	cli_print(stdout, "%s, revision %" PRIu64 ": ", review->layer->session->name,
 		  review->layer->revision);
-	if (count == 0)
+	if (count == 0 && total > 0)
+		printf("no changes there, but %zu elsewhere\n", total);
+	else if (count == 0)
 		printf("no changes\n");
 	else
 		printf("%zu change%s\n", count, plural(count));
