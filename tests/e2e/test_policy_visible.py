@@ -145,6 +145,27 @@ def test_the_advice_for_a_package_managers_file_keeps_its_token_hidden(box, name
     assert box.cli(*run).stdout == "color = 1\n"
 
 
+@pytest.mark.parametrize("names, granted", [
+    (".npm/_logs/{n}-debug.log .npm/_cacache/tmp/{n}", ".npm"),
+    (".cache/tool/{n}/entry", ".cache/tool"),
+    ("logs/2031-04-05T06_0{n}.log", "logs"),
+    ("notes/sedAbCdE{n}", "notes"),
+    ("notes/plan-2031.txt", "notes/plan-2031.txt"),
+    ("2031-04-05.log", "2031-04-05.log"),
+])
+def test_the_grant_that_is_advised_serves_the_next_run(box, names, granted):
+    def run(n, **options):
+        paths = [box.home / name for name in names.format(n=n).split()]
+        for path in paths:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        return box.cli("run", "-s", "s", "--mode", "direct", "--", "touch", *paths, **options)
+
+    said = run(1, status=1).stderr
+    assert said.count("to allow it") == 1 and f"grant -s s {box.home / granted}\n" in said
+    box.cli("grant", "-s", "s", box.home / granted)
+    assert "refused" not in run(2).stderr
+
+
 def test_a_refusal_that_was_logged_twice_is_summed_up_once(box):
     write_tree(box.home, {".npmrc": ""})
     script = "cat ~/.npmrc; echo; read; cat ~/.npmrc"

@@ -6,9 +6,12 @@
 #include <sys/stat.h>
 
 #include "base/array.h"
+#include "base/path.h"
+#include "base/relative.h"
 #include "policy/audit_reader.h"
 #include "policy/quote.h"
 #include "policy/registries.h"
+#include "policy/resolve.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 
@@ -67,7 +70,54 @@ struct remedy {
 	const char *option, *command, *operand;
 };
 
-static struct remedy remedy_for(const struct policy *policy, const struct audit_event *event)
+/* A time, a hash or a temporary name, which the next run will not use again. */
+static bool is_made_up(const char *name)
+{
+	static const char *const shapes[] = {
+		"*[0-9]*[0-9]*[0-9]*[0-9]*[0-9]*[0-9]*",
+		"sed??????",
+		"?(.)tmp??????*",
+		"*.tmp.*",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++)
+		if (fnmatch(shapes[i], name, FNM_EXTMATCH) == 0)
+			return true;
+	return false;
+}
+
+/* Cuts a path in one program's cache, which is full of such names, down to that cache. */
+static bool cut_to_cache(struct buffer *path, const char *home)
+{
+	const char *rest = path_is_within(path->data, home) ? path_beneath(path->data, home) : "";
+
+	if (path_is_within(rest, ".cache") && strchr(rest, '/'))
+		rest = strchr(rest, '/') + 1;
+	else if (!path_is_within(rest, ".npm"))
+		return false;
+	buffer_truncate(path, (size_t)(strchrnul(rest, '/') - path->data));
+	return true;
+}
+
+/* What to grant so that the next run can write too. It lasts as long as `room`. */
+static const char *place_to_grant(const struct policy *policy, const char *path,
+				  struct buffer *room)
+{
+	scoped_buffer home = { 0 };
+
+	if (resolve_path(resolve_home() ?: "/", RESOLVE_ALL, &home) < 0 ||
+	    buffer_add_string(room, path) < 0)
+		return path;
+	if (!cut_to_cache(room, home.data) && is_made_up(basename(path)))
+		path_go_up(room);
+
+	bool is_too_wide = path_is_within(home.data, room->data) ||
+			   path_is_within(policy_terms(policy)->workspace, room->data);
+	return is_too_wide ? path : room->data;
+}
+
+static struct remedy remedy_for(const struct policy *policy, const struct audit_event *event,
+				struct buffer *room)
 {
 	if (strcmp(event->detail, "connect") == 0)
 		return (struct remedy){ "--allow", "allow", event->target };
@@ -82,7 +132,8 @@ static struct remedy remedy_for(const struct policy *policy, const struct audit_
 	if (verdict.rule->key == KEY_MODE && policy_terms(policy)->mode == MODE_READ_ONLY)
 		return (struct remedy){ "--mode", NULL, "scratch" };
 	if (verdict.rule->key == KEY_MODE)
-		return (struct remedy){ "--write", "grant", event->target };
+		return (struct remedy){ "--write", "grant",
+					place_to_grant(policy, event->target, room) };
 	if (verdict.rule->key == KEY_PROTECT && verdict.route != ROUTE_ASK)
 		return (struct remedy){ "--ask" };
 	return (struct remedy){ 0 };
@@ -138,8 +189,10 @@ static int collect(void *context, maybe_unused int64_t time_ns, const struct aud
 	json_object_set_new(refusal, "access", cli_json_text(event->detail));
 	cli_json_set_path(refusal, "target", event->target);
 	json_object_set_new(refusal, "rule", cli_json_text(event->rule));
-	if (set_remedy(refusal, collection->session->name, remedy_for(collection->policy, event)) <
-	    0)
+
+	scoped_buffer room = { 0 };
+	struct remedy remedy = remedy_for(collection->policy, event, &room);
+	if (set_remedy(refusal, collection->session->name, remedy) < 0)
 		return error_no_memory(err);
 	if (!is_listed(collection->refusals, refusal))
 		json_array_append(collection->refusals, refusal);
@@ -180,16 +233,29 @@ static bool is_of_an_address(const json_t *refusal)
 	return isdigit((unsigned char)target[0]) || target[0] == '[';
 }
 
+static bool repeats_remedy(const json_t *refusals, size_t index)
+{
+	const char *option = field(json_array_get(refusals, index), "option");
+
+	for (size_t i = 0; option && i < index; i++)
+		if (strcmp(option, field(json_array_get(refusals, i), "option") ?: "") == 0)
+			return true;
+	return false;
+}
+
 void cli_refusals_print(const json_t *refusals, bool session_stays)
 {
-	size_t count = json_array_size(refusals);
+	size_t count = json_array_size(refusals), printed = 0;
 
-	for (size_t i = 0; i < count && i < REFUSALS_PRINTED_MAX; i++) {
+	for (size_t i = 0; i < count && printed < REFUSALS_PRINTED_MAX; i++) {
 		const json_t *refusal = json_array_get(refusals, i);
 		const char *remedy = field(refusal, session_stays ? "command" : "option");
 		const char *access = field(refusal, "access"), *target = field(refusal, "target");
 		const char *rule = field(refusal, "rule");
 
+		if (repeats_remedy(refusals, i))
+			continue;
+		printed++;
 		if (!remedy)
 			cli_say("refused: %s %s; by the rule: %s", access, target, rule);
 		else if (is_of_an_address(refusal))
@@ -198,8 +264,7 @@ void cli_refusals_print(const json_t *refusals, bool session_stays)
 		else
 			cli_say("refused: %s %s; to allow it: %s", access, target, remedy);
 	}
-	if (count > REFUSALS_PRINTED_MAX)
+	if (count > printed)
 		cli_say("refused: %s%zu more%s", count == REFUSALS_KEPT_MAX ? "at least " : "",
-			count - REFUSALS_PRINTED_MAX,
-			session_stays ? "; see 'scratchfs log --denied'" : "");
+			count - printed, session_stays ? "; see 'scratchfs log --denied'" : "");
 }
