@@ -202,6 +202,15 @@ def test_only_what_was_shown_and_allowed_is_committed(box, page):
     assert box.changes() == {"moves": "added"}
 
 
+def test_the_commit_dialog_lists_source_files_before_gits(box, page):
+    box.git_init({"source": "", ".gitignore": "*.o\n"})
+    box.run("echo 1 >source; git commit -qam one; touch a.o")
+    visit(box, page)
+    page.press("c")
+    page.find("dialog .name", ".git/")
+    assert page.texts("dialog .name")[:2] == ["source", "a.o"]
+
+
 def test_requests_grants_refusals_and_forks(box, page):
     box.write({"yes": "", "no": ""})
     box.run("touch first", "--ask", "--ask-timeout", "10m", "--protect", "yes", "--protect", "no")

@@ -1,6 +1,6 @@
 // The changes that a dialog asks about.
 import { h } from "dom.js";
-import { labelOf } from "entries.js";
+import { keyOf, labelOf } from "entries.js";
 import { number } from "format.js";
 import { decode } from "text.js";
 import { badge, kindMark, remark } from "widgets.js";
@@ -11,18 +11,26 @@ const LISTED_MAX = 200;
 
 /**
  * Those with the gravest notes come first, so that the end of the list cannot hide them.
+ * Among equals, the project's own files come before what is folded, and git's files last.
  * @template {Change} Item
  * @param {Listing} listing
  * @param {Item[]} changes
  * @param {(change: Item) => (Note | false)[]} [notesOf]
  */
 export function makeChangeList(listing, changes, notesOf = () => []) {
+  const folds = new Map(listing.changes.map((change) => [keyOf(change), change.fold?.kind]));
   const items = changes.map((change) => {
     const notes = notesOf(change).flatMap((note) => (note ? [note] : []));
     const has = (/** @type {string} */ name) => notes.some(([, className]) => className === name);
+    const fold = folds.get(keyOf(change));
 
-    return { change, notes, weight: 4 * +has("conflict") + 2 * +has("risk") + +has("") };
-  }).sort((a, b) => b.weight - a.weight);
+    return {
+      change,
+      notes,
+      gravity: 2 * +has("conflict") + +has("risk"),
+      weight: 4 * +!fold + 2 * +(fold !== "git") + +has(""),
+    };
+  }).sort((a, b) => b.gravity - a.gravity || b.weight - a.weight);
 
   return [
     h("ul.changes", {}, items.slice(0, LISTED_MAX).map(({ change, notes }) => h("li", {},
