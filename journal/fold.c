@@ -7,6 +7,8 @@
 #include "base/path.h"
 #include "base/relative.h"
 
+#define NAMESAKES_MIN 3 /* fewer are named one by one */
+
 /* Directories of a home that say little without the next name. */
 static const char *const shared_directories[] = { ".cache", ".config", ".local", ".local/share",
 						  ".local/state" };
@@ -104,6 +106,16 @@ static struct fold *find_fold(const struct folds *folds, const struct fold *memb
 	return NULL;
 }
 
+static void absorb(struct fold *fold, const struct fold *member)
+{
+	fold->is_directory |= member->is_directory;
+	fold->count += member->count;
+	fold->deleted += member->deleted;
+	fold->conflicts += member->conflicts;
+	fold->risky += member->risky;
+	fold->risks |= member->risks;
+}
+
 int folds_add(struct folds *folds, const struct fold *member)
 {
 	struct fold *fold = find_fold(folds, member);
@@ -114,13 +126,70 @@ int folds_add(struct folds *folds, const struct fold *member)
 		folds->items[folds->count++] = *member;
 		return 0;
 	}
-	fold->is_directory |= member->is_directory;
-	fold->count += member->count;
-	fold->deleted += member->deleted;
-	fold->conflicts += member->conflicts;
-	fold->risky += member->risky;
-	fold->risks |= member->risks;
+	absorb(fold, member);
 	return 0;
+}
+
+/* The length of the path of the directory that holds the fold. */
+static size_t parent_length(const struct fold *fold)
+{
+	return (size_t)((const char *)memrchr(fold->path, '/', fold->length) - fold->path);
+}
+
+/* Whoever has to act on a risk or a conflict needs its exact place. */
+static bool may_join(const struct fold *fold)
+{
+	return (fold->kind == FOLD_IGNORED || fold->kind == FOLD_DISOWNED) && fold->is_directory &&
+	       fold->risky == 0 && fold->conflicts == 0;
+}
+
+/* Folds that are to be joined compare as equal. So do all those that may not be. */
+static int compare_names(const void *left, const void *right)
+{
+	const struct fold *a = left, *b = right;
+
+	if (!may_join(a) || !may_join(b))
+		return may_join(a) - may_join(b);
+	if (a->kind != b->kind)
+		return a->kind < b->kind ? -1 : 1;
+
+	size_t a_size = a->length - parent_length(a), b_size = b->length - parent_length(b);
+	if (a_size != b_size)
+		return a_size < b_size ? -1 : 1;
+	return memcmp(a->path + a->length - a_size, b->path + b->length - b_size, a_size);
+}
+
+static struct fold join(const struct fold *namesakes, size_t count)
+{
+	struct fold whole = namesakes[0];
+
+	whole.shared = parent_length(&whole) + 1;
+	for (size_t i = 1; i < count; i++) {
+		while (whole.path[whole.shared - 1] != '/' ||
+		       strncmp(whole.path, namesakes[i].path, whole.shared) != 0 ||
+		       whole.shared > parent_length(&namesakes[i]) + 1)
+			whole.shared--;
+		absorb(&whole, &namesakes[i]);
+	}
+	return whole;
+}
+
+static void join_namesakes(struct folds *folds)
+{
+	struct fold *items = folds->items;
+	size_t kept = 0;
+
+	qsort(items, folds->count, sizeof(*items), compare_names);
+	for (size_t first = 0, end; first < folds->count; first = end) {
+		end = first + 1;
+		while (end < folds->count && may_join(&items[first]) &&
+		       compare_names(&items[first], &items[end]) == 0)
+			end++;
+		if (end - first < NAMESAKES_MIN)
+			end = first + 1;
+		items[kept++] = end - first > 1 ? join(&items[first], end - first) : items[first];
+	}
+	folds->count = kept;
 }
 
 static int compare_folds(const void *left, const void *right)
@@ -144,8 +213,10 @@ void folds_sort(struct folds *folds)
 			fold->is_directory = S_ISDIR(change_mode(fold->first));
 		}
 	}
-	if (folds->count > 0)
-		qsort(folds->items, folds->count, sizeof(struct fold), compare_folds);
+	if (folds->count == 0)
+		return;
+	join_namesakes(folds);
+	qsort(folds->items, folds->count, sizeof(struct fold), compare_folds);
 }
 
 void folds_free(struct folds *folds)
@@ -164,10 +235,23 @@ static int shorten(struct buffer *name, const struct change_list *list, const ch
 	return buffer_add_string(name, path);
 }
 
+static char *path_of(const struct fold *fold)
+{
+	const size_t name = fold->shared ? parent_length(fold) : 0;
+	char *path;
+
+	if (!fold->shared)
+		return strndup(fold->path, fold->length);
+	if (asprintf(&path, "%.*s**%.*s", (int)fold->shared, fold->path, (int)(fold->length - name),
+		     fold->path + name) < 0)
+		return NULL;
+	return path;
+}
+
 int fold_add_name(struct buffer *out, const struct change_list *list, const char *directory,
 		  const struct fold *fold)
 {
-	scoped_free char *path = strndup(fold->path, fold->length);
+	scoped_free char *path = path_of(fold);
 	scoped_buffer name = { 0 };
 
 	if (!path || shorten(&name, list, directory, path) < 0 ||

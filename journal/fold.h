@@ -18,6 +18,7 @@ struct fold {
 	enum fold_kind kind;
 	const char *path; /* the first `length` bytes name what is folded */
 	size_t length;
+	size_t shared; /* if not 0, it is all of that last name beneath so many bytes of `path` */
 	bool is_directory;
 	size_t count, conflicts, risky;
 	size_t deleted; /* of what is ignored or outside, which git could not bring back */
@@ -37,7 +38,10 @@ struct fold fold_of(const struct change_list *list, const struct change *change)
 /* Adds a fold from fold_of(), in the list's order. Returns 0 or -ENOMEM. */
 int folds_add(struct folds *folds, const struct fold *member);
 
-/* Call it once all are added. A lone change outside the workspace then goes by its own path. */
+/*
+ * Call it once all are added. A lone change outside the workspace then goes by its own path, and
+ * many ignored directories of one name, such as __pycache__, become one fold.
+ */
 void folds_sort(struct folds *folds);
 
 void folds_free(struct folds *folds);

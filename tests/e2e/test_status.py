@@ -150,6 +150,20 @@ def test_a_large_new_or_deleted_tree_gets_one_line_but_for_its_risks(box):
     assert len(listing(box, "venv/lib")) == 100
 
 
+@pytest.mark.parametrize("side, word", [("host", "ignored"), ("run", "added")])
+def test_ignored_directories_of_one_name_share_a_line(box, side, word):
+    box.git_init()
+    getattr(box, side)("echo __pycache__/ >.gitignore")
+    script = "for d in .venv/lib/{a,ab,ab/c,d}; do install -D /dev/null $d/__pycache__/m.pyc; done"
+    assert "(.venv/lib/**/__pycache__/)" in box.cli("run", "-s", "s", "bash", "-c", script).stderr
+    assert listing(box)[-1].startswith(f"{word} .venv/lib/**/__pycache__/ 8 changes")
+    assert sum("__pycache__" in line for line in listing(box, ".venv/lib/ab")) == 2
+
+    box.run("mkdir __pycache__; touch .venv/lib/d/__pycache__/.envrc")
+    lines = "\n".join(listing(box))
+    assert f"{word} **/__pycache__/ " in lines and " .venv/lib/d/__pycache__/" in lines
+
+
 def test_an_unfinished_rebase_and_a_deleted_repository_are_named(box):
     box.git_init({"f": ""})
     box.host("""git branch old; echo 1 >f; git commit -qam 1

@@ -84,7 +84,7 @@ static int add_risks(struct buffer *text, unsigned risks)
 static int add_path(struct buffer *out, const struct listing *listing, const char *path,
 		    uint32_t mode)
 {
-	const struct fold whole = { FOLD_NONE, path, strlen(path), S_ISDIR(mode) };
+	const struct fold whole = { FOLD_NONE, path, strlen(path), .is_directory = S_ISDIR(mode) };
 
 	return fold_add_name(out, listing->list, listing->directory, &whole);
 }
