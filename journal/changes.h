@@ -96,7 +96,8 @@ struct change {
 	size_t disowned_length; /* the same, where only the session's own rules ignore it */
 	unsigned risks;		/* enum risk, of risks.h */
 	const char *conflict; /* static text saying why it cannot be committed as it is, or NULL */
-	bool from_source;     /* `from` is in the workspace, and neither git's nor ignored */
+	const char *loss; /* "deleted" or "replaced", if the host's repository here is. Or NULL */
+	bool from_source; /* `from` is in the workspace, and neither git's nor ignored */
 	bool selected;
 	bool named; /* an operand is this very path */
 };

@@ -1,5 +1,7 @@
 #include "journal/summary.h"
 
+#include <string.h>
+
 #include "base/array.h"
 #include "journal/fold.h"
 
@@ -116,6 +118,38 @@ static int add_folds(struct buffer *line, const struct change_list *list, const 
 	return 0;
 }
 
+static bool is_lost_source(const struct change *change)
+{
+	return change->loss && change->place == PLACE_WORKSPACE && change->ignored_length == 0;
+}
+
+const char *summary_loss(const struct change_list *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (is_lost_source(list->records[i]))
+			return list->records[i]->loss;
+	return NULL;
+}
+
+static int add_losses(struct buffer *line, const struct change_list *list, const char *loss)
+{
+	struct fold places[PLACES_NAMED_MAX + 1];
+	size_t count = 0;
+
+	for (size_t i = 0; i < list->count && count < ARRAY_SIZE(places); i++) {
+		const struct change *change = list->records[i];
+
+		if (is_lost_source(change) && strcmp(change->loss, loss) == 0)
+			places[count++] =
+				(struct fold){ FOLD_GIT, change->path, strlen(change->path),
+					       .is_directory = true };
+	}
+	if (count == 0)
+		return 0;
+	return buffer_printf(line, "; the whole repository %s", loss)
+		       ?: add_places(line, list, places, count);
+}
+
 int summary_describe(const struct change_list *list, struct buffer *line)
 {
 	scoped_buffer text = { 0 };
@@ -126,6 +160,8 @@ int summary_describe(const struct change_list *list, struct buffer *line)
 		r = add_kinds(&text, &tally);
 	if (r == 0)
 		r = add_folds(&text, list, &tally.folds);
+	if (r == 0)
+		r = add_losses(&text, list, "deleted") ?: add_losses(&text, list, "replaced");
 	if (r == 0)
 		r = add_count(&text, "; ", tally.risky, "flagged as risky");
 	folds_free(&tally.folds);

@@ -11,6 +11,9 @@ struct change_counts {
 
 struct change_counts summary_count(const struct change_list *list);
 
+/* The `loss` of the first repository that summary_describe() tells of, or NULL. */
+const char *summary_loss(const struct change_list *list);
+
 /*
  * Adds a line such as "2 modified, 214 ignored by git (node_modules/); 96 outside the workspace
  * (~/.npm/)", or "no changes", without a newline and safe for a terminal. It tells of ignored

@@ -35,7 +35,6 @@ def test_commits_arrive_as_commits(repo):
     ("git checkout -q --orphan o; save s; git branch -M main",
      "1 commit on main (history rewritten)"),
     ("git reset -q --hard HEAD~2", "branch main moved back"),
-    ("rm -rf .git; git init -q", "the whole repository replaced"),
     ("git merge -q ahead", "branch main moved"),
     ("git merge -q ahead; save s", "1 commit on main"),
 ])
@@ -44,6 +43,28 @@ def test_lost_history_is_pointed_out(repo, work, news):
     repo.inside(work)
     assert f" {news}, " in repo.status()
     assert f".git: {news}\n" in repo.commit()
+
+
+@pytest.mark.parametrize("work, loss, place", [
+    ("rm -rf .git", "deleted", ".git/"),
+    ("rm -rf .git/*", "deleted", ".git/"),
+    ("rm -rf .git; git init -q", "replaced", ".git/"),
+    ("mv .git old; git init -q", "replaced", ".git/"),
+    ("rm -rf lib", "deleted", "lib/.git/"),
+])
+def test_a_lost_repository_is_named_at_every_step(box, repo, work, loss, place):
+    repo.host("git clone -q . lib")
+    news = f"the whole repository {loss}"
+    assert f"; {news} ({place})" in box.cli("run", "-s", "s", "--", "sh", "-c", work).stderr
+    assert f" {news}, " in repo.status()
+    assert box.cli("commit", "--allow-risky").stderr.endswith(f" changes; {news} ({place})\n")
+
+
+def test_a_repository_that_is_new_or_left_out_is_no_loss(box, repo):
+    assert "whole" not in box.cli("run", "-s", "s", "--", "git", "init", "-q", "new").stderr
+    repo.inside("rm -rf .git")
+    assert "whole" not in repo.commit(".git/description")
+    assert "whole" not in repo.commit("--exclude", ".git")
 
 
 @pytest.mark.parametrize("before, work", [

@@ -292,6 +292,16 @@ def test_the_offer_shows_the_diff_and_commits(box):
     assert (box.workspace / "f").read_text() == "new\n"
 
 
+def test_the_offer_tells_of_a_lost_repository_again_after_the_diff(box):
+    box.git_init()
+    terminal = offered(box, "rm -rf .git")
+    for key in "dc":
+        terminal.expect(r"would leave the whole repository deleted.\s+\[d\]iff.*\[k\] ")
+        terminal.type(f"{key}\n")
+    assert terminal.wait() == 0
+    assert not (box.workspace / ".git").exists()
+
+
 @pytest.mark.parametrize("keys, kept", [
     ("\n", 1), ("\x04", 1), ("x\n", 0), (" Discard\n", 0), ("clear\ncd ..\nxeyes\nkeep\n", 1)])
 def test_the_offer_keeps_unless_told_otherwise(box, keys, kept):

@@ -16,7 +16,10 @@
 #include "journal/changes.h"
 #include "journal/commit/plan.h"
 
-/* Turns into CHANGE_NONE what git wrote to no effect: a refreshed index, a lock left behind. */
+/*
+ * Turns into CHANGE_NONE what git wrote to no effect: a refreshed index, a lock left behind. Sets
+ * the `loss` of each repository that the host would lose, but not of its submodules.
+ */
 int git_mark_changes(struct change_list *list, struct error *err);
 
 /*
@@ -30,6 +33,7 @@ struct git_report {
 	struct git_news {
 		char *repository; /* its canonical path */
 		char *summary;	  /* "3 commits on main, tag v2"; may be empty */
+		bool is_loss;	  /* of the whole repository */
 	} * news;		  /* for each of the host's repositories that the plan touches */
 	size_t news_count, news_capacity;
 

@@ -1,6 +1,7 @@
 /* What the change list and a selection make of git's files. */
 #include "journal/exchange/git/git.h"
 #include "journal/exchange/git/repository.h"
+#include "overlay/git/host.h"
 
 static bool index_was_only_refreshed(const struct repository *repository,
 				     const struct change *record)
@@ -28,9 +29,29 @@ static bool has_no_effect(const struct repository *repository, const struct chan
 	}
 }
 
+static const char *loss_of(const struct repository *repository)
+{
+	bool changed = false;
+
+	if (repository->host_fd >= 0)
+		return NULL;
+	for (const struct change *above = repository->root->parent; above; above = above->parent)
+		if (above->loss)
+			return NULL;
+	for (size_t i = 0; !changed && i < repository->count; i++)
+		changed = repository->records[i]->kind != CHANGE_NONE &&
+			  repository_is_core(repository, repository->records[i]);
+	if (!changed || !git_host_is_repository(repository->root->path))
+		return NULL;
+
+	const struct change *head = repository_find(repository, "HEAD");
+	return head && head->after.mode ? "replaced" : "deleted";
+}
+
 static int mark_repository(const struct repository *repository, maybe_unused void *context,
 			   maybe_unused struct error *err)
 {
+	repository->root->loss = loss_of(repository);
 	for (size_t i = 0; repository->host_fd >= 0 && i < repository->count; i++) {
 		struct change *record = repository->records[i];
 
@@ -45,11 +66,6 @@ static int mark_repository(const struct repository *repository, maybe_unused voi
 int git_mark_changes(struct change_list *list, struct error *err)
 {
 	return repositories_visit(list, mark_repository, NULL, err);
-}
-
-static bool goes_together(enum git_role role)
-{
-	return git_role_is_state(role) || role == GIT_OBJECT;
 }
 
 static int refuse_part(const struct change *taken, const struct change *left, struct error *err)
@@ -67,8 +83,7 @@ static int check_repository(const struct repository *repository, maybe_unused vo
 	for (size_t i = 0; i < repository->count; i++) {
 		const struct change *record = repository->records[i];
 
-		if (record->kind == CHANGE_NONE ||
-		    !goes_together(repository_role(repository, record)))
+		if (record->kind == CHANGE_NONE || !repository_is_core(repository, record))
 			continue;
 		if (!record->selected)
 			left = record;

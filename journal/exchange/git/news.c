@@ -4,7 +4,6 @@
 #include "base/array.h"
 #include "base/number.h"
 #include "journal/exchange/git/transfer.h"
-#include "overlay/git/host.h"
 
 /* Of the branches and tags that the summary names. The rest are counted. */
 #define NAMED_MAX 4
@@ -206,17 +205,34 @@ static int add_news(const struct transfer *transfer, const char *summary)
 	    array_reserve(report->news, report->news_capacity, report->news_count + 1) < 0)
 		return -ENOMEM;
 	report->news[report->news_count++] =
-		(struct git_news){ take_ptr(repository), take_ptr(copy) };
+		(struct git_news){ take_ptr(repository), take_ptr(copy),
+				   transfer->repository->root->loss != NULL };
 	return 0;
+}
+
+/* Its hooks or its configuration can be committed alone. */
+static bool takes_core(const struct transfer *transfer)
+{
+	const struct repository *repository = transfer->repository;
+
+	for (size_t i = 0; i < repository->count; i++) {
+		const struct step *step = plan_step_of(transfer->plan, repository->records[i]);
+
+		if (step && step_is_settled(step) && !S_ISDIR(change_mode(step->change)) &&
+		    repository_is_core(repository, step->change))
+			return true;
+	}
+	return false;
 }
 
 int news_report_whole(struct transfer *transfer)
 {
-	const struct change *root = transfer->repository->root;
+	const char *loss = transfer->repository->root->loss;
+	scoped_buffer line = { 0 };
 
-	if (!S_ISDIR(root->after.mode) || !git_host_is_repository(root->path))
+	if (!loss || !takes_core(transfer))
 		return 0;
-	return add_news(transfer, "the whole repository replaced");
+	return add_item(&line, "the whole repository %s", loss) ?: add_news(transfer, line.data);
 }
 
 int news_report(struct transfer *transfer)

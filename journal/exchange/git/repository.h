@@ -44,6 +44,15 @@ static inline enum git_role repository_role(const struct repository *repository,
 	return git_role_of(repository_path(repository, record));
 }
 
+/* Whether the record is one of those that G1 keeps together. */
+static inline bool repository_is_core(const struct repository *repository,
+				      const struct change *record)
+{
+	const enum git_role role = repository_role(repository, record);
+
+	return git_role_is_state(role) || role == GIT_OBJECT;
+}
+
 /* Whether all of its state has records. See overlay/pin.h. */
 static inline bool repository_is_pinned(const struct repository *repository)
 {

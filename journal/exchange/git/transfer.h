@@ -127,6 +127,5 @@ int logs_publish(struct transfer *transfer); /* after the branches */
 /* Adds the summary and the advice to the report. */
 int news_report(struct transfer *transfer);
 
-/* The same for a repository that is committed as plain files, if it takes the place of the host's.
- */
+/* The same for a repository that is committed as plain files, if the host loses its own. */
 int news_report_whole(struct transfer *transfer);

@@ -292,8 +292,6 @@ static int add_summary(struct buffer *text, const struct git_news *news, const s
 
 static int add_news(struct buffer *text, const struct git_report *git, const struct fold *fold)
 {
-	if (fold->first->kind == CHANGE_DELETED && !fold->first->path[fold->length])
-		return buffer_add_string(text, "the whole repository deleted");
 	for (size_t i = 0; i < git->news_count; i++) {
 		const struct git_news *news = &git->news[i];
 

@@ -152,13 +152,22 @@ static void print_merges(const struct commit_report *report)
 	}
 }
 
+/* The news that the last line tells, or NULL. */
+static const struct git_news *first_loss(const struct git_report *git)
+{
+	for (size_t i = 0; i < git->news_count; i++)
+		if (git->news[i].is_loss)
+			return &git->news[i];
+	return NULL;
+}
+
 static void print_git(const struct commit_report *report)
 {
 	const struct git_report *git = report->git;
 	scoped_buffer room = { 0 };
 
 	for (size_t i = 0; i < git->news_count; i++)
-		if (git->news[i].summary[0])
+		if (git->news[i].summary[0] && &git->news[i] != first_loss(git))
 			cli_say("%s: %s", display(report, git->news[i].repository, &room),
 				git->news[i].summary);
 	for (size_t i = 0; i < git->note_count; i++)
@@ -198,12 +207,16 @@ static void print_summary(const struct commit_report *report)
 	const size_t count = plan_count_settled(report->plan) - dropped;
 	const size_t inside = count_remaining(report->plan, PLACE_WORKSPACE);
 	const size_t outside = count_remaining(report->plan, PLACE_OUTSIDE);
-	scoped_buffer line = { 0 };
+	const struct git_news *loss = first_loss(report->git);
+	scoped_buffer line = { 0 }, room = { 0 };
 
 	int r = count == 0 ? buffer_add_string(&line, "nothing to commit")
 			   : buffer_printf(&line, "%s %zu change%s",
 					   report->dry_run ? "would commit" : "committed", count,
 					   plural(count));
+	if (r == 0 && loss)
+		r = buffer_printf(&line, "; %s (%s/)", loss->summary,
+				  display(report, loss->repository, &room));
 	if (r == 0 && dropped > 0)
 		r = buffer_printf(&line, "; %s %zu in favour of the host's",
 				  report->dry_run ? "would drop" : "dropped", dropped);

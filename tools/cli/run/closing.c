@@ -15,6 +15,7 @@ struct closing_options {
 
 struct summary {
 	struct change_counts counts;
+	const char *loss; /* static text, or NULL */
 	char revision[sizeof("18446744073709551615")];
 };
 
@@ -32,6 +33,7 @@ static int sum_up(struct session *session, bool offer, struct summary *ret, stru
 	cli_say("%s: %s", session->name, line.data);
 
 	ret->counts = summary_count(review.list);
+	ret->loss = summary_loss(review.list);
 	(void)snprintf(ret->revision, sizeof(ret->revision), "%" PRIu64, review.layer->revision);
 	counts_remember(review.layer, &ret->counts);
 	if (counts_total(&ret->counts) == 0)
@@ -55,6 +57,9 @@ static char ask(const struct summary *summary)
 		{ 'c', "commit" }, { 'd', "diff" }, { 'k', "keep" }, { 'x', "discard" }, { 0 },
 	};
 
+	/* Again at each question, since a diff leaves out .git. */
+	if (summary->loss)
+		cli_say("A commit would leave the whole repository %s.", summary->loss);
 	if (summary->counts.workspace > 0)
 		return cli_prompt(choices, 'k', "[d]iff, [c]ommit, [k]eep or [x] discard? [k] ");
 	return cli_prompt(choices + 1, 'k', "[d]iff, [k]eep or [x] discard? [k] ");
