@@ -1,5 +1,7 @@
 """How commits made inside a session arrive on the host. Repo.commit() also runs `git fsck`."""
 
+import shlex
+
 import pytest
 from support import assert_same_tree, snapshot
 from support.git import Repo
@@ -65,6 +67,21 @@ def test_a_repository_that_is_new_or_left_out_is_no_loss(box, repo):
     repo.inside("rm -rf .git")
     assert "whole" not in repo.commit(".git/description")
     assert "whole" not in repo.commit("--exclude", ".git")
+
+
+@pytest.mark.parametrize("before, work, trees", [
+    ("", "git worktree add -qb x '../a tree'", ["a tree"]),
+    ("git worktree add -q ../tree", "git worktree remove ../tree", []),
+    ("git worktree add -q ../tree", "git worktree move ../tree ../tree2", ["tree2"]),
+])
+def test_a_worktree_that_is_left_behind_is_pointed_out(box, repo, before, work, trees):
+    repo.host(before or ":")
+    repo.inside(work)
+    assert "worktree" not in box.cli("commit", "-n", "--outside").stderr
+    advice = repo.commit().partition("to finish: scratchfs ")[2].splitlines()[0]
+    box.cli(*shlex.split(advice))
+    assert "prunable" not in repo.host("git worktree list")
+    assert [path.name for path in box.workspace.parent.glob("*tree*")] == trees
 
 
 @pytest.mark.parametrize("before, work", [

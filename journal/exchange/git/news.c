@@ -1,8 +1,10 @@
 /* What a transfer comes to, in git's words. */
 #include <stdarg.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "base/number.h"
+#include "base/relative.h"
 #include "journal/exchange/git/transfer.h"
 
 /* Of the branches and tags that the summary names. The rest are counted. */
@@ -195,6 +197,52 @@ static int advise_on_checkout(struct transfer *transfer, const struct checkout *
 	return 0;
 }
 
+/* The change that makes, moves or removes the directory of the ".git" that `link` names. */
+static const struct change *find_tree(const struct transfer *transfer, const struct change *link,
+				      enum version version)
+{
+	scoped_buffer path = { 0 };
+
+	if (repository_read_record(transfer->repository, version, link, &path) < 0 ||
+	    path.size == 0 || path.data[0] != '/')
+		return NULL;
+	path_go_up(&path);
+
+	const struct change *tree = changes_find(transfer->repository->list, path.data);
+	return tree && tree->kind != CHANGE_NONE && tree->kind != CHANGE_METADATA ? tree : NULL;
+}
+
+static bool is_committed(const struct transfer *transfer, const struct change *record)
+{
+	const struct step *step = plan_step_of(transfer->plan, record);
+
+	return step && step_is_settled(step);
+}
+
+/* A linked worktree often lies outside the workspace, while its registration is inside. */
+static int advise_on_worktree(struct transfer *transfer, const struct change *link)
+{
+	const char *path = repository_path(transfer->repository, link);
+	const size_t prefix = git_worktree_prefix(path);
+	const bool removed = link->kind == CHANGE_DELETED;
+	scoped_buffer word = { 0 };
+
+	if (prefix == 0 || strcmp(path + prefix, "gitdir") != 0 || !is_committed(transfer, link))
+		return 0;
+
+	const struct change *tree =
+		find_tree(transfer, link, removed ? VERSION_BASE : VERSION_SESSION);
+	if (!tree || is_committed(transfer, tree))
+		return 0;
+	if (quote_for_shell(tree->path, &word) < 0)
+		return -ENOMEM;
+	return transfer_note(
+		transfer, "%s; to finish: scratchfs commit -s %s %s%s",
+		removed ? "git forgets a worktree whose files stay on the host"
+			: "git gets a worktree whose files stay in the session, and may prune it",
+		transfer->options->session, tree->from ? "--outside " : "", word.data);
+}
+
 static int add_news(const struct transfer *transfer, const char *summary)
 {
 	struct git_report *report = transfer->report;
@@ -244,6 +292,8 @@ int news_report(struct transfer *transfer)
 		r = advise_on_ref(transfer, ref);
 	for (size_t i = 0; r == 0 && i < transfer->checkout_count; i++)
 		r = advise_on_checkout(transfer, &transfer->checkouts[i]);
+	for (size_t i = 0; r == 0 && i < transfer->repository->count; i++)
+		r = advise_on_worktree(transfer, transfer->repository->records[i]);
 	return r;
 }
 
