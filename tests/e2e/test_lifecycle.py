@@ -148,6 +148,8 @@ def test_gc_keeps_a_discarded_session_for_a_day_and_minds_its_arguments(box):
     assert names(box, "--discarded") == ["b"]
     box.cli("gc", "-s", "none", status=1)
     box.cli("gc", "--older-than", "soon", status=2)
+    assert "none" not in box.cli("gc", "--older-than", "9" * 30, status=2).stderr
+    assert freed(box, "--older-than", "0d") == {("b", "discarded_session"): 1}
 
 
 def test_gc_frees_what_a_killed_daemon_left(box):

@@ -1,5 +1,6 @@
 #include "tools/cli/store/gc.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -236,7 +237,12 @@ static int set_limits(struct gc *gc, const char *age, struct error *err)
 	const int64_t now_ns = clock_ns(CLOCK_REALTIME);
 	uint64_t age_ms = 0;
 
-	if (strcmp(age, "0") != 0 && value_duration_ms(age, &age_ms, err) < 0) {
+	int r = fnmatch("+(0)?([smhd])", age, FNM_EXTMATCH) == 0
+			? 0
+			: value_duration_ms(age, &age_ms, err);
+	if (r == -ERANGE)
+		return cli_usage_error(err, "--older-than: '%s' is out of range; 0 frees all", age);
+	if (r < 0) {
 		error_prefix(err, "--older-than");
 		return cli_fail(err, STATUS_USAGE, "usage");
 	}
