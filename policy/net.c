@@ -49,6 +49,21 @@ bool net_rule_covers(const struct net_rule *wide, const struct net_rule *narrow)
 	return false;
 }
 
+bool net_rule_is_loopback(const struct net_rule *rule)
+{
+	if (rule->kind == NET_RULE_RANGE)
+		return net_address_class(&rule->address) == NET_CLASS_LOOPBACK;
+	return strcmp(rule->name, "localhost") == 0;
+}
+
+bool net_policy_has_host_port(const struct net_policy *policy, uint16_t port)
+{
+	for (size_t i = 0; i < policy->host_port_count; i++)
+		if (policy->host_ports[i] == port)
+			return true;
+	return false;
+}
+
 bool net_policy_knows(const struct net_policy *policy, const char *name)
 {
 	for (size_t i = 0; i < policy->rule_count; i++)

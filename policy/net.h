@@ -64,6 +64,9 @@ bool net_name_is_beneath(const char *name, const char *suffix);
 /* Whether `wide` allows all that `narrow` does. */
 bool net_rule_covers(const struct net_rule *wide, const struct net_rule *narrow);
 
+/* Whether it names localhost or a loopback address, which inside are the session's own. */
+bool net_rule_is_loopback(const struct net_rule *rule);
+
 int net_port_parse(const char *text, uint16_t *ret, struct error *err);
 
 /* Where a connection is meant to go. */
@@ -92,6 +95,8 @@ struct net_verdict {
 	bool allowed;
 	struct net_rule_text reason; /* the rule that allowed it, or why none did */
 };
+
+bool net_policy_has_host_port(const struct net_policy *policy, uint16_t port);
 
 /* N1: whether some port of `name` may be reached. */
 bool net_policy_knows(const struct net_policy *policy, const char *name);

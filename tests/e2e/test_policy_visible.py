@@ -166,6 +166,17 @@ def test_the_grant_that_is_advised_serves_the_next_run(box, names, granted):
     assert "refused" not in run(2).stderr
 
 
+@pytest.mark.parametrize("target", ["localhost:5432", "127.0.0.1:5432", "[::1]:5432"])
+def test_allowing_loopback_points_to_host_port(box, target):
+    run = ("run", "-s", "s", "--allow", target, "--", "true")
+    assert "--host-port 5432" in box.cli(*run).stderr
+    assert "--host-port" in box.cli("allow", "-s", "s", target).stderr
+    assert "--host-port" in box.cli("check", "connect", target, status=1).stdout
+    box.cli("policy", "--host-port", "5432")
+    assert "--host-port" not in box.cli(*run).stderr
+    box.cli("check", "connect", target)
+
+
 def test_a_refusal_that_was_logged_twice_is_summed_up_once(box):
     write_tree(box.home, {".npmrc": ""})
     script = "cat ~/.npmrc; echo; read; cat ~/.npmrc"

@@ -1,6 +1,4 @@
 /* `allow` and `disallow`. */
-#include <string.h>
-
 #include "policy/net.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy/change.h"
@@ -18,21 +16,20 @@ static int change_rules(const struct cli_args *args, enum cli_change_action acti
 				 err);
 }
 
-static bool names_localhost(const char *text)
+static bool names_loopback(const char *text)
 {
 	struct error unused = { 0 };
 	struct net_rule rule;
 
-	return net_rule_parse(text, &rule, &unused) == 0 && strcmp(rule.name, "localhost") == 0;
+	return net_rule_parse(text, &rule, &unused) == 0 && net_rule_is_loopback(&rule);
 }
 
 static int allow_run(const struct cli_args *args, struct error *err)
 {
 	for (size_t i = 0; i < args->operand_count; i++)
-		if (names_localhost(args->operands[i]))
-			cli_warn("localhost is the session's own; to reach a port of the host's, "
-				 "use "
-				 "'scratchfs policy --host-port PORT'");
+		if (names_loopback(args->operands[i]))
+			cli_warn("loopback is the session's own; to reach a port of the host's, "
+				 "use 'scratchfs policy --host-port PORT'");
 	return change_rules(args, CLI_CHANGE_ADD, err);
 }
 

@@ -54,6 +54,35 @@ void cli_advise_profile(const struct policy *policy, char *const *argv)
 			 agent);
 }
 
+/* A rule for a loopback address does serve an allowed name that leads there. */
+static bool may_serve_a_name(const struct net_policy *net, const struct net_rule *rule)
+{
+	for (size_t i = 0; rule->kind == NET_RULE_RANGE && i < net->rule_count; i++) {
+		const struct net_rule *other = &net->rules[i];
+
+		if (other->kind != NET_RULE_RANGE && !net_rule_is_loopback(other) &&
+		    other->port == rule->port)
+			return true;
+	}
+	return false;
+}
+
+void cli_advise_host_port(const struct policy *policy)
+{
+	const struct net_policy *net = &policy_terms(policy)->net;
+
+	for (size_t i = 0; net->mode != NET_HOST && i < net->rule_count; i++) {
+		const struct net_rule *rule = &net->rules[i];
+		const uint16_t port = rule->port ?: 80;
+
+		if (net_rule_is_loopback(rule) && !net_policy_has_host_port(net, port) &&
+		    !may_serve_a_name(net, rule))
+			cli_note("allowing %s does not reach the host's loopback; --host-port %u "
+				 "does",
+				 net_rule_format(rule).text, port);
+	}
+}
+
 uint64_t cli_refusals_mark(const struct session *session)
 {
 	return audit_end(session->dir_fd);

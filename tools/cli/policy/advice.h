@@ -9,6 +9,9 @@
 /* Names the flag, if `argv` starts a known agent whose profile the policy lacks. */
 void cli_advise_profile(const struct policy *policy, char *const *argv);
 
+/* Names --host-port, if a rule allows loopback to no effect. */
+void cli_advise_host_port(const struct policy *policy);
+
 /* Where the audit log ends now. Take it before the command starts. */
 uint64_t cli_refusals_mark(const struct session *session);
 

@@ -69,18 +69,13 @@ static int check_path(const struct cli_args *args, const struct policy_view *vie
 					verdict.rule->text });
 }
 
-/* Inside, loopback is the session's own: the policy only says which of the host's ports are on it.
- */
-static bool is_host_port(const struct net_policy *net, const struct net_target *target)
+/* Inside, loopback is the session's own: only a host port leads from it to the host's. */
+static struct net_verdict check_loopback(const struct net_policy *net, uint16_t port)
 {
-	bool is_loopback = target->name[0]
-				   ? strcmp(target->name, "localhost") == 0
-				   : net_address_class(&target->address) == NET_CLASS_LOOPBACK;
-
-	for (size_t i = 0; is_loopback && i < net->host_port_count; i++)
-		if (net->host_ports[i] == target->port)
-			return true;
-	return false;
+	if (net_policy_has_host_port(net, port))
+		return (struct net_verdict){ true, { "--host-port" } };
+	return (struct net_verdict){ false,
+				     { "loopback is the session's own, but for --host-port" } };
 }
 
 static int check_connect(const struct cli_args *args, const struct policy_view *view,
@@ -92,12 +87,12 @@ static int check_connect(const struct cli_args *args, const struct policy_view *
 	if (net_target_parse(args->operands[1], &target, err) < 0)
 		return cli_fail(err, STATUS_USAGE, "usage");
 
-	struct net_verdict verdict = is_host_port(&terms->net, &target)
-					     ? (struct net_verdict){ true, { "--host-port" } }
-					     : net_policy_check(&terms->net, &target);
 	struct net_rule rule = net_target_rule(&target);
 	struct net_rule_text text = net_rule_format(&rule);
-	const char *refused = terms->ask ? "ask" : "refused";
+	bool is_own = terms->net.mode != NET_HOST && net_rule_is_loopback(&rule);
+	struct net_verdict verdict = is_own ? check_loopback(&terms->net, target.port)
+					    : net_policy_check(&terms->net, &target);
+	const char *refused = terms->ask && !is_own ? "ask" : "refused";
 	return report(args, view,
 		      &(struct answer){ verdict.allowed, text.text,
 					verdict.allowed ? "host" : refused, verdict.reason.text });

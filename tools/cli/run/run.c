@@ -116,8 +116,10 @@ static int execute(struct run *run, const struct cli_args *args, struct error *e
 		return error_result(err);
 	if (!run->entry.session)
 		return run_unconfined(run, err);
-	if (!args->json)
+	if (!args->json) {
 		cli_advise_profile(run->entry.policy, run->command.argv);
+		cli_advise_host_port(run->entry.policy);
+	}
 
 	uint64_t timeout_ms =
 		run->entry.change.timeout_ms ?: policy_terms(run->entry.policy)->limits.timeout_ms;
