@@ -199,6 +199,7 @@ def test_an_ignored_tree_that_both_changed_is_one_conflict_and_never_a_hybrid(bo
     box.host(host_work)
     hosts = snapshot(box.workspace, ignore=[".git"])
     assert conflicts(box) == [("mods", "ignored_tree")]
+    assert "--skip-ignored" in box.cli("commit", status=3).stderr
 
     box.cli("commit", "--on-conflict", "session", status=0 if can_be_had else 3)
     if can_be_had:

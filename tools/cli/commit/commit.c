@@ -180,8 +180,20 @@ static int refuse_risks(const struct job *job, struct error *err)
 	return report_refusal(&report, STATUS_FAILED, "risky", err);
 }
 
-static const char *conflict_hint(enum resolution tried)
+static bool only_ignored_trees_conflict(const struct plan *plan)
 {
+	for (size_t i = 0; i < plan->step_count; i++)
+		if (plan->steps[i].conflict && plan->steps[i].conflict != CONFLICT_IGNORED_TREE)
+			return false;
+	return true;
+}
+
+static const char *conflict_hint(const struct plan *plan, enum resolution tried)
+{
+	if (only_ignored_trees_conflict(plan))
+		return "keep the host's with '--on-conflict host' and build again, or leave them "
+		       "in "
+		       "the session with --skip-ignored";
 	if (tried == RESOLVE_STOP)
 		return "choose with 'scratchfs commit PATH --on-conflict markers|session|host', or "
 		       "leave it out with --exclude";
@@ -200,7 +212,7 @@ static int refuse_conflicts(const struct job *job, struct error *err)
 	if (job->git.refusal.code) {
 		*err = job->git.refusal;
 	} else {
-		err->hint = conflict_hint(job->resolution);
+		err->hint = conflict_hint(job->plan, job->resolution);
 		error_format(err, ESTALE, "%zu conflict%s with the host; nothing was committed",
 			     count, plural(count));
 	}
