@@ -111,7 +111,8 @@ const char *policy_needs_restart(const struct policy *policy, const struct polic
 		const struct setting *setting = settings_get(policy_settings(next), fixed[i]);
 
 		if (setting && compare_setting(policy_settings(policy), setting) != COMPARED_SAME)
-			return setting_key_name(fixed[i]);
+			return fixed[i] == KEY_REGISTRIES ? "profile install"
+							  : setting_key_name(fixed[i]);
 	}
 	if ((policy_terms(policy)->net.mode == NET_HOST) !=
 	    (policy_terms(next)->net.mode == NET_HOST))

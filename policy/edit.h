@@ -25,5 +25,5 @@ int policy_edit_apply(const struct policy *policy, const struct policy_edit *edi
 /* Whether they hold the same settings. */
 bool policy_equal(const struct policy *a, const struct policy *b);
 
-/* The key of a setting that differs and that a running session cannot change; else NULL. */
+/* The option, without dashes, for a difference that a running session cannot take; else NULL. */
 const char *policy_needs_restart(const struct policy *policy, const struct policy *next);

@@ -167,6 +167,7 @@ def test_what_cannot_change_live_is_refused(box):
     box.cli("start", "-s", "s")
     for flags in (("--mode", "read-only"), ("--protect", "f"), ("--net", "host")):
         assert "scratchfs stop" in box.cli("policy", *flags, status=1).stderr
+    assert "--profile install" in box.cli("policy", "--profile", "install", status=1).stderr
     assert settings(box) == set()
     box.cli("stop")
     box.cli("policy", "--mode", "read-only")
