@@ -259,3 +259,12 @@ def test_random_travel(box):
 @pytest.mark.parametrize("seed", range(1, 60))
 def test_random_travel_at_length(box, seed):
     travel_at_random(box, seed)
+
+
+@pytest.mark.parametrize("mode", ["direct", "scratch"])
+def test_what_covers_only_the_layer_says_so_in_direct_mode(box, mode):
+    box.run("touch f", "--mode", mode)
+    for command in ("snapshot one", "restore one", "status", "diff", "fork twig",
+                    "export --format patch"):
+        said = box.cli(*command.split(), "-s", "s").stderr
+        assert ("does not cover the workspace" in said) == (mode == "direct")

@@ -80,6 +80,16 @@ int cli_open_session(const struct cli_args *args, enum session_access access, st
 	return cli_recover(err) ?: cli_find_session(args, access, ret, err);
 }
 
+void cli_mention_direct_mode(const struct cli_args *args, const struct session *session)
+{
+	scoped_policy *policy = NULL;
+
+	if (!args->json && session_load_policy(session, &policy, &(struct error){ 0 }) == 0 &&
+	    policy_terms(policy)->mode == MODE_DIRECT)
+		cli_note("this does not cover the workspace, which '%s' writes to in direct mode",
+			 session->name);
+}
+
 int cli_find_session(const struct cli_args *args, enum session_access access, struct session **ret,
 		     struct error *err)
 {

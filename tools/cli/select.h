@@ -32,6 +32,9 @@ int cli_find_session(const struct cli_args *args, enum session_access access, st
  */
 int cli_accept_gone(const struct cli_args *args, int result);
 
+/* For commands that cover only the layer: warns if the session writes to its workspace directly. */
+void cli_mention_direct_mode(const struct cli_args *args, const struct session *session);
+
 /* Only the recovery of cli_open_session(), in whichever session it is needed. It says what it did.
  */
 int cli_recover(struct error *err);

@@ -214,6 +214,7 @@ static int diff_run(const struct cli_args *args, struct error *err)
 	    review_select(&review, args, &scope, err) < 0 ||
 	    patch_plan(review.list, review.selection, diff.flags, &diff.patch, err) < 0)
 		return error_result(err);
+	cli_mention_direct_mode(args, session);
 	if (!options->outside && args->operand_count == 0)
 		diff.outside = summary_count(review.list).outside;
 

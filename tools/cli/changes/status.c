@@ -33,6 +33,7 @@ static int status_run(const struct cli_args *args, struct error *err)
 	    review_open(session, SESSION_READ, &review, err) < 0 ||
 	    review_select(&review, args, &everything, err) < 0)
 		return error_result(err);
+	cli_mention_direct_mode(args, session);
 	review_mark_conflicts(&review, &git);
 
 	if (args->json)

@@ -184,6 +184,7 @@ static int run_export(const struct cli_args *args, struct error *err)
 	    review_select(&review, args, &selection, err) < 0 ||
 	    destination_open(path, &destination, err) < 0)
 		return error_result(err);
+	cli_mention_direct_mode(args, session);
 	if (!format->is_text && isatty(destination.fd))
 		return cli_usage_error(err, "an archive is not for a terminal: add -o FILE");
 

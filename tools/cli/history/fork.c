@@ -21,6 +21,7 @@ static int fork_main(const struct cli_args *args, struct error *err)
 	    layer_open(parent, SESSION_READ, &layer, err) < 0 ||
 	    history_fork(layer, options->from, args->operands[0], &child, err) < 0)
 		return error_result(err);
+	cli_mention_direct_mode(args, parent);
 	if (!args->json) {
 		cli_say("%s: forked from '%s'", child->name, parent->name);
 		return STATUS_DONE;

@@ -13,6 +13,7 @@ static int restore_main(const struct cli_args *args, struct error *err)
 	if (cli_open_session(args, SESSION_WRITE, &session, err) < 0 ||
 	    history_restore(session, name, &before, err) < 0)
 		return error_result(err);
+	cli_mention_direct_mode(args, session);
 	if (!args->json) {
 		cli_say("%s: restored '%s'; 'scratchfs restore -s %s %s' takes that back",
 			session->name, name, session->name, before.text);

@@ -19,6 +19,7 @@ static int take(const struct cli_args *args, struct layer *layer, struct error *
 
 	if (history_take(layer, args->operands[0], &name, err) < 0)
 		return error_result(err);
+	cli_mention_direct_mode(args, layer->session);
 	if (!args->json) {
 		(void)puts(name.text);
 		return STATUS_DONE;
