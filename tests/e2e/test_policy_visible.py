@@ -177,6 +177,11 @@ def test_allowing_loopback_points_to_host_port(box, target):
     box.cli("check", "connect", target)
 
 
+def test_each_write_that_read_only_mode_refuses_is_named(box):
+    said = box.cli("run", "--rm", "--mode", "read-only", "--", "touch", "a", "b", status=1).stderr
+    assert said.count("refused: write") == 2
+
+
 def test_a_refusal_that_was_logged_twice_is_summed_up_once(box):
     write_tree(box.home, {".npmrc": ""})
     script = "cat ~/.npmrc; echo; read; cat ~/.npmrc"

@@ -262,12 +262,18 @@ static bool is_of_an_address(const json_t *refusal)
 	return isdigit((unsigned char)target[0]) || target[0] == '[';
 }
 
-static bool repeats_remedy(const json_t *refusals, size_t index)
+static bool has_option(const json_t *refusal, const char *name)
 {
-	const char *option = field(json_array_get(refusals, index), "option");
+	return strncmp(field(refusal, "option") ?: "", name, strlen(name)) == 0;
+}
 
-	for (size_t i = 0; option && i < index; i++)
-		if (strcmp(option, field(json_array_get(refusals, i), "option") ?: "") == 0)
+static bool repeats_grant(const json_t *refusals, size_t index)
+{
+	const json_t *refusal = json_array_get(refusals, index);
+
+	for (size_t i = 0; has_option(refusal, "--write ") && i < index; i++)
+		if (json_equal(json_object_get(refusal, "option"),
+			       json_object_get(json_array_get(refusals, i), "option")))
 			return true;
 	return false;
 }
@@ -282,7 +288,7 @@ void cli_refusals_print(const json_t *refusals, bool session_stays)
 		const char *access = field(refusal, "access"), *target = field(refusal, "target");
 		const char *rule = field(refusal, "rule");
 
-		if (repeats_remedy(refusals, i))
+		if (repeats_grant(refusals, i))
 			continue;
 		printed++;
 		if (!remedy)
