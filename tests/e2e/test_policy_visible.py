@@ -177,6 +177,13 @@ def test_allowing_loopback_points_to_host_port(box, target):
     box.cli("check", "connect", target)
 
 
+def test_the_advice_to_show_a_secret_says_what_it_is(box):
+    write_tree(box.home, {".npmrc": "", "plain": ""})
+    run = ("run", "--rm", "--hide", box.home / "plain", "--", "touch")
+    assert ".npmrc, which may hold secrets; " in box.cli(*run, box.home / ".npmrc", status=1).stderr
+    assert "plain; to allow it: --show" in box.cli(*run, box.home / "plain", status=1).stderr
+
+
 def test_each_write_that_read_only_mode_refuses_is_named(box):
     said = box.cli("run", "--rm", "--mode", "read-only", "--", "touch", "a", "b", status=1).stderr
     assert said.count("refused: write") == 2

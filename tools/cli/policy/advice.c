@@ -267,6 +267,12 @@ static bool has_option(const json_t *refusal, const char *name)
 	return strncmp(field(refusal, "option") ?: "", name, strlen(name)) == 0;
 }
 
+static bool would_show_a_secret(const json_t *refusal)
+{
+	return has_option(refusal, "--show ") &&
+	       fnmatch("* (default)", field(refusal, "rule") ?: "", 0) == 0;
+}
+
 static bool repeats_grant(const json_t *refusals, size_t index)
 {
 	const json_t *refusal = json_array_get(refusals, index);
@@ -293,6 +299,9 @@ void cli_refusals_print(const json_t *refusals, bool session_stays)
 		printed++;
 		if (!remedy)
 			cli_say("refused: %s %s; by the rule: %s", access, target, rule);
+		else if (would_show_a_secret(refusal))
+			cli_say("refused: %s %s, which may hold secrets; to allow it: %s", access,
+				target, remedy);
 		else if (is_of_an_address(refusal))
 			cli_say("refused: %s %s (%s); to allow it: %s", access, target, rule,
 				remedy);
