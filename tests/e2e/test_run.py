@@ -223,6 +223,8 @@ def test_modes(box, mode, inside, on_host):
 def test_direct_mode_is_not_summed_up_as_no_changes(box):
     said = box.cli("run", "--mode", "direct", "touch", "f").stderr
     assert "straight to the host" in said and "no changes" not in said
+    said = box.cli("run", "--mode", "direct", "sh", "-c", 'rm "$(mktemp)"; touch other').stderr
+    assert "straight to the host" in said and "no changes" not in said
 
 
 def test_resuming_tightens_for_good_but_never_weakens(box):

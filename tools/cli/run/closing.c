@@ -1,6 +1,7 @@
 /* The end of `run`, which needs the helper's libraries: the summary, and the offer that follows. */
 #include <inttypes.h>
 
+#include "policy/policy.h"
 #include "tools/cli/changes/load.h"
 #include "tools/cli/helper.h"
 #include "tools/cli/output.h"
@@ -30,9 +31,11 @@ static int sum_up(struct session *session, bool offer, struct summary *ret, stru
 		return r;
 	if (summary_describe(review.list, &line) < 0)
 		return error_no_memory(err);
-	cli_say("%s: %s", session->name, line.data);
-
 	ret->counts = summary_count(review.list);
+	/* In direct mode, "no changes" would seem to speak of the workspace. */
+	if (counts_total(&ret->counts) > 0 || policy_terms(review.policy)->mode != MODE_DIRECT)
+		cli_say("%s: %s", session->name, line.data);
+
 	ret->loss = summary_loss(review.list);
 	(void)snprintf(ret->revision, sizeof(ret->revision), "%" PRIu64, review.layer->revision);
 	counts_remember(review.layer, &ret->counts);
