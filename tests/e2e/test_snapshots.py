@@ -265,6 +265,6 @@ def test_random_travel_at_length(box, seed):
 def test_what_covers_only_the_layer_says_so_in_direct_mode(box, mode):
     box.run("touch f", "--mode", mode)
     for command in ("snapshot one", "restore one", "status", "diff", "fork twig",
-                    "export --format patch"):
+                    "export --format patch", "discard"):
         said = box.cli(*command.split(), "-s", "s").stderr
-        assert ("does not cover the workspace" in said) == (mode == "direct")
+        assert ("does not cover" in said) == (mode == "direct")

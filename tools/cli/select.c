@@ -86,7 +86,7 @@ void cli_mention_direct_mode(const struct cli_args *args, const struct session *
 
 	if (!args->json && session_load_policy(session, &policy, &(struct error){ 0 }) == 0 &&
 	    policy_terms(policy)->mode == MODE_DIRECT)
-		cli_note("this does not cover the workspace, which '%s' writes to in direct mode",
+		cli_note("this does not cover what '%s' writes to the workspace in direct mode",
 			 session->name);
 }
 

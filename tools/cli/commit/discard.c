@@ -184,6 +184,7 @@ static int run_discard(const struct cli_args *args, struct error *err)
 	int r = open_victim(args, &session, err);
 	if (r < 0)
 		return means_whole_session(args) ? cli_accept_gone(args, r) : r;
+	cli_mention_direct_mode(args, session);
 	if (!means_whole_session(args))
 		r = discard_paths(args, session, expected, &count, err);
 	else if (expected && expect_whole(args, session, expected, err) < 0)
