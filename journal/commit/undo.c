@@ -330,8 +330,11 @@ static int load(struct undo *undo, struct error *err)
 		path_open(transaction->session->dir_fd, LAST_COMMIT_DIR, O_RDONLY | O_DIRECTORY, 0);
 	struct journal journal = { fd };
 
-	if (fd == -ENOENT)
+	if (fd == -ENOENT) {
+		err->hint = "only a session's last commit is kept, until it is undone or "
+			    "'scratchfs gc' frees it";
 		return error_set(err, ENOENT, "there is no commit to undo");
+	}
 	if (fd < 0)
 		return error_set(err, fd, "open the last commit: %m");
 

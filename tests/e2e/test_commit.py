@@ -344,6 +344,7 @@ def test_undo_passes_over_other_edits_and_a_refreshed_index(box):
     assert box.host("git fsck --no-dangling; git status --short; git log --format=%s") == (
         " M other\nstart\n")
     assert "no commit to undo" in box.cli("undo", status=1).stderr
+    assert "last commit is kept" in box.cli("undo", "-s", "s", status=1).stderr
 
 
 def test_undo_refuses_once_the_repository_has_moved_on(box):
