@@ -180,6 +180,12 @@ def test_disk_limits_the_layer(box):
     assert "No space left" in done.stderr and "--disk was hit" in done.stderr
     assert "hit" not in box.cli("run", "--rm", "--disk", "40M", *fill).stderr
 
+    said = box.cli("run", "-s", "s", "--disk", "4M", *fill, status=1).stderr
+    assert "scratchfs policy -s s --disk SIZE" in said
+    settle(box)
+    box.cli("policy", "-s", "s", "--disk", "40M")
+    box.cli("run", "-s", "s", *fill)
+
 
 def test_result_tells_the_commands_status_from_scratchfss(box):
     path = box.outside / "result"

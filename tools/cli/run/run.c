@@ -157,6 +157,10 @@ static void say_limits(const struct run *run)
 	for (enum job_limit limit = 0; limit < LIMIT_COUNT; limit++)
 		if (run->outcome.hit[limit])
 			cli_note("limit --%s was hit: %s", job_limit_name(limit), effects[limit]);
+	if (run->outcome.hit[LIMIT_DISK] && !run->entry.options->remove)
+		cli_note(
+			"to raise it, with the session stopped: scratchfs policy -s %s --disk SIZE",
+			run->entry.session->name);
 	if (run->outcome.stopped)
 		cli_note("session '%s' was stopped", run->entry.session->name);
 }
