@@ -152,10 +152,10 @@ static struct remedy remedy_for(const struct policy *policy, const struct audit_
 		return (struct remedy){ "--allow", "allow", event->target };
 
 	struct verdict verdict = policy_judge(policy, event->target);
+	/* The profile presents the file without the tokens that --show would expose. */
 	if (verdict.rule->key == KEY_HIDE && strcmp(event->detail, "read") == 0 &&
 	    registries_would_present(policy, event->target, &(struct error){ 0 }) > 0)
-		return (struct remedy){ "--profile", NULL,
-					"install" }; /* --show bares its tokens */
+		return (struct remedy){ "--profile", NULL, "install" };
 	if (verdict.rule->key == KEY_HIDE)
 		return (struct remedy){ "--show", NULL, event->target };
 	if (verdict.rule->key == KEY_MODE && policy_terms(policy)->mode == MODE_READ_ONLY)
