@@ -112,17 +112,42 @@ static int absorb_overtaken(struct overlay *overlay, struct node *dir, const cha
 	return r;
 }
 
-/* Yields for the look. False if a pause began meanwhile, so that it may show a commit halfway. */
+/* A read of the host that may have to be made again. A zeroed struct is the first try. */
+struct attempt {
+	unsigned pauses_begun, host_changes;
+	bool is_locked;
+};
+
+static void attempt_begin(struct overlay *overlay, struct attempt *attempt)
+{
+	attempt->pauses_begun = overlay->pauses_begun;
+	attempt->host_changes = overlay->host_changes;
+	if (!attempt->is_locked)
+		tree_unlock(overlay);
+}
+
+/*
+ * False if the read may show a commit halfway, or be older than a change that the session made on
+ * the host. After such a change the next try keeps the tree locked, so that it is the last.
+ */
+static bool attempt_end(struct overlay *overlay, const struct node *dir, struct attempt *attempt)
+{
+	if (!attempt->is_locked)
+		tree_relock(overlay);
+	attempt->is_locked =
+		dir->mount_kind == MOUNT_LOCAL && attempt->host_changes != overlay->host_changes;
+	return !attempt->is_locked && attempt->pauses_begun == overlay->pauses_begun;
+}
+
 static bool look_in(struct overlay *overlay, const struct node *dir, const char *dir_path,
-		    const char *const *names, size_t count, struct look *looks)
+		    struct attempt *attempt, const char *const *names, size_t count,
+		    struct look *looks)
 {
 	enum probe_effort effort = dir->mount_kind == MOUNT_LOCAL ? PROBE_CACHED : PROBE_FRESH;
-	unsigned pauses_begun = overlay->pauses_begun;
 
-	tree_unlock(overlay);
+	attempt_begin(overlay, attempt);
 	look_at_names(overlay->host, dir_path, effort, names, count, looks);
-	tree_relock(overlay);
-	if (pauses_begun == overlay->pauses_begun)
+	if (attempt_end(overlay, dir, attempt))
 		return true;
 	for (size_t i = 0; i < count; i++)
 		probe_close(&looks[i].probe);
@@ -133,6 +158,7 @@ int follow_names(struct overlay *overlay, struct node *dir, const char *const *n
 		 enum absorb_need need)
 {
 	struct look looks[FOLLOW_BATCH_MAX];
+	struct attempt attempt = { 0 };
 	scoped_buffer path = { 0 };
 	uint32_t events;
 	int r;
@@ -145,7 +171,7 @@ int follow_names(struct overlay *overlay, struct node *dir, const char *const *n
 		if (r < 0 && r != -ESTALE)
 			return r;
 		events = dir->directory->events;
-	} while (!look_in(overlay, dir, path.data, names, count, looks));
+	} while (!look_in(overlay, dir, path.data, &attempt, names, count, looks));
 
 	r = 0;
 	for (size_t i = 0; i < count; i++) {
@@ -211,19 +237,17 @@ int follow_directory(struct overlay *overlay, struct node *dir)
 
 static int list_host(struct overlay *overlay, struct node *dir, struct buffer *names)
 {
-	for (;;) {
+	for (struct attempt attempt = { 0 };;) {
 		scoped_buffer path = { 0 };
 
 		tree_await_host(overlay);
-		unsigned pauses_begun = overlay->pauses_begun;
 		int r = node_host_path(overlay, dir, &path);
 		if (r < 0)
 			return r == -ESTALE ? 0 : r;
 
-		tree_unlock(overlay);
+		attempt_begin(overlay, &attempt);
 		r = host_list(overlay->host, path.data, names);
-		tree_relock(overlay);
-		if (pauses_begun == overlay->pauses_begun)
+		if (attempt_end(overlay, dir, &attempt))
 			return r;
 		buffer_free(names);
 	}

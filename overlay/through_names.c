@@ -36,6 +36,7 @@ static int end_change(const struct site *site, bool yielded, int result)
 
 	if (yielded)
 		tree_relock(site->overlay);
+	site->overlay->host_changes++;
 	site->dir->verified = false;
 	site->dir->written_through = true;
 	return r;
@@ -73,8 +74,13 @@ static int check_symlink(const struct site *site, const struct host_site *at, mo
 	return S_ISLNK(mode) && policy_guards_beneath(policy, at->path.data) ? -EACCES : 0;
 }
 
+/* The name gets an entry first: a listed directory without one counts as known not to have it. */
 static int look_again(const struct site *site, struct node **ret)
 {
+	if (!entry_find(site->overlay, site->dir, site->name) &&
+	    !entry_new(site->overlay, site->dir, site->name))
+		return -ENOMEM;
+
 	int r = follow_names(site->overlay, site->dir, &site->name, 1, ABSORB_NODE);
 	const struct entry *entry = entry_find(site->overlay, site->dir, site->name);
 

@@ -153,6 +153,7 @@ struct overlay {
 	bool touched;	 /* see overlay_is_touched() */
 	unsigned pauses; /* in force */
 	unsigned pauses_begun;
+	unsigned host_changes; /* counts the names that the session has changed on the host */
 	uint32_t unwatched_ms; /* when an answer last came from a directory that is not watched */
 
 	struct index_locks index_locks;

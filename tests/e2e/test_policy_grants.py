@@ -204,3 +204,25 @@ def test_a_hide_takes_effect_live_under_a_bind(box):
     box.cli("policy", "--show", box.outside / "key")
     wait_for(lambda: run(f"test -e {box.outside}/key") == 0)
     assert kinds(box) == {str(box.outside): "bind"}
+
+
+LOCKING = """
+import os, sys
+name = sys.argv[1]
+for turn in range(300):
+    if turn % 50 == 0:
+        assert (name in os.listdir()) == (turn > 0) and f"{name}.lock" not in os.listdir()
+    with open(f"{name}.lock", "x") as lock:
+        lock.write(str(turn))
+    os.rename(f"{name}.lock", name)
+    with open(name) as saved:
+        assert saved.read() == str(turn)
+"""
+
+
+@pytest.mark.tsan
+def test_routed_writes_are_not_confused_by_their_own_events(box):
+    """As git saves a file, from two processes. The hidden name makes the daemon route it."""
+    box.run('python3 -c "$LOCKING" a & python3 -c "$LOCKING" b; wait $!',
+            "--mode", "direct", "--hide", ".env", "--env", f"LOCKING={LOCKING}")
+    assert box.host("ls; cat a b") == "a\nb\n299299"
