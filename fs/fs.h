@@ -32,6 +32,9 @@ void fs_catch_up(struct fs *fs);
 /* Lets a worker run on its caller's core. Borrows a descriptor of the session's /proc. */
 void fs_follow_callers(struct fs *fs, int proc_fd);
 
+/* For the overlay's hooks: whether only its request keeps this thread's caller from dying. */
+bool fs_caller_is_killed(void);
+
 /* Times are from reading a request to answering it. The two percentiles are upper bounds. */
 struct fs_requests {
 	const char *kind;

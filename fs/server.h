@@ -58,6 +58,17 @@ void add_name_requests(struct fuse_lowlevel_ops *ops);	    /* names.c */
 void add_attribute_requests(struct fuse_lowlevel_ops *ops); /* attributes.c */
 void add_content_requests(struct fuse_lowlevel_ops *ops);   /* content.c */
 
+/* ---- callers.c: the threads that send requests ---- */
+
+/* The number that follows `spaces` spaces after the file's last ')', or its start; else -1. */
+long proc_read_field(int dir_fd, const char *path, int spaces);
+
+/* The core that it last ran on, or -1. */
+long caller_core(const struct fs *fs, uint32_t caller);
+
+/* Of the request that this thread is about to serve. */
+void caller_set_current(const struct fs *fs, uint32_t caller);
+
 /* ---- notifier.c: telling the kernel what to drop from its caches ---- */
 
 int notifier_start(struct fs *fs);

@@ -12,7 +12,6 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <semaphore.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "fs/workers.h"
@@ -28,8 +27,6 @@
 
 #define CROWDED_CHECKS_TO_YIELD 4 /* in a row, before the meek runner gives way */
 #define ALONE_PERCENT_MIN 75	  /* of the requests in a tick, which otherwise counts as idle */
-
-#define STAT_FIELDS_TO_PROCESSOR 37 /* in /proc/PID/stat, from the end of the name */
 
 struct runner {
 	struct sprinter *sprinter;
@@ -79,25 +76,10 @@ static void *sprint(void *context)
 	return NULL;
 }
 
-/* The number that follows `spaces` spaces after the text's last ')', or its start; else -1. */
-static long read_field(int dir_fd, const char *path, int spaces)
-{
-	scoped_fd fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
-	char text[1024] = "";
-
-	if (fd < 0 || read(fd, text, sizeof(text) - 1) <= 0)
-		return -1;
-
-	const char *at = strrchr(text, ')') ?: text;
-	while (at && spaces-- > 0)
-		at = strchr(at + 1, ' ');
-	return at ? strtol(at, NULL, 10) : -1;
-}
-
 /* The sentry counts itself, and at the start of a sprint a spinning worker too. */
 static bool has_core_to_spare(const struct sprinter *sprinter)
 {
-	long runnable = read_field(AT_FDCWD, "/proc/loadavg", 3);
+	long runnable = proc_read_field(AT_FDCWD, "/proc/loadavg", 3);
 
 	return runnable >= 0 && runnable <= CPU_COUNT(&sprinter->allowed) + 1;
 }
@@ -105,15 +87,11 @@ static bool has_core_to_spare(const struct sprinter *sprinter)
 static bool move_to_caller(struct sprinter *sprinter, const struct runner *runner)
 {
 	const struct workers *workers = sprinter->workers;
-	const unsigned caller = workers->last_caller;
-	char path[sizeof("4294967295/task/4294967295/stat")];
+	const long core = caller_core(workers->fs, workers->last_caller);
 	cpu_set_t one;
 
-	(void)snprintf(path, sizeof(path), "%u/task/%u/stat", caller, caller);
-
-	long core = read_field(workers->fs->proc_fd, path, STAT_FIELDS_TO_PROCESSOR);
-	if (core < 0 ||
-	    core == sprinter->core) /* one that has exited leaves its core to the next */
+	/* One that has exited leaves its core to the next. */
+	if (core < 0 || core == sprinter->core)
 		return sprinter->core >= 0;
 
 	CPU_ZERO(&one);

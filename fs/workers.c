@@ -98,6 +98,7 @@ void worker_serve(struct workers *workers, void *memory, size_t size)
 	if (workers->quiet)
 		wake_sentry(workers);
 	note_caller(workers, header);
+	caller_set_current(workers->fs, header->pid);
 	tally_begin(workers->fs, header->opcode);
 	quirks_mend_request(memory);
 	fuse_session_process_buf(workers->fs->session, &request);

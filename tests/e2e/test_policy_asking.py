@@ -1,5 +1,7 @@
 """--ask: what would be refused waits for an answer from outside."""
 
+import signal
+
 import pytest
 from support import wait_for
 
@@ -70,6 +72,20 @@ def test_a_later_protection_ends_an_approval(box, command):
     assert box.json("check", "write", target)["route"] == "host"
     box.cli(command, "-s", "s", "--protect", target, *["--", "true"] * (command == "run"))
     assert box.json("check", "write", target, status=1)["route"] == "ask"
+
+
+@pytest.mark.parametrize("number, fatal", [(signal.SIGTERM, True), (signal.SIGWINCH, False)])
+def test_a_fatal_signal_withdraws_a_request(box, number, fatal):
+    target = box.outside / "f"
+    target.touch()
+    box.cli("start", "-s", "s", *DIRECT)
+    process, request = waiting(box, f"echo $$ >pid; exec rm {target}")
+    box.run(f"kill -{int(number)} $(cat pid)")
+    if fatal:
+        assert process.wait(60) != 0
+    box.cli("approve", request["id"], status=int(fatal))
+    process.wait(60)
+    assert (target.exists(), requests(box)) == (fatal, [])
 
 
 def test_silence_is_a_denial(box):

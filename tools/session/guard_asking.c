@@ -5,14 +5,19 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <utlist.h>
 
 #include "base/clock.h"
+#include "fs/fs.h"
 #include "policy/audit.h"
 #include "tools/session/guard_state.h"
 
 /* Each holds a thread of the daemon's. More are denied at once, so that the rest keeps working. */
 #define WAITERS_MAX 32
+
+/* The kernel interrupts a request for harmless signals too, and only once, so this is polled. */
+#define KILLED_POLL_NS (100 * NS_PER_MS)
 
 enum request_access {
 	ASKED_WRITE,
@@ -148,16 +153,21 @@ static bool leave(struct guard *guard, struct guard_request *request)
 	return approved;
 }
 
+static bool is_abandoned(const struct guard_request *request)
+{
+	return request->access == ASKED_WRITE && fs_caller_is_killed();
+}
+
 static void wait_for_answer(const struct guard_request *request, int cancel_fd)
 {
 	struct pollfd fds[] = { { request->answered_fd, POLLIN }, { cancel_fd, POLLIN } };
 	int64_t left_ns;
 
 	while ((left_ns = request->deadline_ns - clock_ns(CLOCK_MONOTONIC)) > 0) {
-		struct timespec left = timespec_from_ns(left_ns);
+		struct timespec left = timespec_from_ns(MIN(left_ns, KILLED_POLL_NS));
 		int ready = ppoll(fds, 2, &left, NULL);
 
-		if (ready > 0 || (ready < 0 && errno != EINTR))
+		if (ready > 0 || (ready < 0 && errno != EINTR) || is_abandoned(request))
 			break;
 	}
 }
@@ -169,7 +179,9 @@ static bool ask(struct guard *guard, enum request_access access, const char *tar
 	if (!request)
 		return false;
 	wait_for_answer(request, cancel_fd);
-	return leave(guard, request);
+
+	const bool abandoned = is_abandoned(request);
+	return leave(guard, request) && !abandoned;
 }
 
 bool guard_ask_write(void *guard, const char *path)

@@ -1,0 +1,56 @@
+/* What /proc says of the threads that send requests. */
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+
+#include "fs/server.h"
+
+/* In /proc/PID/stat, counted from the end of the name. */
+#define FIELD_PENDING_SIGNALS 29
+#define FIELD_PROCESSOR 37
+
+static _Thread_local const struct fs *current_fs;
+static _Thread_local uint32_t current_caller;
+
+long proc_read_field(int dir_fd, const char *path, int spaces)
+{
+	scoped_fd fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
+	char text[1024] = "";
+
+	if (fd < 0 || read(fd, text, sizeof(text) - 1) <= 0)
+		return -1;
+
+	const char *at = strrchr(text, ')') ?: text;
+	while (at && spaces-- > 0)
+		at = strchr(at + 1, ' ');
+	return at ? strtol(at, NULL, 10) : -1;
+}
+
+static long read_caller_field(const struct fs *fs, uint32_t caller, int field)
+{
+	char path[sizeof("4294967295/task/4294967295/stat")];
+
+	(void)snprintf(path, sizeof(path), "%u/task/%u/stat", caller, caller);
+	return proc_read_field(fs->proc_fd, path, field);
+}
+
+long caller_core(const struct fs *fs, uint32_t caller)
+{
+	return read_caller_field(fs, caller, FIELD_PROCESSOR);
+}
+
+void caller_set_current(const struct fs *fs, uint32_t caller)
+{
+	current_fs = fs;
+	current_caller = caller;
+}
+
+/* The kernel turns a fatal signal into SIGKILL for each thread. */
+bool fs_caller_is_killed(void)
+{
+	const long pending =
+		current_fs ? read_caller_field(current_fs, current_caller, FIELD_PENDING_SIGNALS)
+			   : -1;
+
+	return pending > 0 && pending & 1L << (SIGKILL - 1);
+}
