@@ -59,13 +59,17 @@ static bool was_in_place(const struct amending *amending, const struct node_row 
 	       origin.child == row->id;
 }
 
-/* One that has an item of its own is judged there. */
-static bool is_removed(const struct overlap *overlap, uint64_t id, const struct node *dir)
+static bool has_own_check(const struct overlap *overlap, uint64_t id)
 {
 	const struct listed *listed = find_listed(overlap, id);
 
+	return listed && listed->is_checked;
+}
+
+static bool is_removed(const struct overlap *overlap, uint64_t id, const struct node *dir)
+{
 	return dir && dir->record && dir->record->names == 0 && id != ROOT_NODE_ID &&
-	       !(listed && listed->is_checked);
+	       !has_own_check(overlap, id);
 }
 
 static bool is_changed(const struct entry *entry)
@@ -185,6 +189,8 @@ static int check_item(const struct overlap *overlap, const struct entry_row *the
 		return (r = is_entangled(amending, then)) > 0 ? -ETXTBSY : r;
 	if (!covered || !covered->directory || covered == child)
 		return 0;
+	if (covered->id != then->covered && has_own_check(overlap, covered->id))
+		return 0; /* AMEND_REJOIN made it one with the removed directory, and it stays */
 
 	struct node_row kept = { 0 };
 	r = then->child == then->covered ? amending_read_node(amending, then->child, &kept) : 0;

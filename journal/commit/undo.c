@@ -396,6 +396,7 @@ int undo_run(const struct commit_session *session, const struct change_source *s
 	cursor_free(&undo.host);
 
 	report->change_count = transaction.script.change_count;
+	report->snapshot = amend_snapshot_name(transaction.script.revision);
 	if (r == 0)
 		r = set_aside_if_restored(&transaction, err);
 	if (r == 0) {
@@ -403,9 +404,5 @@ int undo_run(const struct commit_session *session, const struct change_source *s
 		r = transaction_conclude(&transaction, r, &report->warning, err);
 	}
 	buffer_free(&undo.repositories);
-
-	const struct amend_snapshot_name kept = amend_snapshot_name(transaction.script.revision);
-	if (store_get_snapshot(source->store, kept.text, &(uint64_t){ 0 }) == 0)
-		report->snapshot = kept;
 	return r;
 }

@@ -21,8 +21,7 @@ int undo_last_commit_revision(int session_fd, uint64_t *ret, struct error *err);
 int undo_note_restore(int session_fd, uint64_t generation, struct error *err);
 
 struct undo_report {
-	struct amend_snapshot_name
-		snapshot; /* empty, unless changes could not return to the layer */
+	struct amend_snapshot_name snapshot; /* exists if changes could not return to the layer */
 	uint64_t change_count;
 	struct buffer edited; /* the paths that stand in the way, each with its NUL */
 	struct error warning; /* if its code is set, something to tell the user */

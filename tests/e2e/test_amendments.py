@@ -53,6 +53,10 @@ def try_amendments(box, seed, rounds):
         box.cli("undiscard", "-s", "s")
         expect(before, seen, changes)
 
+        box.cli("discard", "-s", "s", "--", rng.choice(sorted(changes)))
+        box.cli("undiscard", "-s", "s")
+        expect(before, seen, changes)
+
         box.cli("commit", "-s", "s")
         expect(seen, seen, {})
         box.cli("undo", "-s", "s")

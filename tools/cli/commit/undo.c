@@ -73,9 +73,12 @@ static int refuse(const struct cli_args *args, const struct session *session,
 	return STATUS_CONFLICT;
 }
 
-static int succeed(const struct cli_args *args, const struct session *session,
+static int succeed(const struct cli_args *args, const struct layer *layer,
 		   const struct undo_report *undone)
 {
+	const struct session *session = layer->session;
+	const bool kept =
+		store_get_snapshot(layer->store, undone->snapshot.text, &(uint64_t){ 0 }) == 0;
 	const uint64_t count = undone->change_count;
 
 	audit_changes(session, AUDIT_UNDO, count);
@@ -83,10 +86,10 @@ static int succeed(const struct cli_args *args, const struct session *session,
 		json_t *report = session_json(session);
 
 		json_object_set_new(report, "undone", json_integer((json_int_t)count));
-		if (*undone->snapshot.text)
+		if (kept)
 			json_object_set_new(report, "snapshot", json_string(undone->snapshot.text));
 		cli_json_print(report);
-	} else if (*undone->snapshot.text) {
+	} else if (kept) {
 		cli_say("%s: took %" PRIu64 " change%s off the host; those that no longer fit the "
 			"session are in snapshot '%s'",
 			session->name, count, plural(count), undone->snapshot.text);
@@ -142,7 +145,7 @@ static int run_undo(const struct cli_args *args, struct error *err)
 	print_warning(&report.warning);
 
 	if (r == 0)
-		r = succeed(args, session, &report);
+		r = succeed(args, layer, &report);
 	else if (r == -ESTALE)
 		r = refuse(args, session, &report.edited, err);
 	buffer_free(&report.edited);
