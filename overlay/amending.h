@@ -98,6 +98,9 @@ void rewrite_item(struct amending *amending, const struct item *item);
 
 /* ---- overlap.c ---- */
 
+/* Whether the name, or the file that it holds, differs from the host's. Its child is loaded. */
+bool overlap_is_changed(const struct entry *entry);
+
 /* -ETXTBSY if later work is in the way of an item with that action. It changes nothing. */
 int overlap_check(struct amending *amending, const struct item *items, size_t count,
 		  enum amend_action action);

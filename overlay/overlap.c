@@ -72,13 +72,16 @@ static bool is_removed(const struct overlap *overlap, uint64_t id, const struct 
 	       !has_own_check(overlap, id);
 }
 
-static bool is_changed(const struct entry *entry)
+/* What has become of a file's other names is no change to this one. */
+bool overlap_is_changed(const struct entry *entry)
 {
 	const struct node *child = entry->child;
 
 	if (child && pin_is_mere_copy(child))
 		return false;
-	return !entry_is_in_place(entry) || (child && !child->directory && record_matters(child));
+	return !entry_is_in_place(entry) ||
+	       (child && !child->directory &&
+		node_has(child, NODE_OWNS_ANYTHING & ~NODE_OWNS_TIMES));
 }
 
 /* The host has lost the directory, and it could not be put back under its name. */
@@ -87,7 +90,7 @@ static bool is_displaced(const struct amending *amending, const struct entry *en
 {
 	if (covered && revive_is_taken(amending, covered))
 		return true;
-	return entry && is_changed(entry) && !(covered && covered->directory);
+	return entry && overlap_is_changed(entry) && !(covered && covered->directory);
 }
 
 /* As revive() would find it, but changing nothing: NULL if the session has not touched it. */
@@ -142,7 +145,8 @@ static int check_nothing_later_within(struct amending *amending, struct node *to
 			if (!entry || !entry->recorded)
 				continue;
 			r = load_child(amending->overlay, entry);
-			if (r == 0 && is_changed(entry) && is_later(entry, amending->revision))
+			if (r == 0 && overlap_is_changed(entry) &&
+			    is_later(entry, amending->revision))
 				r = -ETXTBSY;
 			if (r == 0 && entry->child && entry->child->directory)
 				r = node_list_add(&dirs, entry->child);
@@ -185,7 +189,7 @@ static int check_item(const struct overlap *overlap, const struct entry_row *the
 	if (child && child->directory && !node_is_host(child) && child->record->names > 0 &&
 	    (!entry || entry->child != child))
 		return -ETXTBSY;
-	if (entry && is_changed(entry))
+	if (entry && overlap_is_changed(entry))
 		return (r = is_entangled(amending, then)) > 0 ? -ETXTBSY : r;
 	if (!covered || !covered->directory || covered == child)
 		return 0;

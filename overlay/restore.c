@@ -40,11 +40,9 @@ static int prepare_item(struct amending *amending, struct item *item)
 		return r;
 
 	struct node *child = entry->child;
+	item->changed_since = overlap_is_changed(entry);
 	if (child && pin_is_mere_copy(child))
 		record_disown(overlay, child, NODE_OWNS_CONTENT | NODE_OWNS_TIMES);
-	else
-		item->changed_since = !entry_is_in_place(entry) ||
-				      (child && !child->directory && record_matters(child));
 	if (!item->then.child)
 		return 0;
 	if (item->action == AMEND_RESTORE_UNDONE)

@@ -78,6 +78,16 @@ def test_a_path_with_no_change_is_refused(box):
     assert box.changes() == {"f": "added"}
 
 
+def test_undiscard_is_not_misled_by_a_files_other_name(box):
+    box.host("echo old >a; ln a b")
+    box.run("rm a b; echo new >b")
+    changes = box.changes()
+    box.cli("discard", "b")
+    assert box.inside("cat b") == "old\n"
+    box.cli("undiscard")
+    assert (box.changes(), box.inside("cat b")) == (changes, "new\n")
+
+
 def test_paths_in_a_directory_that_was_made_again(box):
     box.write({"d/e/a": "old", "d/e/b": "old", "d/e/gone": "old", "d/sub/x": "old", "d/y": "old"})
     box.run("rm -r d; mkdir -p d/e; echo new | tee d/e/a d/e/b")
