@@ -96,6 +96,21 @@ int remade_rejoin(struct amending *amending, const struct item *item)
 	return r < 0 ? r : node_list_add(&amending->disturbed, made);
 }
 
+/* A host name that a discard brought back was never the made directory's, and leaves it too. */
+static int hand_back(struct amending *amending, const struct item *item, struct entry *entry,
+		     struct node *removed)
+{
+	struct store *store = amending->overlay->config.store;
+	struct entry_row then;
+
+	int r = load_child(amending->overlay, entry);
+	if (r == 0 && item->action == AMEND_RESTORE_OR_REFUSE && !overlap_is_changed(entry) &&
+	    store_get_entry(store, amending->revision, item->then.child, entry->name, &then) ==
+		    -ENOENT)
+		r = amending_set_child(amending, entry, NULL);
+	return r < 0 ? r : move_cover(amending, entry, removed);
+}
+
 /* What was committed has items of its own. The rest still covers the nodes that it did. */
 int remade_split(struct amending *amending, const struct item *item, struct node *made,
 		 struct node *removed)
@@ -111,7 +126,7 @@ int remade_split(struct amending *amending, const struct item *item, struct node
 		    store_get_entry(store, amending->revision, item->replaced, entry->name,
 				    &then) == 0 &&
 		    then.covered == entry->covered_id)
-			r = move_cover(amending, entry, removed);
+			r = hand_back(amending, item, entry, removed);
 	}
 	return r;
 }

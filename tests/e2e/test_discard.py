@@ -88,6 +88,15 @@ def test_undiscard_is_not_misled_by_a_files_other_name(box):
     assert (box.changes(), box.inside("cat b")) == (changes, "new\n")
 
 
+def test_undiscard_removes_again_a_directory_that_came_back_in_part(box):
+    box.write({"d/sub/x": "old", "d/sub/y": "old"})
+    box.run("rm -r d; mkdir d")
+    box.cli("discard", "d/sub/x")
+    assert box.inside("find d") == "d\nd/sub\nd/sub/x\n"
+    box.cli("undiscard")
+    assert box.inside("find d") == "d\n"
+
+
 def test_paths_in_a_directory_that_was_made_again(box):
     box.write({"d/e/a": "old", "d/e/b": "old", "d/e/gone": "old", "d/sub/x": "old", "d/y": "old"})
     box.run("rm -r d; mkdir -p d/e; echo new | tee d/e/a d/e/b")
