@@ -7,20 +7,25 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from jobs import CHECKOUT, CORES, Job, Result, configure, run_all, run_or_exit
 
 # The tests start thousands of processes. Linked statically and at a fixed address, each is spared
 # 130,000 relocations; and UBSan obeys log_path beside ASan.
 VARIANTS: dict[str, list[str]] = {
-    "plain": [],
+    "plain": ["-Dc_args=-g1"],
     "asan": ["-Db_sanitize=address,undefined", "-Doptimization=1", "-Db_lundef=false",
              "-Db_staticpic=false", "-Dc_args=-fno-sanitize-recover=all -fno-pie -g1",
              "-Dc_link_args=-static-libasan -static-libubsan -no-pie"],
-    "tsan": ["-Db_sanitize=thread", "-Doptimization=1", "-Dc_args=-g1", "-Dtests=false",
+    "tsan": ["-Db_sanitize=thread", "-Doptimization=0", "-Dc_args=-g1", "-Dtests=false",
              "-Dman=disabled"],
 }
+
+# These two checks cost a quarter of an end-to-end pass under ASan, nearly all as processes start:
+# one registers each global, and one measures libgit2's certificate bundle again at every search in
+# it. The unit tests and --all keep both.
+QUICK_ASAN = "report_globals=0:intercept_strstr=0"
 
 # A pass spends part of its time waiting, so one more than there are cores keeps them busy.
 AT_ONCE = CORES + 1
@@ -29,31 +34,47 @@ AT_ONCE = CORES + 1
 SHARDS = min(AT_ONCE, 8)
 
 
+class Pass(NamedTuple):
+    variant: str
+    who: str
+    marks: str = ""
+    shard: str = "1/1"
+
+
+TSAN_PASS = Pass("tsan", "user", "tsan")
+
+# Every end-to-end test once, and a third of them again as root. The longest passes come first.
+QUICK_PASSES = [
+    Pass("asan", "user", "not plain_only", "1/3"),
+    Pass("plain", "user", "not plain_only", "2/3"),
+    Pass("plain", "user", "not plain_only", "3/3"),
+    Pass("plain", "root", "not root_only and not plain_only", "1/3"),
+    Pass("plain", "user", "plain_only"),
+    Pass("asan", "root", "root_only"),
+    TSAN_PASS,
+    Pass("plain", "root", "plain_only"),
+]
+
+ALL_PASSES = [
+    *(Pass(variant, who, shard=f"{shard}/{SHARDS}")
+      for variant in ("asan", "plain") for who in ("user", "root")
+      for shard in range(1, SHARDS + 1)),
+    TSAN_PASS,
+]
+
+
 def build(variant: str) -> None:
     print(f"building build-{variant}", flush=True)
     configure(f"build-{variant}", ["-Dfaults=true", *VARIANTS[variant]])
     run_or_exit(Job(variant, ["ninja", "-C", f"build-{variant}"]))
 
 
-def e2e_passes(variant: str, long: bool) -> dict[str, str]:
-    """The marks to run, for each of user and root. Every test meets both, and both main builds."""
-    if variant == "tsan":
-        return {"user": "tsan"}
-    if os.geteuid() != 0:
-        return {"user": ""}
-    if variant == "asan":
-        return {"user": "", "root": "root_only"}
-    return {"user": "" if long else "user_only", "root": ""}
-
-
-def e2e_jobs(variant: str, long: bool) -> Iterator[Job]:
-    for who, marks in e2e_passes(variant, long).items():
-        shards = 1 if marks else SHARDS
-        for shard in range(1, shards + 1):
-            yield Job(f"end-to-end, {variant}, as {who}" + f", {shard}/{shards}" * (shards > 1),
-                      ["./dev", "e2e", who, "tests/e2e", "--durations=5", "-m", marks,
-                       f"--shard={shard}/{shards}", *["--long"] * long],
-                      env={"E2E_BUILD": f"build-{variant}"})
+def e2e_job(part: Pass, quick: bool, long: bool) -> Job:
+    which = part.marks if part.shard == "1/1" else part.shard
+    return Job(f"end-to-end, {part.variant}, as {part.who}, {which}",
+               ["./dev", "e2e", part.who, "tests/e2e", "--durations=5", "-m", part.marks,
+                f"--shard={part.shard}", *["--long"] * long],
+               env={"E2E_BUILD": f"build-{part.variant}", "ASAN_OPTIONS": QUICK_ASAN * quick})
 
 
 def unit_job(variant: str) -> Job:
@@ -83,7 +104,7 @@ def report(results: list[Result]) -> bool:
         if not result.passed or not counts["passed"]:
             counts["failed"] = max(counts["failed"], 1)
         total += counts
-        print(f"{result.job.name:32} {counts['passed']:5} passed, {counts['failed']} failed"
+        print(f"{result.job.name:40} {counts['passed']:5} passed, {counts['failed']} failed"
               f" in {result.seconds:.0f} s ({result.cpu_seconds:.0f} s of CPU)")
     if os.geteuid() != 0:
         print("The tests that need root ran in none of these.")
@@ -93,18 +114,19 @@ def report(results: list[Result]) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev test", description=__doc__)
-    parser.add_argument("--long", action="store_true", help="add the tests that CI leaves out")
-    parser.add_argument("--only", choices=VARIANTS, help="test one variant")
+    parser.add_argument("--all", action="store_true",
+                        help="run each test on both main builds, as a user and as root")
+    parser.add_argument("--long", action="store_true", help="--all, and the slow tests too")
+    parser.add_argument("--only", choices=VARIANTS, help="--all, on one build")
     args = parser.parse_args()
+    quick = not (args.all or args.long or args.only)
 
     variants = [args.only] if args.only else ["asan", "plain", "tsan"]
     for variant in variants:
         build(variant)
-    jobs: list[Job] = []
-    for variant in variants:
-        if variant != "tsan":
-            jobs.append(unit_job(variant))
-        jobs += e2e_jobs(variant, args.long)
+    jobs = [unit_job(variant) for variant in (["asan"] if quick else variants) if variant != "tsan"]
+    jobs += [e2e_job(part, quick, args.long) for part in (QUICK_PASSES if quick else ALL_PASSES)
+             if part.variant in variants and (part.who == "user" or os.geteuid() == 0)]
 
     results = []
     for result in run_all(jobs, AT_ONCE):

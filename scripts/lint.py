@@ -7,7 +7,7 @@ import re
 import shlex
 import subprocess
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -48,14 +48,19 @@ def compiler_flags() -> dict[str, list[str]]:
 
 def compiler_jobs(sources: list[str]) -> Iterator[Job]:
     flags = compiler_flags() if sources else {}
-    for name in sorted(sources, key=lambda name: -(CHECKOUT / name).stat().st_size):
+    alike: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+    for name in sources:
         # Tests compile some programs themselves.
-        words = flags.get(name, ["-I..", "-std=gnu17", "-D_GNU_SOURCE"])
-        yield Job("clang-tidy", ["clang-tidy", "--quiet", f"../{name}", "--", *words],
+        alike[tuple(flags.get(name, ["-I..", "-std=gnu17", "-D_GNU_SOURCE"]))].append(f"../{name}")
+
+    # clang-tidy is slow to start, so each one takes all the files that share their flags.
+    for words, paths in alike.items():
+        yield Job("clang-tidy", ["clang-tidy", "--quiet", *paths, "--", *words],
                   cwd=CHECKOUT / BUILD)
-        if not name.startswith("tests/"):
-            yield Job("gcc -fanalyzer", ["gcc", *words, *ANALYZER, f"../{name}"],
-                      cwd=CHECKOUT / BUILD)
+    for words, paths in alike.items():
+        for path in paths:
+            if not path.startswith("../tests/"):
+                yield Job("gcc -fanalyzer", ["gcc", *words, *ANALYZER, path], cwd=CHECKOUT / BUILD)
 
 
 def lint_jobs(files: list[str]) -> Iterator[Job]:

@@ -52,8 +52,9 @@ class Box:
         self.env = {"HOME": str(self.home), "PATH": f"{BUILD}:/usr/bin:/bin:/usr/sbin:/sbin",
                     "LANG": "C.UTF-8", "SHELL": "/bin/bash", "TERM": "xterm",
                     "GIT_AUTHOR_DATE": GIT_DATE, "GIT_COMMITTER_DATE": GIT_DATE}
-        for name in ("ASAN", "UBSAN", "TSAN"):
-            self.env[f"{name}_OPTIONS"] = f"log_path={self._reports}/report:print_stacktrace=1"
+        for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
+            inherited = os.environ.get(name, "")
+            self.env[name] = f"{inherited}:log_path={self._reports}/report:print_stacktrace=1"
         (self.home / ".gitconfig").write_text(
             "[user]\nname = Test\nemail = test@example.org\n[init]\ndefaultBranch = main\n")
 
