@@ -100,6 +100,7 @@ static void do_setxattr(fuse_req_t request, fuse_ino_t id, const char *name, con
 
 	int r = with_room(
 		fs, overlay_set_xattr(fs->overlay, node_of_id(fs, id), name, value, size, flags));
+	void_answers(fs, id);
 	reply_status(request, r);
 }
 

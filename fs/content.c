@@ -91,6 +91,7 @@ static void do_fallocate(fuse_req_t request, fuse_ino_t id, int mode, off_t offs
 
 	int r = with_room(fs, overlay_allocate(fs->overlay, node_of_id(fs, id), mode,
 					       (uint64_t)offset, (uint64_t)length));
+	void_answers(fs, id);
 	reply_status(request, r);
 }
 

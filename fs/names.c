@@ -42,6 +42,8 @@ static void make(fuse_req_t request, fuse_ino_t dir, const char *name, mode_t mo
 
 	int r = with_room(fs, overlay_make(fs->overlay, node_of_id(fs, dir), name, mode, target,
 					   &maker, &made));
+	if (name)
+		void_answers_about_dir(fs, dir);
 	if (file)
 		file->keep_cache = true;
 	reply_entry(request, r, &made, file);
@@ -89,6 +91,7 @@ static void do_link(fuse_req_t request, fuse_ino_t id, fuse_ino_t dir, const cha
 
 	int r = with_room(fs, overlay_link(fs->overlay, node_of_id(fs, id), node_of_id(fs, dir),
 					   name, &linked));
+	void_answers_about_dir(fs, dir);
 	reply_entry(request, r, &linked, NULL);
 }
 
@@ -96,27 +99,38 @@ static void do_unlink(fuse_req_t request, fuse_ino_t dir, const char *name)
 {
 	const struct fs *fs = fuse_req_userdata(request);
 
-	reply_status(request, overlay_unlink(fs->overlay, node_of_id(fs, dir), name));
+	int r = overlay_unlink(fs->overlay, node_of_id(fs, dir), name);
+	void_answers_about_dir(fs, dir);
+	reply_status(request, r);
 }
 
 static void do_rmdir(fuse_req_t request, fuse_ino_t dir, const char *name)
 {
 	const struct fs *fs = fuse_req_userdata(request);
 
-	reply_status(request, overlay_rmdir(fs->overlay, node_of_id(fs, dir), name));
+	int r = overlay_rmdir(fs->overlay, node_of_id(fs, dir), name);
+	void_answers_about_dir(fs, dir);
+	reply_status(request, r);
 }
 
 static void do_rename(fuse_req_t request, fuse_ino_t from_dir, const char *from_name,
 		      fuse_ino_t to_dir, const char *to_name, unsigned flags)
 {
 	const struct fs *fs = fuse_req_userdata(request);
-	struct reparented moved;
+	struct moves moves;
 
 	int r = overlay_rename(fs->overlay, node_of_id(fs, from_dir), from_name,
-			       node_of_id(fs, to_dir), to_name, flags, &moved);
-	for (size_t i = 0; i < moved.count; i++)
-		(void)fuse_lowlevel_notify_inval_inode(fs->session, id_of_node(fs, moved.dirs[i]),
-						       0, 0);
+			       node_of_id(fs, to_dir), to_name, flags, &moves);
+	for (size_t i = 0; i < moves.count; i++) {
+		const fuse_ino_t id = id_of_node(fs, moves.items[i].node);
+
+		if (moves.items[i].reparented)
+			(void)fuse_lowlevel_notify_inval_inode(fs->session, id, 0, 0);
+		else
+			void_answers(fs, id);
+	}
+	void_answers_about_dir(fs, from_dir);
+	void_answers_about_dir(fs, to_dir);
 	reply_status(request, r);
 }
 

@@ -26,6 +26,17 @@ static void drop_if_outdated(const struct fs *fs, const struct sighting *sightin
 						       0, 0);
 }
 
+void void_answers(const struct fs *fs, fuse_ino_t id)
+{
+	(void)fuse_lowlevel_notify_inval_inode(fs->session, id, -1, 0);
+}
+
+void void_answers_about_dir(const struct fs *fs, fuse_ino_t dir)
+{
+	if (overlay_others_asked(node_of_id(fs, dir)))
+		void_answers(fs, dir);
+}
+
 void reply_status(fuse_req_t request, int result)
 {
 	(void)fuse_reply_err(request, -result);

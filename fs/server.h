@@ -52,6 +52,14 @@ void reply_entry(fuse_req_t request, int result, const struct sighting *sighting
 		 const struct fuse_file_info *file);
 struct fuse_entry_param entry_of_sighting(const struct fs *fs, const struct sighting *sighting);
 
+/*
+ * After most changes the kernel drops the attributes that it has, but not an answer that another
+ * thread has yet to take in, which would then stay for good. These void such answers too. Call them
+ * between the change and its reply, for a node that the request holds.
+ */
+void void_answers(const struct fs *fs, fuse_ino_t id);
+void void_answers_about_dir(const struct fs *fs, fuse_ino_t dir); /* only if there can be any */
+
 /* ---- Each of these files adds its handlers. ---- */
 
 void add_name_requests(struct fuse_lowlevel_ops *ops);	    /* names.c */

@@ -60,8 +60,11 @@ void node_sight(struct overlay *overlay, const struct node *dir, struct node *no
 		struct sighting *ret)
 {
 	*ret = (struct sighting){ .node = node, .outdated = node->outdated };
-	if (overlay_caller() == CALLER_SESSION)
+	if (overlay_caller() == CALLER_SESSION) {
 		node->outdated = false;
+		if (node->directory)
+			askers_add(node->directory);
+	}
 	node_stat(overlay, node, &ret->st);
 
 	if (!node_is_followed(node))

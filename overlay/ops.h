@@ -62,6 +62,12 @@ enum overlay_caller {
 void overlay_set_caller(enum overlay_caller caller);
 enum overlay_caller overlay_caller(void);
 
+/* Says which of the session's threads this one calls for from now on. 0 is an unknown one. */
+void overlay_set_asker(uint32_t thread);
+
+/* Whether any other has had a sighting of the directory since the last call. It takes no lock. */
+bool overlay_others_asked(struct node *dir);
+
 struct node *overlay_root(struct overlay *overlay);
 void overlay_forget(struct overlay *overlay, struct node *node, uint64_t references);
 
@@ -78,16 +84,19 @@ int overlay_link(struct overlay *overlay, struct node *node, struct node *dir, c
 int overlay_unlink(struct overlay *overlay, struct node *dir, const char *name);
 int overlay_rmdir(struct overlay *overlay, struct node *dir, const char *name);
 
-/* The directories whose ".." a rename has changed, and whose cached listings are now wrong. */
-struct reparented {
-	const struct node *dirs[2];
+/* What a rename has moved. */
+struct moves {
+	struct move {
+		const struct node *node;
+		bool reparented; /* a directory with a new "..", whose cached listing is now wrong
+				  */
+	} items[2];
 	size_t count;
 };
 
 /* `flags` as for renameat2(). */
 int overlay_rename(struct overlay *overlay, struct node *from_dir, const char *from_name,
-		   struct node *to_dir, const char *to_name, unsigned flags,
-		   struct reparented *ret);
+		   struct node *to_dir, const char *to_name, unsigned flags, struct moves *ret);
 
 /* Receives a listing. It is called with the overlay locked. */
 struct lister {

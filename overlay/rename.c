@@ -105,8 +105,14 @@ static int rename_in_layer(const struct site *from, const struct site *to, unsig
 	return 0;
 }
 
+static void add_move(struct moves *moves, const struct site *from, const struct site *to)
+{
+	moves->items[moves->count++] =
+		(struct move){ from->child, from->child->directory && from->dir != to->dir };
+}
+
 int overlay_rename(struct overlay *overlay, struct node *from_dir, const char *from_name,
-		   struct node *to_dir, const char *to_name, unsigned flags, struct reparented *ret)
+		   struct node *to_dir, const char *to_name, unsigned flags, struct moves *ret)
 {
 	scoped_tree(overlay);
 	scoped_site(from, overlay, from_dir, from_name);
@@ -126,10 +132,9 @@ int overlay_rename(struct overlay *overlay, struct node *from_dir, const char *f
 	if (r < 0 || from.child == to.child)
 		return r;
 
-	if (from_dir != to_dir && from.child->directory)
-		ret->dirs[ret->count++] = from.child;
-	if (from_dir != to_dir && flags & RENAME_EXCHANGE && to.child->directory)
-		ret->dirs[ret->count++] = to.child;
+	add_move(ret, &from, &to);
+	if (flags & RENAME_EXCHANGE)
+		add_move(ret, &to, &from);
 	if (from.route == ROUTE_LAYER && to.route == ROUTE_LAYER)
 		return pin_around_rename(&from, &to, flags, rename_in_layer);
 	return through_rename(&from, &to, flags);

@@ -19,6 +19,8 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/buffer.h"
 #include "base/table.h"
 #include "overlay/hooks.h"
@@ -66,6 +68,7 @@ struct directory {
 	size_t recorded_count; /* of its entries, once `loaded` */
 	int watch;	       /* inotify's descriptor, or 0 */
 	uint32_t events;       /* counts them, to tell whether one came during a yield */
+	atomic_uint asker;     /* see overlay_others_asked(); 0 if nobody has */
 	bool loaded : 1;       /* its entry rows */
 	bool consulted : 1;    /* the host has been asked what it holds */
 	bool tracked : 1;      /* names that appear on the host get entries */
@@ -211,6 +214,10 @@ uint32_t tree_now_ms(void);
 void notice_name(struct overlay *overlay, const struct node *dir, const char *name);
 void notice_attributes(struct overlay *overlay, const struct node *node);
 void notice_content(struct overlay *overlay, const struct node *node);
+
+/* ---- askers.c ---- */
+
+void askers_add(struct directory *directory);
 
 /* ---- node.c ---- */
 

@@ -173,7 +173,7 @@ int inside_rename(const struct fixture *fx, const char *from, const char *to, un
 	const char *from_name, *to_name;
 	struct node *from_dir = find_parent(fx, from, &from_name);
 	struct node *to_dir = find_parent(fx, to, &to_name);
-	struct reparented moved;
+	struct moves moved;
 
 	return overlay_rename(fx->overlay, from_dir, from_name, to_dir, to_name, flags, &moved);
 }
