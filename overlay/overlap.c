@@ -172,6 +172,19 @@ static int is_entangled(const struct amending *amending, const struct entry_row 
 	       covered.names > 0;
 }
 
+/* A commit can have given the host's file or directory another name, and it cannot have both. */
+static int check_not_moved(const struct amending *amending, uint64_t id, const struct node *here)
+{
+	struct node *node = NULL;
+	struct node_row row;
+
+	int r = id ? revive_peek(amending, id, &node) : 0;
+	if (r < 0 || !node || node == here || !node->record || node->record->covers == 0)
+		return r;
+	r = amending_read_node(amending, id, &row);
+	return r == 0 && (node->directory || row.base.nlink == 1) ? -ETXTBSY : r;
+}
+
 static int check_item(const struct overlap *overlap, const struct entry_row *then)
 {
 	struct amending *amending = overlap->amending;
@@ -180,6 +193,8 @@ static int check_item(const struct overlap *overlap, const struct entry_row *the
 
 	int r = find_directory(overlap, then->dir, &dir)
 			?: find_name(amending->overlay, dir, then->name, &entry, &covered);
+	if (r == 0)
+		r = check_not_moved(amending, then->covered, covered);
 	if (r == 0 && then->child)
 		r = revive_peek(amending, then->child, &child);
 	if (r < 0)

@@ -161,6 +161,30 @@ def test_undiscard_stops_at_later_work_in_its_way(box, change, in_the_way, besid
     assert both == box.host(f"{change}; {beside}{VIEW}")
 
 
+@pytest.mark.parametrize("change, rename, further, fits", [
+    ("mkdir d/new", "mv d e", "touch e/later", False),
+    ("echo discarded >d/f", "mv d/f g", "echo later >>g", False),
+    ("mkdir d/new", "mv other e", "touch later", True),
+    ("rm -r d", "mv d e", "touch e/later", True),
+    ("rm d/f", "mv d/f g", "echo later >>g", True),
+])
+def test_undiscard_after_a_rename_was_committed(box, change, rename, further, fits):
+    box.write({"d/f": "old", "other": "old"})
+    box.cli("start", "-s", "s")
+    box.run(change)
+    box.cli("discard", ".")
+    box.run(rename)
+    box.cli("commit")
+    contents = "find . | sort; grep -r . . | sort"
+    later = box.inside(f"{further}; {contents}")
+
+    box.cli("undiscard", status=0 if fits else 3)
+    box.cli("fsck")
+    if fits and change == "mkdir d/new":
+        box.run("rmdir d/new")
+    assert box.inside(contents) == later
+
+
 @seeds(quick=[14, 56])
 def test_random_work_before_an_undo(box, seed):
     rng = begin(box, seed)
