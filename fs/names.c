@@ -125,7 +125,7 @@ static void do_rename(fuse_req_t request, fuse_ino_t from_dir, const char *from_
 		const fuse_ino_t id = id_of_node(fs, moves.items[i].node);
 
 		if (moves.items[i].reparented)
-			(void)fuse_lowlevel_notify_inval_inode(fs->session, id, 0, 0);
+			(void)drop_cached(fs, id, CACHED_ALL);
 		else
 			void_answers(fs, id);
 	}

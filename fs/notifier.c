@@ -93,11 +93,6 @@ static void content_changed(void *context, const struct node *node)
 	enqueue(context, NOTICE_CONTENT, node, "");
 }
 
-static int drop_inode(struct fuse_session *session, fuse_ino_t id, enum notice_kind kind)
-{
-	return fuse_lowlevel_notify_inval_inode(session, id, kind == NOTICE_CONTENT ? 0 : -1, 0);
-}
-
 /* These go first, so that a reader who has a file's new bytes does not stop at its old size. */
 static void send_attributes(struct notifier *notifier, const struct buffer *notices, uint64_t count)
 {
@@ -105,7 +100,7 @@ static void send_attributes(struct notifier *notifier, const struct buffer *noti
 
 	for (size_t position = 0; next_notice(notices, &position, &notice);)
 		if (notice.kind == NOTICE_CONTENT)
-			(void)drop_inode(notifier->fs->session, notice.id, NOTICE_ATTRIBUTES);
+			(void)drop_cached(notifier->fs, notice.id, CACHED_ATTRIBUTES);
 
 	scoped_lock(&notifier->lock);
 	notifier->attributes_count = count;
@@ -113,17 +108,19 @@ static void send_attributes(struct notifier *notifier, const struct buffer *noti
 }
 
 /* A node that the kernel does not know may be on its way there, with what is now out of date. */
-static void send_notices(struct fuse_session *session, const struct buffer *notices,
-			 struct buffer *again)
+static void send_notices(const struct fs *fs, const struct buffer *notices, struct buffer *again)
 {
 	struct notice notice;
 	const char *name;
 
 	for (size_t position = 0; (name = next_notice(notices, &position, &notice));) {
+		const enum cached what =
+			notice.kind == NOTICE_CONTENT ? CACHED_ALL : CACHED_ATTRIBUTES;
+
 		if (notice.kind == NOTICE_NAME)
-			(void)fuse_lowlevel_notify_inval_entry(session, notice.id, name,
+			(void)fuse_lowlevel_notify_inval_entry(fs->session, notice.id, name,
 							       strlen(name));
-		else if (drop_inode(session, notice.id, notice.kind) == -ENOENT &&
+		else if (drop_cached(fs, notice.id, what) == -ENOENT &&
 			 ++notice.retries <= RETRIES_MAX)
 			add_notice(again, notice, "");
 	}
@@ -174,16 +171,16 @@ static bool await_notices(struct notifier *notifier, int64_t retry_ns, struct bu
 static void *notify(void *context)
 {
 	struct notifier *notifier = context;
-	struct fuse_session *session = notifier->fs->session;
+	const struct fs *fs = notifier->fs;
 	scoped_buffer notices = { 0 };
 	scoped_buffer retries = { 0 };
 	int64_t retry_ns = 0;
 	uint64_t count = 0;
 
-	take_own_descriptors(fuse_session_fd(session));
+	take_own_descriptors(fuse_session_fd(fs->session));
 	while (await_notices(notifier, retry_ns, &notices, &count)) {
 		send_attributes(notifier, &notices, count);
-		send_notices(session, &notices, &retries);
+		send_notices(fs, &notices, &retries);
 		buffer_free(&notices);
 
 		const int64_t now = clock_ns(CLOCK_REALTIME);
@@ -191,7 +188,7 @@ static void *notify(void *context)
 			scoped_buffer due = retries;
 
 			retries = (struct buffer){ 0 };
-			send_notices(session, &due, &retries);
+			send_notices(fs, &due, &retries);
 			retry_ns = 0;
 		}
 		if (retry_ns == 0 && retries.size > 0)

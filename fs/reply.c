@@ -15,6 +15,11 @@ static double seconds_of(enum validity validity)
 	return 0;
 }
 
+int drop_cached(const struct fs *fs, fuse_ino_t id, enum cached what)
+{
+	return fuse_lowlevel_notify_inval_inode(fs->session, id, what == CACHED_ALL ? 0 : -1, 0);
+}
+
 /*
  * Where the host is not watched, the request that finds a change is the one that is about to use
  * the file, so the old pages must go before it is answered. Its caller holds no page locks.
@@ -22,13 +27,12 @@ static double seconds_of(enum validity validity)
 static void drop_if_outdated(const struct fs *fs, const struct sighting *sighting)
 {
 	if (sighting->outdated && sighting->validity != VALID_UNTIL_NOTICE)
-		(void)fuse_lowlevel_notify_inval_inode(fs->session, id_of_node(fs, sighting->node),
-						       0, 0);
+		(void)drop_cached(fs, id_of_node(fs, sighting->node), CACHED_ALL);
 }
 
 void void_answers(const struct fs *fs, fuse_ino_t id)
 {
-	(void)fuse_lowlevel_notify_inval_inode(fs->session, id, -1, 0);
+	(void)drop_cached(fs, id, CACHED_ATTRIBUTES);
 }
 
 void void_answers_about_dir(const struct fs *fs, fuse_ino_t dir)

@@ -52,6 +52,14 @@ void reply_entry(fuse_req_t request, int result, const struct sighting *sighting
 		 const struct fuse_file_info *file);
 struct fuse_entry_param entry_of_sighting(const struct fs *fs, const struct sighting *sighting);
 
+enum cached {
+	CACHED_ATTRIBUTES,
+	CACHED_ALL, /* with the pages or the listing */
+};
+
+/* Tells the kernel at once, which can wait: see notifier.c. -ENOENT if it does not know `id`. */
+int drop_cached(const struct fs *fs, fuse_ino_t id, enum cached what);
+
 /*
  * After most changes the kernel drops the attributes that it has, but not an answer that another
  * thread has yet to take in, which would then stay for good. These void such answers too. Call them

@@ -88,8 +88,7 @@ int overlay_rmdir(struct overlay *overlay, struct node *dir, const char *name);
 struct moves {
 	struct move {
 		const struct node *node;
-		bool reparented; /* a directory with a new "..", whose cached listing is now wrong
-				  */
+		bool reparented; /* a directory with a new "..": its cached listing is wrong */
 	} items[2];
 	size_t count;
 };
