@@ -161,14 +161,14 @@ def test_undiscard_stops_at_later_work_in_its_way(box, change, in_the_way, besid
     assert both == box.host(f"{change}; {beside}{VIEW}")
 
 
-@pytest.mark.parametrize("change, rename, further, fits", [
-    ("mkdir d/new", "mv d e", "touch e/later", False),
-    ("echo discarded >d/f", "mv d/f g", "echo later >>g", False),
-    ("mkdir d/new", "mv other e", "touch later", True),
-    ("rm -r d", "mv d e", "touch e/later", True),
-    ("rm d/f", "mv d/f g", "echo later >>g", True),
+@pytest.mark.parametrize("change, rename, further, status, returns", [
+    ("mkdir d/new", "mv d e", "touch e/later", 3, []),
+    ("echo discarded >d/f", "mv d/f g", "echo later >>g", 3, []),
+    ("mkdir d/new", "mv other e", "touch later", 0, ["d/new"]),
+    ("rm -r d", "mv d e", "touch e/later", 0, []),
+    ("rm d/f", "mv d/f g", "echo later >>g", 0, []),
 ])
-def test_undiscard_after_a_rename_was_committed(box, change, rename, further, fits):
+def test_undiscard_after_a_rename_was_committed(box, change, rename, further, status, returns):
     box.write({"d/f": "old", "other": "old"})
     box.cli("start", "-s", "s")
     box.run(change)
@@ -178,10 +178,10 @@ def test_undiscard_after_a_rename_was_committed(box, change, rename, further, fi
     contents = "find . | sort; grep -r . . | sort"
     later = box.inside(f"{further}; {contents}")
 
-    box.cli("undiscard", status=0 if fits else 3)
+    box.cli("undiscard", status=status)
     box.cli("fsck")
-    if fits and change == "mkdir d/new":
-        box.run("rmdir d/new")
+    for directory in returns:
+        box.run(f"rmdir {directory}")
     assert box.inside(contents) == later
 
 
