@@ -12,7 +12,7 @@
 #define PLACES_FILE "warming.lock"
 #define PLACE_COUNT 4
 #define PAUSE_MS 10 /* also as each command starts, so a short one pays nothing for the walk */
-#define CALM_REQUESTS_MAX 16 /* in a pause, or in a stretch of the walk */
+#define CALM_REQUESTS_MAX 16 /* since the last pause began */
 
 struct warming {
 	const struct fs *fs;
@@ -20,7 +20,7 @@ struct warming {
 	pthread_t pacer;
 	bool started;
 	atomic_bool command_started; /* since the pacer last looked */
-	uint64_t work;		     /* as the pacer last counted it */
+	uint64_t work;		     /* as the last pause began */
 };
 
 /* A descriptor that holds a place, or a negative number. */
@@ -38,19 +38,20 @@ static int take_place(int home_fd)
 }
 
 /* False if the walk ended meanwhile. */
-static bool pause_walk(const struct warming *warming)
+static bool pause_walk(struct warming *warming)
 {
+	warming->work = fs_count_work(warming->fs);
 	return poll(&(struct pollfd){ warming->pace_fd, POLLRDHUP }, 1, PAUSE_MS) == 0;
 }
 
-/* Lookups and listings do not hold the walk up: they are what it saves. */
+/*
+ * Lookups and listings do not hold the walk up: they are what it saves. Work adds up from stretch
+ * to stretch, because a command that waits behind the walkers does little in any one of them.
+ */
 static bool is_calm(struct warming *warming)
 {
-	const uint64_t before = warming->work;
-
-	warming->work = fs_count_work(warming->fs);
 	return !atomic_exchange(&warming->command_started, false) &&
-	       warming->work - before <= CALM_REQUESTS_MAX;
+	       fs_count_work(warming->fs) - warming->work <= CALM_REQUESTS_MAX;
 }
 
 static void *pace(void *context)
