@@ -116,6 +116,7 @@ def tenfold(bench: Bench) -> Trials:
             walked = _own_bytes(shell)
             unpack = shell.measure(
                 f"seq {times} | xargs -I@ tar -xf {archive} --one-top-level=new@", operations=new)
+            shell.run("find . -size 1 >/dev/null")  # what the kernel forgot meanwhile, it relearns
             unpacked, entries = _own_bytes(shell), entries + new
             samples = {
                 "time for each host file": per_file(walk, files),
