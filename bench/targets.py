@@ -58,6 +58,14 @@ TARGETS = [
     Target("memory for each new file", 1.5, "usual size", "ten times"),
     Target("peak memory with both, of the allowance", 1, None, "usual size"),
     Target("peak memory with both, of the allowance", 1, None, "ten times"),
+    Target("status after one edit", 1, "git status"),
+    Target("commit the unpacked archive", 2, "cp -a, sync"),
+    Target("snapshot, 256 files", 2, "1 MiB", "1 GiB"),
+    Target("fork, 256 files", 2, "1 MiB", "1 GiB"),
+    Target("look up 10,000 files", 1.1, "fresh", "1,000 snapshots"),
+    Target("write 10,000 files", 1.1, "fresh", "1,000 snapshots"),
+    Target("processor time of the busiest in 3 idle seconds", 0.001, None, unit="seconds"),
+    Target("download 2 GiB", 2, "loopback"),
 ]
 
 

@@ -41,7 +41,7 @@ WORKLOADS = {
     "status": Workload(commands.status),
     "commit": Workload(commands.commit, rehearse=False, fresh_bytes=GIB),
     "history": Workload(history.history),
-    "snapshots": Workload(history.snapshots),
+    "snapshots": Workload(history.snapshots, rounds=9),  # three cannot tell 10% from noise
     "crowd": Workload(history.crowd, rounds=1, rehearse=False),
     "network": Workload(commands.network),
 }
