@@ -20,6 +20,7 @@ def memory(box):
     box.run("echo 1 >f", "--storage", "memory", "--disk", "4M")
     layer = (box.store / "sessions/s/layer").resolve()
     yield layer
+    settle(box)  # a daemon that is ending still writes
     for path in layer.parent.glob(layer.name.rpartition("-")[0] + "-*"):
         shutil.rmtree(path)
 
