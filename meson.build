@@ -27,36 +27,53 @@ if get_option('faults')
   add_project_arguments('-DENABLE_FAULTS', language: 'c')
 endif
 
-root = include_directories('.')
-threads = dependency('threads')
-fuse = dependency('fuse3', version: '>= 3.14')
-inih = dependency('inih')
-jansson = dependency('jansson')
-libgit2 = dependency('libgit2', version: '>= 1.5')
-lmdb = dependency('lmdb')
-microhttpd = dependency('libmicrohttpd', version: '>= 0.9.71')
-seccomp = dependency('libseccomp')
-xxhash = dependency('libxxhash', version: '>= 0.8')
+helper_dir = get_option('libexecdir') / 'scratchfs'
+add_project_arguments('-DLIBEXEC_FROM_BIN="../@0@"'.format(helper_dir), language: 'c')
 
-# Each folder is a static library that includes only those before it.
+# Every command loads these. The others would slow its start, so only the helpers link them.
+core_libraries = [
+  dependency('threads'),
+  dependency('fuse3', version: '>= 3.14'),
+  dependency('inih'),
+  dependency('jansson'),
+  dependency('libmnl'),
+  dependency('libseccomp'),
+  dependency('libxxhash', version: '>= 0.8'),
+  dependency('lmdb'),
+]
+helper_libraries = [
+  dependency('libarchive', version: '>= 3.6'),
+  dependency('libgit2', version: '>= 1.5'),
+  dependency('libmd'),
+]
+microhttpd = dependency('libmicrohttpd', version: '>= 0.9.71')
+
+# One archive, from which each executable takes what it calls. scripts/layers.py holds the order.
+sources = []
 subdir('base')
 subdir('policy')
-subdir('overlay/store')
-subdir('overlay/git')
 subdir('overlay')
 subdir('journal')
-subdir('journal/exchange')
-subdir('sandbox/net')
+subdir('git')
 subdir('sandbox')
 subdir('fs')
-subdir('tools/session')
+subdir('session')
 subdir('tools/cli')
 subdir('tools/review')
 
-executable('scratchfs', main_sources, dependencies: cli_dep, install: true)
-helper = executable('scratchfs-helper', helper_sources, dependencies: [cli_dep, helper_deps],
+root = include_directories('.')
+helper_headers = []
+foreach library : helper_libraries
+  helper_headers += library.partial_dependency(compile_args: true, includes: true)
+endforeach
+core_dep = declare_dependency(include_directories: root, dependencies: core_libraries,
+  link_with: static_library('scratchfs', sources, dependencies: core_libraries + helper_headers))
+full_dep = declare_dependency(dependencies: [core_dep, helper_libraries])
+
+executable('scratchfs', main_sources, dependencies: core_dep, install: true)
+helper = executable('scratchfs-helper', helper_sources, dependencies: full_dep,
   install: true, install_dir: helper_dir)
-executable('scratchfs-review', review_sources, dependencies: [cli_dep, microhttpd],
+executable('scratchfs-review', review_sources, dependencies: [core_dep, microhttpd],
   install: true, install_dir: helper_dir)
 subdir('packaging')
 

@@ -33,6 +33,14 @@ void error_format(struct error *err, int code, const char *fmt, ...)
 	store_message(err, text);
 }
 
+void error_because(struct error *err, const char *cause)
+{
+	int saved = errno;
+
+	(void)snprintf(err->cause, sizeof(err->cause), "%s", cause);
+	errno = saved;
+}
+
 void error_prefix(struct error *err, const char *fmt, ...)
 {
 	char context[4 * sizeof(err->message)], text[6 * sizeof(err->message)];

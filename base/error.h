@@ -13,7 +13,14 @@ struct error {
 	int code;	    /* positive errno; 0 while unset */
 	char message[1024]; /* outermost context first */
 	const char *hint;   /* static text saying what to do next, or NULL */
+	char cause[32];	    /* see error_because(); empty while unset */
 };
+
+/*
+ * Names the kind of failure, as in "session_busy". A library knows no command or flag, so where
+ * the way on is one of those, it gives a cause and tools/cli/hints/ has the words.
+ */
+void error_because(struct error *err, const char *cause);
 
 /* The work of the macros below. "%m" is the text of the error's code. */
 void error_format(struct error *err, int code, const char *fmt, ...)

@@ -1,7 +1,7 @@
 """Puts results into the manual: docs/benchmark.json, the chart, and the tables.
 
 A table goes between the lines <!-- bench:NAME --> and <!-- /bench --> in README.md or
-docs/performance.md.
+docs/reference/performance.md.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from model import BenchError
 from results import Figure, Results
 from workloads import WORKLOADS
 
-PAGES = ["README.md", "docs/performance.md"]
+PAGES = ["README.md", "docs/reference/performance.md"]
 REGION = re.compile(r"^(<!-- bench:(\S+) -->\n).*?^(<!-- /bench -->)", re.M | re.S)
 
 HEADLINE = ["make -j2 mm/", "npm ci, 22,000 files", "git status, again"]

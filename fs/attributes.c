@@ -3,15 +3,14 @@
 
 #include "base/array.h"
 #include "fs/server.h"
-#include "overlay/xattrs.h"
+#include "overlay/tree/xattrs.h"
 
 static void do_getattr(fuse_req_t request, fuse_ino_t id, maybe_unused struct fuse_file_info *file)
 {
 	const struct fs *fs = fuse_req_userdata(request);
-	struct sighting sighting;
+	struct lookup_result found;
 
-	reply_attributes(request, overlay_getattr(fs->overlay, node_of_id(fs, id), &sighting),
-			 &sighting);
+	reply_attributes(request, overlay_getattr(fs->overlay, node_of_id(fs, id), &found), &found);
 }
 
 static unsigned attributes_of(int to_set)
@@ -36,7 +35,7 @@ static void do_setattr(fuse_req_t request, fuse_ino_t id, struct stat *values, i
 {
 	const struct fs *fs = fuse_req_userdata(request);
 	unsigned which = attributes_of(to_set);
-	struct sighting sighting;
+	struct lookup_result found;
 
 	/* A request that sets nothing is the kernel's way to have setuid cleared before a write. */
 	if ((which == 0 || which & SET_SIZE) && fuse_req_ctx(request)->uid != 0)
@@ -46,10 +45,10 @@ static void do_setattr(fuse_req_t request, fuse_ino_t id, struct stat *values, i
 	if (to_set & FUSE_SET_ATTR_MTIME_NOW)
 		values->st_mtim.tv_nsec = UTIME_NOW;
 
-	int r = with_room(
-		fs, overlay_setattr(fs->overlay, node_of_id(fs, id), which, values, &sighting));
-	sighting.outdated = false; /* the caller may hold the locks that dropping pages needs */
-	reply_attributes(request, r, &sighting);
+	int r = with_room(fs,
+			  overlay_setattr(fs->overlay, node_of_id(fs, id), which, values, &found));
+	found.outdated = false; /* the caller may hold the locks that dropping pages needs */
+	reply_attributes(request, r, &found);
 }
 
 /* `room` is 0 when the caller only asks how much there is. */

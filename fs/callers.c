@@ -43,7 +43,7 @@ void caller_set_current(const struct fs *fs, uint32_t caller)
 {
 	current_fs = fs;
 	current_caller = caller;
-	overlay_set_asker(caller);
+	overlay_set_caller_tid(caller);
 }
 
 /* The kernel turns a fatal signal into SIGKILL for each thread. */

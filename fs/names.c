@@ -9,7 +9,7 @@
 static void do_lookup(fuse_req_t request, fuse_ino_t dir, const char *name)
 {
 	const struct fs *fs = fuse_req_userdata(request);
-	struct sighting found;
+	struct lookup_result found;
 
 	int r = overlay_lookup(fs->overlay, node_of_id(fs, dir), name, &found);
 	reply_entry(request, r, &found, NULL);
@@ -38,7 +38,7 @@ static void make(fuse_req_t request, fuse_ino_t dir, const char *name, mode_t mo
 	const struct fs *fs = fuse_req_userdata(request);
 	const struct fuse_ctx *caller = fuse_req_ctx(request);
 	const struct maker maker = { caller->uid, caller->gid, caller->umask };
-	struct sighting made;
+	struct lookup_result made;
 
 	int r = with_room(fs, overlay_make(fs->overlay, node_of_id(fs, dir), name, mode, target,
 					   &maker, &made));
@@ -87,7 +87,7 @@ static void do_tmpfile(fuse_req_t request, fuse_ino_t dir, mode_t mode, struct f
 static void do_link(fuse_req_t request, fuse_ino_t id, fuse_ino_t dir, const char *name)
 {
 	const struct fs *fs = fuse_req_userdata(request);
-	struct sighting linked;
+	struct lookup_result linked;
 
 	int r = with_room(fs, overlay_link(fs->overlay, node_of_id(fs, id), node_of_id(fs, dir),
 					   name, &linked));
@@ -140,12 +140,12 @@ struct page {
 	size_t size, capacity;
 };
 
-static bool add_to_page(void *context, const char *name, const struct sighting *sighting,
+static bool add_to_page(void *context, const char *name, const struct lookup_result *found,
 			uint64_t next)
 {
 	struct page *page = context;
 	const struct fuse_entry_param entry =
-		entry_of_sighting(fuse_req_userdata(page->request), sighting);
+		entry_of_lookup(fuse_req_userdata(page->request), found);
 	const size_t room = page->capacity - page->size;
 
 	size_t size = fuse_add_direntry_plus(page->request, page->data + page->size, room, name,

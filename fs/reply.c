@@ -24,10 +24,10 @@ int drop_cached(const struct fs *fs, fuse_ino_t id, enum cached what)
  * Where the host is not watched, the request that finds a change is the one that is about to use
  * the file, so the old pages must go before it is answered. Its caller holds no page locks.
  */
-static void drop_if_outdated(const struct fs *fs, const struct sighting *sighting)
+static void drop_if_outdated(const struct fs *fs, const struct lookup_result *found)
 {
-	if (sighting->outdated && sighting->validity != VALID_UNTIL_NOTICE)
-		(void)drop_cached(fs, id_of_node(fs, sighting->node), CACHED_ALL);
+	if (found->outdated && found->validity != VALID_UNTIL_NOTICE)
+		(void)drop_cached(fs, id_of_node(fs, found->node), CACHED_ALL);
 }
 
 void void_answers(const struct fs *fs, fuse_ino_t id)
@@ -46,27 +46,27 @@ void reply_status(fuse_req_t request, int result)
 	(void)fuse_reply_err(request, -result);
 }
 
-void reply_attributes(fuse_req_t request, int result, const struct sighting *sighting)
+void reply_attributes(fuse_req_t request, int result, const struct lookup_result *found)
 {
 	if (result < 0) {
 		reply_status(request, result);
 		return;
 	}
-	drop_if_outdated(fuse_req_userdata(request), sighting);
-	(void)fuse_reply_attr(request, &sighting->st, seconds_of(sighting->validity));
+	drop_if_outdated(fuse_req_userdata(request), found);
+	(void)fuse_reply_attr(request, &found->st, seconds_of(found->validity));
 }
 
-struct fuse_entry_param entry_of_sighting(const struct fs *fs, const struct sighting *sighting)
+struct fuse_entry_param entry_of_lookup(const struct fs *fs, const struct lookup_result *found)
 {
 	return (struct fuse_entry_param){
-		.ino = sighting->node ? id_of_node(fs, sighting->node) : 0,
-		.attr = sighting->st,
-		.attr_timeout = seconds_of(sighting->validity),
-		.entry_timeout = seconds_of(sighting->validity),
+		.ino = found->node ? id_of_node(fs, found->node) : 0,
+		.attr = found->st,
+		.attr_timeout = seconds_of(found->validity),
+		.entry_timeout = seconds_of(found->validity),
 	};
 }
 
-void reply_entry(fuse_req_t request, int result, const struct sighting *sighting,
+void reply_entry(fuse_req_t request, int result, const struct lookup_result *found,
 		 const struct fuse_file_info *file)
 {
 	const struct fs *fs = fuse_req_userdata(request);
@@ -76,10 +76,10 @@ void reply_entry(fuse_req_t request, int result, const struct sighting *sighting
 		return;
 	}
 
-	const struct fuse_entry_param entry = entry_of_sighting(fs, sighting);
-	drop_if_outdated(fs, sighting);
+	const struct fuse_entry_param entry = entry_of_lookup(fs, found);
+	drop_if_outdated(fs, found);
 	result =
 		file ? fuse_reply_create(request, &entry, file) : fuse_reply_entry(request, &entry);
-	if (result < 0 && sighting->node)
-		overlay_forget(fs->overlay, sighting->node, 1); /* the kernel never got it */
+	if (result < 0 && found->node)
+		overlay_forget(fs->overlay, found->node, 1); /* the kernel never got it */
 }

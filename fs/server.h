@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 #include "fs/fs.h"
-#include "overlay/ops.h"
+#include "overlay/ops/ops.h"
 
 /* The most that the kernel reads or writes in one request. */
 #define TRANSFER_BYTES_MAX ((size_t)1 << 20)
@@ -45,12 +45,12 @@ static inline struct node *node_of_id(const struct fs *fs, fuse_ino_t id)
 /* ---- reply.c: answers from the overlay's results ---- */
 
 void reply_status(fuse_req_t request, int result);
-void reply_attributes(fuse_req_t request, int result, const struct sighting *sighting);
+void reply_attributes(fuse_req_t request, int result, const struct lookup_result *found);
 
 /* With `file`, as the answer to a request that also opens. */
-void reply_entry(fuse_req_t request, int result, const struct sighting *sighting,
+void reply_entry(fuse_req_t request, int result, const struct lookup_result *found,
 		 const struct fuse_file_info *file);
-struct fuse_entry_param entry_of_sighting(const struct fs *fs, const struct sighting *sighting);
+struct fuse_entry_param entry_of_lookup(const struct fs *fs, const struct lookup_result *found);
 
 enum cached {
 	CACHED_ATTRIBUTES,

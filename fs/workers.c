@@ -3,7 +3,7 @@
  * spins for a moment, expecting the next request, and the others stay off the device, where the
  * kernel would wake one of them for every request.
  *
- * One more worker, the sentry, wakes every TICK while there is traffic. If requests are waiting
+ * One more worker, the supervisor, wakes every TICK while there is traffic. If requests are waiting
  * and no worker is looking for them, because all are busy or blocked, it becomes a worker
  * and another takes its place. A worker that finds another already looking retires. So there are as
  * many as the load needs, one slow request delays the rest by a tick or two, and nothing runs
@@ -24,13 +24,14 @@
 #define TICK_NS (500 * INT64_C(1000))
 #define SPRINT_TICK_NS NS_PER_MS
 #define CROWDED_TICK_NS (2 * NS_PER_MS) /* there, each tick takes a core from someone */
-#define QUIET_TICKS 40 /* the sentry ticks on through a shorter pause, which spares waking it */
+#define QUIET_TICKS 40 /* the supervisor ticks on through a shorter pause, which spares waking it \
+			*/
 #define READ_AHEAD_OFFSET_MIN ((uint64_t)1 << 20)
 #define REQUEST_BYTES_MAX (TRANSFER_BYTES_MAX + 4096)
 
 static _Thread_local char *reply_buffer;
 
-static void *run_sentry(void *context);
+static void *run_supervisor(void *context);
 
 char *worker_buffer(void)
 {
@@ -66,7 +67,7 @@ size_t worker_read(struct workers *workers, void *memory)
 	return size < (ssize_t)sizeof(struct fuse_in_header) ? 0 : (size_t)size;
 }
 
-static void wake_sentry(struct workers *workers)
+static void wake_supervisor(struct workers *workers)
 {
 	scoped_lock(&workers->lock);
 
@@ -96,7 +97,7 @@ void worker_serve(struct workers *workers, void *memory, size_t size)
 
 	workers->served++;
 	if (workers->quiet)
-		wake_sentry(workers);
+		wake_supervisor(workers);
 	note_caller(workers, header);
 	caller_set_current(workers->fs, header->pid);
 	tally_begin(workers->fs, header->opcode);
@@ -129,11 +130,11 @@ static int64_t tick_ns(const struct workers *workers)
 {
 	if (workers->crowded)
 		return CROWDED_TICK_NS;
-	return sprinter_is_running(workers->sprinter) ? SPRINT_TICK_NS : TICK_NS;
+	return pinned_worker_is_running(workers->pinned_worker) ? SPRINT_TICK_NS : TICK_NS;
 }
 
 /* With the lock held. Returns when this thread is needed as a worker, or all are stopping. */
-static void stand_sentry(struct workers *workers)
+static void stand_supervisor(struct workers *workers)
 {
 	unsigned idle_ticks = 0;
 	bool needed = false;
@@ -144,8 +145,9 @@ static void stand_sentry(struct workers *workers)
 
 		pthread_mutex_unlock(&workers->lock);
 		(void)nanosleep(&tick, NULL);
-		needed = sprinter_steer(workers->sprinter) ||
-			 (!sprinter_is_running(workers->sprinter) && workers->looking == 0 &&
+		needed = pinned_worker_steer(workers->pinned_worker) ||
+			 (!pinned_worker_is_running(workers->pinned_worker) &&
+			  workers->looking == 0 &&
 			  (workers->served == served || !workers->crowded) &&
 			  workers_await(workers, 0));
 		pthread_mutex_lock(&workers->lock);
@@ -161,22 +163,22 @@ static void await_turn(struct workers *workers)
 	scoped_lock(&workers->lock);
 
 	workers->resting++;
-	while (workers->sentry_posted && !workers->stopping)
+	while (workers->supervisor_posted && !workers->stopping)
 		pthread_cond_wait(&workers->vacancy, &workers->lock);
 	workers->resting--;
 
-	workers->sentry_posted = true;
-	stand_sentry(workers);
-	workers->sentry_posted = false;
+	workers->supervisor_posted = true;
+	stand_supervisor(workers);
+	workers->supervisor_posted = false;
 	if (workers->resting > 0)
 		pthread_cond_signal(&workers->vacancy);
 	else
-		(void)add_thread(workers, run_sentry);
+		(void)add_thread(workers, run_supervisor);
 }
 
 static bool is_wanted(const struct workers *workers)
 {
-	return !workers->stopping && !sprinter_is_running(workers->sprinter);
+	return !workers->stopping && !pinned_worker_is_running(workers->pinned_worker);
 }
 
 /*
@@ -232,7 +234,7 @@ static void *run_worker(void *context)
 	return NULL;
 }
 
-static void *run_sentry(void *context)
+static void *run_supervisor(void *context)
 {
 	await_turn(context);
 	return run_worker(context);
@@ -255,10 +257,10 @@ int workers_start(struct fs *fs)
 		return negative_errno();
 
 	scoped_lock(&workers->lock);
-	int r = sprinter_open(workers);
+	int r = pinned_worker_open(workers);
 	if (r == 0)
 		r = add_thread(workers, run_worker);
-	return r < 0 ? r : add_thread(workers, run_sentry);
+	return r < 0 ? r : add_thread(workers, run_supervisor);
 }
 
 void workers_stop(struct fs *fs)
@@ -276,7 +278,7 @@ void workers_stop(struct fs *fs)
 
 	for (unsigned i = 0; i < workers->thread_count; i++)
 		pthread_join(workers->threads[i], NULL);
-	sprinter_close(workers->sprinter);
+	pinned_worker_close(workers->pinned_worker);
 	close_fd_at(&workers->stop_fd);
 	free(workers);
 }

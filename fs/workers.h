@@ -1,4 +1,4 @@
-/* workers.h - what the workers share with the sprinter, which stands in for them. Private. */
+/* workers.h - what the workers share with the pinned worker, which stands in for them. Private. */
 #pragma once
 
 #include <pthread.h>
@@ -12,18 +12,18 @@ struct workers {
 	struct fs *fs;
 	int device_fd, stop_fd;
 	atomic_bool stopping;
-	atomic_bool crowded;	  /* the machine has no core to spare, as the sentry last saw it */
-	atomic_uint looking;	  /* workers that will read the next request */
-	atomic_uint served;	  /* counts requests, and wraps */
+	atomic_bool crowded; /* the machine has no core to spare, as the supervisor last saw it */
+	atomic_uint looking; /* workers that will read the next request */
+	atomic_uint served;  /* counts requests, and wraps */
 	atomic_uint served_alone; /* of those, the ones that gain from a sprint */
 	atomic_uint last_caller;  /* its thread id in the session, or 0 */
-	struct sprinter *sprinter;
+	struct pinned_worker *pinned_worker;
 
 	pthread_mutex_t lock;
-	pthread_cond_t vacancy; /* the sentry's post is free */
-	pthread_cond_t traffic; /* for the sentry: a request has come */
-	bool sentry_posted;
-	atomic_bool quiet; /* the sentry is asleep; read without the lock */
+	pthread_cond_t vacancy; /* the supervisor's post is free */
+	pthread_cond_t traffic; /* for the supervisor: a request has come */
+	bool supervisor_posted;
+	atomic_bool quiet; /* the supervisor is asleep; read without the lock */
 	unsigned resting;  /* threads that wait for the post */
 	pthread_t threads[WORKERS_MAX];
 	unsigned thread_count;
@@ -41,13 +41,14 @@ void worker_serve(struct workers *workers, void *memory, size_t size);
 /* Whether a request came, or the workers are stopping, before the time was up. */
 bool workers_await(const struct workers *workers, int timeout_ms);
 
-/* ---- sprinter.c ---- */
+/* ---- pinned_worker.c ---- */
 
-int sprinter_open(struct workers *workers);
-void sprinter_close(struct sprinter *sprinter); /* once the sentry has ended */
+int pinned_worker_open(struct workers *workers);
+void pinned_worker_close(struct pinned_worker *pinned_worker); /* once the supervisor has ended */
 
-/* Whether the workers should leave the device to the sprinter. */
-bool sprinter_is_running(const struct sprinter *sprinter);
+/* Whether the workers should leave the device to the pinned worker. */
+bool pinned_worker_is_running(const struct pinned_worker *pinned_worker);
 
-/* For the sentry, at each tick: starts, steers or ends a sprint. True if it has just ended one. */
-bool sprinter_steer(struct sprinter *sprinter);
+/* For the supervisor, at each tick: starts, steers or ends a sprint. True if it has just ended one.
+ */
+bool pinned_worker_steer(struct pinned_worker *pinned_worker);

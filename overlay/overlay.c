@@ -2,15 +2,15 @@
 
 #include <sys/random.h>
 
-#include "overlay/amend.h"
-#include "overlay/checkpoint.h"
-#include "overlay/chores.h"
-#include "overlay/copyup.h"
-#include "overlay/descriptors.h"
-#include "overlay/follow.h"
-#include "overlay/pin.h"
-#include "overlay/stat.h"
-#include "overlay/watch.h"
+#include "git/pin/pin.h"
+#include "overlay/amend/amend.h"
+#include "overlay/host/copyup.h"
+#include "overlay/host/descriptors.h"
+#include "overlay/host/follow.h"
+#include "overlay/host/watch.h"
+#include "overlay/tree/checkpoint.h"
+#include "overlay/tree/chores.h"
+#include "overlay/tree/stat.h"
 
 static int open_parts(struct overlay *overlay)
 {

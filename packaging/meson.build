@@ -18,7 +18,8 @@ if lowdown.found()
     output: ['man1', 'man5', 'man7'],
     command: [find_program('man/generate.py'), lowdown, helper, meson.project_version(),
       meson.project_source_root() / 'docs', get_option('prefix') / doc_dir, '@OUTDIR@'],
-    depend_files: files('../docs/architecture.md', '../docs/cli.md', '../docs/filesystem.md',
-      '../docs/policy.md', '../docs/security.md', '../docs/store.md'),
+    depend_files: files('../docs/internals/architecture.md', '../docs/internals/store.md',
+      '../docs/reference/cli.md', '../docs/reference/filesystem.md',
+      '../docs/reference/policy.md', '../docs/reference/security.md'),
     install: true, install_dir: get_option('mandir'))
 endif

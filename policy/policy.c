@@ -1,7 +1,7 @@
 #include "policy/policy.h"
 
-#include "policy/derive.h"
-#include "policy/ruleset.h"
+#include "policy/load/derive.h"
+#include "policy/route/ruleset.h"
 
 int policy_compile(struct settings *list, struct policy **ret, struct error *err)
 {

@@ -13,8 +13,8 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "policy/net.h"
-#include "policy/route.h"
+#include "policy/net/net.h"
+#include "policy/route/route.h"
 #include "policy/setting.h"
 
 /* Where a session finds its own policy, as policy_export() gives it. */

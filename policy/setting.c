@@ -6,9 +6,9 @@
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/path.h"
-#include "policy/net.h"
-#include "policy/pattern.h"
-#include "policy/value.h"
+#include "policy/load/value.h"
+#include "policy/net/net.h"
+#include "policy/route/pattern.h"
 
 struct key {
 	const char *name;

@@ -60,7 +60,7 @@ enum setting_source {
 	SOURCE_DEFAULT,
 	SOURCE_PROFILE,
 	SOURCE_CONFIG,
-	SOURCE_STANDING, /* made with --always */
+	SOURCE_SAVED, /* made with --always */
 	SOURCE_PROJECT,
 	SOURCE_VARIABLE,
 	SOURCE_FLAG,

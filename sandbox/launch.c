@@ -11,11 +11,11 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
-#include "sandbox/cgroup.h"
-#include "sandbox/confine.h"
 #include "sandbox/diagnose.h"
 #include "sandbox/identity.h"
+#include "sandbox/init/confine.h"
 #include "sandbox/kernel.h"
+#include "sandbox/limits/cgroup.h"
 #include "sandbox/machine.h"
 #include "sandbox/mount.h"
 #include "sandbox/packet.h"

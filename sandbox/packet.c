@@ -52,8 +52,8 @@ int packet_send(int fd, struct outgoing outgoing)
 int packet_send_failure(int fd, uint64_t id, const struct error *err)
 {
 	struct packet packet = { PACKET_FAILURE, err->code, id };
-	int length = snprintf(packet.text, sizeof(packet.text), "%s%c%.*s", err->message, '\0',
-			      HINT_BYTES_MAX, err->hint ? err->hint : "");
+	int length = snprintf(packet.text, sizeof(packet.text), "%s%c%.*s%c%s", err->message, '\0',
+			      HINT_BYTES_MAX, err->hint ? err->hint : "", '\0', err->cause);
 
 	return transmit(fd, &packet, (size_t)length + 1, NULL, 0);
 }
@@ -86,6 +86,11 @@ int packet_failure(const struct packet *packet, struct error *err)
 	if (hint_at < sizeof(packet->text) && packet->text[hint_at]) {
 		(void)snprintf(hint, sizeof(hint), "%.*s", HINT_BYTES_MAX, packet->text + hint_at);
 		err->hint = hint;
+	}
+	if (hint_at < sizeof(packet->text)) {
+		size_t cause_at = hint_at + strlen(packet->text + hint_at) + 1;
+
+		error_because(err, cause_at < sizeof(packet->text) ? packet->text + cause_at : "");
 	}
 	return error_set(err, packet->value, "%s", packet->text);
 }

@@ -12,7 +12,7 @@
 #include <termios.h>
 
 #include "base/buffer.h"
-#include "sandbox/command.h"
+#include "sandbox/stdio/command.h"
 
 /* Of the settings' layout, and of the packets on a command's channel. */
 #define REQUEST_VERSION 1

@@ -5,13 +5,13 @@
 
 #include "base/array.h"
 #include "base/scope.h"
-#include "sandbox/binds.h"
-#include "sandbox/cgroup.h"
-#include "sandbox/command.h"
+#include "sandbox/init/binds.h"
 #include "sandbox/kernel.h"
 #include "sandbox/launch.h"
+#include "sandbox/limits/cgroup.h"
 #include "sandbox/packet.h"
 #include "sandbox/request.h"
+#include "sandbox/stdio/command.h"
 
 struct sandbox {
 	struct init_process init;

@@ -1,10 +1,10 @@
 #include "journal/commit/commit.h"
 
-#include "journal/commit/compile.h"
-#include "journal/commit/repositories.h"
-#include "journal/commit/settle.h"
-#include "journal/commit/stage.h"
-#include "journal/commit/transaction.h"
+#include "journal/commit/publish/compile.h"
+#include "journal/commit/publish/repositories.h"
+#include "journal/commit/publish/settle.h"
+#include "journal/commit/publish/stage.h"
+#include "journal/commit/publish/transaction.h"
 
 struct commit {
 	const struct plan *plan;

@@ -1,14 +1,14 @@
 /*
  * commit.h - putting a plan on the host: all of it, or nothing.
  *
- * Use: turn_take_clean(); plan_check(); commit_run(). The host must not be judged before the turn
- * has come, or the commit before this one would show as a conflict found too late.
+ * Use: commit_lock_take_clean(); plan_check(); commit_run(). The host must not be judged before the
+ * commit lock has come, or the commit before this one would show as a conflict found too late.
  */
 #pragma once
 
-#include "journal/commit/plan.h"
+#include "journal/commit/plan/plan.h"
 #include "journal/commit/progress.h"
-#include "journal/commit/recover.h"
+#include "journal/commit/publish/recover.h"
 
 /* The refusals of commit_run() that can be known beforehand, such as a lack of rights. */
 int commit_rehearse(const struct plan *plan, struct error *err);

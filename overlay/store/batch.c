@@ -19,7 +19,7 @@ int batch_new(struct store *store, struct batch **ret)
 	struct batch *batch = malloc(sizeof(*batch));
 	if (!batch)
 		return -ENOMEM;
-	*batch = (struct batch){ .store = store, .generation = store->holds.generation };
+	*batch = (struct batch){ .store = store, .revision = store->holds.revision };
 	*ret = batch;
 	return 0;
 }
@@ -51,7 +51,7 @@ int batch_add_row(struct batch *batch, struct bytes stem, struct bytes value)
 	room = mempcpy(room, stem.data, stem.size);
 	memcpy(room, value.data, value.size);
 
-	if (batch->generation == batch->store->holds.generation)
+	if (batch->revision == batch->store->holds.revision)
 		batch->store->holds.changed = true;
 	return 0;
 }

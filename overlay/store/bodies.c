@@ -49,7 +49,7 @@ static int add_handle(struct bodies *bodies, const struct body_row *row, struct 
 	*body = (struct body){
 		.bodies = bodies,
 		.id = row->id,
-		.generation = row->generation,
+		.revision = row->revision,
 		.size = row->size,
 		.place = row->place,
 		.large = row->file ? large_open(&bodies->files, bodies->space, row) : NULL,
@@ -68,7 +68,7 @@ static int add_handle(struct bodies *bodies, const struct body_row *row, struct 
 
 int bodies_create(struct bodies *bodies, struct body **ret)
 {
-	struct body_row row = { .id = bodies->next_id++, .generation = bodies->holds->generation };
+	struct body_row row = { .id = bodies->next_id++, .revision = bodies->holds->revision };
 
 	return add_handle(bodies, &row, ret);
 }
@@ -177,7 +177,7 @@ void body_note_change(struct body *body)
 	struct bodies *bodies = body->bodies;
 	scoped_lock(&bodies->table_lock);
 
-	if (body->tracked && body->generation != bodies->holds->generation)
+	if (body->tracked && body->revision != bodies->holds->revision)
 		bodies->holds->changed = true;
 	if (!body->tracked || body->queued)
 		return;

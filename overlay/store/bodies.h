@@ -43,7 +43,7 @@ struct bodies {
 struct body {
 	struct table_link link;
 	struct bodies *bodies;
-	uint64_t id, generation;
+	uint64_t id, revision;
 	_Atomic uint64_t size;
 	struct place place;  /* content_lock */
 	struct draft *draft; /* content_lock */

@@ -47,7 +47,7 @@ static uint64_t unheld_file(const struct body *body)
 {
 	scoped_lock(&body->bodies->table_lock);
 
-	if (!body->large || body->names > 1 || holds_reach(body->bodies->holds, body->generation))
+	if (!body->large || body->names > 1 || holds_reach(body->bodies->holds, body->revision))
 		return 0;
 	return body->large->number;
 }
@@ -55,7 +55,7 @@ static uint64_t unheld_file(const struct body *body)
 /* Copying a large body is dear, so it thaws again once nothing else can see it. */
 bool body_is_frozen(const struct body *body)
 {
-	if (!body || body->generation == body->bodies->holds->generation)
+	if (!body || body->revision == body->bodies->holds->revision)
 		return false;
 
 	const uint64_t file = unheld_file(body);

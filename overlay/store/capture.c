@@ -21,7 +21,7 @@ static void add(struct capture *capture, struct body *body)
 		.body = body,
 		.large = body->large,
 		.row = { .id = body->id,
-			 .generation = body->generation,
+			 .revision = body->revision,
 			 .size = body->size,
 			 .place = body->place },
 	};

@@ -18,8 +18,8 @@
 
 struct snapshot_change {
 	const char *name;     /* or NULL */
-	uint64_t generation;  /* 0 drops it */
-	uint64_t runs_before; /* the snapshots of runs before this generation are dropped */
+	uint64_t revision;    /* 0 drops it */
+	uint64_t runs_before; /* the snapshots of runs before this revision are dropped */
 };
 
 struct checkpoint {
@@ -29,7 +29,7 @@ struct checkpoint {
 
 	struct capture capture;
 	struct snapshot promise; /* with its freeze, until it is durable */
-	struct generations freezes;
+	struct revisions freezes;
 	uint64_t sweep_from;
 	struct buffer notes;
 	bool has_new_notes;
@@ -42,10 +42,10 @@ struct checkpoint {
 static void checkpoint_free(struct checkpoint *c)
 {
 	capture_free(&c->capture);
-	if (c->promise.generation != 0)
+	if (c->promise.revision != 0)
 		holds_return_promise(&c->store->holds, &c->promise);
 	holds_note_ended(&c->store->holds, c->sweep_from);
-	generations_free(&c->freezes);
+	revisions_free(&c->freezes);
 	buffer_free(&c->notes);
 }
 
@@ -101,40 +101,40 @@ int store_commit(struct store *store, int (*change)(struct txn *txn, void *conte
 	return 0;
 }
 
-static int list_holds(struct checkpoint *c, struct txn *txn, struct generations *held)
+static int list_holds(struct checkpoint *c, struct txn *txn, struct revisions *held)
 {
 	int r = snapshots_list(txn, held);
 
-	c->newest_snapshot = generations_newest(held);
+	c->newest_snapshot = revisions_newest(held);
 	for (size_t i = 0; r == 0 && i < c->freezes.count; i++)
-		r = generations_add(held, c->freezes.items[i]);
+		r = revisions_add(held, c->freezes.items[i]);
 	return r;
 }
 
 static int change_snapshot(struct checkpoint *c, struct txn *txn)
 {
-	uint64_t old = 0, wanted = c->snapshot.generation;
-	scoped_generations held = { 0 };
+	uint64_t old = 0, wanted = c->snapshot.revision;
+	scoped_revisions held = { 0 };
 
 	int r = snapshot_get(txn, c->snapshot.name, &old);
 	if (r == 0 || r == -ENOENT)
 		r = list_holds(c, txn, &held);
 	if (r < 0)
 		return r;
-	if (wanted != 0 && !generations_meet(&held, wanted, wanted + 1))
+	if (wanted != 0 && !revisions_meet(&held, wanted, wanted + 1))
 		return -ESTALE;
 
-	struct snapshot snapshot = { .generation = wanted, .time_ns = clock_ns(CLOCK_REALTIME) };
+	struct snapshot snapshot = { .revision = wanted, .time_ns = clock_ns(CLOCK_REALTIME) };
 	memcpy(snapshot.name, c->snapshot.name, strlen(c->snapshot.name));
-	c->sweep_from = generation_earlier(c->sweep_from, old);
+	c->sweep_from = revision_earlier(c->sweep_from, old);
 	return snapshot_put(txn, &snapshot);
 }
 
 static int write_snapshots(struct checkpoint *c, struct txn *txn)
 {
-	int r = c->promise.generation != 0 ? snapshot_put(txn, &c->promise) : 0;
+	int r = c->promise.revision != 0 ? snapshot_put(txn, &c->promise) : 0;
 
-	if (r == 0 && (c->promise.generation != 0 || c->snapshot.runs_before != 0))
+	if (r == 0 && (c->promise.revision != 0 || c->snapshot.runs_before != 0))
 		r = snapshots_drop_runs(txn, c->snapshot.runs_before, &c->sweep_from);
 	return r == 0 && c->snapshot.name ? change_snapshot(c, txn) : r;
 }
@@ -146,8 +146,8 @@ static int put_version(struct bytes stem, struct bytes value, void *context)
 
 static int write_versions(struct checkpoint *c, struct txn *txn, struct mentions *mentions)
 {
-	scoped_generations held = { 0 };
-	struct version_writer writer = { txn, c->batch->generation, &held, mentions };
+	scoped_revisions held = { 0 };
+	struct version_writer writer = { txn, c->batch->revision, &held, mentions };
 
 	int r = list_holds(c, txn, &held);
 	if (r == 0)
@@ -176,9 +176,8 @@ static int write_rows(struct txn *txn, void *context)
 	struct mentions mentions = { 0 };
 
 	c->header = store_current_header(c->store);
-	c->header.generation =
-		MAX(c->header.generation, c->batch->generation - (has_changes(c) ? 0 : 1));
-	c->header.sweep_from = generations_oldest(&c->freezes); /* they end with the process */
+	c->header.revision = MAX(c->header.revision, c->batch->revision - (has_changes(c) ? 0 : 1));
+	c->header.sweep_from = revisions_oldest(&c->freezes); /* they end with the process */
 
 	int r = write_snapshots(c, txn);
 	if (r == 0)
@@ -206,7 +205,7 @@ static int gather(struct checkpoint *c)
 		holds_take_promise(&store->holds, &c->promise); /* H1 */
 	if (r == 0)
 		r = holds_copy(&store->holds, &c->freezes, &c->sweep_from);
-	generations_remove(&c->freezes, c->promise.generation);
+	revisions_remove(&c->freezes, c->promise.revision);
 	if (r == 0)
 		r = db_read(store->db, &txn);
 	if (r == 0 && c->sweep_from != 0 && !versions_may_sweep(&txn, c->sweep_from))
@@ -238,8 +237,8 @@ static int commit(struct checkpoint *c)
 		return r;
 
 	store->holds.newest_snapshot = c->newest_snapshot;
-	holds_hand_over(&store->holds, c->promise.generation);
-	c->promise.generation = 0;
+	holds_hand_over(&store->holds, c->promise.revision);
+	c->promise.revision = 0;
 	if (c->batch->mark != 0)
 		store->mark = c->batch->mark;
 	c->sweep_from = 0;
@@ -280,28 +279,28 @@ static int try_checkpoint(struct store *store, const struct batch *batch,
 	return 0;
 }
 
-/* H2: the generation before which snapshots of runs are in the way, or 0. */
+/* H2: the revision before which snapshots of runs are in the way, or 0. */
 static uint64_t find_runs_in_the_way(struct store *store)
 {
 	const struct space *space = &store->space;
-	uint64_t bytes = 0, generation = 0;
+	uint64_t bytes = 0, revision = 0;
 	scoped_txn txn = { 0 };
 
 	if (atomic_exchange(&store->space.refused_copy, false)) {
 		holds_promise(&store->holds, &(struct snapshot){ 0 });
 		return UINT64_MAX;
 	}
-	if (db_read(store->db, &txn) < 0 || snapshots_weigh_runs(&txn, &bytes, &generation) < 0 ||
+	if (db_read(store->db, &txn) < 0 || snapshots_weigh_runs(&txn, &bytes, &revision) < 0 ||
 	    bytes < (space->file_bytes + space->pack_bytes + space->row_bytes) / HISTORY_SHARE)
 		return 0;
-	return generation;
+	return revision;
 }
 
 /* If this fails, the write is refused again. */
 static void make_room(struct store *store)
 {
 	const struct snapshot_change change = { .runs_before = find_runs_in_the_way(store) };
-	const struct batch empty = { .store = store, .generation = store->holds.generation };
+	const struct batch empty = { .store = store, .revision = store->holds.revision };
 
 	if (change.runs_before != 0)
 		(void)try_checkpoint(store, &empty, change, &(struct error){ 0 });
@@ -335,10 +334,10 @@ int store_checkpoint(struct store *store, struct batch *batch, struct error *err
 	return run(store, batch, (struct snapshot_change){ 0 }, err);
 }
 
-static int run_with_snapshot(struct store *store, const char *name, uint64_t generation,
+static int run_with_snapshot(struct store *store, const char *name, uint64_t revision,
 			     struct error *err)
 {
-	struct batch empty = { .store = store, .generation = store->holds.generation };
+	struct batch empty = { .store = store, .revision = store->holds.revision };
 
 	if (store->access != STORE_WRITE)
 		return error_set(err, EROFS, "change snapshot '%s': %m", name);
@@ -346,25 +345,24 @@ static int run_with_snapshot(struct store *store, const char *name, uint64_t gen
 		return error_set(err, EINVAL, "a snapshot's name must have 1 to %d bytes",
 				 NAME_MAX);
 
-	int r = run(store, &empty, (struct snapshot_change){ name, generation }, err);
+	int r = run(store, &empty, (struct snapshot_change){ name, revision }, err);
 	if (r == -ESTALE)
-		return error_set(err, r, "revision %" PRIu64 " is no longer kept", generation);
+		return error_set(err, r, "revision %" PRIu64 " is no longer kept", revision);
 	return r;
 }
 
-int store_set_snapshot(struct store *store, const char *name, uint64_t generation,
-		       struct error *err)
+int store_set_snapshot(struct store *store, const char *name, uint64_t revision, struct error *err)
 {
-	if (generation == 0)
+	if (revision == 0)
 		return error_set(err, EINVAL, "there is no revision 0");
-	return run_with_snapshot(store, name, generation, err);
+	return run_with_snapshot(store, name, revision, err);
 }
 
 int store_drop_snapshot(struct store *store, const char *name, struct error *err)
 {
-	uint64_t generation;
+	uint64_t revision;
 
-	if (store_get_snapshot(store, name, &generation) == -ENOENT)
+	if (store_get_snapshot(store, name, &revision) == -ENOENT)
 		return 0;
 	return run_with_snapshot(store, name, 0, err);
 }

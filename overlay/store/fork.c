@@ -1,5 +1,5 @@
 /*
- * A fork copies the rows that one generation sees, under the same numbers, and links the files that
+ * A fork copies the rows that one revision sees, under the same numbers, and links the files that
  * they name. For H3 it starts a pack of its own, and body_is_frozen() minds a file's other links.
  */
 #include "base/fault.h"
@@ -16,7 +16,7 @@
 struct fork {
 	struct store *source;
 	const char *snapshot;
-	uint64_t generation;
+	uint64_t revision;
 	struct files files; /* of the new layer */
 
 	/* Each try at writing starts these afresh. */
@@ -80,11 +80,11 @@ static int copy_version(struct bytes key, struct bytes value, void *writer)
 
 static int copy_tree(struct fork *fork, struct txn *txn)
 {
-	const struct generations none = { 0 };
+	const struct revisions none = { 0 };
 	struct mentions mentions = { 0 };
-	struct version_writer writer = { txn, fork->generation, &none, &mentions };
+	struct version_writer writer = { txn, fork->revision, &none, &mentions };
 
-	int r = version_scan_tree(&fork->rows, fork->generation, copy_version, &writer);
+	int r = version_scan_tree(&fork->rows, fork->revision, copy_version, &writer);
 	mentions_merge(&mentions);
 	for (size_t i = 0; r == 0 && i < mentions.count; i++)
 		r = share_body(fork, txn, mentions.items[i]);
@@ -100,13 +100,13 @@ static int start_afresh(struct fork *fork)
 	fork->last_pack = 0;
 	int r = store_read(fork->source, &fork->rows);
 	if (r == 0 && fork->snapshot)
-		r = snapshot_get(&fork->rows, fork->snapshot, &fork->generation);
+		r = snapshot_get(&fork->rows, fork->snapshot, &fork->revision);
 	if (r == 0)
 		r = header_get(&fork->rows, header);
 	if (r < 0)
 		return r;
 
-	header->generation = fork->generation;
+	header->revision = fork->revision;
 	header->sweep_from = header->pack_bytes = header->packed_bytes = header->file_bytes = 0;
 	header->pack++;
 	return files_list(&fork->files, remove_file, &fork->files);
@@ -150,10 +150,10 @@ static int build(struct fork *fork)
 	return r == -EAGAIN ? -EBADMSG : r;
 }
 
-int store_fork(struct store *source, uint64_t generation, const char *snapshot, int dir_fd,
+int store_fork(struct store *source, uint64_t revision, const char *snapshot, int dir_fd,
 	       struct error *err)
 {
-	struct fork fork = { source, snapshot, generation };
+	struct fork fork = { source, snapshot, revision };
 
 	if (!source->db)
 		return 0;

@@ -16,7 +16,7 @@
 
 #define SNAPSHOT_LABEL_MAX 200
 
-/* The snapshot of a run is called this, followed by its generation. */
+/* The snapshot of a run is called this, followed by its revision. */
 #define RUN_SNAPSHOT_PREFIX "run-"
 
 /* A tenth more than this may gather before the oldest are dropped. */
@@ -24,7 +24,7 @@
 
 struct snapshot {
 	char name[NAME_MAX + 1];
-	uint64_t generation;
+	uint64_t revision;
 	int64_t time_ns; /* by CLOCK_REALTIME */
 	char label[SNAPSHOT_LABEL_MAX + 1];
 };
@@ -38,26 +38,26 @@ int store_list_snapshots(struct store *store,
 			 void *context);
 
 /*
- * Promises a snapshot of a run, taking over one freeze of that generation. It replaces a promise
+ * Promises a snapshot of a run, taking over one freeze of that revision. It replaces a promise
  * that is still open. A long label is cut; with an empty one, the promise waits for another.
  */
-void store_promise_snapshot(struct store *store, uint64_t generation, const char *label);
+void store_promise_snapshot(struct store *store, uint64_t revision, const char *label);
 
 /* Gives the open promise a new label and time. False if there is none. */
 bool store_renew_promise(struct store *store, const char *label);
 
 /*
- * Makes the layer what it was at a held generation, in one checkpoint that rewrites only the rows
+ * Makes the layer what it was at a held revision, in one checkpoint that rewrites only the rows
  * that differ. For a writer with no overlay.
  */
-int store_rewind(struct store *store, uint64_t generation, struct error *err);
+int store_rewind(struct store *store, uint64_t revision, struct error *err);
 
 /*
  * Fills the empty directory `dir_fd`, on the same filesystem, with a durable layer that has no
- * snapshots and is what `source` is at the named snapshot, or for NULL at `generation`. That must
+ * snapshots and is what `source` is at the named snapshot, or for NULL at `revision`. That must
  * be frozen in either case, unless there is no writer. Bodies are shared by hard links.
  */
-int store_fork(struct store *source, uint64_t generation, const char *snapshot, int dir_fd,
+int store_fork(struct store *source, uint64_t revision, const char *snapshot, int dir_fd,
 	       struct error *err);
 
 /* For a reader while there is no writer: the bytes that the next writer frees by opening. */

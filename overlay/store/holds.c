@@ -5,20 +5,20 @@
 
 #include "base/array.h"
 
-uint64_t generation_earlier(uint64_t a, uint64_t b)
+uint64_t revision_earlier(uint64_t a, uint64_t b)
 {
 	return a == 0 || b == 0 ? MAX(a, b) : MIN(a, b);
 }
 
-/* The index of the first that is not before `generation`. */
-static size_t position_of(const struct generations *list, uint64_t generation)
+/* The index of the first that is not before `revision`. */
+static size_t position_of(const struct revisions *list, uint64_t revision)
 {
 	size_t low = 0, high = list->count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (list->items[middle] < generation)
+		if (list->items[middle] < revision)
 			low = middle + 1;
 		else
 			high = middle;
@@ -26,45 +26,45 @@ static size_t position_of(const struct generations *list, uint64_t generation)
 	return low;
 }
 
-int generations_add(struct generations *list, uint64_t generation)
+int revisions_add(struct revisions *list, uint64_t revision)
 {
 	if (array_reserve(list->items, list->capacity, list->count + 1) < 0)
 		return -ENOMEM;
 
-	size_t at = position_of(list, generation);
-	memmove(&list->items[at + 1], &list->items[at], (list->count - at) * sizeof(generation));
-	list->items[at] = generation;
+	size_t at = position_of(list, revision);
+	memmove(&list->items[at + 1], &list->items[at], (list->count - at) * sizeof(revision));
+	list->items[at] = revision;
 	list->count++;
 	return 0;
 }
 
-void generations_remove(struct generations *list, uint64_t generation)
+void revisions_remove(struct revisions *list, uint64_t revision)
 {
-	size_t at = position_of(list, generation);
+	size_t at = position_of(list, revision);
 
-	if (at == list->count || list->items[at] != generation)
+	if (at == list->count || list->items[at] != revision)
 		return;
 	list->count--;
-	memmove(&list->items[at], &list->items[at + 1], (list->count - at) * sizeof(generation));
+	memmove(&list->items[at], &list->items[at + 1], (list->count - at) * sizeof(revision));
 }
 
-void generations_free(struct generations *list)
+void revisions_free(struct revisions *list)
 {
 	free(list->items);
-	*list = (struct generations){ 0 };
+	*list = (struct revisions){ 0 };
 }
 
-uint64_t generations_oldest(const struct generations *list)
+uint64_t revisions_oldest(const struct revisions *list)
 {
 	return list->count > 0 ? list->items[0] : 0;
 }
 
-uint64_t generations_newest(const struct generations *list)
+uint64_t revisions_newest(const struct revisions *list)
 {
 	return list->count > 0 ? list->items[list->count - 1] : 0;
 }
 
-bool generations_meet(const struct generations *list, uint64_t first, uint64_t end)
+bool revisions_meet(const struct revisions *list, uint64_t first, uint64_t end)
 {
 	size_t at = position_of(list, first);
 
@@ -78,59 +78,59 @@ void holds_init(struct holds *holds)
 
 void holds_free(struct holds *holds)
 {
-	generations_free(&holds->freezes);
+	revisions_free(&holds->freezes);
 	pthread_mutex_destroy(&holds->lock);
 }
 
-int holds_freeze(struct holds *holds, uint64_t *ret_generation)
+int holds_freeze(struct holds *holds, uint64_t *ret_revision)
 {
 	scoped_lock(&holds->lock);
-	uint64_t generation = holds->changed ? holds->generation : holds->generation - 1;
+	uint64_t revision = holds->changed ? holds->revision : holds->revision - 1;
 
-	int r = generations_add(&holds->freezes, generation);
+	int r = revisions_add(&holds->freezes, revision);
 	if (r < 0)
 		return r;
 
-	holds->newest_freeze = generation;
-	holds->generation = generation + 1;
+	holds->newest_freeze = revision;
+	holds->revision = revision + 1;
 	holds->changed = false;
-	*ret_generation = generation;
+	*ret_revision = revision;
 	return 0;
 }
 
-void holds_hand_over(struct holds *holds, uint64_t generation)
+void holds_hand_over(struct holds *holds, uint64_t revision)
 {
 	scoped_lock(&holds->lock);
 
-	generations_remove(&holds->freezes, generation);
-	holds->newest_freeze = generations_newest(&holds->freezes);
+	revisions_remove(&holds->freezes, revision);
+	holds->newest_freeze = revisions_newest(&holds->freezes);
 }
 
-void holds_thaw(struct holds *holds, uint64_t generation)
+void holds_thaw(struct holds *holds, uint64_t revision)
 {
-	holds_hand_over(holds, generation);
-	holds_note_ended(holds, generation);
+	holds_hand_over(holds, revision);
+	holds_note_ended(holds, revision);
 }
 
 /* A snapshot is set before its freeze ends, so reading in this order never misses both. */
-bool holds_reach(const struct holds *holds, uint64_t generation)
+bool holds_reach(const struct holds *holds, uint64_t revision)
 {
-	return holds->newest_freeze >= generation || holds->newest_snapshot >= generation;
+	return holds->newest_freeze >= revision || holds->newest_snapshot >= revision;
 }
 
-void holds_note_ended(struct holds *holds, uint64_t generation)
+void holds_note_ended(struct holds *holds, uint64_t revision)
 {
 	scoped_lock(&holds->lock);
 
-	holds->sweep_from = generation_earlier(holds->sweep_from, generation);
+	holds->sweep_from = revision_earlier(holds->sweep_from, revision);
 }
 
-int holds_copy(struct holds *holds, struct generations *freezes, uint64_t *ret_sweep_from)
+int holds_copy(struct holds *holds, struct revisions *freezes, uint64_t *ret_sweep_from)
 {
 	scoped_lock(&holds->lock);
 
 	for (size_t i = 0; i < holds->freezes.count; i++)
-		if (generations_add(freezes, holds->freezes.items[i]) < 0)
+		if (revisions_add(freezes, holds->freezes.items[i]) < 0)
 			return -ENOMEM;
 	*ret_sweep_from = holds->sweep_from;
 	holds->sweep_from = 0;
@@ -140,7 +140,7 @@ int holds_copy(struct holds *holds, struct generations *freezes, uint64_t *ret_s
 void holds_promise(struct holds *holds, const struct snapshot *promise)
 {
 	pthread_mutex_lock(&holds->lock);
-	const uint64_t replaced = holds->promise.generation;
+	const uint64_t replaced = holds->promise.revision;
 	holds->promise = *promise;
 	pthread_mutex_unlock(&holds->lock);
 
@@ -161,11 +161,11 @@ void holds_take_promise(struct holds *holds, struct snapshot *ret)
 void holds_return_promise(struct holds *holds, const struct snapshot *promise)
 {
 	pthread_mutex_lock(&holds->lock);
-	const bool is_outdated = holds->promise.generation != 0;
+	const bool is_outdated = holds->promise.revision != 0;
 	if (!is_outdated)
 		holds->promise = *promise;
 	pthread_mutex_unlock(&holds->lock);
 
 	if (is_outdated)
-		holds_thaw(holds, promise->generation);
+		holds_thaw(holds, promise->revision);
 }

@@ -26,7 +26,7 @@ struct store {
 
 struct batch {
 	struct store *store;
-	uint64_t generation, mark;
+	uint64_t revision, mark;
 	struct buffer rows; /* see batch_for_each() */
 	struct body **bodies;
 	size_t body_count, body_capacity;

@@ -13,21 +13,21 @@ struct entry_page {
 	struct entry_row entries[ENTRIES_AT_ONCE];
 };
 
-int store_get_node(struct store *store, uint64_t generation, uint64_t id, struct node_row *ret)
+int store_get_node(struct store *store, uint64_t revision, uint64_t id, struct node_row *ret)
 {
 	scoped_txn txn = { 0 };
 	int r = store_read(store, &txn);
 
-	return r < 0 ? r : version_get_node(&txn, generation, id, ret);
+	return r < 0 ? r : version_get_node(&txn, revision, id, ret);
 }
 
-int store_get_entry(struct store *store, uint64_t generation, uint64_t dir, const char *name,
+int store_get_entry(struct store *store, uint64_t revision, uint64_t dir, const char *name,
 		    struct entry_row *ret)
 {
 	scoped_txn txn = { 0 };
 	int r = store_read(store, &txn);
 
-	return r < 0 ? r : version_get_entry(&txn, generation, dir, name, ret);
+	return r < 0 ? r : version_get_entry(&txn, revision, dir, name, ret);
 }
 
 static int add_to_page(struct bytes key, struct bytes value, void *context)
@@ -39,8 +39,8 @@ static int add_to_page(struct bytes key, struct bytes value, void *context)
 }
 
 /* Replaces a full page with the next, or fills an empty one with the first. */
-static int turn_page(struct store *store, uint64_t generation, uint64_t dir,
-		     struct entry_page *page)
+static int commit_lock_page(struct store *store, uint64_t revision, uint64_t dir,
+			    struct entry_page *page)
 {
 	char after[NAME_MAX + 1] = "";
 	scoped_txn txn = { 0 };
@@ -51,11 +51,11 @@ static int turn_page(struct store *store, uint64_t generation, uint64_t dir,
 
 	int r = store_read(store, &txn);
 	if (r == 0)
-		r = version_scan_entries(&txn, generation, dir, after, add_to_page, page);
+		r = version_scan_entries(&txn, revision, dir, after, add_to_page, page);
 	return r < 0 ? r : 0;
 }
 
-int store_list_entries(struct store *store, uint64_t generation, uint64_t dir,
+int store_list_entries(struct store *store, uint64_t revision, uint64_t dir,
 		       int (*visit)(const struct entry_row *entry, void *context), void *context)
 {
 	scoped_free struct entry_page *page = malloc(sizeof(*page));
@@ -65,7 +65,7 @@ int store_list_entries(struct store *store, uint64_t generation, uint64_t dir,
 		return -ENOMEM;
 	page->count = 0;
 	do {
-		r = turn_page(store, generation, dir, page);
+		r = commit_lock_page(store, revision, dir, page);
 		for (size_t i = 0; r == 0 && i < page->count; i++)
 			r = visit(&page->entries[i], context);
 	} while (r == 0 && page->count == ENTRIES_AT_ONCE);
@@ -90,12 +90,12 @@ int store_find_inode(struct store *store, uint64_t ino, uint64_t *ret_id)
 	return 0;
 }
 
-int store_get_snapshot(struct store *store, const char *name, uint64_t *ret_generation)
+int store_get_snapshot(struct store *store, const char *name, uint64_t *ret_revision)
 {
 	scoped_txn txn = { 0 };
 	int r = strlen(name) > NAME_MAX ? -ENOENT : store_read(store, &txn);
 
-	return r < 0 ? r : snapshot_get(&txn, name, ret_generation);
+	return r < 0 ? r : snapshot_get(&txn, name, ret_revision);
 }
 
 int store_note_read(struct store *store, const char *host_path, const struct fingerprint *version)

@@ -1,5 +1,5 @@
 /*
- * notes.h - small rows with no generation, kept in memory until a checkpoint takes them.
+ * notes.h - small rows with no revision, kept in memory until a checkpoint takes them.
  *
  * A session that has only read has notes but no database. Making one would cost it several syncs,
  * so its notes go to a plain file instead, which is not synced and is ignored if it is damaged.

@@ -31,15 +31,15 @@ static int restamp(struct db_row row, uint64_t revision, struct encoding *ret)
 static int put_if_different(struct bytes key, struct bytes value, void *context)
 {
 	struct rewind *rewind = context;
-	const uint64_t generation = rewind->batch->generation;
+	const uint64_t revision = rewind->batch->revision;
 	struct encoding wanted, present = { 0 };
 	struct db_row now;
 
-	int r = restamp((struct db_row){ key, value }, generation, &wanted);
+	int r = restamp((struct db_row){ key, value }, revision, &wanted);
 	if (r == 0)
-		r = version_get(&rewind->txn, generation, key_stem(key), &now);
+		r = version_get(&rewind->txn, revision, key_stem(key), &now);
 	if (r == 0)
-		r = restamp(now, generation, &present);
+		r = restamp(now, revision, &present);
 	if (r < 0 && r != -ENOENT)
 		return r;
 	if (bytes_compare(encoding_bytes(&wanted), encoding_bytes(&present)) == 0)
@@ -64,20 +64,20 @@ static int fill_batch(struct store *store, uint64_t target, struct batch *batch)
 
 	int r = store_read(store, &rewind.txn);
 	if (r == 0)
-		r = version_scan_tree(&rewind.txn, batch->generation, drop_if_later, &rewind);
+		r = version_scan_tree(&rewind.txn, batch->revision, drop_if_later, &rewind);
 	if (r == 0)
 		r = version_scan_tree(&rewind.txn, target, put_if_different, &rewind);
 	db_end(&rewind.txn);
 	return r;
 }
 
-int store_rewind(struct store *store, uint64_t generation, struct error *err)
+int store_rewind(struct store *store, uint64_t revision, struct error *err)
 {
 	struct batch *batch = NULL;
 
 	int r = batch_new(store, &batch);
 	if (r == 0)
-		r = fill_batch(store, generation, batch);
+		r = fill_batch(store, revision, batch);
 	r = r < 0 ? store_fail(err, r, "read the snapshot") : store_checkpoint(store, batch, err);
 	batch_free(batch);
 	return r;

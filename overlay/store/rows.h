@@ -18,7 +18,7 @@
  * renaming it takes two entries however much it holds. A removed host directory keeps its node,
  * with a removed entry for each name that the session took out of it.
  *
- * Invariants, at every generation
+ * Invariants, at every revision
  *   R1  An entry's directory, child and covered node have rows. So has the root, once any row
  *       exists; it is a NODE_HOST directory with origin_dir 0.
  *   R2  The entry (origin_dir, origin_name) covers its node. A host path is therefore the chain of
@@ -104,7 +104,7 @@ enum node_flag {
 /* A body id of 0 stands for no bytes. A symlink's body is its target; see xattrs.h for xattrs. */
 struct node_row {
 	uint64_t id;
-	uint64_t revision; /* the generation in which it last changed */
+	uint64_t revision; /* the one in which it last changed */
 	uint32_t flags;
 	uint32_t names, covers; /* R5 */
 	uint32_t mode, uid, gid;
@@ -128,7 +128,7 @@ enum entry_flag {
 
 struct entry_row {
 	uint64_t dir;
-	uint64_t revision;	 /* the generation in which it last changed */
+	uint64_t revision;	 /* the one in which it last changed */
 	uint64_t child, covered; /* never both 0 */
 	uint32_t flags;
 	char name[NAME_MAX + 1];

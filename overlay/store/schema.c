@@ -6,7 +6,7 @@
 
 /* clang-format off */
 static const struct column header_columns[] = {
-	{ COLUMN(header, generation) }, { COLUMN(header, sweep_from) },
+	{ COLUMN(header, revision) }, { COLUMN(header, sweep_from) },
 	{ COLUMN(header, next_node) }, { COLUMN(header, next_body) }, { COLUMN(header, next_file) },
 	{ COLUMN(header, pack_bytes) }, { COLUMN(header, packed_bytes) },
 	{ COLUMN(header, file_bytes) }, { COLUMN(header, pack) },
@@ -45,7 +45,7 @@ static const struct column entry_columns[] = {
 };
 
 static const struct column body_columns[] = {
-	{ COLUMN(body_row, generation) }, { COLUMN(body_row, size) },
+	{ COLUMN(body_row, revision) }, { COLUMN(body_row, size) },
 	{ COLUMN(body_row, file) }, { COLUMN(body_row, blocks) },
 	{ COLUMN(body_row, place.pack) }, { COLUMN(body_row, place.offset) },
 	{ COLUMN(body_row, names) },
@@ -56,7 +56,7 @@ static const struct column body_columns[] = {
 struct header empty_header(void)
 {
 	return (struct header){
-		.generation = FIRST_GENERATION,
+		.revision = FIRST_REVISION,
 		.next_node = ROOT_NODE_ID + 1,
 		.next_body = 1,
 		.next_file = 1,
@@ -132,9 +132,9 @@ uint64_t key_number(struct bytes key)
 	return key.size < NUMBERED_KEY_BYTES ? 0 : load_ordered(key.data + 1);
 }
 
-void key_add_generation(struct encoding *key, uint64_t generation)
+void key_add_revision(struct encoding *key, uint64_t revision)
 {
-	encoding_add_ordered(key, ~generation);
+	encoding_add_ordered(key, ~revision);
 }
 
 bool key_is_versioned(struct bytes key)
@@ -148,7 +148,7 @@ bool key_is_versioned(struct bytes key)
 	return key.data[0] == TABLE_ENTRIES && key.size <= least + NAME_MAX + 1;
 }
 
-uint64_t key_generation(struct bytes key)
+uint64_t key_revision(struct bytes key)
 {
 	return ~load_ordered(key.data + key.size - sizeof(uint64_t));
 }

@@ -1,8 +1,8 @@
 /*
- * schema.h - the keys and values of format 1. docs/store.md has the table.
+ * schema.h - the keys and values of format 1. docs/internals/store.md has the table.
  *
  * Nodes and entries are versioned: the stem of the key is followed by the complement of a
- * generation, so the newest version comes first. An empty value says that the row was dropped.
+ * revision, so the newest version comes first. An empty value says that the row was dropped.
  * Decoding gives 0 or -EBADMSG.
  */
 #pragma once
@@ -11,7 +11,7 @@
 #include "overlay/store/rows.h"
 
 #define STORE_FORMAT 1
-#define FIRST_GENERATION 1 /* the empty layer */
+#define FIRST_REVISION 1 /* the empty layer */
 
 /* A body up to this size may be packed. */
 #define SMALL_BYTES_MAX ((size_t)128 << 10)
@@ -34,8 +34,8 @@ enum table_tag {
 #define NUMBERED_KEY_BYTES (1 + sizeof(uint64_t))
 
 struct header {
-	uint64_t generation; /* the last that was written */
-	uint64_t sweep_from; /* holds from this generation on may have ended; 0 if none has */
+	uint64_t revision;   /* the last that was written */
+	uint64_t sweep_from; /* holds from this revision on may have ended; 0 if none has */
 	uint64_t next_node, next_body, next_file;
 	uint64_t pack_bytes, packed_bytes; /* of all packs, and the part that rows point to */
 	uint64_t file_bytes;		   /* of large bodies */
@@ -51,7 +51,7 @@ struct place {
 /* A body has a row while `names`, the count of its mentions in versions of nodes, is not 0. */
 struct body_row {
 	uint64_t id;
-	uint64_t generation; /* in which it was made */
+	uint64_t revision; /* in which it was made */
 	uint64_t size;
 	uint64_t file, blocks; /* a large body's, else 0 */
 	struct place place;
@@ -91,9 +91,9 @@ void key_of_read(struct encoding *key, const char *host_path);
 uint64_t key_number(struct bytes key);
 
 /* Versioned keys */
-void key_add_generation(struct encoding *key, uint64_t generation);
+void key_add_revision(struct encoding *key, uint64_t revision);
 bool key_is_versioned(struct bytes key);
-uint64_t key_generation(struct bytes key);
+uint64_t key_revision(struct bytes key);
 struct bytes key_stem(struct bytes key);
 
 void encode_node(struct encoding *value, const struct node_row *node);

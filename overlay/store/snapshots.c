@@ -8,13 +8,13 @@
 #include "overlay/store/versions.h"
 
 static const struct column time_columns[] = { { COLUMN(snapshot, time_ns) }, { 0 } };
-static const struct column generation_columns[] = { { COLUMN(snapshot, generation) }, { 0 } };
+static const struct column revision_columns[] = { { COLUMN(snapshot, revision) }, { 0 } };
 
 /* The time and the label may be left out. */
 static int decode_snapshot(struct bytes key, struct bytes value, struct snapshot *ret)
 {
 	*ret = (struct snapshot){ 0 };
-	if (key.size > 1 + NAME_MAX || !bytes_take_columns(&value, ret, generation_columns) ||
+	if (key.size > 1 + NAME_MAX || !bytes_take_columns(&value, ret, revision_columns) ||
 	    (value.size > 0 && !bytes_take_columns(&value, ret, time_columns)) ||
 	    value.size > SNAPSHOT_LABEL_MAX)
 		return -EBADMSG;
@@ -46,7 +46,7 @@ static int scan(struct txn *txn, int (*visit)(const struct snapshot *snapshot, v
 
 static int add_any(const struct snapshot *snapshot, void *list)
 {
-	return generations_add(list, snapshot->generation);
+	return revisions_add(list, snapshot->revision);
 }
 
 static int add_run(const struct snapshot *snapshot, void *list)
@@ -56,12 +56,12 @@ static int add_run(const struct snapshot *snapshot, void *list)
 	return add_any(snapshot, list);
 }
 
-int snapshots_list(struct txn *txn, struct generations *list)
+int snapshots_list(struct txn *txn, struct revisions *list)
 {
 	return scan(txn, add_any, list);
 }
 
-int snapshot_get(struct txn *txn, const char *name, uint64_t *ret_generation)
+int snapshot_get(struct txn *txn, const char *name, uint64_t *ret_revision)
 {
 	struct snapshot snapshot;
 	struct encoding key;
@@ -72,7 +72,7 @@ int snapshot_get(struct txn *txn, const char *name, uint64_t *ret_generation)
 	if (r == 0)
 		r = decode_snapshot(encoding_bytes(&key), value, &snapshot);
 	if (r == 0)
-		*ret_generation = snapshot.generation;
+		*ret_revision = snapshot.revision;
 	return r;
 }
 
@@ -81,10 +81,10 @@ int snapshot_put(struct txn *txn, const struct snapshot *snapshot)
 	struct encoding key, value = { 0 };
 
 	key_of_snapshot(&key, snapshot->name);
-	if (snapshot->generation == 0)
+	if (snapshot->revision == 0)
 		return db_delete(txn, encoding_bytes(&key));
 
-	encoding_add_columns(&value, snapshot, generation_columns);
+	encoding_add_columns(&value, snapshot, revision_columns);
 	encoding_add_columns(&value, snapshot, time_columns);
 	encoding_add(&value, snapshot->label, strlen(snapshot->label));
 	return db_put(txn, encoding_bytes(&key), encoding_bytes(&value));
@@ -100,31 +100,30 @@ bool snapshot_name_is_numbered(const char *name, const char *prefix)
 }
 
 /* The snapshot of a run that starts now. */
-static struct snapshot snapshot_of_run(uint64_t generation, const char *label)
+static struct snapshot snapshot_of_run(uint64_t revision, const char *label)
 {
-	struct snapshot snapshot = { .generation = generation,
-				     .time_ns = clock_ns(CLOCK_REALTIME) };
+	struct snapshot snapshot = { .revision = revision, .time_ns = clock_ns(CLOCK_REALTIME) };
 
 	(void)snprintf(snapshot.name, sizeof(snapshot.name), RUN_SNAPSHOT_PREFIX "%" PRIu64,
-		       generation);
+		       revision);
 	memcpy(snapshot.label, label, strnlen(label, SNAPSHOT_LABEL_MAX));
 	return snapshot;
 }
 
 /* Many go at once, because the sweep that follows visits every version that is kept. */
-int snapshots_drop_runs(struct txn *txn, uint64_t generation, uint64_t *sweep_from)
+int snapshots_drop_runs(struct txn *txn, uint64_t revision, uint64_t *sweep_from)
 {
-	scoped_generations runs = { 0 };
+	scoped_revisions runs = { 0 };
 
 	int r = scan(txn, add_run, &runs);
 	if (runs.count > RUN_SNAPSHOTS_KEPT + RUN_SNAPSHOTS_KEPT / 10)
-		generation = MAX(generation, runs.items[runs.count - RUN_SNAPSHOTS_KEPT]);
+		revision = MAX(revision, runs.items[runs.count - RUN_SNAPSHOTS_KEPT]);
 
-	for (size_t i = 0; r == 0 && i < runs.count && runs.items[i] < generation; i++) {
+	for (size_t i = 0; r == 0 && i < runs.count && runs.items[i] < revision; i++) {
 		struct snapshot dropped = snapshot_of_run(runs.items[i], "");
 
-		dropped.generation = 0;
-		*sweep_from = generation_earlier(*sweep_from, runs.items[i]);
+		dropped.revision = 0;
+		*sweep_from = revision_earlier(*sweep_from, runs.items[i]);
 		r = snapshot_put(txn, &dropped);
 	}
 	return r;
@@ -132,8 +131,8 @@ int snapshots_drop_runs(struct txn *txn, uint64_t generation, uint64_t *sweep_fr
 
 struct scales {
 	struct txn *txn;
-	struct generations runs;
-	uint64_t bytes, generation;
+	struct revisions runs;
+	uint64_t bytes, revision;
 };
 
 static int weigh_bodies(struct scales *scales, struct db_row row)
@@ -160,27 +159,27 @@ static int weigh_version(struct bytes listing, maybe_unused struct bytes empty, 
 	struct db_row row;
 
 	int r = outdated_key(listing, &row.key);
-	if (r < 0 || !generations_meet(&scales->runs, key_generation(row.key), key_number(listing)))
+	if (r < 0 || !revisions_meet(&scales->runs, key_revision(row.key), key_number(listing)))
 		return r;
 	r = db_get(scales->txn, row.key, &row.value);
 	if (r < 0)
 		return r == -ENOENT ? 0 : r;
 
-	scales->generation = key_number(listing);
+	scales->revision = key_number(listing);
 	scales->bytes += listing.size + row.key.size + row.value.size;
 	return row.key.data[0] == TABLE_NODES && row.value.size > 0 ? weigh_bodies(scales, row) : 0;
 }
 
-int snapshots_weigh_runs(struct txn *txn, uint64_t *ret_bytes, uint64_t *ret_generation)
+int snapshots_weigh_runs(struct txn *txn, uint64_t *ret_bytes, uint64_t *ret_revision)
 {
 	struct scales scales = { txn };
 
 	int r = scan(txn, add_run, &scales.runs);
 	if (r == 0 && scales.runs.count > 0)
 		r = table_scan(txn, TABLE_OUTDATED, weigh_version, &scales);
-	generations_free(&scales.runs);
+	revisions_free(&scales.runs);
 	*ret_bytes = scales.bytes;
-	*ret_generation = scales.generation;
+	*ret_revision = scales.revision;
 	return r;
 }
 
@@ -194,9 +193,9 @@ int store_list_snapshots(struct store *store,
 	return r < 0 ? r : scan(&txn, visit, context);
 }
 
-void store_promise_snapshot(struct store *store, uint64_t generation, const char *label)
+void store_promise_snapshot(struct store *store, uint64_t revision, const char *label)
 {
-	struct snapshot promise = snapshot_of_run(generation, label);
+	struct snapshot promise = snapshot_of_run(revision, label);
 
 	holds_promise(&store->holds, &promise);
 }
@@ -206,7 +205,7 @@ bool store_renew_promise(struct store *store, const char *label)
 	scoped_lock(&store->holds.lock);
 	struct snapshot *promise = &store->holds.promise;
 
-	if (promise->generation != 0)
-		*promise = snapshot_of_run(promise->generation, label);
-	return promise->generation != 0;
+	if (promise->revision != 0)
+		*promise = snapshot_of_run(promise->revision, label);
+	return promise->revision != 0;
 }

@@ -3,18 +3,18 @@
 
 #include "overlay/store/holds.h"
 
-/* Adds the generation of each snapshot. */
-int snapshots_list(struct txn *txn, struct generations *list);
-int snapshot_get(struct txn *txn, const char *name, uint64_t *ret_generation);
+/* Adds the revision of each snapshot. */
+int snapshots_list(struct txn *txn, struct revisions *list);
+int snapshot_get(struct txn *txn, const char *name, uint64_t *ret_revision);
 
-/* Generation 0 drops it. */
+/* Revision 0 drops it. */
 int snapshot_put(struct txn *txn, const struct snapshot *snapshot);
 
 /*
- * Drops the snapshots of runs that are before `generation` or too many, and lowers *sweep_from to
+ * Drops the snapshots of runs that are before `revision` or too many, and lowers *sweep_from to
  * the oldest of them.
  */
-int snapshots_drop_runs(struct txn *txn, uint64_t generation, uint64_t *sweep_from);
+int snapshots_drop_runs(struct txn *txn, uint64_t revision, uint64_t *sweep_from);
 
-/* About how many bytes are kept for snapshots of runs, all of them before *ret_generation. */
-int snapshots_weigh_runs(struct txn *txn, uint64_t *ret_bytes, uint64_t *ret_generation);
+/* About how many bytes are kept for snapshots of runs, all of them before *ret_revision. */
+int snapshots_weigh_runs(struct txn *txn, uint64_t *ret_bytes, uint64_t *ret_revision);

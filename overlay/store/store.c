@@ -24,7 +24,7 @@ int store_fail(struct error *err, int code, const char *action)
 static void adopt_header(struct store *store, struct header header)
 {
 	store->header = header;
-	store->holds.generation = header.generation + 1;
+	store->holds.revision = header.revision + 1;
 	store->holds.sweep_from = header.sweep_from;
 	store->next_node = header.next_node;
 	store->bodies.next_id = header.next_body;
@@ -50,7 +50,7 @@ static int load_mark(struct store *store, struct txn *txn)
 /* A reader is about to go through the rows anyway, and what it finds decides a commit. */
 static int load(struct store *store, struct db *db, enum seal_state seal, uint64_t sealed_at)
 {
-	scoped_generations snapshots = { 0 };
+	scoped_revisions snapshots = { 0 };
 	scoped_txn txn = { 0 };
 	struct header header;
 
@@ -73,9 +73,9 @@ static int load(struct store *store, struct db *db, enum seal_state seal, uint64
 
 	/* A writer that crashed may have changed a large body, so this is another revision. */
 	if (seal == SEAL_ABSENT)
-		header.generation++;
+		header.revision++;
 	adopt_header(store, header);
-	store->holds.newest_snapshot = generations_newest(&snapshots);
+	store->holds.newest_snapshot = revisions_newest(&snapshots);
 	return 0;
 }
 
@@ -194,9 +194,9 @@ int store_read(struct store *store, struct txn *txn)
 	return db_read(store->db, txn);
 }
 
-uint64_t store_generation(struct store *store)
+uint64_t store_revision(struct store *store)
 {
-	return store->holds.generation - (store->access == STORE_READ ? 1 : 0);
+	return store->holds.revision - (store->access == STORE_READ ? 1 : 0);
 }
 
 uint64_t store_get_mark(struct store *store)
@@ -209,16 +209,16 @@ uint64_t store_new_node_id(struct store *store)
 	return store->next_node++;
 }
 
-int store_freeze(struct store *store, const struct batch *last, uint64_t *ret_generation)
+int store_freeze(struct store *store, const struct batch *last, uint64_t *ret_revision)
 {
-	if (last && last->rows.size > 0 && last->generation != store->holds.generation)
+	if (last && last->rows.size > 0 && last->revision != store->holds.revision)
 		return -EINVAL;
-	return holds_freeze(&store->holds, ret_generation);
+	return holds_freeze(&store->holds, ret_revision);
 }
 
-void store_thaw(struct store *store, uint64_t generation)
+void store_thaw(struct store *store, uint64_t revision)
 {
-	holds_thaw(&store->holds, generation);
+	holds_thaw(&store->holds, revision);
 }
 
 void store_set_quota(struct store *store, uint64_t bytes)

@@ -1,15 +1,15 @@
 /*
- * store.h - a layer on disk: rows in generations, and the bodies that they name.
+ * store.h - a layer on disk: rows in revisions, and the bodies that they name.
  *
  * One process writes, holding the session's lock; it hands over rows in batches. Any number of
- * processes read, each at a generation that cannot change under it: one that the writer has frozen
+ * processes read, each at a revision that cannot change under it: one that the writer has frozen
  * for them, or the last one while there is no writer.
  *
  * Invariants
  *   S1  A checkpoint is atomic and durable, and bodies are synced before the rows that name them.
- *   S2  Nothing that a frozen or snapshot generation can see is rewritten or freed.
- *   S3  A writer starts in a generation after every one that has been written.
- *   S4  A body is freed once no row of any generation names it and no handle is open.
+ *   S2  Nothing that a frozen or snapshot revision can see is rewritten or freed.
+ *   S3  A writer starts in a revision after every one that has been written.
+ *   S4  A body is freed once no row of any revision names it and no handle is open.
  *   S5  Damage is -EBADMSG and a newer format -EPROTONOSUPPORT: never a crash or wrong bytes.
  *   S6  Room for checkpoints is held back, so a full disk fails the write and not the checkpoint.
  *
@@ -39,23 +39,23 @@ int store_open(int dir_fd, enum store_access access, struct store **ret, struct 
 void store_close(struct store *store);
 
 /*
- * For the writer, the generation being written. For a reader, the last that was checkpointed, or
- * the one after it if the writer has not closed the store. An empty layer is generation 1.
+ * For the writer, the revision being written. For a reader, the last that was checkpointed, or
+ * the one after it if the writer has not closed the store. An empty layer is revision 1.
  */
-uint64_t store_generation(struct store *store);
+uint64_t store_revision(struct store *store);
 
 /* Words a negative errno from a call here or in body.h as "ACTION: cause", with its hint. */
 int store_fail(struct error *err, int code, const char *action);
 
-/* ---- Reading rows. The writer sees its own checkpoints at store_generation(). ---- */
+/* ---- Reading rows. The writer sees its own checkpoints at store_revision(). ---- */
 
 /* Both return -ENOENT where there is no such row. */
-int store_get_node(struct store *store, uint64_t generation, uint64_t id, struct node_row *ret);
-int store_get_entry(struct store *store, uint64_t generation, uint64_t dir, const char *name,
+int store_get_node(struct store *store, uint64_t revision, uint64_t id, struct node_row *ret);
+int store_get_entry(struct store *store, uint64_t revision, uint64_t dir, const char *name,
 		    struct entry_row *ret);
 
 /* Visitors may read the store. A result other than 0 ends the walk and is returned. */
-int store_list_entries(struct store *store, uint64_t generation, uint64_t dir,
+int store_list_entries(struct store *store, uint64_t revision, uint64_t dir,
 		       int (*visit)(const struct entry_row *entry, void *context), void *context);
 
 /* The id of a NODE_HOST node, not a directory, that has this `ino` now; or -ENOENT. */
@@ -63,7 +63,7 @@ int store_find_inode(struct store *store, uint64_t ino, uint64_t *ret_id);
 
 /* ---- Writing rows ---- */
 
-/* A node id above ROOT_NODE_ID that no row of any generation has had. */
+/* A node id above ROOT_NODE_ID that no row of any revision has had. */
 uint64_t store_new_node_id(struct store *store);
 
 /* Filling a batch touches only memory. It keeps open the bodies that its rows name. */
@@ -79,7 +79,7 @@ void batch_set_mark(struct batch *batch, uint64_t mark);
 uint64_t store_get_mark(struct store *store);
 
 /*
- * Makes the batch durable, in the generation in which it was made, with all that has been written
+ * Makes the batch durable, in the revision in which it was made, with all that has been written
  * to bodies and noted below. After a failure it may be tried again. It also reclaims space.
  */
 int store_checkpoint(struct store *store, struct batch *batch, struct error *err);
@@ -89,28 +89,27 @@ void store_before_first_checkpoint(struct store *store,
 				   int (*callback)(void *context, struct error *err),
 				   void *context);
 
-/* ---- Generations ---- */
+/* ---- Revisions ---- */
 
 /*
- * Freezes the layer as it will be once `last` is checkpointed, and gives that generation; later
+ * Freezes the layer as it will be once `last` is checkpointed, and gives that revision; later
  * batches belong to the next. If nothing has changed since the last freeze or since the store was
- * opened, it gives the same generation again. Touches only memory. No body may be being written.
+ * opened, it gives the same revision again. Touches only memory. No body may be being written.
  * Freezes are counted, and end with store_thaw() or with the process.
  */
-int store_freeze(struct store *store, const struct batch *last, uint64_t *ret_generation);
-void store_thaw(struct store *store, uint64_t generation);
+int store_freeze(struct store *store, const struct batch *last, uint64_t *ret_revision);
+void store_thaw(struct store *store, uint64_t revision);
 
 /*
- * A snapshot is a durable, named hold on a generation that is frozen or already held. Setting a
+ * A snapshot is a durable, named hold on a revision that is frozen or already held. Setting a
  * name again moves it, and dropping one that does not exist succeeds. Both are durable when they
  * return, and count as a checkpoint.
  */
-int store_set_snapshot(struct store *store, const char *name, uint64_t generation,
-		       struct error *err);
+int store_set_snapshot(struct store *store, const char *name, uint64_t revision, struct error *err);
 int store_drop_snapshot(struct store *store, const char *name, struct error *err);
-int store_get_snapshot(struct store *store, const char *name, uint64_t *ret_generation);
+int store_get_snapshot(struct store *store, const char *name, uint64_t *ret_revision);
 
-/* ---- Notes, which have no generation, are seen at once, and go with the next checkpoint. ---- */
+/* ---- Notes, which have no revision, are seen at once, and go with the next checkpoint. ---- */
 
 /* The version of a host path, of any length, that the session last read. NULL forgets it. */
 int store_note_read(struct store *store, const char *host_path, const struct fingerprint *version);

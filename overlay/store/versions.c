@@ -16,22 +16,22 @@ static struct db_row row_of(const struct version *version)
 	return (struct db_row){ encoding_bytes(&version->key), encoding_bytes(&version->value) };
 }
 
-/* The version that the generation sees, which may say that the row was dropped. */
-static int seek(struct txn *txn, struct bytes stem, uint64_t generation, struct db_row *ret)
+/* The version that the revision sees, which may say that the row was dropped. */
+static int seek(struct txn *txn, struct bytes stem, uint64_t revision, struct db_row *ret)
 {
 	struct encoding from;
 
 	encoding_set(&from, stem);
-	key_add_generation(&from, generation);
+	key_add_revision(&from, revision);
 	int r = db_seek(txn, encoding_bytes(&from), stem.size, ret);
 	return r == 0 && ret->key.size != from.size ? -EBADMSG : r;
 }
 
-static int seek_copy(struct txn *txn, struct bytes stem, uint64_t generation, struct version *ret)
+static int seek_copy(struct txn *txn, struct bytes stem, uint64_t revision, struct version *ret)
 {
 	struct db_row row;
 
-	int r = seek(txn, stem, generation, &row);
+	int r = seek(txn, stem, revision, &row);
 	if (r < 0)
 		return r;
 	encoding_set(&ret->key, row.key);
@@ -39,24 +39,24 @@ static int seek_copy(struct txn *txn, struct bytes stem, uint64_t generation, st
 	return 0;
 }
 
-int version_get(struct txn *txn, uint64_t generation, struct bytes stem, struct db_row *ret)
+int version_get(struct txn *txn, uint64_t revision, struct bytes stem, struct db_row *ret)
 {
-	int r = seek(txn, stem, generation, ret);
+	int r = seek(txn, stem, revision, ret);
 
 	return r == 0 && ret->value.size == 0 ? -ENOENT : r;
 }
 
-int version_get_node(struct txn *txn, uint64_t generation, uint64_t id, struct node_row *ret)
+int version_get_node(struct txn *txn, uint64_t revision, uint64_t id, struct node_row *ret)
 {
 	struct encoding stem;
 	struct db_row row;
 
 	key_of_number(&stem, TABLE_NODES, id);
-	int r = version_get(txn, generation, encoding_bytes(&stem), &row);
+	int r = version_get(txn, revision, encoding_bytes(&stem), &row);
 	return r < 0 ? r : decode_node(row, ret);
 }
 
-int version_get_entry(struct txn *txn, uint64_t generation, uint64_t dir, const char *name,
+int version_get_entry(struct txn *txn, uint64_t revision, uint64_t dir, const char *name,
 		      struct entry_row *ret)
 {
 	struct encoding stem;
@@ -65,12 +65,12 @@ int version_get_entry(struct txn *txn, uint64_t generation, uint64_t dir, const 
 	if (strlen(name) > NAME_MAX)
 		return -ENOENT;
 	key_of_entry(&stem, dir, name);
-	int r = version_get(txn, generation, encoding_bytes(&stem), &row);
+	int r = version_get(txn, revision, encoding_bytes(&stem), &row);
 	return r < 0 ? r : decode_entry(row, ret);
 }
 
 struct scan {
-	uint64_t generation;
+	uint64_t revision;
 	struct bytes done; /* the stem whose version has been found */
 	row_visitor *visit;
 	void *context;
@@ -82,33 +82,33 @@ static int visit_if_seen(struct bytes key, struct bytes value, void *context)
 
 	if (!key_is_versioned(key))
 		return -EBADMSG;
-	if (key_generation(key) > scan->generation || bytes_compare(key_stem(key), scan->done) == 0)
+	if (key_revision(key) > scan->revision || bytes_compare(key_stem(key), scan->done) == 0)
 		return 0;
 	scan->done = key_stem(key);
 	return value.size > 0 ? scan->visit(key, value, scan->context) : 0;
 }
 
-int version_scan(struct txn *txn, uint64_t generation, enum table_tag table, row_visitor *visit,
+int version_scan(struct txn *txn, uint64_t revision, enum table_tag table, row_visitor *visit,
 		 void *context)
 {
 	return table_scan(txn, table, visit_if_seen,
-			  &(struct scan){ generation, EMPTY, visit, context });
+			  &(struct scan){ revision, EMPTY, visit, context });
 }
 
-int version_scan_tree(struct txn *txn, uint64_t generation, row_visitor *visit, void *context)
+int version_scan_tree(struct txn *txn, uint64_t revision, row_visitor *visit, void *context)
 {
-	int r = version_scan(txn, generation, TABLE_ENTRIES, visit, context);
+	int r = version_scan(txn, revision, TABLE_ENTRIES, visit, context);
 
-	return r != 0 ? r : version_scan(txn, generation, TABLE_NODES, visit, context);
+	return r != 0 ? r : version_scan(txn, revision, TABLE_NODES, visit, context);
 }
 
-int version_scan_entries(struct txn *txn, uint64_t generation, uint64_t dir, const char *after,
+int version_scan_entries(struct txn *txn, uint64_t revision, uint64_t dir, const char *after,
 			 row_visitor *visit, void *context)
 {
 	struct encoding from;
 
 	key_of_entry(&from, dir, after);
-	struct scan scan = { generation, encoding_bytes(&from), visit, context };
+	struct scan scan = { revision, encoding_bytes(&from), visit, context };
 	return db_scan(txn, encoding_bytes(&from), NUMBERED_KEY_BYTES, visit_if_seen, &scan);
 }
 
@@ -190,19 +190,19 @@ static int delete_version(struct version_writer *writer, const struct version *v
 
 static int supersede(struct version_writer *writer, const struct version *old)
 {
-	uint64_t born = key_generation(encoding_bytes(&old->key));
+	uint64_t born = key_revision(encoding_bytes(&old->key));
 	struct encoding key;
 
-	if (born > writer->generation)
+	if (born > writer->revision)
 		return -EINVAL; /* batches were checkpointed out of order */
 
 	int r = index_inode(writer->txn, row_of(old), -1);
 	if (r < 0)
 		return r;
-	if (!generations_meet(writer->held, born, writer->generation))
+	if (!revisions_meet(writer->held, born, writer->revision))
 		return delete_version(writer, old);
 
-	key_of_number(&key, TABLE_OUTDATED, writer->generation);
+	key_of_number(&key, TABLE_OUTDATED, writer->revision);
 	encoding_add(&key, old->key.data, old->key.size);
 	return db_put(writer->txn, encoding_bytes(&key), EMPTY);
 }
@@ -221,12 +221,12 @@ int version_put(struct version_writer *writer, struct bytes stem, struct bytes v
 	else if (r == -ENOENT)
 		r = 0;
 	if (r == 0 && value.size == 0)
-		r = seek(writer->txn, stem, writer->generation, &row);
+		r = seek(writer->txn, stem, writer->revision, &row);
 	if (r < 0)
 		return r == -ENOENT ? 0 : r; /* no older version is left to hide */
 
 	encoding_set(&key, stem);
-	key_add_generation(&key, writer->generation);
+	key_add_revision(&key, writer->revision);
 	row = (struct db_row){ encoding_bytes(&key), value };
 	r = count_mentions(writer, row, +1);
 	if (r == 0)
@@ -270,7 +270,7 @@ static int sweep_one(struct version_writer *writer, struct bytes listing)
 	struct bytes key, value;
 
 	int r = outdated_key(listing, &key);
-	if (r < 0 || generations_meet(writer->held, key_generation(key), key_number(listing)))
+	if (r < 0 || revisions_meet(writer->held, key_revision(key), key_number(listing)))
 		return r;
 
 	r = db_delete(writer->txn, listing);

@@ -1,9 +1,9 @@
 /*
- * versions.h - rows in generations.
+ * versions.h - rows in revisions.
  *
- * A generation sees the newest version of a row that is not later than itself. When a version is
+ * A revision sees the newest version of a row that is not later than itself. When a version is
  * superseded it is deleted at once, unless a hold sees it; then it is listed as outdated, under the
- * generation that superseded it, for the sweep that follows the end of a hold.
+ * revision that superseded it, for the sweep that follows the end of a hold.
  */
 #pragma once
 
@@ -25,25 +25,25 @@ void mentions_merge(struct mentions *mentions);
 
 struct version_writer {
 	struct txn *txn;
-	uint64_t generation;
-	const struct generations *held;
+	uint64_t revision;
+	const struct revisions *held;
 	struct mentions *mentions; /* added to */
 };
 
-/* These give -ENOENT where the generation sees no such row. */
-int version_get(struct txn *txn, uint64_t generation, struct bytes stem, struct db_row *ret);
-int version_get_node(struct txn *txn, uint64_t generation, uint64_t id, struct node_row *ret);
-int version_get_entry(struct txn *txn, uint64_t generation, uint64_t dir, const char *name,
+/* These give -ENOENT where the revision sees no such row. */
+int version_get(struct txn *txn, uint64_t revision, struct bytes stem, struct db_row *ret);
+int version_get_node(struct txn *txn, uint64_t revision, uint64_t id, struct node_row *ret);
+int version_get_entry(struct txn *txn, uint64_t revision, uint64_t dir, const char *name,
 		      struct entry_row *ret);
 
-/* Visit what the generation sees: of a table, or of a directory from after a name, or after "". */
-int version_scan(struct txn *txn, uint64_t generation, enum table_tag table, row_visitor *visit,
+/* Visit what the revision sees: of a table, or of a directory from after a name, or after "". */
+int version_scan(struct txn *txn, uint64_t revision, enum table_tag table, row_visitor *visit,
 		 void *context);
-int version_scan_entries(struct txn *txn, uint64_t generation, uint64_t dir, const char *after,
+int version_scan_entries(struct txn *txn, uint64_t revision, uint64_t dir, const char *after,
 			 row_visitor *visit, void *context);
 
 /* The same for all entries and all nodes. */
-int version_scan_tree(struct txn *txn, uint64_t generation, row_visitor *visit, void *context);
+int version_scan_tree(struct txn *txn, uint64_t revision, row_visitor *visit, void *context);
 
 /* An empty value drops the row. */
 int version_put(struct version_writer *writer, struct bytes stem, struct bytes value);
@@ -51,7 +51,7 @@ int version_put(struct version_writer *writer, struct bytes stem, struct bytes v
 /* The key of the version that a key of TABLE_OUTDATED lists. */
 int outdated_key(struct bytes listing, struct bytes *ret);
 
-/* Whether any version is kept for a hold from this generation on. */
+/* Whether any version is kept for a hold from this revision on. */
 bool versions_may_sweep(struct txn *txn, uint64_t from);
 
 /* Deletes those of them that no hold sees. */

@@ -51,13 +51,13 @@ class Page(NamedTuple):
 MAIN = Page("scratchfs", 1, "run a command on a copy-on-write overlay of the whole machine")
 TOPICS = {
     Page("scratchfs-config", 5, "a session's policy, configuration files and profiles"):
-        ["policy.md"],
+        ["reference/policy.md"],
     Page("scratchfs-store", 5, "how a session's layer is stored"):
-        ["store.md"],
+        ["internals/store.md"],
     Page("scratchfs", 7, "the model and its limits"):
-        ["architecture.md", "security.md", "filesystem.md"],
+        ["internals/architecture.md", "reference/security.md", "reference/filesystem.md"],
 }
-PAGE_OF_DOCUMENT = {"cli.md": MAIN} | {name: page for page in TOPICS for name in TOPICS[page]}
+PAGE_OF_DOCUMENT = {"reference/cli.md": MAIN} | {name: page for page in TOPICS for name in TOPICS[page]}
 
 # Sections of docs/ that are about the source code, or that the command table gives.
 LEFT_OUT = re.compile(r"Commands|\w+ options|Tests|Libraries|The tree|Few requests")
@@ -158,7 +158,7 @@ def main_body(table: Table, docs: Path, doc_dir: str) -> Iterator[str]:
         yield f"## {title}\n\n"
         for command in commands:
             yield definition(str(command_page(command)), literal(command["summary"]))
-    reference = read_document(docs / "cli.md", MAIN, doc_dir)
+    reference = read_document(docs / "reference/cli.md", MAIN, doc_dir)
     yield raise_headings(reference[reference.index("\n## "):])
     yield f"# Examples\n\n```\n{table['examples']}```\n\n"
 

@@ -1,7 +1,7 @@
 /* addresses.h - the addresses that a session sees. None of them exists outside its namespaces. */
 #pragma once
 
-#include "policy/net_address.h"
+#include "policy/net/address.h"
 
 /* 198.18.0.0/15 is set aside for benchmarks, so it collides with no network in real use. */
 #define GATEWAY_V4 ((struct net_address)NET_V4(198, 18, 0, 1))

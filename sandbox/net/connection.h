@@ -7,7 +7,7 @@
 
 #include <pthread.h>
 
-#include "policy/net.h"
+#include "policy/net/net.h"
 
 enum {
 	CONNECTIONS_MAX = 4096, /* each takes a thread and three descriptors */

@@ -3,7 +3,7 @@
 
 #include <arpa/nameser.h>
 
-#include "policy/net.h"
+#include "policy/net/net.h"
 
 /* A query, which dns_answer() turns into its reply. */
 struct dns_message {

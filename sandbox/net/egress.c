@@ -3,7 +3,7 @@
 #include <string.h>
 #include <utlist.h>
 
-#include "policy/audit.h"
+#include "policy/audit/audit.h"
 #include "policy/policy.h"
 #include "sandbox/net/dial.h"
 #include "sandbox/net/relay.h"

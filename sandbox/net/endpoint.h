@@ -3,7 +3,7 @@
 
 #include <sys/socket.h>
 
-#include "policy/net_address.h"
+#include "policy/net/address.h"
 
 #define ENDPOINT_SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
 

@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "base/scope.h"
-#include "policy/audit.h"
+#include "policy/audit/audit.h"
 #include "sandbox/net/addresses.h"
 #include "sandbox/net/dial.h"
 #include "sandbox/net/endpoint.h"

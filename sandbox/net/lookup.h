@@ -11,7 +11,7 @@
 #include <pthread.h>
 
 #include "base/error.h"
-#include "policy/net.h"
+#include "policy/net/net.h"
 
 enum {
 	ADDRESSES_MAX = 16,

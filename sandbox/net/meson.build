@@ -1,9 +1,3 @@
-mnl = dependency('libmnl')
-
-net_dep = declare_dependency(
-  dependencies: policy_dep,
-  link_with: static_library('net',
-    files('connection.c', 'dial.c', 'dns.c', 'egress.c', 'endpoint.c', 'forward.c', 'gateway.c',
-          'inside.c', 'link.c', 'lookup.c', 'namespace.c', 'net.c', 'netlink.c', 'proxy.c',
-          'relay.c', 'stand_in.c', 'syn.c', 'wait.c'),
-    dependencies: [mnl, policy_dep]))
+sources += files('connection.c', 'dial.c', 'dns.c', 'egress.c', 'endpoint.c', 'forward.c',
+  'gateway.c', 'inside.c', 'link.c', 'lookup.c', 'namespace.c', 'net.c', 'netlink.c', 'proxy.c',
+  'relay.c', 'stand_in.c', 'syn.c', 'wait.c')

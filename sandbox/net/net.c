@@ -7,7 +7,7 @@
 #include <sys/utsname.h>
 
 #include "base/array.h"
-#include "policy/audit.h"
+#include "policy/audit/audit.h"
 #include "policy/policy.h"
 #include "sandbox/net/addresses.h"
 #include "sandbox/net/dns.h"

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "policy/net_address.h"
+#include "policy/net/address.h"
 
 enum {
 	LOOPBACK_INDEX = 1,

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "policy/net.h"
+#include "policy/net/net.h"
 
 struct proxy {
 	struct net_target server;    /* with port 0 if there is no proxy */

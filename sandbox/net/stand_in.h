@@ -8,7 +8,7 @@
 
 #include <stddef.h>
 
-#include "policy/net_address.h"
+#include "policy/net/address.h"
 
 enum {
 	/* Past this many names, the oldest gives up its address. */

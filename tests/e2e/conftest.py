@@ -1,4 +1,4 @@
-"""Fixtures and selection for the end-to-end tests. docs/development.md says how to run them."""
+"""Fixtures and selection for the end-to-end tests. docs/internals/development.md says how to run them."""
 
 import os
 import signal

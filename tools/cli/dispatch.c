@@ -5,13 +5,13 @@
 
 #include "base/array.h"
 #include "base/scope.h"
+#include "session/state/memory.h"
 #include "tools/cli/help.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/pager.h"
 #include "tools/cli/parse.h"
 #include "tools/cli/unknown.h"
-#include "tools/session/memory.h"
 
 /* What cli_fail() last said. It holds only for an error with the same errno. */
 static struct {

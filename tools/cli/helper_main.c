@@ -1,9 +1,9 @@
 /* The helper executable: see helper.h. */
-#include "journal/exchange/git/git.h"
+#include "git/transfer/git.h"
 #include "sandbox/sandbox.h"
+#include "session/state/counts.h"
 #include "tools/cli/helper.h"
 #include "tools/cli/run/commands.h"
-#include "tools/session/counts.h"
 
 const struct cli_group helper_groups[] = {
 	{ run_commands, "Run" },
@@ -11,6 +11,7 @@ const struct cli_group helper_groups[] = {
 	{ changes_commands, "Review and accept" },
 	{ review_commands },
 	{ commit_commands },
+	{ history_helper_commands },
 	{ history_commands, "Go back and branch" },
 	{ exchange_commands },
 	{ view_commands, "View from the host" },

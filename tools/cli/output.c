@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/escape.h"
 #include "base/scope.h"
+#include "tools/cli/hints/hints.h"
 #include "tools/cli/pager.h"
 
 static bool silenced;
@@ -75,14 +76,6 @@ void cli_print_padded(const char *text, size_t columns)
 	(void)fputs(text, stdout);
 	for (size_t filled = utf8_columns(text); filled < columns; filled++)
 		putchar(' ');
-}
-
-const char *cli_error_hint(const struct error *err)
-{
-	if (!err->hint && err->code == EBADMSG)
-		return "stored data is damaged; 'scratchfs fsck' says what, and --repair saves the "
-		       "rest";
-	return err->hint;
 }
 
 void cli_print_error(const struct error *err)

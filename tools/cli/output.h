@@ -21,9 +21,6 @@ void cli_print(FILE *stream, const char *fmt, ...) __attribute__((format(printf,
 /* Writes text that is escaped already to stdout, and spaces until `columns` are filled. */
 void cli_print_padded(const char *text, size_t columns);
 
-/* The error's own hint, or the one that goes with its code, or NULL. */
-const char *cli_error_hint(const struct error *err);
-
 /* The message and its hint on stderr, for a failure that does not end the command. */
 void cli_print_error(const struct error *err);
 

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "policy/policy.h"
+#include "session/client/layer.h"
+#include "session/state/names.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
-#include "tools/session/layer.h"
-#include "tools/session/names.h"
 
 bool cli_is_inside(void)
 {

@@ -1,8 +1,8 @@
 /* select.h - the workspace and the session that a command line means. */
 #pragma once
 
+#include "session/state/session.h"
 #include "tools/cli/cli.h"
-#include "tools/session/session.h"
 
 /* Only a hint: what keeps a session from the others is that it cannot see the store. */
 bool cli_is_inside(void);

@@ -1,7 +1,7 @@
 /* report.h - the page as a file, with the session's changes in it. */
 #pragma once
 
-#include "tools/session/session.h"
+#include "session/state/session.h"
 
 /* A regular file appears whole, or stays as it was. */
 int report_write(const struct session *session, const char *path, struct error *err);

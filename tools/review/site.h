@@ -14,8 +14,8 @@
 #pragma once
 
 #include "base/scope.h"
+#include "session/state/session.h"
 #include "tools/review/gate.h"
-#include "tools/session/session.h"
 
 struct site;
 

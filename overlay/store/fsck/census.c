@@ -74,7 +74,7 @@ struct census_entry *census_add_entry(struct census *census, uint64_t dir, const
 	if (!entry)
 		return NULL;
 	entry->dir = dir;
-	entry->revision = census->generation;
+	entry->revision = census->revision;
 	memcpy(entry->name, name, size);
 	table_add(&census->entry_table, &entry->link);
 	census->entries[census->entry_count++] = entry;
@@ -121,9 +121,9 @@ int census_load(struct census *census)
 	    table_init(&census->entry_table, hash_entry) < 0)
 		return -ENOMEM;
 
-	int r = version_scan(census->txn, census->generation, TABLE_NODES, load_node, census);
+	int r = version_scan(census->txn, census->revision, TABLE_NODES, load_node, census);
 	return r < 0 ? r
-		     : version_scan(census->txn, census->generation, TABLE_ENTRIES, load_entry,
+		     : version_scan(census->txn, census->revision, TABLE_ENTRIES, load_entry,
 				    census);
 }
 
@@ -206,7 +206,7 @@ void census_mended_row(const struct census *census, const struct census_node *no
 	mend_fields(node, ret);
 	encode_node(&value, ret);
 	if (bytes_compare(encoding_bytes(&value), node->value) != 0)
-		ret->revision = census->generation;
+		ret->revision = census->revision;
 }
 
 /* Where the way to the root is lost, the path starts with "?". */

@@ -1,5 +1,5 @@
 /*
- * census.h - every row of one generation in memory, to be checked and mended.
+ * census.h - every row of one revision in memory, to be checked and mended.
  *
  * It borrows from a read transaction, which must outlast it. The calls that add return NULL, and
  * the others -ENOMEM, when memory runs out.
@@ -31,7 +31,7 @@ struct census_entry {
 };
 
 struct census {
-	uint64_t generation;
+	uint64_t revision;
 	struct txn *txn;
 	struct packs *packs;
 	struct fsck_report *report;

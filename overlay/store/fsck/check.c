@@ -13,9 +13,9 @@ struct check {
 	uint64_t balance; /* what rows imply less what the tables hold, as sums of checksums */
 };
 
-static int check_generation(struct check *check, uint64_t generation, struct fsck_report *report)
+static int check_revision(struct check *check, uint64_t revision, struct fsck_report *report)
 {
-	scoped_census census = { generation, &check->txn, &check->store->bodies.packs, report,
+	scoped_census census = { revision, &check->txn, &check->store->bodies.packs, report,
 				 ROOT_NODE_ID + 1 };
 
 	int r = census_load(&census);
@@ -26,14 +26,14 @@ static int check_generation(struct check *check, uint64_t generation, struct fsc
 
 static int check_snapshots(struct check *check, uint64_t checked)
 {
-	scoped_generations snapshots = { 0 };
+	scoped_revisions snapshots = { 0 };
 	scoped_fsck_report report = { 0 };
 
 	int r = snapshots_list(&check->txn, &snapshots);
 	for (size_t i = 0; r == 0 && i < snapshots.count; i++)
 		if (snapshots.items[i] != checked &&
 		    (i == 0 || snapshots.items[i] != snapshots.items[i - 1]))
-			r = check_generation(check, snapshots.items[i], &report);
+			r = check_revision(check, snapshots.items[i], &report);
 	return r < 0 ? r : fsck_report_snapshots(check->report, &report);
 }
 
@@ -98,21 +98,21 @@ static int check_derived_rows(struct check *check)
 			       "they are rebuilt");
 }
 
-static int check_once(struct check *check, uint64_t generation)
+static int check_once(struct check *check, uint64_t revision)
 {
 	int r = store_read(check->store, &check->txn);
 
 	if (r == 0)
-		r = check_generation(check, generation, check->report);
+		r = check_revision(check, revision, check->report);
 	if (r == 0)
-		r = check_snapshots(check, generation);
+		r = check_snapshots(check, revision);
 	if (r == 0)
 		r = check_derived_rows(check);
 	db_end(&check->txn);
 	return r;
 }
 
-int fsck_check(struct store *store, uint64_t generation, struct fsck_report *report,
+int fsck_check(struct store *store, uint64_t revision, struct fsck_report *report,
 	       struct error *err)
 {
 	struct check check = { store, .report = report };
@@ -120,7 +120,7 @@ int fsck_check(struct store *store, uint64_t generation, struct fsck_report *rep
 	for (int tries = 1;; tries++) {
 		uint64_t transaction = db_transaction(store->db);
 
-		int r = check_once(&check, generation);
+		int r = check_once(&check, revision);
 		if (r < 0)
 			return store_fail(err, r, "check the layer");
 		if (report->count == 0 || tries == TRIES ||

@@ -34,10 +34,10 @@ void fsck_report_free(struct fsck_report *report);
 #define scoped_fsck_report scoped(fsck_report_free) struct fsck_report
 
 /*
- * Checks the invariants of rows.h and every body, at this generation and at each snapshot. Opening
+ * Checks the invariants of rows.h and every body, at this revision and at each snapshot. Opening
  * the store for reading has checked its pages and rows. Finding problems is not a failure.
  */
-int fsck_check(struct store *store, uint64_t generation, struct fsck_report *report,
+int fsck_check(struct store *store, uint64_t revision, struct fsck_report *report,
 	       struct error *err);
 
 /*

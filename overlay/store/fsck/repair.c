@@ -1,6 +1,6 @@
 /*
  * A repair salvages the intact rows into a scratch database, and from that builds a new one: each
- * snapshot's generation in turn, mended, and then the last. Counters and indexes are worked out
+ * snapshot's revision in turn, mended, and then the last. Counters and indexes are worked out
  * afresh. Only then does the new database change places with the old.
  */
 #include <sys/param.h>
@@ -78,7 +78,7 @@ static int clear_row(struct bytes key, struct bytes value, void *context)
 	if (!key_is_versioned(key))
 		return 0;
 
-	header->generation = MAX(header->generation, key_generation(key));
+	header->revision = MAX(header->revision, key_revision(key));
 	header->next_node = MAX(header->next_node, key_number(key) + 1);
 	if (key.data[0] == TABLE_ENTRIES &&
 	    decode_entry((struct db_row){ key, value }, &entry) == 0)
@@ -101,7 +101,7 @@ static int clear_file(struct file_id id, uint64_t length, void *context)
 
 static int find_counters(struct repair *repair)
 {
-	scoped_generations snapshots = { 0 };
+	scoped_revisions snapshots = { 0 };
 	struct header *header = &repair->found;
 	struct encoding first;
 
@@ -118,7 +118,7 @@ static int find_counters(struct repair *repair)
 
 	/* Past the revision that readers give an unsealed layer, so nobody has reviewed this one.
 	 */
-	header->generation = MAX(header->generation, generations_newest(&snapshots)) + 2;
+	header->revision = MAX(header->revision, revisions_newest(&snapshots)) + 2;
 	return r;
 }
 
@@ -169,15 +169,15 @@ static int put_rows(struct repair *repair, const struct census *listing,
 	return r;
 }
 
-/* Replaces `last`, the census of the generation that was written before, with this one's. */
-static int put_generation(struct repair *repair, uint64_t generation, struct census *last,
-			  struct fsck_report *report)
+/* Replaces `last`, the census of the revision that was written before, with this one's. */
+static int put_revision(struct repair *repair, uint64_t revision, struct census *last,
+			struct fsck_report *report)
 {
 	scoped_census before = *last;
 
-	*last = (struct census){ generation, &repair->source, &repair->packs, report,
+	*last = (struct census){ revision, &repair->source, &repair->packs, report,
 				 repair->header.next_node };
-	repair->writer.generation = generation;
+	repair->writer.revision = revision;
 
 	int r = census_load(last);
 	if (r == 0)
@@ -188,17 +188,17 @@ static int put_generation(struct repair *repair, uint64_t generation, struct cen
 	return r < 0 ? r : put_rows(repair, last, last);
 }
 
-static int put_generations(struct repair *repair, const struct generations *snapshots)
+static int put_revisions(struct repair *repair, const struct revisions *snapshots)
 {
 	scoped_fsck_report in_snapshots = { 0 };
 	scoped_census last = { 0 };
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < snapshots->count; i++)
-		if (snapshots->items[i] != last.generation)
-			r = put_generation(repair, snapshots->items[i], &last, &in_snapshots);
+		if (snapshots->items[i] != last.revision)
+			r = put_revision(repair, snapshots->items[i], &last, &in_snapshots);
 	if (r == 0)
-		r = put_generation(repair, repair->header.generation, &last, repair->report);
+		r = put_revision(repair, repair->header.revision, &last, repair->report);
 
 	repair->report->nodes = last.node_count;
 	repair->report->entries = last.entry_count;
@@ -227,7 +227,7 @@ static int rebuild(struct txn *txn, void *context)
 {
 	static const enum table_tag copied[] = { TABLE_DEVICES, TABLE_MARK, TABLE_READS,
 						 TABLE_SNAPSHOTS };
-	scoped_generations snapshots = { 0 };
+	scoped_revisions snapshots = { 0 };
 	struct mentions mentions = { 0 };
 	struct repair *repair = context;
 
@@ -237,7 +237,7 @@ static int rebuild(struct txn *txn, void *context)
 
 	int r = snapshots_list(&repair->source, &snapshots);
 	if (r == 0)
-		r = put_generations(repair, &snapshots);
+		r = put_revisions(repair, &snapshots);
 	if (r == 0)
 		r = put_bodies(repair, &mentions);
 	free(mentions.items);

@@ -1,4 +1,4 @@
-#include "journal/commit/journal.h"
+#include "journal/commit/publish/journal.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-commit_test_needs = [commit_dep, seccomp, declare_dependency(
+commit_test_needs = [full_dep, declare_dependency(
   compile_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir() / 'fixtures'))]
 
 unit_tests += [

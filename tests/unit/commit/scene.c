@@ -11,12 +11,12 @@
 #include "base/array.h"
 #include "base/io.h"
 #include "base/tree.h"
+#include "journal/changes/content.h"
 #include "journal/commit/commit.h"
-#include "journal/commit/cursor.h"
-#include "journal/commit/turn.h"
-#include "journal/commit/undo.h"
-#include "journal/content.h"
-#include "overlay/amend.h"
+#include "journal/commit/host/cursor.h"
+#include "journal/commit/publish/commit_lock.h"
+#include "journal/history/undo.h"
+#include "overlay/amend/amend.h"
 
 #define TOP "/tmp" /* covered by a tmpfs that only this process sees */
 #define HOST TOP "/host"
@@ -263,7 +263,7 @@ int scene_commit(void)
 {
 	struct error warning = { 0 }, err = { 0 };
 	scoped_plan *plan = NULL;
-	scoped_fd turn_fd = -1;
+	scoped_fd commit_lock_fd = -1;
 
 	must(plan_new(&changes, PLAN_ALL, &plan, &err) == 0);
 	must(plan_add_lock(plan, HOST "/edited.lock") == 0);
@@ -276,7 +276,7 @@ int scene_commit(void)
 		step->keeps_content = change->kind == CHANGE_METADATA;
 	}
 
-	int r = turn_take_clean(session.home_fd, &turn_fd, &err);
+	int r = commit_lock_take_clean(session.home_fd, &commit_lock_fd, &err);
 	return r < 0 ? r : commit_run(&session, plan, &(struct progress){ 0 }, &warning, &err);
 }
 
@@ -284,9 +284,9 @@ int scene_undo(void)
 {
 	struct undo_report report = { 0 };
 	struct error err = { 0 };
-	scoped_fd turn_fd = -1;
+	scoped_fd commit_lock_fd = -1;
 
-	int r = turn_take_clean(session.home_fd, &turn_fd, &err);
+	int r = commit_lock_take_clean(session.home_fd, &commit_lock_fd, &err);
 	if (r == 0)
 		r = undo_run(&session, &changes.source, UNDO_REFUSE_MISSING,
 			     &(struct progress){ 0 }, &report, &err);

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "journal/commit/recover.h"
+#include "journal/commit/publish/recover.h"
 
 enum scene_tree {
 	TREE_BEFORE,

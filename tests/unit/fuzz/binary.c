@@ -6,11 +6,11 @@
 
 #include "base/base64.h"
 #include "base/io.h"
-#include "journal/exchange/git/index_merge.h"
-#include "overlay/acl.h"
+#include "git/transfer/index_merge.h"
+#include "overlay/tree/acl.h"
 #include "sandbox/request.h"
+#include "session/control/control.h"
 #include "tests/unit/fuzz/fuzz.h"
-#include "tools/session/control.h"
 
 static bool read_xattrs(struct buffer *input)
 {

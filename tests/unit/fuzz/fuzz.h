@@ -1,4 +1,5 @@
-/* fuzz.h - seeded mutation of a good input. docs/development.md says how to run it for longer. */
+/* fuzz.h - seeded mutation of a good input. docs/internals/development.md says how to run it for
+ * longer. */
 #pragma once
 
 #include <setjmp.h>

@@ -3,11 +3,11 @@
 
 #include "base/io.h"
 #include "base/path.h"
-#include "journal/shown.h"
-#include "overlay/amend.h"
+#include "journal/changes/shown.h"
+#include "overlay/amend/amend.h"
+#include "session/daemon/view_answer.h"
 #include "tests/unit/fuzz/fuzz.h"
 #include "tests/unit/overlay/fixture.h"
-#include "tools/session/view_answer.h"
 
 static struct error err;
 

@@ -1,5 +1,5 @@
 /* Session files: whatever is taken gives a sound layer that changes only the workspace. */
-#include "journal/exchange/archive/parcel.h"
+#include "journal/archive/parcel.h"
 
 #include <string.h>
 
@@ -7,8 +7,8 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/tree.h"
-#include "journal/exchange/archive/member.h"
-#include "journal/exchange/archive/tar.h"
+#include "journal/archive/member.h"
+#include "journal/archive/tar.h"
 #include "overlay/store/fsck/fsck.h"
 #include "tests/unit/fuzz/fuzz.h"
 
@@ -22,7 +22,7 @@ static void check_layer(int dir_fd, const char *workspace)
 	struct change_list *list = NULL;
 
 	assert_int_equal(store_open(dir_fd, STORE_READ, &source.store, &err), 0);
-	source.revision = store_generation(source.store);
+	source.revision = store_revision(source.store);
 	assert_int_equal(fsck_check(source.store, source.revision, &report, &err), 0);
 	assert_string_equal(report.kept ? report.problems[0].what : "", "");
 	assert_int_equal(changes_load(&source, &list, &err), 0);

@@ -5,9 +5,9 @@
 
 #include "base/io.h"
 #include "base/path.h"
-#include "journal/exchange/git/transfer.h"
-#include "journal/exchange/hunk_edit.h"
-#include "policy/audit_reader.h"
+#include "git/transfer/transfer.h"
+#include "journal/changes/text/hunk_edit.h"
+#include "policy/audit/reader.h"
 #include "tests/unit/fuzz/fuzz.h"
 
 static struct error err;

@@ -1,5 +1,5 @@
 unit_tests += [
-  ['git-index', files('test_index.c'), exchange_git_dep],
-  ['git-text', files('test_text.c'), exchange_git_dep],
-  ['git-confine', files('test_confine.c'), exchange_git_dep],
+  ['git-index', files('test_index.c'), full_dep],
+  ['git-text', files('test_text.c'), full_dep],
+  ['git-confine', files('test_confine.c'), full_dep],
 ]

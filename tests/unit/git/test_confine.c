@@ -11,7 +11,7 @@
 
 #include "base/path.h"
 #include "base/tree.h"
-#include "journal/exchange/git/confine.h"
+#include "git/transfer/confine.h"
 
 struct abilities {
 	bool read, write, create, inherited, socket, signal, execute;

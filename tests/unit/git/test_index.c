@@ -10,9 +10,9 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/tree.h"
-#include "journal/exchange/git/index_merge.h"
-#include "overlay/git/host.h"
-#include "overlay/git/stamp.h"
+#include "git/format/host.h"
+#include "git/format/stamp.h"
+#include "git/transfer/index_merge.h"
 
 #define LIST "git ls-files --stage --sparse"
 

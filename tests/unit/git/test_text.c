@@ -7,8 +7,8 @@
 #include <cmocka.h>
 
 #include "base/array.h"
-#include "journal/exchange/git/refs.h"
-#include "journal/git_config.h"
+#include "git/config/config.h"
+#include "git/transfer/refs.h"
 
 #define ONE "1111111111111111111111111111111111111111"
 #define TWO "2222222222222222222222222222222222222222"

@@ -1,3 +1,3 @@
 foreach name : ['changes', 'escape', 'patterns', 'text']
-  unit_tests += [['journal-' + name, files('test_' + name + '.c'), exchange_dep]]
+  unit_tests += [['journal-' + name, files('test_' + name + '.c'), full_dep]]
 endforeach

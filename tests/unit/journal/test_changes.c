@@ -10,7 +10,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/tree.h"
-#include "journal/shown.h"
+#include "journal/changes/shown.h"
 
 struct fixture {
 	char top[64];
@@ -24,13 +24,13 @@ struct fixture {
 
 static void put_node(struct fixture *fx, struct node_row node)
 {
-	node.revision = store_generation(fx->store);
+	node.revision = store_revision(fx->store);
 	assert_int_equal(batch_put_node(fx->batch, &node), 0);
 }
 
 static void put_entry(struct fixture *fx, struct entry_row entry)
 {
-	entry.revision = store_generation(fx->store);
+	entry.revision = store_revision(fx->store);
 	assert_int_equal(batch_put_entry(fx->batch, &entry), 0);
 }
 
@@ -75,7 +75,7 @@ static int tear_down(void **state)
 
 static int load(struct fixture *fx)
 {
-	const struct change_source source = { fx->store, store_generation(fx->store), "/project" };
+	const struct change_source source = { fx->store, store_revision(fx->store), "/project" };
 
 	assert_int_equal(store_checkpoint(fx->store, fx->batch, &fx->err), 0);
 	return changes_load(&source, &fx->list, &fx->err);

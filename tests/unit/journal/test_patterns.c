@@ -8,7 +8,7 @@
 
 #include "base/array.h"
 #include "base/relative.h"
-#include "journal/pattern.h"
+#include "journal/changes/pattern.h"
 
 static void operands_match_as_in_git(maybe_unused void **state)
 {

@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
-#include "journal/exchange/hunks.h"
-#include "journal/exchange/merge.h"
+#include "journal/changes/text/hunks.h"
+#include "journal/changes/text/merge.h"
 
 #define TEN_LINES "a\nb\nc\nd\ne\nf\ng\nh\ni\nj\n"
 

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "policy/net_address.h"
+#include "policy/net/address.h"
 
 static struct net_address parse(const char *text)
 {

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "policy/net.h"
+#include "policy/net/net.h"
 
 static struct net_rule parse(const char *text)
 {

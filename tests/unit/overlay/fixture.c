@@ -93,10 +93,10 @@ struct fingerprint host_version(const struct fixture *fx, const char *path)
 	return fingerprint_of(&st);
 }
 
-struct sighting inside_find(const struct fixture *fx, const char *path)
+struct lookup_result inside_find(const struct fixture *fx, const char *path)
 {
 	char full[PATH_MAX];
-	struct sighting found;
+	struct lookup_result found;
 
 	(void)snprintf(full, sizeof(full), "%s/%s", fx->workspace, path);
 
@@ -128,7 +128,7 @@ void inside_put(const struct fixture *fx, const char *path, const char *text)
 {
 	const struct maker maker = { getuid(), getgid(), 022 };
 	const struct stat empty = { 0 };
-	struct sighting file = inside_find(fx, path);
+	struct lookup_result file = inside_find(fx, path);
 	const char *name;
 	struct node *dir = find_parent(fx, path, &name);
 

@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "overlay/ops.h"
+#include "overlay/ops/ops.h"
 
 struct fixture {
 	char top[64], workspace[80];
@@ -30,7 +30,7 @@ void host_put(const struct fixture *fx, const char *path, const char *text);
 struct fingerprint host_version(const struct fixture *fx, const char *path);
 
 /* The node is NULL if there is none. The reference lasts until the overlay is closed. */
-struct sighting inside_find(const struct fixture *fx, const char *path);
+struct lookup_result inside_find(const struct fixture *fx, const char *path);
 
 /* As host_put(), making the file or rewriting it. */
 void inside_put(const struct fixture *fx, const char *path, const char *text);

@@ -1,7 +1,7 @@
 /* A commit plans from one revision and settles later. The session goes on in between. */
 #include <string.h>
 
-#include "overlay/amend.h"
+#include "overlay/amend/amend.h"
 #include "overlay/store/body.h"
 #include "tests/unit/overlay/fixture.h"
 
@@ -68,7 +68,7 @@ static void a_settled_file_keeps_its_node_and_follows_the_host(void **state)
 	inside_put(fx, "d", NULL);
 	inside_put(fx, "d/f", "mine");
 
-	const struct sighting before = inside_find(fx, "d/f");
+	const struct lookup_result before = inside_find(fx, "d/f");
 	const uint64_t revision = freeze(fx);
 	host_put(fx, "d", NULL);
 	host_put(fx, "d/f", "mine");

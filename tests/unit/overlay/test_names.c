@@ -11,8 +11,8 @@ struct census {
 	uint64_t next;
 };
 
-static bool count_name(void *context, const char *name, maybe_unused const struct sighting *entry,
-		       uint64_t next)
+static bool count_name(void *context, const char *name,
+		       maybe_unused const struct lookup_result *entry, uint64_t next)
 {
 	struct census *census = context;
 

@@ -1,4 +1,4 @@
-#include "overlay/xattrs.h"
+#include "overlay/tree/xattrs.h"
 #include "tests/unit/overlay/fixture.h"
 
 static void equal_sets_are_equal_bytes(maybe_unused void **state)

@@ -8,7 +8,7 @@
 
 #include "base/io.h"
 #include "base/path.h"
-#include "policy/audit_reader.h"
+#include "policy/audit/reader.h"
 
 struct fixture {
 	char dir[sizeof("/tmp/audit-XXXXXX")];

@@ -6,8 +6,8 @@
 #include <cmocka.h>
 #include <string.h>
 
-#include "policy/alias.h"
-#include "policy/ruleset.h"
+#include "policy/route/alias.h"
+#include "policy/route/ruleset.h"
 
 #include "base/array.h"
 

@@ -7,10 +7,10 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "policy/inifile.h"
-#include "policy/registries.h"
-#include "policy/secret.h"
-#include "policy/value.h"
+#include "policy/load/inifile.h"
+#include "policy/load/value.h"
+#include "policy/secrets/registries.h"
+#include "policy/secrets/secret.h"
 
 static void quantities_are_exact_or_refused(maybe_unused void **state)
 {

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "sandbox/filter.h"
+#include "sandbox/init/filter.h"
 
 #define SETUP_FAILED 255
 #define HIGH_BITS ((long)(ULONG_MAX - UINT32_MAX))

@@ -10,7 +10,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/tree.h"
-#include "sandbox/hierarchy.h"
+#include "sandbox/limits/hierarchy.h"
 
 struct fixture {
 	char top[sizeof("/tmp/hierarchy.XXXXXX")];

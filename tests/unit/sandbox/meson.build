@@ -1,5 +1,5 @@
 unit_tests += [
-  ['sandbox-filter', files('filter.c'), sandbox_dep],
-  ['sandbox-hierarchy', files('hierarchy.c'), sandbox_dep],
-  ['sandbox-wire', files('wire.c'), sandbox_dep],
+  ['sandbox-filter', files('filter.c'), full_dep],
+  ['sandbox-hierarchy', files('hierarchy.c'), full_dep],
+  ['sandbox-wire', files('wire.c'), full_dep],
 ]

@@ -1,1 +1,1 @@
-unit_tests += [['session-fields', files('test_fields.c'), session_dep]]
+unit_tests += [['session-fields', files('test_fields.c'), full_dep]]

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "tools/session/control.h"
+#include "session/control/control.h"
 
 static const char awkward[] = "a\0\nkey 3\nxyz\0\n\xff";
 

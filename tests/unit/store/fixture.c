@@ -78,11 +78,11 @@ void fixture_checkpoint(struct fixture *fx)
 
 uint64_t fixture_freeze(struct fixture *fx)
 {
-	uint64_t generation;
+	uint64_t revision;
 
-	assert_ok(store_freeze(fx->store, fixture_batch(fx), &generation));
+	assert_ok(store_freeze(fx->store, fixture_batch(fx), &revision));
 	fixture_checkpoint(fx);
-	return generation;
+	return revision;
 }
 
 void put_file(struct fixture *fx, uint64_t id, const struct body *body)
@@ -101,12 +101,12 @@ void put_text(struct fixture *fx, uint64_t id, const char *text)
 	body_close(body);
 }
 
-struct body *open_file_body(struct store *store, uint64_t generation, uint64_t id)
+struct body *open_file_body(struct store *store, uint64_t revision, uint64_t id)
 {
 	struct node_row node;
 	struct body *body;
 
-	assert_ok(store_get_node(store, generation, id, &node));
+	assert_ok(store_get_node(store, revision, id, &node));
 	assert_ok(body_open(store, node.body, &body));
 	return body;
 }
@@ -121,16 +121,16 @@ void assert_body(struct body *body, const void *data, size_t size)
 	buffer_free(&found);
 }
 
-void assert_text(struct store *store, uint64_t generation, uint64_t id, const char *text)
+void assert_text(struct store *store, uint64_t revision, uint64_t id, const char *text)
 {
 	struct node_row node;
 
 	if (!text) {
-		assert_int_equal(store_get_node(store, generation, id, &node), -ENOENT);
+		assert_int_equal(store_get_node(store, revision, id, &node), -ENOENT);
 		return;
 	}
 
-	struct body *body = open_file_body(store, generation, id);
+	struct body *body = open_file_body(store, revision, id);
 	assert_body(body, text, strlen(text));
 	body_close(body);
 }

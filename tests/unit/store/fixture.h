@@ -43,9 +43,9 @@ void put_file(struct fixture *fx, uint64_t id, const struct body *body);
 void put_text(struct fixture *fx, uint64_t id, const char *text);
 
 /* NULL text: there is no such node. */
-void assert_text(struct store *store, uint64_t generation, uint64_t id, const char *text);
+void assert_text(struct store *store, uint64_t revision, uint64_t id, const char *text);
 void assert_body(struct body *body, const void *data, size_t size);
-struct body *open_file_body(struct store *store, uint64_t generation, uint64_t id);
+struct body *open_file_body(struct store *store, uint64_t revision, uint64_t id);
 
 /* The total length of the files in the directory whose names start so. */
 uint64_t fixture_bytes(struct fixture *fx, const char *prefix);

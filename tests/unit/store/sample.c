@@ -21,7 +21,7 @@ static uint64_t text_body(struct fixture *fx, const char *text, uint64_t offset,
 static void put_entry(struct fixture *fx, uint64_t dir, const char *name, uint64_t child,
 		      uint64_t covered)
 {
-	struct entry_row entry = { dir, store_generation(fx->store), child, covered };
+	struct entry_row entry = { dir, store_revision(fx->store), child, covered };
 
 	(void)snprintf(entry.name, sizeof(entry.name), "%s", name);
 	assert_ok(batch_put_entry(fixture_batch(fx), &entry));
@@ -88,16 +88,16 @@ void sample_write(struct fixture *fx)
 	assert_ok(store_note_read(fx->store, "/work/read", &(struct fingerprint){ .ino = 42 }));
 	assert_ok(store_device_number(fx->store, 2049, &number));
 
-	uint64_t generation = fixture_freeze(fx);
-	assert_ok(store_set_snapshot(fx->store, "before", generation, &fx->err));
-	store_thaw(fx->store, generation);
+	uint64_t revision = fixture_freeze(fx);
+	assert_ok(store_set_snapshot(fx->store, "before", revision, &fx->err));
+	store_thaw(fx->store, revision);
 	put_made(fx, SMALL, S_IFREG, text_body(fx, "second", 0, &second));
 	fixture_checkpoint(fx);
 }
 
 struct description {
 	struct store *store;
-	uint64_t generation;
+	uint64_t revision;
 	struct buffer *text;
 };
 
@@ -123,19 +123,19 @@ static int describe_entry(const struct entry_row *entry, void *context)
 	int r = buffer_printf(d->text, "%s %u %u", entry->name, (unsigned)entry->child,
 			      (unsigned)entry->covered);
 	if (r == 0 && entry->child != 0)
-		r = store_get_node(d->store, d->generation, entry->child, &node);
+		r = store_get_node(d->store, d->revision, entry->child, &node);
 	if (r == 0)
 		r = describe_body(d, node.body);
 	if (r < 0 || entry->child == 0)
 		return r;
-	return store_list_entries(d->store, d->generation, entry->child, describe_entry, context);
+	return store_list_entries(d->store, d->revision, entry->child, describe_entry, context);
 }
 
-int sample_describe(struct store *store, uint64_t generation, struct buffer *text)
+int sample_describe(struct store *store, uint64_t revision, struct buffer *text)
 {
 	int r = buffer_add_string(text, "");
 
 	return r < 0 ? r
-		     : store_list_entries(store, generation, ROOT_NODE_ID, describe_entry,
-					  &(struct description){ store, generation, text });
+		     : store_list_entries(store, revision, ROOT_NODE_ID, describe_entry,
+					  &(struct description){ store, revision, text });
 }

@@ -28,6 +28,6 @@ enum {
 void sample_write(struct fixture *fx);
 
 /* Adds a line for each entry of the tree. Gives the first error that reading meets. */
-int sample_describe(struct store *store, uint64_t generation, struct buffer *text);
+int sample_describe(struct store *store, uint64_t revision, struct buffer *text);
 
 extern const char sample_description[];

@@ -85,17 +85,17 @@ static void a_large_body_thaws_only_when_nothing_else_sees_it(void **state)
 	struct body *body = random_body(fx, MIB, 1);
 
 	put_file(fx, 2, body);
-	uint64_t generation = fixture_freeze(fx);
+	uint64_t revision = fixture_freeze(fx);
 	assert_true(body_is_frozen(body));
-	assert_ok(store_set_snapshot(fx->store, "s", generation, &fx->err));
-	store_thaw(fx->store, generation);
+	assert_ok(store_set_snapshot(fx->store, "s", revision, &fx->err));
+	store_thaw(fx->store, revision);
 	assert_true(body_is_frozen(body));
 	assert_ok(store_drop_snapshot(fx->store, "s", &fx->err));
 	assert_false(body_is_frozen(body));
 
 	assert_ok(body_write(body, "x", 1, 0));
 	uint64_t later = fixture_freeze(fx);
-	assert_true(later > generation);
+	assert_true(later > revision);
 	store_thaw(fx->store, later);
 	put_file(fx, 3, body);
 	fixture_checkpoint(fx);
@@ -118,7 +118,7 @@ static void read_across_compaction(struct fixture *fx, int peer)
 
 	setenv("CMOCKA_TEST_ABORT", "1", 1);
 	fixture_reopen(fx, STORE_READ);
-	struct body *body = open_file_body(fx->store, store_generation(fx->store), 10);
+	struct body *body = open_file_body(fx->store, store_revision(fx->store), 10);
 	assert_ok(io_write(peer, "", 1));
 	assert_int_equal(io_read(peer, &byte, 1), 1);
 	assert_random(body, 50 * KIB, 10);
@@ -144,7 +144,7 @@ static void compaction_frees_space_and_disturbs_no_reader(void **state)
 	assert_int_equal(io_read(pair[0], &byte, 1), 1);
 
 	fixture_reopen(fx, STORE_WRITE);
-	struct body *unlinked = open_file_body(fx->store, store_generation(fx->store), 7);
+	struct body *unlinked = open_file_body(fx->store, store_revision(fx->store), 7);
 	drop_all_but_every_tenth(fx, 200);
 	assert_in_range(fixture_bytes(fx, "pack-"), MIB, 2 * MIB);
 	assert_random(unlinked, 50 * KIB, 7);
@@ -257,7 +257,7 @@ static void a_crash_leaves_large_bodies_whole_and_nothing_stale(void **state)
 	assert_int_equal(fixture_in_child(fx, change_lengths_and_crash), 0);
 	fixture_reopen(fx, STORE_WRITE);
 	for (uint64_t i = 0; i < 3; i++) {
-		struct body *body = open_file_body(fx->store, store_generation(fx->store), i + 1);
+		struct body *body = open_file_body(fx->store, store_revision(fx->store), i + 1);
 
 		assert_random(body, MIB, i);
 		assert_ok(body_truncate(body, 2 * MIB));

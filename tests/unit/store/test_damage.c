@@ -43,7 +43,7 @@ static int check(struct fixture *fx, struct fsck_report *report)
 
 	int r = store_open(fx->dir_fd, STORE_READ, &fx->store, &fx->err);
 	if (r == 0)
-		assert_ok(fsck_check(fx->store, store_generation(fx->store), report, &fx->err));
+		assert_ok(fsck_check(fx->store, store_revision(fx->store), report, &fx->err));
 	return r < 0 ? r : (int)report->count;
 }
 
@@ -71,7 +71,7 @@ static void assert_tree(struct fixture *fx, const char *expected)
 {
 	scoped_buffer text = { 0 };
 
-	assert_ok(sample_describe(fx->store, store_generation(fx->store), &text));
+	assert_ok(sample_describe(fx->store, store_revision(fx->store), &text));
 	assert_string_equal(text.data, expected);
 }
 
@@ -79,7 +79,7 @@ static void assert_tree_has(struct fixture *fx, const char *lines)
 {
 	scoped_buffer text = { 0 };
 
-	assert_ok(sample_describe(fx->store, store_generation(fx->store), &text));
+	assert_ok(sample_describe(fx->store, store_revision(fx->store), &text));
 	if (!strstr(text.data, lines))
 		fail_msg("no\n%sin\n%s", lines, text.data);
 }
@@ -87,12 +87,12 @@ static void assert_tree_has(struct fixture *fx, const char *lines)
 static void assert_whole_sample(struct fixture *fx)
 {
 	struct fingerprint read;
-	uint64_t generation, id;
+	uint64_t revision, id;
 
 	assert_clean(fx);
 	assert_tree(fx, sample_description);
-	assert_ok(store_get_snapshot(fx->store, "before", &generation));
-	assert_text(fx->store, generation, SMALL, "first");
+	assert_ok(store_get_snapshot(fx->store, "before", &revision));
+	assert_text(fx->store, revision, SMALL, "first");
 	assert_ok(store_get_read(fx->store, "/work/read", &read));
 	assert_int_equal(read.ino, 42);
 	assert_ok(store_find_inode(fx->store, 100 + EDITED, &id));
@@ -261,7 +261,7 @@ static void rows_are_saved_when_both_meta_pages_are_lost(void **state)
 
 static int read_node(struct fixture *fx, uint64_t id)
 {
-	scoped_body *body = open_file_body(fx->store, store_generation(fx->store), id);
+	scoped_body *body = open_file_body(fx->store, store_revision(fx->store), id);
 	scoped_buffer content = { 0 };
 
 	return body_read_all(body, SIZE_MAX, &content);

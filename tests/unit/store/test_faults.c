@@ -55,19 +55,19 @@ static unsigned round_on_disk(struct fixture *fx)
 	struct node_row node;
 
 	fixture_reopen(fx, STORE_WRITE);
-	uint64_t generation = store_generation(fx->store);
-	unsigned round = store_get_node(fx->store, generation, LARGE_ID, &node) < 0 ? 0
-			 : store_get_node(fx->store, generation, 1, &node) == 0	    ? 1
-										    : 2;
+	uint64_t revision = store_revision(fx->store);
+	unsigned round = store_get_node(fx->store, revision, LARGE_ID, &node) < 0 ? 0
+			 : store_get_node(fx->store, revision, 1, &node) == 0	  ? 1
+										  : 2;
 
 	for (uint64_t id = 1; id <= LARGE_ID; id++) {
 		if (!exists(round, id)) {
-			assert_text(fx->store, generation, id, NULL);
+			assert_text(fx->store, revision, id, NULL);
 			continue;
 		}
 
 		scoped_free uint8_t *data = random_bytes(size_of(id), seed_of(round, id));
-		scoped_body *body = open_file_body(fx->store, generation, id);
+		scoped_body *body = open_file_body(fx->store, revision, id);
 		assert_body(body, data, size_of(id));
 	}
 	return round;
@@ -144,7 +144,7 @@ static void an_io_error_in_a_sync_is_final(void **state)
 	assert_int_equal(fixture_try_checkpoint(fx), -EIO);
 
 	fixture_reopen(fx, STORE_READ);
-	assert_text(fx->store, store_generation(fx->store), 1, "durable");
+	assert_text(fx->store, store_revision(fx->store), 1, "durable");
 }
 
 int main(void)

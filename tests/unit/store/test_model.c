@@ -18,7 +18,7 @@ struct file {
 };
 
 struct hold {
-	uint64_t generation; /* 0 if unused */
+	uint64_t revision; /* 0 if unused */
 	bool is_snapshot;
 	struct file files[FILES];
 };
@@ -70,7 +70,7 @@ static struct body *writable(struct model *m, size_t i)
 	if (!m->files[i].exists)
 		assert_ok(body_create(store, &m->bodies[i]));
 	else if (!m->bodies[i])
-		m->bodies[i] = open_file_body(store, store_generation(store), FIRST_ID + i);
+		m->bodies[i] = open_file_body(store, store_revision(store), FIRST_ID + i);
 	if (body_is_frozen(m->bodies[i])) {
 		struct body *old = m->bodies[i];
 
@@ -172,19 +172,19 @@ static int mark_listed(const struct entry_row *entry, void *context)
 	return 0;
 }
 
-static void assert_files(struct store *store, uint64_t generation, const struct file *files)
+static void assert_files(struct store *store, uint64_t revision, const struct file *files)
 {
 	bool listed[FILES] = { 0 };
 
-	assert_ok(store_list_entries(store, generation, ROOT_NODE_ID, mark_listed, listed));
+	assert_ok(store_list_entries(store, revision, ROOT_NODE_ID, mark_listed, listed));
 	for (size_t i = 0; i < FILES; i++) {
 		assert_int_equal(listed[i], files[i].exists);
 		if (!files[i].exists) {
-			assert_text(store, generation, FIRST_ID + i, NULL);
+			assert_text(store, revision, FIRST_ID + i, NULL);
 			continue;
 		}
 
-		struct body *body = open_file_body(store, generation, FIRST_ID + i);
+		struct body *body = open_file_body(store, revision, FIRST_ID + i);
 		assert_body(body, files[i].data.data, files[i].data.size);
 		body_close(body);
 	}
@@ -195,17 +195,17 @@ static void end_hold(struct model *m, size_t index)
 	struct hold *hold = &m->holds[index];
 	char name[2];
 
-	if (hold->generation == 0)
+	if (hold->revision == 0)
 		return;
-	assert_files(m->fx->store, hold->generation, hold->files);
+	assert_files(m->fx->store, hold->revision, hold->files);
 	name_of(index, name);
 	if (hold->is_snapshot)
 		assert_ok(store_drop_snapshot(m->fx->store, name, &m->fx->err));
 	else
-		store_thaw(m->fx->store, hold->generation);
+		store_thaw(m->fx->store, hold->revision);
 	for (size_t i = 0; i < FILES; i++)
 		buffer_free(&hold->files[i].data);
-	hold->generation = 0;
+	hold->revision = 0;
 }
 
 static void step_hold(struct model *m, size_t i)
@@ -213,7 +213,7 @@ static void step_hold(struct model *m, size_t i)
 	struct hold *hold = &m->holds[i % HOLDS];
 	char name[2];
 
-	if (hold->generation != 0) {
+	if (hold->revision != 0) {
 		end_hold(m, i % HOLDS);
 		return;
 	}
@@ -228,8 +228,8 @@ static void step_hold(struct model *m, size_t i)
 	}
 	if (hold->is_snapshot) {
 		name_of(i % HOLDS, name);
-		assert_ok(store_set_snapshot(m->fx->store, name, hold->generation, &m->fx->err));
-		store_thaw(m->fx->store, hold->generation);
+		assert_ok(store_set_snapshot(m->fx->store, name, hold->revision, &m->fx->err));
+		store_thaw(m->fx->store, hold->revision);
 	}
 }
 
@@ -243,7 +243,7 @@ static void step_reopen(struct model *m, size_t i)
 			end_hold(m, h);
 
 	fixture_reopen(m->fx, STORE_READ);
-	assert_files(m->fx->store, store_generation(m->fx->store), m->files);
+	assert_files(m->fx->store, store_revision(m->fx->store), m->files);
 	fixture_reopen(m->fx, STORE_WRITE);
 }
 

@@ -8,7 +8,7 @@ static const struct fingerprint version = { 1, 2, -3, 4, S_IFREG | 0600, 6, 7, 8
 
 static uint64_t now(struct fixture *fx)
 {
-	return store_generation(fx->store);
+	return store_revision(fx->store);
 }
 
 static void rows_come_back_as_they_were_put(void **state)

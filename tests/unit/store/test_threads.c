@@ -124,7 +124,7 @@ static void checkpoints_beside_writers_lose_nothing(void **state)
 	for (size_t n = 0; n < WRITERS; n++)
 		for (size_t i = 0; i < FILES; i++) {
 			scoped_body *body =
-				open_file_body(fx->store, store_generation(fx->store), id_of(n, i));
+				open_file_body(fx->store, store_revision(fx->store), id_of(n, i));
 
 			assert_body(body, writers[n].copies[i], sizes[n][i]);
 		}

@@ -8,7 +8,7 @@
 
 #include <jansson.h>
 
-#include "journal/selection.h"
+#include "journal/changes/selection.h"
 #include "tools/cli/cli.h"
 
 /* A zeroed struct is no choice. */

@@ -7,14 +7,14 @@
 #include "base/escape.h"
 #include "base/number.h"
 #include "base/path.h"
-#include "journal/content.h"
-#include "journal/exchange/patch.h"
-#include "journal/fold.h"
-#include "journal/risks.h"
-#include "journal/summary.h"
+#include "journal/changes/content.h"
+#include "journal/changes/fold.h"
+#include "journal/changes/risks.h"
+#include "journal/changes/summary.h"
+#include "journal/changes/text/patch.h"
+#include "session/state/counts.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/output.h"
-#include "tools/session/counts.h"
 
 #define NAME_COLUMNS 36
 #define FOLDS_OF_A_KIND_MAX 5 /* lines; any more folds share the last */

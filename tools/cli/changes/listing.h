@@ -1,7 +1,7 @@
 /* listing.h - the change list as `status` shows it to a person. */
 #pragma once
 
-#include "journal/exchange/git/git.h"
+#include "git/transfer/git.h"
 #include "tools/cli/changes/load.h"
 
 enum listing_form {

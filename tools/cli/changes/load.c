@@ -4,14 +4,14 @@
 
 #include "base/number.h"
 #include "base/path.h"
-#include "journal/commit/conflict.h"
-#include "journal/exchange/ignore.h"
-#include "journal/exchange/merge.h"
-#include "journal/risks.h"
-#include "journal/shown.h"
+#include "git/ignore/ignore.h"
+#include "journal/changes/risks.h"
+#include "journal/changes/shown.h"
+#include "journal/changes/text/merge.h"
+#include "journal/commit/plan/conflict.h"
 #include "policy/policy.h"
+#include "session/client/history.h"
 #include "tools/cli/output.h"
-#include "tools/session/history.h"
 
 static int open_layer(struct session *session, enum session_access access, struct review *review,
 		      struct change_source *ret, struct error *err)

@@ -1,10 +1,10 @@
 /* load.h - a session's change list, made ready in the same way for every command that uses it. */
 #pragma once
 
-#include "journal/exchange/git/git.h"
-#include "journal/selection.h"
+#include "git/transfer/git.h"
+#include "journal/changes/selection.h"
+#include "session/client/layer.h"
 #include "tools/cli/cli.h"
-#include "tools/session/layer.h"
 
 /* A zeroed struct is closed. Callers only read the fields. */
 struct review {

@@ -1,3 +1,2 @@
 helper_sources += files('choice.c', 'commands.c', 'diff.c', 'diffstat.c', 'listing.c', 'load.c',
   'render.c', 'status.c')
-helper_deps += [commit_dep, exchange_git_dep]

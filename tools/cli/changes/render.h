@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "journal/exchange/git/git.h"
+#include "git/transfer/git.h"
 #include "tools/cli/changes/load.h"
 
 /*

@@ -1,5 +1,6 @@
 #include "tools/cli/commit/commands.h"
 
 const struct cli_command *const commit_commands[] = {
-	&cmd_commit, &cmd_undo, &cmd_discard, &cmd_undiscard, NULL,
+	&cmd_commit,
+	NULL,
 };

@@ -1,6 +1,6 @@
 #include "tools/cli/commit/hold.h"
 
-#include "journal/commit/turn.h"
+#include "journal/commit/publish/commit_lock.h"
 #include "tools/cli/select.h"
 
 int hold_take(struct hold *hold, struct session *session, struct error *err)
@@ -32,12 +32,12 @@ int hold_take_layer(struct hold *hold, struct session *session, struct layer **r
 
 void hold_yield_turn(struct hold *hold)
 {
-	close_fd_at(&hold->turn_fd);
+	close_fd_at(&hold->commit_lock_fd);
 }
 
 int hold_regain_turn(struct hold *hold, struct error *err)
 {
-	return turn_take_clean(hold->session->home_fd, &hold->turn_fd, err);
+	return commit_lock_take_clean(hold->session->home_fd, &hold->commit_lock_fd, err);
 }
 
 void hold_release(struct hold *hold)

@@ -1,14 +1,14 @@
 /* hold.h - having a session, and the store's commits, to oneself. */
 #pragma once
 
-#include "tools/session/layer.h"
+#include "session/client/layer.h"
 
 /* The session's lock, or its daemon, and the store's turn to commit. */
 struct hold {
 	struct session *session; /* borrowed; NULL until it is attached */
-	int turn_fd;
+	int commit_lock_fd;
 };
-#define NO_HOLD ((struct hold){ .turn_fd = -1 })
+#define NO_HOLD ((struct hold){ .commit_lock_fd = -1 })
 
 /* Takes both, in the order that recovery does, ending any commit that was interrupted meanwhile. */
 int hold_take(struct hold *hold, struct session *session, struct error *err);

@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
-#include "policy/audit.h"
-#include "tools/session/session.h"
+#include "policy/audit/audit.h"
+#include "session/state/session.h"
 
 /* Records "3 changes" in the session's audit log. A failure is only a warning. */
 void audit_changes(const struct session *session, enum audit_kind kind, uint64_t count);

@@ -1,7 +1,7 @@
 /* report.h - what `commit` says about its plan, to a person or as JSON. */
 #pragma once
 
-#include "journal/exchange/git/git.h"
+#include "git/transfer/git.h"
 #include "tools/cli/changes/load.h"
 
 struct commit_report {

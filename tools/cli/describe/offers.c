@@ -4,14 +4,14 @@
 #include <dirent.h>
 #include <string.h>
 
-#include "policy/profiles.h"
-#include "policy/resolve.h"
+#include "policy/load/profiles.h"
+#include "policy/load/resolve.h"
+#include "session/client/history.h"
+#include "session/state/names.h"
 #include "tools/cli/helper.h"
 #include "tools/cli/output.h"
 #include "tools/cli/parse.h"
 #include "tools/cli/select.h"
-#include "tools/session/history.h"
-#include "tools/session/names.h"
 
 #define IGNORED (&(struct error){ 0 })
 

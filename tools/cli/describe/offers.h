@@ -7,8 +7,8 @@
  */
 #pragma once
 
+#include "session/state/session.h"
 #include "tools/cli/cli.h"
-#include "tools/session/session.h"
 
 /* Returns whether the word was printed. */
 bool offer(const char *typed, const char *word, const char *description);

@@ -9,8 +9,8 @@
 #include "base/tree.h"
 #include "overlay/store/layout.h"
 #include "policy/policy.h"
+#include "session/state/session.h"
 #include "tools/cli/doctor/checks.h"
-#include "tools/session/session.h"
 
 #define MIB (UINT64_C(1) << 20)
 #define ROOM_NEEDED (16 * MIB)

@@ -16,7 +16,7 @@
 #include "base/array.h"
 #include "base/io.h"
 #include "base/path.h"
-#include "sandbox/filter.h"
+#include "sandbox/init/filter.h"
 #include "tools/cli/doctor/checks.h"
 
 #define OPTIONS_MAX 3

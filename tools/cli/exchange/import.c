@@ -4,17 +4,17 @@
 #include "base/io.h"
 #include "base/number.h"
 #include "base/path.h"
-#include "journal/exchange/archive/parcel.h"
-#include "overlay/git/host.h"
-#include "policy/audit.h"
+#include "git/format/host.h"
+#include "journal/archive/parcel.h"
+#include "policy/audit/audit.h"
 #include "policy/policy.h"
+#include "session/state/create.h"
+#include "session/state/files.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/exchange/commands.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/select.h"
-#include "tools/session/create.h"
-#include "tools/session/files.h"
 
 #define PADDING_BYTES_MAX ((size_t)1 << 20)
 

@@ -1,3 +1,2 @@
-cli_sources += files('destination.c')
+sources += files('destination.c')
 helper_sources += files('commands.c', 'export.c', 'import.c')
-helper_deps += archive_dep

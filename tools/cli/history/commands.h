@@ -1,6 +1,7 @@
-/* commands.h - the commands for snapshots and forks. */
+/* commands.h - the commands that drop changes, go back, or branch. */
 #pragma once
 
 #include "tools/cli/cli.h"
 
 extern const struct cli_command cmd_snapshot, cmd_snapshots, cmd_restore, cmd_fork;
+extern const struct cli_command cmd_undo, cmd_discard, cmd_undiscard;

@@ -1,8 +1,8 @@
+#include "session/client/history.h"
 #include "tools/cli/history/commands.h"
 #include "tools/cli/output.h"
 #include "tools/cli/run/result.h"
 #include "tools/cli/select.h"
-#include "tools/session/history.h"
 
 struct fork_options {
 	const char *from;

@@ -1,8 +1,8 @@
+#include "session/client/history.h"
 #include "tools/cli/history/commands.h"
 #include "tools/cli/output.h"
 #include "tools/cli/run/result.h"
 #include "tools/cli/select.h"
-#include "tools/session/history.h"
 
 static int restore_main(const struct cli_args *args, struct error *err)
 {

@@ -2,12 +2,12 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "session/client/history.h"
 #include "tools/cli/history/commands.h"
 #include "tools/cli/output.h"
 #include "tools/cli/pager.h"
 #include "tools/cli/run/result.h"
 #include "tools/cli/select.h"
-#include "tools/session/history.h"
 
 struct snapshot_options {
 	bool delete;
@@ -98,7 +98,7 @@ static void print_json(const struct session *session, const struct snapshot_list
 			snapshots,
 			json_pack("{so ss so so so}", "name", cli_json_text(snapshot->name), "kind",
 				  history_kind(snapshot), "revision",
-				  json_sprintf("%" PRIu64, snapshot->generation), "time",
+				  json_sprintf("%" PRIu64, snapshot->revision), "time",
 				  cli_json_time(snapshot->time_ns), "command",
 				  cli_json_text(snapshot->label[0] ? snapshot->label : NULL)));
 	}

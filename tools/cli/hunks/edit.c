@@ -6,8 +6,8 @@
 #include <sys/wait.h>
 
 #include "base/io.h"
-#include "journal/exchange/hunk_edit.h"
-#include "journal/exchange/patch.h"
+#include "journal/changes/text/hunk_edit.h"
+#include "journal/changes/text/patch.h"
 
 #define SUFFIX ".diff"
 

@@ -1,7 +1,7 @@
 /* menu.h - the questions that are asked about one file, or about anything that is taken whole. */
 #pragma once
 
-#include "journal/exchange/hunks.h"
+#include "journal/changes/text/hunks.h"
 
 enum answer {
 	ANSWER_NONE,

@@ -1,6 +1,6 @@
 #include "tools/cli/hunks/numbered.h"
 
-#include "journal/exchange/hunks.h"
+#include "journal/changes/text/hunks.h"
 #include "tools/cli/hunks/pick.h"
 
 enum listed_hunks {

@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
-#include "journal/commit/discard.h"
-#include "journal/commit/plan.h"
+#include "journal/commit/plan/plan.h"
+#include "journal/history/discard.h"
 
 /* Gives the steps that `hunks` has, by path, the content with only those hunks. */
 int numbered_commit(struct plan *plan, const json_t *hunks, struct error *err);

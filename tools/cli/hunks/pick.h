@@ -1,8 +1,8 @@
 /* pick.h - choosing what to commit hunk by hunk, with the keys of `git add -p`. */
 #pragma once
 
-#include "journal/commit/plan.h"
-#include "journal/exchange/git/git.h"
+#include "git/transfer/git.h"
+#include "journal/commit/plan/plan.h"
 
 /*
  * Asks about each FATE_APPLY step, showing it on stdout and reading a line from stdin, which need

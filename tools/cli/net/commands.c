@@ -1,5 +1,5 @@
 /* `allow` and `disallow`. */
-#include "policy/net.h"
+#include "policy/net/net.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy/change.h"
 

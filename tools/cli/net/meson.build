@@ -1,1 +1,1 @@
-cli_sources += files('commands.c')
+sources += files('commands.c')

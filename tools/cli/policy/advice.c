@@ -8,10 +8,10 @@
 #include "base/array.h"
 #include "base/path.h"
 #include "base/relative.h"
-#include "policy/audit_reader.h"
+#include "policy/audit/reader.h"
+#include "policy/load/resolve.h"
 #include "policy/quote.h"
-#include "policy/registries.h"
-#include "policy/resolve.h"
+#include "policy/secrets/registries.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 

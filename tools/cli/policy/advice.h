@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "policy/policy.h"
-#include "tools/session/session.h"
+#include "session/state/session.h"
 
 /* Names the flag, if `argv` starts a known agent whose profile the policy lacks. */
 void cli_advise_profile(const struct policy *policy, char *const *argv);

@@ -1,14 +1,14 @@
 #include "tools/cli/policy/change.h"
 
-#include "policy/audit.h"
-#include "policy/standing.h"
-#include "policy/statement.h"
+#include "policy/audit/audit.h"
+#include "policy/load/saved_grants.h"
+#include "policy/load/statement.h"
+#include "session/daemon/guard.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy/covered.h"
 #include "tools/cli/policy/flags.h"
 #include "tools/cli/select.h"
-#include "tools/session/guard.h"
 
 struct job {
 	struct cli_change change;
@@ -86,7 +86,7 @@ static int check_removal(const struct job *job, const struct session *session,
 					 session->name, setting_key_name(setting->key),
 					 setting->operand);
 		}
-		if (present && present->source == SOURCE_STANDING)
+		if (present && present->source == SOURCE_SAVED)
 			cli_note("new sessions will still get '%s'; --always ends that",
 				 setting->operand);
 	}
@@ -144,8 +144,8 @@ static int change_workspace(struct job *job, const char *workspace, struct error
 
 	settings_each(job->list, setting) {
 		int r = job->change.action == CLI_CHANGE_ADD
-				? standing_add(workspace, setting, err)
-				: standing_remove(workspace, setting, err);
+				? saved_grants_add(workspace, setting, err)
+				: saved_grants_remove(workspace, setting, err);
 		if (r < 0)
 			return r;
 		if (r == 0 && job->change.action == CLI_CHANGE_REMOVE)
@@ -170,7 +170,7 @@ static int change_workspace(struct job *job, const char *workspace, struct error
 	return failed ? error_result(err) : 0;
 }
 
-int cli_make_standing(const char *workspace, const struct settings *list, struct error *err)
+int cli_save_grants(const char *workspace, const struct settings *list, struct error *err)
 {
 	struct job job = { { CLI_CHANGE_ADD, list->items[0]->key, true }, list, json_array() };
 	int r = change_workspace(&job, workspace, err);
@@ -203,7 +203,7 @@ static int interpret(const struct cli_args *args, const struct cli_change *chang
 	settings_each(&said, setting) {
 		struct setting draft = *setting;
 
-		draft.source = change->always ? SOURCE_STANDING : SOURCE_FLAG;
+		draft.source = change->always ? SOURCE_SAVED : SOURCE_FLAG;
 		if (settings_add(list, &draft, err) < 0)
 			return error_result(err);
 	}

@@ -24,4 +24,4 @@ int cli_change_policy(const struct cli_args *args, const struct cli_change *chan
 		      struct error *err);
 
 /* Makes settings stand for a workspace, in the user's configuration and in all its sessions. */
-int cli_make_standing(const char *workspace, const struct settings *list, struct error *err);
+int cli_save_grants(const char *workspace, const struct settings *list, struct error *err);

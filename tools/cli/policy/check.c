@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "policy/registries.h"
-#include "policy/resolve.h"
+#include "policy/load/resolve.h"
+#include "policy/secrets/registries.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy/commands.h"

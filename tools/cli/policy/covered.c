@@ -1,10 +1,10 @@
 #include "tools/cli/policy/covered.h"
 
 #include "base/number.h"
-#include "journal/changes.h"
+#include "journal/changes/changes.h"
 #include "policy/policy.h"
+#include "session/client/layer.h"
 #include "tools/cli/output.h"
-#include "tools/session/layer.h"
 
 static int warn(struct session *session, size_t *ret_count, struct error *err)
 {

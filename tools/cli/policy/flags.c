@@ -1,6 +1,6 @@
 #include "tools/cli/policy/flags.h"
 
-#include "tools/session/session.h"
+#include "session/state/session.h"
 
 #define SETTING(name, value, help)                   \
 	{                                            \

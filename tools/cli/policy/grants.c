@@ -1,11 +1,11 @@
-#include "policy/grants.h"
+#include "policy/route/grants.h"
 
 #include "base/path.h"
+#include "session/control/control.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy/commands.h"
 #include "tools/cli/policy/view.h"
-#include "tools/session/control.h"
 
 static bool is_bound(const struct fields *binds, const char *path)
 {
@@ -43,7 +43,7 @@ static void print_json(const struct policy_view *view, const struct grant *grant
 		cli_json_set_path(item, "path", grants[i].path);
 		json_object_set_new(item, "kind", cli_json_text(grant_kind_name(grants[i].kind)));
 		json_object_set_new(item, "always",
-				    json_boolean(grants[i].rule->source == SOURCE_STANDING));
+				    json_boolean(grants[i].rule->source == SOURCE_SAVED));
 		json_object_set_new(item, "origin", cli_json_text(grants[i].rule->origin));
 		json_array_append_new(items, item);
 	}

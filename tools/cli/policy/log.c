@@ -2,7 +2,7 @@
 #include <sys/inotify.h>
 
 #include "base/path.h"
-#include "policy/audit_reader.h"
+#include "policy/audit/reader.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/pager.h"

@@ -1,6 +1,7 @@
-#include "policy/audit.h"
+#include "policy/audit/audit.h"
+#include "policy/load/value.h"
 #include "policy/quote.h"
-#include "policy/value.h"
+#include "session/daemon/guard.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy/commands.h"
@@ -8,7 +9,6 @@
 #include "tools/cli/policy/flags.h"
 #include "tools/cli/policy/view.h"
 #include "tools/cli/select.h"
-#include "tools/session/guard.h"
 
 struct policy_options {
 	bool all;

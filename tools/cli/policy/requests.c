@@ -2,12 +2,12 @@
 
 #include "base/clock.h"
 #include "policy/policy.h"
+#include "session/control/control.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy/change.h"
 #include "tools/cli/policy/commands.h"
 #include "tools/cli/select.h"
-#include "tools/session/control.h"
 
 struct approve_options {
 	const char *lasting;
@@ -85,8 +85,8 @@ static int standing_rule(const struct session *session, const struct waiting *wa
 			 struct settings *list, struct error *err)
 {
 	bool writes = strcmp(waiting->access.value, "write") == 0;
-	struct setting rule = { writes ? KEY_WRITE : KEY_ALLOW, SOURCE_STANDING,
-				waiting->target.value, .origin = "scratchfs approve --for always" };
+	struct setting rule = { writes ? KEY_WRITE : KEY_ALLOW, SOURCE_SAVED, waiting->target.value,
+				.origin = "scratchfs approve --for always" };
 	scoped_policy *policy = NULL;
 
 	if (session_load_policy(session, &policy, err) < 0)
@@ -116,7 +116,7 @@ static int send_answer(struct session *session, const struct waiting *waiting, c
 	fields_add_string(&request.fields, "answer", always ? "session" : word);
 	if (call(session, "answer", &request, NULL, err) < 0)
 		return error_result(err);
-	return always ? cli_make_standing(session->workspace, &standing, err) : 0;
+	return always ? cli_save_grants(session->workspace, &standing, err) : 0;
 }
 
 static int answer(const struct cli_args *args, const char *word, struct error *err)

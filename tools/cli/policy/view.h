@@ -4,8 +4,8 @@
 #include <jansson.h>
 
 #include "policy/policy.h"
+#include "session/state/session.h"
 #include "tools/cli/cli.h"
-#include "tools/session/session.h"
 
 struct policy_view {
 	struct policy *policy;

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "journal/commit/undo.h"
-#include "journal/exchange/patch.h"
-#include "journal/fold.h"
-#include "journal/risks.h"
+#include "journal/changes/fold.h"
+#include "journal/changes/risks.h"
+#include "journal/changes/text/patch.h"
+#include "journal/history/undo.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/json.h"
 #include "tools/cli/review/commands.h"

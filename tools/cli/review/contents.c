@@ -4,9 +4,9 @@
 
 #include "base/array.h"
 #include "base/base64.h"
-#include "journal/content.h"
-#include "journal/exchange/hunks.h"
-#include "journal/exchange/patch.h"
+#include "journal/changes/content.h"
+#include "journal/changes/text/hunks.h"
+#include "journal/changes/text/patch.h"
 #include "tools/cli/changes/choice.h"
 #include "tools/cli/changes/load.h"
 #include "tools/cli/hunks/pick.h"

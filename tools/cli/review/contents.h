@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "journal/changes.h"
+#include "journal/changes/changes.h"
 
 /* The page is given no side that is larger. */
 #define CONTENTS_SIDE_BYTES_MAX ((size_t)8 << 20)

@@ -1,7 +1,7 @@
 /* review-forks: which session each of the workspace's was forked from. */
 #include <string.h>
 
-#include "policy/audit_reader.h"
+#include "policy/audit/reader.h"
 #include "tools/cli/json.h"
 #include "tools/cli/review/commands.h"
 #include "tools/cli/select.h"

@@ -1,2 +1,2 @@
-cli_sources += files('command.c')
+sources += files('command.c')
 helper_sources += files('changes.c', 'commands.c', 'contents.c', 'forks.c', 'pulse.c')

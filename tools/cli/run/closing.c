@@ -2,13 +2,13 @@
 #include <inttypes.h>
 
 #include "policy/policy.h"
+#include "session/state/counts.h"
 #include "tools/cli/changes/load.h"
 #include "tools/cli/helper.h"
 #include "tools/cli/output.h"
 #include "tools/cli/prompt.h"
 #include "tools/cli/run/commands.h"
 #include "tools/cli/select.h"
-#include "tools/session/counts.h"
 
 struct closing_options {
 	bool offer;

@@ -3,16 +3,16 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "policy/audit.h"
+#include "policy/audit/audit.h"
 #include "sandbox/sandbox.h"
+#include "session/client/job.h"
+#include "session/client/launch.h"
+#include "session/state/create.h"
+#include "session/state/files.h"
+#include "session/state/memory.h"
+#include "session/state/names.h"
 #include "tools/cli/output.h"
 #include "tools/cli/select.h"
-#include "tools/session/create.h"
-#include "tools/session/files.h"
-#include "tools/session/job.h"
-#include "tools/session/launch.h"
-#include "tools/session/memory.h"
-#include "tools/session/names.h"
 
 /* Another process created or removed the session meanwhile. `err` says so, for the last attempt. */
 #define LOST_RACE 1

@@ -1,9 +1,9 @@
 /* enter.h - creating, resuming or joining the session that `run` or `start` means. */
 #pragma once
 
+#include "session/state/session.h"
 #include "tools/cli/policy/flags.h"
 #include "tools/cli/run/options.h"
-#include "tools/session/session.h"
 
 struct entry {
 	const struct cli_args *args;

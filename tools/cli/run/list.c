@@ -3,12 +3,12 @@
 
 #include "base/clock.h"
 #include "base/tree.h"
+#include "session/state/counts.h"
+#include "session/state/memory.h"
 #include "tools/cli/output.h"
 #include "tools/cli/run/commands.h"
 #include "tools/cli/run/result.h"
 #include "tools/cli/select.h"
-#include "tools/session/counts.h"
-#include "tools/session/memory.h"
 
 struct list_options {
 	bool all, discarded;

@@ -1,8 +1,8 @@
 /* result.h - the outcome of `run` or `start` as JSON, for --result and --json. */
 #pragma once
 
+#include "session/client/job.h"
 #include "tools/cli/json.h"
-#include "tools/session/job.h"
 
 /* With "session" and "id", which are null for a NULL session. */
 json_t *result_new(const struct session *session);

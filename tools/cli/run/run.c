@@ -1,6 +1,7 @@
 #include <string.h>
 
-#include "policy/environment.h"
+#include "policy/secrets/environment.h"
+#include "session/state/detached.h"
 #include "tools/cli/dispatch.h"
 #include "tools/cli/helper.h"
 #include "tools/cli/output.h"
@@ -9,7 +10,6 @@
 #include "tools/cli/run/commands.h"
 #include "tools/cli/run/enter.h"
 #include "tools/cli/run/result.h"
-#include "tools/session/detached.h"
 
 struct run {
 	struct entry entry;

@@ -3,11 +3,11 @@
 #include "base/escape.h"
 #include "base/io.h"
 #include "base/number.h"
+#include "session/state/detached.h"
 #include "tools/cli/output.h"
 #include "tools/cli/run/commands.h"
 #include "tools/cli/run/result.h"
 #include "tools/cli/select.h"
-#include "tools/session/detached.h"
 
 #define CHUNK_BYTES 65536
 

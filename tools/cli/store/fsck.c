@@ -4,13 +4,13 @@
 
 #include "base/number.h"
 #include "base/path.h"
-#include "journal/commit/salvage.h"
+#include "journal/commit/publish/salvage.h"
 #include "overlay/store/fsck/fsck.h"
+#include "session/client/layer.h"
+#include "session/state/counts.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/select.h"
-#include "tools/session/counts.h"
-#include "tools/session/layer.h"
 
 #define PROBLEMS_SHOWN 50
 

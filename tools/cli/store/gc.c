@@ -5,18 +5,18 @@
 #include <sys/param.h>
 
 #include "base/number.h"
-#include "journal/commit/discard.h"
-#include "journal/commit/transaction.h"
-#include "journal/commit/undo.h"
-#include "policy/value.h"
+#include "journal/commit/publish/transaction.h"
+#include "journal/history/discard.h"
+#include "journal/history/undo.h"
+#include "policy/load/value.h"
+#include "session/client/history.h"
+#include "session/state/files.h"
+#include "session/state/memory.h"
 #include "tools/cli/commit/hold.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/select.h"
 #include "tools/cli/view/mounts.h"
-#include "tools/session/files.h"
-#include "tools/session/history.h"
-#include "tools/session/memory.h"
 
 #define DEFAULT_AGE "7d"
 

@@ -1,9 +1,9 @@
 #include "tools/cli/store/stats.h"
 
+#include "session/control/control.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/select.h"
-#include "tools/session/control.h"
 
 enum {
 	COUNT,

@@ -3,12 +3,12 @@
 #include "base/escape.h"
 #include "base/io.h"
 #include "base/number.h"
+#include "policy/load/resolve.h"
 #include "policy/policy.h"
-#include "policy/resolve.h"
+#include "session/client/view.h"
 #include "tools/cli/output.h"
 #include "tools/cli/select.h"
 #include "tools/cli/view/commands.h"
-#include "tools/session/view.h"
 
 struct cat_options {
 	const char *offset;

@@ -1,14 +1,14 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "policy/load/resolve.h"
 #include "policy/policy.h"
-#include "policy/resolve.h"
+#include "session/client/view.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/select.h"
 #include "tools/cli/view/commands.h"
 #include "tools/cli/view/server.h"
-#include "tools/session/view.h"
 
 struct mount_options {
 	bool outside;

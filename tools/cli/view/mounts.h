@@ -7,7 +7,7 @@
 
 #include "base/mountinfo.h"
 #include "sandbox/views.h"
-#include "tools/session/session.h"
+#include "session/state/session.h"
 
 enum view_scope {
 	VIEW_WORKSPACE,

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "base/relative.h"
-#include "policy/resolve.h"
+#include "policy/load/resolve.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/select.h"

@@ -20,9 +20,9 @@
 #include "base/clock.h"
 #include "base/path.h"
 #include "fs/quirks.h"
+#include "session/control/control.h"
+#include "session/state/files.h"
 #include "tools/cli/view/window.h"
-#include "tools/session/control.h"
-#include "tools/session/files.h"
 
 /* Enough that one is left for the top directory while the others wait for the view. */
 #define THREADS_MAX 1024

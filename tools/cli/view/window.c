@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "base/path.h"
 #include "base/relative.h"
-#include "policy/resolve.h"
+#include "policy/load/resolve.h"
 
 static int left_out(const char *path, struct error *err)
 {

@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "tools/session/view.h"
+#include "session/client/view.h"
 
 struct window {
 	struct view *view;

@@ -1,7 +1,7 @@
 // The rows of a diff, as line numbers. They count from 0.
 import { pairLines } from "pairs.js";
 
-/** As HUNK_CONTEXT_LINES in journal/exchange/hunks.h. */
+/** As HUNK_CONTEXT_LINES in journal/changes/text/hunks.h. */
 const CONTEXT_LINES = 3;
 
 /**

@@ -1,0 +1,1 @@
+sources += files('config.c', 'risks.c', 'sources.c')

@@ -1,0 +1,1 @@
+sources += files('host.c', 'index.c', 'layout.c', 'oid.c', 'stamp.c')

@@ -1,0 +1,62 @@
+#include "git/format/stamp.h"
+
+#include <xxhash.h>
+
+#include "base/path.h"
+#include "git/format/host.h"
+#include "git/format/index.h"
+
+/* Adds what an index stages. One that cannot be parsed counts by its bytes. */
+static int describe_index(const struct git_host_file *file, struct buffer *text)
+{
+	int dir_fd = file->dir_fd;
+	scoped_index index = { 0 };
+
+	int r = index_load(&(struct git_reader){ git_host_read_in, &dir_fd }, file->name, &index);
+	if (r == -EBADMSG)
+		return git_host_read(dir_fd, file->name, text);
+
+	for (size_t i = 0; r == 0 && i < index.count; i++) {
+		const struct index_entry *entry = &index.entries[i];
+		struct oid oid = index_oid(&index, entry);
+
+		r = buffer_printf(text, "%o %x %s %s%c", entry->mode, entry->flags,
+				  oid_format(&oid).text, index_path(&index, entry), 0);
+	}
+	return r;
+}
+
+/* Files come in no order, so their digests are combined in a way that has none. */
+static int add_file(const struct git_host_file *file, void *context)
+{
+	struct git_stamp *stamp = context;
+	scoped_buffer text = { 0 };
+	XXH128_canonical_t digest;
+
+	if (file->role == GIT_SHARED_INDEX)
+		return 0;
+	if (buffer_add(&text, file->path, strlen(file->path) + 1) < 0)
+		return -ENOMEM;
+
+	int r = file->role == GIT_INDEX ? describe_index(file, &text)
+					: git_host_read(file->dir_fd, file->name, &text);
+	if (r < 0)
+		return r == -ENOENT ? 0 : r;
+
+	XXH128_canonicalFromHash(&digest, XXH3_128bits(text.data, text.size));
+	for (size_t i = 0; i < sizeof(stamp->digest); i++)
+		stamp->digest[i] ^= digest.digest[i];
+	return 0;
+}
+
+int git_stamp_take(const char *repository, struct git_stamp *ret, struct error *err)
+{
+	scoped_fd fd = path_open(AT_FDCWD, repository, O_PATH | O_DIRECTORY, 0);
+
+	*ret = (struct git_stamp){ 0 };
+	if (fd == -ENOENT || fd == -ENOTDIR)
+		return 0;
+
+	int r = fd < 0 ? fd : git_host_walk(fd, add_file, ret);
+	return r < 0 ? error_set(err, r, "read the git repository '%s': %m", repository) : 0;
+}

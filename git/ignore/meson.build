@@ -1,0 +1,1 @@
+sources += files('gitignore.c', 'ignore.c', 'worktree.c')

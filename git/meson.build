@@ -1,0 +1,5 @@
+subdir('config')
+subdir('format')
+subdir('ignore')
+subdir('pin')
+subdir('transfer')

@@ -1,0 +1,1 @@
+sources += files('amend.c', 'index.c', 'pin.c', 'triggers.c')

@@ -1,0 +1,108 @@
+/*
+ * pin.h - keeping a git repository's HEAD, index and refs together. Private.
+ *
+ * A repository half in the layer and half live is a trap: under a HEAD that the host has moved, the
+ * session's older index makes its next commit revert the user's. So a repository of the host's is
+ * in one of two states.
+ *
+ *	following  All of it follows the host. The index may be a refreshed one: an unchanged copy
+ *		   that has the same entries as the host's, and gives way when that changes.
+ *	pinned	   Its directory owns its content, as does each directory of its state, and each
+ *		   file in those is a copy with its base. Other directories, such as objects/ and
+ *		   hooks/, follow the host. The host's locks are left out.
+ *
+ * The first change to its state pins a repository. It follows again once none is left.
+ */
+#pragma once
+
+#include "git/format/layout.h"
+#include "overlay/ops/names.h"
+
+struct amending;
+struct item;
+
+/* ---- pin.c. These take the repository's directory, which must be held, in an atomic step. ---- */
+
+static inline bool pin_is_set(const struct node *dir)
+{
+	return dir->directory && node_is_host(dir) && !node_follows_host(dir);
+}
+
+/* Also completes a repository that is pinned in part. After a failure it is as it was. */
+int pin_repository(struct overlay *overlay, struct node *root);
+
+/* For a repository whose state is about to be pinned as it once was. */
+int pin_all_but_state(struct overlay *overlay, struct node *root);
+
+/* What the session has done to a repository's state. */
+struct pin_survey {
+	bool changed;
+	bool locked;	   /* a git in the session is at work on it, or died at it */
+	uint64_t revision; /* of the last change */
+};
+struct pin_survey pin_survey(struct overlay *overlay, struct node *root);
+
+/* Lets all that is unchanged follow the host again. */
+void pin_release(struct overlay *overlay, struct node *root);
+
+/* Whether a file is a copy that lies in its place, with nothing changed but perhaps its times. */
+bool pin_is_mere_copy(const struct node *node);
+
+/* ---- pin_triggers.c. For changes that go to the layer; all yield. ---- */
+
+/* Where a name lies in a repository of the host's. */
+struct pin_place {
+	struct hold root; /* no node if the name is no part of a repository's state, nor its lock */
+	enum git_role role; /* for a lock, that of what it locks */
+	bool is_lock;
+};
+
+static inline void pin_place_free(struct pin_place *place)
+{
+	hold_release(&place->root);
+}
+#define scoped_pin_place(name, overlay) \
+	scoped(pin_place_free) struct pin_place name = { { overlay } }
+
+void pin_locate(struct node *dir, const char *name, struct pin_place *place);
+
+/* Returns 1 if it has pinned, after which the site's child must be found again. */
+int pin_before_naming(const struct site *site);
+int pin_before_writing(struct overlay *overlay, struct node *node);
+
+/* After the site's name was made, and after it was removed. */
+void pin_after_making(const struct site *site, const struct node *made);
+void pin_after_removing(const struct site *site);
+
+/* In an atomic step. */
+void pin_release_if_idle(struct overlay *overlay, struct node *root);
+
+/* ---- pin_index.c ---- */
+
+void pin_note_index_lock(struct overlay *overlay, struct node *dir, const struct node *lock);
+void pin_forget_index_lock(struct overlay *overlay, const struct node *lock);
+void pin_forget_index_locks(struct overlay *overlay);
+
+/*
+ * Runs `move`, which renames in the layer. If that installs an index, it is taken as a refreshed
+ * one or pins its repository. -EBUSY if it was made from one that the host has since staged over.
+ */
+typedef int pin_mover(const struct site *from, const struct site *to, unsigned flags);
+int pin_around_rename(struct site *from, struct site *to, unsigned flags, pin_mover *move);
+
+/*
+ * Whether a host file is named as an index is. The kernel must ask for one at each use: were its
+ * cache behind, git could build on an older index than the one that was noted with its lock.
+ */
+bool pin_is_index(const struct node *node);
+
+/* Neither yields. The second says whether the entry is gone, and its name the host's again. */
+bool pin_is_refreshed_index(const struct node *node);
+bool pin_give_way(struct overlay *overlay, struct entry *entry, const struct probe *probe);
+
+/* ---- pin_amend.c: around an amendment's items ---- */
+
+/* May leave items out. `roots` gets the repositories that they touch. */
+int pin_before_amending(struct amending *amending, struct item *items, size_t *count,
+			struct node_list *roots);
+int pin_after_amending(const struct node_list *roots);

@@ -1,0 +1,63 @@
+/*
+ * git.h - what the change list and a commit make of git's own files.
+ *
+ * Use: git_mark_changes() on a new list; git_check_selection() once changes are selected to be
+ * committed or discarded; git_adjust_plan() before plan_check().
+ *
+ * Invariants
+ *   G1  A repository's objects, refs, HEADs and indexes are committed or discarded together.
+ *   G2  No object is ever removed from the host, or replaced there.
+ *   G3  No ref or index is published unless the host then has every object that it needs.
+ *   G4  A ref that the host has moved is overwritten only by a descendant.
+ *   G5  The session's objects are parsed only by a confined child process.
+ */
+#pragma once
+
+#include "journal/changes/changes.h"
+#include "journal/commit/plan/plan.h"
+
+/*
+ * Turns into CHANGE_NONE what git wrote to no effect: a refreshed index, a lock left behind. Sets
+ * the `loss` of each repository that the host would lose, but not of its submodules.
+ */
+int git_mark_changes(struct change_list *list, struct error *err);
+
+/*
+ * G1: -EINVAL if only a part of a repository's state is selected. Where all of it is, this selects
+ * the unchanged records that go with it.
+ */
+int git_check_selection(struct change_list *list, struct error *err);
+
+/* Text for the user, as raw bytes. A zeroed struct is empty. */
+struct git_report {
+	struct git_news {
+		char *repository; /* its canonical path */
+		char *summary;	  /* "3 commits on main, tag v2"; may be empty */
+		bool is_loss;	  /* of the whole repository */
+	} * news;		  /* for each of the host's repositories that the plan touches */
+	size_t news_count, news_capacity;
+
+	char **notes; /* what does not arrive as the session has it, and what to do about that */
+	size_t note_count, note_capacity;
+
+	/* If its code is set, the plan must not be carried out: it conflicts with the host. */
+	struct error refusal;
+};
+
+void git_report_free(struct git_report *report);
+#define scoped_git_report scoped(git_report_free) struct git_report
+
+enum git_purpose {
+	GIT_TO_SHOW, /* leaves out the reading of every new object, and so G3 */
+	GIT_TO_COMMIT,
+};
+
+struct git_options {
+	const char *session; /* its name */
+	int scratch_fd;	     /* a directory out of every session's reach; "git-*" is used in it */
+	enum git_purpose purpose;
+};
+
+/* Decides every step that belongs to a repository's state, and adds files and locks to the plan. */
+int git_adjust_plan(struct plan *plan, const struct git_options *options, struct git_report *report,
+		    struct error *err);

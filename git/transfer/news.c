@@ -1,0 +1,311 @@
+/* What a transfer comes to, in git's words. */
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/number.h"
+#include "base/relative.h"
+#include "git/transfer/transfer.h"
+
+/* Of the branches and tags that the summary names. The rest are counted. */
+#define NAMED_MAX 4
+
+#define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-"
+
+__attribute__((format(printf, 2, 3))) static int add_item(struct buffer *line, const char *fmt, ...)
+{
+	scoped_free char *item = NULL;
+	va_list args;
+
+	va_start(args, fmt);
+	if (vasprintf(&item, fmt, args) < 0)
+		item = NULL;
+	va_end(args);
+	return item ? buffer_printf(line, "%s%s", line->size ? ", " : "", item) : -ENOMEM;
+}
+
+static const char *display_name(const struct ref *ref)
+{
+	return ref_is_head(ref) ? "a detached HEAD" : ref_short_name(ref->name);
+}
+
+static int describe_move(const struct ref *ref, struct buffer *line)
+{
+	const char *name = display_name(ref),
+		   *kind = ref_is_under(ref, REF_TAGS) ? "tag" : "branch";
+	const bool rewinds =
+		ref->rewinds && ref->fate == REF_PUBLISHED && ref_is_under(ref, REF_BRANCHES);
+
+	if (ref_is_head(ref) && ref_symbolic(ref, VERSION_SESSION))
+		return add_item(line, "switched to %s",
+				ref_short_name(ref_symbolic(ref, VERSION_SESSION)));
+	if (ref->fate == REF_DELETED)
+		return add_item(line, "%s %s deleted", kind, name);
+	if (ref->commits > 0 && !ref_is_under(ref, REF_TAGS))
+		return add_item(line, "%zu commit%s on %s%s", ref->commits, plural(ref->commits),
+				name, rewinds ? " (history rewritten)" : "");
+	if (ref_is_head(ref))
+		return add_item(line, "switched to %s", name);
+	if (!ref->value[VERSION_BASE])
+		return add_item(line, "new %s %s", kind, name);
+	return add_item(line, "%s %s moved%s", kind, name, rewinds ? " back" : "");
+}
+
+static int describe_refs(const struct transfer *transfer, struct buffer *line)
+{
+	size_t named = 0, others = 0;
+	int r = 0;
+
+	for (const struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next) {
+		if (ref->fate == REF_LEFT || ref_is_head(ref))
+			continue;
+		if (named < NAMED_MAX && ref_short_name(ref->name) != ref->name) {
+			named++;
+			r = describe_move(ref, line);
+		} else if (strcmp(ref->name, "refs/stash") == 0) {
+			r = add_item(line, "stash changed");
+		} else {
+			others++;
+		}
+	}
+	if (r == 0 && others > 0)
+		r = add_item(line, "%zu %sref%s", others, named ? "more " : "", plural(others));
+	return r;
+}
+
+/* What a commit would leave the user in the middle of. */
+static int describe_unfinished(const struct transfer *transfer, const struct checkout *checkout,
+			       struct buffer *line)
+{
+	static const char *const marks[][2] = {
+		{ "rebase-merge", "rebase" }, { "rebase-apply", "rebase" },
+		{ "MERGE_HEAD", "merge" },    { "CHERRY_PICK_HEAD", "cherry-pick" },
+		{ "REVERT_HEAD", "revert" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+		scoped_buffer path = { 0 };
+
+		if (buffer_printf(&path, "%s%s", checkout->prefix, marks[i][0]) < 0)
+			return -ENOMEM;
+
+		const struct change *mark = repository_find(transfer->repository, path.data);
+		if (mark && mark->kind == CHANGE_ADDED)
+			return add_item(line, "an unfinished %s", marks[i][1]);
+	}
+	return 0;
+}
+
+static int summarise(const struct transfer *transfer, struct buffer *line)
+{
+	bool staged = false;
+
+	int r = buffer_add_string(line, "") ?: describe_refs(transfer, line);
+	for (size_t i = 0; r == 0 && i < transfer->checkout_count; i++) {
+		const struct checkout *checkout = &transfer->checkouts[i];
+
+		staged |= checkout->staged;
+		if (checkout->head->fate != REF_LEFT)
+			r = describe_move(checkout->head, line);
+		if (r == 0 && !checkout->stays)
+			r = describe_unfinished(transfer, checkout, line);
+	}
+	return r == 0 && staged && line->size == 0 ? add_item(line, "staged changes") : r;
+}
+
+/* The name goes into a command that the user will paste, and the session chose it. */
+static int quote_for_shell(const char *word, struct buffer *quoted)
+{
+	if (word[strspn(word, SHELL_SAFE)] == '\0')
+		return buffer_add_string(quoted, word);
+
+	int r = buffer_add_string(quoted, "'");
+	for (; r == 0 && *word; word++)
+		r = *word == '\'' ? buffer_add_string(quoted, "'\\''")
+				  : buffer_add(quoted, word, 1);
+	return r ?: buffer_add_string(quoted, "'");
+}
+
+static bool is_checked_out(const struct transfer *transfer, const struct ref *ref)
+{
+	for (size_t i = 0; i < transfer->checkout_count; i++) {
+		const struct ref *head = transfer->checkouts[i].head;
+
+		if (head == ref || refs_target(&transfer->refs, head, VERSION_HOST) == ref)
+			return true;
+	}
+	return false;
+}
+
+static int note_diversion(struct transfer *transfer, const struct ref *ref, const char *diversion)
+{
+	if (ref_is_head(ref) && ref_symbolic(ref, VERSION_HOST))
+		return transfer_note(transfer,
+				     "the session's commits are on no branch, so they arrive as %s",
+				     diversion);
+	return transfer_note(transfer,
+			     "the host has work of its own on %s, so the session's arrives as %s",
+			     display_name(ref), diversion);
+}
+
+static int advise_on_diversion(struct transfer *transfer, const struct ref *ref)
+{
+	const char *name = display_name(ref), *diversion = ref_short_name(ref->diversion);
+	scoped_buffer word = { 0 };
+
+	int r = quote_for_shell(diversion, &word) ?: note_diversion(transfer, ref, diversion);
+	if (r < 0 || !(ref_is_head(ref) || ref_is_under(ref, REF_BRANCHES)))
+		return r;
+
+	/* The session's files are in the working tree too, and git will not merge over them. */
+	if (is_checked_out(transfer, ref))
+		return transfer_note(transfer,
+				     "to join them: git add -A && git merge --autostash %s",
+				     word.data);
+	return transfer_note(transfer, "to join them, on %s: git merge %s", name, word.data);
+}
+
+static int advise_on_ref(struct transfer *transfer, const struct ref *ref)
+{
+	if (ref->fate == REF_DIVERTED)
+		return advise_on_diversion(transfer, ref);
+	if (ref->fate == REF_LEFT && ref_short_name(ref->name) != ref->name &&
+	    ref_is_changed(ref) && !ref->value[VERSION_SESSION] && ref->value[VERSION_HOST])
+		return transfer_note(transfer,
+				     "the session deleted %s, which stays: the host has work on it",
+				     display_name(ref));
+	return 0;
+}
+
+static int advise_on_checkout(struct transfer *transfer, const struct checkout *checkout)
+{
+	const struct ref *head = checkout->head,
+			 *branch = refs_target(&transfer->refs, head, VERSION_HOST);
+	const char *switched_to = ref_symbolic(head, VERSION_SESSION);
+
+	if (!checkout->stays)
+		return 0;
+	if (switched_to && ref_is_changed(head) && ref_differs(head, VERSION_SESSION, VERSION_HOST))
+		return transfer_note(transfer,
+				     "the session switched to %s, but the host has work of its own "
+				     "and stays where it is",
+				     ref_short_name(switched_to));
+	if (checkout->staged && head->fate == REF_LEFT && !(branch && branch->fate == REF_DIVERTED))
+		return transfer_note(transfer,
+				     "what the session staged clashes with the host's index, which "
+				     "stays: its files arrive unstaged");
+	return 0;
+}
+
+/* The change that makes, moves or removes the directory of the ".git" that `link` names. */
+static const struct change *find_tree(const struct transfer *transfer, const struct change *link,
+				      enum version version)
+{
+	scoped_buffer path = { 0 };
+
+	if (repository_read_record(transfer->repository, version, link, &path) < 0 ||
+	    path.size == 0 || path.data[0] != '/')
+		return NULL;
+	path_go_up(&path);
+
+	const struct change *tree = changes_find(transfer->repository->list, path.data);
+	return tree && tree->kind != CHANGE_NONE && tree->kind != CHANGE_METADATA ? tree : NULL;
+}
+
+static bool is_committed(const struct transfer *transfer, const struct change *record)
+{
+	const struct step *step = plan_step_of(transfer->plan, record);
+
+	return step && step_is_settled(step);
+}
+
+/* A linked worktree often lies outside the workspace, while its registration is inside. */
+static int advise_on_worktree(struct transfer *transfer, const struct change *link)
+{
+	const char *path = repository_path(transfer->repository, link);
+	const size_t prefix = git_worktree_prefix(path);
+	const bool removed = link->kind == CHANGE_DELETED;
+	scoped_buffer word = { 0 };
+
+	if (prefix == 0 || strcmp(path + prefix, "gitdir") != 0 || !is_committed(transfer, link))
+		return 0;
+
+	const struct change *tree =
+		find_tree(transfer, link, removed ? VERSION_BASE : VERSION_SESSION);
+	if (!tree || is_committed(transfer, tree))
+		return 0;
+	if (quote_for_shell(tree->path, &word) < 0)
+		return -ENOMEM;
+	return transfer_note(
+		transfer, "%s; to finish: scratchfs commit -s %s %s%s",
+		removed ? "git forgets a worktree whose files stay on the host"
+			: "git gets a worktree whose files stay in the session, and may prune it",
+		transfer->options->session, tree->from ? "--outside " : "", word.data);
+}
+
+static int add_news(const struct transfer *transfer, const char *summary)
+{
+	struct git_report *report = transfer->report;
+	scoped_free char *repository = strdup(transfer->repository->root->path);
+	scoped_free char *copy = strdup(summary);
+
+	if (!repository || !copy ||
+	    array_reserve(report->news, report->news_capacity, report->news_count + 1) < 0)
+		return -ENOMEM;
+	report->news[report->news_count++] =
+		(struct git_news){ take_ptr(repository), take_ptr(copy),
+				   transfer->repository->root->loss != NULL };
+	return 0;
+}
+
+/* Its hooks or its configuration can be committed alone. */
+static bool takes_core(const struct transfer *transfer)
+{
+	const struct repository *repository = transfer->repository;
+
+	for (size_t i = 0; i < repository->count; i++) {
+		const struct step *step = plan_step_of(transfer->plan, repository->records[i]);
+
+		if (step && step_is_settled(step) && !S_ISDIR(change_mode(step->change)) &&
+		    repository_is_core(repository, step->change))
+			return true;
+	}
+	return false;
+}
+
+int news_report_whole(struct transfer *transfer)
+{
+	const char *loss = transfer->repository->root->loss;
+	scoped_buffer line = { 0 };
+
+	if (!loss || !takes_core(transfer))
+		return 0;
+	return add_item(&line, "the whole repository %s", loss) ?: add_news(transfer, line.data);
+}
+
+int news_report(struct transfer *transfer)
+{
+	scoped_buffer line = { 0 };
+
+	int r = summarise(transfer, &line) ?: add_news(transfer, line.data);
+	for (const struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next)
+		r = advise_on_ref(transfer, ref);
+	for (size_t i = 0; r == 0 && i < transfer->checkout_count; i++)
+		r = advise_on_checkout(transfer, &transfer->checkouts[i]);
+	for (size_t i = 0; r == 0 && i < transfer->repository->count; i++)
+		r = advise_on_worktree(transfer, transfer->repository->records[i]);
+	return r;
+}
+
+void git_report_free(struct git_report *report)
+{
+	for (size_t i = 0; i < report->news_count; i++) {
+		free(report->news[i].repository);
+		free(report->news[i].summary);
+	}
+	for (size_t i = 0; i < report->note_count; i++)
+		free(report->notes[i]);
+	free(report->news);
+	free(report->notes);
+	*report = (struct git_report){ 0 };
+}

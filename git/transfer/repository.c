@@ -1,0 +1,146 @@
+#include "git/transfer/repository.h"
+
+#include "base/path.h"
+#include "git/format/host.h"
+#include "journal/changes/content.h"
+
+struct index_source {
+	const struct repository *repository;
+	enum version version;
+	const char *prefix;
+};
+
+bool record_is_kept_directory(const struct change *record)
+{
+	return S_ISDIR(record->after.mode) && record->before.node == record->after.node &&
+	       record->kind != CHANGE_RENAMED;
+}
+
+struct change *repository_find(const struct repository *repository, const char *path)
+{
+	char whole[2 * PATH_MAX];
+	int length = snprintf(whole, sizeof(whole), "%s/%s", repository->root->path, path);
+
+	return length < (int)sizeof(whole) ? changes_find(repository->list, whole) : NULL;
+}
+
+static bool is_shared(const struct repository *repository)
+{
+	const struct change *root = repository->root;
+
+	if (!record_is_kept_directory(root) || strcmp(root->path, root->host_path) != 0 ||
+	    !git_host_is_repository(root->path))
+		return false;
+
+	const struct change *head = repository_find(repository, "HEAD");
+	return !head || head->after.mode != 0;
+}
+
+static bool is_recorded_whole(const struct repository *repository)
+{
+	return repository_find(repository, "HEAD") && repository_find(repository, "objects") &&
+	       repository_find(repository, "refs");
+}
+
+/* Says whether there is a repository at `root`. */
+static bool recognise(struct repository *repository)
+{
+	const struct change_list *list = repository->list;
+	const struct change *root = repository->root;
+	size_t first = root->index + 1;
+
+	/* Git cannot reach a repository by a longer path. */
+	if (!root->parent || first == list->count || list->records[first]->parent != root ||
+	    strnlen(root->path, PATH_MAX) == PATH_MAX)
+		return false;
+
+	if (is_shared(repository))
+		repository->host_fd = path_open(AT_FDCWD, root->path, O_PATH | O_DIRECTORY, 0);
+	if (repository->host_fd < 0 && !is_recorded_whole(repository))
+		return false;
+
+	repository->records = &list->records[first];
+	while (first + repository->count < list->count &&
+	       repository->records[repository->count]->parent->index >= root->index)
+		repository->count++;
+	return true;
+}
+
+int repositories_visit(const struct change_list *list,
+		       int (*visit)(const struct repository *repository, void *context,
+				    struct error *err),
+		       void *context, struct error *err)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < list->count; i++) {
+		struct repository repository = { list, list->records[i], .host_fd = -1 };
+
+		if (recognise(&repository))
+			r = visit(&repository, context, err);
+		close_fd_at(&repository.host_fd);
+	}
+	return r;
+}
+
+int repository_read_record(const struct repository *repository, enum version version,
+			   const struct change *record, struct buffer *content)
+{
+	if (version == VERSION_HOST)
+		return git_host_read(repository->host_fd, repository_path(repository, record),
+				     content);
+
+	const struct change_side *side = version == VERSION_BASE ? &record->before : &record->after;
+	if (!S_ISREG(side->mode) || (version == VERSION_BASE && record->kind == CHANGE_RENAMED))
+		return -ENOENT;
+	return content_read(repository->list, side, GIT_FILE_BYTES_MAX, content);
+}
+
+int repository_read(const struct repository *repository, enum version version, const char *path,
+		    struct buffer *content)
+{
+	if (version != VERSION_HOST) {
+		const struct change *record = repository_find(repository, path);
+
+		if (record)
+			return repository_read_record(repository, version, record, content);
+		if (repository_is_pinned(repository))
+			return -ENOENT;
+	}
+	return git_host_read(repository->host_fd, path, content);
+}
+
+static int read_index_file(void *context, const char *name, struct buffer *content)
+{
+	const struct index_source *source = context;
+	scoped_buffer path = { 0 };
+
+	if (buffer_printf(&path, "%s%s", source->prefix, name) < 0)
+		return -ENOMEM;
+
+	/* A refreshed index stands for the base's, and may come with a shared index of its own. */
+	int r = repository_read(source->repository, source->version, path.data, content);
+	if (r == -ENOENT && source->version == VERSION_BASE &&
+	    git_role_of(name) == GIT_SHARED_INDEX)
+		r = repository_read(source->repository, VERSION_SESSION, path.data, content);
+	return r;
+}
+
+int repository_load_index(const struct repository *repository, enum version version,
+			  const char *prefix, struct index *index)
+{
+	struct index_source source = { repository, version, prefix };
+
+	return index_load(&(struct git_reader){ read_index_file, &source }, "index", index);
+}
+
+bool repository_same_index(const struct repository *repository, const char *prefix, enum version a,
+			   enum version b)
+{
+	scoped_index first = { 0 };
+	scoped_index second = { 0 };
+
+	return repository_load_index(repository, a, prefix, &first) == 0 &&
+	       repository_load_index(repository, b, prefix, &second) == 0 &&
+	       index_same(&first, &second);
+}

@@ -1,0 +1,80 @@
+/* repository.h - the git repositories in a change list, and three versions of their files. */
+#pragma once
+
+#include "git/format/index.h"
+#include "git/format/layout.h"
+#include "journal/changes/changes.h"
+
+enum version {
+	VERSION_BASE,
+	VERSION_SESSION,
+	VERSION_HOST,
+};
+#define VERSION_COUNT 3
+
+struct repository {
+	const struct change_list *list;
+	struct change *root;
+	struct change **records; /* all that lies beneath the root */
+	size_t count;
+
+	/*
+	 * The host's directory, if both sides have the repository in the same place. Otherwise -1:
+	 * the session made, moved or removed it, and it is committed like any other tree.
+	 */
+	int host_fd;
+};
+
+/* A result other than 0 ends the search and is returned. */
+int repositories_visit(const struct change_list *list,
+		       int (*visit)(const struct repository *repository, void *context,
+				    struct error *err),
+		       void *context, struct error *err);
+
+/* Paths below are relative to the repository. This gives that of one of its records. */
+static inline const char *repository_path(const struct repository *repository,
+					  const struct change *record)
+{
+	return record->path + strlen(repository->root->path) + 1;
+}
+
+static inline enum git_role repository_role(const struct repository *repository,
+					    const struct change *record)
+{
+	return git_role_of(repository_path(repository, record));
+}
+
+/* Whether the record is one of those that G1 keeps together. */
+static inline bool repository_is_core(const struct repository *repository,
+				      const struct change *record)
+{
+	const enum git_role role = repository_role(repository, record);
+
+	return git_role_is_state(role) || role == GIT_OBJECT;
+}
+
+/* Whether all of its state has records. See git/pin/pin.h. */
+static inline bool repository_is_pinned(const struct repository *repository)
+{
+	return repository->root->after.flags & NODE_OWNS_CONTENT;
+}
+
+/* The record at a path, or NULL. */
+struct change *repository_find(const struct repository *repository, const char *path);
+
+/* Whether a record is a directory that the session has neither made, moved nor removed. */
+bool record_is_kept_directory(const struct change *record);
+
+/* Both fill an empty buffer from a regular file, and give -ENOENT for anything else. */
+int repository_read_record(const struct repository *repository, enum version version,
+			   const struct change *record, struct buffer *content);
+int repository_read(const struct repository *repository, enum version version, const char *path,
+		    struct buffer *content);
+
+/* index_load() for the git directory `prefix`, which is "" or "worktrees/NAME/". */
+int repository_load_index(const struct repository *repository, enum version version,
+			  const char *prefix, struct index *index);
+
+/* Whether two versions of that index stage the same. False if either cannot be read. */
+bool repository_same_index(const struct repository *repository, const char *prefix, enum version a,
+			   enum version b);

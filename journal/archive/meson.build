@@ -1,0 +1,2 @@
+sources += files('digest.c', 'flat.c', 'graft.c', 'member.c', 'oci.c', 'parcel_read.c',
+  'parcel_write.c', 'tar.c')

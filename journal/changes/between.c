@@ -1,0 +1,300 @@
+/*
+ * The change list between two revisions: their trees are walked together, name by name.
+ *
+ * Where one has no entry for a name, it shows the host's file. If the other has an entry in the
+ * same host directory, that file is the base which the entry covers; otherwise it is whatever the
+ * host has now. A host directory is listed only where the two trees have different ones.
+ */
+#include <string.h>
+
+#include "base/path.h"
+#include "base/string_list.h"
+#include "base/tree.h"
+#include "journal/changes/content.h"
+#include "journal/changes/loading.h"
+#include "policy/route/route.h"
+
+/* One revision's directory, and its entry for the name at hand. */
+struct view {
+	uint64_t revision;
+	const struct change_side *dir;
+	struct entry_row entry;
+	bool has_entry;
+};
+
+static int add_entry_name(const struct entry_row *entry, void *names)
+{
+	return string_list_add(names, entry->name) ? 0 : -ENOMEM;
+}
+
+static int add_host_name(const struct tree_entry *entry, void *names)
+{
+	return string_list_add(names, entry->name) ? TREE_SKIP : -ENOMEM;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* The host directory whose names show through, or NULL. */
+static const char *host_dir(const struct change_side *side)
+{
+	return S_ISDIR(side->mode) && !side->stored ? side->origin : NULL;
+}
+
+static bool share_host_dir(const struct view *a, const struct view *b)
+{
+	return host_dir(a->dir) && host_dir(b->dir) &&
+	       strcmp(host_dir(a->dir), host_dir(b->dir)) == 0;
+}
+
+static bool is_absence(int code)
+{
+	return path_leads_nowhere(code) || code == -EACCES;
+}
+
+static int gather_names(const struct change_list *list, const struct view *view,
+			const struct view *other, struct string_list *names)
+{
+	int r = 0;
+
+	if (S_ISDIR(view->dir->mode) && view->dir->node)
+		r = store_list_entries(list->source.store, view->revision, view->dir->node,
+				       add_entry_name, names);
+	if (r < 0 || !host_dir(view->dir) || share_host_dir(view, other))
+		return r;
+	r = tree_walk(AT_FDCWD, host_dir(view->dir), add_host_name, names);
+	return is_absence(r) ? 0 : r;
+}
+
+static int find_entry(const struct change_list *list, struct view *view, const char *name)
+{
+	int r = S_ISDIR(view->dir->mode) && view->dir->node
+			? store_get_entry(list->source.store, view->revision, view->dir->node, name,
+					  &view->entry)
+			: -ENOENT;
+
+	view->has_entry = r == 0;
+	return r == -ENOENT ? 0 : r;
+}
+
+static int read_rows(struct change_list *list, uint64_t revision, struct change *rows)
+{
+	const uint64_t own = list->source.revision;
+
+	list->source.revision = revision;
+	int r = loading_read_sides(list, rows);
+	list->source.revision = own;
+	return r;
+}
+
+static int read_host(const struct change_list *list, const char *origin, const char *path,
+		     struct change_side *ret)
+{
+	const struct policy *policy = list->source.policy;
+	struct stat st;
+
+	if (policy && (policy_route(policy, origin) == ROUTE_HIDDEN ||
+		       policy_route(policy, path) == ROUTE_HIDDEN))
+		return 0;
+
+	scoped_fd fd = path_open_stat(AT_FDCWD, origin, &st);
+	if (fd < 0)
+		return is_absence(fd) ? 0 : fd;
+	*ret = content_of_host(origin, &st);
+	return 0;
+}
+
+/* Fills a zeroed side with what the name holds in `view`. */
+static int read_side(struct change_list *list, const struct view *view, const struct view *other,
+		     const char *path, struct change_side *ret)
+{
+	struct change rows = { .after.node = view->has_entry ? view->entry.child : 0 };
+	int r;
+
+	if (view->has_entry) {
+		r = read_rows(list, view->revision, &rows);
+		*ret = rows.after;
+		return r;
+	}
+	if (!host_dir(view->dir))
+		return 0;
+
+	r = loading_keep_path(list, host_dir(view->dir), strrchr(path, '/') + 1, &rows.host_path);
+	if (r < 0)
+		return r;
+	if (!other->has_entry || !share_host_dir(view, other))
+		return read_host(list, rows.host_path, path, ret);
+
+	rows.before.node = other->entry.covered;
+	r = read_rows(list, other->revision, &rows);
+	*ret = rows.before;
+	ret->node = 0; /* it has no row in this view */
+	ret->stored &= !S_ISDIR(ret->mode);
+	return r;
+}
+
+static bool has_content(const struct change_side *side)
+{
+	return S_ISREG(side->mode) || S_ISLNK(side->mode);
+}
+
+static int has_same_content(const struct change_list *list, const struct change_side *a,
+			    const struct change_side *b)
+{
+	if (!has_content(a))
+		return 1;
+	if (!a->stored && !b->stored && strcmp(a->origin, b->origin) == 0)
+		return 1;
+
+	int r = content_equal(list, a, b);
+	return r == -ESTALE || r == -EACCES || r == -EPERM ? 0 : r;
+}
+
+static int classify(const struct change_list *list, struct change *change)
+{
+	const uint32_t before = change->before.mode, after = change->after.mode;
+
+	if ((before ^ after) & S_IFMT) {
+		change->kind = !before ? CHANGE_ADDED : !after ? CHANGE_DELETED : CHANGE_TYPE;
+		return 0;
+	}
+
+	int same = has_same_content(list, &change->before, &change->after);
+	if (same < 0)
+		return same;
+	change->differs = (same ? 0 : DIFFERS_CONTENT) |
+			  (before != after && !S_ISLNK(after) ? DIFFERS_MODE : 0);
+	change->kind = !same ? CHANGE_MODIFIED : change->differs ? CHANGE_METADATA : CHANGE_NONE;
+	return 0;
+}
+
+static bool is_presented(const struct view *view)
+{
+	return view->has_entry && (view->entry.flags & ENTRY_PRESENTED);
+}
+
+static int compare_name(struct change_list *list, struct change *parent, struct view *then,
+			struct view *now, const char *name)
+{
+	struct change change = { .parent = parent };
+
+	int r = find_entry(list, then, name) ?: find_entry(list, now, name);
+	if (r < 0 || is_presented(then) || is_presented(now))
+		return r;
+
+	r = loading_keep_path(list, parent->path, name, &change.path);
+	if (r < 0)
+		return r;
+	change.host_path = change.path;
+	r = read_side(list, then, now, change.path, &change.before)
+		    ?: read_side(list, now, then, change.path, &change.after);
+	if (r < 0 || change_mode(&change) == 0)
+		return r;
+	change.before.name = change.after.name = strrchr(change.path, '/') + 1;
+	return classify(list, &change) ?: loading_add_record(list, &change, NULL);
+}
+
+static int compare_directory(struct change_list *list, struct change *dir)
+{
+	struct view then = { list->source.since, &dir->before };
+	struct view now = { list->source.revision, &dir->after };
+	scoped_string_list names = { 0 };
+
+	int r = gather_names(list, &then, &now, &names) ?: gather_names(list, &now, &then, &names);
+	if (r < 0 || names.count == 0)
+		return r;
+
+	qsort(names.items, names.count, sizeof(*names.items), compare_names);
+	for (size_t i = 0; r == 0 && i < names.count; i++)
+		if (i == 0 || strcmp(names.items[i], names.items[i - 1]) != 0)
+			r = compare_name(list, dir, &then, &now, names.items[i]);
+	return r;
+}
+
+/* ---- Renames ---- */
+
+static const struct change_side *only_side(const struct change *change)
+{
+	return change->kind == CHANGE_DELETED ? &change->before : &change->after;
+}
+
+/* A host file is known by its origin, since it has a node only where the session touched it. */
+static int compare_files(const struct change *a, const struct change *b)
+{
+	const struct change_side *x = only_side(a), *y = only_side(b);
+
+	if (x->origin || y->origin)
+		return strcmp(x->origin ?: "", y->origin ?: "");
+	return (x->node > y->node) - (x->node < y->node);
+}
+
+/* Of one file, the deletions come first. */
+static int compare_ends(const void *left, const void *right)
+{
+	const struct change *a = *(struct change *const *)left, *b = *(struct change *const *)right;
+
+	return compare_files(a, b) ?: (a->kind == CHANGE_ADDED) - (b->kind == CHANGE_ADDED);
+}
+
+static int join(const struct change_list *list, struct change *old, struct change *new)
+{
+	new->before = old->before;
+	new->from = old->path;
+	old->before = (struct change_side){ 0 };
+	old->kind = CHANGE_NONE;
+
+	int r = classify(list, new);
+	new->kind = CHANGE_RENAMED;
+	return r;
+}
+
+/* Joins files and symlinks only: a renamed directory shows as what it holds. */
+static int join_renames(const struct change_list *list)
+{
+	scoped_free struct change **ends = calloc(list->count, sizeof(struct change *));
+	size_t count = 0;
+	int r = 0;
+
+	if (!ends)
+		return -ENOMEM;
+	for (size_t i = 0; i < list->count; i++) {
+		struct change *change = list->records[i];
+
+		if ((change->kind == CHANGE_ADDED || change->kind == CHANGE_DELETED) &&
+		    has_content(only_side(change)))
+			ends[count++] = change;
+	}
+	qsort(ends, count, sizeof(struct change *), compare_ends);
+	for (size_t i = 1; r == 0 && i < count; i++)
+		if (ends[i - 1]->kind == CHANGE_DELETED && ends[i]->kind == CHANGE_ADDED &&
+		    compare_files(ends[i - 1], ends[i]) == 0)
+			r = join(list, ends[i - 1], ends[i]);
+	return r;
+}
+
+int loading_compare_revisions(struct change_list *list, struct error *err)
+{
+	const struct change_side side = {
+		.name = "", .node = ROOT_NODE_ID, .mode = S_IFDIR, .origin = "/"
+	};
+	const struct change root = { .path = "/", .host_path = "/", .before = side, .after = side };
+
+	if (loading_add_record(list, &root, NULL) < 0)
+		return error_no_memory(err);
+	for (size_t i = 0; i < list->count; i++) {
+		struct change *change = list->records[i];
+
+		int r = compare_directory(list, change);
+		if (r < 0)
+			return loading_explain(err, r, change->path);
+
+		/* All that it holds has records now, so to readers it has not moved. */
+		if (S_ISDIR(change->after.mode))
+			change->after.origin = change->path;
+	}
+
+	int r = join_renames(list);
+	return r < 0 ? loading_explain(err, r, "/") : 0;
+}

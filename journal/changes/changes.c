@@ -1,0 +1,234 @@
+#include "journal/changes/changes.h"
+
+#include <string.h>
+
+#include "base/array.h"
+#include "base/path.h"
+#include "git/format/host.h"
+#include "journal/changes/loading.h"
+#include "policy/policy.h"
+
+int loading_keep_path(struct change_list *list, const char *dir, const char *name, const char **ret)
+{
+	struct change_memory *memory = list->memory;
+	size_t size = strlen(dir) + strlen(name) + 2;
+
+	if (size > CHANGES_PATH_BYTES_MAX - memory->path_bytes)
+		return -E2BIG;
+
+	scoped_free char *path = malloc(size);
+	if (!path)
+		return -ENOMEM;
+	(void)snprintf(path, size, "%s/%s", strcmp(dir, "/") == 0 ? "" : dir, name);
+	memory->path_bytes += size;
+	*ret = string_list_add(&memory->paths, path);
+	return *ret ? 0 : -ENOMEM;
+}
+
+int loading_add_record(struct change_list *list, const struct change *record, struct change **ret)
+{
+	if (array_reserve(list->records, list->memory->record_capacity, list->count + 1) < 0)
+		return -ENOMEM;
+
+	struct change *copy = malloc(sizeof(*copy));
+	if (!copy)
+		return -ENOMEM;
+	*copy = *record;
+	copy->index = list->count;
+	list->records[list->count++] = copy;
+	if (ret)
+		*ret = copy;
+	return 0;
+}
+
+int loading_add_prerequisite(struct change_list *list, struct change *change, struct change *needed)
+{
+	if (array_reserve(list->prerequisites, list->memory->prerequisite_capacity,
+			  list->prerequisite_count + 1) < 0)
+		return -ENOMEM;
+	list->prerequisites[list->prerequisite_count++] = (struct prerequisite){ change, needed };
+	return 0;
+}
+
+int loading_tie(struct change_list *list, struct change *a, struct change *b)
+{
+	int r = loading_add_prerequisite(list, a, b);
+
+	return r < 0 ? r : loading_add_prerequisite(list, b, a);
+}
+
+/* The end of a path sorts first, then a slash, then every other byte. */
+static int byte_rank(char byte)
+{
+	return byte == '\0' ? 0 : byte == '/' ? 1 : (unsigned char)byte + 1;
+}
+
+int changes_compare_paths(const char *a, const char *b)
+{
+	while (*a && *a == *b) {
+		a++;
+		b++;
+	}
+	return byte_rank(*a) - byte_rank(*b);
+}
+
+static int compare_records(const void *left, const void *right)
+{
+	const struct change *a = *(struct change *const *)left, *b = *(struct change *const *)right;
+	int order = changes_compare_paths(a->path, b->path);
+
+	if (order == 0)
+		order = (b->kind == CHANGE_DELETED) - (a->kind == CHANGE_DELETED);
+	return order != 0 ? order : (a->index > b->index) - (a->index < b->index);
+}
+
+static void put_in_order(struct change_list *list)
+{
+	if (list->count > 0)
+		qsort(list->records, list->count, sizeof(struct change *), compare_records);
+	for (size_t i = 0; i < list->count; i++) {
+		list->records[i]->index = i;
+		list->records[i]->place = changes_place_of(list, list->records[i]->path);
+	}
+}
+
+int changes_load(const struct change_source *source, struct change_list **ret, struct error *err)
+{
+	scoped_changes *list = calloc(1, sizeof(*list));
+	scoped_buffer repository = { 0 };
+
+	if (!list)
+		return error_no_memory(err);
+	list->source = *source;
+	list->memory = calloc(1, sizeof(*list->memory));
+	if (!list->memory)
+		return error_no_memory(err);
+
+	const char *home = getenv("HOME");
+	list->home = home && home[0] == '/' ? realpath(home, NULL) : NULL;
+	if (git_outside_repository(source->workspace, &repository) < 0)
+		return error_no_memory(err);
+	if (repository.size > 0)
+		list->repository = take_ptr(repository.data);
+
+	int r = source->since ? loading_compare_revisions(list, err)
+			      : loading_pair_trees(list, err) ?: loading_join_renames(list, err);
+	if (r < 0)
+		return error_wrap(err, "list the session's changes");
+	put_in_order(list);
+	*ret = take_ptr(list);
+	return 0;
+}
+
+void changes_free(struct change_list *list)
+{
+	if (!list)
+		return;
+	for (size_t i = 0; i < list->count; i++)
+		free(list->records[i]);
+	free(list->records);
+	free(list->prerequisites);
+	free(list->repository);
+	free(list->home);
+	if (list->memory)
+		string_list_free(&list->memory->paths);
+	free(list->memory);
+	free(list);
+}
+
+struct change *changes_find(const struct change_list *list, const char *path)
+{
+	size_t low = 0, high = list->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (changes_compare_paths(list->records[middle]->path, path) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == 0 || strcmp(list->records[low - 1]->path, path) != 0)
+		return NULL;
+	return list->records[low - 1];
+}
+
+size_t changes_count_chosen(const struct change_list *list)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < list->count; i++)
+		count += change_is_chosen(list->records[i]);
+	return count;
+}
+
+/* A home that lies in a temp directory, as in tests and containers, is still a home. */
+static bool is_temporary(const char *path, const char *temp, const char *home)
+{
+	if (!path_is_within(path, temp))
+		return false;
+	return !home || !path_is_within(path, home) || strlen(temp) > strlen(home);
+}
+
+enum change_place changes_place_of(const struct change_list *list, const char *path)
+{
+	if (path_is_within(path, list->source.workspace) ||
+	    (list->repository && path_is_within(path, list->repository)))
+		return PLACE_WORKSPACE;
+	if (!list->source.policy)
+		return PLACE_OUTSIDE;
+
+	const struct policy_strings *temp_dirs = &policy_terms(list->source.policy)->temp_dirs;
+	for (size_t i = 0; i < temp_dirs->count; i++)
+		if (is_temporary(path, temp_dirs->items[i], list->home))
+			return PLACE_TEMP;
+	return PLACE_OUTSIDE;
+}
+
+size_t changes_git_length(const struct change_list *list, const char *path)
+{
+	static const char component[] = "/.git";
+	const char *workspace = list->source.workspace, *start = path;
+
+	/* A linked worktree may itself be kept inside its repository. */
+	if (path_is_within(path, workspace) && workspace[1])
+		start += strlen(workspace);
+	else if (list->repository && path_is_within(path, list->repository))
+		return strlen(list->repository);
+	for (const char *at = strstr(start, component); at; at = strstr(at, component)) {
+		at += strlen(component);
+		if (*at == '/' || *at == '\0')
+			return (size_t)(at - path);
+	}
+	return 0;
+}
+
+const char *change_kind_name(enum change_kind kind)
+{
+	static const char *const names[] = {
+		[CHANGE_NONE] = "none",		[CHANGE_ADDED] = "added",
+		[CHANGE_MODIFIED] = "modified", [CHANGE_DELETED] = "deleted",
+		[CHANGE_RENAMED] = "renamed",	[CHANGE_TYPE] = "type",
+		[CHANGE_METADATA] = "metadata",
+	};
+
+	return names[kind];
+}
+
+const char *change_type_name(uint32_t mode)
+{
+	switch (mode & S_IFMT) {
+	case S_IFREG:
+		return "file";
+	case S_IFDIR:
+		return "directory";
+	case S_IFLNK:
+		return "symlink";
+	case S_IFIFO:
+		return "fifo";
+	case S_IFSOCK:
+		return "socket";
+	default:
+		return "device";
+	}
+}

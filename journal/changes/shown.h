@@ -1,0 +1,37 @@
+/*
+ * shown.h - what the user has seen, so that nothing else is committed.
+ *
+ * Showing a revision leaves a record of its changes in the session's directory; the layer itself
+ * is not held. The records are a cache: a missing or damaged one refuses, it never lets through.
+ */
+#pragma once
+
+#include "journal/changes/selection.h"
+
+#define SHOWN_REVISIONS_MAX 16
+
+/*
+ * As a revision: each path as it was when last shown. Looking at one file does not make the others
+ * seen, so this may be a mixture of revisions.
+ */
+#define SHOWN_LAST UINT64_MAX
+
+/*
+ * Records the list under its revision, and what `selection` has selected under SHOWN_LAST. That
+ * may be NULL, if no change was shown by name. `session_fd` is the session's directory.
+ */
+int shown_record(int session_fd, const struct change_list *list, const struct selection *selection,
+		 struct error *err);
+
+/* Strikes the selected changes, now committed or discarded, from the records, if it can. */
+void shown_forget(int session_fd, const struct change_list *list);
+
+/* Gives SHOWN_LAST, or -ENOENT if nothing has been shown. */
+int shown_last(int session_fd, uint64_t *ret_revision);
+
+/*
+ * 0 if the changes that `selection` has selected in `list` are those that it would have selected
+ * at `revision`. Otherwise -ESTALE, naming one that differs. Other paths do not matter.
+ */
+int shown_expect(int session_fd, uint64_t revision, const struct change_list *list,
+		 const struct selection *selection, struct error *err);

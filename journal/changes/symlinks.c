@@ -1,0 +1,71 @@
+#include "journal/changes/symlinks.h"
+
+#include <string.h>
+
+#include "base/path.h"
+#include "base/relative.h"
+#include "journal/changes/content.h"
+#include "policy/load/resolve.h"
+
+/* The record of the deepest directory above `path` that has one. */
+static const struct change *nearest_record(const struct change_list *list, const char *path)
+{
+	scoped_free char *above = strdup(path);
+
+	for (char *slash; above && (slash = strrchr(above, '/')) != above;) {
+		*slash = '\0';
+
+		const struct change *change = changes_find(list, above);
+		if (change)
+			return change;
+	}
+	return above ? list->records[0] : NULL;
+}
+
+static int read_untouched_link(const struct change_list *list, const char *path,
+			       struct buffer *target)
+{
+	const struct change *above = nearest_record(list, path);
+	scoped_buffer origin = { 0 };
+	struct stat st;
+
+	if (!above)
+		return -ENOMEM;
+	if (!S_ISDIR(above->after.mode) || !above->after.origin)
+		return 0;
+	if (buffer_add_string(&origin, above->after.origin) < 0 ||
+	    path_append(&origin, path_beneath(path, above->path)) < 0)
+		return -ENOMEM;
+
+	scoped_fd fd = path_open_stat(AT_FDCWD, origin.data, &st);
+	if (fd < 0 || !S_ISLNK(st.st_mode))
+		return 0;
+
+	struct change_side side = content_of_host(origin.data, &st);
+	return content_read(list, &side, PATH_MAX, target);
+}
+
+/* Leaves `target` empty if the session has no symlink there. */
+static int read_link(void *context, const char *path, struct buffer *target)
+{
+	const struct change_list *list = context;
+	const struct change *change = changes_find(list, path);
+
+	if (!change)
+		return read_untouched_link(list, path, target);
+	return S_ISLNK(change->after.mode) ? content_read(list, &change->after, PATH_MAX, target)
+					   : 0;
+}
+
+int symlink_leaves_workspace(const struct change_list *list, const char *path, const char *target)
+{
+	const struct link_reader links = { read_link, (void *)list };
+	const int dir_length = target[0] == '/' ? 0 : (int)(strrchr(path, '/') - path);
+	scoped_buffer written = { 0 }, end = { 0 };
+
+	int r = buffer_printf(&written, "%.*s/%s", dir_length, path, target)
+			?: resolve_with(&links, written.data, &end);
+	if (r < 0)
+		return r == -ELOOP ? 0 : r; /* a loop leads nowhere */
+	return !path_is_within(end.data, list->source.workspace);
+}

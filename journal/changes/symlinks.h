@@ -1,0 +1,10 @@
+/* symlinks.h - where a symlink would lead once the session's changes are on the host. */
+#pragma once
+
+#include "journal/changes/changes.h"
+
+/*
+ * 1 if a link at `path` with this target ends outside the workspace, by way of other links too;
+ * 0 if not; or a negative errno. Links are read one by one: the kernel follows none.
+ */
+int symlink_leaves_workspace(const struct change_list *list, const char *path, const char *target);

@@ -1,0 +1,1 @@
+sources += files('attrs.c', 'cursor.c', 'path_map.c', 'spans.c')

@@ -1,0 +1,1 @@
+sources += files('access.c', 'arrange.c', 'layout.c', 'origins.c')

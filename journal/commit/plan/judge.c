@@ -1,0 +1,312 @@
+/* The three-way decision for one path: its base, what the session has, and what the host has. */
+#include <string.h>
+
+#include "journal/changes/content.h"
+#include "journal/commit/plan/checker.h"
+#include "journal/commit/plan/sides.h"
+
+#define DIFFERS_ATTRS (DIFFERS_MODE | DIFFERS_OWNER | DIFFERS_XATTRS)
+
+/* Kept bytes decide, whatever the times say. Without them, any trace of a change counts. */
+static int still_has_base(const struct checker *checker, const struct change_side *side,
+			  const char *path, const struct fingerprint *found)
+{
+	if (side->stored && S_ISREG(side->mode))
+		return side_matches_host(checker->changes, side, path, found);
+	if (fingerprint_equal(found, &side->base))
+		return 1;
+	return side->stored ? side_matches_host(checker->changes, side, path, found) : 0;
+}
+
+static bool is_unseen(const struct change *change)
+{
+	return (change->before.flags | change->after.flags) & NODE_BASE_UNSEEN;
+}
+
+/* Whether the commit makes the directory above, so that nothing of the host's can be in the way. */
+static bool parent_is_new(const struct checker *checker, const struct change *change)
+{
+	const struct step *parent = plan_step_of(checker->plan, change->parent);
+
+	return parent && parent->fate == FATE_APPLY && !S_ISDIR(parent->host.mode) &&
+	       (parent->change->kind == CHANGE_ADDED || parent->change->kind == CHANGE_TYPE);
+}
+
+/* Fills step->host. Gives -ENOENT, -ENOTDIR or -ELOOP if the way to it is gone. */
+static int look_at_target(struct checker *checker, struct step *step)
+{
+	const struct change *change = step->change;
+
+	if (change->kind != CHANGE_DELETED && parent_is_new(checker, change))
+		return 0;
+
+	int r = cursor_seek(&checker->host, change->host_path);
+	if (r == 0)
+		r = look_at(checker->host.dir_fd, checker->host.name, &step->host);
+	if (r == 0 && change->kind != CHANGE_DELETED &&
+	    path_map_find(&checker->vacated, change->host_path))
+		step->host = (struct fingerprint){ 0 };
+	return r;
+}
+
+static int set_parent_conflict(struct step *step, int reason)
+{
+	scoped_buffer parent = { 0 };
+
+	if (reason != -ENOENT && parent_of(step->change->host_path, &parent) < 0)
+		return -ENOMEM;
+	return set_conflict(step, CONFLICT_PARENT, parent.data);
+}
+
+/* What the session deleted, or replaced with another type, must be what it saw. */
+static int judge_removal(struct checker *checker, struct step *step)
+{
+	const struct change *change = step->change;
+
+	if (step->host.mode == 0)
+		return 0;
+	if (S_ISDIR(step->host.mode)) {
+		int r = S_ISDIR(change->before.mode)
+				? 0
+				: set_conflict(step, CONFLICT_HOST_EDITED, NULL);
+		return r < 0 ? r : judge_emptied(checker, step);
+	}
+
+	int r = still_has_base(checker, &change->before, change->host_path, &step->host);
+	if (r < 0)
+		return r;
+	step->host_edited = r == 0;
+	if (step->host_edited)
+		return set_conflict(step, CONFLICT_HOST_EDITED, NULL);
+	return is_unseen(change) ? set_conflict(step, CONFLICT_UNSEEN, NULL) : 0;
+}
+
+static int judge_attrs(struct checker *checker, struct step *step, const char *path,
+		       const struct fingerprint *found)
+{
+	int r = attrs_clash(checker->changes, step->change, path, found);
+
+	return r > 0 ? set_conflict(step, CONFLICT_BOTH_EDITED, NULL) : r;
+}
+
+/* A host file that gets a new name must be the one that the session renamed or linked. */
+static int judge_source(struct checker *checker, struct step *step)
+{
+	const struct change *change = step->change;
+	const char *path = source_path(change);
+
+	int r = cursor_look(&checker->host, path, &step->source);
+	if (r < 0)
+		return r;
+	if (step->source.mode != 0 && is_off_limits(checker->changes, path))
+		return set_conflict(step, CONFLICT_OFF_LIMITS, path);
+	if (!same_type(step->source.mode, change->after.mode))
+		return set_conflict(step, CONFLICT_HOST_DELETED, path);
+	if (S_ISDIR(step->source.mode))
+		return judge_moved(checker, step);
+
+	/* The old name's own step judges its content, if it has changed too. */
+	if (change->kind != CHANGE_RENAMED)
+		return change->after.stored ||
+				       fingerprint_same_content(&step->source, &change->after.base)
+			       ? 0
+			       : set_conflict(step, CONFLICT_HOST_EDITED, path);
+
+	r = still_has_base(checker, &change->before, path, &step->source);
+	if (r <= 0)
+		return r < 0 ? r : set_conflict(step, CONFLICT_HOST_EDITED, path);
+	if (is_unseen(change))
+		return set_conflict(step, CONFLICT_UNSEEN, NULL);
+	r = change->differs & DIFFERS_CONTENT ? judge_replacement(checker, step, &step->source) : 0;
+	return r < 0 ? r : judge_attrs(checker, step, path, &step->source);
+}
+
+static int read_for_merge(const struct checker *checker, const struct step *step,
+			  struct buffer *base, struct buffer *host, struct buffer *session)
+{
+	const struct change *change = step->change;
+	const struct change_side host_side = side_of_host(change->host_path, &step->host);
+	const size_t limit = BASE_KEPT_BYTES_MAX;
+
+	int r = content_read(checker->changes, &host_side, limit, host);
+	if (r == 0 && base)
+		r = content_read(checker->changes, &change->before, limit, base);
+	if (r < 0)
+		return r;
+	if (step->content_kind == CONTENT_SESSION)
+		return content_read(checker->changes, &change->after, limit, session);
+	return buffer_add(session, step->content.size ? step->content.data : "",
+			  step->content.size);
+}
+
+/* With no base that both sides saw, only markers can join them. */
+static int merge_or_conflict(struct checker *checker, struct step *step, enum conflict conflict)
+{
+	const struct change *change = step->change;
+	const bool has_base = conflict == CONFLICT_BOTH_EDITED && change->before.stored;
+	const bool markers = checker->options->resolution == RESOLVE_MARKERS;
+	scoped_buffer base = { 0 };
+	scoped_buffer host = { 0 };
+	scoped_buffer session = { 0 };
+	scoped_buffer merged = { 0 };
+
+	if (!S_ISREG(change->after.mode) || !S_ISREG(step->host.mode) || (!has_base && !markers))
+		return set_conflict(step, conflict, NULL);
+
+	int r = read_for_merge(checker, step, has_base ? &base : NULL, &host, &session);
+	if (r == -EFBIG || r == -ESTALE || r == -EACCES)
+		return set_conflict(step, conflict, NULL);
+	if (r == 0)
+		r = checker->options->merge(&base, &host, &session, &merged, checker->err);
+	if (r < 0)
+		return r;
+	if (r == MERGE_BINARY || (r == MERGE_OVERLAPS && !markers))
+		return set_conflict(step, conflict, NULL);
+
+	step->has_markers = r == MERGE_OVERLAPS;
+	return plan_replace_content(
+		step, step->content_kind == CONTENT_PARTIAL ? CONTENT_PARTIAL : CONTENT_MERGED,
+		merged.data, merged.size);
+}
+
+static int host_has_session_bytes(const struct checker *checker, const struct step *step)
+{
+	const struct change *change = step->change;
+
+	if (step->content_kind != CONTENT_SESSION)
+		return 0;
+	return side_matches_host(checker->changes, &change->after, change->host_path, &step->host);
+}
+
+/* The session put something where its base has nothing of that type. */
+static int judge_arrival(struct checker *checker, struct step *step)
+{
+	const struct change *change = step->change;
+
+	if (step->host.mode == 0)
+		return 0;
+
+	int r = change->kind == CHANGE_RENAMED ? 0 : host_has_session_bytes(checker, step);
+	if (r < 0)
+		return r;
+	if (r > 0 && S_ISREG(step->host.mode) && step->host.mode != change->after.mode)
+		return set_conflict(step, CONFLICT_BOTH_ADDED, NULL);
+	if (r > 0 && !step->conflict) {
+		step->fate = FATE_AGREE;
+		return 0;
+	}
+	if (change->kind == CHANGE_TYPE)
+		return judge_removal(checker, step);
+
+	step->host_edited = true;
+	r = merge_or_conflict(checker, step, CONFLICT_BOTH_ADDED);
+	return r == 0 && S_ISDIR(step->host.mode) ? judge_emptied(checker, step) : r;
+}
+
+static int judge_content(struct checker *checker, struct step *step)
+{
+	const struct change *change = step->change;
+
+	int r = still_has_base(checker, &change->before, change->host_path, &step->host);
+	if (r < 0)
+		return r;
+	step->host_edited = r == 0;
+
+	if (step->host_edited || is_unseen(change)) {
+		r = host_has_session_bytes(checker, step);
+		if (r > 0 && !(change->differs & DIFFERS_ATTRS))
+			step->fate = FATE_AGREE;
+		step->keeps_content = r > 0;
+		if (r != 0)
+			return r < 0 ? r : 0;
+		r = merge_or_conflict(checker, step,
+				      is_unseen(change) ? CONFLICT_UNSEEN : CONFLICT_BOTH_EDITED);
+	}
+	return r < 0 ? r : judge_replacement(checker, step, &step->host);
+}
+
+/* Both sides of the change have one type. */
+static int judge_edit(struct checker *checker, struct step *step)
+{
+	const struct change *change = step->change;
+	int r = 0;
+
+	if (!same_type(step->host.mode, change->after.mode)) {
+		r = set_conflict(step, CONFLICT_HOST_DELETED, NULL);
+		return r == 0 && S_ISDIR(step->host.mode) ? judge_emptied(checker, step) : r;
+	}
+	if (change->differs & (DIFFERS_CONTENT | DIFFERS_LINKS)) {
+		r = judge_content(checker, step);
+	} else {
+		step->keeps_content = true;
+		step->host_edited = !S_ISDIR(step->host.mode) &&
+				    !fingerprint_same_content(&step->host, &change->before.base);
+	}
+	return r < 0 ? r : judge_attrs(checker, step, change->host_path, &step->host);
+}
+
+/* Whether the host has renamed the same file to the same name, and changed it no differently. */
+static int renamed_alike(const struct checker *checker, const struct step *step)
+{
+	const struct change *change = step->change;
+
+	if (change->kind == CHANGE_NONE || !comes_from_elsewhere(change) || step->source.mode != 0)
+		return 0;
+	if (change->kind == CHANGE_RENAMED && change->differs == 0 &&
+	    step->host.ino == change->before.base.ino &&
+	    same_type(step->host.mode, change->after.mode))
+		return 1;
+	if (!S_ISREG(change->after.mode) || step->host.mode != change->after.mode ||
+	    !change->after.stored || change->after.names > 1 ||
+	    (change->after.flags & (NODE_OWNS_OWNER | NODE_OWNS_XATTRS)))
+		return 0;
+	return host_has_session_bytes(checker, step);
+}
+
+static int judge_kind(struct checker *checker, struct step *step)
+{
+	const struct change *change = step->change;
+
+	switch (change->kind) {
+	case CHANGE_NONE:
+		return 0;
+	case CHANGE_DELETED:
+		if (step->host.mode == 0)
+			step->fate = FATE_AGREE;
+		return judge_removal(checker, step);
+	case CHANGE_MODIFIED:
+	case CHANGE_METADATA:
+		return judge_edit(checker, step);
+	default:
+		return judge_arrival(checker, step);
+	}
+}
+
+int judge_step(struct checker *checker, struct step *step)
+{
+	const struct change *change = step->change;
+	const bool no_change = change->kind == CHANGE_NONE;
+
+	int reached = look_at_target(checker, step);
+	if (reached < 0 && !path_leads_nowhere(reached))
+		return no_change && reached == -EACCES ? 0 : reached;
+
+	int r = !no_change && comes_from_elsewhere(change) ? judge_source(checker, step) : 0;
+	if (r == 0)
+		r = renamed_alike(checker, step);
+	if (r < 0)
+		return r;
+	if (r > 0) {
+		step->conflict = CONFLICT_NONE;
+		step->fate = FATE_AGREE;
+		return 0;
+	}
+	if (reached < 0 && !no_change && (change->kind != CHANGE_DELETED || reached != -ENOENT))
+		return set_parent_conflict(step, reached);
+
+	r = judge_kind(checker, step);
+	if (r == 0 && change_is_remade(change) && change->kind != CHANGE_RENAMED &&
+	    S_ISDIR(step->host.mode))
+		r = judge_emptied(checker, step);
+	return r;
+}

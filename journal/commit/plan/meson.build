@@ -1,0 +1,1 @@
+sources += files('conflict.c', 'ignored.c', 'judge.c', 'losses.c', 'plan.c', 'sides.c', 'trees.c')

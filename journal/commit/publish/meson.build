@@ -1,0 +1,3 @@
+sources += files('commit_lock.c', 'commits.c', 'compile.c', 'copy.c', 'ending.c', 'entries.c',
+  'journal.c', 'links.c', 'publish.c', 'recover.c', 'repositories.c', 'salvage.c', 'script.c',
+  'settle.c', 'stage.c', 'stash.c', 'transaction.c')

@@ -1,0 +1,96 @@
+#include "journal/commit/publish/script.h"
+
+#include <string.h>
+
+#include "base/array.h"
+
+#define swap(a, b)                    \
+	do {                          \
+		typeof(a) held = (a); \
+		(a) = (b);            \
+		(b) = held;           \
+	} while (0)
+
+struct op *script_add_op(struct script *script, const struct op *op, const char *path)
+{
+	if (array_reserve(script->ops, script->op_capacity, script->op_count + 1) < 0)
+		return NULL;
+
+	struct op *added = &script->ops[script->op_count++];
+	*added = *op;
+	added->path = strdup(path);
+
+	int before = attrs_copy(&op->before, &added->before);
+	int after = attrs_copy(&op->after, &added->after);
+	return added->path && before == 0 && after == 0 ? added : NULL;
+}
+
+struct settlement *script_add_settlement(struct script *script, enum amend_action action,
+					 uint64_t dir, const char *name)
+{
+	if (array_reserve(script->settlements, script->settlement_capacity,
+			  script->settlement_count + 1) < 0)
+		return NULL;
+
+	struct settlement *added = &script->settlements[script->settlement_count++];
+	*added = (struct settlement){ action, dir, strdup(name) };
+	return added->name ? added : NULL;
+}
+
+void op_invert(struct op *op)
+{
+	op->flags &= ~(unsigned)(OP_CARRIED | OP_BODY_KNOWN);
+	if (op->kind == OP_SWAP)
+		swap(op->in, op->out);
+	else if (op->kind == OP_ATTRS)
+		swap(op->before, op->after);
+}
+
+static void op_free(struct op *op)
+{
+	free(op->path);
+	attrs_free(&op->before);
+	attrs_free(&op->after);
+}
+
+void script_invert(struct script *script)
+{
+	size_t kept = 0;
+
+	/* A link needs no inverse: the name ends up in its slot, and goes with the stash. */
+	for (size_t i = 0; i < script->op_count; i++) {
+		struct op op = script->ops[i];
+
+		if (op.kind == OP_LINK || (op.kind != OP_BARRIER && !op.in.mode && !op.out.mode)) {
+			op_free(&op);
+			continue;
+		}
+		op_invert(&op);
+		script->ops[kept++] = op;
+	}
+	script->op_count = kept;
+	for (size_t i = 0; i < kept / 2; i++)
+		swap(script->ops[i], script->ops[kept - 1 - i]);
+}
+
+void script_drop_settlements(struct script *script)
+{
+	while (script->settlement_count > 0) {
+		struct settlement *entry = &script->settlements[--script->settlement_count];
+
+		free(entry->name);
+		free(entry->path);
+		free(entry->base_path);
+		buffer_free(&entry->content);
+	}
+}
+
+void script_free(struct script *script)
+{
+	for (size_t i = 0; i < script->op_count; i++)
+		op_free(&script->ops[i]);
+	script_drop_settlements(script);
+	free(script->ops);
+	free(script->settlements);
+	*script = (struct script){ 0 };
+}

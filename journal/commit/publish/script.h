@@ -1,0 +1,93 @@
+/*
+ * script.h - a commit as a list of reversible operations on the host, and what the layer is told.
+ *
+ * Nothing is ever overwritten or unlinked on the host. Files only trade places with numbered slots
+ * of a stash (stash.h), so how far a script got can be read off the disk, and each operation has an
+ * inverse: rolling back runs the inverses, and an undo is the inverse script.
+ */
+#pragma once
+
+#include "journal/commit/host/attrs.h"
+#include "overlay/amend/amend.h"
+
+/* Both are stored in journals: never renumber. */
+enum op_kind {
+	OP_SWAP = 1,  /* `out` goes from the path to the slot, `in` the other way; or only one */
+	OP_LINK = 2,  /* the slot becomes another name for `in`, which is at the path */
+	OP_ATTRS = 3, /* `in`, which is at the path, goes from `before` to `after` */
+
+	/*
+	 * Stands between taking moved files out and putting them back. An empty slot means "not
+	 * yet" before it and "done" after it, so the journal notes when it is passed. One at most.
+	 */
+	OP_BARRIER = 4,
+};
+
+enum op_flag {
+	OP_CARRIED = 1 << 0,	/* `in` was staged inside its directory, and arrives with that */
+	OP_MOVED = 1 << 1,	/* a host file on its way to another name, whatever it holds */
+	OP_LOCK = 1 << 2,	/* another program's lock file */
+	OP_BODY_KNOWN = 1 << 3, /* `in` has the bytes of `body` */
+	OP_UNLOCKS = 1 << 4,	/* it opens up a read-only directory for the operations after it */
+};
+
+struct op {
+	enum op_kind kind;
+	unsigned flags;
+	char *path; /* as it is when the operation's turn comes */
+	uint32_t stash, slot;
+	struct fingerprint in, out; /* mode 0 for none */
+	uint64_t body;
+	struct attrs before, after; /* OP_SWAP has `after` too: what `in` was staged with */
+};
+
+/* What becomes of one entry of the layer. */
+struct settlement {
+	enum amend_action action;
+	uint64_t dir;
+	char *name;
+
+	char *path; /* where the host has `version` afterwards; NULL if the action needs none */
+	struct fingerprint version;
+
+	char *base_path; /* where it had the entry's base before; NULL if it had another version */
+	struct fingerprint base;
+
+	struct buffer content; /* AMEND_REWRITE: for the session's file at `path` */
+};
+
+/* Owns its strings and buffers. A zeroed struct is empty. */
+struct script {
+	uint64_t revision; /* of the layer */
+	int64_t time_ns;   /* when it was planned, by CLOCK_REALTIME */
+	uint64_t change_count;
+	struct op *ops;
+	size_t op_count, op_capacity;
+	struct settlement *settlements;
+	size_t settlement_count, settlement_capacity;
+};
+
+/* Both copy what they are given, and give NULL if memory ran out. The pointer lasts until the next
+ * call. */
+struct op *script_add_op(struct script *script, const struct op *op, const char *path);
+struct settlement *script_add_settlement(struct script *script, enum amend_action action,
+					 uint64_t dir, const char *name);
+
+/* Whether it publishes what waits in its slot from the start, rather than a moved file. */
+static inline bool op_brings_own_file(const struct op *op)
+{
+	return op->kind == OP_SWAP && op->in.mode != 0 && !(op->flags & OP_MOVED);
+}
+
+/* Turns an OP_SWAP or OP_ATTRS into its inverse. */
+void op_invert(struct op *op);
+
+/*
+ * Turns a script that has been published into the one that takes it back. Clear an operation's `in`
+ * first if the host no longer has that.
+ */
+void script_invert(struct script *script);
+
+void script_drop_settlements(struct script *script);
+void script_free(struct script *script);
+#define scoped_script scoped(script_free) struct script

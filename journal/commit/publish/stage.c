@@ -1,0 +1,279 @@
+#include "journal/commit/publish/stage.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/fault.h"
+#include "base/io.h"
+#include "journal/changes/content.h"
+#include "journal/commit/host/cursor.h"
+
+struct stager {
+	struct layout *layout;
+	struct stashes *stashes;
+	uint32_t *slots;
+	struct cursor cursor; /* in the stash of the last arrival */
+	struct buffer path;   /* of that arrival, within its stash */
+
+	/* The last host directory that was asked about */
+	struct buffer dir;
+	uint32_t dir_stash;
+	struct fingerprint dir_version;
+};
+
+/* Dated back on purpose, as by tar, and with no earlier version that anything was built from. */
+static bool keeps_time(const struct plan *plan, const struct arrival *arrival)
+{
+	return !arrival->content && !arrival->replaces &&
+	       arrival->mtime_ns < plan->session_began_ns;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	const int64_t x = (*(struct arrival *const *)a)->mtime_ns;
+	const int64_t y = (*(struct arrival *const *)b)->mtime_ns;
+
+	return (x > y) - (x < y);
+}
+
+/*
+ * For `make`, a committed file must be newer than anything that the host built from its earlier
+ * version, and the session's own products must stay newer than their sources. So times move up to
+ * the present, a nanosecond apart, in the order that they had. Merged files are the newest.
+ */
+static int bring_times_forward(const struct layout *layout)
+{
+	const size_t count = layout->arrivals.count;
+	scoped_free struct arrival **by_time = calloc(count + 1, sizeof(struct arrival *));
+	const int64_t now_ns = clock_ns(CLOCK_REALTIME);
+
+	if (!by_time)
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++) {
+		by_time[i] = layout->arrivals.items[i];
+		if (by_time[i]->content)
+			by_time[i]->mtime_ns = now_ns;
+	}
+	qsort(by_time, count, sizeof(struct arrival *), compare_times);
+
+	int64_t previous_ns = INT64_MIN, next_ns = now_ns;
+	for (size_t i = 0; i < count; i++) {
+		if (keeps_time(layout->plan, by_time[i]))
+			continue;
+		next_ns += by_time[i]->mtime_ns != previous_ns;
+		previous_ns = by_time[i]->mtime_ns;
+		by_time[i]->mtime_ns = MAX(previous_ns, next_ns);
+	}
+	return 0;
+}
+
+static int enter_host_directory(struct stager *stager, const char *dir, struct error *err)
+{
+	scoped_cursor host = HOST_CURSOR;
+
+	if (stager->dir.size > 0 && strcmp(stager->dir.data, dir) == 0)
+		return 0;
+	buffer_truncate(&stager->dir, 0);
+
+	int r = stashes_find(stager->stashes, dir, &stager->dir_stash, err);
+	if (r < 0)
+		return r;
+	r = cursor_look(&host, dir, &stager->dir_version);
+	if (r == 0)
+		r = buffer_add_string(&stager->dir, dir);
+	return r < 0 ? error_set(err, r, "look at '%s': %m", dir) : 0;
+}
+
+static int path_in_stash(const struct arrival *arrival, struct buffer *path)
+{
+	const struct arrival *top = arrival->carrier ? arrival->carrier : arrival;
+
+	buffer_truncate(path, 0);
+	return buffer_printf(path, "%s%s", slot_name(top->slot).text,
+			     arrival->path + strlen(top->path));
+}
+
+static int seek_in_stash(struct stager *stager, const struct arrival *arrival)
+{
+	const int stash_fd = stager->stashes->items[arrival->stash].fd;
+
+	if (stager->cursor.top_fd != stash_fd) {
+		cursor_free(&stager->cursor);
+		stager->cursor = CURSOR_AT(stash_fd);
+	}
+
+	int r = path_in_stash(arrival, &stager->path);
+	return r < 0 ? r : cursor_seek(&stager->cursor, stager->path.data);
+}
+
+static int make_regular(const struct stager *stager, const struct arrival *arrival)
+{
+	const mode_t mode = (arrival->attrs.mode & ACCESSPERMS) | S_IWUSR;
+	scoped_fd fd = path_open(stager->cursor.dir_fd, stager->cursor.name,
+				 O_WRONLY | O_CREAT | O_EXCL, mode);
+	if (fd < 0)
+		return fd;
+
+	int r = arrival->content ? io_write(fd, arrival->content->data, arrival->content->size)
+				 : content_copy_to_file(stager->layout->plan->changes,
+							&arrival->step->change->after, fd);
+	return r < 0 ? r : take_fd(&fd);
+}
+
+static int make_symlink(const struct stager *stager, const struct arrival *arrival)
+{
+	scoped_buffer target = { 0 };
+
+	int r = content_read(stager->layout->plan->changes, &arrival->step->change->after, PATH_MAX,
+			     &target);
+	if (r < 0 || target.size == 0)
+		return r < 0 ? r : -EBADMSG;
+	return symlinkat(target.data, stager->cursor.dir_fd, stager->cursor.name) < 0
+		       ? negative_errno()
+		       : 0;
+}
+
+/* Returns a descriptor of the new file. */
+static int make_file(const struct stager *stager, const struct arrival *arrival)
+{
+	const int dir_fd = stager->cursor.dir_fd;
+	const char *name = stager->cursor.name;
+	int r;
+
+	if (S_ISREG(arrival->type))
+		return make_regular(stager, arrival);
+	if (S_ISLNK(arrival->type))
+		r = make_symlink(stager, arrival);
+	else if (S_ISDIR(arrival->type))
+		r = mkdirat(dir_fd, name, S_IRWXU) < 0 ? negative_errno() : 0;
+	else if (S_ISFIFO(arrival->type) || S_ISSOCK(arrival->type))
+		r = mknodat(dir_fd, name, arrival->type | S_IRUSR, 0) < 0 ? negative_errno() : 0;
+	else
+		r = -EPERM; /* a session never brings a device to the host */
+	return r < 0 ? r : path_open(dir_fd, name, O_PATH, 0);
+}
+
+/* What the kernel would have done in the real directory. Staged ones do it by themselves. */
+static void inherit_group(const struct stager *stager, struct arrival *arrival)
+{
+	if (arrival->carrier || arrival->attrs.gid != ID_UNCHANGED ||
+	    !(stager->dir_version.mode & S_ISGID))
+		return;
+	arrival->attrs.gid = stager->dir_version.gid;
+	if (!arrival->step && S_ISDIR(arrival->type))
+		arrival->attrs.mode |= S_ISGID;
+}
+
+static int dress(int fd, const struct arrival *arrival)
+{
+	struct attrs attrs = arrival->attrs;
+
+	/* A default ACL would be inherited by what is staged inside, which has its own already. */
+	if (S_ISDIR(arrival->type)) {
+		attrs.mode |= S_IRWXU;
+		attrs.has_xattrs = false;
+	}
+
+	int r = attrs_apply_new(fd, &attrs);
+	if (r == -EPERM && arrival->step && arrival->step->overrides) {
+		attrs.uid = attrs.gid = ID_UNCHANGED;
+		attrs.mode &= ~(uint32_t)(S_ISUID | S_ISGID);
+		r = attrs_apply_new(fd, &attrs);
+	}
+	return r;
+}
+
+static int create(struct stager *stager, struct arrival *arrival)
+{
+	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
+					  timespec_from_ns(arrival->mtime_ns) };
+	scoped_fd fd = make_file(stager, arrival);
+
+	if (fd < 0)
+		return fd;
+	inherit_group(stager, arrival);
+
+	int r = dress(fd, arrival);
+	if (r == 0 && !S_ISDIR(arrival->type) &&
+	    utimensat(stager->cursor.dir_fd, stager->cursor.name, times, AT_SYMLINK_NOFOLLOW) < 0)
+		return negative_errno();
+	return r;
+}
+
+static int link_to_earlier(const struct stager *stager, const struct arrival *earlier)
+{
+	scoped_cursor from = CURSOR_AT(stager->cursor.top_fd);
+	scoped_buffer path = { 0 };
+
+	int r = path_in_stash(earlier, &path);
+	if (r == 0)
+		r = cursor_seek(&from, path.data);
+	if (r == 0 &&
+	    linkat(from.dir_fd, from.name, stager->cursor.dir_fd, stager->cursor.name, 0) < 0)
+		return negative_errno();
+	return r;
+}
+
+static int stage_file(struct stager *stager, struct arrival *arrival)
+{
+	const struct arrival *earlier = arrival->linked_with;
+
+	int r = fault_point("commit.stage") < 0 ? negative_errno() : seek_in_stash(stager, arrival);
+	if (r == 0)
+		r = earlier && earlier->stash == arrival->stash ? link_to_earlier(stager, earlier)
+								: create(stager, arrival);
+	return r < 0 ? r : look_at(stager->cursor.dir_fd, stager->cursor.name, &arrival->version);
+}
+
+static int stage_arrival(struct stager *stager, struct arrival *arrival, struct error *err)
+{
+	int r = enter_host_directory(stager, arrival->host_dir, err);
+
+	if (r < 0)
+		return r;
+	arrival->stash = stager->dir_stash;
+	arrival->slot = (*stager->slots)++;
+	r = arrival->way == ARRIVES_STAGED ? stage_file(stager, arrival) : 0;
+	if (r == -ENOSPC || r == -EDQUOT)
+		err->hint = "nothing was changed; free some space, or commit it in parts";
+	return r < 0 ? error_set(err, r, "stage '%s': %m", arrival->path) : 0;
+}
+
+static int assign_slot(struct stager *stager, struct departure *departure, struct error *err)
+{
+	scoped_buffer dir = { 0 };
+
+	if (departure->becomes) {
+		departure->stash = departure->becomes->stash;
+		departure->slot = departure->becomes->slot;
+		return 0;
+	}
+	if (parent_of(departure->host_path, &dir) < 0)
+		return error_no_memory(err);
+
+	int r = enter_host_directory(stager, dir.data, err);
+	departure->stash = stager->dir_stash;
+	departure->slot = (*stager->slots)++;
+	return r;
+}
+
+int stage_layout(struct layout *layout, struct stashes *stashes, uint32_t *slots,
+		 const struct progress *progress, struct error *err)
+{
+	struct stager stager = { layout, stashes, slots, CURSOR_AT(-1) };
+	int r = bring_times_forward(layout) < 0 ? error_no_memory(err) : 0;
+
+	for (size_t i = 0; r == 0 && i < layout->arrivals.count; i++) {
+		r = stage_arrival(&stager, layout->arrivals.items[i], err);
+		if (r == 0)
+			r = progress_report(progress, "staging", i + 1, layout->arrivals.count,
+					    err);
+	}
+	for (size_t i = 0; r == 0 && i < layout->departures.count; i++)
+		r = assign_slot(&stager, layout->departures.items[i], err);
+
+	cursor_free(&stager.cursor);
+	buffer_free(&stager.path);
+	buffer_free(&stager.dir);
+	return r;
+}

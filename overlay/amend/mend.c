@@ -1,0 +1,186 @@
+/* The end of an amendment: making the invariants hold again for the nodes that it disturbed. */
+#include "overlay/amend/amending.h"
+#include "overlay/host/follow.h"
+#include "overlay/host/watch.h"
+#include "overlay/tree/record.h"
+
+void base_excuse_ctime(struct overlay *overlay, struct node *node)
+{
+	struct fingerprint *base = &node->record->base.version;
+	const struct host_file expected = host_file_from_version(overlay->host, base);
+	scoped_buffer path = { 0 };
+	scoped_probe(probe);
+
+	if (node_host_path(overlay, node, &path) < 0)
+		return;
+
+	scoped_fd fd = host_open_file(overlay->host, path.data, &expected, HOST_OPEN_INODE, &probe);
+	struct fingerprint excused = *base;
+	excused.ctime_ns = probe.file.version.ctime_ns;
+	excused.nlink = probe.file.version.nlink;
+	if (fd >= 0 && fingerprint_equal(&excused, &probe.file.version)) {
+		*base = excused;
+		node->seen.version.nlink = excused.nlink;
+		record_changed(overlay, node);
+	}
+}
+
+static bool lacks_origin(const struct overlay *overlay, const struct node *node)
+{
+	return node_has(node, NODE_HOST) && !node->origin && node != overlay->root;
+}
+
+/* A directory that the host has lost covers nothing, and one with no name holds nothing. */
+static int strip_directory(struct amending *amending, struct node *dir)
+{
+	struct overlay *overlay = amending->overlay;
+
+	int r = load_entries(overlay, dir);
+	for (size_t slot = 0; r == 0 && slot < dir->directory->slot_count; slot++) {
+		struct entry *entry = entry_in_slot(dir->directory, slot);
+
+		if (entry && !entry->recorded)
+			entry_vanish(overlay, entry);
+		else if (entry && (r = load_child(overlay, entry)) == 0 &&
+			 (r = amending_set_covered(amending, entry, NULL)) == 0 &&
+			 (dir->record->names > 0 ||
+			  (r = amending_set_child(amending, entry, NULL)) == 0))
+			record_tidy(overlay, entry);
+	}
+	watch_remove(overlay, dir->directory);
+	return r;
+}
+
+/* A file whose content was only ever on the host goes with it. */
+static int drop_names(struct amending *amending, struct node *node)
+{
+	while (node->names) {
+		struct entry *entry = node->names;
+
+		int r = amending_set_child(amending, entry, NULL);
+		if (r < 0)
+			return r;
+		record_tidy(amending->overlay, entry);
+	}
+	return 0;
+}
+
+static int mend_uncovered(struct amending *amending, struct node *node)
+{
+	struct overlay *overlay = amending->overlay;
+	int r = 0;
+
+	if (!node->record || node == overlay->root || node->record->covers > 0)
+		return 0;
+	if (node->directory && (node_is_host(node) || node->record->names == 0))
+		r = strip_directory(amending, node);
+	if (r < 0 || !node_is_host(node))
+		return r;
+
+	if (!node->directory && node_follows_host(node))
+		return drop_names(amending, node);
+	record_adopt(overlay, node);
+	return 0;
+}
+
+/* No row leads from a hard-linked file to the other entries that cover it, so all are searched. */
+static int find_lost_origins(struct overlay *overlay)
+{
+	scoped_node_list(dirs, overlay);
+
+	int r = node_list_add(&dirs, overlay->root);
+	for (size_t i = 0; r == 0 && i < dirs.count; i++) {
+		const struct directory *directory = dirs.nodes[i]->directory;
+
+		r = load_entries(overlay, dirs.nodes[i]);
+		for (size_t slot = 0; r == 0 && slot < directory->slot_count; slot++) {
+			struct entry *entry = entry_in_slot(directory, slot);
+			struct node *covered = NULL;
+
+			if (entry && entry->recorded)
+				r = load_covered(overlay, entry, &covered);
+			if (r == 0 && covered && covered->directory)
+				r = node_list_add(&dirs, covered);
+			else if (r == 0 && covered && (r = load_child(overlay, entry)) == 0 &&
+				 !covered->origin)
+				node_set_origin(overlay, covered, entry);
+		}
+	}
+	return r;
+}
+
+static int mend_origins(struct amending *amending)
+{
+	const struct node_list *disturbed = &amending->disturbed;
+	bool any_linked = false;
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < disturbed->count; i++)
+		r = mend_uncovered(amending, disturbed->nodes[i]);
+	for (size_t i = 0; i < disturbed->count; i++) {
+		const struct node *node = disturbed->nodes[i];
+
+		any_linked |= node->record &&
+			      (node->record->covers > 1 ||
+			       (lacks_origin(amending->overlay, node) && node->record->covers > 0));
+	}
+	return r == 0 && any_linked ? find_lost_origins(amending->overlay) : r;
+}
+
+static bool ends_in_place(const struct node *node)
+{
+	return node->record && node->origin && entry_is_in_place(node->origin) &&
+	       node->record->names == node->record->covers;
+}
+
+static void follow_again(struct overlay *overlay, struct node *node, uint32_t flags)
+{
+	record_disown(overlay, node, flags);
+	node->record->base.moved_ns = 0;
+	if (node->directory)
+		node->directory->listed = false;
+	notice_content(overlay, node);
+}
+
+static void give_up_copies(struct amending *amending)
+{
+	for (size_t i = 0; i < amending->to_reset.count; i++) {
+		struct node *node = amending->to_reset.nodes[i];
+
+		if (ends_in_place(node))
+			follow_again(amending->overlay, node, NODE_OWNS_ANYTHING);
+	}
+	for (size_t i = 0; i < amending->to_follow.count; i++) {
+		struct node *node = amending->to_follow.nodes[i];
+
+		if (ends_in_place(node) && !node->writer && node_has(node, NODE_BASE_KEPT) &&
+		    node->record->body == node->record->base.body)
+			follow_again(amending->overlay, node, NODE_OWNS_CONTENT | NODE_OWNS_TIMES);
+	}
+}
+
+int amending_finish(struct amending *amending)
+{
+	struct overlay *overlay = amending->overlay;
+	const struct node_list *disturbed = &amending->disturbed;
+
+	int r = mend_origins(amending);
+	give_up_copies(amending);
+
+	for (size_t i = disturbed->count; i-- > 0;) {
+		struct node *node = disturbed->nodes[i];
+
+		/* Adding or removing one of a file's host names changed its ctime. */
+		if (node_has(node, NODE_HOST) && !node->directory &&
+		    node->record->base.version.nlink > 1)
+			base_excuse_ctime(overlay, node);
+		if (node->directory)
+			(void)load_entries(overlay, node);
+		record_prune(overlay, node);
+		node->verified = false;
+	}
+	for (size_t i = 0; i < disturbed->count; i++)
+		if (disturbed->nodes[i]->lookups > 0)
+			(void)follow_node(overlay, disturbed->nodes[i]);
+	return r;
+}

@@ -1,0 +1,188 @@
+#include "overlay/host/descriptors.h"
+
+#include "base/path.h"
+#include "overlay/tree/chores.h"
+#include "overlay/tree/guard.h"
+
+#define SLOT_COUNT 256 /* a quarter of the usual limit on descriptors */
+
+struct cached {
+	struct node *node; /* NULL if it is free, or only waits for its loans to end */
+	int fd;
+	unsigned loans;
+	enum descriptor_use use;
+	bool used_lately;
+};
+
+struct descriptors {
+	struct cached slots[SLOT_COUNT];
+	unsigned next; /* slots are reused in turn */
+};
+
+int descriptors_open(struct overlay *overlay)
+{
+	overlay->descriptors = calloc(1, sizeof(*overlay->descriptors));
+	if (!overlay->descriptors)
+		return -ENOMEM;
+	for (size_t i = 0; i < SLOT_COUNT; i++)
+		overlay->descriptors->slots[i].fd = -1;
+	return 0;
+}
+
+void descriptors_close(struct overlay *overlay)
+{
+	for (size_t i = 0; overlay->descriptors && i < SLOT_COUNT; i++)
+		close_fd_at(&overlay->descriptors->slots[i].fd);
+	free(overlay->descriptors);
+}
+
+void descriptor_drop(struct overlay *overlay, struct node *node)
+{
+	if (!node->descriptor)
+		return;
+
+	struct cached *cached = &overlay->descriptors->slots[node->descriptor - 1];
+	node->descriptor = 0;
+	cached->node = NULL;
+	if (cached->loans == 0)
+		close_fd_at(&cached->fd);
+}
+
+void descriptors_age(struct overlay *overlay)
+{
+	for (size_t i = 0; i < SLOT_COUNT; i++) {
+		struct cached *cached = &overlay->descriptors->slots[i];
+
+		/* A file that has lost its name can be reached no other way. */
+		if (!cached->node || !cached->node->origin)
+			continue;
+		if (cached->used_lately)
+			chore_later(overlay, CHORE_AGE_DESCRIPTORS);
+		else
+			descriptor_drop(overlay, cached->node);
+		cached->used_lately = false;
+	}
+}
+
+static void lend(struct overlay *overlay, const struct node *node, struct loan *loan)
+{
+	struct cached *cached = &overlay->descriptors->slots[node->descriptor - 1];
+
+	cached->loans++;
+	cached->used_lately = true;
+	loan->fd = cached->fd;
+	loan->slot = node->descriptor - 1;
+}
+
+/* Closing a remote file can hang, so those are never left for the lock's holder to close. */
+static void cache_loan(struct overlay *overlay, struct node *node, enum descriptor_use use,
+		       struct loan *loan)
+{
+	struct descriptors *descriptors = overlay->descriptors;
+
+	for (size_t tries = 0; node->mount_kind == MOUNT_LOCAL && tries < SLOT_COUNT; tries++) {
+		unsigned slot = descriptors->next++ % SLOT_COUNT;
+		struct cached *cached = &descriptors->slots[slot];
+
+		if (cached->loans > 0)
+			continue;
+		if (cached->node)
+			descriptor_drop(overlay, cached->node);
+		descriptor_drop(overlay, node);
+		*cached = (struct cached){ .node = node, .fd = loan->fd, .use = use };
+		node->descriptor = (uint16_t)(slot + 1);
+		lend(overlay, node, loan);
+		chore_later(overlay, CHORE_AGE_DESCRIPTORS);
+		return;
+	}
+}
+
+/* A program may write a file that it made read-only, as long as it keeps it open. */
+static int reopen_for_writing(int fd, mode_t mode)
+{
+	const struct fd_path path = path_of_fd(fd);
+
+	int writable = open(path.text, O_RDWR | O_CLOEXEC);
+	if (writable >= 0 || errno != EACCES)
+		return writable < 0 ? negative_errno() : writable;
+	if (chmod(path.text, mode | S_IRUSR | S_IWUSR) < 0)
+		return -EACCES;
+
+	writable = open(path.text, O_RDWR | O_CLOEXEC);
+	if (writable < 0)
+		writable = negative_errno();
+	(void)chmod(path.text, mode);
+	return writable;
+}
+
+static int open_origin(struct host *host, const char *path, const struct host_file *expected,
+		       enum descriptor_use use, struct probe *probe)
+{
+	if (use == DESCRIPTOR_READ)
+		return host_open_file(host, path, expected, HOST_OPEN_CONTENT, probe);
+
+	scoped_fd fd = host_open_file(host, path, expected, HOST_OPEN_INODE, probe);
+	return fd < 0 ? fd : reopen_for_writing(fd, probe->file.version.mode & ALLPERMS);
+}
+
+int descriptor_borrow(struct overlay *overlay, struct node *node, enum descriptor_use use,
+		      struct loan *loan)
+{
+	if (node->descriptor && overlay->descriptors->slots[node->descriptor - 1].use >= use) {
+		lend(overlay, node, loan);
+		return 0;
+	}
+
+	scoped_buffer path = { 0 };
+	scoped_probe(probe);
+
+	tree_await_host(overlay);
+	int r = node_host_path(overlay, node, &path);
+	if (r == 0)
+		r = guard_read(overlay, path.data);
+	if (r < 0)
+		return r;
+
+	const struct host_file expected = node->seen;
+	tree_unlock(overlay);
+	r = open_origin(overlay->host, path.data, &expected, use, &probe);
+	tree_relock(overlay);
+	if (r < 0)
+		return r;
+
+	loan->fd = r;
+	node->mount_kind = probe.mount_kind;
+	if (S_ISREG(expected.version.mode) && host_file_is_same(&node->seen, &probe.file))
+		cache_loan(overlay, node, use, loan);
+	return 0;
+}
+
+int descriptor_open(struct overlay *overlay, const struct node *node, enum host_opening opening,
+		    struct probe *ret)
+{
+	const struct host_file expected = node->seen;
+	scoped_buffer path = { 0 };
+
+	int r = node_host_path(overlay, node, &path);
+	if (r < 0)
+		return r;
+	tree_unlock(overlay);
+	r = host_open_file(overlay->host, path.data, &expected, opening, ret);
+	tree_relock(overlay);
+	return r;
+}
+
+void loan_end(struct loan *loan)
+{
+	if (loan->slot >= 0) {
+		struct cached *cached = &loan->overlay->descriptors->slots[loan->slot];
+
+		if (--cached->loans == 0 && !cached->node)
+			close_fd_at(&cached->fd);
+	} else if (loan->fd >= 0) {
+		tree_unlock(loan->overlay);
+		close_fd_at(&loan->fd);
+		tree_relock(loan->overlay);
+	}
+	loan->fd = loan->slot = -1;
+}

@@ -1,0 +1,2 @@
+sources += files('absorb.c', 'copyup.c', 'descriptors.c', 'follow.c', 'host.c', 'mounts.c',
+  'watch.c')

@@ -1,0 +1,296 @@
+#include "overlay/host/watch.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+#include <sys/ioctl.h>
+
+#include "base/array.h"
+#include "base/io.h"
+#include "base/path.h"
+#include "overlay/host/follow.h"
+
+#define BUDGET_SHARE 4 /* a quarter of the user's watches: the rest is for their editor */
+#define BUDGET_IF_UNKNOWN 8192
+#define EVENT_BYTES (64 << 10)
+
+#define NAME_EVENTS (IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO)
+#define WATCHED_EVENTS \
+	(NAME_EVENTS | IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_DELETE_SELF | IN_MOVE_SELF)
+
+struct watcher {
+	int inotify_fd, stop_fd;
+	pthread_t thread;
+	bool started;
+
+	pthread_mutex_t reading; /* held from reading events until they are absorbed */
+	char *events;
+
+	/* Under the tree's lock. A directory that is mounted twice has one watch and two nodes. */
+	struct table directories;
+	size_t budget;
+};
+
+static uint64_t hash_watch(const struct table_link *link)
+{
+	return (uint64_t)container_of(link, const struct directory, by_watch)->watch;
+}
+
+/* The first directory with this watch, or the next after `after`. */
+static struct directory *find_watch(const struct watcher *watcher, int watch,
+				    const struct directory *after)
+{
+	struct table_link *link =
+		after ? after->by_watch.next : table_chain(&watcher->directories, (uint64_t)watch);
+
+	while (link && container_of(link, struct directory, by_watch)->watch != watch)
+		link = link->next;
+	return link ? container_of(link, struct directory, by_watch) : NULL;
+}
+
+bool watch_add(struct overlay *overlay, struct directory *directory, int fd)
+{
+	struct watcher *watcher = overlay->watcher;
+
+	if (watcher->inotify_fd < 0 || watcher->directories.count >= watcher->budget)
+		return false;
+
+	int watch = inotify_add_watch(watcher->inotify_fd, path_of_fd(fd).text,
+				      WATCHED_EVENTS | IN_ONLYDIR | IN_EXCL_UNLINK);
+	if (watch <= 0)
+		return false;
+	directory->watch = watch;
+	table_add(&watcher->directories, &directory->by_watch);
+	return true;
+}
+
+void watch_remove(struct overlay *overlay, struct directory *directory)
+{
+	struct watcher *watcher = overlay->watcher;
+	int watch = directory->watch;
+
+	if (!watch)
+		return;
+	table_remove(&watcher->directories, &directory->by_watch);
+	directory->watch = 0;
+	if (!find_watch(watcher, watch, NULL))
+		(void)inotify_rm_watch(watcher->inotify_fd, watch);
+}
+
+static void name_changed(struct overlay *overlay, struct node *dir, const char *name, uint32_t mask)
+{
+	const struct entry *entry = entry_find(overlay, dir, name);
+
+	dir->directory->events++;
+	if (mask & NAME_EVENTS) {
+		if (!entry || (!entry->recorded && !entry->child))
+			notice_name(overlay, dir, name);
+		dir->verified = false;
+		notice_content(overlay, dir);
+	}
+	if (!entry && !(mask & NAME_EVENTS && dir->directory->tracked))
+		return;
+	if (follow_names(overlay, dir, &name, 1, ABSORB_NAME) < 0) {
+		dir->directory->listed = false;
+		notice_name(overlay, dir, name);
+		return;
+	}
+
+	/* Two writes within one tick of the clock leave the same fingerprint. */
+	entry = entry_find(overlay, dir, name);
+	if (mask & IN_MODIFY && entry && entry->child && node_follows_host(entry->child))
+		notice_content(overlay, entry->child);
+}
+
+static void directory_changed(struct overlay *overlay, struct node *dir, uint32_t mask)
+{
+	dir->directory->events++;
+	if (mask & IN_IGNORED)
+		watch_remove(overlay, dir->directory);
+	dir->verified = false;
+	(void)follow_node(overlay, dir);
+}
+
+static void rescan_if_watched(struct overlay *overlay, struct node *node,
+			      maybe_unused void *context)
+{
+	if (node->directory && node->directory->watch) {
+		node->directory->events++;
+		absorb_later(overlay, node);
+	}
+}
+
+static void events_were_lost(struct overlay *overlay)
+{
+	nodes_visit(overlay, rescan_if_watched, NULL);
+	directory_changed(overlay, overlay->root, 0);
+}
+
+static void take_event(struct overlay *overlay, const struct inotify_event *event)
+{
+	scoped_node_list(dirs, overlay);
+
+	for (struct directory *at = NULL; (at = find_watch(overlay->watcher, event->wd, at));)
+		if (node_list_add(&dirs, at->node) < 0)
+			absorb_later(overlay, at->node);
+	for (size_t i = 0; i < dirs.count; i++) {
+		if (event->len > 0)
+			name_changed(overlay, dirs.nodes[i], event->name, event->mask);
+		else
+			directory_changed(overlay, dirs.nodes[i], event->mask);
+	}
+}
+
+/* Reads only what was queued at the start, so that a busy host cannot keep the caller for ever. */
+static void take_events(struct overlay *overlay)
+{
+	struct watcher *watcher = overlay->watcher;
+	int queued = 0;
+
+	if (watcher->inotify_fd < 0 || ioctl(watcher->inotify_fd, FIONREAD, &queued) < 0)
+		return;
+	while (queued > 0) {
+		ssize_t size = read(watcher->inotify_fd, watcher->events, EVENT_BYTES);
+		if (size <= 0)
+			return;
+		queued -= (int)size;
+
+		scoped_tree(overlay);
+		for (ssize_t at = 0; at < size;) {
+			const struct inotify_event *event = (void *)(watcher->events + at);
+
+			tree_await_host(overlay);
+			if (event->mask & IN_Q_OVERFLOW)
+				events_were_lost(overlay);
+			else
+				take_event(overlay, event);
+			at += (ssize_t)(sizeof(*event) + event->len);
+		}
+		follow_rescans(overlay);
+	}
+}
+
+/* Looks again at the deepest part of the path that is cached. */
+static void mount_point_changed(struct overlay *overlay, char *path)
+{
+	struct node *dir = overlay->root;
+
+	for (char *rest = path + 1, *name; (name = strsep(&rest, "/")) && *name;) {
+		const struct entry *entry = entry_find(overlay, dir, name);
+		if (!entry)
+			return;
+
+		struct node *next =
+			entry->recorded ? node_find(overlay, entry->covered_id) : entry->child;
+		if (!rest && dir->mount_kind == MOUNT_LOCAL) {
+			scoped_hold(held, overlay, dir);
+			name_changed(overlay, dir, name, 0);
+		}
+		if (!rest || !next || !next->directory)
+			return;
+		dir = next;
+	}
+}
+
+static void take_mount_changes(struct overlay *overlay)
+{
+	scoped_buffer paths = { 0 };
+
+	int r = mounts_take_changes(host_mounts(overlay->host), &paths);
+	scoped_tree(overlay);
+	if (r < 0)
+		events_were_lost(overlay);
+	for (size_t at = 0, size; at < paths.size; at += size) {
+		size = strlen(paths.data + at) + 1;
+		mount_point_changed(overlay, paths.data + at);
+	}
+	follow_rescans(overlay);
+}
+
+static void *watch_host(void *context)
+{
+	struct overlay *overlay = context;
+	struct watcher *watcher = overlay->watcher;
+	struct pollfd fds[] = {
+		{ .fd = watcher->stop_fd, .events = POLLIN },
+		{ .fd = watcher->inotify_fd, .events = POLLIN },
+		{ .fd = mounts_fd(host_mounts(overlay->host)), .events = POLLPRI },
+	};
+
+	while (poll(fds, ARRAY_SIZE(fds), -1) < 0 || !fds[0].revents) {
+		scoped_lock(&watcher->reading);
+
+		if (fds[2].revents)
+			take_mount_changes(overlay);
+		take_events(overlay);
+	}
+	return NULL;
+}
+
+void overlay_catch_up(struct overlay *overlay)
+{
+	pthread_mutex_lock(&overlay->watcher->reading);
+	take_mount_changes(overlay);
+	take_events(overlay);
+	pthread_mutex_unlock(&overlay->watcher->reading);
+
+	scoped_tree(overlay);
+	follow_unwatched(overlay);
+}
+
+static size_t default_budget(void)
+{
+	scoped_fd fd = open("/proc/sys/fs/inotify/max_user_watches", O_RDONLY | O_CLOEXEC);
+	char text[32] = "";
+
+	if (fd < 0 || io_read(fd, text, sizeof(text) - 1) <= 0)
+		return BUDGET_IF_UNKNOWN / BUDGET_SHARE;
+	return strtoul(text, NULL, 10) / BUDGET_SHARE;
+}
+
+int watcher_open(struct overlay *overlay)
+{
+	struct watcher *watcher = calloc(1, sizeof(*watcher));
+
+	if (!watcher)
+		return -ENOMEM;
+	overlay->watcher = watcher;
+	pthread_mutex_init(&watcher->reading, NULL);
+	watcher->budget = overlay->config.watches_max ?: default_budget();
+	watcher->inotify_fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+	watcher->stop_fd = eventfd(0, EFD_CLOEXEC);
+	if (watcher->stop_fd < 0)
+		return negative_errno();
+	watcher->events = malloc(EVENT_BYTES);
+	return watcher->events ? table_init(&watcher->directories, hash_watch) : -ENOMEM;
+}
+
+int watcher_start(struct overlay *overlay)
+{
+	int r = pthread_create(&overlay->watcher->thread, NULL, watch_host, overlay);
+
+	overlay->watcher->started = r == 0;
+	return -r;
+}
+
+void watcher_stop(struct overlay *overlay)
+{
+	struct watcher *watcher = overlay->watcher;
+
+	if (watcher && watcher->started && eventfd_write(watcher->stop_fd, 1) == 0)
+		pthread_join(watcher->thread, NULL);
+}
+
+void watcher_close(struct overlay *overlay)
+{
+	struct watcher *watcher = overlay->watcher;
+
+	if (!watcher)
+		return;
+	close_fd_at(&watcher->inotify_fd);
+	close_fd_at(&watcher->stop_fd);
+	table_free(&watcher->directories);
+	free(watcher->events);
+	free(watcher);
+}

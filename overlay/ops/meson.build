@@ -1,0 +1,2 @@
+sources += files('attributes.c', 'content.c', 'lookup.c', 'names.c', 'rename.c',
+  'through_content.c', 'through_names.c')

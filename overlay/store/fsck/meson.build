@@ -1,0 +1,1 @@
+sources += files('census.c', 'check.c', 'mend.c', 'repair.c', 'report.c')

@@ -1,0 +1,42 @@
+/*
+ * guard.h - the policy, applied to the tree. Private.
+ *
+ * A node takes the strictest route of the paths that it has in the session and on the host, so
+ * that renaming it, or a directory above it, neither reveals nor unprotects it.
+ */
+#pragma once
+
+#include "overlay/tree/tree.h"
+#include "policy/route/route.h"
+
+/* A directory's two paths, worked out once for many names. Either is empty if it has none. */
+struct place {
+	struct buffer session, host;
+};
+
+int place_init(const struct overlay *overlay, const struct node *dir, struct place *place);
+void place_free(struct place *place);
+#define scoped_place scoped(place_free) struct place
+
+/* Whether the session must not see a name. `entry` is its entry, if it has one. */
+bool guard_hides(const struct overlay *overlay, struct place *place, const char *name,
+		 const struct entry *entry);
+
+/* As guard_hides(), for an attempt that the refused() hook should hear of. */
+bool guard_hides_from_lookup(const struct overlay *overlay, struct place *place, const char *name,
+			     const struct entry *entry);
+
+/* 0, or -EACCES for a node that a change of policy has hidden since it was found. */
+int guard_read(const struct overlay *overlay, const char *host_path);
+
+/*
+ * Where a change to a name, or to a node, leads: ROUTE_LAYER, ROUTE_HOST or a negative errno. They
+ * yield to ask the user. `child` is what the name holds, or NULL. What has changes in the layer
+ * stays there under a grant, and so does all in a directory that is not in its place on the host.
+ */
+int guard_name(struct overlay *overlay, struct node *dir, const char *name,
+	       const struct node *child);
+int guard_node(struct overlay *overlay, struct node *node);
+
+/* Whether a new name in `dir` that no rule singles out goes to the layer. It asks nobody. */
+bool guard_layers_new_names(const struct overlay *overlay, const struct node *dir);

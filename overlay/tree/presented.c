@@ -1,0 +1,195 @@
+/* What the sandbox needs of the tree: places to mount on, and files that it presents. */
+#include <string.h>
+
+#include "overlay/host/follow.h"
+#include "overlay/tree/record.h"
+
+/* Steps `at` down to its child, or fails with -ENOENT. */
+static int descend(struct hold *at, const char *name)
+{
+	struct node *child;
+
+	int r = follow_child(at->overlay, at->node, name, &child);
+	if (r < 0 || !child)
+		return r < 0 ? r : -ENOENT;
+	node_release(at->overlay, at->node);
+	at->node = node_hold(child);
+	return 0;
+}
+
+int overlay_pin_mount_point(struct overlay *overlay, const char *path, struct error *err)
+{
+	scoped_free char *copy = strdup(path);
+	char *rest = NULL;
+
+	if (!copy)
+		return error_no_memory(err);
+
+	scoped_tree(overlay);
+	scoped_hold(at, overlay, overlay->root);
+	for (char *name = strtok_r(copy, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
+		struct node *dir = at.node;
+
+		int r = descend(&at, name);
+		if (r < 0) {
+			err->hint =
+				"if the session removed or renamed it, discard that change first";
+			return error_set(err, r, "find '%s' in the session: %m", path);
+		}
+
+		struct entry *entry = entry_find(overlay, dir, name);
+		if (!entry->pinned)
+			node_hold(at.node);
+		entry->pinned = true;
+	}
+	return 0;
+}
+
+struct presentation {
+	mode_t mode;
+	const void *content;
+	size_t size;
+};
+
+static bool has_content(const struct node *node, const struct presentation *what)
+{
+	scoped_buffer content = { 0 };
+
+	return node->record->mode == what->mode &&
+	       body_read_all(node->record->body, what->size, &content) == 0 &&
+	       content.size == what->size &&
+	       (what->size == 0 || memcmp(content.data, what->content, what->size) == 0);
+}
+
+static int set_content(struct overlay *overlay, struct node *node, const struct presentation *what)
+{
+	struct body *body = NULL;
+
+	int r = what->size > 0
+			? body_from_bytes(overlay->config.store, what->content, what->size, &body)
+			: 0;
+	if (r < 0)
+		return r;
+	body_close(node->record->body);
+	node->record->body = body;
+	node->record->mode = what->mode;
+	record_touch_content(overlay, node);
+	notice_content(overlay, node);
+	return 0;
+}
+
+/* One that was presented before is used again, with what the session has put in it. */
+static int present_in(struct overlay *overlay, struct node *dir, const char *name,
+		      const struct presentation *what)
+{
+	struct entry *entry;
+	struct node *old;
+
+	int r = follow_child(overlay, dir, name, &old);
+	if (r == 0)
+		r = record_entry(overlay, dir, name, &entry);
+	if (r < 0)
+		return r;
+	if (entry->presented && old && !node_is_host(old) &&
+	    node_type(old) == (what->mode & S_IFMT))
+		return old->directory || has_content(old, what) ? 0
+								: set_content(overlay, old, what);
+
+	/* What the session has made of the name itself is its own, and stays. */
+	if (!entry->presented && old && record_matters(old) && !old->directory)
+		return 0;
+	if (old && old->directory && (!node_is_host(old) || old->directory->recorded_count > 0))
+		return 0;
+
+	struct node *node =
+		record_make(overlay, what->mode, overlay->config.uid, overlay->config.gid);
+	r = node ? set_content(overlay, node, what) : -ENOMEM;
+	if (r == 0) {
+		record_set_child(overlay, entry, node);
+		entry->presented = true;
+		notice_name(overlay, dir, name);
+		notice_content(overlay, dir);
+	}
+	record_tidy(overlay, entry);
+	return r;
+}
+
+static int present(struct overlay *overlay, char *path, const struct presentation *what)
+{
+	const struct presentation parent = { .mode = S_IFDIR | 0755 };
+	scoped_hold(at, overlay, overlay->root);
+	char *rest = NULL, *name = strtok_r(path, "/", &rest);
+
+	for (char *next; name && (next = strtok_r(NULL, "/", &rest)); name = next) {
+		int r = descend(&at, name);
+
+		if (r == -ENOENT && (r = present_in(overlay, at.node, name, &parent)) == 0)
+			r = descend(&at, name);
+		if (r < 0)
+			return r;
+	}
+	return name ? present_in(overlay, at.node, name, what) : -EINVAL;
+}
+
+int overlay_present(struct overlay *overlay, const char *path, mode_t mode, const void *content,
+		    size_t size, struct error *err)
+{
+	const struct presentation what = { mode, content, size };
+	scoped_free char *copy = strdup(path);
+	scoped_tree(overlay);
+
+	store_waive_limits(overlay->config.store);
+	int r = copy ? present(overlay, copy, &what) : -ENOMEM;
+	store_restore_limits(overlay->config.store);
+	return r < 0 ? error_set(err, r, "present '%s' in the session: %m", path) : 0;
+}
+
+static int withdraw(struct overlay *overlay, struct entry *entry)
+{
+	struct node *child = entry->child, *covered;
+
+	int r = load_covered(overlay, entry, &covered);
+	if (r == 0 && child && child->directory)
+		r = load_entries(overlay, child);
+	if (r < 0 || (child && child->directory && child->directory->recorded_count > 0))
+		return r;
+
+	notice_name(overlay, entry->dir, entry->name);
+	notice_content(overlay, entry->dir);
+	entry->dir->directory->listed = entry->presented = false;
+	record_set_child(overlay, entry, covered);
+	record_tidy(overlay, entry);
+	record_prune(overlay, covered);
+	return 0;
+}
+
+static int unpresent(struct overlay *overlay, char *path)
+{
+	scoped_hold(at, overlay, overlay->root);
+	char *rest = NULL;
+
+	for (char *name = strtok_r(path, "/", &rest), *next; name; name = next) {
+		int r = load_entries(overlay, at.node);
+		struct entry *entry = r < 0 ? NULL : entry_find(overlay, at.node, name);
+		if (!entry || !entry->recorded || (r = load_child(overlay, entry)) < 0)
+			return r;
+
+		next = strtok_r(NULL, "/", &rest);
+		if (!next)
+			return entry->presented ? withdraw(overlay, entry) : 0;
+		if (!entry->child || !entry->child->directory)
+			break;
+		node_release(overlay, at.node);
+		at.node = node_hold(entry->child);
+	}
+	return 0;
+}
+
+int overlay_unpresent(struct overlay *overlay, const char *path, struct error *err)
+{
+	scoped_free char *copy = strdup(path);
+	scoped_tree(overlay);
+
+	int r = copy ? unpresent(overlay, copy) : -ENOMEM;
+	return r < 0 ? error_set(err, r, "stop presenting '%s' in the session: %m", path) : 0;
+}

@@ -1,0 +1,210 @@
+/*
+ * The log is a heading with its version, and then a line (line.h) for each event: the time in
+ * nanoseconds, kind, target, detail and rule. Each is one write to a file opened for appending.
+ */
+#include "policy/audit/audit.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/path.h"
+#include "policy/line.h"
+#include "policy/quote.h"
+#include "policy/secrets/secret.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+/*
+ * The size of the log at which writes are no longer recorded: about 150,000 of them. Connections
+ * and then refusals have more room, so that a flood of one kind does not hide the next.
+ */
+#define BUDGET_BYTES ((uint64_t)16 << 20)
+#define CONNECT_BUDGET_BYTES (BUDGET_BYTES + ((uint64_t)4 << 20))
+#define REFUSAL_BUDGET_BYTES (BUDGET_BYTES + ((uint64_t)8 << 20))
+
+/* A longer path or command line is cut. */
+#define TARGET_BYTES_MAX 8192
+
+/* Recent events are remembered by hash. One that has been pushed out is recorded once more. */
+#define RECENT_SLOTS 4096
+
+struct audit {
+	int fd;
+	uint64_t seed;
+	pthread_mutex_t lock; /* for the rest */
+	uint64_t size;	      /* of the file, but for what other processes have added */
+	uint64_t dropped;
+	uint64_t recent[RECENT_SLOTS];
+};
+
+static const char *const kind_names[] = {
+	[AUDIT_COMMAND] = "command", [AUDIT_EXIT] = "exit",	      [AUDIT_WRITE] = "write",
+	[AUDIT_CONNECT] = "connect", [AUDIT_REFUSAL] = "refusal",     [AUDIT_GRANT] = "grant",
+	[AUDIT_REVOKE] = "revoke",   [AUDIT_ALLOW] = "allow",	      [AUDIT_DISALLOW] = "disallow",
+	[AUDIT_POLICY] = "policy",   [AUDIT_REQUEST] = "request",     [AUDIT_APPROVE] = "approve",
+	[AUDIT_DENY] = "deny",	     [AUDIT_COMMIT] = "commit",	      [AUDIT_UNDO] = "undo",
+	[AUDIT_DISCARD] = "discard", [AUDIT_SNAPSHOT] = "snapshot",   [AUDIT_RESTORE] = "restore",
+	[AUDIT_FORK] = "fork",	     [AUDIT_START] = "start",	      [AUDIT_STOP] = "stop",
+	[AUDIT_DROPPED] = "dropped", [AUDIT_UNDISCARD] = "undiscard", [AUDIT_EXPORT] = "export",
+	[AUDIT_IMPORT] = "import",
+};
+
+const char *audit_kind_name(enum audit_kind kind)
+{
+	return kind_names[kind];
+}
+
+/* Starts a new log, or a new line after one that a crash or a full disk cut short. */
+static int prepare(int fd, uint64_t *ret_size)
+{
+	struct stat st;
+	char last = '\n';
+
+	if (fstat(fd, &st) < 0)
+		return negative_errno();
+	*ret_size = (uint64_t)st.st_size;
+	if (st.st_size == 0)
+		return io_write(fd, AUDIT_HEADING "\n", strlen(AUDIT_HEADING "\n"));
+	(void)io_read_at(fd, &last, 1, *ret_size - 1);
+	return last == '\n' ? 0 : io_write(fd, "\n", 1);
+}
+
+int audit_open(int dir_fd, struct audit **ret, struct error *err)
+{
+	scoped_fd fd = path_open(dir_fd, AUDIT_FILE, O_RDWR | O_APPEND | O_CREAT, 0600);
+	uint64_t size = 0;
+
+	int r = fd < 0 ? fd : prepare(fd, &size);
+	if (r < 0)
+		return error_set(err, r, "open the audit log: %m");
+
+	struct audit *audit = calloc(1, sizeof(*audit));
+	if (!audit)
+		return error_no_memory(err);
+	if (getrandom(&audit->seed, sizeof(audit->seed), GRND_NONBLOCK) < 0)
+		audit->seed = (uint64_t)clock_ns(CLOCK_MONOTONIC);
+	audit->fd = take_fd(&fd);
+	audit->size = size;
+	pthread_mutex_init(&audit->lock, NULL);
+	*ret = audit;
+	return 0;
+}
+
+static int append(struct audit *audit, const struct audit_event *event)
+{
+	scoped_free char *target = strndup(event->target ?: "", TARGET_BYTES_MAX);
+	scoped_buffer line = { 0 };
+	char time[sizeof("-9223372036854775808")];
+	const char *fields[] = { time, kind_names[event->kind], target, event->detail,
+				 event->rule };
+
+	(void)snprintf(time, sizeof(time), "%" PRId64, clock_ns(CLOCK_REALTIME));
+	if (!target || line_add(&line, fields, ARRAY_SIZE(fields)) < 0)
+		return -ENOMEM;
+	audit->size += line.size;
+	return io_write(audit->fd, line.data, line.size);
+}
+
+static void report_dropped(struct audit *audit)
+{
+	char count[sizeof("18446744073709551615")];
+
+	(void)snprintf(count, sizeof(count), "%" PRIu64, audit->dropped);
+	if (audit->dropped > 0 &&
+	    append(audit, &(struct audit_event){ AUDIT_DROPPED, .detail = count }) == 0)
+		audit->dropped = 0;
+}
+
+void audit_close(struct audit *audit)
+{
+	if (!audit)
+		return;
+	report_dropped(audit);
+	close_fd_at(&audit->fd);
+	pthread_mutex_destroy(&audit->lock);
+	free(audit);
+}
+
+/* 0 for what the user does. */
+static uint64_t budget_of(enum audit_kind kind)
+{
+	switch (kind) {
+	case AUDIT_WRITE:
+		return BUDGET_BYTES;
+	case AUDIT_CONNECT:
+		return CONNECT_BUDGET_BYTES;
+	case AUDIT_REFUSAL:
+	case AUDIT_REQUEST:
+	case AUDIT_DENY: /* silence causes it too */
+		return REFUSAL_BUDGET_BYTES;
+	default:
+		return 0;
+	}
+}
+
+static bool is_repeat(struct audit *audit, const struct audit_event *event)
+{
+	const char *target = event->target ?: "", *detail = event->detail ?: "";
+	uint64_t hash = XXH64(detail, strlen(detail), audit->seed + event->kind);
+
+	hash = XXH64(target, strlen(target), hash);
+	if (audit->recent[hash % RECENT_SLOTS] == hash)
+		return true;
+	audit->recent[hash % RECENT_SLOTS] = hash;
+	return false;
+}
+
+void audit_record(struct audit *audit, const struct audit_event *event)
+{
+	uint64_t budget = budget_of(event->kind);
+	scoped_lock(&audit->lock);
+
+	if (budget && event->kind <= AUDIT_REFUSAL && is_repeat(audit, event))
+		return;
+	if (!budget)
+		report_dropped(audit);
+	if ((budget && audit->size >= budget) || append(audit, event) < 0)
+		audit->dropped++;
+
+	/* Each command's refusals are summed up when it ends, so they are news again. */
+	if (event->kind == AUDIT_COMMAND)
+		memset(audit->recent, 0, sizeof(audit->recent));
+}
+
+int audit_describe_command(struct buffer *text, char *const *argv)
+{
+	scoped_buffer line = { 0 };
+	int r = 0;
+
+	for (; r == 0 && *argv && line.size < TARGET_BYTES_MAX; argv++)
+		r = quote_word(&line, *argv);
+	return r < 0 ? r : secret_redact(text, line.data ?: "");
+}
+
+void audit_command(struct audit *audit, char *const *argv)
+{
+	scoped_buffer redacted = { 0 };
+
+	if (audit_describe_command(&redacted, argv) < 0)
+		buffer_free(&redacted);
+	audit_record(audit, &(struct audit_event){ AUDIT_COMMAND, redacted.data });
+}
+
+int audit_note(int dir_fd, const struct audit_event *event, struct error *err)
+{
+	struct audit *audit;
+
+	if (audit_open(dir_fd, &audit, err) < 0)
+		return error_result(err);
+
+	int r = append(audit, event);
+	audit_close(audit);
+	return r < 0 ? error_set(err, r, "write the audit log: %m") : 0;
+}

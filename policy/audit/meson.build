@@ -1,0 +1,1 @@
+sources += files('audit.c', 'reader.c')

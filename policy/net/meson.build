@@ -1,0 +1,1 @@
+sources += files('address.c', 'net.c', 'rule.c')

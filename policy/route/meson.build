@@ -1,0 +1,1 @@
+sources += files('alias.c', 'grants.c', 'pattern.c', 'route.c', 'ruleset.c')

@@ -1,0 +1,251 @@
+#include "policy/route/ruleset.h"
+
+#include <string.h>
+
+bool ruleset_is_stricter(const struct ruleset *rules, enum setting_key key)
+{
+	if (key == KEY_WORKSPACE)
+		return rules->terms.mode != MODE_DIRECT;
+	return setting_tightens(key) || key == KEY_LAYER;
+}
+
+const struct branch *branch_child(const struct branch *branch, const char *name, size_t length)
+{
+	const struct branch *child = branch->children;
+
+	while (child && (child->length != length || memcmp(child->name, name, length) != 0))
+		child = child->sibling;
+	return child;
+}
+
+static struct branch *branch_new(struct ruleset *rules, const char *name, size_t length)
+{
+	struct branch *branch = malloc(sizeof(*branch));
+
+	if (!branch)
+		return NULL;
+	*branch = (struct branch){ name, length, .made_before = rules->last_made };
+	rules->last_made = branch;
+	return branch;
+}
+
+static struct branch *branch_grow(struct ruleset *rules, struct branch *parent, const char *name,
+				  size_t length)
+{
+	struct branch *child = (struct branch *)branch_child(parent, name, length);
+
+	if (child)
+		return child;
+	child = branch_new(rules, name, length);
+	if (!child)
+		return NULL;
+	child->sibling = parent->children;
+	parent->children = child;
+	return child;
+}
+
+static void mark_beneath(const struct ruleset *rules, struct branch *branch, enum setting_key key)
+{
+	branch->shown_beneath |= key == KEY_SHOW || key == KEY_SOCKET || key == KEY_WORKSPACE;
+	branch->stricter_beneath |= ruleset_is_stricter(rules, key);
+}
+
+static int add_rule(struct ruleset *rules, const struct setting *setting)
+{
+	struct branch *branch = rules->root;
+
+	for (const char *at = setting->value; *(at += strspn(at, "/"));) {
+		size_t length = strcspn(at, "/");
+
+		mark_beneath(rules, branch, setting->key);
+		branch = branch_grow(rules, branch, at, length);
+		if (!branch)
+			return -ENOMEM;
+		at += length;
+	}
+
+	struct rule *rule = malloc(sizeof(*rule));
+	if (!rule)
+		return -ENOMEM;
+	*rule = (struct rule){ setting, .next = branch->rules };
+	branch->rules = rule;
+	if (!setting->glob)
+		return 0;
+
+	/* The default globs cover Windows's drives, which ignore letter case. */
+	mark_beneath(rules, branch, setting->key);
+	rule->glob = glob_new(setting->glob,
+			      setting->source == SOURCE_DEFAULT ? GLOB_ANY_CASE : GLOB_EXACT);
+	return rule->glob ? 0 : -ENOMEM;
+}
+
+static int compile_paths(struct ruleset *rules, struct error *err)
+{
+	size_t globs = 0;
+
+	rules->root = branch_new(rules, "", 0);
+	if (!rules->root)
+		return error_no_memory(err);
+
+	settings_each(&rules->settings, setting) {
+		if (!setting_is_path(setting->key))
+			continue;
+		if (setting->glob && ++globs > GLOBS_MAX)
+			return error_set(err, E2BIG, "a policy holds at most %d globs", GLOBS_MAX);
+		if (add_rule(rules, setting) < 0)
+			return error_no_memory(err);
+	}
+	rules->checks_opens =
+		rules->terms.mode != MODE_SCRATCH || settings_get(&rules->settings, KEY_PROTECT);
+	return 0;
+}
+
+/* 0 where it is not set, or sets no limit. */
+static uint64_t level(const struct ruleset *rules, enum setting_key key)
+{
+	const struct setting *setting = settings_get(&rules->settings, key);
+
+	return setting && setting->number != SETTING_UNLIMITED ? setting->number : 0;
+}
+
+/* Gives room for a value of each setting with this key. */
+static void *array_for(const struct ruleset *rules, enum setting_key key, size_t item_size)
+{
+	size_t count = 1;
+
+	settings_each(&rules->settings, setting)
+		count += setting->key == key;
+	return calloc(count, item_size);
+}
+
+static int compile_strings(const struct ruleset *rules, enum setting_key key,
+			   struct policy_strings *strings)
+{
+	strings->items = array_for(rules, key, sizeof(*strings->items));
+	if (!strings->items)
+		return -ENOMEM;
+
+	settings_each(&rules->settings, setting)
+		if (setting->key == key && settings_find(&rules->settings, setting) == setting)
+			strings->items[strings->count++] = setting->value;
+	return 0;
+}
+
+static int compile_temp_dirs(const struct ruleset *rules, struct policy_strings *dirs)
+{
+	dirs->items = array_for(rules, KEY_LAYER, sizeof(*dirs->items));
+	if (!dirs->items)
+		return -ENOMEM;
+	settings_each(&rules->settings, setting)
+		if (setting->key == KEY_LAYER && setting->source == SOURCE_DEFAULT)
+			dirs->items[dirs->count++] = setting->value;
+	return 0;
+}
+
+static int compile_network(struct ruleset *rules, struct error *err)
+{
+	struct net_policy *net = &rules->terms.net;
+
+	net->mode = (enum net_mode)level(rules, KEY_NET);
+	net->rules = rules->net_rules = array_for(rules, KEY_ALLOW, sizeof(struct net_rule));
+	net->host_ports = rules->host_ports = array_for(rules, KEY_HOST_PORT, sizeof(uint16_t));
+	net->published_ports = rules->published_ports =
+		array_for(rules, KEY_PUBLISH, sizeof(uint16_t));
+	if (!net->rules || !net->host_ports || !net->published_ports)
+		return error_no_memory(err);
+
+	settings_each(&rules->settings, setting) {
+		if (setting_is_path(setting->key) ||
+		    settings_find(&rules->settings, setting) != setting)
+			continue;
+		if (setting->key == KEY_HOST_PORT)
+			rules->host_ports[net->host_port_count++] = (uint16_t)setting->number;
+		if (setting->key == KEY_PUBLISH)
+			rules->published_ports[net->published_port_count++] =
+				(uint16_t)setting->number;
+		if (setting->key == KEY_ALLOW &&
+		    net_rule_parse(setting->value, &rules->net_rules[net->rule_count++], err) < 0)
+			return error_result(err);
+	}
+	if (net->rule_count > NET_RULES_MAX)
+		return error_set(err, E2BIG, "a policy allows at most %d hosts", NET_RULES_MAX);
+	if (net->host_port_count > NET_PORTS_MAX || net->published_port_count > NET_PORTS_MAX)
+		return error_set(err, E2BIG, "a policy forwards at most %d ports each way",
+				 NET_PORTS_MAX);
+	return 0;
+}
+
+static int compile_terms(struct ruleset *rules, struct error *err)
+{
+	const struct setting *workspace = settings_get(&rules->settings, KEY_WORKSPACE);
+
+	rules->mode = settings_get(&rules->settings, KEY_MODE);
+	rules->store = settings_get(&rules->settings, KEY_STORE);
+	if (!workspace || !rules->mode || !rules->store)
+		return error_set(err, EBADMSG, "the policy lacks a mode, a workspace or a store");
+
+	rules->terms = (struct policy_terms){
+		.workspace = workspace->value,
+		.mode = (enum policy_mode)rules->mode->number,
+		.ask = level(rules, KEY_ASK),
+		.root = level(rules, KEY_ROOT),
+		.ask_timeout_ms = level(rules, KEY_ASK_TIMEOUT),
+		.limits = { level(rules, KEY_MEMORY), level(rules, KEY_PIDS),
+			    level(rules, KEY_CPUS), level(rules, KEY_DISK),
+			    level(rules, KEY_TIMEOUT) },
+	};
+	if (compile_strings(rules, KEY_SOCKET, &rules->terms.sockets) < 0 ||
+	    compile_temp_dirs(rules, &rules->terms.temp_dirs) < 0 ||
+	    compile_strings(rules, KEY_PROFILE, &rules->terms.profiles) < 0)
+		return error_no_memory(err);
+	return compile_network(rules, err);
+}
+
+int ruleset_compile(struct settings *list, struct ruleset **ret, struct error *err)
+{
+	struct ruleset *rules = calloc(1, sizeof(*rules));
+
+	if (!rules) {
+		settings_free(list);
+		return error_no_memory(err);
+	}
+	rules->settings = *list;
+	*list = (struct settings){ 0 };
+	if (compile_terms(rules, err) < 0 || compile_paths(rules, err) < 0) {
+		ruleset_free(rules);
+		return error_result(err);
+	}
+	*ret = rules;
+	return 0;
+}
+
+static void free_branches(struct branch *branch)
+{
+	while (branch) {
+		scoped_free struct branch *done = branch;
+
+		branch = done->made_before;
+		for (struct rule *rule = done->rules, *next; rule; rule = next) {
+			next = rule->next;
+			free(rule->glob);
+			free(rule);
+		}
+	}
+}
+
+void ruleset_free(struct ruleset *rules)
+{
+	while (rules) {
+		scoped_free struct ruleset *done = rules;
+
+		rules = done->replaced;
+		free_branches(done->last_made);
+		free(done->terms.sockets.items);
+		free(done->terms.temp_dirs.items);
+		free(done->terms.profiles.items);
+		free(done->net_rules);
+		free(done->host_ports);
+		free(done->published_ports);
+		settings_free(&done->settings);
+	}
+}

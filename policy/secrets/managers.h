@@ -1,0 +1,31 @@
+/* managers.h - where package managers are told which registry to use. Private to policy/. */
+#pragma once
+
+#include "policy/secrets/registries.h"
+
+#define BLANKS " \t"
+#define LINE_ENDS "\r\n"
+
+/* Every list has spaces between its items. Keys and variables match in any letter case. */
+struct manager {
+	const char *name;
+	const char *files;     /* as a configuration file would name them; wildcards allowed */
+	const char *replacing; /* keys and variables whose URL replaces the public registry */
+	const char *adding;    /* those that add to it. ":registry" matches the end of a key */
+	const char *public_hosts;
+	bool is_often_harmless; /* and needed by builds: hidden only if it holds a credential */
+};
+
+/* Ends with an empty entry. */
+extern const struct manager managers[];
+
+/* Passes over the files that cannot be read, as the managers do, and those in the project. */
+int manager_visit_files(const struct manager *manager, const char *workspace,
+			registries_visitor *visit, void *context, struct error *err);
+
+/* Whether a list such as those above has the word. */
+bool manager_has_word(const char *words, const char *word, size_t length);
+
+/* Both take a line of INI, TOML or YAML. The key is its first word, without quotes or colon. */
+bool manager_is_comment(const char *line);
+const char *manager_key_of(const char *line, size_t *ret_length);

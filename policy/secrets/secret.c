@@ -1,0 +1,196 @@
+#include "policy/secrets/secret.h"
+
+#include <string.h>
+
+#include "base/array.h"
+
+#define MASK "***"
+#define QUOTES "\"'\\"
+#define SEPARATORS " \t\n=:;&?,(){}" QUOTES
+#define NAME_ENDS " \t=:" QUOTES
+#define VALUE_ENDS " \t\n;&" QUOTES
+
+/* A shorter value would be found in ordinary words. */
+#define SECRET_LENGTH_MIN 6
+
+static bool has_word(const char *text, size_t length, const char *word)
+{
+	size_t size = strlen(word);
+
+	for (size_t i = 0; i + size <= length; i++)
+		if (strncasecmp(text + i, word, size) == 0)
+			return true;
+	return false;
+}
+
+static bool ends_with(const char *text, size_t length, const char *word)
+{
+	return length >= strlen(word) && has_word(text + length - strlen(word), strlen(word), word);
+}
+
+bool secret_is_name(const char *name, size_t length)
+{
+	static const char *const words[] = { "token",	      "secret", "passw",    "passphrase",
+					     "credential",    "apikey", "cookie",   "bearer",
+					     "authorization", "_auth_", "authident" };
+	static const char *const endings[] = { "key", "auth", "_pass", "-pass", "_pat", "otp" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (has_word(name, length, words[i]))
+			return true;
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+		if (ends_with(name, length, endings[i]))
+			return true;
+	return false;
+}
+
+/* Passes over "USER[:PASSWORD]@", if `text` starts with it. */
+static const char *skip_login(const char *text)
+{
+	const char *at = memrchr(text, '@', strcspn(text, "/ \t\n"));
+
+	return at ? at + 1 : text;
+}
+
+/* A proxy needs no scheme, as in "PIP_PROXY=ana:pw@host:3128". `at` follows the name. */
+static const char *find_proxy_login(const char *text, const char *at)
+{
+	if (!ends_with(text, (size_t)(at - text), "proxy"))
+		return NULL;
+
+	const char *value = at + strspn(at, NAME_ENDS);
+	return memchr(value, ':', (size_t)(skip_login(value) - value)) ? value : NULL;
+}
+
+/* The first place at which a user and a password may stand, or NULL. */
+static const char *find_login(const char *text)
+{
+	for (const char *at = text; (at = strpbrk(at, NAME_ENDS)); at++) {
+		if (strncmp(at, "://", strlen("://")) == 0)
+			return at + strlen("://");
+
+		const char *login = find_proxy_login(text, at);
+		if (login)
+			return login;
+	}
+	return NULL;
+}
+
+int secret_strip_urls(struct buffer *out, const char *text)
+{
+	for (const char *login; (login = find_login(text)); text = skip_login(login))
+		if (buffer_add(out, text, (size_t)(login - text)) < 0)
+			return -ENOMEM;
+	return buffer_add_string(out, text);
+}
+
+static bool is_token(const char *word, size_t length)
+{
+	static const char *const starts[] = { "sk-",   "sk_",	      "ghp_",	"gho_",
+					      "ghs_",  "github_pat_", "glpat-", "npm_",
+					      "pypi-", "xoxb-",	      "xoxp-",	"AKIA",
+					      "ASIA",  "AIza",	      "hf_",	"eyJ" };
+
+	for (size_t i = 0; length >= 16 && i < ARRAY_SIZE(starts); i++)
+		if (strncmp(word, starts[i], strlen(starts[i])) == 0)
+			return true;
+	return false;
+}
+
+/* The value in "NAME=VALUE" if that is a secret, else NULL. */
+static const char *secret_of(const char *variable)
+{
+	size_t name_length = strcspn(variable, "=");
+	const char *value = variable + name_length + (variable[name_length] == '=');
+
+	return strlen(value) >= SECRET_LENGTH_MIN && secret_is_name(variable, name_length) ? value
+											   : NULL;
+}
+
+/* The length of the value of a secret variable that `text` starts with, or 0. */
+static size_t known_secret_length(const char *text)
+{
+	for (char **variable = environ; variable && *variable; variable++) {
+		/* The first byte rules most out, and this is asked of every word. */
+		const char *equals = strchr(*variable, '=');
+		const char *secret = equals && equals[1] == *text ? secret_of(*variable) : NULL;
+
+		if (secret && strncmp(text, secret, strlen(secret)) == 0)
+			return strlen(secret);
+	}
+	return 0;
+}
+
+/* Followed by a space. */
+static bool is_word(const char *text, size_t length, const char *word)
+{
+	return length == strlen(word) && has_word(text, length, word) && text[length] == ' ';
+}
+
+/* As in "TOKEN=x", "--password x" and "Authorization: Bearer x", but not "cat token.txt x". */
+static bool introduces_secret(const char *word, size_t length)
+{
+	if (is_word(word, length, "bearer") || (word[0] == 'B' && is_word(word, length, "basic")))
+		return true;
+	if (is_word(word, length, "-u") || is_word(word, length, "--user"))
+		return memchr(word + length + 1, ':', strcspn(word + length + 1, " "));
+
+	char after = word[length + strspn(word + length, QUOTES " \t")];
+	return secret_is_name(word, length) && (word[0] == '-' || after == '=' || after == ':');
+}
+
+/* A value in quotes goes on to the closing one. */
+static size_t value_length(const char *value)
+{
+	if (value[-1] == '"' || value[-1] == '\'')
+		return strcspn(value, (char[]){ value[-1], '\0' });
+	return strcspn(value, VALUE_ENDS);
+}
+
+static int redact_words(struct buffer *out, const char *text)
+{
+	for (bool is_value = false; *text;) {
+		size_t gap = strspn(text, SEPARATORS);
+
+		if (buffer_add(out, text, gap) < 0)
+			return -ENOMEM;
+		text += gap;
+
+		size_t length = strcspn(text, SEPARATORS), masked = known_secret_length(text);
+		bool introduces = length > 0 && introduces_secret(text, length);
+		if (!masked && (is_value || is_token(text, length)))
+			masked = is_value ? value_length(text) : length;
+		if (masked ? buffer_add_string(out, MASK) < 0 : buffer_add(out, text, length) < 0)
+			return -ENOMEM;
+		is_value = introduces && masked <= length;
+		text += masked ?: length;
+	}
+	return buffer_add_string(out, "");
+}
+
+/* Within a word too, as in "-pVALUE" or the path of a URL. `secret` may be NULL. */
+static int mask_everywhere(struct buffer *text, const char *secret)
+{
+	scoped_buffer masked = { 0 };
+	const char *rest = text->data;
+
+	if (!secret)
+		return 0;
+	for (const char *found; (found = strstr(rest, secret)); rest = found + strlen(secret))
+		if (buffer_printf(&masked, "%.*s" MASK, (int)(found - rest), rest) < 0)
+			return -ENOMEM;
+	if (buffer_add_string(&masked, rest) < 0)
+		return -ENOMEM;
+	buffer_truncate(text, 0);
+	return buffer_add_string(text, masked.data);
+}
+
+int secret_redact(struct buffer *out, const char *text)
+{
+	scoped_buffer stripped = { 0 }, redacted = { 0 };
+
+	int r = secret_strip_urls(&stripped, text) ?: redact_words(&redacted, stripped.data);
+	for (char **variable = environ; r == 0 && variable && *variable; variable++)
+		r = mask_everywhere(&redacted, secret_of(*variable));
+	return r ?: buffer_add_string(out, redacted.data);
+}

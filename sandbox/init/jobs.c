@@ -1,0 +1,134 @@
+#include "sandbox/init/jobs.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "base/array.h"
+#include "base/scope.h"
+#include "sandbox/kernel.h"
+#include "sandbox/packet.h"
+
+struct job {
+	uint64_t id;
+	pid_t pid; /* 0 once it is reaped */
+	int channel_fd;
+};
+
+static struct job *find_pid(const struct jobs *jobs, pid_t pid)
+{
+	for (size_t i = 0; i < jobs->count; i++)
+		if (jobs->items[i].pid == pid)
+			return &jobs->items[i];
+	return NULL;
+}
+
+static struct job *find_id(const struct jobs *jobs, uint64_t id)
+{
+	for (size_t i = 0; i < jobs->count; i++)
+		if (jobs->items[i].id == id)
+			return &jobs->items[i];
+	return NULL;
+}
+
+pid_t jobs_fork(struct jobs *jobs, uint64_t id, int *channel_fd)
+{
+	if (array_reserve(jobs->items, jobs->capacity, jobs->count + 1) < 0)
+		return -ENOMEM;
+
+	pid_t pid = fork();
+	if (pid < 0)
+		return negative_errno();
+	if (pid > 0)
+		jobs->items[jobs->count++] = (struct job){ id, pid, take_fd(channel_fd) };
+	return pid;
+}
+
+/* Init must not block here: the daemon's reader may be waiting for init. */
+static bool daemon_has_room(const struct jobs *jobs)
+{
+	return poll(&(struct pollfd){ jobs->exits_fd, POLLOUT }, 1, 0) == 1;
+}
+
+static void retire(struct jobs *jobs, struct job *job)
+{
+	if (job->id != JOB_INTERNAL)
+		(void)packet_send(jobs->exits_fd, (struct outgoing){ PACKET_GONE, .id = job->id });
+	close_fd_at(&job->channel_fd);
+	*job = jobs->items[--jobs->count];
+}
+
+static bool is_child(pid_t pid)
+{
+	siginfo_t info;
+
+	return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+}
+
+/* Says whether there may be more. Each stray that dies hands its own children to init. */
+static bool kill_strays(const struct jobs *jobs)
+{
+	scoped_dir *processes = kernel_list(jobs->proc_fd, ".");
+	bool found = !processes;
+
+	for (const char *name; processes && (name = kernel_next_number(processes));) {
+		pid_t pid = (pid_t)strtol(name, NULL, 10);
+
+		if (is_child(pid) && !find_pid(jobs, pid)) {
+			(void)kill(pid, SIGKILL);
+			found = true;
+		}
+	}
+	return found;
+}
+
+static void note_status(struct jobs *jobs, struct job *job, int status)
+{
+	if (WIFSTOPPED(status)) {
+		/* A stopped monitor would not notice its client's death. */
+		(void)kill(job->pid, SIGCONT);
+	} else {
+		job->pid = 0;
+		jobs->sweeping |= status != 0;
+	}
+}
+
+void jobs_reap(struct jobs *jobs)
+{
+	struct job *job;
+	int status;
+
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+		job = find_pid(jobs, pid);
+		if (job)
+			note_status(jobs, job, status);
+	}
+
+	jobs->sweeping = jobs->sweeping && kill_strays(jobs);
+	while (!jobs->sweeping && (job = find_pid(jobs, 0)) && daemon_has_room(jobs))
+		retire(jobs, job);
+}
+
+void jobs_kill(struct jobs *jobs, uint64_t id)
+{
+	const struct job *job = find_id(jobs, id);
+
+	if (job && job->pid > 0)
+		(void)kill(job->pid, SIGKILL);
+}
+
+bool jobs_are_ending(const struct jobs *jobs)
+{
+	return find_pid(jobs, 0) != NULL;
+}
+
+bool jobs_has(const struct jobs *jobs, uint64_t id)
+{
+	for (size_t i = 0; i < jobs->count; i++) {
+		const struct job *job = &jobs->items[i];
+
+		if ((id == JOB_ANY || job->id == id) && (job->pid > 0 || jobs->sweeping))
+			return true;
+	}
+	return false;
+}

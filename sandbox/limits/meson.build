@@ -1,0 +1,1 @@
+sources += files('cgroup.c', 'hierarchy.c', 'user_scope.c')

@@ -1,0 +1,177 @@
+#include "session/client/layer.h"
+
+#include <sys/file.h>
+
+#include "overlay/amend/amend.h"
+#include "policy/policy.h"
+#include "session/control/control.h"
+#include "session/daemon/assembly.h"
+#include "session/state/counts.h"
+#include "session/state/files.h"
+
+static int open_through_daemon(struct layer *layer, struct error *err)
+{
+	scoped_message reply = { 0 };
+
+	int r = session_call(layer->session, "freeze", NULL, &reply, err);
+	if (r < 0)
+		return r;
+	layer->revision = fields_number(&reply.fields, "revision");
+	layer->commands_running = fields_number(&reply.fields, "busy");
+	return store_open(layer->dir_fd, STORE_READ, &layer->store, err);
+}
+
+static int open_for_reading(struct layer *layer, struct error *err)
+{
+	int r = store_open(layer->dir_fd, STORE_READ, &layer->store, err);
+	if (r == 0)
+		layer->revision = store_revision(layer->store);
+	return r;
+}
+
+static int open_for_writing(struct layer *layer, struct error *err)
+{
+	counts_forget(layer->session);
+	if (store_open(layer->dir_fd, STORE_WRITE, &layer->store, err) < 0 ||
+	    assembly_open_overlay(layer->store, layer->policy, &layer->overlay, err) < 0)
+		return error_result(err);
+	return overlay_freeze(layer->overlay, &layer->revision, err);
+}
+
+static int open_attached(struct layer *layer, enum session_access access, struct error *err)
+{
+	if (session_has_daemon(layer->session))
+		return open_through_daemon(layer, err);
+	return access == SESSION_READ ? open_for_reading(layer, err) : open_for_writing(layer, err);
+}
+
+int layer_open(struct session *session, enum session_access access, struct layer **ret,
+	       struct error *err)
+{
+	int r = session_attach(session, access, err);
+	if (r < 0)
+		return r;
+
+	scoped_layer *layer = malloc(sizeof(*layer));
+	if (!layer) {
+		session_detach(session);
+		return error_no_memory(err);
+	}
+	*layer = (struct layer){ .session = session, .dir_fd = -1 };
+
+	if (session_load_policy(session, &layer->policy, err) < 0 ||
+	    session_open_layer_dir(session, &layer->dir_fd, err) < 0)
+		return error_result(err);
+	if (open_attached(layer, access, err) < 0)
+		return error_wrap(err, "open session '%s'", session->name);
+	*ret = take_ptr(layer);
+	return 0;
+}
+
+void layer_close(struct layer *layer)
+{
+	if (!layer)
+		return;
+	overlay_close(layer->overlay);
+	store_close(layer->store);
+	policy_free(layer->policy);
+	close_fd_at(&layer->dir_fd);
+	session_detach(layer->session);
+	free(layer);
+}
+
+static int amend_for_commit(void *context, uint64_t revision, const struct buffer *amendment,
+			    struct error *err)
+{
+	struct layer *layer = context;
+	scoped_message request = { 0 };
+
+	/* Whatever amends a layer can be taken back, which needs the session. */
+	int r = session_is_kept(layer->session) ? 0 : session_keep(layer->session, err);
+	if (r < 0)
+		return r;
+	if (layer->overlay)
+		return overlay_amend(layer->overlay, revision, amendment, err);
+
+	fields_add_decimal(&request.fields, "revision", revision);
+	fields_add_bytes(&request.fields, "amendment", amendment->data, amendment->size);
+	return session_call(layer->session, "amend", &request, NULL, err);
+}
+
+int layer_set_snapshot(struct layer *layer, const char *name, uint64_t revision, struct error *err)
+{
+	scoped_message request = { 0 };
+
+	if (layer->overlay)
+		return overlay_set_snapshot(layer->overlay, name, revision, err);
+
+	fields_add_string(&request.fields, "name", name);
+	fields_add_decimal(&request.fields, "revision", revision);
+	return session_call(layer->session, "snapshot", &request, NULL, err);
+}
+
+static int set_snapshot_for_commit(void *layer, const char *name, uint64_t revision,
+				   struct error *err)
+{
+	return layer_set_snapshot(layer, name, revision, err);
+}
+
+static int pause_host(void *context, struct error *err)
+{
+	const struct layer *layer = context;
+
+	return session_call(layer->session, "pause", NULL, NULL, err);
+}
+
+/* If this fails, the connection is lost, which ends the pause too. */
+static void resume_host(void *context)
+{
+	const struct layer *layer = context;
+
+	(void)session_call(layer->session, "resume", NULL, NULL, &(struct error){ 0 });
+}
+
+struct commit_session layer_commit_session(struct layer *layer)
+{
+	const bool running = session_has_daemon(layer->session);
+
+	return (struct commit_session){
+		.home_fd = layer->session->home_fd,
+		.dir_fd = layer->session->dir_fd,
+		.id = layer->session->id,
+		.amend = amend_for_commit,
+		.set_snapshot = set_snapshot_for_commit,
+		.pause_host = running ? pause_host : NULL,
+		.resume_host = running ? resume_host : NULL,
+		.context = layer,
+	};
+}
+
+int layer_load_changes(const struct layer *layer, struct change_list **ret, struct error *err)
+{
+	const struct change_source source = {
+		.store = layer->store,
+		.revision = layer->revision,
+		.workspace = layer->session->workspace,
+		.policy = layer->policy,
+	};
+
+	return changes_load(&source, ret, err);
+}
+
+int layer_drop_session(struct layer *layer, struct error *err)
+{
+	struct session *session = layer->session;
+
+	if (session->named || session_is_kept(session))
+		return 0;
+	if (session_has_daemon(session))
+		return session_call(session, "drop", NULL, NULL, err);
+
+	/* No writer can have come between: only another reader, who then keeps the session. */
+	if (flock(session->lock_fd, LOCK_EX | LOCK_NB) < 0)
+		return 0;
+
+	int r = session_withdraw(session, err);
+	return r < 0 ? r : session_delete(session, err);
+}

@@ -1,0 +1,176 @@
+#include <endian.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+
+#include "base/io.h"
+#include "base/rights.h"
+#include "session/control/control.h"
+
+#define MAGIC "SFSC"
+
+/* Memory is taken as the bytes arrive, not on the header's word. */
+#define CHUNK_BYTES ((size_t)1 << 20)
+
+/* The same in every version. Numbers are little-endian. */
+struct header {
+	char magic[4];
+	uint32_t version;
+	uint32_t size;
+};
+
+void message_add_fd(struct message *message, int fd)
+{
+	int copy = message->fd_count < MESSAGE_FDS_MAX ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+
+	if (copy < 0)
+		message->fields.incomplete = true;
+	else
+		message->fds[message->fd_count++] = copy;
+}
+
+void message_free(struct message *message)
+{
+	fields_free(&message->fields);
+	while (message->fd_count > 0)
+		close_fd_at(&message->fds[--message->fd_count]);
+}
+
+static int connection_error(int code, struct error *err)
+{
+	if (code == EPIPE || code == ECONNRESET)
+		return error_set(err, ECONNRESET, "the session's daemon has gone");
+	if (code == EAGAIN)
+		return error_set(err, ETIMEDOUT, "the session's daemon does not answer");
+	return error_set(err, code, "talk to the session's daemon: %m");
+}
+
+static int send_all(int socket_fd, const char *data, size_t size, const int *fds, size_t fd_count,
+		    struct error *err)
+{
+	for (size_t sent = 0; sent < size;) {
+		ssize_t n =
+			rights_send(socket_fd, data + sent, size - sent, fds, sent ? 0 : fd_count);
+		if (n < 0)
+			return connection_error((int)-n, err);
+		sent += (size_t)n;
+	}
+	return 0;
+}
+
+int message_send(int socket_fd, const struct message *message, struct error *err)
+{
+	const struct buffer *bytes = &message->fields.bytes;
+	struct header header = { .version = htole32(CONTROL_VERSION),
+				 .size = htole32((uint32_t)bytes->size) };
+
+	if (message->fields.incomplete)
+		return error_set(err, ENOMEM, "out of memory or descriptors");
+	if (bytes->size > MESSAGE_BYTES_MAX)
+		return error_set(err, EMSGSIZE, "a control message may hold at most %zu bytes",
+				 MESSAGE_BYTES_MAX);
+
+	memcpy(header.magic, MAGIC, sizeof(header.magic));
+	int r = send_all(socket_fd, (const char *)&header, sizeof(header), message->fds,
+			 message->fd_count, err);
+	if (r < 0)
+		return r;
+	return send_all(socket_fd, bytes->data, bytes->size, NULL, 0, err);
+}
+
+static int receive_all(int socket_fd, void *data, size_t size, struct error *err)
+{
+	ssize_t n = io_read(socket_fd, data, size);
+
+	if (n < 0 || (size_t)n < size)
+		return connection_error(n < 0 ? (int)-n : ECONNRESET, err);
+	return 0;
+}
+
+static int receive_header(int socket_fd, struct header *header, struct message *message,
+			  struct error *err)
+{
+	ssize_t n = rights_receive(socket_fd, header, sizeof(*header), message->fds,
+				   MESSAGE_FDS_MAX, 0);
+	if (n <= 0)
+		return connection_error(n < 0 ? (int)-n : ECONNRESET, err);
+
+	while (message->fd_count < MESSAGE_FDS_MAX && message->fds[message->fd_count] >= 0)
+		message->fd_count++;
+	return receive_all(socket_fd, (char *)header + n, sizeof(*header) - (size_t)n, err);
+}
+
+static int check_header(const struct header *header, struct error *err)
+{
+	if (memcmp(header->magic, MAGIC, sizeof(header->magic)) != 0)
+		return error_set(err, EPROTO, "not a control message");
+	if (le32toh(header->version) != CONTROL_VERSION) {
+		err->hint =
+			"use the scratchfs that started it, or end it with 'scratchfs stop'; its "
+			"changes stay";
+		return error_set(err, EPROTONOSUPPORT,
+				 "the command and the daemon speak different control protocols "
+				 "(%u and %u)",
+				 CONTROL_VERSION, le32toh(header->version));
+	}
+	if (le32toh(header->size) > MESSAGE_BYTES_MAX)
+		return error_set(err, EMSGSIZE, "a control message may hold at most %zu bytes",
+				 MESSAGE_BYTES_MAX);
+	return 0;
+}
+
+int message_receive(int socket_fd, struct message *message, struct error *err)
+{
+	struct buffer *bytes = &message->fields.bytes;
+	struct header header;
+
+	int r = receive_header(socket_fd, &header, message, err);
+	if (r == 0)
+		r = check_header(&header, err);
+
+	while (r == 0 && bytes->size < le32toh(header.size)) {
+		size_t size = MIN(le32toh(header.size) - bytes->size, CHUNK_BYTES);
+		void *room = buffer_extend(bytes, size);
+
+		r = room ? receive_all(socket_fd, room, size, err) : error_no_memory(err);
+	}
+	if (r == 0 && !fields_are_valid(&message->fields))
+		return error_set(err, EPROTO, "a control message is malformed");
+	return r;
+}
+
+int message_send_error(int socket_fd, const struct error *failure)
+{
+	scoped_message reply = { 0 };
+	struct error ignored = { 0 };
+
+	fields_add_decimal(&reply.fields, "errno", (uint64_t)failure->code);
+	fields_add_string(&reply.fields, "message", failure->message);
+	fields_add_string(&reply.fields, "hint", failure->hint);
+	fields_add_string(&reply.fields, "cause", failure->cause);
+	return message_send(socket_fd, &reply, &ignored);
+}
+
+int message_receive_reply(int socket_fd, struct message *reply, struct error *err)
+{
+	/* An error's hint must outlive the message that brought it. */
+	static _Thread_local char kept_hint[sizeof(err->message)];
+
+	int r = message_receive(socket_fd, reply, err);
+	if (r < 0)
+		return r;
+
+	int code = (int)(fields_number(&reply->fields, "errno") & 0xfff);
+	const char *text = fields_string(&reply->fields, "message");
+	const char *hint = fields_string(&reply->fields, "hint");
+
+	if (code == 0)
+		return 0;
+	error_because(err, fields_string(&reply->fields, "cause") ?: "");
+	if (hint) {
+		(void)snprintf(kept_hint, sizeof(kept_hint), "%s", hint);
+		err->hint = kept_hint;
+	}
+	return error_set(err, code, "%s", text ? text : strerror(code));
+}

@@ -1,0 +1,199 @@
+#include "session/daemon/assembly.h"
+
+#include <string.h>
+
+#include "fs/fs.h"
+#include "policy/audit/audit.h"
+#include "policy/policy.h"
+#include "sandbox/fake_root.h"
+#include "sandbox/net/inside.h"
+#include "sandbox/sandbox.h"
+#include "session/client/history.h"
+#include "session/state/counts.h"
+
+int assembly_open_overlay(struct store *store, const struct policy *policy, struct overlay **ret,
+			  struct error *err)
+{
+	const struct policy_terms *terms = policy_terms(policy);
+	const struct sandbox_user user = sandbox_user(terms->root);
+	const struct overlay_config config = {
+		.store = store,
+		.policy = policy,
+		.workspace = terms->workspace,
+		.owners = user.identity == IDENTITY_REAL_ROOT ? OWNERS_REAL : OWNERS_PRESENTED,
+		.uid = user.uid,
+		.gid = user.gid,
+	};
+
+	return overlay_open(&config, ret, err);
+}
+
+static int create_sandbox(struct daemon *daemon, int *ret_fuse_fd, struct error *err)
+{
+	const struct policy_terms *terms = policy_terms(daemon->policy);
+	const struct sandbox_config config = {
+		.fuse_options = FS_MOUNT_OPTIONS,
+		.as_root = terms->root,
+		.network = terms->net.mode == NET_HOST ? SANDBOX_NETWORK_HOST : SANDBOX_NETWORK_OWN,
+		.limits = { .memory_bytes = terms->limits.memory_bytes,
+			    .pids = terms->limits.pids,
+			    .millicpus = terms->limits.millicpus },
+	};
+
+	return sandbox_create(&config, &daemon->sandbox, ret_fuse_fd, err);
+}
+
+static int open_layer(struct assembly *assembly, struct error *err)
+{
+	struct daemon *daemon = &assembly->daemon;
+
+	counts_forget(daemon->session);
+	if (session_open_layer_dir(daemon->session, &assembly->layer_fd, err) < 0)
+		return error_result(err);
+	if (store_open(assembly->layer_fd, STORE_WRITE, &daemon->store, err) < 0)
+		return error_wrap(err, "open session '%s'", daemon->session->name);
+	store_set_quota(daemon->store, policy_terms(daemon->policy)->limits.disk_bytes);
+	if (history_start(daemon, err) < 0)
+		return error_result(err);
+	return assembly_open_overlay(daemon->store, daemon->policy, &daemon->overlay, err);
+}
+
+static int present_text(struct daemon *daemon, const char *path, mode_t mode, const char *text,
+			struct error *err)
+{
+	return overlay_present(daemon->overlay, path, mode, text, strlen(text), err);
+}
+
+/* The layer remembers what was presented, and the policy may have changed since. */
+static int present_resolver(struct daemon *daemon, struct error *err)
+{
+	static const char path[] = "/etc/resolv.conf";
+
+	if (policy_terms(daemon->policy)->net.mode == NET_HOST)
+		return overlay_unpresent(daemon->overlay, path, err);
+	return present_text(daemon, path, S_IFREG | 0644, NET_RESOLV_CONF, err);
+}
+
+static int present_files(struct daemon *daemon, struct error *err)
+{
+	const struct sandbox_user user = sandbox_user(policy_terms(daemon->policy)->root);
+	int r = present_resolver(daemon, err);
+
+	for (const struct fake_root_file *file = fake_root_files; r == 0 && file->path; file++)
+		if (user.identity != IDENTITY_FAKE_ROOT)
+			r = overlay_unpresent(daemon->overlay, file->path, err);
+		else if (fake_root_needs(file))
+			r = present_text(daemon, file->path, file->mode, file->content, err);
+	return r;
+}
+
+/* Takes `fuse_fd`. */
+static int serve_root(struct daemon *daemon, int fuse_fd, struct error *err)
+{
+	enum fs_opens opens =
+		policy_checks_opens(daemon->policy) ? FS_OPENS_CHECKED : FS_OPENS_UNSEEN;
+
+	int r = fs_start(daemon->overlay, fuse_fd, opens, &daemon->fs, err);
+	for (const char *const *path = sandbox_mount_points; r == 0 && *path; path++)
+		r = overlay_pin_mount_point(daemon->overlay, *path, err);
+	if (r == 0)
+		r = sandbox_finish(daemon->sandbox, err);
+	if (r == 0)
+		fs_follow_callers(daemon->fs, sandbox_proc_fd(daemon->sandbox));
+	return r;
+}
+
+static size_t count_services(void)
+{
+	size_t count = 0;
+
+	while (daemon_services[count])
+		count++;
+	return count;
+}
+
+static int prepare_services(struct assembly *assembly, struct error *err)
+{
+	int r = 0;
+
+	assembly->states = calloc(count_services() + 1, sizeof(*assembly->states));
+	if (!assembly->states)
+		return error_no_memory(err);
+	for (size_t i = 0; r == 0 && daemon_services[i]; i++)
+		if (daemon_services[i]->prepare)
+			r = daemon_services[i]->prepare(&assembly->daemon, &assembly->states[i],
+							err);
+	return r;
+}
+
+static int start_services(struct assembly *assembly, struct error *err)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && daemon_services[i]; i++)
+		if (daemon_services[i]->start)
+			r = daemon_services[i]->start(&assembly->daemon, &assembly->states[i], err);
+	return r;
+}
+
+int assembly_open(struct assembly *assembly, struct error *err)
+{
+	struct daemon *daemon = &assembly->daemon;
+	scoped_fd fuse_fd = -1;
+
+	if (!daemon->policy && session_load_policy(daemon->session, &daemon->policy, err) < 0)
+		return error_result(err);
+
+	if (create_sandbox(daemon, &fuse_fd, err) < 0 ||
+	    audit_open(daemon->session->dir_fd, &daemon->audit, err) < 0 ||
+	    open_layer(assembly, err) < 0 || present_files(daemon, err) < 0 ||
+	    prepare_services(assembly, err) < 0 || serve_root(daemon, take_fd(&fuse_fd), err) < 0 ||
+	    start_services(assembly, err) < 0)
+		return error_result(err);
+	audit_record(daemon->audit, &(struct audit_event){ AUDIT_START });
+	return 0;
+}
+
+int assembly_before_command(struct assembly *assembly, struct error *err)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && daemon_services[i]; i++)
+		if (daemon_services[i]->before_command)
+			r = daemon_services[i]->before_command(assembly->states[i], err);
+	if (r == 0)
+		fs_catch_up(assembly->daemon.fs);
+	return r;
+}
+
+void assembly_before_kill(struct assembly *assembly)
+{
+	for (size_t i = 0; daemon_services[i]; i++)
+		if (daemon_services[i]->before_kill)
+			daemon_services[i]->before_kill(assembly->states[i]);
+}
+
+void assembly_close_layer(struct assembly *assembly)
+{
+	struct daemon *daemon = &assembly->daemon;
+
+	for (size_t i = count_services(); assembly->states && i-- > 0;)
+		if (assembly->states[i] && daemon_services[i]->halt)
+			daemon_services[i]->halt(assembly->states[i]);
+	fs_stop(take_ptr(daemon->fs));
+	for (size_t i = count_services(); assembly->states && i-- > 0;)
+		if (assembly->states[i] && daemon_services[i]->stop)
+			daemon_services[i]->stop(assembly->states[i]);
+	free(take_ptr(assembly->states));
+
+	overlay_close(take_ptr(daemon->overlay));
+	store_close(take_ptr(daemon->store));
+	audit_close(take_ptr(daemon->audit));
+	close_fd_at(&assembly->layer_fd);
+}
+
+void assembly_close_sandbox(struct assembly *assembly)
+{
+	sandbox_destroy(take_ptr(assembly->daemon.sandbox));
+	policy_free(take_ptr(assembly->daemon.policy));
+}

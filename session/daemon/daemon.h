@@ -1,0 +1,66 @@
+/*
+ * daemon.h - the process that serves a running session, as its services see it.
+ *
+ * A service is a file that defines a struct daemon_service, listed in services.c. Each connection
+ * has a thread, so handlers run at the same time and may block.
+ */
+#pragma once
+
+#include "session/control/control.h"
+
+struct daemon {
+	struct session *session;
+	struct policy *policy;
+	struct audit *audit;
+	struct store *store;
+	struct overlay *overlay;
+	struct fs *fs; /* NULL in a service's prepare() and stop() */
+	struct sandbox *sandbox;
+
+	/* Set by their services */
+	struct guard *guard;
+	struct net *net;
+};
+
+struct daemon_call {
+	struct daemon *daemon;
+	void *state; /* the service's */
+	struct message *request, *reply;
+	struct client *client;
+};
+
+struct daemon_request {
+	const char *name;
+	int (*handle)(const struct daemon_call *call, struct error *err);
+};
+
+/* Any member may be NULL. */
+struct daemon_service {
+	/*
+	 * The first runs before the overlay is served, and the second once the sandbox is ready.
+	 * Either may set the state. If one fails, the session does not start.
+	 */
+	int (*prepare)(struct daemon *daemon, void **ret_state, struct error *err);
+	int (*start)(struct daemon *daemon, void **ret_state, struct error *err);
+
+	/* If this fails, the command does not start. */
+	int (*before_command)(void *state, struct error *err);
+
+	/* Processes are about to be killed: none may be left waiting for the service. */
+	void (*before_kill)(void *state);
+
+	/* If there is a state: the processes are gone, and daemon->fs is about to go. */
+	void (*halt)(void *state);
+
+	/* If there is a state: runs once nothing can call a handler or one of the overlay's hooks.
+	 */
+	void (*stop)(void *state);
+
+	const struct daemon_request *requests; /* ends with an empty entry */
+};
+
+/* In the order in which they start; ends with NULL. */
+extern const struct daemon_service *const daemon_services[];
+
+/* For handlers: kills every process in the session, and returns once they are gone. */
+int daemon_kill_all(struct daemon *daemon, struct error *err);

@@ -1,0 +1,243 @@
+/* The requests that every daemon answers. docs/internals/daemon.md lists their fields. */
+#include "base/array.h"
+#include "fs/fs.h"
+#include "overlay/amend/amend.h"
+#include "session/daemon/server.h"
+#include "session/state/create.h"
+#include "session/state/files.h"
+
+static int malformed(const struct daemon_call *call, struct error *err)
+{
+	return error_set(err, EPROTO, "the request '%s' is malformed or out of turn",
+			 fields_string(&call->request->fields, "request"));
+}
+
+static int handle_state(const struct daemon_call *call, maybe_unused struct error *err)
+{
+	struct server *server = call->client->server;
+	struct fields *reply = &call->reply->fields;
+	scoped_lock(&server->lock);
+
+	fields_add_string(reply, "version", SCRATCHFS_VERSION);
+	fields_add_decimal(reply, "pid", (uint64_t)getpid());
+	fields_add_decimal(reply, "commands", server->running);
+	fields_add_decimal(reply, "started", server->started);
+	return 0;
+}
+
+static int handle_leave(const struct daemon_call *call, maybe_unused struct error *err)
+{
+	client_leave(call->client);
+	return 0;
+}
+
+/* ---- Commands ---- */
+
+/* The strings stay the request's. */
+static char **collect_argv(const struct fields *fields)
+{
+	size_t count = 0;
+
+	for (struct field field = { 0 }; fields_next(fields, "argument", &field);)
+		count++;
+
+	char **argv = calloc(count + 1, sizeof(*argv)), **next = argv;
+	for (struct field field = { 0 }; argv && fields_next(fields, "argument", &field);)
+		*next++ = (char *)field.value;
+	return argv;
+}
+
+static int handle_spawn(const struct daemon_call *call, struct error *err)
+{
+	struct message *request = call->request;
+	scoped_free char **argv = collect_argv(&request->fields);
+
+	if (!argv)
+		return error_no_memory(err);
+	if (request->fd_count == 0 || !argv[0] || call->client->task)
+		return malformed(call, err);
+
+	const struct task_spec spec = {
+		.channel_fd = request->fds[0],
+		.status_fd = request->fd_count > 1 ? &request->fds[1] : NULL,
+		.argv = argv,
+		.timeout_ms = fields_number(&request->fields, "timeout-ms"),
+	};
+	return tasks_spawn(call->client->server, &spec, &call->client->task, err);
+}
+
+static void describe_ending(struct server *server, const struct task *task, struct fields *reply)
+{
+	const struct limit_hits now = tasks_limit_hits(server), *before = &task->hits_before;
+	scoped_lock(&server->lock);
+
+	fields_add_decimal(reply, "timeout", task->timed_out);
+	fields_add_decimal(reply, "memory", now.sandbox.memory - before->sandbox.memory);
+	fields_add_decimal(reply, "pids", now.sandbox.pids - before->sandbox.pids);
+	fields_add_decimal(reply, "cpus", now.sandbox.cpus - before->sandbox.cpus);
+	fields_add_decimal(reply, "disk", now.disk - before->disk);
+	fields_add_decimal(reply, "stopped", server->stopping);
+	fields_add_decimal(reply, "last", server->running == 0 && !server->started);
+}
+
+static int handle_finish(const struct daemon_call *call, struct error *err)
+{
+	struct client *client = call->client;
+	struct server *server = client->server;
+	struct fields *reply = &call->reply->fields;
+
+	if (!client->task)
+		return malformed(call, err);
+	tasks_await(server, client->task);
+	describe_ending(server, client->task, reply);
+	tasks_release(server, take_ptr(client->task));
+
+	fields_add_decimal(reply, "untouched", server_is_untouched(server));
+	return server_sync(server, err);
+}
+
+/* ---- The session's life ---- */
+
+static int handle_stay(const struct daemon_call *call, struct error *err)
+{
+	struct server *server = call->client->server;
+	const struct session *session = call->daemon->session;
+
+	if (session_keep(session, err) < 0 ||
+	    (server->launch.draft_policy && session_sync(session, err) < 0))
+		return error_result(err);
+
+	scoped_lock(&server->lock);
+	if (server->closed)
+		return error_set(err, ESHUTDOWN, "session '%s' was stopped", session->name);
+	server->started = true;
+	return 0;
+}
+
+static void await_end(struct server *server)
+{
+	scoped_lock(&server->lock);
+
+	while (!server->ended)
+		pthread_cond_wait(&server->changed, &server->lock);
+}
+
+static int handle_stop(const struct daemon_call *call, struct error *err)
+{
+	struct server *server = call->client->server;
+
+	server_stop(server);
+	await_end(server);
+	return server_sync(server, err);
+}
+
+static int handle_drop(const struct daemon_call *call, maybe_unused struct error *err)
+{
+	struct server *server = call->client->server;
+	scoped_lock(&server->lock);
+
+	if (!call->daemon->session->named && call->client->seen_after != NEVER)
+		server->drop_after = call->client->seen_after;
+	return 0;
+}
+
+/* ---- The layer ---- */
+
+/* D5: to be called before looking at the layer. Says whether commands are running. */
+static bool note_seen(struct client *client)
+{
+	struct server *server = client->server;
+	scoped_lock(&server->lock);
+
+	client->seen_after = server->running || server->started ? NEVER : server->spawned;
+	return server->running > 0 ||
+	       (server->started && sandbox_has_processes(server->assembly.daemon.sandbox));
+}
+
+static int handle_freeze(const struct daemon_call *call, struct error *err)
+{
+	struct client *client = call->client;
+	uint64_t revision;
+
+	if (array_reserve(client->frozen, client->frozen_capacity, client->frozen_count + 1) < 0)
+		return error_no_memory(err);
+
+	fields_add_decimal(&call->reply->fields, "busy", note_seen(client));
+	int r = overlay_freeze(call->daemon->overlay, &revision, err);
+	if (r < 0)
+		return r;
+	fields_add_decimal(&call->reply->fields, "revision", revision);
+
+	scoped_lock(&client->server->lock);
+	client->frozen[client->frozen_count++] = revision;
+	return 0;
+}
+
+/* While the host is paused, the kernel waits with locks that telling it anything would need. */
+static void catch_up_unless_paused(const struct daemon_call *call)
+{
+	if (call->client->pauses == 0)
+		fs_catch_up(call->daemon->fs);
+}
+
+static int handle_amend(const struct daemon_call *call, struct error *err)
+{
+	const struct fields *request = &call->request->fields;
+	struct field field = { 0 };
+
+	if (!fields_next(request, "amendment", &field))
+		return malformed(call, err);
+
+	const struct buffer amendment = { .data = (char *)field.value, .size = field.size };
+	int r = overlay_amend(call->daemon->overlay, fields_number(request, "revision"), &amendment,
+			      err);
+	catch_up_unless_paused(call);
+	return r;
+}
+
+static int handle_snapshot(const struct daemon_call *call, struct error *err)
+{
+	const struct fields *request = &call->request->fields;
+	const char *name = fields_string(request, "name");
+
+	if (!name)
+		return malformed(call, err);
+	return overlay_set_snapshot(call->daemon->overlay, name, fields_number(request, "revision"),
+				    err);
+}
+
+static int handle_pause(const struct daemon_call *call, maybe_unused struct error *err)
+{
+	overlay_pause_host(call->daemon->overlay);
+	call->client->pauses++;
+	return 0;
+}
+
+static int handle_resume(const struct daemon_call *call, struct error *err)
+{
+	if (call->client->pauses == 0)
+		return malformed(call, err);
+	overlay_resume_host(call->daemon->overlay);
+	call->client->pauses--;
+	catch_up_unless_paused(call);
+	return 0;
+}
+
+const struct daemon_service core_service = {
+	.requests =
+		(const struct daemon_request[]){
+			{ "state", handle_state },
+			{ "leave", handle_leave },
+			{ "spawn", handle_spawn },
+			{ "finish", handle_finish },
+			{ "stay", handle_stay },
+			{ "stop", handle_stop },
+			{ "drop", handle_drop },
+			{ "freeze", handle_freeze },
+			{ "amend", handle_amend },
+			{ "snapshot", handle_snapshot },
+			{ "pause", handle_pause },
+			{ "resume", handle_resume },
+			{ 0 },
+		},
+};

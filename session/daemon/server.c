@@ -1,0 +1,240 @@
+/* The daemon's life, from taking over the lock to letting go of it. */
+#include "session/daemon/server.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/file.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+
+#include "base/array.h"
+#include "base/escape.h"
+#include "base/fault.h"
+#include "overlay/overlay.h"
+#include "policy/audit/audit.h"
+#include "session/control/socket.h"
+#include "session/state/create.h"
+#include "session/state/files.h"
+
+void server_log(const struct error *err)
+{
+	escape_print(stderr, err->message);
+	(void)fputc('\n', stderr);
+}
+
+void server_wake(const struct server *server)
+{
+	(void)eventfd_write(server->wake_fd, 1);
+}
+
+bool server_is_untouched(const struct server *server)
+{
+	return server->launch.draft_policy && !overlay_is_touched(server->assembly.daemon.overlay);
+}
+
+/* D5 */
+static bool is_to_be_deleted(const struct server *server)
+{
+	const struct session *session = server->assembly.daemon.session;
+
+	if (server->suspended)
+		return false;
+	if (server->launch.remove_at_end)
+		return true;
+	if (server->running > 0 || session_is_kept(session))
+		return false;
+	return server->drop_after == server->spawned ||
+	       (!session->named && server_is_untouched(server));
+}
+
+/* D2. The name goes first, so that whoever finds no daemon does not wait for a doomed session. */
+static void close_to_clients(struct server *server)
+{
+	const struct session *session = server->assembly.daemon.session;
+	struct error err = { 0 };
+
+	server->closed = true;
+	if (is_to_be_deleted(server)) {
+		server->withdrawn = session_withdraw(session, &err) == 0;
+		if (!server->withdrawn)
+			server_log(&err);
+	}
+	if (server->listen_fd >= 0) {
+		(void)unlinkat(session->dir_fd, CONTROL_SOCKET, 0);
+		(void)shutdown(server->listen_fd, SHUT_RDWR);
+	}
+	server_wake(server);
+}
+
+void server_review(struct server *server)
+{
+	bool wanted = server->holders > 0 || server->running > 0 || server->started;
+
+	if (!server->closed && (server->stopping || !wanted))
+		close_to_clients(server);
+}
+
+void server_stop(struct server *server)
+{
+	scoped_lock(&server->lock);
+
+	server->stopping = true;
+	server_review(server);
+}
+
+int server_sync(struct server *server, struct error *err)
+{
+	struct daemon *daemon = &server->assembly.daemon;
+
+	if (server->launch.remove_at_end || !overlay_is_touched(daemon->overlay))
+		return 0;
+	if (overlay_sync(daemon->overlay, err) < 0)
+		return error_wrap(err, "save the changes of session '%s'", daemon->session->name);
+	return 0;
+}
+
+static int sync_new_session(void *session, struct error *err)
+{
+	return session_sync(session, err);
+}
+
+/* Blocked before any thread starts, so that only the descriptor receives them. */
+static int catch_signals(int *ret_fd, struct error *err)
+{
+	sigset_t signals;
+
+	(void)sigemptyset(&signals);
+	(void)sigaddset(&signals, SIGTERM);
+	(void)sigaddset(&signals, SIGINT);
+	(void)sigaddset(&signals, SIGHUP);
+	(void)sigprocmask(SIG_SETMASK, &signals, NULL);
+	*ret_fd = signalfd(-1, &signals, SFD_CLOEXEC);
+	return *ret_fd < 0 ? error_set(err, errno, "catch the daemon's signals: %m") : 0;
+}
+
+static int start(struct server *server, int *ret_signal_fd, struct error *err)
+{
+	struct daemon *daemon = &server->assembly.daemon;
+
+	server->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (server->wake_fd < 0 || fault_point("session.start") < 0)
+		return error_set(err, errno, "start the daemon: %m");
+	if (catch_signals(ret_signal_fd, err) < 0 ||
+	    control_listen(daemon->session->dir_fd, &server->listen_fd, err) < 0 ||
+	    assembly_open(&server->assembly, err) < 0)
+		return error_result(err);
+
+	if (server->launch.draft_policy)
+		store_before_first_checkpoint(daemon->store, sync_new_session, daemon->session);
+	return 0;
+}
+
+static bool is_closed(struct server *server)
+{
+	scoped_lock(&server->lock);
+
+	return server->closed;
+}
+
+static void serve(struct server *server, int signal_fd)
+{
+	struct pollfd events[] = {
+		{ .fd = signal_fd, .events = POLLIN },
+		{ .fd = server->wake_fd, .events = POLLIN },
+		{ .fd = sandbox_exit_fd(server->assembly.daemon.sandbox), .events = POLLIN },
+	};
+
+	for (;;) {
+		int timeout_ms = tasks_tend(server);
+		eventfd_t wakes;
+
+		if (is_closed(server))
+			return;
+		if (poll(events, ARRAY_SIZE(events), timeout_ms) > 0 && events[0].revents)
+			server_stop(server);
+		(void)eventfd_read(server->wake_fd, &wakes);
+	}
+}
+
+static void wind_down(struct server *server)
+{
+	struct daemon *daemon = &server->assembly.daemon;
+	struct error err = { 0 };
+
+	tasks_end_all(server);
+	audit_record(daemon->audit, &(struct audit_event){ AUDIT_STOP });
+	clients_drain(server);
+	if (server->withdrawn)
+		return;
+
+	/* Even with no changes, the layer has notes of the versions that the session has read. */
+	if (overlay_sync(daemon->overlay, &err) < 0)
+		server_log(&err);
+}
+
+/* D1. Whoever comes next need not wait for what follows this. */
+static void let_go(struct server *server)
+{
+	struct session *session = server->assembly.daemon.session;
+	struct error err = { 0 };
+
+	close_fd_at(&server->listen_fd);
+	assembly_close_layer(&server->assembly);
+	if (server->withdrawn && session_delete(session, &err) < 0)
+		server_log(&err);
+	(void)fault_point("session.end");
+	(void)flock(session->lock_fd, LOCK_UN);
+	session_mark_lock(session, false);
+}
+
+static int open_for_clients(struct server *server, int client_fd, int *ret_signal_fd,
+			    struct error *err)
+{
+	if (server->launch.draft_policy &&
+	    session_publish(server->assembly.daemon.session, err) < 0) {
+		server->withdrawn = true;
+		return error_result(err);
+	}
+	if (start(server, ret_signal_fd, err) < 0 || clients_start(server, client_fd, err) < 0) {
+		server_stop(server);
+		return error_result(err);
+	}
+	return 0;
+}
+
+int server_run(struct session *session, const struct launch *launch, int client_fd)
+{
+	/* Static, because the threads that served connections may still be on their way out. */
+	static struct server server;
+	scoped_fd signal_fd = -1;
+	struct error err = { 0 };
+
+	server = (struct server){
+		.assembly = { .daemon = { .session = session, .policy = launch->draft_policy },
+			      .layer_fd = -1 },
+		.launch = *launch,
+		.listen_fd = -1,
+		.wake_fd = -1,
+		.turn = PTHREAD_MUTEX_INITIALIZER,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER,
+		.drop_after = launch->draft_policy ? 0 : NEVER,
+	};
+
+	session_mark_lock(session, true);
+	int r = open_for_clients(&server, client_fd, &signal_fd, &err);
+	if (r == 0) {
+		serve(&server, signal_fd);
+		wind_down(&server);
+	}
+	let_go(&server);
+	if (r < 0)
+		(void)message_send_error(client_fd, &err);
+
+	if (r == 0 && launch->draft_policy && !server.withdrawn && session_sync(session, &err) < 0)
+		server_log(&err);
+	assembly_close_sandbox(&server.assembly);
+	home_sweep(session->home_fd);
+	return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,129 @@
+/*
+ * server.h - the daemon's own state, shared by the files that make it up.
+ *
+ * The main thread starts the daemon, watches its commands (tasks.c) and ends it (server.c). One
+ * thread accepts connections and one serves each (clients.c), by the handlers of the services;
+ * the daemon's own are in requests.c.
+ *
+ * Invariants
+ *   D1  The daemon holds the session's lock from before it listens until its layer is closed.
+ *   D2  It stays open while it has a client or a command, or was started. Once closed it takes no
+ *       new client or command, so whoever finds it closed waits for the lock.
+ *   D3  A frozen revision stays readable until its connection ends, even after a stop.
+ *   D4  No exit is reported before what the command wrote is durable, or is to be deleted.
+ *   D5  A session is deleted only if that was asked for at its creation, if no command ever ran, or
+ *       if it is unnamed and untouched, or no command has run since a client saw it unchanged.
+ */
+#pragma once
+
+#include "sandbox/sandbox.h"
+#include "session/client/launch.h"
+#include "session/daemon/assembly.h"
+
+/* A count of commands that is never reached. */
+#define NEVER UINT64_MAX
+
+struct limit_hits {
+	struct sandbox_limit_hits sandbox;
+	uint64_t disk;
+};
+
+/* A command. Its fields are guarded by the server's lock. */
+struct task {
+	struct task *next;
+	uint64_t id;
+	struct buffer line;  /* as the log has it */
+	int64_t deadline_ns; /* by CLOCK_MONOTONIC; 0 for none. It outlasts the exit */
+	int status_fd;	     /* of a detached command, else -1 */
+	struct limit_hits hits_before;
+	bool watched; /* by a connection, which keeps it from being freed */
+	bool exited, timed_out;
+};
+
+/* But for the links and `frozen_count`, only its own thread touches it. */
+struct client {
+	struct client *prev, *next;
+	struct server *server;
+	int fd;
+	bool holds_daemon; /* until it leaves */
+	struct task *task;
+	uint64_t *frozen;
+	size_t frozen_count, frozen_capacity;
+	unsigned pauses;
+	uint64_t seen_after; /* how many commands had run, none running, when it last looked */
+};
+
+struct server {
+	struct assembly assembly;
+	struct launch launch;
+	int listen_fd;
+	int wake_fd; /* makes the main thread look again */
+	pthread_t acceptor;
+
+	/* Held to start commands, collect their exits or kill them. Taken before `lock`. */
+	pthread_mutex_t turn;
+
+	pthread_mutex_t lock; /* guards the rest */
+	pthread_cond_t changed;
+	struct client *clients;
+	size_t holders;
+	struct task *tasks;
+	uint64_t running, spawned;
+	uint64_t drop_after; /* D5: deleted if `spawned` is this at the end */
+	bool started, stopping, closed, withdrawn;
+	bool suspended; /* another daemon follows, so the session stays whatever D5 says */
+	bool ended;	/* every process is gone for good */
+};
+
+/* ---- server.c ---- */
+
+/* The daemon's whole life. It takes the attached session and `client_fd`. Returns a status. */
+int server_run(struct session *session, const struct launch *launch, int client_fd);
+
+/* With the lock held: closes the daemon if it is stopping, or nothing keeps it open. */
+void server_review(struct server *server);
+void server_stop(struct server *server);
+void server_wake(const struct server *server);
+
+/* Whether the session is new, and nothing has been written to its layer. */
+bool server_is_untouched(const struct server *server);
+
+/* D4. */
+int server_sync(struct server *server, struct error *err);
+
+/* For a failure that no client waits to hear of. */
+void server_log(const struct error *err);
+
+/* ---- clients.c ---- */
+
+/* Takes `first_fd`, the connection of the process that started the daemon. */
+int clients_start(struct server *server, int first_fd, struct error *err);
+
+/* Once the daemon is closed: returns when every connection has ended. */
+void clients_drain(struct server *server);
+
+void client_leave(struct client *client);
+
+/* ---- tasks.c ---- */
+
+struct task_spec {
+	int channel_fd;
+	int *status_fd; /* taken; NULL unless the command is detached */
+	char *const *argv;
+	uint64_t timeout_ms;
+};
+
+/* Unless it is detached, the task is the caller's to tasks_release(). */
+int tasks_spawn(struct server *server, const struct task_spec *spec, struct task **ret,
+		struct error *err);
+void tasks_await(struct server *server, const struct task *task);
+void tasks_release(struct server *server, struct task *task);
+struct limit_hits tasks_limit_hits(const struct server *server);
+
+/* For the main thread. The first gives how long it may sleep, as poll() takes it. */
+int tasks_tend(struct server *server);
+void tasks_end_all(struct server *server);
+
+/* ---- requests.c ---- */
+
+extern const struct daemon_service core_service;

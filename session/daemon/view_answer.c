@@ -1,0 +1,200 @@
+#include "session/daemon/view_answer.h"
+
+#include <endian.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/path.h"
+#include "overlay/ops/ops.h"
+#include "session/client/view.h"
+
+/* The overlay is locked while it lists, so the session gets its turn between batches. */
+#define BATCH_NAMES 256
+
+/* Little-endian. */
+struct packed_stat {
+	uint64_t ino, mode, links, size, blocks, atime_ns, mtime_ns, ctime_ns;
+};
+
+static void add_stat(struct fields *reply, const struct stat *st)
+{
+	const struct packed_stat packed = {
+		.ino = htole64(st->st_ino),
+		.mode = htole64(st->st_mode),
+		.links = htole64(st->st_nlink),
+		.size = htole64((uint64_t)st->st_size),
+		.blocks = htole64((uint64_t)st->st_blocks),
+		.atime_ns = htole64((uint64_t)timespec_to_ns(st->st_atim)),
+		.mtime_ns = htole64((uint64_t)timespec_to_ns(st->st_mtim)),
+		.ctime_ns = htole64((uint64_t)timespec_to_ns(st->st_ctim)),
+	};
+
+	fields_add_bytes(reply, "stat", &packed, sizeof(packed));
+}
+
+bool view_next_stat(const struct fields *reply, struct field *field, struct stat *ret)
+{
+	struct packed_stat packed;
+
+	if (!fields_next(reply, "stat", field) || field->size < sizeof(packed))
+		return false;
+	memcpy(&packed, field->value, sizeof(packed));
+	*ret = (struct stat){
+		.st_ino = le64toh(packed.ino),
+		.st_mode = (mode_t)le64toh(packed.mode),
+		.st_nlink = (nlink_t)le64toh(packed.links),
+		.st_size = (off_t)le64toh(packed.size),
+		.st_blocks = (blkcnt_t)le64toh(packed.blocks),
+		.st_atim = timespec_from_ns((int64_t)le64toh(packed.atime_ns)),
+		.st_mtim = timespec_from_ns((int64_t)le64toh(packed.mtime_ns)),
+		.st_ctim = timespec_from_ns((int64_t)le64toh(packed.ctime_ns)),
+	};
+	return true;
+}
+
+static int answer_stat(struct overlay *overlay, const struct lookup_result *file,
+		       struct fields *reply)
+{
+	scoped_buffer target = { 0 };
+
+	add_stat(reply, &file->st);
+	if (!S_ISLNK(file->st.st_mode))
+		return 0;
+
+	int r = overlay_readlink(overlay, file->node, &target);
+	fields_add_string(reply, "target", target.data);
+	return r;
+}
+
+struct batch_of_names {
+	struct fields *reply;
+	uint64_t position;
+	struct node *nodes[BATCH_NAMES];
+	size_t count;
+	bool full;
+};
+
+static bool add_name(void *context, const char *name, const struct lookup_result *entry,
+		     uint64_t next)
+{
+	struct batch_of_names *batch = context;
+
+	if (batch->full)
+		return false;
+	batch->position = next;
+	if (entry->node) {
+		fields_add_string(batch->reply, "name", name);
+		add_stat(batch->reply, &entry->st);
+		batch->nodes[batch->count++] = entry->node;
+		batch->full = batch->count == BATCH_NAMES;
+	}
+	return true;
+}
+
+static int answer_list(struct overlay *overlay, const struct lookup_result *dir,
+		       struct fields *reply)
+{
+	if (!S_ISDIR(dir->st.st_mode))
+		return -ENOTDIR;
+
+	for (uint64_t position = 0;;) {
+		struct batch_of_names batch = { reply, position };
+
+		int r = overlay_list(overlay, dir->node, position,
+				     &(struct lister){ add_name, &batch, BATCH_NAMES });
+		for (size_t i = 0; i < batch.count; i++)
+			overlay_forget(overlay, batch.nodes[i], 1);
+		if (r < 0 || batch.position == position)
+			return r;
+		position = batch.position;
+	}
+}
+
+static int answer_read(struct overlay *overlay, const struct lookup_result *file,
+		       const struct fields *question, struct fields *reply)
+{
+	size_t size = MIN(fields_number(question, "size"), VIEW_READ_BYTES_MAX);
+	uint64_t offset = fields_number(question, "offset");
+
+	if (file->st.st_ino != fields_number(question, "ino") || !S_ISREG(file->st.st_mode))
+		return -ESTALE;
+	if (offset > INT64_MAX - size)
+		return -EINVAL;
+
+	scoped_free char *data = malloc(size + 1);
+	ssize_t count = data ? overlay_read(overlay, file->node, data, size, offset) : -ENOMEM;
+	if (count < 0)
+		return (int)count;
+	fields_add_bytes(reply, "data", data, (size_t)count);
+	return 0;
+}
+
+static int answer_about(struct overlay *overlay, const struct lookup_result *file,
+			const struct fields *question, struct fields *reply)
+{
+	const char *kind = fields_string(question, "question") ?: "";
+
+	if (strcmp(kind, "stat") == 0)
+		return answer_stat(overlay, file, reply);
+	if (strcmp(kind, "list") == 0)
+		return answer_list(overlay, file, reply);
+	if (strcmp(kind, "read") == 0)
+		return answer_read(overlay, file, question, reply);
+	return -EOPNOTSUPP;
+}
+
+/* The overlay relies on its caller to look only into directories, and only for plain names. */
+static int find(struct overlay *overlay, const char *path, struct lookup_result *ret)
+{
+	scoped_free char *names = strdup(path);
+	char *rest = NULL;
+
+	int r = names ? overlay_getattr(overlay, overlay_root(overlay), ret) : -ENOMEM;
+	for (const char *name; r == 0 && (name = strtok_r(rest ? NULL : names, "/", &rest));) {
+		struct node *dir = ret->node;
+
+		if (!S_ISDIR(ret->st.st_mode))
+			r = -ENOTDIR;
+		else
+			r = path_is_name(name) ? overlay_lookup(overlay, dir, name, ret) : -ENOENT;
+		overlay_forget(overlay, dir, 1);
+		if (r == 0 && !ret->node)
+			r = -ENOENT;
+	}
+	return r;
+}
+
+int view_answer(struct overlay *overlay, const struct fields *question, struct fields *reply,
+		struct error *err)
+{
+	const char *path = fields_string(question, "path");
+	struct lookup_result file;
+
+	if (!path)
+		return error_set(err, EPROTO, "the request 'view' names no path");
+
+	overlay_set_caller(CALLER_READER); /* V2 */
+	int r = find(overlay, path, &file);
+	if (r == 0) {
+		r = answer_about(overlay, &file, question, reply);
+		overlay_forget(overlay, file.node, 1);
+	}
+	overlay_set_caller(CALLER_SESSION);
+
+	if (r == -ESTALE)
+		return error_set(err, r, "'%s' was replaced while it was being read", path);
+	if (r < 0)
+		return error_set(err, r, "read '%s' in the session: %m", path);
+	return reply->incomplete ? error_no_memory(err) : 0;
+}
+
+static int handle_view(const struct daemon_call *call, struct error *err)
+{
+	return view_answer(call->daemon->overlay, &call->request->fields, &call->reply->fields,
+			   err);
+}
+
+const struct daemon_service view_service = {
+	.requests = (const struct daemon_request[]){ { "view", handle_view }, { 0 } },
+};

@@ -1,0 +1,4 @@
+subdir('client')
+subdir('control')
+subdir('daemon')
+subdir('state')

@@ -1,0 +1,22 @@
+#include "tools/cli/hints/hints.h"
+
+#include <string.h>
+
+#include "base/array.h"
+
+const char *cli_error_hint(const struct error *err)
+{
+	static const struct cli_hint *const tables[] = {
+		commit_hints,  git_hints,     history_hints, policy_hints,
+		sandbox_hints, session_hints, store_hints,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
+		for (const struct cli_hint *hint = tables[i]; hint->cause; hint++)
+			if (strcmp(hint->cause, err->cause) == 0)
+				return hint->text;
+	if (!err->hint && err->code == EBADMSG)
+		return "stored data is damaged; 'scratchfs fsck' says what, and --repair saves the "
+		       "rest";
+	return err->hint;
+}

@@ -1,0 +1,16 @@
+/* hints.h - the way on from a failure, in the command line's own commands and flags. */
+#pragma once
+
+#include "base/error.h"
+
+struct cli_hint {
+	const char *cause; /* as given to error_because() */
+	const char *text;
+};
+
+/* Each ends with an empty entry. */
+extern const struct cli_hint commit_hints[], git_hints[], history_hints[], policy_hints[],
+	sandbox_hints[], session_hints[], store_hints[];
+
+/* The hint for the error's cause, or else its own, or the one that goes with its code, or NULL. */
+const char *cli_error_hint(const struct error *err);

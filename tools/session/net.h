@@ -1,6 +1,0 @@
-/* net.h - the daemon's service for the session's network. It starts after the guard. */
-#pragma once
-
-#include "tools/session/daemon.h"
-
-extern const struct daemon_service net_service;
