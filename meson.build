@@ -48,8 +48,10 @@ helper_libraries = [
 ]
 microhttpd = dependency('libmicrohttpd', version: '>= 0.9.71')
 
-# One archive, from which each executable takes what it calls. scripts/layers.py holds the order.
+# One archive, from which each executable takes what it calls. A folder includes only those
+# before it, here and in each sub-folder: scripts/layers.py checks that.
 sources = []
+helper_sources = []
 subdir('base')
 subdir('policy')
 subdir('overlay')

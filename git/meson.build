@@ -1,5 +1,5 @@
-subdir('config')
 subdir('format')
 subdir('ignore')
+subdir('config')
 subdir('pin')
 subdir('transfer')

@@ -1,4 +1,4 @@
-subdir('archive')
 subdir('changes')
 subdir('commit')
 subdir('history')
+subdir('archive')

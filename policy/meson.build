@@ -1,9 +1,9 @@
-sources += files('line.c', 'policy.c', 'quote.c', 'setting.c')
-subdir('audit')
-subdir('load')
 subdir('net')
+sources += files('line.c', 'policy.c', 'quote.c', 'setting.c')
 subdir('route')
 subdir('secrets')
+subdir('audit')
+subdir('load')
 
 profile_files = files(
   '../profiles/aider.ini', '../profiles/claude.ini', '../profiles/codex.ini',

@@ -1,49 +1,47 @@
 #!/usr/bin/python3
-"""Checks that the given C files include only their own library and those below it."""
+"""Checks that the given C files include only their own folder and those below it.
+
+The order is the build's. Each meson.build names its sub-folders from the bottom up, and a folder's
+own files stand where they are listed among them.
+"""
 
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# From the top down. A file belongs to the longest of these that its path starts with.
-LAYERS = [
-    "tools/review/",
-    "tools/cli/",
-    "tools/session/",
-    "fs/",
-    "sandbox/",
-    "sandbox/net/",
-    "journal/exchange/",
-    "journal/",
-    "overlay/",
-    "overlay/store/",
-    "policy/",
-    "base/",
-]
+# The commands reach these through session/ alone.
+CLOSED_TO_TOOLS = ("overlay/", "journal/", "git/", "fs/")
 
 
-def depth(path: str) -> int | None:
-    layers = [layer for layer in LAYERS if path.startswith(layer)]
-    return LAYERS.index(max(layers, key=len)) if layers else None
+def folders_from_the_bottom(folder: Path) -> Iterator[Path]:
+    text = re.sub(r"#.*", "", (folder / "meson.build").read_text())
+    for below in re.findall(r"subdir\('(.*?)'\)|files\(", text):
+        if below:
+            yield from folders_from_the_bottom(folder / below)
+        else:
+            yield folder
 
 
-def faults(path: str) -> Iterator[str]:
-    own = depth(path)
-    if own is None:
-        yield f"{path}: not in any library that scripts/layers.py knows"
+def faults(path: str, order: list[Path]) -> Iterator[str]:
+    folder = Path(path).parent
+    if folder not in order:
+        yield f"{path}: no meson.build lists the sources of {folder}/"
         return
+    allowed = order[:order.index(folder) + 1]
     for number, line in enumerate(Path(path).read_text().splitlines(), 1):
         match = re.match(r'\s*#\s*include\s*["<](.*/.*)[">]', line)
         if not match or not (Path(match[1]).exists() or ".." in match[1]):
             continue
-        other = depth(match[1])
-        if other is None or other < own or ".." in match[1]:
-            yield f"{path}:{number}: {match[1]} is not in or below {LAYERS[own]}"
+        if Path(match[1]).parent not in allowed:
+            yield f"{path}:{number}: {match[1]} is not in or below {folder}/"
+        elif path.startswith("tools/") and match[1].startswith(CLOSED_TO_TOOLS):
+            yield f"{path}:{number}: {match[1]} bypasses session/api/"
 
 
 def main() -> int:
-    found = [fault for path in sys.argv[1:] for fault in faults(path)]
+    order = list(folders_from_the_bottom(Path()))
+    found = [fault for path in sys.argv[1:] for fault in faults(path, order)]
     for fault in found:
         print(fault)
     return 1 if found else 0

@@ -1,4 +1,5 @@
-subdir('client')
-subdir('control')
-subdir('daemon')
 subdir('state')
+subdir('control')
+subdir('client')
+subdir('daemon')
+subdir('api')

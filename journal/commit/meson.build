@@ -1,5 +1,5 @@
-sources += files('commit.c')
 subdir('host')
-subdir('layout')
 subdir('plan')
+subdir('layout')
 subdir('publish')
+sources += files('commit.c')

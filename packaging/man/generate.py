@@ -91,23 +91,24 @@ def table_as_definitions(table: re.Match[str]) -> str:
         for row in rows)
 
 
-def link_as_text(link: re.Match[str], page: Page, doc_dir: str) -> str:
-    text, document = link[1], link[2].partition("#")[0]
+def link_as_text(link: re.Match[str], folder: str, page: Page, doc_dir: str) -> str:
+    text, target = link[1], link[2].partition("#")[0]
+    document = os.path.normpath(f"{folder}/{target}") if target and "://" not in target else target
     other = PAGE_OF_DOCUMENT.get(document)
-    if not document or (other == page and text != document):
+    if not document or (other == page and text != target):
         return text
     if other:
         place = str(other)
     else:
         place = literal(document if "://" in document else f"{doc_dir}/{document}")
-    return place if text == document else f"{text} ({place})"
+    return place if text == target else f"{text} ({place})"
 
 
 def read_document(path: Path, page: Page, doc_dir: str) -> str:
     def adapt(prose: str) -> str:
         prose = re.sub(r"!\[[^]]*\]\([^)]*\)", "", prose)
         prose = re.sub(r"\[([^][]+)\]\(([^)\s]+)\)",
-                       lambda link: link_as_text(link, page, doc_dir), prose)
+                       lambda link: link_as_text(link, path.parent.name, page, doc_dir), prose)
         return re.sub(r"(?:^\|.*\n)+", table_as_definitions, prose, flags=re.M)
 
     sections = re.split(r"^(?=## )", path.read_text(encoding="utf-8"), flags=re.M)
