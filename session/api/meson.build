@@ -1,2 +1,7 @@
-sources += files(
-)
+subdir('run')
+subdir('policy')
+subdir('sandbox')
+subdir('store')
+subdir('changes')
+subdir('history')
+subdir('git')
