@@ -11,14 +11,14 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
-#include "sandbox/diagnose.h"
+#include "sandbox/common/diagnose.h"
+#include "sandbox/common/kernel.h"
+#include "sandbox/common/mount.h"
+#include "sandbox/common/packet.h"
 #include "sandbox/identity.h"
 #include "sandbox/init/confine.h"
-#include "sandbox/kernel.h"
 #include "sandbox/limits/cgroup.h"
 #include "sandbox/machine.h"
-#include "sandbox/mount.h"
-#include "sandbox/packet.h"
 
 /* Init makes the network namespace itself, while the daemon opens its store. */
 #define NAMESPACES (CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS)

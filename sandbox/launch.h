@@ -8,13 +8,6 @@
 
 #include "sandbox/sandbox.h"
 
-#define INIT_NAME "scratchfs-init"
-#define INIT_DESCRIPTION "the session's init"
-
-/* What init finds open. */
-#define INIT_CONTROL_FD 3
-#define INIT_ROOT_FD 4
-
 struct cgroup;
 
 struct init_process {

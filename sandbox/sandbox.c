@@ -5,19 +5,19 @@
 
 #include "base/array.h"
 #include "base/scope.h"
+#include "sandbox/common/packet.h"
+#include "sandbox/common/processes.h"
+#include "sandbox/common/request.h"
 #include "sandbox/init/binds.h"
-#include "sandbox/kernel.h"
 #include "sandbox/launch.h"
 #include "sandbox/limits/cgroup.h"
-#include "sandbox/packet.h"
-#include "sandbox/request.h"
 #include "sandbox/stdio/command.h"
 
 struct sandbox {
 	struct init_process init;
 	struct cgroup *cgroup;
 	bool limits_pids;
-	int proc_fd, resolver_fd, exits_fd;
+	int proc_fd, resolver_fd, daemon_socket_fd, exits_fd;
 
 	pthread_mutex_t call_lock; /* held from a request to its answer */
 
@@ -81,6 +81,7 @@ int sandbox_create(const struct sandbox_config *config, struct sandbox **ret, in
 		.limits_pids = config->limits.pids > 0,
 		.proc_fd = -1,
 		.resolver_fd = -1,
+		.daemon_socket_fd = -1,
 		.exits_fd = -1,
 		.call_lock = PTHREAD_MUTEX_INITIALIZER,
 		.running_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -96,26 +97,37 @@ int sandbox_create(const struct sandbox_config *config, struct sandbox **ret, in
 
 int sandbox_finish(struct sandbox *sandbox, struct error *err)
 {
-	if (call(sandbox, (struct outgoing){ PACKET_FINISH }, &sandbox->proc_fd, err) < 0)
+	const struct outgoing request = { PACKET_FINISH, .fds = &sandbox->daemon_socket_fd,
+					  .fd_count = 1 };
+
+	sandbox->daemon_socket_fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (sandbox->daemon_socket_fd < 0)
+		return error_set(err, errno, "create " SANDBOX_DAEMON_SOCKET ": %m");
+	if (call(sandbox, request, &sandbox->proc_fd, err) < 0)
 		return error_result(err);
 	return packet_await_done(sandbox->init.control_fd, INIT_DESCRIPTION, &sandbox->resolver_fd,
 				 err);
 }
 
-int sandbox_warm(struct sandbox *sandbox, const char *path)
+int sandbox_start_helper(struct sandbox *sandbox, enum sandbox_helper helper, const char *path)
 {
 	scoped_fd own_end = -1;
-	scoped_fd walker_end = -1;
-	const struct outgoing request = { PACKET_WARM, .text = path, .fds = &walker_end,
+	scoped_fd helper_end = -1;
+	const struct outgoing request = { PACKET_HELPER, helper, .text = path, .fds = &helper_end,
 					  .fd_count = 1 };
 
-	if (sandbox->limits_pids)
-		return -EAGAIN; /* the walker would take a process that the user counts on */
-
-	int r = packet_pair(&own_end, &walker_end);
-	if (r == 0)
-		r = call(sandbox, request, NULL, &(struct error){ 0 });
+	int r = packet_pair(&own_end, &helper_end);
+	if (r < 0)
+		return r;
+	r = call(sandbox, request, NULL, &(struct error){ 0 });
 	return r < 0 ? r : take_fd(&own_end);
+}
+
+int sandbox_warm(struct sandbox *sandbox, const char *path)
+{
+	if (sandbox->limits_pids)
+		return -EAGAIN;
+	return sandbox_start_helper(sandbox, SANDBOX_HELPER_WARM, path);
 }
 
 int sandbox_bind(struct sandbox *sandbox, const char *path, struct error *err)
@@ -205,6 +217,24 @@ int sandbox_next_exit(struct sandbox *sandbox, struct sandbox_exit *ret)
 	return 1;
 }
 
+int sandbox_terminate(struct sandbox *sandbox, uint64_t id, int grace_ms, int *ret_gone_fd,
+		      struct error *err)
+{
+	scoped_fd own_end = -1;
+	scoped_fd init_end = -1;
+	const struct outgoing request = { PACKET_TERMINATE, grace_ms, id, .fds = &init_end,
+					  .fd_count = 1 };
+
+	int r = packet_pair(&own_end, &init_end);
+	if (r < 0)
+		return error_set(err, r, "create a socket for init: %m");
+	if (call(sandbox, request, NULL, err) < 0)
+		return error_result(err);
+	if (ret_gone_fd)
+		*ret_gone_fd = take_fd(&own_end);
+	return 0;
+}
+
 int sandbox_kill(struct sandbox *sandbox, uint64_t id, struct error *err)
 {
 	return call(sandbox, (struct outgoing){ PACKET_KILL, .id = id }, NULL, err);
@@ -215,18 +245,25 @@ int sandbox_kill_all(struct sandbox *sandbox, struct error *err)
 	return call(sandbox, (struct outgoing){ PACKET_KILL_ALL }, NULL, err);
 }
 
-/* Init's own children are monitors and the walker; a command's orphans go to its monitor. */
+/* Init's own children are monitors and helpers; a command's orphans go to its monitor. */
+int sandbox_name_processes(const struct sandbox *sandbox, struct string_list *names)
+{
+	scoped(processes_free) struct processes all = { 0 };
+
+	int r = processes_read(sandbox->proc_fd, &all);
+	if (r < 0)
+		return r;
+	for (size_t i = 0; i < all.count; i++)
+		if (all.items[i].parent > 1 && !string_list_add(names, all.items[i].name))
+			return -ENOMEM;
+	return 0;
+}
+
 bool sandbox_has_processes(const struct sandbox *sandbox)
 {
-	scoped_dir *processes = kernel_list(sandbox->proc_fd, ".");
-	char path[NAME_MAX + sizeof("/status")];
+	scoped_string_list names = { 0 };
 
-	for (const char *name; processes && (name = kernel_next_number(processes));) {
-		(void)snprintf(path, sizeof(path), "%s/status", name);
-		if (kernel_field(sandbox->proc_fd, path, "PPid:", 0) > 1)
-			return true;
-	}
-	return !processes;
+	return sandbox_name_processes(sandbox, &names) < 0 || names.count > 0;
 }
 
 struct sandbox_limit_hits sandbox_limit_hits(const struct sandbox *sandbox)
@@ -249,12 +286,18 @@ int sandbox_resolver_fd(const struct sandbox *sandbox)
 	return sandbox->resolver_fd;
 }
 
+int sandbox_daemon_socket_fd(const struct sandbox *sandbox)
+{
+	return sandbox->daemon_socket_fd;
+}
+
 void sandbox_destroy(struct sandbox *sandbox)
 {
 	if (!sandbox)
 		return;
 	close_fd_at(&sandbox->proc_fd);
 	close_fd_at(&sandbox->resolver_fd);
+	close_fd_at(&sandbox->daemon_socket_fd);
 	close_fd_at(&sandbox->exits_fd);
 	launch_end(&sandbox->init);
 	cgroup_destroy(sandbox->cgroup);

@@ -5,10 +5,10 @@
  * sandbox_bind() for each grant and socket; sandbox_spawn() for each command; sandbox_destroy().
  *
  * Invariants
- *   S1  No command starts before sandbox_finish() has put every part of the confinement in place.
- *   S2  Every process inside dies with the daemon.
- *   S3  Init keeps nothing of the daemon's: no memory, environment or descriptor.
- *   S4  Each spawned command yields exactly one exit, unless init itself is lost.
+ *   SB1 No command starts before sandbox_finish() has put every part of the confinement in place.
+ *   SB2 Every process inside dies with the daemon.
+ *   SB3 Init keeps nothing of the daemon's: no memory, environment or descriptor.
+ *   SB4 Each spawned command yields exactly one exit, unless init itself is lost.
  *
  * Threads: create it on a thread that outlives it; after that, any call from any thread. Calls
  * wait for init, which may wait for the filesystem, so never make one from a FUSE request.
@@ -20,6 +20,9 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/string_list.h"
+#include "sandbox/init/init.h"
+#include "sandbox/limits/cgroup.h"
 
 struct sandbox;
 
@@ -32,13 +35,6 @@ enum sandbox_identity {
 enum sandbox_network {
 	SANDBOX_NETWORK_OWN, /* a namespace with only loopback */
 	SANDBOX_NETWORK_HOST,
-};
-
-/* For all of the session's processes together. 0 is no limit. */
-struct sandbox_limits {
-	uint64_t memory_bytes;
-	uint64_t pids;
-	uint64_t millicpus;
 };
 
 struct sandbox_config {
@@ -57,28 +53,22 @@ struct sandbox_user {
 struct sandbox_user sandbox_user(bool as_root);
 
 /*
- * Init is the calling program, executed again. Its main() must start with this call, which returns
- * at once in any other process.
- */
-void sandbox_become_init(char **argv);
-
-/*
  * Starts init and mounts FUSE; the caller serves and closes *ret_fuse_fd. The process must have one
  * thread, be dumpable, and leave init for sandbox_destroy() to reap.
  */
 int sandbox_create(const struct sandbox_config *config, struct sandbox **ret, int *ret_fuse_fd,
 		   struct error *err);
 
-/* The directories that sandbox_finish() mounts on. Ends with NULL. */
-extern const char *const sandbox_mount_points[];
-
 /* Mounts /proc, /dev and /sys, and makes the filesystem, which must be served by now, the root. */
 int sandbox_finish(struct sandbox *sandbox, struct error *err);
 
 /*
- * Has the tree at `path` walked in the background, to fill the kernel's cache. Gives a socket, or a
- * negative errno if there is no walk. Each byte from there asks for one back, as leave to go on.
+ * Starts a helper on `path`. Gives a SOCK_SEQPACKET socket to it, which ends when it does, or a
+ * negative errno. It counts against the limit of processes, and sandbox_kill_all() ends it too.
  */
+int sandbox_start_helper(struct sandbox *sandbox, enum sandbox_helper helper, const char *path);
+
+/* The same for SANDBOX_HELPER_WARM, unless that would take a process that the user counts on. */
 int sandbox_warm(struct sandbox *sandbox, const char *path);
 
 /*
@@ -114,6 +104,17 @@ int sandbox_exit_fd(const struct sandbox *sandbox);
 /* Does not wait: 1 with an exit, 0 with none, -EPIPE once init, and so every process, is gone. */
 int sandbox_next_exit(struct sandbox *sandbox, struct sandbox_exit *ret);
 
+#define SANDBOX_ALL_COMMANDS UINT64_MAX
+
+/*
+ * Sends SIGTERM to a command and all that it started, even after it has exited, and returns. Init
+ * sends SIGKILL to those that are left after `grace_ms`. A second call for a command sends nothing,
+ * and can only shorten its grace. Unless NULL, *ret_gone_fd gets a descriptor that reads as ended
+ * once the processes are gone. The filesystem and the network must be served until then.
+ */
+int sandbox_terminate(struct sandbox *sandbox, uint64_t id, int grace_ms, int *ret_gone_fd,
+		      struct error *err);
+
 /*
  * Both send SIGKILL and return once the processes are gone: a command with all that it started,
  * even after it has exited; or everything but init.
@@ -124,12 +125,9 @@ int sandbox_kill_all(struct sandbox *sandbox, struct error *err);
 /* After sandbox_finish(): whether a command, or anything that one started, is left. */
 bool sandbox_has_processes(const struct sandbox *sandbox);
 
-/* How often each limit has been hit since the sandbox was created. */
-struct sandbox_limit_hits {
-	uint64_t memory; /* processes killed */
-	uint64_t pids;	 /* forks refused */
-	uint64_t cpus;	 /* periods throttled */
-};
+/* Adds the name of each of those, as raw bytes. 0 or a negative errno. */
+int sandbox_name_processes(const struct sandbox *sandbox, struct string_list *names);
+
 struct sandbox_limit_hits sandbox_limit_hits(const struct sandbox *sandbox);
 
 /* Borrowed. Every process of the session is in this namespace, or in one beneath it. */
@@ -141,8 +139,11 @@ int sandbox_proc_fd(const struct sandbox *sandbox);
 /* After sandbox_finish(): net_inside_prepare()'s socket, borrowed; -1 on the host's network. */
 int sandbox_resolver_fd(const struct sandbox *sandbox);
 
-/* Whether this kernel can keep SANDBOX_NETWORK_HOST from the host's abstract sockets. */
-bool sandbox_blocks_abstract_sockets(void);
+/*
+ * After sandbox_finish(): a non-blocking stream socket that is bound to SANDBOX_DAEMON_SOCKET, for
+ * the caller to listen on. Borrowed. Every process inside can connect.
+ */
+int sandbox_daemon_socket_fd(const struct sandbox *sandbox);
 
 /*
  * Accepts NULL. Kills every process and waits for the unmount, which is slow when much is cached:

@@ -9,10 +9,10 @@
 #include "base/array.h"
 #include "base/mountinfo.h"
 #include "base/path.h"
+#include "sandbox/common/mount.h"
+#include "sandbox/common/packet.h"
+#include "sandbox/common/views.h"
 #include "sandbox/init/holders.h"
-#include "sandbox/mount.h"
-#include "sandbox/packet.h"
-#include "sandbox/views.h"
 
 struct bind {
 	char *path;

@@ -6,9 +6,9 @@
 
 #include "base/array.h"
 #include "base/scope.h"
+#include "sandbox/common/packet.h"
 #include "sandbox/init/filter.h"
-#include "sandbox/packet.h"
-#include "sandbox/sandbox.h"
+#include "sandbox/init/init.h"
 
 /* From <linux/landlock.h> of Linux 6.12, which is newer than the headers we build with. */
 #define LANDLOCK_GET_VERSION 1U

@@ -1,7 +1,7 @@
 /* execute.h - turning a monitor's child into the command. */
 #pragma once
 
-#include "sandbox/request.h"
+#include "sandbox/common/request.h"
 
 /*
  * Returns only on failure, with the exit status. `stream_fds` become its stdio, and `terminal_fd`

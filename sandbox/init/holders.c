@@ -12,7 +12,7 @@
 #include <sys/statvfs.h>
 
 #include "base/error.h"
-#include "sandbox/kernel.h"
+#include "sandbox/common/kernel.h"
 
 #define NAMED_MAX 10
 #define NESTED "in a nested sandbox"

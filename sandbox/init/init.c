@@ -6,6 +6,8 @@
  * After the root has changed, libraries and configuration are the session's to write: nothing here
  * may load either.
  */
+#include "sandbox/init/init.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
@@ -16,16 +18,15 @@
 #include <sys/stat.h>
 
 #include "base/array.h"
+#include "sandbox/common/kernel.h"
+#include "sandbox/common/packet.h"
 #include "sandbox/init/binds.h"
 #include "sandbox/init/confine.h"
 #include "sandbox/init/jobs.h"
 #include "sandbox/init/monitor.h"
 #include "sandbox/init/root.h"
 #include "sandbox/init/warm.h"
-#include "sandbox/kernel.h"
-#include "sandbox/launch.h"
 #include "sandbox/net/inside.h"
-#include "sandbox/packet.h"
 
 #define REAP_INTERVAL_MS 20
 
@@ -81,7 +82,7 @@ static int set_up(struct init *init, int *ret_resolver_fd, struct error *err)
 	if (!(flags & SETUP_HOST_NETWORK) && make_network(ret_resolver_fd, err) < 0)
 		return error_result(err);
 	if (confine_session(flags, err) < 0 || expect(PACKET_FINISH, &packet, err) < 0 ||
-	    root_enter(root_fd, flags, err) < 0)
+	    root_enter(root_fd, packet.fds[0], flags, err) < 0)
 		return error_result(err);
 
 	init->jobs.proc_fd = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -104,30 +105,45 @@ static int spawn(struct init *init, struct packet *request, struct error *err)
 	return pid < 0 ? error_set(err, pid, "start a process in the session: %m") : 0;
 }
 
-static int warm(struct init *init, struct packet *request, struct error *err)
+static int start_helper(struct init *init, struct packet *request, struct error *err)
 {
-	pid_t pid = jobs_fork(&init->jobs, JOB_INTERNAL, &(int){ -1 });
+	static void (*const helpers[])(const char *path, int socket_fd) = {
+		[SANDBOX_HELPER_WARM] = warm_tree,
+	};
 
+	if ((size_t)request->value >= ARRAY_SIZE(helpers))
+		return error_set(err, EBADMSG, "init has no helper %d", request->value);
+
+	pid_t pid = jobs_fork(&init->jobs, JOB_INTERNAL, &(int){ -1 });
 	if (pid == 0) {
 		close_other_fds(INIT_CONTROL_FD, request->fds, 1);
 		if (confine_command(err) == 0)
-			warm_tree(request->text, request->fds[0]);
+			helpers[request->value](request->text, request->fds[0]);
 		_exit(EXIT_SUCCESS);
 	}
-	return pid < 0 ? error_set(err, pid, "start the walk: %m") : 0;
+	return pid < 0 ? error_set(err, pid, "start a helper in the session: %m") : 0;
+}
+
+static int terminate(struct init *init, const struct packet *request, struct error *err)
+{
+	int r = jobs_terminate(&init->jobs, request->id, request->value, request->fds[0]);
+
+	return r < 0 ? error_set(err, r, "end the session's processes: %m") : 0;
 }
 
 static int handle(struct init *init, struct packet *request, struct error *err)
 {
 	switch (request->type) {
-	case PACKET_WARM:
-		return warm(init, request, err);
+	case PACKET_HELPER:
+		return start_helper(init, request, err);
 	case PACKET_BIND:
 		return binds_attach(&init->binds, request->fds[0], request->text, err);
 	case PACKET_UNBIND:
 		return binds_detach(&init->binds, request->text, err);
 	case PACKET_SPAWN:
 		return spawn(init, request, err);
+	case PACKET_TERMINATE:
+		return terminate(init, request, err);
 	case PACKET_KILL:
 		jobs_kill(&init->jobs, request->id);
 		init->awaiting = true;

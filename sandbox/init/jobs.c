@@ -1,18 +1,27 @@
 #include "sandbox/init/jobs.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/wait.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/scope.h"
-#include "sandbox/kernel.h"
-#include "sandbox/packet.h"
+#include "sandbox/common/kernel.h"
+#include "sandbox/common/packet.h"
+#include "sandbox/common/processes.h"
 
 struct job {
 	uint64_t id;
 	pid_t pid; /* 0 once it is reaped */
 	int channel_fd;
+	int64_t deadline_ns; /* for SIGKILL; 0 until it has been sent SIGTERM */
+};
+
+struct waiter {
+	uint64_t id;
+	int fd; /* closed once that job is gone */
 };
 
 static struct job *find_pid(const struct jobs *jobs, pid_t pid)
@@ -93,6 +102,25 @@ static void note_status(struct jobs *jobs, struct job *job, int status)
 	}
 }
 
+static void kill_overdue(const struct jobs *jobs)
+{
+	const int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+	for (const struct job *job = jobs->items; job < jobs->items + jobs->count; job++)
+		if (job->pid > 0 && job->deadline_ns && job->deadline_ns <= now_ns)
+			(void)kill(job->pid, SIGKILL);
+}
+
+static void release_waiters(struct jobs *jobs)
+{
+	for (size_t i = jobs->waiter_count; i-- > 0;) {
+		if (jobs_has(jobs, jobs->waiters[i].id))
+			continue;
+		close_fd_at(&jobs->waiters[i].fd);
+		jobs->waiters[i] = jobs->waiters[--jobs->waiter_count];
+	}
+}
+
 void jobs_reap(struct jobs *jobs)
 {
 	struct job *job;
@@ -107,6 +135,54 @@ void jobs_reap(struct jobs *jobs)
 	jobs->sweeping = jobs->sweeping && kill_strays(jobs);
 	while (!jobs->sweeping && (job = find_pid(jobs, 0)) && daemon_has_room(jobs))
 		retire(jobs, job);
+	release_waiters(jobs);
+	kill_overdue(jobs);
+}
+
+/* A stopped process acts on SIGTERM only once it is continued. */
+static void ask_to_end(const struct processes *all, const struct job *job)
+{
+	for (size_t i = 0; job->pid > 0 && i < all->count; i++) {
+		if (processes_job_of(all, &all->items[i]) != job->pid)
+			continue;
+		(void)kill(all->items[i].pid, SIGTERM);
+		(void)kill(all->items[i].pid, SIGCONT);
+	}
+}
+
+static int add_waiter(struct jobs *jobs, uint64_t id, int gone_fd)
+{
+	if (array_reserve(jobs->waiters, jobs->waiter_capacity, jobs->waiter_count + 1) < 0)
+		return -ENOMEM;
+
+	int fd = fcntl(gone_fd, F_DUPFD_CLOEXEC, 0);
+	if (fd < 0)
+		return negative_errno();
+	jobs->waiters[jobs->waiter_count++] = (struct waiter){ id, fd };
+	return 0;
+}
+
+int jobs_terminate(struct jobs *jobs, uint64_t id, int grace_ms, int gone_fd)
+{
+	const int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + grace_ms * NS_PER_MS;
+	scoped(processes_free) struct processes all = { 0 };
+
+	int r = processes_read(jobs->proc_fd, &all);
+	if (r < 0)
+		return r;
+	for (struct job *job = jobs->items; job < jobs->items + jobs->count; job++) {
+		if (job->id == JOB_INTERNAL || (id != JOB_ANY && id != job->id))
+			continue;
+		if (!job->deadline_ns)
+			ask_to_end(&all, job);
+		if (!job->deadline_ns || deadline_ns < job->deadline_ns)
+			job->deadline_ns = deadline_ns;
+
+		r = add_waiter(jobs, job->id, gone_fd);
+		if (r < 0)
+			return r;
+	}
+	return 0;
 }
 
 void jobs_kill(struct jobs *jobs, uint64_t id)
@@ -119,7 +195,7 @@ void jobs_kill(struct jobs *jobs, uint64_t id)
 
 bool jobs_are_ending(const struct jobs *jobs)
 {
-	return find_pid(jobs, 0) != NULL;
+	return jobs->waiter_count > 0 || find_pid(jobs, 0);
 }
 
 bool jobs_has(const struct jobs *jobs, uint64_t id)

@@ -18,6 +18,8 @@
 struct jobs {
 	struct job *items;
 	size_t count, capacity;
+	struct waiter *waiters;
+	size_t waiter_count, waiter_capacity;
 	int proc_fd;
 	int exits_fd;  /* gets a PACKET_GONE for each command */
 	bool sweeping; /* strays may be left */
@@ -29,11 +31,14 @@ struct jobs {
  */
 pid_t jobs_fork(struct jobs *jobs, uint64_t id, int *channel_fd);
 
-/* Collects the children that have ended, and kills strays. */
+/* Collects the children that have ended, and kills strays and jobs whose grace is over. */
 void jobs_reap(struct jobs *jobs);
 
 /* Whether jobs_reap() has more to do, which no SIGCHLD need announce. */
 bool jobs_are_ending(const struct jobs *jobs);
+
+/* See sandbox_terminate(). Takes JOB_ANY. Copies of `gone_fd` stay open until the end. */
+int jobs_terminate(struct jobs *jobs, uint64_t id, int grace_ms, int gone_fd);
 
 void jobs_kill(struct jobs *jobs, uint64_t id);
 

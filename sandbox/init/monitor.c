@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 
 #include "base/array.h"
+#include "sandbox/common/packet.h"
 #include "sandbox/init/execute.h"
-#include "sandbox/packet.h"
 
 enum verdict {
 	CARRY_ON = -1,

@@ -1,16 +1,18 @@
 #include "sandbox/init/root.h"
 
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 
 #include "base/array.h"
 #include "base/scope.h"
-#include "sandbox/diagnose.h"
-#include "sandbox/kernel.h"
-#include "sandbox/mount.h"
-#include "sandbox/packet.h"
-#include "sandbox/sandbox.h"
+#include "sandbox/common/diagnose.h"
+#include "sandbox/common/kernel.h"
+#include "sandbox/common/mount.h"
+#include "sandbox/common/packet.h"
+#include "sandbox/init/init.h"
 
 #define READ_ONLY (MOUNT_INERT | MOUNT_ATTR_RDONLY)
 #define WITH_DEVICES (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC)
@@ -122,7 +124,17 @@ static int add_device_filesystems(int dev_fd, struct error *err)
 	return 0;
 }
 
-static int add_dev(int root_fd, struct error *err)
+static int add_daemon_socket(int dev_fd, int socket_fd, struct error *err)
+{
+	struct sockaddr_un address = { AF_UNIX };
+
+	strcpy(address.sun_path, basename(SANDBOX_DAEMON_SOCKET));
+	if (fchdir(dev_fd) < 0 || bind(socket_fd, (struct sockaddr *)&address, sizeof(address)) < 0)
+		return error_set(err, errno, "create " SANDBOX_DAEMON_SOCKET ": %m");
+	return 0;
+}
+
+static int add_dev(int root_fd, int socket_fd, struct error *err)
 {
 	struct mount_attr read_only = { .attr_set = MOUNT_ATTR_RDONLY };
 
@@ -131,7 +143,8 @@ static int add_dev(int root_fd, struct error *err)
 	if (dev_fd < 0)
 		return error_set(err, dev_fd, "mount /dev: %m");
 	if (add_devices(dev_fd, err) < 0 || add_device_links(dev_fd, err) < 0 ||
-	    add_device_filesystems(dev_fd, err) < 0)
+	    add_device_filesystems(dev_fd, err) < 0 ||
+	    add_daemon_socket(dev_fd, socket_fd, err) < 0)
 		return error_result(err);
 
 	/* What was written here would be in no layer, and lost without a word. */
@@ -184,13 +197,13 @@ static int pivot(int root_fd, struct error *err)
 	return 0;
 }
 
-int root_enter(int root_fd, unsigned setup_flags, struct error *err)
+int root_enter(int root_fd, int socket_fd, unsigned setup_flags, struct error *err)
 {
 	/* A lookup starts beneath a mount on "/", so absolute paths still lead to the host. */
 	int r = mount_attach(root_fd, AT_FDCWD, "/");
 	if (r < 0)
 		return error_set(err, r, "attach the session's filesystem: %m");
-	if (add_proc(root_fd, setup_flags, err) < 0 || add_dev(root_fd, err) < 0 ||
+	if (add_proc(root_fd, setup_flags, err) < 0 || add_dev(root_fd, socket_fd, err) < 0 ||
 	    add_sys(root_fd, setup_flags, err) < 0)
 		return error_result(err);
 	return pivot(root_fd, err);

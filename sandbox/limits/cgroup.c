@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/path.h"
-#include "sandbox/kernel.h"
+#include "sandbox/common/kernel.h"
 #include "sandbox/limits/hierarchy.h"
 #include "sandbox/limits/user_scope.h"
 

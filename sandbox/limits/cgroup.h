@@ -7,9 +7,27 @@
  */
 #pragma once
 
-#include "sandbox/sandbox.h"
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
 
 struct cgroup;
+
+/* For all of the session's processes together. 0 is no limit. */
+struct sandbox_limits {
+	uint64_t memory_bytes;
+	uint64_t pids;
+	uint64_t millicpus;
+};
+
+/* How often each limit has been hit since the sandbox was created. */
+struct sandbox_limit_hits {
+	uint64_t memory; /* processes killed */
+	uint64_t pids;	 /* forks refused */
+	uint64_t cpus;	 /* periods throttled */
+};
 
 /* Fails if a limit cannot be enforced. With no limits it may make no group at all. */
 int cgroup_create(const struct sandbox_limits *limits, struct cgroup **ret, struct error *err);

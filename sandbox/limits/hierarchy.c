@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/path.h"
-#include "sandbox/kernel.h"
+#include "sandbox/common/kernel.h"
 
 /* A group is named PREFIX-PIDNAMESPACE-PID after its daemon. */
 #define GROUP_PREFIX "scratchfs"

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/scope.h"
-#include "sandbox/kernel.h"
+#include "sandbox/common/kernel.h"
 
 /* It comes with systemd. PATH is not searched: it may lead into the project. */
 #define BUSCTL "/usr/bin/busctl"

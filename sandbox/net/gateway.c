@@ -178,7 +178,7 @@ bool gateway_next(struct gateway *gateway, struct syn *ret)
 	return size > 0 && syn_parse(bytes, (size_t)size, ret) == 0;
 }
 
-static int inject(struct gateway *gateway, struct packet packet)
+static int inject(struct gateway *gateway, struct ip_packet packet)
 {
 	int family = address_family(&packet.to);
 	int fd = gateway->fds[family == AF_INET ? SOCKET_RAW_V4 : SOCKET_RAW_V6];

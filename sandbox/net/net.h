@@ -6,9 +6,9 @@
  * and records each name; the gateway is made when the policy first needs it.
  *
  * Invariants
- *   E1  No packet or query from the session leaves its namespaces.
- *   E2  The address that was checked is the one connected to, unless an upstream proxy resolves it.
- *   E3  Once net_apply_policy() returns, nothing passes on a connection that the policy refuses.
+ *   NT1 No packet or query from the session leaves its namespaces.
+ *   NT2 The address that was checked is the one connected to, unless an upstream proxy resolves it.
+ *   NT3 Once net_apply_policy() returns, nothing passes on a connection that the policy refuses.
  */
 #pragma once
 

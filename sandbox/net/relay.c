@@ -38,7 +38,7 @@ struct flow {
 	bool ended;
 };
 
-struct relay {
+struct net_relay {
 	struct flow flows[2]; /* by the side that sends */
 	bool broken;	      /* a side was reset, so the other must be */
 	int cancel_fd;
@@ -59,7 +59,7 @@ static void end_flow(struct flow *flow)
 }
 
 /* Nothing more can reach the side. What it had sent is still passed on. */
-static void lose_side(struct relay *relay, enum side side)
+static void lose_side(struct net_relay *relay, enum side side)
 {
 	end_flow(&relay->flows[!side]);
 	relay->broken = true;
@@ -73,7 +73,7 @@ static ssize_t move(int from_fd, int to_fd, size_t size)
 }
 
 /* Both return whether they got anywhere. */
-static bool fill(struct relay *relay, enum side side)
+static bool fill(struct net_relay *relay, enum side side)
 {
 	struct flow *flow = &relay->flows[side];
 	bool has_pipe = flow->pipe[0] >= 0 || pipe2(flow->pipe, O_CLOEXEC | O_NONBLOCK) == 0;
@@ -96,7 +96,7 @@ static bool fill(struct relay *relay, enum side side)
 	return false;
 }
 
-static bool drain(struct relay *relay, enum side side)
+static bool drain(struct net_relay *relay, enum side side)
 {
 	struct flow *flow = &relay->flows[side];
 	ssize_t size = move(flow->pipe[0], flow->to_fd, flow->queued);
@@ -108,7 +108,7 @@ static bool drain(struct relay *relay, enum side side)
 	return size > 0;
 }
 
-static void pump(struct relay *relay, enum side side)
+static void pump(struct net_relay *relay, enum side side)
 {
 	struct flow *flow = &relay->flows[side];
 
@@ -117,7 +117,7 @@ static void pump(struct relay *relay, enum side side)
 			return;
 }
 
-static struct pollfd interest(const struct relay *relay, enum side side)
+static struct pollfd interest(const struct net_relay *relay, enum side side)
 {
 	const struct flow *sent = &relay->flows[side], *received = &relay->flows[!side];
 	short events =
@@ -128,7 +128,7 @@ static struct pollfd interest(const struct relay *relay, enum side side)
 	return (struct pollfd){ watched ? sent->from_fd : -1, events };
 }
 
-static void serve(struct relay *relay, enum side side, short events)
+static void serve(struct net_relay *relay, enum side side, short events)
 {
 	const struct flow *sent = &relay->flows[side], *received = &relay->flows[!side];
 
@@ -141,7 +141,7 @@ static void serve(struct relay *relay, enum side side, short events)
 }
 
 /* Says whether to go on. */
-static bool take_order(struct relay *relay)
+static bool take_order(struct net_relay *relay)
 {
 	eventfd_t order;
 
@@ -152,14 +152,14 @@ static bool take_order(struct relay *relay)
 	return true;
 }
 
-static int64_t next_deadline(const struct relay *relay)
+static int64_t next_deadline(const struct net_relay *relay)
 {
 	return relay->deadline == INT64_MAX ? INT64_MAX
 					    : MIN(relay->deadline, deadline_in(STALLED_MS));
 }
 
 /* Says whether both flows came to their ends. */
-static bool carry(struct relay *relay)
+static bool carry(struct net_relay *relay)
 {
 	while (!relay->flows[INSIDE].ended || !relay->flows[OUTSIDE].ended) {
 		struct pollfd fds[] = {
@@ -194,7 +194,7 @@ static void wait_until_sent(int fd, int cancel_fd)
 
 void net_relay_run(int inside_fd, int outside_fd, int cancel_fd)
 {
-	struct relay relay = {
+	struct net_relay relay = {
 		.flows = { [INSIDE] = { inside_fd, outside_fd, { -1, -1 } },
 			   [OUTSIDE] = { outside_fd, inside_fd, { -1, -1 } } },
 		.cancel_fd = cancel_fd,

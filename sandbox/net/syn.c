@@ -100,16 +100,16 @@ static void set_checksum(uint8_t *tcp, size_t size, const struct net_address *fr
 	field[1] = (uint8_t)~sum;
 }
 
-static void append(struct packet *packet, const void *data, size_t size)
+static void append(struct ip_packet *packet, const void *data, size_t size)
 {
 	memcpy(packet->bytes + packet->size, data, size);
 	packet->size += size;
 }
 
-static struct packet build(const struct net_address *from, const struct net_address *to,
-			   const void *tcp, size_t size)
+static struct ip_packet build(const struct net_address *from, const struct net_address *to,
+			      const void *tcp, size_t size)
 {
-	struct packet packet = { .to = *to };
+	struct ip_packet packet = { .to = *to };
 
 	if (net_address_is_v4(to)) {
 		/* The kernel fills in the length, the id and the checksum. */
@@ -135,12 +135,12 @@ static struct packet build(const struct net_address *from, const struct net_addr
 	return packet;
 }
 
-struct packet syn_replay(const struct syn *syn)
+struct ip_packet syn_replay(const struct syn *syn)
 {
 	return build(&syn->from.address, &syn->to.address, syn->header, syn->header_size);
 }
 
-struct packet syn_refusal(const struct syn *syn)
+struct ip_packet syn_refusal(const struct syn *syn)
 {
 	struct tcphdr reset = {
 		.source = htons(syn->to.port),

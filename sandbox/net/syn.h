@@ -17,7 +17,7 @@ struct syn {
 };
 
 /* An IP packet, for a raw socket of the address's family. */
-struct packet {
+struct ip_packet {
 	struct net_address to;
 	uint8_t bytes[SYN_PACKET_MAX];
 	size_t size;
@@ -30,7 +30,7 @@ int syn_parse(const uint8_t *bytes, size_t size, struct syn *ret);
 bool syn_equal(const struct syn *a, const struct syn *b);
 
 /* The SYN again, without any data that it carried: the client sends that once more. */
-struct packet syn_replay(const struct syn *syn);
+struct ip_packet syn_replay(const struct syn *syn);
 
 /* The reset that makes the client's connect() fail with ECONNREFUSED. */
-struct packet syn_refusal(const struct syn *syn);
+struct ip_packet syn_refusal(const struct syn *syn);

@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 
 #include "base/array.h"
-#include "sandbox/packet.h"
+#include "sandbox/common/packet.h"
 #include "sandbox/stdio/relay.h"
 
 int command_channel(int *ret_client_fd, int *ret_sandbox_fd, struct error *err)

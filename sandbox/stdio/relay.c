@@ -4,7 +4,7 @@
 #include <sys/signalfd.h>
 
 #include "base/array.h"
-#include "sandbox/packet.h"
+#include "sandbox/common/packet.h"
 
 /* A shell sends no signal when it brings a job that is running to the foreground. */
 #define FOREGROUND_CHECK_MS 100

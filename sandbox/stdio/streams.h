@@ -1,7 +1,7 @@
 /* streams.h - deciding what a command gets for each of the caller's stdin, stdout and stderr. */
 #pragma once
 
-#include "sandbox/request.h"
+#include "sandbox/common/request.h"
 #include "sandbox/stdio/feed.h"
 
 #define OUTPUT_COUNT 2

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "sandbox/request.h"
+#include "sandbox/common/request.h"
 #include "sandbox/stdio/pump.h"
 
 struct terminal {

@@ -143,7 +143,7 @@ def test_real_root_has_every_id(box):
 
 def test_fresh_dev(box):
     assert box.inside("ls /dev").split() == (
-        "fd full null ptmx pts random shm stderr stdin stdout tty urandom zero".split())
+        "fd full null ptmx pts random scratchfs shm stderr stdin stdout tty urandom zero".split())
     name = f"/dev/shm/{box.top.name}"
     assert box.inside(f"head -c 3 /dev/zero >{name}; wc -c <{name}; echo >/dev/null") == "3\n"
     assert not os.path.exists(name)

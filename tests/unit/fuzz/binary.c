@@ -8,7 +8,7 @@
 #include "base/io.h"
 #include "git/transfer/index_merge.h"
 #include "overlay/tree/acl.h"
-#include "sandbox/request.h"
+#include "sandbox/common/request.h"
 #include "session/control/control.h"
 #include "tests/unit/fuzz/fuzz.h"
 

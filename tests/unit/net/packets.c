@@ -41,7 +41,7 @@ static void a_refusal_answers_its_syn(void **state)
 	assert_string_equal(net_address_format(&syn.to.address).text, "198.19.0.1");
 	assert_int_equal(syn.to.port, 443);
 
-	struct packet refusal = syn_refusal(&syn);
+	struct ip_packet refusal = syn_refusal(&syn);
 	assert_string_equal(net_address_format(&refusal.to).text, "198.18.0.2");
 	assert_int_equal(refusal.size, 20 + sizeof(expected));
 	assert_memory_equal(refusal.bytes + 20, expected, sizeof(expected));
@@ -71,7 +71,7 @@ static void a_damaged_syn_is_refused_or_replayed_faithfully(void **state)
 		if (syn_parse(bytes, sizeof(bytes), &syn) < 0)
 			continue;
 
-		struct packet replay = syn_replay(&syn);
+		struct ip_packet replay = syn_replay(&syn);
 		assert_int_equal(syn_parse(replay.bytes, replay.size, &again), 0);
 		assert_true(syn_equal(&syn, &again));
 		accepted++;

@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "base/io.h"
-#include "sandbox/packet.h"
-#include "sandbox/request.h"
+#include "sandbox/common/packet.h"
+#include "sandbox/common/request.h"
 
 static int write_sample(void)
 {

@@ -7,7 +7,7 @@
 #include <sys/utsname.h>
 
 #include "base/scope.h"
-#include "sandbox/kernel.h"
+#include "sandbox/common/kernel.h"
 #include "sandbox/sandbox.h"
 #include "tools/cli/doctor/checks.h"
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/mountinfo.h"
-#include "sandbox/views.h"
+#include "sandbox/common/views.h"
 #include "session/state/session.h"
 
 enum view_scope {

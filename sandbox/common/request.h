@@ -12,7 +12,8 @@
 #include <termios.h>
 
 #include "base/buffer.h"
-#include "sandbox/stdio/command.h"
+#include "base/error.h"
+#include "sandbox/common/command.h"
 
 /* Of the settings' layout, and of the packets on a command's channel. */
 #define REQUEST_VERSION 1

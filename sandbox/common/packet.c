@@ -1,4 +1,4 @@
-#include "sandbox/packet.h"
+#include "sandbox/common/packet.h"
 
 #include <stddef.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "sandbox/kernel.h"
+#include "sandbox/common/kernel.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "sandbox/mount.h"
+#include "sandbox/common/mount.h"
 
 #include <string.h>
 

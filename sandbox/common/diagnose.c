@@ -1,4 +1,4 @@
-#include "sandbox/diagnose.h"
+#include "sandbox/common/diagnose.h"
 
 #include <fcntl.h>
 #include <stdbool.h>
@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "sandbox/kernel.h"
+#include "sandbox/common/kernel.h"
 
 static bool in_container(void)
 {

@@ -1,4 +1,4 @@
-#include "sandbox/request.h"
+#include "sandbox/common/request.h"
 
 #include <signal.h>
 #include <string.h>

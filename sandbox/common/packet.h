@@ -22,8 +22,8 @@ enum packet_type {
 
 	/* From the daemon to init, which answers each with one of the two above. */
 	PACKET_SET_UP, /* value: enum setup_flags; the socket for exits. Answered with FINISH. */
-	PACKET_FINISH, /* answered twice: with /proc, and with the resolver's socket */
-	PACKET_WARM,   /* text: a path; the socket that paces the walk */
+	PACKET_FINISH, /* SANDBOX_DAEMON_SOCKET, unbound. Answered with /proc, then the resolver. */
+	PACKET_HELPER, /* value: enum sandbox_helper; text: a path; its socket */
 	PACKET_BIND,   /* text: a path; a detached mount */
 	PACKET_UNBIND, /* text: a path */
 	PACKET_SPAWN,  /* id; the channel */
@@ -49,6 +49,9 @@ enum packet_type {
 
 	/* From `run` to a monitor, which sends it back once it has done all that came before. */
 	PACKET_ECHO,
+
+	/* From the daemon to init. */
+	PACKET_TERMINATE, /* id; value: the grace in ms; a descriptor to close at the end */
 };
 
 enum setup_flags {

@@ -1,9 +1,9 @@
-#include "sandbox/views.h"
+#include "sandbox/common/views.h"
 
 #include <string.h>
 
 #include "base/path.h"
-#include "sandbox/mount.h"
+#include "sandbox/common/mount.h"
 
 bool mount_is_view_of(const struct mount_entry *mount, uid_t user)
 {
