@@ -25,6 +25,15 @@ struct overlay_hooks {
 	void *context;
 };
 
+struct node;
+
+/*
+ * For refusing at open() what the policy would refuse at write(). An approval that the user gives
+ * here, or to overlay_make(), lasts until overlay_end_writing().
+ */
+int overlay_begin_writing(struct overlay *overlay, struct node *node);
+void overlay_end_writing(struct overlay *overlay, struct node *node);
+
 /* Before the overlay is served. */
 void overlay_set_hooks(struct overlay *overlay, const struct overlay_hooks *hooks);
 

@@ -1,6 +1,7 @@
 subdir('store')
+sources += files('caching.h', 'hooks.h', 'overlay.h')
+subdir('probe')
 subdir('tree')
 subdir('host')
 subdir('amend')
 subdir('ops')
-sources += files('overlay.c')

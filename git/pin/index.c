@@ -13,8 +13,8 @@
 #include "git/format/index.h"
 #include "git/pin/pin.h"
 #include "overlay/host/copyup.h"
-#include "overlay/host/descriptors.h"
 #include "overlay/host/follow.h"
+#include "overlay/tree/descriptors.h"
 #include "overlay/tree/record.h"
 
 /* Where an index is read from: a base, a node or a descriptor. A shared one lies beside it. */

@@ -34,9 +34,9 @@ static bool is_repository(struct overlay *overlay, struct node *dir)
 	if (pin_is_set(dir))
 		return !dir->origin || !pin_is_set(dir->origin->dir);
 
-	tree_unlock(overlay);
+	const struct yield yield = tree_yield(overlay);
 	bool found = git_host_is_repository(path.data);
-	tree_relock(overlay);
+	tree_resume(yield);
 	return found;
 }
 

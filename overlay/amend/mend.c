@@ -1,8 +1,8 @@
 /* The end of an amendment: making the invariants hold again for the nodes that it disturbed. */
 #include "overlay/amend/amending.h"
 #include "overlay/host/follow.h"
-#include "overlay/host/watch.h"
 #include "overlay/tree/record.h"
+#include "overlay/tree/watches.h"
 
 void base_excuse_ctime(struct overlay *overlay, struct node *node)
 {

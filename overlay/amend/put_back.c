@@ -1,7 +1,7 @@
 /* Undoing a commit or a discard: an entry and its nodes become again what they were. */
 #include "git/pin/pin.h"
 #include "overlay/amend/amending.h"
-#include "overlay/host/descriptors.h"
+#include "overlay/tree/descriptors.h"
 #include "overlay/tree/record.h"
 
 /*

@@ -1,7 +1,7 @@
 /* After a commit: what a node held at the committed revision becomes its base. */
 #include "base/path.h"
 #include "overlay/amend/amending.h"
-#include "overlay/host/descriptors.h"
+#include "overlay/tree/descriptors.h"
 #include "overlay/tree/record.h"
 #include "overlay/tree/stat.h"
 

@@ -1,10 +1,10 @@
 #include "overlay/host/absorb.h"
 
 #include "git/pin/pin.h"
-#include "overlay/host/descriptors.h"
-#include "overlay/host/watch.h"
+#include "overlay/tree/descriptors.h"
 #include "overlay/tree/record.h"
 #include "overlay/tree/stat.h"
+#include "overlay/tree/watches.h"
 
 void absorb_later(struct overlay *overlay, struct node *dir)
 {

@@ -3,19 +3,14 @@
 #include "base/clock.h"
 #include "base/path.h"
 #include "overlay/host/absorb.h"
-#include "overlay/host/descriptors.h"
 #include "overlay/tree/checkpoint.h"
+#include "overlay/tree/descriptors.h"
 #include "overlay/tree/record.h"
 
 /* A file that the host never stops writing is taken as it is, with a base that will conflict. */
 #define COPY_ATTEMPTS_MAX 4
 
 #define TICK_POLL_NS (NS_PER_MS / 2)
-
-struct copier {
-	struct node_list queue;
-	bool busy;
-};
 
 void content_lock(struct overlay *overlay, struct node *node)
 {
@@ -167,9 +162,9 @@ static int copy_from_host(struct overlay *overlay, struct node *node, uint64_t k
 	if (r < 0)
 		return r;
 
-	tree_unlock(overlay);
+	const struct yield yield = tree_yield(overlay);
 	r = copy_steadily(overlay, loan.fd, keep, copy);
-	tree_relock(overlay);
+	tree_resume(yield);
 	return r;
 }
 
@@ -250,15 +245,15 @@ static void *copy_queued(void *context)
 {
 	struct overlay *overlay = context;
 	scoped_tree(overlay);
-	struct copier *copier = overlay->copier;
+	struct node_list *queue = &overlay->to_copy;
 
-	while (copier->queue.count > 0 && !overlay->closing) {
-		struct node *node = copier->queue.nodes[--copier->queue.count];
+	while (queue->count > 0 && !overlay->closing) {
+		struct node *node = queue->nodes[--queue->count];
 
 		copy_if_still_wanted(overlay, node);
 		node_release(overlay, node);
 	}
-	copier->busy = false;
+	overlay->copying = false;
 	tree_signal(overlay);
 	return NULL;
 }
@@ -268,37 +263,24 @@ int copy_up_later(struct overlay *overlay, struct node *node)
 {
 	if (node->directory || !node_follows_host(node))
 		return 0;
-	if (!overlay->copier && !(overlay->copier = calloc(1, sizeof(struct copier))))
-		return -ENOMEM;
 
-	struct copier *copier = overlay->copier;
-	copier->queue.overlay = overlay;
-
-	int r = node_list_add(&copier->queue, node);
-	if (r < 0 || copier->busy)
+	int r = node_list_add(&overlay->to_copy, node);
+	if (r < 0 || overlay->copying)
 		return r;
 
 	pthread_t thread;
 	r = pthread_create(&thread, NULL, copy_queued, overlay);
-	if (r == 0)
-		pthread_detach(thread);
-	copier->busy = r == 0;
-	return -r;
-}
-
-void copy_up_await(struct overlay *overlay)
-{
-	while (overlay->copier && overlay->copier->busy &&
-	       (overlay->pauses == 0 || overlay->closing))
-		tree_wait(overlay);
+	if (r != 0)
+		return -r;
+	pthread_detach(thread);
+	overlay->copying = true;
+	return 0;
 }
 
 void copier_close(struct overlay *overlay)
 {
 	scoped_tree(overlay);
 
-	copy_up_await(overlay);
-	if (overlay->copier)
-		node_list_free(&overlay->copier->queue);
-	free(take_ptr(overlay->copier));
+	tree_await_copies(overlay);
+	node_list_free(&overlay->to_copy);
 }

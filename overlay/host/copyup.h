@@ -26,9 +26,6 @@ int copy_up(struct overlay *overlay, struct node *node, uint64_t keep);
 /* Copies a recorded node's content in the background. Does not yield. */
 int copy_up_later(struct overlay *overlay, struct node *node);
 
-/* Waits for the copies that were asked for so far. */
-void copy_up_await(struct overlay *overlay);
-
 /* With the tree unlocked, and `closing` set. */
 void copier_close(struct overlay *overlay);
 

@@ -119,6 +119,7 @@ static int absorb_overtaken(struct overlay *overlay, struct node *dir, const cha
 struct attempt {
 	unsigned pauses_begun, host_changes;
 	bool is_locked;
+	struct yield yield;
 };
 
 static void attempt_begin(struct overlay *overlay, struct attempt *attempt)
@@ -126,7 +127,7 @@ static void attempt_begin(struct overlay *overlay, struct attempt *attempt)
 	attempt->pauses_begun = overlay->pauses_begun;
 	attempt->host_changes = overlay->host_changes;
 	if (!attempt->is_locked)
-		tree_unlock(overlay);
+		attempt->yield = tree_yield(overlay);
 }
 
 /*
@@ -136,7 +137,7 @@ static void attempt_begin(struct overlay *overlay, struct attempt *attempt)
 static bool attempt_end(struct overlay *overlay, const struct node *dir, struct attempt *attempt)
 {
 	if (!attempt->is_locked)
-		tree_relock(overlay);
+		tree_resume(attempt->yield);
 	attempt->is_locked =
 		dir->mount_kind == MOUNT_LOCAL && attempt->host_changes != overlay->host_changes;
 	return !attempt->is_locked && attempt->pauses_begun == overlay->pauses_begun;
@@ -201,12 +202,12 @@ static int follow_mount_root(struct overlay *overlay, struct node *node)
 	if (r < 0)
 		return r == -ESTALE ? 0 : r;
 
-	tree_unlock(overlay);
+	const struct yield yield = tree_yield(overlay);
 	scoped_fd fd = host_open_dir(path.data);
 	r = fd < 0 ? fd
 		   : host_probe(overlay->host, fd, node == overlay->root ? "." : "", PROBE_FRESH,
 				&probe);
-	tree_relock(overlay);
+	tree_resume(yield);
 	if (r == 0 && S_ISDIR(probe.file.version.mode))
 		absorb_node(overlay, node, &probe);
 	return r;

@@ -1,2 +1,1 @@
-sources += files('absorb.c', 'copyup.c', 'descriptors.c', 'follow.c', 'host.c', 'mounts.c',
-  'watch.c')
+sources += files('absorb.c', 'copyup.c', 'follow.c', 'watch.c')

@@ -7,76 +7,19 @@
 #include <sys/ioctl.h>
 
 #include "base/array.h"
-#include "base/io.h"
-#include "base/path.h"
 #include "overlay/host/follow.h"
+#include "overlay/tree/watches.h"
 
-#define BUDGET_SHARE 4 /* a quarter of the user's watches: the rest is for their editor */
-#define BUDGET_IF_UNKNOWN 8192
 #define EVENT_BYTES (64 << 10)
 
-#define NAME_EVENTS (IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO)
-#define WATCHED_EVENTS \
-	(NAME_EVENTS | IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_DELETE_SELF | IN_MOVE_SELF)
-
 struct watcher {
-	int inotify_fd, stop_fd;
+	int stop_fd;
 	pthread_t thread;
 	bool started;
 
 	pthread_mutex_t reading; /* held from reading events until they are absorbed */
 	char *events;
-
-	/* Under the tree's lock. A directory that is mounted twice has one watch and two nodes. */
-	struct table directories;
-	size_t budget;
 };
-
-static uint64_t hash_watch(const struct table_link *link)
-{
-	return (uint64_t)container_of(link, const struct directory, by_watch)->watch;
-}
-
-/* The first directory with this watch, or the next after `after`. */
-static struct directory *find_watch(const struct watcher *watcher, int watch,
-				    const struct directory *after)
-{
-	struct table_link *link =
-		after ? after->by_watch.next : table_chain(&watcher->directories, (uint64_t)watch);
-
-	while (link && container_of(link, struct directory, by_watch)->watch != watch)
-		link = link->next;
-	return link ? container_of(link, struct directory, by_watch) : NULL;
-}
-
-bool watch_add(struct overlay *overlay, struct directory *directory, int fd)
-{
-	struct watcher *watcher = overlay->watcher;
-
-	if (watcher->inotify_fd < 0 || watcher->directories.count >= watcher->budget)
-		return false;
-
-	int watch = inotify_add_watch(watcher->inotify_fd, path_of_fd(fd).text,
-				      WATCHED_EVENTS | IN_ONLYDIR | IN_EXCL_UNLINK);
-	if (watch <= 0)
-		return false;
-	directory->watch = watch;
-	table_add(&watcher->directories, &directory->by_watch);
-	return true;
-}
-
-void watch_remove(struct overlay *overlay, struct directory *directory)
-{
-	struct watcher *watcher = overlay->watcher;
-	int watch = directory->watch;
-
-	if (!watch)
-		return;
-	table_remove(&watcher->directories, &directory->by_watch);
-	directory->watch = 0;
-	if (!find_watch(watcher, watch, NULL))
-		(void)inotify_rm_watch(watcher->inotify_fd, watch);
-}
 
 static void name_changed(struct overlay *overlay, struct node *dir, const char *name, uint32_t mask)
 {
@@ -131,7 +74,7 @@ static void take_event(struct overlay *overlay, const struct inotify_event *even
 {
 	scoped_node_list(dirs, overlay);
 
-	for (struct directory *at = NULL; (at = find_watch(overlay->watcher, event->wd, at));)
+	for (struct directory *at = NULL; (at = watch_find(overlay, event->wd, at));)
 		if (node_list_add(&dirs, at->node) < 0)
 			absorb_later(overlay, at->node);
 	for (size_t i = 0; i < dirs.count; i++) {
@@ -146,12 +89,13 @@ static void take_event(struct overlay *overlay, const struct inotify_event *even
 static void take_events(struct overlay *overlay)
 {
 	struct watcher *watcher = overlay->watcher;
+	const int inotify_fd = watches_fd(overlay);
 	int queued = 0;
 
-	if (watcher->inotify_fd < 0 || ioctl(watcher->inotify_fd, FIONREAD, &queued) < 0)
+	if (inotify_fd < 0 || ioctl(inotify_fd, FIONREAD, &queued) < 0)
 		return;
 	while (queued > 0) {
-		ssize_t size = read(watcher->inotify_fd, watcher->events, EVENT_BYTES);
+		ssize_t size = read(inotify_fd, watcher->events, EVENT_BYTES);
 		if (size <= 0)
 			return;
 		queued -= (int)size;
@@ -214,7 +158,7 @@ static void *watch_host(void *context)
 	struct watcher *watcher = overlay->watcher;
 	struct pollfd fds[] = {
 		{ .fd = watcher->stop_fd, .events = POLLIN },
-		{ .fd = watcher->inotify_fd, .events = POLLIN },
+		{ .fd = watches_fd(overlay), .events = POLLIN },
 		{ .fd = mounts_fd(host_mounts(overlay->host)), .events = POLLPRI },
 	};
 
@@ -239,16 +183,6 @@ void overlay_catch_up(struct overlay *overlay)
 	follow_unwatched(overlay);
 }
 
-static size_t default_budget(void)
-{
-	scoped_fd fd = open("/proc/sys/fs/inotify/max_user_watches", O_RDONLY | O_CLOEXEC);
-	char text[32] = "";
-
-	if (fd < 0 || io_read(fd, text, sizeof(text) - 1) <= 0)
-		return BUDGET_IF_UNKNOWN / BUDGET_SHARE;
-	return strtoul(text, NULL, 10) / BUDGET_SHARE;
-}
-
 int watcher_open(struct overlay *overlay)
 {
 	struct watcher *watcher = calloc(1, sizeof(*watcher));
@@ -257,13 +191,11 @@ int watcher_open(struct overlay *overlay)
 		return -ENOMEM;
 	overlay->watcher = watcher;
 	pthread_mutex_init(&watcher->reading, NULL);
-	watcher->budget = overlay->config.watches_max ?: default_budget();
-	watcher->inotify_fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
 	watcher->stop_fd = eventfd(0, EFD_CLOEXEC);
 	if (watcher->stop_fd < 0)
 		return negative_errno();
 	watcher->events = malloc(EVENT_BYTES);
-	return watcher->events ? table_init(&watcher->directories, hash_watch) : -ENOMEM;
+	return watcher->events ? 0 : -ENOMEM;
 }
 
 int watcher_start(struct overlay *overlay)
@@ -288,9 +220,7 @@ void watcher_close(struct overlay *overlay)
 
 	if (!watcher)
 		return;
-	close_fd_at(&watcher->inotify_fd);
 	close_fd_at(&watcher->stop_fd);
-	table_free(&watcher->directories);
 	free(watcher->events);
 	free(watcher);
 }

@@ -111,11 +111,11 @@ static int load_host_xattrs(struct overlay *overlay, struct node *node, struct b
 		return r == -ESTALE ? 0 : r;
 
 	const struct host_file expected = node->seen;
-	tree_unlock(overlay);
+	const struct yield yield = tree_yield(overlay);
 	int fd = host_open_file(overlay->host, path.data, &expected, HOST_OPEN_INODE, &probe);
 	r = fd < 0 ? fd : xattrs_from_file(fd, set);
 	close_fd_at(&fd);
-	tree_relock(overlay);
+	tree_resume(yield);
 
 	node->no_xattrs = r == 0 && set->size == 0 &&
 			  probe.file.version.ctime_ns == node->seen.version.ctime_ns;

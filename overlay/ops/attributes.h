@@ -1,6 +1,7 @@
 /* attributes.h - a node's extended attributes as they are stored. Private. */
 #pragma once
 
+#include "overlay/ops/ops.h"
 #include "overlay/tree/tree.h"
 
 /* Fills an empty set, with ids as the host numbers them. Yields. */

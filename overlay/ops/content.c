@@ -7,17 +7,30 @@
 #include "git/pin/pin.h"
 #include "overlay/host/absorb.h"
 #include "overlay/host/copyup.h"
-#include "overlay/host/descriptors.h"
 #include "overlay/ops/through.h"
 #include "overlay/tree/checkpoint.h"
+#include "overlay/tree/descriptors.h"
 #include "overlay/tree/guard.h"
 #include "overlay/tree/record.h"
 #include "overlay/tree/stat.h"
 
 #define READ_ATTEMPTS_MAX 2 /* a file that the host never stops writing is taken as it is */
 
-/* Gives the node's body for use during a yield, or false if the content is the host's. */
-static bool begin_reading(struct overlay *overlay, struct node *node, struct body **ret)
+/* A node's body, in use during a yield. */
+struct body_access {
+	struct body *body;
+	struct yield yield;
+};
+
+static struct body_access access_body(struct overlay *overlay, const struct node *node)
+{
+	struct body *body = body_ref(node->record->body);
+
+	return (struct body_access){ body, tree_yield(overlay) };
+}
+
+/* False if the content is the host's. */
+static bool begin_reading(struct overlay *overlay, struct node *node, struct body_access *ret)
 {
 	while (node->writer && !node_follows_host(node))
 		tree_wait(overlay);
@@ -25,17 +38,16 @@ static bool begin_reading(struct overlay *overlay, struct node *node, struct bod
 	if (node_follows_host(node))
 		return false;
 	node->readers++;
-	*ret = body_ref(node->record->body);
-	tree_unlock(overlay);
+	*ret = access_body(overlay, node);
 	return true;
 }
 
-static void end_reading(struct overlay *overlay, struct node *node, struct body *body)
+static void end_reading(struct node *node, const struct body_access *access)
 {
-	body_close(body);
-	tree_relock(overlay);
+	body_close(access->body);
+	tree_resume(access->yield);
 	if (--node->readers == 0 && node->writer)
-		tree_signal(overlay);
+		tree_signal(access->yield.overlay);
 }
 
 /* Gives 1 if the host has written the file since it was last seen. */
@@ -68,11 +80,11 @@ static ssize_t read_host(struct overlay *overlay, struct node *node, void *data,
 	ssize_t count;
 	int attempts = 0;
 	do {
-		tree_unlock(overlay);
+		const struct yield yield = tree_yield(overlay);
 		count = io_read_at(loan.fd, data, size, offset);
 		r = count < 0 ? (int)count
 			      : host_probe(overlay->host, loan.fd, "", PROBE_CACHED, &probe);
-		tree_relock(overlay);
+		tree_resume(yield);
 		if (r == 0)
 			r = check_after_reading(overlay, node, &probe);
 	} while (r > 0 && ++attempts < READ_ATTEMPTS_MAX);
@@ -83,48 +95,50 @@ ssize_t overlay_read(struct overlay *overlay, struct node *node, void *data, siz
 		     uint64_t offset)
 {
 	scoped_tree(overlay);
-	struct body *body;
+	struct body_access access;
 
-	if (!begin_reading(overlay, node, &body))
+	if (!begin_reading(overlay, node, &access))
 		return read_host(overlay, node, data, size, offset);
 
-	ssize_t count = body_read(body, data, size, offset);
-	end_reading(overlay, node, body);
+	ssize_t count = body_read(access.body, data, size, offset);
+	end_reading(node, &access);
 	return count == -EBADMSG ? -EIO : count;
 }
 
-/* As begin_reading(), but borrows the host's file where there is no body. Unlocks on success. */
-static int begin_reading_either(struct node *node, struct loan *loan, struct body **ret)
+/* As begin_reading(), but borrows the host's file where there is no body. Yields on success. */
+static int begin_reading_either(struct node *node, struct loan *loan, struct body_access *ret)
 {
-	*ret = NULL;
 	if (begin_reading(loan->overlay, node, ret))
 		return 0;
 
 	int r = descriptor_borrow(loan->overlay, node, DESCRIPTOR_READ, loan);
-	if (r == 0)
-		tree_unlock(loan->overlay);
-	return r;
+	if (r < 0)
+		return r;
+	*ret = (struct body_access){ .yield = tree_yield(loan->overlay) };
+	return 0;
 }
 
-static void end_reading_either(struct node *node, const struct loan *loan, struct body *body)
+static void end_reading_either(struct node *node, const struct loan *loan,
+			       const struct body_access *access)
 {
 	if (loan->fd >= 0)
-		tree_relock(loan->overlay);
+		tree_resume(access->yield);
 	else
-		end_reading(loan->overlay, node, body);
+		end_reading(node, access);
 }
 
 int overlay_readlink(struct overlay *overlay, struct node *node, struct buffer *target)
 {
 	scoped_tree(overlay);
 	scoped_loan(loan, overlay);
-	struct body *body;
+	struct body_access access;
 
-	int r = begin_reading_either(node, &loan, &body);
+	int r = begin_reading_either(node, &loan, &access);
 	if (r < 0)
 		return r;
-	r = loan.fd >= 0 ? host_read_link(loan.fd, target) : body_read_all(body, PATH_MAX, target);
-	end_reading_either(node, &loan, body);
+	r = loan.fd >= 0 ? host_read_link(loan.fd, target)
+			 : body_read_all(access.body, PATH_MAX, target);
+	end_reading_either(node, &loan, &access);
 	return r == -EBADMSG ? -EIO : r;
 }
 
@@ -139,15 +153,15 @@ off_t overlay_seek(struct overlay *overlay, struct node *node, uint64_t offset, 
 {
 	scoped_tree(overlay);
 	scoped_loan(loan, overlay);
-	struct body *body;
+	struct body_access access;
 
-	int r = begin_reading_either(node, &loan, &body);
+	int r = begin_reading_either(node, &loan, &access);
 	if (r < 0)
 		return r;
 
-	off_t found =
-		loan.fd >= 0 ? seek_host(loan.fd, offset, whence) : body_seek(body, offset, whence);
-	end_reading_either(node, &loan, body);
+	off_t found = loan.fd >= 0 ? seek_host(loan.fd, offset, whence)
+				   : body_seek(access.body, offset, whence);
+	end_reading_either(node, &loan, &access);
 	return found == -EBADMSG ? -EIO : found;
 }
 
@@ -172,9 +186,9 @@ static int unshare_body(struct overlay *overlay, struct node *node, uint64_t kee
 	}
 
 	uint64_t size = MIN(keep, body_size(shared));
-	tree_unlock(overlay);
+	const struct yield yield = tree_yield(overlay);
 	int r = size > 0 ? body_clone(store, shared, size, &copy) : body_create(store, &copy);
-	tree_relock(overlay);
+	tree_resume(yield);
 	if (r == 0 && !node_follows_host(node) && node->record->body == shared) {
 		body_close(node->record->body);
 		node->record->body = take_ptr(copy);
@@ -185,7 +199,7 @@ static int unshare_body(struct overlay *overlay, struct node *node, uint64_t kee
 
 /* Under the content lock. Success unlocks the tree, and leaves the body to the caller. */
 static int begin_writing(struct overlay *overlay, struct node *node, uint64_t keep,
-			 struct body **ret)
+			 struct body_access *ret)
 {
 	int r = 0;
 
@@ -198,18 +212,18 @@ static int begin_writing(struct overlay *overlay, struct node *node, uint64_t ke
 			tree_wait(overlay);
 		} else {
 			overlay->body_writers++;
-			*ret = body_ref(node->record->body);
-			tree_unlock(overlay);
+			*ret = access_body(overlay, node);
 			break;
 		}
 	}
 	return r;
 }
 
-static int end_writing(struct overlay *overlay, struct node *node, struct body *body, int result)
+static int end_writing(struct overlay *overlay, struct node *node, const struct body_access *access,
+		       int result)
 {
-	body_close(body);
-	tree_relock(overlay);
+	body_close(access->body);
+	tree_resume(access->yield);
 	overlay->body_writers--;
 	checkpoint_note_load(overlay);
 
@@ -236,7 +250,7 @@ int overlay_write(struct overlay *overlay, struct node *node, const void *data, 
 		  uint64_t offset, unsigned flags)
 {
 	scoped_tree(overlay);
-	struct body *body;
+	struct body_access access;
 
 	int r = guard_node(overlay, node);
 	if (r < 0 || r == ROUTE_HOST)
@@ -247,12 +261,12 @@ int overlay_write(struct overlay *overlay, struct node *node, const void *data, 
 		return r;
 
 	scoped_content_lock(overlay, node);
-	r = begin_writing(overlay, node, KEEP_ALL, &body);
+	r = begin_writing(overlay, node, KEEP_ALL, &access);
 	if (r < 0)
 		return r;
 
-	uint64_t at = flags & WRITE_APPEND ? body_size(body) : offset;
-	r = end_writing(overlay, node, body, body_write(body, data, size, at));
+	uint64_t at = flags & WRITE_APPEND ? body_size(access.body) : offset;
+	r = end_writing(overlay, node, &access, body_write(access.body, data, size, at));
 	if (at != offset)
 		notice_content(overlay, node);
 	if (r == 0 && flags & WRITE_UNPRIVILEGED)
@@ -264,7 +278,7 @@ int overlay_allocate(struct overlay *overlay, struct node *node, int mode, uint6
 		     uint64_t length)
 {
 	scoped_tree(overlay);
-	struct body *body;
+	struct body_access access;
 
 	if (mode & ~(FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE | FALLOC_FL_ZERO_RANGE))
 		return -EOPNOTSUPP;
@@ -278,25 +292,26 @@ int overlay_allocate(struct overlay *overlay, struct node *node, int mode, uint6
 		return r;
 
 	scoped_content_lock(overlay, node);
-	r = begin_writing(overlay, node, KEEP_ALL, &body);
+	r = begin_writing(overlay, node, KEEP_ALL, &access);
 	if (r < 0)
 		return r;
-	return end_writing(overlay, node, body, body_allocate(body, mode, offset, length));
+	return end_writing(overlay, node, &access,
+			   body_allocate(access.body, mode, offset, length));
 }
 
 int content_truncate(struct overlay *overlay, struct node *node, uint64_t size)
 {
-	struct body *body;
+	struct body_access access;
 
 	int r = pin_before_writing(overlay, node);
 	if (r < 0)
 		return r;
 
 	scoped_content_lock(overlay, node);
-	r = begin_writing(overlay, node, size, &body);
+	r = begin_writing(overlay, node, size, &access);
 	if (r < 0)
 		return r;
-	return end_writing(overlay, node, body, body_truncate(body, size));
+	return end_writing(overlay, node, &access, body_truncate(access.body, size));
 }
 
 int overlay_fsync(struct overlay *overlay, struct node *node)

@@ -1,6 +1,7 @@
 /* content.h - changing a file's size, for attributes.c. Private. */
 #pragma once
 
+#include "overlay/ops/ops.h"
 #include "overlay/tree/tree.h"
 
 /* In the layer. Yields, and leaves the node recorded. */

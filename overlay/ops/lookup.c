@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "overlay/host/follow.h"
+#include "overlay/ops/ops.h"
 #include "overlay/tree/guard.h"
 
 /*
@@ -174,4 +175,12 @@ int overlay_list(struct overlay *overlay, struct node *dir, uint64_t position,
 	}
 	place_free(&listing.place);
 	return r;
+}
+
+void overlay_forget(struct overlay *overlay, struct node *node, uint64_t references)
+{
+	scoped_tree(overlay);
+
+	if (node != overlay->root)
+		node_forget(overlay, node, references);
 }

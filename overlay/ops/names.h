@@ -1,6 +1,7 @@
 /* names.h - the steps that making, removing and renaming share. Private. */
 #pragma once
 
+#include "overlay/ops/ops.h"
 #include "overlay/tree/tree.h"
 
 /* A name that an operation is about to change. */

@@ -4,16 +4,16 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "overlay/host/absorb.h"
-#include "overlay/host/descriptors.h"
 #include "overlay/ops/through.h"
+#include "overlay/tree/descriptors.h"
 
 /* Ends the yield in which `fd` was changed, and takes in what it now is. */
-static int finish(struct overlay *overlay, struct node *node, int fd, int result)
+static int finish(struct yield yield, struct node *node, int fd, int result)
 {
 	scoped_probe(probe);
 
-	int r = host_probe(overlay->host, fd, "", PROBE_FRESH, &probe);
-	tree_relock(overlay);
+	int r = host_probe(yield.overlay->host, fd, "", PROBE_FRESH, &probe);
+	tree_resume(yield);
 	node->written_through = true;
 	if (r == 0 && node_follows_host(node) && host_file_is_same(&node->seen, &probe.file)) {
 		node->seen = probe.file; /* the caller made this change, and needs no telling */
@@ -31,7 +31,7 @@ int through_write(struct overlay *overlay, struct node *node, const void *data, 
 	if (r < 0)
 		return r;
 
-	tree_unlock(overlay);
+	const struct yield yield = tree_yield(overlay);
 	if (flags & WRITE_APPEND) {
 		const struct iovec bytes = { (void *)data, size };
 		ssize_t count = pwritev2(loan.fd, &bytes, 1, 0, RWF_APPEND);
@@ -40,7 +40,7 @@ int through_write(struct overlay *overlay, struct node *node, const void *data, 
 	} else {
 		r = io_write_at(loan.fd, data, size, offset);
 	}
-	return finish(overlay, node, loan.fd, r);
+	return finish(yield, node, loan.fd, r);
 }
 
 int through_allocate(struct overlay *overlay, struct node *node, int mode, uint64_t offset,
@@ -52,9 +52,9 @@ int through_allocate(struct overlay *overlay, struct node *node, int mode, uint6
 	if (r < 0)
 		return r;
 
-	tree_unlock(overlay);
+	const struct yield yield = tree_yield(overlay);
 	r = fallocate(loan.fd, mode, (off_t)offset, (off_t)length) < 0 ? negative_errno() : 0;
-	return finish(overlay, node, loan.fd, r);
+	return finish(yield, node, loan.fd, r);
 }
 
 static int truncate_through(struct overlay *overlay, struct node *node, off_t size)
@@ -65,19 +65,8 @@ static int truncate_through(struct overlay *overlay, struct node *node, off_t si
 	if (r < 0)
 		return r;
 
-	tree_unlock(overlay);
-	return finish(overlay, node, loan.fd, ftruncate(loan.fd, size) < 0 ? negative_errno() : 0);
-}
-
-/* On success the tree is unlocked, and the result is an O_PATH descriptor for finish(). */
-static int begin_on_inode(struct overlay *overlay, struct node *node)
-{
-	scoped_probe(probe);
-
-	int fd = descriptor_open(overlay, node, HOST_OPEN_INODE, &probe);
-	if (fd >= 0)
-		tree_unlock(overlay);
-	return fd;
+	const struct yield yield = tree_yield(overlay);
+	return finish(yield, node, loan.fd, ftruncate(loan.fd, size) < 0 ? negative_errno() : 0);
 }
 
 static int set_on_host(int fd, unsigned which, const struct stat *values)
@@ -113,21 +102,28 @@ int through_setattr(struct overlay *overlay, struct node *node, unsigned which,
 	if (which & SET_MODE && S_ISLNK(node_type(node)))
 		return -EOPNOTSUPP;
 
-	scoped_fd fd = begin_on_inode(overlay, node);
-	return fd < 0 ? fd : finish(overlay, node, fd, set_on_host(fd, which, values));
+	scoped_probe(probe);
+	scoped_fd fd = descriptor_open(overlay, node, HOST_OPEN_INODE, &probe);
+	if (fd < 0)
+		return fd;
+
+	const struct yield yield = tree_yield(overlay);
+	return finish(yield, node, fd, set_on_host(fd, which, values));
 }
 
 int through_set_xattr(struct overlay *overlay, struct node *node, const struct xattr *edit,
 		      int flags)
 {
-	scoped_fd fd = begin_on_inode(overlay, node);
+	scoped_probe(probe);
+	scoped_fd fd = descriptor_open(overlay, node, HOST_OPEN_INODE, &probe);
 	if (fd < 0)
 		return fd;
 
 	const struct fd_path path = path_of_fd(fd);
+	const struct yield yield = tree_yield(overlay);
 	int r = edit->value ? setxattr(path.text, edit->name, edit->value, edit->size, flags)
 			    : removexattr(path.text, edit->name);
-	return finish(overlay, node, fd, r < 0 ? negative_errno() : 0);
+	return finish(yield, node, fd, r < 0 ? negative_errno() : 0);
 }
 
 int through_sync(struct overlay *overlay, struct node *node)
@@ -139,9 +135,9 @@ int through_sync(struct overlay *overlay, struct node *node)
 		return 0;
 
 	const bool is_directory = node->directory;
-	tree_unlock(overlay);
+	const struct yield yield = tree_yield(overlay);
 	scoped_fd dir_fd = is_directory ? path_open(loan.fd, ".", O_RDONLY | O_DIRECTORY, 0) : -1;
 	int r = fsync(is_directory ? dir_fd : loan.fd) < 0 ? negative_errno() : 0;
-	tree_relock(overlay);
+	tree_resume(yield);
 	return r;
 }

@@ -6,9 +6,9 @@
 
 #include "base/path.h"
 #include "overlay/host/copyup.h"
-#include "overlay/host/descriptors.h"
 #include "overlay/host/follow.h"
 #include "overlay/ops/through.h"
+#include "overlay/tree/descriptors.h"
 #include "overlay/tree/guard.h"
 #include "overlay/tree/record.h"
 #include "overlay/tree/stat.h"
@@ -30,12 +30,12 @@ static void host_site_close(struct host_site *at)
 }
 
 /* `result` is a system call's. */
-static int end_change(const struct site *site, bool yielded, int result)
+static int end_change(const struct site *site, const struct yield *yield, int result)
 {
 	int r = result < 0 ? negative_errno() : 0;
 
-	if (yielded)
-		tree_relock(site->overlay);
+	if (yield->overlay)
+		tree_resume(*yield);
 	site->overlay->host_changes++;
 	site->dir->verified = false;
 	site->dir->written_through = true;
@@ -43,12 +43,12 @@ static int end_change(const struct site *site, bool yielded, int result)
 }
 
 /* Makes one system call that changes the site's directory, and gives 0 or a negative errno. */
-#define change_host(site, call)                                              \
-	({                                                                   \
-		const bool yields_ = (site)->dir->mount_kind != MOUNT_LOCAL; \
-		if (yields_)                                                 \
-			tree_unlock((site)->overlay);                        \
-		end_change(site, yields_, call);                             \
+#define change_host(site, call)                               \
+	({                                                    \
+		struct yield yield_ = { 0 };                  \
+		if ((site)->dir->mount_kind != MOUNT_LOCAL)   \
+			yield_ = tree_yield((site)->overlay); \
+		end_change(site, &yield_, call);              \
 	})
 
 static int host_site_open(const struct site *site, struct host_site *at)
@@ -57,9 +57,9 @@ static int host_site_open(const struct site *site, struct host_site *at)
 	if (r < 0)
 		return r;
 
-	tree_unlock(site->overlay);
+	const struct yield yield = tree_yield(site->overlay);
 	r = host_open_dir(at->path.data);
-	tree_relock(site->overlay);
+	tree_resume(yield);
 	if (r < 0)
 		return r;
 	at->dir_fd = r;
@@ -290,11 +290,11 @@ static int rename_to_host(const struct site *from, const struct site *to, unsign
 	scoped_body *body = body_ref(node->record->body);
 	(void)snprintf(staged, sizeof(staged), STAGED_NAME_FORMAT, getpid(), (uintmax_t)node->id);
 	node_stat(overlay, node, &st);
-	tree_unlock(overlay);
+	const struct yield yield = tree_yield(overlay);
 	r = stage_file(target.dir_fd, staged, body, &st);
 	if (r == 0)
 		r = host_probe(overlay->host, target.dir_fd, staged, PROBE_FRESH, &probe);
-	tree_relock(overlay);
+	tree_resume(yield);
 
 	if (r == 0)
 		r = change_host(to,

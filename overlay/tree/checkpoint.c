@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "overlay/host/copyup.h"
 #include "overlay/tree/chores.h"
 #include "overlay/tree/stat.h"
 
@@ -226,7 +225,7 @@ static void await_copies(struct overlay *overlay)
 {
 	scoped_tree(overlay);
 
-	copy_up_await(overlay);
+	tree_await_copies(overlay);
 }
 
 int overlay_sync(struct overlay *overlay, struct error *err)
@@ -258,9 +257,9 @@ void checkpoint_in_background(struct overlay *overlay)
 {
 	struct error err = { 0 };
 
-	tree_unlock(overlay);
+	const struct yield yield = tree_yield(overlay);
 	int r = checkpoint(overlay, NULL, &err);
-	tree_relock(overlay);
+	tree_resume(yield);
 	if (r < 0)
 		chore_later(overlay, CHORE_CHECKPOINT);
 }

@@ -2,8 +2,8 @@
 
 #include <malloc.h>
 
-#include "overlay/host/descriptors.h"
 #include "overlay/tree/checkpoint.h"
+#include "overlay/tree/descriptors.h"
 
 #define NEVER INT64_MAX
 
@@ -19,9 +19,9 @@ struct chores {
 /* free() keeps whatever lies below a block that is still in use. */
 static void return_memory(struct overlay *overlay)
 {
-	tree_unlock(overlay);
+	const struct yield yield = tree_yield(overlay);
 	(void)malloc_trim(0);
-	tree_relock(overlay);
+	tree_resume(yield);
 }
 
 static const struct {

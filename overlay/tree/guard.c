@@ -151,9 +151,9 @@ static bool ask_user(struct overlay *overlay, const char *path)
 	if (!overlay->hooks.ask)
 		return false;
 
-	tree_unlock(overlay);
+	const struct yield yield = tree_yield(overlay);
 	bool approved = overlay->hooks.ask(overlay->hooks.context, path);
-	tree_relock(overlay);
+	tree_resume(yield);
 	return approved;
 }
 

@@ -1,2 +1,2 @@
-sources += files('acl.c', 'caller_tids.c', 'checkpoint.c', 'chores.c', 'entry.c', 'guard.c',
-  'load.c', 'node.c', 'paths.c', 'presented.c', 'record.c', 'stat.c', 'tree.c', 'xattrs.c')
+sources += files('acl.c', 'callers.c', 'checkpoint.c', 'chores.c', 'descriptors.c', 'entry.c',
+  'guard.c', 'load.c', 'node.c', 'paths.c', 'record.c', 'stat.c', 'tree.c', 'watches.c', 'xattrs.c')

@@ -1,8 +1,8 @@
 #include "base/array.h"
-#include "overlay/host/descriptors.h"
-#include "overlay/host/watch.h"
 #include "overlay/tree/chores.h"
+#include "overlay/tree/descriptors.h"
 #include "overlay/tree/tree.h"
+#include "overlay/tree/watches.h"
 
 static uint64_t hash_id(const struct table_link *link)
 {
@@ -153,12 +153,8 @@ void nodes_free(struct overlay *overlay)
 	table_free(&overlay->entries);
 }
 
-void overlay_forget(struct overlay *overlay, struct node *node, uint64_t references)
+void node_forget(struct overlay *overlay, struct node *node, uint64_t references)
 {
-	scoped_tree(overlay);
-
-	if (node == overlay->root)
-		return;
 	node->lookups -= references;
 	if (node->lookups == 0)
 		mark_idle(overlay, node);

@@ -1,9 +1,5 @@
 #include "overlay/tree/tree.h"
 
-/* Of the operation that this thread is in. */
-static _Thread_local bool atomic_step;
-static _Thread_local unsigned *routed_count;
-
 struct overlay *tree_enter(struct overlay *overlay)
 {
 	pthread_mutex_lock(&overlay->lock);
@@ -12,48 +8,64 @@ struct overlay *tree_enter(struct overlay *overlay)
 
 struct overlay *tree_enter_atomic(struct overlay *overlay)
 {
-	atomic_step = true;
-	return tree_enter(overlay);
+	tree_enter(overlay)->holder.atomic = true;
+	return overlay;
 }
 
-bool tree_begin_atomic(struct overlay *overlay)
+struct atomic_step tree_begin_atomic(struct overlay *overlay)
 {
-	const bool was_atomic = atomic_step;
+	const struct atomic_step step = { overlay, overlay->holder.atomic };
 
 	tree_await_host(overlay);
-	atomic_step = true;
-	return was_atomic;
+	overlay->holder.atomic = true;
+	return step;
 }
 
-void tree_end_atomic(const bool *was_atomic)
+void tree_end_atomic(const struct atomic_step *step)
 {
-	atomic_step = *was_atomic;
+	step->overlay->holder.atomic = step->was_atomic;
+}
+
+static struct lock_holder take_holder(struct overlay *overlay)
+{
+	const struct lock_holder holder = overlay->holder;
+
+	overlay->holder = (struct lock_holder){ 0 };
+	return holder;
 }
 
 void tree_leave(struct overlay *overlay)
 {
-	atomic_step = false;
-	if (routed_count && --*take_ptr(routed_count) == 0)
+	const struct lock_holder holder = take_holder(overlay);
+
+	if (holder.routed && --*holder.routed == 0)
 		tree_signal(overlay);
 	nodes_free_idle(overlay);
 	pthread_mutex_unlock(&overlay->lock);
 }
 
-void tree_unlock(struct overlay *overlay)
+struct yield tree_yield(struct overlay *overlay)
 {
-	if (!atomic_step)
+	const struct yield yield = { overlay, take_holder(overlay) };
+
+	if (!yield.holder.atomic)
 		pthread_mutex_unlock(&overlay->lock);
+	return yield;
 }
 
-void tree_relock(struct overlay *overlay)
+void tree_resume(struct yield yield)
 {
-	if (!atomic_step)
-		pthread_mutex_lock(&overlay->lock);
+	if (!yield.holder.atomic)
+		tree_enter(yield.overlay);
+	yield.overlay->holder = yield.holder;
 }
 
 void tree_wait(struct overlay *overlay)
 {
+	const struct lock_holder holder = take_holder(overlay);
+
 	pthread_cond_wait(&overlay->progress, &overlay->lock);
+	overlay->holder = holder;
 }
 
 void tree_signal(struct overlay *overlay)
@@ -61,18 +73,24 @@ void tree_signal(struct overlay *overlay)
 	pthread_cond_broadcast(&overlay->progress);
 }
 
+void tree_await_copies(struct overlay *overlay)
+{
+	while (overlay->copying && (overlay->pauses == 0 || overlay->closing))
+		tree_wait(overlay);
+}
+
 void tree_await_host(struct overlay *overlay)
 {
-	while (overlay->pauses > 0 && !overlay->closing && !atomic_step)
+	while (overlay->pauses > 0 && !overlay->closing && !overlay->holder.atomic)
 		tree_wait(overlay);
 }
 
 void tree_note_routed(struct overlay *overlay)
 {
-	if (routed_count)
+	if (overlay->holder.routed)
 		return;
-	routed_count = &overlay->routed[overlay->routing];
-	++*routed_count;
+	overlay->holder.routed = &overlay->routed[overlay->routing];
+	++*overlay->holder.routed;
 }
 
 /* Later operations count themselves elsewhere, so a steady stream cannot keep this waiting. */

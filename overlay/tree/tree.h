@@ -23,9 +23,9 @@
 
 #include "base/buffer.h"
 #include "base/table.h"
+#include "overlay/caching.h"
 #include "overlay/hooks.h"
-#include "overlay/host/host.h"
-#include "overlay/ops/ops.h"
+#include "overlay/probe/host.h"
 #include "overlay/store/body.h"
 
 #define NODE_OWNS_ANYTHING \
@@ -131,6 +131,19 @@ struct index_locks {
 	size_t next;
 };
 
+/* Holds each of its nodes. */
+struct node_list {
+	struct overlay *overlay;
+	struct node **nodes;
+	size_t count, capacity;
+};
+
+/* The state of the operation that holds the tree's lock. It is all zero while nobody does. */
+struct lock_holder {
+	bool atomic;	  /* its yields keep the lock, and it ignores pauses */
+	unsigned *routed; /* where it has counted itself; see tree_note_routed() */
+};
+
 struct overlay {
 	struct overlay_config config;
 	struct overlay_hooks hooks;
@@ -139,6 +152,7 @@ struct overlay {
 
 	pthread_mutex_t lock;	 /* guards the tree and all below */
 	pthread_cond_t progress; /* at the end of a content lock, a freeze, a pause or a copy */
+	struct lock_holder holder;
 	struct overlay_observer observer;
 	struct table nodes_by_id, nodes_by_ino, entries;
 	struct node *root;
@@ -152,6 +166,7 @@ struct overlay {
 	unsigned routed[2], routing; /* see tree_note_routed() */
 	uint64_t amendment_mark;     /* for the next checkpoint; see amend.c */
 	bool freezing;		     /* no write to a body may start */
+	bool copying;		     /* in the background; see copyup.h */
 	bool closing;
 	bool touched;	 /* see overlay_is_touched() */
 	unsigned pauses; /* in force */
@@ -162,9 +177,10 @@ struct overlay {
 	struct index_locks index_locks;
 	struct chores *chores;
 	struct descriptors *descriptors;
+	struct watches *watches;
 	struct watcher *watcher;
 	struct checkpointer *checkpointer;
-	struct copier *copier;
+	struct node_list to_copy;
 };
 
 /* ---- tree.c: the lock ---- */
@@ -185,18 +201,30 @@ struct overlay *tree_enter_atomic(struct overlay *overlay);
 	scoped(tree_leave_at) maybe_unused struct overlay *entered_ = tree_enter_atomic(overlay)
 
 /* The same from within the tree, until the end of the scope. It yields first, for any pause. */
-bool tree_begin_atomic(struct overlay *overlay);
-void tree_end_atomic(const bool *was_atomic);
+struct atomic_step {
+	struct overlay *overlay;
+	bool was_atomic;
+};
+struct atomic_step tree_begin_atomic(struct overlay *overlay);
+void tree_end_atomic(const struct atomic_step *step);
 #define scoped_atomic_step(overlay) \
-	scoped(tree_end_atomic) maybe_unused bool was_atomic_ = tree_begin_atomic(overlay)
+	scoped(tree_end_atomic) maybe_unused struct atomic_step step_ = tree_begin_atomic(overlay)
 
-/* The two ends of a yield. */
-void tree_unlock(struct overlay *overlay);
-void tree_relock(struct overlay *overlay);
+/* An operation that has yielded. The tree is unlocked meanwhile, unless `holder` is atomic. */
+struct yield {
+	struct overlay *overlay;
+	struct lock_holder holder;
+};
+
+struct yield tree_yield(struct overlay *overlay);
+void tree_resume(struct yield yield);
 
 /* Yields until `progress` is signalled. */
 void tree_wait(struct overlay *overlay);
 void tree_signal(struct overlay *overlay);
+
+/* Yields until the copies that copy_up_later() was asked for are made, or a pause begins. */
+void tree_await_copies(struct overlay *overlay);
 
 /* Yields until no pause is in force. Call it before working out a host path. */
 void tree_await_host(struct overlay *overlay);
@@ -215,7 +243,7 @@ void notice_name(struct overlay *overlay, const struct node *dir, const char *na
 void notice_attributes(struct overlay *overlay, const struct node *node);
 void notice_content(struct overlay *overlay, const struct node *node);
 
-/* ---- caller_tids.c ---- */
+/* ---- callers.c ---- */
 
 void caller_tids_add(struct directory *directory);
 
@@ -235,6 +263,7 @@ void nodes_visit(struct overlay *overlay, node_visitor *visit, void *context);
 
 struct node *node_hold(struct node *node);
 void node_release(struct overlay *overlay, struct node *node); /* accepts NULL */
+void node_forget(struct overlay *overlay, struct node *node, uint64_t references);
 void nodes_free_idle(struct overlay *overlay);
 
 struct hold {
@@ -250,13 +279,6 @@ static inline void hold_release(struct hold *hold)
 /* Declares `name`, which holds a node or NULL until the end of the scope. */
 #define scoped_hold(name, overlay, node) \
 	scoped(hold_release) maybe_unused struct hold name = { overlay, node_hold(node) }
-
-/* Holds each of its nodes. */
-struct node_list {
-	struct overlay *overlay;
-	struct node **nodes;
-	size_t count, capacity;
-};
 
 int node_list_add(struct node_list *list, struct node *node);
 void node_list_free(struct node_list *list);

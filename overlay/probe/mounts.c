@@ -1,4 +1,4 @@
-#include "overlay/host/mounts.h"
+#include "overlay/probe/mounts.h"
 
 #include <fcntl.h>
 #include <poll.h>

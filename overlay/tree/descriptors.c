@@ -1,4 +1,4 @@
-#include "overlay/host/descriptors.h"
+#include "overlay/tree/descriptors.h"
 
 #include "base/path.h"
 #include "overlay/tree/chores.h"
@@ -144,9 +144,9 @@ int descriptor_borrow(struct overlay *overlay, struct node *node, enum descripto
 		return r;
 
 	const struct host_file expected = node->seen;
-	tree_unlock(overlay);
+	const struct yield yield = tree_yield(overlay);
 	r = open_origin(overlay->host, path.data, &expected, use, &probe);
-	tree_relock(overlay);
+	tree_resume(yield);
 	if (r < 0)
 		return r;
 
@@ -166,9 +166,9 @@ int descriptor_open(struct overlay *overlay, const struct node *node, enum host_
 	int r = node_host_path(overlay, node, &path);
 	if (r < 0)
 		return r;
-	tree_unlock(overlay);
+	const struct yield yield = tree_yield(overlay);
 	r = host_open_file(overlay->host, path.data, &expected, opening, ret);
-	tree_relock(overlay);
+	tree_resume(yield);
 	return r;
 }
 
@@ -180,9 +180,9 @@ void loan_end(struct loan *loan)
 		if (--cached->loans == 0 && !cached->node)
 			close_fd_at(&cached->fd);
 	} else if (loan->fd >= 0) {
-		tree_unlock(loan->overlay);
+		const struct yield yield = tree_yield(loan->overlay);
 		close_fd_at(&loan->fd);
-		tree_relock(loan->overlay);
+		tree_resume(yield);
 	}
 	loan->fd = loan->slot = -1;
 }

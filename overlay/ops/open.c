@@ -5,12 +5,14 @@
 #include "git/pin/pin.h"
 #include "overlay/amend/amend.h"
 #include "overlay/host/copyup.h"
-#include "overlay/host/descriptors.h"
 #include "overlay/host/follow.h"
 #include "overlay/host/watch.h"
+#include "overlay/ops/ops.h"
 #include "overlay/tree/checkpoint.h"
 #include "overlay/tree/chores.h"
+#include "overlay/tree/descriptors.h"
 #include "overlay/tree/stat.h"
+#include "overlay/tree/watches.h"
 
 static int open_parts(struct overlay *overlay)
 {
@@ -26,6 +28,8 @@ static int open_parts(struct overlay *overlay)
 		r = descriptors_open(overlay);
 	if (r == 0)
 		r = checkpointer_open(overlay);
+	if (r == 0)
+		r = watches_open(overlay);
 	return r < 0 ? r : watcher_open(overlay);
 }
 
@@ -55,6 +59,7 @@ int overlay_open(const struct overlay_config *config, struct overlay **ret, stru
 	if (!overlay)
 		return error_no_memory(err);
 	overlay->config = *config;
+	overlay->to_copy.overlay = overlay;
 	overlay->workspace_device = stat(config->workspace, &workspace) == 0 ? workspace.st_dev : 0;
 	overlay->unwatched_ms = tree_now_ms() - INT32_MAX;
 	pthread_mutex_init(&overlay->lock, NULL);
@@ -95,24 +100,13 @@ void overlay_close(struct overlay *overlay)
 	chores_stop(overlay);
 	checkpointer_close(overlay);
 	watcher_close(overlay);
+	watches_close(overlay);
 	descriptors_close(overlay);
 	pin_forget_index_locks(overlay);
 	nodes_free(overlay);
 	chores_close(overlay);
 	host_close(overlay->host);
 	free(overlay);
-}
-
-static _Thread_local enum overlay_caller this_caller;
-
-void overlay_set_caller(enum overlay_caller caller)
-{
-	this_caller = caller;
-}
-
-enum overlay_caller overlay_caller(void)
-{
-	return this_caller;
 }
 
 struct node *overlay_root(struct overlay *overlay)

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "overlay/host/mounts.h"
 #include "overlay/overlay.h"
+#include "overlay/probe/mounts.h"
 
 struct host;
 

@@ -1,4 +1,4 @@
-#include "overlay/host/host.h"
+#include "overlay/probe/host.h"
 
 #include <string.h>
 #include <sys/sysmacros.h>

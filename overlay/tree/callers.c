@@ -26,3 +26,15 @@ bool overlay_others_asked(struct node *dir)
 
 	return caller_tid == SEVERAL || (caller_tid != NOBODY && caller_tid != this_caller_tid);
 }
+
+static _Thread_local enum overlay_caller this_caller;
+
+void overlay_set_caller(enum overlay_caller caller)
+{
+	this_caller = caller;
+}
+
+enum overlay_caller overlay_caller(void)
+{
+	return this_caller;
+}

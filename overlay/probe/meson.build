@@ -1,0 +1,1 @@
+sources += files('host.c', 'mounts.c')
