@@ -49,9 +49,11 @@ struct policy_terms {
 	enum policy_mode mode;
 	bool ask;
 	bool root;
+	bool ssh_agent;
 	uint64_t ask_timeout_ms;
 	struct net_policy net;
 	struct policy_strings sockets;	 /* canonical paths, which are not hidden */
+	struct policy_strings devices;	 /* canonical paths of character devices beneath /dev */
 	struct policy_strings temp_dirs; /* canonical, as they were when the policy was made */
 	struct policy_strings profiles;
 	struct policy_limits limits;
@@ -89,7 +91,7 @@ static inline void policy_free_at(struct policy **policy)
 const struct policy_terms *policy_terms(const struct policy *policy);
 const struct settings *policy_settings(const struct policy *policy);
 
-/* The stored form: versioned text, added to the buffer.  */
+/* The stored form: versioned text with a checksum, added to the buffer. Damage is -EBADMSG. */
 int policy_save(const struct policy *policy, struct buffer *text, struct error *err);
 int policy_load(const char *text, size_t size, struct policy **ret, struct error *err);
 

@@ -22,6 +22,7 @@ static const struct key keys[KEY_COUNT] = {
 	[KEY_ASK] = { "ask", EFFECT_LEVEL, value_switch },
 	[KEY_ROOT] = { "root", EFFECT_LEVEL, value_switch },
 	[KEY_REGISTRIES] = { "registries", EFFECT_LEVEL, value_switch },
+	[KEY_SSH_AGENT] = { "ssh-agent", EFFECT_LEVEL, value_switch },
 	[KEY_ASK_TIMEOUT] = { "ask-timeout", EFFECT_LEVEL, value_duration_ms },
 	[KEY_MEMORY] = { "memory", EFFECT_LEVEL, value_bytes },
 	[KEY_PIDS] = { "pids", EFFECT_LEVEL, value_count },
@@ -31,7 +32,9 @@ static const struct key keys[KEY_COUNT] = {
 	[KEY_PROFILE] = { "profile", EFFECT_NONE, value_name },
 	[KEY_ALLOW] = { "allow", EFFECT_WIDENS, value_net_rule },
 	[KEY_HOST_PORT] = { "host-port", EFFECT_WIDENS, value_port },
-	[KEY_PUBLISH] = { "publish", EFFECT_WIDENS, value_port },
+	[KEY_PUBLISH] = { "publish", EFFECT_WIDENS, value_publication },
+	[KEY_SECRET] = { "secret", EFFECT_WIDENS, value_secret },
+	[KEY_DEVICE] = { "device", EFFECT_WIDENS, value_device },
 	[KEY_ENV] = { "env", EFFECT_WIDENS, value_variable },
 	[KEY_WRITE] = { "write", EFFECT_WIDENS },
 	[KEY_SHOW] = { "show", EFFECT_WIDENS },
@@ -63,7 +66,7 @@ bool setting_tightens(enum setting_key key)
 
 bool setting_opens_network(enum setting_key key)
 {
-	return key == KEY_ALLOW || key == KEY_HOST_PORT || key == KEY_PUBLISH;
+	return key == KEY_ALLOW || key == KEY_HOST_PORT || key == KEY_PUBLISH || key == KEY_SECRET;
 }
 
 enum setting_key setting_displaces(enum setting_key key)

@@ -22,6 +22,7 @@ enum setting_key {
 	KEY_ASK,
 	KEY_ROOT,
 	KEY_REGISTRIES,
+	KEY_SSH_AGENT,
 	KEY_ASK_TIMEOUT,
 	KEY_MEMORY, /* from here to KEY_TIMEOUT, the limits */
 	KEY_PIDS,
@@ -32,6 +33,8 @@ enum setting_key {
 	KEY_ALLOW,
 	KEY_HOST_PORT,
 	KEY_PUBLISH,
+	KEY_SECRET,
+	KEY_DEVICE,
 	KEY_ENV,
 	KEY_WRITE,
 	KEY_SHOW,

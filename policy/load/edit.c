@@ -63,6 +63,29 @@ int policy_edit_from_options(const struct policy *policy, const struct policy_re
 	return 0;
 }
 
+int policy_edit_unpublish(const struct policy *policy, const char *text, struct policy_edit *edit,
+			  struct error *err)
+{
+	const size_t count = edit->removed.count;
+	struct net_publication named, ports;
+
+	if (net_publication_parse(text, &named, err) < 0)
+		return error_result(err);
+	settings_each(policy_settings(policy), setting) {
+		if (setting->key != KEY_PUBLISH ||
+		    net_publication_parse(setting->value, &ports, err) < 0)
+			continue;
+
+		const bool host = ports.host == named.host, inner = ports.inner == named.inner;
+		if ((strchr(text, ':') ? host && inner : host || inner) &&
+		    settings_add(&edit->removed, setting, err) < 0)
+			return error_result(err);
+	}
+	if (edit->removed.count == count)
+		return error_set(err, ENOENT, "port %s is not published", text);
+	return 0;
+}
+
 static bool is_repeat(const struct settings *list, const struct setting *wanted)
 {
 	settings_each(list, setting)
@@ -104,8 +127,10 @@ bool policy_equal(const struct policy *a, const struct policy *b)
 
 const char *policy_needs_restart(const struct policy *policy, const struct policy *next)
 {
-	static const enum setting_key fixed[] = { KEY_MODE, KEY_ROOT, KEY_REGISTRIES, KEY_MEMORY,
-						  KEY_PIDS, KEY_CPUS, KEY_DISK };
+	static const enum setting_key fixed[] = {
+		KEY_MODE, KEY_ROOT, KEY_REGISTRIES, KEY_MEMORY,
+		KEY_PIDS, KEY_CPUS, KEY_DISK,	    KEY_SSH_AGENT
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++) {
 		const struct setting *setting = settings_get(policy_settings(next), fixed[i]);
@@ -114,6 +139,10 @@ const char *policy_needs_restart(const struct policy *policy, const struct polic
 			return fixed[i] == KEY_REGISTRIES ? "profile install"
 							  : setting_key_name(fixed[i]);
 	}
+	settings_each(policy_settings(next), setting)
+		if ((setting->key == KEY_DEVICE || setting->key == KEY_SECRET) &&
+		    !settings_find(policy_settings(policy), setting))
+			return setting_key_name(setting->key);
 	if ((policy_terms(policy)->net.mode == NET_HOST) !=
 	    (policy_terms(next)->net.mode == NET_HOST))
 		return setting_key_name(KEY_NET);

@@ -18,6 +18,10 @@ void policy_edit_free(struct policy_edit *edit);
 int policy_edit_from_options(const struct policy *policy, const struct policy_request *request,
 			     struct policy_edit *edit, struct error *err);
 
+/* Has the edit remove the publication HOST:INNER, or those with PORT at either end. */
+int policy_edit_unpublish(const struct policy *policy, const char *text, struct policy_edit *edit,
+			  struct error *err);
+
 /* Gives the edited policy, which follows the host's mounts and symlinks as they are now. */
 int policy_edit_apply(const struct policy *policy, const struct policy_edit *edit,
 		      struct policy **ret, struct error *err);

@@ -9,7 +9,8 @@
 
 static int add_option(struct buffer *line, const struct setting *setting)
 {
-	bool is_switch = setting->key == KEY_ASK || setting->key == KEY_ROOT;
+	bool is_switch = setting->key == KEY_ASK || setting->key == KEY_ROOT ||
+			 setting->key == KEY_SSH_AGENT;
 
 	if (buffer_printf(line, "%s--%s", line->size ? " " : "", setting_key_name(setting->key)) <
 	    0)

@@ -9,6 +9,7 @@
 #include "policy/load/statement.h"
 #include "policy/load/value.h"
 #include "policy/secrets/registries.h"
+#include "policy/secrets/ssh.h"
 
 #define VARIABLE_PREFIX "SCRATCHFS_"
 #define WORKSPACE_HEADING "workspace"
@@ -247,8 +248,13 @@ int source_read(enum setting_source source, const struct policy_request *request
 	if (r < 0 || spell_out_profiles(known, list, request->workspace, err) < 0)
 		return error_result(err);
 
+	if (source == SOURCE_PROJECT)
+		return 0;
+	if (ssh_show_public_files(list, err) < 0)
+		return error_result(err);
+
 	const struct setting *registries = settings_get(list, KEY_REGISTRIES);
-	if (!registries || !registries->number || source == SOURCE_PROJECT)
+	if (!registries || !registries->number)
 		return 0;
 	return registries_allow(request->workspace, list, err);
 }

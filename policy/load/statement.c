@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "policy/load/resolve.h"
+#include "policy/load/value.h"
 #include "policy/net/net.h"
 
 #define WILDCARDS "*?["
@@ -244,26 +245,107 @@ static int interpret_path(const struct statement *statement, struct settings *li
 	return add_pattern(statement, text, literal, list, err);
 }
 
+static int add_value(const struct statement *statement, enum setting_key key, const char *value,
+		     struct settings *list, struct error *err)
+{
+	struct setting draft = { key, statement->source, value, .origin = statement->origin };
+
+	return settings_add(list, &draft, err);
+}
+
+static int interpret_publication(const struct statement *statement, struct settings *list,
+				 struct error *err)
+{
+	struct net_publication ports;
+	char text[sizeof("65535:65535")];
+
+	if (net_publication_parse(statement->text, &ports, err) < 0)
+		return error_result(err);
+	(void)snprintf(text, sizeof(text), ports.host == ports.inner ? "%u" : "%u:%u", ports.host,
+		       ports.inner);
+	return add_value(statement, KEY_PUBLISH, text, list, err);
+}
+
+/* A secret is of no use unless its host can be reached. Loopback is reached by a host port. */
+static int interpret_secret(const struct statement *statement, struct settings *list,
+			    struct error *err)
+{
+	scoped_buffer text = { 0 };
+	struct net_secret secret;
+
+	if (net_secret_parse(statement->text, &secret, err) < 0)
+		return error_result(err);
+
+	const struct net_rule rule = net_target_rule(&secret.target);
+	const struct net_rule_text host = net_rule_format(&rule);
+	if (buffer_printf(&text, "%s@%s", secret.name, host.text) < 0)
+		return error_no_memory(err);
+	if (add_value(statement, KEY_SECRET, text.data, list, err) < 0)
+		return error_result(err);
+	if (net_rule_is_loopback(&rule))
+		return add_value(statement, KEY_HOST_PORT, strrchr(host.text, ':') + 1, list, err);
+	return add_value(statement, KEY_ALLOW, host.text, list, err);
+}
+
+/* Each device is a mount of its own, so a directory or a glob stands for those that it has now. */
+static int interpret_device(const struct statement *statement, struct settings *list,
+			    struct error *err)
+{
+	scoped(globfree) glob_t found = { 0 };
+	scoped_buffer pattern = { 0 };
+	const size_t count = list->count;
+	struct stat st;
+
+	if (value_device(statement->text, NULL, err) < 0)
+		return error_result(err);
+
+	const bool is_dir = stat(statement->text, &st) == 0 && S_ISDIR(st.st_mode);
+	if (buffer_printf(&pattern, "%s%s", statement->text, is_dir ? "/*" : "") < 0 ||
+	    glob(pattern.data, 0, NULL, &found) == GLOB_NOSPACE)
+		return error_no_memory(err);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		scoped_free char *path = realpath(found.gl_pathv[i], NULL);
+
+		if (!path || stat(path, &st) < 0)
+			continue;
+		if (S_ISBLK(st.st_mode))
+			return error_set(err, EPERM,
+					 "'%s' is a disk: writes to it would pass the layer by",
+					 path);
+		if (S_ISCHR(st.st_mode) && add_value(statement, KEY_DEVICE, path, list, err) < 0)
+			return error_result(err);
+	}
+	if (list->count == count)
+		return error_set(err, ENOENT, "no device matches '%s'", statement->text);
+	return 0;
+}
+
 int statement_interpret(const struct statement *statement, struct settings *list, struct error *err)
 {
-	struct setting draft = { statement->key, statement->source, statement->text,
-				 .origin = statement->origin };
-	struct net_rule_text canonical;
 	struct net_rule rule;
 
 	if (setting_is_path(statement->key))
 		return interpret_path(statement, list, err);
-	if (statement->key == KEY_MODE && statement->source != SOURCE_FLAG &&
-	    strcasecmp(statement->text, "off") == 0) {
-		err->hint = "give --mode off on the command line each time";
-		return error_set(err, EPERM,
-				 "mode 'off' removes all isolation, and cannot be preset");
-	}
-	if (statement->key == KEY_ALLOW) {
+
+	switch (statement->key) {
+	case KEY_PUBLISH:
+		return interpret_publication(statement, list, err);
+	case KEY_SECRET:
+		return interpret_secret(statement, list, err);
+	case KEY_DEVICE:
+		return interpret_device(statement, list, err);
+	case KEY_ALLOW:
 		if (net_rule_parse(statement->text, &rule, err) < 0)
 			return error_result(err);
-		canonical = net_rule_format(&rule);
-		draft.value = canonical.text;
+		return add_value(statement, KEY_ALLOW, net_rule_format(&rule).text, list, err);
+	case KEY_MODE:
+		if (statement->source == SOURCE_FLAG || strcasecmp(statement->text, "off") != 0)
+			break;
+		error_because(err, "mode_off_preset");
+		return error_set(err, EPERM,
+				 "mode 'off' removes all isolation, and cannot be preset");
+	default:
+		break;
 	}
-	return settings_add(list, &draft, err);
+	return add_value(statement, statement->key, statement->text, list, err);
 }

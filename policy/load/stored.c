@@ -1,15 +1,30 @@
 /*
- * The stored form: a heading with the version, a line (line.h) for each setting, and "end", so that
- * a file that was cut short is never taken for a policy with fewer rules.
+ * The stored form: a heading with the version, a line (line.h) for each setting, and "end" with a
+ * checksum of all before it. Version 1 ends in "end" alone, so damage to the heading cannot turn
+ * the checksum off.
  */
+#include <inttypes.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "policy/line.h"
 #include "policy/route/ruleset.h"
 
 #define HEADING "scratchfs-policy "
-#define VERSION "1"
-#define ENDING "end\n"
+#define VERSION "2"
+
+struct ending {
+	char text[sizeof("end 0123456789abcdef\n")];
+};
+
+static struct ending ending_for(const char *text, size_t size)
+{
+	struct ending ending;
+
+	(void)snprintf(ending.text, sizeof(ending.text), "end %016" PRIx64 "\n",
+		       (uint64_t)XXH3_64bits(text, size));
+	return ending;
+}
 
 enum field {
 	FIELD_KEY,
@@ -51,6 +66,7 @@ static int save_setting(const struct setting *setting, struct buffer *text)
 static int save(const struct settings *list, enum extent extent, struct buffer *text,
 		struct error *err)
 {
+	const size_t start = text->size;
 
 	if (buffer_add_string(text, HEADING VERSION "\n") < 0)
 		return error_no_memory(err);
@@ -58,7 +74,9 @@ static int save(const struct settings *list, enum extent extent, struct buffer *
 		if ((!setting->derived || extent == WITH_DERIVED) &&
 		    save_setting(setting, text) < 0)
 			return error_no_memory(err);
-	return buffer_add_string(text, ENDING) < 0 ? error_no_memory(err) : 0;
+
+	const struct ending ending = ending_for(text->data + start, text->size - start);
+	return buffer_add_string(text, ending.text) < 0 ? error_no_memory(err) : 0;
 }
 
 int settings_save(const struct settings *list, struct buffer *text, struct error *err)
@@ -100,36 +118,54 @@ static int load_setting(char *line, struct settings *list, struct error *err)
 	return settings_add(list, &draft, err);
 }
 
-static int check_heading(const char *line, struct error *err)
+static bool starts_with(const char *text, const char *start)
 {
-	if (strncmp(line, HEADING, strlen(HEADING)) != 0)
-		return error_set(err, EBADMSG, "the stored policy is damaged: it has no heading");
-	if (strcmp(line, HEADING VERSION) != 0) {
+	return strncmp(text, start, strlen(start)) == 0;
+}
+
+static int refuse_damaged(const char *why, struct error *err)
+{
+	error_because(err, "policy_damaged");
+	return error_set(err, EBADMSG, "the stored policy is damaged: %s", why);
+}
+
+/* Checks the heading and the last line, and cuts that line off. */
+static int check_frame(char *text, size_t size, struct error *err)
+{
+	if (!starts_with(text, HEADING))
+		return refuse_damaged("it has no heading", err);
+
+	const char *version = text + strlen(HEADING);
+	const bool is_first = starts_with(version, "1\n");
+	char *last = memrchr(text, '\n', strlen(text) - 1);
+	if (!last++ || strlen(text) != size || !starts_with(last, "end"))
+		return refuse_damaged("its end is missing", err);
+	if (!is_first && !starts_with(version, VERSION "\n")) {
 		err->hint = "use the release of scratchfs that made the session, or a later one";
 		return error_set(err, EPROTONOSUPPORT,
-				 "the stored policy has format %s, not " VERSION,
-				 line + strlen(HEADING));
+				 "the stored policy has format %.*s, not " VERSION,
+				 (int)strcspn(version, "\n"), version);
 	}
+	if (strcmp(last, is_first ? "end\n" : ending_for(text, (size_t)(last - text)).text) != 0)
+		return refuse_damaged("its checksum does not match", err);
+	*last = '\0';
 	return 0;
 }
 
 int settings_load(const char *text, size_t size, struct settings *list, struct error *err)
 {
 	scoped_free char *copy = strndup(text ?: "", size);
-	char *rest = copy;
 
 	if (!copy)
 		return error_no_memory(err);
-	if (check_heading(strsep(&rest, "\n"), err) < 0)
+	if (check_frame(copy, size, err) < 0)
 		return error_result(err);
 
-	for (unsigned line = 2; rest && *rest; line++) {
-		if (strcmp(rest, ENDING) == 0)
-			return 0;
+	char *rest = strchr(copy, '\n') + 1;
+	for (unsigned line = 2; *rest; line++)
 		if (load_setting(strsep(&rest, "\n"), list, err) < 0)
 			return error_wrap(err, "the stored policy is damaged at line %u", line);
-	}
-	return error_set(err, EBADMSG, "the stored policy is damaged: its end is missing");
+	return 0;
 }
 
 int policy_load(const char *text, size_t size, struct policy **ret, struct error *err)

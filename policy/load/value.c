@@ -184,6 +184,27 @@ int value_port(const char *text, uint64_t *ret, struct error *err)
 	return 0;
 }
 
+int value_publication(const char *text, maybe_unused uint64_t *ret, struct error *err)
+{
+	struct net_publication publication;
+
+	return net_publication_parse(text, &publication, err);
+}
+
+int value_secret(const char *text, maybe_unused uint64_t *ret, struct error *err)
+{
+	struct net_secret secret;
+
+	return net_secret_parse(text, &secret, err);
+}
+
+int value_device(const char *text, maybe_unused uint64_t *ret, struct error *err)
+{
+	if (strncmp(text, "/dev/", strlen("/dev/")) != 0)
+		return error_set(err, EINVAL, "'%s' is not beneath /dev", text);
+	return 0;
+}
+
 int value_net_rule(const char *text, maybe_unused uint64_t *ret, struct error *err)
 {
 	struct net_rule rule;

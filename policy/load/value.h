@@ -18,6 +18,9 @@ int value_count(const char *text, uint64_t *ret, struct error *err);
 int value_thousandths(const char *text, uint64_t *ret, struct error *err);
 
 int value_port(const char *text, uint64_t *ret, struct error *err);
+int value_publication(const char *text, uint64_t *ret, struct error *err);
+int value_secret(const char *text, uint64_t *ret, struct error *err);
+int value_device(const char *text, uint64_t *ret, struct error *err);
 int value_net_rule(const char *text, uint64_t *ret, struct error *err);
 int value_name(const char *text, uint64_t *ret, struct error *err);
 

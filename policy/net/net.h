@@ -22,6 +22,8 @@ enum {
 	NET_NAME_MAX = 253, /* as DNS has it */
 	NET_RULES_MAX = 4096,
 	NET_PORTS_MAX = 64, /* of host ports, and of published ones */
+	NET_SECRETS_MAX = 256,
+	NET_SECRET_NAME_MAX = 128,
 };
 
 /* From the strictest to the most open. */
@@ -82,6 +84,25 @@ int net_target_parse(const char *text, struct net_target *ret, struct error *err
 /* The narrowest rule that allows the target. Format it to show the target. */
 struct net_rule net_target_rule(const struct net_target *target);
 
+/* A server inside that the host can reach. */
+struct net_publication {
+	uint16_t host; /* 0 for any that is free */
+	uint16_t inner;
+};
+
+/* PORT, or HOST:INNER. */
+int net_publication_parse(const char *text, struct net_publication *ret, struct error *err);
+
+/* A key that commands use through a placeholder, in requests to one host. Holds no value. */
+struct net_secret {
+	char name[NET_SECRET_NAME_MAX + 1];
+	char placeholder[NET_SECRET_NAME_MAX + sizeof("scratchfs--placeholder")];
+	struct net_target target;
+};
+
+/* NAME@HOST[:PORT]. No placeholder is part of another name's. */
+int net_secret_parse(const char *text, struct net_secret *ret, struct error *err);
+
 /* A view of a policy's network settings. It owns nothing. */
 struct net_policy {
 	enum net_mode mode;
@@ -89,6 +110,11 @@ struct net_policy {
 	size_t rule_count;
 	const uint16_t *host_ports, *published_ports;
 	size_t host_port_count, published_port_count;
+	const struct net_publication *publications;
+	size_t publication_count;
+	const struct net_secret
+		*secrets; /* a name may have several hosts, and a host several names */
+	size_t secret_count;
 };
 
 struct net_verdict {

@@ -8,6 +8,7 @@
 
 #define DIGITS "0123456789"
 #define LABEL_LETTERS "abcdefghijklmnopqrstuvwxyz-_" DIGITS
+#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
 
 enum {
 	LABEL_MAX = 63,
@@ -54,6 +55,20 @@ int net_port_parse(const char *text, uint16_t *ret, struct error *err)
 		return error_set(err, EINVAL, "'%s' is not a port from 1 to 65535", text);
 	*ret = (uint16_t)port;
 	return 0;
+}
+
+int net_publication_parse(const char *text, struct net_publication *ret, struct error *err)
+{
+	const char *colon = strchr(text, ':');
+	char host[sizeof("65535x")];
+
+	(void)snprintf(host, sizeof(host), "%.*s", (int)strcspn(text, ":"), text);
+	*ret = (struct net_publication){ 0 };
+	if (colon && strchr(colon + 1, ':'))
+		return error_set(err, EINVAL, "'%s' is not PORT or HOST_PORT:INNER_PORT", text);
+	if (net_port_parse(colon ? colon + 1 : text, &ret->inner, err) < 0)
+		return error_result(err);
+	return strcmp(host, "0") == 0 ? 0 : net_port_parse(host, &ret->host, err);
 }
 
 /* Cuts `text` into the host, which it returns, and the port. NULL if brackets do not fit. */
@@ -176,6 +191,23 @@ int net_target_parse(const char *text, struct net_target *ret, struct error *err
 	*ret = (struct net_target){ .address = rule.address, .port = rule.port ?: HTTPS_PORT };
 	memcpy(ret->name, rule.name, sizeof(ret->name));
 	return 0;
+}
+
+/* The message never repeats the text, which by mistake may be the value. */
+int net_secret_parse(const char *text, struct net_secret *ret, struct error *err)
+{
+	size_t length = strspn(text, NAME_LETTERS);
+
+	if (length == 0 || length > NET_SECRET_NAME_MAX || strspn(text, DIGITS) ||
+	    text[length] != '@') {
+		err->hint = "give a variable's name, not its value, as in API_KEY@api.example.org";
+		return error_set(err, EINVAL, "it is not NAME@HOST or NAME@HOST:PORT");
+	}
+	*ret = (struct net_secret){ 0 };
+	memcpy(ret->name, text, length);
+	(void)snprintf(ret->placeholder, sizeof(ret->placeholder), "scratchfs-%.*s-placeholder",
+		       (int)length, text);
+	return net_target_parse(text + length + 1, &ret->target, err);
 }
 
 struct net_rule net_target_rule(const struct net_target *target)

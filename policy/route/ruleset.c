@@ -142,6 +142,40 @@ static int compile_temp_dirs(const struct ruleset *rules, struct policy_strings 
 	return 0;
 }
 
+static int add_publication(struct ruleset *rules, const char *text, struct error *err)
+{
+	struct net_policy *net = &rules->terms.net;
+	struct net_publication *added = &rules->publications[net->publication_count++];
+
+	if (net_publication_parse(text, added, err) < 0)
+		return error_result(err);
+	rules->published_ports[net->published_port_count++] = added->inner;
+	for (const struct net_publication *other = rules->publications; other < added; other++)
+		if (added->host && other->host == added->host && other->inner != added->inner)
+			return error_set(err, EINVAL,
+					 "the host's port %u cannot lead to both %u and %u",
+					 added->host, other->inner, added->inner);
+	return 0;
+}
+
+static int add_network_setting(struct ruleset *rules, const struct setting *setting,
+			       struct error *err)
+{
+	struct net_policy *net = &rules->terms.net;
+
+	switch (setting->key) {
+	case KEY_HOST_PORT:
+		rules->host_ports[net->host_port_count++] = (uint16_t)setting->number;
+		return 0;
+	case KEY_PUBLISH:
+		return add_publication(rules, setting->value, err);
+	case KEY_SECRET:
+		return net_secret_parse(setting->value, &rules->secrets[net->secret_count++], err);
+	default:
+		return net_rule_parse(setting->value, &rules->net_rules[net->rule_count++], err);
+	}
+}
+
 static int compile_network(struct ruleset *rules, struct error *err)
 {
 	struct net_policy *net = &rules->terms.net;
@@ -151,25 +185,23 @@ static int compile_network(struct ruleset *rules, struct error *err)
 	net->host_ports = rules->host_ports = array_for(rules, KEY_HOST_PORT, sizeof(uint16_t));
 	net->published_ports = rules->published_ports =
 		array_for(rules, KEY_PUBLISH, sizeof(uint16_t));
-	if (!net->rules || !net->host_ports || !net->published_ports)
+	net->publications = rules->publications =
+		array_for(rules, KEY_PUBLISH, sizeof(struct net_publication));
+	net->secrets = rules->secrets = array_for(rules, KEY_SECRET, sizeof(struct net_secret));
+	if (!net->rules || !net->host_ports || !net->published_ports || !net->publications ||
+	    !net->secrets)
 		return error_no_memory(err);
 
-	settings_each(&rules->settings, setting) {
-		if (setting_is_path(setting->key) ||
-		    settings_find(&rules->settings, setting) != setting)
-			continue;
-		if (setting->key == KEY_HOST_PORT)
-			rules->host_ports[net->host_port_count++] = (uint16_t)setting->number;
-		if (setting->key == KEY_PUBLISH)
-			rules->published_ports[net->published_port_count++] =
-				(uint16_t)setting->number;
-		if (setting->key == KEY_ALLOW &&
-		    net_rule_parse(setting->value, &rules->net_rules[net->rule_count++], err) < 0)
+	settings_each(&rules->settings, setting)
+		if (setting_opens_network(setting->key) &&
+		    settings_find(&rules->settings, setting) == setting &&
+		    add_network_setting(rules, setting, err) < 0)
 			return error_result(err);
-	}
+	if (net->secret_count > NET_SECRETS_MAX)
+		return error_set(err, E2BIG, "a policy has at most %d secrets", NET_SECRETS_MAX);
 	if (net->rule_count > NET_RULES_MAX)
 		return error_set(err, E2BIG, "a policy allows at most %d hosts", NET_RULES_MAX);
-	if (net->host_port_count > NET_PORTS_MAX || net->published_port_count > NET_PORTS_MAX)
+	if (net->host_port_count > NET_PORTS_MAX || net->publication_count > NET_PORTS_MAX)
 		return error_set(err, E2BIG, "a policy forwards at most %d ports each way",
 				 NET_PORTS_MAX);
 	return 0;
@@ -189,12 +221,14 @@ static int compile_terms(struct ruleset *rules, struct error *err)
 		.mode = (enum policy_mode)rules->mode->number,
 		.ask = level(rules, KEY_ASK),
 		.root = level(rules, KEY_ROOT),
+		.ssh_agent = level(rules, KEY_SSH_AGENT),
 		.ask_timeout_ms = level(rules, KEY_ASK_TIMEOUT),
 		.limits = { level(rules, KEY_MEMORY), level(rules, KEY_PIDS),
 			    level(rules, KEY_CPUS), level(rules, KEY_DISK),
 			    level(rules, KEY_TIMEOUT) },
 	};
 	if (compile_strings(rules, KEY_SOCKET, &rules->terms.sockets) < 0 ||
+	    compile_strings(rules, KEY_DEVICE, &rules->terms.devices) < 0 ||
 	    compile_temp_dirs(rules, &rules->terms.temp_dirs) < 0 ||
 	    compile_strings(rules, KEY_PROFILE, &rules->terms.profiles) < 0)
 		return error_no_memory(err);
@@ -241,10 +275,13 @@ void ruleset_free(struct ruleset *rules)
 		rules = done->replaced;
 		free_branches(done->last_made);
 		free(done->terms.sockets.items);
+		free(done->terms.devices.items);
 		free(done->terms.temp_dirs.items);
 		free(done->terms.profiles.items);
 		free(done->net_rules);
 		free(done->host_ports);
+		free(done->publications);
+		free(done->secrets);
 		free(done->published_ports);
 		settings_free(&done->settings);
 	}

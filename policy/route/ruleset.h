@@ -35,6 +35,8 @@ struct ruleset {
 	struct branch *root, *last_made;
 	struct net_rule *net_rules; /* the arrays that terms.net points to */
 	uint16_t *host_ports, *published_ports;
+	struct net_publication *publications;
+	struct net_secret *secrets;
 	struct ruleset *replaced; /* kept for the threads that may still be reading it */
 };
 

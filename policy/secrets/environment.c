@@ -187,22 +187,46 @@ static int put(struct variables *set, const char *variable)
 	return 0;
 }
 
-static bool is_named(const struct policy *policy, const char *variable)
+/* A prefix does not give a secret away: that takes its whole name. */
+static bool is_named(const struct policy *policy, const char *variable,
+		     const struct net_secret *secret)
 {
 	settings_each(policy_settings(policy), setting)
-		if (setting->key == KEY_ENV && !strchr(setting->value, '=') &&
+		if (setting->key == KEY_ENV && !strpbrk(setting->value, secret ? "=*" : "=") &&
 		    matches(setting->value, variable))
 			return true;
 	return false;
 }
 
+static const struct net_secret *find_secret(const struct net_policy *net, const char *variable)
+{
+	for (size_t i = 0; i < net->secret_count; i++)
+		if (matches(net->secrets[i].name, variable))
+			return &net->secrets[i];
+	return NULL;
+}
+
+int policy_secret_value(maybe_unused const struct policy *policy, const struct net_secret *secret,
+			struct buffer *value, struct error *err)
+{
+	const char *text = getenv(secret->name);
+
+	if (!text || !*text)
+		return 0;
+	return buffer_add_string(value, text) < 0 ? error_no_memory(err) : 1;
+}
+
 static int put_inherited(struct variables *set, const struct policy *policy, const char *variable)
 {
 	const struct policy_terms *terms = policy_terms(policy);
+	const struct net_secret *secret = find_secret(&terms->net, variable);
 	scoped_buffer stripped = { 0 };
 
-	if (terms->mode == MODE_OFF || is_named(policy, variable))
+	if (terms->mode == MODE_OFF || is_named(policy, variable, secret))
 		return put(set, variable);
+	if (secret && variable[name_length(variable) + 1])
+		return buffer_printf(&stripped, "%s=%s", secret->name, secret->placeholder)
+			       ?: put(set, stripped.data);
 	if (!matches_any(allowed, ARRAY_SIZE(allowed), variable) &&
 	    !(terms->net.mode == NET_HOST && matches_any(proxies, ARRAY_SIZE(proxies), variable)))
 		return 0;

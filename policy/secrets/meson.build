@@ -1,2 +1,2 @@
 sources += files('environment.c', 'hidden.c', 'managers.c', 'registries.c', 'sanitize.c',
-  'secret.c')
+  'secret.c', 'ssh.c')

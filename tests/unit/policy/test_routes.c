@@ -153,7 +153,7 @@ static const char format_1[] = "scratchfs-policy 1\n"
 			       "publish\t3000\t\tvariable\tSCRATCHFS_PUBLISH\t\n"
 			       "end\n";
 
-static void format_1_opens_and_is_written_again(maybe_unused void **state)
+static void format_1_opens_and_is_written_with_a_checksum(maybe_unused void **state)
 {
 	struct buffer text = { 0 };
 	struct error err = { 0 };
@@ -165,16 +165,31 @@ static void format_1_opens_and_is_written_again(maybe_unused void **state)
 	assert_int_equal(policy_route(policy, "/h/100%/.env"), ROUTE_HIDDEN);
 	assert_int_equal(policy_terms(policy)->limits.memory_bytes, UINT64_C(2) << 30);
 	assert_int_equal(policy_terms(policy)->net.rules[0].port, 22);
-	assert_int_equal(policy_terms(policy)->net.published_ports[0], 3000);
+	assert_int_equal(policy_terms(policy)->net.publications[0].host, 3000);
 	assert_int_equal(policy_save(policy, &text, &err), 0);
-	assert_string_equal(text.data, format_1);
+	assert_non_null(strstr(text.data, "scratchfs-policy 2\nmode\tdirect\t"));
+	for (size_t i = 0; i < text.size; i++) {
+		const char byte = text.data[i];
+
+		for (unsigned change = 1; change <= UINT8_MAX; change++) {
+			struct settings list = { 0 };
+
+			text.data[i] = (char)(byte ^ change);
+			assert_true(settings_load(text.data, text.size, &list, &err) < 0);
+			assert_int_equal(list.count, 0);
+		}
+		text.data[i] = byte;
+	}
+	policy_free(policy);
+	assert_int_equal(policy_load(text.data, text.size, &policy, &err), 0);
+	assert_int_equal(policy_route(policy, "/h/100%/.env"), ROUTE_HIDDEN);
 	buffer_free(&text);
 	policy_free(policy);
 }
 
 static void a_cut_or_newer_policy_is_refused(maybe_unused void **state)
 {
-	static const char newer[] = "scratchfs-policy 2\nend\n";
+	static const char newer[] = "scratchfs-policy 3\nend\n";
 	struct error err = { 0 };
 	struct policy *policy = NULL;
 
@@ -213,7 +228,7 @@ int main(void)
 		cmocka_unit_test(each_path_takes_its_route),
 		cmocka_unit_test(uniform_only_with_no_stricter_rule_beneath),
 		cmocka_unit_test(answers_outlive_a_replacement),
-		cmocka_unit_test(format_1_opens_and_is_written_again),
+		cmocka_unit_test(format_1_opens_and_is_written_with_a_checksum),
 		cmocka_unit_test(a_cut_or_newer_policy_is_refused),
 		cmocka_unit_test(aliases_follow_the_tree_of_mounts),
 	};

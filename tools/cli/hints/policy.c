@@ -2,5 +2,8 @@
 #include "tools/cli/hints/hints.h"
 
 const struct cli_hint policy_hints[] = {
+	{ "mode_off_preset", "give --mode off on the command line each time" },
+	{ "policy_damaged",
+	  "restore that file from a backup: without it, nothing runs in the session" },
 	{ 0 },
 };

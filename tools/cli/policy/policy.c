@@ -12,6 +12,7 @@
 
 struct policy_options {
 	bool all;
+	const char *unpublish;
 };
 
 static json_t *setting_json(const struct setting *setting)
@@ -70,6 +71,7 @@ static void print_text(const struct policy_view *view, const struct policy_optio
 static int audit_options(const struct cli_args *args, const struct session *session,
 			 struct error *err)
 {
+	const struct policy_options *options = args->options;
 	scoped_buffer line = { 0 };
 
 	for (size_t i = 0; i < args->setting_count; i++) {
@@ -79,11 +81,15 @@ static int audit_options(const struct cli_args *args, const struct session *sess
 		    (option->value && quote_word(&line, option->value) < 0))
 			return error_no_memory(err);
 	}
+	if (options->unpublish &&
+	    buffer_printf(&line, "%s--unpublish %s", line.size ? " " : "", options->unpublish) < 0)
+		return error_no_memory(err);
 	return audit_note(session->dir_fd, &(struct audit_event){ AUDIT_POLICY, line.data }, err);
 }
 
 static int change(const struct cli_args *args, struct policy_view *view, struct error *err)
 {
+	const struct policy_options *options = args->options;
 	scoped_policy_request request = { 0 };
 	scoped_policy_edit edit = { 0 };
 	scoped_policy *before = NULL;
@@ -95,6 +101,8 @@ static int change(const struct cli_args *args, struct policy_view *view, struct 
 	if (policy_edit_from_options(before, &request, &edit, err) < 0)
 		return err->code == EINVAL ? cli_fail(err, STATUS_USAGE, "usage")
 					   : error_result(err);
+	if (options->unpublish && policy_edit_unpublish(before, options->unpublish, &edit, err) < 0)
+		return error_result(err);
 	if (session_edit_policy(view->session, &edit, GUARD_PATIENT, err) < 0 ||
 	    audit_options(args, view->session, err) < 0)
 		return error_result(err);
@@ -105,14 +113,15 @@ static int change(const struct cli_args *args, struct policy_view *view, struct 
 
 static int policy_run(const struct cli_args *args, struct error *err)
 {
+	const struct policy_options *options = args->options;
+	const bool changes = args->setting_count || options->unpublish;
 	scoped_policy_view view = { 0 };
 
-	if ((args->setting_count ? change(args, &view, err) : policy_view_open(args, &view, err)) <
-	    0)
+	if ((changes ? change(args, &view, err) : policy_view_open(args, &view, err)) < 0)
 		return error_result(err);
 	if (args->json)
 		print_json(&view);
-	else if (!args->quiet || !args->setting_count)
+	else if (!args->quiet || !changes)
 		print_text(&view, args->options);
 	return STATUS_DONE;
 }
@@ -130,6 +139,8 @@ const struct cli_command cmd_policy = {
 		(const struct cli_flag[]){
 			{ "all", 0, CLI_BOOL, offsetof(struct policy_options, all), NULL,
 			  "List the default rules too" },
+			{ "unpublish", 0, CLI_STRING, offsetof(struct policy_options, unpublish),
+			  "PORT", "Stop publishing a port" },
 			{ 0 },
 		},
 	.shared_flags = policy_flags,
