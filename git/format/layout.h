@@ -10,13 +10,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "journal/changes/git_hooks.h"
+
 #define GIT_LOCK_SUFFIX ".lock"
 
 /* Of directories in refs/ and the like. Branch names seldom have more than four parts. */
 #define GIT_DEPTH_MAX 64
-
-/* Of a file that is read whole. The index of a tree of a million files has about 100 MiB. */
-#define GIT_FILE_BYTES_MAX ((size_t)512 << 20)
 
 enum git_role {
 	GIT_OTHER,     /* configuration, hooks and all else that is committed as any file is */

@@ -5,14 +5,7 @@
  */
 #pragma once
 
-#include <stdint.h>
-
-#include "base/error.h"
-
-/* May be stored. */
-struct git_stamp {
-	uint8_t digest[16];
-};
+#include "journal/changes/git_hooks.h"
 
 /*
  * Sums up the refs, reflogs, HEADs and index entries of the repository at a canonical path. Locks

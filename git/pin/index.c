@@ -17,6 +17,17 @@
 #include "overlay/tree/descriptors.h"
 #include "overlay/tree/record.h"
 
+#define INDEX_LOCKS_MAX 8
+
+/* The host's index as it was when the session's git locked its own. The oldest is forgotten. */
+struct git_state {
+	struct index_lock {
+		uint64_t node_id; /* of the lock; 0 in a free slot */
+		int fd;		  /* or a negative errno */
+	} slots[INDEX_LOCKS_MAX];
+	size_t next;
+};
+
 /* Where an index is read from: a base, a node or a descriptor. A shared one lies beside it. */
 struct source {
 	struct overlay *overlay;
@@ -35,8 +46,8 @@ static void forget(struct index_lock *lock)
 static struct index_lock *find_lock(struct overlay *overlay, const struct node *node)
 {
 	for (size_t i = 0; i < INDEX_LOCKS_MAX; i++)
-		if (overlay->index_locks.slots[i].node_id == node->id)
-			return &overlay->index_locks.slots[i];
+		if (overlay->git->slots[i].node_id == node->id)
+			return &overlay->git->slots[i];
 	return NULL;
 }
 
@@ -48,10 +59,17 @@ void pin_forget_index_lock(struct overlay *overlay, const struct node *lock)
 		forget(slot);
 }
 
-void pin_forget_index_locks(struct overlay *overlay)
+int pin_open(struct overlay *overlay)
 {
-	for (size_t i = 0; i < INDEX_LOCKS_MAX; i++)
-		forget(&overlay->index_locks.slots[i]);
+	overlay->git = calloc(1, sizeof(*overlay->git));
+	return overlay->git ? 0 : -ENOMEM;
+}
+
+void pin_close(struct overlay *overlay)
+{
+	for (size_t i = 0; overlay->git && i < INDEX_LOCKS_MAX; i++)
+		forget(&overlay->git->slots[i]);
+	free(overlay->git);
 }
 
 /* The version of the host's that the node stands for. -ESTALE if that has been replaced. */
@@ -64,7 +82,7 @@ static int open_host_version(struct overlay *overlay, const struct node *node)
 
 void pin_note_index_lock(struct overlay *overlay, struct node *dir, const struct node *lock)
 {
-	struct index_locks *locks = &overlay->index_locks;
+	struct git_state *locks = overlay->git;
 	const uint64_t id = lock->id;
 	struct node *index;
 
@@ -196,7 +214,7 @@ static int refresh_site(struct site *site)
 	return r ?: site_find_child(site);
 }
 
-static int install_index(struct site *from, struct site *to, struct node *root, pin_mover *move)
+static int install_index(struct site *from, struct site *to, struct node *root, site_mover *move)
 {
 	struct overlay *overlay = to->overlay;
 	scoped_atomic_step(overlay);
@@ -225,7 +243,7 @@ static int install_index(struct site *from, struct site *to, struct node *root, 
 	return 0;
 }
 
-int pin_around_rename(struct site *from, struct site *to, unsigned flags, pin_mover *move)
+int pin_around_rename(struct site *from, struct site *to, unsigned flags, site_mover *move)
 {
 	scoped_pin_place(place, to->overlay);
 
@@ -243,7 +261,7 @@ bool pin_is_index(const struct node *node)
 
 bool pin_is_refreshed_index(const struct node *node)
 {
-	return pin_is_index(node) && pin_is_mere_copy(node) && node->record->names == 1 &&
+	return pin_is_index(node) && node_is_mere_copy(node) && node->record->names == 1 &&
 	       node_follows_host(node->origin->dir);
 }
 

@@ -77,15 +77,6 @@ static struct node *child_in_place(struct walk *walk, struct node *dir, const ch
 		       : NULL;
 }
 
-bool pin_is_mere_copy(const struct node *node)
-{
-	return !node->directory && node_has(node, NODE_HOST) && !node_follows_host(node) &&
-	       base_is_content(node) && !node->writer &&
-	       !node_has(node, NODE_OWNS_MODE | NODE_OWNS_OWNER | NODE_OWNS_XATTRS) &&
-	       node->origin && entry_is_in_place(node->origin) &&
-	       node->record->names == node->record->covers;
-}
-
 /* ---- Pinning ---- */
 
 static int pin_directory(struct walk *walk, struct node *dir);
@@ -284,7 +275,7 @@ static int release_name(struct walk *walk, struct node *dir, const char *name, e
 		return 0;
 	if (child->directory && git_role_is_state(role)) {
 		release_directory(walk, child);
-	} else if (pin_is_mere_copy(child) && role != GIT_INDEX) {
+	} else if (node_is_mere_copy(child) && role != GIT_INDEX) {
 		record_disown(walk->overlay, child, NODE_OWNS_CONTENT | NODE_OWNS_TIMES);
 		notice_content(walk->overlay, child);
 	}

@@ -16,10 +16,8 @@
 #pragma once
 
 #include "git/format/layout.h"
+#include "overlay/host/git_hooks.h"
 #include "overlay/ops/names.h"
-
-struct amending;
-struct item;
 
 /* ---- pin.c. These take the repository's directory, which must be held, in an atomic step. ---- */
 
@@ -44,9 +42,6 @@ struct pin_survey pin_survey(struct overlay *overlay, struct node *root);
 
 /* Lets all that is unchanged follow the host again. */
 void pin_release(struct overlay *overlay, struct node *root);
-
-/* Whether a file is a copy that lies in its place, with nothing changed but perhaps its times. */
-bool pin_is_mere_copy(const struct node *node);
 
 /* ---- pin_triggers.c. For changes that go to the layer; all yield. ---- */
 
@@ -81,14 +76,14 @@ void pin_release_if_idle(struct overlay *overlay, struct node *root);
 
 void pin_note_index_lock(struct overlay *overlay, struct node *dir, const struct node *lock);
 void pin_forget_index_lock(struct overlay *overlay, const struct node *lock);
-void pin_forget_index_locks(struct overlay *overlay);
+int pin_open(struct overlay *overlay);
+void pin_close(struct overlay *overlay);
 
 /*
  * Runs `move`, which renames in the layer. If that installs an index, it is taken as a refreshed
  * one or pins its repository. -EBUSY if it was made from one that the host has since staged over.
  */
-typedef int pin_mover(const struct site *from, const struct site *to, unsigned flags);
-int pin_around_rename(struct site *from, struct site *to, unsigned flags, pin_mover *move);
+int pin_around_rename(struct site *from, struct site *to, unsigned flags, site_mover *move);
 
 /*
  * Whether a host file is named as an index is. The kernel must ask for one at each use: were its
@@ -100,9 +95,9 @@ bool pin_is_index(const struct node *node);
 bool pin_is_refreshed_index(const struct node *node);
 bool pin_give_way(struct overlay *overlay, struct entry *entry, const struct probe *probe);
 
-/* ---- pin_amend.c: around an amendment's items ---- */
+/* ---- amend.c: see git_hooks.h ---- */
 
-/* May leave items out. `roots` gets the repositories that they touch. */
-int pin_before_amending(struct amending *amending, struct item *items, size_t *count,
-			struct node_list *roots);
-int pin_after_amending(const struct node_list *roots);
+struct node *pin_root_of(const struct entry *entry);
+bool pin_has_moved_on(struct overlay *overlay, struct node *root, uint64_t revision);
+int pin_before_restoring(struct overlay *overlay, struct node *dir);
+int pin_after_amending(struct overlay *overlay, struct node *root);

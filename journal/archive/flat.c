@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "git/transfer/repository.h"
 #include "journal/changes/content.h"
+#include "journal/changes/git_hooks.h"
 #include "journal/changes/moved.h"
 
 struct mark {
@@ -18,34 +18,20 @@ struct flattening {
 	struct mark *marks; /* by the index of a record */
 };
 
-static bool is_pinned_role(enum git_role role)
+static int mark_repositories(const struct flattening *flattening, struct error *err)
 {
-	return role == GIT_HEAD || role == GIT_REF || role == GIT_PACKED_REFS ||
-	       role == GIT_SHARED_INDEX;
-}
+	const struct change_list *changes = flattening->flat->changes;
+	scoped_free uint8_t *parts = calloc(changes->count + 1, 1);
 
-static int mark_repository(const struct repository *repository, void *context,
-			   maybe_unused struct error *err)
-{
-	const struct flattening *flattening = context;
-	bool changed = false;
-
-	for (size_t i = 0; i < repository->count; i++) {
-		const struct change *record = repository->records[i];
-		const bool is_state = git_role_is_state(repository_role(repository, record));
-
-		flattening->marks[record->index].is_git_state |= is_state;
-		changed |= is_state && change_is_chosen(record);
+	if (!parts)
+		return error_no_memory(err);
+	int r = journal_git.find_parts(changes, parts, err);
+	for (size_t i = 0; i < changes->count; i++) {
+		flattening->marks[i].is_git_state = parts[i] & GIT_PART_STATE;
+		flattening->marks[i].is_pin =
+			flattening->options->with_pins && (parts[i] & GIT_PART_CONTEXT);
 	}
-	for (size_t i = 0; changed && flattening->options->with_pins && i < repository->count;
-	     i++) {
-		const struct change *record = repository->records[i];
-
-		flattening->marks[record->index].is_pin |=
-			record->selected && S_ISREG(record->after.mode) &&
-			is_pinned_role(repository_role(repository, record));
-	}
-	return 0;
+	return r;
 }
 
 /* Adds one side of a path, for join_halves(). A temp directory counts only if it was named. */
@@ -193,7 +179,7 @@ int flat_load(const struct change_list *changes, const struct flat_options *opti
 		return error_no_memory(err);
 	flat->changes = changes;
 
-	int r = repositories_visit(changes, mark_repository, &flattening, err);
+	int r = mark_repositories(&flattening, err);
 	for (size_t i = 0; r == 0 && i < changes->count; i++)
 		r = add_record(&flattening, changes->records[i], err);
 	if (r < 0 || flat->count == 0)

@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "git/format/layout.h"
 #include "journal/archive/member.h"
 #include "journal/archive/parcel.h"
 #include "journal/archive/tar.h"
 #include "journal/changes/content.h"
+#include "journal/changes/git_hooks.h"
 #include "journal/changes/text/hunks.h"
 
 struct writer {

@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/path.h"
-#include "git/format/host.h"
+#include "journal/changes/git_hooks.h"
 #include "journal/changes/loading.h"
 #include "policy/policy.h"
 
@@ -106,7 +106,7 @@ int changes_load(const struct change_source *source, struct change_list **ret, s
 
 	const char *home = getenv("HOME");
 	list->home = home && home[0] == '/' ? realpath(home, NULL) : NULL;
-	if (git_outside_repository(source->workspace, &repository) < 0)
+	if (journal_git.outside_repository(source->workspace, &repository) < 0)
 		return error_no_memory(err);
 	if (repository.size > 0)
 		list->repository = take_ptr(repository.data);

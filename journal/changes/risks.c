@@ -5,8 +5,8 @@
 
 #include "base/array.h"
 #include "base/path.h"
-#include "git/config/risks.h"
 #include "journal/changes/content.h"
+#include "journal/changes/git_hooks.h"
 #include "journal/changes/moved.h"
 #include "journal/changes/symlinks.h"
 
@@ -271,5 +271,5 @@ int risks_assess(struct change_list *list, struct error *err)
 		if (r < 0)
 			return r;
 	}
-	return git_risks_assess(list, err);
+	return journal_git.assess_risks(list, err);
 }

@@ -15,7 +15,6 @@
 
 #include "base/array.h"
 #include "base/path.h"
-#include "git/pin/pin.h"
 #include "overlay/amend/amending.h"
 #include "overlay/tree/record.h"
 
@@ -290,7 +289,8 @@ static int apply_items(struct overlay *overlay, uint64_t revision, struct items 
 	for (size_t i = 0; r == 0 && i < items->count; i++)
 		r = rewrite_prepare(&amending, &items->items[i]);
 	if (r == 0)
-		r = pin_before_amending(&amending, items->items, &items->count, &repositories);
+		r = repositories_before_amending(&amending, items->items, &items->count,
+						 &repositories);
 	for (size_t i = 0; r == 0 && i < items->count; i++)
 		r = items->items[i].action == AMEND_REJOIN
 			    ? remade_rejoin(&amending, &items->items[i])
@@ -306,7 +306,7 @@ static int apply_items(struct overlay *overlay, uint64_t revision, struct items 
 
 	int finished = amending_finish(&amending);
 	if (finished == 0)
-		finished = pin_after_amending(&repositories);
+		finished = repositories_after_amending(&repositories);
 	if (r == 0 && finished == 0)
 		overlay->amendment_mark = items->digest;
 	items->left_out = amending.left_out;

@@ -105,6 +105,13 @@ bool overlap_is_changed(const struct entry *entry);
 int overlap_check(struct amending *amending, const struct item *items, size_t count,
 		  enum amend_action action);
 
+/* ---- repositories.c ---- */
+
+/* May leave items out. `repositories` gets those that they touch. */
+int repositories_before_amending(struct amending *amending, struct item *items, size_t *count,
+				 struct node_list *repositories);
+int repositories_after_amending(const struct node_list *repositories);
+
 /* ---- mend.c ---- */
 
 int amending_finish(struct amending *amending);

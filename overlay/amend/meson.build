@@ -1,2 +1,2 @@
 sources += files('amend.c', 'mend.c', 'overlap.c', 'put_back.c', 'remade.c', 'revert.c', 'revive.c',
-  'rewrite.c', 'settle.c')
+  'repositories.c', 'rewrite.c', 'settle.c')

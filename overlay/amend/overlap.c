@@ -4,8 +4,8 @@
  * leave a directory with two names or none.
  */
 #include "base/array.h"
-#include "git/pin/pin.h"
 #include "overlay/amend/amending.h"
+#include "overlay/host/copyup.h"
 #include "overlay/tree/record.h"
 
 /* A node that an item makes, moves or removes. */
@@ -77,7 +77,7 @@ bool overlap_is_changed(const struct entry *entry)
 {
 	const struct node *child = entry->child;
 
-	if (child && pin_is_mere_copy(child))
+	if (child && node_is_mere_copy(child))
 		return false;
 	return !entry_is_in_place(entry) ||
 	       (child && !child->directory &&

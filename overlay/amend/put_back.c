@@ -1,6 +1,6 @@
 /* Undoing a commit or a discard: an entry and its nodes become again what they were. */
-#include "git/pin/pin.h"
 #include "overlay/amend/amending.h"
+#include "overlay/host/copyup.h"
 #include "overlay/tree/descriptors.h"
 #include "overlay/tree/record.h"
 
@@ -41,7 +41,7 @@ static int prepare_item(struct amending *amending, struct item *item)
 
 	struct node *child = entry->child;
 	item->changed_since = overlap_is_changed(entry);
-	if (child && pin_is_mere_copy(child))
+	if (child && node_is_mere_copy(child))
 		record_disown(overlay, child, NODE_OWNS_CONTENT | NODE_OWNS_TIMES);
 	if (!item->then.child)
 		return 0;

@@ -8,10 +8,10 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "git/pin/pin.h"
 #include "overlay/amend/amending.h"
 #include "overlay/host/copyup.h"
 #include "overlay/host/follow.h"
+#include "overlay/host/git_hooks.h"
 #include "overlay/tree/record.h"
 
 /* Gives NULL unless there is a regular file that nothing is writing. */
@@ -47,7 +47,7 @@ static bool is_unwritten(const struct node *file, const struct node_row *then)
 /* A file that follows the host is copied, and gives the copy up again unless it is rewritten. */
 static int own_content(struct amending *amending, struct node *file)
 {
-	int r = pin_before_writing(amending->overlay, file);
+	int r = overlay_git.before_writing(amending->overlay, file);
 
 	if (r < 0 || !node_follows_host(file))
 		return r;

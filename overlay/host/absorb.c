@@ -1,6 +1,6 @@
 #include "overlay/host/absorb.h"
 
-#include "git/pin/pin.h"
+#include "overlay/host/git_hooks.h"
 #include "overlay/tree/descriptors.h"
 #include "overlay/tree/record.h"
 #include "overlay/tree/stat.h"
@@ -204,8 +204,8 @@ int absorb_name(struct overlay *overlay, struct node *dir, const char *name,
 	}
 
 	int r = entry ? load_child(overlay, entry) : 0;
-	if (entry && entry->child && pin_is_refreshed_index(entry->child) &&
-	    pin_give_way(overlay, entry, probe))
+	if (entry && entry->child && overlay_git.is_stand_in(entry->child) &&
+	    overlay_git.give_way(overlay, entry, probe))
 		entry = NULL;
 	if (r < 0 || (entry && entry->child && !node_follows_host(entry->child)))
 		return r;

@@ -284,3 +284,12 @@ void copier_close(struct overlay *overlay)
 	tree_await_copies(overlay);
 	node_list_free(&overlay->to_copy);
 }
+
+bool node_is_mere_copy(const struct node *node)
+{
+	return !node->directory && node_has(node, NODE_HOST) && !node_follows_host(node) &&
+	       base_is_content(node) && !node->writer &&
+	       !node_has(node, NODE_OWNS_MODE | NODE_OWNS_OWNER | NODE_OWNS_XATTRS) &&
+	       node->origin && entry_is_in_place(node->origin) &&
+	       node->record->names == node->record->covers;
+}

@@ -42,3 +42,6 @@ void base_note_read(struct overlay *overlay, struct node *node);
 
 /* Settles a recorded node's base, before the session overwrites or removes its content. */
 void base_fix(struct overlay *overlay, struct node *node);
+
+/* Whether a file is a copy that lies in its place, with nothing changed but perhaps its times. */
+bool node_is_mere_copy(const struct node *node);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "git/pin/pin.h"
+#include "overlay/host/git_hooks.h"
 #include "overlay/tree/stat.h"
 
 bool directory_is_watched(const struct node *dir)
@@ -30,7 +30,7 @@ static bool seen_lately(const struct node *node)
 static bool node_is_followed(const struct node *node)
 {
 	if (!node_follows_host(node))
-		return pin_is_refreshed_index(node);
+		return overlay_git.is_stand_in(node);
 	if (!node->origin)
 		return node->id == ROOT_NODE_ID;
 	return entry_is_in_place(node->origin) || (node->directory && node->record->names > 0);
@@ -51,7 +51,7 @@ bool entry_is_current(const struct node *dir, const struct entry *entry)
 		return true;
 	if (!entry->child)
 		return false;
-	return (!node_follows_host(entry->child) && !pin_is_refreshed_index(entry->child)) ||
+	return (!node_follows_host(entry->child) && !overlay_git.is_stand_in(entry->child)) ||
 	       (node_is_current(entry->child) &&
 		(directory_is_watched(dir) || seen_lately(entry->child)));
 }
@@ -69,7 +69,7 @@ void node_describe(struct overlay *overlay, const struct node *dir, struct node 
 
 	if (!node_is_followed(node))
 		return;
-	if (!node->verified || pin_is_index(node)) {
+	if (!node->verified || overlay_git.is_never_cached(node)) {
 		ret->validity = VALID_NOW;
 	} else if (!node_is_watched(node) || (dir && !directory_is_watched(dir))) {
 		ret->validity = VALID_BRIEFLY;

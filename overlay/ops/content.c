@@ -4,9 +4,9 @@
 #include <sys/param.h>
 
 #include "base/io.h"
-#include "git/pin/pin.h"
 #include "overlay/host/absorb.h"
 #include "overlay/host/copyup.h"
+#include "overlay/host/git_hooks.h"
 #include "overlay/ops/through.h"
 #include "overlay/tree/checkpoint.h"
 #include "overlay/tree/descriptors.h"
@@ -256,7 +256,7 @@ int overlay_write(struct overlay *overlay, struct node *node, const void *data, 
 	if (r < 0 || r == ROUTE_HOST)
 		return r < 0 ? r : through_write(overlay, node, data, size, offset, flags);
 
-	r = pin_before_writing(overlay, node);
+	r = overlay_git.before_writing(overlay, node);
 	if (r < 0)
 		return r;
 
@@ -287,7 +287,7 @@ int overlay_allocate(struct overlay *overlay, struct node *node, int mode, uint6
 	if (r < 0 || r == ROUTE_HOST)
 		return r < 0 ? r : through_allocate(overlay, node, mode, offset, length);
 
-	r = pin_before_writing(overlay, node);
+	r = overlay_git.before_writing(overlay, node);
 	if (r < 0)
 		return r;
 
@@ -303,7 +303,7 @@ int content_truncate(struct overlay *overlay, struct node *node, uint64_t size)
 {
 	struct body_access access;
 
-	int r = pin_before_writing(overlay, node);
+	int r = overlay_git.before_writing(overlay, node);
 	if (r < 0)
 		return r;
 

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "git/pin/pin.h"
 #include "overlay/host/copyup.h"
 #include "overlay/host/follow.h"
+#include "overlay/host/git_hooks.h"
 #include "overlay/ops/attributes.h"
 #include "overlay/ops/through.h"
 #include "overlay/tree/acl.h"
@@ -33,7 +33,7 @@ int site_open(struct site *site)
 	if (entry && entry->pinned)
 		return -EBUSY;
 
-	r = site->route == ROUTE_LAYER ? pin_before_naming(site) : 0;
+	r = site->route == ROUTE_LAYER ? overlay_git.before_naming(site) : 0;
 	return r > 0 ? site_find_child(site) : r;
 }
 
@@ -206,7 +206,7 @@ int overlay_make(struct overlay *overlay, struct node *dir, const char *name, mo
 
 	node->lookups++;
 	if (name && site.route == ROUTE_LAYER)
-		pin_after_making(&site, node);
+		overlay_git.after_making(&site, node);
 	node->write_told = true;
 	node->approved = name && S_ISREG(mode);
 	node_describe(overlay, dir, node, ret);
@@ -272,7 +272,7 @@ static int remove_name(const struct site *site)
 	int r = site_record(site, &entry);
 	if (r == 0) {
 		name_assign(site->overlay, entry, NULL);
-		pin_after_removing(site);
+		overlay_git.after_removing(site);
 	}
 	return r;
 }

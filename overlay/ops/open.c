@@ -2,10 +2,10 @@
 
 #include <sys/random.h>
 
-#include "git/pin/pin.h"
 #include "overlay/amend/amend.h"
 #include "overlay/host/copyup.h"
 #include "overlay/host/follow.h"
+#include "overlay/host/git_hooks.h"
 #include "overlay/host/watch.h"
 #include "overlay/ops/ops.h"
 #include "overlay/tree/checkpoint.h"
@@ -26,6 +26,8 @@ static int open_parts(struct overlay *overlay)
 		r = entries_init(overlay);
 	if (r == 0)
 		r = descriptors_open(overlay);
+	if (r == 0)
+		r = overlay_git.open(overlay);
 	if (r == 0)
 		r = checkpointer_open(overlay);
 	if (r == 0)
@@ -102,7 +104,7 @@ void overlay_close(struct overlay *overlay)
 	watcher_close(overlay);
 	watches_close(overlay);
 	descriptors_close(overlay);
-	pin_forget_index_locks(overlay);
+	overlay_git.close(overlay);
 	nodes_free(overlay);
 	chores_close(overlay);
 	host_close(overlay->host);

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
-#include "git/pin/pin.h"
 #include "overlay/host/copyup.h"
+#include "overlay/host/git_hooks.h"
 #include "overlay/ops/names.h"
 #include "overlay/ops/through.h"
 #include "overlay/tree/guard.h"
@@ -136,6 +136,6 @@ int overlay_rename(struct overlay *overlay, struct node *from_dir, const char *f
 	if (flags & RENAME_EXCHANGE)
 		add_move(ret, &to, &from);
 	if (from.route == ROUTE_LAYER && to.route == ROUTE_LAYER)
-		return pin_around_rename(&from, &to, flags, rename_in_layer);
+		return overlay_git.around_rename(&from, &to, flags, rename_in_layer);
 	return through_rename(&from, &to, flags);
 }

@@ -120,17 +120,6 @@ struct node {
 	bool idle : 1;		      /* in overlay.idle */
 };
 
-#define INDEX_LOCKS_MAX 8
-
-/* The host's index as it was when the session's git locked its own. The oldest is forgotten. */
-struct index_locks {
-	struct index_lock {
-		uint64_t node_id; /* of the lock; 0 in a free slot */
-		int fd;		  /* or a negative errno */
-	} slots[INDEX_LOCKS_MAX];
-	size_t next;
-};
-
 /* Holds each of its nodes. */
 struct node_list {
 	struct overlay *overlay;
@@ -174,7 +163,7 @@ struct overlay {
 	unsigned host_changes; /* counts the names that the session has changed on the host */
 	uint32_t unwatched_ms; /* when an answer last came from a directory that is not watched */
 
-	struct index_locks index_locks;
+	struct git_state *git; /* see git_hooks.h */
 	struct chores *chores;
 	struct descriptors *descriptors;
 	struct watches *watches;

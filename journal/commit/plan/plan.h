@@ -13,8 +13,8 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/string_list.h"
-#include "git/format/stamp.h"
 #include "journal/changes/changes.h"
+#include "journal/changes/git_hooks.h"
 
 enum step_fate {
 	FATE_APPLY, /* it goes to the host */

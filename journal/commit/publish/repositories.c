@@ -12,7 +12,7 @@ static int check_stamp(const char *path, const void *expected, struct error *err
 {
 	struct git_stamp stamp;
 
-	int r = git_stamp_take(path, &stamp, err);
+	int r = journal_git.take_stamp(path, &stamp, err);
 	if (r < 0 || memcmp(&stamp, expected, STAMP_BYTES) == 0)
 		return r;
 	return error_set(err, ESTALE, "the git repository '%s' has been worked in meanwhile", path);
@@ -37,7 +37,7 @@ int repositories_save(int dir_fd, const struct plan *plan, struct error *err)
 		const char *path = plan->repositories[i].path;
 		struct git_stamp stamp;
 
-		int r = git_stamp_take(path, &stamp, err);
+		int r = journal_git.take_stamp(path, &stamp, err);
 		if (r < 0)
 			return r;
 		if (buffer_add(&bytes, &stamp, STAMP_BYTES) < 0 ||

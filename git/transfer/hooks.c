@@ -1,0 +1,46 @@
+#include "git/config/risks.h"
+#include "git/format/host.h"
+#include "git/format/stamp.h"
+#include "git/transfer/repository.h"
+
+static bool is_context(enum git_role role)
+{
+	return role == GIT_HEAD || role == GIT_REF || role == GIT_PACKED_REFS ||
+	       role == GIT_SHARED_INDEX;
+}
+
+static int find_parts_of(const struct repository *repository, void *context,
+			 maybe_unused struct error *err)
+{
+	uint8_t *parts = context;
+	bool changed = false;
+
+	for (size_t i = 0; i < repository->count; i++) {
+		const struct change *record = repository->records[i];
+
+		if (git_role_is_state(repository_role(repository, record))) {
+			parts[record->index] |= GIT_PART_STATE;
+			changed |= change_is_chosen(record);
+		}
+	}
+	for (size_t i = 0; changed && i < repository->count; i++) {
+		const struct change *record = repository->records[i];
+
+		if (record->selected && S_ISREG(record->after.mode) &&
+		    is_context(repository_role(repository, record)))
+			parts[record->index] |= GIT_PART_CONTEXT;
+	}
+	return 0;
+}
+
+static int find_parts(const struct change_list *list, uint8_t *parts, struct error *err)
+{
+	return repositories_visit(list, find_parts_of, parts, err);
+}
+
+const struct journal_git_hooks journal_git = {
+	.outside_repository = git_outside_repository,
+	.assess_risks = git_risks_assess,
+	.find_parts = find_parts,
+	.take_stamp = git_stamp_take,
+};

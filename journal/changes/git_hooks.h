@@ -1,0 +1,37 @@
+/* git_hooks.h - all that the change list, a commit and an export ask of git/, which defines it. */
+#pragma once
+
+#include "base/buffer.h"
+#include "journal/changes/changes.h"
+
+/* Of a repository's file that is read whole. The index of a million files has about 100 MiB. */
+#define GIT_FILE_BYTES_MAX ((size_t)512 << 20)
+
+/* Tells whether a repository on the host has been worked in since some moment. May be stored. */
+struct git_stamp {
+	uint8_t digest[16];
+};
+
+enum git_part {
+	GIT_PART_STATE = 1 << 0,   /* says what is checked out, staged or referred to */
+	GIT_PART_CONTEXT = 1 << 1, /* the chosen changes to the state mean nothing without it */
+};
+
+struct journal_git_hooks {
+	/*
+	 * Fills an empty buffer with the canonical path of the workspace's repository, if that lies
+	 * outside the workspace. Returns 1 if it does, 0 if not, or -ENOMEM.
+	 */
+	int (*outside_repository)(const char *workspace, struct buffer *path);
+
+	/* Adds the RISK_GIT_ flags to the records that have them. */
+	int (*assess_risks)(struct change_list *list, struct error *err);
+
+	/* Sets each record's enum git_part flags in a zeroed array, by the record's index. */
+	int (*find_parts)(const struct change_list *list, uint8_t *parts, struct error *err);
+
+	/* Locks, a refreshed index and a repository that stays absent leave the stamp the same. */
+	int (*take_stamp)(const char *repository, struct git_stamp *ret, struct error *err);
+};
+
+extern const struct journal_git_hooks journal_git;
