@@ -161,7 +161,7 @@ int loading_explain(struct error *err, int code, const char *path)
 				 CHANGES_PATH_BYTES_MAX >> 20, path);
 	}
 	if (code == -EBADMSG) {
-		err->hint = "'scratchfs fsck' says what is damaged";
+		error_because(err, "changes_damaged");
 		return error_set(err, code, "the layer is damaged at '%s'", path);
 	}
 	return error_set(err, code, "read '%s': %m", path);

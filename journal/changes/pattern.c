@@ -51,7 +51,7 @@ int pattern_parse(const char *directory, const char *text, struct pattern *patte
 	size_t root_length = NO_GLOB;
 
 	if (!text[0]) {
-		err->hint = "'.' stands for the current directory";
+		error_because(err, "empty_path");
 		return error_set(err, EINVAL, "an empty string is not a path");
 	}
 	if (!names || buffer_add_string(&path, text[0] == '/' ? "/" : directory) < 0 ||

@@ -11,8 +11,8 @@ struct selection {
 	enum selection_scope scope;
 	enum selection_closure closure;
 	bool skip_ignored;
-	char *const *exact;
-	size_t exact_count;
+	const struct choice *choice;
+	bool only_whole;
 	size_t path_count, count;
 	struct pattern patterns[]; /* the paths, then the excludes */
 };
@@ -31,8 +31,8 @@ int selection_new(const struct selection_options *options, struct selection **re
 	selection->skip_ignored = options->skip_ignored;
 	selection->path_count = options->path_count;
 	selection->count = count;
-	selection->exact = options->exact;
-	selection->exact_count = options->exact_count;
+	selection->choice = options->choice;
+	selection->only_whole = options->only_whole;
 
 	for (size_t i = 0; i < count; i++) {
 		const char *text = i < options->path_count
@@ -82,17 +82,14 @@ static bool scope_covers(enum selection_scope scope, enum change_place place)
 	       (scope == SCOPE_OUTSIDE && place == PLACE_OUTSIDE);
 }
 
-static int compare_with_exact(const void *path, const void *item)
-{
-	return changes_compare_paths(path, *(char *const *)item);
-}
-
 static bool is_included(const struct selection *selection, const struct change_list *list,
 			const char *path)
 {
-	if (selection->exact)
-		return bsearch(path, selection->exact, selection->exact_count, sizeof(char *),
-			       compare_with_exact);
+	if (selection->choice) {
+		const struct chosen *chosen = choice_find(selection->choice, path);
+
+		return chosen && !(selection->only_whole && chosen->hunks);
+	}
 	for (size_t i = 0; i < selection->path_count; i++)
 		if (operand_covers(&selection->patterns[i], list, path))
 			return true;
@@ -144,7 +141,7 @@ static bool operand_matches(const struct selection *selection, const struct patt
 static bool takes_in(const struct selection *selection, const struct change_list *list,
 		     const struct change *change)
 {
-	if (selection->exact)
+	if (selection->choice)
 		return is_included(selection, list, change->path);
 	for (size_t i = 0; i < selection->path_count; i++)
 		if (operand_matches(selection, &selection->patterns[i], list, change))
@@ -192,7 +189,7 @@ static int check_operand(const struct selection *selection, const struct pattern
 		    operand_matches(selection, pattern, list, list->records[i]))
 			return 0;
 
-	err->hint = "'scratchfs status --expand' lists the changed paths";
+	error_because(err, "path_unchanged");
 	return error_set(err, ENOENT, "no change matches '%s'", pattern->given);
 }
 
@@ -288,7 +285,7 @@ static int check_reach(const struct selection *selection, const struct change_li
 
 		if (!path)
 			continue;
-		err->hint = "add --outside or name that path to allow it, or --exclude it";
+		error_because(err, "reaches_outside");
 		return error_set(err, EXDEV,
 				 "a rename or a link would also change '%s', outside the workspace",
 				 path);

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "journal/changes/changes.h"
+#include "journal/changes/choice.h"
 
 enum selection_scope {
 	SCOPE_WORKSPACE,
@@ -29,10 +29,9 @@ struct selection_options {
 	const char *const *excludes;
 	size_t exclude_count;
 
-	/* In place of `paths`: these very paths and nothing beneath. In tree order, and borrowed.
-	 */
-	char *const *exact;
-	size_t exact_count;
+	/* In place of `paths`: these very paths and nothing beneath. Borrowed, and may be NULL. */
+	const struct choice *choice;
+	bool only_whole; /* of those, only the ones that name no hunks */
 
 	enum selection_scope scope; /* where there are no paths */
 	bool skip_ignored;	    /* the list's `ignored_length` must have been filled */

@@ -339,7 +339,7 @@ static bool is_same(const struct item *item, const struct change *change)
 
 static int refuse(struct error *err, const char *path, uint64_t revision)
 {
-	err->hint = "look again with 'scratchfs diff', or take what is there now with --latest";
+	error_because(err, "changed_since_shown");
 	if (revision == SHOWN_LAST)
 		return error_set(err, ESTALE, "'%s' has changed, and has not been shown since",
 				 path);
@@ -387,7 +387,7 @@ int shown_expect(int session_fd, uint64_t revision, const struct change_list *li
 	if (r != -ENOENT && r != -EBADMSG)
 		return error_set(err, r, "read what was shown: %m");
 
-	err->hint = "'scratchfs status' shows the present revision";
+	error_because(err, "revision_not_shown");
 	return error_set(err, ESTALE,
 			 "the session is at revision %" PRIu64 ", and has no record of %" PRIu64,
 			 list->source.revision, revision);

@@ -11,15 +11,7 @@
 #include <stddef.h>
 
 #include "base/error.h"
-
-enum cli_status {
-	STATUS_DONE = 0,
-	STATUS_FAILED = 1,
-	STATUS_USAGE = 2,
-	STATUS_CONFLICT = 3,
-	STATUS_CHANGES = 4,
-	STATUS_REFUSED = 125,
-};
+#include "tools/cli/hints/status.h"
 
 /* What a flag fills in at its offset. */
 enum cli_flag_kind {

@@ -7,13 +7,15 @@
 #include "base/scope.h"
 #include "session/state/memory.h"
 #include "tools/cli/help.h"
+#include "tools/cli/hints/hints.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/pager.h"
 #include "tools/cli/parse.h"
 #include "tools/cli/unknown.h"
 
-/* What cli_fail() last said. It holds only for an error with the same errno. */
+/* What cli_fail(), or the row of a cause, last said. It holds only for an error with the same
+ * errno. */
 static struct {
 	int errno_value;
 	enum cli_status status;
@@ -30,6 +32,10 @@ int cli_fail(struct error *err, enum cli_status status, const char *code)
 
 static bool has_verdict(const struct error *err)
 {
+	const struct cli_hint *hint = cli_hint_of(err);
+
+	if (hint && hint->code)
+		verdict = (typeof(verdict)){ err->code, hint->status, hint->code };
 	return verdict.code && verdict.errno_value == err->code;
 }
 

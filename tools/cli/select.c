@@ -32,46 +32,28 @@ static void say_waiting(const char *reason)
 	cli_note("%s; waiting", reason);
 }
 
-static int recover_session(struct session *session, struct error *err)
+void cli_print_recovered(const struct recovered *recovered)
 {
-	scoped_layer *layer = NULL;
-	struct recovery recovery = { 0 };
+	const struct recovery *recovery = &recovered->recovery;
 
-	int r = layer_open(session, SESSION_WRITE, &layer, err);
-	if (r < 0)
-		return r;
-
-	struct commit_session target = layer_commit_session(layer);
-	r = commit_recover(&target, &recovery, err);
-	if (r < 0)
-		return r;
-	if (recovery.outcome != RECOVERY_NONE)
-		cli_warn("%s of session '%s'", recovery_describe(recovery.outcome), session->name);
-	if (recovery.warning.code)
-		cli_print_error(&recovery.warning);
-	return 0;
+	if (recovery->outcome != RECOVERY_NONE)
+		cli_warn("%s of session '%s'", recovery_describe(recovery->outcome),
+			 recovered->session);
+	if (recovery->warning.code)
+		cli_print_error(&recovery->warning);
 }
 
 int cli_recover(struct error *err)
 {
-	char id[COMMIT_SESSION_ID_MAX + 1];
-	scoped_session *session = NULL;
-	scoped_fd home_fd = -1;
+	struct recovered recovered = { 0 };
 
 	if (cli_require_outside(err) < 0)
 		return error_result(err);
 	session_on_long_wait(say_waiting);
-	int r = session_open_home(&home_fd, err);
-	if (r < 0 || home_fd < 0 || !commit_find_interrupted(home_fd, id))
-		return r;
-
-	r = session_open(id, &session, err);
-	if (r == -ENOENT)
-		r = commit_forget_interrupted(home_fd, id, err);
-	else if (r == 0 && recover_session(session, err) < 0)
-		return error_wrap(err, "recover session '%s' from an interrupted commit",
-				  session->name);
-	return r < 0 ? error_wrap(err, "recover from an interrupted commit") : 0;
+	if (hold_recover(&recovered, err) < 0)
+		return error_result(err);
+	cli_print_recovered(&recovered);
+	return 0;
 }
 
 int cli_open_session(const struct cli_args *args, enum session_access access, struct session **ret,

@@ -1,7 +1,7 @@
 /* select.h - the workspace and the session that a command line means. */
 #pragma once
 
-#include "session/state/session.h"
+#include "session/api/changes/hold.h"
 #include "tools/cli/cli.h"
 
 /* Only a hint: what keeps a session from the others is that it cannot see the store. */
@@ -38,6 +38,7 @@ void cli_mention_direct_mode(const struct cli_args *args, const struct session *
 /* Only the recovery of cli_open_session(), in whichever session it is needed. It says what it did.
  */
 int cli_recover(struct error *err);
+void cli_print_recovered(const struct recovered *recovered);
 
 /* For commands that cover many sessions: what -s narrows them to, or NULL. The variable does not.
  */

@@ -208,8 +208,7 @@ static int add_binary_body(const struct section *section, struct error *err)
 
 static int refuse_unread(const struct version *version, struct error *err)
 {
-	err->hint =
-		"name the other paths; 'scratchfs diff' without --binary only says that it differs";
+	error_because(err, "not_for_a_patch");
 	if (version->unread == -EFBIG)
 		return error_set(err, EFBIG,
 				 "'%s' is larger than the %zu MiB that a patch can hold",

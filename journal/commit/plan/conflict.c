@@ -222,6 +222,34 @@ int plan_check(struct plan *plan, const struct check_options *options, struct er
 	return r;
 }
 
+const struct change *conflict_subject(const struct step *step)
+{
+	const struct change *change = step->change;
+
+	while (step->conflict == CONFLICT_IGNORED_TREE && change->parent->ignored_length > 0)
+		change = change->parent;
+	return change;
+}
+
+const struct step *plan_next_conflict(const struct plan *plan, const struct step *previous)
+{
+	for (const struct step *step = previous ? previous + 1 : plan->steps;
+	     step < plan->steps + plan->step_count; step++)
+		if (step->conflict &&
+		    (!previous || conflict_subject(step) != conflict_subject(previous)))
+			return step;
+	return NULL;
+}
+
+size_t plan_count_conflicts(const struct plan *plan)
+{
+	size_t count = 0;
+
+	for (const struct step *step = NULL; (step = plan_next_conflict(plan, step));)
+		count++;
+	return count;
+}
+
 void plan_mark_conflicts(const struct plan *plan)
 {
 	for (size_t i = 0; i < plan->step_count; i++) {

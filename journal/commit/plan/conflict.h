@@ -33,6 +33,13 @@ struct check_options {
  */
 int plan_check(struct plan *plan, const struct check_options *options, struct error *err);
 
+/* What a conflict is reported as: its own path, or the ignored tree that it is a part of. */
+const struct change *conflict_subject(const struct step *step);
+
+/* The next step after `previous`, which may be NULL, that has a conflict of its own. */
+const struct step *plan_next_conflict(const struct plan *plan, const struct step *previous);
+size_t plan_count_conflicts(const struct plan *plan);
+
 /* Sets `conflict` on the records of the steps that have one. */
 void plan_mark_conflicts(const struct plan *plan);
 

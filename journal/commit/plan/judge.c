@@ -164,6 +164,10 @@ static int merge_or_conflict(struct checker *checker, struct step *step, enum co
 		return set_conflict(step, conflict, NULL);
 
 	step->has_markers = r == MERGE_OVERLAPS;
+	if (step->content_kind == CONTENT_PARTIAL) {
+		step->unmerged = session;
+		session = (struct buffer){ 0 };
+	}
 	return plan_replace_content(
 		step, step->content_kind == CONTENT_PARTIAL ? CONTENT_PARTIAL : CONTENT_MERGED,
 		merged.data, merged.size);

@@ -43,6 +43,7 @@ void plan_free(struct plan *plan)
 		free(plan->steps[i].redirect);
 		free(plan->steps[i].conflict_path);
 		buffer_free(&plan->steps[i].content);
+		buffer_free(&plan->steps[i].unmerged);
 	}
 	for (size_t i = 0; i < plan->file_count; i++) {
 		free(plan->files[i].path);

@@ -64,6 +64,7 @@ struct step {
 	struct buffer content;
 
 	/* Set by the check. */
+	struct buffer unmerged; /* CONTENT_PARTIAL, merged: what `content` was; else no data */
 	enum conflict conflict;
 	char *conflict_path;	   /* where the host's change is, if not at the change's own path */
 	struct fingerprint host;   /* the version that the step was checked against */

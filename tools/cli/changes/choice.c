@@ -4,7 +4,10 @@
 #include <string.h>
 
 #include "base/io.h"
+#include "base/number.h"
+#include "base/path.h"
 #include "tools/cli/json.h"
+#include "tools/cli/output.h"
 
 /* Room for the JSON of a million changes. */
 #define CHOICE_BYTES_MAX ((size_t)256 << 20)
@@ -23,9 +26,32 @@ static int load(const char *file, json_t **ret, struct error *err)
 	return *ret ? 0 : cli_usage_error(err, "'%s' is not JSON: %s", file, problem.text);
 }
 
+static int compare_numbers(const void *left, const void *right)
+{
+	const size_t a = *(const size_t *)left, b = *(const size_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+/* What is no number becomes 0, which no hunk has. */
+static int read_hunks(const json_t *hunks, struct chosen *chosen, struct error *err)
+{
+	if (json_array_size(hunks) == 0)
+		return cli_usage_error(err, "\"hunks\" of '%s' must be a list of numbers",
+				       chosen->path);
+	chosen->hunk_count = json_array_size(hunks);
+	chosen->hunks = calloc(chosen->hunk_count, sizeof(size_t));
+	if (!chosen->hunks)
+		return error_no_memory(err);
+	for (size_t i = 0; i < chosen->hunk_count; i++)
+		chosen->hunks[i] = (size_t)json_integer_value(json_array_get(hunks, i));
+	qsort(chosen->hunks, chosen->hunk_count, sizeof(size_t), compare_numbers);
+	return 0;
+}
+
 static int add_change(struct choice *choice, const json_t *change, struct error *err)
 {
-	json_t *hunks = json_object_get(change, "hunks");
+	const json_t *hunks = json_object_get(change, "hunks");
 	scoped_buffer path = { 0 };
 
 	int r = cli_json_get_path(change, "path", &path);
@@ -34,80 +60,121 @@ static int add_change(struct choice *choice, const json_t *change, struct error 
 	if (r < 0 || path.data[0] != '/')
 		return cli_usage_error(err, "change %zu of --select needs an absolute \"path\"",
 				       choice->count + 1);
-	if (hunks && json_array_size(hunks) == 0)
-		return cli_usage_error(err, "\"hunks\" of '%s' must be a list of numbers",
-				       path.data);
-	if (hunks && json_object_set_nocheck(choice->hunks, path.data, hunks) < 0)
+
+	struct chosen *chosen = choice_add(choice);
+	if (!chosen || !(chosen->path = strdup(path.data)))
 		return error_no_memory(err);
-	choice->paths[choice->count++] = take_ptr(path.data);
-	return 0;
+	return hunks ? read_hunks(hunks, chosen, err) : 0;
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return changes_compare_paths(*(char *const *)a, *(char *const *)b);
-}
-
-int choice_read(const struct cli_args *args, const char *file, struct choice *choice,
-		struct selection_options *options, struct error *err)
+static int read_choice(const char *file, struct choice *choice, struct error *err)
 {
 	json_auto_t *document = NULL;
 
-	if (!file)
-		return 0;
-	if (args->operand_count > 0)
-		return cli_usage_error(err, "--select and paths cannot be used together");
 	if (load(file, &document, err) < 0)
 		return error_result(err);
 
 	const json_t *changes = json_object_get(document, "changes");
 	if (!json_is_array(changes))
 		return cli_usage_error(err, "'%s' has no list of \"changes\"", file);
-	choice->paths = calloc(json_array_size(changes) + 1, sizeof(char *));
-	choice->hunks = json_object();
-	if (!choice->paths || !choice->hunks)
-		return error_no_memory(err);
 	for (size_t i = 0; i < json_array_size(changes); i++)
 		if (add_change(choice, json_array_get(changes, i), err) < 0)
 			return error_result(err);
-
-	qsort(choice->paths, choice->count, sizeof(char *), compare_paths);
-	options->exact = choice->paths;
-	options->exact_count = choice->count;
-	return 0;
+	return choice_sort(choice, err);
 }
 
-void choice_free(struct choice *choice)
+int cli_selection_read(const struct cli_args *args, const char *file,
+		       struct cli_selection *selection, struct error *err)
 {
-	for (size_t i = 0; i < choice->count; i++)
-		free(choice->paths[i]);
-	free(choice->paths);
-	json_decref(choice->hunks);
+	selection->options.paths = (const char *const *)args->operands;
+	selection->options.path_count = args->operand_count;
+	if (!file)
+		return 0;
+	if (args->operand_count > 0)
+		return cli_usage_error(err, "--select and paths cannot be used together");
+	selection->options.choice = &selection->choice;
+	return read_choice(file, &selection->choice, err);
 }
 
-void choice_narrow_to_whole(struct choice *choice, struct selection_options *options)
+/* As in git, -C moves the start of relative paths, unless the user is in there already. */
+int cli_selection_locate(const struct cli_args *args, const struct session *session,
+			 struct cli_selection *selection, struct error *err)
 {
-	size_t kept = 0;
+	scoped_free char *current = realpath(".", NULL);
 
-	for (size_t i = 0; i < choice->count; i++) {
-		if (json_object_get(choice->hunks, choice->paths[i]))
-			free(choice->paths[i]);
-		else
-			choice->paths[kept++] = choice->paths[i];
+	if (current && (!args->workspace || path_is_within(current, session->workspace)))
+		selection->directory = take_ptr(current);
+	else
+		selection->directory = strdup(session->workspace);
+	selection->options.directory = selection->directory;
+	return selection->directory ? 0 : error_no_memory(err);
+}
+
+void cli_selection_free(struct cli_selection *selection)
+{
+	choice_free(&selection->choice);
+	free(selection->directory);
+}
+
+/* `diff NAME` is an easy slip for `diff -s NAME`, and its empty answer would mislead. */
+static bool mention_session_operand(const struct cli_args *args)
+{
+	scoped_session *session = NULL;
+
+	if (args->operand_count == 0 || args->json ||
+	    session_open(args->operands[0], &session, &(struct error){ 0 }) < 0)
+		return false;
+	cli_note("'%s' is taken as a path; for the session, use -s %s", args->operands[0],
+		 session->name);
+	return true;
+}
+
+/* So would the empty answer for a mistyped path, or for `diff HEAD`. */
+static void mention_missing_operands(const struct review *review, const struct cli_args *args)
+{
+	scoped_fd dir_fd = path_open(AT_FDCWD, review->directory, O_PATH | O_DIRECTORY, 0);
+	struct stat st;
+
+	for (size_t i = 0; dir_fd >= 0 && !args->json && i < args->operand_count; i++)
+		if (!strpbrk(args->operands[i], "*?[") &&
+		    fstatat(dir_fd, args->operands[i], &st, AT_SYMLINK_NOFOLLOW) < 0 &&
+		    errno == ENOENT)
+			cli_note("the host has no '%s', and no change there is shown",
+				 args->operands[i]);
+}
+
+/* Scripts exclude what may not be there, so this is no failure. But a typo lets the path through.
+ */
+static void mention_idle_excludes(const struct review *review,
+				  const struct selection_options *options)
+{
+	for (size_t i = 0; i < options->exclude_count; i++)
+		if (!selection_exclude_matches(review->selection, review->list, i))
+			cli_note("--exclude '%s' matches no change", options->excludes[i]);
+}
+
+void cli_selection_remark(const struct cli_args *args, const struct cli_selection *selection,
+			  const struct review *review, int result)
+{
+	if (!review->selection)
+		return;
+	if (changes_count_chosen(review->list) > 0) {
+		if (!args->json)
+			mention_idle_excludes(review, &selection->options);
+	} else if ((result == 0 || result == -ENOENT) && !mention_session_operand(args) &&
+		   result == 0) {
+		mention_missing_operands(review, args);
 	}
-	options->exact = choice->paths;
-	options->exact_count = choice->count = kept;
+	if (review->unforeseen.code)
+		cli_warn("%s", review->unforeseen.message);
+	if (review->unrecorded.code)
+		cli_warn("%s", review->unrecorded.message);
 }
 
-int choice_check(const struct choice *choice, const struct change_list *list, struct error *err)
+int review_parse_revision(const char *text, uint64_t *ret, struct error *err)
 {
-	for (size_t i = 0; i < choice->count; i++) {
-		const struct change *change = changes_find(list, choice->paths[i]);
-
-		if (!change || change->kind == CHANGE_NONE) {
-			err->hint = "'scratchfs status --json' lists the changed paths";
-			return error_set(err, ENOENT, "'%s' has no change", choice->paths[i]);
-		}
-	}
-	return 0;
+	if (number_parse(text, INT64_MAX, ret) && *ret != 0)
+		return 0;
+	err->hint = "'scratchfs status --json' gives the revision";
+	return cli_usage_error(err, "--expect takes a revision number, not '%s'", text);
 }

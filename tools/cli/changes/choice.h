@@ -1,34 +1,34 @@
-/*
- * choice.h - changes that a program has chosen, for --select.
- *
- * The file is JSON in the form of `status --json`, of which only "changes" and their paths are
- * read. A path is no pattern, so no name can stand for another, and any number of them is cheap.
- */
+/* choice.h - which changes a command line means: by its operands, or by the list of --select. */
 #pragma once
 
-#include <jansson.h>
-
-#include "journal/changes/selection.h"
+#include "session/api/changes/review.h"
 #include "tools/cli/cli.h"
 
-/* A zeroed struct is no choice. */
-struct choice {
-	char **paths; /* in tree order */
-	size_t count;
-	json_t *hunks; /* by path: the numbers of the hunks, where only some are chosen */
+/* Owns what `options` points to. It must not be moved. */
+struct cli_selection {
+	struct selection_options options;
+	struct choice choice;
+	char *directory;
 };
 
 /*
- * Reads `file`, or stdin for "-", and makes `options` select what it lists, for as long as the
- * choice lives. A NULL file changes nothing. Free the choice even after a failure.
+ * Completes `options` from the operands, or from `file` unless that is NULL. The file is JSON in
+ * the form of `status --json`, and "-" is stdin. Read it before the session is held, since whoever
+ * writes it may need the session.
  */
-int choice_read(const struct cli_args *args, const char *file, struct choice *choice,
-		struct selection_options *options, struct error *err);
-void choice_free(struct choice *choice);
-#define scoped_choice scoped(choice_free) struct choice
+int cli_selection_read(const struct cli_args *args, const char *file,
+		       struct cli_selection *selection, struct error *err);
 
-/* Leaves only the paths that have no hunks, and makes `options` select those. */
-void choice_narrow_to_whole(struct choice *choice, struct selection_options *options);
+/* Sets where relative paths start, once the session is known. */
+int cli_selection_locate(const struct cli_args *args, const struct session *session,
+			 struct cli_selection *selection, struct error *err);
 
-/* -ENOENT if a chosen path has no change. */
-int choice_check(const struct choice *choice, const struct change_list *list, struct error *err);
+void cli_selection_free(struct cli_selection *selection);
+#define scoped_cli_selection scoped(cli_selection_free) struct cli_selection
+
+/* After a verb gave `result`: tells of operands that may be slips, and of the review's warnings. */
+void cli_selection_remark(const struct cli_args *args, const struct cli_selection *selection,
+			  const struct review *review, int result);
+
+/* The value of --expect. */
+int review_parse_revision(const char *text, uint64_t *ret, struct error *err);

@@ -3,8 +3,8 @@
 #include "base/escape.h"
 #include "base/number.h"
 #include "base/relative.h"
-#include "journal/changes/summary.h"
-#include "journal/changes/text/patch.h"
+#include "session/api/changes/diff.h"
+#include "tools/cli/changes/choice.h"
 #include "tools/cli/changes/commands.h"
 #include "tools/cli/changes/diffstat.h"
 #include "tools/cli/changes/render.h"
@@ -20,22 +20,19 @@ struct diff_options {
 
 struct diff {
 	const struct diff_options *options;
-	unsigned flags;
-	struct patch patch;
+	struct diff_result result;
 	size_t stale, unshown_binaries;
-	size_t outside; /* changes that the default scope leaves out */
-	bool from_root;
 };
 
 static void diff_free(struct diff *diff)
 {
-	patch_free(&diff->patch);
+	diff_result_free(&diff->result);
 }
 
-static int format_file(struct diff *diff, const struct patch_file *file, struct buffer *text,
+static int format_file(struct diff *diff, size_t index, struct buffer *text,
 		       struct patch_stat *stat, struct error *err)
 {
-	int r = patch_format(&diff->patch, file, diff->flags, text, stat, err);
+	int r = diff_format(&diff->result, index, text, stat, err);
 
 	if (r < 0)
 		return r;
@@ -46,10 +43,10 @@ static int format_file(struct diff *diff, const struct patch_file *file, struct 
 
 static int print_patch(struct diff *diff, struct error *err)
 {
-	for (size_t i = 0; i < diff->patch.count && !ferror(stdout); i++) {
+	for (size_t i = 0; i < diff->result.patch.count && !ferror(stdout); i++) {
 		scoped_buffer text = { 0 };
 		struct patch_stat stat;
-		int r = format_file(diff, &diff->patch.files[i], &text, &stat, err);
+		int r = format_file(diff, i, &text, &stat, err);
 
 		if (r < 0)
 			return r;
@@ -117,32 +114,31 @@ static json_t *describe_file(const struct patch_file *file, const struct patch_s
 
 static json_t *describe_omissions(const struct diff *diff)
 {
-	const struct patch_omissions *omitted = &diff->patch.omitted;
+	const struct patch_omissions *omitted = &diff->result.patch.omitted;
 
 	return json_pack("{sI sI sI sI sI}", "git", (json_int_t)omitted->git, "ignored",
-			 (json_int_t)omitted->ignored, "outside", (json_int_t)diff->outside,
+			 (json_int_t)omitted->ignored, "outside", (json_int_t)diff->result.outside,
 			 "risky", (json_int_t)omitted->risky, "inexpressible",
 			 (json_int_t)omitted->inexpressible);
 }
 
-static int print_json(struct diff *diff, const struct review *review, struct error *err)
+static int print_json(struct diff *diff, struct error *err)
 {
 	bool wants_text = !diff->options->stat && !diff->options->name_status;
 	json_auto_t *files = json_array();
 	scoped_buffer text = { 0 };
 
-	for (size_t i = 0; i < diff->patch.count; i++) {
+	for (size_t i = 0; i < diff->result.patch.count; i++) {
 		struct patch_stat stat;
-		int r = format_file(diff, &diff->patch.files[i], wants_text ? &text : NULL, &stat,
-				    err);
+		int r = format_file(diff, i, wants_text ? &text : NULL, &stat, err);
 
 		if (r < 0)
 			return r;
-		json_array_append_new(files, describe_file(&diff->patch.files[i], &stat));
+		json_array_append_new(files, describe_file(&diff->result.patch.files[i], &stat));
 	}
 
-	json_t *report = render_json_report(review);
-	cli_json_set_path(report, "root", diff->patch.root);
+	json_t *report = render_json_report(&diff->result.review);
+	cli_json_set_path(report, "root", diff->result.patch.root);
 	json_object_set(report, "changes", files);
 	json_object_set_new(report, "omitted", describe_omissions(diff));
 	if (wants_text)
@@ -153,15 +149,15 @@ static int print_json(struct diff *diff, const struct review *review, struct err
 
 static int print_text(struct diff *diff, struct error *err)
 {
-	if (diff->patch.count == 0)
+	if (diff->result.patch.count == 0)
 		return 0;
 	cli_pager_start();
 	if (diff->options->stat)
-		return diffstat_print(&diff->patch, err);
+		return diffstat_print(&diff->result.patch, err);
 	if (!diff->options->name_status)
 		return print_patch(diff, err);
-	for (size_t i = 0; i < diff->patch.count; i++) {
-		int r = print_name_status(&diff->patch, &diff->patch.files[i], err);
+	for (size_t i = 0; i < diff->result.patch.count; i++) {
+		int r = print_name_status(&diff->result.patch, &diff->result.patch.files[i], err);
 		if (r < 0)
 			return r;
 	}
@@ -174,15 +170,15 @@ static void note_unshown(size_t count, const char *what)
 		cli_note("not shown: %zu change%s %s", count, plural(count), what);
 }
 
-static void print_notes(const struct diff *diff)
+static void print_notes(const struct diff *diff, const struct session *session)
 {
-	const struct patch_omissions *omitted = &diff->patch.omitted;
+	const struct patch_omissions *omitted = &diff->result.patch.omitted;
 
-	if (diff->from_root)
+	if (strcmp(diff->result.patch.root, session->workspace) != 0)
 		cli_note("paths are relative to /, as some lie outside the workspace");
 	note_unshown(omitted->ignored, "ignored by git (add --ignored)");
 	note_unshown(omitted->git, "in .git");
-	note_unshown(diff->outside, "outside the workspace (add --outside)");
+	note_unshown(diff->result.outside, "outside the workspace (add --outside)");
 	note_unshown(diff->unshown_binaries, "to binary files (add --binary)");
 	note_unshown(omitted->inexpressible, "that a patch cannot hold (see 'scratchfs status')");
 	if (omitted->risky > 0)
@@ -196,44 +192,39 @@ static void print_notes(const struct diff *diff)
 static int diff_run(const struct cli_args *args, struct error *err)
 {
 	const struct diff_options *options = args->options;
-	const struct selection_options scope = {
-		.scope = options->outside ? SCOPE_OUTSIDE : SCOPE_WORKSPACE,
+	scoped_cli_selection selection = {
+		.options.scope = options->outside ? SCOPE_OUTSIDE : SCOPE_WORKSPACE,
 	};
 	scoped_session *session = NULL;
-	scoped_review review = { 0 };
-	scoped(diff_free) struct diff diff = {
-		.options = options,
-		.flags = (options->binary ? PATCH_BINARY : 0) |
-			 (options->ignored ? PATCH_IGNORED : 0),
-	};
+	scoped(diff_free) struct diff diff = { options };
 
 	if (options->stat && options->name_status)
 		return cli_usage_error(err, "--stat and --name-status cannot be combined");
-	if (cli_open_session(args, SESSION_READ, &session, err) < 0 ||
-	    review_open_span(session, options->from, options->to, &review, err) < 0 ||
-	    review_select(&review, args, &scope, err) < 0 ||
-	    patch_plan(review.list, review.selection, diff.flags, &diff.patch, err) < 0)
+	if (cli_selection_read(args, NULL, &selection, err) < 0 ||
+	    cli_open_session(args, SESSION_READ, &session, err) < 0 ||
+	    cli_selection_locate(args, session, &selection, err) < 0)
 		return error_result(err);
+
+	const struct diff_request request = {
+		.selection = selection.options,
+		.span = { { options->from }, { options->to } },
+		.binary = options->binary,
+		.ignored = options->ignored,
+	};
+	if (api_diff(session, &request, &diff.result, err) < 0)
+		return error_result(err);
+	cli_selection_remark(args, &selection, &diff.result.review, 0);
 	cli_mention_direct_mode(args, session);
-	if (!options->outside && args->operand_count == 0)
-		diff.outside = summary_count(review.list).outside;
-
-	/* First, because a reader that has seen enough ends this process by closing the pipe. */
-	if (!options->from && !options->to)
-		review_record_shown(&review);
 	if (args->json)
-		return print_json(&diff, &review, err);
-
-	int r = print_text(&diff, err);
-	if (r < 0)
-		return r;
+		return print_json(&diff, err);
+	if (print_text(&diff, err) < 0)
+		return error_result(err);
 
 	/* Lets the session go while the user reads, and keeps the notes off the pager's screen. */
 	(void)fflush(stdout);
-	diff.from_root = strcmp(diff.patch.root, session->workspace) != 0;
-	review_close(&review);
+	review_close(&diff.result.review);
 	cli_pager_finish();
-	print_notes(&diff);
+	print_notes(&diff, session);
 	return STATUS_DONE;
 }
 

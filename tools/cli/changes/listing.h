@@ -1,8 +1,7 @@
 /* listing.h - the change list as `status` shows it to a person. */
 #pragma once
 
-#include "git/transfer/git.h"
-#include "tools/cli/changes/load.h"
+#include "session/api/changes/review.h"
 
 enum listing_form {
 	LISTING_FOLDED,

@@ -1,2 +1,2 @@
-helper_sources += files('choice.c', 'commands.c', 'diff.c', 'diffstat.c', 'listing.c', 'load.c',
+helper_sources += files('choice.c', 'commands.c', 'diff.c', 'diffstat.c', 'listing.c',
   'render.c', 'status.c')

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/escape.h"
-#include "journal/changes/risks.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 

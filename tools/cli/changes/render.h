@@ -3,8 +3,7 @@
 
 #include <jansson.h>
 
-#include "git/transfer/git.h"
-#include "tools/cli/changes/load.h"
+#include "session/api/changes/review.h"
 
 /*
  * Writes whole lines of a patch. A pipe or a file gets the very bytes. A terminal gets colours, and

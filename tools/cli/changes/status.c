@@ -1,3 +1,5 @@
+#include "session/api/changes/status.h"
+#include "tools/cli/changes/choice.h"
 #include "tools/cli/changes/commands.h"
 #include "tools/cli/changes/listing.h"
 #include "tools/cli/changes/render.h"
@@ -24,26 +26,26 @@ static void print_json(const struct review *review, const struct git_report *git
 static int status_run(const struct cli_args *args, struct error *err)
 {
 	const struct status_options *options = args->options;
-	const struct selection_options everything = { .scope = SCOPE_EVERYTHING };
+	scoped_cli_selection selection = { 0 };
 	scoped_session *session = NULL;
-	scoped_review review = { 0 };
-	scoped_git_report git = { 0 };
+	scoped_status_result result = { 0 };
+	const struct review *review = &result.review;
 
-	if (cli_open_session(args, SESSION_READ, &session, err) < 0 ||
-	    review_open(session, SESSION_READ, &review, err) < 0 ||
-	    review_select(&review, args, &everything, err) < 0)
+	if (cli_selection_read(args, NULL, &selection, err) < 0 ||
+	    cli_open_session(args, SESSION_READ, &session, err) < 0 ||
+	    cli_selection_locate(args, session, &selection, err) < 0 ||
+	    api_status(session, &(struct status_request){ selection.options }, &result, err) < 0)
 		return error_result(err);
+	cli_selection_remark(args, &selection, review, 0);
 	cli_mention_direct_mode(args, session);
-	review_mark_conflicts(&review, &git);
 
 	if (args->json)
-		print_json(&review, &git);
-	else if (listing_print(&review, &git, options->expand ? LISTING_EXPANDED : LISTING_FOLDED,
-			       err) < 0)
+		print_json(review, &result.git);
+	else if (listing_print(review, &result.git,
+			       options->expand ? LISTING_EXPANDED : LISTING_FOLDED, err) < 0)
 		return error_result(err);
-	review_record_shown(&review);
-	return options->exit_code && changes_count_chosen(review.list) > 0 ? STATUS_CHANGES
-									   : STATUS_DONE;
+	return options->exit_code && changes_count_chosen(review->list) > 0 ? STATUS_CHANGES
+									    : STATUS_DONE;
 }
 
 const struct cli_command cmd_status = {

@@ -15,7 +15,7 @@ static const int stopping_signals[] = { SIGINT, SIGTERM, SIGHUP };
 static struct sigaction earlier_actions[ARRAY_SIZE(stopping_signals)];
 static volatile sig_atomic_t stop_requested;
 
-static bool wanted, drawn;
+static bool started, wanted, drawn;
 static int64_t next_draw_ns;
 
 static void request_stop(int signal_number)
@@ -52,6 +52,7 @@ struct progress bar_start(bool quiet)
 {
 	const struct sigaction action = { .sa_handler = request_stop, .sa_flags = SA_RESTART };
 
+	started = true;
 	wanted = !quiet && cli_is_terminal(stderr);
 	next_draw_ns = clock_ns(CLOCK_MONOTONIC) + FIRST_DRAW_NS;
 	for (size_t i = 0; i < ARRAY_SIZE(stopping_signals); i++)
@@ -68,7 +69,7 @@ void bar_finish(void)
 {
 	if (drawn)
 		(void)fputs(CLEAR_LINE, stderr);
-	drawn = false;
-	for (size_t i = 0; i < ARRAY_SIZE(stopping_signals); i++)
+	for (size_t i = 0; started && i < ARRAY_SIZE(stopping_signals); i++)
 		(void)sigaction(stopping_signals[i], &earlier_actions[i], NULL);
+	started = drawn = false;
 }

@@ -1,1 +1,1 @@
-helper_sources += files('bar.c', 'commands.c', 'commit.c', 'hold.c', 'outcome.c', 'report.c')
+helper_sources += files('bar.c', 'commands.c', 'commit.c', 'outcome.c', 'report.c')

@@ -6,48 +6,9 @@
 #include "base/number.h"
 #include "base/path.h"
 #include "base/relative.h"
-#include "journal/changes/risks.h"
-#include "journal/commit/plan/conflict.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
-
-bool step_needs_consent(const struct step *step)
-{
-	const struct change *change = step->change;
-
-	return step->fate == FATE_APPLY && (change->risks & RISKS_GUARDED) && !change->named;
-}
-
-/* What a conflict is reported as: its own path, or the ignored tree that it is a part of. */
-static const struct change *conflict_subject(const struct step *step)
-{
-	const struct change *change = step->change;
-
-	while (step->conflict == CONFLICT_IGNORED_TREE && change->parent->ignored_length > 0)
-		change = change->parent;
-	return change;
-}
-
-/* The next step after `previous`, which may be NULL, that has a conflict of its own. */
-static const struct step *next_conflict(const struct plan *plan, const struct step *previous)
-{
-	for (const struct step *step = previous ? previous + 1 : plan->steps;
-	     step < plan->steps + plan->step_count; step++)
-		if (step->conflict &&
-		    (!previous || conflict_subject(step) != conflict_subject(previous)))
-			return step;
-	return NULL;
-}
-
-size_t count_conflicts(const struct plan *plan)
-{
-	size_t count = 0;
-
-	for (const struct step *step = NULL; (step = next_conflict(plan, step));)
-		count++;
-	return count;
-}
 
 static const char *outcome_of(const struct step *step)
 {
@@ -72,7 +33,7 @@ static const char *outcome_of(const struct step *step)
 static const char *display(const struct commit_report *report, const char *path,
 			   struct buffer *room)
 {
-	const struct review *review = report->review;
+	const struct review *review = &report->result->review;
 	scoped_buffer relative = { 0 };
 
 	if (path_is_within(path, review->list->source.workspace) &&
@@ -86,8 +47,8 @@ void report_risks(const struct commit_report *report)
 {
 	scoped_buffer room = { 0 };
 
-	for (size_t i = 0; i < report->plan->step_count; i++) {
-		const struct step *step = &report->plan->steps[i];
+	for (size_t i = 0; i < report->result->plan->step_count; i++) {
+		const struct step *step = &report->result->plan->steps[i];
 		const unsigned risks = step->change->risks & RISKS_GUARDED;
 
 		if (step_needs_consent(step))
@@ -102,7 +63,8 @@ static void print_conflicts(const struct commit_report *report)
 	scoped_buffer room = { 0 };
 	scoped_buffer other_room = { 0 };
 
-	for (const struct step *step = NULL; (step = next_conflict(report->plan, step));) {
+	for (const struct step *step = NULL;
+	     (step = plan_next_conflict(report->result->plan, step));) {
 		const char *path = display(report, conflict_subject(step)->path, &room);
 		const char *reason = conflict_describe(step->conflict);
 
@@ -119,8 +81,8 @@ static void print_plan(const struct commit_report *report)
 	scoped_buffer room = { 0 };
 	scoped_buffer from_room = { 0 };
 
-	for (size_t i = 0; i < report->plan->step_count; i++) {
-		const struct step *step = &report->plan->steps[i];
+	for (size_t i = 0; i < report->result->plan->step_count; i++) {
+		const struct step *step = &report->result->plan->steps[i];
 		const struct change *change = step->change;
 		const char *outcome = outcome_of(step);
 		const bool plain = strcmp(outcome, "applied") == 0;
@@ -139,8 +101,8 @@ static void print_merges(const struct commit_report *report)
 {
 	scoped_buffer room = { 0 };
 
-	for (size_t i = 0; i < report->plan->step_count; i++) {
-		const struct step *step = &report->plan->steps[i];
+	for (size_t i = 0; i < report->result->plan->step_count; i++) {
+		const struct step *step = &report->result->plan->steps[i];
 
 		if (step->fate != FATE_APPLY || !step->host_edited)
 			continue;
@@ -163,7 +125,7 @@ static const struct git_news *first_loss(const struct git_report *git)
 
 static void print_git(const struct commit_report *report)
 {
-	const struct git_report *git = report->git;
+	const struct git_report *git = &report->result->git;
 	scoped_buffer room = { 0 };
 
 	for (size_t i = 0; i < git->news_count; i++)
@@ -203,11 +165,11 @@ static size_t count_given_way(const struct plan *plan)
 
 static void print_summary(const struct commit_report *report)
 {
-	const size_t dropped = count_given_way(report->plan);
-	const size_t count = plan_count_settled(report->plan) - dropped;
-	const size_t inside = count_remaining(report->plan, PLACE_WORKSPACE);
-	const size_t outside = count_remaining(report->plan, PLACE_OUTSIDE);
-	const struct git_news *loss = first_loss(report->git);
+	const size_t dropped = count_given_way(report->result->plan);
+	const size_t count = plan_count_settled(report->result->plan) - dropped;
+	const size_t inside = count_remaining(report->result->plan, PLACE_WORKSPACE);
+	const size_t outside = count_remaining(report->result->plan, PLACE_OUTSIDE);
+	const struct git_news *loss = first_loss(&report->result->git);
 	scoped_buffer line = { 0 }, room = { 0 };
 
 	int r = count == 0 ? buffer_add_string(&line, "nothing to commit")
@@ -226,7 +188,7 @@ static void print_summary(const struct commit_report *report)
 		r = buffer_printf(&line, "; %zu outside the workspace left (see --outside)",
 				  outside);
 	if (r == 0)
-		cli_say("%s: %s", report->review->layer->session->name, line.data);
+		cli_say("%s: %s", report->result->review.layer->session->name, line.data);
 }
 
 /* ---- As JSON ---- */
@@ -242,7 +204,7 @@ static json_t *describe_conflicts(const struct plan *plan)
 {
 	json_t *conflicts = json_array();
 
-	for (const struct step *step = NULL; (step = next_conflict(plan, step));) {
+	for (const struct step *step = NULL; (step = plan_next_conflict(plan, step));) {
 		json_t *object = json_object();
 
 		cli_json_set_path(object, "path", conflict_subject(step)->path);
@@ -256,16 +218,16 @@ static json_t *describe_conflicts(const struct plan *plan)
 
 static json_t *describe(const struct commit_report *report, bool committed)
 {
-	json_t *object = render_json_report(report->review), *changes = json_array();
+	json_t *object = render_json_report(&report->result->review), *changes = json_array();
 
-	plan_mark_conflicts(report->plan);
-	for (size_t i = 0; i < report->plan->step_count; i++)
-		if (step_is_settled(&report->plan->steps[i]))
-			json_array_append_new(changes, describe_step(&report->plan->steps[i]));
+	for (size_t i = 0; i < report->result->plan->step_count; i++)
+		if (step_is_settled(&report->result->plan->steps[i]))
+			json_array_append_new(changes,
+					      describe_step(&report->result->plan->steps[i]));
 	json_object_set_new(object, "committed", json_boolean(committed));
 	json_object_set_new(object, "changes", changes);
-	json_object_set_new(object, "conflicts", describe_conflicts(report->plan));
-	json_object_set_new(object, "git", render_json_git(report->git));
+	json_object_set_new(object, "conflicts", describe_conflicts(report->result->plan));
+	json_object_set_new(object, "git", render_json_git(&report->result->git));
 	return object;
 }
 
@@ -283,9 +245,12 @@ void report_success(const struct commit_report *report)
 	print_summary(report);
 }
 
-int report_refusal(const struct commit_report *report, enum cli_status status, const char *code,
-		   struct error *err)
+int report_refusal(const struct commit_report *report, struct error *err)
 {
+	const bool conflicts = report->result->refusal == REFUSED_CONFLICT;
+	const enum cli_status status = conflicts ? STATUS_CONFLICT : STATUS_FAILED;
+	const char *code = conflicts ? "conflict" : "risky";
+
 	if (report->args->json) {
 		json_t *object = describe(report, false);
 

@@ -11,6 +11,7 @@
 #include "journal/changes/text/patch.h"
 #include "policy/audit/audit.h"
 #include "policy/policy.h"
+#include "tools/cli/changes/choice.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/exchange/commands.h"
 #include "tools/cli/exchange/destination.h"
@@ -163,13 +164,13 @@ static int run_export(const struct cli_args *args, struct error *err)
 	const struct format *format = find_format(options);
 	const char *path =
 		options->output && strcmp(options->output, "-") != 0 ? options->output : NULL;
-	const struct selection_options selection = {
+	scoped_cli_selection selection = { {
 		.excludes = options->excludes.items,
 		.exclude_count = options->excludes.count,
 		.scope = options->outside ? SCOPE_OUTSIDE : SCOPE_WORKSPACE,
 		.skip_ignored = options->skip_ignored,
 		.closure = SELECT_PREREQUISITES,
-	};
+	} };
 	scoped_session *session = NULL;
 	scoped_review review = { 0 };
 	scoped_destination destination = NO_DESTINATION;
@@ -180,10 +181,13 @@ static int run_export(const struct cli_args *args, struct error *err)
 	if (args->json && !path)
 		return cli_usage_error(err, "--json needs -o FILE");
 	if (cli_open_session(args, SESSION_READ, &session, err) < 0 ||
+	    cli_selection_read(args, NULL, &selection, err) < 0 ||
+	    cli_selection_locate(args, session, &selection, err) < 0 ||
 	    review_open(session, SESSION_READ, &review, err) < 0 ||
-	    review_select(&review, args, &selection, err) < 0 ||
+	    review_select(&review, &selection.options, err) < 0 ||
 	    destination_open(path, &destination, err) < 0)
 		return error_result(err);
+	cli_selection_remark(args, &selection, &review, 0);
 	cli_mention_direct_mode(args, session);
 	if (!format->is_text && isatty(destination.fd))
 		return cli_usage_error(err, "an archive is not for a terminal: add -o FILE");

@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 
-const char *cli_error_hint(const struct error *err)
+const struct cli_hint *cli_hint_of(const struct error *err)
 {
 	static const struct cli_hint *const tables[] = {
 		commit_hints,  git_hints,     history_hints, policy_hints,
@@ -14,7 +14,16 @@ const char *cli_error_hint(const struct error *err)
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		for (const struct cli_hint *hint = tables[i]; hint->cause; hint++)
 			if (strcmp(hint->cause, err->cause) == 0)
-				return hint->text;
+				return hint;
+	return NULL;
+}
+
+const char *cli_error_hint(const struct error *err)
+{
+	const struct cli_hint *hint = cli_hint_of(err);
+
+	if (hint)
+		return hint->text;
 	if (!err->hint && err->code == EBADMSG)
 		return "stored data is damaged; 'scratchfs fsck' says what, and --repair saves the "
 		       "rest";

@@ -5,12 +5,12 @@
 
 #include "base/number.h"
 #include "journal/changes/shown.h"
+#include "session/api/changes/hold.h"
+#include "session/api/changes/numbered.h"
 #include "tools/cli/changes/choice.h"
 #include "tools/cli/changes/render.h"
-#include "tools/cli/commit/hold.h"
 #include "tools/cli/commit/outcome.h"
 #include "tools/cli/history/commands.h"
-#include "tools/cli/hunks/numbered.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/select.h"
@@ -78,36 +78,38 @@ static int find_latest(const struct cli_args *args, enum session_shelf shelf,
 /* ---- discard ---- */
 
 /* A file that only loses hunks is still there, so what needs it stays too. */
-static int set_hunks_apart(const struct cli_args *args, struct review *review,
-			   struct choice *choice, struct remainders *remainders, struct error *err)
+static int set_hunks_apart(struct review *review, struct selection_options options,
+			   struct remainders *remainders, struct error *err)
 {
-	struct selection_options whole = { .closure = SELECT_DEPENDENTS };
-
-	if (json_object_size(choice->hunks) == 0)
+	if (!options.choice)
 		return 0;
-	choice_narrow_to_whole(choice, &whole);
-	if (review_select(review, args, &whole, err) < 0)
+	options.only_whole = true;
+	if (review_select(review, &options, err) < 0)
 		return error_result(err);
-	return numbered_discard(review->list, choice->hunks, remainders, err);
+	return numbered_discard(review->list, options.choice, remainders, err);
 }
 
 static int discard_paths(const struct cli_args *args, struct session *session, uint64_t expected,
 			 uint64_t *ret_count, struct error *err)
 {
 	const struct discard_options *options = args->options;
-	struct selection_options selection = { .closure = SELECT_DEPENDENTS };
-	scoped_choice choice = { 0 };
+	scoped_cli_selection selection = { .options.closure = SELECT_DEPENDENTS };
+	struct error warning = { 0 };
 	scoped_hold hold = NO_HOLD;
 	scoped_review review = { 0 };
 	scoped_remainders remainders = { 0 };
 
-	if (choice_read(args, options->select, &choice, &selection, err) < 0 ||
+	if (cli_selection_read(args, options->select, &selection, err) < 0 ||
+	    cli_selection_locate(args, session, &selection, err) < 0 ||
 	    hold_take(&hold, session, err) < 0 ||
-	    review_open(session, SESSION_WRITE, &review, err) < 0 ||
-	    review_select(&review, args, &selection, err) < 0 ||
-	    review_expect(&review, expected, err) < 0 ||
-	    choice_check(&choice, review.list, err) < 0 ||
-	    set_hunks_apart(args, &review, &choice, &remainders, err) < 0)
+	    review_open(session, SESSION_WRITE, &review, err) < 0)
+		return error_result(err);
+
+	int r = review_select(&review, &selection.options, err);
+	cli_selection_remark(args, &selection, &review, r);
+	if (r < 0 || review_expect(&review, expected, err) < 0 ||
+	    choice_check(selection.options.choice, review.list, err) < 0 ||
+	    set_hunks_apart(&review, selection.options, &remainders, err) < 0)
 		return error_result(err);
 
 	const struct commit_session target = layer_commit_session(review.layer);
@@ -121,19 +123,19 @@ static int discard_paths(const struct cli_args *args, struct session *session, u
 	    discard_changes(&target, &discard, ret_count, err) < 0)
 		return err->code == ETXTBSY ? cli_fail(err, STATUS_FAILED, "unreviewed")
 					    : error_result(err);
-	audit_changes(session, AUDIT_DISCARD, *ret_count);
+	audit_changes(session, AUDIT_DISCARD, *ret_count, &warning);
+	print_warning(&warning);
 	shown_forget(session->dir_fd, review.list);
 	return 0;
 }
 
-static int expect_whole(const struct cli_args *args, struct session *session, uint64_t expected,
-			struct error *err)
+static int expect_whole(struct session *session, uint64_t expected, struct error *err)
 {
 	const struct selection_options everything = { .scope = SCOPE_EVERYTHING };
 	scoped_review review = { 0 };
 
 	if (review_open(session, SESSION_READ, &review, err) < 0 ||
-	    review_select(&review, args, &everything, err) < 0)
+	    review_select(&review, &everything, err) < 0)
 		return error_result(err);
 	return review_expect(&review, expected, err);
 }
@@ -187,12 +189,12 @@ static int run_discard(const struct cli_args *args, struct error *err)
 	cli_mention_direct_mode(args, session);
 	if (!means_whole_session(args))
 		r = discard_paths(args, session, expected, &count, err);
-	else if (expected && expect_whole(args, session, expected, err) < 0)
+	else if (expected && expect_whole(session, expected, err) < 0)
 		r = error_result(err);
 	else
 		r = options->purge ? session_purge(session, err) : discard_session(session, err);
 	if (r == -ESTALE && expected)
-		err->hint = "look again with 'scratchfs status'";
+		error_because(err, "discard_unreviewed");
 	if (r < 0)
 		return r;
 	if (options->purge)
@@ -232,6 +234,7 @@ static int undiscard_paths(struct session *session, uint64_t *ret_count, struct 
 {
 	scoped_hold hold = NO_HOLD;
 	scoped_layer *layer = NULL;
+	struct error warning = { 0 };
 
 	if (hold_take_layer(&hold, session, &layer, err) < 0)
 		return error_result(err);
@@ -240,7 +243,8 @@ static int undiscard_paths(struct session *session, uint64_t *ret_count, struct 
 	if (discard_take_back(&target, ret_count, err) < 0)
 		return err->code == ETXTBSY ? cli_fail(err, STATUS_CONFLICT, "conflict")
 					    : error_result(err);
-	audit_changes(session, AUDIT_UNDISCARD, *ret_count);
+	audit_changes(session, AUDIT_UNDISCARD, *ret_count, &warning);
+	print_warning(&warning);
 	return 0;
 }
 

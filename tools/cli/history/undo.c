@@ -5,9 +5,10 @@
 
 #include "base/number.h"
 #include "journal/changes/changes.h"
-#include "tools/cli/changes/load.h"
+#include "session/api/changes/hold.h"
+#include "session/api/changes/review.h"
+#include "tools/cli/changes/choice.h"
 #include "tools/cli/commit/bar.h"
-#include "tools/cli/commit/hold.h"
 #include "tools/cli/commit/outcome.h"
 #include "tools/cli/history/commands.h"
 #include "tools/cli/json.h"
@@ -81,7 +82,10 @@ static int succeed(const struct cli_args *args, const struct layer *layer,
 		store_get_snapshot(layer->store, undone->snapshot.text, &(uint64_t){ 0 }) == 0;
 	const uint64_t count = undone->change_count;
 
-	audit_changes(session, AUDIT_UNDO, count);
+	struct error warning = { 0 };
+
+	audit_changes(session, AUDIT_UNDO, count, &warning);
+	print_warning(&warning);
 	if (args->json) {
 		json_t *report = session_json(session);
 

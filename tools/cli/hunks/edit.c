@@ -6,8 +6,6 @@
 #include <sys/wait.h>
 
 #include "base/io.h"
-#include "journal/changes/text/hunk_edit.h"
-#include "journal/changes/text/patch.h"
 
 #define SUFFIX ".diff"
 

@@ -1,7 +1,7 @@
 /* edit.h - changing a hunk in the user's editor. */
 #pragma once
 
-#include "journal/changes/text/hunks.h"
+#include "session/api/changes/review.h"
 
 /*
  * Opens the hunk of the edits from `first` up to `end` in $GIT_EDITOR, $VISUAL, $EDITOR or vi.

@@ -1,7 +1,7 @@
 /* menu.h - the questions that are asked about one file, or about anything that is taken whole. */
 #pragma once
 
-#include "journal/changes/text/hunks.h"
+#include "session/api/changes/review.h"
 
 enum answer {
 	ANSWER_NONE,

@@ -1,1 +1,1 @@
-helper_sources += files('edit.c', 'menu.c', 'numbered.c', 'pick.c')
+helper_sources += files('edit.c', 'menu.c', 'pick.c')

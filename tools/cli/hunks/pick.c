@@ -1,7 +1,3 @@
-/*
- * An edited text file is offered hunk by hunk. Any other change is one question, and so is all of a
- * git directory or of an ignored tree. A directory goes with what it holds.
- */
 #include "tools/cli/hunks/pick.h"
 
 #include <string.h>
@@ -9,242 +5,62 @@
 #include "base/number.h"
 #include "base/path.h"
 #include "base/relative.h"
-#include "git/transfer/repository.h"
-#include "journal/changes/content.h"
-#include "journal/changes/text/patch.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/hunks/menu.h"
 #include "tools/cli/output.h"
 
-struct picker {
-	struct plan *plan;
-	const struct change_list *list;
-	const struct git_report *git;
-	struct menu menu;
-	bool *is_repository; /* by a record's index */
-};
-
-static const char *root_of(const struct picker *picker, const struct change *change)
+static const char *show_path(const struct change_list *list, const char *path)
 {
-	const char *workspace = picker->list->source.workspace;
-
-	return path_is_within(change->path, workspace) &&
-			       (!change->from || path_is_within(change->from, workspace))
-		       ? workspace
-		       : "/";
-}
-
-static const char *show_path(const struct picker *picker, const char *path)
-{
-	const char *workspace = picker->list->source.workspace;
+	const char *workspace = list->source.workspace;
 
 	return path_is_within(path, workspace) && strcmp(path, workspace) != 0
 		       ? path_beneath(path, workspace)
 		       : path;
 }
 
-static void print_heading(const struct picker *picker, const struct change *change)
+static void print_heading(const struct change_list *list, const struct change *change)
 {
 	(void)fputs(cli_colour(stdout, COLOUR_BOLD), stdout);
 	cli_print(stdout, "%s %s: ", change_kind_name(change->kind),
 		  change_type_name(change_mode(change)));
 	if (change->from)
-		cli_print(stdout, "%s -> ", show_path(picker, change->from));
-	cli_print(stdout, "%s", show_path(picker, change->path));
+		cli_print(stdout, "%s -> ", show_path(list, change->from));
+	cli_print(stdout, "%s", show_path(list, change->path));
 	if (change->differs & DIFFERS_MODE)
 		printf(" (mode %04o -> %04o)", change->before.mode & ALLPERMS,
 		       change->after.mode & ALLPERMS);
 	printf("%s\n", cli_colour(stdout, COLOUR_RESET));
 }
 
-static int pick_whole(struct picker *picker, struct step *step, struct error *err)
+static void print_tree(const struct pick_question *question)
 {
-	const struct patch patch = { .list = picker->list, .root = root_of(picker, step->change) };
-	struct patch_file file = patch_file_of(step->change);
-	scoped_buffer text = { 0 };
-	struct patch_stat stat;
-
-	if ((file.old.mode || file.new.mode) &&
-	    patch_format(&patch, &file, 0, &text, &stat, err) < 0)
-		return error_result(err);
-	if (text.size > 0 && render_patch(text.data, text.size) < 0)
-		return error_no_memory(err);
-	if (menu_ask_whole(&picker->menu, "this change") == ANSWER_NO)
-		step->fate = FATE_KEEP;
-	return 0;
+	cli_print(stdout, "%s %s/: %s%s%zu change%s\n",
+		  question->subject == PICK_REPOSITORY ? "git directory" : "ignored tree",
+		  show_path(question->list, question->change->path), question->news,
+		  *question->news ? ", " : "", question->count, plural(question->count));
 }
 
-bool pick_can_split(const struct change *change)
+int pick_ask(maybe_unused void *context, const struct pick_question *question,
+	     struct pick_answer *ret, struct error *err)
 {
-	return change->kind == CHANGE_MODIFIED && S_ISREG(change->after.mode) &&
-	       change->after.names == 1;
-}
+	struct menu menu = { 0 };
 
-bool pick_read_texts(const struct change_list *list, const struct change *change,
-		     struct buffer *old, struct buffer *new)
-{
-	return pick_can_split(change) &&
-	       content_read(list, &change->before, PATCH_FILE_BYTES_MAX, old) == 0 &&
-	       content_read(list, &change->after, PATCH_FILE_BYTES_MAX, new) == 0 &&
-	       !text_is_binary(old) && !text_is_binary(new) && !buffer_equal(old, new);
-}
-
-static int pick_change(struct picker *picker, struct step *step, struct error *err)
-{
-	scoped_buffer old = { 0 };
-	scoped_buffer new = { 0 };
-	scoped_buffer chosen = { 0 };
-	scoped_hunks hunks = { 0 };
-
-	print_heading(picker, step->change);
-	if (!pick_read_texts(picker->list, step->change, &old, &new))
-		return pick_whole(picker, step, err);
-	if (hunks_compute(&old, &new, &hunks, err) < 0 ||
-	    menu_ask_hunks(&picker->menu, &hunks, &chosen, err) < 0)
-		return error_result(err);
-
-	if (buffer_equal(&chosen, &old))
-		step->fate = FATE_KEEP;
-	else if (!buffer_equal(&chosen, &new) &&
-		 plan_replace_content(step, CONTENT_PARTIAL, chosen.data, chosen.size) < 0)
-		return error_no_memory(err);
-	return 0;
-}
-
-/* The outermost directory that is taken whole and is, or holds, the change; or NULL. */
-static const struct change *tree_of(const struct picker *picker, const struct change *change)
-{
-	const struct change *tree = NULL;
-
-	for (const struct change *at = change; at; at = at->parent)
-		if (picker->is_repository[at->index] ||
-		    (S_ISDIR(change_mode(at)) && !change->named && change->ignored_length > 0 &&
-		     change->ignored_length == strlen(at->path)))
-			tree = at;
-	return tree;
-}
-
-/* As in "3 commits on main"; may be empty. */
-static const char *news_of(const struct picker *picker, const struct change *tree)
-{
-	for (size_t i = 0; i < picker->git->news_count; i++)
-		if (strcmp(picker->git->news[i].repository, tree->path) == 0)
-			return picker->git->news[i].summary;
-	return "";
-}
-
-/* Returns the index of the step after the tree's last. */
-static size_t pick_tree(struct picker *picker, const struct change *tree, size_t first)
-{
-	struct step *steps = picker->plan->steps;
-	bool repository = picker->is_repository[tree->index];
-	size_t end = first, changes = 0;
-
-	for (;
-	     end < picker->plan->step_count && path_is_within(steps[end].change->path, tree->path);
-	     end++)
-		changes += steps[end].change->kind != CHANGE_NONE;
-	if (changes == 0)
-		return end;
-
-	if (!picker->menu.quit) {
-		const char *news = news_of(picker, tree);
-
-		cli_print(stdout, "%s %s/: %s%s%zu change%s\n",
-			  repository ? "git directory" : "ignored tree",
-			  show_path(picker, tree->path), news, *news ? ", " : "", changes,
-			  plural(changes));
-		if (menu_ask_whole(&picker->menu, "all of it") == ANSWER_YES)
-			return end;
-	}
-	for (size_t i = first; i < end; i++)
-		steps[i].fate = FATE_KEEP;
-	return end;
-}
-
-/* Whether the step makes or removes a directory, and others what that holds. */
-static bool is_container(const struct plan *plan, size_t index)
-{
-	const struct change *change = plan->steps[index].change;
-
-	return (change->kind == CHANGE_ADDED || change->kind == CHANGE_DELETED) &&
-	       index + 1 < plan->step_count && plan->steps[index + 1].change->parent == change;
-}
-
-static int ask_about_steps(struct picker *picker, struct error *err)
-{
-	struct plan *plan = picker->plan;
-
-	for (size_t i = 0, next; i < plan->step_count; i = next) {
-		struct step *step = &plan->steps[i];
-		const struct change *tree = tree_of(picker, step->change);
-
-		next = tree ? pick_tree(picker, tree, i) : i + 1;
-		if (tree || step->fate != FATE_APPLY || step->change->kind == CHANGE_NONE ||
-		    is_container(plan, i))
-			continue;
-		if (picker->menu.quit)
-			step->fate = FATE_KEEP;
-		else if (pick_change(picker, step, err) < 0)
+	switch (question->subject) {
+	case PICK_HUNKS:
+		print_heading(question->list, question->change);
+		if (menu_ask_hunks(&menu, question->hunks, question->chosen, err) < 0)
 			return error_result(err);
+		break;
+	case PICK_CHANGE:
+		print_heading(question->list, question->change);
+		if (render_patch(question->patch->data, question->patch->size) < 0)
+			return error_no_memory(err);
+		ret->accepted = menu_ask_whole(&menu, "this change") == ANSWER_YES;
+		break;
+	default:
+		print_tree(question);
+		ret->accepted = menu_ask_whole(&menu, "all of it") == ANSWER_YES;
 	}
-	return 0;
-}
-
-static void keep_what_needs_the_kept(const struct plan *plan)
-{
-	for (bool again = true; again;) {
-		again = false;
-		for (size_t i = 0; i < plan->changes->prerequisite_count; i++) {
-			const struct prerequisite *link = &plan->changes->prerequisites[i];
-			struct step *step = plan_step_of(plan, link->change),
-				    *needed = plan_step_of(plan, link->needed);
-
-			if (step && needed && step->fate == FATE_APPLY &&
-			    needed->fate == FATE_KEEP) {
-				step->fate = FATE_KEEP;
-				again = true;
-			}
-		}
-	}
-}
-
-/* A new directory is made only for the sake of something in it. */
-static void keep_idle_directories(const struct plan *plan)
-{
-	const struct change *next_applied = NULL;
-
-	for (size_t i = plan->step_count; i-- > 0;) {
-		struct step *step = &plan->steps[i];
-
-		if (step->change->kind == CHANGE_ADDED && is_container(plan, i) &&
-		    !(next_applied && next_applied->parent == step->change))
-			step->fate = FATE_KEEP;
-		if (step->fate == FATE_APPLY)
-			next_applied = step->change;
-	}
-}
-
-static int note_repository(const struct repository *repository, void *context,
-			   maybe_unused struct error *err)
-{
-	bool *is_repository = context;
-
-	is_repository[repository->root->index] = true;
-	return 0;
-}
-
-int pick_hunks(struct plan *plan, const struct git_report *git, struct error *err)
-{
-	scoped_free bool *is_repository = calloc(plan->changes->count + 1, sizeof(bool));
-	struct picker picker = { plan, plan->changes, git, .is_repository = is_repository };
-
-	if (!is_repository)
-		return error_no_memory(err);
-	if (repositories_visit(plan->changes, note_repository, is_repository, err) < 0 ||
-	    ask_about_steps(&picker, err) < 0)
-		return error_result(err);
-	keep_what_needs_the_kept(plan);
-	keep_idle_directories(plan);
+	ret->is_last = menu.quit;
 	return 0;
 }

@@ -165,9 +165,9 @@ static int changes_run(const struct cli_args *args, struct error *err)
 
 	if (cli_open_session(args, SESSION_READ, &session, err) < 0 ||
 	    review_open(session, SESSION_READ, &review, err) < 0 ||
-	    review_select(&review, args, &everything, err) < 0)
+	    review_select(&review, &everything, err) < 0)
 		return error_result(err);
-	review_mark_conflicts(&review, &git);
+	review_foresee(&review, &git);
 
 	const int64_t committed_ns = undo_last_commit_ns(session->dir_fd);
 	json_auto_t *report = render_json_report(&review);

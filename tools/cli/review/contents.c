@@ -7,9 +7,9 @@
 #include "journal/changes/content.h"
 #include "journal/changes/text/hunks.h"
 #include "journal/changes/text/patch.h"
+#include "session/api/changes/pick.h"
+#include "session/api/changes/review.h"
 #include "tools/cli/changes/choice.h"
-#include "tools/cli/changes/load.h"
-#include "tools/cli/hunks/pick.h"
 #include "tools/cli/json.h"
 #include "tools/cli/review/commands.h"
 #include "tools/cli/select.h"
@@ -128,19 +128,18 @@ struct contents_options {
 static int contents_run(const struct cli_args *args, struct error *err)
 {
 	const struct contents_options *options = args->options;
-	struct selection_options selection = { 0 };
+	scoped_cli_selection selection = { 0 };
 	json_auto_t *report = cli_json_new();
 	json_auto_t *files = json_array();
-	scoped_choice choice = { 0 };
 	scoped_session *session = NULL;
 	scoped_review review = { 0 };
 	uint64_t expected;
 
 	if (review_parse_revision(options->expect ?: "", &expected, err) < 0 ||
-	    choice_read(args, "-", &choice, &selection, err) < 0 ||
+	    cli_selection_read(args, "-", &selection, err) < 0 ||
 	    cli_open_session(args, SESSION_READ, &session, err) < 0 ||
 	    review_open(session, SESSION_READ, &review, err) < 0 ||
-	    review_select(&review, args, &selection, err) < 0 ||
+	    review_select(&review, &selection.options, err) < 0 ||
 	    review_expect(&review, expected, err) < 0)
 		return error_result(err);
 

@@ -1,7 +1,8 @@
 /* review-pulse: whether a session has moved on. The page asks every few seconds. */
 #include <inttypes.h>
 
-#include "tools/cli/changes/load.h"
+#include "session/api/changes/review.h"
+#include "tools/cli/changes/choice.h"
 #include "tools/cli/json.h"
 #include "tools/cli/review/commands.h"
 #include "tools/cli/select.h"
@@ -27,15 +28,15 @@ static int add_state(json_t *report, struct session *session, uint64_t *ret_revi
  * A session that only reads moves its revision too. The count is for what a commit or a discard
  * has taken away, since those strike it from the record of what was shown.
  */
-static int add_comparison(json_t *report, const struct cli_args *args, struct session *session,
-			  uint64_t expected, struct error *err)
+static int add_comparison(json_t *report, struct session *session, uint64_t expected,
+			  struct error *err)
 {
 	const struct selection_options everything = { .scope = SCOPE_EVERYTHING };
 	scoped_review review = { 0 };
 	struct error difference = { 0 };
 
 	if (review_open(session, SESSION_READ, &review, err) < 0 ||
-	    review_select(&review, args, &everything, err) < 0)
+	    review_select(&review, &everything, err) < 0)
 		return error_result(err);
 	json_object_set_new(report, "differs",
 			    json_boolean(review_expect(&review, expected, &difference) < 0));
@@ -56,8 +57,7 @@ static int pulse_run(const struct cli_args *args, struct error *err)
 	    cli_open_session(args, SESSION_READ, &session, err) < 0 ||
 	    add_state(report, session, &revision, err) < 0)
 		return error_result(err);
-	if (expected && revision != known &&
-	    add_comparison(report, args, session, expected, err) < 0)
+	if (expected && revision != known && add_comparison(report, session, expected, err) < 0)
 		return error_result(err);
 	cli_json_print(take_ptr(report));
 	return STATUS_DONE;

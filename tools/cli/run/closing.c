@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "policy/policy.h"
+#include "session/api/changes/review.h"
 #include "session/state/counts.h"
-#include "tools/cli/changes/load.h"
 #include "tools/cli/helper.h"
 #include "tools/cli/output.h"
 #include "tools/cli/prompt.h"

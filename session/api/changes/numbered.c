@@ -1,28 +1,20 @@
-#include "tools/cli/hunks/numbered.h"
+#include "session/api/changes/numbered.h"
 
-#include "journal/changes/text/hunks.h"
-#include "tools/cli/hunks/pick.h"
+#include "session/api/changes/pick.h"
 
 enum listed_hunks {
 	LISTED_ARE_TAKEN,
 	LISTED_ARE_LEFT_OUT,
 };
 
-static bool is_listed(const json_t *numbers, size_t number)
-{
-	for (size_t i = 0; i < json_array_size(numbers); i++)
-		if (json_integer_value(json_array_get(numbers, i)) == (json_int_t)number)
-			return true;
-	return false;
-}
-
 /* Returns how many of the numbers are those of hunks. */
-static size_t mark_taken(struct hunks *hunks, const json_t *numbers, enum listed_hunks meaning)
+static size_t mark_taken(struct hunks *hunks, const struct chosen *chosen,
+			 enum listed_hunks meaning)
 {
 	size_t found = 0;
 
 	for (size_t first = 0, number = 1; first < hunks->edit_count; number++) {
-		const bool listed = is_listed(numbers, number);
+		const bool listed = found < chosen->hunk_count && chosen->hunks[found] == number;
 
 		found += listed;
 		for (const size_t end = hunks_end(hunks, first); first < end; first++)
@@ -33,7 +25,7 @@ static size_t mark_taken(struct hunks *hunks, const json_t *numbers, enum listed
 
 /* Adds the old text with the taken hunks to `text`. Returns 1 if that is the whole new text. */
 static int compose(const struct change_list *list, const struct change *change,
-		   const json_t *numbers, enum listed_hunks meaning, struct buffer *text,
+		   const struct chosen *chosen, enum listed_hunks meaning, struct buffer *text,
 		   struct error *err)
 {
 	scoped_buffer old = { 0 };
@@ -45,23 +37,23 @@ static int compose(const struct change_list *list, const struct change *change,
 				 meaning == LISTED_ARE_TAKEN ? "committed" : "discarded");
 	if (hunks_compute(&old, &new, &hunks, err) < 0)
 		return error_result(err);
-	if (mark_taken(&hunks, numbers, meaning) != json_array_size(numbers))
+	if (mark_taken(&hunks, chosen, meaning) != chosen->hunk_count)
 		return error_set(err, EINVAL, "\"hunks\" of '%s' must name its hunks, each once",
 				 change->path);
 	return hunks_apply(&hunks, text) < 0 ? error_no_memory(err) : buffer_equal(text, &new);
 }
 
-int numbered_commit(struct plan *plan, const json_t *hunks, struct error *err)
+int numbered_commit(struct plan *plan, const struct choice *choice, struct error *err)
 {
 	for (size_t i = 0; i < plan->step_count; i++) {
 		struct step *step = &plan->steps[i];
-		const json_t *numbers = json_object_get(hunks, step->change->path);
+		const struct chosen *chosen = choice_find(choice, step->change->path);
 		scoped_buffer text = { 0 };
 
-		if (!numbers)
+		if (!chosen || !chosen->hunks)
 			continue;
 
-		int r = compose(plan->changes, step->change, numbers, LISTED_ARE_TAKEN, &text, err);
+		int r = compose(plan->changes, step->change, chosen, LISTED_ARE_TAKEN, &text, err);
 		if (r < 0)
 			return r;
 		if (r == 0 && plan_replace_content(step, CONTENT_PARTIAL, text.data, text.size) < 0)
@@ -70,16 +62,16 @@ int numbered_commit(struct plan *plan, const json_t *hunks, struct error *err)
 	return 0;
 }
 
-int numbered_discard(const struct change_list *list, const json_t *hunks,
+int numbered_discard(const struct change_list *list, const struct choice *choice,
 		     struct remainders *remainders, struct error *err)
 {
 	for (size_t i = 0; i < list->count; i++) {
 		const struct change *change = list->records[i];
-		const json_t *numbers = json_object_get(hunks, change->path);
+		const struct chosen *chosen = choice_find(choice, change->path);
 		scoped_buffer text = { 0 };
 
-		if (numbers && !change->selected &&
-		    (compose(list, change, numbers, LISTED_ARE_LEFT_OUT, &text, err) < 0 ||
+		if (chosen && chosen->hunks && !change->selected &&
+		    (compose(list, change, chosen, LISTED_ARE_LEFT_OUT, &text, err) < 0 ||
 		     remainders_add(remainders, change, &text, err) < 0))
 			return error_result(err);
 	}

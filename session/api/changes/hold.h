@@ -3,10 +3,20 @@
 
 #include "session/client/layer.h"
 
+/* What became of an interrupted commit or undo, for the user. */
+struct recovered {
+	char session[SESSION_NAME_MAX + 1];
+	struct recovery recovery;
+};
+
+/* Finishes or rolls back the store's interrupted commit or undo, if any. Fills a zeroed `ret`. */
+int hold_recover(struct recovered *ret, struct error *err);
+
 /* The session's lock, or its daemon, and the store's turn to commit. */
 struct hold {
 	struct session *session; /* borrowed; NULL until it is attached */
 	int commit_lock_fd;
+	struct recovered recovered; /* by hold_take() */
 };
 #define NO_HOLD ((struct hold){ .commit_lock_fd = -1 })
 

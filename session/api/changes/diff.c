@@ -1,0 +1,38 @@
+#include "session/api/changes/diff.h"
+
+static bool is_set(const struct review_point *point)
+{
+	return point->snapshot || point->revision;
+}
+
+int api_diff(struct session *session, const struct diff_request *request,
+	     struct diff_result *result, struct error *err)
+{
+	const struct selection_options *selection = &request->selection;
+	struct review *review = &result->review;
+
+	result->flags =
+		(request->binary ? PATCH_BINARY : 0) | (request->ignored ? PATCH_IGNORED : 0);
+	if (review_open_span(session, &request->span, review, err) < 0 ||
+	    review_select(review, selection, err) < 0 ||
+	    patch_plan(review->list, review->selection, result->flags, &result->patch, err) < 0)
+		return error_result(err);
+	if (selection->scope == SCOPE_WORKSPACE && selection->path_count == 0)
+		result->outside = summary_count(review->list).outside;
+	if (!is_set(&request->span.from) && !is_set(&request->span.to))
+		review_record_shown(review);
+	return 0;
+}
+
+int diff_format(const struct diff_result *result, size_t index, struct buffer *text,
+		struct patch_stat *ret, struct error *err)
+{
+	return patch_format(&result->patch, &result->patch.files[index], result->flags, text, ret,
+			    err);
+}
+
+void diff_result_free(struct diff_result *result)
+{
+	patch_free(&result->patch);
+	review_close(&result->review);
+}

@@ -1,0 +1,145 @@
+#include "session/api/changes/review.h"
+
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "git/ignore/ignore.h"
+#include "journal/changes/shown.h"
+#include "journal/changes/text/merge.h"
+#include "policy/policy.h"
+#include "session/client/history.h"
+
+static int open_layer(struct session *session, enum session_access access, struct review *review,
+		      struct change_source *ret, struct error *err)
+{
+	if (layer_open(session, access, &review->layer, err) < 0 ||
+	    session_load_policy(session, &review->policy, err) < 0)
+		return error_result(err);
+
+	*ret = (struct change_source){
+		.store = review->layer->store,
+		.revision = review->layer->revision,
+		.workspace = session->workspace,
+		.policy = review->policy,
+	};
+	return 0;
+}
+
+static int load_changes(struct review *review, const struct change_source *source,
+			struct error *err)
+{
+	if (changes_load(source, &review->list, err) < 0)
+		return error_result(err);
+	if (source->since)
+		return ignore_mark(review->list, err);
+	if (git_mark_changes(review->list, err) < 0 || ignore_mark(review->list, err) < 0)
+		return error_result(err);
+	return risks_assess(review->list, err);
+}
+
+int review_open(struct session *session, enum session_access access, struct review *review,
+		struct error *err)
+{
+	struct change_source source;
+
+	int r = open_layer(session, access, review, &source, err);
+	return r < 0 ? r : load_changes(review, &source, err);
+}
+
+static int find_point(const struct layer *layer, const struct review_point *point,
+		      uint64_t *revision, struct error *err)
+{
+	if (point->snapshot)
+		return history_find(layer, point->snapshot, revision, err);
+	*revision = point->revision ?: *revision;
+	return 0;
+}
+
+static int find_span(const struct layer *layer, const struct review_span *span,
+		     struct change_source *source, struct error *err)
+{
+	return find_point(layer, &span->from, &source->since, err)
+		       ?: find_point(layer, &span->to, &source->revision, err);
+}
+
+/* A running session can drop a snapshot, and its rows with it, so they are looked for again. */
+int review_open_span(struct session *session, const struct review_span *span, struct review *review,
+		     struct error *err)
+{
+	struct change_source source;
+
+	if (open_layer(session, SESSION_READ, review, &source, err) < 0 ||
+	    find_span(review->layer, span, &source, err) < 0 ||
+	    load_changes(review, &source, err) < 0)
+		return error_result(err);
+	return find_span(review->layer, span, &source, err);
+}
+
+void review_close(struct review *review)
+{
+	selection_free(review->selection);
+	changes_free(review->list);
+	policy_free(review->policy);
+	layer_close(review->layer);
+	*review = (struct review){ 0 };
+}
+
+int review_select(struct review *review, const struct selection_options *options, struct error *err)
+{
+	struct selection_options complete = *options;
+
+	selection_free(take_ptr(review->selection));
+	review->directory = complete.directory =
+		options->directory ?: review->list->source.workspace;
+	if (selection_new(&complete, &review->selection, err) < 0 ||
+	    selection_apply(review->selection, review->list, err) < 0)
+		return error_result(err);
+	return options->closure == SELECT_MATCHES ? 0 : git_check_selection(review->list, err);
+}
+
+void review_record_shown(struct review *review)
+{
+	(void)shown_record(review->layer->session->dir_fd, review->list, review->selection,
+			   &review->unrecorded);
+}
+
+/* Goes through a commit as far as it can without changing anything. */
+static int foresee_commit(const struct review *review, struct git_report *git, struct error *err)
+{
+	const struct session *session = review->layer->session;
+	const struct git_options git_options = { session->name, session->dir_fd, GIT_TO_SHOW };
+	const struct check_options check = { .merge = merge_text };
+	scoped_plan *plan = NULL;
+
+	if (plan_new(review->list, PLAN_ALL, &plan, err) < 0)
+		return error_result(err);
+	plan_recall(plan, session->dir_fd, session->created_ns);
+	if (git_adjust_plan(plan, &git_options, git, err) < 0 || plan_check(plan, &check, err) < 0)
+		return error_result(err);
+	plan_mark_conflicts(plan);
+	return 0;
+}
+
+void review_foresee(struct review *review, struct git_report *git)
+{
+	if (foresee_commit(review, git, &review->unforeseen) < 0)
+		error_prefix(&review->unforeseen, "conflicts are not shown");
+}
+
+int review_expect(const struct review *review, uint64_t revision, struct error *err)
+{
+	if (revision == 0)
+		return 0;
+	return shown_expect(review->layer->session->dir_fd, revision, review->list,
+			    review->selection, err);
+}
+
+void audit_changes(const struct session *session, enum audit_kind kind, uint64_t count,
+		   struct error *warning)
+{
+	char detail[sizeof("18446744073709551615 changes")];
+	const struct audit_event event = { kind, session->workspace, detail };
+
+	(void)snprintf(detail, sizeof(detail), "%" PRIu64 " change%s", count, plural(count));
+	(void)audit_note(session->dir_fd, &event, warning);
+}

@@ -1,0 +1,74 @@
+/*
+ * review.h - a session's change list, made ready in the same way for every verb that uses it.
+ *
+ * The headers below are those of the plain types that the verbs' results hold.
+ */
+#pragma once
+
+#include "git/transfer/git.h"
+#include "journal/changes/content.h"
+#include "journal/changes/fold.h"
+#include "journal/changes/risks.h"
+#include "journal/changes/selection.h"
+#include "journal/changes/summary.h"
+#include "journal/changes/text/hunk_edit.h"
+#include "journal/changes/text/patch.h"
+#include "journal/commit/plan/conflict.h"
+#include "policy/audit/audit.h"
+#include "session/client/layer.h"
+
+/* A zeroed struct is closed. Callers only read the fields. */
+struct review {
+	struct layer *layer;
+	struct policy *policy;
+	struct change_list *list; /* without git's noise, with ignore marks and risks */
+
+	/* Set by review_select() */
+	struct selection *selection;
+	const char *directory; /* canonical: what the user's relative paths start from */
+
+	/* Each is for the user if its code is set. Neither fails a verb. */
+	struct error unrecorded; /* by review_record_shown(): a later commit may refuse */
+	struct error unforeseen; /* by review_foresee(): conflicts are not marked */
+};
+
+/* Opens the layer and lists its changes. Borrows the session. Close it even after a failure. */
+int review_open(struct session *session, enum session_access access, struct review *review,
+		struct error *err);
+void review_close(struct review *review);
+#define scoped_review scoped(review_close) struct review
+
+/* A state of a session: a snapshot, or else a revision that something holds. */
+struct review_point {
+	const char *snapshot;
+	uint64_t revision;
+};
+
+/* A zeroed `from` is the base, and a zeroed `to` the present. */
+struct review_span {
+	struct review_point from, to;
+};
+
+/* As review_open() for reading, between two states. */
+int review_open_span(struct session *session, const struct review_span *span, struct review *review,
+		     struct error *err);
+
+/*
+ * Replaces any earlier selection, and borrows what `options` points to. With no directory, paths
+ * start from the workspace.
+ */
+int review_select(struct review *review, const struct selection_options *options,
+		  struct error *err);
+
+/* Records the selected changes as seen. */
+void review_record_shown(struct review *review);
+
+/* Sets the `conflict` of each change, and fills a zeroed `git`. */
+void review_foresee(struct review *review, struct git_report *git);
+
+/* Refuses unless the selected changes are those that `revision` showed. 0 expects nothing. */
+int review_expect(const struct review *review, uint64_t revision, struct error *err);
+
+/* Records "3 changes" in the session's audit log. A failure only fills `warning`. */
+void audit_changes(const struct session *session, enum audit_kind kind, uint64_t count,
+		   struct error *warning);
