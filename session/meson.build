@@ -1,5 +1,5 @@
 subdir('state')
 subdir('control')
-subdir('client')
 subdir('daemon')
+subdir('client')
 subdir('api')

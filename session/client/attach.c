@@ -1,12 +1,10 @@
 /* Reaching a session: through its daemon, or else by its lock. */
-#include <string.h>
 #include <sys/file.h>
 #include <sys/param.h>
-#include <sys/socket.h>
 
 #include "base/clock.h"
-#include "session/control/control.h"
-#include "session/control/socket.h"
+#include "session/client/call.h"
+#include "session/client/launch.h"
 #include "session/state/files.h"
 
 /*
@@ -17,13 +15,15 @@
 #define PAUSE_MAX_NS (50 * NS_PER_MS)
 #define MOMENT_NS (200 * NS_PER_MS)
 #define LONG_WAIT_NS (2 * NS_PER_SECOND)
-#define DAEMON_END_NS (15 * NS_PER_SECOND) /* it syncs, perhaps behind another program's writes */
+#define DAEMON_END_NS (15 * NS_PER_SECOND)   /* it syncs, perhaps behind another program's writes */
+#define DAEMON_START_NS (60 * NS_PER_SECOND) /* after a crash it checks the whole layer */
 
-#define ANSWER_TIMEOUT_S 5
-
-/* How long to go on trying, while a command has the lock and while a daemon is silent. */
-struct patience {
-	int64_t busy_ns, silent_ns;
+struct need {
+	enum session_access access; /* of the lock, if no daemon serves */
+	enum daemon_role role;	    /* the least that serves */
+	bool running;		    /* only a running session's daemon serves */
+	bool launches;		    /* having taken the lock, start a daemon of that role */
+	bool impatient;
 };
 
 static void (*long_wait_notify)(const char *reason);
@@ -31,91 +31,6 @@ static void (*long_wait_notify)(const char *reason);
 void session_on_long_wait(void (*notify)(const char *reason))
 {
 	long_wait_notify = notify;
-}
-
-static int call(int socket_fd, const char *name, struct message *request, struct message *reply,
-		struct error *err)
-{
-	scoped_message no_request = { 0 };
-	scoped_message no_reply = { 0 };
-
-	if (!request)
-		request = &no_request;
-	fields_add_string(&request->fields, "request", name);
-
-	/* A daemon that refuses a connection says why before it closes. */
-	int r = message_send(socket_fd, request, err);
-	if (r < 0 && r != -ECONNRESET)
-		return r;
-	return message_receive_reply(socket_fd, reply ? reply : &no_reply, err);
-}
-
-int session_call(struct session *session, const char *name, struct message *request,
-		 struct message *reply, struct error *err)
-{
-	if (!session_has_daemon(session))
-		return error_set(err, ENOTCONN, "session '%s' is not running", session->name);
-	return call(session->control_fd, name, request, reply, err);
-}
-
-static int ask_state(int socket_fd, struct session_state *ret, struct error *err)
-{
-	scoped_message reply = { 0 };
-
-	int r = call(socket_fd, "state", NULL, &reply, err);
-	if (r < 0)
-		return r;
-
-	const char *version = fields_string(&reply.fields, "version");
-	*ret = (struct session_state){
-		.running = true,
-		.started = fields_number(&reply.fields, "started"),
-		.commands = fields_number(&reply.fields, "commands"),
-		.pid = fields_number(&reply.fields, "pid"),
-	};
-	(void)snprintf(ret->version, sizeof(ret->version), "%s", version ? version : "");
-	return 0;
-}
-
-static void set_timeout(int socket_fd, time_t seconds)
-{
-	struct timeval timeout = { .tv_sec = seconds };
-
-	(void)setsockopt(socket_fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
-}
-
-/* A daemon that has answered stays until the connection closes. -ECONNRESET if there is none. */
-static int greet(const struct session *session, int *ret_fd, struct session_state *ret_state,
-		 struct error *err)
-{
-	scoped_fd fd = -1;
-	pid_t pid = 0;
-
-	int r = control_connect(session->dir_fd, &fd, &pid, err);
-	if (r < 0)
-		return r;
-
-	set_timeout(fd, ANSWER_TIMEOUT_S);
-	r = ask_state(fd, ret_state, err);
-	if (r == -ETIMEDOUT || r == -EPROTONOSUPPORT)
-		return error_wrap(err, "reach process %d of session '%s'", pid, session->name);
-	if (r < 0)
-		return r;
-	set_timeout(fd, 0);
-	*ret_fd = take_fd(&fd);
-	return 0;
-}
-
-int session_get_state(struct session *session, struct session_state *ret, struct error *err)
-{
-	scoped_fd fd = -1;
-
-	*ret = (struct session_state){ 0 };
-	if (session_has_daemon(session))
-		return ask_state(session->control_fd, ret, err);
-
-	int r = greet(session, &fd, ret, err);
-	return r == -ECONNRESET ? 0 : r;
 }
 
 static int try_lock(struct session *session, enum session_access access, struct error *err)
@@ -140,90 +55,154 @@ static int try_lock(struct session *session, enum session_access access, struct 
 	return 0;
 }
 
-static int try_once(struct session *session, enum session_access access, struct error *err)
+static bool serves(const struct session_state *daemon, const struct need *need)
 {
-	struct session_state state;
-
-	int r = greet(session, &session->control_fd, &state, err);
-	if (r == -ECONNRESET)
-		return try_lock(session, access, err);
-	return r;
+	return daemon->running || (!need->running && daemon->role >= need->role);
 }
 
-/* `run` returns while its daemon is still saving. The next command waits for that as a rule. */
-static int64_t time_blocked_ns(const struct session *session, int64_t start_ns)
+/* -ECONNRESET if there is no daemon that serves. One that is in the way is told to retire. */
+static int try_daemon(struct session *session, const struct need *need, struct error *err)
 {
-	const int64_t waited_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
+	int r = call_greet(session, &session->control_fd, &session->daemon, err);
+	if (r < 0 || serves(&session->daemon, need))
+		return r;
 
-	if (waited_ns >= MOMENT_NS && waited_ns < DAEMON_END_NS && session_lock_is_daemons(session))
-		return 0;
-	return waited_ns;
+	if (need->access == SESSION_WRITE)
+		(void)session_call(session, "retire", NULL, NULL, err);
+	close_fd_at(&session->control_fd);
+	return -ECONNRESET;
 }
 
-static int attach_within(struct session *session, enum session_access access,
-			 struct patience patience, struct error *err)
+static int try_once(struct session *session, const struct need *need, struct error *err)
 {
-	int64_t start_ns = clock_ns(CLOCK_MONOTONIC), pause_ns = PAUSE_FIRST_NS;
+	int r = try_daemon(session, need, err);
+	if (r != -ECONNRESET)
+		return r;
+
+	r = try_lock(session, need->access, err);
+	if (r < 0 || !need->launches)
+		return r;
+	return session_launch(session, &(struct launch){ .role = need->role }, err);
+}
+
+/* `marker` is the daemon that had the lock just before the try that gave `result`, or 0. */
+static bool is_worth_waiting(const struct need *need, int result, pid_t marker, int64_t waited_ns)
+{
+	if (result == -ETIMEDOUT)
+		return !need->impatient && waited_ns < DAEMON_START_NS &&
+		       !process_is_suspended(marker);
+	if (result != -EBUSY)
+		return false;
+	return !need->impatient || waited_ns < (marker ? DAEMON_END_NS : MOMENT_NS);
+}
+
+static int attach_first(struct session *session, const struct need *need, struct error *err)
+{
+	int64_t start_ns = clock_ns(CLOCK_MONOTONIC), pause_ns = PAUSE_FIRST_NS, waited_ns = 0;
 	void (*notify)(const char *reason) = long_wait_notify;
 
 	for (;;) {
-		/* Before the try: after it, the daemon that was in the way may be gone. */
-		const int64_t blocked_ns = time_blocked_ns(session, start_ns);
-		int r = try_once(session, access, err);
-		int64_t waited_ns = r == -EBUSY ? blocked_ns : clock_ns(CLOCK_MONOTONIC) - start_ns;
+		const pid_t marker = session_lock_marker(session);
+		struct error failure = { 0 };
 
-		if ((r != -EBUSY && r != -ETIMEDOUT) ||
-		    waited_ns >= (r == -EBUSY ? patience.busy_ns : patience.silent_ns))
+		int r = try_once(session, need, &failure);
+		if (r == 0)
+			return 0;
+		if (!is_worth_waiting(need, r, marker, waited_ns)) {
+			*err = failure;
 			return r;
+		}
+		if (r == -EBUSY && waited_ns >= LONG_WAIT_NS && process_is_suspended(marker))
+			return call_fail_suspended(session, marker, err);
 		if (notify && waited_ns >= LONG_WAIT_NS)
-			take_ptr(notify)(err->message);
+			take_ptr(notify)(failure.message);
 
 		struct timespec pause = timespec_from_ns(pause_ns);
 		(void)nanosleep(&pause, NULL);
 		pause_ns = MIN(pause_ns + pause_ns / 4, PAUSE_MAX_NS);
+		waited_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
 	}
 }
 
-static int attach(struct session *session, enum session_access access, struct patience patience,
-		  struct error *err)
+static int attach_again(struct session *session, const struct need *need, struct error *err)
 {
-	if (session->attachments == 0) {
-		int r = attach_within(session, access, patience, err);
-		if (r < 0)
-			return r;
-		session->access = access;
-	} else if (access > session->access) {
+	if (need->access > session->access)
 		return error_set(err, EDEADLK, "session '%s' is open only for reading",
 				 session->name);
-	}
+	if (!need->launches || session_has_daemon(session))
+		return 0;
+	return session_launch(session, &(struct launch){ .role = need->role }, err);
+}
+
+static int attach(struct session *session, struct need need, struct error *err)
+{
+	const bool first = session->attachments == 0;
+
+	int r = first ? attach_first(session, &need, err) : attach_again(session, &need, err);
+	if (r < 0)
+		return r;
+	if (first)
+		session->access = need.access;
 	session->attachments++;
 	return 0;
 }
 
-int session_attach(struct session *session, enum session_access access, struct error *err)
+static struct need need_access(enum session_access access, bool impatient)
 {
-	return attach(session, access, (struct patience){ INT64_MAX, INT64_MAX }, err);
+	return (struct need){ access, DAEMON_WRITES, .running = access == SESSION_WRITE,
+			      .impatient = impatient };
 }
 
-int session_attach_if_responsive(struct session *session, enum session_access access,
-				 struct error *err)
+static struct need need_daemon(enum daemon_role role, bool impatient)
 {
-	return attach(session, access, (struct patience){ INT64_MAX, 0 }, err);
+	return (struct need){ role == DAEMON_READS ? SESSION_READ : SESSION_WRITE, role,
+			      .launches = true, .impatient = impatient };
+}
+
+int session_attach(struct session *session, enum session_access access, struct error *err)
+{
+	return attach(session, need_access(access, false), err);
 }
 
 int session_try_attach(struct session *session, enum session_access access, struct error *err)
 {
-	return attach(session, access, (struct patience){ MOMENT_NS, 0 }, err);
+	return attach(session, need_access(access, true), err);
+}
+
+int session_attach_daemon(struct session *session, enum daemon_role role, struct error *err)
+{
+	return attach(session, need_daemon(role, false), err);
+}
+
+int session_try_attach_daemon(struct session *session, enum daemon_role role, struct error *err)
+{
+	return attach(session, need_daemon(role, true), err);
+}
+
+int session_attach_to_run(struct session *session, struct error *err)
+{
+	return attach(session, (struct need){ SESSION_WRITE, DAEMON_RUNS }, err);
+}
+
+/*
+ * A daemon that only this connection kept up is out of reach by the time it answers. One with no
+ * sandbox ends quickly, and is waited for, so that nothing writes to the store after its command.
+ */
+static void leave(struct session *session)
+{
+	scoped_message reply = { 0 };
+
+	if (session_call(session, "leave", NULL, &reply, &(struct error){ 0 }) == 0 &&
+	    fields_number(&reply.fields, "closed") && session->daemon.role != DAEMON_RUNS)
+		(void)TEMP_FAILURE_RETRY(read(session->control_fd, &(char){ 0 }, 1));
 }
 
 void session_detach(struct session *session)
 {
 	if (session->attachments == 0 || --session->attachments > 0)
 		return;
-
-	/* A daemon that only this connection kept up is out of reach by the time it answers. */
 	if (session_has_daemon(session))
-		(void)session_call(session, "leave", NULL, NULL, &(struct error){ 0 });
+		leave(session);
 	close_fd_at(&session->control_fd);
 	close_fd_at(&session->lock_fd);
 }

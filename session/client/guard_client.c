@@ -1,4 +1,5 @@
 /* Changing a session's policy from outside. */
+#include "session/client/client.h"
 #include "session/daemon/guard.h"
 
 static int add_settings(struct fields *fields, const char *key, const struct settings *list,

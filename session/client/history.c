@@ -4,11 +4,9 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "journal/history/undo.h"
-#include "overlay/overlay.h"
 #include "policy/audit/audit.h"
-#include "session/daemon/suspend.h"
-#include "session/state/counts.h"
+#include "session/client/launch.h"
+#include "session/client/suspend.h"
 #include "session/state/create.h"
 #include "session/state/files.h"
 #include "session/state/memory.h"
@@ -149,40 +147,22 @@ int history_drop(struct layer *layer, const char *name, struct error *err)
 
 /* ---- Restoring ---- */
 
-static int rewind_store(const struct session *session, struct store *store, const char *name,
-			struct snapshot_name *ret_before, struct error *err)
+/* Takes the lock that the caller has. The daemon goes back before it opens the overlay. */
+static int rewind_layer(struct session *session, const char *name, struct snapshot_name *ret_before,
+			struct error *err)
 {
-	uint64_t target = 0, present;
+	scoped_message reply = { 0 };
 
-	if (find(session, store, name, &target, err) < 0 ||
-	    undo_note_restore(session->dir_fd, target, err) < 0)
-		return error_result(err);
-	if (store_freeze(store, NULL, &present) < 0)
-		return error_no_memory(err);
-
-	*ret_before = numbered_name(RESTORE_SNAPSHOT_PREFIX, present);
-	int r = store_set_snapshot(store, ret_before->text, present, err);
-	store_thaw(store, present);
-	return r < 0 ? r : store_rewind(store, target, err);
-}
-
-/* With the lock held. */
-static int rewind_layer(const struct session *session, const char *name,
-			struct snapshot_name *ret_before, struct error *err)
-{
-	scoped_fd dir_fd = -1;
-	struct store *store;
-
-	counts_forget(session);
-	if (session_open_layer_dir(session, &dir_fd, err) < 0 ||
-	    store_open(dir_fd, STORE_WRITE, &store, err) < 0)
-		return error_result(err);
-
-	int r = rewind_store(session, store, name, ret_before, err);
-	store_close(store);
+	int r = session_launch(session, &(struct launch){ DAEMON_WRITES, .restore = name }, err);
 	if (r == 0)
-		audit(session, AUDIT_RESTORE, name, ret_before->text);
-	return r;
+		r = session_call(session, "restored", NULL, &reply, err);
+	session_detach(session);
+	if (r < 0)
+		return r;
+	*ret_before =
+		numbered_name(RESTORE_SNAPSHOT_PREFIX, fields_number(&reply.fields, "before"));
+	audit(session, AUDIT_RESTORE, name, ret_before->text);
+	return 0;
 }
 
 /* So that a mistyped name restarts nothing. */
@@ -249,30 +229,5 @@ int history_fork(const struct layer *layer, const char *from, const char *name,
 	audit(layer->session, AUDIT_FORK, name, "child");
 	session_detach(draft);
 	*ret = take_ptr(draft);
-	return 0;
-}
-
-/* ---- In the daemon ---- */
-
-int history_start(struct daemon *daemon, struct error *err)
-{
-	uint64_t revision;
-
-	if (store_freeze(daemon->store, NULL, &revision) < 0)
-		return error_no_memory(err);
-	store_promise_snapshot(daemon->store, revision, "");
-	return 0;
-}
-
-/* An untouched layer may have presented files to write, and freezing it would sync those. */
-int history_before_command(struct daemon *daemon, const char *line, struct error *err)
-{
-	uint64_t revision;
-
-	if (!overlay_is_touched(daemon->overlay) && store_renew_promise(daemon->store, line))
-		return 0;
-	if (overlay_freeze(daemon->overlay, &revision, err) < 0)
-		return error_wrap(err, "take a snapshot before a command");
-	store_promise_snapshot(daemon->store, revision, line);
 	return 0;
 }

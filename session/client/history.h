@@ -1,6 +1,5 @@
 /*
- * history.h - a session's snapshots: taking one before each command, listing them, going back to
- * one, and forking.
+ * history.h - a session's snapshots: listing them, going back to one, and forking.
  *
  * Those whose names start with a dot belong to undo and undiscard, and are never shown.
  */
@@ -8,10 +7,9 @@
 
 #include "overlay/store/history.h"
 #include "session/client/layer.h"
-#include "session/daemon/daemon.h"
+#include "session/daemon/snapshots.h"
 
-/* Both are followed by the revision: of what a restore left behind, and of an unnamed snapshot. */
-#define RESTORE_SNAPSHOT_PREFIX "restore-"
+/* Followed by the revision. */
 #define UNNAMED_SNAPSHOT_PREFIX "snapshot-"
 
 struct snapshot_name {
@@ -56,11 +54,3 @@ int history_restore(struct session *session, const char *name, struct snapshot_n
 /* Makes the stopped session `name` from the layer, or from its snapshot `from` if not NULL. */
 int history_fork(const struct layer *layer, const char *from, const char *name,
 		 struct session **ret, struct error *err);
-
-/* ---- In the daemon ---- */
-
-/* Holds the layer as the daemon found it. Call it before the overlay is opened. */
-int history_start(struct daemon *daemon, struct error *err);
-
-/* Promises the snapshot of a command that is about to start. */
-int history_before_command(struct daemon *daemon, const char *line, struct error *err);

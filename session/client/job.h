@@ -2,10 +2,7 @@
 #pragma once
 
 #include "sandbox/stdio/command.h"
-#include "session/state/session.h"
-
-/* The status of a command whose time ran out. */
-#define JOB_TIMED_OUT 124
+#include "session/client/client.h"
 
 enum job_limit {
 	LIMIT_TIMEOUT,

@@ -1,92 +1,12 @@
 #include "session/client/launch.h"
 
-#include <fcntl.h>
-#include <limits.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
+#include <sys/wait.h>
 
-#include "base/array.h"
-#include "session/daemon/server.h"
+#include "session/client/call.h"
 #include "session/state/files.h"
 
-static int compare_fds(const void *a, const void *b)
-{
-	return *(const int *)a - *(const int *)b;
-}
-
-/* A pipe that stayed open here would keep the caller's reader waiting for the whole session. */
-static int close_inherited(const struct session *session, int client_fd, struct error *err)
-{
-	int kept[] = { session->dir_fd, session->home_fd, session->lock_fd, client_fd, INT_MAX };
-	int first = STDERR_FILENO + 1;
-
-	qsort(kept, ARRAY_SIZE(kept), sizeof(*kept), compare_fds);
-	for (size_t i = 0; i < ARRAY_SIZE(kept); i++) {
-		if (first < kept[i] && close_range((unsigned)first, (unsigned)kept[i] - 1, 0) < 0)
-			return error_set(err, errno,
-					 "close the daemon's inherited descriptors: %m");
-		first = kept[i] < INT_MAX ? kept[i] + 1 : INT_MAX;
-	}
-	return 0;
-}
-
-static int redirect_stdio(const struct session *session, struct error *err)
-{
-	scoped_fd null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
-	if (null_fd < 0)
-		return error_set(err, errno, "open /dev/null: %m");
-
-	/* With no room for a log, the session must still start, so that room can be made. */
-	scoped_fd log_fd = session_open_file(session, DAEMON_LOG, O_WRONLY | O_CREAT | O_APPEND);
-	if (dup2(null_fd, STDIN_FILENO) < 0 || dup2(null_fd, STDOUT_FILENO) < 0 ||
-	    dup2(log_fd < 0 ? null_fd : log_fd, STDERR_FILENO) < 0)
-		return error_set(err, errno, "redirect the daemon's output: %m");
-	return 0;
-}
-
-/* The caller's soft limits are for its commands, which get them in another way. */
-static void lift_soft_limit(int resource)
-{
-	struct rlimit limit;
-
-	if (getrlimit(resource, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		(void)setrlimit(resource, &limit);
-	}
-}
-
-static int leave_caller(const struct session *session, int client_fd, struct error *err)
-{
-	if (setsid() < 0 || chdir("/") < 0)
-		return error_set(err, errno, "detach the daemon: %m");
-
-	(void)prctl(PR_SET_NAME, "scratchfsd");
-	(void)signal(SIGCHLD, SIG_DFL);
-	(void)signal(SIGPIPE, SIG_IGN);
-	(void)signal(SIGXFSZ, SIG_IGN);
-	(void)umask(0); /* the kernel has applied each command's own to the modes that it sends */
-	lift_soft_limit(RLIMIT_NOFILE);
-	lift_soft_limit(RLIMIT_FSIZE);
-	lift_soft_limit(RLIMIT_CPU);
-
-	int r = close_inherited(session, client_fd, err);
-	return r < 0 ? r : redirect_stdio(session, err);
-}
-
-_Noreturn static void become_daemon(struct session *session, const struct launch *launch,
-				    int client_fd)
-{
-	struct error err = { 0 };
-
-	if (leave_caller(session, client_fd, &err) == 0)
-		exit(server_run(session, launch, client_fd));
-	(void)message_send_error(client_fd, &err);
-	_exit(EXIT_FAILURE);
-}
-
+/* Forks twice, so that a caller that lives long is left with no child to reap. */
 static int fork_daemon(struct session *session, const struct launch *launch, int *ret_fd,
 		       struct error *err)
 {
@@ -102,8 +22,11 @@ static int fork_daemon(struct session *session, const struct launch *launch, int
 	pid_t pid = fork();
 	if (pid < 0)
 		return error_set(err, errno, "start the daemon: %m");
+	if (pid == 0 && fork() == 0)
+		daemon_become(session, launch, theirs);
 	if (pid == 0)
-		become_daemon(session, launch, theirs);
+		_exit(EXIT_SUCCESS);
+	(void)TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
 	*ret_fd = take_fd(&ours);
 	return 0;
 }
@@ -134,10 +57,9 @@ int session_launch(struct session *session, const struct launch *launch, struct 
 
 	/* The lock is the daemon's now: both descriptors are one open file. */
 	close_fd_at(&session->lock_fd);
-	if (r < 0) {
-		session_detach(session);
+	if (r < 0)
 		return r;
-	}
+	session->daemon = call_parse_state(&ready.fields);
 	session->control_fd = take_fd(&fd);
 	return 0;
 }

@@ -2,11 +2,7 @@
 
 #include <sys/file.h>
 
-#include "overlay/amend/amend.h"
 #include "policy/policy.h"
-#include "session/control/control.h"
-#include "session/daemon/assembly.h"
-#include "session/state/counts.h"
 #include "session/state/files.h"
 
 static int open_through_daemon(struct layer *layer, struct error *err)
@@ -29,26 +25,11 @@ static int open_for_reading(struct layer *layer, struct error *err)
 	return r;
 }
 
-static int open_for_writing(struct layer *layer, struct error *err)
-{
-	counts_forget(layer->session);
-	if (store_open(layer->dir_fd, STORE_WRITE, &layer->store, err) < 0 ||
-	    assembly_open_overlay(layer->store, layer->policy, &layer->overlay, err) < 0)
-		return error_result(err);
-	return overlay_freeze(layer->overlay, &layer->revision, err);
-}
-
-static int open_attached(struct layer *layer, enum session_access access, struct error *err)
-{
-	if (session_has_daemon(layer->session))
-		return open_through_daemon(layer, err);
-	return access == SESSION_READ ? open_for_reading(layer, err) : open_for_writing(layer, err);
-}
-
 int layer_open(struct session *session, enum session_access access, struct layer **ret,
 	       struct error *err)
 {
-	int r = session_attach(session, access, err);
+	int r = access == SESSION_READ ? session_attach(session, access, err)
+				       : session_attach_daemon(session, DAEMON_WRITES, err);
 	if (r < 0)
 		return r;
 
@@ -62,7 +43,10 @@ int layer_open(struct session *session, enum session_access access, struct layer
 	if (session_load_policy(session, &layer->policy, err) < 0 ||
 	    session_open_layer_dir(session, &layer->dir_fd, err) < 0)
 		return error_result(err);
-	if (open_attached(layer, access, err) < 0)
+
+	r = session_has_daemon(session) ? open_through_daemon(layer, err)
+					: open_for_reading(layer, err);
+	if (r < 0)
 		return error_wrap(err, "open session '%s'", session->name);
 	*ret = take_ptr(layer);
 	return 0;
@@ -72,7 +56,6 @@ void layer_close(struct layer *layer)
 {
 	if (!layer)
 		return;
-	overlay_close(layer->overlay);
 	store_close(layer->store);
 	policy_free(layer->policy);
 	close_fd_at(&layer->dir_fd);
@@ -90,8 +73,6 @@ static int amend_for_commit(void *context, uint64_t revision, const struct buffe
 	int r = session_is_kept(layer->session) ? 0 : session_keep(layer->session, err);
 	if (r < 0)
 		return r;
-	if (layer->overlay)
-		return overlay_amend(layer->overlay, revision, amendment, err);
 
 	fields_add_decimal(&request.fields, "revision", revision);
 	fields_add_bytes(&request.fields, "amendment", amendment->data, amendment->size);
@@ -101,9 +82,6 @@ static int amend_for_commit(void *context, uint64_t revision, const struct buffe
 int layer_set_snapshot(struct layer *layer, const char *name, uint64_t revision, struct error *err)
 {
 	scoped_message request = { 0 };
-
-	if (layer->overlay)
-		return overlay_set_snapshot(layer->overlay, name, revision, err);
 
 	fields_add_string(&request.fields, "name", name);
 	fields_add_decimal(&request.fields, "revision", revision);
@@ -133,16 +111,14 @@ static void resume_host(void *context)
 
 struct commit_session layer_commit_session(struct layer *layer)
 {
-	const bool running = session_has_daemon(layer->session);
-
 	return (struct commit_session){
 		.home_fd = layer->session->home_fd,
 		.dir_fd = layer->session->dir_fd,
 		.id = layer->session->id,
 		.amend = amend_for_commit,
 		.set_snapshot = set_snapshot_for_commit,
-		.pause_host = running ? pause_host : NULL,
-		.resume_host = running ? resume_host : NULL,
+		.pause_host = pause_host,
+		.resume_host = resume_host,
 		.context = layer,
 	};
 }

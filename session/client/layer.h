@@ -1,8 +1,9 @@
 /*
- * layer.h - reading and amending a session's layer from outside, with or without a daemon.
+ * layer.h - reading and amending a session's layer from outside.
  *
  * The layer is read in this process, at one revision that cannot change while it is open. With a
  * daemon the session goes on meanwhile; with none, no command starts until layer_close().
+ * Only a daemon changes it, so opening it for SESSION_WRITE starts one if there is none.
  * A process has a session's layer open once at a time.
  */
 #pragma once
@@ -11,7 +12,7 @@
 #include "journal/changes/changes.h"
 #include "journal/commit/publish/recover.h"
 #include "overlay/store/store.h"
-#include "session/state/session.h"
+#include "session/client/client.h"
 
 /* Callers only read the fields. */
 struct layer {
@@ -19,8 +20,7 @@ struct layer {
 	struct store *store; /* only to be read */
 	uint64_t revision;
 	bool commands_running;
-	struct policy *policy;	 /* the stored one */
-	struct overlay *overlay; /* only for SESSION_WRITE with no daemon */
+	struct policy *policy; /* the stored one */
 	int dir_fd;
 };
 
@@ -38,7 +38,7 @@ static inline void layer_close_at(struct layer **layer)
 #define scoped_layer scoped(layer_close_at) struct layer
 
 /*
- * overlay_set_snapshot(), wherever the overlay is. It needs SESSION_WRITE or a daemon. `revision`
+ * overlay_set_snapshot(), in the daemon. It needs SESSION_WRITE. `revision`
  * is the layer's, or one that a snapshot holds.
  */
 int layer_set_snapshot(struct layer *layer, const char *name, uint64_t revision, struct error *err);

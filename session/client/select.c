@@ -5,7 +5,8 @@
 
 #include "base/path.h"
 #include "journal/history/undo.h"
-#include "session/state/counts.h"
+#include "session/client/client.h"
+#include "session/client/counts.h"
 
 /* How many sessions a refusal names. */
 #define NAMED_MAX 10

@@ -1,27 +1,26 @@
 /*
  * view.h - a session's files as its commands see them now, read from outside.
  *
- * A view follows its session as it starts and stops: it asks the daemon if there is one, and else
- * opens the overlay itself. Paths are absolute and canonical, and no call follows a symlink.
+ * A view follows its session as it starts and stops: it asks whichever daemon there is, and else
+ * starts one that only reads. Paths are absolute and canonical, and no call follows a symlink.
  *
  * Invariants
- *   V1  Every answer is the overlay's, so the policy holds and a refusal is logged.
- *   V2  Looking is not the session's reading: it changes nothing, and moves no base.
- *   V3  A view holds the session's lock or daemon for a moment at a time, whatever its caller does.
+ *   VIEW1  Every answer is the overlay's, so the policy holds and a refusal is logged.
+ *   VIEW2  Looking is not the session's reading: it changes nothing, and moves no base.
+ *   VIEW3  A view keeps no other command waiting, whatever its caller does.
  *
- * Threads: any call from any thread. Opening starts a thread, so fork first.
+ * Threads: any call from any thread.
  */
 #pragma once
 
 #include <sys/stat.h>
 
-#include "session/state/session.h"
-
-#define VIEW_READ_BYTES_MAX ((size_t)1 << 20)
+#include "session/client/client.h"
+#include "session/daemon/view_answer.h"
 
 struct view;
 
-/* While another command has the session to itself. */
+/* While another command has the session's lock to itself. */
 enum view_patience {
 	VIEW_WAITS,
 	VIEW_GIVES_UP, /* with -EBUSY or -ETIMEDOUT, after some seconds */

@@ -4,14 +4,17 @@
  * A client sends a request and reads its reply, any number of times on one connection. Both are
  * messages: a header with the protocol's version and the size, then its fields, with descriptors
  * attached. A request's name is its field "request". A reply with the field "errno" is a failure.
- * New requests and fields need no new version.
+ * Only the header is the same in every release, so that each can tell a daemon of another.
  */
 #pragma once
 
 #include "session/state/fields.h"
 #include "session/state/session.h"
 
-#define CONTROL_VERSION 1
+#define CONTROL_VERSION 2
+
+/* The status of a command whose time ran out. */
+#define JOB_TIMED_OUT 124
 
 /* The largest message is an amendment, at about 100 bytes for each entry. */
 #define MESSAGE_BYTES_MAX ((size_t)1 << 30)
@@ -38,10 +41,3 @@ int message_receive(int socket_fd, struct message *message, struct error *err);
 /* The two ends of a reply that may be a failure. */
 int message_send_error(int socket_fd, const struct error *failure);
 int message_receive_reply(int socket_fd, struct message *reply, struct error *err);
-
-/*
- * Sends the request `name` to the daemon of an attached session and waits for the reply. The
- * handler's failure, with its hint, becomes this call's. `request` and `reply` may be NULL.
- */
-int session_call(struct session *session, const char *name, struct message *request,
-		 struct message *reply, struct error *err);

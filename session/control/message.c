@@ -41,8 +41,6 @@ static int connection_error(int code, struct error *err)
 {
 	if (code == EPIPE || code == ECONNRESET)
 		return error_set(err, ECONNRESET, "the session's daemon has gone");
-	if (code == EAGAIN)
-		return error_set(err, ETIMEDOUT, "the session's daemon does not answer");
 	return error_set(err, code, "talk to the session's daemon: %m");
 }
 
@@ -106,9 +104,7 @@ static int check_header(const struct header *header, struct error *err)
 	if (memcmp(header->magic, MAGIC, sizeof(header->magic)) != 0)
 		return error_set(err, EPROTO, "not a control message");
 	if (le32toh(header->version) != CONTROL_VERSION) {
-		err->hint =
-			"use the scratchfs that started it, or end it with 'scratchfs stop'; its "
-			"changes stay";
+		error_because(err, "daemon_version");
 		return error_set(err, EPROTONOSUPPORT,
 				 "the command and the daemon speak different control protocols "
 				 "(%u and %u)",

@@ -97,7 +97,7 @@ int control_check_peer(int socket_fd, int inside_fd, struct error *err)
 	pid_t pid = 0;
 
 	int r = check_user(socket_fd, &pid, err);
-	if (r == 0 && may_be_inside(pid, inside_fd))
+	if (r == 0 && inside_fd >= 0 && may_be_inside(pid, inside_fd))
 		return error_set(err, EPERM, "a session cannot be controlled from inside");
 	return r;
 }

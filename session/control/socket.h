@@ -11,5 +11,5 @@ int control_listen(int dir_fd, int *ret_fd, struct error *err);
 /* -ECONNRESET if no daemon listens. */
 int control_connect(int dir_fd, int *ret_fd, pid_t *ret_pid, struct error *err);
 
-/* Refuses a peer that is another user's, or is in the user namespace `inside_fd` or beneath it. */
+/* Refuses another user's peer, and one in or beneath the user namespace `inside_fd`, unless -1. */
 int control_check_peer(int socket_fd, int inside_fd, struct error *err);

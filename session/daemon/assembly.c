@@ -8,24 +8,23 @@
 #include "sandbox/fake_root.h"
 #include "sandbox/net/inside.h"
 #include "sandbox/sandbox.h"
-#include "session/client/history.h"
-#include "session/state/counts.h"
+#include "session/daemon/snapshots.h"
+#include "session/state/files.h"
 
-int assembly_open_overlay(struct store *store, const struct policy *policy, struct overlay **ret,
-			  struct error *err)
+static int open_overlay(struct daemon *daemon, struct error *err)
 {
-	const struct policy_terms *terms = policy_terms(policy);
+	const struct policy_terms *terms = policy_terms(daemon->policy);
 	const struct sandbox_user user = sandbox_user(terms->root);
 	const struct overlay_config config = {
-		.store = store,
-		.policy = policy,
+		.store = daemon->store,
+		.policy = daemon->policy,
 		.workspace = terms->workspace,
 		.owners = user.identity == IDENTITY_REAL_ROOT ? OWNERS_REAL : OWNERS_PRESENTED,
 		.uid = user.uid,
 		.gid = user.gid,
 	};
 
-	return overlay_open(&config, ret, err);
+	return overlay_open(&config, &daemon->overlay, err);
 }
 
 static int create_sandbox(struct daemon *daemon, int *ret_fuse_fd, struct error *err)
@@ -43,19 +42,18 @@ static int create_sandbox(struct daemon *daemon, int *ret_fuse_fd, struct error 
 	return sandbox_create(&config, &daemon->sandbox, ret_fuse_fd, err);
 }
 
-static int open_layer(struct assembly *assembly, struct error *err)
+static int open_store(struct assembly *assembly, const char *restore, struct error *err)
 {
 	struct daemon *daemon = &assembly->daemon;
+	const enum store_access access = daemon->role == DAEMON_READS ? STORE_READ : STORE_WRITE;
 
-	counts_forget(daemon->session);
+	if (access == STORE_WRITE)
+		session_forget_counts(daemon->session);
 	if (session_open_layer_dir(daemon->session, &assembly->layer_fd, err) < 0)
 		return error_result(err);
-	if (store_open(assembly->layer_fd, STORE_WRITE, &daemon->store, err) < 0)
+	if (store_open(assembly->layer_fd, access, &daemon->store, err) < 0)
 		return error_wrap(err, "open session '%s'", daemon->session->name);
-	store_set_quota(daemon->store, policy_terms(daemon->policy)->limits.disk_bytes);
-	if (history_start(daemon, err) < 0)
-		return error_result(err);
-	return assembly_open_overlay(daemon->store, daemon->policy, &daemon->overlay, err);
+	return restore ? history_rewind(daemon, restore, err) : 0;
 }
 
 static int present_text(struct daemon *daemon, const char *path, mode_t mode, const char *text,
@@ -112,6 +110,11 @@ static size_t count_services(void)
 	return count;
 }
 
+bool assembly_has(const struct assembly *assembly, size_t service)
+{
+	return assembly->daemon.role == DAEMON_RUNS || daemon_services[service]->without_sandbox;
+}
+
 static int prepare_services(struct assembly *assembly, struct error *err)
 {
 	int r = 0;
@@ -120,7 +123,7 @@ static int prepare_services(struct assembly *assembly, struct error *err)
 	if (!assembly->states)
 		return error_no_memory(err);
 	for (size_t i = 0; r == 0 && daemon_services[i]; i++)
-		if (daemon_services[i]->prepare)
+		if (assembly_has(assembly, i) && daemon_services[i]->prepare)
 			r = daemon_services[i]->prepare(&assembly->daemon, &assembly->states[i],
 							err);
 	return r;
@@ -131,24 +134,40 @@ static int start_services(struct assembly *assembly, struct error *err)
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && daemon_services[i]; i++)
-		if (daemon_services[i]->start)
+		if (assembly_has(assembly, i) && daemon_services[i]->start)
 			r = daemon_services[i]->start(&assembly->daemon, &assembly->states[i], err);
 	return r;
 }
 
-int assembly_open(struct assembly *assembly, struct error *err)
+static int open_without_sandbox(struct assembly *assembly, const char *restore, struct error *err)
+{
+	struct daemon *daemon = &assembly->daemon;
+
+	(void)audit_open(daemon->session->dir_fd, &daemon->audit, &(struct error){ 0 });
+	if (open_store(assembly, restore, err) < 0 || open_overlay(daemon, err) < 0 ||
+	    prepare_services(assembly, err) < 0)
+		return error_result(err);
+	return start_services(assembly, err);
+}
+
+int assembly_open(struct assembly *assembly, const char *restore, struct error *err)
 {
 	struct daemon *daemon = &assembly->daemon;
 	scoped_fd fuse_fd = -1;
 
 	if (!daemon->policy && session_load_policy(daemon->session, &daemon->policy, err) < 0)
 		return error_result(err);
+	if (daemon->role != DAEMON_RUNS)
+		return open_without_sandbox(assembly, restore, err);
 
 	if (create_sandbox(daemon, &fuse_fd, err) < 0 ||
 	    audit_open(daemon->session->dir_fd, &daemon->audit, err) < 0 ||
-	    open_layer(assembly, err) < 0 || present_files(daemon, err) < 0 ||
-	    prepare_services(assembly, err) < 0 || serve_root(daemon, take_fd(&fuse_fd), err) < 0 ||
-	    start_services(assembly, err) < 0)
+	    open_store(assembly, restore, err) < 0)
+		return error_result(err);
+	store_set_quota(daemon->store, policy_terms(daemon->policy)->limits.disk_bytes);
+	if (history_start(daemon, err) < 0 || open_overlay(daemon, err) < 0 ||
+	    present_files(daemon, err) < 0 || prepare_services(assembly, err) < 0 ||
+	    serve_root(daemon, take_fd(&fuse_fd), err) < 0 || start_services(assembly, err) < 0)
 		return error_result(err);
 	audit_record(daemon->audit, &(struct audit_event){ AUDIT_START });
 	return 0;

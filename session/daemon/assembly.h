@@ -3,15 +3,21 @@
 
 #include "session/daemon/daemon.h"
 
-/* Start with the session, the policy if it is at hand, and a layer_fd of -1. */
+/* Start with the session, the role, the policy if it is at hand, and a layer_fd of -1. */
 struct assembly {
 	struct daemon daemon;
 	void **states; /* one for each of daemon_services */
 	int layer_fd;
 };
 
-/* The process must have one thread. After a failure too, call the last two. */
-int assembly_open(struct assembly *assembly, struct error *err);
+/*
+ * `restore` is as in struct launch. The process must have one thread. After a failure too, call
+ * the last two.
+ */
+int assembly_open(struct assembly *assembly, const char *restore, struct error *err);
+
+/* Whether this daemon has the service at that place in daemon_services. */
+bool assembly_has(const struct assembly *assembly, size_t service);
 
 /* The services' hooks of these names. */
 int assembly_before_command(struct assembly *assembly, struct error *err);
@@ -22,7 +28,3 @@ void assembly_close_layer(struct assembly *assembly);
 
 /* The rest, which is slow when the kernel has cached much, and needs no lock. */
 void assembly_close_sandbox(struct assembly *assembly);
-
-/* The overlay as the session's commands see it. It borrows both. */
-int assembly_open_overlay(struct store *store, const struct policy *policy, struct overlay **ret,
-			  struct error *err);

@@ -16,6 +16,11 @@
 
 #define ACCEPT_RETRY_US 100000
 
+int daemon_fail_not_running(const struct daemon *daemon, struct error *err)
+{
+	return error_set(err, ESRCH, "session '%s' is not running", daemon->session->name);
+}
+
 static int dispatch(struct client *client, struct message *request, struct message *reply,
 		    struct error *err)
 {
@@ -32,9 +37,11 @@ static int dispatch(struct client *client, struct message *request, struct messa
 		for (const struct daemon_request *known = daemon_services[i]->requests;
 		     known && known->name; known++)
 			if (strcmp(known->name, name) == 0)
-				return known->handle(&call, err);
+				return assembly_has(assembly, i)
+					       ? known->handle(&call, err)
+					       : daemon_fail_not_running(call.daemon, err);
 	}
-	err->hint = "'scratchfs stop' ends it, and the next command starts this version";
+	error_because(err, "daemon_version");
 	return error_set(err, EOPNOTSUPP,
 			 "the session's daemon, version " SCRATCHFS_VERSION
 			 ", does not know the request '%s'",
@@ -65,7 +72,22 @@ static void stop_holding(struct client *client)
 	scoped_lock(&server->lock);
 
 	client->frozen_count = 0;
+	if (client->holds_daemon)
+		server->holders--;
+	else if (!client->left)
+		server->watchers--;
+	client->holds_daemon = false;
+	client->left = true;
+	server_review(server);
+}
+
+void client_watch(struct client *client)
+{
+	struct server *server = client->server;
+	scoped_lock(&server->lock);
+
 	server->holders -= client->holds_daemon;
+	server->watchers += client->holds_daemon;
 	client->holds_daemon = false;
 	server_review(server);
 }
@@ -99,7 +121,7 @@ static void *serve_client(void *context)
 {
 	struct client *client = context;
 
-	while (client->holds_daemon && answer_one(client) == 0)
+	while (!client->left && answer_one(client) == 0)
 		;
 	client_leave(client);
 	client_free(client);
@@ -140,7 +162,8 @@ static int admit(struct server *server, int fd, struct error *err)
 static void *accept_clients(void *context)
 {
 	struct server *server = context;
-	int inside_fd = sandbox_user_namespace_fd(server->assembly.daemon.sandbox);
+	const struct sandbox *sandbox = server->assembly.daemon.sandbox;
+	const int inside_fd = sandbox ? sandbox_user_namespace_fd(sandbox) : -1;
 
 	for (;;) {
 		scoped_fd fd = accept4(server->listen_fd, NULL, NULL, SOCK_CLOEXEC);
@@ -159,12 +182,17 @@ static void *accept_clients(void *context)
 
 int clients_start(struct server *server, int first_fd, struct error *err)
 {
-	/* Says "ready". If that client has died, its connection's thread finds out. */
-	(void)message_send(first_fd, &(struct message){ 0 }, err);
+	scoped_message ready = { 0 };
+
+	/* If that client has died, its connection's thread finds out. */
+	server_describe(server, &ready.fields);
+	(void)message_send(first_fd, &ready, err);
 
 	/* Until the first client is in, one that came and went would close the daemon. */
 	server->holders = 1;
-	int r = pthread_create(&server->acceptor, NULL, accept_clients, server);
+	int r = server->listen_fd < 0
+			? 0
+			: pthread_create(&server->acceptor, NULL, accept_clients, server);
 	if (r != 0)
 		return error_set(err, r, "start a thread in the session's daemon: %m");
 
@@ -184,9 +212,13 @@ void clients_drain(struct server *server)
 	struct timespec end = timespec_from_ns(clock_ns(CLOCK_MONOTONIC) + GRACE_NS);
 	const struct client *client;
 
-	(void)pthread_join(server->acceptor, NULL);
+	if (server->listen_fd >= 0)
+		(void)pthread_join(server->acceptor, NULL);
 
 	scoped_lock(&server->lock);
+	DL_FOREACH(server->clients, client)
+		if (!client->holds_daemon && !client->left)
+			(void)shutdown(client->fd, SHUT_RD);
 	while (server->clients &&
 	       pthread_cond_clockwait(&server->changed, &server->lock, CLOCK_MONOTONIC, &end) == 0)
 		;

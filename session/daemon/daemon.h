@@ -1,8 +1,10 @@
 /*
- * daemon.h - the process that serves a running session, as its services see it.
+ * daemon.h - the process that serves a session, as its services see it.
  *
  * A service is a file that defines a struct daemon_service, listed in services.c. Each connection
  * has a thread, so handlers run at the same time and may block.
+ *
+ * Only DAEMON_RUNS has a sandbox and an fs. The others have just the services that do without.
  */
 #pragma once
 
@@ -10,8 +12,9 @@
 
 struct daemon {
 	struct session *session;
+	enum daemon_role role;
 	struct policy *policy;
-	struct audit *audit;
+	struct audit *audit; /* with no sandbox, NULL if the disk has no room for it */
 	struct store *store;
 	struct overlay *overlay;
 	struct fs *fs; /* NULL in a service's prepare() and stop() */
@@ -20,6 +23,7 @@ struct daemon {
 	/* Set by their services */
 	struct guard *guard;
 	struct net *net;
+	uint64_t before_restore;
 };
 
 struct daemon_call {
@@ -36,6 +40,8 @@ struct daemon_request {
 
 /* Any member may be NULL. */
 struct daemon_service {
+	bool without_sandbox; /* it is in every daemon, where `fs` and `sandbox` may be NULL */
+
 	/*
 	 * The first runs before the overlay is served, and the second once the sandbox is ready.
 	 * Either may set the state. If one fails, the session does not start.
@@ -64,3 +70,6 @@ extern const struct daemon_service *const daemon_services[];
 
 /* For handlers: kills every process in the session, and returns once they are gone. */
 int daemon_kill_all(struct daemon *daemon, struct error *err);
+
+/* For handlers that need a sandbox, and find none. */
+int daemon_fail_not_running(const struct daemon *daemon, struct error *err);

@@ -1,4 +1,6 @@
 /* The requests that every daemon answers. docs/internals/daemon.md lists their fields. */
+#include <fcntl.h>
+
 #include "base/array.h"
 #include "fs/fs.h"
 #include "overlay/amend/amend.h"
@@ -14,19 +16,41 @@ static int malformed(const struct daemon_call *call, struct error *err)
 
 static int handle_state(const struct daemon_call *call, maybe_unused struct error *err)
 {
-	struct server *server = call->client->server;
-	struct fields *reply = &call->reply->fields;
-	scoped_lock(&server->lock);
-
-	fields_add_string(reply, "version", SCRATCHFS_VERSION);
-	fields_add_decimal(reply, "pid", (uint64_t)getpid());
-	fields_add_decimal(reply, "commands", server->running);
-	fields_add_decimal(reply, "started", server->started);
+	server_describe(call->client->server, &call->reply->fields);
 	return 0;
 }
 
+static int handle_watch(const struct daemon_call *call, maybe_unused struct error *err)
+{
+	client_watch(call->client);
+	return 0;
+}
+
+/* The client of a daemon that is closed and has no other may wait for its connection to end. */
 static int handle_leave(const struct daemon_call *call, maybe_unused struct error *err)
 {
+	struct server *server = call->client->server;
+
+	client_leave(call->client);
+
+	scoped_lock(&server->lock);
+	if (server->closed && server->holders == 0 && server->parting_fd < 0) {
+		server->parting_fd = fcntl(call->client->fd, F_DUPFD_CLOEXEC, 0);
+		fields_add_decimal(&call->reply->fields, "closed", true);
+	}
+	return 0;
+}
+
+static void mark_retiring(struct server *server)
+{
+	scoped_lock(&server->lock);
+
+	server->retiring = true;
+}
+
+static int handle_retire(const struct daemon_call *call, maybe_unused struct error *err)
+{
+	mark_retiring(call->client->server);
 	client_leave(call->client);
 	return 0;
 }
@@ -54,6 +78,8 @@ static int handle_spawn(const struct daemon_call *call, struct error *err)
 
 	if (!argv)
 		return error_no_memory(err);
+	if (!call->daemon->sandbox)
+		return daemon_fail_not_running(call->daemon, err);
 	if (request->fd_count == 0 || !argv[0] || call->client->task)
 		return malformed(call, err);
 
@@ -103,6 +129,8 @@ static int handle_stay(const struct daemon_call *call, struct error *err)
 	struct server *server = call->client->server;
 	const struct session *session = call->daemon->session;
 
+	if (!call->daemon->sandbox)
+		return daemon_fail_not_running(call->daemon, err);
 	if (session_keep(session, err) < 0 ||
 	    (server->launch.draft_policy && session_sync(session, err) < 0))
 		return error_result(err);
@@ -176,7 +204,7 @@ static int handle_freeze(const struct daemon_call *call, struct error *err)
 /* While the host is paused, the kernel waits with locks that telling it anything would need. */
 static void catch_up_unless_paused(const struct daemon_call *call)
 {
-	if (call->client->pauses == 0)
+	if (call->daemon->fs && call->client->pauses == 0)
 		fs_catch_up(call->daemon->fs);
 }
 
@@ -224,10 +252,13 @@ static int handle_resume(const struct daemon_call *call, struct error *err)
 }
 
 const struct daemon_service core_service = {
+	.without_sandbox = true,
 	.requests =
 		(const struct daemon_request[]){
 			{ "state", handle_state },
+			{ "watch", handle_watch },
 			{ "leave", handle_leave },
+			{ "retire", handle_retire },
 			{ "spawn", handle_spawn },
 			{ "finish", handle_finish },
 			{ "stay", handle_stay },

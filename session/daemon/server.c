@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
-#include <sys/file.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 
@@ -69,7 +68,9 @@ static void close_to_clients(struct server *server)
 
 void server_review(struct server *server)
 {
-	bool wanted = server->holders > 0 || server->running > 0 || server->started;
+	const bool watched = server->launch.role == DAEMON_READS && server->watchers > 0;
+	const bool wanted = server->holders > 0 || server->running > 0 || server->started ||
+			    (watched && !server->retiring);
 
 	if (!server->closed && (server->stopping || !wanted))
 		close_to_clients(server);
@@ -81,6 +82,17 @@ void server_stop(struct server *server)
 
 	server->stopping = true;
 	server_review(server);
+}
+
+void server_describe(struct server *server, struct fields *reply)
+{
+	scoped_lock(&server->lock);
+
+	fields_add_string(reply, "version", SCRATCHFS_VERSION);
+	fields_add_decimal(reply, "pid", (uint64_t)getpid());
+	fields_add_decimal(reply, "role", server->launch.role);
+	fields_add_decimal(reply, "commands", server->running);
+	fields_add_decimal(reply, "started", server->started);
 }
 
 int server_sync(struct server *server, struct error *err)
@@ -113,6 +125,14 @@ static int catch_signals(int *ret_fd, struct error *err)
 	return *ret_fd < 0 ? error_set(err, errno, "catch the daemon's signals: %m") : 0;
 }
 
+/* A daemon with no sandbox must start on a full disk, since its client may be making room. */
+static int start_listening(struct server *server, struct error *err)
+{
+	int r = control_listen(server->assembly.daemon.session->dir_fd, &server->listen_fd, err);
+
+	return (r == -ENOSPC || r == -EDQUOT) && server->launch.role != DAEMON_RUNS ? 0 : r;
+}
+
 static int start(struct server *server, int *ret_signal_fd, struct error *err)
 {
 	struct daemon *daemon = &server->assembly.daemon;
@@ -120,9 +140,8 @@ static int start(struct server *server, int *ret_signal_fd, struct error *err)
 	server->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (server->wake_fd < 0 || fault_point("session.start") < 0)
 		return error_set(err, errno, "start the daemon: %m");
-	if (catch_signals(ret_signal_fd, err) < 0 ||
-	    control_listen(daemon->session->dir_fd, &server->listen_fd, err) < 0 ||
-	    assembly_open(&server->assembly, err) < 0)
+	if (catch_signals(ret_signal_fd, err) < 0 || start_listening(server, err) < 0 ||
+	    assembly_open(&server->assembly, server->launch.restore, err) < 0)
 		return error_result(err);
 
 	if (server->launch.draft_policy)
@@ -139,14 +158,15 @@ static bool is_closed(struct server *server)
 
 static void serve(struct server *server, int signal_fd)
 {
+	const struct sandbox *sandbox = server->assembly.daemon.sandbox;
 	struct pollfd events[] = {
 		{ .fd = signal_fd, .events = POLLIN },
 		{ .fd = server->wake_fd, .events = POLLIN },
-		{ .fd = sandbox_exit_fd(server->assembly.daemon.sandbox), .events = POLLIN },
+		{ .fd = sandbox ? sandbox_exit_fd(sandbox) : -1, .events = POLLIN },
 	};
 
 	for (;;) {
-		int timeout_ms = tasks_tend(server);
+		int timeout_ms = sandbox ? tasks_tend(server) : -1;
 		eventfd_t wakes;
 
 		if (is_closed(server))
@@ -163,9 +183,10 @@ static void wind_down(struct server *server)
 	struct error err = { 0 };
 
 	tasks_end_all(server);
-	audit_record(daemon->audit, &(struct audit_event){ AUDIT_STOP });
+	if (daemon->sandbox)
+		audit_record(daemon->audit, &(struct audit_event){ AUDIT_STOP });
 	clients_drain(server);
-	if (server->withdrawn)
+	if (server->withdrawn || daemon->role == DAEMON_READS)
 		return;
 
 	/* Even with no changes, the layer has notes of the versions that the session has read. */
@@ -184,13 +205,15 @@ static void let_go(struct server *server)
 	if (server->withdrawn && session_delete(session, &err) < 0)
 		server_log(&err);
 	(void)fault_point("session.end");
-	(void)flock(session->lock_fd, LOCK_UN);
-	session_mark_lock(session, false);
+	session_unlock(session);
+	close_fd_at(&server->parting_fd);
 }
 
 static int open_for_clients(struct server *server, int client_fd, int *ret_signal_fd,
 			    struct error *err)
 {
+	if (session_mark_lock(server->assembly.daemon.session, err) < 0)
+		return error_result(err);
 	if (server->launch.draft_policy &&
 	    session_publish(server->assembly.daemon.session, err) < 0) {
 		server->withdrawn = true;
@@ -211,18 +234,20 @@ int server_run(struct session *session, const struct launch *launch, int client_
 	struct error err = { 0 };
 
 	server = (struct server){
-		.assembly = { .daemon = { .session = session, .policy = launch->draft_policy },
+		.assembly = { .daemon = { .session = session,
+					  .role = launch->role,
+					  .policy = launch->draft_policy },
 			      .layer_fd = -1 },
 		.launch = *launch,
 		.listen_fd = -1,
 		.wake_fd = -1,
+		.parting_fd = -1,
 		.turn = PTHREAD_MUTEX_INITIALIZER,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 		.drop_after = launch->draft_policy ? 0 : NEVER,
 	};
 
-	session_mark_lock(session, true);
 	int r = open_for_clients(&server, client_fd, &signal_fd, &err);
 	if (r == 0) {
 		serve(&server, signal_fd);
@@ -235,6 +260,7 @@ int server_run(struct session *session, const struct launch *launch, int client_
 	if (r == 0 && launch->draft_policy && !server.withdrawn && session_sync(session, &err) < 0)
 		server_log(&err);
 	assembly_close_sandbox(&server.assembly);
-	home_sweep(session->home_fd);
+	if (launch->role == DAEMON_RUNS)
+		home_sweep(session->home_fd);
 	return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

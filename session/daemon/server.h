@@ -17,8 +17,8 @@
 #pragma once
 
 #include "sandbox/sandbox.h"
-#include "session/client/launch.h"
 #include "session/daemon/assembly.h"
+#include "session/daemon/launch.h"
 
 /* A count of commands that is never reached. */
 #define NEVER UINT64_MAX
@@ -45,7 +45,8 @@ struct client {
 	struct client *prev, *next;
 	struct server *server;
 	int fd;
-	bool holds_daemon; /* until it leaves */
+	bool holds_daemon; /* until it leaves, or says that it only watches */
+	bool left;
 	struct task *task;
 	uint64_t *frozen;
 	size_t frozen_count, frozen_capacity;
@@ -57,8 +58,9 @@ struct server {
 	struct assembly assembly;
 	struct launch launch;
 	int listen_fd;
-	int wake_fd; /* makes the main thread look again */
-	pthread_t acceptor;
+	int wake_fd;	    /* makes the main thread look again */
+	pthread_t acceptor; /* if it listens */
+	int parting_fd;	    /* the connection of the client whose leaving closed it, or -1 */
 
 	/* Held to start commands, collect their exits or kill them. Taken before `lock`. */
 	pthread_mutex_t turn;
@@ -66,11 +68,12 @@ struct server {
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t changed;
 	struct client *clients;
-	size_t holders;
+	size_t holders, watchers;
 	struct task *tasks;
 	uint64_t running, spawned;
 	uint64_t drop_after; /* D5: deleted if `spawned` is this at the end */
 	bool started, stopping, closed, withdrawn;
+	bool retiring;	/* it closes as soon as nothing holds it */
 	bool suspended; /* another daemon follows, so the session stays whatever D5 says */
 	bool ended;	/* every process is gone for good */
 };
@@ -88,6 +91,9 @@ void server_wake(const struct server *server);
 /* Whether the session is new, and nothing has been written to its layer. */
 bool server_is_untouched(const struct server *server);
 
+/* The reply to "state". */
+void server_describe(struct server *server, struct fields *reply);
+
 /* D4. */
 int server_sync(struct server *server, struct error *err);
 
@@ -103,6 +109,9 @@ int clients_start(struct server *server, int first_fd, struct error *err);
 void clients_drain(struct server *server);
 
 void client_leave(struct client *client);
+
+/* Keeps the connection, but lets the daemon close under it. */
+void client_watch(struct client *client);
 
 /* ---- tasks.c ---- */
 

@@ -1,12 +1,13 @@
 #include "session/daemon/guard.h"
 #include "session/daemon/net.h"
 #include "session/daemon/server.h"
+#include "session/daemon/snapshots.h"
 #include "session/daemon/stats.h"
 #include "session/daemon/suspend.h"
 #include "session/daemon/view_answer.h"
 #include "session/daemon/warming.h"
 
 const struct daemon_service *const daemon_services[] = {
-	&core_service, &guard_service,	 &net_service,	   &stats_service,
-	&view_service, &suspend_service, &warming_service, NULL,
+	&core_service,	    &guard_service,   &net_service,	&stats_service, &view_service,
+	&snapshots_service, &suspend_service, &warming_service, NULL,
 };

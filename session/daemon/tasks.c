@@ -10,9 +10,8 @@
 #include "overlay/store/store.h"
 #include "policy/audit/audit.h"
 #include "sandbox/stdio/command.h"
-#include "session/client/history.h"
-#include "session/client/job.h"
 #include "session/daemon/server.h"
+#include "session/daemon/snapshots.h"
 #include "session/state/detached.h"
 #include "session/state/files.h"
 
@@ -291,9 +290,11 @@ void tasks_end_all(struct server *server)
 	scoped_lock(&server->turn);
 	struct error err = { 0 };
 
-	if (kill_all(server, &err) < 0)
-		server_log(&err);
-	(void)collect_exits(server);
+	if (server->assembly.daemon.sandbox) {
+		if (kill_all(server, &err) < 0)
+			server_log(&err);
+		(void)collect_exits(server);
+	}
 	for (struct task *task; (task = find_running(server, 0));)
 		settle(server, task, COMMAND_SIGNAL_BASE + SIGKILL);
 	mark_ended(server);

@@ -6,8 +6,10 @@
 
 #include "base/clock.h"
 #include "base/path.h"
+#include "overlay/hooks.h"
 #include "overlay/ops/ops.h"
-#include "session/client/view.h"
+#include "policy/audit/audit.h"
+#include "policy/policy.h"
 
 /* The overlay is locked while it lists, so the session gets its turn between batches. */
 #define BATCH_NAMES 256
@@ -174,7 +176,7 @@ int view_answer(struct overlay *overlay, const struct fields *question, struct f
 	if (!path)
 		return error_set(err, EPROTO, "the request 'view' names no path");
 
-	overlay_set_caller(CALLER_READER); /* V2 */
+	overlay_set_caller(CALLER_READER); /* VIEW2 */
 	int r = find(overlay, path, &file);
 	if (r == 0) {
 		r = answer_about(overlay, &file, question, reply);
@@ -195,6 +197,27 @@ static int handle_view(const struct daemon_call *call, struct error *err)
 			   err);
 }
 
+static void note_refusal(void *context, maybe_unused enum overlay_access access, const char *path)
+{
+	const struct daemon *daemon = context;
+
+	audit_record(daemon->audit,
+		     &(struct audit_event){ AUDIT_REFUSAL, path, "read",
+					    policy_judge(daemon->policy, path).rule->text });
+}
+
+/* Where there is a sandbox, the guard logs refusals. */
+static int prepare(struct daemon *daemon, maybe_unused void **ret_state,
+		   maybe_unused struct error *err)
+{
+	if (!daemon->sandbox && daemon->audit)
+		overlay_set_hooks(daemon->overlay, &(struct overlay_hooks){ .refused = note_refusal,
+									    .context = daemon });
+	return 0;
+}
+
 const struct daemon_service view_service = {
+	.without_sandbox = true,
+	.prepare = prepare,
 	.requests = (const struct daemon_request[]){ { "view", handle_view }, { 0 } },
 };

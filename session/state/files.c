@@ -2,6 +2,7 @@
 #include "session/state/files.h"
 
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/io.h"
@@ -52,18 +53,36 @@ int session_open_lock(const struct session *session, struct error *err)
 	return fd < 0 ? error_set(err, fd, "open the lock of session '%s': %m", session->name) : fd;
 }
 
-void session_mark_lock(const struct session *session, bool is_daemons)
+/* Such a lock does not tell its owner, so its length does. */
+int session_mark_lock(const struct session *session, struct error *err)
 {
-	(void)fcntl(session->lock_fd, F_OFD_SETLK,
-		    &(struct flock){ .l_type = is_daemons ? F_RDLCK : F_UNLCK });
+	const struct flock mark = { .l_type = F_WRLCK, .l_len = getpid() };
+
+	if (fcntl(session->lock_fd, F_OFD_SETLK, &mark) < 0)
+		return error_set(err, errno == EAGAIN ? EBUSY : errno, "lock session '%s': %m",
+				 session->name);
+	return 0;
 }
 
-bool session_lock_is_daemons(const struct session *session)
+void session_unlock(const struct session *session)
+{
+	(void)flock(session->lock_fd, LOCK_UN);
+	(void)fcntl(session->lock_fd, F_OFD_SETLK, &(struct flock){ .l_type = F_UNLCK });
+}
+
+pid_t session_lock_marker(const struct session *session)
 {
 	scoped_fd fd = session_open_file(session, LOCK_FILE, O_RDONLY);
 	struct flock mark = { .l_type = F_WRLCK };
 
-	return fd >= 0 && fcntl(fd, F_OFD_GETLK, &mark) == 0 && mark.l_type != F_UNLCK;
+	if (fd < 0 || fcntl(fd, F_OFD_GETLK, &mark) < 0 || mark.l_type == F_UNLCK)
+		return 0;
+	return (pid_t)mark.l_len;
+}
+
+void session_forget_counts(const struct session *session)
+{
+	(void)unlinkat(session->dir_fd, COUNTS_FILE, 0);
 }
 
 int session_open_layer_dir(const struct session *session, int *ret_fd, struct error *err)

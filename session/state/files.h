@@ -58,9 +58,15 @@ struct session *session_new(void);
 int session_open_file(const struct session *session, const char *name, int flags);
 int session_open_lock(const struct session *session, struct error *err);
 
-/* A daemon marks the lock as its own, with a record lock that flock() does not see. */
-void session_mark_lock(const struct session *session, bool is_daemons);
-bool session_lock_is_daemons(const struct session *session);
+/*
+ * A daemon marks the lock as its own, with a record lock that flock() does not see. Of those that
+ * share the lock only one can: the others get -EBUSY.
+ */
+int session_mark_lock(const struct session *session, struct error *err);
+void session_unlock(const struct session *session);
+
+/* The daemon that has marked it, or 0. */
+pid_t session_lock_marker(const struct session *session);
 
 /* Neither syncs. */
 int session_write_file(const struct session *session, const char *name, const struct buffer *bytes,
@@ -73,6 +79,12 @@ int sync_path(int dir_fd, const char *path, struct error *err);
 
 int session_keep(const struct session *session, struct error *err);
 bool session_is_kept(const struct session *session);
+
+/* Whoever is about to change the layer calls this first. */
+void session_forget_counts(const struct session *session);
+
+/* For the holder of the lock. `dir` is one of the three above; -EEXIST if the name is taken. */
+int session_move(const struct session *session, const char *dir, struct error *err);
 
 /* For the holder of the lock: takes the session off its shelf, and then deletes its files. */
 int session_withdraw(const struct session *session, struct error *err);

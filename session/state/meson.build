@@ -1,2 +1,2 @@
-sources += files('counts.c', 'create.c', 'detached.c', 'fields.c', 'files.c', 'home.c', 'memory.c',
-  'names.c', 'session.c')
+sources += files('create.c', 'detached.c', 'fields.c', 'files.c', 'home.c', 'memory.c',
+  'names.c', 'session.c', 'shelves.c')

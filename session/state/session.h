@@ -1,8 +1,8 @@
 /*
- * session.h - finding sessions in the store, and reaching one with or without its daemon.
+ * session.h - finding sessions in the store.
  *
  * A handle refers to one session for good: never to a successor of the same name. Opening one
- * takes no lock. layer.h reads and amends its layer, and control.h talks to its daemon.
+ * takes no lock. client/client.h reaches it, and client/layer.h reads and amends its layer.
  *
  * Threads: one at a time per handle.
  */
@@ -10,6 +10,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
@@ -24,6 +25,23 @@ struct settings;
 enum session_access {
 	SESSION_READ,
 	SESSION_WRITE,
+};
+
+/* Each can do what those before it can. */
+enum daemon_role {
+	DAEMON_READS,  /* answers views, beside other readers of the layer */
+	DAEMON_WRITES, /* has the layer to itself, and changes it when asked */
+	DAEMON_RUNS,   /* has a sandbox too */
+};
+
+/* What a daemon says of itself. It is all 0 for a session that has none. */
+struct session_state {
+	bool running;	   /* it has commands, or was started. A daemon alone does not count */
+	bool started;	   /* its processes stay between commands */
+	uint64_t commands; /* running now */
+	enum daemon_role role;
+	pid_t pid;
+	char version[32];
 };
 
 /* Callers only read the fields. */
@@ -47,6 +65,7 @@ struct session {
 	int control_fd, lock_fd;
 	unsigned attachments;
 	enum session_access access;
+	struct session_state daemon; /* as it was on connecting */
 };
 
 /* ---- Finding ---- */
@@ -56,9 +75,6 @@ int session_home_path(char **ret, struct error *err);
 
 /* Opens that directory, having checked its owner; gives -1 if it does not exist. */
 int session_open_home(int *ret_fd, struct error *err);
-
-/* The canonical `dir`; for NULL, the git top level above the current directory, or else that. */
-int session_find_workspace(const char *dir, char **ret, struct error *err);
 
 /* Refuses what cannot name a new session. */
 int session_check_name(const char *name, struct error *err);
@@ -92,58 +108,6 @@ int session_list(enum session_shelf shelf, const char *workspace, struct session
 void session_list_free(struct session_list *list);
 #define scoped_session_list scoped(session_list_free) struct session_list
 
-/* Leaves those that are running or have workspace changes. */
-void session_list_keep_pending(struct session_list *list);
-
-/* Adds the names, as in "one, two and 3 more". Returns 0 or -ENOMEM. */
-int session_list_describe(const struct session_list *list, struct buffer *text);
-
-/*
- * The workspace's only session, or its only one that is running or has workspace changes. Any other
- * choice sets *ret_guessed. If none is or has, those that were committed give way to a later one.
- * Among several, SESSION_READ takes the latest; SESSION_WRITE refuses with -ENOTUNIQ and names
- * them. -ENOENT if there is none.
- */
-int session_select(const char *workspace, enum session_access access, struct session **ret,
-		   bool *ret_guessed, struct error *err);
-
-/* ---- Reaching ---- */
-
-/*
- * Connects to the daemon, which then stays up; or, if there is none, takes the session's lock
- * (shared for SESSION_READ), so that none starts. Waits its turn. -ENOENT if the session was
- * discarded meanwhile. Calls nest, but SESSION_WRITE not within SESSION_READ.
- */
-int session_attach(struct session *session, enum session_access access, struct error *err);
-void session_detach(struct session *session);
-
-/* As session_attach(), but -EBUSY or -ETIMEDOUT where that would go on waiting. */
-int session_try_attach(struct session *session, enum session_access access, struct error *err);
-
-/* As session_attach(), but -ETIMEDOUT for a daemon that does not answer. */
-int session_attach_if_responsive(struct session *session, enum session_access access,
-				 struct error *err);
-
-/* Has `notify` called whenever session_attach() has waited long enough for a person to wonder. */
-void session_on_long_wait(void (*notify)(const char *reason));
-
-/* For an attached session. */
-static inline bool session_has_daemon(const struct session *session)
-{
-	return session->control_fd >= 0;
-}
-
-struct session_state {
-	bool running;	   /* it has a daemon, and the rest is that daemon's answer */
-	bool started;	   /* by `start`: it stays up between commands */
-	uint64_t commands; /* running now */
-	uint64_t pid;
-	char version[32];
-};
-
-/* Needs no attachment and never waits for the lock. -ETIMEDOUT if a daemon does not answer. */
-int session_get_state(struct session *session, struct session_state *ret, struct error *err);
-
 /* Opens the layer's directory for store_open(). Only for an attached session; see layer.h. */
 int session_open_layer_dir(const struct session *session, int *ret_fd, struct error *err);
 
@@ -157,23 +121,3 @@ int session_load_settings(const struct session *session, struct settings *list, 
 /* Atomic and durable. For the daemon, or a process that holds the lock for SESSION_WRITE. */
 int session_save_policy(const struct session *session, const struct policy *policy,
 			struct error *err);
-
-/* ---- Ending. None of these takes an attached session. ---- */
-
-enum stop_manner {
-	STOP_IN_ORDER, /* -ETIMEDOUT for a daemon that neither answers nor heeds SIGTERM */
-	STOP_BY_FORCE, /* kills one that is slow to end, whatever it has yet to save */
-};
-
-/* Ends the session's processes and its daemon, and returns once they are gone. Idempotent. */
-int session_stop(struct session *session, enum stop_manner manner, bool *ret_was_running,
-		 struct error *err);
-
-/* Stops the session and frees its name. It can be brought back for a day. */
-int session_discard(struct session *session, struct error *err);
-
-/* Stops the session and deletes it for good. It may be a discarded one. */
-int session_purge(struct session *session, struct error *err);
-
-/* Takes one from SESSIONS_DISCARDED. -EEXIST if another session has its name now. */
-int session_undiscard(struct session *session, struct error *err);

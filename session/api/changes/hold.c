@@ -37,7 +37,7 @@ int hold_recover(struct recovered *ret, struct error *err)
 int hold_take(struct hold *hold, struct session *session, struct error *err)
 {
 	for (bool recovered = false;; recovered = true) {
-		int r = session_attach(session, SESSION_WRITE, err);
+		int r = session_attach_daemon(session, DAEMON_WRITES, err);
 		if (r < 0)
 			return r;
 		hold->session = session;

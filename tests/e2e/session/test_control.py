@@ -4,19 +4,17 @@ import io
 import os
 import signal
 import socket
-import stat
 import struct
-from pathlib import Path
 
 import pytest
 
 from support import wait_for
 from support.sessions import daemon_pid, hold, release, settle
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+VERSION = 2
 
 
-def encode(version=1, **fields):
+def encode(version=VERSION, **fields):
     body = b"".join(b"%s %d\n%s\0\n" % (key.encode(), len(value), value.encode())
                     for key, value in fields.items())
     return struct.pack("<4sII", b"SFSC", version, len(body)) + body
@@ -26,7 +24,7 @@ def exchange(connection, message):
     connection.sendall(message)
     reply = connection.makefile("rb")
     magic, version, size = struct.unpack("<4sII", reply.read(12))
-    assert (magic, version) == (b"SFSC", 1)
+    assert (magic, version) == (b"SFSC", VERSION)
     body, fields = io.BytesIO(reply.read(size)), {}
     while heading := body.readline():
         key, length = heading.split()
@@ -46,20 +44,13 @@ def connect(box):
     return connection
 
 
-def test_a_client_of_the_first_version_is_understood(box):
-    box.cli("start", "-s", "s")
-    with connect(box) as connection:
-        reply = exchange(connection, (FIXTURES / "control-1-state").read_bytes())
-    assert (reply["started"], reply["commands"], reply["pid"]) == ("1", "0", str(daemon_pid(box)))
-
-
 def test_bad_messages_are_refused_and_the_daemon_goes_on(box):
     box.cli("start", "-s", "s")
     for message, words in [
             (b"GET / HTTP/1", "not a control message"),
-            (encode(version=2), "different control protocols"),
-            (struct.pack("<4sII", b"SFSC", 1, 0xffffffff), "at most"),
-            (struct.pack("<4sII", b"SFSC", 1, 12) + b"request 99\nx", "malformed"),
+            (encode(version=1), "different control protocols"),
+            (struct.pack("<4sII", b"SFSC", VERSION, 0xffffffff), "at most"),
+            (struct.pack("<4sII", b"SFSC", VERSION, 12) + b"request 99\nx", "malformed"),
             (encode(), "names no request"),
             (encode(request="levitate"), "does not know"),
             *[(encode(request=name), "malformed")
@@ -100,12 +91,12 @@ def other_daemon(box, answer):
 
 
 def test_a_daemon_of_another_version_is_named_and_can_be_stopped(box):
-    daemon = other_daemon(box, encode(version=2))
+    daemon = other_daemon(box, encode(version=1))
     for command, status in {"run true": 125, "status": 1, "cat f": 1, "snapshot": 1}.items():
         error = box.json(*command.split(), status=status, env={"SCRATCHFS_SESSION": "s"})["error"]
         assert error["code"] == "unsupported_version" and "scratchfs stop" in error["hint"]
     [listed] = box.json("list")["sessions"]
-    assert listed["state"] == "unreachable" and "(1 and 2)" in listed["problem"]
+    assert listed["state"] == "unreachable" and "(2 and 1)" in listed["problem"]
 
     assert box.json("stop", "-s", "s")["was_running"]
     assert daemon.wait(30) == -signal.SIGTERM
@@ -131,33 +122,15 @@ def test_only_force_kills_a_daemon_that_hangs(box):
     assert box.inside("cat f") == "kept\n"
 
 
-def test_a_view_of_the_first_version_is_understood(box):
-    """The fixture asks about /, which a `stat` describes in eight little-endian numbers."""
-    box.write({"f": "text\n"})
-    box.cli("start", "-s", "s")
-    with connect(box) as connection:
-        def stat_of(message):
-            return struct.unpack("<8Q", os.fsencode(exchange(connection, message)["stat"]))
-
-        assert stat.S_ISDIR(stat_of((FIXTURES / "control-1-view").read_bytes())[1])
-        file = {"request": "view", "path": f"{box.workspace}/f"}
-        ino, mode, links, size, _, _, mtime_ns, _ = stat_of(encode(question="stat", **file))
-        host = os.stat(file["path"])
-        assert (mode, links, size, mtime_ns) == (host.st_mode, 1, 5, host.st_mtime_ns)
-        read = encode(question="read", ino=str(ino), offset="1", size="3", **file)
-        assert exchange(connection, read) == {"data": "ext"}
-        listing = encode(request="view", question="list", path=str(box.workspace))
-        assert exchange(connection, listing)["name"] == "f"
-
-
 def test_a_freeze_keeps_the_daemon_but_not_the_commands(box):
     command = hold(box, "-s", "s", first="setsid sleep 1000 &>/dev/null & :")
     with connect(box) as connection:
         assert exchange(connection, encode(request="freeze"))["busy"] == "1"
         release(command)
-        pid = daemon_pid(box)
+        pid = exchange(connection, encode(request="state"))["pid"]
+        assert box.json("list")["sessions"][0]["state"] == "stopped"
         box.run("! pgrep -x sleep")
-        assert pid and daemon_pid(box) == pid
+        assert exchange(connection, encode(request="state"))["pid"] == pid
     wait_for(lambda: not box.pids(), "the daemon to end")
 
 
@@ -189,7 +162,7 @@ print(connection.recv(12) and connection.recv(4096))
 def test_the_daemon_refuses_its_own_session_even_if_the_socket_is_let_in(box):
     box.cli("start", "-s", "s", "-w", box.outside)
     os.link(address(box), box.outside / "control")
-    box.write({"ask.py": ASK, "message": (FIXTURES / "control-1-state").read_bytes()})
+    box.write({"ask.py": ASK, "message": encode(request="state")})
     ask = f"python3 ask.py {box.outside}/control message"
     assert "started" in box.host(ask)
     assert "from inside" in box.inside(ask)

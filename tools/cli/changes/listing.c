@@ -7,7 +7,7 @@
 #include "base/escape.h"
 #include "base/number.h"
 #include "base/path.h"
-#include "session/state/counts.h"
+#include "session/client/counts.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/output.h"
 

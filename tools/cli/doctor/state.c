@@ -9,6 +9,7 @@
 #include "base/tree.h"
 #include "overlay/store/layout.h"
 #include "policy/policy.h"
+#include "session/client/client.h"
 #include "session/state/session.h"
 #include "tools/cli/doctor/checks.h"
 

@@ -1,7 +1,7 @@
 /* The helper executable: see helper.h. */
 #include "git/transfer/git.h"
 #include "sandbox/sandbox.h"
-#include "session/state/counts.h"
+#include "session/client/counts.h"
 #include "tools/cli/helper.h"
 #include "tools/cli/run/commands.h"
 

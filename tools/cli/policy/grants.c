@@ -1,7 +1,7 @@
 #include "policy/route/grants.h"
 
 #include "base/path.h"
-#include "session/control/control.h"
+#include "session/client/client.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy/commands.h"
@@ -24,7 +24,7 @@ static int correct_kinds(struct session *session, struct grant *grants, size_t c
 	if (session_attach(session, SESSION_READ, err) < 0)
 		return error_result(err);
 
-	bool running = session_has_daemon(session);
+	bool running = session_is_running(session);
 	int r = running ? session_call(session, "binds", NULL, &reply, err) : 0;
 	session_detach(session);
 	for (size_t i = 0; running && i < count; i++)

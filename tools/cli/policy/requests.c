@@ -33,7 +33,7 @@ static int call(struct session *session, const char *name, struct message *reque
 	if (session_attach(session, SESSION_READ, err) < 0)
 		return error_result(err);
 
-	int r = session_has_daemon(session) ? session_call(session, name, request, reply, err) : 0;
+	int r = session_is_running(session) ? session_call(session, name, request, reply, err) : 0;
 	session_detach(session);
 	return r;
 }

@@ -19,7 +19,7 @@ static int add_state(json_t *report, struct session *session, uint64_t *ret_revi
 	if (layer_open(session, SESSION_READ, &layer, err) < 0)
 		return error_result(err);
 	json_object_set_new(report, "revision", json_sprintf("%" PRIu64, layer->revision));
-	json_object_set_new(report, "running", json_boolean(session_has_daemon(session)));
+	json_object_set_new(report, "running", json_boolean(session_is_running(session)));
 	*ret_revision = layer->revision;
 	return 0;
 }

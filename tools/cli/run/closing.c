@@ -3,7 +3,7 @@
 
 #include "policy/policy.h"
 #include "session/api/changes/review.h"
-#include "session/state/counts.h"
+#include "session/client/counts.h"
 #include "tools/cli/helper.h"
 #include "tools/cli/output.h"
 #include "tools/cli/prompt.h"

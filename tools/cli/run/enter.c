@@ -114,7 +114,7 @@ static int create(struct entry *entry, struct error *err)
 		return error_result(err);
 	}
 
-	const struct launch launch = { .draft_policy = entry->policy,
+	const struct launch launch = { DAEMON_RUNS, .draft_policy = entry->policy,
 				       .remove_at_end = entry->options->remove };
 	r = session_launch(entry->session, &launch, err);
 	entry->created = r == 0;
@@ -177,13 +177,13 @@ static int resume(struct entry *entry, struct error *err)
 				 "--rm would delete the existing session '%s'; choose another name",
 				 session->name);
 
-	int r = session_attach(session, SESSION_WRITE, err);
+	int r = session_attach_to_run(session, err);
 	if (r < 0)
 		return r == -ENOENT ? LOST_RACE : r;
 	r = check_storage(entry, err) ?: settle_policy(entry, err);
 	if (r < 0 || session_has_daemon(session))
 		return r;
-	return session_launch(session, &(struct launch){ 0 }, err);
+	return session_launch(session, &(struct launch){ DAEMON_RUNS }, err);
 }
 
 static void forget_attempt(struct entry *entry)

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/tree.h"
-#include "session/state/counts.h"
+#include "session/client/counts.h"
 #include "session/state/memory.h"
 #include "tools/cli/output.h"
 #include "tools/cli/run/commands.h"

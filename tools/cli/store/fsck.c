@@ -7,7 +7,7 @@
 #include "journal/commit/publish/salvage.h"
 #include "overlay/store/fsck/fsck.h"
 #include "session/client/layer.h"
-#include "session/state/counts.h"
+#include "session/state/files.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/select.h"
@@ -59,7 +59,7 @@ static int repair(struct session *session, struct fsck_report *report, struct er
 	}
 	if (session_open_layer_dir(session, &dir_fd, err) < 0)
 		return error_result(err);
-	counts_forget(session);
+	session_forget_counts(session);
 	return fsck_repair(dir_fd, report, err);
 }
 

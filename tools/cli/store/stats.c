@@ -76,7 +76,7 @@ static void print_table(const struct fields *reply)
 
 static int ask_daemon(struct session *session, struct message *reply, struct error *err)
 {
-	if (session_has_daemon(session))
+	if (session_is_running(session))
 		return session_call(session, "stats", NULL, reply, err);
 
 	err->hint = "'scratchfs start' keeps a session running between commands";

@@ -1,4 +1,4 @@
-#include "session/state/counts.h"
+#include "session/client/counts.h"
 
 #include "session/state/files.h"
 
@@ -29,7 +29,7 @@ void counts_remember(const struct layer *layer, const struct change_counts *coun
 {
 	scoped_fields fields = { 0 };
 
-	if (session_has_daemon(layer->session) || layer->overlay)
+	if (session_has_daemon(layer->session))
 		return;
 	fields_add_decimal(&fields, "refined", refine_list != NULL);
 	fields_add_decimal(&fields, "workspace", counts->workspace);
@@ -38,11 +38,6 @@ void counts_remember(const struct layer *layer, const struct change_counts *coun
 	if (!fields.incomplete)
 		(void)session_write_file(layer->session, COUNTS_FILE, &fields.bytes,
 					 &(struct error){ 0 });
-}
-
-void counts_forget(const struct session *session)
-{
-	(void)unlinkat(session->dir_fd, COUNTS_FILE, 0);
 }
 
 static int count(struct session *session, struct change_counts *ret, struct error *err)

@@ -21,8 +21,6 @@ int counts_get(struct session *session, struct change_counts *ret, struct error 
 /* Best effort, for the counts of a layer that is open for reading. */
 void counts_remember(const struct layer *layer, const struct change_counts *counts);
 
-void counts_forget(const struct session *session);
-
 static inline size_t counts_total(const struct change_counts *counts)
 {
 	return counts->workspace + counts->outside + counts->temp;

@@ -1,0 +1,21 @@
+/* launch.h - turning a new process into a session's daemon. */
+#pragma once
+
+#include "session/state/session.h"
+
+struct launch {
+	enum daemon_role role;
+
+	/*
+	 * For a draft (create.h), the policy that it was made with; otherwise NULL. The daemon
+	 * publishes a draft, and deletes it again unless a command runs or it is told to stay up.
+	 */
+	struct policy *draft_policy;
+	bool remove_at_end;
+
+	/* If not NULL, the snapshot to go back to first. */
+	const char *restore;
+};
+
+/* Takes the session with its lock, and tells `client_fd` its state, or why it failed. */
+_Noreturn void daemon_become(struct session *session, const struct launch *launch, int client_fd);
