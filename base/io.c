@@ -107,9 +107,11 @@ static int copy_range(int from_fd, int to_fd, off_t start, off_t end)
 	return 0;
 }
 
-static int copy_data_extents(int from_fd, int to_fd, off_t size)
+int io_copy_range(int from_fd, int to_fd, uint64_t start, uint64_t end)
 {
-	for (off_t hole = 0; hole < size;) {
+	const off_t size = (off_t)end;
+
+	for (off_t hole = (off_t)start; hole < size;) {
 		off_t data = lseek(from_fd, hole, SEEK_DATA);
 		if (data < 0)
 			return errno == ENXIO ? 0 : copy_range(from_fd, to_fd, hole, size);
@@ -128,7 +130,7 @@ static int copy_data_extents(int from_fd, int to_fd, off_t size)
 int io_copy_file(int from_fd, int to_fd, uint64_t size)
 {
 	if (ioctl(to_fd, FICLONE, from_fd) < 0) {
-		int r = copy_data_extents(from_fd, to_fd, (off_t)size);
+		int r = io_copy_range(from_fd, to_fd, 0, size);
 		if (r < 0)
 			return r;
 	}

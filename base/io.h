@@ -21,3 +21,6 @@ int io_read_all(int fd, size_t limit, struct buffer *buffer);
  * if that is shorter. It reflinks where it can, keeps holes, and moves from_fd's offset.
  */
 int io_copy_file(int from_fd, int to_fd, uint64_t size);
+
+/* Copies the data in a range to the same offsets. Where `from_fd` has holes, nothing is written. */
+int io_copy_range(int from_fd, int to_fd, uint64_t start, uint64_t end);

@@ -138,7 +138,7 @@ static int save_sum(struct txn *txn)
 {
 	uint8_t value[sizeof(uint64_t)];
 
-	save_number(value, txn->sum);
+	save_little_endian(value, txn->sum, sizeof(value));
 	return db_put(txn, sum_key, (struct bytes){ value, sizeof(value) });
 }
 

@@ -8,6 +8,15 @@
 #include "base/fault.h"
 #include "base/path.h"
 
+#define KNOWN_MAJOR 0
+#define KNOWN_MINOR 9
+#define KNOWN_PATCH_END 70 /* from here on, 0.9 numbers the previews of 1.0 */
+
+#if MDB_VERSION_MAJOR != KNOWN_MAJOR || MDB_VERSION_MINOR != KNOWN_MINOR || \
+	MDB_VERSION_PATCH >= KNOWN_PATCH_END
+#error "scratchfs needs LMDB 0.9: other versions write another file format"
+#endif
+
 #define MAP_BYTES_FIRST ((size_t)32 << 20)
 #define MAP_GROWTH 4
 #define READERS_MAX 254
@@ -25,6 +34,18 @@ struct db {
 };
 
 /* ---- The file and its map ---- */
+
+int db_check_library(struct error *err)
+{
+	int major, minor, patch;
+
+	(void)mdb_version(&major, &minor, &patch);
+	if (major == KNOWN_MAJOR && minor == KNOWN_MINOR && patch < KNOWN_PATCH_END)
+		return 0;
+	err->hint = "install LMDB 0.9, or put its directory in LD_LIBRARY_PATH";
+	return error_set(err, ELIBBAD, "LMDB %d.%d.%d writes files that scratchfs cannot read back",
+			 major, minor, patch);
+}
 
 static int result_of(int code)
 {

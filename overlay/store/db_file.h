@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/error.h"
 #include "base/scope.h"
 #include "overlay/store/pages.h"
 
@@ -30,6 +31,9 @@ struct txn {
 	struct MDB_txn *mdb;
 	uint64_t sum; /* of checksums; kept while writing */
 };
+
+/* pages.h reads the files of LMDB 0.9, so no other may write one. */
+int db_check_library(struct error *err);
 
 /* Until db_verify() has passed, reading a file that may be damaged is not safe. */
 int db_open(int dir_fd, enum db_access access, struct db **ret);

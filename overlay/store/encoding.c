@@ -40,47 +40,34 @@ void encoding_add_number(struct encoding *encoding, uint64_t number)
 
 uint64_t load_number(const uint8_t *data)
 {
-	uint64_t number;
-
-	memcpy(&number, data, sizeof(number));
-	return le64toh(number);
-}
-
-void save_number(uint8_t *data, uint64_t number)
-{
-	memcpy(data, &(uint64_t){ htole64(number) }, sizeof(number));
-}
-
-/* Converts either way between the machine's byte order and little-endian. */
-static void copy_little_endian(uint8_t *to, const uint8_t *from, size_t width)
-{
-	if (BYTE_ORDER == LITTLE_ENDIAN) {
-		memcpy(to, from, width);
-		return;
-	}
-	for (size_t i = 0; i < width; i++)
-		to[i] = from[width - 1 - i];
+	return load_little_endian(data, sizeof(uint64_t));
 }
 
 void encoding_add_columns(struct encoding *encoding, const void *object,
 			  const struct column *columns)
 {
-	for (const struct column *f = columns; f->width > 0; f++) {
-		uint8_t stored[sizeof(uint64_t)];
+	for (const struct column *column = columns; column->width > 0; column++) {
+		const void *field = (const uint8_t *)object + column->offset;
+		const uint64_t value = column->width == sizeof(uint64_t) ? *(const uint64_t *)field
+									 : *(const uint32_t *)field;
 
-		copy_little_endian(stored, (const uint8_t *)object + f->offset, f->width);
-		encoding_add(encoding, stored, f->width);
+		encoding_add(encoding, &(uint64_t){ htole64(value) }, column->width);
 	}
 }
 
 bool bytes_take_columns(struct bytes *bytes, void *object, const struct column *columns)
 {
-	for (const struct column *f = columns; f->width > 0; f++) {
-		if (bytes->size < f->width)
+	for (const struct column *column = columns; column->width > 0; column++) {
+		void *field = (uint8_t *)object + column->offset;
+
+		if (bytes->size < column->width)
 			return false;
-		copy_little_endian((uint8_t *)object + f->offset, bytes->data, f->width);
-		bytes->data += f->width;
-		bytes->size -= f->width;
+		if (column->width == sizeof(uint64_t))
+			*(uint64_t *)field = load_little_endian(bytes->data, sizeof(uint64_t));
+		else
+			*(uint32_t *)field =
+				(uint32_t)load_little_endian(bytes->data, sizeof(uint32_t));
+		*bytes = (struct bytes){ bytes->data + column->width, bytes->size - column->width };
 	}
 	return true;
 }
@@ -99,25 +86,10 @@ bool bytes_start_with(struct bytes bytes, struct bytes prefix)
 	       bytes_compare((struct bytes){ bytes.data, prefix.size }, prefix) == 0;
 }
 
-uint64_t checksum(const void *data, size_t size, uint64_t seed)
-{
-	return XXH3_64bits_withSeed(data, size, seed);
-}
-
 void encoding_add_digest(struct encoding *encoding, const void *data, size_t size)
 {
 	XXH128_hash_t digest = XXH3_128bits(data, size);
 
 	encoding_add_number(encoding, digest.low64);
 	encoding_add_number(encoding, digest.high64);
-}
-
-void checksum_append(uint8_t *data, size_t size, uint64_t seed)
-{
-	save_number(data + size, checksum(data, size, seed));
-}
-
-bool checksum_follows(const uint8_t *data, size_t size, uint64_t seed)
-{
-	return load_number(data + size) == checksum(data, size, seed);
 }

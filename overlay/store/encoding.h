@@ -1,19 +1,10 @@
-/* encoding.h - keys and values as bytes that mean the same on every machine. */
+/* encoding.h - a row's key or value, built on the stack from fixed-width fields. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/codec.h"
 
 /* Above the longest key (273 bytes) and value (about 440), and below LMDB's 511 for keys. */
 #define ENCODING_BYTES_MAX 496
-#define CHECKSUM_BYTES 8
-
-/* Borrowed. */
-struct bytes {
-	const uint8_t *data;
-	size_t size;
-};
 
 /* Adding to an encoding cannot fail: the schema bounds what goes in. */
 struct encoding {
@@ -42,7 +33,6 @@ uint64_t load_ordered(const uint8_t *data);
 /* Little-endian, as is all else. */
 void encoding_add_number(struct encoding *encoding, uint64_t number);
 uint64_t load_number(const uint8_t *data);
-void save_number(uint8_t *data, uint64_t number);
 
 void encoding_add_columns(struct encoding *encoding, const void *object,
 			  const struct column *columns);
@@ -54,11 +44,5 @@ bool bytes_take_columns(struct bytes *bytes, void *object, const struct column *
 int bytes_compare(struct bytes a, struct bytes b);
 bool bytes_start_with(struct bytes bytes, struct bytes prefix);
 
-uint64_t checksum(const void *data, size_t size, uint64_t seed);
-
 /* Adds 16 bytes that stand for the data. */
 void encoding_add_digest(struct encoding *encoding, const void *data, size_t size);
-
-/* Writes the checksum of `size` bytes just after them, and checks one that was written so. */
-void checksum_append(uint8_t *data, size_t size, uint64_t seed);
-bool checksum_follows(const uint8_t *data, size_t size, uint64_t seed);

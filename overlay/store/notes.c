@@ -191,7 +191,7 @@ int notes_save_file(const struct buffer *copy, int dir_fd)
 	if (fd < 0)
 		return fd;
 
-	save_number(sum, checksum(copy->data, copy->size, 0));
+	save_little_endian(sum, checksum(copy->data, copy->size, 0), sizeof(sum));
 	int r = io_write(fd, copy->data, copy->size);
 	if (r == 0)
 		r = io_write(fd, sum, sizeof(sum));

@@ -296,7 +296,7 @@ int number_put(struct txn *txn, const struct encoding *key, uint64_t number)
 {
 	uint8_t value[sizeof(number)];
 
-	save_number(value, number);
+	save_little_endian(value, number, sizeof(value));
 	return db_put(txn, encoding_bytes(key), (struct bytes){ value, sizeof(value) });
 }
 

@@ -21,6 +21,19 @@ int store_fail(struct error *err, int code, const char *action)
 	return error_set(err, code, "%s: %m", action);
 }
 
+int store_check_library(struct error *err)
+{
+	return db_check_library(err);
+}
+
+bool store_needs_recovery(int dir_fd)
+{
+	uint64_t transaction;
+
+	return faccessat(dir_fd, LAYOUT_ROWS_NAME, F_OK, 0) == 0 &&
+	       layout_read_seal(dir_fd, &transaction) == SEAL_ABSENT;
+}
+
 static void adopt_header(struct store *store, struct header header)
 {
 	store->header = header;
@@ -147,6 +160,9 @@ static int start(struct store *store, int dir_fd, struct error *err)
 
 int store_open(int dir_fd, enum store_access access, struct store **ret, struct error *err)
 {
+	if (store_check_library(err) < 0)
+		return error_result(err);
+
 	struct store *store = calloc(1, sizeof(*store));
 	if (!store)
 		return error_no_memory(err);

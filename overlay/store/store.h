@@ -32,6 +32,15 @@ enum store_access {
 	STORE_WRITE,
 };
 
+/* Refuses an LMDB whose files this cannot check for damage. store_open() begins with this. */
+int store_check_library(struct error *err);
+
+/*
+ * Whether a writer ended without closing the store. Ask only while there is none. If so, what was
+ * fsynced last can be read only once the store has been opened for writing.
+ */
+bool store_needs_recovery(int dir_fd);
+
 /* `dir_fd` is the layer's own directory, and is borrowed. An empty one is an empty layer. */
 int store_open(int dir_fd, enum store_access access, struct store **ret, struct error *err);
 

@@ -287,6 +287,9 @@ int fsck_repair(int dir_fd, struct fsck_report *report, struct error *err)
 	struct error cause = { 0 };
 	scoped_fd rows_fd = -1;
 
+	if (store_check_library(err) < 0)
+		return error_result(err);
+
 	scoped_fd own_fd = path_open(dir_fd, ".", O_RDONLY | O_DIRECTORY, 0);
 	if (own_fd < 0)
 		return store_fail(err, own_fd, "open the layer");
