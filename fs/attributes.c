@@ -45,8 +45,11 @@ static void do_setattr(fuse_req_t request, fuse_ino_t id, struct stat *values, i
 	if (to_set & FUSE_SET_ATTR_MTIME_NOW)
 		values->st_mtim.tv_nsec = UTIME_NOW;
 
-	int r = with_room(fs,
-			  overlay_setattr(fs->overlay, node_of_id(fs, id), which, values, &found));
+	const struct site site = { which & SET_SIZE ? FS_TRUNCATE : FS_SET_ATTRIBUTES,
+				   which & (SET_SIZE | SET_MODE | SET_UID | SET_GID) ? id : 0 };
+	int r = witnessed(request, site,
+			  with_room(fs, overlay_setattr(fs->overlay, node_of_id(fs, id), which,
+							values, &found)));
 	found.outdated = false; /* the caller may hold the locks that dropping pages needs */
 	reply_attributes(request, r, &found);
 }
@@ -97,8 +100,10 @@ static void do_setxattr(fuse_req_t request, fuse_ino_t id, const char *name, con
 {
 	const struct fs *fs = fuse_req_userdata(request);
 
-	int r = with_room(
-		fs, overlay_set_xattr(fs->overlay, node_of_id(fs, id), name, value, size, flags));
+	const struct site site = { FS_SET_ATTRIBUTES, id };
+	int r = witnessed(request, site,
+			  with_room(fs, overlay_set_xattr(fs->overlay, node_of_id(fs, id), name,
+							  value, size, flags)));
 	void_answers(fs, id);
 	reply_status(request, r);
 }

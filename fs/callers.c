@@ -46,6 +46,11 @@ void caller_set_current(const struct fs *fs, uint32_t caller)
 	overlay_set_caller_tid(caller);
 }
 
+uint32_t fs_caller_tid(void)
+{
+	return current_caller;
+}
+
 /* The kernel turns a fatal signal into SIGKILL for each thread. */
 bool fs_caller_is_killed(void)
 {

@@ -75,8 +75,10 @@ static void do_write(fuse_req_t request, fuse_ino_t id, const char *data, size_t
 	if (!file->writepage && fuse_req_ctx(request)->uid != 0)
 		flags |= WRITE_UNPRIVILEGED;
 
-	int r = with_room(fs, overlay_write(fs->overlay, node_of_id(fs, id), data, size,
-					    (uint64_t)offset, flags));
+	const struct site site = { FS_WRITE, file->writepage ? 0 : id };
+	int r = witnessed(request, site,
+			  with_room(fs, overlay_write(fs->overlay, node_of_id(fs, id), data, size,
+						      (uint64_t)offset, flags)));
 	notifier_await_own(fs->notifier);
 	if (r < 0)
 		reply_status(request, r);
@@ -89,8 +91,10 @@ static void do_fallocate(fuse_req_t request, fuse_ino_t id, int mode, off_t offs
 {
 	const struct fs *fs = fuse_req_userdata(request);
 
-	int r = with_room(fs, overlay_allocate(fs->overlay, node_of_id(fs, id), mode,
-					       (uint64_t)offset, (uint64_t)length));
+	const struct site site = { FS_WRITE, id };
+	int r = witnessed(request, site,
+			  with_room(fs, overlay_allocate(fs->overlay, node_of_id(fs, id), mode,
+							 (uint64_t)offset, (uint64_t)length)));
 	void_answers(fs, id);
 	reply_status(request, r);
 }

@@ -1,2 +1,2 @@
 sources += files('attributes.c', 'callers.c', 'content.c', 'fs.c', 'names.c', 'notifier.c',
-  'pinned_worker.c', 'reply.c', 'tally.c', 'workers.c')
+  'pinned_worker.c', 'reply.c', 'tally.c', 'witness.c', 'workers.c')

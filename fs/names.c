@@ -40,8 +40,10 @@ static void make(fuse_req_t request, fuse_ino_t dir, const char *name, mode_t mo
 	const struct maker maker = { caller->uid, caller->gid, caller->umask };
 	struct lookup_result made;
 
-	int r = with_room(fs, overlay_make(fs->overlay, node_of_id(fs, dir), name, mode, target,
-					   &maker, &made));
+	const struct site site = { FS_MAKE, name ? dir : 0, name };
+	int r = witnessed(request, site,
+			  with_room(fs, overlay_make(fs->overlay, node_of_id(fs, dir), name, mode,
+						     target, &maker, &made)));
 	if (name)
 		void_answers_about_dir(fs, dir);
 	if (file)
@@ -89,8 +91,10 @@ static void do_link(fuse_req_t request, fuse_ino_t id, fuse_ino_t dir, const cha
 	const struct fs *fs = fuse_req_userdata(request);
 	struct lookup_result linked;
 
-	int r = with_room(fs, overlay_link(fs->overlay, node_of_id(fs, id), node_of_id(fs, dir),
-					   name, &linked));
+	const struct site site = { FS_MAKE, dir, name };
+	int r = witnessed(request, site,
+			  with_room(fs, overlay_link(fs->overlay, node_of_id(fs, id),
+						     node_of_id(fs, dir), name, &linked)));
 	void_answers_about_dir(fs, dir);
 	reply_entry(request, r, &linked, NULL);
 }
@@ -99,7 +103,8 @@ static void do_unlink(fuse_req_t request, fuse_ino_t dir, const char *name)
 {
 	const struct fs *fs = fuse_req_userdata(request);
 
-	int r = overlay_unlink(fs->overlay, node_of_id(fs, dir), name);
+	const struct site site = { FS_REMOVE, dir, name };
+	int r = witnessed(request, site, overlay_unlink(fs->overlay, node_of_id(fs, dir), name));
 	void_answers_about_dir(fs, dir);
 	reply_status(request, r);
 }
@@ -108,7 +113,8 @@ static void do_rmdir(fuse_req_t request, fuse_ino_t dir, const char *name)
 {
 	const struct fs *fs = fuse_req_userdata(request);
 
-	int r = overlay_rmdir(fs->overlay, node_of_id(fs, dir), name);
+	const struct site site = { FS_REMOVE, dir, name };
+	int r = witnessed(request, site, overlay_rmdir(fs->overlay, node_of_id(fs, dir), name));
 	void_answers_about_dir(fs, dir);
 	reply_status(request, r);
 }
@@ -119,8 +125,11 @@ static void do_rename(fuse_req_t request, fuse_ino_t from_dir, const char *from_
 	const struct fs *fs = fuse_req_userdata(request);
 	struct moves moves;
 
-	int r = overlay_rename(fs->overlay, node_of_id(fs, from_dir), from_name,
-			       node_of_id(fs, to_dir), to_name, flags, &moves);
+	const struct site site = { flags & RENAME_EXCHANGE ? FS_EXCHANGE : FS_RENAME, from_dir,
+				   from_name, to_dir, to_name };
+	int r = witnessed(request, site,
+			  overlay_rename(fs->overlay, node_of_id(fs, from_dir), from_name,
+					 node_of_id(fs, to_dir), to_name, flags, &moves));
 	for (size_t i = 0; i < moves.count; i++) {
 		const fuse_ino_t id = id_of_node(fs, moves.items[i].node);
 

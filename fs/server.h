@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "fs/fs.h"
+#include "fs/witness.h"
 #include "overlay/ops/ops.h"
 
 /* The most that the kernel reads or writes in one request. */
@@ -19,6 +20,7 @@ struct fs {
 	struct workers *workers;
 	atomic_int proc_fd; /* see fs_follow_callers(); -1 until then */
 	struct tally *tallies;
+	const struct fs_witness *_Atomic witness; /* or NULL */
 };
 
 /* A node's id is its address, which stays good until the kernel forgets it. */
@@ -84,6 +86,34 @@ long caller_core(const struct fs *fs, uint32_t caller);
 
 /* Of the request that this thread is about to serve. */
 void caller_set_current(const struct fs *fs, uint32_t caller);
+
+/* ---- witness.c: telling of the changes that processes ask for ---- */
+
+/* What a request acts on: a node, or a name in one. With an id of 0 there is nothing to tell. */
+struct site {
+	enum fs_act act;
+	fuse_ino_t id;
+	const char *name;
+	fuse_ino_t to_dir;
+	const char *to_name;
+};
+
+struct change_report {
+	const struct fs_witness *witness;
+	struct fs_change change;
+	struct buffer path, to;
+	uint64_t ticket;
+};
+
+struct change_report witness_begin(fuse_req_t request, struct site site);
+int witness_end(struct change_report *change_report, int result);
+
+/* Makes a call that changes `site`, and gives its result. */
+#define witnessed(request, site, call)                                              \
+	({                                                                          \
+		struct change_report change_report_ = witness_begin(request, site); \
+		witness_end(&change_report_, call);                                 \
+	})
 
 /* ---- notifier.c: telling the kernel what to drop from its caches ---- */
 

@@ -1,4 +1,5 @@
 subdir('state')
+subdir('steps')
 subdir('control')
 subdir('daemon')
 subdir('client')

@@ -1,2 +1,2 @@
 sources += files('attributes.c', 'content.c', 'lookup.c', 'names.c', 'open.c', 'presented.c',
-  'rename.c', 'through_content.c', 'through_names.c')
+  'paths.c', 'rename.c', 'through_content.c', 'through_names.c')

@@ -11,6 +11,7 @@
 #include "session/state/files.h"
 #include "session/state/memory.h"
 #include "session/state/names.h"
+#include "session/steps/timeline.h"
 
 static void audit(const struct session *session, enum audit_kind kind, const char *target,
 		  const char *detail)
@@ -75,11 +76,19 @@ const char *history_kind(const struct snapshot *snapshot)
 										  : "manual";
 }
 
-static int find(const struct session *session, struct store *store, const char *name,
+/* A snapshot of the user's own that is called like a step comes first. */
+static int find(const struct layer *layer, const char *name, struct snapshot_name *ret_stored,
 		uint64_t *ret_revision, struct error *err)
 {
-	int r = name[0] == '.' ? -ENOENT : store_get_snapshot(store, name, ret_revision);
+	const struct session *session = layer->session;
+	struct step_snapshot step;
 
+	int r = name[0] == '.' ? -ENOENT : store_get_snapshot(layer->store, name, ret_revision);
+	(void)snprintf(ret_stored->text, sizeof(ret_stored->text), "%s", name);
+	if (r == -ENOENT && timeline_find_snapshot(session->dir_fd, name, &step) == 0) {
+		(void)snprintf(ret_stored->text, sizeof(ret_stored->text), "%s", step.name);
+		r = store_get_snapshot(layer->store, step.name, ret_revision);
+	}
 	if (r != -ENOENT)
 		return r < 0 ? store_fail(err, r, "find the snapshot") : 0;
 	err->hint = "'scratchfs snapshots' lists them";
@@ -89,7 +98,7 @@ static int find(const struct session *session, struct store *store, const char *
 int history_find(const struct layer *layer, const char *name, uint64_t *ret_revision,
 		 struct error *err)
 {
-	return find(layer->session, layer->store, name, ret_revision, err);
+	return find(layer, name, &(struct snapshot_name){ 0 }, ret_revision, err);
 }
 
 /* ---- Taking and dropping ---- */
@@ -166,28 +175,30 @@ static int rewind_layer(struct session *session, const char *name, struct snapsh
 }
 
 /* So that a mistyped name restarts nothing. */
-static int check_exists(struct session *session, const char *name, struct error *err)
+static int check_exists(struct session *session, const char *name, struct snapshot_name *ret_stored,
+			struct error *err)
 {
 	scoped_layer *layer = NULL;
 	uint64_t revision;
 
 	int r = layer_open(session, SESSION_READ, &layer, err);
-	return r < 0 ? r : history_find(layer, name, &revision, err);
+	return r < 0 ? r : find(layer, name, ret_stored, &revision, err);
 }
 
 int history_restore(struct session *session, const char *name, struct snapshot_name *ret_before,
 		    struct error *err)
 {
 	struct suspension suspension = { 0 };
+	struct snapshot_name stored;
 	struct error late = { 0 };
 
-	int r = check_exists(session, name, err);
+	int r = check_exists(session, name, &stored, err);
 	if (r < 0)
 		return r;
 
 	r = session_suspend(session, &suspension, err);
 	if (r == 0)
-		r = rewind_layer(session, name, ret_before, err);
+		r = rewind_layer(session, stored.text, ret_before, err);
 	if (session_resume(session, &suspension, &late) == 0 || r < 0)
 		return r;
 	*err = late;
@@ -216,12 +227,13 @@ int history_fork(const struct layer *layer, const char *from, const char *name,
 		 struct session **ret, struct error *err)
 {
 	scoped_session *draft = NULL;
+	struct snapshot_name stored;
 	uint64_t revision;
 
-	if ((from && history_find(layer, from, &revision, err) < 0) ||
+	if ((from && find(layer, from, &stored, &revision, err) < 0) ||
 	    session_draft(name, layer->policy, &draft, err) < 0)
 		return error_result(err);
-	if (fill_fork(layer, from, draft, err) < 0) {
+	if (fill_fork(layer, from ? stored.text : NULL, draft, err) < 0) {
 		(void)session_delete(draft, &(struct error){ 0 });
 		return error_result(err);
 	}

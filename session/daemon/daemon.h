@@ -23,6 +23,7 @@ struct daemon {
 	/* Set by their services */
 	struct guard *guard;
 	struct net *net;
+	struct recorder *recorder;
 	uint64_t before_restore;
 };
 

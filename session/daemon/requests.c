@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "fs/fs.h"
 #include "overlay/amend/amend.h"
+#include "session/daemon/recorder.h"
 #include "session/daemon/server.h"
 #include "session/state/create.h"
 #include "session/state/files.h"
@@ -217,6 +218,8 @@ static int handle_amend(const struct daemon_call *call, struct error *err)
 		return malformed(call, err);
 
 	const struct buffer amendment = { .data = (char *)field.value, .size = field.size };
+	recorder_end_step(call->daemon->recorder);
+
 	int r = overlay_amend(call->daemon->overlay, fields_number(request, "revision"), &amendment,
 			      err);
 	catch_up_unless_paused(call);

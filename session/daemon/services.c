@@ -1,5 +1,6 @@
 #include "session/daemon/guard.h"
 #include "session/daemon/net.h"
+#include "session/daemon/recorder.h"
 #include "session/daemon/server.h"
 #include "session/daemon/snapshots.h"
 #include "session/daemon/stats.h"
@@ -9,5 +10,5 @@
 
 const struct daemon_service *const daemon_services[] = {
 	&core_service,	    &guard_service,   &net_service,	&stats_service, &view_service,
-	&snapshots_service, &suspend_service, &warming_service, NULL,
+	&snapshots_service, &suspend_service, &warming_service, &steps_service, NULL,
 };

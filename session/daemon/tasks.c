@@ -10,6 +10,7 @@
 #include "overlay/store/store.h"
 #include "policy/audit/audit.h"
 #include "sandbox/stdio/command.h"
+#include "session/daemon/recorder.h"
 #include "session/daemon/server.h"
 #include "session/daemon/snapshots.h"
 #include "session/state/detached.h"
@@ -202,6 +203,7 @@ static void settle(struct server *server, struct task *task, int status)
 		status = JOB_TIMED_OUT;
 	if (session_ends_with_this_task(server) && kill_all(server, &err) < 0 && err.code != EPIPE)
 		server_log(&err);
+	recorder_after_command(server->assembly.daemon.recorder);
 	if (status_fd >= 0 && server_sync(server, &err) < 0) {
 		server_log(&err);
 		status = COMMAND_FAILED;

@@ -98,6 +98,7 @@ extern const struct cli_command *const changes_commands[];
 extern const struct cli_command *const review_commands[];
 extern const struct cli_command *const commit_commands[];
 extern const struct cli_command *const history_helper_commands[];
+extern const struct cli_command *const steps_commands[];
 extern const struct cli_command *const exchange_commands[];
 extern const struct cli_command *const view_commands[];
 extern const struct cli_command *const store_commands[];

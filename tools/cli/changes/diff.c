@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "base/relative.h"
 #include "session/api/changes/diff.h"
+#include "session/api/steps/steps.h"
 #include "tools/cli/changes/choice.h"
 #include "tools/cli/changes/commands.h"
 #include "tools/cli/changes/diffstat.h"
@@ -15,7 +16,7 @@
 
 struct diff_options {
 	bool stat, name_status, binary, ignored, outside;
-	const char *from, *to;
+	const char *from, *to, *step;
 };
 
 struct diff {
@@ -189,6 +190,22 @@ static void print_notes(const struct diff *diff, const struct session *session)
 			 diff->stale, plural(diff->stale));
 }
 
+static int span_step(struct session *session, const char *text, struct step_extent *step,
+		     struct diff_request *request, struct error *err)
+{
+	uint64_t number;
+
+	if (request->span.from.snapshot || request->span.to.snapshot)
+		return cli_usage_error(err, "--step cannot be combined with --from or --to");
+	if (!number_parse(text, UINT64_MAX, &number))
+		return cli_usage_error(err, "--step takes a step's number, not '%s'", text);
+	if (step_find(session, number, step, err) < 0)
+		return error_result(err);
+	request->span =
+		(struct review_span){ { .revision = step->before }, { .revision = step->after } };
+	return 0;
+}
+
 static int diff_run(const struct cli_args *args, struct error *err)
 {
 	const struct diff_options *options = args->options;
@@ -196,6 +213,7 @@ static int diff_run(const struct cli_args *args, struct error *err)
 		.options.scope = options->outside ? SCOPE_OUTSIDE : SCOPE_WORKSPACE,
 	};
 	scoped_session *session = NULL;
+	scoped_step_extent step = { 0 };
 	scoped(diff_free) struct diff diff = { options };
 
 	if (options->stat && options->name_status)
@@ -205,12 +223,14 @@ static int diff_run(const struct cli_args *args, struct error *err)
 	    cli_selection_locate(args, session, &selection, err) < 0)
 		return error_result(err);
 
-	const struct diff_request request = {
+	struct diff_request request = {
 		.selection = selection.options,
 		.span = { { options->from }, { options->to } },
 		.binary = options->binary,
 		.ignored = options->ignored,
 	};
+	if (options->step && span_step(session, options->step, &step, &request, err) < 0)
+		return error_result(err);
 	if (api_diff(session, &request, &diff.result, err) < 0)
 		return error_result(err);
 	cli_selection_remark(args, &selection, &diff.result.review, 0);
@@ -252,6 +272,8 @@ const struct cli_command cmd_diff = {
 			  "Include the files that git ignores" },
 			{ "outside", 0, CLI_BOOL, offsetof(struct diff_options, outside), NULL,
 			  "Include changes outside the workspace" },
+			{ "step", 0, CLI_STRING, offsetof(struct diff_options, step), "NUMBER",
+			  "Show what one step did" },
 			{ "from", 0, CLI_STRING, offsetof(struct diff_options, from), "SNAPSHOT",
 			  "Start there, not at the host's files" },
 			{ "to", 0, CLI_STRING, offsetof(struct diff_options, to), "SNAPSHOT",

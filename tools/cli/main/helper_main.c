@@ -13,6 +13,7 @@ const struct cli_group helper_groups[] = {
 	{ commit_commands },
 	{ history_helper_commands },
 	{ history_commands, "Go back and branch" },
+	{ steps_commands },
 	{ exchange_commands },
 	{ view_commands, "View from the host" },
 	{ policy_commands, "Policy" },

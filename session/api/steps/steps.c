@@ -1,0 +1,145 @@
+#include "session/api/steps/steps.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/path.h"
+#include "session/client/layer.h"
+
+/* Has a daemon write out the step that is under way. */
+static int bring_up_to_date(struct session *session, bool *ret_under_way, struct error *err)
+{
+	scoped_message reply = { 0 };
+
+	int r = session_attach(session, SESSION_READ, err);
+	if (r < 0)
+		return r;
+	if (session_is_running(session))
+		r = session_call(session, "steps", NULL, &reply, err);
+	session_detach(session);
+	*ret_under_way = fields_number(&reply.fields, "under-way");
+	return r;
+}
+
+/* ---- Listing ---- */
+
+struct listing {
+	const char *path;
+	struct steps_result *result;
+};
+
+static bool concerns(const struct step_path *touched, const char *path)
+{
+	return !path || path_is_within(touched->path, path) ||
+	       (touched->with_contents && path_is_within(path, touched->path));
+}
+
+static int summarise(const struct timeline_step *step, void *context)
+{
+	const struct listing *listing = context;
+	struct steps_result *result = listing->result;
+	struct step_summary summary = { step->number, step->time_ns, .under_way = !step->after };
+
+	for (size_t i = 0; i < step->path_count; i++)
+		summary.counts[step->paths[i].effect] += concerns(&step->paths[i], listing->path);
+	if (result->count > 0)
+		result->items[result->count - 1].under_way = false;
+	if (listing->path && step_changes(&summary) == 0)
+		return 0;
+
+	if (array_reserve(result->items, result->capacity, result->count + 1) < 0 ||
+	    !(summary.command = strdup(step->command)))
+		return -ENOMEM;
+	result->items[result->count++] = summary;
+	return 0;
+}
+
+int api_steps(struct session *session, const struct steps_request *request,
+	      struct steps_result *result, struct error *err)
+{
+	struct listing listing = { request->path, result };
+	bool under_way;
+
+	if (bring_up_to_date(session, &under_way, err) < 0 ||
+	    timeline_read(session->dir_fd, request->first, summarise, &listing, err) < 0)
+		return error_result(err);
+	if (result->count > 0)
+		result->items[result->count - 1].under_way &= under_way;
+	return 0;
+}
+
+void steps_result_free(struct steps_result *result)
+{
+	for (size_t i = 0; i < result->count; i++)
+		free(result->items[i].command);
+	free(result->items);
+	*result = (struct steps_result){ 0 };
+}
+
+/* ---- One step ---- */
+
+struct search {
+	uint64_t number;
+	struct step_extent *extent;
+	bool found, ended, has_successor;
+};
+
+static int take_extent(const struct timeline_step *step, void *context)
+{
+	struct search *search = context;
+	struct step_extent *extent = search->extent;
+
+	if (step->number != search->number) {
+		/* A step that a crash cut short lasts until the next one. */
+		extent->after = extent->after ?: step->before;
+		search->has_successor = true;
+		return 1;
+	}
+	search->found = true;
+	search->ended = step->ended;
+	extent->before = step->before;
+	extent->after = step->after;
+	for (size_t i = 0; i < step->path_count; i++)
+		if (!string_list_add(&extent->paths, step->paths[i].path))
+			return -ENOMEM;
+	return 0;
+}
+
+static bool is_kept(const struct layer *layer, uint64_t revision)
+{
+	uint64_t held;
+
+	return store_get_snapshot(layer->store, step_snapshot(revision).name, &held) == 0;
+}
+
+int step_find(struct session *session, uint64_t number, struct step_extent *extent,
+	      struct error *err)
+{
+	struct search search = { number, extent };
+	scoped_layer *layer = NULL;
+	bool under_way;
+
+	if (bring_up_to_date(session, &under_way, err) < 0 ||
+	    timeline_read(session->dir_fd, number, take_extent, &search, err) < 0 ||
+	    layer_open(session, SESSION_READ, &layer, err) < 0)
+		return error_result(err);
+	if (!search.found) {
+		error_because(err, "no_such_step");
+		return error_set(err, ENOENT, "session '%s' has no step %" PRIu64, session->name,
+				 number);
+	}
+	if (!is_kept(layer, extent->before) || (extent->after && !is_kept(layer, extent->after)))
+		return error_set(err, ENOENT,
+				 "the files of step %" PRIu64 " are no longer kept: old steps make "
+				 "room for new ones",
+				 number);
+	if (!search.ended && (search.has_successor || !under_way))
+		string_list_free(&extent->paths);
+	return 0;
+}
+
+void step_extent_free(struct step_extent *extent)
+{
+	string_list_free(&extent->paths);
+}

@@ -1,0 +1,1 @@
+sources += files('draft.c', 'housekeeping.c', 'origin.c', 'timeline.c')

@@ -1,0 +1,356 @@
+#include "session/steps/origin.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/io.h"
+#include "policy/audit/audit.h"
+#include "policy/secrets/secret.h"
+
+#define DEPTH_MAX 64
+#define WORDS_MAX 64
+#define INIT_PID 1
+
+/* Fields of /proc/PID/stat, counted from the end of the name. */
+#define FIELD_PARENT 2
+#define FIELD_GROUP 3
+#define FIELD_SESSION 4
+#define FIELD_FLAGS 7
+#define FIELD_START 20
+
+/* The kernel's PF_FORKNOEXEC: it has executed nothing, so its command line is its parent's. */
+#define FLAG_FORKED 0x40
+
+static const char *const agents[] = { "aider",	"claude",   "codex", "copilot",
+				      "gemini", "opencode", NULL };
+static const char *const shells[] = { "ash", "bash", "dash", "fish", "ksh", "sh", "zsh", NULL };
+
+/* Agents run a call's shell through these, whose own arguments say nothing of it. */
+static const char *const sandboxes[] = { "bwrap", "codex-linux-san", NULL };
+
+/* Each starts many shells for what its user thinks of as one thing. */
+static const char *const build_tools[] = {
+	"apt", "apt-get", "bazel",    "cargo", "cmake", "configure", "dpkg",  "gmake",
+	"go",  "gradle",  "gradlew",  "make",  "meson", "mvn",	     "ninja", "npm",
+	"pip", "pip3",	  "parallel", "pnpm",  "scons", "xargs",     "yarn",  NULL,
+};
+
+/* What agents put before and after the command that the model asked for. */
+static const struct {
+	const char *before, *after;
+} wrappers[] = {
+	{ " && eval '", "' < /dev/null && pwd -P" },
+	{ " && eval '", "' && pwd -P" },
+	{ "{ ", " }; __code=$?" },
+};
+
+enum role {
+	ROLE_OTHER,
+	ROLE_AGENT,
+	ROLE_PROMPT, /* a shell that reads its commands */
+	ROLE_SHELL,  /* `sh -c` */
+	ROLE_BUILD,
+};
+
+struct process {
+	uint32_t pid, parent, group, session;
+	uint64_t start_ticks;
+	bool exited, forked;
+	enum role role;
+	char program[sizeof((struct origin){ 0 }.program)];
+};
+
+struct command_line {
+	char text[4 * ORIGIN_COMMAND_BYTES_MAX];
+	char *words[WORDS_MAX + 1];
+};
+
+static ssize_t read_proc(int proc_fd, uint32_t pid, const char *file, char *text, size_t size)
+{
+	char path[sizeof("4294967295/cmdline")];
+
+	(void)snprintf(path, sizeof(path), "%u/%s", pid, file);
+
+	scoped_fd fd = openat(proc_fd, path, O_RDONLY | O_CLOEXEC);
+	const ssize_t count = fd < 0 ? -1 : read(fd, text, size - 1);
+	if (count <= 0)
+		return -ESRCH;
+	text[count] = '\0';
+	return count;
+}
+
+static int read_stat(int proc_fd, uint32_t pid, struct process *ret)
+{
+	uint64_t fields[FIELD_START + 1] = { 0 };
+	char text[512];
+
+	if (read_proc(proc_fd, pid, "stat", text, sizeof(text)) < 0)
+		return -ESRCH;
+
+	const char *at = strrchr(text, ')');
+	if (!at || !at[1])
+		return -ESRCH;
+
+	const char state = at[2];
+	for (size_t i = 1; i < ARRAY_SIZE(fields) && (at = strchr(at + 1, ' ')); i++)
+		fields[i] = strtoull(at, NULL, 10);
+	*ret = (struct process){ pid,
+				 (uint32_t)fields[FIELD_PARENT],
+				 (uint32_t)fields[FIELD_GROUP],
+				 (uint32_t)fields[FIELD_SESSION],
+				 fields[FIELD_START],
+				 state == 'Z',
+				 fields[FIELD_FLAGS] & FLAG_FORKED };
+	return 0;
+}
+
+static uint32_t process_of_thread(int proc_fd, uint32_t tid)
+{
+	static const char key[] = "\nTgid:";
+	char text[256];
+
+	const char *at = read_proc(proc_fd, tid, "status", text, sizeof(text)) < 0
+				 ? NULL
+				 : strstr(text, key);
+	return at ? (uint32_t)strtoul(at + strlen(key), NULL, 10) : 0;
+}
+
+static void read_command_line(int proc_fd, uint32_t pid, struct command_line *line)
+{
+	const ssize_t size = read_proc(proc_fd, pid, "cmdline", line->text, sizeof(line->text));
+	size_t count = 0;
+
+	/* A program that sets its title pads it with NULs. */
+	for (ssize_t at = 0; at < size && count < WORDS_MAX;
+	     at += (ssize_t)strlen(line->text + at) + 1)
+		if (line->text[at])
+			line->words[count++] = line->text + at;
+	line->words[count] = NULL;
+}
+
+/* ---- What a process is ---- */
+
+static bool is_among(const char *const *names, const char *name, size_t length)
+{
+	for (; *names; names++)
+		if (strlen(*names) == length && memcmp(*names, name, length) == 0)
+			return true;
+	return false;
+}
+
+bool origin_names_agent(const char *name, size_t length)
+{
+	const size_t dot = length > 0 && name[0] == '.';
+	const size_t stem = strcspn(name + dot, "./-_");
+
+	return dot + stem <= length && is_among(agents, name + dot, stem);
+}
+
+/* Without a directory, a login shell's dash, an extension, or the rest of a title. */
+static bool program_is_among(const char *const *names, const char *word)
+{
+	const char *slash = memrchr(word, '/', word[0] == '/' ? strlen(word) : strcspn(word, " "));
+	const char *name = slash ? slash + 1 : word;
+
+	name += name[0] == '-' || name[0] == '.';
+	return is_among(names, name, strcspn(name, ". "));
+}
+
+/* The first word after the options; `ret_inline` says whether one of them was -c. */
+static const char *first_operand(char *const *words, bool *ret_inline)
+{
+	*ret_inline = false;
+	for (words++; *words && (**words == '-' || **words == '+'); words++) {
+		const char *option = *words;
+
+		if (option[1] != '-' && strchr(option, 'c'))
+			*ret_inline = true;
+		if (option[1] != '-' && strpbrk(option, "oO") && words[1])
+			words++;
+	}
+	return *words;
+}
+
+static enum role role_of(char *const *words)
+{
+	static const char *const interpreters[] = { "bun", "node", "python", "python3", NULL };
+	bool is_inline;
+
+	if (!words[0])
+		return ROLE_OTHER;
+
+	const char *operand = first_operand(words, &is_inline);
+	const bool is_shell = program_is_among(shells, words[0]);
+	if (is_shell && (is_inline || !operand))
+		return is_inline ? ROLE_SHELL : ROLE_PROMPT;
+
+	const bool runs_script = operand && (is_shell || program_is_among(interpreters, words[0]));
+	const char *program = runs_script ? operand : words[0];
+	if (program_is_among(agents, program))
+		return ROLE_AGENT;
+	return program_is_among(build_tools, program) ? ROLE_BUILD : ROLE_OTHER;
+}
+
+static void identify(int proc_fd, struct process *process)
+{
+	struct command_line line;
+
+	read_command_line(proc_fd, process->pid, &line);
+	process->role = process->forked ? ROLE_OTHER : role_of(line.words);
+	(void)snprintf(process->program, sizeof(process->program), "%.15s",
+		       line.words[0] ? basename(line.words[0]) : "");
+}
+
+/* ---- Choosing among a thread's ancestors ---- */
+
+/* From the thread's process up to the child of a command's monitor. Returns their number. */
+static int read_ancestors(int proc_fd, uint32_t tid, struct process *chain)
+{
+	uint32_t pid = process_of_thread(proc_fd, tid);
+
+	for (int count = 0; count < DEPTH_MAX; count++) {
+		if (read_stat(proc_fd, pid, &chain[count]) < 0)
+			return -ESRCH;
+		if (chain[count].parent <= INIT_PID)
+			return count ?: -ESRCH;
+		identify(proc_fd, &chain[count]);
+		pid = chain[count].parent;
+	}
+	return DEPTH_MAX;
+}
+
+/* The process that stands for the command. An agent beneath a build tool is `npx claude`. */
+static int find_top(const struct process *chain, int count)
+{
+	int top = count - 1;
+	bool within_call = false;
+
+	for (int i = top; i >= 0; i--) {
+		if (chain[i].role == ROLE_AGENT)
+			within_call = false;
+		else if (chain[i].role == ROLE_SHELL || chain[i].role == ROLE_BUILD)
+			within_call = true;
+		if (chain[i].role == ROLE_AGENT || (chain[i].role == ROLE_PROMPT && !within_call))
+			top = i;
+	}
+	return top;
+}
+
+/* The outermost shell or build tool beneath `top`, or -1. */
+static int find_call(const struct process *chain, int top, const struct origin *shell)
+{
+	for (int i = top - 1; i >= 0; i--) {
+		const bool was_shell = shell && shell->pid == chain[i].pid &&
+				       shell->start_ticks == chain[i].start_ticks;
+
+		if (was_shell || chain[i].role == ROLE_SHELL || chain[i].role == ROLE_BUILD)
+			return i;
+	}
+	return -1;
+}
+
+/* The monitor adopts what a command leaves behind, but only the command leads a group of its own.
+ */
+static bool is_command(const struct process *process)
+{
+	return process->group == process->pid && process->session == process->parent;
+}
+
+static int choose(const struct process *chain, int top, int call)
+{
+	const enum role role = chain[top].role;
+
+	if (top == 0 || role == ROLE_BUILD)
+		return top;
+	if (role == ROLE_AGENT || role == ROLE_PROMPT)
+		return top - 1;
+	if (!is_command(&chain[top]))
+		return top;
+	if (role == ROLE_SHELL)
+		return call >= 0 && chain[call].role == ROLE_SHELL ? call : top;
+	return call >= 0 ? call : top - 1;
+}
+
+static enum origin_kind kind_of(const struct process *process)
+{
+	if (process->role == ROLE_AGENT)
+		return ORIGIN_AGENT;
+	if (process->role == ROLE_PROMPT || (process->role == ROLE_OTHER && is_command(process)))
+		return ORIGIN_COMMAND;
+	return ORIGIN_CALL;
+}
+
+int origin_find(int proc_fd, uint32_t tid, const struct origin *shell, struct origin *ret)
+{
+	struct process chain[DEPTH_MAX];
+
+	const int count = read_ancestors(proc_fd, tid, chain);
+	if (count <= 0)
+		return -ESRCH;
+
+	const int top = find_top(chain, count), call = find_call(chain, top, shell);
+	const int at = choose(chain, top, call);
+	const struct process *chosen = &chain[at];
+	const bool is_wrapper = chosen->role == ROLE_OTHER && call >= 0 && call < at &&
+				program_is_among(sandboxes, chosen->program);
+
+	*ret = (struct origin){
+		.pid = chosen->pid,
+		.parent = chosen->parent,
+		.start_ticks = chosen->start_ticks,
+		.kind = at == top ? kind_of(chosen) : ORIGIN_CALL,
+		.is_shell = chosen->role == ROLE_SHELL,
+		.label_pid = is_wrapper ? chain[call].pid : chosen->pid,
+	};
+	memcpy(ret->program, chosen->program, sizeof(ret->program));
+	return 0;
+}
+
+bool origin_is_alive(int proc_fd, const struct origin *origin)
+{
+	struct process process;
+
+	return read_stat(proc_fd, origin->pid, &process) == 0 && !process.exited &&
+	       process.start_ticks == origin->start_ticks;
+}
+
+/* ---- Describing ---- */
+
+static const char *unwrap(char *script)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++) {
+		char *start = strstr(script, wrappers[i].before);
+		char *end = start ? strstr(start + strlen(wrappers[i].before), wrappers[i].after)
+				  : NULL;
+
+		if (end) {
+			*end = '\0';
+			return start + strlen(wrappers[i].before);
+		}
+	}
+	return script;
+}
+
+int origin_describe(int proc_fd, const struct origin *origin, struct buffer *text)
+{
+	const size_t start = text->size;
+	struct command_line line;
+	bool is_inline;
+	int r;
+
+	read_command_line(proc_fd, origin->label_pid, &line);
+	if (!line.words[0])
+		return buffer_add_string(text, origin->program);
+
+	char *script = (char *)first_operand(line.words, &is_inline);
+	if (script && role_of(line.words) == ROLE_SHELL)
+		r = secret_redact(text, unwrap(script));
+	else if (!line.words[1])
+		r = secret_redact(text, line.words[0]);
+	else
+		r = audit_describe_command(text, line.words);
+	if (text->size > start + ORIGIN_COMMAND_BYTES_MAX)
+		buffer_truncate(text, start + ORIGIN_COMMAND_BYTES_MAX);
+	return r;
+}
