@@ -1,4 +1,4 @@
-"""The command line as a whole: help, mistakes, and the reference in docs/reference/cli.md."""
+"""The command line as a whole: help, mistakes, and the reference in the manual."""
 
 import re
 import shutil
@@ -9,26 +9,13 @@ from support import BUILD, CHECKOUT, SCRATCHFS
 from support.reference import read_help
 from support.terminal import Terminal
 
-COMMON_FLAGS = {"-s, --session NAME", "-C, --workspace DIR", "--json", "-q, --quiet", "-h, --help"}
-
 
 def test_the_reference_agrees_with_the_command_table(box):
-    text = (CHECKOUT / "docs/reference/cli.md").read_text()
-    sections = dict(re.findall(r"^### (\w+)\n(.*?)(?=^##|\Z)", text, re.M | re.S))
-
-    def documented(name):
-        rows = set(re.findall(r"^\| `(-[^`]+)` \|", sections[name], re.M))
-        shared = re.findall(r"takes the \[(\w+) options\]", sections[name])
-        return {row.replace("\\|", "|") for row in rows}.union(*(
-            re.findall(r"^\| `(-[^`]+)` \|", re.search(
-                rf"^## {group} options\n(.*?)^## ", text, re.M | re.S | re.I)[1], re.M)
-            for group in shared))
-
-    commands = read_help(box)
-    assert list(sections) == list(commands)
-    for name, command in commands.items():
-        assert documented(name) == {flag.spelling for flag in command.flags} - COMMON_FLAGS, name
-        assert command.usage in sections[name]
+    text = (CHECKOUT / "docs/reference/commands.md").read_text()
+    assert box.host(f"scratchfs command-table | {CHECKOUT}/packaging/man/reference.py") == text, \
+        "run ./dev reference"
+    for name, command in read_help(box).items():
+        assert command.usage in text
         assert max(map(len, command.text.splitlines())) <= 100, name
 
 
