@@ -8,6 +8,7 @@ struct fs;
 
 enum fs_act {
 	FS_MAKE,
+	FS_MAKE_DIRECTORY,
 	FS_REMOVE,
 	FS_RENAME,
 	FS_EXCHANGE,

@@ -136,6 +136,11 @@ static uint64_t mark(struct recorder *recorder, const struct origin *origin, con
 
 /* ---- Deciding ---- */
 
+static bool makes(const struct fs_change *change)
+{
+	return change->act == FS_MAKE || change->act == FS_MAKE_DIRECTORY;
+}
+
 /* Workers of one pool, such as a program's forks, share a step. */
 static bool belongs_to_present(const struct recorder *recorder, const struct origin *origin)
 {
@@ -161,7 +166,7 @@ static bool follows_a_pause(const struct recorder *recorder, const struct fs_cha
 		pause_ns = BULK_PAUSE_NS;
 	return kind != ORIGIN_CALL && recorder->settled &&
 	       now_ns - recorder->changed_ns > pause_ns &&
-	       (change->act == FS_MAKE || change->act == FS_TRUNCATE || change->act == FS_REMOVE);
+	       (makes(change) || change->act == FS_TRUNCATE || change->act == FS_REMOVE);
 }
 
 static bool is_background(struct recorder *recorder, const struct origin *origin,
@@ -217,7 +222,7 @@ static uint64_t intends(void *context, const struct fs_change *change)
 		return 0;
 
 	const enum housekeeping housekeeping =
-		housekeeping_judge(policy_terms(policy), recorder->home, origin.kind, path);
+		housekeeping_judge(policy_terms(policy), recorder->home, origin.kind, path, change->act == FS_MAKE_DIRECTORY);
 	if (housekeeping == HOUSEKEEPING_YES)
 		return 0;
 
@@ -252,7 +257,7 @@ static void done(void *context, const struct fs_change *change, uint64_t ticket)
 	if (ticket != recorder->ticket || !recorder->draft.number)
 		return;
 
-	if (change->act == FS_MAKE)
+	if (makes(change))
 		add_path(recorder, TIMELINE_MADE, change->path);
 	else if (change->act == FS_REMOVE || change->act == FS_RENAME)
 		add_path(recorder, TIMELINE_REMOVED, change->path);
@@ -264,7 +269,7 @@ static void done(void *context, const struct fs_change *change, uint64_t ticket)
 	if (change->to)
 		add_path(recorder, TIMELINE_MOVED_IN, change->to);
 
-	recorder->settled = change->act != FS_MAKE && change->act != FS_TRUNCATE;
+	recorder->settled = !makes(change) && change->act != FS_TRUNCATE;
 	recorder->changes += recorder->changes < BULK_CHANGES && change->act != FS_WRITE;
 	recorder->changed_ns = clock_ns(CLOCK_MONOTONIC);
 	announce(recorder);

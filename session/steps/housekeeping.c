@@ -34,21 +34,21 @@ static enum housekeeping judge_state(enum origin_kind writer, const char *rest)
 	return writer == ORIGIN_COMMAND ? HOUSEKEEPING_IF_AGENT : HOUSEKEEPING_NO;
 }
 
-static enum housekeeping judge_home(enum origin_kind writer, const char *rest)
+static enum housekeeping judge_home(enum origin_kind writer, const char *rest, bool is_directory)
 {
 	if (strncmp(rest, "/.", 2) != 0)
 		return HOUSEKEEPING_NO;
 	if (path_is_within(rest, "/.cache") || path_is_within(rest, "/.npm"))
 		return HOUSEKEEPING_YES;
 
-	/* ~/.bashrc is someone's work, whoever writes it. */
-	if (!strchr(rest + 1, '/'))
-		return is_named_after_agent(rest) ? HOUSEKEEPING_YES : HOUSEKEEPING_NO;
+	/* An agent that edits ~/.bashrc was asked to. */
+	if (writer == ORIGIN_AGENT && !is_directory && !strchr(rest + 1, '/'))
+		writer = ORIGIN_CALL;
 	return judge_state(writer, rest);
 }
 
 enum housekeeping housekeeping_judge(const struct policy_terms *terms, const char *home,
-				     enum origin_kind writer, const char *path)
+				     enum origin_kind writer, const char *path, bool is_directory)
 {
 	const char *in_workspace = beneath(path, terms->workspace), *in_home = beneath(path, home);
 
@@ -58,7 +58,7 @@ enum housekeeping housekeeping_judge(const struct policy_terms *terms, const cha
 		return writer == ORIGIN_AGENT && in_git ? HOUSEKEEPING_YES : HOUSEKEEPING_NO;
 	}
 	if (in_home)
-		return judge_home(writer, in_home);
+		return judge_home(writer, in_home, is_directory);
 
 	const char *in_temp = beneath_temp(terms, path);
 	return in_temp ? judge_state(writer, in_temp) : HOUSEKEEPING_NO;

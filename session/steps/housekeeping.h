@@ -12,4 +12,4 @@ enum housekeeping {
 
 /* `home` is canonical, or NULL. */
 enum housekeeping housekeeping_judge(const struct policy_terms *terms, const char *home,
-				     enum origin_kind writer, const char *path);
+				     enum origin_kind writer, const char *path, bool is_directory);
