@@ -40,7 +40,8 @@ static void make(fuse_req_t request, fuse_ino_t dir, const char *name, mode_t mo
 	const struct maker maker = { caller->uid, caller->gid, caller->umask };
 	struct lookup_result made;
 
-	const struct site site = { S_ISDIR(mode) ? FS_MAKE_DIRECTORY : FS_MAKE, name ? dir : 0, name };
+	const struct site site = { S_ISDIR(mode) ? FS_MAKE_DIRECTORY : FS_MAKE, name ? dir : 0,
+				   name };
 	int r = witnessed(request, site,
 			  with_room(fs, overlay_make(fs->overlay, node_of_id(fs, dir), name, mode,
 						     target, &maker, &made)));

@@ -222,7 +222,8 @@ static uint64_t intends(void *context, const struct fs_change *change)
 		return 0;
 
 	const enum housekeeping housekeeping =
-		housekeeping_judge(policy_terms(policy), recorder->home, origin.kind, path, change->act == FS_MAKE_DIRECTORY);
+		housekeeping_judge(policy_terms(policy), recorder->home, origin.kind, path,
+				   change->act == FS_MAKE_DIRECTORY);
 	if (housekeeping == HOUSEKEEPING_YES)
 		return 0;
 

@@ -41,9 +41,10 @@ struct cli_setting {
 };
 
 struct cli_args {
-	const char *session;	/* -s, else $SCRATCHFS_SESSION, else NULL */
-	const char *workspace;	/* -C as it was given, or NULL */
-	bool session_inherited; /* from the variable */
+	const char *session;	      /* -s, else $SCRATCHFS_SESSION, else NULL */
+	const char *workspace;	      /* -C as it was given, or NULL */
+	bool session_inherited;	      /* from the variable */
+	const char *inside_directory; /* of a command inside that this one answers, or NULL */
 	bool json, quiet;
 	char **operands; /* ends with NULL */
 	size_t operand_count;
@@ -56,6 +57,7 @@ enum cli_trait {
 	CLI_NO_SESSION = 1 << 0,   /* -s is accepted, and means nothing */
 	CLI_RUNS_COMMAND = 1 << 1, /* flags end at the first operand, and every failure is 125 */
 	CLI_INTERNAL = 1 << 2,	   /* started by another command, and not in --help */
+	CLI_ASKS_DAEMON = 1 << 3,  /* inside a session, it is run outside: session/steps/inside.h */
 };
 
 #define CLI_UNLIMITED UINT_MAX

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/scope.h"
+#include "session/client/inside.h"
 #include "session/state/memory.h"
 #include "tools/cli/help.h"
 #include "tools/cli/hints/hints.h"
@@ -12,6 +13,7 @@
 #include "tools/cli/output.h"
 #include "tools/cli/pager.h"
 #include "tools/cli/parse.h"
+#include "tools/cli/select.h"
 #include "tools/cli/unknown.h"
 
 /* What cli_fail(), or the row of a cause, last said. It holds only for an error with the same
@@ -105,7 +107,20 @@ static int finish_output(int status, enum cli_status failure)
 	return (int)failure;
 }
 
-static int invoke(struct invocation *call, int argc, char **argv, struct error *err)
+static int ask_daemon(char *const *words, struct error *err)
+{
+	scoped(inside_answer_free) struct inside_answer answer = { 0 };
+
+	if (inside_ask(words, &answer, err) < 0)
+		return error_result(err);
+	(void)fwrite(answer.out.data ?: "", 1, answer.out.size, stdout);
+	(void)fflush(stdout);
+	(void)fwrite(answer.err.data ?: "", 1, answer.err.size, stderr);
+	return answer.status;
+}
+
+/* `line` is the command line as it was given, and `argv` is without the command's name. */
+static int invoke(struct invocation *call, char **line, int argc, char **argv, struct error *err)
 {
 	int r = occupy_standard_fds(err);
 	if (r < 0)
@@ -118,6 +133,9 @@ static int invoke(struct invocation *call, int argc, char **argv, struct error *
 		help_print_command(call->command);
 		return STATUS_DONE;
 	}
+
+	if (call->command->traits & CLI_ASKS_DAEMON && cli_is_inside())
+		return ask_daemon(line + 1, err);
 
 	cli_set_quiet(call->args.quiet);
 	return call->command->run(&call->args, err);
@@ -138,7 +156,7 @@ int cli_run_command(const struct cli_command *command, int argc, char **argv)
 	if (words) {
 		memcpy(words, argv, word * sizeof(*words));
 		memcpy(words + word, argv + word + 1, ((size_t)argc - word - 1) * sizeof(*words));
-		status = invoke(&call, argc - 1, words, &err);
+		status = invoke(&call, argv, argc - 1, words, &err);
 	} else {
 		status = error_no_memory(&err);
 	}

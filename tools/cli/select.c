@@ -18,7 +18,7 @@ int cli_require_outside(struct error *err)
 	if (!cli_is_inside())
 		return 0;
 	err->hint = "the user can run it in another terminal, or after leaving the session; "
-		    "'check', 'context', 'grants' and 'policy' work here";
+		    "'status', 'diff', 'steps', 'snapshot', 'check' and 'policy' work here";
 	return error_set(err, EPERM, "this cannot be done from inside a session");
 }
 
@@ -59,7 +59,9 @@ int cli_recover(struct error *err)
 int cli_open_session(const struct cli_args *args, enum session_access access, struct session **ret,
 		     struct error *err)
 {
-	return cli_recover(err) ?: cli_find_session(args, access, ret, err);
+	if (!args->inside_directory && cli_recover(err) < 0)
+		return error_result(err);
+	return cli_find_session(args, access, ret, err);
 }
 
 void cli_mention_direct_mode(const struct cli_args *args, const struct session *session)

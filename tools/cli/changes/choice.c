@@ -100,7 +100,8 @@ int cli_selection_read(const struct cli_args *args, const char *file,
 int cli_selection_locate(const struct cli_args *args, const struct session *session,
 			 struct cli_selection *selection, struct error *err)
 {
-	scoped_free char *current = realpath(".", NULL);
+	scoped_free char *current =
+		args->inside_directory ? strdup(args->inside_directory) : realpath(".", NULL);
 
 	if (current && (!args->workspace || path_is_within(current, session->workspace)))
 		selection->directory = take_ptr(current);
@@ -156,7 +157,8 @@ static void mention_idle_excludes(const struct review *review,
 void cli_selection_remark(const struct cli_args *args, const struct cli_selection *selection,
 			  const struct review *review, int result)
 {
-	if (!review->selection)
+	/* These would tell a session what the host has. */
+	if (!review->selection || args->inside_directory)
 		return;
 	if (changes_count_chosen(review->list) > 0) {
 		if (!args->json)

@@ -281,5 +281,6 @@ const struct cli_command cmd_diff = {
 			{ 0 },
 		},
 	.options_size = sizeof(struct diff_options),
+	.traits = CLI_ASKS_DAEMON,
 	.run = diff_run,
 };

@@ -69,5 +69,6 @@ const struct cli_command cmd_status = {
 			{ 0 },
 		},
 	.options_size = sizeof(struct status_options),
+	.traits = CLI_ASKS_DAEMON,
 	.run = status_run,
 };

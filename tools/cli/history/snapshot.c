@@ -82,6 +82,7 @@ const struct cli_command cmd_snapshot = {
 			{ 0 },
 		},
 	.options_size = sizeof(struct snapshot_options),
+	.traits = CLI_ASKS_DAEMON,
 	.run = snapshot_main,
 };
 

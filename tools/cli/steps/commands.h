@@ -3,4 +3,4 @@
 
 #include "tools/cli/cli.h"
 
-extern const struct cli_command cmd_steps, cmd_blame;
+extern const struct cli_command cmd_steps, cmd_blame, cmd_from_inside;

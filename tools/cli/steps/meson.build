@@ -1,1 +1,1 @@
-helper_sources += files('commands.c', 'steps.c')
+helper_sources += files('commands.c', 'from_inside.c', 'steps.c')

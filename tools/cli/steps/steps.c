@@ -129,6 +129,7 @@ const struct cli_command cmd_steps = {
 			{ 0 },
 		},
 	.options_size = sizeof(struct steps_options),
+	.traits = CLI_ASKS_DAEMON,
 	.run = steps_run,
 };
 
@@ -158,5 +159,6 @@ const struct cli_command cmd_blame = {
 	.summary = "List the steps that changed a path",
 	.description = "For a directory, those that changed anything beneath it.\n",
 	.examples = "scratchfs blame src/main.c\nscratchfs blame ~/.bashrc\n",
+	.traits = CLI_ASKS_DAEMON,
 	.run = blame_run,
 };
