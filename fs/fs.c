@@ -103,6 +103,8 @@ int fs_start(struct overlay *overlay, int fuse_fd, enum fs_opens opens, struct f
 		r = notifier_start(fs);
 	if (r == 0)
 		r = workers_start(fs);
+	if (r == 0)
+		r = keeper_start(fs);
 	if (r < 0) {
 		fs_stop(fs);
 		return error_set(err, r, "serve the session's filesystem: %m");
@@ -115,6 +117,13 @@ void fs_catch_up(struct fs *fs)
 {
 	overlay_catch_up(fs->overlay);
 	notifier_flush(fs->notifier);
+	keeper_wake(fs->keeper);
+}
+
+void fs_rest(struct fs *fs)
+{
+	keeper_rest(fs->keeper);
+	overlay_rest(fs->overlay);
 }
 
 void fs_follow_callers(struct fs *fs, int proc_fd)
@@ -126,7 +135,9 @@ void fs_stop(struct fs *fs)
 {
 	if (!fs)
 		return;
-	notifier_stop(fs); /* first: it may be waiting for a request to be served */
+	/* These first: each may be waiting for a request to be served. */
+	keeper_stop(fs->keeper);
+	notifier_stop(fs);
 	workers_stop(fs);
 	notifier_free(fs->notifier);
 	if (fs->session)

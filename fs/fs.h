@@ -29,6 +29,12 @@ int fs_start(struct overlay *overlay, int fuse_fd, enum fs_opens opens, struct f
  */
 void fs_catch_up(struct fs *fs);
 
+/*
+ * For when no process is left and nobody else uses the overlay. Until the next fs_catch_up(), none
+ * of the host's files is open and no thread runs. The kernel keeps its caches.
+ */
+void fs_rest(struct fs *fs);
+
 /* Lets a worker run on its caller's core. Borrows a descriptor of the session's /proc. */
 void fs_follow_callers(struct fs *fs, int proc_fd);
 

@@ -93,6 +93,13 @@ static void content_changed(void *context, const struct node *node)
 	enqueue(context, NOTICE_CONTENT, node, "");
 }
 
+static bool is_locked(void *context, uint64_t ino)
+{
+	const struct notifier *notifier = context;
+
+	return usage_is_locked(notifier->fs, ino);
+}
+
 /* These go first, so that a reader who has a file's new bytes does not stop at its old size. */
 static void send_attributes(struct notifier *notifier, const struct buffer *notices, uint64_t count)
 {
@@ -214,8 +221,9 @@ int notifier_start(struct fs *fs)
 		return -r;
 	}
 	fs->notifier = notifier;
-	overlay_observe(fs->overlay, &(struct overlay_observer){ name_changed, attributes_changed,
-								 content_changed, notifier });
+	overlay_observe(fs->overlay,
+			&(struct overlay_observer){ name_changed, attributes_changed,
+						    content_changed, is_locked, notifier });
 	return 0;
 }
 

@@ -18,6 +18,7 @@ struct fs {
 	struct fuse_session *session;
 	struct notifier *notifier;
 	struct workers *workers;
+	struct keeper *keeper;
 	atomic_int proc_fd; /* see fs_follow_callers(); -1 until then */
 	struct tally *tallies;
 	const struct fs_witness *_Atomic witness; /* or NULL */
@@ -114,6 +115,24 @@ int witness_end(struct change_report *change_report, int result);
 		struct change_report change_report_ = witness_begin(request, site); \
 		witness_end(&change_report_, call);                                 \
 	})
+
+/* ---- usage.c: what the session's processes use ---- */
+
+enum usage {
+	USAGE_OPEN, /* or mapped */
+	USAGE_WATCHED,
+};
+
+/* Fills an empty set. Returns how many processes there are, besides init. */
+size_t usage_find(const struct fs *fs, enum usage usage, struct ino_set *found);
+bool usage_is_locked(const struct fs *fs, uint64_t ino);
+
+/* ---- keeper.c: keeping the host's files open while they are in use ---- */
+
+int keeper_start(struct fs *fs);
+void keeper_wake(struct keeper *keeper); /* a command is about to start */
+void keeper_rest(struct keeper *keeper);
+void keeper_stop(struct keeper *keeper); /* accepts NULL, and frees it */
 
 /* ---- notifier.c: telling the kernel what to drop from its caches ---- */
 

@@ -1,6 +1,7 @@
 /* caching.h - what a caller may keep of an overlay's answers, and how it hears of their end. */
 #pragma once
 
+#include "overlay/ino_set.h"
 #include "overlay/overlay.h"
 
 struct node;
@@ -30,11 +31,21 @@ struct overlay_observer {
 	void (*name_changed)(void *context, const struct node *dir, const char *name);
 	void (*attributes_changed)(void *context, const struct node *node);
 	void (*content_changed)(void *context, const struct node *node); /* and attributes */
+
+	/* Whether a process in the session holds a lock on the file. */
+	bool (*is_locked)(void *context, uint64_t ino);
+
 	void *context;
 };
 
 /* NULL ends it. */
 void overlay_observe(struct overlay *overlay, const struct overlay_observer *observer);
+
+/*
+ * Names the files that the session has open or mapped now, which then stay readable whatever the
+ * host does to their names. One call at a time, and none during overlay_rest().
+ */
+void overlay_keep_open(struct overlay *overlay, const struct ino_set *in_use);
 
 enum overlay_caller {
 	CALLER_SESSION,

@@ -1,5 +1,5 @@
 subdir('store')
-sources += files('caching.h', 'hooks.h', 'overlay.h')
+sources += files('ino_set.c')
 subdir('probe')
 subdir('tree')
 subdir('host')

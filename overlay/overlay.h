@@ -53,8 +53,14 @@ int overlay_set_snapshot(struct overlay *overlay, const char *name, uint64_t rev
 /* Whether the session, or an amendment, has set out to change the layer since it was opened. */
 bool overlay_is_touched(struct overlay *overlay);
 
-/* Takes in every change that the host made before the call. */
+/* Takes in every change that the host made before the call. It looks at each file that it knows. */
 void overlay_catch_up(struct overlay *overlay);
+
+/*
+ * For while nobody uses the overlay: it closes the host's files and stops following the host, until
+ * the next overlay_catch_up().
+ */
+void overlay_rest(struct overlay *overlay);
 
 /*
  * Keeps a canonical path and its ancestors in place whatever the host does to them, so that a

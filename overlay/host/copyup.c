@@ -56,17 +56,26 @@ static bool workspace_path(const struct overlay *overlay, const struct node *nod
 
 void base_note_read(struct overlay *overlay, struct node *node)
 {
+	const bool is_appended = node_has(node, NODE_BASE_UNREAD);
 	scoped_buffer path = { 0 };
 
-	if (node->read_noted || !base_is_content(node) || overlay_caller() == CALLER_READER)
+	if (node->read_noted || !(base_is_content(node) || is_appended) ||
+	    overlay_caller() == CALLER_READER)
 		return;
 	node->read_noted = true;
-	if (workspace_path(overlay, node, &path)) {
-		if (!node->written_through)
-			outwait_tick(&node->seen.version);
-		(void)store_note_read(overlay->config.store, path.data, &node->seen.version);
-		checkpoint_note_load(overlay);
+	if (is_appended) {
+		node->record->flags &= ~(uint32_t)NODE_BASE_UNREAD;
+		record_changed(overlay, node);
 	}
+	if (!workspace_path(overlay, node, &path))
+		return;
+
+	const struct fingerprint *version =
+		is_appended ? &node->record->base.version : &node->seen.version;
+	if (!node->written_through)
+		outwait_tick(version);
+	(void)store_note_read(overlay->config.store, path.data, version);
+	checkpoint_note_load(overlay);
 }
 
 /* A mode or owner that the session set was set against the old base, so that part stays. */
@@ -101,7 +110,16 @@ void base_fix(struct overlay *overlay, struct node *node)
 	if (!node->read_noted && base->size > 0 && workspace_path(overlay, node, &path) &&
 	    store_get_read(overlay->config.store, path.data, &read) == 0 &&
 	    !fingerprint_same_content(&read, base))
-		node->record->flags |= NODE_BASE_UNSEEN;
+		node->record->flags |= NODE_BASE_UNREAD;
+	record_changed(overlay, node);
+}
+
+void base_note_overwrite(struct overlay *overlay, struct node *node, uint64_t offset)
+{
+	if (!node_has(node, NODE_BASE_UNREAD) || offset >= node->record->base.version.size)
+		return;
+	node->record->flags ^= NODE_BASE_UNREAD;
+	node->record->flags |= NODE_BASE_UNSEEN;
 	record_changed(overlay, node);
 }
 

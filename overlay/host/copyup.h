@@ -32,7 +32,7 @@ void copier_close(struct overlay *overlay);
 /* Keeps the content of a small host file that is about to be, or has been, replaced, if it can. */
 void base_keep(struct overlay *overlay, struct node *node);
 
-/* ---- These do not yield. The last two may wait for one tick of the clock. ---- */
+/* ---- These do not yield. Some may wait for one tick of the clock. ---- */
 
 /* Whether its content, wherever that is kept, is still its base's. */
 bool base_is_content(const struct node *node);
@@ -45,3 +45,6 @@ void base_fix(struct overlay *overlay, struct node *node);
 
 /* Whether a file is a copy that lies in its place, with nothing changed but perhaps its times. */
 bool node_is_mere_copy(const struct node *node);
+
+/* After that: the bytes from `offset` on are being changed or removed. */
+void base_note_overwrite(struct overlay *overlay, struct node *node, uint64_t offset);

@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "overlay/host/git_hooks.h"
+#include "overlay/tree/sqlite_reads.h"
 #include "overlay/tree/stat.h"
 
 bool directory_is_watched(const struct node *dir)
@@ -67,7 +68,9 @@ void node_describe(struct overlay *overlay, const struct node *dir, struct node 
 	}
 	node_stat(overlay, node, &ret->st);
 
-	if (!node_is_followed(node))
+	if (node->names && sqlite_reads_cover(overlay, node->names->dir, node->names->name))
+		ret->validity = VALID_NOW;
+	if (ret->validity == VALID_NOW || !node_is_followed(node))
 		return;
 	if (!node->verified || overlay_git.is_never_cached(node)) {
 		ret->validity = VALID_NOW;

@@ -8,6 +8,9 @@
 
 #include "base/array.h"
 #include "overlay/host/follow.h"
+#include "overlay/host/silent_writes.h"
+#include "overlay/tree/descriptors.h"
+#include "overlay/tree/sqlite_reads.h"
 #include "overlay/tree/watches.h"
 
 #define EVENT_BYTES (64 << 10)
@@ -18,6 +21,8 @@ struct watcher {
 	bool started;
 
 	pthread_mutex_t reading; /* held from reading events until they are absorbed */
+	pthread_cond_t wake;
+	bool resting, stopping;
 	char *events;
 };
 
@@ -40,9 +45,10 @@ static void name_changed(struct overlay *overlay, struct node *dir, const char *
 		return;
 	}
 
-	/* Two writes within one tick of the clock leave the same fingerprint. */
+	/* Two writes within one tick of the clock, or to a mapped page, leave one fingerprint. */
 	entry = entry_find(overlay, dir, name);
-	if (mask & IN_MODIFY && entry && entry->child && node_follows_host(entry->child))
+	if (mask & (IN_MODIFY | IN_CLOSE_WRITE) && entry && entry->child &&
+	    node_follows_host(entry->child))
 		notice_content(overlay, entry->child);
 }
 
@@ -152,6 +158,13 @@ static void take_mount_changes(struct overlay *overlay)
 	follow_rescans(overlay);
 }
 
+static bool await_work(struct watcher *watcher)
+{
+	while (watcher->resting && !watcher->stopping)
+		pthread_cond_wait(&watcher->wake, &watcher->reading);
+	return !watcher->stopping;
+}
+
 static void *watch_host(void *context)
 {
 	struct overlay *overlay = context;
@@ -162,25 +175,44 @@ static void *watch_host(void *context)
 		{ .fd = mounts_fd(host_mounts(overlay->host)), .events = POLLPRI },
 	};
 
-	while (poll(fds, ARRAY_SIZE(fds), -1) < 0 || !fds[0].revents) {
-		scoped_lock(&watcher->reading);
+	for (;;) {
+		(void)poll(fds, ARRAY_SIZE(fds), -1);
 
+		scoped_lock(&watcher->reading);
+		if (!await_work(watcher))
+			return NULL;
 		if (fds[2].revents)
 			take_mount_changes(overlay);
 		take_events(overlay);
 	}
-	return NULL;
 }
 
 void overlay_catch_up(struct overlay *overlay)
 {
-	pthread_mutex_lock(&overlay->watcher->reading);
+	struct watcher *watcher = overlay->watcher;
+
+	pthread_mutex_lock(&watcher->reading);
 	take_mount_changes(overlay);
 	take_events(overlay);
+	watcher->resting = false;
+	pthread_cond_signal(&watcher->wake);
+	pthread_mutex_unlock(&watcher->reading);
+
+	scoped_tree(overlay);
+	sqlite_reads_end(overlay);
+	follow_unwatched(overlay);
+	silent_writes_find(overlay);
+}
+
+/* Events wait in the kernel's queue. If that overflows, all is compared with the host again. */
+void overlay_rest(struct overlay *overlay)
+{
+	pthread_mutex_lock(&overlay->watcher->reading);
+	overlay->watcher->resting = true;
 	pthread_mutex_unlock(&overlay->watcher->reading);
 
 	scoped_tree(overlay);
-	follow_unwatched(overlay);
+	descriptors_drop_all(overlay);
 }
 
 int watcher_open(struct overlay *overlay)
@@ -191,6 +223,7 @@ int watcher_open(struct overlay *overlay)
 		return -ENOMEM;
 	overlay->watcher = watcher;
 	pthread_mutex_init(&watcher->reading, NULL);
+	pthread_cond_init(&watcher->wake, NULL);
 	watcher->stop_fd = eventfd(0, EFD_CLOEXEC);
 	if (watcher->stop_fd < 0)
 		return negative_errno();
@@ -210,8 +243,14 @@ void watcher_stop(struct overlay *overlay)
 {
 	struct watcher *watcher = overlay->watcher;
 
-	if (watcher && watcher->started && eventfd_write(watcher->stop_fd, 1) == 0)
-		pthread_join(watcher->thread, NULL);
+	if (!watcher || !watcher->started)
+		return;
+	pthread_mutex_lock(&watcher->reading);
+	watcher->stopping = true;
+	pthread_cond_signal(&watcher->wake);
+	pthread_mutex_unlock(&watcher->reading);
+	(void)eventfd_write(watcher->stop_fd, 1);
+	pthread_join(watcher->thread, NULL);
 }
 
 void watcher_close(struct overlay *overlay)

@@ -9,6 +9,7 @@
 #include "overlay/tree/acl.h"
 #include "overlay/tree/guard.h"
 #include "overlay/tree/record.h"
+#include "overlay/tree/sqlite_reads.h"
 #include "overlay/tree/stat.h"
 
 int overlay_getattr(struct overlay *overlay, struct node *node, struct lookup_result *ret)
@@ -52,8 +53,8 @@ static int64_t time_to_set(const struct record *record, struct timespec time)
 	return time.tv_nsec == UTIME_NOW ? record->ctime_ns : timespec_to_ns(time);
 }
 
-static void set_in_layer(struct overlay *overlay, struct node *node, unsigned which,
-			 const struct stat *values)
+static void set_record(struct overlay *overlay, struct node *node, unsigned which,
+		       const struct stat *values)
 {
 	struct record *record = node->record;
 	struct stat old;
@@ -76,25 +77,41 @@ static void set_in_layer(struct overlay *overlay, struct node *node, unsigned wh
 	}
 }
 
+static int set_in_layer(struct overlay *overlay, struct node *node, unsigned which,
+			const struct stat *values)
+{
+	const struct sqlite_change change = {
+		.kind = which & SET_SIZE ? SQLITE_CHANGE_RESIZE : SQLITE_CHANGE_ATTRIBUTES,
+		.offset = (uint64_t)values->st_size,
+	};
+	scoped_sqlite_step step = sqlite_step_begin_on(overlay, node, change);
+
+	int r = which & SET_SIZE ? content_truncate(overlay, node, (uint64_t)values->st_size)
+				 : record_node(overlay, node);
+	if (r < 0)
+		return r;
+	set_record(overlay, node, which, values);
+	return 0;
+}
+
 int overlay_setattr(struct overlay *overlay, struct node *node, unsigned which,
 		    const struct stat *values, struct lookup_result *ret)
 {
 	scoped_tree(overlay);
 
 	int r = follow_node(overlay, node);
-	if (r == 0)
-		r = guard_node(overlay, node);
-	if (r == ROUTE_HOST) {
-		r = through_setattr(overlay, node, which, values);
-	} else if (r == ROUTE_LAYER) {
-		r = which & SET_SIZE ? content_truncate(overlay, node, (uint64_t)values->st_size)
-				     : record_node(overlay, node);
-		if (r == 0)
-			set_in_layer(overlay, node, which, values);
-	}
-	if (r == 0)
-		node_describe(overlay, NULL, node, ret);
-	return r;
+	if (r < 0)
+		return r;
+
+	const int route = guard_node(overlay, node);
+	if (route < 0)
+		return route;
+	r = route == ROUTE_HOST ? through_setattr(overlay, node, which, values)
+				: set_in_layer(overlay, node, which, values);
+	if (r < 0)
+		return r;
+	node_describe(overlay, NULL, node, ret);
+	return 0;
 }
 
 static int load_host_xattrs(struct overlay *overlay, struct node *node, struct buffer *set)

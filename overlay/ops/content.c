@@ -7,11 +7,13 @@
 #include "overlay/host/absorb.h"
 #include "overlay/host/copyup.h"
 #include "overlay/host/git_hooks.h"
+#include "overlay/host/silent_writes.h"
 #include "overlay/ops/through.h"
 #include "overlay/tree/checkpoint.h"
 #include "overlay/tree/descriptors.h"
 #include "overlay/tree/guard.h"
 #include "overlay/tree/record.h"
+#include "overlay/tree/sqlite_reads.h"
 #include "overlay/tree/stat.h"
 
 #define READ_ATTEMPTS_MAX 2 /* a file that the host never stops writing is taken as it is */
@@ -79,6 +81,7 @@ static ssize_t read_host(struct overlay *overlay, struct node *node, void *data,
 	/* Bytes that were read before their version was noted may be older than it. */
 	ssize_t count;
 	int attempts = 0;
+	silent_writes_note_read(node);
 	do {
 		const struct yield yield = tree_yield(overlay);
 		count = io_read_at(loan.fd, data, size, offset);
@@ -197,26 +200,34 @@ static int unshare_body(struct overlay *overlay, struct node *node, uint64_t kee
 	return r;
 }
 
-/* Under the content lock. Success unlocks the tree, and leaves the body to the caller. */
-static int begin_writing(struct overlay *overlay, struct node *node, uint64_t keep,
+/* What a write does to a file's present bytes. */
+struct reach {
+	uint64_t from; /* it changes none before this */
+	uint64_t keep; /* and needs none from here on */
+};
+
+/* Under the content lock. Success yields, and leaves the body to the caller. */
+static int begin_writing(struct overlay *overlay, struct node *node, struct reach reach,
 			 struct body_access *ret)
 {
-	int r = 0;
+	for (;;) {
+		int r = 0;
 
-	while (r == 0) {
-		if (node_follows_host(node)) {
-			r = copy_up(overlay, node, keep);
-		} else if (!body_is_writable(node->record)) {
-			r = unshare_body(overlay, node, keep);
-		} else if (overlay->freezing) {
+		if (node_follows_host(node))
+			r = copy_up(overlay, node, reach.keep);
+		else if (!body_is_writable(node->record))
+			r = unshare_body(overlay, node, reach.keep);
+		else if (overlay->freezing)
 			tree_wait(overlay);
-		} else {
-			overlay->body_writers++;
-			*ret = access_body(overlay, node);
+		else
 			break;
-		}
+		if (r < 0)
+			return r;
 	}
-	return r;
+	base_note_overwrite(overlay, node, reach.from);
+	overlay->body_writers++;
+	*ret = access_body(overlay, node);
+	return 0;
 }
 
 static int end_writing(struct overlay *overlay, struct node *node, const struct body_access *access,
@@ -261,7 +272,10 @@ int overlay_write(struct overlay *overlay, struct node *node, const void *data, 
 		return r;
 
 	scoped_content_lock(overlay, node);
-	r = begin_writing(overlay, node, KEEP_ALL, &access);
+	const struct reach reach = { flags & WRITE_APPEND ? UINT64_MAX : offset, KEEP_ALL };
+	const struct sqlite_change change = { SQLITE_CHANGE_WRITE, reach.from, data, size };
+	scoped_sqlite_step step = sqlite_step_begin_on(overlay, node, change);
+	r = begin_writing(overlay, node, reach, &access);
 	if (r < 0)
 		return r;
 
@@ -292,7 +306,7 @@ int overlay_allocate(struct overlay *overlay, struct node *node, int mode, uint6
 		return r;
 
 	scoped_content_lock(overlay, node);
-	r = begin_writing(overlay, node, KEEP_ALL, &access);
+	r = begin_writing(overlay, node, (struct reach){ offset, KEEP_ALL }, &access);
 	if (r < 0)
 		return r;
 	return end_writing(overlay, node, &access,
@@ -308,7 +322,7 @@ int content_truncate(struct overlay *overlay, struct node *node, uint64_t size)
 		return r;
 
 	scoped_content_lock(overlay, node);
-	r = begin_writing(overlay, node, size, &access);
+	r = begin_writing(overlay, node, (struct reach){ size, size }, &access);
 	if (r < 0)
 		return r;
 	return end_writing(overlay, node, &access, body_truncate(access.body, size));

@@ -5,6 +5,7 @@
 #include "overlay/host/follow.h"
 #include "overlay/ops/ops.h"
 #include "overlay/tree/guard.h"
+#include "overlay/tree/sqlite_reads.h"
 
 /*
  * Positions in a listing. After the dots it runs down the slots, and a position names the slot
@@ -26,6 +27,9 @@ int overlay_lookup(struct overlay *overlay, struct node *dir, const char *name,
 	scoped_tree(overlay);
 	scoped_place place = { 0 };
 	struct node *child;
+
+	const bool is_uncached = sqlite_reads_cover(overlay, dir, name);
+	sqlite_reads_end_at(overlay, dir, name);
 
 	int r = load_entries(overlay, dir);
 	struct entry *entry = r < 0 ? NULL : entry_find(overlay, dir, name);
@@ -49,6 +53,8 @@ int overlay_lookup(struct overlay *overlay, struct node *dir, const char *name,
 	} else if (directory_is_watched(dir) && events == dir->directory->events) {
 		ret->validity = VALID_UNTIL_NOTICE;
 	}
+	if (is_uncached)
+		ret->validity = VALID_NOW;
 	return r;
 }
 

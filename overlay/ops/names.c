@@ -10,6 +10,7 @@
 #include "overlay/tree/acl.h"
 #include "overlay/tree/guard.h"
 #include "overlay/tree/record.h"
+#include "overlay/tree/sqlite_reads.h"
 #include "overlay/tree/stat.h"
 
 #define LINKS_MAX 65000 /* as on ext4 */
@@ -104,8 +105,10 @@ void name_assign(struct overlay *overlay, struct entry *entry, struct node *chil
 		record_touch_status(overlay, child);
 	if (old) {
 		record_touch_status(overlay, old);
-		if (old->record->names == 0 && !old->directory)
+		if (old->record->names == 0 && !old->directory) {
 			base_fix(overlay, old);
+			base_note_overwrite(overlay, old, 0);
+		}
 	}
 	record_tidy(overlay, entry);
 }
@@ -160,6 +163,10 @@ static int make_from_seed(struct overlay *overlay, const struct seed *seed, stru
 
 static int make_in_layer(const struct site *site, const struct seed *seed, struct node **ret)
 {
+	const struct sqlite_change change = { SQLITE_CHANGE_MAKE };
+	scoped_sqlite_step step = S_ISREG(seed->mode) ? sqlite_step_begin(site->overlay, site->dir,
+									  site->name, change)
+						      : (struct sqlite_step){ 0 };
 	struct entry *entry;
 
 	if (S_ISREG(seed->mode) || S_ISLNK(seed->mode))
@@ -268,6 +275,9 @@ static int remove_name(const struct site *site)
 
 	if (site->route == ROUTE_HOST)
 		return through_remove(site);
+
+	const struct sqlite_change change = { SQLITE_CHANGE_REMOVE };
+	scoped_sqlite_step step = sqlite_step_begin(site->overlay, site->dir, site->name, change);
 
 	int r = site_record(site, &entry);
 	if (r == 0) {

@@ -11,6 +11,7 @@
 #include "overlay/tree/checkpoint.h"
 #include "overlay/tree/chores.h"
 #include "overlay/tree/descriptors.h"
+#include "overlay/tree/sqlite_reads.h"
 #include "overlay/tree/stat.h"
 #include "overlay/tree/watches.h"
 
@@ -105,6 +106,7 @@ void overlay_close(struct overlay *overlay)
 	watches_close(overlay);
 	descriptors_close(overlay);
 	overlay_git.close(overlay);
+	sqlite_reads_free(overlay);
 	nodes_free(overlay);
 	chores_close(overlay);
 	host_close(overlay->host);

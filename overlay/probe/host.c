@@ -1,5 +1,6 @@
 #include "overlay/probe/host.h"
 
+#include <signal.h>
 #include <string.h>
 #include <sys/sysmacros.h>
 
@@ -248,4 +249,15 @@ int host_read_link(int fd, struct buffer *target)
 	ssize_t length = readlinkat(fd, "", text, sizeof(text));
 
 	return length < 0 ? negative_errno() : buffer_add(target, text, (size_t)length);
+}
+
+/*
+ * A read lease is granted only where there is no writer. One who comes before the descriptor is
+ * closed waits for that, and this process gets a signal, so it chooses one that does nothing.
+ */
+bool host_may_write(int dir_fd, const char *name)
+{
+	scoped_fd fd = path_open(dir_fd, name, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
+
+	return fd < 0 || fcntl(fd, F_SETSIG, SIGURG) < 0 || fcntl(fd, F_SETLEASE, F_RDLCK) < 0;
 }

@@ -59,6 +59,9 @@ int host_open_file(struct host *host, const char *path, const struct host_file *
 
 int host_read_link(int fd, struct buffer *target);
 
+/* False only if it is certain that no process has a regular file open or mapped for writing. */
+bool host_may_write(int dir_fd, const char *name);
+
 /* What a stored version can tell. */
 struct host_file host_file_from_version(const struct host *host, const struct fingerprint *version);
 

@@ -1,1 +1,1 @@
-sources += files('host.c', 'mounts.c')
+sources += files('host.c', 'mounts.c', 'sqlite_log.c')

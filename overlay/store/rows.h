@@ -99,6 +99,9 @@ enum node_flag {
 
 	/* The session changed this without reading `base`, having read an older version. */
 	NODE_BASE_UNSEEN = 1 << 7,
+
+	/* The same, but it has only added to the end so far, which is no conflict. */
+	NODE_BASE_UNREAD = 1 << 8,
 };
 
 /* A body id of 0 stands for no bytes. A symlink's body is its target; see xattrs.h for xattrs. */

@@ -9,6 +9,7 @@
 
 #include "base/array.h"
 #include "overlay/tree/chores.h"
+#include "overlay/tree/sqlite_reads.h"
 #include "overlay/tree/stat.h"
 
 #define CHANGES_MAX 16384 /* bounds a batch, and the time that the tree is locked to take it */
@@ -225,6 +226,7 @@ static void await_copies(struct overlay *overlay)
 {
 	scoped_tree(overlay);
 
+	sqlite_reads_end(overlay);
 	tree_await_copies(overlay);
 }
 

@@ -1,10 +1,14 @@
 #include "overlay/tree/descriptors.h"
 
+#include <sys/resource.h>
+
+#include "base/array.h"
 #include "base/path.h"
 #include "overlay/tree/chores.h"
 #include "overlay/tree/guard.h"
 
 #define SLOT_COUNT 256 /* a quarter of the usual limit on descriptors */
+#define KEPT_SHARE 4   /* another quarter of the limit, for the files that are in use */
 
 struct cached {
 	struct node *node; /* NULL if it is free, or only waits for its loans to end */
@@ -14,9 +18,17 @@ struct cached {
 	bool used_lately;
 };
 
+struct kept {
+	struct node *node; /* held */
+	struct host_file file;
+	int fd;
+};
+
 struct descriptors {
 	struct cached slots[SLOT_COUNT];
 	unsigned next; /* slots are reused in turn */
+	struct kept *kept;
+	size_t kept_count, kept_capacity;
 };
 
 int descriptors_open(struct overlay *overlay)
@@ -31,9 +43,16 @@ int descriptors_open(struct overlay *overlay)
 
 void descriptors_close(struct overlay *overlay)
 {
-	for (size_t i = 0; overlay->descriptors && i < SLOT_COUNT; i++)
-		close_fd_at(&overlay->descriptors->slots[i].fd);
-	free(overlay->descriptors);
+	struct descriptors *descriptors = overlay->descriptors;
+
+	if (!descriptors)
+		return;
+	for (size_t i = 0; i < SLOT_COUNT; i++)
+		close_fd_at(&descriptors->slots[i].fd);
+	for (size_t i = 0; i < descriptors->kept_count; i++)
+		close_fd_at(&descriptors->kept[i].fd);
+	free(descriptors->kept);
+	free(descriptors);
 }
 
 void descriptor_drop(struct overlay *overlay, struct node *node)
@@ -125,14 +144,9 @@ static int open_origin(struct host *host, const char *path, const struct host_fi
 	return fd < 0 ? fd : reopen_for_writing(fd, probe->file.version.mode & ALLPERMS);
 }
 
-int descriptor_borrow(struct overlay *overlay, struct node *node, enum descriptor_use use,
-		      struct loan *loan)
+static int borrow_from_origin(struct overlay *overlay, struct node *node, enum descriptor_use use,
+			      struct loan *loan)
 {
-	if (node->descriptor && overlay->descriptors->slots[node->descriptor - 1].use >= use) {
-		lend(overlay, node, loan);
-		return 0;
-	}
-
 	scoped_buffer path = { 0 };
 	scoped_probe(probe);
 
@@ -155,6 +169,35 @@ int descriptor_borrow(struct overlay *overlay, struct node *node, enum descripto
 	if (S_ISREG(expected.version.mode) && host_file_is_same(&node->seen, &probe.file))
 		cache_loan(overlay, node, use, loan);
 	return 0;
+}
+
+static int borrow_kept(struct overlay *overlay, struct node *node, struct loan *loan)
+{
+	const struct kept *kept = overlay->descriptors->kept;
+
+	while (kept->node != node)
+		kept++;
+	if (!host_file_is_same(&kept->file, &node->seen))
+		return -ESTALE;
+	loan->fd = fcntl(kept->fd, F_DUPFD_CLOEXEC, 0);
+	if (loan->fd < 0)
+		return negative_errno();
+	cache_loan(overlay, node, DESCRIPTOR_READ, loan);
+	return 0;
+}
+
+int descriptor_borrow(struct overlay *overlay, struct node *node, enum descriptor_use use,
+		      struct loan *loan)
+{
+	if (node->descriptor && overlay->descriptors->slots[node->descriptor - 1].use >= use) {
+		lend(overlay, node, loan);
+		return 0;
+	}
+
+	int r = borrow_from_origin(overlay, node, use, loan);
+	if (r == -ESTALE && node->kept_open && use == DESCRIPTOR_READ)
+		return borrow_kept(overlay, node, loan);
+	return r;
 }
 
 int descriptor_open(struct overlay *overlay, const struct node *node, enum host_opening opening,
@@ -185,4 +228,77 @@ void loan_end(struct loan *loan)
 		tree_resume(yield);
 	}
 	loan->fd = loan->slot = -1;
+}
+
+static void keep(struct overlay *overlay, struct node *node)
+{
+	struct descriptors *descriptors = overlay->descriptors;
+	scoped_loan(loan, overlay);
+	struct rlimit limit;
+
+	if (node->kept_open || getrlimit(RLIMIT_NOFILE, &limit) < 0 ||
+	    descriptors->kept_count >= limit.rlim_cur / KEPT_SHARE ||
+	    descriptor_borrow(overlay, node, DESCRIPTOR_READ, &loan) < 0 ||
+	    array_reserve(descriptors->kept, descriptors->kept_capacity,
+			  descriptors->kept_count + 1) < 0)
+		return;
+
+	const int fd = fcntl(loan.fd, F_DUPFD_CLOEXEC, 0);
+	if (fd < 0)
+		return;
+	descriptors->kept[descriptors->kept_count++] =
+		(struct kept){ node_hold(node), node->seen, fd };
+	node->kept_open = true;
+}
+
+static void release_kept(struct overlay *overlay, size_t index)
+{
+	struct descriptors *descriptors = overlay->descriptors;
+	const struct kept kept = descriptors->kept[index];
+	struct loan last = { overlay, kept.fd, -1 };
+
+	descriptors->kept[index] = descriptors->kept[--descriptors->kept_count];
+	kept.node->kept_open = false;
+	node_release(overlay, kept.node);
+	loan_end(&last);
+}
+
+static bool is_worth_keeping(const struct node *node)
+{
+	return node->lookups > 0 && S_ISREG(node_type(node)) && node_follows_host(node);
+}
+
+/* A file that has lost its name could not be opened again, should the caller have missed a user. */
+static bool is_still_wanted(const struct kept *kept, const struct ino_set *in_use)
+{
+	return is_worth_keeping(kept->node) && host_file_is_same(&kept->file, &kept->node->seen) &&
+	       (!kept->node->origin || ino_set_has(in_use, kept->node->ino));
+}
+
+void overlay_keep_open(struct overlay *overlay, const struct ino_set *in_use)
+{
+	scoped_tree(overlay);
+	scoped_node_list(wanted, overlay);
+
+	for (size_t i = overlay->descriptors->kept_count; i-- > 0;)
+		if (!is_still_wanted(&overlay->descriptors->kept[i], in_use))
+			release_kept(overlay, i);
+	for (size_t i = 0; i < in_use->count; i++)
+		for (struct node *at = NULL; (at = node_find_by_ino(overlay, in_use->inos[i], at));)
+			if (!at->kept_open && is_worth_keeping(at))
+				(void)node_list_add(&wanted, at);
+	for (size_t i = 0; i < wanted.count; i++)
+		keep(overlay, wanted.nodes[i]);
+}
+
+void descriptors_drop_all(struct overlay *overlay)
+{
+	struct descriptors *descriptors = overlay->descriptors;
+
+	while (descriptors->kept_count > 0)
+		release_kept(overlay, descriptors->kept_count - 1);
+	for (size_t i = 0; i < SLOT_COUNT; i++)
+		if (descriptors->slots[i].node)
+			descriptor_drop(overlay, descriptors->slots[i].node);
+	chore_cancel(overlay, CHORE_AGE_DESCRIPTORS);
 }

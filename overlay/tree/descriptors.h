@@ -1,9 +1,10 @@
 /*
  * descriptors.h - open host files, in a bounded cache. Private.
  *
- * The kernel does not say when a file is opened or closed, so descriptors are kept for the files
- * that were used last. While it has one, a node that the host has replaced still reads as before.
- * They are closed after a quiet spell, so that the session does not keep a host mount busy.
+ * The kernel does not say when a file is opened or closed, so descriptors are cached for the files
+ * that were used last, and kept for those that overlay_keep_open() names. While it has one, a node
+ * that the host has replaced still reads as before. The cached ones are closed after a quiet spell,
+ * so that the session does not keep a host mount busy.
  */
 #pragma once
 
@@ -38,3 +39,6 @@ void descriptor_drop(struct overlay *overlay, struct node *node);
 
 /* Closes those that were not used since the last call. */
 void descriptors_age(struct overlay *overlay);
+
+/* Yields. Closes the kept ones too. */
+void descriptors_drop_all(struct overlay *overlay);

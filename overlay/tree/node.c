@@ -62,6 +62,17 @@ struct node *node_find(const struct overlay *overlay, uint64_t id)
 	return NULL;
 }
 
+struct node *node_find_by_ino(const struct overlay *overlay, uint64_t ino, const struct node *after)
+{
+	struct table_link *link =
+		after ? after->by_ino.next
+		      : table_chain(&overlay->nodes_by_ino, table_hash_number(ino));
+
+	while (link && container_of(link, struct node, by_ino)->ino != ino)
+		link = link->next;
+	return link ? container_of(link, struct node, by_ino) : NULL;
+}
+
 void node_set_ino(struct overlay *overlay, struct node *node, uint64_t ino)
 {
 	table_remove(&overlay->nodes_by_ino, &node->by_ino);

@@ -199,7 +199,7 @@ void record_disown(struct overlay *overlay, struct node *node, uint32_t flags)
 	struct record *record = node->record;
 
 	if (flags & NODE_OWNS_CONTENT) {
-		flags |= NODE_BASE_KEPT | NODE_BASE_UNSEEN;
+		flags |= NODE_BASE_KEPT | NODE_BASE_UNSEEN | NODE_BASE_UNREAD;
 		body_close(take_ptr(record->body));
 		body_close(take_ptr(record->base.body));
 		node->verified = false;

@@ -39,11 +39,7 @@ static int find_holder(struct overlay *overlay, uint64_t ino, const struct host_
 		if (r < 0)
 			return r;
 	}
-	for (struct table_link *link = table_chain(&overlay->nodes_by_ino, table_hash_number(ino));
-	     link; link = link->next) {
-		node = container_of(link, struct node, by_ino);
-		if (node->ino != ino)
-			continue;
+	for (node = NULL; (node = node_find_by_ino(overlay, ino, node));) {
 		if (is_other_name(node, file)) {
 			*ret_twin = node;
 			return 0;

@@ -113,7 +113,9 @@ struct node {
 	bool outdated : 1;   /* for struct lookup_result */
 	bool no_xattrs : 1;  /* `seen` has none */
 	bool read_noted : 1; /* the store knows that the session read `seen` */
-	bool write_told : 1; /* the wrote() hook has been called */
+	bool kept_open : 1;  /* see overlay_keep_open() */
+	bool may_be_mapped : 1;	      /* for writing, on the host; see silent_writes.c */
+	bool write_told : 1;	      /* the wrote() hook has been called */
 	bool written_through : 1;     /* to the host, so that fsync must go there too */
 	bool approved : 1;	      /* the user allowed a write, and the file is still open */
 	bool stored : 1, changed : 1; /* as for an entry */
@@ -164,6 +166,7 @@ struct overlay {
 	uint32_t unwatched_ms; /* when an answer last came from a directory that is not watched */
 
 	struct git_state *git; /* see git_hooks.h */
+	struct sqlite_read *sqlite_reads;
 	struct chores *chores;
 	struct descriptors *descriptors;
 	struct watches *watches;
@@ -244,6 +247,10 @@ void nodes_free(struct overlay *overlay);
 /* A node with no names, origin or record. The next tree_leave() frees it unless it is held. */
 struct node *node_new(struct overlay *overlay, uint64_t id, uint64_t ino, mode_t type);
 struct node *node_find(const struct overlay *overlay, uint64_t id);
+
+/* The first node that shows this number, or the next after `after`. */
+struct node *node_find_by_ino(const struct overlay *overlay, uint64_t ino,
+			      const struct node *after);
 void node_set_ino(struct overlay *overlay, struct node *node, uint64_t ino);
 
 /* `visit` must neither yield nor make nodes. */

@@ -32,6 +32,18 @@ struct directory *watch_find(const struct overlay *overlay, int watch,
 	return link ? container_of(link, struct directory, by_watch) : NULL;
 }
 
+int watches_list(const struct overlay *overlay, struct node_list *dirs)
+{
+	const struct table *table = &overlay->watches->directories;
+
+	for (size_t i = 0; i < table->chain_count; i++)
+		for (struct table_link *link = table->chains[i]; link; link = link->next)
+			if (node_list_add(dirs,
+					  container_of(link, struct directory, by_watch)->node) < 0)
+				return -ENOMEM;
+	return 0;
+}
+
 bool watch_add(struct overlay *overlay, struct directory *directory, int fd)
 {
 	struct watches *watches = overlay->watches;

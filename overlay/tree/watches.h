@@ -21,3 +21,6 @@ void watch_remove(struct overlay *overlay, struct directory *directory);
 /* The first directory with this watch, or the next after `after`. */
 struct directory *watch_find(const struct overlay *overlay, int watch,
 			     const struct directory *after);
+
+/* Adds every watched directory. 0 or -ENOMEM. */
+int watches_list(const struct overlay *overlay, struct node_list *dirs);

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from support import is_stopped, wait_for
+from support.insider import Insider
 from support.sessions import daemon_pid
 
 # Everything about the workspace that a program could have cached.
@@ -32,23 +33,6 @@ EDITS = {
     "retarget link": "ln -sfn d link",
     "chmod": "chmod 600 f && chmod 700 d",
 }
-
-
-class Insider:
-    """One long command in the session, so that nothing but the watching can bring it up to date."""
-
-    def __init__(self, box, *flags):
-        self.shell = box.spawn("run", "-q", "-s", "s", *flags, "--", "bash")
-
-    def __call__(self, script):
-        self.shell.stdin.write(f"{{ {script}\n}} 2>&1; echo END\n")
-        self.shell.stdin.flush()
-        lines = []
-        for line in self.shell.stdout:
-            if line.endswith("END\n"):  # the script's last line may have no end of its own
-                return "".join(lines) + line.removesuffix("END\n")
-            lines.append(line)
-        raise AssertionError(f"the shell has ended: {self.shell.stderr.read()}")
 
 
 def populate(box):
