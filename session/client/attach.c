@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "overlay/store/store.h"
 #include "session/client/call.h"
 #include "session/client/launch.h"
 #include "session/state/files.h"
@@ -73,6 +74,26 @@ static int try_daemon(struct session *session, const struct need *need, struct e
 	return -ECONNRESET;
 }
 
+static bool needs_recovery(const struct session *session)
+{
+	scoped_fd layer_fd = -1;
+
+	return session_open_layer_dir(session, &layer_fd, &(struct error){ 0 }) == 0 &&
+	       store_needs_recovery(layer_fd);
+}
+
+/* What a daemon that died had only logged is not in the layer until a writer has opened that. */
+static int recover_for_reader(struct session *session, struct error *err)
+{
+	close_fd_at(&session->lock_fd);
+	if (try_lock(session, SESSION_WRITE, err) < 0)
+		return error_result(err);
+
+	/* Damage is for the reader to find and report. */
+	int r = session_launch(session, &(struct launch){ DAEMON_WRITES }, err);
+	return r == -EBADMSG ? try_lock(session, SESSION_READ, err) : r;
+}
+
 static int try_once(struct session *session, const struct need *need, struct error *err)
 {
 	int r = try_daemon(session, need, err);
@@ -80,7 +101,9 @@ static int try_once(struct session *session, const struct need *need, struct err
 		return r;
 
 	r = try_lock(session, need->access, err);
-	if (r < 0 || !need->launches)
+	if (r == 0 && need->access == SESSION_READ && needs_recovery(session))
+		r = recover_for_reader(session, err);
+	if (r < 0 || !need->launches || session_has_daemon(session))
 		return r;
 	return session_launch(session, &(struct launch){ .role = need->role }, err);
 }

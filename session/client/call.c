@@ -9,9 +9,6 @@
 #include "base/path.h"
 #include "session/control/socket.h"
 
-/* Short pauses of a daemon, as under a tracer, are sat out. */
-#define SUSPENDED_PATIENCE_S 3
-
 struct connection {
 	const struct session *session;
 	int fd;

@@ -6,6 +6,9 @@
 /* A daemon answers a greeting at once, unless it is still starting. */
 #define GREETING_PATIENCE_S 5
 
+/* Short pauses of a daemon, as under a tracer, are sat out. */
+#define SUSPENDED_PATIENCE_S 3
+
 /*
  * Connects, and gives the daemon's state. One that has answered stays until the connection ends.
  * -ECONNRESET if there is none.

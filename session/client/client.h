@@ -15,11 +15,15 @@
 
 /* ---- Choosing ---- */
 
+/* Only a hint: what keeps a session from the others is that it cannot see the store. */
+bool session_is_inside(void);
+int session_require_outside(struct error *err);
+
 /* The canonical `dir`; for NULL, the git top level above the current directory, or else that. */
 int session_find_workspace(const char *dir, char **ret, struct error *err);
 
-/* Leaves those that are running or have workspace changes. */
-void session_list_keep_pending(struct session_list *list);
+/* Leaves those that are running or have workspace changes, but for `other_than` unless NULL. */
+void session_list_keep_pending(struct session_list *list, const struct session *other_than);
 
 /* Adds the names, as in "one, two and 3 more". Returns 0 or -ENOMEM. */
 int session_list_describe(const struct session_list *list, struct buffer *text);
@@ -86,7 +90,7 @@ int session_call(struct session *session, const char *name, struct message *requ
 
 enum stop_manner {
 	STOP_IN_ORDER, /* -ETIMEDOUT for a daemon that neither answers nor heeds SIGTERM */
-	STOP_BY_FORCE, /* kills one that is slow to end, whatever it has yet to save */
+	STOP_BY_FORCE, /* kills its processes at once, and the daemon if it is slow to end */
 };
 
 /* Ends the session's processes and its daemon, and returns once they are gone. Idempotent. */

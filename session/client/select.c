@@ -5,11 +5,25 @@
 
 #include "base/path.h"
 #include "journal/history/undo.h"
+#include "policy/policy.h"
 #include "session/client/client.h"
 #include "session/client/counts.h"
 
 /* How many sessions a refusal names. */
 #define NAMED_MAX 10
+
+bool session_is_inside(void)
+{
+	return access(POLICY_INSIDE_PATH, F_OK) == 0;
+}
+
+int session_require_outside(struct error *err)
+{
+	if (!session_is_inside())
+		return 0;
+	error_because(err, "inside_session");
+	return error_set(err, EPERM, "this cannot be done from inside a session");
+}
 
 /* A repository has a .git with a HEAD, or a .git file that points to one. */
 static bool is_git_top(struct buffer *path)
@@ -70,12 +84,13 @@ static bool is_pending(struct session *session)
 	       counts_get(session, &counts, &ignored) < 0 || counts.workspace > 0;
 }
 
-void session_list_keep_pending(struct session_list *list)
+void session_list_keep_pending(struct session_list *list, const struct session *other_than)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < list->count; i++) {
-		if (is_pending(list->items[i]))
+		if (!(other_than && session_matches(list->items[i], other_than->id)) &&
+		    is_pending(list->items[i]))
 			list->items[kept++] = list->items[i];
 		else
 			session_close(list->items[i]);
@@ -142,7 +157,7 @@ static int list_candidates(const char *workspace, struct session_list *list, boo
 	if (r < 0 || list->count <= 1)
 		return r;
 
-	session_list_keep_pending(list);
+	session_list_keep_pending(list, NULL);
 	*ret_guessed = list->count != 1;
 	if (list->count > 0)
 		return 0;
@@ -161,8 +176,7 @@ int session_select(const char *workspace, enum session_access access, struct ses
 	if (r < 0)
 		return r;
 	if (list.count == 0) {
-		err->hint = "'scratchfs run' makes one, and 'scratchfs list --all' shows those of "
-			    "other workspaces";
+		error_because(err, "no_session_here");
 		return error_set(err, ENOENT, "there is no session in '%s'", workspace);
 	}
 	if (list.count > 1 && access == SESSION_WRITE)

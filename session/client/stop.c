@@ -57,7 +57,7 @@ static bool daemon_wake(const struct session *session)
 	return pidfd != -ECONNRESET;
 }
 
-/* Every version takes SIGTERM for a request to stop. */
+/* Every version stops on SIGTERM and on SIGINT, which gives its processes no time to end. */
 static int daemon_terminate(const struct session *session, enum stop_manner manner,
 			    struct error *err)
 {
@@ -65,7 +65,7 @@ static int daemon_terminate(const struct session *session, enum stop_manner mann
 
 	if (pidfd < 0)
 		return pidfd == -ECONNRESET ? 0 : pidfd;
-	if (ends_by(pidfd, SIGTERM, manner) ||
+	if (ends_by(pidfd, manner == STOP_BY_FORCE ? SIGINT : SIGTERM, manner) ||
 	    (manner == STOP_BY_FORCE && ends_by(pidfd, SIGKILL, manner)))
 		return 0;
 	error_because(err, manner == STOP_BY_FORCE ? "daemon_stuck" : "daemon_slow");

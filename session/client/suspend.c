@@ -1,7 +1,6 @@
 #include "session/client/suspend.h"
 
 #include "base/clock.h"
-#include "session/client/job.h"
 #include "session/client/launch.h"
 
 /* How long another client may take to leave, or to start its command. */
@@ -45,7 +44,7 @@ static int start_again(struct session *session, const struct suspension *suspens
 		return error_result(err);
 	if (!session_has_daemon(session) && session_launch(session, &launch, err) < 0)
 		return error_result(err);
-	return session_stay_up(session, err);
+	return session_call(session, "stay", NULL, NULL, err);
 }
 
 int session_resume(struct session *session, const struct suspension *suspension, struct error *err)

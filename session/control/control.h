@@ -14,7 +14,13 @@
 #define CONTROL_VERSION 2
 
 /* The status of a command whose time ran out. */
-#define JOB_TIMED_OUT 124
+#define COMMAND_TIMED_OUT 124
+
+/* How long processes have to end after SIGTERM, before they get SIGKILL. */
+#define TERMINATE_GRACE_MS 5000
+
+/* By CLOCK_MONOTONIC, and within 64 bits however long the time is. 0 gives 0, which is none. */
+int64_t deadline_after_ms(uint64_t time_ms);
 
 /* The largest message is an amendment, at about 100 bytes for each entry. */
 #define MESSAGE_BYTES_MAX ((size_t)1 << 30)

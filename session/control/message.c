@@ -1,9 +1,10 @@
-#include <endian.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 
+#include "base/clock.h"
+#include "base/codec.h"
 #include "base/io.h"
 #include "base/rights.h"
 #include "session/control/control.h"
@@ -16,9 +17,17 @@
 /* The same in every version. Numbers are little-endian. */
 struct header {
 	char magic[4];
-	uint32_t version;
-	uint32_t size;
+	uint8_t version[4], size[4];
 };
+
+#define header_number(member) ((unsigned)load_little_endian(member, sizeof(member)))
+
+int64_t deadline_after_ms(uint64_t time_ms)
+{
+	const int64_t bounded_ms = (int64_t)MIN(time_ms, (uint64_t)(INT64_MAX / NS_PER_MS / 2));
+
+	return time_ms ? clock_ns(CLOCK_MONOTONIC) + bounded_ms * NS_PER_MS : 0;
+}
 
 void message_add_fd(struct message *message, int fd)
 {
@@ -60,8 +69,7 @@ static int send_all(int socket_fd, const char *data, size_t size, const int *fds
 int message_send(int socket_fd, const struct message *message, struct error *err)
 {
 	const struct buffer *bytes = &message->fields.bytes;
-	struct header header = { .version = htole32(CONTROL_VERSION),
-				 .size = htole32((uint32_t)bytes->size) };
+	struct header header;
 
 	if (message->fields.incomplete)
 		return error_set(err, ENOMEM, "out of memory or descriptors");
@@ -70,6 +78,8 @@ int message_send(int socket_fd, const struct message *message, struct error *err
 				 MESSAGE_BYTES_MAX);
 
 	memcpy(header.magic, MAGIC, sizeof(header.magic));
+	save_little_endian(header.version, CONTROL_VERSION, sizeof(header.version));
+	save_little_endian(header.size, bytes->size, sizeof(header.size));
 	int r = send_all(socket_fd, (const char *)&header, sizeof(header), message->fds,
 			 message->fd_count, err);
 	if (r < 0)
@@ -103,14 +113,14 @@ static int check_header(const struct header *header, struct error *err)
 {
 	if (memcmp(header->magic, MAGIC, sizeof(header->magic)) != 0)
 		return error_set(err, EPROTO, "not a control message");
-	if (le32toh(header->version) != CONTROL_VERSION) {
+	if (header_number(header->version) != CONTROL_VERSION) {
 		error_because(err, "daemon_version");
 		return error_set(err, EPROTONOSUPPORT,
 				 "the command and the daemon speak different control protocols "
 				 "(%u and %u)",
-				 CONTROL_VERSION, le32toh(header->version));
+				 CONTROL_VERSION, header_number(header->version));
 	}
-	if (le32toh(header->size) > MESSAGE_BYTES_MAX)
+	if (header_number(header->size) > MESSAGE_BYTES_MAX)
 		return error_set(err, EMSGSIZE, "a control message may hold at most %zu bytes",
 				 MESSAGE_BYTES_MAX);
 	return 0;
@@ -121,19 +131,21 @@ int message_receive(int socket_fd, struct message *message, struct error *err)
 	struct buffer *bytes = &message->fields.bytes;
 	struct header header;
 
-	int r = receive_header(socket_fd, &header, message, err);
-	if (r == 0)
-		r = check_header(&header, err);
+	if (receive_header(socket_fd, &header, message, err) < 0 || check_header(&header, err) < 0)
+		return error_result(err);
 
-	while (r == 0 && bytes->size < le32toh(header.size)) {
-		size_t size = MIN(le32toh(header.size) - bytes->size, CHUNK_BYTES);
+	while (bytes->size < header_number(header.size)) {
+		size_t size = MIN(header_number(header.size) - bytes->size, CHUNK_BYTES);
 		void *room = buffer_extend(bytes, size);
 
-		r = room ? receive_all(socket_fd, room, size, err) : error_no_memory(err);
+		if (!room)
+			return error_no_memory(err);
+		if (receive_all(socket_fd, room, size, err) < 0)
+			return error_result(err);
 	}
-	if (r == 0 && !fields_are_valid(&message->fields))
+	if (!fields_are_valid(&message->fields))
 		return error_set(err, EPROTO, "a control message is malformed");
-	return r;
+	return 0;
 }
 
 int message_send_error(int socket_fd, const struct error *failure)

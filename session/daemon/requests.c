@@ -87,6 +87,7 @@ static int handle_spawn(const struct daemon_call *call, struct error *err)
 	const struct task_spec spec = {
 		.channel_fd = request->fds[0],
 		.status_fd = request->fd_count > 1 ? &request->fds[1] : NULL,
+		.number = (unsigned)fields_number(&request->fields, "number"),
 		.argv = argv,
 		.timeout_ms = fields_number(&request->fields, "timeout-ms"),
 	};
@@ -105,6 +106,8 @@ static void describe_ending(struct server *server, const struct task *task, stru
 	fields_add_decimal(reply, "disk", now.disk - before->disk);
 	fields_add_decimal(reply, "stopped", server->stopping);
 	fields_add_decimal(reply, "last", server->running == 0 && !server->started);
+	for (size_t i = 0; i < task->left.count; i++)
+		fields_add_string(reply, "left", task->left.items[i]);
 }
 
 static int handle_finish(const struct daemon_call *call, struct error *err)
@@ -121,6 +124,35 @@ static int handle_finish(const struct daemon_call *call, struct error *err)
 
 	fields_add_decimal(reply, "untouched", server_is_untouched(server));
 	return server_sync(server, err);
+}
+
+static int handle_commands(const struct daemon_call *call, maybe_unused struct error *err)
+{
+	struct server *server = call->client->server;
+	struct fields *reply = &call->reply->fields;
+	scoped_lock(&server->lock);
+
+	for (const struct task *task = server->tasks; task; task = task->next) {
+		if (task->exited)
+			continue;
+		fields_add_string(reply, "line", task->line.data ?: "");
+		fields_add_decimal(reply, "number", task->number);
+		fields_add_decimal(reply, "detached", task->detached);
+		fields_add_decimal(reply, "started", (uint64_t)task->started_ns);
+	}
+	return 0;
+}
+
+static int handle_kill(const struct daemon_call *call, struct error *err)
+{
+	const struct fields *request = &call->request->fields;
+
+	int r = tasks_kill(call->client->server, (unsigned)fields_number(request, "number"),
+			   fields_number(request, "force") ? 0 : TERMINATE_GRACE_MS, err);
+	if (r < 0)
+		return r;
+	fields_add_decimal(&call->reply->fields, "running", r > 0);
+	return 0;
 }
 
 /* ---- The session's life ---- */
@@ -264,6 +296,8 @@ const struct daemon_service core_service = {
 			{ "retire", handle_retire },
 			{ "spawn", handle_spawn },
 			{ "finish", handle_finish },
+			{ "commands", handle_commands },
+			{ "kill", handle_kill },
 			{ "stay", handle_stay },
 			{ "stop", handle_stop },
 			{ "drop", handle_drop },

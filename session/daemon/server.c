@@ -156,6 +156,16 @@ static bool is_closed(struct server *server)
 	return server->closed;
 }
 
+static void take_signal(struct server *server, int signal_fd)
+{
+	struct signalfd_siginfo info;
+
+	if (read(signal_fd, &info, sizeof(info)) != sizeof(info))
+		return;
+	server->hurried = info.ssi_signo == SIGINT;
+	server_stop(server);
+}
+
 static void serve(struct server *server, int signal_fd)
 {
 	const struct sandbox *sandbox = server->assembly.daemon.sandbox;
@@ -172,7 +182,7 @@ static void serve(struct server *server, int signal_fd)
 		if (is_closed(server))
 			return;
 		if (poll(events, ARRAY_SIZE(events), timeout_ms) > 0 && events[0].revents)
-			server_stop(server);
+			take_signal(server, signal_fd);
 		(void)eventfd_read(server->wake_fd, &wakes);
 	}
 }

@@ -28,14 +28,20 @@ struct limit_hits {
 	uint64_t disk;
 };
 
-/* A command. Its fields are guarded by the server's lock. */
+/* A command. Its fields are guarded by the server's lock, and change only with the turn held. */
 struct task {
 	struct task *next;
 	uint64_t id;
+	unsigned number;     /* by which users know it */
 	struct buffer line;  /* as the log has it */
+	int64_t started_ns;  /* by CLOCK_REALTIME */
 	int64_t deadline_ns; /* by CLOCK_MONOTONIC; 0 for none. It outlasts the exit */
 	int status_fd;	     /* of a detached command, else -1 */
+	int gone_fd;	     /* from sandbox_terminate(), else -1 */
+	int status;	     /* -1 until its first process has ended */
 	struct limit_hits hits_before;
+	struct string_list left; /* the names of processes that the session's end killed */
+	bool detached;
 	bool watched; /* by a connection, which keeps it from being freed */
 	bool exited, timed_out;
 };
@@ -75,6 +81,7 @@ struct server {
 	bool started, stopping, closed, withdrawn;
 	bool retiring;	/* it closes as soon as nothing holds it */
 	bool suspended; /* another daemon follows, so the session stays whatever D5 says */
+	bool hurried;	/* processes get no time to end */
 	bool ended;	/* every process is gone for good */
 };
 
@@ -118,6 +125,7 @@ void client_watch(struct client *client);
 struct task_spec {
 	int channel_fd;
 	int *status_fd; /* taken; NULL unless the command is detached */
+	unsigned number;
 	char *const *argv;
 	uint64_t timeout_ms;
 };
@@ -127,6 +135,10 @@ int tasks_spawn(struct server *server, const struct task_spec *spec, struct task
 		struct error *err);
 void tasks_await(struct server *server, const struct task *task);
 void tasks_release(struct server *server, struct task *task);
+
+/* Ends that command with all that it started, and waits. 1 if it was running, else 0. */
+int tasks_kill(struct server *server, unsigned number, int grace_ms, struct error *err);
+
 struct limit_hits tasks_limit_hits(const struct server *server);
 
 /* For the main thread. The first gives how long it may sleep, as poll() takes it. */

@@ -1,5 +1,7 @@
 /* The daemon's commands: starting them, their time limits, and what follows their exits. */
+#include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -16,8 +18,8 @@
 #include "session/state/detached.h"
 #include "session/state/files.h"
 
-/* Keeps a deadline within 64 bits. */
-#define TIMEOUT_MS_MAX ((uint64_t)(INT64_MAX / NS_PER_MS / 2))
+/* How often to look whether the processes of a command that is being ended have gone. */
+#define GONE_POLL_MS 10
 
 struct limit_hits tasks_limit_hits(const struct server *server)
 {
@@ -52,13 +54,16 @@ static void enlist(struct server *server, struct task *task, const struct task_s
 {
 	scoped_lock(&server->lock);
 
-	if (spec->timeout_ms)
-		task->deadline_ns = clock_ns(CLOCK_MONOTONIC) +
-				    (int64_t)MIN(spec->timeout_ms, TIMEOUT_MS_MAX) * NS_PER_MS;
+	task->number = spec->number;
+	task->started_ns = clock_ns(CLOCK_REALTIME);
+	task->deadline_ns = deadline_after_ms(spec->timeout_ms);
+	task->gone_fd = task->status = -1;
+	task->detached = spec->status_fd;
 	task->status_fd = spec->status_fd ? take_fd(spec->status_fd) : -1;
 	task->watched = !spec->status_fd;
-	LL_PREPEND(server->tasks, task);
-	server_wake(server);
+	LL_APPEND(server->tasks, task);
+	if (task->deadline_ns)
+		server_wake(server);
 }
 
 static void mark_used(const struct session *session)
@@ -71,8 +76,10 @@ static void mark_used(const struct session *session)
 
 static void task_free_at(struct task **task)
 {
-	if (*task)
-		buffer_free(&(*task)->line);
+	if (!*task)
+		return;
+	buffer_free(&(*task)->line);
+	string_list_free(&(*task)->left);
 	free(*task);
 }
 
@@ -122,10 +129,11 @@ void tasks_await(struct server *server, const struct task *task)
 		pthread_cond_wait(&server->changed, &server->lock);
 }
 
-/* With the lock held. */
+/* With the lock held. What a detached command has left running can still be ended by its number. */
 static void free_if_done(struct server *server, struct task *task)
 {
-	if (task->watched || !task->exited || task->deadline_ns)
+	if (task->watched || !task->exited || task->deadline_ns ||
+	    (task->detached && server->started && !server->stopping))
 		return;
 	LL_DELETE(server->tasks, task);
 	task_free_at(&task);
@@ -200,9 +208,13 @@ static void settle(struct server *server, struct task *task, int status)
 	struct error err = { 0 };
 
 	if (task->timed_out)
-		status = JOB_TIMED_OUT;
-	if (session_ends_with_this_task(server) && kill_all(server, &err) < 0 && err.code != EPIPE)
-		server_log(&err);
+		status = COMMAND_TIMED_OUT;
+	close_fd_at(&task->gone_fd);
+	if (session_ends_with_this_task(server)) {
+		(void)sandbox_name_processes(server->assembly.daemon.sandbox, &task->left);
+		if (kill_all(server, &err) < 0 && err.code != EPIPE)
+			server_log(&err);
+	}
 	recorder_after_command(server->assembly.daemon.recorder);
 	if (status_fd >= 0 && server_sync(server, &err) < 0) {
 		server_log(&err);
@@ -223,10 +235,91 @@ static int collect_exits(struct server *server)
 	while ((r = sandbox_next_exit(server->assembly.daemon.sandbox, &news)) > 0) {
 		struct task *task = find_running(server, news.id);
 
-		if (task)
+		if (task && task->gone_fd >= 0)
+			task->status = news.status;
+		else if (task)
 			settle(server, task, news.status);
 	}
 	return r;
+}
+
+static bool is_gone(int gone_fd, int wait_ms)
+{
+	return TEMP_FAILURE_RETRY(poll(&(struct pollfd){ gone_fd, POLLIN }, 1, wait_ms)) != 0;
+}
+
+/* A command that was told to end is over only once the rest of its processes are. */
+static struct task *find_gone(struct server *server, bool *ret_any_left)
+{
+	scoped_lock(&server->lock);
+	struct task *task;
+
+	*ret_any_left = false;
+	LL_FOREACH(server->tasks, task) {
+		if (task->exited || task->status < 0)
+			continue;
+		if (is_gone(task->gone_fd, 0))
+			return task;
+		*ret_any_left = true;
+	}
+	return NULL;
+}
+
+/* With the turn held. Gives a descriptor, as sandbox_terminate() does. */
+static int terminate(struct server *server, uint64_t id, int grace_ms, struct error *err)
+{
+	struct task *task = find_running(server, id);
+	int gone_fd = -1;
+
+	assembly_before_kill(&server->assembly);
+	if (sandbox_terminate(server->assembly.daemon.sandbox, id, grace_ms, &gone_fd, err) < 0)
+		return error_result(err);
+	if (task && task->gone_fd < 0)
+		task->gone_fd = fcntl(gone_fd, F_DUPFD_CLOEXEC, 0);
+	return gone_fd;
+}
+
+/* One that is running goes before one that has exited; 0 if there is neither. */
+static uint64_t id_of_number(struct server *server, unsigned number, bool *ret_running)
+{
+	scoped_lock(&server->lock);
+	const struct task *task, *found = NULL;
+
+	LL_FOREACH(server->tasks, task)
+		if (task->number == number &&
+		    (!found || found->exited || (task->detached && !task->exited)))
+			found = task;
+	*ret_running = found && !found->exited;
+	return found ? found->id : 0;
+}
+
+static bool is_settled(const struct server *server, uint64_t id)
+{
+	const struct task *task;
+
+	LL_SEARCH_SCALAR(server->tasks, task, id, id);
+	return !task || task->exited;
+}
+
+int tasks_kill(struct server *server, unsigned number, int grace_ms, struct error *err)
+{
+	bool was_running;
+	const uint64_t id = id_of_number(server, number, &was_running);
+
+	if (id == 0)
+		return 0;
+
+	pthread_mutex_lock(&server->turn);
+	scoped_fd gone_fd = terminate(server, id, grace_ms, err);
+	pthread_mutex_unlock(&server->turn);
+	if (gone_fd < 0)
+		return gone_fd;
+	(void)is_gone(gone_fd, -1);
+
+	scoped_lock(&server->lock);
+	while (!is_settled(server, id))
+		pthread_cond_wait(&server->changed, &server->lock);
+	return was_running;
 }
 
 /* Gives the id of a task whose time is up, or else 0 and how long there is until the next. */
@@ -256,22 +349,25 @@ static uint64_t take_overdue(struct server *server, int *ret_wait_ms)
 
 int tasks_tend(struct server *server)
 {
-	struct sandbox *sandbox = server->assembly.daemon.sandbox;
 	scoped_lock(&server->turn);
 	struct error err = { 0 };
+	bool any_left;
 	int wait_ms;
 
 	if (collect_exits(server) < 0)
 		server_stop(server);
+	for (struct task *task; (task = find_gone(server, &any_left));)
+		settle(server, task, task->status);
 
 	for (uint64_t id; (id = take_overdue(server, &wait_ms));) {
-		assembly_before_kill(&server->assembly);
-		if (sandbox_kill(sandbox, id, &err) < 0) {
+		scoped_fd gone_fd = terminate(server, id, TERMINATE_GRACE_MS, &err);
+
+		if (gone_fd < 0) {
 			server_log(&err); /* a limit that cannot be enforced ends the session */
 			server_stop(server);
 		}
 	}
-	return wait_ms;
+	return any_left ? GONE_POLL_MS : wait_ms;
 }
 
 static void mark_ended(struct server *server)
@@ -287,17 +383,31 @@ static void mark_ended(struct server *server)
 	pthread_cond_broadcast(&server->changed);
 }
 
+/* With the turn held. */
+static void end_processes(struct server *server)
+{
+	struct error err = { 0 };
+
+	if (!server->hurried && sandbox_has_processes(server->assembly.daemon.sandbox)) {
+		scoped_fd gone_fd =
+			terminate(server, SANDBOX_ALL_COMMANDS, TERMINATE_GRACE_MS, &err);
+
+		if (gone_fd >= 0)
+			(void)is_gone(gone_fd, TERMINATE_GRACE_MS);
+	}
+	if (kill_all(server, &err) < 0)
+		server_log(&err);
+	(void)collect_exits(server);
+}
+
 void tasks_end_all(struct server *server)
 {
 	scoped_lock(&server->turn);
-	struct error err = { 0 };
 
-	if (server->assembly.daemon.sandbox) {
-		if (kill_all(server, &err) < 0)
-			server_log(&err);
-		(void)collect_exits(server);
-	}
+	if (server->assembly.daemon.sandbox)
+		end_processes(server);
 	for (struct task *task; (task = find_running(server, 0));)
-		settle(server, task, COMMAND_SIGNAL_BASE + SIGKILL);
+		settle(server, task,
+		       task->status < 0 ? COMMAND_SIGNAL_BASE + SIGKILL : task->status);
 	mark_ended(server);
 }

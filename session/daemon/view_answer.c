@@ -1,10 +1,10 @@
 #include "session/daemon/view_answer.h"
 
-#include <endian.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/clock.h"
+#include "base/array.h"
+#include "base/codec.h"
 #include "base/path.h"
 #include "overlay/hooks.h"
 #include "overlay/ops/ops.h"
@@ -14,45 +14,40 @@
 /* The overlay is locked while it lists, so the session gets its turn between batches. */
 #define BATCH_NAMES 256
 
-/* Little-endian. */
-struct packed_stat {
-	uint64_t ino, mode, links, size, blocks, atime_ns, mtime_ns, ctime_ns;
-};
-
-static void add_stat(struct fields *reply, const struct stat *st)
+static void code_stat(struct codec *codec, struct stat *st)
 {
-	const struct packed_stat packed = {
-		.ino = htole64(st->st_ino),
-		.mode = htole64(st->st_mode),
-		.links = htole64(st->st_nlink),
-		.size = htole64((uint64_t)st->st_size),
-		.blocks = htole64((uint64_t)st->st_blocks),
-		.atime_ns = htole64((uint64_t)timespec_to_ns(st->st_atim)),
-		.mtime_ns = htole64((uint64_t)timespec_to_ns(st->st_mtim)),
-		.ctime_ns = htole64((uint64_t)timespec_to_ns(st->st_ctim)),
-	};
+	struct timespec *const times[] = { &st->st_atim, &st->st_mtim, &st->st_ctim };
 
-	fields_add_bytes(reply, "stat", &packed, sizeof(packed));
+	codec_field(codec, st->st_ino);
+	codec_field(codec, st->st_mode);
+	codec_field(codec, st->st_nlink);
+	codec_field(codec, st->st_size);
+	codec_field(codec, st->st_blocks);
+	for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
+		codec_field(codec, times[i]->tv_sec);
+		codec_field(codec, times[i]->tv_nsec);
+	}
+}
+
+static void add_stat(struct fields *reply, struct stat st)
+{
+	scoped_buffer bytes = { 0 };
+	struct codec codec = codec_writer(&bytes);
+
+	code_stat(&codec, &st);
+	reply->incomplete |= codec_end(&codec) < 0;
+	fields_add_bytes(reply, "stat", bytes.data, bytes.size);
 }
 
 bool view_next_stat(const struct fields *reply, struct field *field, struct stat *ret)
 {
-	struct packed_stat packed;
-
-	if (!fields_next(reply, "stat", field) || field->size < sizeof(packed))
+	if (!fields_next(reply, "stat", field))
 		return false;
-	memcpy(&packed, field->value, sizeof(packed));
-	*ret = (struct stat){
-		.st_ino = le64toh(packed.ino),
-		.st_mode = (mode_t)le64toh(packed.mode),
-		.st_nlink = (nlink_t)le64toh(packed.links),
-		.st_size = (off_t)le64toh(packed.size),
-		.st_blocks = (blkcnt_t)le64toh(packed.blocks),
-		.st_atim = timespec_from_ns((int64_t)le64toh(packed.atime_ns)),
-		.st_mtim = timespec_from_ns((int64_t)le64toh(packed.mtime_ns)),
-		.st_ctim = timespec_from_ns((int64_t)le64toh(packed.ctime_ns)),
-	};
-	return true;
+
+	struct codec codec = codec_reader(field->value, field->size);
+	*ret = (struct stat){ 0 };
+	code_stat(&codec, ret);
+	return codec_end(&codec) == 0;
 }
 
 static int answer_stat(struct overlay *overlay, const struct lookup_result *file,
@@ -60,7 +55,7 @@ static int answer_stat(struct overlay *overlay, const struct lookup_result *file
 {
 	scoped_buffer target = { 0 };
 
-	add_stat(reply, &file->st);
+	add_stat(reply, file->st);
 	if (!S_ISLNK(file->st.st_mode))
 		return 0;
 
@@ -87,7 +82,7 @@ static bool add_name(void *context, const char *name, const struct lookup_result
 	batch->position = next;
 	if (entry->node) {
 		fields_add_string(batch->reply, "name", name);
-		add_stat(batch->reply, &entry->st);
+		add_stat(batch->reply, entry->st);
 		batch->nodes[batch->count++] = entry->node;
 		batch->full = batch->count == BATCH_NAMES;
 	}

@@ -74,7 +74,7 @@ static int create_files(const struct session *session, struct detached *detached
 
 int detached_create(const struct session *session, struct detached *ret, struct error *err)
 {
-	struct detached detached = { .output_fd = -1, .status_fd = -1 };
+	struct detached detached = NO_DETACHED;
 
 	int r = create_files(session, &detached);
 	if (r < 0) {
@@ -102,12 +102,13 @@ int detached_open(const struct session *session, unsigned number, struct detache
 	unsigned wanted = number ? number : last_number(session, STATUS);
 	int fd = session_open_file(session, name_of(wanted, STATUS).text, O_RDONLY);
 
+	if (fd == -ENOENT)
+		error_because(err, "not_detached");
 	if (fd == -ENOENT && number)
 		return error_set(err, fd, "session '%s' has no detached command %u", session->name,
 				 number);
 	if (fd == -ENOENT)
-		return error_set(err, fd, "session '%s' has no command from 'run --detach'",
-				 session->name);
+		return error_set(err, fd, "session '%s' has no detached command", session->name);
 	if (fd < 0)
 		return error_set(err, fd, "open the status of command %u: %m", wanted);
 
@@ -134,6 +135,11 @@ static void await_output(const struct detached *detached)
 		(void)usleep(OUTPUT_POLL_US);
 }
 
+bool detached_has_ended(const struct detached *detached)
+{
+	return flock(detached->status_fd, LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
 int detached_wait(const struct detached *detached, int *ret_status, struct error *err)
 {
 	char text[sizeof("255\n")] = "", *end;
@@ -144,12 +150,13 @@ int detached_wait(const struct detached *detached, int *ret_status, struct error
 	await_output(detached);
 	(void)io_read_at(detached->status_fd, text, sizeof(text) - 1, 0);
 	*ret_status = (int)strtol(text, &end, 10);
-	if (end == text || *end != '\n')
-		return error_set(err, ECONNRESET,
-				 "command %u has no status: its daemon was killed, or the machine "
-				 "went down",
-				 detached->number);
-	return 0;
+	if (end != text && *end == '\n')
+		return 0;
+	error_because(err, "status_lost");
+	return error_set(err, ECONNRESET,
+			 "command %u has no status: its daemon was killed, or the machine "
+			 "went down",
+			 detached->number);
 }
 
 int detached_output_path(const struct session *session, unsigned number, char **ret,

@@ -12,10 +12,12 @@ struct detached {
 	unsigned number;
 	int output_fd, status_fd;
 };
+#define NO_DETACHED ((struct detached){ .output_fd = -1, .status_fd = -1 })
 
 /* Makes the files of the next command. The lock goes wherever status_fd is passed. */
 int detached_create(const struct session *session, struct detached *ret, struct error *err);
 void detached_close(struct detached *detached);
+#define scoped_detached scoped(detached_close) struct detached
 
 /* Closing the descriptor then releases those who wait. */
 void detached_write_status(int status_fd, int status);
@@ -23,6 +25,7 @@ void detached_write_status(int status_fd, int status);
 /* For a number of 0, the latest. -ENOENT if there is no such command. */
 int detached_open(const struct session *session, unsigned number, struct detached *ret,
 		  struct error *err);
+bool detached_has_ended(const struct detached *detached);
 int detached_wait(const struct detached *detached, int *ret_status, struct error *err);
 
 /* The absolute path of the output. The caller frees it. */

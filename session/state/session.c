@@ -87,8 +87,8 @@ static const char *shelf_dir(enum session_shelf shelf)
 
 static int no_such_session(const char *name, struct error *err)
 {
-	return error_set(err, ENOENT, "there is no session '%s'; 'scratchfs list --all' shows all",
-			 name);
+	error_because(err, "no_such_session");
+	return error_set(err, ENOENT, "there is no session '%s'", name);
 }
 
 /* `entry` is a valid name or an id. */
@@ -243,10 +243,19 @@ int session_open(const char *name_or_id, struct session **ret, struct error *err
 
 	if (name_is_id(name_or_id))
 		return open_by_id(name_or_id, ret, err);
-	if (session_check_name(name_or_id, err) < 0 ||
-	    home_open(HOME_MAY_BE_ABSENT, &home_fd, err) < 0)
+	if (session_check_name(name_or_id, err) < 0) {
+		error_because(err, "bad_session_name");
+		return error_result(err);
+	}
+	if (home_open(HOME_MAY_BE_ABSENT, &home_fd, err) < 0)
 		return error_result(err);
 	if (home_fd < 0)
 		return no_such_session(name_or_id, err);
 	return open_entry(home_fd, SESSIONS_LIVE, name_or_id, ret, err);
+}
+
+bool session_matches(const struct session *session, const char *name_or_id)
+{
+	return !name_or_id || strcmp(session->name, name_or_id) == 0 ||
+	       strcmp(session->id, name_or_id) == 0;
 }

@@ -82,6 +82,9 @@ int session_check_name(const char *name, struct error *err);
 /* -ENOENT if no session has that name or id. */
 int session_open(const char *name_or_id, struct session **ret, struct error *err);
 
+/* Whether that is its name or its id, or NULL. */
+bool session_matches(const struct session *session, const char *name_or_id);
+
 /* Accepts NULL. */
 void session_close(struct session *session);
 

@@ -10,16 +10,12 @@
 
 bool cli_is_inside(void)
 {
-	return access(POLICY_INSIDE_PATH, F_OK) == 0;
+	return session_is_inside();
 }
 
 int cli_require_outside(struct error *err)
 {
-	if (!cli_is_inside())
-		return 0;
-	err->hint = "the user can run it in another terminal, or after leaving the session; "
-		    "'status', 'diff', 'steps', 'snapshot', 'check' and 'policy' work here";
-	return error_set(err, EPERM, "this cannot be done from inside a session");
+	return session_require_outside(err);
 }
 
 int cli_workspace(const struct cli_args *args, char **ret, struct error *err)
@@ -86,9 +82,8 @@ int cli_find_session(const struct cli_args *args, enum session_access access, st
 	if (args->session) {
 		int r = session_open(args->session, ret, err);
 		if (r == -ENOENT && args->session_inherited)
-			err->hint =
-				"SCRATCHFS_SESSION names it; unset that, or choose another with -s";
-		return r == -EINVAL ? cli_fail(err, STATUS_USAGE, "usage") : r;
+			error_because(err, "no_inherited_session");
+		return r;
 	}
 
 	if (cli_workspace(args, &workspace, err) < 0 ||
@@ -133,5 +128,5 @@ const char *cli_session_filter(const struct cli_args *args)
 
 bool cli_session_matches(const struct session *session, const char *filter)
 {
-	return !filter || strcmp(session->name, filter) == 0 || strcmp(session->id, filter) == 0;
+	return session_matches(session, filter);
 }

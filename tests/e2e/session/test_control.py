@@ -107,7 +107,7 @@ def test_stop_wakes_a_suspended_daemon_and_loses_nothing(box):
     command = hold(box, "-s", "s", first="echo unsynced >f")
     os.kill(daemon_pid(box), signal.SIGSTOP)
     box.cli("stop", "-s", "s")
-    assert command.wait(30) == 128 + signal.SIGKILL
+    assert command.wait(30) == 128 + signal.SIGTERM
     assert box.inside("cat f") == "unsynced\n"
 
 

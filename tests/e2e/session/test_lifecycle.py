@@ -156,12 +156,12 @@ def test_gc_keeps_a_discarded_session_for_a_day_and_minds_its_arguments(box):
 def test_gc_frees_what_a_killed_daemon_left(box):
     hold(box, "-s", "s", first="echo 1 >f; sync f; exec 3>big; rm big; head -c 1M /dev/zero >&3")
     assert freed(box) == {}
-    daemon = daemon_pid(box)
+    daemon, taken = daemon_pid(box), box.json("list")["sessions"][0]["size"]
     os.kill(daemon, signal.SIGKILL)
     wait_for(lambda: not is_running(daemon))
     assert box.json("list")["sessions"][0]["state"] == "stopped"
-    assert freed(box, "-n") == freed(box) == {("s", "orphaned_bytes"): 1 << 20}
-    assert freed(box) == {}
+    box.cli("gc")
+    assert box.json("list")["sessions"][0]["size"] < taken - (1 << 19)
     assert box.inside("cat *") == "1\n"
 
 

@@ -60,7 +60,7 @@ def test_stopping_ends_commands_and_keeps_their_changes(box, how):
         box.cli("stop")
     else:
         os.kill(daemon_pid(box), signal.SIGTERM)
-    assert command.wait(30) == 128 + signal.SIGKILL
+    assert command.wait(30) == 128 + signal.SIGTERM
     assert box.changes() == {"f": "added"}
 
 
@@ -156,7 +156,7 @@ def test_a_pager_holds_no_session(box):
 def test_wait_tells_a_stopped_command_from_a_lost_one(box):
     box.run("sleep 1000", "--detach")
     box.cli("stop")
-    box.cli("wait", status=128 + signal.SIGKILL)
+    box.cli("wait", status=128 + signal.SIGTERM)
     box.run("sleep 1000", "--detach")
     os.kill(daemon_pid(box), signal.SIGKILL)
     assert box.json("wait", status=125)["error"]["code"] == "lost"
@@ -451,7 +451,7 @@ def test_discard_races_run_without_losing_a_write(box):
         runs.append(box.spawn("run", "-q", "-s", "s", "touch", f"f{number}"))
         box.cli("discard", "-s", "s", status=None)
     statuses = [status for status, _ in finish_all(runs)]
-    assert set(statuses) <= {0, 125, 128 + signal.SIGKILL}
+    assert set(statuses) <= {0, 125, 128 + signal.SIGTERM, 128 + signal.SIGKILL}
     settle(box)
     sessions = box.json("list")["sessions"] + box.json("list", "--discarded")["sessions"]
     assert sum(session["changes"] for session in sessions) >= statuses.count(0)

@@ -259,3 +259,12 @@ def test_a_mount_follows_a_restore_of_a_layer_in_memory(box, view):
     box.cli("restore", "-s", "s", "first")
     assert (view / "f").read_text() == "one\n"
     box.cli("discard", "--purge", "-s", "s")
+
+
+def test_cat_does_not_wait_for_a_diff(box):
+    box.run("seq 200000 >f; echo 1 >g")
+    box.cli("stop", "-s", "s")
+    diff = box.spawn("diff")
+    assert diff.stdout.readline()
+    assert box.cli("cat", "g").stdout == "1\n"
+    assert diff.poll() is None

@@ -6,7 +6,7 @@
 /* How `run` calls on cmd_closing. */
 #define CLOSING_COMMAND "--closing"
 
-extern const struct cli_command cmd_run, cmd_start, cmd_stop, cmd_wait;
+extern const struct cli_command cmd_kill, cmd_ps, cmd_run, cmd_start, cmd_stop, cmd_wait;
 
 /* These need git's rules to count changes, and so are only in the helper. */
 extern const struct cli_command cmd_list, cmd_closing;

@@ -1,6 +1,7 @@
-/* options.h - the flags that `run` and `start` have beside the policy's. */
+/* options.h - the session that the flags of `run` and `start` mean. */
 #pragma once
 
+#include "session/api/run/enter.h"
 #include "tools/cli/cli.h"
 
 struct run_options {
@@ -9,3 +10,18 @@ struct run_options {
 };
 
 extern const struct cli_flag run_flags[];
+
+/* A zeroed struct is empty. */
+struct entry {
+	char *workspace; /* of the command line */
+	struct policy_request settings;
+	struct enter_result entered;
+};
+
+/* Calls api_enter(), and mentions what may surprise the user. */
+int entry_open(struct entry *entry, const struct cli_args *args, struct error *err);
+void entry_free(struct entry *entry);
+#define scoped_entry scoped(entry_free) struct entry
+
+/* A command's number as it is typed. */
+int parse_command_number(const char *text, unsigned *ret, struct error *err);

@@ -1,6 +1,12 @@
 #include "tools/cli/run/result.h"
 
 #include <fcntl.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/escape.h"
+#include "base/io.h"
+#include "tools/cli/output.h"
 
 json_t *result_new(const struct session *session)
 {
@@ -10,14 +16,15 @@ json_t *result_new(const struct session *session)
 	return result;
 }
 
-void result_set_outcome(json_t *result, const struct job_outcome *outcome)
+void result_set_outcome(json_t *result, const struct run_result *outcome)
 {
 	const struct command_result *command = &outcome->command;
+	json_auto_t *left = json_array();
 	json_t *limits = json_array();
 
-	for (enum job_limit limit = 0; limit < LIMIT_COUNT; limit++)
+	for (enum run_limit limit = 0; limit < LIMIT_COUNT; limit++)
 		if (outcome->hit[limit])
-			json_array_append_new(limits, json_string(job_limit_name(limit)));
+			json_array_append_new(limits, json_string(run_limit_name(limit)));
 
 	json_object_set_new(result, "started", json_boolean(command->started));
 	json_object_set_new(result, "exit", json_integer(command->status));
@@ -26,6 +33,10 @@ void result_set_outcome(json_t *result, const struct job_outcome *outcome)
 	json_object_set(result, "limit",
 			json_array_size(limits) ? json_array_get(limits, 0) : json_null());
 	json_object_set_new(result, "limits", limits);
+	for (size_t i = 0; i < outcome->left.count; i++)
+		json_array_append_new(left, cli_json_text(outcome->left.items[i]));
+	if (outcome->left.count > 0)
+		json_object_set(result, "killed", left);
 }
 
 int result_open(const char *path, int *ret_fd, struct error *err)
@@ -45,4 +56,38 @@ int result_write(int fd, const json_t *result, struct error *err)
 	if (!text || dprintf(fd, "%s\n", text) < 0)
 		return error_set(err, errno, "write the result: %m");
 	return 0;
+}
+
+struct cell result_age(int64_t since_ns)
+{
+	static const struct {
+		char letter;
+		long long seconds;
+	} units[] = { { 'd', 86400 }, { 'h', 3600 }, { 'm', 60 }, { 's', 1 } };
+	long long seconds =
+		MAX(0, clock_ns(CLOCK_REALTIME) / NS_PER_SECOND - since_ns / NS_PER_SECOND);
+	struct cell cell;
+	size_t i = 0;
+
+	while (units[i].seconds > MAX(seconds, 1))
+		i++;
+	(void)snprintf(cell.text, sizeof(cell.text), "%lld%c", seconds / units[i].seconds,
+		       units[i].letter);
+	return cell;
+}
+
+int result_print_content(maybe_unused void *context, const char *data, size_t size,
+			 struct error *err)
+{
+	scoped_buffer escaped = { 0 };
+
+	if (cli_is_terminal(stdout)) {
+		if (escape_content(&escaped, data, size) < 0)
+			return error_no_memory(err);
+		data = escaped.data;
+		size = escaped.size;
+	}
+
+	int r = io_write(STDOUT_FILENO, data, size);
+	return r < 0 ? error_set(err, r, "write the output: %m") : 0;
 }

@@ -1,143 +1,118 @@
 #include <string.h>
 
-#include "policy/secrets/environment.h"
-#include "session/state/detached.h"
+#include "session/api/run/run.h"
 #include "tools/cli/dispatch.h"
 #include "tools/cli/helper.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy/advice.h"
+#include "tools/cli/policy/flags.h"
 #include "tools/cli/prompt.h"
 #include "tools/cli/run/commands.h"
-#include "tools/cli/run/enter.h"
+#include "tools/cli/run/options.h"
 #include "tools/cli/run/result.h"
 
+/* How many of the processes that a command left behind are named. */
+#define LEFT_NAMED_MAX 5
+
 struct run {
+	const struct cli_args *args;
+	const struct run_options *options;
 	struct entry entry;
-	char *shell[2];
-	char **environment, *directory;
-	struct command command;
-	struct job_outcome outcome;
+	struct run_result outcome;
 	json_t *refusals; /* of a command that was waited for */
-	unsigned detached_number;
-	char *output_path;
 };
 
 static void run_free(struct run *run)
 {
 	entry_free(&run->entry);
-	free(run->environment);
-	free(run->directory);
-	free(run->output_path);
+	run_result_free(&run->outcome);
 	json_decref(run->refusals);
 }
 
-static int prepare_command(struct run *run, struct error *err)
+static int announce_unconfined(const struct run *run, struct error *err)
 {
-	static char default_shell[] = "/bin/sh";
-	const struct entry *entry = &run->entry;
-	const struct cli_args *args = entry->args;
-	char *shell = getenv("SHELL");
+	const struct policy_limits *limits = &policy_terms(run->entry.entered.policy)->limits;
 
-	run->shell[0] = shell && *shell ? shell : default_shell;
-	run->directory = args->workspace ? strdup(entry->workspace) : getcwd(NULL, 0);
-	if (!run->directory)
-		return error_set(err, errno, "find the current directory: %m");
-
-	int r = policy_environment(entry->policy, &entry->request,
-				   entry->session ? entry->session->name : NULL, &run->environment,
-				   err);
-	run->command = (struct command){
-		.argv = args->operand_count > 0 ? args->operands : run->shell,
-		.envp = run->environment,
-		.directory = run->directory,
-	};
-	return r;
-}
-
-/* `off` mode. Returns only if the command did not start. */
-static int run_unconfined(struct run *run, struct error *err)
-{
-	const struct run_options *options = run->entry.options;
-	const struct policy_limits *limits = &policy_terms(run->entry.policy)->limits;
-	const struct command *command = &run->command;
-
-	if (options->detach || options->result || run->entry.args->json ||
+	if (run->options->detach || run->options->result || run->args->json ||
 	    memcmp(limits, &(struct policy_limits){ 0 }, sizeof(*limits)) != 0)
 		return cli_usage_error(err, "--mode off has no session, and so no limits, "
 					    "--detach, --result or --json");
-	if (chdir(command->directory) < 0)
-		return error_set(err, errno, "enter '%s': %m", command->directory);
-
 	cli_warn("mode is off: there is no isolation, and every write reaches the host");
-	environ = run->environment;
-	execvp(command->argv[0], command->argv);
-	run->outcome.command.status = errno == ENOENT ? COMMAND_NOT_FOUND : COMMAND_NOT_EXECUTABLE;
-	return error_set(err, errno, "execute '%s': %m", command->argv[0]);
+	return 0;
 }
 
-static int run_detached(struct run *run, uint64_t timeout_ms, struct error *err)
+static void announce(const struct run *run, const struct run_request *request)
 {
-	struct session *session = run->entry.session;
+	const struct enter_result *entered = &run->entry.entered;
 
-	int r = job_detach(session, &run->command, timeout_ms, &run->detached_number, &run->outcome,
-			   err);
-	if (r < 0)
-		return r;
-	run->outcome.command.status = STATUS_DONE;
-	return detached_output_path(session, run->detached_number, &run->output_path, err);
-}
-
-static int run_attended(struct run *run, uint64_t timeout_ms, struct error *err)
-{
-	struct session *session = run->entry.session;
-
-	if (run->entry.args->operand_count == 0 && cli_can_prompt())
+	if (!run->args->json) {
+		cli_advise_profile(entered->policy, request->argv);
+		cli_advise_host_port(entered->policy);
+	}
+	if (request->detach)
+		return;
+	if (run->args->operand_count == 0 && cli_can_prompt())
 		cli_note("this shell is in session '%s'; exit it to review the changes",
-			 session->name);
-	if (policy_terms(run->entry.policy)->ask && cli_can_prompt())
+			 entered->session->name);
+	if (policy_terms(entered->policy)->ask && cli_can_prompt())
 		cli_note("what would be refused waits; answer from another terminal, with "
 			 "'scratchfs requests -s %s'",
-			 session->name);
+			 entered->session->name);
+}
 
-	uint64_t mark = cli_refusals_mark(session);
-	int r = job_run(session, &run->command, timeout_ms, &run->outcome, err);
+static int run_confined(struct run *run, const struct run_request *request, struct error *err)
+{
+	const struct session *session = run->entry.entered.session;
+	const uint64_t mark = cli_refusals_mark(session);
 
+	announce(run, request);
+	int r = api_run(&run->entry.entered, request, &run->outcome, err);
+	if (request->detach)
+		return r;
 	run->refusals = cli_refusals_since(session, mark);
 
 	/* A shell's status is that of whatever was typed last. */
-	if (run->outcome.command.status == 0 || run->entry.args->operand_count == 0)
+	if (run->outcome.command.status == 0 || run->args->operand_count == 0)
 		cli_refusals_drop_histories(run->refusals);
 	return r;
 }
 
-static int execute(struct run *run, const struct cli_args *args, struct error *err)
+static int execute(struct run *run, struct error *err)
 {
-	if (entry_open(&run->entry, args, err) < 0 || prepare_command(run, err) < 0)
-		return error_result(err);
-	if (!run->entry.session)
-		return run_unconfined(run, err);
-	if (!args->json) {
-		cli_advise_profile(run->entry.policy, run->command.argv);
-		cli_advise_host_port(run->entry.policy);
-	}
+	static char default_shell[] = "/bin/sh";
+	const struct cli_args *args = run->args;
+	char *shell[] = { getenv("SHELL"), NULL };
 
-	uint64_t timeout_ms =
-		run->entry.change.timeout_ms ?: policy_terms(run->entry.policy)->limits.timeout_ms;
-	return run->entry.options->detach ? run_detached(run, timeout_ms, err)
-					  : run_attended(run, timeout_ms, err);
+	if (!shell[0] || !*shell[0])
+		shell[0] = default_shell;
+	if (entry_open(&run->entry, args, err) < 0)
+		return error_result(err);
+
+	scoped_free char *directory =
+		args->workspace ? strdup(run->entry.workspace) : getcwd(NULL, 0);
+	if (!directory)
+		return error_set(err, errno, "find the current directory: %m");
+
+	const struct run_request request = { args->operand_count > 0 ? args->operands : shell,
+					     directory, run->options->detach };
+	if (run->entry.entered.session)
+		return run_confined(run, &request, err);
+	if (announce_unconfined(run, err) < 0)
+		return error_result(err);
+	return api_run(&run->entry.entered, &request, &run->outcome, err);
 }
 
 static json_t *describe(const struct run *run, const struct error *failure)
 {
-	json_t *result = result_new(run->entry.session);
+	json_t *result = result_new(run->entry.entered.session);
 
 	result_set_outcome(result, &run->outcome);
 	json_object_set_new(result, "refusals",
 			    run->refusals ? json_incref(run->refusals) : json_array());
-	if (run->output_path) {
+	if (run->outcome.output_path) {
 		json_object_set_new(result, "exit", json_null());
-		json_object_set_new(result, "number", json_integer(run->detached_number));
-		cli_json_set_path(result, "output", run->output_path);
+		json_object_set_new(result, "number", json_integer(run->outcome.number));
+		cli_json_set_path(result, "output", run->outcome.output_path);
 	}
 	if (failure)
 		cli_json_set_error(result, cli_error_code(failure), failure);
@@ -147,53 +122,68 @@ static json_t *describe(const struct run *run, const struct error *failure)
 static void say_limits(const struct run *run)
 {
 	static const char *const effects[LIMIT_COUNT] = {
-		[LIMIT_TIMEOUT] = "the command timed out, and was killed",
+		[LIMIT_TIMEOUT] = "the command timed out, and was ended",
 		[LIMIT_MEMORY] = "a process was killed for want of memory",
 		[LIMIT_PIDS] = "a new process was refused",
 		[LIMIT_DISK] = "a write found the layer full",
 		[LIMIT_CPUS] = "the command was held back",
 	};
 
-	for (enum job_limit limit = 0; limit < LIMIT_COUNT; limit++)
+	for (enum run_limit limit = 0; limit < LIMIT_COUNT; limit++)
 		if (run->outcome.hit[limit])
-			cli_note("limit --%s was hit: %s", job_limit_name(limit), effects[limit]);
-	if (run->outcome.hit[LIMIT_DISK] && !run->entry.options->remove)
+			cli_note("limit --%s was hit: %s", run_limit_name(limit), effects[limit]);
+	if (run->outcome.hit[LIMIT_DISK] && !run->options->remove)
 		cli_note(
 			"to raise it, with the session stopped: scratchfs policy -s %s --disk SIZE",
-			run->entry.session->name);
+			run->entry.entered.session->name);
 	if (run->outcome.stopped)
-		cli_note("session '%s' was stopped", run->entry.session->name);
+		cli_note("session '%s' was stopped", run->entry.entered.session->name);
+}
+
+static void say_left(const struct run *run)
+{
+	const struct string_list *left = &run->outcome.left;
+	scoped_buffer names = { 0 };
+
+	for (size_t i = 0; i < left->count && i < LEFT_NAMED_MAX; i++)
+		if (buffer_printf(&names, "%s%s", i ? ", " : "", left->items[i]) < 0)
+			return;
+	if (left->count > 0)
+		cli_note("killed what the command left running: %s%s; 'scratchfs start' keeps such "
+			 "processes",
+			 names.data, left->count > LEFT_NAMED_MAX ? " and more" : "");
 }
 
 static void say_outcome(const struct run *run, const struct error *failure)
 {
-	const struct session *session = run->entry.session;
+	const struct session *session = run->entry.entered.session;
 
 	if (failure)
 		cli_print_error(failure);
 	say_limits(run);
+	say_left(run);
 	if (run->refusals)
 		cli_refusals_print(run->refusals,
-				   !run->entry.options->remove &&
+				   !run->options->remove &&
 					   (session->named || !run->outcome.untouched));
-	if (run->output_path) {
+	if (run->outcome.output_path) {
 		(void)puts(session->name);
 		cli_note("the output goes to %s; 'scratchfs wait -s %s' gives the status",
-			 run->output_path, session->name);
+			 run->outcome.output_path, session->name);
 	}
 }
 
 /* Sums up the changes, drops a session that has none, and offers what to do with the others. */
 static void close_session(const struct run *run)
 {
-	const struct entry *entry = &run->entry;
-	const struct job_outcome *outcome = &run->outcome;
-	const bool silent = entry->args->quiet || entry->args->json || !outcome->command.started;
+	const struct enter_result *entry = &run->entry.entered;
+	const struct run_result *outcome = &run->outcome;
+	const bool silent = run->args->quiet || run->args->json || !outcome->command.started;
 	const bool direct = policy_terms(entry->policy)->mode == MODE_DIRECT;
 	const char *argv[] = { "scratchfs", CLOSING_COMMAND, "-s", entry->session->id, NULL, NULL };
 	struct error err = { 0 };
 
-	if (entry->options->remove || outcome->stopped || (silent && entry->session->named))
+	if (run->options->remove || outcome->stopped || (silent && entry->session->named))
 		return;
 	if (direct && !silent)
 		cli_say("%s: in direct mode, writes to the workspace went straight to the host",
@@ -206,7 +196,7 @@ static void close_session(const struct run *run)
 
 	if (silent)
 		argv[4] = "--quiet";
-	else if (outcome->last && !entry->options->no_prompt && !outcome->command.interrupted &&
+	else if (outcome->last && !run->options->no_prompt && !outcome->command.interrupted &&
 		 cli_can_prompt() && cli_is_terminal(stdout))
 		argv[4] = "--offer";
 	if (helper_run(argv, &err) < 0)
@@ -223,7 +213,7 @@ static int report(struct run *run, const struct cli_args *args, int result_fd,
 	/* Once a command has had stdout, nothing else goes there. */
 	if (!args->json)
 		say_outcome(run, failure);
-	else if (run->outcome.command.started && !run->output_path)
+	else if (run->outcome.command.started && !run->outcome.output_path)
 		(void)result_write(STDERR_FILENO, result, &err);
 	else
 		cli_json_print(json_incref(result));
@@ -239,18 +229,16 @@ static int report(struct run *run, const struct cli_args *args, int result_fd,
 static int run_main(const struct cli_args *args, struct error *err)
 {
 	const struct run_options *options = args->options;
-	scoped(run_free) struct run run = { .outcome.command.status = STATUS_REFUSED };
+	scoped(run_free) struct run run = { args, options,
+					    .outcome.command.status = STATUS_REFUSED };
 	scoped_fd result_fd = -1;
 
 	int r = result_open(options->result, &result_fd, err);
 	if (r < 0)
 		return r;
 
-	r = execute(&run, args, err);
-	entry_leave(&run.entry);
-	if (r == -ECONNRESET && options->remove && run.entry.session)
-		(void)session_purge(run.entry.session,
-				    &(struct error){ 0 }); /* for its dead daemon */
+	r = execute(&run, err);
+	enter_leave(&run.entry.entered);
 
 	int status = report(&run, args, result_fd, r < 0 ? err : NULL);
 	if (run.outcome.finished)

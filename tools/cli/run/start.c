@@ -2,8 +2,9 @@
 
 #include "tools/cli/dispatch.h"
 #include "tools/cli/output.h"
+#include "tools/cli/policy/flags.h"
 #include "tools/cli/run/commands.h"
-#include "tools/cli/run/enter.h"
+#include "tools/cli/run/options.h"
 #include "tools/cli/run/result.h"
 
 /* Values are never stored, and `start` has no command to give one to. */
@@ -24,22 +25,22 @@ static int bring_up(struct entry *entry, const struct cli_args *args, struct err
 {
 	if (refuse_values(args, err) < 0 || entry_open(entry, args, err) < 0)
 		return error_result(err);
-	if (!entry->session)
+	if (!entry->entered.session)
 		return cli_usage_error(err, "--mode off has no session to start");
-	return session_stay_up(entry->session, err);
+	return api_start(&entry->entered, err);
 }
 
 static json_t *describe(const struct entry *entry, const struct error *failure)
 {
-	json_t *result = result_new(entry->session);
+	json_t *result = result_new(entry->entered.session);
 
 	json_object_set_new(result, "started", json_boolean(!failure));
 	if (failure) {
 		cli_json_set_error(result, cli_error_code(failure), failure);
 		return result;
 	}
-	json_object_set_new(result, "created", json_boolean(entry->created));
-	cli_json_set_path(result, "workspace", entry->session->workspace);
+	json_object_set_new(result, "created", json_boolean(entry->entered.created));
+	cli_json_set_path(result, "workspace", entry->entered.session->workspace);
 	return result;
 }
 
@@ -61,7 +62,7 @@ static int start_main(const struct cli_args *args, struct error *err)
 	if (args->json)
 		cli_json_print(json_incref(result));
 	else
-		(void)puts(entry.session->name);
+		(void)puts(entry.entered.session->name);
 	return STATUS_DONE;
 }
 
@@ -69,8 +70,8 @@ const struct cli_command cmd_start = {
 	.name = "start",
 	.summary = "Keep a session up between commands",
 	.description =
-		"Creates or resumes a session, and prints its name. Until 'stop', its daemon\n"
-		"stays, and so does whatever its commands leave running.\n",
+		"Creates or resumes a session, and prints its name. Until 'stop', whatever its\n"
+		"commands leave running stays.\n",
 	.examples = "scratchfs start -s dev --publish 3000\n"
 		    "scratchfs run -s dev --detach -- npm start\n",
 	.traits = CLI_RUNS_COMMAND,

@@ -10,13 +10,13 @@
 #include "journal/history/undo.h"
 #include "policy/load/value.h"
 #include "session/api/changes/hold.h"
+#include "session/api/run/mounts.h"
 #include "session/client/history.h"
 #include "session/state/files.h"
 #include "session/state/memory.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/select.h"
-#include "tools/cli/view/mounts.h"
 
 #define DEFAULT_AGE "7d"
 

@@ -1,4 +1,4 @@
-#include "tools/cli/view/window.h"
+#include "session/api/run/window.h"
 
 #include <limits.h>
 #include <string.h>
@@ -29,7 +29,7 @@ bool window_excludes(const char *root, const char *path)
 	return false;
 }
 
-/* W1: git also takes any directory for a repository that has HEAD beside one of these. */
+/* WINDOW1: git also takes any directory for a repository that has HEAD beside one of these. */
 static int check_head(const struct window *window, const char *path, struct error *err)
 {
 	static const char *const companions[] = { "refs", "commondir" };

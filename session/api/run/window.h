@@ -2,10 +2,10 @@
  * window.h - the part of a session that is safe to show to programs on the host.
  *
  * Invariants
- *   W1  Nothing in it looks like a repository to git, which would obey its configuration.
- *   W2  A symlink's target is relative, climbs only at its start, and ends inside the window.
- *       A link that cannot be written so is left out.
- *   W3  It has only files, directories and symlinks, none of them setuid or setgid.
+ *   WINDOW1  Nothing in it looks like a repository to git, which would obey its configuration.
+ *   WINDOW2  A symlink's target is relative, climbs only at its start, and ends inside the window.
+ *            A link that cannot be written so is left out.
+ *   WINDOW3  It has only files, directories and symlinks, none of them setuid or setgid.
  *
  * Paths are the session's, canonical and within `root`. What is left out is -ENOENT.
  */

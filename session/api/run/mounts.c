@@ -1,4 +1,4 @@
-#include "tools/cli/view/mounts.h"
+#include "session/api/run/mounts.h"
 
 #include <fcntl.h>
 #include <spawn.h>

@@ -1,7 +1,7 @@
-/* server.h - the process behind a mount: a window on a session, served over FUSE. */
+/* mount_server.h - the process behind a mount: a window on a session, served over FUSE. */
 #pragma once
 
-#include "tools/cli/view/mounts.h"
+#include "session/api/run/mounts.h"
 
 /*
  * Mounts on the canonical `dir`, and leaves a process that serves it until it is unmounted. The

@@ -7,7 +7,7 @@
  */
 #define FUSE_USE_VERSION 314
 
-#include "tools/cli/view/server.h"
+#include "session/api/run/mount_server.h"
 
 #include <fuse.h>
 #include <fuse_lowlevel.h>
@@ -20,9 +20,9 @@
 #include "base/clock.h"
 #include "base/path.h"
 #include "fs/quirks.h"
+#include "session/api/run/window.h"
 #include "session/control/control.h"
 #include "session/state/files.h"
-#include "tools/cli/view/window.h"
 
 /* Enough that one is left for the top directory while the others wait for the view. */
 #define THREADS_MAX 1024
@@ -241,8 +241,7 @@ static int mount_and_serve(struct server *server, enum view_scope scope, const c
 		r = serve_until_unmounted(fuse, server, err);
 		fuse_unmount(fuse);
 	} else {
-		err->hint = "it takes fusermount3, from the package fuse3, and a directory of your "
-			    "own; 'scratchfs cat' needs neither";
+		error_because(err, "mount_refused");
 		r = error_set(err, EIO, "could not mount on '%s'", dir);
 	}
 	fuse_destroy(fuse);
