@@ -10,7 +10,12 @@ static void do_getattr(fuse_req_t request, fuse_ino_t id, maybe_unused struct fu
 	const struct fs *fs = fuse_req_userdata(request);
 	struct lookup_result found;
 
-	reply_attributes(request, overlay_getattr(fs->overlay, node_of_id(fs, id), &found), &found);
+	int r = overlay_getattr(fs->overlay, node_of_id(fs, id), &found);
+
+	/* The kernel would end the watches of a directory whose last events are still to come. */
+	if (r == 0 && found.st.st_nlink == 0 && is_replayed(request))
+		found.st.st_nlink = 1;
+	reply_attributes(request, r, &found);
 }
 
 static unsigned attributes_of(int to_set)
@@ -37,6 +42,14 @@ static void do_setattr(fuse_req_t request, fuse_ino_t id, struct stat *values, i
 	unsigned which = attributes_of(to_set);
 	struct lookup_result found;
 
+	if (is_replayed(request)) {
+		int r = overlay_getattr(fs->overlay, node_of_id(fs, id), &found);
+
+		found.outdated = false;
+		reply_attributes(request, r, &found);
+		return;
+	}
+
 	/* A request that sets nothing is the kernel's way to have setuid cleared before a write. */
 	if ((which == 0 || which & SET_SIZE) && fuse_req_ctx(request)->uid != 0)
 		which |= SET_UNPRIVILEGED;
@@ -45,8 +58,9 @@ static void do_setattr(fuse_req_t request, fuse_ino_t id, struct stat *values, i
 	if (to_set & FUSE_SET_ATTR_MTIME_NOW)
 		values->st_mtim.tv_nsec = UTIME_NOW;
 
-	const struct site site = { which & SET_SIZE ? FS_TRUNCATE : FS_SET_ATTRIBUTES,
-				   which & (SET_SIZE | SET_MODE | SET_UID | SET_GID) ? id : 0 };
+	const struct change_site site = { which & SET_SIZE ? FS_TRUNCATE : FS_SET_ATTRIBUTES,
+					  which & (SET_SIZE | SET_MODE | SET_UID | SET_GID) ? id
+											    : 0 };
 	int r = witnessed(request, site,
 			  with_room(fs, overlay_setattr(fs->overlay, node_of_id(fs, id), which,
 							values, &found)));
@@ -100,7 +114,7 @@ static void do_setxattr(fuse_req_t request, fuse_ino_t id, const char *name, con
 {
 	const struct fs *fs = fuse_req_userdata(request);
 
-	const struct site site = { FS_SET_ATTRIBUTES, id };
+	const struct change_site site = { FS_SET_ATTRIBUTES, id };
 	int r = witnessed(request, site,
 			  with_room(fs, overlay_set_xattr(fs->overlay, node_of_id(fs, id), name,
 							  value, size, flags)));

@@ -17,7 +17,7 @@ static void do_open(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *fi
 	const struct fs *fs = fuse_req_userdata(request);
 	int r = fs->opens == FS_OPENS_UNSEEN ? -ENOSYS : 0;
 
-	if (r == 0 && opens_for_writing(file))
+	if (r == 0 && opens_for_writing(file) && !is_replayed(request))
 		r = overlay_begin_writing(fs->overlay, node_of_id(fs, id));
 	file->keep_cache = true;
 	if (r < 0)
@@ -75,7 +75,7 @@ static void do_write(fuse_req_t request, fuse_ino_t id, const char *data, size_t
 	if (!file->writepage && fuse_req_ctx(request)->uid != 0)
 		flags |= WRITE_UNPRIVILEGED;
 
-	const struct site site = { FS_WRITE, file->writepage ? 0 : id };
+	const struct change_site site = { FS_WRITE, file->writepage ? 0 : id };
 	int r = witnessed(request, site,
 			  with_room(fs, overlay_write(fs->overlay, node_of_id(fs, id), data, size,
 						      (uint64_t)offset, flags)));
@@ -91,7 +91,7 @@ static void do_fallocate(fuse_req_t request, fuse_ino_t id, int mode, off_t offs
 {
 	const struct fs *fs = fuse_req_userdata(request);
 
-	const struct site site = { FS_WRITE, id };
+	const struct change_site site = { FS_WRITE, id };
 	int r = witnessed(request, site,
 			  with_room(fs, overlay_allocate(fs->overlay, node_of_id(fs, id), mode,
 							 (uint64_t)offset, (uint64_t)length)));

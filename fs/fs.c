@@ -2,7 +2,9 @@
 #include <string.h>
 #include <sys/uio.h>
 
+#include "base/array.h"
 #include "fs/server.h"
+#include "sandbox/sandbox.h"
 
 /*
  * libfuse before 3.17 can ask for neither of these, so they are added to its answer to INIT.
@@ -84,6 +86,18 @@ static int open_session(struct fs *fs, int *fuse_fd)
 	return r;
 }
 
+static int start_parts(struct fs *fs, int *fuse_fd)
+{
+	static int (*const starters[])(struct fs *) = {
+		tally_open, replayer_start, notifier_start, workers_start, keeper_start,
+	};
+
+	int r = open_session(fs, fuse_fd);
+	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(starters); i++)
+		r = starters[i](fs);
+	return r;
+}
+
 int fs_start(struct overlay *overlay, int fuse_fd, enum fs_opens opens, struct fs **ret,
 	     struct error *err)
 {
@@ -96,15 +110,7 @@ int fs_start(struct overlay *overlay, int fuse_fd, enum fs_opens opens, struct f
 	fs->opens = opens;
 	fs->proc_fd = -1;
 
-	int r = tally_open(fs);
-	if (r == 0)
-		r = open_session(fs, &device);
-	if (r == 0)
-		r = notifier_start(fs);
-	if (r == 0)
-		r = workers_start(fs);
-	if (r == 0)
-		r = keeper_start(fs);
+	int r = start_parts(fs, &device);
 	if (r < 0) {
 		fs_stop(fs);
 		return error_set(err, r, "serve the session's filesystem: %m");
@@ -117,6 +123,7 @@ void fs_catch_up(struct fs *fs)
 {
 	overlay_catch_up(fs->overlay);
 	notifier_flush(fs->notifier);
+	replayer_drop_unwatched(fs);
 	keeper_wake(fs->keeper);
 }
 
@@ -126,9 +133,10 @@ void fs_rest(struct fs *fs)
 	overlay_rest(fs->overlay);
 }
 
-void fs_follow_callers(struct fs *fs, int proc_fd)
+void fs_set_sandbox(struct fs *fs, struct sandbox *sandbox)
 {
-	fs->proc_fd = proc_fd;
+	fs->sandbox = sandbox;
+	fs->proc_fd = sandbox_proc_fd(sandbox);
 }
 
 void fs_stop(struct fs *fs)
@@ -137,9 +145,11 @@ void fs_stop(struct fs *fs)
 		return;
 	/* These first: each may be waiting for a request to be served. */
 	keeper_stop(fs->keeper);
+	replayer_stop(fs->replayer);
 	notifier_stop(fs);
 	workers_stop(fs);
 	notifier_free(fs->notifier);
+	replayer_free(fs->replayer);
 	if (fs->session)
 		fuse_session_destroy(fs->session);
 	free(fs->tallies);

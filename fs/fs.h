@@ -13,6 +13,7 @@
 #define FS_MOUNT_OPTIONS "rootmode=40000,default_permissions,allow_other"
 
 struct fs;
+struct sandbox;
 
 enum fs_opens {
 	FS_OPENS_UNSEEN,  /* the kernel never asks, which saves two requests a file */
@@ -35,8 +36,8 @@ void fs_catch_up(struct fs *fs);
  */
 void fs_rest(struct fs *fs);
 
-/* Lets a worker run on its caller's core. Borrows a descriptor of the session's /proc. */
-void fs_follow_callers(struct fs *fs, int proc_fd);
+/* Borrows it until fs_stop(). Call it after sandbox_finish(), before any command runs. */
+void fs_set_sandbox(struct fs *fs, struct sandbox *sandbox);
 
 /* For the overlay's hooks: whether only its request keeps this thread's caller from dying. */
 bool fs_caller_is_killed(void);

@@ -11,6 +11,9 @@ static void do_lookup(fuse_req_t request, fuse_ino_t dir, const char *name)
 	const struct fs *fs = fuse_req_userdata(request);
 	struct lookup_result found;
 
+	if (is_replayed(request) && replayer_answer_lookup(request, dir, name))
+		return;
+
 	int r = overlay_lookup(fs->overlay, node_of_id(fs, dir), name, &found);
 	reply_entry(request, r, &found, NULL);
 }
@@ -40,8 +43,13 @@ static void make(fuse_req_t request, fuse_ino_t dir, const char *name, mode_t mo
 	const struct maker maker = { caller->uid, caller->gid, caller->umask };
 	struct lookup_result made;
 
-	const struct site site = { S_ISDIR(mode) ? FS_MAKE_DIRECTORY : FS_MAKE, name ? dir : 0,
-				   name };
+	if (is_replayed(request)) {
+		replayer_answer_make(request, mode);
+		return;
+	}
+
+	const struct change_site site = { S_ISDIR(mode) ? FS_MAKE_DIRECTORY : FS_MAKE,
+					  name ? dir : 0, name };
 	int r = witnessed(request, site,
 			  with_room(fs, overlay_make(fs->overlay, node_of_id(fs, dir), name, mode,
 						     target, &maker, &made)));
@@ -92,7 +100,7 @@ static void do_link(fuse_req_t request, fuse_ino_t id, fuse_ino_t dir, const cha
 	const struct fs *fs = fuse_req_userdata(request);
 	struct lookup_result linked;
 
-	const struct site site = { FS_MAKE, dir, name };
+	const struct change_site site = { FS_MAKE, dir, name };
 	int r = witnessed(request, site,
 			  with_room(fs, overlay_link(fs->overlay, node_of_id(fs, id),
 						     node_of_id(fs, dir), name, &linked)));
@@ -100,24 +108,30 @@ static void do_link(fuse_req_t request, fuse_ino_t id, fuse_ino_t dir, const cha
 	reply_entry(request, r, &linked, NULL);
 }
 
-static void do_unlink(fuse_req_t request, fuse_ino_t dir, const char *name)
+static void remove_name(fuse_req_t request, fuse_ino_t dir, const char *name,
+			int (*remove)(struct overlay *, struct node *, const char *))
 {
 	const struct fs *fs = fuse_req_userdata(request);
+	const struct change_site site = { FS_REMOVE, dir, name };
 
-	const struct site site = { FS_REMOVE, dir, name };
-	int r = witnessed(request, site, overlay_unlink(fs->overlay, node_of_id(fs, dir), name));
+	if (is_replayed(request)) {
+		replayer_answer_remove(request);
+		return;
+	}
+
+	int r = witnessed(request, site, remove(fs->overlay, node_of_id(fs, dir), name));
 	void_answers_about_dir(fs, dir);
 	reply_status(request, r);
 }
 
+static void do_unlink(fuse_req_t request, fuse_ino_t dir, const char *name)
+{
+	remove_name(request, dir, name, overlay_unlink);
+}
+
 static void do_rmdir(fuse_req_t request, fuse_ino_t dir, const char *name)
 {
-	const struct fs *fs = fuse_req_userdata(request);
-
-	const struct site site = { FS_REMOVE, dir, name };
-	int r = witnessed(request, site, overlay_rmdir(fs->overlay, node_of_id(fs, dir), name));
-	void_answers_about_dir(fs, dir);
-	reply_status(request, r);
+	remove_name(request, dir, name, overlay_rmdir);
 }
 
 static void do_rename(fuse_req_t request, fuse_ino_t from_dir, const char *from_name,
@@ -126,8 +140,13 @@ static void do_rename(fuse_req_t request, fuse_ino_t from_dir, const char *from_
 	const struct fs *fs = fuse_req_userdata(request);
 	struct moves moves;
 
-	const struct site site = { flags & RENAME_EXCHANGE ? FS_EXCHANGE : FS_RENAME, from_dir,
-				   from_name, to_dir, to_name };
+	if (is_replayed(request)) {
+		replayer_answer_rename(request);
+		return;
+	}
+
+	const struct change_site site = { flags & RENAME_EXCHANGE ? FS_EXCHANGE : FS_RENAME,
+					  from_dir, from_name, to_dir, to_name };
 	int r = witnessed(request, site,
 			  overlay_rename(fs->overlay, node_of_id(fs, from_dir), from_name,
 					 node_of_id(fs, to_dir), to_name, flags, &moves));

@@ -93,6 +93,13 @@ static void content_changed(void *context, const struct node *node)
 	enqueue(context, NOTICE_CONTENT, node, "");
 }
 
+static void events_waiting(void *context)
+{
+	const struct notifier *notifier = context;
+
+	replayer_wake(notifier->fs->replayer);
+}
+
 static bool is_locked(void *context, uint64_t ino)
 {
 	const struct notifier *notifier = context;
@@ -221,9 +228,9 @@ int notifier_start(struct fs *fs)
 		return -r;
 	}
 	fs->notifier = notifier;
-	overlay_observe(fs->overlay,
-			&(struct overlay_observer){ name_changed, attributes_changed,
-						    content_changed, is_locked, notifier });
+	overlay_observe(fs->overlay, &(struct overlay_observer){ name_changed, attributes_changed,
+								 content_changed, events_waiting,
+								 is_locked, notifier });
 	return 0;
 }
 

@@ -19,7 +19,10 @@ struct fs {
 	struct notifier *notifier;
 	struct workers *workers;
 	struct keeper *keeper;
-	atomic_int proc_fd; /* see fs_follow_callers(); -1 until then */
+	struct replayer *replayer;
+	struct sandbox *_Atomic sandbox; /* see fs_set_sandbox() */
+	atomic_int proc_fd;		 /* its /proc; -1 until then */
+	atomic_int replaying_pid;	 /* of the replayer's helper, or 0 */
 	struct tally *tallies;
 	const struct fs_witness *_Atomic witness; /* or NULL */
 };
@@ -91,7 +94,7 @@ void caller_set_current(const struct fs *fs, uint32_t caller);
 /* ---- witness.c: telling of the changes that processes ask for ---- */
 
 /* What a request acts on: a node, or a name in one. With an id of 0 there is nothing to tell. */
-struct site {
+struct change_site {
 	enum fs_act act;
 	fuse_ino_t id;
 	const char *name;
@@ -106,7 +109,7 @@ struct change_report {
 	uint64_t ticket;
 };
 
-struct change_report witness_begin(fuse_req_t request, struct site site);
+struct change_report witness_begin(fuse_req_t request, struct change_site site);
 int witness_end(struct change_report *change_report, int result);
 
 /* Makes a call that changes `site`, and gives its result. */
@@ -133,6 +136,33 @@ int keeper_start(struct fs *fs);
 void keeper_wake(struct keeper *keeper); /* a command is about to start */
 void keeper_rest(struct keeper *keeper);
 void keeper_stop(struct keeper *keeper); /* accepts NULL, and frees it */
+
+/* ---- replayer.c: raising the host's changes as inotify events inside ---- */
+
+int replayer_start(struct fs *fs);
+void replayer_wake(struct replayer *replayer);
+
+/* So that a watcher that is about to start hears nothing of what came before it. */
+void replayer_drop_unwatched(const struct fs *fs);
+
+/* Both accept NULL. The second follows once the notifier and the workers have stopped too. */
+void replayer_stop(struct replayer *replayer);
+void replayer_free(struct replayer *replayer);
+
+/* Such a request must change nothing. One about names is answered by the functions below. */
+static inline bool is_replayed(fuse_req_t request)
+{
+	const struct fs *fs = fuse_req_userdata(request);
+	const pid_t pid = fs->replaying_pid;
+
+	return pid != 0 && fuse_req_ctx(request)->pid == pid;
+}
+
+bool replayer_answer_lookup(fuse_req_t request, fuse_ino_t dir,
+			    const char *name); /* or leaves it */
+void replayer_answer_make(fuse_req_t request, mode_t mode);
+void replayer_answer_remove(fuse_req_t request);
+void replayer_answer_rename(fuse_req_t request);
 
 /* ---- notifier.c: telling the kernel what to drop from its caches ---- */
 

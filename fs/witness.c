@@ -6,7 +6,7 @@ void fs_set_witness(struct fs *fs, const struct fs_witness *witness)
 	fs->witness = witness;
 }
 
-struct change_report witness_begin(fuse_req_t request, struct site site)
+struct change_report witness_begin(fuse_req_t request, struct change_site site)
 {
 	const struct fs *fs = fuse_req_userdata(request);
 	struct change_report report = { fs->witness,

@@ -31,6 +31,7 @@ struct overlay_observer {
 	void (*name_changed)(void *context, const struct node *dir, const char *name);
 	void (*attributes_changed)(void *context, const struct node *node);
 	void (*content_changed)(void *context, const struct node *node); /* and attributes */
+	void (*events_waiting)(void *context);				 /* see events.h */
 
 	/* Whether a process in the session holds a lock on the file. */
 	bool (*is_locked)(void *context, uint64_t ino);

@@ -1,5 +1,6 @@
 #include "overlay/host/absorb.h"
 
+#include "overlay/host/event_queue.h"
 #include "overlay/host/git_hooks.h"
 #include "overlay/tree/descriptors.h"
 #include "overlay/tree/record.h"
@@ -79,7 +80,6 @@ void absorb_node(struct overlay *overlay, struct node *node, const struct probe 
 
 static void lose_directory(struct overlay *overlay, struct node *dir)
 {
-	watch_remove(overlay, dir->directory);
 	if (dir->directory->consulted || dir->record)
 		absorb_later(overlay, dir);
 }
@@ -91,8 +91,10 @@ static void absorb_into_kept(struct overlay *overlay, struct node *node, const s
 		absorb_node(overlay, node, probe);
 		return;
 	}
-	if (!node->missing && node->directory)
+	if (!node->missing && node->directory) {
+		watch_remove(overlay, node->directory);
 		lose_directory(overlay, node);
+	}
 	node->missing = node->verified = true;
 	node->seen_ms = tree_now_ms();
 }
@@ -175,6 +177,8 @@ static int absorb_in_place(struct overlay *overlay, struct entry *entry, const s
 		return 1;
 	}
 
+	/* A directory keeps its watch, whose last events are still to come. */
+	event_queue_note_loss(overlay, entry);
 	entry_vanish(overlay, entry);
 	if (node->directory)
 		lose_directory(overlay, node);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "overlay/host/event_queue.h"
 #include "overlay/host/git_hooks.h"
 #include "overlay/tree/sqlite_reads.h"
 #include "overlay/tree/stat.h"
@@ -270,6 +271,7 @@ static int add_host_names(struct overlay *overlay, struct node *dir, enum new_na
 {
 	scoped_buffer names = { 0 };
 
+	const bool was_listed = dir->directory->listed;
 	dir->directory->consulted = dir->directory->tracked = true;
 
 	int r = list_host(overlay, dir, &names);
@@ -284,6 +286,9 @@ static int add_host_names(struct overlay *overlay, struct node *dir, enum new_na
 			notice_name(overlay, dir, names.data + at);
 			notice_content(overlay, dir);
 		}
+		if (new_names == NEW_NAMES_MISSED && was_listed)
+			event_queue_add_difference(overlay, dir, names.data + at,
+						   (struct name_state){ 0 });
 	}
 	dir->directory->listed = true;
 	return 0;
@@ -334,6 +339,7 @@ static void follow_every_entry(struct overlay *overlay, struct node *dir)
 {
 	char copies[FOLLOW_BATCH_MAX][NAME_MAX + 1];
 	const char *names[FOLLOW_BATCH_MAX];
+	struct name_state states[FOLLOW_BATCH_MAX];
 
 	for (size_t slot = 0; slot < dir->directory->slot_count;) {
 		size_t count = 0;
@@ -343,11 +349,13 @@ static void follow_every_entry(struct overlay *overlay, struct node *dir)
 
 			if (entry && (!entry->recorded || entry->covered_id != 0)) {
 				names[count] = strcpy(copies[count], entry->name);
-				count++;
+				states[count++] = name_state_of(entry);
 			}
 		}
 		if (count > 0 && follow_names(overlay, dir, names, count, ABSORB_NAME) < 0)
 			distrust_children(dir);
+		for (size_t i = 0; i < count; i++)
+			event_queue_add_difference(overlay, dir, names[i], states[i]);
 	}
 }
 
@@ -364,6 +372,7 @@ static void rescan(struct overlay *overlay, struct node *dir)
 	if (dir->directory->consulted && add_host_names(overlay, dir, NEW_NAMES_MISSED) < 0)
 		dir->directory->listed = false;
 	follow_every_entry(overlay, dir);
+	event_queue_announce(overlay);
 }
 
 void follow_rescans(struct overlay *overlay)

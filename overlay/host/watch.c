@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 
 #include "base/array.h"
+#include "overlay/host/event_queue.h"
 #include "overlay/host/follow.h"
 #include "overlay/host/silent_writes.h"
 #include "overlay/tree/descriptors.h"
@@ -52,6 +53,15 @@ static void name_changed(struct overlay *overlay, struct node *dir, const char *
 		notice_content(overlay, entry->child);
 }
 
+static void take_name_event(struct overlay *overlay, struct node *dir,
+			    const struct inotify_event *event)
+{
+	const struct name_state before = name_state_of(entry_find(overlay, dir, event->name));
+
+	name_changed(overlay, dir, event->name, event->mask);
+	event_queue_add(overlay, dir, event->name, before, event->mask, event->cookie);
+}
+
 static void directory_changed(struct overlay *overlay, struct node *dir, uint32_t mask)
 {
 	dir->directory->events++;
@@ -85,7 +95,7 @@ static void take_event(struct overlay *overlay, const struct inotify_event *even
 			absorb_later(overlay, at->node);
 	for (size_t i = 0; i < dirs.count; i++) {
 		if (event->len > 0)
-			name_changed(overlay, dirs.nodes[i], event->name, event->mask);
+			take_name_event(overlay, dirs.nodes[i], event);
 		else
 			directory_changed(overlay, dirs.nodes[i], event->mask);
 	}
@@ -118,6 +128,7 @@ static void take_events(struct overlay *overlay)
 			at += (ssize_t)(sizeof(*event) + event->len);
 		}
 		follow_rescans(overlay);
+		event_queue_announce(overlay);
 	}
 }
 

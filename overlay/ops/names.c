@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "overlay/host/copyup.h"
+#include "overlay/host/event_queue.h"
 #include "overlay/host/follow.h"
 #include "overlay/host/git_hooks.h"
 #include "overlay/ops/attributes.h"
@@ -33,6 +34,8 @@ int site_open(struct site *site)
 	const struct entry *entry = entry_find(site->overlay, site->dir, site->name);
 	if (entry && entry->pinned)
 		return -EBUSY;
+	if (site->route == ROUTE_HOST)
+		event_queue_expect_echo(site->overlay, site->dir, site->name);
 
 	r = site->route == ROUTE_LAYER ? overlay_git.before_naming(site) : 0;
 	return r > 0 ? site_find_child(site) : r;

@@ -2,8 +2,10 @@
 
 #include <sys/random.h>
 
+#include "base/array.h"
 #include "overlay/amend/amend.h"
 #include "overlay/host/copyup.h"
+#include "overlay/host/event_queue.h"
 #include "overlay/host/follow.h"
 #include "overlay/host/git_hooks.h"
 #include "overlay/host/watch.h"
@@ -17,23 +19,15 @@
 
 static int open_parts(struct overlay *overlay)
 {
-	int r = host_open(overlay->config.owners, &overlay->host);
+	static int (*const openers[])(struct overlay *) = {
+		chores_open,	   nodes_init,	 entries_init,	   descriptors_open,
+		checkpointer_open, watches_open, event_queue_open, watcher_open,
+	};
 
-	if (r == 0)
-		r = chores_open(overlay);
-	if (r == 0)
-		r = nodes_init(overlay);
-	if (r == 0)
-		r = entries_init(overlay);
-	if (r == 0)
-		r = descriptors_open(overlay);
-	if (r == 0)
-		r = overlay_git.open(overlay);
-	if (r == 0)
-		r = checkpointer_open(overlay);
-	if (r == 0)
-		r = watches_open(overlay);
-	return r < 0 ? r : watcher_open(overlay);
+	int r = host_open(overlay->config.owners, &overlay->host);
+	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(openers); i++)
+		r = openers[i](overlay);
+	return r < 0 ? r : overlay_git.open(overlay);
 }
 
 static int open_root(struct overlay *overlay)
@@ -106,6 +100,7 @@ void overlay_close(struct overlay *overlay)
 	watches_close(overlay);
 	descriptors_close(overlay);
 	overlay_git.close(overlay);
+	event_queue_close(overlay);
 	sqlite_reads_free(overlay);
 	nodes_free(overlay);
 	chores_close(overlay);

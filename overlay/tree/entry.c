@@ -16,14 +16,14 @@ int entries_init(struct overlay *overlay)
 }
 
 /* Seeded, because programs in the session choose the names. */
-static uint32_t hash_name(const struct overlay *overlay, const struct node *dir, const char *name)
+uint32_t entry_hash(const struct overlay *overlay, const struct node *dir, const char *name)
 {
 	return (uint32_t)XXH3_64bits_withSeed(name, strlen(name), overlay->hash_seed + dir->id);
 }
 
 struct entry *entry_find(const struct overlay *overlay, const struct node *dir, const char *name)
 {
-	uint32_t hash = hash_name(overlay, dir, name);
+	uint32_t hash = entry_hash(overlay, dir, name);
 
 	for (struct table_link *link = table_chain(&overlay->entries, hash); link;
 	     link = link->next) {
@@ -72,7 +72,7 @@ struct entry *entry_new(struct overlay *overlay, struct node *dir, const char *n
 	}
 	memcpy(entry->name, name, size);
 	entry->dir = dir;
-	entry->hash = hash_name(overlay, dir, name);
+	entry->hash = entry_hash(overlay, dir, name);
 	table_add(&overlay->entries, &entry->link);
 	return entry;
 }

@@ -171,6 +171,7 @@ struct overlay {
 	struct descriptors *descriptors;
 	struct watches *watches;
 	struct watcher *watcher;
+	struct event_queue *event_queue;
 	struct checkpointer *checkpointer;
 	struct node_list to_copy;
 };
@@ -304,6 +305,7 @@ static inline bool node_follows_host(const struct node *node)
 /* ---- entry.c ---- */
 
 int entries_init(struct overlay *overlay);
+uint32_t entry_hash(const struct overlay *overlay, const struct node *dir, const char *name);
 struct entry *entry_find(const struct overlay *overlay, const struct node *dir, const char *name);
 
 /* An unrecorded entry with no child, or NULL if memory ran out. */

@@ -24,6 +24,7 @@
 #include "sandbox/init/confine.h"
 #include "sandbox/init/jobs.h"
 #include "sandbox/init/monitor.h"
+#include "sandbox/init/replay.h"
 #include "sandbox/init/root.h"
 #include "sandbox/init/warm.h"
 #include "sandbox/net/inside.h"
@@ -109,6 +110,7 @@ static int start_helper(struct init *init, struct packet *request, struct error 
 {
 	static void (*const helpers[])(const char *path, int socket_fd) = {
 		[SANDBOX_HELPER_WARM] = warm_tree,
+		[SANDBOX_HELPER_REPLAY] = replay_serve,
 	};
 
 	if ((size_t)request->value >= ARRAY_SIZE(helpers))

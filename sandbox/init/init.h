@@ -15,7 +15,8 @@
 
 /* A process inside that works for the daemon, with a command's rights. */
 enum sandbox_helper {
-	SANDBOX_HELPER_WARM, /* see warm.h */
+	SANDBOX_HELPER_WARM,   /* see warm.h */
+	SANDBOX_HELPER_REPLAY, /* see replay.h */
 };
 
 /*

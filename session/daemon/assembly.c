@@ -97,7 +97,7 @@ static int serve_root(struct daemon *daemon, int fuse_fd, struct error *err)
 	if (r == 0)
 		r = sandbox_finish(daemon->sandbox, err);
 	if (r == 0)
-		fs_follow_callers(daemon->fs, sandbox_proc_fd(daemon->sandbox));
+		fs_set_sandbox(daemon->fs, daemon->sandbox);
 	return r;
 }
 

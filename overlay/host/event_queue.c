@@ -1,0 +1,332 @@
+#include "overlay/host/event_queue.h"
+
+#include <string.h>
+
+#include "overlay/events.h"
+#include "overlay/tree/guard.h"
+#include "overlay/tree/ino.h"
+#include "overlay/tree/stat.h"
+#include "overlay/tree/watches.h"
+
+/* A checkout of 50,000 files fits. Later ones are dropped, as inotify's own are. */
+#define QUEUED_MAX ((uint64_t)1 << 18)
+
+#define LOSSES_MAX 1024 /* one that is forgotten costs a watcher of that very file its event */
+
+/* One that is forgotten, or comes later, is heard twice. One that never comes must not linger. */
+#define ECHOES_MAX 256
+#define ECHO_WAIT_MS 1000
+
+struct queued {
+	struct queued *next;
+	struct host_event event;
+	uint32_t cookie;
+};
+
+struct event_queue {
+	struct queued *first, *last;
+	uint64_t added, taken;
+	struct loss {
+		uint32_t name_hash;
+		uint64_t node_id;
+	} losses[LOSSES_MAX];
+	struct echo {
+		uint32_t name_hash, since_ms, count;
+	} echoes[ECHOES_MAX];
+};
+
+int event_queue_open(struct overlay *overlay)
+{
+	overlay->event_queue = calloc(1, sizeof(*overlay->event_queue));
+	return overlay->event_queue ? 0 : -ENOMEM;
+}
+
+static void release_name(struct overlay *overlay, struct event_name *at)
+{
+	node_release(overlay, at->dir);
+	node_release(overlay, at->lost);
+	free(at->name);
+}
+
+static void release_event(struct overlay *overlay, struct host_event *event)
+{
+	release_name(overlay, &event->at);
+	release_name(overlay, &event->to);
+}
+
+static struct host_event take_first(struct event_queue *queue)
+{
+	scoped_free struct queued *first = queue->first;
+
+	queue->first = first->next;
+	if (!queue->first)
+		queue->last = NULL;
+	queue->taken++;
+	return first->event;
+}
+
+void event_queue_close(struct overlay *overlay)
+{
+	while (overlay->event_queue && overlay->event_queue->first) {
+		struct host_event event = take_first(overlay->event_queue);
+
+		release_event(overlay, &event);
+	}
+	free(overlay->event_queue);
+}
+
+/* ---- Adding ---- */
+
+struct name_state name_state_of(const struct entry *entry)
+{
+	const struct node *node = entry ? entry->child : NULL;
+
+	if (!node)
+		return (struct name_state){ .exists = entry_is_visible(entry) };
+	return (struct name_state){ true, node->directory, node->id, node->seen.version.ctime_ns };
+}
+
+void event_queue_note_loss(struct overlay *overlay, const struct entry *entry)
+{
+	if (entry->child->lookups > 0)
+		overlay->event_queue->losses[entry->hash % LOSSES_MAX] =
+			(struct loss){ entry->hash, entry->child->id };
+}
+
+static struct node *claim_lost(struct overlay *overlay, const struct node *dir, const char *name,
+			       bool is_directory)
+{
+	const uint32_t hash = entry_hash(overlay, dir, name);
+	struct loss *loss = &overlay->event_queue->losses[hash % LOSSES_MAX];
+	struct node *node = loss->name_hash == hash ? node_find(overlay, loss->node_id) : NULL;
+
+	if (!node || node->names || is_directory != (node->directory != NULL))
+		return NULL;
+	loss->node_id = 0;
+	return node;
+}
+
+static bool shows_the_host(const struct node *dir, const struct entry *entry)
+{
+	if (!entry)
+		return node_follows_host(dir);
+	return entry_is_in_place(entry) &&
+	       (!entry->child || (node_follows_host(entry->child) && !entry->child->missing));
+}
+
+static bool is_hidden(const struct overlay *overlay, const struct node *dir, const char *name,
+		      const struct entry *entry)
+{
+	scoped_place place = { 0 };
+
+	return place_init(overlay, dir, &place) < 0 || guard_hides(overlay, &place, name, entry);
+}
+
+void event_queue_expect_echo(struct overlay *overlay, const struct node *dir, const char *name)
+{
+	const uint32_t hash = entry_hash(overlay, dir, name);
+	struct echo *echo = &overlay->event_queue->echoes[hash % ECHOES_MAX];
+
+	if (echo->name_hash != hash || tree_now_ms() - echo->since_ms > ECHO_WAIT_MS)
+		echo->count = 0;
+	*echo = (struct echo){ hash, tree_now_ms(), echo->count + 1 };
+}
+
+static bool claim_echo(struct overlay *overlay, const struct node *dir, const char *name,
+		       struct name_state before, uint32_t mask)
+{
+	const uint32_t hash = entry_hash(overlay, dir, name);
+	struct echo *echo = &overlay->event_queue->echoes[hash % ECHOES_MAX];
+
+	if (!(mask & NAME_EVENTS)) {
+		const struct entry *entry = entry_find(overlay, dir, name);
+
+		return entry && entry->child && entry->child->written_through &&
+		       entry->child->seen.version.ctime_ns == before.ctime_ns;
+	}
+	if (echo->name_hash != hash || echo->count == 0 ||
+	    tree_now_ms() - echo->since_ms > ECHO_WAIT_MS)
+		return false;
+	echo->count--;
+	return true;
+}
+
+static bool repeats(const struct queued *last, enum host_event_kind kind, const struct node *dir,
+		    const char *name)
+{
+	return last && last->event.kind == kind && kind != HOST_EVENT_RENAME &&
+	       last->event.at.dir == dir && strcmp(last->event.at.name, name) == 0;
+}
+
+static struct queued *append(struct event_queue *queue, struct host_event event, uint32_t cookie)
+{
+	struct queued *queued =
+		queue->added - queue->taken < QUEUED_MAX ? malloc(sizeof(*queued)) : NULL;
+
+	if (!queued)
+		return NULL;
+	*queued = (struct queued){ .event = event, .cookie = cookie };
+	*(queue->last ? &queue->last->next : &queue->first) = queued;
+	queue->last = queued;
+	queue->added++;
+	return queued;
+}
+
+static enum host_event_kind kind_of(uint32_t mask)
+{
+	if (mask & IN_MOVE)
+		return HOST_EVENT_RENAME;
+	if (mask & IN_CREATE)
+		return HOST_EVENT_MAKE;
+	if (mask & IN_DELETE)
+		return HOST_EVENT_REMOVE;
+	if (mask & IN_MODIFY)
+		return HOST_EVENT_WRITE;
+	return mask & IN_CLOSE_WRITE ? HOST_EVENT_CLOSE : HOST_EVENT_ATTRIBUTES;
+}
+
+/* Whether the session can be told, and it makes sense to. */
+static bool concerns_session(const struct overlay *overlay, const struct node *dir,
+			     const char *name, uint32_t mask)
+{
+	const struct entry *entry = entry_find(overlay, dir, name);
+
+	if (!shows_the_host(dir, entry) || is_hidden(overlay, dir, name, entry))
+		return false;
+	if (mask & NAME_EVENTS)
+		return !entry || !entry->pinned;
+	return !(mask & IN_CLOSE_WRITE) || !entry || !entry->child ||
+	       S_ISREG(node_type(entry->child));
+}
+
+void event_queue_add(struct overlay *overlay, struct node *dir, const char *name,
+		     struct name_state before, uint32_t mask, uint32_t cookie)
+{
+	struct event_queue *queue = overlay->event_queue;
+	const struct host_event event = { kind_of(mask), mask & IN_ISDIR };
+
+	if (!overlay->observer.events_waiting || claim_echo(overlay, dir, name, before, mask) ||
+	    repeats(queue->last, event.kind, dir, name) ||
+	    !concerns_session(overlay, dir, name, mask))
+		return;
+
+	struct node *lost = mask & (IN_DELETE | IN_MOVE)
+				    ? claim_lost(overlay, dir, name, event.is_directory)
+				    : NULL;
+
+	/* The policy cannot judge a directory with no path, so only what was seen in it is named.
+	 */
+	if (!lost && node_links(overlay, dir) == 0)
+		return;
+
+	scoped_free char *copy = strdup(name);
+	struct queued *queued = queue->last;
+	if (!copy)
+		return;
+	if (!(mask & IN_MOVED_TO && queued && queued->cookie == cookie && !queued->event.to.dir))
+		queued = append(queue, event, cookie);
+	if (queued)
+		*(mask & IN_MOVED_TO ? &queued->event.to : &queued->event.at) =
+			(struct event_name){ node_hold(dir), node_hold(lost), take_ptr(copy) };
+}
+
+void event_queue_add_difference(struct overlay *overlay, struct node *dir, const char *name,
+				struct name_state before)
+{
+	const struct name_state now = name_state_of(entry_find(overlay, dir, name));
+	const bool is_replaced = before.node_id != 0 && now.node_id != before.node_id;
+	const uint32_t type = before.is_directory ? IN_ISDIR : 0;
+
+	/* A directory that is gone may only have been moved, which takes nothing out of it. */
+	if (node_links(overlay, dir) == 0)
+		return;
+	if (before.exists && (!now.exists || is_replaced))
+		event_queue_add(overlay, dir, name, before, IN_DELETE | type, 0);
+	if (now.exists && (!before.exists || is_replaced))
+		event_queue_add(overlay, dir, name, before,
+				IN_CREATE | (now.is_directory ? IN_ISDIR : 0), 0);
+	else if (before.node_id != 0 && now.exists && !type && now.ctime_ns != before.ctime_ns)
+		event_queue_add(overlay, dir, name, before, IN_MODIFY, 0);
+}
+
+void event_queue_announce(struct overlay *overlay)
+{
+	if (overlay->event_queue->first && overlay->observer.events_waiting)
+		overlay->observer.events_waiting(overlay->observer.context);
+}
+
+/* ---- Taking ---- */
+
+bool overlay_has_events(struct overlay *overlay)
+{
+	scoped_tree(overlay);
+
+	return overlay->event_queue->first;
+}
+
+uint64_t overlay_count_events(struct overlay *overlay)
+{
+	scoped_tree(overlay);
+
+	return overlay->event_queue->added;
+}
+
+static bool is_watched(const struct overlay *overlay, const struct event_name *at,
+		       const struct ino_set *watched)
+{
+	if (!at->dir)
+		return false;
+
+	const struct entry *entry = entry_find(overlay, at->dir, at->name);
+	return ino_set_has(watched, at->dir->ino) ||
+	       (at->lost && ino_set_has(watched, at->lost->ino)) ||
+	       (entry && entry->child && ino_set_has(watched, entry->child->ino));
+}
+
+bool overlay_next_event(struct overlay *overlay, uint64_t count, const struct ino_set *watched,
+			struct host_event *ret)
+{
+	scoped_tree(overlay);
+
+	while (overlay->event_queue->taken < count) {
+		*ret = take_first(overlay->event_queue);
+		if (is_watched(overlay, &ret->at, watched) ||
+		    is_watched(overlay, &ret->to, watched))
+			return true;
+		release_event(overlay, ret);
+	}
+	return false;
+}
+
+void overlay_free_event(struct overlay *overlay, struct host_event *event)
+{
+	scoped_tree(overlay);
+
+	release_event(overlay, event);
+}
+
+static struct node *make_nameless(struct overlay *overlay, mode_t type)
+{
+	const uint64_t id = store_new_node_id(overlay->config.store);
+	struct node *node = node_new(overlay, id, ino_for_made(id), type);
+
+	if (!node)
+		return NULL;
+	node->seen.version.mode = type | S_IRWXU;
+	node->seen.shown_mode = S_IRWXU;
+	return node;
+}
+
+int overlay_find_nameless(struct overlay *overlay, struct node *node, bool is_directory,
+			  struct lookup_result *ret)
+{
+	scoped_tree(overlay);
+
+	if (!node && !(node = make_nameless(overlay, is_directory ? S_IFDIR : S_IFREG)))
+		return -ENOMEM;
+	node->lookups++;
+	*ret = (struct lookup_result){ .node = node, .validity = VALID_NOW };
+	node_stat(overlay, node, &ret->st);
+	ret->st.st_nlink = 1;
+	return 0;
+}
