@@ -46,6 +46,11 @@ helper_libraries = [
   dependency('libgit2', version: '>= 1.5'),
   dependency('libmd'),
 ]
+secrets_libraries = [
+  dependency('gnutls', version: '>= 3.7'),
+  dependency('zlib'),
+  cc.find_library('http_parser'),
+]
 microhttpd = dependency('libmicrohttpd', version: '>= 0.9.71')
 
 # One archive, from which each executable takes what it calls. A folder includes only those
@@ -76,6 +81,8 @@ executable('scratchfs', main_sources, dependencies: core_dep, install: true)
 helper = executable('scratchfs-helper', helper_sources, dependencies: full_dep,
   install: true, install_dir: helper_dir)
 executable('scratchfs-review', review_sources, dependencies: [core_dep, microhttpd],
+  install: true, install_dir: helper_dir)
+executable('scratchfs-secrets', secrets_sources, dependencies: [core_dep, secrets_libraries],
   install: true, install_dir: helper_dir)
 subdir('packaging')
 

@@ -1,6 +1,7 @@
 subdir('common')
 subdir('net')
+subdir('secrets')
 subdir('limits')
 subdir('stdio')
 subdir('init')
-sources += files('fake_root.c', 'identity.c', 'launch.c', 'sandbox.c')
+sources += files('fake_root.c', 'identity.c', 'launch.c', 'names.c', 'sandbox.c', 'sockets.c')

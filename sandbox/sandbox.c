@@ -1,9 +1,13 @@
 #include "sandbox/sandbox.h"
 
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/array.h"
+#include "base/io.h"
 #include "base/scope.h"
 #include "sandbox/common/packet.h"
 #include "sandbox/common/processes.h"
@@ -11,11 +15,13 @@
 #include "sandbox/init/binds.h"
 #include "sandbox/launch.h"
 #include "sandbox/limits/cgroup.h"
+#include "sandbox/sockets.h"
 #include "sandbox/stdio/command.h"
 
 struct sandbox {
 	struct init_process init;
 	struct cgroup *cgroup;
+	struct sockets sockets;
 	bool limits_pids;
 	int proc_fd, resolver_fd, daemon_socket_fd, exits_fd;
 
@@ -38,6 +44,25 @@ static int call(struct sandbox *sandbox, struct outgoing request, int *ret_fd, s
 	return packet_await_done(sandbox->init.control_fd, INIT_DESCRIPTION, ret_fd, err);
 }
 
+static int bind_as(struct sandbox *sandbox, mode_t type, const char *source, const char *target,
+		   struct error *err)
+{
+	scoped_fd mount_fd = -1;
+	const struct outgoing request = { PACKET_BIND, .text = target, .fds = &mount_fd,
+					  .fd_count = 1 };
+
+	if (binds_copy_from_host(sandbox->init.user_namespace_fd, source, type, &mount_fd, err) <
+		    0 ||
+	    call(sandbox, request, NULL, err) < 0)
+		return error_wrap(err, "bind '%s'", source);
+	return 0;
+}
+
+static int bind_socket(void *sandbox, const char *source, const char *target, struct error *err)
+{
+	return bind_as(sandbox, S_IFSOCK, source, target, err);
+}
+
 static int setup_flags(const struct sandbox *sandbox, const struct sandbox_config *config)
 {
 	enum sandbox_identity identity = sandbox_user(config->as_root).identity;
@@ -48,21 +73,49 @@ static int setup_flags(const struct sandbox *sandbox, const struct sandbox_confi
 	       (cgroup_is_exposed(sandbox->cgroup) ? SETUP_NO_CGROUP_NAMESPACES : 0);
 }
 
+/* Each path ends in a NUL. Gives the file, or a negative errno. */
+static int list_devices(const struct sandbox_config *config)
+{
+	scoped_fd fd = memfd_create("devices", MFD_CLOEXEC);
+	uint64_t offset = 0;
+
+	if (fd < 0)
+		return negative_errno();
+	for (size_t i = 0; i < config->device_count; i++) {
+		const size_t size = strlen(config->devices[i]) + 1;
+
+		int r = io_write_at(fd, config->devices[i], size, offset);
+		if (r < 0)
+			return r;
+		offset += size;
+	}
+	return take_fd(&fd);
+}
+
+static int send_set_up(struct sandbox *sandbox, const struct sandbox_config *config)
+{
+	scoped_fd devices_fd = list_devices(config);
+	scoped_fd init_end = -1;
+
+	int r = devices_fd < 0 ? devices_fd : packet_pair(&sandbox->exits_fd, &init_end);
+	if (r < 0)
+		return r;
+	return packet_send(sandbox->init.control_fd,
+			   (struct outgoing){ PACKET_SET_UP, setup_flags(sandbox, config),
+					      .fds = (int[]){ init_end, devices_fd },
+					      .fd_count = 2 });
+}
+
 static int start(struct sandbox *sandbox, const struct sandbox_config *config, int *ret_fuse_fd,
 		 struct error *err)
 {
 	scoped_fd fuse_fd = -1;
-	scoped_fd init_end = -1;
 
 	if (cgroup_create(&config->limits, &sandbox->cgroup, err) < 0 ||
 	    launch_init(config, sandbox->cgroup, &sandbox->init, &fuse_fd, err) < 0)
 		return error_result(err);
 
-	int r = packet_pair(&sandbox->exits_fd, &init_end);
-	if (r == 0)
-		r = packet_send(sandbox->init.control_fd,
-				(struct outgoing){ PACKET_SET_UP, setup_flags(sandbox, config),
-						   .fds = &init_end, .fd_count = 1 });
+	int r = send_set_up(sandbox, config);
 	if (r < 0 && r != -EPIPE)
 		return error_set(err, r, "set up " INIT_DESCRIPTION ": %m");
 	*ret_fuse_fd = take_fd(&fuse_fd);
@@ -78,6 +131,7 @@ int sandbox_create(const struct sandbox_config *config, struct sandbox **ret, in
 		return error_no_memory(err);
 	*sandbox = (struct sandbox){
 		.init = { 0, -1, -1 },
+		.sockets = { bind_socket, sandbox, PTHREAD_MUTEX_INITIALIZER },
 		.limits_pids = config->limits.pids > 0,
 		.proc_fd = -1,
 		.resolver_fd = -1,
@@ -132,21 +186,30 @@ int sandbox_warm(struct sandbox *sandbox, const char *path)
 
 int sandbox_bind(struct sandbox *sandbox, const char *path, struct error *err)
 {
-	scoped_fd mount_fd = -1;
-	const struct outgoing request = { PACKET_BIND, .text = path, .fds = &mount_fd,
-					  .fd_count = 1 };
+	return bind_as(sandbox, S_IFDIR, path, path, err);
+}
 
-	if (binds_copy_from_host(sandbox->init.user_namespace_fd, path, &mount_fd, err) < 0 ||
-	    call(sandbox, request, NULL, err) < 0)
-		return error_wrap(err, "bind '%s'", path);
+int sandbox_bind_socket(struct sandbox *sandbox, const char *source, const char *target,
+			struct error *err)
+{
+	return sockets_add(&sandbox->sockets, source, target, err);
+}
+
+void sandbox_follow_sockets(struct sandbox *sandbox)
+{
+	sockets_catch_up(&sandbox->sockets);
+}
+
+static int unbind(void *sandbox, const char *path, struct error *err)
+{
+	if (call(sandbox, (struct outgoing){ PACKET_UNBIND, .text = path }, NULL, err) < 0)
+		return error_wrap(err, "unbind '%s'", path);
 	return 0;
 }
 
 int sandbox_unbind(struct sandbox *sandbox, const char *path, struct error *err)
 {
-	if (call(sandbox, (struct outgoing){ PACKET_UNBIND, .text = path }, NULL, err) < 0)
-		return error_wrap(err, "unbind '%s'", path);
-	return 0;
+	return sockets_remove(&sandbox->sockets, path, unbind, err);
 }
 
 static int add_running(struct sandbox *sandbox, uint64_t *ret_id)
@@ -295,6 +358,7 @@ void sandbox_destroy(struct sandbox *sandbox)
 {
 	if (!sandbox)
 		return;
+	sockets_free(&sandbox->sockets);
 	close_fd_at(&sandbox->proc_fd);
 	close_fd_at(&sandbox->resolver_fd);
 	close_fd_at(&sandbox->daemon_socket_fd);

@@ -42,6 +42,8 @@ struct sandbox_config {
 	bool as_root;		  /* --root */
 	enum sandbox_network network;
 	struct sandbox_limits limits;
+	const char *const *devices; /* canonical paths of character devices beneath /dev */
+	size_t device_count;
 };
 
 /* Who commands are, with the ids as the session numbers them. */
@@ -72,14 +74,22 @@ int sandbox_start_helper(struct sandbox *sandbox, enum sandbox_helper helper, co
 int sandbox_warm(struct sandbox *sandbox, const char *path);
 
 /*
- * Mounts the host's directory (writable, with its submounts) or socket at the same canonical path
- * inside, which the caller has pinned. It works while commands run. Before binding a directory,
- * unbind what is bound beneath it.
+ * Mounts the host's directory, writable and with its submounts, at the same canonical path inside,
+ * which the caller has pinned. It works while commands run. Unbind what is beneath it first.
  */
 int sandbox_bind(struct sandbox *sandbox, const char *path, struct error *err);
 
 /*
- * Undoes sandbox_bind(), and any beneath `path`: once it returns 0, nothing more is written there.
+ * The same for a socket, on the pinned file `target`, in place of any socket that is bound there.
+ * When its server restarts, the new socket soon takes its place; sandbox_follow_sockets() waits for
+ * that.
+ */
+int sandbox_bind_socket(struct sandbox *sandbox, const char *source, const char *target,
+			struct error *err);
+void sandbox_follow_sockets(struct sandbox *sandbox);
+
+/*
+ * Undoes a bind, and any beneath `path`: once it returns 0, nothing more is written there.
  * While processes could still write, it changes nothing, gives -EBUSY and names them in the
  * message; after sandbox_kill_all() there are none.
  */

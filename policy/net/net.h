@@ -108,12 +108,11 @@ struct net_policy {
 	enum net_mode mode;
 	const struct net_rule *rules;
 	size_t rule_count;
-	const uint16_t *host_ports, *published_ports;
-	size_t host_port_count, published_port_count;
+	const uint16_t *host_ports;
+	size_t host_port_count;
 	const struct net_publication *publications;
 	size_t publication_count;
-	const struct net_secret
-		*secrets; /* a name may have several hosts, and a host several names */
+	const struct net_secret *secrets; /* a name may have several hosts, and the reverse */
 	size_t secret_count;
 };
 

@@ -129,7 +129,7 @@ static int refuse_text(const char *text, struct error *err)
 	if (strstr(text, "://"))
 		err->hint = "give the host alone, without a scheme or a path";
 	else if (strcmp(text, "*") == 0)
-		err->hint = "--net public allows every public address";
+		error_because(err, "rule_for_everything");
 	else
 		err->hint = "write it like example.org, *.example.org:22, 10.0.0.0/8:5432 or "
 			    "[2001:db8::1]:443, and an international name in its xn-- form";

@@ -149,7 +149,6 @@ static int add_publication(struct ruleset *rules, const char *text, struct error
 
 	if (net_publication_parse(text, added, err) < 0)
 		return error_result(err);
-	rules->published_ports[net->published_port_count++] = added->inner;
 	for (const struct net_publication *other = rules->publications; other < added; other++)
 		if (added->host && other->host == added->host && other->inner != added->inner)
 			return error_set(err, EINVAL,
@@ -183,13 +182,10 @@ static int compile_network(struct ruleset *rules, struct error *err)
 	net->mode = (enum net_mode)level(rules, KEY_NET);
 	net->rules = rules->net_rules = array_for(rules, KEY_ALLOW, sizeof(struct net_rule));
 	net->host_ports = rules->host_ports = array_for(rules, KEY_HOST_PORT, sizeof(uint16_t));
-	net->published_ports = rules->published_ports =
-		array_for(rules, KEY_PUBLISH, sizeof(uint16_t));
 	net->publications = rules->publications =
 		array_for(rules, KEY_PUBLISH, sizeof(struct net_publication));
 	net->secrets = rules->secrets = array_for(rules, KEY_SECRET, sizeof(struct net_secret));
-	if (!net->rules || !net->host_ports || !net->published_ports || !net->publications ||
-	    !net->secrets)
+	if (!net->rules || !net->host_ports || !net->publications || !net->secrets)
 		return error_no_memory(err);
 
 	settings_each(&rules->settings, setting)
@@ -282,7 +278,6 @@ void ruleset_free(struct ruleset *rules)
 		free(done->host_ports);
 		free(done->publications);
 		free(done->secrets);
-		free(done->published_ports);
 		settings_free(&done->settings);
 	}
 }

@@ -34,7 +34,7 @@ struct ruleset {
 	bool checks_opens;
 	struct branch *root, *last_made;
 	struct net_rule *net_rules; /* the arrays that terms.net points to */
-	uint16_t *host_ports, *published_ports;
+	uint16_t *host_ports;
 	struct net_publication *publications;
 	struct net_secret *secrets;
 	struct ruleset *replaced; /* kept for the threads that may still be reading it */

@@ -8,10 +8,17 @@
 #define COMMAND_NOT_FOUND 127
 #define COMMAND_SIGNAL_BASE 128
 
+/* Lines of the caller's own for stderr, while the command runs. */
+struct command_news {
+	bool (*is_due)(struct command_news *news); /* asked about once a second */
+	void (*tell)(struct command_news *news);   /* once that cannot garble the screen */
+};
+
 struct command {
 	char *const *argv; /* argv[0] is looked up inside, in envp's PATH */
 	char *const *envp; /* the whole environment */
 	const char *directory;
+	struct command_news *news; /* or NULL */
 };
 
 /* Filled on failure too. */

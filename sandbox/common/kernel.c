@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/io.h"
@@ -67,6 +68,20 @@ const char *kernel_next_number(DIR *dir)
 		if (entry->d_name[strspn(entry->d_name, "0123456789")] == '\0')
 			return entry->d_name;
 	return NULL;
+}
+
+int make_parents(int dir_fd, const char *path, mode_t mode)
+{
+	scoped_free char *copy = strdup(path);
+
+	if (!copy)
+		return -ENOMEM;
+	for (char *slash = copy + strspn(copy, "/"); (slash = strchr(slash, '/')); *slash++ = '/') {
+		*slash = '\0';
+		if (mkdirat(dir_fd, copy, mode) < 0 && errno != EEXIST)
+			return negative_errno();
+	}
+	return 0;
 }
 
 void close_other_fds(unsigned first, const int *kept, size_t count)

@@ -25,5 +25,8 @@ DIR *kernel_list(int dir_fd, const char *path);
 /* The next entry whose name is a number, as a process's or a descriptor's is; NULL at the end. */
 const char *kernel_next_number(DIR *dir);
 
+/* Makes the directories that lead up to the last slash of `path`, where they are missing. */
+int make_parents(int dir_fd, const char *path, mode_t mode);
+
 /* Closes every descriptor from `first` up, except those listed. Negative ones are skipped. */
 void close_other_fds(unsigned first, const int *kept, size_t count);

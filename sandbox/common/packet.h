@@ -21,7 +21,7 @@ enum packet_type {
 	PACKET_FAILURE, /* value: errno; text: message and hint; id: for a command, its status */
 
 	/* From the daemon to init, which answers each with one of the two above. */
-	PACKET_SET_UP, /* value: enum setup_flags; the socket for exits. Answered with FINISH. */
+	PACKET_SET_UP, /* value: enum setup_flags; the socket for exits, a file of devices' paths */
 	PACKET_FINISH, /* SANDBOX_DAEMON_SOCKET, unbound. Answered with /proc, then the resolver. */
 	PACKET_HELPER, /* value: enum sandbox_helper; text: a path; its socket */
 	PACKET_BIND,   /* text: a path; a detached mount */
@@ -52,6 +52,9 @@ enum packet_type {
 
 	/* From the daemon to init. */
 	PACKET_TERMINATE, /* id; value: the grace in ms; a descriptor to close at the end */
+
+	/* From the daemon to the secrets' helper. */
+	PACKET_CONNECTION, /* see enum handover_fd */
 };
 
 enum setup_flags {

@@ -66,7 +66,7 @@ static int cover_exposed(uid_t user, struct error *err)
 
 		r = cover(mount);
 		if (r < 0) {
-			err->hint = "remove that mount with 'scratchfs unmount'";
+			error_because(err, "view_in_the_way");
 			return error_set(err, r, "hide the session that is mounted on '%s': %m",
 					 mount->point);
 		}

@@ -20,7 +20,7 @@ struct bind {
 };
 
 /* A mount can be copied only with privilege over the namespace that it is in. */
-static int copy_in_helper(int user_namespace_fd, const char *path, int *ret_mount_fd,
+static int copy_in_helper(int user_namespace_fd, const char *path, mode_t type, int *ret_mount_fd,
 			  struct error *err)
 {
 	unsigned attributes = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
@@ -35,16 +35,17 @@ static int copy_in_helper(int user_namespace_fd, const char *path, int *ret_moun
 	scoped_fd fd = path_open_stat(AT_FDCWD, path, &st);
 	if (fd < 0)
 		return error_set(err, fd, "%m");
-	if (S_ISSOCK(st.st_mode))
+	if ((st.st_mode & S_IFMT) != type)
+		return error_set(err, type == S_IFDIR ? ENOTDIR : ENOTSOCK, "it is not a %s",
+				 type == S_IFDIR ? "directory" : "socket");
+	if (type == S_IFSOCK)
 		attributes |= MOUNT_ATTR_RDONLY; /* which does not stop connect() */
-	else if (!S_ISDIR(st.st_mode))
-		return error_set(err, ENOTDIR, "it is neither a directory nor a socket");
 
 	*ret_mount_fd = mount_copy(fd, "", attributes);
 	return *ret_mount_fd < 0 ? error_set(err, *ret_mount_fd, "copy its mount: %m") : 0;
 }
 
-int binds_copy_from_host(int user_namespace_fd, const char *path, int *ret_mount_fd,
+int binds_copy_from_host(int user_namespace_fd, const char *path, mode_t type, int *ret_mount_fd,
 			 struct error *err)
 {
 	scoped_fd own_end = -1;
@@ -57,7 +58,7 @@ int binds_copy_from_host(int user_namespace_fd, const char *path, int *ret_mount
 	if (pid == 0) {
 		int mount_fd = -1;
 
-		r = copy_in_helper(user_namespace_fd, path, &mount_fd, err);
+		r = copy_in_helper(user_namespace_fd, path, type, &mount_fd, err);
 		(void)packet_answer(helper_end, r, mount_fd, err);
 		_exit(EXIT_SUCCESS);
 	}
@@ -78,6 +79,30 @@ static int get_mount_id(int fd, uint64_t *ret)
 	return 0;
 }
 
+static void forget(struct binds *binds, const char *path)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < binds->count; i++) {
+		if (path_is_within(binds->items[i].path, path))
+			free(binds->items[i].path);
+		else
+			binds->items[kept++] = binds->items[i];
+	}
+	binds->count = kept;
+}
+
+static void detach_replaced(struct binds *binds, const char *path)
+{
+	for (size_t i = 0; i < binds->count; i++) {
+		if (strcmp(binds->items[i].path, path) != 0)
+			continue;
+		if (umount2(path, MNT_DETACH | UMOUNT_NOFOLLOW) == 0)
+			forget(binds, path);
+		return;
+	}
+}
+
 int binds_attach(struct binds *binds, int mount_fd, const char *path, struct error *err)
 {
 	scoped_free char *copy = strdup(path);
@@ -86,9 +111,9 @@ int binds_attach(struct binds *binds, int mount_fd, const char *path, struct err
 	if (!copy || array_reserve(binds->items, binds->capacity, binds->count + 1) < 0)
 		return error_no_memory(err);
 
-	int r = get_mount_id(mount_fd, &mount_id);
-	if (r == 0)
-		r = mount_attach(mount_fd, AT_FDCWD, path);
+	detach_replaced(binds, path);
+
+	int r = get_mount_id(mount_fd, &mount_id) ?: mount_attach(mount_fd, AT_FDCWD, path);
 	if (path_leads_nowhere(r) || r == -EINVAL) {
 		err->hint = "discard the session's changes to that path first";
 		return error_set(err, r, "the session has removed or replaced it");
@@ -207,7 +232,7 @@ static int check_holders(const struct removal *removal, int sealing, struct erro
 		return error_set(err, r, "look for processes that use it: %m");
 	if (names.size == 0 && sealing == 0)
 		return 0;
-	err->hint = "end those processes, or add --force to end the session's commands";
+	error_because(err, "bind_held");
 	return error_set(err, EBUSY, "it is held by %s",
 			 names.size > 0 ? names.data : "a file that is open for writing");
 }
@@ -231,19 +256,6 @@ static int detach(const struct removal *removal, struct error *err)
 					 removal->items[i].mount->point);
 		}
 	return 0;
-}
-
-static void forget(struct binds *binds, const char *path)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < binds->count; i++) {
-		if (path_is_within(binds->items[i].path, path))
-			free(binds->items[i].path);
-		else
-			binds->items[kept++] = binds->items[i];
-	}
-	binds->count = kept;
 }
 
 /* Sealing comes first: from then on, any copy that a command makes of a mount is read-only too. */

@@ -86,7 +86,9 @@ int confine_session(unsigned setup_flags, struct error *err)
 	if ((setup_flags & SETUP_HOST_NETWORK) && sandbox_blocks_abstract_sockets() &&
 	    block_abstract_sockets(err) < 0)
 		return error_result(err);
-	return filter_load(setup_flags & SETUP_FAKE_ROOT ? FILTER_FAKE_ROOT : FILTER_PLAIN, err);
+	if (setup_flags & SETUP_FAKE_ROOT)
+		return filter_load(FILTER_FAKE_ROOT, err);
+	return filter_load(setup_flags & SETUP_REAL_ROOT ? FILTER_PLAIN : FILTER_USER, err);
 }
 
 /* An empty inheritable set empties the ambient one too. */

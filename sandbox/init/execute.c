@@ -75,8 +75,7 @@ static int explain(const char *name, int code, struct error *err)
 	const bool exists = *name && (searched ? is_in_path(name) : access(name, F_OK) == 0);
 
 	if (!exists && (strpbrk(name, " =|&;<>") || strcmp(name, "cd") == 0))
-		err->hint =
-			"no shell reads the command; for one, use: scratchfs run -- sh -c '...'";
+		error_because(err, "command_needs_shell");
 	if (searched && !exists && (code == ENOENT || code == EACCES || code == ENOTDIR)) {
 		error_format(err, ENOENT, "%s: command not found", name);
 		return COMMAND_NOT_FOUND;

@@ -11,6 +11,8 @@
 #include "base/array.h"
 #include "base/scope.h"
 
+#define TTY_GID 5
+
 struct rule {
 	int syscall;
 	int code;		       /* the errno that the call gets; 0 to report success */
@@ -94,6 +96,15 @@ static const struct rule pretences[] = {
 	{ SCMP_SYS(setgroups32), 0 },
 };
 
+/*
+ * The group of terminals is not mapped, so nothing can be given to it. sshd goes on after that
+ * failure only if it is EROFS.
+ */
+static const struct rule terminal_refusals[] = {
+	{ SCMP_SYS(chown), EROFS, INT_IS(2, TTY_GID) },
+	{ SCMP_SYS(fchownat), EROFS, INT_IS(3, TTY_GID) },
+};
+
 /* A call through an ABI that is not listed kills the process. */
 static const struct {
 	uint32_t native, other;
@@ -140,6 +151,8 @@ int filter_load(enum filter_kind kind, struct error *err)
 		r = add_rules(filter, refusals, ARRAY_SIZE(refusals));
 	if (r == 0 && kind == FILTER_FAKE_ROOT)
 		r = add_rules(filter, pretences, ARRAY_SIZE(pretences));
+	if (r == 0 && kind == FILTER_USER && getegid() != TTY_GID)
+		r = add_rules(filter, terminal_refusals, ARRAY_SIZE(terminal_refusals));
 	if (r < 0)
 		return error_set(err, r, "build the system call filter: %m");
 

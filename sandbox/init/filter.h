@@ -5,6 +5,7 @@
 
 enum filter_kind {
 	FILTER_PLAIN,
+	FILTER_USER,	  /* also lets sshd open a terminal */
 	FILTER_FAKE_ROOT, /* also reports success for changes to ids that are not mapped */
 };
 

@@ -18,6 +18,7 @@
 #include <sys/stat.h>
 
 #include "base/array.h"
+#include "base/io.h"
 #include "sandbox/common/kernel.h"
 #include "sandbox/common/packet.h"
 #include "sandbox/init/binds.h"
@@ -55,7 +56,7 @@ static int take_signals(struct init *init, struct error *err)
 static int make_network(int *ret_resolver_fd, struct error *err)
 {
 	if (unshare(CLONE_NEWNET) < 0) {
-		err->hint = "check user.max_net_namespaces, or share the host's with '--net host'";
+		error_because(err, "no_network_namespace");
 		return error_set(err, errno, "create a network namespace: %m");
 	}
 	return net_inside_prepare(ret_resolver_fd, err);
@@ -73,17 +74,22 @@ static int expect(enum packet_type type, struct packet *packet, struct error *er
 static int set_up(struct init *init, int *ret_resolver_fd, struct error *err)
 {
 	scoped_fd root_fd = INIT_ROOT_FD;
+	scoped_buffer devices = { 0 };
 	scoped_packet(packet);
 
 	if (take_signals(init, err) < 0 || expect(PACKET_SET_UP, &packet, err) < 0)
 		return error_result(err);
 	init->jobs.exits_fd = take_fd(&packet.fds[0]);
 
+	int r = io_read_all(packet.fds[1], SIZE_MAX, &devices);
+	if (r < 0)
+		return error_set(err, r, "read the list of devices: %m");
+
 	const unsigned flags = (unsigned)packet.value;
 	if (!(flags & SETUP_HOST_NETWORK) && make_network(ret_resolver_fd, err) < 0)
 		return error_result(err);
 	if (confine_session(flags, err) < 0 || expect(PACKET_FINISH, &packet, err) < 0 ||
-	    root_enter(root_fd, packet.fds[0], flags, err) < 0)
+	    root_enter(root_fd, &(struct dev_contents){ &devices, packet.fds[0] }, flags, err) < 0)
 		return error_result(err);
 
 	init->jobs.proc_fd = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);

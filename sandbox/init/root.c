@@ -7,6 +7,7 @@
 #include <sys/un.h>
 
 #include "base/array.h"
+#include "base/path.h"
 #include "base/scope.h"
 #include "sandbox/common/diagnose.h"
 #include "sandbox/common/kernel.h"
@@ -74,19 +75,37 @@ static int add_proc(int root_fd, unsigned flags, struct error *err)
 }
 
 /* A read-only mount lets a device be written, but not its node's mode or times be changed. */
-static int add_devices(int dev_fd, struct error *err)
+static int add_device(int dev_fd, const char *path, struct error *err)
 {
-	static const char *const devices[] = { "/dev/null",   "/dev/zero",    "/dev/full",
-					       "/dev/random", "/dev/urandom", "/dev/tty" };
+	const char *name = path + strlen("/dev/");
+	struct stat st;
 
-	for (size_t i = 0; i < ARRAY_SIZE(devices); i++) {
-		const char *name = basename(devices[i]);
-		int r = mknodat(dev_fd, name, S_IFREG | 0666, 0) < 0
-				? negative_errno()
-				: mount_bind(AT_FDCWD, devices[i], dev_fd, name,
-					     WITH_DEVICES | MOUNT_ATTR_RDONLY);
-		if (r < 0)
-			return error_set(err, r, "bind %s: %m", devices[i]);
+	/* One that has been unplugged since is absent here too. */
+	if (lstat(path, &st) < 0 || !S_ISCHR(st.st_mode))
+		return 0;
+
+	int r = make_parents(dev_fd, name, 0755);
+	if (r == 0 && mknodat(dev_fd, name, S_IFREG | 0666, 0) < 0)
+		r = negative_errno();
+	if (r == 0)
+		r = mount_bind(AT_FDCWD, path, dev_fd, name, WITH_DEVICES | MOUNT_ATTR_RDONLY);
+	return r < 0 && r != -EEXIST ? error_set(err, r, "bind %s: %m", path) : 0;
+}
+
+static int add_devices(int dev_fd, const struct buffer *paths, struct error *err)
+{
+	static const char *const usual[] = { "/dev/null",   "/dev/zero",    "/dev/full",
+					     "/dev/random", "/dev/urandom", "/dev/tty" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(usual); i++)
+		if (add_device(dev_fd, usual[i], err) < 0)
+			return error_result(err);
+	for (size_t at = 0; at < paths->size; at += strlen(paths->data + at) + 1) {
+		if (path_is_within(paths->data + at, "/dev/pts"))
+			return error_set(err, EPERM, "%s is a terminal of the host's",
+					 paths->data + at);
+		if (add_device(dev_fd, paths->data + at, err) < 0)
+			return error_result(err);
 	}
 	return 0;
 }
@@ -134,7 +153,7 @@ static int add_daemon_socket(int dev_fd, int socket_fd, struct error *err)
 	return 0;
 }
 
-static int add_dev(int root_fd, int socket_fd, struct error *err)
+static int add_dev(int root_fd, const struct dev_contents *dev, struct error *err)
 {
 	struct mount_attr read_only = { .attr_set = MOUNT_ATTR_RDONLY };
 
@@ -142,9 +161,9 @@ static int add_dev(int root_fd, int socket_fd, struct error *err)
 		root_fd, (struct filesystem){ "dev", "tmpfs", "mode=755", MOUNT_INERT });
 	if (dev_fd < 0)
 		return error_set(err, dev_fd, "mount /dev: %m");
-	if (add_devices(dev_fd, err) < 0 || add_device_links(dev_fd, err) < 0 ||
-	    add_device_filesystems(dev_fd, err) < 0 ||
-	    add_daemon_socket(dev_fd, socket_fd, err) < 0)
+	if (add_device_links(dev_fd, err) < 0 || add_device_filesystems(dev_fd, err) < 0 ||
+	    add_daemon_socket(dev_fd, dev->socket_fd, err) < 0 ||
+	    add_devices(dev_fd, dev->devices, err) < 0)
 		return error_result(err);
 
 	/* What was written here would be in no layer, and lost without a word. */
@@ -197,13 +216,13 @@ static int pivot(int root_fd, struct error *err)
 	return 0;
 }
 
-int root_enter(int root_fd, int socket_fd, unsigned setup_flags, struct error *err)
+int root_enter(int root_fd, const struct dev_contents *dev, unsigned setup_flags, struct error *err)
 {
 	/* A lookup starts beneath a mount on "/", so absolute paths still lead to the host. */
 	int r = mount_attach(root_fd, AT_FDCWD, "/");
 	if (r < 0)
 		return error_set(err, r, "attach the session's filesystem: %m");
-	if (add_proc(root_fd, setup_flags, err) < 0 || add_dev(root_fd, socket_fd, err) < 0 ||
+	if (add_proc(root_fd, setup_flags, err) < 0 || add_dev(root_fd, dev, err) < 0 ||
 	    add_sys(root_fd, setup_flags, err) < 0)
 		return error_result(err);
 	return pivot(root_fd, err);

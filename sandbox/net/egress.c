@@ -6,7 +6,7 @@
 #include "policy/audit/audit.h"
 #include "policy/policy.h"
 #include "sandbox/net/dial.h"
-#include "sandbox/net/relay.h"
+#include "sandbox/net/secrets.h"
 
 enum {
 	LOOKUP_MS = 60000,
@@ -222,10 +222,14 @@ static void serve(struct connection *connection)
 
 	scoped_fd outside_fd = open_outside(outbound);
 	scoped_fd inside_fd = outside_fd < 0 ? -1 : gateway_accept(gateway, &outbound->syn);
+	struct error err = { 0 };
+
 	if (inside_fd < 0)
 		gateway_refuse(gateway, &outbound->syn);
-	else
-		net_relay_run(inside_fd, outside_fd, connection->cancel_fd);
+	else if (secrets_relay(outbound->egress->config->secrets, &outbound->target, inside_fd,
+			       outside_fd, connection->cancel_fd, &err) < 0)
+		record(outbound, (struct audit_event){ AUDIT_CONNECT, outbound->label.text,
+						       err.message, outbound->rule.text });
 }
 
 static bool is_known(struct connections *set, const struct syn *syn)

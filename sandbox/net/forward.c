@@ -11,9 +11,11 @@
 #include "sandbox/net/endpoint.h"
 #include "sandbox/net/namespace.h"
 #include "sandbox/net/relay.h"
+#include "sandbox/net/secrets.h"
 
 enum {
 	EXHAUSTED_PAUSE_MS = 10,
+	FREE_PORT_ATTEMPTS = 16,
 };
 
 enum forward_kind {
@@ -23,11 +25,13 @@ enum forward_kind {
 
 struct forward {
 	enum forward_kind kind;
-	uint16_t port;
+	uint16_t from; /* the port to listen on; 0 for any that is free */
+	uint16_t to;
 };
 
 struct forward_listener {
 	struct forward forward;
+	uint16_t port;
 	int fds[2]; /* for IPv4, and for IPv6 or -1 */
 };
 
@@ -49,14 +53,22 @@ struct forwarded {
 	int accepted_fd;
 };
 
+static struct forward forward_of_publication(const struct net_publication *publication)
+{
+	return (struct forward){ FORWARD_PUBLISHED, publication->host, publication->inner };
+}
+
+static bool forward_equal(struct forward a, struct forward b)
+{
+	return a.kind == b.kind && a.from == b.from && a.to == b.to;
+}
+
 static bool policy_has(const struct net_policy *policy, struct forward forward)
 {
-	bool published = forward.kind == FORWARD_PUBLISHED;
-	const uint16_t *ports = published ? policy->published_ports : policy->host_ports;
-	size_t count = published ? policy->published_port_count : policy->host_port_count;
-
-	for (size_t i = 0; i < count; i++)
-		if (ports[i] == forward.port)
+	if (forward.kind == FORWARD_HOST_PORT)
+		return net_policy_has_host_port(policy, forward.to);
+	for (size_t i = 0; i < policy->publication_count; i++)
+		if (forward_equal(forward_of_publication(&policy->publications[i]), forward))
 			return true;
 	return false;
 }
@@ -88,8 +100,10 @@ static void serve(struct connection *connection)
 	struct forwards *forwards = forwarded->forwards;
 	bool published = forwarded->forward.kind == FORWARD_PUBLISHED;
 	const struct address_list loopback = { { LOOPBACK_V4, LOOPBACK_V6 }, 2 };
-	const struct dial dial = { &loopback, forwarded->forward.port, connection->cancel_fd,
+	const struct dial dial = { &loopback, forwarded->forward.to, connection->cancel_fd,
 				   published ? open_inside : NULL, forwards };
+	const struct net_target target = { "localhost", .port = dial.port };
+	struct error err = { 0 };
 	size_t index = 0;
 
 	scoped_fd accepted_fd = forwarded->accepted_fd;
@@ -103,8 +117,9 @@ static void serve(struct connection *connection)
 		socket_abort(accepted_fd);
 	else if (published)
 		net_relay_run(dialled_fd, accepted_fd, connection->cancel_fd);
-	else
-		net_relay_run(accepted_fd, dialled_fd, connection->cancel_fd);
+	else if (secrets_relay(forwards->config->secrets, &target, accepted_fd, dialled_fd,
+			       connection->cancel_fd, &err) < 0)
+		record_host_port(forwards->config->audit, dial.port, err.message);
 }
 
 static void accept_one(struct forwards *forwards, struct forward forward, int listener_fd)
@@ -148,18 +163,24 @@ void forwards_accept(struct forwards *forwards)
 	}
 }
 
-/* Returns the socket or a negative errno. */
-static int listen_on(struct forwards *forwards, struct forward forward,
+/* Returns the socket or a negative errno, and sets the listener's port if that was 0. */
+static int listen_on(struct forwards *forwards, struct forward_listener *listener,
 		     const struct net_address *address)
 {
-	scoped_fd fd = forward.kind == FORWARD_PUBLISHED ? socket_open_stream(address)
-							 : socket_stock_take(&forwards->stock);
+	scoped_fd fd = listener->forward.kind == FORWARD_PUBLISHED
+			       ? socket_open_stream(address)
+			       : socket_stock_take(&forwards->stock);
 	struct epoll_event event = { EPOLLIN, { .fd = fd } };
+	union socket_address bound = { 0 };
 
-	int r = fd < 0 ? fd : endpoint_listen(fd, &(struct endpoint){ *address, forward.port });
-	if (r == 0 && epoll_ctl(forwards->epoll_fd, EPOLL_CTL_ADD, fd, &event) < 0)
-		r = negative_errno();
-	return r < 0 ? r : take_fd(&fd);
+	int r = fd < 0 ? fd : endpoint_listen(fd, &(struct endpoint){ *address, listener->port });
+	if (r < 0)
+		return r;
+	if (getsockname(fd, &bound.any, &(socklen_t){ sizeof(bound) }) < 0 ||
+	    epoll_ctl(forwards->epoll_fd, EPOLL_CTL_ADD, fd, &event) < 0)
+		return negative_errno();
+	listener->port = endpoint_from_socket(&bound.any).port;
+	return take_fd(&fd);
 }
 
 static void close_listener(struct forwards *forwards, struct forward_listener *listener)
@@ -170,44 +191,69 @@ static void close_listener(struct forwards *forwards, struct forward_listener *l
 	}
 }
 
+static int open_listener(struct forwards *forwards, struct forward forward,
+			 struct forward_listener *ret)
+{
+	*ret = (struct forward_listener){ forward, forward.from };
+	ret->fds[0] = listen_on(forwards, ret, &LOOPBACK_V4);
+	ret->fds[1] = listen_on(forwards, ret, &LOOPBACK_V6);
+
+	/* IPv6 may be missing, but another server on it would get some of the clients. */
+	int r = ret->fds[1] == -EADDRINUSE ? -EADDRINUSE : ret->fds[0];
+	if (r >= 0)
+		return 0;
+	close_listener(forwards, ret);
+	return r;
+}
+
 static int explain_failure(struct forward forward, int code, struct error *err)
 {
 	if (forward.kind == FORWARD_HOST_PORT)
-		return error_set(err, code, "--host-port %u: listen in the session: %m",
-				 forward.port);
+		return error_set(err, code, "listen in the session for host port %u: %m",
+				 forward.to);
 	if (code == -EADDRINUSE)
-		err->hint = "stop what listens on that port of the host, or use another port";
+		error_because(err, "published_port_taken");
 	if (code == -EACCES)
 		err->hint = "only root may listen on the host's low ports: use one from 1024 up";
-	return error_set(err, code, "--publish %u: listen on the host's loopback: %m",
-			 forward.port);
+	return error_set(err, code, "publish on port %u of the host's loopback: %m", forward.from);
 }
 
 static int add_listener(struct forwards *forwards, struct forward forward, struct error *err)
 {
 	for (size_t i = 0; i < forwards->count; i++) {
-		if (forwards->listeners[i].forward.port != forward.port)
-			continue;
-		if (forwards->listeners[i].forward.kind == forward.kind)
+		const struct forward other = forwards->listeners[i].forward;
+
+		if (forward_equal(other, forward))
 			return 0;
-		err->hint = "each would lead to the other: keep only one";
-		return error_set(err, ELOOP, "port %u has both --host-port and --publish",
-				 forward.port);
+		if (other.kind == forward.kind ||
+		    (other.to != forward.to && other.from != forward.from))
+			continue;
+		error_because(err, "ports_loop");
+		return error_set(err, ELOOP, "port %u is both a host port and published",
+				 other.to == forward.to ? other.to : other.from);
 	}
 	if (forwards->count == ARRAY_SIZE(forwards->listeners))
 		return error_set(err, E2BIG, "more than %zu ports are forwarded", forwards->count);
 
-	struct forward_listener listener = { forward,
-					     { listen_on(forwards, forward, &LOOPBACK_V4),
-					       listen_on(forwards, forward, &LOOPBACK_V6) } };
-
-	/* IPv6 may be missing, but another server on it would get some of the clients. */
-	int r = listener.fds[1] == -EADDRINUSE ? -EADDRINUSE : listener.fds[0];
-	if (r < 0) {
-		close_listener(forwards, &listener);
+	/* A port that is free for IPv4 need not be for IPv6. */
+	int r = -EADDRINUSE;
+	for (int left = forward.from ? 1 : FREE_PORT_ATTEMPTS; r == -EADDRINUSE && left > 0; left--)
+		r = open_listener(forwards, forward, &forwards->listeners[forwards->count]);
+	if (r < 0)
 		return explain_failure(forward, r, err);
-	}
-	forwards->listeners[forwards->count++] = listener;
+	forwards->count++;
+	return 0;
+}
+
+uint16_t forwards_find_published(struct forwards *forwards,
+				 const struct net_publication *publication)
+{
+	scoped_lock(&forwards->lock);
+
+	for (size_t i = 0; i < forwards->count; i++)
+		if (forward_equal(forwards->listeners[i].forward,
+				  forward_of_publication(publication)))
+			return forwards->listeners[i].port;
 	return 0;
 }
 
@@ -224,11 +270,11 @@ int forwards_update(struct forwards *forwards, const struct net_policy *policy, 
 	}
 	for (size_t i = 0; r == 0 && i < policy->host_port_count; i++)
 		r = add_listener(forwards,
-				 (struct forward){ FORWARD_HOST_PORT, policy->host_ports[i] }, err);
-	for (size_t i = 0; r == 0 && i < policy->published_port_count; i++)
-		r = add_listener(forwards,
-				 (struct forward){ FORWARD_PUBLISHED, policy->published_ports[i] },
+				 (struct forward){ FORWARD_HOST_PORT, policy->host_ports[i],
+						   policy->host_ports[i] },
 				 err);
+	for (size_t i = 0; r == 0 && i < policy->publication_count; i++)
+		r = add_listener(forwards, forward_of_publication(&policy->publications[i]), err);
 	return r;
 }
 

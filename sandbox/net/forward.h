@@ -2,7 +2,7 @@
  * forward.h - ports carried between the host's loopback and the session's.
  *
  * A host port is listened on inside and leads to the host; a published one, the other way round.
- * Both keep their number, and work over IPv4 and IPv6.
+ * Both work over IPv4 and IPv6.
  *
  * Threads: any call from any thread.
  */
@@ -22,6 +22,10 @@ void forwards_close(struct forwards *forwards);
 
 /* Listens on the policy's ports, and on no others. */
 int forwards_update(struct forwards *forwards, const struct net_policy *policy, struct error *err);
+
+/* See net_published_port(). */
+uint16_t forwards_find_published(struct forwards *forwards,
+				 const struct net_publication *publication);
 
 /* Readable when forwards_accept() has work. */
 int forwards_fd(const struct forwards *forwards);

@@ -102,14 +102,13 @@ int link_create(int session_fd, int gateway_fd, struct error *err)
 {
 	int r = join(session_fd, gateway_fd);
 	if (r == -EOPNOTSUPP)
-		err->hint =
-			"load the kernel's veth module ('sudo modprobe veth'), or use --net host";
+		error_because(err, "no_veth");
 	if (r < 0)
 		return error_set(err, r, "create a veth link: %m");
 
 	r = route_family(session_fd, gateway_fd, &SESSION_V4, &GATEWAY_V4);
 	if (r < 0) {
-		err->hint = "the kernel needs CONFIG_IP_MULTIPLE_TABLES; or use --net host";
+		error_because(err, "no_routing_rules");
 		return error_set(err, r, "add routes: %m");
 	}
 	(void)route_family(session_fd, gateway_fd, &SESSION_V6, &GATEWAY_V6);

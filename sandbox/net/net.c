@@ -136,6 +136,11 @@ int net_apply_policy(struct net *net, struct error *err)
 	return r;
 }
 
+uint16_t net_published_port(struct net *net, const struct net_publication *publication)
+{
+	return forwards_find_published(net->forwards, publication);
+}
+
 static int start(struct net *net, struct error *err)
 {
 	net->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

@@ -15,16 +15,19 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "policy/net/net.h"
 
 struct audit;
 struct net;
 struct policy;
+struct secrets;
 
 /* All of it must outlive the handle. */
 struct net_config {
 	int resolver_fd; /* from net_inside_prepare() */
 	const struct policy *policy;
 	struct audit *audit;
+	struct secrets *secrets;
 
 	/* Under --ask: waits for the user's answer about HOST:PORT, or for cancel_fd to be
 	 * readable. */
@@ -40,6 +43,9 @@ int net_start(const struct net_config *config, struct net **ret, struct error *e
  * is no longer allowed even if it then fails to open what is.
  */
 int net_apply_policy(struct net *net, struct error *err);
+
+/* The port of the host's that one of the policy's publications has; 0 if it has none. */
+uint16_t net_published_port(struct net *net, const struct net_publication *publication);
 
 /* Accepts NULL. Call it once the session's processes have ended: it delivers what they sent. */
 void net_stop(struct net *net);

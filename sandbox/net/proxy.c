@@ -97,9 +97,7 @@ static int read_proxy(const char *lower, const char *upper, struct proxy *proxy,
 	if (r == -ENOMEM)
 		return error_no_memory(err);
 	if (r < 0) {
-		err->hint =
-			"set it to http://[USER:PASSWORD@]HOST:PORT, unset it to connect directly, "
-			"or use --net host";
+		error_because(err, "unusable_proxy");
 		return error_set(err, r, "$%s does not name an HTTP proxy", variable.name);
 	}
 	return 0;

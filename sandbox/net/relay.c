@@ -178,7 +178,7 @@ static bool carry(struct net_relay *relay)
 }
 
 /* The program's own options stop at the relay. Keepalives also find a side that has vanished. */
-static void tune(int fd)
+void net_relay_tune(int fd)
 {
 	(void)socket_set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
 	(void)socket_set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_SECONDS);
@@ -201,8 +201,8 @@ void net_relay_run(int inside_fd, int outside_fd, int cancel_fd)
 		.deadline = INT64_MAX,
 	};
 
-	tune(inside_fd);
-	tune(outside_fd);
+	net_relay_tune(inside_fd);
+	net_relay_tune(outside_fd);
 	bool complete = carry(&relay);
 
 	for (struct flow *flow = relay.flows; flow <= &relay.flows[OUTSIDE]; flow++) {

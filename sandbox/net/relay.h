@@ -12,3 +12,6 @@ enum relay_order {
  * thread must block SIGPIPE.
  */
 void net_relay_run(int inside_fd, int outside_fd, int cancel_fd);
+
+/* Sets the options that the relay gives each of its sockets. */
+void net_relay_tune(int fd);

@@ -123,6 +123,7 @@ int command_run(int channel_fd, const struct command *command, struct command_re
 	if (!relay)
 		return error_no_memory(err);
 	terminal_open(&relay->terminal, &settings);
+	relay->news = command->news;
 	relay->in_foreground = settings.flags & REQUEST_FOREGROUND;
 	if (relay_catch_signals(relay, err) < 0 ||
 	    send_request(relay, &settings, command, stdio, err) < 0)

@@ -1,1 +1,1 @@
-sources += files('command.c', 'feed.c', 'pump.c', 'relay.c', 'streams.c', 'terminal.c')
+sources += files('command.c', 'feed.c', 'pump.c', 'relay.c', 'screen.c', 'streams.c', 'terminal.c')

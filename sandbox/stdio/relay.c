@@ -4,10 +4,14 @@
 #include <sys/signalfd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "sandbox/common/packet.h"
 
 /* A shell sends no signal when it brings a job that is running to the foreground. */
 #define FOREGROUND_CHECK_MS 100
+
+/* A command that ends sooner has all of its news told afterwards. */
+#define NEWS_INTERVAL_MS 1000
 
 enum watched {
 	WATCH_CHANNEL,
@@ -204,6 +208,7 @@ static void handle_signal(struct relay *relay)
 static void wait_for_work(const struct relay *relay, struct pollfd watched[WATCH_COUNT])
 {
 	const struct terminal *terminal = &relay->terminal;
+	const int idle_ms = relay->news ? NEWS_INTERVAL_MS : -1;
 	bool in_background =
 		terminal->fd >= 0 && !terminal->held && !terminal_is_foreground(terminal);
 
@@ -217,7 +222,7 @@ static void wait_for_work(const struct relay *relay, struct pollfd watched[WATCH
 		watched[WATCH_SCREEN] = pump_wait(&terminal->output);
 	for (size_t i = 0; i < OUTPUT_COUNT; i++)
 		watched[WATCH_OUTPUTS + i] = pump_wait(&relay->streams.outputs[i].pump);
-	(void)poll(watched, WATCH_COUNT, in_background ? FOREGROUND_CHECK_MS : -1);
+	(void)poll(watched, WATCH_COUNT, in_background ? FOREGROUND_CHECK_MS : idle_ms);
 }
 
 static void move_bytes(struct relay *relay, const struct pollfd watched[WATCH_COUNT])
@@ -233,15 +238,37 @@ static void move_bytes(struct relay *relay, const struct pollfd watched[WATCH_CO
 			streams_step_output(&relay->streams.outputs[i]);
 }
 
+static void tell_news(struct relay *relay)
+{
+	const int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	struct termios modes;
+
+	if (now_ns < relay->news_due_ns)
+		return;
+	relay->news_due_ns = now_ns + NEWS_INTERVAL_MS * NS_PER_MS;
+	if (!relay->news->is_due(relay->news))
+		return;
+
+	const bool on_screen = relay->terminal.master_fd >= 0 && isatty(STDERR_FILENO);
+	if (on_screen && !terminal_begin_lines(&relay->terminal, &modes))
+		return;
+	relay->news->tell(relay->news);
+	if (on_screen)
+		terminal_end_lines(&relay->terminal, &modes);
+}
+
 void relay_run(struct relay *relay)
 {
 	struct pollfd watched[WATCH_COUNT];
 
+	relay->news_due_ns = clock_ns(CLOCK_MONOTONIC) + NEWS_INTERVAL_MS * NS_PER_MS;
 	do {
 		update_terminal(relay);
 		wait_for_work(relay, watched);
 		move_bytes(relay, watched);
 		if (watched[WATCH_SIGNALS].revents)
 			handle_signal(relay);
+		if (relay->news && is_running(relay))
+			tell_news(relay);
 	} while (!watched[WATCH_CHANNEL].revents || relay_receive(relay));
 }

@@ -13,6 +13,9 @@ struct relay {
 	bool in_foreground;  /* of its pty, as the monitor was last told */
 	unsigned echoes_due; /* keys wait meanwhile */
 
+	struct command_news *news;
+	int64_t news_due_ns;
+
 	int signal_fd;
 	sigset_t old_mask;
 	bool interrupted; /* by the terminal itself, while it was not held */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/io.h"
 
 /* How long a command may take to clean up after Ctrl-C or Ctrl-Z and still count as obeying it. */
 #define KEY_MEMORY_NS (5 * NS_PER_SECOND)
@@ -256,9 +257,47 @@ void terminal_output_step(struct terminal *terminal)
 	if (!terminal->wanted && !pty_has_first_modes(terminal))
 		terminal->wanted = true;
 	choose_line_ends(terminal);
-	pump_step(&terminal->output);
-	if (terminal->output.write_error)
+
+	struct pump *output = &terminal->output;
+	const bool reads = output->start == output->end;
+	pump_step(output);
+	if (reads)
+		screen_follow(&terminal->screen, output->data + output->start,
+			      output->end - output->start);
+	if (output->write_error)
 		terminal_close(terminal);
+}
+
+static bool reads_lines(int fd)
+{
+	struct termios modes;
+
+	return tcgetattr(fd, &modes) == 0 && (modes.c_lflag & ICANON);
+}
+
+bool terminal_begin_lines(struct terminal *terminal, struct termios *ret_modes)
+{
+	/* While the terminal is not held, it may be a pager's. */
+	if (terminal->screen.is_alternate || terminal->output.start != terminal->output.end ||
+	    !terminal_is_foreground(terminal) || !reads_lines(terminal->master_fd) ||
+	    (!terminal->held && !reads_lines(terminal->fd)) ||
+	    tcgetattr(terminal->fd, ret_modes) < 0)
+		return false;
+
+	struct termios for_lines = *ret_modes;
+	for_lines.c_oflag |= OPOST | ONLCR;
+	if (terminal->held)
+		(void)tcsetattr(terminal->fd, TCSANOW, &for_lines);
+	if (terminal->screen.is_in_line)
+		(void)io_write(terminal->fd, "\n", 1);
+	terminal->screen.is_in_line = false;
+	return true;
+}
+
+void terminal_end_lines(const struct terminal *terminal, const struct termios *modes)
+{
+	if (terminal->held)
+		(void)tcsetattr(terminal->fd, TCSANOW, modes);
 }
 
 bool terminal_just_typed(const struct terminal *terminal, int signal_number)

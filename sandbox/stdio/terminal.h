@@ -11,6 +11,7 @@
 
 #include "sandbox/common/request.h"
 #include "sandbox/stdio/pump.h"
+#include "sandbox/stdio/screen.h"
 
 struct terminal {
 	int fd;			  /* the user's terminal, or -1 */
@@ -21,6 +22,7 @@ struct terminal {
 	struct termios first, saved;	  /* its modes at the start; and before it was held */
 	int64_t interrupt_ns, suspend_ns; /* when Ctrl-C and Ctrl-Z were last passed on */
 	struct pump input, output;
+	struct screen screen;
 };
 
 /* Makes a terminal that is absent. All calls accept one. */
@@ -49,6 +51,13 @@ void terminal_copy_size(const struct terminal *terminal);
 struct pollfd terminal_input_wait(const struct terminal *terminal);
 void terminal_input_step(struct terminal *terminal);
 void terminal_output_step(struct terminal *terminal);
+
+/*
+ * Says whether the caller may write lines of its own now: no program has the screen or edits a line
+ * on it. If so, the cursor is at a line's start, and terminal_end_lines() must follow.
+ */
+bool terminal_begin_lines(struct terminal *terminal, struct termios *ret_modes);
+void terminal_end_lines(const struct terminal *terminal, const struct termios *modes);
 
 /* Whether the key for SIGINT or SIGTSTP was passed on a moment ago. */
 bool terminal_just_typed(const struct terminal *terminal, int signal_number);

@@ -37,6 +37,8 @@ static int create_sandbox(struct daemon *daemon, int *ret_fuse_fd, struct error 
 		.limits = { .memory_bytes = terms->limits.memory_bytes,
 			    .pids = terms->limits.pids,
 			    .millicpus = terms->limits.millicpus },
+		.devices = terms->devices.items,
+		.device_count = terms->devices.count,
 	};
 
 	return sandbox_create(&config, &daemon->sandbox, ret_fuse_fd, err);

@@ -6,6 +6,7 @@
 #include "overlay/overlay.h"
 #include "policy/route/grants.h"
 #include "sandbox/sandbox.h"
+#include "session/daemon/guard_binds.h"
 #include "session/daemon/guard_state.h"
 
 struct wanted {
@@ -74,7 +75,6 @@ int guard_unbind(struct guard *guard, const struct policy *next, enum guard_forc
 
 		int r = unbind(guard, guard->binds[i], err);
 		if (r == -EBUSY && force == GUARD_FORCED) {
-
 			r = daemon_kill_all(guard->daemon, err)
 				    ?: unbind(guard, guard->binds[i], err);
 		}
@@ -85,8 +85,9 @@ int guard_unbind(struct guard *guard, const struct policy *next, enum guard_forc
 	return 0;
 }
 
-static int bind_path(struct guard *guard, const char *path, struct error *err)
+static int bind_path(struct guard *guard, const char *path, mode_t type, struct error *err)
 {
+	struct sandbox *sandbox = guard->daemon->sandbox;
 	scoped_free char *copy = strdup(path);
 
 	if (!copy || array_reserve(guard->binds, guard->bind_capacity, guard->bind_count + 1) < 0)
@@ -98,7 +99,10 @@ static int bind_path(struct guard *guard, const char *path, struct error *err)
 		*err = (struct error){ 0 };
 		return 0;
 	}
-	if (r < 0 || sandbox_bind(guard->daemon->sandbox, path, err) < 0)
+	if (r == 0)
+		r = type == S_IFDIR ? sandbox_bind(sandbox, path, err)
+				    : sandbox_bind_socket(sandbox, path, path, err);
+	if (r < 0)
 		return error_wrap(err, "pass '%s' through to the host", path);
 	guard->binds[guard->bind_count++] = take_ptr(copy);
 	return 0;
@@ -143,15 +147,25 @@ int guard_bind(struct guard *guard, struct error *err)
 			continue;
 
 		int r = clear_beneath(guard, path, err);
-		if (r < 0 || (r > 0 && bind_path(guard, path, err) < 0))
+		if (r < 0 || (r > 0 && bind_path(guard, path, S_IFDIR, err) < 0))
 			return error_result(err);
 	}
 	for (size_t i = 0; i < wanted.sockets->count; i++) {
 		const char *path = wanted.sockets->items[i];
 
 		if (is_wanted(policy, &wanted, path) && !is_under_bind(guard, path) &&
-		    bind_path(guard, path, err) < 0)
+		    bind_path(guard, path, S_IFSOCK, err) < 0)
 			return error_result(err);
 	}
 	return 0;
+}
+
+int guard_follow_sockets(struct guard *guard, struct error *err)
+{
+	sandbox_follow_sockets(guard->daemon->sandbox);
+	if (policy_terms(guard->daemon->policy)->sockets.count == 0)
+		return 0;
+
+	scoped_lock(&guard->change_lock);
+	return guard_bind(guard, err);
 }

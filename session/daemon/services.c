@@ -1,5 +1,6 @@
 #include "session/daemon/guard.h"
 #include "session/daemon/inside.h"
+#include "session/daemon/machine.h"
 #include "session/daemon/net.h"
 #include "session/daemon/recorder.h"
 #include "session/daemon/server.h"
@@ -10,15 +11,7 @@
 #include "session/daemon/warming.h"
 
 const struct daemon_service *const daemon_services[] = {
-	&core_service,
-	&guard_service,
-	&net_service,
-	&stats_service,
-	&view_service,
-	&snapshots_service,
-	&suspend_service,
-	&warming_service,
-	&steps_service,
-	&inside_service,
-	NULL,
+	&core_service,	  &guard_service, &net_service,	      &machine_service,
+	&stats_service,	  &view_service,  &snapshots_service, &suspend_service,
+	&warming_service, &steps_service, &inside_service,    NULL,
 };

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/helper.h"
 #include "tools/cli/dispatch.h"
 
 /* Every command. Only the helper has this. */
@@ -16,9 +16,6 @@ extern const struct cli_group helper_groups[];
 
 /* Beside it, and apart for the same reason: an HTTP library brings a TLS library along. */
 #define REVIEW_HELPER_NAME "scratchfs-review"
-
-/* Fills an empty buffer with the path of one of these. */
-int helper_find(const char *name, struct buffer *path, struct error *err);
 
 /* Replaces this process, and so returns only on failure. argv[0] is only a name. */
 int helper_exec(const char *name, char *const *argv, struct error *err);

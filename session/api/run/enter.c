@@ -170,6 +170,8 @@ int api_enter(const struct enter_request *request, struct enter_result *result, 
 		if (r == 0)
 			r = result->session ? resume(request, result, err)
 					    : create(request, result, err);
+		if (r == 0 && result->session)
+			return session_lend(result->session, result->policy, &result->loan, err);
 		if (r != 0) {
 			result->removed_at_end = false;
 			enter_result_free(result);
@@ -210,6 +212,7 @@ void enter_result_free(struct enter_result *result)
 {
 	enter_leave(result);
 	session_close(result->session);
+	loan_free(&result->loan);
 	policy_free(result->policy);
 	free((char *)result->policy_request.store);
 	*result = (struct enter_result){ 0 };

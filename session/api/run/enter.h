@@ -3,6 +3,7 @@
 
 #include "policy/policy.h"
 #include "session/client/client.h"
+#include "session/client/lend.h"
 
 enum enter_choice {
 	ENTER_ANY, /* the one that is named, which is made if need be */
@@ -32,6 +33,7 @@ struct enter_result {
 	bool created, removed_at_end;
 	struct policy *policy; /* for commands' terms and environment, and not for routes */
 	struct policy_request policy_request;
+	struct loan loan;
 	uint64_t timeout_ms; /* of each command; 0 for none */
 };
 

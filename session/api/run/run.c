@@ -156,9 +156,11 @@ int api_run(struct enter_result *entered, const struct run_request *request,
 			       session ? session->name : NULL, &environment, err) < 0)
 		return error_result(err);
 
-	const struct command command = { request->argv, environment, request->directory };
+	struct command command = { request->argv, environment, request->directory, request->news };
 	if (!session)
 		return run_unconfined(&command, result, err);
+	if (loan_apply(&entered->loan, entered->policy, &command, err) < 0)
+		return error_result(err);
 	if (request->detach)
 		return run_detached(session, &command, entered->timeout_ms, result, err);
 

@@ -21,6 +21,7 @@ struct run_request {
 	char *const *argv;
 	const char *directory; /* absolute */
 	bool detach;	       /* return once it has been executed, and keep its output in a file */
+	struct command_news *news; /* or NULL */
 };
 
 struct run_result {

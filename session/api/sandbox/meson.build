@@ -1,1 +1,1 @@
-sources += files()
+sources += files('ports.c', 'ssh.c', 'ssh_keys.c')

@@ -44,6 +44,7 @@ NAMES = {
 
 MS_BIND = 0x1000
 PORT = 7000
+API_PORT = 8443  # for mock_api.py
 PROXY_PORT = 3128
 PROXY_LOGIN = "me:p@ss"
 LARGE = bytes(range(256)) * 4096 * 8
@@ -112,8 +113,10 @@ class Proxy(socketserver.StreamRequestHandler):
             self.wfile.write(b"HTTP/1.1 407 Who are you\r\n\r\n")
             return
 
-        with socket.create_connection((PUBLIC, PORT)) as server, contextlib.suppress(OSError):
-            self.wfile.write(b"HTTP/1.1 200 Open\r\nVia: mock\r\n\r\n" + server.recv(100))
+        port = API_PORT if target.endswith(f":{API_PORT}") else PORT
+        with socket.create_connection((PUBLIC, port)) as server, contextlib.suppress(OSError):
+            greeting = server.recv(100) if port == PORT else b""
+            self.wfile.write(b"HTTP/1.1 200 Open\r\nVia: mock\r\n\r\n" + greeting)
             other = {server: self.request, self.request: server}
             while data := (source := select.select(other, [], [])[0][0]).recv(65536):
                 other[source].sendall(data)

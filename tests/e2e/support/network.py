@@ -13,6 +13,7 @@ class Network:
     def __init__(self, top):
         self.www = top / "www"
         self.certificate = top / "certificate"
+        self.key = top / "key"
         self._events = top / "events"
         self.www.mkdir()
 

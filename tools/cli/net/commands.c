@@ -1,4 +1,5 @@
 /* `allow` and `disallow`. */
+#include "tools/cli/net/commands.h"
 #include "policy/net/net.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy/change.h"
@@ -78,7 +79,5 @@ static const struct cli_command cmd_disallow = {
 };
 
 const struct cli_command *const net_commands[] = {
-	&cmd_allow,
-	&cmd_disallow,
-	NULL,
+	&cmd_allow, &cmd_disallow, &cmd_ports, &cmd_ssh_config, &cmd_ssh_connect, NULL,
 };

@@ -1,1 +1,1 @@
-sources += files('commands.c')
+sources += files('announce.c', 'commands.c', 'ports.c', 'ssh.c')

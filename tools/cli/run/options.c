@@ -113,7 +113,7 @@ int entry_open(struct entry *entry, const struct cli_args *args, struct error *e
 	    !options->remove)
 		mention_others(session);
 	mention_surprises(entry);
-	return 0;
+	return cli_announce_reach(args, &entry->entered, &entry->published, err);
 }
 
 void entry_free(struct entry *entry)

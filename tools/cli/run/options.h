@@ -3,6 +3,7 @@
 
 #include "session/api/run/enter.h"
 #include "tools/cli/cli.h"
+#include "tools/cli/net/announce.h"
 
 struct run_options {
 	bool latest, must_be_new, must_exist, remove, no_prompt, detach;
@@ -16,6 +17,7 @@ struct entry {
 	char *workspace; /* of the command line */
 	struct policy_request settings;
 	struct enter_result entered;
+	struct ports_result published;
 };
 
 /* Calls api_enter(), and mentions what may surprise the user. */

@@ -8,6 +8,7 @@
 #include "tools/cli/policy/flags.h"
 #include "tools/cli/prompt.h"
 #include "tools/cli/run/commands.h"
+#include "tools/cli/run/news.h"
 #include "tools/cli/run/options.h"
 #include "tools/cli/run/result.h"
 
@@ -19,6 +20,7 @@ struct run {
 	const struct run_options *options;
 	struct entry entry;
 	struct run_result outcome;
+	struct news news;
 	json_t *refusals; /* of a command that was waited for */
 };
 
@@ -26,6 +28,7 @@ static void run_free(struct run *run)
 {
 	entry_free(&run->entry);
 	run_result_free(&run->outcome);
+	news_free(&run->news);
 	json_decref(run->refusals);
 }
 
@@ -60,11 +63,13 @@ static void announce(const struct run *run, const struct run_request *request)
 			 entered->session->name);
 }
 
-static int run_confined(struct run *run, const struct run_request *request, struct error *err)
+static int run_confined(struct run *run, struct run_request *request, struct error *err)
 {
 	const struct session *session = run->entry.entered.session;
 	const uint64_t mark = cli_refusals_mark(session);
 
+	if (!run->args->quiet && !run->args->json)
+		request->news = news_open(&run->news, session, mark);
 	announce(run, request);
 	int r = api_run(&run->entry.entered, request, &run->outcome, err);
 	if (request->detach)
@@ -93,8 +98,8 @@ static int execute(struct run *run, struct error *err)
 	if (!directory)
 		return error_set(err, errno, "find the current directory: %m");
 
-	const struct run_request request = { args->operand_count > 0 ? args->operands : shell,
-					     directory, run->options->detach };
+	struct run_request request = { args->operand_count > 0 ? args->operands : shell, directory,
+				       run->options->detach };
 	if (run->entry.entered.session)
 		return run_confined(run, &request, err);
 	if (announce_unconfined(run, err) < 0)
@@ -107,6 +112,7 @@ static json_t *describe(const struct run *run, const struct error *failure)
 	json_t *result = result_new(run->entry.entered.session);
 
 	result_set_outcome(result, &run->outcome);
+	cli_json_set_published(result, &run->entry.published);
 	json_object_set_new(result, "refusals",
 			    run->refusals ? json_incref(run->refusals) : json_array());
 	if (run->outcome.output_path) {
@@ -157,15 +163,16 @@ static void say_left(const struct run *run)
 static void say_outcome(const struct run *run, const struct error *failure)
 {
 	const struct session *session = run->entry.entered.session;
+	json_auto_t *untold = json_copy(run->refusals);
 
 	if (failure)
 		cli_print_error(failure);
 	say_limits(run);
 	say_left(run);
-	if (run->refusals)
-		cli_refusals_print(run->refusals,
-				   !run->options->remove &&
-					   (session->named || !run->outcome.untouched));
+	news_drop_told(&run->news, untold);
+	if (untold)
+		cli_refusals_print(untold, !run->options->remove &&
+						   (session->named || !run->outcome.untouched));
 	if (run->outcome.output_path) {
 		(void)puts(session->name);
 		cli_note("the output goes to %s; 'scratchfs wait -s %s' gives the status",

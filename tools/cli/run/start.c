@@ -39,6 +39,7 @@ static json_t *describe(const struct entry *entry, const struct error *failure)
 		cli_json_set_error(result, cli_error_code(failure), failure);
 		return result;
 	}
+	cli_json_set_published(result, &entry->published);
 	json_object_set_new(result, "created", json_boolean(entry->entered.created));
 	cli_json_set_path(result, "workspace", entry->entered.session->workspace);
 	return result;

@@ -1,0 +1,157 @@
+"""Ordinary machines: their names, devices, services and ports, and what `run` says meanwhile."""
+
+import json
+import os
+import re
+import socket
+
+import pytest
+from support import wait_for, write_tree
+from support.terminal import Terminal
+
+SERVE = """import socket, sys
+server = socket.socket(socket.AF_UNIX); server.bind(sys.argv[1]); server.listen(); print(flush=True)
+while True: server.accept()[0].send(sys.argv[2].encode())"""
+ASK = """import socket, sys
+for _ in sys.stdin:
+    client = socket.socket(socket.AF_UNIX)
+    print(client.connect_ex(sys.argv[1]) or client.recv(9).decode(), flush=True)"""
+
+
+def serve(box, path, word):
+    path.parent.mkdir(exist_ok=True)
+    path.unlink(missing_ok=True)
+    server = box.popen(["python3", "-Sc", SERVE, path, word])
+    server.stdout.readline()
+    return server
+
+
+def test_a_socket_follows_its_server(box):
+    path = box.outside / "service/socket"
+    server = serve(box, path, "first")
+    asker = box.spawn("run", "-qs", "s", "--socket", path, "python3", "-Sc", ASK, path)
+
+    def ask():
+        print(file=asker.stdin, flush=True)
+        return asker.stdout.readline().strip()
+
+    assert ask() == "first"
+    for word in ("second", "third"):
+        server.kill()
+        if word == "third":
+            box.host(f"rm -r {path.parent}")
+        server = serve(box, path, word)
+        wait_for(lambda: ask() == word)
+    assert box.inside(f"grep -c {path} /proc/self/mountinfo") == "1\n"
+
+    # What takes its place is passed through only if it is a socket.
+    box.host(f"rm {path}; mkdir {path}")
+    box.run(f"echo leak >{path}/f", status=1)
+    assert list(path.iterdir()) == []
+
+
+def test_a_socket_whose_server_was_down_at_the_start_is_bound_later(box):
+    path = box.outside / "socket"
+    serve(box, path, "first")
+    box.inside("true", "--socket", path)
+    box.cli("stop", "-s", "s")
+    path.unlink()
+    box.cli("start", "-s", "s")
+    serve(box, path, "later")
+    assert box.cli("run", "-qs", "s", "python3", "-Sc", ASK, path, input="\n").stdout == "later\n"
+
+
+def test_forks_publish_one_inner_port_on_free_ones(box):
+    def greeting(port):
+        with socket.create_connection(("127.0.0.1", port)) as client:
+            return client.recv(9).decode()
+
+    said = box.cli("start", "-s", "one", "--publish", "0:8000").stderr
+    ports = {"one": int(re.search(r"localhost:(\d+) leads to port 8000", said)[1]),
+             "two": box.json("start", "-s", "two", "--publish", "0:8000")["published"][0]["host"]}
+    for name, port in ports.items():
+        box.spawn("run", "-qs", name, "python3", "-Sc", f"""if True:
+            import socket; server = socket.create_server(("127.0.0.1", 8000)); print(flush=True)
+            server.accept()[0].send(b"{name}")""").stdout.readline()
+        assert greeting(port) == name
+        assert box.cli("ports", "-s", name).stdout == f"localhost:{port} -> 8000\n"
+
+    box.cli("policy", "-s", "one", "--unpublish", "8000")
+    with pytest.raises(ConnectionRefusedError):
+        greeting(ports["one"])
+    box.cli("stop", "-s", "two")
+    assert box.json("ports", "-s", "one")["published"] == box.json("ports", "-s", "two")["published"] == []
+
+
+def test_a_device_is_there_only_when_it_is_named(box):
+    probe = "stat -c %t:%T /dev/fuse; : <>/dev/fuse; ! touch /dev/fuse 2>/dev/null || id -u"
+    assert box.inside(probe, "--device", "/dev/fuse").startswith("a:e5\n")
+    box.run("test -e /dev/fuse", session="without", status=1)
+
+
+def test_the_hosts_terminals_are_no_devices_to_pass(box):
+    master, slave = os.openpty()
+    refused = box.run("true", "--device", os.ttyname(slave), status=125)
+    assert "a terminal of the host's" in refused.stderr
+    os.close(master)
+    os.close(slave)
+
+
+def with_etc(box, files):
+    """Has every later command see these in /etc, in a mount namespace of its own."""
+    write_tree(box.top / "etc", files)
+    binds = "".join(f"mount --bind {box.top}/etc/{name} /etc/{name}; " for name in files)
+    box.wrapper = ["unshare", "--mount", "--uts", "sh", "-ec", binds + 'exec "$@"', "sh"]
+
+
+@pytest.mark.root_only
+def test_the_machines_name_leads_to_loopback(box):
+    name = socket.gethostname()
+    with_etc(box, {"hosts": f"127.0.0.1 localhost\n 10.9.8.7\t{name}.corp.test {name} # me\n"
+                            f"10.9.8.6 {name}x # {name}"})
+    got = box.inside(f"getent ahostsv4 {name} | head -n1; getent hosts {name}x; hostname -f")
+    assert [line.split()[0] for line in got.splitlines()] == ["127.0.0.1", "10.9.8.6",
+                                                              f"{name}.corp.test"]
+    assert box.changes() == {}
+    assert "10.9.8.7" in box.inside("cat /etc/hosts", "--net", "host", session="shared")
+
+
+@pytest.mark.plain_only
+@pytest.mark.user_only
+def test_a_user_who_is_in_no_file_has_a_name(box):
+    """A preloaded library stands for a directory service: only the host's processes can ask it."""
+    box.host(f"gcc -shared -fPIC -xc - -o {box.outside}/service.so", input="""
+        #include <grp.h>
+        #include <pwd.h>
+        struct passwd user = { "remote", "x", 70001, 70002, "A: User", "/home/remote", "/bin/sh" };
+        struct group group = { "staffers", "x", 70002 };
+        struct passwd *getpwuid(uid_t uid) { return &user; }
+        struct group *getgrgid(gid_t gid) { return &group; }""")
+    box.wrapper = ["unshare", "--map-user=70001", "--map-group=70002"]
+    service = {"LD_PRELOAD": box.outside / "service.so"}
+    got = box.inside("whoami; id -gn; node -p 'os.userInfo().homedir'; id -un 0", env=service)
+    assert got.split() == ["remote", "staffers", "/home/remote", "root"]
+    box.cli("stop", "-s", "s")
+    box.run("whoami", status=1)
+
+
+REFUSED = "getent ahosts refused.test"
+
+
+def test_a_refusal_is_told_while_the_command_runs_and_once(box):
+    run = box.spawn("run", "-s", "s", "--result", box.outside / "result",
+                    "sh", "-c", f"{REFUSED}; read line; {REFUSED}")
+    assert "scratchfs allow -s s refused.test" in run.stderr.readline()
+    assert "refused" not in run.communicate("\n")[1]
+    assert len(json.loads((box.outside / "result").read_text())["refusals"]) == 1
+
+
+@pytest.mark.parametrize("enter, leave", [("stty raw", "stty -raw"),
+                                          (r"printf '\033[?1049h'", r"printf '\033[?1049l'")])
+def test_a_refusal_waits_until_the_screen_shows_lines_again(box, enter, leave):
+    terminal = Terminal(box, ["scratchfs", "run", "-s", "s", "sh", "-c",
+                              f"{enter}; {REFUSED}; sleep 2.2; printf done; {leave}; read line"])
+    assert "refused" not in terminal.expect(r"(?s).*done")[0]
+    terminal.expect(r"\r\nrefused: connect refused.test[^\n]*\r\n")
+    terminal.type("\n")
+    assert terminal.wait() == 0 and "refused" not in terminal.unread
