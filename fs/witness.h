@@ -13,6 +13,7 @@ enum fs_act {
 	FS_RENAME,
 	FS_EXCHANGE,
 	FS_TRUNCATE,
+	FS_OVERWRITE, /* a write at the start of a file */
 	FS_WRITE,
 	FS_SET_ATTRIBUTES, /* other than times */
 };

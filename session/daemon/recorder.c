@@ -58,8 +58,9 @@ struct recorder {
 	struct draft draft;
 	uint64_t ticket; /* counts drafts */
 	struct origin origin;
-	bool tentative; /* it has only HOUSEKEEPING_IF_AGENT so far */
-	bool settled;	/* its last change could be the end of an edit */
+	bool tentative;	   /* it has only HOUSEKEEPING_IF_AGENT so far */
+	bool settled;	   /* its last change could be the end of an edit */
+	bool placeholders; /* an agent has only made empty dotfiles, as it does for its sandbox */
 	unsigned changes;
 	int64_t changed_ns;
 
@@ -68,10 +69,15 @@ struct recorder {
 	struct mark marks[2048];
 };
 
+static bool is_in_doubt(const struct recorder *recorder)
+{
+	return recorder->tentative || recorder->placeholders;
+}
+
 static void announce(struct recorder *recorder)
 {
 	const struct draft *draft = &recorder->draft;
-	const bool listed = draft->number && !recorder->tentative && draft_has_changes(draft);
+	const bool listed = draft->number && !is_in_doubt(recorder) && draft_has_changes(draft);
 
 	recorder->present = listed ? (uint64_t)recorder->origin.pid << 32 | draft->number : 0;
 }
@@ -92,7 +98,7 @@ static int find_origin(struct recorder *recorder, uint32_t tid, int64_t now_ns, 
 		return 0;
 
 	int r = origin_find(recorder->proc_fd, tid, present.is_shell ? &present : NULL, ret);
-	if (r < 0)
+	if (r < 0 || ret->by_sandbox) /* which is about to execute the call */
 		return r;
 
 	scoped_lock(&recorder->lock);
@@ -164,9 +170,11 @@ static bool follows_a_pause(const struct recorder *recorder, const struct fs_cha
 
 	if (recorder->changes >= BULK_CHANGES)
 		pause_ns = BULK_PAUSE_NS;
-	return kind != ORIGIN_CALL && recorder->settled &&
-	       now_ns - recorder->changed_ns > pause_ns &&
-	       (makes(change) || change->act == FS_TRUNCATE || change->act == FS_REMOVE);
+	if (kind == ORIGIN_CALL || now_ns - recorder->changed_ns <= pause_ns)
+		return false;
+	if (makes(change) || change->act == FS_REMOVE)
+		return recorder->settled || recorder->placeholders;
+	return recorder->settled && (change->act == FS_TRUNCATE || change->act == FS_OVERWRITE);
 }
 
 static bool is_background(struct recorder *recorder, const struct origin *origin,
@@ -183,9 +191,22 @@ static bool is_background(struct recorder *recorder, const struct origin *origin
 	       writer->rewrites++ >= REWRITES_PER_COMMAND_MAX;
 }
 
+/* An agent's sandbox makes these for each call, and it or the agent removes them afterwards. */
+static bool concerns_mount_point(struct recorder *recorder, const struct origin *origin,
+				 const struct fs_change *change)
+{
+	static const struct origin any_sandbox;
+
+	if (origin->by_sandbox)
+		(void)mark(recorder, &any_sandbox, change->path, UINT64_MAX);
+	else if (origin->kind != ORIGIN_AGENT || change->act != FS_REMOVE)
+		return false;
+	return mark(recorder, &any_sandbox, change->path, 0);
+}
+
 static void end_step(struct recorder *recorder)
 {
-	if (recorder->tentative)
+	if (is_in_doubt(recorder))
 		draft_abandon(&recorder->draft);
 	else
 		draft_end(&recorder->draft);
@@ -204,6 +225,7 @@ static uint64_t begin_step(struct recorder *recorder, const struct origin *origi
 	recorder->origin = *origin;
 	recorder->tentative = tentative;
 	recorder->settled = false;
+	recorder->placeholders = origin->kind == ORIGIN_AGENT;
 	recorder->changes = 0;
 	return ++recorder->ticket;
 }
@@ -228,6 +250,9 @@ static uint64_t intends(void *context, const struct fs_change *change)
 		return 0;
 
 	scoped_lock(&recorder->lock);
+	if (concerns_mount_point(recorder, &origin, change))
+		return 0;
+
 	const bool belongs = belongs_to_present(recorder, &origin);
 	if (housekeeping == HOUSEKEEPING_IF_AGENT && !recorder->draft.number)
 		return begin_step(recorder, &origin, true);
@@ -270,8 +295,11 @@ static void done(void *context, const struct fs_change *change, uint64_t ticket)
 	if (change->to)
 		add_path(recorder, TIMELINE_MOVED_IN, change->to);
 
-	recorder->settled = !makes(change) && change->act != FS_TRUNCATE;
-	recorder->changes += recorder->changes < BULK_CHANGES && change->act != FS_WRITE;
+	if (change->act != FS_TRUNCATE)
+		recorder->settled = !makes(change);
+	recorder->placeholders &= makes(change) && strrchr(change->path, '/')[1] == '.';
+	recorder->changes += recorder->changes < BULK_CHANGES && change->act != FS_WRITE &&
+			     change->act != FS_OVERWRITE;
 	recorder->changed_ns = clock_ns(CLOCK_MONOTONIC);
 	announce(recorder);
 }
@@ -322,7 +350,7 @@ static int publish_steps(const struct daemon_call *call, maybe_unused struct err
 	recorder_after_command(recorder);
 
 	scoped_lock(&recorder->lock);
-	if (!recorder->tentative)
+	if (!is_in_doubt(recorder))
 		draft_publish(&recorder->draft);
 	fields_add_decimal(&call->reply->fields, "under-way", recorder->present != 0);
 	return 0;

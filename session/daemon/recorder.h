@@ -3,7 +3,7 @@
  *
  * A change from another origin (origin.h) than the last begins a step. These do not, and are not
  * counted to the step during which they happen:
- *   - housekeeping (housekeeping.h)
+ *   - housekeeping (housekeeping.h), and the places that an agent's own sandbox mounts on
  *   - more writing to a file that the same origin wrote in an earlier step, as a log gets
  *   - whatever a call does after it has been interrupted a few times, as a server is
  * A command's own changes are one step until it pauses, and those of an agent until it so much as

@@ -26,8 +26,8 @@ static const char *const agents[] = { "aider",	"claude",   "codex", "copilot",
 				      "gemini", "opencode", NULL };
 static const char *const shells[] = { "ash", "bash", "dash", "fish", "ksh", "sh", "zsh", NULL };
 
-/* Agents run a call's shell through these, whose own arguments say nothing of it. */
-static const char *const sandboxes[] = { "bwrap", "codex-linux-san", NULL };
+/* Agents run a call's shell through these, which make and remove places to mount on. */
+static const char *const sandboxes[] = { "bwrap", "codex-linux-sandbox", NULL };
 
 /* Each starts many shells for what its user thinks of as one thing. */
 static const char *const build_tools[] = {
@@ -42,7 +42,7 @@ static const struct {
 } wrappers[] = {
 	{ " && eval '", "' < /dev/null && pwd -P" },
 	{ " && eval '", "' && pwd -P" },
-	{ "{ ", " }; __code=$?" },
+	{ "' EXIT\n", "\n)\n__code=$?" },
 };
 
 enum role {
@@ -57,6 +57,7 @@ struct process {
 	uint32_t pid, parent, group, session;
 	uint64_t start_ticks;
 	bool exited, forked;
+	bool is_sandbox, is_wrapped;
 	enum role role;
 	char program[sizeof((struct origin){ 0 }.program)];
 };
@@ -158,7 +159,7 @@ static bool program_is_among(const char *const *names, const char *word)
 }
 
 /* The first word after the options; `ret_inline` says whether one of them was -c. */
-static const char *first_operand(char *const *words, bool *ret_inline)
+static char *first_operand(char *const *words, bool *ret_inline)
 {
 	*ret_inline = false;
 	for (words++; *words && (**words == '-' || **words == '+'); words++) {
@@ -192,12 +193,33 @@ static enum role role_of(char *const *words)
 	return program_is_among(build_tools, program) ? ROLE_BUILD : ROLE_OTHER;
 }
 
+static const char *unwrap(char *script)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++) {
+		char *start = strstr(script, wrappers[i].before);
+		char *end = start ? strstr(start + strlen(wrappers[i].before), wrappers[i].after)
+				  : NULL;
+
+		if (end) {
+			*end = '\0';
+			return start + strlen(wrappers[i].before);
+		}
+	}
+	return script;
+}
+
 static void identify(int proc_fd, struct process *process)
 {
 	struct command_line line;
 
 	read_command_line(proc_fd, process->pid, &line);
 	process->role = process->forked ? ROLE_OTHER : role_of(line.words);
+	process->is_sandbox = line.words[0] && program_is_among(sandboxes, line.words[0]);
+	if (process->role == ROLE_SHELL) {
+		char *script = first_operand(line.words, &(bool){ false });
+
+		process->is_wrapped = script && unwrap(script) != script;
+	}
 	(void)snprintf(process->program, sizeof(process->program), "%.15s",
 		       line.words[0] ? basename(line.words[0]) : "");
 }
@@ -281,6 +303,15 @@ static enum origin_kind kind_of(const struct process *process)
 	return ORIGIN_CALL;
 }
 
+/* The process that runs what the model asked for, beneath whatever the agent runs that in. */
+static int find_label(const struct process *chain, int origin)
+{
+	for (int i = 0; i < origin; i++)
+		if (chain[i].is_wrapped || chain[i + 1].is_sandbox)
+			return i;
+	return origin;
+}
+
 int origin_find(int proc_fd, uint32_t tid, const struct origin *shell, struct origin *ret)
 {
 	struct process chain[DEPTH_MAX];
@@ -292,8 +323,6 @@ int origin_find(int proc_fd, uint32_t tid, const struct origin *shell, struct or
 	const int top = find_top(chain, count), call = find_call(chain, top, shell);
 	const int at = choose(chain, top, call);
 	const struct process *chosen = &chain[at];
-	const bool is_wrapper = chosen->role == ROLE_OTHER && call >= 0 && call < at &&
-				program_is_among(sandboxes, chosen->program);
 
 	*ret = (struct origin){
 		.pid = chosen->pid,
@@ -301,7 +330,8 @@ int origin_find(int proc_fd, uint32_t tid, const struct origin *shell, struct or
 		.start_ticks = chosen->start_ticks,
 		.kind = at == top ? kind_of(chosen) : ORIGIN_CALL,
 		.is_shell = chosen->role == ROLE_SHELL,
-		.label_pid = is_wrapper ? chain[call].pid : chosen->pid,
+		.label_pid = chain[find_label(chain, at)].pid,
+		.by_sandbox = chain[0].is_sandbox,
 	};
 	memcpy(ret->program, chosen->program, sizeof(ret->program));
 	return 0;
@@ -317,21 +347,6 @@ bool origin_is_alive(int proc_fd, const struct origin *origin)
 
 /* ---- Describing ---- */
 
-static const char *unwrap(char *script)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++) {
-		char *start = strstr(script, wrappers[i].before);
-		char *end = start ? strstr(start + strlen(wrappers[i].before), wrappers[i].after)
-				  : NULL;
-
-		if (end) {
-			*end = '\0';
-			return start + strlen(wrappers[i].before);
-		}
-	}
-	return script;
-}
-
 int origin_describe(int proc_fd, const struct origin *origin, struct buffer *text)
 {
 	const size_t start = text->size;
@@ -343,7 +358,7 @@ int origin_describe(int proc_fd, const struct origin *origin, struct buffer *tex
 	if (!line.words[0])
 		return buffer_add_string(text, origin->program);
 
-	char *script = (char *)first_operand(line.words, &is_inline);
+	char *script = first_operand(line.words, &is_inline);
 	if (script && role_of(line.words) == ROLE_SHELL)
 		r = secret_redact(text, unwrap(script));
 	else if (!line.words[1])

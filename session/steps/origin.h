@@ -27,6 +27,7 @@ struct origin {
 	uint64_t start_ticks; /* tells it from a later process with that pid */
 	enum origin_kind kind;
 	bool is_shell;
+	bool by_sandbox;    /* the thread is that of an agent's own sandbox */
 	uint32_t label_pid; /* whose command line describes it */
 	char program[16];
 };

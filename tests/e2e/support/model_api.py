@@ -40,16 +40,16 @@ ROUTES = {"/v1/messages": anthropic_events, "/responses": openai_events,
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.server.bodies.append(self.rfile.read(int(self.headers.get("Content-Length", 0))))
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.bodies.append(body)
         self.server.headers.append(str(self.headers))
-        path = self.path.partition("?")[0]
-        events = [make() for end, make in ROUTES.items() if path.endswith(end)]
+        events = self.server.events(self.path.partition("?")[0], body)
         if not events:
             return self.send_error(404)
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        for event in events[0]:
+        for event in events:
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
 
@@ -65,6 +65,9 @@ class ModelApi(ThreadingHTTPServer):
         self.headers, self.bodies = [], []
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def events(self, path, body):
+        return next((make() for end, make in ROUTES.items() if path.endswith(end)), None)
 
     def __exit__(self, *_):
         self.shutdown()
