@@ -57,19 +57,22 @@ static int add_half(const struct flattening *flattening, const char *path, struc
 	return added->path && (added->after.origin || !half.after.origin) ? 0 : -ENOMEM;
 }
 
-static bool may_come_along(const struct flattening *flattening, const char *from, const char *path)
+static bool may_come_along(const struct flattening *flattening, const struct change_side *file,
+			   const char *path)
 {
-	const struct selection *allowed = flattening->options->allowed;
+	const struct selection *selection = flattening->options->selection;
+	const struct change_list *changes = flattening->flat->changes;
 
-	return selection_covers(allowed, flattening->flat->changes, from) &&
-	       selection_covers(allowed, flattening->flat->changes, path);
+	return selection_allows(selection, changes, file->origin) &&
+	       selection_allows(selection, changes, path) &&
+	       selection_shares_moved(selection, changes, file, path);
 }
 
 static int add_moved_file(const struct moved_file *moved, void *context)
 {
 	const struct change_side side = content_of_host(moved->from, &moved->st);
 
-	if (!may_come_along(context, moved->from, moved->path))
+	if (!may_come_along(context, &side, moved->path))
 		return 0;
 	return add_half(context, moved->from, (struct flat_path){ .before = side })
 		       ?: add_half(context, moved->path, (struct flat_path){ .after = side });
@@ -81,7 +84,7 @@ static bool comes_along(const struct flattening *flattening, const struct change
 	return change->before.mode && change->kind != CHANGE_RENAMED && change->parent &&
 	       flattening->marks[change->parent->index].taken &&
 	       strcmp(change->host_path, change->path) != 0 &&
-	       may_come_along(flattening, change->host_path, change->path);
+	       may_come_along(flattening, &change->before, change->path);
 }
 
 static int add_record(struct flattening *flattening, const struct change *change, struct error *err)
@@ -210,7 +213,7 @@ int flat_read_failed(const struct flat_path *path, int code, struct error *err)
 {
 	if (code != -ESTALE)
 		return error_set(err, code, "read '%s': %m", path->path);
-	err->hint = "leave it out with --exclude";
+	error_because(err, "export_stale");
 	return error_set(err, code, "'%s' has its content from a host file that has changed since",
 			 path->path);
 }

@@ -28,7 +28,6 @@ struct flat_list {
 
 struct flat_options {
 	const struct selection *selection; /* applied to the list, with its prerequisites */
-	const struct selection *allowed;   /* what a renamed directory may bring along */
 	bool with_pins; /* adds the unchanged HEAD and refs of a repository that has changes */
 };
 

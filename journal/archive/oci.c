@@ -97,13 +97,36 @@ static int write_file(struct layer_writer *writer, const struct flat_path *path)
 	return r ? error_result(err) : 0;
 }
 
+/* Engines would make the missing ones with an owner and a mode of their own. */
+static int write_parents(struct layer_writer *writer, const char *path, const char *previous)
+{
+	for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
+		scoped_free char *dir = strndup(path, (size_t)(slash - path));
+		struct flat_path parent = { dir, .after.mode = S_IFDIR | 0755 };
+
+		if (!dir)
+			return error_no_memory(writer->err);
+		if (path_is_within(previous, dir))
+			continue;
+
+		const struct change *record = changes_find(writer->flat->changes, dir);
+		if (record && S_ISDIR(record->after.mode))
+			parent.after = record->after;
+		parent.after.stored = true; /* its attributes may be gone from the host */
+		parent.after.xattrs_stored |= !parent.after.origin;
+		if (write_file(writer, &parent) < 0)
+			return error_result(writer->err);
+	}
+	return 0;
+}
+
 /* An engine would take such a file for the deletion of another. */
 static int refuse_reserved_names(const struct flat_list *flat, struct error *err)
 {
 	for (size_t i = 0; i < flat->count; i++) {
 		if (!strstr(flat->paths[i].path, "/" WHITEOUT_PREFIX))
 			continue;
-		err->hint = "rename it, or leave it out with --exclude";
+		error_because(err, "export_reserved_name");
 		return error_set(err, EINVAL,
 				 "an OCI layer cannot hold '%s': names that start with "
 				 "'" WHITEOUT_PREFIX "' mean deletions",
@@ -121,6 +144,7 @@ int oci_write(const struct flat_list *flat, struct oci_owner owner, int fd, stru
 		return error_result(err);
 
 	struct layer_writer writer = { flat, owner, tar, err };
+	const char *previous = "/";
 	for (size_t i = 0; i < flat->count; i++) {
 		const struct flat_path *path = &flat->paths[i];
 
@@ -128,6 +152,10 @@ int oci_write(const struct flat_list *flat, struct oci_owner owner, int fd, stru
 			continue;
 		if (S_ISDIR(path->before.mode) && !S_ISDIR(path->after.mode))
 			gone = path->path;
+
+		if (write_parents(&writer, path->path, previous) < 0)
+			return error_result(err);
+		previous = path->path;
 
 		int r = path->after.mode ? write_file(&writer, path)
 					 : write_whiteout(&writer, path->path);

@@ -28,7 +28,7 @@ struct parcel {
 
 static int damaged(struct error *err, const char *how)
 {
-	err->hint = "copy it again, or make it again with 'scratchfs export --format session'";
+	error_because(err, "import_damaged");
 	return error_set(err, EINVAL, "it is damaged, or no session file: %s", how);
 }
 
@@ -224,7 +224,7 @@ static int place_path(const struct parcel_target *target, const char *name, stru
 		return error_no_memory(err);
 	if (!outside || target->outside)
 		return 0;
-	err->hint = "add --outside to take such changes into the session too";
+	error_because(err, "import_outside");
 	return error_set(err, EPERM, "it changes '%.500s', outside the workspace", path->data);
 }
 
@@ -239,7 +239,7 @@ static int check_path(const struct parcel_target *target, const struct graft_pat
 		return error_set(err, EPERM, "it replaces '%s', and so the workspace", text);
 	if (!target->policy || policy_route(target->policy, text) < ROUTE_READ_ONLY)
 		return 0;
-	err->hint = "export it again with --exclude";
+	error_because(err, "import_off_limits");
 	return error_set(err, EPERM, "it changes '%.500s', which is hidden or protected here",
 			 text);
 }

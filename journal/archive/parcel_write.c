@@ -163,7 +163,7 @@ static int check_paths(const struct flat_list *flat, struct error *err)
 	const struct change_list *changes = flat->changes;
 
 	if (flat->count > PARCEL_PATHS_MAX) {
-		err->hint = "leave some out with --exclude or --skip-ignored";
+		error_because(err, "export_too_many");
 		return error_set(err, E2BIG, "a session file holds at most %d paths",
 				 PARCEL_PATHS_MAX);
 	}
@@ -173,7 +173,7 @@ static int check_paths(const struct flat_list *flat, struct error *err)
 		if (path_is_within(path, changes->source.workspace) ||
 		    !path_is_within(path, changes->repository))
 			continue;
-		err->hint = "export the files alone with '--exclude .git'";
+		error_because(err, "export_repository");
 		return error_set(err, EXDEV,
 				 "a session file cannot hold changes to '%s', a repository that "
 				 "lies outside the workspace",

@@ -4,9 +4,12 @@
 
 #include "base/array.h"
 #include "base/path.h"
+#include "journal/changes/databases.h"
 #include "journal/changes/git_hooks.h"
 #include "journal/changes/loading.h"
 #include "policy/policy.h"
+
+#define NO_EDGE SIZE_MAX
 
 int loading_keep_path(struct change_list *list, const char *dir, const char *name, const char **ret)
 {
@@ -116,6 +119,8 @@ int changes_load(const struct change_source *source, struct change_list **ret, s
 	if (r < 0)
 		return error_wrap(err, "list the session's changes");
 	put_in_order(list);
+	if (!source->since && databases_join(list) < 0)
+		return error_no_memory(err);
 	*ret = take_ptr(list);
 	return 0;
 }
@@ -160,6 +165,49 @@ size_t changes_count_chosen(const struct change_list *list)
 	for (size_t i = 0; i < list->count; i++)
 		count += change_is_chosen(list->records[i]);
 	return count;
+}
+
+int changes_spread(const struct change_list *list, enum change_direction direction, bool *marks)
+{
+	scoped_free size_t *first_edge = calloc(list->count + 1, sizeof(size_t));
+	scoped_free size_t *next_edge = calloc(list->prerequisite_count + 1, sizeof(size_t));
+	scoped_free size_t *pending = calloc(list->count + 1, sizeof(size_t));
+	bool down = direction == TO_PREREQUISITES;
+	size_t pending_count = 0;
+
+	if (!first_edge || !next_edge || !pending)
+		return -ENOMEM;
+	for (size_t i = 0; i < list->count; i++) {
+		first_edge[i] = NO_EDGE;
+		if (marks[i])
+			pending[pending_count++] = i;
+	}
+	for (size_t e = 0; e < list->prerequisite_count; e++) {
+		const struct prerequisite *edge = &list->prerequisites[e];
+		size_t from = (down ? edge->change : edge->needed)->index;
+
+		next_edge[e] = first_edge[from];
+		first_edge[from] = e;
+	}
+	while (pending_count > 0) {
+		for (size_t e = first_edge[pending[--pending_count]]; e != NO_EDGE;
+		     e = next_edge[e]) {
+			const struct prerequisite *edge = &list->prerequisites[e];
+			size_t to = (down ? edge->needed : edge->change)->index;
+
+			if (!marks[to])
+				pending[pending_count++] = to;
+			marks[to] = true;
+		}
+	}
+	return 0;
+}
+
+const struct change *change_ignored_root(const struct change *change)
+{
+	while (change->parent && change->parent->ignored_length == change->ignored_length)
+		change = change->parent;
+	return change;
 }
 
 /* A home that lies in a temp directory, as in tests and containers, is still a home. */

@@ -53,6 +53,15 @@ enum change_place {
 	PLACE_TEMP, /* in a temp directory, and in neither the workspace nor a home there */
 };
 
+/* Why a plain commit leaves a change in the session: see held.h. */
+enum held_reason {
+	HELD_NOT,
+	HELD_IGNORED,
+	HELD_RISKY,
+	HELD_SYMLINK,
+	HELD_DEPENDENT,
+};
+
 /* What one name held (`before`) or holds (`after`). All zero where there is nothing. */
 struct change_side {
 	uint64_t dir; /* with `name`, the entry, as amend.h wants it */
@@ -95,6 +104,7 @@ struct change {
 	size_t ignored_length;	/* of the outermost part of `path` that git ignores; 0 if none */
 	size_t disowned_length; /* the same, where only the session's own rules ignore it */
 	unsigned risks;		/* enum risk, of risks.h */
+	enum held_reason held;
 	const char *conflict; /* static text saying why it cannot be committed as it is, or NULL */
 	const char *loss; /* "deleted" or "replaced", if the host's repository here is. Or NULL */
 	bool from_source; /* `from` is in the workspace, and neither git's nor ignored */
@@ -105,7 +115,7 @@ struct change {
 /*
  * `change` cannot reach the host without `needed`, and `needed` cannot be discarded without
  * `change`. What a directory holds needs it added, renamed or made again; a deleted directory
- * needs what it held gone. Changes that share an entry or a host file need each other.
+ * needs what it held gone. Changes that share an entry, a host file or a database need each other.
  */
 struct prerequisite {
 	struct change *change, *needed;
@@ -168,6 +178,17 @@ static inline bool change_is_chosen(const struct change *change)
 }
 
 size_t changes_count_chosen(const struct change_list *list);
+
+enum change_direction {
+	TO_PREREQUISITES,
+	TO_DEPENDENTS,
+};
+
+/* Extends `marks`, one for each record, to what they need or to what needs them. 0 or -ENOMEM. */
+int changes_spread(const struct change_list *list, enum change_direction direction, bool *marks);
+
+/* For an ignored change: the top of its ignored tree, which may be itself. */
+const struct change *change_ignored_root(const struct change *change);
 
 /* A directory that the session removed and made again. It shows none of the host's names. */
 static inline bool change_is_remade(const struct change *change)

@@ -19,7 +19,7 @@ static int compare_items(const void *a, const void *b)
 
 static bool is_plain(const struct chosen *chosen)
 {
-	return !chosen->hunks;
+	return !chosen->hunks && !chosen->decisions && !chosen->resolution;
 }
 
 int choice_sort(struct choice *choice, struct error *err)
@@ -38,8 +38,14 @@ int choice_sort(struct choice *choice, struct error *err)
 void choice_free(struct choice *choice)
 {
 	for (size_t i = 0; i < choice->count; i++) {
-		free(choice->items[i].path);
-		free(choice->items[i].hunks);
+		struct chosen *chosen = &choice->items[i];
+
+		for (size_t k = 0; k < chosen->decision_count; k++)
+			buffer_free(&chosen->decisions[k].text);
+		free(chosen->decisions);
+		free(chosen->stamp);
+		free(chosen->hunks);
+		free(chosen->path);
 	}
 	free(choice->items);
 	*choice = (struct choice){ 0 };

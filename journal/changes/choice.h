@@ -5,12 +5,34 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "journal/changes/changes.h"
+
+/* How a conflict is decided. */
+enum resolution {
+	RESOLVE_STOP,
+	RESOLVE_MARKERS, /* where both sides are text */
+	RESOLVE_SESSION, /* where the layer has all that it takes, and the policy allows */
+	RESOLVE_HOST,
+	RESOLVE_BOTH, /* one hunk only: the host's lines, then the session's */
+	RESOLVE_TEXT, /* one hunk only */
+};
+
+struct decision {
+	enum resolution how; /* neither RESOLVE_STOP nor RESOLVE_MARKERS */
+	struct buffer text;
+};
 
 struct chosen {
 	char *path;
 	size_t *hunks; /* ascending, from 1, in the order of a patch; NULL for the whole change */
 	size_t hunk_count;
+
+	/* If the path conflicts: a decision for each hunk that does, or else one resolution. */
+	struct decision *decisions;
+	size_t decision_count;
+	enum resolution resolution;
+	char *stamp; /* of the conflict that these are for, or NULL */
 };
 
 /* Owns all that it points to. A zeroed struct is empty. */

@@ -151,6 +151,16 @@ int content_stream(const struct change_list *list, const struct change_side *sid
 	return r != 0 ? r : reader_finish(&reader);
 }
 
+bool content_starts_with(const struct change_list *list, const struct change_side *side,
+			 const char *bytes, size_t size)
+{
+	scoped_reader reader = { .fd = -1 };
+	scoped_free char *start = malloc(size);
+
+	return start && reader_open(list, side, &reader) == 0 && reader.size >= size &&
+	       reader_read(&reader, start, size, 0) == 0 && memcmp(start, bytes, size) == 0;
+}
+
 struct comparison {
 	const struct reader *other;
 	char *piece;

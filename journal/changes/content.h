@@ -18,6 +18,10 @@ int content_read(const struct change_list *list, const struct change_side *side,
 int content_stream(const struct change_list *list, const struct change_side *side,
 		   int (*take)(const char *data, size_t size, void *context), void *context);
 
+/* False too if it cannot be read. */
+bool content_starts_with(const struct change_list *list, const struct change_side *side,
+			 const char *bytes, size_t size);
+
 /* 1 if both have the same bytes, else 0. Its memory does not grow with their size. */
 int content_equal(const struct change_list *list, const struct change_side *a,
 		  const struct change_side *b);

@@ -1,4 +1,4 @@
-sources += files('between.c', 'changes.c', 'choice.c', 'content.c', 'fold.c', 'moved.c', 'pairing.c',
-  'pattern.c', 'renames.c', 'risks.c', 'selection.c', 'shown.c', 'sides.c', 'summary.c',
-  'symlinks.c')
+sources += files('between.c', 'changes.c', 'choice.c', 'content.c', 'databases.c', 'fold.c',
+  'held.c', 'moved.c', 'pairing.c', 'pattern.c', 'private.c', 'regenerable.c', 'renames.c',
+  'risks.c', 'selection.c', 'shown.c', 'sides.c', 'summary.c', 'symlinks.c', 'unseen_acl.c')
 subdir('text')

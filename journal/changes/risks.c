@@ -134,6 +134,13 @@ static struct verdict judge_path(const char *path)
 	return verdict;
 }
 
+bool risks_lie_within(const char *path)
+{
+	const struct verdict verdict = judge_path(path);
+
+	return verdict.beneath || (verdict.leading && strcmp(strrchr(path, '/'), "/.config") != 0);
+}
+
 static int assess_file(const struct change_list *list, const char *path,
 		       const struct change_side *side, unsigned *risks)
 {

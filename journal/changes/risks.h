@@ -23,6 +23,12 @@ enum risk {
 /* Committed only when named, confirmed at a prompt, or allowed by a flag. */
 #define RISKS_GUARDED (RISK_GIT_HOOK | RISK_GIT_COMMAND | RISK_SETUID)
 
+/* Held back unless named or allowed by a flag. */
+#define RISKS_HELD (RISK_EDITOR_TASKS | RISK_AGENT_SETTINGS)
+
+/* Whether a directory is there for risky files, as ".claude" and ".vscode" are. */
+bool risks_lie_within(const char *path);
+
 /* Fills every change's `risks`. A renamed directory has those of all that it holds. */
 int risks_assess(struct change_list *list, struct error *err);
 

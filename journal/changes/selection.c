@@ -4,15 +4,17 @@
 
 #include "base/path.h"
 #include "journal/changes/pattern.h"
-
-#define NO_EDGE SIZE_MAX
+#include "journal/changes/private.h"
+#include "policy/route/route.h"
 
 struct selection {
 	enum selection_scope scope;
 	enum selection_closure closure;
+	enum selection_sharing sharing;
 	bool skip_ignored;
 	const struct choice *choice;
-	bool only_whole;
+	const struct string_list *within;
+	bool only_whole, from_inside;
 	size_t path_count, count;
 	struct pattern patterns[]; /* the paths, then the excludes */
 };
@@ -31,6 +33,9 @@ int selection_new(const struct selection_options *options, struct selection **re
 	selection->skip_ignored = options->skip_ignored;
 	selection->path_count = options->path_count;
 	selection->count = count;
+	selection->sharing = options->sharing;
+	selection->within = options->within;
+	selection->from_inside = options->from_inside;
 	selection->choice = options->choice;
 	selection->only_whole = options->only_whole;
 
@@ -97,9 +102,38 @@ static bool is_included(const struct selection *selection, const struct change_l
 	       scope_covers(selection->scope, changes_place_of(list, path));
 }
 
+struct prefix {
+	const char *path;
+	size_t length;
+};
+
+static int compare_with_prefix(const void *key, const void *item)
+{
+	const struct prefix *prefix = key;
+	const char *path = *(char *const *)item;
+
+	return strncmp(prefix->path, path, prefix->length) ?: -(path[prefix->length] != '\0');
+}
+
+static bool is_within_one_of(const struct string_list *dirs, const char *path)
+{
+	for (const char *end = path; *end;) {
+		end = strchrnul(end + 1, '/');
+		if (bsearch(&(struct prefix){ path, (size_t)(end - path) }, dirs->items,
+			    dirs->count, sizeof(char *), compare_with_prefix))
+			return true;
+	}
+	return false;
+}
+
 static bool is_excluded(const struct selection *selection, const struct change_list *list,
 			const char *path)
 {
+	if (selection->within && selection->within->count > 0 &&
+	    !is_within_one_of(selection->within, path))
+		return true;
+	if (selection->from_inside && policy_route(list->source.policy, path) == ROUTE_HIDDEN)
+		return true;
 	for (size_t i = selection->path_count; i < selection->count; i++)
 		if (matches(&selection->patterns[i], list, path))
 			return true;
@@ -112,13 +146,70 @@ bool selection_covers(const struct selection *selection, const struct change_lis
 	return is_included(selection, list, path) && !is_excluded(selection, list, path);
 }
 
+bool selection_allows(const struct selection *selection, const struct change_list *list,
+		      const char *path)
+{
+	return !is_excluded(selection, list, path);
+}
+
+/* ---- Leaving the machine ---- */
+
+static bool may_share_ignored(const struct selection *selection, const struct change_list *list,
+			      const char *path)
+{
+	for (size_t i = 0; i < selection->path_count; i++) {
+		const char *named = selection->patterns[i].path;
+
+		if (!path_is_within(path, named))
+			continue;
+
+		const struct change *record = changes_find(list, named);
+		if (strcmp(path, named) == 0 || (record && record->ignored_length > 0) ||
+		    private_is_ignored(list, named, S_IFDIR))
+			return true;
+	}
+	return selection->sharing == SHARE_IGNORED_TOO;
+}
+
+/* A file is judged by where the host has it too, or a rename would carry it out. */
+static bool shares_side(const struct selection *selection, const struct change_list *list,
+			const struct change_side *side, const char *path)
+{
+	const bool moved = side->origin && strcmp(side->origin, path) != 0;
+
+	if (private_has_credential(list, moved ? side->origin : path, side))
+		return false;
+	return !moved || may_share_ignored(selection, list, path) ||
+	       !private_is_ignored(list, side->origin, side->mode);
+}
+
+bool selection_shares_moved(const struct selection *selection, const struct change_list *list,
+			    const struct change_side *file, const char *path)
+{
+	return selection->sharing == SHARE_NOTHING || shares_side(selection, list, file, path);
+}
+
+bool selection_shares_change(const struct selection *selection, const struct change_list *list,
+			     const struct change *change)
+{
+	if (selection->sharing == SHARE_NOTHING)
+		return true;
+	if (change->ignored_length > 0 && !may_share_ignored(selection, list, change->path))
+		return false;
+	return shares_side(selection, list, &change->before, change->path) &&
+	       shares_side(selection, list, &change->after, change->path);
+}
+
 /* ---- Changes ---- */
 
 static bool leaves_out(const struct selection *selection, const struct change_list *list,
 		       const struct change *change)
 {
 	return (selection->skip_ignored && change->ignored_length > 0) ||
+	       !selection_shares_change(selection, list, change) ||
 	       is_excluded(selection, list, change->path) ||
+	       (selection->from_inside && change->host_path &&
+		is_excluded(selection, list, change->host_path)) ||
 	       (change->from && is_excluded(selection, list, change->from));
 }
 
@@ -195,41 +286,16 @@ static int check_operand(const struct selection *selection, const struct pattern
 
 /* ---- Prerequisites ---- */
 
-/* Extends `marks`, which has one for each record, to what they need or to what needs them. */
-static int spread(const struct change_list *list, enum selection_closure direction, bool *marks)
+/* A named file in a new ignored tree needs the directories above it. */
+static void spare_named_ways(const struct change_list *list, bool *left_out)
 {
-	scoped_free size_t *first_edge = calloc(list->count, sizeof(size_t));
-	scoped_free size_t *next_edge = calloc(list->prerequisite_count + 1, sizeof(size_t));
-	scoped_free size_t *pending = calloc(list->count, sizeof(size_t));
-	bool down = direction == SELECT_PREREQUISITES;
-	size_t pending_count = 0;
+	for (size_t i = list->count; i-- > 1;) {
+		const struct change *change = list->records[i];
 
-	if (!first_edge || !next_edge || !pending)
-		return -ENOMEM;
-	for (size_t i = 0; i < list->count; i++) {
-		first_edge[i] = NO_EDGE;
-		if (marks[i])
-			pending[pending_count++] = i;
+		if (!left_out[i] && change->ignored_length > 0 &&
+		    change->parent->ignored_length > 0)
+			left_out[change->parent->index] = false;
 	}
-	for (size_t e = 0; e < list->prerequisite_count; e++) {
-		const struct prerequisite *edge = &list->prerequisites[e];
-		size_t from = (down ? edge->change : edge->needed)->index;
-
-		next_edge[e] = first_edge[from];
-		first_edge[from] = e;
-	}
-	while (pending_count > 0) {
-		for (size_t e = first_edge[pending[--pending_count]]; e != NO_EDGE;
-		     e = next_edge[e]) {
-			const struct prerequisite *edge = &list->prerequisites[e];
-			size_t to = (down ? edge->needed : edge->change)->index;
-
-			if (!marks[to])
-				pending[pending_count++] = to;
-			marks[to] = true;
-		}
-	}
-	return 0;
 }
 
 static int select_with_closure(const struct selection *selection, struct change_list *list)
@@ -240,13 +306,19 @@ static int select_with_closure(const struct selection *selection, struct change_
 		return -ENOMEM;
 	for (size_t i = 0; i < list->count; i++)
 		marks[i] = leaves_out(selection, list, list->records[i]);
+	if (selection->sharing == SHARE_SOURCE)
+		spare_named_ways(list, marks);
 	if (selection->closure == SELECT_PREREQUISITES &&
-	    spread(list, SELECT_DEPENDENTS, marks) < 0)
+	    changes_spread(list, TO_DEPENDENTS, marks) < 0)
 		return -ENOMEM;
 
 	for (size_t i = 0; i < list->count; i++)
 		marks[i] = !marks[i] && takes_in(selection, list, list->records[i]);
-	if (selection->closure != SELECT_MATCHES && spread(list, selection->closure, marks) < 0)
+	if (selection->closure != SELECT_MATCHES &&
+	    changes_spread(list,
+			   selection->closure == SELECT_PREREQUISITES ? TO_PREREQUISITES
+								      : TO_DEPENDENTS,
+			   marks) < 0)
 		return -ENOMEM;
 
 	for (size_t i = 0; i < list->count; i++) {

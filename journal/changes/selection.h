@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/string_list.h"
 #include "journal/changes/choice.h"
 
 enum selection_scope {
@@ -22,6 +23,13 @@ enum selection_closure {
 	SELECT_DEPENDENTS,    /* what needs them: to discard them */
 };
 
+/* For changes that are to leave the machine. Neither kind takes a credential of git's. */
+enum selection_sharing {
+	SHARE_NOTHING, /* they stay here, so nothing is left out */
+	SHARE_SOURCE,  /* what git ignores goes only if it is named, or in a named ignored tree */
+	SHARE_IGNORED_TOO,
+};
+
 struct selection_options {
 	const char *directory; /* canonical: what relative patterns start from */
 	const char *const *paths;
@@ -33,9 +41,17 @@ struct selection_options {
 	const struct choice *choice;
 	bool only_whole; /* of those, only the ones that name no hunks */
 
+	/* If it is not empty, only what is at or beneath one of these. Sorted, and borrowed. */
+	const struct string_list *within;
+
+	/* It is for the session's own eyes: what the policy hides is left out, and none counts as
+	 * seen. */
+	bool from_inside;
+
 	enum selection_scope scope; /* where there are no paths */
 	bool skip_ignored;	    /* the list's `ignored_length` must have been filled */
 	enum selection_closure closure;
+	enum selection_sharing sharing;
 };
 
 struct selection;
@@ -69,6 +85,16 @@ bool selection_exclude_matches(const struct selection *selection, const struct c
 bool selection_covers(const struct selection *selection, const struct change_list *list,
 		      const char *path);
 
-/* The same for a change, of which it reads the paths, the type and `ignored_length`. */
+/* Whether no exclude matches the path. */
+bool selection_allows(const struct selection *selection, const struct change_list *list,
+		      const char *path);
+
+/* Whether `sharing` lets a host file go, which a renamed directory took to `path`. */
+bool selection_shares_moved(const struct selection *selection, const struct change_list *list,
+			    const struct change_side *file, const char *path);
+bool selection_shares_change(const struct selection *selection, const struct change_list *list,
+			     const struct change *change);
+
+/* selection_covers() for a change, of which it reads the paths, the type and `ignored_length`. */
 bool selection_matches(const struct selection *selection, const struct change_list *list,
 		       const struct change *change);

@@ -1,7 +1,8 @@
 /*
  * The directory "shown" holds a file for each revision, named by its number, and "last". A file is
  * FORMAT_LINE, three strings for each change, and one NUL. Each string ends in a NUL: the change's
- * facts, its path, and its `from` or nothing.
+ * facts, its path, and its `from` or nothing. Beside a revision's file, "conflicts-NUMBER" has
+ * the same form, with the stamp of each conflict that was shown as its facts.
  */
 #include "journal/changes/shown.h"
 
@@ -31,7 +32,7 @@ struct facts {
 	char text[128];
 };
 
-struct item {
+struct shown_item {
 	const char *facts, *path, *from;
 };
 
@@ -45,6 +46,14 @@ static struct file_name name_of(uint64_t revision)
 
 	if (revision != SHOWN_LAST)
 		(void)snprintf(name.text, sizeof(name.text), "%" PRIu64, revision);
+	return name;
+}
+
+static struct file_name conflicts_name_of(uint64_t revision)
+{
+	struct file_name name;
+
+	(void)snprintf(name.text, sizeof(name.text), "conflicts-%" PRIu64, revision);
 	return name;
 }
 
@@ -79,7 +88,7 @@ static struct facts facts_of(const struct change *change)
 	return facts;
 }
 
-static int add_item(struct buffer *record, const struct item *item)
+static int add_item(struct buffer *record, const struct shown_item *item)
 {
 	if (buffer_add(record, item->facts, strlen(item->facts) + 1) < 0 ||
 	    buffer_add(record, item->path, strlen(item->path) + 1) < 0)
@@ -91,12 +100,12 @@ static int add_change(struct buffer *record, const struct change *change)
 {
 	if (change->kind == CHANGE_NONE)
 		return 0;
-	return add_item(record,
-			&(struct item){ facts_of(change).text, change->path, change->from ?: "" });
+	return add_item(record, &(struct shown_item){ facts_of(change).text, change->path,
+						      change->from ?: "" });
 }
 
 /* Steps through a record. False at its end, and where it is damaged. */
-static bool next_item(const struct buffer *record, size_t *position, struct item *ret)
+static bool next_item(const struct buffer *record, size_t *position, struct shown_item *ret)
 {
 	const char **strings[] = { &ret->facts, &ret->path, &ret->from };
 	size_t at = *position;
@@ -114,7 +123,8 @@ static bool next_item(const struct buffer *record, size_t *position, struct item
 }
 
 /* The record that an item stands for: the only one at its path, or the one of C4's two. */
-static const struct change *find_change(const struct change_list *list, const struct item *item)
+static const struct change *find_change(const struct change_list *list,
+					const struct shown_item *item)
 {
 	const struct change *change = changes_find(list, item->path);
 
@@ -127,7 +137,7 @@ static const struct change *find_change(const struct change_list *list, const st
 	return change;
 }
 
-static bool was_selected(const struct item *item, const struct change_list *list,
+static bool was_selected(const struct shown_item *item, const struct change_list *list,
 			 const struct selection *selection)
 {
 	const struct change change = {
@@ -148,7 +158,7 @@ static int open_directory(int session_fd)
 }
 
 /* Not synced: a record that a crash cuts short is seen to be damaged. */
-static int save_record(int session_fd, uint64_t revision, const struct buffer *items)
+static int save_record(int session_fd, struct file_name name, const struct buffer *items)
 {
 	scoped_fd dir_fd = open_directory(session_fd);
 	struct file_name draft;
@@ -161,7 +171,7 @@ static int save_record(int session_fd, uint64_t revision, const struct buffer *i
 	int r = fd < 0 ? fd : io_write(fd, FORMAT_LINE, strlen(FORMAT_LINE));
 	if (r == 0)
 		r = io_write(fd, items->data ?: "", items->size + 1);
-	if (r == 0 && renameat(dir_fd, draft.text, dir_fd, name_of(revision).text) < 0)
+	if (r == 0 && renameat(dir_fd, draft.text, dir_fd, name.text) < 0)
 		r = negative_errno();
 	if (r < 0)
 		(void)unlinkat(dir_fd, draft.text, 0);
@@ -169,13 +179,13 @@ static int save_record(int session_fd, uint64_t revision, const struct buffer *i
 }
 
 /* Leaves only the items in `record`. */
-static int load_record(int session_fd, uint64_t revision, struct buffer *record)
+static int load_record(int session_fd, struct file_name name, struct buffer *record)
 {
 	scoped_fd dir_fd = open_directory(session_fd);
-	scoped_fd fd = dir_fd < 0 ? dir_fd : path_open(dir_fd, name_of(revision).text, O_RDONLY, 0);
+	scoped_fd fd = dir_fd < 0 ? dir_fd : path_open(dir_fd, name.text, O_RDONLY, 0);
 	char format[sizeof(FORMAT_LINE)] = "";
 	size_t position = 0;
-	struct item item;
+	struct shown_item item;
 
 	if (fd < 0)
 		return fd;
@@ -220,6 +230,12 @@ static int note_revision(const struct tree_entry *entry, void *context)
 	return 0;
 }
 
+static void drop_revision(int dir_fd, uint64_t revision)
+{
+	(void)unlinkat(dir_fd, name_of(revision).text, 0);
+	(void)unlinkat(dir_fd, conflicts_name_of(revision).text, 0);
+}
+
 static void drop_old_records(int session_fd)
 {
 	scoped(revisions_free) struct revisions revisions = { 0 };
@@ -229,7 +245,7 @@ static void drop_old_records(int session_fd)
 	(void)tree_walk(session_fd, DIRECTORY, note_revision, &revisions);
 	for (size_t i = 0; i < revisions.count; i++)
 		if (revisions.items[i] != SHOWN_LAST && ++kept > SHOWN_REVISIONS_MAX)
-			(void)unlinkat(dir_fd, name_of(revisions.items[i]).text, 0);
+			drop_revision(dir_fd, revisions.items[i]);
 }
 
 /* ---- Recording ---- */
@@ -241,7 +257,7 @@ static int record_revision(int session_fd, const struct change_list *list)
 	for (size_t i = 0; i < list->count; i++)
 		if (add_change(&items, list->records[i]) < 0)
 			return -ENOMEM;
-	return save_record(session_fd, list->source.revision, &items);
+	return save_record(session_fd, name_of(list->source.revision), &items);
 }
 
 /* To see a file is to see the directories that were made for it. */
@@ -265,11 +281,11 @@ static int record_last(int session_fd, const struct change_list *list,
 	scoped_free bool *shown = calloc(list->count + 1, sizeof(bool));
 	scoped_buffer earlier = { 0 };
 	scoped_buffer items = { 0 };
-	struct item item;
+	struct shown_item item;
 
 	if (!shown || add_shown_now(&items, list, shown) < 0)
 		return -ENOMEM;
-	if (load_record(session_fd, SHOWN_LAST, &earlier) < 0)
+	if (load_record(session_fd, name_of(SHOWN_LAST), &earlier) < 0)
 		buffer_truncate(&earlier, 0);
 	for (size_t position = 0; next_item(&earlier, &position, &item);) {
 		const struct change *change = find_change(list, &item);
@@ -278,7 +294,7 @@ static int record_last(int session_fd, const struct change_list *list,
 		    add_item(&items, &item) < 0)
 			return -ENOMEM;
 	}
-	return save_record(session_fd, SHOWN_LAST, &items);
+	return save_record(session_fd, name_of(SHOWN_LAST), &items);
 }
 
 int shown_record(int session_fd, const struct change_list *list, const struct selection *selection,
@@ -297,9 +313,9 @@ static void strike_selected(int session_fd, uint64_t revision, const struct chan
 {
 	scoped_buffer record = { 0 };
 	scoped_buffer kept = { 0 };
-	struct item item;
+	struct shown_item item;
 
-	if (load_record(session_fd, revision, &record) < 0)
+	if (load_record(session_fd, name_of(revision), &record) < 0)
 		return;
 	for (size_t position = 0; next_item(&record, &position, &item);) {
 		const struct change *change = find_change(list, &item);
@@ -308,7 +324,7 @@ static void strike_selected(int session_fd, uint64_t revision, const struct chan
 			return;
 	}
 	if (kept.size < record.size)
-		(void)save_record(session_fd, revision, &kept);
+		(void)save_record(session_fd, name_of(revision), &kept);
 }
 
 void shown_forget(int session_fd, const struct change_list *list)
@@ -331,7 +347,7 @@ int shown_last(int session_fd, uint64_t *ret_revision)
 /* ---- Comparing ---- */
 
 /* Which paths are ignored may change without the session doing anything. */
-static bool is_same(const struct item *item, const struct change *change)
+static bool is_same(const struct shown_item *item, const struct change *change)
 {
 	return strcmp(item->facts + FACT_KIND, facts_of(change).text + FACT_KIND) == 0 &&
 	       strcmp(item->from, change->from ?: "") == 0;
@@ -352,7 +368,7 @@ static int compare_record(const struct buffer *record, uint64_t revision,
 			  struct error *err)
 {
 	scoped_free bool *seen = calloc(list->count + 1, sizeof(bool));
-	struct item item;
+	struct shown_item item;
 
 	if (!seen)
 		return error_no_memory(err);
@@ -361,7 +377,8 @@ static int compare_record(const struct buffer *record, uint64_t revision,
 
 		if (change && is_same(&item, change))
 			seen[change->index] = true;
-		else if (was_selected(&item, list, selection))
+		else if (!(change && change->held && !change->selected) &&
+			 was_selected(&item, list, selection))
 			return refuse(err, item.path, revision);
 	}
 	for (size_t i = 0; i < list->count; i++)
@@ -374,7 +391,7 @@ int shown_expect(int session_fd, uint64_t revision, const struct change_list *li
 		 const struct selection *selection, struct error *err)
 {
 	scoped_buffer record = { 0 };
-	int r = load_record(session_fd, revision, &record);
+	int r = load_record(session_fd, name_of(revision), &record);
 
 	if (r == -EBADMSG && revision == SHOWN_LAST) {
 		buffer_truncate(&record, 0);
@@ -391,4 +408,61 @@ int shown_expect(int session_fd, uint64_t revision, const struct change_list *li
 	return error_set(err, ESTALE,
 			 "the session is at revision %" PRIu64 ", and has no record of %" PRIu64,
 			 list->source.revision, revision);
+}
+
+/* ---- Conflicts ---- */
+
+static int compare_items(const void *left, const void *right)
+{
+	const struct shown_item *a = left, *b = right;
+
+	return strcmp(a->path, b->path) ?: strcmp(a->facts, b->facts);
+}
+
+int shown_conflicts_load(int session_fd, uint64_t revision, struct shown_conflicts *shown)
+{
+	size_t capacity = 0;
+	struct shown_item item;
+
+	if (load_record(session_fd, conflicts_name_of(revision), &shown->record) < 0)
+		buffer_truncate(&shown->record, 0);
+	for (size_t position = 0; next_item(&shown->record, &position, &item);) {
+		if (array_reserve(shown->items, capacity, shown->count + 1) < 0)
+			return -ENOMEM;
+		shown->items[shown->count++] = item;
+	}
+	if (shown->count > 0)
+		qsort(shown->items, shown->count, sizeof(item), compare_items);
+	return 0;
+}
+
+bool shown_conflicts_have(const struct shown_conflicts *shown, const char *path, const char *stamp)
+{
+	const struct shown_item key = { stamp, path };
+
+	return shown->count > 0 &&
+	       bsearch(&key, shown->items, shown->count, sizeof(key), compare_items);
+}
+
+int shown_conflicts_add(struct shown_conflicts *shown, const char *path, const char *stamp)
+{
+	if (shown_conflicts_have(shown, path, stamp))
+		return 0;
+	return add_item(&shown->added, &(struct shown_item){ stamp, path, "" });
+}
+
+int shown_conflicts_save(int session_fd, uint64_t revision, struct shown_conflicts *shown)
+{
+	if (shown->added.size == 0)
+		return 0;
+	(void)mkdirat(session_fd, DIRECTORY, 0700);
+	return buffer_add(&shown->added, shown->record.data ?: "", shown->record.size)
+		       ?: save_record(session_fd, conflicts_name_of(revision), &shown->added);
+}
+
+void shown_conflicts_free(struct shown_conflicts *shown)
+{
+	buffer_free(&shown->record);
+	buffer_free(&shown->added);
+	free(shown->items);
 }

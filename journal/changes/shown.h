@@ -35,3 +35,20 @@ int shown_last(int session_fd, uint64_t *ret_revision);
  */
 int shown_expect(int session_fd, uint64_t revision, const struct change_list *list,
 		 const struct selection *selection, struct error *err);
+
+/* The conflicts that have been shown with one revision, by path and stamp. Zeroed, it is empty. */
+struct shown_conflicts {
+	struct buffer record, added;
+	struct shown_item *items;
+	size_t count;
+};
+
+/* These return 0 or a negative errno. What is added counts once it is saved and loaded again. */
+int shown_conflicts_load(int session_fd, uint64_t revision, struct shown_conflicts *shown);
+int shown_conflicts_add(struct shown_conflicts *shown, const char *path, const char *stamp);
+int shown_conflicts_save(int session_fd, uint64_t revision, struct shown_conflicts *shown);
+
+bool shown_conflicts_have(const struct shown_conflicts *shown, const char *path, const char *stamp);
+
+void shown_conflicts_free(struct shown_conflicts *shown);
+#define scoped_shown_conflicts scoped(shown_conflicts_free) struct shown_conflicts

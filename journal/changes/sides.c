@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "journal/changes/content.h"
 #include "journal/changes/loading.h"
+#include "journal/changes/unseen_acl.h"
 #include "overlay/store/body.h"
 
 /* No chain of origins is this long unless it is a loop. */
@@ -172,6 +173,8 @@ static int xattrs_equal(const struct change_list *list, const struct change *cha
 	r = content_read_xattrs(list, &change->before, &before);
 	if (r == -ESTALE || r == -EACCES) /* most files have none */
 		return after.size == 0;
+	if (r == 0)
+		r = acl_restore_unseen(&after, &before);
 	return r < 0 ? r : buffer_equal(&before, &after);
 }
 

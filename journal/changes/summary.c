@@ -9,7 +9,7 @@
 
 struct tally {
 	size_t kinds[CHANGE_METADATA + 1]; /* of the changes that are not folded */
-	size_t risky;
+	size_t risky, held;
 	struct folds folds;
 };
 
@@ -41,6 +41,8 @@ static int take_tally(const struct change_list *list, struct tally *tally)
 
 		if (change->kind == CHANGE_NONE)
 			continue;
+
+		tally->held += change->held != HELD_NOT;
 
 		struct fold fold = fold_of(list, change);
 		if (fold.kind != FOLD_TEMP)
@@ -163,7 +165,8 @@ int summary_describe(const struct change_list *list, struct buffer *line)
 	if (r == 0)
 		r = add_losses(&text, list, "deleted") ?: add_losses(&text, list, "replaced");
 	if (r == 0)
-		r = add_count(&text, "; ", tally.risky, "flagged as risky");
+		r = add_count(&text, "; ", tally.risky, "flagged as risky")
+			    ?: add_count(&text, "; ", tally.held, "held back");
 	folds_free(&tally.folds);
 	return r < 0 ? r : buffer_add_string(line, text.size > 0 ? text.data : "no changes");
 }

@@ -45,27 +45,59 @@ static int read_untouched_link(const struct change_list *list, const char *path,
 	return content_read(list, &side, PATH_MAX, target);
 }
 
+struct way {
+	const struct change_list *list;
+	bool (*goes_to_host)(const struct change *change, const void *context); /* may be NULL */
+	const void *context;
+	bool needs_session;
+};
+
 /* Leaves `target` empty if the session has no symlink there. */
 static int read_link(void *context, const char *path, struct buffer *target)
 {
-	const struct change_list *list = context;
-	const struct change *change = changes_find(list, path);
+	struct way *way = context;
+	const struct change *change = changes_find(way->list, path);
+	struct stat st;
 
 	if (!change)
-		return read_untouched_link(list, path, target);
-	return S_ISLNK(change->after.mode) ? content_read(list, &change->after, PATH_MAX, target)
-					   : 0;
+		return read_untouched_link(way->list, path, target);
+	if (way->goes_to_host && change->after.mode && change->place != PLACE_WORKSPACE &&
+	    !way->goes_to_host(change, way->context) && lstat(path, &st) < 0)
+		way->needs_session = true;
+	return S_ISLNK(change->after.mode)
+		       ? content_read(way->list, &change->after, PATH_MAX, target)
+		       : 0;
+}
+
+static int follow(struct way *way, const char *path, const char *target, struct buffer *end)
+{
+	const struct link_reader links = { read_link, way };
+	const int dir_length = target[0] == '/' ? 0 : (int)(strrchr(path, '/') - path);
+	scoped_buffer written = { 0 };
+
+	return buffer_printf(&written, "%.*s/%s", dir_length, path, target)
+		       ?: resolve_with(&links, written.data, end);
 }
 
 int symlink_leaves_workspace(const struct change_list *list, const char *path, const char *target)
 {
-	const struct link_reader links = { read_link, (void *)list };
-	const int dir_length = target[0] == '/' ? 0 : (int)(strrchr(path, '/') - path);
-	scoped_buffer written = { 0 }, end = { 0 };
+	scoped_buffer end = { 0 };
 
-	int r = buffer_printf(&written, "%.*s/%s", dir_length, path, target)
-			?: resolve_with(&links, written.data, &end);
+	int r = follow(&(struct way){ list }, path, target, &end);
 	if (r < 0)
 		return r == -ELOOP ? 0 : r; /* a loop leads nowhere */
 	return !path_is_within(end.data, list->source.workspace);
+}
+
+int symlink_needs_session(const struct change_list *list, const struct change *link,
+			  bool (*goes_to_host)(const struct change *change, const void *context),
+			  const void *context)
+{
+	struct way way = { list, goes_to_host, context };
+	scoped_buffer target = { 0 };
+	scoped_buffer end = { 0 };
+
+	int r = content_read(list, &link->after, PATH_MAX, &target)
+			?: follow(&way, link->path, target.data, &end);
+	return r < 0 && r != -ELOOP && r != -ESTALE && r != -EACCES ? r : way.needs_session;
 }

@@ -8,3 +8,11 @@
  * 0 if not; or a negative errno. Links are read one by one: the kernel follows none.
  */
 int symlink_leaves_workspace(const struct change_list *list, const char *path, const char *target);
+
+/*
+ * 1 if the link leads to, or through, a path outside the workspace that the host lacks and is not
+ * about to get; 0 if not; or a negative errno.
+ */
+int symlink_needs_session(const struct change_list *list, const struct change *link,
+			  bool (*goes_to_host)(const struct change *change, const void *context),
+			  const void *context);

@@ -122,8 +122,11 @@ static int add_file(const struct planning *planning, struct patch_file file)
 static int add_moved_file(const struct moved_file *moved, void *context)
 {
 	const struct planning *planning = context;
+	const struct change_side host = content_of_host(moved->from, &moved->st);
 
 	if (!is_blob(moved->st.st_mode) ||
+	    !selection_shares_moved(planning->selection, planning->patch->list, &host,
+				    moved->path) ||
 	    !(is_asked_for(planning, moved->from) || is_asked_for(planning, moved->path)))
 		return 0;
 
@@ -193,6 +196,8 @@ static int add_record(struct planning *planning, const struct change *change, st
 			return r;
 	}
 	if (!change->selected && !is_asked_for(planning, patch_file_of(change).old_path))
+		return 0;
+	if (!selection_shares_change(planning->selection, patch->list, change))
 		return 0;
 	return add_file(planning, patch_file_of(change)) < 0 ? error_no_memory(err) : 0;
 }

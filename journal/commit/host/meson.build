@@ -1,1 +1,1 @@
-sources += files('attrs.c', 'cursor.c', 'path_map.c', 'spans.c')
+sources += files('attrs.c', 'cursor.c', 'in_use.c', 'path_map.c', 'spans.c')

@@ -1,6 +1,8 @@
 #include "journal/commit/plan/conflict.h"
 
+#include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "journal/commit/host/spans.h"
 #include "journal/commit/plan/checker.h"
@@ -23,6 +25,7 @@ static const struct {
 	[CONFLICT_IGNORED_TREE] = { "ignored_tree", "an ignored tree that the host changed too" },
 	[CONFLICT_OWNER] = { "owner", "replacing it would lose its owner or group" },
 	[CONFLICT_HARD_LINK] = { "hard_link", "has hard links that the session has not seen" },
+	[CONFLICT_IN_USE] = { "in_use", "in use on the host" },
 	[CONFLICT_REPOSITORY] = { "git_repository", "the repository cannot take it" },
 	[CONFLICT_OFF_LIMITS] = { "off_limits", "touches a path that is hidden or protected" },
 };
@@ -55,11 +58,21 @@ int checker_read_node(const struct checker *checker, uint64_t id, struct node_ro
 	return store_get_node(source->store, source->revision, id, ret);
 }
 
+void note_host_work(struct step *step, int64_t time_ns)
+{
+	step->host_work_ns = MAX(step->host_work_ns, time_ns);
+}
+
+/* One that the session's side cannot override must not hide behind one that it can. */
+static int rank(enum conflict conflict)
+{
+	return conflict >= CONFLICT_IN_USE ? (int)conflict : conflict != CONFLICT_NONE;
+}
+
 int set_conflict(struct step *step, enum conflict conflict, const char *path)
 {
-	/* Nothing resolves CONFLICT_OFF_LIMITS, so it must not hide behind one that can be. */
-	if (step->conflict == CONFLICT_OFF_LIMITS ||
-	    (step->conflict && conflict != CONFLICT_OFF_LIMITS))
+	step->conflicts_found |= 1U << conflict;
+	if (rank(conflict) <= rank(step->conflict))
 		return 0;
 	step->conflict = conflict;
 	free(step->conflict_path);
@@ -81,93 +94,6 @@ static int find_vacated(struct checker *checker)
 			r = path_map_add(&checker->vacated, &change->from);
 	}
 	return r;
-}
-
-/* Whether the session's side can be put in place without what the host no longer has. */
-static bool can_override(const struct step *step)
-{
-	const struct change *change = step->change;
-	const struct change_side *after = &change->after;
-
-	if (step->conflict == CONFLICT_OFF_LIMITS || step->mixes_trees)
-		return false;
-	if (step->conflict == CONFLICT_PARENT && step->conflict_path)
-		return false; /* a symlink or a file is in the directory's place */
-	if (S_ISDIR(after->mode))
-		return change->kind != CHANGE_RENAMED || S_ISDIR(step->source.mode);
-	return after->mode == 0 || after->stored || step->keeps_content ||
-	       (step->source.mode & S_IFMT) == (after->mode & S_IFMT);
-}
-
-static void clear_conflict(struct step *step)
-{
-	step->conflict = CONFLICT_NONE;
-	free(take_ptr(step->conflict_path));
-}
-
-static void take_session(struct step *step)
-{
-	if (!can_override(step))
-		return;
-	clear_conflict(step);
-	step->overrides = true;
-	step->has_markers = false;
-	if (step->content_kind == CONTENT_MERGED)
-		step->content_kind = CONTENT_SESSION;
-}
-
-/* A directory that was made again agrees with the host once it shows the host's names. */
-static void take_host(struct step *step)
-{
-	const bool remade = change_is_remade(step->change) && S_ISDIR(step->host.mode);
-
-	step->fate = remade ? FATE_AGREE : FATE_DROP;
-	step->gave_way = !remade;
-	clear_conflict(step);
-}
-
-/* What needs a change that gave way to the host gives way too. */
-static void drop_dependents(const struct plan *plan, bool *dropped)
-{
-	const struct change_list *changes = plan->changes;
-
-	for (bool again = true; again;) {
-		again = false;
-		for (size_t i = 0; i < changes->prerequisite_count; i++) {
-			const struct prerequisite *need = &changes->prerequisites[i];
-			struct step *step = plan_step_of(plan, need->change);
-
-			if (!step || (step->fate != FATE_APPLY && step->fate != FATE_AGREE) ||
-			    !dropped[need->needed->index])
-				continue;
-			step->fate = FATE_DROP;
-			step->gave_way = true;
-			dropped[need->change->index] = again = true;
-		}
-	}
-}
-
-static int resolve(struct plan *plan, enum resolution resolution)
-{
-	scoped_free bool *dropped = calloc(plan->changes->count + 1, sizeof(bool));
-
-	if (!dropped)
-		return -ENOMEM;
-	for (size_t i = 0; i < plan->step_count; i++) {
-		struct step *step = &plan->steps[i];
-
-		if (!step->conflict || step->conflict == CONFLICT_REPOSITORY)
-			continue;
-		if (resolution == RESOLVE_SESSION) {
-			take_session(step);
-		} else if (resolution == RESOLVE_HOST) {
-			take_host(step);
-			dropped[step->change->index] = step->fate == FATE_DROP;
-		}
-	}
-	if (resolution == RESOLVE_HOST)
-		drop_dependents(plan, dropped);
-	return 0;
 }
 
 /* The daemon lets a directory be renamed whatever rules lie beneath its new name. */
@@ -207,28 +133,25 @@ static int judge_all(struct checker *checker)
 	}
 
 	int r = judge_ignored_trees(checker);
-	if (r == 0)
-		r = resolve(plan, checker->options->resolution);
-	return r < 0 ? error_set(err, r, "compare ignored files with the host: %m") : 0;
+	if (r < 0)
+		return error_set(err, r, "compare ignored files with the host: %m");
+	return judge_live_files(checker);
 }
 
-int plan_check(struct plan *plan, const struct check_options *options, struct error *err)
+int plan_check(struct plan *plan, struct error *err)
 {
-	struct checker checker = { plan, plan->changes, options, HOST_CURSOR, .err = err };
+	struct checker checker = { plan, plan->changes, HOST_CURSOR, .err = err };
 	int r = judge_all(&checker);
 
 	path_map_free(&checker.vacated);
+	use_check_free(&checker.uses);
 	cursor_free(&checker.host);
 	return r;
 }
 
 const struct change *conflict_subject(const struct step *step)
 {
-	const struct change *change = step->change;
-
-	while (step->conflict == CONFLICT_IGNORED_TREE && change->parent->ignored_length > 0)
-		change = change->parent;
-	return change;
+	return step->unit ?: step->change;
 }
 
 const struct step *plan_next_conflict(const struct plan *plan, const struct step *previous)
@@ -248,6 +171,42 @@ size_t plan_count_conflicts(const struct plan *plan)
 	for (const struct step *step = NULL; (step = plan_next_conflict(plan, step));)
 		count++;
 	return count;
+}
+
+/* The step after the last one whose conflict is a part of this one's. */
+static const struct step *end_of_conflict(const struct plan *plan, const struct step *step)
+{
+	return plan_next_conflict(plan, step) ?: plan->steps + plan->step_count;
+}
+
+const struct file_user *conflict_user(const struct plan *plan, const struct step *step)
+{
+	for (const struct step *end = end_of_conflict(plan, step); step < end; step++)
+		if (step->conflict == CONFLICT_IN_USE && step->user && step->user->pid)
+			return step->user;
+	return NULL;
+}
+
+/* Every change to a host file moves its ctime, which no program can set back. */
+struct conflict_stamp conflict_stamp(const struct plan *plan, const struct step *step)
+{
+	struct conflict_stamp stamp;
+	uint64_t present = 0, bytes = 0;
+	unsigned found = 0;
+	int64_t latest_ns = 0;
+
+	for (const struct step *end = end_of_conflict(plan, step); step < end; step++) {
+		if (!step->conflict)
+			continue;
+		found |= step->conflicts_found;
+		present += (step->host.mode != 0) + (step->source.mode != 0);
+		bytes += step->host.size + step->source.size;
+		latest_ns = MAX(MAX(latest_ns, step->host_work_ns),
+				MAX(step->host.ctime_ns, step->source.ctime_ns));
+	}
+	(void)snprintf(stamp.text, sizeof(stamp.text), "%x-%" PRIu64 "-%" PRIu64 "-%" PRId64, found,
+		       present, bytes, latest_ns);
+	return stamp;
 }
 
 void plan_mark_conflicts(const struct plan *plan)

@@ -23,6 +23,7 @@ struct ignored_tree {
 	struct path_map recorded;
 	struct path_map shared; /* directories in which both sides changed one name */
 	enum host_work work;
+	int64_t work_ns; /* the latest that was met */
 };
 
 static struct step *step_at(const struct ignored_tree *tree, size_t index)
@@ -158,6 +159,7 @@ static int visit_host(const struct tree_entry *entry, void *context)
 	tree->work = MAX(tree->work, (enum host_work)work);
 	if (work == WORK_NONE)
 		return descend_if_readable(entry);
+	tree->work_ns = MAX(tree->work_ns, found.ctime_ns);
 	return work == WORK_LASTING ? SCAN_DONE : TREE_SKIP;
 }
 
@@ -196,8 +198,7 @@ static int find_host_work(struct ignored_tree *tree)
 	}
 	if (session && host)
 		tree->work = WORK_REPLACEABLE;
-	if (!session || (host && tree->checker->options->resolution != RESOLVE_SESSION) ||
-	    !S_ISDIR(root->after.mode) || root->kind == CHANGE_RENAMED)
+	if (!session || !S_ISDIR(root->after.mode) || root->kind == CHANGE_RENAMED)
 		return 0;
 	if (!root_step || S_ISDIR(root_step->host.mode))
 		return scan_host(tree);
@@ -207,7 +208,7 @@ static int find_host_work(struct ignored_tree *tree)
 }
 
 /* Steps that agreed are taken back in, so that either side can be chosen for the whole tree. */
-static int join_conflict(struct checker *checker, struct step *step)
+static int join_conflict(struct checker *checker, struct step *step, const struct change *root)
 {
 	const struct change *change = step->change;
 	int r = 0;
@@ -218,10 +219,11 @@ static int join_conflict(struct checker *checker, struct step *step)
 			r = judge_emptied(checker, step);
 	}
 	if (step->fate != FATE_APPLY || (change->kind == CHANGE_NONE && !step->conflict) ||
-	    step->conflict == CONFLICT_OFF_LIMITS ||
+	    step->conflict >= CONFLICT_IN_USE ||
 	    (step->conflict == CONFLICT_PARENT && step->conflict_path))
 		return r;
 	step->conflict = CONFLICT_NONE;
+	step->unit = root;
 	return r < 0 ? r : set_conflict(step, CONFLICT_IGNORED_TREE, NULL);
 }
 
@@ -234,8 +236,9 @@ static int judge_ignored_tree(struct ignored_tree *tree)
 
 		if (!step)
 			continue;
+		note_host_work(step, tree->work_ns);
 		step->mixes_trees = tree->work == WORK_LASTING;
-		r = join_conflict(tree->checker, step);
+		r = join_conflict(tree->checker, step, tree->root);
 	}
 	return r;
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "journal/changes/content.h"
+#include "journal/changes/text/merge.h"
 #include "journal/commit/plan/checker.h"
 #include "journal/commit/plan/sides.h"
 
@@ -23,8 +24,7 @@ static bool is_unseen(const struct change *change)
 	return (change->before.flags | change->after.flags) & NODE_BASE_UNSEEN;
 }
 
-/* Whether the commit makes the directory above, so that nothing of the host's can be in the way. */
-static bool parent_is_new(const struct checker *checker, const struct change *change)
+bool parent_is_new(const struct checker *checker, const struct change *change)
 {
 	const struct step *parent = plan_step_of(checker->plan, change->parent);
 
@@ -86,6 +86,7 @@ static int judge_attrs(struct checker *checker, struct step *step, const char *p
 {
 	int r = attrs_clash(checker->changes, step->change, path, found);
 
+	step->attrs_clash = r > 0;
 	return r > 0 ? set_conflict(step, CONFLICT_BOTH_EDITED, NULL) : r;
 }
 
@@ -113,64 +114,31 @@ static int judge_source(struct checker *checker, struct step *step)
 			       : set_conflict(step, CONFLICT_HOST_EDITED, path);
 
 	r = still_has_base(checker, &change->before, path, &step->source);
-	if (r <= 0)
-		return r < 0 ? r : set_conflict(step, CONFLICT_HOST_EDITED, path);
-	if (is_unseen(change))
-		return set_conflict(step, CONFLICT_UNSEEN, NULL);
-	r = change->differs & DIFFERS_CONTENT ? judge_replacement(checker, step, &step->source) : 0;
+	if (r == 0)
+		r = set_conflict(step, CONFLICT_HOST_EDITED, path);
+	else if (r > 0)
+		r = is_unseen(change) ? set_conflict(step, CONFLICT_UNSEEN, NULL) : 0;
+	if (r == 0 && (change->differs & DIFFERS_CONTENT))
+		r = judge_replacement(checker, step, &step->source);
 	return r < 0 ? r : judge_attrs(checker, step, path, &step->source);
 }
 
-static int read_for_merge(const struct checker *checker, const struct step *step,
-			  struct buffer *base, struct buffer *host, struct buffer *session)
+static int merge_edits(struct checker *checker, struct step *step)
 {
-	const struct change *change = step->change;
-	const struct change_side host_side = side_of_host(change->host_path, &step->host);
-	const size_t limit = BASE_KEPT_BYTES_MAX;
-
-	int r = content_read(checker->changes, &host_side, limit, host);
-	if (r == 0 && base)
-		r = content_read(checker->changes, &change->before, limit, base);
-	if (r < 0)
-		return r;
-	if (step->content_kind == CONTENT_SESSION)
-		return content_read(checker->changes, &change->after, limit, session);
-	return buffer_add(session, step->content.size ? step->content.data : "",
-			  step->content.size);
-}
-
-/* With no base that both sides saw, only markers can join them. */
-static int merge_or_conflict(struct checker *checker, struct step *step, enum conflict conflict)
-{
-	const struct change *change = step->change;
-	const bool has_base = conflict == CONFLICT_BOTH_EDITED && change->before.stored;
-	const bool markers = checker->options->resolution == RESOLVE_MARKERS;
-	scoped_buffer base = { 0 };
-	scoped_buffer host = { 0 };
-	scoped_buffer session = { 0 };
+	const struct change_side host = side_of_host(step->change->host_path, &step->host);
+	scoped_texts texts = { 0 };
 	scoped_buffer merged = { 0 };
 
-	if (!S_ISREG(change->after.mode) || !S_ISREG(step->host.mode) || (!has_base && !markers))
-		return set_conflict(step, conflict, NULL);
-
-	int r = read_for_merge(checker, step, has_base ? &base : NULL, &host, &session);
-	if (r == -EFBIG || r == -ESTALE || r == -EACCES)
-		return set_conflict(step, conflict, NULL);
-	if (r == 0)
-		r = checker->options->merge(&base, &host, &session, &merged, checker->err);
-	if (r < 0)
-		return r;
-	if (r == MERGE_BINARY || (r == MERGE_OVERLAPS && !markers))
-		return set_conflict(step, conflict, NULL);
-
-	step->has_markers = r == MERGE_OVERLAPS;
-	if (step->content_kind == CONTENT_PARTIAL) {
-		step->unmerged = session;
-		session = (struct buffer){ 0 };
-	}
-	return plan_replace_content(
-		step, step->content_kind == CONTENT_PARTIAL ? CONTENT_PARTIAL : CONTENT_MERGED,
-		merged.data, merged.size);
+	int r = step->change->before.stored
+			? texts_read(checker->changes, step, &host, WITH_BASE, &texts, checker->err)
+			: 0;
+	if (r <= 0)
+		return r ?: set_conflict(step, CONFLICT_BOTH_EDITED, NULL);
+	r = merge_text(&texts.base, &texts.host, &texts.session, &merged, checker->err);
+	if (r != MERGE_CLEAN)
+		return r < 0 ? r : set_conflict(step, CONFLICT_BOTH_EDITED, NULL);
+	step_take_merge(step, &texts, &merged);
+	return 0;
 }
 
 static int host_has_session_bytes(const struct checker *checker, const struct step *step)
@@ -193,7 +161,9 @@ static int judge_arrival(struct checker *checker, struct step *step)
 	int r = change->kind == CHANGE_RENAMED ? 0 : host_has_session_bytes(checker, step);
 	if (r < 0)
 		return r;
-	if (r > 0 && S_ISREG(step->host.mode) && step->host.mode != change->after.mode)
+	step->attrs_clash =
+		r > 0 && S_ISREG(step->host.mode) && step->host.mode != change->after.mode;
+	if (step->attrs_clash)
 		return set_conflict(step, CONFLICT_BOTH_ADDED, NULL);
 	if (r > 0 && !step->conflict) {
 		step->fate = FATE_AGREE;
@@ -203,7 +173,7 @@ static int judge_arrival(struct checker *checker, struct step *step)
 		return judge_removal(checker, step);
 
 	step->host_edited = true;
-	r = merge_or_conflict(checker, step, CONFLICT_BOTH_ADDED);
+	r = set_conflict(step, CONFLICT_BOTH_ADDED, NULL);
 	return r == 0 && S_ISDIR(step->host.mode) ? judge_emptied(checker, step) : r;
 }
 
@@ -223,8 +193,8 @@ static int judge_content(struct checker *checker, struct step *step)
 		step->keeps_content = r > 0;
 		if (r != 0)
 			return r < 0 ? r : 0;
-		r = merge_or_conflict(checker, step,
-				      is_unseen(change) ? CONFLICT_UNSEEN : CONFLICT_BOTH_EDITED);
+		r = is_unseen(change) ? set_conflict(step, CONFLICT_UNSEEN, NULL)
+				      : merge_edits(checker, step);
 	}
 	return r < 0 ? r : judge_replacement(checker, step, &step->host);
 }

@@ -42,6 +42,7 @@ void plan_free(struct plan *plan)
 	for (size_t i = 0; i < plan->step_count; i++) {
 		free(plan->steps[i].redirect);
 		free(plan->steps[i].conflict_path);
+		free(plan->steps[i].user);
 		buffer_free(&plan->steps[i].content);
 		buffer_free(&plan->steps[i].unmerged);
 	}

@@ -15,6 +15,7 @@
 #include "base/string_list.h"
 #include "journal/changes/changes.h"
 #include "journal/changes/git_hooks.h"
+#include "journal/commit/host/in_use.h"
 
 enum step_fate {
 	FATE_APPLY, /* it goes to the host */
@@ -43,6 +44,7 @@ enum conflict {
 	CONFLICT_IGNORED_TREE, /* both sides changed one ignored tree */
 	CONFLICT_OWNER,	       /* replacing it would lose its owner or group */
 	CONFLICT_HARD_LINK,    /* replacing it would part it from a name the session never saw */
+	CONFLICT_IN_USE,       /* a host process is writing to it, or has locked it */
 	CONFLICT_REPOSITORY,   /* set by git's rules, with their refusal; nothing resolves it */
 	CONFLICT_OFF_LIMITS,   /* it touches a path that the policy hides or protects */
 };
@@ -67,11 +69,17 @@ struct step {
 	struct buffer unmerged; /* CONTENT_PARTIAL, merged: what `content` was; else no data */
 	enum conflict conflict;
 	char *conflict_path;	   /* where the host's change is, if not at the change's own path */
+	unsigned conflicts_found;  /* a bit for each, the resolved ones too */
+	const struct change *unit; /* the tree whose conflict this is a part of, or NULL */
+	struct file_user *user;	   /* CONFLICT_IN_USE, in one step of a unit at least */
+	int64_t host_work_ns;	   /* the latest of the host's changes that were met elsewhere */
 	struct fingerprint host;   /* the version that the step was checked against */
 	struct fingerprint source; /* the same for where a renamed or linked file comes from */
 	bool checked;		   /* by plan_trust() too */
 	bool host_edited;	   /* the host's content is not the base's */
 	bool keeps_content;	   /* the host's file stays, and only its attributes change */
+	bool attrs_clash;	   /* both sides gave the mode or an xattr another value */
+	bool attrs_yield;	   /* there the host keeps its own */
 	bool gave_way;		   /* it was dropped to resolve a conflict */
 	bool has_markers;	   /* `content` is a merge with conflict markers */
 	bool mixes_trees; /* the session's side would leave some of the host's work in its tree */

@@ -44,6 +44,9 @@ static int visit_emptied(const struct tree_entry *entry, void *context)
 	const bool hidden = is_off_limits(scan->checker->changes, entry->path);
 	int r = set_conflict(scan->step, hidden ? CONFLICT_OFF_LIMITS : CONFLICT_HOST_ADDED,
 			     entry->path);
+	note_host_work(scan->step, timespec_to_ns(entry->st.st_ctim));
+	if (r == 0 && !hidden)
+		r = judge_use(scan->checker, scan->step, entry->path);
 	if (r < 0)
 		return r;
 	return hidden ? SCAN_DONE : descend_if_readable(entry);
@@ -70,6 +73,7 @@ static int visit_moved(const struct tree_entry *entry, void *context)
 		r = set_conflict(scan->step, CONFLICT_OFF_LIMITS, entry->path);
 		return r < 0 ? r : SCAN_DONE;
 	}
+	note_host_work(scan->step, timespec_to_ns(entry->st.st_ctim));
 	if (is_host_work(scan->checker, timespec_to_ns(entry->st.st_ctim), scan->since_ns))
 		r = set_conflict(scan->step, CONFLICT_MOVED_TREE, entry->path);
 	return r < 0 ? r : descend_if_readable(entry);

@@ -1,8 +1,9 @@
 #include "session/api/changes/commit.h"
 
+#include <string.h>
+
 #include "base/number.h"
 #include "journal/changes/shown.h"
-#include "journal/changes/text/merge.h"
 #include "journal/commit/commit.h"
 #include "session/api/changes/numbered.h"
 
@@ -36,6 +37,19 @@ static int pick_steps(const struct commit_dialog *dialog, struct commit_result *
 	return hold_regain_turn(&result->hold, err);
 }
 
+static int hold_back(const struct commit_request *request, struct change_list *list,
+		     struct error *err)
+{
+	const struct held_rules rules = { HELD_AMONG_SELECTED, request->take_ignored,
+					  request->allow_risky };
+
+	if (held_mark(list, &rules, err) < 0)
+		return error_result(err);
+	for (size_t i = 0; i < list->count; i++)
+		list->records[i]->selected &= !list->records[i]->held;
+	return 0;
+}
+
 static int make_plan(struct session *session, const struct commit_request *request,
 		     struct commit_result *result, struct error *err)
 {
@@ -45,7 +59,7 @@ static int make_plan(struct session *session, const struct commit_request *reque
 	selection.closure = SELECT_PREREQUISITES;
 	if (review_open(session, SESSION_WRITE, review, err) < 0 ||
 	    review_select(review, &selection, err) < 0 ||
-	    check_reviewed(request, review, err) < 0 ||
+	    hold_back(request, review->list, err) < 0 || check_reviewed(request, review, err) < 0 ||
 	    choice_check(selection.choice, review->list, err) < 0 ||
 	    plan_new(review->list, PLAN_SELECTED, &result->plan, err) < 0)
 		return error_result(err);
@@ -79,15 +93,54 @@ static int seek_consent(const struct commit_request *request, struct commit_resu
 	return hold_regain_turn(&result->hold, err);
 }
 
+static bool is_as_shown(const struct commit_request *request, const struct shown_conflicts *shown,
+			const char *path, const char *stamp)
+{
+	const struct chosen *chosen = choice_find(request->selection.choice, path);
+
+	if (chosen && chosen->stamp)
+		return strcmp(chosen->stamp, stamp) == 0;
+	if (!request->resolution && !(chosen && (chosen->resolution || chosen->decisions)))
+		return true; /* nothing is going to resolve it */
+	return !request->expected || shown_conflicts_have(shown, path, stamp);
+}
+
+static int check_conflicts_shown(const struct commit_request *request, struct commit_result *result,
+				 struct error *err)
+{
+	const struct plan *plan = result->plan;
+	scoped_shown_conflicts shown = { 0 };
+
+	if (shown_conflicts_load(result->review.layer->session->dir_fd, request->expected, &shown) <
+	    0)
+		return error_no_memory(err);
+	for (const struct step *step = NULL; (step = plan_next_conflict(plan, step));) {
+		const char *path = conflict_subject(step)->path;
+
+		if (is_as_shown(request, &shown, path, conflict_stamp(plan, step).text))
+			continue;
+		plan_mark_conflicts(plan);
+		result->refusal = REFUSED_CONFLICT;
+		error_because(err, "conflict_not_shown");
+		return error_set(err, ESTALE,
+				 "the host's side of '%s' has not been shown as it is now; nothing "
+				 "was committed",
+				 path);
+	}
+	return 0;
+}
+
 static int check_host(const struct session *session, const struct commit_request *request,
 		      struct commit_result *result, struct error *err)
 {
 	const struct git_options git = { session->name, session->dir_fd, GIT_TO_COMMIT };
-	const struct check_options check = { merge_text, request->resolution };
 
 	if (git_adjust_plan(result->plan, &git, &result->git, err) < 0 ||
-	    plan_check(result->plan, &check, err) < 0)
+	    plan_check(result->plan, err) < 0 || check_conflicts_shown(request, result, err) < 0 ||
+	    plan_resolve(result->plan, request->resolution, request->selection.choice, err) < 0)
 		return error_result(err);
+	review_record_conflicts(&result->review, result->plan,
+				request->expected ?: result->review.layer->revision);
 	plan_mark_conflicts(result->plan);
 	return 0;
 }
@@ -104,6 +157,8 @@ static const char *conflict_cause(const struct plan *plan, enum resolution tried
 {
 	if (all_conflicts_are(plan, CONFLICT_IGNORED_TREE))
 		return "conflict_ignored_tree";
+	if (all_conflicts_are(plan, CONFLICT_IN_USE))
+		return "conflict_in_use";
 	if (tried == RESOLVE_STOP)
 		return "conflict_undecided";
 	return tried == RESOLVE_MARKERS ? "conflict_not_text" : "conflict_unresolvable";

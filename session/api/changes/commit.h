@@ -2,9 +2,11 @@
  * commit.h - putting a session's changes on the host.
  *
  * The rules, in the order in which they are applied
- *   K1  The changes are those that were shown: at `expected`, or last, if commands are running.
- *   K2  A risky change goes only if it is named, allowed, or confirmed.
- *   K3  A conflict that the request does not resolve stops it all.
+ *   K1  What held.h holds back stays in the session, and the rest goes on.
+ *   K2  The changes are those that were shown: at `expected`, or last, if commands are running.
+ *   K3  A git hook, a git command or a setuid bit goes only if it is named, allowed, or confirmed.
+ *   K4  With `expected`, or a stamp, a conflict is resolved only as it was when it was shown.
+ *   K5  A conflict that the request does not resolve stops it all.
  */
 #pragma once
 
@@ -26,7 +28,7 @@ struct commit_request {
 	struct selection_options selection; /* all but its closure */
 	uint64_t expected;		    /* a revision, or 0 */
 	bool latest;			    /* take a running session's changes, shown or not */
-	bool allow_risky;
+	bool allow_risky, take_ignored;
 	bool dry_run;
 	enum resolution resolution;
 	struct commit_dialog dialog;

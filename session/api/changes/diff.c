@@ -9,17 +9,20 @@ int api_diff(struct session *session, const struct diff_request *request,
 	     struct diff_result *result, struct error *err)
 {
 	const struct selection_options *selection = &request->selection;
+	const bool is_present = !is_set(&request->span.from) && !is_set(&request->span.to);
 	struct review *review = &result->review;
 
 	result->flags =
 		(request->binary ? PATCH_BINARY : 0) | (request->ignored ? PATCH_IGNORED : 0);
 	if (review_open_span(session, &request->span, review, err) < 0 ||
+	    (is_present && selection->scope == SCOPE_OUTSIDE &&
+	     held_mark(review->list, &(struct held_rules){ HELD_OUTSIDE_TOO }, err) < 0) ||
 	    review_select(review, selection, err) < 0 ||
 	    patch_plan(review->list, review->selection, result->flags, &result->patch, err) < 0)
 		return error_result(err);
 	if (selection->scope == SCOPE_WORKSPACE && selection->path_count == 0)
 		result->outside = summary_count(review->list).outside;
-	if (!is_set(&request->span.from) && !is_set(&request->span.to))
+	if (is_present)
 		review_record_shown(review);
 	return 0;
 }

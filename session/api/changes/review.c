@@ -5,9 +5,10 @@
 #include "base/number.h"
 #include "git/ignore/ignore.h"
 #include "journal/changes/shown.h"
-#include "journal/changes/text/merge.h"
 #include "policy/policy.h"
 #include "session/client/history.h"
+
+#define COUNTED_BYTES_MAX ((uint64_t)64 << 20)
 
 static int open_layer(struct session *session, enum session_access access, struct review *review,
 		      struct change_source *ret, struct error *err)
@@ -34,7 +35,8 @@ static int load_changes(struct review *review, const struct change_source *sourc
 		return ignore_mark(review->list, err);
 	if (git_mark_changes(review->list, err) < 0 || ignore_mark(review->list, err) < 0)
 		return error_result(err);
-	return risks_assess(review->list, err);
+	return risks_assess(review->list, err)
+		       ?: held_mark(review->list, &(struct held_rules){ HELD_IN_WORKSPACE }, err);
 }
 
 int review_open(struct session *session, enum session_access access, struct review *review,
@@ -84,45 +86,71 @@ void review_close(struct review *review)
 	*review = (struct review){ 0 };
 }
 
+void review_release_layer(struct review *review)
+{
+	layer_close(take_ptr(review->layer));
+}
+
 int review_select(struct review *review, const struct selection_options *options, struct error *err)
 {
 	struct selection_options complete = *options;
 
 	selection_free(take_ptr(review->selection));
+	review->from_inside = options->from_inside;
 	review->directory = complete.directory =
 		options->directory ?: review->list->source.workspace;
 	if (selection_new(&complete, &review->selection, err) < 0 ||
 	    selection_apply(review->selection, review->list, err) < 0)
 		return error_result(err);
+	for (size_t i = 0; i < review->list->count; i++)
+		if (!review->list->records[i]->selected)
+			review->list->records[i]->held = HELD_NOT;
 	return options->closure == SELECT_MATCHES ? 0 : git_check_selection(review->list, err);
 }
 
 void review_record_shown(struct review *review)
 {
-	(void)shown_record(review->layer->session->dir_fd, review->list, review->selection,
-			   &review->unrecorded);
+	if (!review->from_inside)
+		(void)shown_record(review->layer->session->dir_fd, review->list, review->selection,
+				   &review->unrecorded);
+}
+
+void review_record_conflicts(struct review *review, const struct plan *plan, uint64_t revision)
+{
+	const int session_fd = review->layer->session->dir_fd;
+	scoped_shown_conflicts shown = { 0 };
+
+	int r = shown_conflicts_load(session_fd, revision, &shown);
+	for (const struct step *step = NULL; r == 0 && (step = plan_next_conflict(plan, step));)
+		if (step->change->selected)
+			r = shown_conflicts_add(&shown, conflict_subject(step)->path,
+						conflict_stamp(plan, step).text);
+	if (r == 0)
+		r = shown_conflicts_save(session_fd, revision, &shown);
+	if (r < 0)
+		error_format(&review->unrecorded, r, "record the conflicts that were shown: %m");
 }
 
 /* Goes through a commit as far as it can without changing anything. */
-static int foresee_commit(const struct review *review, struct git_report *git, struct error *err)
+static int foresee_commit(struct review *review, struct git_report *git, struct error *err)
 {
 	const struct session *session = review->layer->session;
 	const struct git_options git_options = { session->name, session->dir_fd, GIT_TO_SHOW };
-	const struct check_options check = { .merge = merge_text };
 	scoped_plan *plan = NULL;
 
 	if (plan_new(review->list, PLAN_ALL, &plan, err) < 0)
 		return error_result(err);
 	plan_recall(plan, session->dir_fd, session->created_ns);
-	if (git_adjust_plan(plan, &git_options, git, err) < 0 || plan_check(plan, &check, err) < 0)
+	if (git_adjust_plan(plan, &git_options, git, err) < 0 || plan_check(plan, err) < 0)
 		return error_result(err);
 	plan_mark_conflicts(plan);
+	review_record_conflicts(review, plan, review->list->source.revision);
 	return 0;
 }
 
 void review_foresee(struct review *review, struct git_report *git)
 {
-	if (foresee_commit(review, git, &review->unforeseen) < 0)
+	if (!review->from_inside && foresee_commit(review, git, &review->unforeseen) < 0)
 		error_prefix(&review->unforeseen, "conflicts are not shown");
 }
 
@@ -132,6 +160,31 @@ int review_expect(const struct review *review, uint64_t revision, struct error *
 		return 0;
 	return shown_expect(review->layer->session->dir_fd, revision, review->list,
 			    review->selection, err);
+}
+
+int review_count_lines(struct change_list *list, struct line_counts *ret, struct error *err)
+{
+	uint64_t room_bytes = COUNTED_BYTES_MAX;
+
+	*ret = (struct line_counts){ 0 };
+	if (git_mark_changes(list, err) < 0 || ignore_mark(list, err) < 0)
+		return error_result(err);
+	for (size_t i = 0; i < list->count; i++) {
+		const struct change *change = list->records[i];
+		const struct patch_file file = patch_file_of(change);
+		const uint64_t bytes = file.old.size + file.new.size;
+		struct patch_stat stat;
+
+		if (change->kind == CHANGE_NONE || fold_of(list, change).kind != FOLD_NONE ||
+		    bytes > room_bytes)
+			continue;
+		if (patch_measure(list, &file, BASE_KEPT_BYTES_MAX, &stat, err) < 0)
+			return error_result(err);
+		room_bytes -= stat.binary || file.same_content ? 0 : bytes;
+		ret->added += stat.additions;
+		ret->removed += stat.deletions;
+	}
+	return 0;
 }
 
 void audit_changes(const struct session *session, enum audit_kind kind, uint64_t count,

@@ -195,19 +195,19 @@ def test_an_ignored_tree_that_both_changed_is_one_conflict_and_never_a_hybrid(bo
     files, work, host_work, can_be_had = IGNORED[name]
     box.git_init(files)
     box.run(work)
-    box.cli("commit", "-n")
+    box.cli("commit", "--ignored", "-n")
     box.host(host_work)
     hosts = snapshot(box.workspace, ignore=[".git"])
-    assert conflicts(box) == [("mods", "ignored_tree")]
-    assert "--skip-ignored" in box.cli("commit", status=3).stderr
+    assert conflicts(box, "--ignored") == [("mods", "ignored_tree")]
+    assert "--skip-ignored" in box.cli("commit", "--ignored", status=3).stderr
 
-    box.cli("commit", "--on-conflict", "session", status=0 if can_be_had else 3)
+    box.cli("commit", "--ignored", "--on-conflict", "session", status=0 if can_be_had else 3)
     if can_be_had:
         write_tree(box.outside, files)
         box.host(work, cwd=box.outside)
         assert_same_tree(box.workspace / "mods", box.outside / "mods")
         box.cli("undo")
-    box.cli("commit", "--on-conflict", "host")
+    box.cli("commit", "--ignored", "--on-conflict", "host")
     assert_same_tree(box.workspace, hosts, ignore=[".git"])
     assert box.changes() == {}
 

@@ -62,7 +62,7 @@ def test_a_name_that_would_be_a_whiteout_is_refused_and_the_file_is_kept(box):
     assert box.host("ls -A ../out; cat ../out/layer") == "layer\nearlier"
     box.cli(*export, "--exclude", ".wh.keep")
     with tarfile.open(box.home / "out/layer") as layer:
-        assert layer.getnames() == [f"{box.workspace}/other"[1:]]
+        assert layer.getnames()[-2:] == [f"{box.workspace}"[1:], f"{box.workspace}/other"[1:]]
 
 
 @pytest.mark.parametrize("form", ["patch", "oci", "session"])
@@ -78,10 +78,11 @@ def test_only_what_commit_would_take_is_in_the_file(box, form):
         return {word for word in "WORK TOKEN TEMP IGNORED EXCLUDED CONFIGURED".split()
                 if word in data}
 
-    assert words() == {"WORK", "IGNORED", "EXCLUDED"}
+    assert words() == {"WORK", "EXCLUDED"}
+    assert words("--ignored") == words(".", "x.log") == {"WORK", "IGNORED", "EXCLUDED"}
     assert words("--outside", "--skip-ignored") == {"WORK", "TOKEN", "EXCLUDED"}
     assert words("/tmp/scrap", "work") == {"WORK", "TEMP"}
-    assert words("--exclude", "env", "--exclude", "*/key") == {"WORK", "IGNORED"}
+    assert words("--exclude", "env", "--exclude", "*/key") == {"WORK"}
     data = box.host("gzip -dcf ../file")
     assert "moved/a" in data and "moved/key" not in data and "MOVED" not in data
 
@@ -115,3 +116,33 @@ def test_a_running_session_in_a_linked_worktree_exports_its_files_alone(box):
     box.cli("export", "-o", "../file", "--exclude", ".git", **here)
     box.cli("import", "-s", "t", "../file")
     assert box.changes(session="t") == {"a": "modified"}
+
+
+@pytest.mark.parametrize("form", ["patch", "oci", "session", "report"])
+def test_nothing_leaves_unseen(box, form):
+    box.git_init({".gitignore": ".env\n/api/key\n", "api/code": "old\n", "api/.gitignore": "*.pem\n"})
+    box.write(dict.fromkeys([".env", "api/.env", "api/key", "api/a.pem", "other/.env"], "SECRET\n"))
+    box.host("git remote add origin https://u:SECRET@example.invalid/r; git init -q api/inner;"
+             "git -C api/inner remote add origin https://u:SECRET@example.invalid/r")
+    box.run("""echo X=1 >>.env; mv api server; echo EDITED >>server/code; echo 1 >>server/key
+        cat server/a.pem >/dev/null; mv other/.env plain; git checkout -qb topic --track main
+        git remote add new https://u:SECRET@example.invalid/n""")
+    command = ["review"] if form == "report" else ["export", "--format", form]
+
+    box.cli(*command, "-o", "../file")
+    data = box.host("gzip -dcf ../file")
+    assert "EDITED" in data and "SECRET" not in data
+    box.cli(*command, "-o", "../file", "--ignored")
+    data = box.host("gzip -dcf ../file")
+    assert "SECRET" in data and "u:SECRET" not in data
+
+
+def test_a_layer_lists_the_directories_above_each_path(box):
+    box.host("mkdir -m 750 a; mkdir a/b; touch a/b/gone")
+    box.run("rm a/b/gone; touch a/new")
+    box.cli("export", "--format", "oci", "-o", "../layer.tar")
+    with tarfile.open(box.home / "layer.tar") as layer:
+        names = layer.getnames()
+        assert layer.getmember(f"{box.workspace}/a"[1:]).mode == 0o750
+    assert len(names) == len(set(names))
+    assert all(name.rpartition("/")[0] in ("", *names[:at]) for at, name in enumerate(names))

@@ -185,13 +185,13 @@ def test_a_submodules_commits_are_told_from_the_projects(box):
 
 
 def test_folding_does_not_hide_deletions(box):
-    box.git_init({".gitignore": "*.env\n"})
-    box.host("touch a.env b.env c.env d.env e.env f.env; mkdir ~/notes; touch ~/notes/a ~/notes/b")
+    box.git_init({".gitignore": "*.o\n"})
+    box.host("touch a.o b.o c.o d.o e.o f.o; mkdir ~/notes; touch ~/notes/a ~/notes/b")
     script = "git clean -xfq; rm ~/notes/a; touch ~/notes/new"
     said = box.cli("run", "-s", "s", "--", "sh", "-c", script).stderr
-    assert "6 ignored by git (a.env, b.env, ...), 6 of them deleted; " in said
+    assert "6 ignored by git (a.o, b.o, ...), 6 of them deleted; " in said
     assert "2 outside the workspace (~/notes/), 1 of them deleted" in said
-    assert listing(box)[-3:] == ["ignored d.env 1 change, 1 deleted",
+    assert listing(box)[-3:] == ["ignored d.o 1 change, 1 deleted",
                                  "ignored (2 more places) 2 changes, 2 deleted",
                                  "outside ~/notes/ 2 changes, 1 deleted"]
 

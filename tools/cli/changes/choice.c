@@ -3,97 +3,25 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "base/io.h"
 #include "base/number.h"
 #include "base/path.h"
-#include "tools/cli/json.h"
+#include "tools/cli/changes/select_file.h"
 #include "tools/cli/output.h"
-
-/* Room for the JSON of a million changes. */
-#define CHOICE_BYTES_MAX ((size_t)256 << 20)
-
-static int load(const char *file, json_t **ret, struct error *err)
-{
-	scoped_fd fd = strcmp(file, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-					      : open(file, O_RDONLY | O_NOCTTY | O_CLOEXEC);
-	scoped_buffer text = { 0 };
-	json_error_t problem;
-
-	int r = fd < 0 ? negative_errno() : io_read_all(fd, CHOICE_BYTES_MAX, &text);
-	if (r < 0)
-		return error_set(err, r, "read '%s': %m", file);
-	*ret = json_loadb(text.data ?: "", text.size, JSON_REJECT_DUPLICATES, &problem);
-	return *ret ? 0 : cli_usage_error(err, "'%s' is not JSON: %s", file, problem.text);
-}
-
-static int compare_numbers(const void *left, const void *right)
-{
-	const size_t a = *(const size_t *)left, b = *(const size_t *)right;
-
-	return (a > b) - (a < b);
-}
-
-/* What is no number becomes 0, which no hunk has. */
-static int read_hunks(const json_t *hunks, struct chosen *chosen, struct error *err)
-{
-	if (json_array_size(hunks) == 0)
-		return cli_usage_error(err, "\"hunks\" of '%s' must be a list of numbers",
-				       chosen->path);
-	chosen->hunk_count = json_array_size(hunks);
-	chosen->hunks = calloc(chosen->hunk_count, sizeof(size_t));
-	if (!chosen->hunks)
-		return error_no_memory(err);
-	for (size_t i = 0; i < chosen->hunk_count; i++)
-		chosen->hunks[i] = (size_t)json_integer_value(json_array_get(hunks, i));
-	qsort(chosen->hunks, chosen->hunk_count, sizeof(size_t), compare_numbers);
-	return 0;
-}
-
-static int add_change(struct choice *choice, const json_t *change, struct error *err)
-{
-	const json_t *hunks = json_object_get(change, "hunks");
-	scoped_buffer path = { 0 };
-
-	int r = cli_json_get_path(change, "path", &path);
-	if (r == -ENOMEM)
-		return error_no_memory(err);
-	if (r < 0 || path.data[0] != '/')
-		return cli_usage_error(err, "change %zu of --select needs an absolute \"path\"",
-				       choice->count + 1);
-
-	struct chosen *chosen = choice_add(choice);
-	if (!chosen || !(chosen->path = strdup(path.data)))
-		return error_no_memory(err);
-	return hunks ? read_hunks(hunks, chosen, err) : 0;
-}
-
-static int read_choice(const char *file, struct choice *choice, struct error *err)
-{
-	json_auto_t *document = NULL;
-
-	if (load(file, &document, err) < 0)
-		return error_result(err);
-
-	const json_t *changes = json_object_get(document, "changes");
-	if (!json_is_array(changes))
-		return cli_usage_error(err, "'%s' has no list of \"changes\"", file);
-	for (size_t i = 0; i < json_array_size(changes); i++)
-		if (add_change(choice, json_array_get(changes, i), err) < 0)
-			return error_result(err);
-	return choice_sort(choice, err);
-}
 
 int cli_selection_read(const struct cli_args *args, const char *file,
 		       struct cli_selection *selection, struct error *err)
 {
 	selection->options.paths = (const char *const *)args->operands;
+	selection->options.from_inside = args->inside_directory;
 	selection->options.path_count = args->operand_count;
 	if (!file)
 		return 0;
+	if (args->inside_directory)
+		return cli_usage_error(err, "--select cannot be used inside a session");
 	if (args->operand_count > 0)
 		return cli_usage_error(err, "--select and paths cannot be used together");
 	selection->options.choice = &selection->choice;
-	return read_choice(file, &selection->choice, err);
+	return select_file_read(file, &selection->choice, err);
 }
 
 /* As in git, -C moves the start of relative paths, unless the user is in there already. */

@@ -8,7 +8,9 @@
 #include "tools/cli/changes/choice.h"
 #include "tools/cli/changes/commands.h"
 #include "tools/cli/changes/diffstat.h"
+#include "tools/cli/changes/held.h"
 #include "tools/cli/changes/render.h"
+#include "tools/cli/changes/stream.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/pager.h"
@@ -123,29 +125,44 @@ static json_t *describe_omissions(const struct diff *diff)
 			 (json_int_t)omitted->inexpressible);
 }
 
+static int read_piece(void *result, size_t index, struct buffer *piece, struct error *err)
+{
+	struct patch_stat stat;
+
+	return diff_format(result, index, piece, &stat, err);
+}
+
+static int stream_patch(struct diff *diff, struct stream *stream, struct error *err)
+{
+	const struct patch *patch = &diff->result.patch;
+
+	stream_list(stream, "held");
+	for (size_t i = 0; i < patch->list->count; i++)
+		if (change_is_held(patch->list->records[i]))
+			stream_item(stream, render_json_change(patch->list->records[i]));
+
+	stream_list(stream, "changes");
+	for (size_t i = 0; i < patch->count; i++) {
+		struct patch_stat stat;
+
+		if (diff_format(&diff->result, i, NULL, &stat, err) < 0)
+			return error_result(err);
+		stream_item(stream, describe_file(&patch->files[i], &stat));
+	}
+	if (diff->options->stat || diff->options->name_status)
+		return 0;
+	return stream_text(stream, "patch", patch->count, read_piece, &diff->result, err);
+}
+
 static int print_json(struct diff *diff, struct error *err)
 {
-	bool wants_text = !diff->options->stat && !diff->options->name_status;
-	json_auto_t *files = json_array();
-	scoped_buffer text = { 0 };
+	json_t *head = render_json_report(&diff->result.review);
 
-	for (size_t i = 0; i < diff->result.patch.count; i++) {
-		struct patch_stat stat;
-		int r = format_file(diff, i, wants_text ? &text : NULL, &stat, err);
+	cli_json_set_path(head, "root", diff->result.patch.root);
+	json_object_set_new(head, "omitted", describe_omissions(diff));
 
-		if (r < 0)
-			return r;
-		json_array_append_new(files, describe_file(&diff->result.patch.files[i], &stat));
-	}
-
-	json_t *report = render_json_report(&diff->result.review);
-	cli_json_set_path(report, "root", diff->result.patch.root);
-	json_object_set(report, "changes", files);
-	json_object_set_new(report, "omitted", describe_omissions(diff));
-	if (wants_text)
-		cli_json_set_path(report, "patch", text.data ?: "");
-	cli_json_print(report);
-	return 0;
+	struct stream stream = stream_begin(head);
+	return stream_end(&stream, stream_patch(diff, &stream, err), err);
 }
 
 static int print_text(struct diff *diff, struct error *err)
@@ -201,6 +218,7 @@ static int span_step(struct session *session, const char *text, struct step_exte
 		return cli_usage_error(err, "--step takes a step's number, not '%s'", text);
 	if (step_find(session, number, step, err) < 0)
 		return error_result(err);
+	request->selection.within = &step->paths;
 	request->span =
 		(struct review_span){ { .revision = step->before }, { .revision = step->after } };
 	return 0;
@@ -242,9 +260,10 @@ static int diff_run(const struct cli_args *args, struct error *err)
 
 	/* Lets the session go while the user reads, and keeps the notes off the pager's screen. */
 	(void)fflush(stdout);
-	review_close(&diff.result.review);
+	review_release_layer(&diff.result.review);
 	cli_pager_finish();
 	print_notes(&diff, session);
+	held_print(&diff.result.review);
 	return STATUS_DONE;
 }
 

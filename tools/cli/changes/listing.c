@@ -8,6 +8,7 @@
 #include "base/number.h"
 #include "base/path.h"
 #include "session/client/counts.h"
+#include "tools/cli/changes/held.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/output.h"
 
@@ -23,6 +24,7 @@ struct row {
 };
 
 struct listing {
+	const struct review *review;
 	const struct change_list *list;
 	const char *directory;
 	const struct git_report *git;
@@ -58,6 +60,11 @@ static void row_print(const struct row *row)
 static const char *comma(const struct buffer *text)
 {
 	return text->size > 0 ? ", " : "";
+}
+
+static const char *semicolon(const struct buffer *text)
+{
+	return text->size > 0 ? "; " : "";
 }
 
 static int add_risks(struct buffer *text, unsigned risks)
@@ -163,11 +170,15 @@ static int add_warnings(struct buffer *text, const struct change *change)
 {
 	if (change->conflict && buffer_printf(text, "conflict: %s", change->conflict) < 0)
 		return -ENOMEM;
-	if (!change->risks)
-		return 0;
-	if (buffer_printf(text, "%srisk: ", change->conflict ? "; " : "") < 0)
+	if (change->risks && (buffer_printf(text, "%srisk: ", semicolon(text)) < 0 ||
+			      add_risks(text, change->risks) < 0))
 		return -ENOMEM;
-	return add_risks(text, change->risks);
+	if (!change->held)
+		return 0;
+	if (change->held == HELD_RISKY)
+		return buffer_add_string(text, "; held back");
+	return buffer_printf(text, "%sheld back: %s", semicolon(text),
+			     held_description(change->held));
 }
 
 static const enum cli_colour change_colours[] = {
@@ -216,9 +227,9 @@ static bool stands_alone(const struct change *change, const struct fold *fold)
 static bool goes_with_tree(const struct change_list *list, const struct change *tree,
 			   const struct change *change)
 {
-	return change_is_chosen(change) && change->kind == tree->kind && !change->named &&
-	       !change->risks && !change->conflict && path_is_within(change->path, tree->path) &&
-	       fold_of(list, change).kind == FOLD_NONE;
+	return change_is_chosen(change) && !change->held && change->kind == tree->kind &&
+	       !change->named && !change->risks && !change->conflict &&
+	       path_is_within(change->path, tree->path) && fold_of(list, change).kind == FOLD_NONE;
 }
 
 static size_t count_tree(const struct change_list *list, const struct change *tree)
@@ -251,10 +262,12 @@ static int list_change(struct listing *listing, const struct change *change, str
 {
 	const struct fold fold = fold_of(listing->list, change);
 
-	listing->conflicts += change->conflict != NULL;
-	listing->guarded += (change->risks & RISKS_GUARDED) != 0;
+	listing->conflicts += change->conflict && !change->held;
+	listing->guarded += (change->risks & RISKS_GUARDED) && !change->held;
 	if (listing->form == LISTING_EXPANDED)
 		return print_change(listing, change, err);
+	if (change->held)
+		return 0;
 	if (!stands_alone(change, &fold))
 		return folds_add(&listing->folds, &fold) < 0 ? error_no_memory(err) : 0;
 	if (listing->tree && goes_with_tree(listing->list, listing->tree, change))
@@ -370,6 +383,32 @@ static int print_folds_of_kind(const struct listing *listing, enum fold_kind kin
 	return places > 0 ? print_remainder(&rest, places) : 0;
 }
 
+/* ---- What is held back ---- */
+
+static int print_held_tree(const struct listing *listing, const struct held_item *item)
+{
+	scoped_row row = { "ignored", COLOUR_YELLOW };
+
+	if (held_add_name(&row.name, listing->review, item) < 0 ||
+	    add_size(&row.details,
+		     &(struct fold){ .count = item->count, .deleted = item->deleted }) < 0 ||
+	    buffer_printf(&row.warnings, "held back: %s", held_description(item->change->held)) < 0)
+		return -ENOMEM;
+	row_print(&row);
+	return 0;
+}
+
+static int list_held(const struct listing *listing, struct error *err)
+{
+	for (struct held_item item = { 0 }; held_next(listing->list, &item);) {
+		if (item.count == 1 && print_change(listing, item.change, err) < 0)
+			return error_result(err);
+		if (item.count > 1 && print_held_tree(listing, &item) < 0)
+			return error_no_memory(err);
+	}
+	return 0;
+}
+
 /* ---- The whole ---- */
 
 static void print_advice(const struct listing *listing)
@@ -377,8 +416,9 @@ static void print_advice(const struct listing *listing)
 	const struct git_report *git = listing->git;
 
 	if (listing->conflicts > 0 || listing->guarded > 0 || git->note_count > 0 ||
-	    git->refusal.code)
+	    git->refusal.code || held_next(listing->list, &(struct held_item){ 0 }))
 		putchar('\n');
+	held_print_advice(stdout, listing->list);
 	if (listing->conflicts > 0)
 		printf("A commit stops at conflicts: choose a side with 'commit --on-conflict'.\n");
 	if (listing->guarded > 0)
@@ -409,6 +449,8 @@ static int print_all(struct listing *listing, struct error *err)
 	for (enum change_place place = PLACE_WORKSPACE; place <= PLACE_TEMP; place++)
 		if (list_place(listing, place, err) < 0)
 			return error_result(err);
+	if (listing->form == LISTING_FOLDED && list_held(listing, err) < 0)
+		return error_result(err);
 	folds_sort(&listing->folds);
 	for (enum fold_kind kind = FOLD_IGNORED; kind < FOLD_KINDS; kind++)
 		if (print_folds_of_kind(listing, kind) < 0)
@@ -420,7 +462,7 @@ static int print_all(struct listing *listing, struct error *err)
 int listing_print(const struct review *review, const struct git_report *git, enum listing_form form,
 		  struct error *err)
 {
-	struct listing listing = { review->list, review->directory, git, form };
+	struct listing listing = { review, review->list, review->directory, git, form };
 	const struct change_counts counts = summary_count(review->list);
 	size_t count = changes_count_chosen(review->list), total = counts_total(&counts);
 

@@ -84,6 +84,10 @@ json_t *render_json_change(const struct change *change)
 	if (change->conflict)
 		json_object_set_new(object, "conflict_reason", json_string(change->conflict));
 	json_object_set_new(object, "risks", describe_risks(change->risks));
+	if (change->held) {
+		json_object_set_new(object, "outcome", json_string("held"));
+		json_object_set_new(object, "held_reason", json_string(held_name(change->held)));
+	}
 	return object;
 }
 

@@ -3,6 +3,7 @@
 #include "tools/cli/changes/commands.h"
 #include "tools/cli/changes/listing.h"
 #include "tools/cli/changes/render.h"
+#include "tools/cli/changes/stream.h"
 #include "tools/cli/json.h"
 #include "tools/cli/select.h"
 
@@ -12,15 +13,14 @@ struct status_options {
 
 static void print_json(const struct review *review, const struct git_report *git)
 {
-	json_t *report = render_json_report(review), *changes = json_array();
+	struct stream stream = stream_begin(render_json_report(review));
 
+	stream_list(&stream, "changes");
 	for (size_t i = 0; i < review->list->count; i++)
 		if (change_is_chosen(review->list->records[i]))
-			json_array_append_new(changes,
-					      render_json_change(review->list->records[i]));
-	json_object_set_new(report, "changes", changes);
-	json_object_set_new(report, "git", render_json_git(git));
-	cli_json_print(report);
+			stream_item(&stream, render_json_change(review->list->records[i]));
+	stream_fields(&stream, json_pack("{so}", "git", render_json_git(git)));
+	(void)stream_end(&stream, 0, NULL);
 }
 
 static int status_run(const struct cli_args *args, struct error *err)

@@ -13,7 +13,7 @@
 #include "tools/cli/select.h"
 
 struct commit_options {
-	bool patch, dry_run, outside, skip_ignored, latest, allow_risky;
+	bool patch, dry_run, outside, ignored, skip_ignored, latest, allow_risky, contents;
 	struct cli_list excludes;
 	const char *expect, *on_conflict, *select;
 };
@@ -50,6 +50,10 @@ static int parse_options(const struct cli_args *args, struct commit_request *req
 
 	if (options->expect && options->latest)
 		return cli_usage_error(err, "--expect and --latest cannot be used together");
+	if (options->ignored && options->skip_ignored)
+		return cli_usage_error(err, "--ignored and --skip-ignored cannot be used together");
+	if (options->contents && !(options->dry_run && args->json))
+		return cli_usage_error(err, "--contents needs --dry-run and --json");
 	if (options->patch && options->select)
 		return cli_usage_error(err, "--patch and --select cannot be used together");
 	if (options->patch && args->json)
@@ -89,10 +93,12 @@ static int run_commit(const struct cli_args *args, struct error *err)
 	} };
 	scoped_session *session = NULL;
 	scoped_commit_result result = COMMIT_RESULT_INIT;
-	struct conversation conversation = { { args, &result, options->dry_run } };
+	struct conversation conversation = { { args, &result, options->dry_run,
+					       options->contents } };
 	struct commit_request request = {
 		.latest = options->latest,
 		.allow_risky = options->allow_risky,
+		.take_ignored = options->ignored,
 		.dry_run = options->dry_run,
 		.dialog.pick = options->patch ? pick_ask : NULL,
 		.dialog.confirm_risks = !args->json && cli_can_prompt() ? confirm_risks : NULL,
@@ -119,8 +125,7 @@ static int run_commit(const struct cli_args *args, struct error *err)
 		return report_refusal(&conversation.report, err);
 	if (r < 0)
 		return r == -ESTALE && result.plan ? cli_fail(err, STATUS_CONFLICT, "conflict") : r;
-	report_success(&conversation.report);
-	return STATUS_DONE;
+	return report_success(&conversation.report, err);
 }
 
 #define OPTION(member) offsetof(struct commit_options, member)
@@ -132,6 +137,8 @@ static const struct cli_flag commit_flags[] = {
 	{ "dry-run", 'n', CLI_BOOL, OPTION(dry_run), NULL, "List the plan, and change nothing" },
 	{ "outside", 0, CLI_BOOL, OPTION(outside), NULL, "Take in changes outside the workspace" },
 	{ "exclude", 0, CLI_LIST, OPTION(excludes), "GLOB", "Leave these paths in the session" },
+	{ "ignored", 0, CLI_BOOL, OPTION(ignored), NULL,
+	  "Edit and delete the host's ignored files too" },
 	{ "skip-ignored", 0, CLI_BOOL, OPTION(skip_ignored), NULL,
 	  "Leave what git ignores in the session" },
 	{ "expect", 0, CLI_STRING, OPTION(expect), "REVISION",
@@ -139,9 +146,11 @@ static const struct cli_flag commit_flags[] = {
 	{ "latest", 0, CLI_BOOL, OPTION(latest), NULL,
 	  "Take a running session's changes, shown or not" },
 	{ "allow-risky", 0, CLI_BOOL, OPTION(allow_risky), NULL,
-	  "Commit git hooks, git commands and setuid bits" },
+	  "Commit hooks, setuid bits and agents' settings too" },
 	{ "on-conflict", 0, CLI_STRING, OPTION(on_conflict), "HOW",
 	  "stop (the default), markers, session or host" },
+	{ "contents", 0, CLI_BOOL, OPTION(contents), NULL,
+	  "With -n --json, give each conflict's sides and each merge" },
 	{ 0 },
 };
 
@@ -152,8 +161,10 @@ const struct cli_command cmd_commit = {
 	.summary = "Apply a session's changes to the host",
 	.description =
 		"All of the chosen changes are applied, or none. Text that both sides edited is\n"
-		"merged; any other conflict stops the commit with status 3. What is not committed\n"
-		"stays in the session, and 'scratchfs undo' takes the commit back.\n",
+		"merged; any other conflict stops the commit with status 3. Changes to the host's\n"
+		"ignored files, and agents' and editors' settings, are held back unless named.\n"
+		"What is not committed stays in the session, and 'scratchfs undo' takes the\n"
+		"commit back.\n",
 	.examples = "scratchfs commit\n"
 		    "scratchfs commit -p src\n"
 		    "scratchfs commit --skip-ignored --exclude '*.log'\n"

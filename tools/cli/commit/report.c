@@ -6,7 +6,10 @@
 #include "base/number.h"
 #include "base/path.h"
 #include "base/relative.h"
+#include "tools/cli/changes/contents.h"
+#include "tools/cli/changes/held.h"
 #include "tools/cli/changes/render.h"
+#include "tools/cli/changes/stream.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 
@@ -67,12 +70,15 @@ static void print_conflicts(const struct commit_report *report)
 	     (step = plan_next_conflict(report->result->plan, step));) {
 		const char *path = display(report, conflict_subject(step)->path, &room);
 		const char *reason = conflict_describe(step->conflict);
+		const struct file_user *user = conflict_user(report->result->plan, step);
 
+		cli_print(stderr, "conflict: %s: %s", path, reason);
 		if (step->conflict_path)
-			cli_print(stderr, "conflict: %s: %s (%s)\n", path, reason,
+			cli_print(stderr, " (%s)",
 				  display(report, step->conflict_path, &other_room));
-		else
-			cli_print(stderr, "conflict: %s: %s\n", path, reason);
+		if (user)
+			cli_print(stderr, ", by %s (pid %d)", user->name, user->pid);
+		(void)fputc('\n', stderr);
 	}
 }
 
@@ -140,7 +146,7 @@ static bool stays_in_session(const struct plan *plan, const struct change *chang
 {
 	const struct step *step = plan_step_of(plan, change);
 
-	return change->kind != CHANGE_NONE &&
+	return change->kind != CHANGE_NONE && !change->held &&
 	       (!step || step->fate == FATE_KEEP || step->content_kind == CONTENT_PARTIAL);
 }
 
@@ -151,6 +157,15 @@ static size_t count_remaining(const struct plan *plan, enum change_place place)
 	for (size_t i = 0; i < plan->changes->count; i++)
 		count += plan->changes->records[i]->place == place &&
 			 stays_in_session(plan, plan->changes->records[i]);
+	return count;
+}
+
+static size_t count_held(const struct change_list *list)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < list->count; i++)
+		count += change_is_held(list->records[i]);
 	return count;
 }
 
@@ -169,6 +184,7 @@ static void print_summary(const struct commit_report *report)
 	const size_t count = plan_count_settled(report->result->plan) - dropped;
 	const size_t inside = count_remaining(report->result->plan, PLACE_WORKSPACE);
 	const size_t outside = count_remaining(report->result->plan, PLACE_OUTSIDE);
+	const size_t held = count_held(report->result->review.list);
 	const struct git_news *loss = first_loss(&report->result->git);
 	scoped_buffer line = { 0 }, room = { 0 };
 
@@ -182,6 +198,8 @@ static void print_summary(const struct commit_report *report)
 	if (r == 0 && dropped > 0)
 		r = buffer_printf(&line, "; %s %zu in favour of the host's",
 				  report->dry_run ? "would drop" : "dropped", dropped);
+	if (r == 0 && held > 0)
+		r = buffer_printf(&line, "; %zu held back", held);
 	if (r == 0 && inside > 0)
 		r = buffer_printf(&line, "; %zu left in the session", inside);
 	if (r == 0 && outside > 0)
@@ -193,56 +211,84 @@ static void print_summary(const struct commit_report *report)
 
 /* ---- As JSON ---- */
 
-static json_t *describe_step(const struct step *step)
+static json_t *describe_step(const struct commit_report *report, const struct step *step)
 {
 	json_t *object = render_json_change(step->change);
+
 	json_object_set_new(object, "outcome", json_string(outcome_of(step)));
+	if (report->with_contents && !step->conflict && step->fate == FATE_APPLY &&
+	    step->content_kind != CONTENT_SESSION)
+		json_object_set_new(object, "result", contents_of_text(&step->content));
 	return object;
 }
 
-static json_t *describe_conflicts(const struct plan *plan)
+static json_t *describe_conflict(const struct plan *plan, const struct step *step)
 {
-	json_t *conflicts = json_array();
+	const struct file_user *user = conflict_user(plan, step);
+	json_t *object = json_object();
 
+	cli_json_set_path(object, "path", conflict_subject(step)->path);
+	json_object_set_new(object, "reason", json_string(conflict_name(step->conflict)));
+	json_object_set_new(object, "conflict_stamp", json_string(conflict_stamp(plan, step).text));
+	if (step->conflict_path)
+		cli_json_set_path(object, "host_path", step->conflict_path);
+	if (user)
+		json_object_set_new(
+			object, "process",
+			json_pack("{si so}", "pid", user->pid, "name", cli_json_text(user->name)));
+	return object;
+}
+
+static int stream_conflicts(const struct commit_report *report, struct stream *stream,
+			    struct error *err)
+{
+	const struct plan *plan = report->result->plan;
+
+	stream_list(stream, "conflicts");
 	for (const struct step *step = NULL; (step = plan_next_conflict(plan, step));) {
-		json_t *object = json_object();
+		json_auto_t *object = describe_conflict(plan, step);
 
-		cli_json_set_path(object, "path", conflict_subject(step)->path);
-		json_object_set_new(object, "reason", json_string(conflict_name(step->conflict)));
-		if (step->conflict_path)
-			cli_json_set_path(object, "host_path", step->conflict_path);
-		json_array_append_new(conflicts, object);
+		if (report->with_contents && contents_add_conflict(object, plan, step, err) < 0)
+			return error_result(err);
+		stream_item(stream, take_ptr(object));
 	}
-	return conflicts;
+	return 0;
 }
 
-static json_t *describe(const struct commit_report *report, bool committed)
+/* Takes `head`, which has the refusal if there is one. */
+static int print_json(const struct commit_report *report, json_t *head, struct error *err)
 {
-	json_t *object = render_json_report(&report->result->review), *changes = json_array();
+	const struct commit_result *result = report->result;
+	const struct change_list *list = result->review.list;
 
-	for (size_t i = 0; i < report->result->plan->step_count; i++)
-		if (step_is_settled(&report->result->plan->steps[i]))
-			json_array_append_new(changes,
-					      describe_step(&report->result->plan->steps[i]));
-	json_object_set_new(object, "committed", json_boolean(committed));
-	json_object_set_new(object, "changes", changes);
-	json_object_set_new(object, "conflicts", describe_conflicts(report->result->plan));
-	json_object_set_new(object, "git", render_json_git(&report->result->git));
-	return object;
+	json_object_set_new(head, "committed", json_boolean(!report->dry_run && !result->refusal));
+	json_object_set_new(head, "git", render_json_git(&result->git));
+
+	struct stream stream = stream_begin(head);
+	stream_list(&stream, "changes");
+	for (size_t i = 0; i < list->count; i++) {
+		const struct step *step = plan_step_of(result->plan, list->records[i]);
+
+		if (step && step_is_settled(step))
+			stream_item(&stream, describe_step(report, step));
+		else if (change_is_held(list->records[i]))
+			stream_item(&stream, render_json_change(list->records[i]));
+	}
+	return stream_end(&stream, stream_conflicts(report, &stream, err), err);
 }
 
-void report_success(const struct commit_report *report)
+int report_success(const struct commit_report *report, struct error *err)
 {
-	if (report->args->json) {
-		cli_json_print(describe(report, !report->dry_run));
-		return;
-	}
+	if (report->args->json)
+		return print_json(report, render_json_report(&report->result->review), err);
 	if (report->dry_run)
 		print_plan(report);
 	else
 		print_merges(report);
 	print_git(report);
+	held_print(&report->result->review);
 	print_summary(report);
+	return STATUS_DONE;
 }
 
 int report_refusal(const struct commit_report *report, struct error *err)
@@ -252,11 +298,10 @@ int report_refusal(const struct commit_report *report, struct error *err)
 	const char *code = conflicts ? "conflict" : "risky";
 
 	if (report->args->json) {
-		json_t *object = describe(report, false);
+		json_t *head = render_json_report(&report->result->review);
 
-		cli_json_set_error(object, code, err);
-		cli_json_print(object);
-		return (int)status;
+		cli_json_set_error(head, code, err);
+		return print_json(report, head, &(struct error){ 0 }) ?: (int)status;
 	}
 	if (report->dry_run)
 		print_plan(report);

@@ -7,14 +7,14 @@
 struct commit_report {
 	const struct cli_args *args;
 	const struct commit_result *result;
-	bool dry_run;
+	bool dry_run, with_contents;
 };
 
 /* Lists the steps that need consent, on stderr. */
 void report_risks(const struct commit_report *report);
 
 /* Says what was committed, or under -n what would be. */
-void report_success(const struct commit_report *report);
+int report_success(const struct commit_report *report, struct error *err);
 
 /* Reports the filled `err` with the plan's conflicts, and gives what the command returns. */
 int report_refusal(const struct commit_report *report, struct error *err);

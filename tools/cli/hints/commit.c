@@ -27,11 +27,25 @@ const struct cli_hint commit_hints[] = {
 	{ "conflict_ignored_tree",
 	  "keep the host's with '--on-conflict host' and build again, or leave them in the session "
 	  "with --skip-ignored" },
+	{ "conflict_in_use",
+	  "end that process and commit again, or leave the path out with --exclude" },
+	{ "conflict_not_shown", "look again with 'scratchfs status', and then choose" },
 	{ "conflict_not_text",
 	  "markers need text on both sides; for these choose with 'scratchfs commit PATH "
 	  "--on-conflict session|host', or leave them out with --exclude" },
 	{ "conflict_unresolvable",
 	  "these cannot be resolved in that way; use '--on-conflict host', or leave them out with "
 	  "--exclude" },
+
+	{ "export_stale", "leave it out with --exclude" },
+	{ "export_reserved_name", "rename it, or leave it out with --exclude" },
+	{ "import_damaged",
+	  "copy it again, or make it again with 'scratchfs export --format session'" },
+	{ "import_outside", "add --outside to take such changes into the session too" },
+	{ "import_off_limits", "export it again with --exclude" },
+	{ "export_too_many", "leave some out with --exclude" },
+	{ "export_repository", "export the files alone with '--exclude .git'" },
+	{ "import_direct_mode", "set SCRATCHFS_MODE=scratch for this command" },
+	{ "import_name_taken", "give it another name with -s" },
 	{ 0 },
 };

@@ -6,10 +6,10 @@
 #include "journal/changes/risks.h"
 #include "journal/changes/text/patch.h"
 #include "journal/history/undo.h"
+#include "tools/cli/changes/contents.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/json.h"
 #include "tools/cli/review/commands.h"
-#include "tools/cli/review/contents.h"
 #include "tools/cli/select.h"
 
 /* A browser has to parse a report in one piece. */

@@ -4,6 +4,7 @@
 #include "policy/policy.h"
 #include "session/api/changes/review.h"
 #include "session/client/counts.h"
+#include "tools/cli/changes/held.h"
 #include "tools/cli/helper.h"
 #include "tools/cli/output.h"
 #include "tools/cli/prompt.h"
@@ -36,6 +37,8 @@ static int sum_up(struct session *session, bool offer, struct summary *ret, stru
 	if (counts_total(&ret->counts) > 0 || policy_terms(review.policy)->mode != MODE_DIRECT)
 		cli_say("%s: %s", session->name, line.data);
 
+	if (offer)
+		held_print(&review);
 	ret->loss = summary_loss(review.list);
 	(void)snprintf(ret->revision, sizeof(ret->revision), "%" PRIu64, review.layer->revision);
 	counts_remember(review.layer, &ret->counts);

@@ -1,0 +1,36 @@
+#include "journal/changes/private.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "journal/changes/content.h"
+#include "journal/changes/git_hooks.h"
+
+bool private_is_ignored(const struct change_list *list, const char *path, uint32_t mode)
+{
+	return changes_place_of(list, path) == PLACE_WORKSPACE && !changes_git_length(list, path) &&
+	       mode && false /* HOOK4 */;
+}
+
+static bool is_git_configuration(const struct change_list *list, const char *path)
+{
+	static const char *const anywhere[] = { "*/.gitconfig*",  "*/.git-credentials",
+						"*/git/config",	  "*/git/credentials",
+						"/etc/gitconfig", "*.git/config" };
+	const char *name = strrchr(path, '/') + 1;
+
+	if (changes_git_length(list, path) > 0)
+		return strcmp(name, "config") == 0 ||
+		       strncmp(name, "config.", strlen("config.")) == 0;
+	for (size_t i = 0; i < ARRAY_SIZE(anywhere); i++)
+		if (fnmatch(anywhere[i], path, 0) == 0)
+			return true;
+	return false;
+}
+
+bool private_has_credential(const struct change_list *list, const char *path,
+			    const struct change_side *side)
+{
+	return S_ISREG(side->mode) && is_git_configuration(list, path) /* HOOK3 */;
+}

@@ -1,0 +1,145 @@
+"""What a plain commit holds back: the invariants of journal/changes/held.h."""
+
+import json
+
+import pytest
+
+from support import SCRATCHFS, assert_same_tree, snapshot
+from support.terminal import Terminal
+
+RULES = ".env\nuploads/\nnode_modules/\nbuild/\n/dist/*\ncache/\n*.o\n/tool\n*.db*\n/api/key\n"
+FILES = {".gitignore": RULES, "f": "1\n", "api/code": "1\n", ".env": "only\n", "api/.env": "only\n",
+         "api/key": "only\n", "uploads/a": "a\n", "uploads/2024/b": "b\n"}
+
+
+def held(box, command, *args):
+    report = box.json(command, *args)
+    return {item["path"].removeprefix(f"{box.workspace}/"): item["held_reason"]
+            for item in report.get("held", report["changes"]) if item.get("outcome") == "held"}
+
+
+@pytest.mark.parametrize("work", [
+    "git clean -qfdx", "echo new >.env", "echo more >>.env", "echo new >t; mv t .env",
+    "mv .env .env.old", "mv .env /tmp", "rm .env; mkdir .env", "ln -sf f .env", "rm -r api",
+    "rm -r api; git checkout -q api", "echo new | tee uploads/a uploads/c", "mv uploads old",
+    "touch uploads/CACHEDIR.TAG; rm uploads/a", "echo >.gitignore; rm .env",
+])
+def test_the_hosts_ignored_files_outlive_a_plain_commit(box, work):
+    box.git_init(FILES)
+    look = "ls -R uploads; cat .env api/.env api/key uploads/a uploads/2024/b"
+    before = box.host(look)
+    box.run(f"{work}; echo 2 >f")
+    listed = held(box, "status")
+    assert "ignored" in listed.values()
+    assert listed == held(box, "diff") == held(box, "commit")
+    assert (box.host(look), box.host("cat f")) == (before, "2\n")
+
+    everything = "find . -name .git -prune -o -type f -print | sort | xargs tail"
+    wanted = box.inside(everything)
+    assert not held(box, "commit", "--ignored")
+    assert box.host(everything) == wanted
+
+
+def test_an_ignored_file_is_known_under_a_renamed_directory(box):
+    box.git_init(FILES)
+    box.run("git mv api server; rm server/key; echo new >server/.env; echo 2 >server/code")
+    assert held(box, "commit") == {"server/key": "ignored", "server/.env": "ignored"}
+    assert box.host("cat server/{key,.env,code}") == "only\nonly\n2\n"
+
+
+def test_every_report_names_each_and_the_way_to_take_it(box):
+    names = [f"d{number}/.env" for number in range(9)]
+    box.git_init({**FILES, **dict.fromkeys(names, "x"),
+                  **{f"uploads/{number}": "x" for number in range(30)}})
+    box.run("git clean -qfdx; echo {} >.mcp.json")
+    for command in (["status"], ["diff"], ["commit", "-n"], ["commit", "-q"]):
+        result = box.cli(*command)
+        said = result.stdout + result.stderr
+        lines = "\n".join(line for line in said.splitlines() if "held back" in line)
+        for name in (*names, ".mcp.json", "uploads/ ", "34 changes", "--ignored and --allow-risky"):
+            assert name in lines, command
+
+
+def test_the_question_that_ends_run_names_it(box):
+    box.git_init(FILES)
+    terminal = Terminal(box, [SCRATCHFS, "run", "-s", "s", "--", "sh", "-c", "rm .env; echo 2 >f"])
+    terminal.expect(r"(?s)held back: \.env \(deleted\).*\[c\]ommit")
+    terminal.type("c\n")
+    assert terminal.wait() == 0
+    assert box.host("cat .env f") == "only\n2\n"
+
+
+@pytest.mark.parametrize("named, taken", [
+    (".env", [".env"]), ("uploads", ["uploads/a", "uploads/2024/b"]),
+    ("uploads/2024", ["uploads/2024/b"]), (".", []), ("api", []), ("*.env", []),
+])
+def test_only_naming_the_file_or_its_ignored_tree_takes_it(box, named, taken):
+    box.git_init(FILES)
+    paths = [".env", "api/.env", "uploads/a", "uploads/2024/b"]
+    box.run(f"echo new | tee {' '.join(paths)}")
+    box.cli("commit", named)
+    assert [path for path in paths if (box.workspace / path).read_text() == "new\n"] == taken
+
+
+def test_a_listed_path_is_not_named(box):
+    box.git_init(FILES)
+    box.run("rm .env")
+    listed = json.dumps({"changes": [{"path": f"{box.workspace}/.env"}]})
+    box.cli("commit", "--select", "-", input=listed)
+    assert (box.workspace / ".env").exists()
+    box.cli("commit", "--select", "-", "--ignored", input=listed)
+    assert not (box.workspace / ".env").exists()
+
+
+def test_installs_and_builds_need_no_flag(box):
+    products = ["node_modules/m/i.js", "build/app.js", "dist/app.js", "cache/x", "src/a.o",
+                "env/lib/x.py", "tool"]
+    box.git_init({**FILES, "env/.gitignore": "*\n", "env/pyvenv.cfg": "", "cache/CACHEDIR.TAG": "",
+                  **dict.fromkeys(products, "old"), "tool": b"\x7fELF old"})
+    box.run(f"""echo new | tee {' '.join(products)}; rm -r cache; mkdir new; echo 1 >new/.env
+            mkdir node_modules/m/.vscode; touch node_modules/m/.vscode/settings.json uploads/c""")
+    assert not held(box, "commit")
+    assert box.changes() == {}
+
+
+def test_a_database_among_build_output_is_still_the_users(box):
+    box.git_init({**FILES, "build/dev.db": "rows", "build/app.js": "old"})
+    box.run("rm -r build")
+    assert held(box, "commit")["build/dev.db"] == "ignored"
+    assert box.host("cat build/*") == "oldrows"
+
+
+@pytest.mark.parametrize("path, named", [
+    (".claude/settings.json", ".claude"), (".mcp.json", ".mcp.json"),
+    (".vscode/tasks.json", ".vscode/tasks.json"), (".scratchfs.ini", ".scratchfs.ini"),
+])
+def test_settings_wait_to_be_named_or_allowed(box, path, named):
+    box.run(f"mkdir -p $(dirname {path}); echo >{path}; echo 1 >f")
+    assert held(box, "commit")[path] == "risky"
+    assert box.host("ls -A") == "f\n"
+    for way in (named, "--allow-risky"):
+        box.cli("commit", way)
+        assert (box.workspace / path).exists()
+        box.cli("undo")
+
+
+def test_a_symlink_waits_for_its_target(box):
+    box.write({"data": "only\n"})
+    box.run(f"""echo 1 >{box.outside}/new; ln -s {box.outside}/new link; ln -s link second
+            ln -s /bin/sh /tmp/hop; ln -sf /tmp/hop data; ln -s /bin/sh shell; ln -s none dead""")
+    assert held(box, "commit") == dict.fromkeys(["data", "link", "second"], "symlink")
+    assert box.host("ls; cat data").split() == ["data", "dead", "shell", "only"]
+    assert held(box, "commit", "--outside") == {"data": "symlink"}
+    assert box.host("cat second") == "1\n"
+
+
+def test_a_held_file_that_keeps_changing_does_not_stop_the_rest(box):
+    box.git_init(FILES)
+    box.run("echo 2 | tee f .env")
+    revision = box.json("status")["revision"]
+    box.run("echo 3 >.env")
+    untouched = snapshot(box.workspace, ignore=["f"])
+    box.cli("commit", "--expect", revision, "--ignored", status=1)
+    box.cli("commit", "--expect", revision)
+    assert_same_tree(box.workspace, untouched, ignore=["f"])
+    assert box.host("cat f") == "2\n"
