@@ -140,7 +140,7 @@ def test_every_file_of_a_large_checkout_is_heard_of(box):
              "git commit -qam other; git checkout -q main")
     watcher = Watcher(box, *(f"d{i}" for i in range(100)))
     box.run("cat d*/*")
-    box.host("git checkout -q other")
+    box.popen(["sh", "-c", "git checkout -q other; mkdir end"])
+    assert {event.split()[0] for event in watcher.until("end create dir")} >= set(names)
     assert box.inside("cat d*/* | uniq") == "other\n"
-    assert {event.split()[0] for event in watcher.hears(":")} >= set(names)
     assert box.changes() == {}
