@@ -37,8 +37,15 @@ int overlay_open(const struct overlay_config *config, struct overlay **ret, stru
 /* Accepts NULL. Does not checkpoint: call overlay_sync() first. */
 void overlay_close(struct overlay *overlay);
 
-/* Returns once all that was done before the call is durable. */
+/*
+ * Both return once all that was done before the call is durable. The first is a checkpoint. The
+ * second, for fsync, takes a single sync where it can.
+ */
 int overlay_sync(struct overlay *overlay, struct error *err);
+int overlay_make_durable(struct overlay *overlay, struct error *err);
+
+/* store_hold_step() of the layer as it is now. It waits only for writes that are under way. */
+int overlay_hold_step(struct overlay *overlay, uint64_t *ret_revision);
 
 /*
  * Checkpoints, and freezes the layer so that any process can read it from the store at

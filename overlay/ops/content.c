@@ -334,6 +334,6 @@ int overlay_fsync(struct overlay *overlay, struct node *node)
 
 	int r = through_sync(overlay, node);
 	if (r == 0)
-		r = overlay_sync(overlay, &err);
+		r = overlay_make_durable(overlay, &err);
 	return r == 0 || r == -ENOSPC ? r : -EIO;
 }

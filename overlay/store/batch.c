@@ -1,13 +1,9 @@
 #include <string.h>
+#include <utlist.h>
 
 #include "base/array.h"
 #include "base/path.h"
 #include "overlay/store/internal.h"
-
-/* Each row in a batch is this, its stem and its value. */
-struct row_head {
-	uint16_t stem_size, value_size;
-};
 
 static const struct encoding dropped;
 
@@ -20,19 +16,26 @@ int batch_new(struct store *store, struct batch **ret)
 	if (!batch)
 		return -ENOMEM;
 	*batch = (struct batch){ .store = store, .revision = store->holds.revision };
+	batch->prev = batch;
 	*ret = batch;
 	return 0;
 }
 
 void batch_free(struct batch *batch)
 {
-	if (!batch)
-		return;
-	for (size_t i = 0; i < batch->body_count; i++)
-		body_close(batch->bodies[i]);
-	free(batch->bodies);
-	buffer_free(&batch->rows);
-	free(batch);
+	for (struct batch *next; batch; batch = next) {
+		next = batch->next;
+		for (size_t i = 0; i < batch->body_count; i++)
+			body_close(batch->bodies[i]);
+		free(batch->bodies);
+		buffer_free(&batch->rows);
+		free(batch);
+	}
+}
+
+void batch_append(struct batch **batch, struct batch *later)
+{
+	DL_CONCAT(*batch, later);
 }
 
 void batch_set_mark(struct batch *batch, uint64_t mark)
@@ -42,15 +45,15 @@ void batch_set_mark(struct batch *batch, uint64_t mark)
 
 int batch_add_row(struct batch *batch, struct bytes stem, struct bytes value)
 {
-	struct row_head head = { (uint16_t)stem.size, (uint16_t)value.size };
+	struct codec codec = codec_writer(&batch->rows);
+	const size_t before = batch->rows.size;
 
-	uint8_t *room = buffer_extend(&batch->rows, sizeof(head) + stem.size + value.size);
-	if (!room)
-		return -ENOMEM;
-	room = mempcpy(room, &head, sizeof(head));
-	room = mempcpy(room, stem.data, stem.size);
-	memcpy(room, value.data, value.size);
-
+	codec_view(&codec, &stem);
+	codec_view(&codec, &value);
+	if (codec.result < 0) {
+		buffer_truncate(&batch->rows, before);
+		return codec.result;
+	}
 	if (batch->revision == batch->store->holds.revision)
 		batch->store->holds.changed = true;
 	return 0;
@@ -63,33 +66,44 @@ static int add_row(struct batch *batch, const struct encoding *stem, const struc
 
 int batch_for_each(const struct batch *batch, row_visitor *visit, void *context)
 {
-	int r = 0;
+	struct codec codec = codec_reader(batch->rows.data, batch->rows.size);
 
-	for (size_t at = 0; r == 0 && at < batch->rows.size;) {
-		const uint8_t *row = (const uint8_t *)batch->rows.data + at;
-		struct row_head head;
+	while (codec.input.size > 0) {
+		struct bytes stem = { 0 }, value = { 0 };
 
-		memcpy(&head, row, sizeof(head));
-		struct bytes stem = { row + sizeof(head), head.stem_size };
-		r = visit(stem, (struct bytes){ stem.data + stem.size, head.value_size }, context);
-		at += sizeof(head) + head.stem_size + head.value_size;
+		codec_view(&codec, &stem);
+		codec_view(&codec, &value);
+		int r = codec.result ?: visit(stem, value, context);
+		if (r != 0)
+			return r;
 	}
-	return r;
+	return 0;
+}
+
+int batch_keep_body(struct batch *batch, struct body *body)
+{
+	if (array_reserve(batch->bodies, batch->body_capacity, batch->body_count + 1) < 0) {
+		body_close(body);
+		return -ENOMEM;
+	}
+	batch->bodies[batch->body_count++] = body;
+	return 0;
 }
 
 static int keep_bodies(struct batch *batch, const struct node_row *node)
 {
-	struct node_bodies named = node_row_bodies(node);
+	const struct node_bodies named = node_row_bodies(node);
 
-	int r = array_reserve(batch->bodies, batch->body_capacity, batch->body_count + NODE_BODIES);
-	for (size_t i = 0; r == 0 && i < NODE_BODIES; i++) {
+	for (size_t i = 0; i < NODE_BODIES; i++) {
 		struct body *body;
 
-		r = body_open(batch->store, named.ids[i], &body);
+		int r = body_open(batch->store, named.ids[i], &body);
 		if (r == 0 && body)
-			batch->bodies[batch->body_count++] = body;
+			r = batch_keep_body(batch, body);
+		if (r < 0)
+			return r;
 	}
-	return r;
+	return 0;
 }
 
 int batch_put_node(struct batch *batch, const struct node_row *node)

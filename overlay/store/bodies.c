@@ -14,9 +14,10 @@ int bodies_init(struct bodies *bodies, int dir_fd, enum store_access access)
 {
 	files_init(&bodies->files, dir_fd, access == STORE_WRITE ? O_RDWR : O_RDONLY);
 	bodies->packs = (struct packs){ .files = &bodies->files, .space = bodies->space };
+	bodies->large_home = (struct large_home){ &bodies->files, bodies->space, { bodies->db } };
 	pthread_mutex_init(&bodies->content_lock, NULL);
 	pthread_mutex_init(&bodies->table_lock, NULL);
-	return table_init(&bodies->table, hash_body);
+	return sums_init(&bodies->large_home.sums) ?: table_init(&bodies->table, hash_body);
 }
 
 bool bodies_free(struct bodies *bodies)
@@ -34,17 +35,22 @@ bool bodies_free(struct bodies *bodies)
 	bodies_remove_unused(bodies);
 
 	table_free(&bodies->table);
+	sums_free(&bodies->large_home.sums);
 	files_free(&bodies->files);
 	pthread_mutex_destroy(&bodies->content_lock);
 	pthread_mutex_destroy(&bodies->table_lock);
 	return settled && !bodies->files.lost_writes && !bodies->files.has_orphans;
 }
 
-static int add_handle(struct bodies *bodies, const struct body_row *row, struct body **ret)
+/* Takes over `large`. */
+static int add_handle(struct bodies *bodies, const struct body_row *row, struct large *large,
+		      struct body **ret)
 {
-	scoped_free struct body *body = malloc(sizeof(*body));
-	if (!body)
+	struct body *body = malloc(sizeof(*body));
+	if (!body) {
+		large_close(large);
 		return -ENOMEM;
+	}
 
 	*body = (struct body){
 		.bodies = bodies,
@@ -52,25 +58,26 @@ static int add_handle(struct bodies *bodies, const struct body_row *row, struct 
 		.revision = row->revision,
 		.size = row->size,
 		.place = row->place,
-		.large = row->file ? large_open(&bodies->files, bodies->space, row) : NULL,
+		.large = large,
 		.references = 1,
 		.names = row->names,
 		.tracked = row->names > 0,
 	};
-	if (row->file && !body->large)
-		return -ENOMEM;
 
 	scoped_lock(&bodies->table_lock);
 	table_add(&bodies->table, &body->link);
-	*ret = take_ptr(body);
+	*ret = body;
 	return 0;
 }
 
-int bodies_create(struct bodies *bodies, struct body **ret)
+int bodies_create(struct bodies *bodies, uint64_t id, uint64_t revision, struct body **ret)
 {
-	struct body_row row = { .id = bodies->next_id++, .revision = bodies->holds->revision };
+	const struct intent intent = { INTENT_CREATE, id, .revision = revision };
 
-	return add_handle(bodies, &row, ret);
+	int r = add_handle(bodies, &(struct body_row){ id, revision }, NULL, ret);
+	if (r == 0)
+		(*ret)->round = intents_gather(bodies->intents, &intent);
+	return r;
 }
 
 struct body *bodies_find(struct bodies *bodies, uint64_t id)
@@ -106,14 +113,22 @@ int bodies_get_row(struct bodies *bodies, uint64_t id, struct body_row *ret)
 static int load(struct bodies *bodies, uint64_t id, struct body **ret)
 {
 	scoped_lock(&bodies->content_lock);
+	struct large *large = NULL;
+	scoped_txn txn = { 0 };
 	struct body_row row;
 
 	*ret = bodies_find(bodies, id);
 	if (*ret)
 		return 0;
 
-	int r = bodies_get_row(bodies, id, &row);
-	return r < 0 ? r : add_handle(bodies, &row, ret);
+	int r = db_read(*bodies->db, &txn);
+	if (r == 0)
+		r = body_row_get(&txn, id, &row);
+	if (r == 0 && row.file != 0)
+		r = large_open(&bodies->large_home, &txn, &row, &large);
+	if (r < 0)
+		return r == -ENOENT ? -EBADMSG : r;
+	return add_handle(bodies, &row, large, ret);
 }
 
 int bodies_open(struct bodies *bodies, uint64_t id, struct body **ret)
@@ -177,13 +192,18 @@ void body_note_change(struct body *body)
 	struct bodies *bodies = body->bodies;
 	scoped_lock(&bodies->table_lock);
 
-	if (body->tracked && body->revision != bodies->holds->revision)
-		bodies->holds->changed = true;
 	if (!body->tracked || body->queued)
 		return;
 	body->queued = true;
 	body->references++;
 	LL_PREPEND2(bodies->queue, body, next_queued);
+}
+
+bool body_is_in_log(const struct body *body)
+{
+	scoped_lock(&body->bodies->table_lock);
+
+	return intents_can_recreate(body->bodies->intents, body->round, body->names);
 }
 
 void body_leave_place(struct body *body)
@@ -212,7 +232,9 @@ void bodies_remove_files(struct bodies *bodies, struct large *list)
 
 	LL_FOREACH_SAFE(list, large, next) {
 		bytes += large->blocks * BLOCK_BYTES;
-		large_remove(large);
+		if (large->is_stored || large->family != large->number)
+			bodies->has_garbage = true;
+		large_discard(large);
 	}
 
 	scoped_lock(&bodies->table_lock);

@@ -15,7 +15,9 @@
 
 int body_create(struct store *store, struct body **ret)
 {
-	return store->access == STORE_WRITE ? bodies_create(&store->bodies, ret) : -EROFS;
+	if (store->access != STORE_WRITE)
+		return -EROFS;
+	return bodies_create(&store->bodies, store->bodies.next_id++, store->holds.revision, ret);
 }
 
 int body_open(struct store *store, uint64_t id, struct body **ret)
@@ -39,28 +41,14 @@ uint64_t body_blocks(const struct body *body)
 		return 0;
 
 	scoped_lock(&body->bodies->table_lock);
-	return body->large ? body->large->blocks : roundup(body->size, PAGE_BYTES) / BLOCK_BYTES;
+	if (body->large)
+		return body->large->blocks + body->large->borrowed_blocks;
+	return roundup(body->size, PAGE_BYTES) / BLOCK_BYTES;
 }
 
-/* The number of a large body's file if no other row or hold of this layer can see it, else 0. */
-static uint64_t unheld_file(const struct body *body)
-{
-	scoped_lock(&body->bodies->table_lock);
-
-	if (!body->large || body->names > 1 || holds_reach(body->bodies->holds, body->revision))
-		return 0;
-	return body->large->number;
-}
-
-/* Copying a large body is dear, so it thaws again once nothing else can see it. */
 bool body_is_frozen(const struct body *body)
 {
-	if (!body || body->revision == body->bodies->holds->revision)
-		return false;
-
-	const uint64_t file = unheld_file(body);
-	return file == 0 ||
-	       file_is_shared(&body->bodies->files, (struct file_id){ FILE_LARGE, file });
+	return body && body->revision != body->bodies->holds->revision;
 }
 
 ssize_t body_read(struct body *body, void *data, size_t size, uint64_t offset)
@@ -104,15 +92,12 @@ off_t body_seek(struct body *body, uint64_t offset, int whence)
 
 int body_copy_to_file(struct body *body, int fd)
 {
-	scoped_open_file file = { 0 };
 	scoped_buffer bytes = { 0 };
-	int r;
 
-	if (body && body->large) {
-		r = large_acquire(body->large, &file);
-		return r < 0 ? r : io_copy_file(file.fd, fd, body->size);
-	}
-	r = body_read_all(body, SMALL_BYTES_MAX, &bytes);
+	if (body && body->large)
+		return large_copy_to_file(body->large, fd);
+
+	int r = body_read_all(body, SMALL_BYTES_MAX, &bytes);
 	return r < 0 ? r : io_write_at(fd, bytes.data, bytes.size, 0);
 }
 
@@ -134,11 +119,19 @@ static int end_large_change(struct body *body, int result)
 	return result;
 }
 
-int body_write(struct body *body, const void *data, size_t size, uint64_t offset)
+/* INTENT1. What a change that failed has done, the log cannot say. */
+static int gather(struct body *body, int result, struct intent intent)
 {
-	if (size == 0)
-		return 0;
+	intent.body = body->id;
+	if (result == 0)
+		intents_gather(body->bodies->intents, &intent);
+	else
+		intents_spoil(body->bodies->intents);
+	return result;
+}
 
+static int write_bytes(struct body *body, const void *data, size_t size, uint64_t offset)
+{
 	int r = choose_form(body, offset, offset + size);
 	if (r < 0)
 		return r;
@@ -146,6 +139,14 @@ int body_write(struct body *body, const void *data, size_t size, uint64_t offset
 		return end_large_change(body, large_write(body->large, data, size, offset));
 	return small_change(body, MAX(body->size, offset + size), (struct bytes){ data, size },
 			    offset);
+}
+
+int body_write(struct body *body, const void *data, size_t size, uint64_t offset)
+{
+	if (size == 0)
+		return 0;
+	return gather(body, write_bytes(body, data, size, offset),
+		      (struct intent){ INTENT_WRITE, .offset = offset, .data = { data, size } });
 }
 
 /* The old file stays whole until a row says that it is no longer the body's. */
@@ -158,7 +159,7 @@ static void leave_file(struct body *body)
 	bodies_remove_unused(body->bodies);
 }
 
-int body_truncate(struct body *body, uint64_t size)
+static int set_size(struct body *body, uint64_t size)
 {
 	if (body->large && size == 0) {
 		leave_file(body);
@@ -175,6 +176,11 @@ int body_truncate(struct body *body, uint64_t size)
 	return small_change(body, size, (struct bytes){ 0 }, 0);
 }
 
+int body_truncate(struct body *body, uint64_t size)
+{
+	return gather(body, set_size(body, size), (struct intent){ INTENT_TRUNCATE, .size = size });
+}
+
 int body_allocate(struct body *body, int mode, uint64_t offset, uint64_t length)
 {
 	int action = mode & ~FALLOC_FL_KEEP_SIZE;
@@ -188,8 +194,11 @@ int body_allocate(struct body *body, int mode, uint64_t offset, uint64_t length)
 		return -EFBIG;
 
 	int r = body->large ? 0 : small_promote(body);
-	return r < 0 ? r
-		     : end_large_change(body, large_allocate(body->large, mode, offset, length));
+	if (r == 0)
+		r = end_large_change(body, large_allocate(body->large, mode, offset, length));
+	return gather(
+		body, r,
+		(struct intent){ INTENT_ALLOCATE, .offset = offset, .size = length, .mode = mode });
 }
 
 int body_from_bytes(struct store *store, const void *data, size_t size, struct body **ret)
@@ -212,6 +221,8 @@ static int fill_from_file(struct body *body, int fd, uint64_t size)
 		return negative_errno();
 	if (size > SMALL_BYTES_MAX ||
 	    size >= (uint64_t)st.st_blocks * BLOCK_BYTES + HOLE_BYTES_MIN) {
+		body->round = 0;
+
 		int r = small_promote(body);
 		return r < 0 ? r : end_large_change(body, large_fill(body->large, fd, size));
 	}
@@ -236,31 +247,65 @@ int body_from_file(struct store *store, int fd, uint64_t size, struct body **ret
 	return r;
 }
 
+/* The next checkpoint has to store the source's chunks, even if no row names the source. */
+static void lend(struct body *source)
+{
+	struct bodies *bodies = source->bodies;
+	const bool was_frozen = body_is_frozen(source);
+
+	pthread_mutex_lock(&bodies->table_lock);
+	const bool has_row = source->names > 0;
+	source->tracked = true;
+	pthread_mutex_unlock(&bodies->table_lock);
+
+	if (!was_frozen)
+		source->revision = 0;
+	if (!was_frozen || !has_row)
+		body_note_change(source);
+}
+
+int body_borrow(struct body *body, struct body *source)
+{
+	struct bodies *bodies = body->bodies;
+	struct large *large = NULL;
+
+	int r = large_create(&bodies->large_home, bodies->next_file++, &large);
+	if (r == 0)
+		r = large_borrow(large, source->large);
+	if (r < 0) {
+		large_discard(large);
+		return r;
+	}
+
+	lend(source);
+	large->lender = source->id;
+	if (!body_is_in_log(source))
+		body->round = 0;
+
+	scoped_lock(&bodies->content_lock);
+	body_set_large(body, large);
+	return gather(body, 0, (struct intent){ INTENT_BORROW, .source = source->id });
+}
+
 static int fill_from_body(struct body *body, struct body *source, uint64_t size)
 {
-	scoped_open_file file = { 0 };
 	scoped_buffer bytes = { 0 };
-	int r;
 
-	if (source->large) {
-		r = large_acquire(source->large, &file);
-		return r < 0 ? r : fill_from_file(body, file.fd, size);
-	}
-	r = body_read_all(source, SMALL_BYTES_MAX, &bytes);
-	return r < 0 ? r : body_write(body, bytes.data, size, 0);
+	if (source->large)
+		return body_borrow(body, source);
+
+	int r = body_read_all(source, SMALL_BYTES_MAX, &bytes);
+	return r < 0 ? r : body_write(body, bytes.data, MIN(size, bytes.size), 0);
 }
 
 int body_clone(struct store *store, struct body *source, uint64_t size, struct body **ret)
 {
-	uint64_t shared = MIN(size, body_size(source));
 	scoped_body *body = NULL;
 
 	int r = body_create(store, &body);
-	if (r == 0 && shared > 0)
-		r = fill_from_body(body, source, shared);
-	if (r == -ENOSPC && source && source->large && body_is_frozen(source))
-		store->space.refused_copy = true;
-	if (r == 0 && size > shared)
+	if (r == 0 && size > 0 && body_size(source) > 0)
+		r = fill_from_body(body, source, size);
+	if (r == 0 && size != body->size)
 		r = body_truncate(body, size);
 	if (r == 0)
 		*ret = take_ptr(body);

@@ -2,14 +2,13 @@
  * body.h - runs of bytes in the store: file content, symlink targets and xattrs.
  *
  * Small bodies are packed together and make no host inode; large or sparse ones get a file each,
- * through a bounded cache of descriptors. A body knows its own size. Handles are counted, and
- * opening an id twice gives the same handle.
+ * through a bounded cache of descriptors. Every byte that is read is checked against a checksum. A
+ * body knows its own size. Handles are counted, and opening an id twice gives the same handle.
  *
- * A frozen body must not be changed: copy it with body_clone() and change the copy. Changes are
- * durable after the next checkpoint. They fail with -ENOSPC, harming nothing, when the disk or the
- * quota is full; a checkpoint may then make room. A large body thaws again once no hold can see it,
- * no fork shares it and one row names it once, so never change a body that something else is also
- * using.
+ * A frozen body must not be changed: clone it and change the clone, which for a large body copies
+ * only the chunks that change. Changes are durable after the next checkpoint or store_sync(). They
+ * fail with -ENOSPC, harming nothing, when the disk or the quota is full; a checkpoint may then
+ * make room.
  *
  * Threads: calls that read a body may run together; the caller keeps a call that changes it apart
  * from all others on that body. Checkpoints may run at any time. body_id(), body_size(),
@@ -38,7 +37,8 @@ static inline void body_close_at(struct body **body)
 }
 #define scoped_body scoped(body_close_at) struct body
 
-/* New bodies of `size` bytes, from the start of the source and padded with zeros. Holes stay. */
+/* New bodies of `size` bytes, from the start of the source and padded with zeros. Holes stay.
+ * Cloning a large body freezes it. */
 int body_from_bytes(struct store *store, const void *data, size_t size, struct body **ret);
 int body_from_file(struct store *store, int fd, uint64_t size, struct body **ret);
 int body_clone(struct store *store, struct body *source, uint64_t size, struct body **ret);

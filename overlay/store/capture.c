@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "base/array.h"
+#include "overlay/store/internal.h"
 #include "overlay/store/small.h"
 
 static int compare_captured(const void *a, const void *b)
@@ -27,21 +28,26 @@ static void add(struct capture *capture, struct body *body)
 	};
 }
 
-static int take_bodies(struct capture *capture, struct body *const *named, size_t named_count)
+static int take_bodies(struct capture *capture, const struct batch *batches)
 {
 	struct bodies *bodies = capture->bodies;
 	scoped_lock(&bodies->table_lock);
 	struct body *body;
-	size_t queued;
+	size_t count;
 
-	LL_COUNT2(bodies->queue, body, queued, next_queued);
-	if (array_reserve(capture->items, capture->capacity, queued + named_count) < 0)
+	LL_COUNT2(bodies->queue, body, count, next_queued);
+	for (const struct batch *batch = batches; batch; batch = batch->next)
+		count += batch->body_count;
+	if (array_reserve(capture->items, capture->capacity, count) < 0)
 		return -ENOMEM;
 
-	for (size_t i = 0; i < named_count; i++)
-		if (!named[i]->tracked && !named[i]->queued) {
-			named[i]->references++;
-			add(capture, named[i]);
+	for (const struct batch *batch = batches; batch; batch = batch->next)
+		for (size_t i = 0; i < batch->body_count; i++) {
+			body = batch->bodies[i];
+			if (!body->tracked && !body->queued) {
+				body->references++;
+				add(capture, body);
+			}
 		}
 	for (body = take_ptr(bodies->queue); body; body = body->next_queued) {
 		body->queued = false;
@@ -51,33 +57,35 @@ static int take_bodies(struct capture *capture, struct body *const *named, size_
 	return 0;
 }
 
-int capture_begin(struct capture *capture, struct bodies *bodies, struct body *const *named,
-		  size_t named_count)
+int capture_begin(struct capture *capture, struct bodies *bodies, const struct batch *batches)
 {
 	capture->bodies = bodies;
 
 	pthread_mutex_lock(&bodies->content_lock);
 	int r = small_pack_drafts(bodies);
 	if (r == 0)
-		r = take_bodies(capture, named, named_count);
+		r = take_bodies(capture, batches);
 	capture->packs = packs_take_unsynced(&bodies->packs);
 	pthread_mutex_unlock(&bodies->content_lock);
 
 	if (capture->count > 0)
 		qsort(capture->items, capture->count, sizeof(*capture->items), compare_captured);
-	for (size_t i = 0; i < capture->count; i++)
-		if (capture->items[i].large)
-			large_promise(capture->items[i].large, &capture->items[i].row);
+	for (size_t i = 0; r == 0 && i < capture->count; i++) {
+		struct captured *item = &capture->items[i];
+
+		r = item->large ? large_capture(item->large, &item->row, &item->chunks) : 0;
+	}
 	return r;
 }
 
+/* A body with no sums at all is a damaged one of format 1, whose file may be missing. */
 int capture_sync(struct capture *capture)
 {
 	struct files *files = &capture->bodies->files;
 	int r = packs_sync(&capture->bodies->packs, capture->packs);
 
 	for (size_t i = 0; r == 0 && i < capture->count; i++)
-		if (capture->items[i].large)
+		if (capture->items[i].large && capture->items[i].row.unsummed != UINT64_MAX)
 			r = file_sync(files,
 				      (struct file_id){ FILE_LARGE, capture->items[i].row.file });
 	return r < 0 ? r : files_sync_names(files);
@@ -108,7 +116,10 @@ static int write_row(struct capture *capture, struct txn *txn, uint64_t id,
 	header_count_body(header, &old, -1);
 	header_count_body(header, &row, +1);
 	capture->written[capture->written_count++] = row;
-	return body_row_put(txn, &row);
+
+	r = large_rows_write(txn, &old, &row, captured ? captured->chunks : NULL, header);
+	capture->leaves_garbage |= r > 0;
+	return r < 0 ? r : body_row_put(txn, &row);
 }
 
 int capture_write(struct capture *capture, struct txn *txn, struct mentions *mentions,
@@ -150,24 +161,21 @@ static bool update_handle(struct bodies *bodies, const struct body_row *row)
 	return true;
 }
 
-static void free_bytes(struct bodies *bodies, const struct body_row *row)
-{
-	if (row->file != 0)
-		large_remove(large_open(&bodies->files, bodies->space, row));
-	else if (row->place.pack != 0)
-		bodies->packs.garbage_bytes += packed_bytes(row->size);
-}
-
 void capture_settle(struct capture *capture)
 {
 	struct bodies *bodies = capture->bodies;
 
 	for (size_t i = 0; i < capture->count; i++)
 		if (capture->items[i].large)
-			large_settle(capture->items[i].large, capture->items[i].row.size);
-	for (size_t i = 0; i < capture->written_count; i++)
-		if (!update_handle(bodies, &capture->written[i]) && capture->written[i].names == 0)
-			free_bytes(bodies, &capture->written[i]);
+			large_settle(capture->items[i].large, &capture->items[i].row);
+	for (size_t i = 0; i < capture->written_count; i++) {
+		const struct body_row *row = &capture->written[i];
+
+		if (!update_handle(bodies, row) && row->names == 0 && row->place.pack != 0)
+			bodies->packs.garbage_bytes += packed_bytes(row->size);
+	}
+	if (capture->leaves_garbage)
+		bodies->has_garbage = true;
 	bodies_remove_files(bodies, take_ptr(capture->replaced));
 	capture->settled = true;
 }
@@ -191,8 +199,10 @@ void capture_free(struct capture *capture)
 {
 	if (capture->bodies && !capture->settled)
 		hand_back(capture);
-	for (size_t i = 0; i < capture->count; i++)
+	for (size_t i = 0; i < capture->count; i++) {
+		large_capture_free(capture->items[i].chunks);
 		body_close(capture->items[i].body);
+	}
 	free(capture->items);
 	free(capture->written);
 }

@@ -8,11 +8,13 @@
 #pragma once
 
 #include "overlay/store/bodies.h"
+#include "overlay/store/large_rows.h"
 #include "overlay/store/versions.h"
 
 struct captured {
 	struct body *body; /* a reference */
 	struct large *large;
+	struct large_capture *chunks; /* of that */
 	struct body_row row;
 };
 
@@ -26,12 +28,11 @@ struct capture {
 
 	struct body_row *written; /* every row that the transaction changed */
 	size_t written_count, written_capacity;
-	bool settled;
+	bool leaves_garbage, settled;
 };
 
-/* Captures the queued bodies, and those among `named` that have no row yet. */
-int capture_begin(struct capture *capture, struct bodies *bodies, struct body *const *named,
-		  size_t named_count);
+/* Captures the queued bodies, and those of the batches that have no row yet. */
+int capture_begin(struct capture *capture, struct bodies *bodies, const struct batch *batches);
 int capture_sync(struct capture *capture);
 
 /* Writes the rows of the captured and the mentioned bodies, and counts their files' bytes. */

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "overlay/store/capture.h"
+#include "overlay/store/collect.h"
 #include "overlay/store/compact.h"
 #include "overlay/store/internal.h"
 #include "overlay/store/layout.h"
@@ -14,17 +15,25 @@
 
 #define UNUSED_BYTES_MAX ((uint64_t)16 << 20)
 #define NOTES_MAX 16384
-#define HISTORY_SHARE 16 /* of a full layer, from which on snapshots of runs give way */
+
+/* Automatic snapshots keep one part in so many at most: of the disk, and of a layer that is full.
+ */
+#define AUTOMATIC_DISK_SHARE 8
+#define AUTOMATIC_FULL_SHARE 16
+
+/* They are weighed each time the layer has grown by this part of what they may keep. */
+#define WEIGHING_SHARE 8
 
 struct snapshot_change {
-	const char *name;     /* or NULL */
-	uint64_t revision;    /* 0 drops it */
-	uint64_t runs_before; /* the snapshots of runs before this revision are dropped */
+	const char *name;	   /* or NULL */
+	uint64_t revision;	   /* 0 drops it */
+	uint64_t automatic_before; /* automatic snapshots before this revision are dropped */
+	uint64_t spared;	   /* except that of the run with this revision */
 };
 
 struct checkpoint {
 	struct store *store;
-	const struct batch *batch;
+	const struct batch *batches;
 	struct snapshot_change snapshot;
 
 	struct capture capture;
@@ -35,8 +44,10 @@ struct checkpoint {
 	bool has_new_notes;
 	uint64_t new_row_bytes;
 
+	/* Each try at writing starts these afresh. */
 	struct header header;
-	uint64_t newest_snapshot;
+	struct snapshot_index snapshots;
+	uint64_t epoch, mark;
 };
 
 static void checkpoint_free(struct checkpoint *c)
@@ -47,6 +58,7 @@ static void checkpoint_free(struct checkpoint *c)
 	holds_note_ended(&c->store->holds, c->sweep_from);
 	revisions_free(&c->freezes);
 	buffer_free(&c->notes);
+	snapshot_index_free(&c->snapshots);
 }
 
 struct header store_current_header(struct store *store)
@@ -101,42 +113,40 @@ int store_commit(struct store *store, int (*change)(struct txn *txn, void *conte
 	return 0;
 }
 
-static int list_holds(struct checkpoint *c, struct txn *txn, struct revisions *held)
-{
-	int r = snapshots_list(txn, held);
-
-	c->newest_snapshot = revisions_newest(held);
-	for (size_t i = 0; r == 0 && i < c->freezes.count; i++)
-		r = revisions_add(held, c->freezes.items[i]);
-	return r;
-}
-
 static int change_snapshot(struct checkpoint *c, struct txn *txn)
 {
-	uint64_t old = 0, wanted = c->snapshot.revision;
-	scoped_revisions held = { 0 };
-
-	int r = snapshot_get(txn, c->snapshot.name, &old);
-	if (r == 0 || r == -ENOENT)
-		r = list_holds(c, txn, &held);
-	if (r < 0)
-		return r;
-	if (wanted != 0 && !revisions_meet(&held, wanted, wanted + 1))
-		return -ESTALE;
-
+	const uint64_t wanted = c->snapshot.revision;
 	struct snapshot snapshot = { .revision = wanted, .time_ns = clock_ns(CLOCK_REALTIME) };
+
+	if (wanted != 0 && !revisions_meet(&c->snapshots.all, wanted, wanted + 1) &&
+	    !revisions_meet(&c->freezes, wanted, wanted + 1))
+		return -ESTALE;
 	memcpy(snapshot.name, c->snapshot.name, strlen(c->snapshot.name));
-	c->sweep_from = revision_earlier(c->sweep_from, old);
-	return snapshot_put(txn, &snapshot);
+	return snapshot_put(txn, &c->snapshots, &snapshot);
+}
+
+static int write_step(struct checkpoint *c, struct txn *txn, const struct batch *batch)
+{
+	struct snapshot step = snapshot_automatic(SNAPSHOT_OF_STEP, batch->step);
+
+	step.time_ns = batch->step_time_ns;
+	return snapshot_put(txn, &c->snapshots, &step);
 }
 
 static int write_snapshots(struct checkpoint *c, struct txn *txn)
 {
-	int r = c->promise.revision != 0 ? snapshot_put(txn, &c->promise) : 0;
+	snapshot_index_free(&c->snapshots);
 
-	if (r == 0 && (c->promise.revision != 0 || c->snapshot.runs_before != 0))
-		r = snapshots_drop_runs(txn, c->snapshot.runs_before, &c->sweep_from);
-	return r == 0 && c->snapshot.name ? change_snapshot(c, txn) : r;
+	int r = snapshot_index_copy(&c->store->snapshots, &c->snapshots);
+	if (r == 0 && c->promise.revision != 0)
+		r = snapshot_put(txn, &c->snapshots, &c->promise);
+	for (const struct batch *batch = c->batches; r == 0 && batch; batch = batch->next)
+		r = batch->step != 0 ? write_step(c, txn, batch) : 0;
+	if (r == 0 && c->snapshot.name)
+		r = change_snapshot(c, txn);
+	return r < 0 ? r
+		     : snapshots_drop_automatic(txn, &c->snapshots, c->snapshot.automatic_before,
+						c->snapshot.spared);
 }
 
 static int put_version(struct bytes stem, struct bytes value, void *context)
@@ -146,28 +156,44 @@ static int put_version(struct bytes stem, struct bytes value, void *context)
 
 static int write_versions(struct checkpoint *c, struct txn *txn, struct mentions *mentions)
 {
+	const uint64_t sweep_from = revision_earlier(c->sweep_from, c->snapshots.sweep_from);
 	scoped_revisions held = { 0 };
-	struct version_writer writer = { txn, c->batch->revision, &held, mentions };
+	struct version_writer writer = { txn, 0, &held, mentions };
 
-	int r = list_holds(c, txn, &held);
-	if (r == 0)
-		r = batch_for_each(c->batch, put_version, &writer);
-	if (r == 0 && c->sweep_from != 0)
-		r = versions_sweep(&writer, c->sweep_from);
-	return r;
+	int r = revisions_copy(&c->snapshots.all, &held);
+	for (size_t i = 0; r == 0 && i < c->freezes.count; i++)
+		r = revisions_add(&held, c->freezes.items[i]);
+	for (const struct batch *batch = c->batches; r == 0 && batch; batch = batch->next) {
+		writer.revision = batch->revision;
+		r = batch_for_each(batch, put_version, &writer);
+	}
+	return r < 0 || sweep_from == 0 ? r : versions_sweep(&writer, sweep_from);
 }
 
 static bool has_changes(const struct checkpoint *c)
 {
-	return c->batch->rows.size > 0 || c->capture.count > 0;
+	for (const struct batch *batch = c->batches; batch; batch = batch->next)
+		if (batch->rows.size > 0 || batch->step != 0)
+			return true;
+	return c->capture.count > 0;
 }
 
-static int write_mark(struct txn *txn, uint64_t mark)
+static int put_single_number(struct txn *txn, enum table_tag table, uint64_t number)
 {
 	struct encoding key;
 
-	key_of_table(&key, TABLE_MARK);
-	return number_put(txn, &key, mark);
+	key_of_table(&key, table);
+	return number_put(txn, &key, number);
+}
+
+/* A batch with no rows is in a revision that is yet to be written. */
+static uint64_t last_revision(const struct batch *batch)
+{
+	uint64_t last = 0;
+
+	for (; batch; batch = batch->next)
+		last = MAX(last, batch->revision - (batch->rows.size > 0 ? 0 : 1));
+	return last;
 }
 
 static int write_rows(struct txn *txn, void *context)
@@ -176,8 +202,11 @@ static int write_rows(struct txn *txn, void *context)
 	struct mentions mentions = { 0 };
 
 	c->header = store_current_header(c->store);
-	c->header.revision = MAX(c->header.revision, c->batch->revision - (has_changes(c) ? 0 : 1));
+	c->header.revision = MAX(c->header.revision, last_revision(c->batches));
 	c->header.sweep_from = revisions_oldest(&c->freezes); /* they end with the process */
+
+	/* By the clock, so that a layer that was rebuilt takes no old log for its own. */
+	c->epoch = MAX(c->store->intents.epoch + 1, (uint64_t)clock_ns(CLOCK_REALTIME));
 
 	int r = write_snapshots(c, txn);
 	if (r == 0)
@@ -187,8 +216,10 @@ static int write_rows(struct txn *txn, void *context)
 	free(mentions.items);
 	if (r == 0)
 		r = notes_write(&c->notes, txn);
-	if (r == 0 && c->batch->mark != 0)
-		r = write_mark(txn, c->batch->mark);
+	if (r == 0 && c->mark != 0)
+		r = put_single_number(txn, TABLE_MARK, c->mark);
+	if (r == 0)
+		r = put_single_number(txn, TABLE_EPOCH, c->epoch);
 	return r < 0 ? r : header_put(txn, &c->header);
 }
 
@@ -198,11 +229,14 @@ static int gather(struct checkpoint *c)
 	scoped_txn txn = { 0 };
 
 	c->new_row_bytes = store->space.new_row_bytes;
-	int r = capture_begin(&c->capture, &store->bodies, c->batch->bodies, c->batch->body_count);
+	for (const struct batch *batch = c->batches; batch; batch = batch->next)
+		c->mark = batch->mark ?: c->mark;
+
+	int r = capture_begin(&c->capture, &store->bodies, c->batches);
 	if (r == 0)
 		r = notes_copy(&store->notes, &c->notes, &c->has_new_notes);
 	if (r == 0 && has_changes(c))
-		holds_take_promise(&store->holds, &c->promise); /* H1 */
+		holds_take_promise(&store->holds, &c->promise); /* SNAP1 */
 	if (r == 0)
 		r = holds_copy(&store->holds, &c->freezes, &c->sweep_from);
 	revisions_remove(&c->freezes, c->promise.revision);
@@ -217,10 +251,26 @@ static bool needs_commit(struct checkpoint *c)
 {
 	struct store *store = c->store;
 
-	if (has_changes(c) || c->batch->mark != 0 || c->snapshot.name || c->sweep_from != 0 ||
-	    c->snapshot.runs_before != 0 || c->capture.replaced || store->header_is_ahead)
+	if (has_changes(c) || c->mark != 0 || c->snapshot.name || c->sweep_from != 0 ||
+	    c->snapshot.automatic_before != 0 || c->capture.replaced || store->header_is_ahead ||
+	    store->intents.length > 0)
 		return true;
 	return store->db ? c->notes.size > 0 : notes_count(&store->notes) > NOTES_IN_FILE_MAX;
+}
+
+static int load_snapshots(struct store *store)
+{
+	scoped_txn txn = { 0 };
+
+	if (store->has_snapshots)
+		return 0;
+	snapshot_index_free(&store->snapshots);
+
+	int r = db_read(store->db, &txn);
+	if (r == 0)
+		r = snapshot_index_load(&txn, &store->snapshots);
+	store->has_snapshots = r == 0;
+	return r;
 }
 
 static int commit(struct checkpoint *c)
@@ -230,17 +280,21 @@ static int commit(struct checkpoint *c)
 
 	int r = is_first ? create_db(store) : 0;
 	if (r == 0)
+		r = load_snapshots(store);
+	if (r == 0)
 		r = capture_sync(&c->capture);
 	if (r == 0)
 		r = store_commit(store, write_rows, c, &c->header);
 	if (r < 0)
 		return r;
 
-	store->holds.newest_snapshot = c->newest_snapshot;
+	snapshot_index_free(&store->snapshots);
+	store->snapshots = c->snapshots;
+	c->snapshots = (struct snapshot_index){ 0 };
 	holds_hand_over(&store->holds, c->promise.revision);
 	c->promise.revision = 0;
-	if (c->batch->mark != 0)
-		store->mark = c->batch->mark;
+	if (c->mark != 0)
+		store->mark = c->mark;
 	c->sweep_from = 0;
 	capture_settle(&c->capture);
 	notes_forget(&store->notes, &c->notes);
@@ -249,7 +303,7 @@ static int commit(struct checkpoint *c)
 	return 0;
 }
 
-static int prepare(struct store *store, struct error *err)
+int store_prepare(struct store *store, struct error *err)
 {
 	int r = store->prepare ? store->prepare(store->prepare_context, err) : 0;
 
@@ -258,51 +312,94 @@ static int prepare(struct store *store, struct error *err)
 	return r;
 }
 
-static int try_checkpoint(struct store *store, const struct batch *batch,
-			  struct snapshot_change snapshot, struct error *err)
+static int write_checkpoint(struct checkpoint *c, struct error *err)
 {
-	scoped(checkpoint_free) struct checkpoint c = { store, batch, snapshot };
+	struct store *store = c->store;
 
-	int r = gather(&c);
-	if (r == 0 && needs_commit(&c)) {
-		r = prepare(store, err);
+	int r = gather(c);
+	if (r == 0 && needs_commit(c)) {
+		r = store_prepare(store, err);
 		if (r < 0)
 			return r;
-		r = commit(&c);
-	} else if (r == 0 && c.has_new_notes) {
-		r = notes_save_file(&c.notes, store->dir_fd);
+		r = commit(c);
+	} else if (r == 0 && c->has_new_notes) {
+		r = notes_save_file(&c->notes, store->dir_fd);
 	}
 	if (r < 0)
 		return store_fail(err, r, "save the layer");
 
-	store->space.new_row_bytes -= c.new_row_bytes;
+	store->space.new_row_bytes -= c->new_row_bytes;
 	return 0;
 }
 
-/* H2: the revision before which snapshots of runs are in the way, or 0. */
-static uint64_t find_runs_in_the_way(struct store *store)
+static int try_checkpoint(struct store *store, const struct batch *batches,
+			  struct snapshot_change snapshot, struct error *err)
 {
-	const struct space *space = &store->space;
-	uint64_t bytes = 0, revision = 0;
-	scoped_txn txn = { 0 };
+	struct intents *intents = &store->intents;
+	scoped(checkpoint_free) struct checkpoint c = { store, batches, snapshot,
+							.epoch = intents->epoch };
+
+	intents_begin_checkpoint(intents);
+	int r = write_checkpoint(&c, err);
+	if (r < 0)
+		intents_spoil(intents);
+	intents_end_checkpoint(intents, r < 0 ? intents->epoch : c.epoch);
+	return r;
+}
+
+/* ---- SNAP2. Both give the revision before which automatic snapshots have to go, or 0. ---- */
+
+static uint64_t find_snapshots_in_the_way(struct store *store, struct txn *txn)
+{
+	uint64_t bytes, revision;
 
 	if (atomic_exchange(&store->space.refused_copy, false)) {
 		holds_promise(&store->holds, &(struct snapshot){ 0 });
 		return UINT64_MAX;
 	}
-	if (db_read(store->db, &txn) < 0 || snapshots_weigh_runs(&txn, &bytes, &revision) < 0 ||
-	    bytes < (space->file_bytes + space->pack_bytes + space->row_bytes) / HISTORY_SHARE)
+	if (snapshots_weigh(txn, &store->snapshots, 0, UINT64_MAX, &bytes, &revision) < 0 ||
+	    bytes < space_used(&store->space) / AUTOMATIC_FULL_SHARE)
 		return 0;
 	return revision;
 }
 
-/* If this fails, the write is refused again. */
+/* Weighing reads every version that is kept, so it waits for growth, and then makes some room. */
+static uint64_t find_snapshots_too_many(struct store *store, struct txn *txn, uint64_t spared)
+{
+	const struct snapshot_index *index = &store->snapshots;
+	const uint64_t limit =
+		space_share(&store->space, AUTOMATIC_SNAPSHOT_BYTES_MAX, AUTOMATIC_DISK_SHARE);
+	const uint64_t used = space_used(&store->space), interval = limit / WEIGHING_SHARE + 1;
+	const bool has_grown = used / interval > store->last_used / interval;
+	uint64_t bytes, revision;
+
+	store->last_used = used;
+	if (!has_grown || used <= limit ||
+	    snapshots_weigh(txn, index, spared, 0, &bytes, &revision) < 0 || bytes <= limit ||
+	    snapshots_weigh(txn, index, spared, bytes - limit + interval, &bytes, &revision) < 0)
+		return 0;
+	return MIN(revision, revisions_newest(&index->all));
+}
+
+/* If this fails, the next write is refused again, or the next weighing tries again. */
 static void make_room(struct store *store)
 {
-	const struct snapshot_change change = { .runs_before = find_runs_in_the_way(store) };
-	const struct batch empty = { .store = store, .revision = store->holds.revision };
+	struct batch empty = { store, &empty, .revision = store->holds.revision };
+	struct snapshot_change change = { 0 };
+	scoped_txn txn = { 0 };
 
-	if (change.runs_before != 0)
+	if (!store->db ||
+	    (!store->space.refused && space_used(&store->space) == store->last_used) ||
+	    load_snapshots(store) < 0 || db_read(store->db, &txn) < 0)
+		return;
+	if (store->space.refused) {
+		change.automatic_before = find_snapshots_in_the_way(store, &txn);
+	} else {
+		change.spared = revisions_newest(&store->snapshots.of_kind[SNAPSHOT_OF_RUN]);
+		change.automatic_before = find_snapshots_too_many(store, &txn, change.spared);
+	}
+	db_end(&txn);
+	if (change.automatic_before != 0)
 		(void)try_checkpoint(store, &empty, change, &(struct error){ 0 });
 }
 
@@ -319,9 +416,9 @@ static int run(struct store *store, const struct batch *batch, struct snapshot_c
 	if (r < 0)
 		return r;
 
-	if (store->space.refused)
-		make_room(store);
+	make_room(store);
 	bodies_remove_unused(&store->bodies);
+	(void)collect_chunks(store);
 	if (compaction_is_due(store))
 		(void)compact_packs(store);
 	if (store->space.refused)
@@ -337,7 +434,7 @@ int store_checkpoint(struct store *store, struct batch *batch, struct error *err
 static int run_with_snapshot(struct store *store, const char *name, uint64_t revision,
 			     struct error *err)
 {
-	struct batch empty = { .store = store, .revision = store->holds.revision };
+	struct batch empty = { store, &empty, .revision = store->holds.revision };
 
 	if (store->access != STORE_WRITE)
 		return error_set(err, EROFS, "change snapshot '%s': %m", name);

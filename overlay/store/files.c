@@ -9,7 +9,12 @@
 #include "base/fault.h"
 #include "base/path.h"
 
-static const char *const prefixes[] = { [FILE_PACK] = "pack-", [FILE_LARGE] = "file-" };
+static const char *const prefixes[] = {
+	[FILE_PACK] = "pack-",
+	[FILE_LARGE] = "file-",
+	[FILE_MARKER] = "overwriting-",
+	[FILE_INTENTS] = "intents-",
+};
 
 struct file_name file_name(struct file_id id)
 {
@@ -129,12 +134,13 @@ static int sync_fd(struct files *files, int fd, int (*sync)(int fd))
 	return negative_errno();
 }
 
-bool file_is_shared(struct files *files, struct file_id id)
+int file_create_durably(struct files *files, struct file_id id)
 {
-	struct statx st;
+	if (fault_point("store.create") < 0)
+		return negative_errno();
 
-	return statx(files->dir_fd, file_name(id).text, 0, STATX_NLINK, &st) < 0 ||
-	       st.stx_nlink > 1;
+	scoped_fd fd = path_open(files->dir_fd, file_name(id).text, O_WRONLY | O_CREAT, 0600);
+	return fd < 0 ? fd : sync_fd(files, files->dir_fd, fsync);
 }
 
 int file_sync(struct files *files, struct file_id id)

@@ -16,6 +16,8 @@
 enum file_kind {
 	FILE_PACK,
 	FILE_LARGE,
+	FILE_MARKER, /* of the large file with that number; see large.h */
+	FILE_INTENTS,
 };
 
 struct file_id {
@@ -50,7 +52,7 @@ struct open_file {
 };
 
 struct file_name {
-	char text[sizeof("pack-18446744073709551615")];
+	char text[sizeof("overwriting-18446744073709551615")];
 };
 struct file_name file_name(struct file_id id);
 
@@ -62,8 +64,8 @@ int file_acquire(struct files *files, struct file_id id, int flags, struct open_
 void file_release(struct open_file *file);
 #define scoped_open_file scoped(file_release) struct open_file
 
-/* Whether it has another link, as a fork makes. True where that cannot be told. */
-bool file_is_shared(struct files *files, struct file_id id);
+/* Makes it if it is not there, and syncs its name. */
+int file_create_durably(struct files *files, struct file_id id);
 
 int file_sync(struct files *files, struct file_id id);
 int files_sync_names(struct files *files);

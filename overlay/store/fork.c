@@ -1,11 +1,12 @@
 /*
  * A fork copies the rows that one revision sees, under the same numbers, and links the files that
- * they name. For H3 it starts a pack of its own, and body_is_frozen() minds a file's other links.
+ * they name. For SNAP3 it starts a pack of its own, and collect.h minds a file's other links.
  */
 #include "base/fault.h"
 #include "base/path.h"
 #include "overlay/store/history.h"
 #include "overlay/store/internal.h"
+#include "overlay/store/large_rows.h"
 #include "overlay/store/layout.h"
 #include "overlay/store/snapshots.h"
 #include "overlay/store/versions.h"
@@ -56,6 +57,11 @@ static int link_pack(struct fork *fork, uint32_t pack)
 	return 0;
 }
 
+static int link_large(uint64_t file, void *fork)
+{
+	return link_file(fork, (struct file_id){ FILE_LARGE, file });
+}
+
 static int share_body(struct fork *fork, struct txn *txn, struct mention mention)
 {
 	struct body_row body;
@@ -65,7 +71,7 @@ static int share_body(struct fork *fork, struct txn *txn, struct mention mention
 		return r == -ENOENT ? -EBADMSG : r;
 
 	if (body.file != 0)
-		r = link_file(fork, (struct file_id){ FILE_LARGE, body.file });
+		r = large_rows_copy(&fork->rows, txn, &body, &fork->header, link_large, fork);
 	else if (body.place.pack != 0)
 		r = link_pack(fork, body.place.pack);
 	body.names = (uint32_t)mention.change;
@@ -112,6 +118,16 @@ static int start_afresh(struct fork *fork)
 	return files_list(&fork->files, remove_file, &fork->files);
 }
 
+/* Had the source dropped it, chunks could have been punched out before they were linked. */
+static int check_still_held(struct fork *fork)
+{
+	uint64_t revision = fork->revision;
+
+	db_end(&fork->rows);
+	int r = fork->snapshot ? store_get_snapshot(fork->source, fork->snapshot, &revision) : 0;
+	return r == 0 && revision != fork->revision ? -EAGAIN : r;
+}
+
 static int write_rows(struct txn *txn, void *context)
 {
 	struct fork *fork = context;
@@ -123,6 +139,8 @@ static int write_rows(struct txn *txn, void *context)
 		r = table_copy(&fork->rows, TABLE_DEVICES, txn);
 	if (r == 0)
 		r = table_copy(&fork->rows, TABLE_READS, txn);
+	if (r == 0)
+		r = check_still_held(fork);
 	return r < 0 ? r : header_put(txn, &fork->header);
 }
 

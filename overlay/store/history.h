@@ -5,10 +5,14 @@
  * it is only promised: a freeze in memory, which becomes a row in the same transaction as the next
  * change. No change is therefore ever durable without the snapshot that precedes it.
  *
+ * The snapshots of runs and of steps are automatic: the store drops the oldest as it sees fit.
+ *
  * Invariants
- *   H1  A promise causes no checkpoint, and is written only with one that changes the layer.
- *   H2  Snapshots of runs give way when a write is refused and they hold room that it needs.
- *   H3  A file that two layers share is changed by neither, except that one may append to a pack.
+ *   SNAP1  A promise causes no checkpoint, and is written only with one that changes the layer.
+ *   SNAP2  Automatic snapshots give way when they keep too much, and when a write is refused and
+ *          they hold room that it needs.
+ *   SNAP3  A file that two layers share is changed by neither, except that one may append to a
+ *          pack.
  */
 #pragma once
 
@@ -16,11 +20,16 @@
 
 #define SNAPSHOT_LABEL_MAX 200
 
-/* The snapshot of a run is called this, followed by its revision. */
+/* An automatic snapshot is called one of these, followed by its revision. */
 #define RUN_SNAPSHOT_PREFIX "run-"
+#define STEP_SNAPSHOT_PREFIX ".step-"
 
-/* A tenth more than this may gather before the oldest are dropped. */
+/* A tenth more than these may gather before the oldest are dropped. */
 #define RUN_SNAPSHOTS_KEPT 1000
+#define STEP_SNAPSHOTS_KEPT 30000
+
+/* What they may keep, or less on a small disk. Those of the latest run and step may exceed it. */
+#define AUTOMATIC_SNAPSHOT_BYTES_MAX ((uint64_t)1 << 30)
 
 struct snapshot {
 	char name[NAME_MAX + 1];
@@ -45,6 +54,12 @@ void store_promise_snapshot(struct store *store, uint64_t revision, const char *
 
 /* Gives the open promise a new label and time. False if there is none. */
 bool store_renew_promise(struct store *store, const char *label);
+
+/*
+ * As store_freeze(), but what holds the revision is the snapshot of a step, which becomes durable
+ * with `last`. It touches only memory.
+ */
+uint64_t store_hold_step(struct store *store, struct batch *last);
 
 /*
  * Makes the layer what it was at a held revision, in one checkpoint that rewrites only the rows

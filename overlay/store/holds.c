@@ -38,6 +38,30 @@ int revisions_add(struct revisions *list, uint64_t revision)
 	return 0;
 }
 
+int revisions_copy(const struct revisions *list, struct revisions *ret)
+{
+	if (list->count == 0)
+		return 0;
+	if (array_reserve(ret->items, ret->capacity, list->count) < 0)
+		return -ENOMEM;
+	memcpy(ret->items, list->items, list->count * sizeof(*list->items));
+	ret->count = list->count;
+	return 0;
+}
+
+static int compare_revisions(const void *a, const void *b)
+{
+	const uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+
+	return (x > y) - (x < y);
+}
+
+void revisions_sort(struct revisions *list)
+{
+	if (list->count > 0)
+		qsort(list->items, list->count, sizeof(*list->items), compare_revisions);
+}
+
 void revisions_remove(struct revisions *list, uint64_t revision)
 {
 	size_t at = position_of(list, revision);
@@ -82,20 +106,27 @@ void holds_free(struct holds *holds)
 	pthread_mutex_destroy(&holds->lock);
 }
 
+/* Needs the lock. */
+static uint64_t end_revision(struct holds *holds)
+{
+	if (atomic_exchange(&holds->changed, false))
+		holds->revision++;
+	return holds->revision - 1;
+}
+
+uint64_t holds_end_revision(struct holds *holds)
+{
+	scoped_lock(&holds->lock);
+
+	return end_revision(holds);
+}
+
 int holds_freeze(struct holds *holds, uint64_t *ret_revision)
 {
 	scoped_lock(&holds->lock);
-	uint64_t revision = holds->changed ? holds->revision : holds->revision - 1;
 
-	int r = revisions_add(&holds->freezes, revision);
-	if (r < 0)
-		return r;
-
-	holds->newest_freeze = revision;
-	holds->revision = revision + 1;
-	holds->changed = false;
-	*ret_revision = revision;
-	return 0;
+	*ret_revision = end_revision(holds);
+	return revisions_add(&holds->freezes, *ret_revision);
 }
 
 void holds_hand_over(struct holds *holds, uint64_t revision)
@@ -103,19 +134,12 @@ void holds_hand_over(struct holds *holds, uint64_t revision)
 	scoped_lock(&holds->lock);
 
 	revisions_remove(&holds->freezes, revision);
-	holds->newest_freeze = revisions_newest(&holds->freezes);
 }
 
 void holds_thaw(struct holds *holds, uint64_t revision)
 {
 	holds_hand_over(holds, revision);
 	holds_note_ended(holds, revision);
-}
-
-/* A snapshot is set before its freeze ends, so reading in this order never misses both. */
-bool holds_reach(const struct holds *holds, uint64_t revision)
-{
-	return holds->newest_freeze >= revision || holds->newest_snapshot >= revision;
 }
 
 void holds_note_ended(struct holds *holds, uint64_t revision)
@@ -129,9 +153,8 @@ int holds_copy(struct holds *holds, struct revisions *freezes, uint64_t *ret_swe
 {
 	scoped_lock(&holds->lock);
 
-	for (size_t i = 0; i < holds->freezes.count; i++)
-		if (revisions_add(freezes, holds->freezes.items[i]) < 0)
-			return -ENOMEM;
+	if (revisions_copy(&holds->freezes, freezes) < 0)
+		return -ENOMEM;
 	*ret_sweep_from = holds->sweep_from;
 	holds->sweep_from = 0;
 	return 0;

@@ -18,7 +18,6 @@ struct revisions {
 struct holds {
 	_Atomic uint64_t revision; /* being written */
 	atomic_bool changed;	   /* anything has been written in it */
-	_Atomic uint64_t newest_freeze, newest_snapshot;
 
 	pthread_mutex_t lock; /* for the rest */
 	struct revisions freezes;
@@ -29,14 +28,14 @@ struct holds {
 void holds_init(struct holds *holds);
 void holds_free(struct holds *holds);
 
+/* Ends the revision if anything has been written in it, and gives the last that has ended. */
+uint64_t holds_end_revision(struct holds *holds);
+
 int holds_freeze(struct holds *holds, uint64_t *ret_revision);
 void holds_thaw(struct holds *holds, uint64_t revision);
 
 /* Ends a freeze whose revision a snapshot holds now, so that there is nothing to sweep. */
 void holds_hand_over(struct holds *holds, uint64_t revision);
-
-/* Whether any hold is on this revision or a later one. */
-bool holds_reach(const struct holds *holds, uint64_t revision);
 
 /* Asks for a sweep of what only this revision could see. 0 asks for nothing. */
 void holds_note_ended(struct holds *holds, uint64_t revision);
@@ -55,6 +54,8 @@ void holds_return_promise(struct holds *holds, const struct snapshot *promise);
 uint64_t revision_earlier(uint64_t a, uint64_t b);
 
 int revisions_add(struct revisions *list, uint64_t revision);
+int revisions_copy(const struct revisions *list, struct revisions *ret); /* into a zeroed one */
+void revisions_sort(struct revisions *list);
 void revisions_remove(struct revisions *list, uint64_t revision); /* one of them */
 void revisions_free(struct revisions *list);
 #define scoped_revisions scoped(revisions_free) struct revisions

@@ -140,9 +140,10 @@ void layout_seal(int dir_fd, uint64_t transaction)
 		(void)io_write(fd, seal.data, seal.size);
 }
 
-static int write_format(int rows_fd)
+/* In place: a few bytes of one sector change whole or not at all, and need no room. */
+static int write_format(int rows_fd, int flags)
 {
-	scoped_fd fd = path_open(rows_fd, FORMAT_NAME, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+	scoped_fd fd = path_open(rows_fd, FORMAT_NAME, O_WRONLY | O_CREAT | flags, 0600);
 
 	if (fd < 0)
 		return fd;
@@ -161,7 +162,7 @@ int layout_begin_rows(int dir_fd, struct db **ret)
 	if (unlinkat(fd, DB_DATA_NAME, 0) < 0 && errno != ENOENT)
 		return negative_errno();
 
-	int r = write_format(fd);
+	int r = write_format(fd, O_TRUNC);
 	return r < 0 ? r : db_open(fd, DB_CREATE, ret);
 }
 
@@ -172,6 +173,19 @@ static int sync_path(int dir_fd, const char *path)
 	if (fd < 0)
 		return fd;
 	return fault_point("store.sync") < 0 || fsync(fd) < 0 ? negative_errno() : 0;
+}
+
+int layout_raise_format(int dir_fd)
+{
+	char text[sizeof(FORMAT_PREFIX "1\n")] = "";
+
+	scoped_fd fd = path_open(dir_fd, LAYOUT_ROWS_NAME, O_RDONLY | O_DIRECTORY, 0);
+	ssize_t n = fd < 0 ? fd : read_small_file(fd, FORMAT_NAME, text, sizeof(text) - 1);
+	if (n < 0 || strcmp(text, FORMAT_PREFIX "1\n") != 0)
+		return n < 0 ? (int)n : 0;
+
+	int r = fault_point("store.migrate") < 0 ? negative_errno() : write_format(fd, 0);
+	return r < 0 ? r : sync_path(fd, FORMAT_NAME);
 }
 
 int layout_publish_rows(int dir_fd, const char *old_name)

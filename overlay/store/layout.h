@@ -25,6 +25,9 @@ int layout_check_filesystem(int dir_fd, struct error *err);
 /* Opens the database's directory if its format is known. -ENOENT if the layer has none. */
 int layout_open_rows(int dir_fd, int *ret_fd, struct error *err);
 
+/* Names the present format in a layer that has an earlier one, durably. */
+int layout_raise_format(int dir_fd);
+
 /* `ret_transaction` is the last that was committed before sealing, or 0. */
 enum seal_state layout_read_seal(int dir_fd, uint64_t *ret_transaction);
 void layout_break_seal(int dir_fd);

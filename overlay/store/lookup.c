@@ -39,8 +39,7 @@ static int add_to_page(struct bytes key, struct bytes value, void *context)
 }
 
 /* Replaces a full page with the next, or fills an empty one with the first. */
-static int commit_lock_page(struct store *store, uint64_t revision, uint64_t dir,
-			    struct entry_page *page)
+static int turn_page(struct store *store, uint64_t revision, uint64_t dir, struct entry_page *page)
 {
 	char after[NAME_MAX + 1] = "";
 	scoped_txn txn = { 0 };
@@ -65,7 +64,7 @@ int store_list_entries(struct store *store, uint64_t revision, uint64_t dir,
 		return -ENOMEM;
 	page->count = 0;
 	do {
-		r = commit_lock_page(store, revision, dir, page);
+		r = turn_page(store, revision, dir, page);
 		for (size_t i = 0; r == 0 && i < page->count; i++)
 			r = visit(&page->entries[i], context);
 	} while (r == 0 && page->count == ENTRIES_AT_ONCE);
@@ -98,6 +97,17 @@ int store_get_snapshot(struct store *store, const char *name, uint64_t *ret_revi
 	return r < 0 ? r : snapshot_get(&txn, name, ret_revision);
 }
 
+static int put_note(struct store *store, const struct encoding *key, const struct encoding *value)
+{
+	const struct intent note = { INTENT_NOTE, .key = encoding_bytes(key),
+				     .data = encoding_bytes(value) };
+
+	int r = notes_put(&store->notes, note.key, note.data);
+	if (r == 0)
+		intents_gather(&store->intents, &note);
+	return r;
+}
+
 int store_note_read(struct store *store, const char *host_path, const struct fingerprint *version)
 {
 	struct encoding key, known, value;
@@ -112,7 +122,7 @@ int store_note_read(struct store *store, const char *host_path, const struct fin
 		return r;
 	if (bytes_compare(encoding_bytes(&known), encoding_bytes(&value)) == 0)
 		return 0;
-	return notes_put(&store->notes, &key, &value);
+	return put_note(store, &key, &value);
 }
 
 int store_get_read(struct store *store, const char *host_path, struct fingerprint *ret)
@@ -137,7 +147,7 @@ static int put_number(struct store *store, const struct encoding *key, uint64_t 
 	struct encoding value = { 0 };
 
 	encoding_add_number(&value, number);
-	return notes_put(&store->notes, key, &value);
+	return put_note(store, key, &value);
 }
 
 /* The count goes first: a checkpoint in between then skips a number, and never repeats one. */

@@ -120,15 +120,15 @@ static int put_row(struct notes *notes, const struct note_row *row)
 	return 0;
 }
 
-int notes_put(struct notes *notes, const struct encoding *key, const struct encoding *value)
+int notes_put(struct notes *notes, struct bytes key, struct bytes value)
 {
-	struct note_row row = { (uint8_t)key->size, (uint8_t)value->size };
+	struct note_row row = { (uint8_t)key.size, (uint8_t)value.size };
 	scoped_lock(&notes->lock);
 
-	if (key->size > sizeof(row.key) || value->size > sizeof(row.value))
+	if (key.size > sizeof(row.key) || value.size > sizeof(row.value))
 		return -EINVAL;
-	memcpy(row.key, key->data, key->size);
-	memcpy(row.value, value->data, value->size);
+	memcpy(row.key, key.data, key.size);
+	memcpy(row.value, value.data, value.size);
 	notes->has_news = true;
 	return put_row(notes, &row);
 }

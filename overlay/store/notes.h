@@ -30,7 +30,7 @@ int notes_get(struct notes *notes, struct db *_Atomic *db, const struct encoding
 	      struct encoding *ret);
 
 /* An empty value deletes the row. */
-int notes_put(struct notes *notes, const struct encoding *key, const struct encoding *value);
+int notes_put(struct notes *notes, struct bytes key, struct bytes value);
 
 /* Copies them all, and says whether any was put since the last copy. */
 int notes_copy(struct notes *notes, struct buffer *copy, bool *ret_has_news);

@@ -21,23 +21,33 @@ static int compare_numbers(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
-static int note_named(const struct body_row *row, void *context)
+static int add_named(struct orphan_search *search, uint64_t file)
+{
+	if (array_reserve(search->named, search->capacity, search->count + 1) < 0)
+		return -ENOMEM;
+	search->named[search->count++] = file;
+	return 0;
+}
+
+static int note_body(const struct body_row *row, void *context)
 {
 	struct orphan_search *search = context;
 
 	search->last_pack = MAX(search->last_pack, row->place.pack);
-	if (row->file == 0)
-		return 0;
-	if (array_reserve(search->named, search->capacity, search->count + 1) < 0)
-		return -ENOMEM;
-	search->named[search->count++] = row->file;
-	return 0;
+	return row->file != 0 ? add_named(search, row->file) : 0;
+}
+
+static int note_file(const struct file_row *row, void *search)
+{
+	return add_named(search, row->number);
 }
 
 static int remove_if_orphan(struct file_id id, uint64_t length, void *context)
 {
 	struct orphan_search *search = context;
 
+	if (id.kind != FILE_PACK && id.kind != FILE_LARGE)
+		return 0;
 	if (id.kind == FILE_PACK && id.number <= search->last_pack) {
 		search->pack_bytes += length;
 	} else if (id.kind == FILE_PACK || search->count == 0 ||
@@ -56,7 +66,9 @@ static int search_files(struct store *store, struct orphan_search *search)
 
 	int r = db_read(store->db, &txn);
 	if (r == 0)
-		r = body_rows_scan(&txn, note_named, search);
+		r = body_rows_scan(&txn, note_body, search);
+	if (r == 0)
+		r = file_rows_scan(&txn, 0, note_file, search);
 	if (r == 0 && search->count > 0)
 		qsort(search->named, search->count, sizeof(*search->named), compare_numbers);
 	if (r == 0)

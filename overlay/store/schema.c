@@ -51,6 +51,18 @@ static const struct column body_columns[] = {
 	{ COLUMN(body_row, names) },
 	{ 0 },
 };
+
+/* A large body goes on with these. */
+static const struct column large_columns[] = {
+	{ COLUMN(body_row, family) }, { COLUMN(body_row, borrowed_blocks) },
+	{ COLUMN(body_row, unsummed) },
+	{ 0 },
+};
+
+static const struct column file_columns[] = {
+	{ COLUMN(file_row, owner) }, { COLUMN(file_row, size) }, { COLUMN(file_row, blocks) },
+	{ 0 },
+};
 /* clang-format on */
 
 struct header empty_header(void)
@@ -66,10 +78,7 @@ struct header empty_header(void)
 
 void header_count_body(struct header *header, const struct body_row *body, int sign)
 {
-	if (body->names == 0)
-		return;
-	header->file_bytes += (uint64_t)sign * body->blocks * BLOCK_BYTES;
-	if (body->place.pack != 0)
+	if (body->names > 0 && body->place.pack != 0)
 		header->packed_bytes += (uint64_t)sign * packed_bytes(body->size);
 }
 
@@ -219,10 +228,10 @@ static int decode_body(struct db_row row, struct body_row *ret)
 {
 	*ret = (struct body_row){ .id = key_number(row.key) };
 
-	int r = decode_columns(row.value, ret, body_columns);
-	if (r == 0 && ret->file == 0 && ret->size > (ret->place.pack ? SMALL_BYTES_MAX : 0))
+	if (!bytes_take_columns(&row.value, ret, body_columns) ||
+	    (ret->file == 0 && ret->size > (ret->place.pack ? SMALL_BYTES_MAX : 0)))
 		return -EBADMSG;
-	return r;
+	return row.value.size > 0 ? decode_columns(row.value, ret, large_columns) : 0;
 }
 
 int decode_fingerprint(struct bytes value, struct fingerprint *ret)
@@ -312,14 +321,18 @@ int body_row_get(struct txn *txn, uint64_t id, struct body_row *ret)
 
 int body_row_put(struct txn *txn, const struct body_row *body)
 {
-	struct encoding key;
+	struct encoding key, value = { 0 };
 
 	key_of_number(&key, TABLE_BODIES, body->id);
-	if (body->names > 0)
-		return put_columns(txn, &key, body, body_columns);
+	if (body->names == 0) {
+		int r = db_delete(txn, encoding_bytes(&key));
 
-	int r = db_delete(txn, encoding_bytes(&key));
-	return r == -ENOENT ? 0 : r;
+		return r == -ENOENT ? 0 : r;
+	}
+	encoding_add_columns(&value, body, body_columns);
+	if (body->family != 0)
+		encoding_add_columns(&value, body, large_columns);
+	return db_put(txn, encoding_bytes(&key), encoding_bytes(&value));
 }
 
 struct body_scan {
@@ -340,4 +353,97 @@ int body_rows_scan(struct txn *txn, int (*visit)(const struct body_row *body, vo
 		   void *context)
 {
 	return table_scan(txn, TABLE_BODIES, visit_body_row, &(struct body_scan){ visit, context });
+}
+
+static void key_of_file(struct encoding *key, const struct file_row *row)
+{
+	key_of_number(key, TABLE_FILES, row->family);
+	encoding_add_ordered(key, row->number);
+}
+
+int file_row_get(struct txn *txn, struct file_row *row)
+{
+	struct encoding key;
+	struct bytes value;
+
+	key_of_file(&key, row);
+	int r = db_get(txn, encoding_bytes(&key), &value);
+	return r < 0 ? r : decode_columns(value, row, file_columns);
+}
+
+int file_row_put(struct txn *txn, const struct file_row *row, struct header *header)
+{
+	struct file_row old = { row->family, row->number };
+	struct encoding key;
+
+	int r = file_row_get(txn, &old);
+	if (r < 0 && r != -ENOENT)
+		return r;
+	header->file_bytes += (row->blocks - old.blocks) * BLOCK_BYTES;
+	key_of_file(&key, row);
+	return put_columns(txn, &key, row, file_columns);
+}
+
+int file_row_delete(struct txn *txn, const struct file_row *row, struct header *header)
+{
+	struct encoding key;
+
+	header->file_bytes -= row->blocks * BLOCK_BYTES;
+	key_of_file(&key, row);
+	return db_delete(txn, encoding_bytes(&key));
+}
+
+struct file_scan {
+	int (*visit)(const struct file_row *row, void *context);
+	void *context;
+};
+
+static int visit_file_row(struct bytes key, struct bytes value, void *context)
+{
+	const struct file_scan *scan = context;
+
+	if (key.size != NUMBERED_KEY_BYTES + sizeof(uint64_t))
+		return -EBADMSG;
+
+	struct file_row row = { key_number(key), load_ordered(key.data + NUMBERED_KEY_BYTES) };
+	int r = decode_columns(value, &row, file_columns);
+	return r < 0 ? r : scan->visit(&row, scan->context);
+}
+
+int file_rows_scan(struct txn *txn, uint64_t family,
+		   int (*visit)(const struct file_row *row, void *context), void *context)
+{
+	struct encoding key;
+
+	key_of_number(&key, TABLE_FILES, family);
+	return db_scan(txn, encoding_bytes(&key), family != 0 ? key.size : 1, visit_file_row,
+		       &(struct file_scan){ visit, context });
+}
+
+int garbage_row_put(struct txn *txn, uint64_t family)
+{
+	struct encoding key;
+
+	key_of_number(&key, TABLE_GARBAGE, family);
+	return db_put(txn, encoding_bytes(&key), (struct bytes){ 0 });
+}
+
+int garbage_row_delete(struct txn *txn, uint64_t family)
+{
+	struct encoding key;
+
+	key_of_number(&key, TABLE_GARBAGE, family);
+	return db_delete(txn, encoding_bytes(&key));
+}
+
+int garbage_row_next(struct txn *txn, uint64_t after, uint64_t *ret_family)
+{
+	struct encoding key;
+	struct db_row row;
+
+	key_of_number(&key, TABLE_GARBAGE, after + 1);
+	int r = db_seek(txn, encoding_bytes(&key), 1, &row);
+	if (r == 0)
+		*ret_family = key_number(row.key);
+	return r;
 }

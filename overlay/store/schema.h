@@ -1,5 +1,5 @@
 /*
- * schema.h - the keys and values of format 1. docs/internals/store.md has the table.
+ * schema.h - the keys and values of the layer. docs/internals/store.md has the table.
  *
  * Nodes and entries are versioned: the stem of the key is followed by the complement of a
  * revision, so the newest version comes first. An empty value says that the row was dropped.
@@ -10,7 +10,7 @@
 #include "overlay/store/db.h"
 #include "overlay/store/rows.h"
 
-#define STORE_FORMAT 1
+#define STORE_FORMAT 2
 #define FIRST_REVISION 1 /* the empty layer */
 
 /* A body up to this size may be packed. */
@@ -21,13 +21,18 @@ enum table_tag {
 	TABLE_BODIES = 'B',
 	TABLE_DEVICES = 'D',
 	TABLE_ENTRIES = 'E',
+	TABLE_FILES = 'F',
+	TABLE_GARBAGE = 'G', /* families that collect.h has to look at */
 	TABLE_HEADER = 'H',
 	TABLE_INODES = 'I',
+	TABLE_EPOCH = 'J', /* of intents.h */
+	TABLE_SUMS = 'K',
 	TABLE_MARK = 'M',
 	TABLE_NODES = 'N',
 	TABLE_OUTDATED = 'O', /* versions that are kept only for a hold */
 	TABLE_READS = 'R',
 	TABLE_SNAPSHOTS = 'S',
+	TABLE_EXTENTS = 'X',
 };
 
 #define BLOCK_BYTES 512
@@ -53,9 +58,18 @@ struct body_row {
 	uint64_t id;
 	uint64_t revision; /* in which it was made */
 	uint64_t size;
-	uint64_t file, blocks; /* a large body's, else 0 */
 	struct place place;
 	uint32_t names;
+
+	/* A large body's, as in large.h; else 0. In format 1, `family` and what follows are 0. */
+	uint64_t file, blocks;
+	uint64_t family, borrowed_blocks, unsummed;
+};
+
+/* A large body's file. It outlives the body that it was made for, while others borrow from it. */
+struct file_row {
+	uint64_t family, number;
+	uint64_t owner, size, blocks;
 };
 
 /* What a body of this size takes in a pack. */
@@ -66,7 +80,7 @@ static inline size_t packed_bytes(uint64_t size)
 
 struct header empty_header(void);
 
-/* Counts a body's bytes into a header, or with a `sign` of -1 out of it. */
+/* Counts a packed body's bytes into a header, or with a `sign` of -1 out of it. */
 void header_count_body(struct header *header, const struct body_row *body, int sign);
 
 #define NODE_BODIES 4
@@ -117,3 +131,16 @@ int body_row_get(struct txn *txn, uint64_t id, struct body_row *ret);
 int body_row_put(struct txn *txn, const struct body_row *body); /* or deletes, with no names */
 int body_rows_scan(struct txn *txn, int (*visit)(const struct body_row *body, void *context),
 		   void *context);
+
+/* Getting takes the family and the number from the row. The header's bytes are kept in step. */
+int file_row_get(struct txn *txn, struct file_row *row);
+int file_row_put(struct txn *txn, const struct file_row *row, struct header *header);
+int file_row_delete(struct txn *txn, const struct file_row *row, struct header *header);
+
+/* Of one family, or with 0 of all. */
+int file_rows_scan(struct txn *txn, uint64_t family,
+		   int (*visit)(const struct file_row *row, void *context), void *context);
+
+int garbage_row_put(struct txn *txn, uint64_t family);
+int garbage_row_delete(struct txn *txn, uint64_t family);
+int garbage_row_next(struct txn *txn, uint64_t after, uint64_t *ret_family);

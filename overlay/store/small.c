@@ -245,11 +245,11 @@ int small_promote(struct body *body)
 	scoped_free uint8_t *data = malloc(size + 1);
 	int r = data ? small_read(body, data, size, 0) : -ENOMEM;
 	if (r == 0)
-		r = large_create(&bodies->files, bodies->space, bodies->next_file++, &large);
+		r = large_create(&bodies->large_home, bodies->next_file++, &large);
 	if (r == 0 && size > 0)
 		r = large_write(large, data, size, 0);
 	if (r < 0) {
-		large_remove(large);
+		large_discard(large);
 		return r;
 	}
 

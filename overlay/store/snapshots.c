@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/array.h"
 #include "overlay/store/internal.h"
 #include "overlay/store/versions.h"
 
@@ -44,21 +45,64 @@ static int scan(struct txn *txn, int (*visit)(const struct snapshot *snapshot, v
 			  &(struct snapshot_scan){ visit, context });
 }
 
-static int add_any(const struct snapshot *snapshot, void *list)
+static const struct {
+	const char *prefix;
+	size_t kept; /* a tenth more may gather before the oldest are dropped */
+} automatic[SNAPSHOT_KINDS] = {
+	[SNAPSHOT_OF_RUN] = { RUN_SNAPSHOT_PREFIX, RUN_SNAPSHOTS_KEPT },
+	[SNAPSHOT_OF_STEP] = { STEP_SNAPSHOT_PREFIX, STEP_SNAPSHOTS_KEPT },
+};
+
+static enum snapshot_kind kind_of(const char *name)
 {
-	return revisions_add(list, snapshot->revision);
+	for (enum snapshot_kind kind = SNAPSHOT_OF_RUN; kind < SNAPSHOT_KINDS; kind++)
+		if (snapshot_name_is_numbered(name, automatic[kind].prefix))
+			return kind;
+	return SNAPSHOT_NAMED;
 }
 
-static int add_run(const struct snapshot *snapshot, void *list)
+static int append_revision(struct revisions *list, uint64_t revision)
 {
-	if (!snapshot_name_is_numbered(snapshot->name, RUN_SNAPSHOT_PREFIX))
-		return 0;
-	return add_any(snapshot, list);
+	if (array_reserve(list->items, list->capacity, list->count + 1) < 0)
+		return -ENOMEM;
+	list->items[list->count++] = revision;
+	return 0;
 }
 
-int snapshots_list(struct txn *txn, struct revisions *list)
+static int append_to_index(const struct snapshot *snapshot, void *context)
 {
-	return scan(txn, add_any, list);
+	struct snapshot_index *index = context;
+
+	return append_revision(&index->all, snapshot->revision)
+		       ?: append_revision(&index->of_kind[kind_of(snapshot->name)],
+					  snapshot->revision);
+}
+
+int snapshot_index_load(struct txn *txn, struct snapshot_index *ret)
+{
+	int r = scan(txn, append_to_index, ret);
+
+	revisions_sort(&ret->all);
+	for (enum snapshot_kind kind = 0; kind < SNAPSHOT_KINDS; kind++)
+		revisions_sort(&ret->of_kind[kind]);
+	return r;
+}
+
+int snapshot_index_copy(const struct snapshot_index *index, struct snapshot_index *ret)
+{
+	int r = revisions_copy(&index->all, &ret->all);
+
+	for (enum snapshot_kind kind = 0; r == 0 && kind < SNAPSHOT_KINDS; kind++)
+		r = revisions_copy(&index->of_kind[kind], &ret->of_kind[kind]);
+	return r;
+}
+
+void snapshot_index_free(struct snapshot_index *index)
+{
+	revisions_free(&index->all);
+	for (enum snapshot_kind kind = 0; kind < SNAPSHOT_KINDS; kind++)
+		revisions_free(&index->of_kind[kind]);
+	index->sweep_from = 0;
 }
 
 int snapshot_get(struct txn *txn, const char *name, uint64_t *ret_revision)
@@ -76,13 +120,33 @@ int snapshot_get(struct txn *txn, const char *name, uint64_t *ret_revision)
 	return r;
 }
 
-int snapshot_put(struct txn *txn, const struct snapshot *snapshot)
+static int move_in_index(struct snapshot_index *index, enum snapshot_kind kind, uint64_t from,
+			 uint64_t to)
+{
+	if (from == to)
+		return 0;
+	revisions_remove(&index->all, from);
+	revisions_remove(&index->of_kind[kind], from);
+	index->sweep_from = revision_earlier(index->sweep_from, from);
+	if (to == 0)
+		return 0;
+	return revisions_add(&index->all, to) ?: revisions_add(&index->of_kind[kind], to);
+}
+
+int snapshot_put(struct txn *txn, struct snapshot_index *index, const struct snapshot *snapshot)
 {
 	struct encoding key, value = { 0 };
+	uint64_t old = 0;
+
+	int r = snapshot_get(txn, snapshot->name, &old);
+	if (r == 0 || r == -ENOENT)
+		r = move_in_index(index, kind_of(snapshot->name), old, snapshot->revision);
+	if (r < 0)
+		return r;
 
 	key_of_snapshot(&key, snapshot->name);
 	if (snapshot->revision == 0)
-		return db_delete(txn, encoding_bytes(&key));
+		return old != 0 ? db_delete(txn, encoding_bytes(&key)) : 0;
 
 	encoding_add_columns(&value, snapshot, revision_columns);
 	encoding_add_columns(&value, snapshot, time_columns);
@@ -99,85 +163,123 @@ bool snapshot_name_is_numbered(const char *name, const char *prefix)
 	return *digits && digits[strspn(digits, "0123456789")] == '\0';
 }
 
-/* The snapshot of a run that starts now. */
-static struct snapshot snapshot_of_run(uint64_t revision, const char *label)
+struct snapshot snapshot_automatic(enum snapshot_kind kind, uint64_t revision)
 {
 	struct snapshot snapshot = { .revision = revision, .time_ns = clock_ns(CLOCK_REALTIME) };
 
-	(void)snprintf(snapshot.name, sizeof(snapshot.name), RUN_SNAPSHOT_PREFIX "%" PRIu64,
+	(void)snprintf(snapshot.name, sizeof(snapshot.name), "%s%" PRIu64, automatic[kind].prefix,
 		       revision);
+	return snapshot;
+}
+
+static struct snapshot snapshot_of_run(uint64_t revision, const char *label)
+{
+	struct snapshot snapshot = snapshot_automatic(SNAPSHOT_OF_RUN, revision);
+
 	memcpy(snapshot.label, label, strnlen(label, SNAPSHOT_LABEL_MAX));
 	return snapshot;
 }
 
 /* Many go at once, because the sweep that follows visits every version that is kept. */
-int snapshots_drop_runs(struct txn *txn, uint64_t revision, uint64_t *sweep_from)
+static int drop_of_kind(struct txn *txn, struct snapshot_index *index, enum snapshot_kind kind,
+			uint64_t before, uint64_t spared)
 {
-	scoped_revisions runs = { 0 };
+	const struct revisions *list = &index->of_kind[kind];
+	const size_t kept = automatic[kind].kept;
+	size_t count = list->count > kept + kept / 10 ? list->count - kept : 0;
+	int r = 0;
 
-	int r = scan(txn, add_run, &runs);
-	if (runs.count > RUN_SNAPSHOTS_KEPT + RUN_SNAPSHOTS_KEPT / 10)
-		revision = MAX(revision, runs.items[runs.count - RUN_SNAPSHOTS_KEPT]);
-
-	for (size_t i = 0; r == 0 && i < runs.count && runs.items[i] < revision; i++) {
-		struct snapshot dropped = snapshot_of_run(runs.items[i], "");
+	while (count < list->count && list->items[count] < before && list->items[count] != spared)
+		count++;
+	for (; r == 0 && count > 0; count--) {
+		struct snapshot dropped = snapshot_automatic(kind, list->items[count - 1]);
 
 		dropped.revision = 0;
-		*sweep_from = revision_earlier(*sweep_from, runs.items[i]);
-		r = snapshot_put(txn, &dropped);
+		r = snapshot_put(txn, index, &dropped);
 	}
 	return r;
 }
 
+int snapshots_drop_automatic(struct txn *txn, struct snapshot_index *index, uint64_t revision,
+			     uint64_t spared)
+{
+	return drop_of_kind(txn, index, SNAPSHOT_OF_RUN, revision, spared)
+		       ?: drop_of_kind(txn, index, SNAPSHOT_OF_STEP, revision, 0);
+}
+
 struct scales {
 	struct txn *txn;
-	struct revisions runs;
-	uint64_t bytes, revision;
+	const struct snapshot_index *index;
+	uint64_t spared, wanted, bytes, revision;
 };
 
-static int weigh_bodies(struct scales *scales, struct db_row row)
+/* What a body takes beyond what the one that followed it borrows. */
+static uint64_t weigh_body(struct txn *txn, uint64_t id, uint64_t next_id)
 {
-	struct node_row then, now = { 0 };
-	struct body_row body;
+	struct body_row body, next;
+
+	if (id == next_id || body_row_get(txn, id, &body) < 0)
+		return 0;
+	if (body.file == 0)
+		return body.size;
+
+	uint64_t blocks = body.blocks + body.borrowed_blocks;
+	if (body_row_get(txn, next_id, &next) == 0 && next.family == body.family)
+		blocks -= MIN(blocks, next.borrowed_blocks);
+	return blocks * BLOCK_BYTES;
+}
+
+static int weigh_bodies(struct scales *scales, struct db_row row, uint64_t superseded_in)
+{
+	struct node_row then, next = { 0 };
 
 	int r = decode_node(row, &then);
 	if (r == 0)
-		r = version_get_node(scales->txn, UINT64_MAX, then.id, &now);
+		r = version_get_node(scales->txn, superseded_in, then.id, &next);
+	if (r == -ENOENT) /* that version has been superseded in its turn, or there was none */
+		r = version_get_node(scales->txn, UINT64_MAX, then.id, &next);
 	if (r < 0 && r != -ENOENT)
 		return r;
 
-	const struct node_bodies had = node_row_bodies(&then), has = node_row_bodies(&now);
+	const struct node_bodies had = node_row_bodies(&then), has = node_row_bodies(&next);
 	for (size_t i = 0; i < NODE_BODIES; i++)
-		if (had.ids[i] != has.ids[i] && body_row_get(scales->txn, had.ids[i], &body) == 0)
-			scales->bytes += body.file ? body.blocks * BLOCK_BYTES : body.size;
+		scales->bytes += weigh_body(scales->txn, had.ids[i], has.ids[i]);
 	return 0;
 }
 
 static int weigh_version(struct bytes listing, maybe_unused struct bytes empty, void *context)
 {
+	const uint64_t superseded_in = key_number(listing);
 	struct scales *scales = context;
 	struct db_row row;
 
 	int r = outdated_key(listing, &row.key);
-	if (r < 0 || !revisions_meet(&scales->runs, key_revision(row.key), key_number(listing)))
+	if (r < 0)
 		return r;
+
+	const uint64_t born = key_revision(row.key);
+	if (!revisions_meet(&scales->index->all, born, superseded_in) ||
+	    revisions_meet(&scales->index->of_kind[SNAPSHOT_NAMED], born, superseded_in) ||
+	    (born <= scales->spared && scales->spared < superseded_in))
+		return 0;
 	r = db_get(scales->txn, row.key, &row.value);
 	if (r < 0)
 		return r == -ENOENT ? 0 : r;
 
-	scales->revision = key_number(listing);
+	if (scales->bytes < scales->wanted)
+		scales->revision = superseded_in;
 	scales->bytes += listing.size + row.key.size + row.value.size;
-	return row.key.data[0] == TABLE_NODES && row.value.size > 0 ? weigh_bodies(scales, row) : 0;
+	if (row.key.data[0] != TABLE_NODES || row.value.size == 0)
+		return 0;
+	return weigh_bodies(scales, row, superseded_in);
 }
 
-int snapshots_weigh_runs(struct txn *txn, uint64_t *ret_bytes, uint64_t *ret_revision)
+int snapshots_weigh(struct txn *txn, const struct snapshot_index *index, uint64_t spared,
+		    uint64_t wanted, uint64_t *ret_bytes, uint64_t *ret_revision)
 {
-	struct scales scales = { txn };
+	struct scales scales = { txn, index, spared, wanted };
+	int r = table_scan(txn, TABLE_OUTDATED, weigh_version, &scales);
 
-	int r = scan(txn, add_run, &scales.runs);
-	if (r == 0 && scales.runs.count > 0)
-		r = table_scan(txn, TABLE_OUTDATED, weigh_version, &scales);
-	revisions_free(&scales.runs);
 	*ret_bytes = scales.bytes;
 	*ret_revision = scales.revision;
 	return r;

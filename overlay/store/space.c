@@ -5,10 +5,14 @@
 #include "base/error.h"
 #include "base/path.h"
 
-#define RESERVE_BYTES ((uint64_t)4 << 20)  /* above a full load of drafts */
-#define HEADROOM_BYTES ((uint64_t)4 << 20) /* for the rows of deletions, and for compaction */
+#define RESERVE_BYTES ((uint64_t)8 << 20) /* above a full load of drafts and a full log */
+#define RESERVE_SHARE 16		  /* of a small disk */
+
+/* Left to the host, and to the rows of deletions, compaction and commits. */
+#define HEADROOM_BYTES ((uint64_t)4 << 30)
+#define HEADROOM_SHARE 20
+
 #define ALLOWANCE_BYTES ((uint64_t)1 << 20)
-#define SMALL_DISK_SHARE 16 /* neither takes more than this part of a small disk */
 
 /* The first drops the rows of what was removed; only the second finds its bodies closed. */
 #define RECLAIMING_CHECKPOINTS 2
@@ -23,19 +27,29 @@ static uint64_t owed(const struct space *space)
 	return space->draft_bytes + space->new_row_bytes;
 }
 
-static uint64_t used(const struct space *space)
+uint64_t space_used(const struct space *space)
 {
 	return space->file_bytes + space->pack_bytes + space->row_bytes + owed(space);
 }
 
-static uint64_t share_of(const struct statvfs *disk, uint64_t bytes)
+static uint64_t share_of(const struct statvfs *disk, uint64_t bytes, unsigned parts)
 {
-	return MIN(bytes, disk->f_blocks * disk->f_frsize / SMALL_DISK_SHARE);
+	return MIN(bytes, disk->f_blocks * disk->f_frsize / parts);
+}
+
+uint64_t space_share(const struct space *space, uint64_t bytes, unsigned parts)
+{
+	struct statvfs disk;
+
+	if (fstatvfs(space->dir_fd, &disk) < 0 || disk.f_blocks == 0)
+		return bytes;
+	return share_of(&disk, bytes, parts);
 }
 
 static uint64_t room_on(const struct space *space, const struct statvfs *disk)
 {
-	return less(disk->f_bavail * disk->f_frsize, share_of(disk, HEADROOM_BYTES) + owed(space));
+	return less(disk->f_bavail * disk->f_frsize,
+		    share_of(disk, HEADROOM_BYTES, HEADROOM_SHARE) + owed(space));
 }
 
 void space_init(struct space *space, int dir_fd)
@@ -82,7 +96,7 @@ static bool disk_admits(struct space *space, uint64_t bytes)
 	if (fstatvfs(space->dir_fd, &disk) < 0 || disk.f_blocks == 0)
 		return true; /* it does not say: the write itself will */
 
-	uint64_t reserve = space->has_reserve ? 0 : share_of(&disk, RESERVE_BYTES);
+	uint64_t reserve = space->has_reserve ? 0 : share_of(&disk, RESERVE_BYTES, RESERVE_SHARE);
 	uint64_t room = less(room_on(space, &disk), reserve);
 	if (bytes > room)
 		return false;
@@ -98,7 +112,7 @@ int space_admit(struct space *space, uint64_t bytes)
 
 	if (space->waivers > 0)
 		return 0;
-	if (quota > 0 && bytes > less(quota, used(space)))
+	if (quota > 0 && bytes > less(quota, space_used(space)))
 		space->quota_hits++;
 	else if (disk_admits(space, bytes))
 		return 0;
@@ -115,7 +129,7 @@ int space_statfs(struct space *space, struct statvfs *ret)
 
 	uint64_t room = room_on(space, ret), block = MAX(ret->f_frsize, 1);
 	if (quota > 0) {
-		room = MIN(room, less(quota, used(space)));
+		room = MIN(room, less(quota, space_used(space)));
 		ret->f_blocks = MIN(ret->f_blocks, quota / block);
 	}
 	ret->f_bfree = ret->f_bavail = room / block;

@@ -3,18 +3,19 @@
 #include <sys/param.h>
 
 #include "base/path.h"
-#include "overlay/store/internal.h"
+#include "overlay/store/collect.h"
 #include "overlay/store/layout.h"
 #include "overlay/store/orphans.h"
-#include "overlay/store/snapshots.h"
+#include "overlay/store/recover.h"
 
 #define NODE_ROW_BYTES 640 /* a node with its entry and its body's row, in pages half full */
 
 int store_fail(struct error *err, int code, const char *action)
 {
 	if (code == -EBADMSG) {
-		err->hint = "'scratchfs fsck' says what is wrong, and with --repair saves the rest";
-		return error_set(err, code, "%s: the session's store is damaged", action);
+		error_format(err, code, "%s: the session's store is damaged", action);
+		error_because(err, "layer_damaged");
+		return error_result(err);
 	}
 	if (code == -ENOSPC || code == -EDQUOT)
 		err->hint = "free some space on the disk that holds the store";
@@ -30,8 +31,7 @@ bool store_needs_recovery(int dir_fd)
 {
 	uint64_t transaction;
 
-	return faccessat(dir_fd, LAYOUT_ROWS_NAME, F_OK, 0) == 0 &&
-	       layout_read_seal(dir_fd, &transaction) == SEAL_ABSENT;
+	return layout_read_seal(dir_fd, &transaction) == SEAL_ABSENT && recovery_is_due(dir_fd);
 }
 
 static void adopt_header(struct store *store, struct header header)
@@ -49,23 +49,23 @@ static void adopt_header(struct store *store, struct header header)
 	store->space.file_bytes = header.file_bytes;
 }
 
-static int load_mark(struct store *store, struct txn *txn)
+/* One that has no row is 0. */
+static int get_single_number(struct txn *txn, enum table_tag table, uint64_t *ret)
 {
 	struct encoding key;
-	uint64_t mark = 0;
 
-	key_of_table(&key, TABLE_MARK);
-	int r = number_get(txn, &key, &mark);
-	store->mark = mark;
+	*ret = 0;
+	key_of_table(&key, table);
+	int r = number_get(txn, &key, ret);
 	return r == -ENOENT ? 0 : r;
 }
 
 /* A reader is about to go through the rows anyway, and what it finds decides a commit. */
 static int load(struct store *store, struct db *db, enum seal_state seal, uint64_t sealed_at)
 {
-	scoped_revisions snapshots = { 0 };
 	scoped_txn txn = { 0 };
 	struct header header;
+	uint64_t mark;
 
 	int r = store->access == STORE_WRITE && seal == SEAL_INTACT ? 0 : db_verify(db);
 	if (r == 0 && db_transaction(db) < sealed_at)
@@ -78,9 +78,9 @@ static int load(struct store *store, struct db *db, enum seal_state seal, uint64
 	if (r == 0)
 		r = header_get(&txn, &header);
 	if (r == 0)
-		r = snapshots_list(&txn, &snapshots);
+		r = get_single_number(&txn, TABLE_EPOCH, &store->intents.epoch);
 	if (r == 0)
-		r = load_mark(store, &txn);
+		r = get_single_number(&txn, TABLE_MARK, &mark);
 	if (r < 0)
 		return r == -ENOENT ? -EBADMSG : r;
 
@@ -88,7 +88,7 @@ static int load(struct store *store, struct db *db, enum seal_state seal, uint64
 	if (seal == SEAL_ABSENT)
 		header.revision++;
 	adopt_header(store, header);
-	store->holds.newest_snapshot = revisions_newest(&snapshots);
+	store->mark = mark;
 	return 0;
 }
 
@@ -120,6 +120,29 @@ static int attach(struct store *store, enum seal_state *ret_seal, struct error *
 	return 0;
 }
 
+/* Only a checkpoint of this format gives a layer an epoch. */
+static int start_writing(struct store *store, enum seal_state seal, struct error *err)
+{
+	const bool may_be_old = store->db && store->intents.epoch == 0;
+
+	int r = seal == SEAL_INTACT ? 0 : remove_orphans(store);
+	if (r < 0)
+		return store_fail(err, r, "recover the layer");
+
+	store->header_is_ahead = store->db && seal == SEAL_ABSENT;
+	store->bodies.has_garbage = true;
+	store->last_used = space_used(&store->space);
+	if (seal == SEAL_ABSENT && recover_layer(store, err) < 0)
+		return error_result(err);
+
+	layout_break_seal(store->dir_fd);
+	if (may_be_old && migrate_layer(store, err) < 0)
+		return error_result(err);
+	(void)collect_chunks(store);
+	store->is_sound = true;
+	return 0;
+}
+
 static int start(struct store *store, int dir_fd, struct error *err)
 {
 	enum seal_state seal;
@@ -128,6 +151,8 @@ static int start(struct store *store, int dir_fd, struct error *err)
 	pthread_mutex_init(&store->lock, NULL);
 	holds_init(&store->holds);
 	space_init(&store->space, store->dir_fd);
+	intents_init(&store->intents, &store->bodies.files, &store->space);
+	store->bodies.intents = &store->intents;
 	store->bodies.db = &store->db;
 	store->bodies.holds = &store->holds;
 	store->bodies.space = &store->space;
@@ -145,17 +170,9 @@ static int start(struct store *store, int dir_fd, struct error *err)
 		return r;
 
 	r = store->db ? 0 : notes_load_file(&store->notes, store->dir_fd);
-	if (r == 0 && store->access == STORE_WRITE && seal != SEAL_INTACT)
-		r = remove_orphans(store);
 	if (r < 0)
-		return store_fail(err, r, "recover the layer");
-
-	if (store->access == STORE_WRITE) {
-		layout_break_seal(store->dir_fd);
-		store->is_sound = true;
-		store->header_is_ahead = store->db && seal == SEAL_ABSENT;
-	}
-	return 0;
+		return store_fail(err, r, "read the layer's notes");
+	return store->access == STORE_WRITE ? start_writing(store, seal, err) : 0;
 }
 
 int store_open(int dir_fd, enum store_access access, struct store **ret, struct error *err)
@@ -182,7 +199,12 @@ void store_close(struct store *store)
 	if (!store)
 		return;
 
-	bool may_seal = bodies_free(&store->bodies) && store->is_sound && !store->header_is_ahead;
+	bodies_remove_unused(&store->bodies);
+	if (store->is_sound)
+		(void)collect_chunks(store);
+
+	bool may_seal = intents_free(&store->intents);
+	may_seal &= bodies_free(&store->bodies) && store->is_sound && !store->header_is_ahead;
 	uint64_t transaction = db_transaction(store->db);
 	db_close(store->db);
 	space_free(&store->space);
@@ -190,6 +212,7 @@ void store_close(struct store *store)
 		layout_seal(store->dir_fd, transaction);
 
 	notes_free(&store->notes);
+	snapshot_index_free(&store->snapshots);
 	holds_free(&store->holds);
 	pthread_mutex_destroy(&store->lock);
 	close_fd_at(&store->dir_fd);
@@ -230,6 +253,13 @@ int store_freeze(struct store *store, const struct batch *last, uint64_t *ret_re
 	if (last && last->rows.size > 0 && last->revision != store->holds.revision)
 		return -EINVAL;
 	return holds_freeze(&store->holds, ret_revision);
+}
+
+uint64_t store_hold_step(struct store *store, struct batch *last)
+{
+	last->step = holds_end_revision(&store->holds);
+	last->step_time_ns = clock_ns(CLOCK_REALTIME);
+	return last->step;
 }
 
 void store_thaw(struct store *store, uint64_t revision)

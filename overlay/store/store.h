@@ -6,12 +6,14 @@
  * for them, or the last one while there is no writer.
  *
  * Invariants
- *   S1  A checkpoint is atomic and durable, and bodies are synced before the rows that name them.
- *   S2  Nothing that a frozen or snapshot revision can see is rewritten or freed.
- *   S3  A writer starts in a revision after every one that has been written.
- *   S4  A body is freed once no row of any revision names it and no handle is open.
- *   S5  Damage is -EBADMSG and a newer format -EPROTONOSUPPORT: never a crash or wrong bytes.
- *   S6  Room for checkpoints is held back, so a full disk fails the write and not the checkpoint.
+ *   STORE1  A checkpoint is atomic and durable, and bodies are synced before the rows that name
+ *           them. So is store_sync(), once the store has been opened for writing again.
+ *   STORE2  Nothing that a frozen or snapshot revision can see is rewritten or freed.
+ *   STORE3  A writer starts in a revision after every one that has been written.
+ *   STORE4  A body is freed once no row of any revision names it and no handle is open.
+ *   STORE5  Damage is -EBADMSG and a newer format -EPROTONOSUPPORT: never a crash or wrong bytes.
+ *   STORE6  Room for checkpoints is held back, so a full disk fails the write and not the
+ *           checkpoint.
  *
  * Threads: any call from any thread, but one checkpoint at a time. No call that reads rows or uses
  * a body waits for a checkpoint's syncs. Open a store once in a process, and never across fork().
@@ -36,12 +38,13 @@ enum store_access {
 int store_check_library(struct error *err);
 
 /*
- * Whether a writer ended without closing the store. Ask only while there is none. If so, what was
- * fsynced last can be read only once the store has been opened for writing.
+ * Whether a writer ended without closing the store, and left work for the next. Ask only while
+ * there is none. If so, the layer must be opened for writing before it is read.
  */
 bool store_needs_recovery(int dir_fd);
 
-/* `dir_fd` is the layer's own directory, and is borrowed. An empty one is an empty layer. */
+/* `dir_fd` is the layer's own directory, and is borrowed. An empty one is an empty layer. A
+ * writer converts one of an earlier format; a reader takes it as it is. */
 int store_open(int dir_fd, enum store_access access, struct store **ret, struct error *err);
 
 /* Accepts NULL. What was not checkpointed is lost. Every body must be closed first. */
@@ -83,6 +86,9 @@ int batch_drop_node(struct batch *batch, uint64_t id); /* the row need not exist
 int batch_drop_entry(struct batch *batch, uint64_t dir, const char *name);
 void batch_free(struct batch *batch);
 
+/* Takes over `later`, which is freed and written with *batch from then on. Either may be NULL. */
+void batch_append(struct batch **batch, struct batch *later);
+
 /* One number, 0 at first, that becomes durable together with a batch. Setting 0 does nothing. */
 void batch_set_mark(struct batch *batch, uint64_t mark);
 uint64_t store_get_mark(struct store *store);
@@ -92,6 +98,13 @@ uint64_t store_get_mark(struct store *store);
  * to bodies and noted below. After a failure it may be tried again. It also reclaims space.
  */
 int store_checkpoint(struct store *store, struct batch *batch, struct error *err);
+
+/*
+ * Makes the same things durable with a single sync, though no reader sees them. Keep the batch, and
+ * give it again, with any that follow, until it has been checkpointed. It counts as a checkpoint.
+ * -EAGAIN, with `err` unset, says that only store_checkpoint() can do it.
+ */
+int store_sync(struct store *store, struct batch *batch, struct error *err);
 
 /* A checkpoint with nothing to write syncs nothing. The first that writes calls this first. */
 void store_before_first_checkpoint(struct store *store,

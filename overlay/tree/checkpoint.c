@@ -1,13 +1,15 @@
 /*
  * A checkpoint takes the rows of all that has changed in one locked step, so the store only ever
  * holds trees that existed. It then writes them with the tree unlocked, holding their nodes until
- * the rows can be read back. One that fails is kept and goes first the next time.
+ * the rows can be read back. An fsync and a step take rows in the same way, and leave them for the
+ * next checkpoint. So does a checkpoint that fails.
  */
 #include "overlay/tree/checkpoint.h"
 
 #include <string.h>
 
 #include "base/array.h"
+#include "overlay/store/history.h"
 #include "overlay/tree/chores.h"
 #include "overlay/tree/sqlite_reads.h"
 #include "overlay/tree/stat.h"
@@ -16,8 +18,12 @@
 
 struct checkpointer {
 	pthread_mutex_t writing; /* one checkpoint at a time; taken before the tree's lock */
-	struct batch *batch;	 /* taken, and not durable yet */
-	struct node_list held;
+	struct batch *claimed;	 /* under that: handed to the store, and not checkpointed yet */
+
+	/* Under the tree's lock */
+	struct batch *taken;   /* since then */
+	struct node_list held; /* for the claimed rows, and then for those */
+	size_t claimed_holds;
 };
 
 void checkpoint_note_change(struct overlay *overlay)
@@ -139,66 +145,111 @@ static void mark_taken(struct overlay *overlay, struct node_list *held)
 	overlay->changed_count = 0;
 }
 
-static int take_changes(struct overlay *overlay)
+/* *ret is the new batch, which the checkpointer owns. */
+static int take_changes(struct overlay *overlay, struct batch **ret)
 {
 	struct checkpointer *checkpointer = overlay->checkpointer;
 	struct node_list *held = &checkpointer->held;
 
-	int r = array_reserve(held->nodes, held->capacity, overlay->changed_count);
+	int r = array_reserve(held->nodes, held->capacity, held->count + overlay->changed_count);
 	if (r == 0)
-		r = batch_new(overlay->config.store, &checkpointer->batch);
+		r = batch_new(overlay->config.store, ret);
 	if (r < 0)
 		return r;
 
-	r = fill_batch(overlay, checkpointer->batch);
+	r = fill_batch(overlay, *ret);
 	if (r < 0) {
-		batch_free(take_ptr(checkpointer->batch));
+		batch_free(*ret);
 		return r;
 	}
-	batch_set_mark(checkpointer->batch, overlay->amendment_mark);
+	batch_set_mark(*ret, overlay->amendment_mark);
 	overlay->amendment_mark = 0;
+	batch_append(&checkpointer->taken, *ret);
 	mark_taken(overlay, held);
-	chore_cancel(overlay, CHORE_CHECKPOINT);
+	chore_later(overlay, CHORE_CHECKPOINT);
 	return 0;
 }
 
-static int take_and_freeze(struct overlay *overlay, uint64_t *ret_revision)
+/* Yields first, and leaves no body being written, so that the revision can end. */
+static int take_revision(struct overlay *overlay, struct batch **ret)
 {
+	while (overlay->freezing)
+		tree_wait(overlay);
 	overlay->freezing = true;
 	while (overlay->body_writers > 0)
 		tree_wait(overlay);
-
-	int r = take_changes(overlay);
-	if (r == 0)
-		r = store_freeze(overlay->config.store, overlay->checkpointer->batch, ret_revision);
 	overlay->freezing = false;
 	tree_signal(overlay);
+	return take_changes(overlay, ret);
+}
+
+int overlay_hold_step(struct overlay *overlay, uint64_t *ret_revision)
+{
+	scoped_tree(overlay);
+	struct batch *batch;
+
+	int r = take_revision(overlay, &batch);
+	if (r == 0)
+		*ret_revision = store_hold_step(overlay->config.store, batch);
 	return r;
 }
 
+/* With `writing` held. Takes all that has changed, and freezes it unless `ret_revision` is NULL. */
+static int claim(struct overlay *overlay, uint64_t *ret_revision, struct error *err)
+{
+	struct checkpointer *checkpointer = overlay->checkpointer;
+	scoped_tree(overlay);
+	struct batch *batch;
+
+	int r = ret_revision ? take_revision(overlay, &batch) : take_changes(overlay, &batch);
+	if (r == 0 && ret_revision)
+		r = store_freeze(overlay->config.store, batch, ret_revision);
+	if (r < 0)
+		return error_set(err, r, "save the layer: %m");
+
+	batch_append(&checkpointer->claimed, take_ptr(checkpointer->taken));
+	checkpointer->claimed_holds = checkpointer->held.count;
+	return 0;
+}
+
+static void release_claimed(struct overlay *overlay)
+{
+	struct checkpointer *checkpointer = overlay->checkpointer;
+	struct node_list *held = &checkpointer->held;
+	const size_t count = checkpointer->claimed_holds;
+
+	checkpointer->claimed_holds = 0;
+	if (count == held->count) {
+		node_list_free(held);
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+		node_release(overlay, held->nodes[i]);
+	held->count -= count;
+	memmove(held->nodes, held->nodes + count, held->count * sizeof(struct node *));
+}
+
 /* With `writing` held and the tree unlocked. */
-static int write_taken(struct overlay *overlay, struct error *err)
+static int write_claimed(struct overlay *overlay, struct error *err)
 {
 	struct checkpointer *checkpointer = overlay->checkpointer;
 
-	if (!checkpointer->batch)
-		return 0;
-
-	int r = store_checkpoint(overlay->config.store, checkpointer->batch, err);
+	int r = store_checkpoint(overlay->config.store, checkpointer->claimed, err);
 	if (r == 0)
-		batch_free(take_ptr(checkpointer->batch));
+		batch_free(take_ptr(checkpointer->claimed));
 
 	scoped_tree(overlay);
-	if (r == 0) {
-		node_list_free(&checkpointer->held);
-		nodes_free_idle(overlay);
-		checkpoint_note_load(overlay);
-		chore_later(overlay, CHORE_RETURN_MEMORY);
-	} else {
+	if (r < 0 || (overlay->changed_count == 0 && !checkpointer->taken))
 		chore_cancel(overlay, CHORE_CHECKPOINT);
+	if (r < 0) {
 		chore_later(overlay, CHORE_CHECKPOINT);
+		return r;
 	}
-	return r;
+	release_claimed(overlay);
+	nodes_free_idle(overlay);
+	checkpoint_note_load(overlay);
+	chore_later(overlay, CHORE_RETURN_MEMORY);
+	return 0;
 }
 
 /* Freezes too, unless `ret_revision` is NULL. */
@@ -206,17 +257,11 @@ static int checkpoint(struct overlay *overlay, uint64_t *ret_revision, struct er
 {
 	scoped_lock(&overlay->checkpointer->writing);
 
-	int r = write_taken(overlay, err);
+	int r = claim(overlay, ret_revision, err);
 	if (r < 0)
 		return r;
 
-	tree_enter(overlay);
-	r = ret_revision ? take_and_freeze(overlay, ret_revision) : take_changes(overlay);
-	tree_leave(overlay);
-	if (r < 0)
-		return error_set(err, r, "save the layer: %m");
-
-	r = write_taken(overlay, err);
+	r = write_claimed(overlay, err);
 	if (r < 0 && ret_revision)
 		store_thaw(overlay->config.store, *ret_revision);
 	return r;
@@ -236,10 +281,29 @@ int overlay_sync(struct overlay *overlay, struct error *err)
 	return checkpoint(overlay, NULL, err);
 }
 
+int overlay_make_durable(struct overlay *overlay, struct error *err)
+{
+	await_copies(overlay);
+
+	scoped_lock(&overlay->checkpointer->writing);
+	int r = claim(overlay, NULL, err);
+	if (r == 0)
+		r = store_sync(overlay->config.store, overlay->checkpointer->claimed, err);
+	return r == -EAGAIN ? write_claimed(overlay, err) : r;
+}
+
 int overlay_freeze(struct overlay *overlay, uint64_t *ret_revision, struct error *err)
 {
 	await_copies(overlay);
 	return checkpoint(overlay, ret_revision, err);
+}
+
+/* With `writing` held. */
+static bool has_unwritten_rows(struct overlay *overlay)
+{
+	scoped_tree(overlay);
+
+	return overlay->checkpointer->claimed || overlay->checkpointer->taken;
 }
 
 int overlay_set_snapshot(struct overlay *overlay, const char *name, uint64_t revision,
@@ -248,9 +312,9 @@ int overlay_set_snapshot(struct overlay *overlay, const char *name, uint64_t rev
 	scoped_lock(&overlay->checkpointer->writing);
 	struct store *store = overlay->config.store;
 
-	int r = write_taken(overlay, err);
-	if (r < 0)
-		return r;
+	if (has_unwritten_rows(overlay) &&
+	    (claim(overlay, NULL, err) < 0 || write_claimed(overlay, err) < 0))
+		return error_result(err);
 	return revision ? store_set_snapshot(store, name, revision, err)
 			: store_drop_snapshot(store, name, err);
 }
@@ -284,7 +348,8 @@ void checkpointer_close(struct overlay *overlay)
 
 	if (!checkpointer)
 		return;
-	batch_free(checkpointer->batch);
+	batch_free(checkpointer->claimed);
+	batch_free(checkpointer->taken);
 	free(checkpointer->held.nodes);
 	free(checkpointer);
 }

@@ -28,19 +28,6 @@ static void add_number(struct draft *draft, enum timeline_kind kind, uint64_t nu
 		draft->incomplete = true;
 }
 
-static int hold(struct draft *draft, uint64_t *ret_revision)
-{
-	struct error err = { 0 };
-
-	if (overlay_freeze(draft->overlay, ret_revision, &err) < 0)
-		return error_result(&err);
-
-	int r = overlay_set_snapshot(draft->overlay, step_snapshot(*ret_revision).name,
-				     *ret_revision, &err);
-	store_thaw(draft->store, *ret_revision);
-	return r;
-}
-
 static void reset(struct draft *draft)
 {
 	buffer_free(&draft->lines);
@@ -56,7 +43,8 @@ bool draft_begin(struct draft *draft, const char *command)
 
 	if (draft->fd < 0 && timeline_open(dir_fd, &draft->fd, &draft->last) < 0)
 		return false;
-	if (timeline_rotate(dir_fd, &draft->fd) < 0 || hold(draft, &before) < 0)
+	if (timeline_rotate(dir_fd, &draft->fd) < 0 ||
+	    overlay_hold_step(draft->overlay, &before) < 0)
 		return false;
 
 	draft->number = draft->last + 1;
@@ -125,7 +113,7 @@ void draft_end(struct draft *draft)
 {
 	uint64_t after;
 
-	if (draft_has_changes(draft) && hold(draft, &after) == 0) {
+	if (draft_has_changes(draft) && overlay_hold_step(draft->overlay, &after) == 0) {
 		add_number(draft, TIMELINE_AFTER, after);
 		if (!draft->incomplete)
 			add_line(draft, TIMELINE_END, "");

@@ -8,6 +8,7 @@
 #include "base/io.h"
 #include "base/number.h"
 #include "base/path.h"
+#include "overlay/store/history.h"
 #include "policy/line.h"
 
 #define PRESENT_FILE "steps-1"
@@ -25,7 +26,8 @@ struct step_snapshot step_snapshot(uint64_t revision)
 {
 	struct step_snapshot snapshot;
 
-	(void)snprintf(snapshot.name, sizeof(snapshot.name), ".step-%" PRIu64, revision);
+	(void)snprintf(snapshot.name, sizeof(snapshot.name), STEP_SNAPSHOT_PREFIX "%" PRIu64,
+		       revision);
 	return snapshot;
 }
 

@@ -5,9 +5,11 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
+#include "overlay/store/snapshots.h"
 #include "overlay/store/versions.h"
 
-#define PATH_DEPTH_MAX 256 /* of what is shown; it also ends a cycle */
+#define PATH_DEPTH_MAX 256	   /* of what is shown; it also ends a cycle */
+#define AUTOMATIC_ROWS_MAX 5000000 /* read for the snapshots of runs, and again for steps */
 #define OWNS_ALL (NODE_OWNS_CONTENT | NODE_OWNS_MODE | NODE_OWNS_TIMES | NODE_OWNS_XATTRS)
 
 static uint64_t hash_node(const struct table_link *link)
@@ -240,4 +242,34 @@ int census_report(struct census *census, const struct census_entry *entry, const
 	int r = entry ? path_of(census, entry, &path) : 0;
 
 	return r < 0 ? r : fsck_report_add(census->report, path.data, what, remedy);
+}
+
+static int count_row(maybe_unused struct bytes key, maybe_unused struct bytes value, void *count)
+{
+	++*(size_t *)count;
+	return 0;
+}
+
+int census_choose_snapshots(struct txn *txn, struct revisions *ret)
+{
+	scoped_snapshot_index index = { 0 };
+	size_t rows = 1;
+
+	int r = snapshot_index_load(txn, &index);
+	if (r == 0)
+		r = table_scan(txn, TABLE_NODES, count_row, &rows);
+	if (r == 0)
+		r = table_scan(txn, TABLE_ENTRIES, count_row, &rows);
+
+	for (enum snapshot_kind kind = 0; kind < SNAPSHOT_KINDS; kind++) {
+		const struct revisions *list = &index.of_kind[kind];
+		const size_t most =
+			kind == SNAPSHOT_NAMED ? SIZE_MAX : AUTOMATIC_ROWS_MAX / rows + 1;
+
+		for (size_t i = list->count - MIN(list->count, most); r == 0 && i < list->count;
+		     i++)
+			if (!revisions_meet(ret, list->items[i], list->items[i] + 1))
+				r = revisions_add(ret, list->items[i]);
+	}
+	return r;
 }

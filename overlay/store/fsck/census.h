@@ -7,8 +7,9 @@
 #pragma once
 
 #include "base/table.h"
+#include "overlay/store/fsck/content.h"
 #include "overlay/store/fsck/report.h"
-#include "overlay/store/packs.h"
+#include "overlay/store/holds.h"
 
 struct census_node {
 	struct table_link link;
@@ -33,7 +34,7 @@ struct census_entry {
 struct census {
 	uint64_t revision;
 	struct txn *txn;
-	struct packs *packs;
+	struct content_check *content;
 	struct fsck_report *report;
 	uint64_t next_id; /* above that of any node */
 
@@ -67,3 +68,9 @@ int census_report(struct census *census, const struct census_entry *entry, const
 
 /* Makes the rows satisfy rows.h and name only sound bodies, reporting all that it changes. */
 int census_mend(struct census *census);
+
+/*
+ * The revisions of the snapshots whose trees are worth a census each, in order and once each: all
+ * that are named, and as many of the latest automatic ones as take a bounded time.
+ */
+int census_choose_snapshots(struct txn *txn, struct revisions *ret);

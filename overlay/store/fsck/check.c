@@ -9,14 +9,16 @@
 struct check {
 	struct store *store;
 	struct txn txn;
+	struct content_check *content;
 	struct fsck_report *report;
+	uint64_t revision;
+	bool has_old_damage;
 	uint64_t balance; /* what rows imply less what the tables hold, as sums of checksums */
 };
 
 static int check_revision(struct check *check, uint64_t revision, struct fsck_report *report)
 {
-	scoped_census census = { revision, &check->txn, &check->store->bodies.packs, report,
-				 ROOT_NODE_ID + 1 };
+	scoped_census census = { revision, &check->txn, check->content, report, ROOT_NODE_ID + 1 };
 
 	int r = census_load(&census);
 	report->nodes = census.node_count;
@@ -24,16 +26,42 @@ static int check_revision(struct check *check, uint64_t revision, struct fsck_re
 	return r < 0 ? r : census_mend(&census);
 }
 
-static int check_snapshots(struct check *check, uint64_t checked)
+/* What the present revision sees has been checked, and what is later may still be changing. */
+static int check_old_bodies(struct bytes listing, maybe_unused struct bytes empty, void *context)
+{
+	struct check *check = context;
+	struct node_row node;
+	struct db_row row;
+
+	int r = outdated_key(listing, &row.key);
+	if (r < 0 || row.key.data[0] != TABLE_NODES || key_number(listing) > check->revision)
+		return r;
+	if (db_get(&check->txn, row.key, &row.value) < 0 || decode_node(row, &node) < 0)
+		return 0;
+
+	const struct node_bodies bodies = node_row_bodies(&node);
+	for (size_t i = 0; r == 0 && i < NODE_BODIES; i++)
+		r = content_check_body(check->content, bodies.ids[i], &check->has_old_damage);
+	return r;
+}
+
+/*
+ * Every body is read. The tree is checked at the snapshots that census_choose_snapshots() gives,
+ * since each of them costs as much as the present one.
+ */
+static int check_snapshots(struct check *check)
 {
 	scoped_revisions snapshots = { 0 };
 	scoped_fsck_report report = { 0 };
 
-	int r = snapshots_list(&check->txn, &snapshots);
+	check->has_old_damage = false;
+	int r = table_scan(&check->txn, TABLE_OUTDATED, check_old_bodies, check);
+	if (r == 0)
+		r = census_choose_snapshots(&check->txn, &snapshots);
 	for (size_t i = 0; r == 0 && i < snapshots.count; i++)
-		if (snapshots.items[i] != checked &&
-		    (i == 0 || snapshots.items[i] != snapshots.items[i - 1]))
+		if (snapshots.items[i] < check->revision)
 			r = check_revision(check, snapshots.items[i], &report);
+	report.count += check->has_old_damage;
 	return r < 0 ? r : fsck_report_snapshots(check->report, &report);
 }
 
@@ -98,14 +126,18 @@ static int check_derived_rows(struct check *check)
 			       "they are rebuilt");
 }
 
-static int check_once(struct check *check, uint64_t revision)
+static int check_once(struct check *check)
 {
-	int r = store_read(check->store, &check->txn);
+	scoped_content_check content;
 
+	check->content = &content;
+	int r = content_check_init(&content, &check->txn, &check->store->bodies.packs);
 	if (r == 0)
-		r = check_revision(check, revision, check->report);
+		r = store_read(check->store, &check->txn);
 	if (r == 0)
-		r = check_snapshots(check, revision);
+		r = check_revision(check, check->revision, check->report);
+	if (r == 0)
+		r = check_snapshots(check);
 	if (r == 0)
 		r = check_derived_rows(check);
 	db_end(&check->txn);
@@ -115,12 +147,12 @@ static int check_once(struct check *check, uint64_t revision)
 int fsck_check(struct store *store, uint64_t revision, struct fsck_report *report,
 	       struct error *err)
 {
-	struct check check = { store, .report = report };
+	struct check check = { store, .report = report, .revision = revision };
 
 	for (int tries = 1;; tries++) {
 		uint64_t transaction = db_transaction(store->db);
 
-		int r = check_once(&check, revision);
+		int r = check_once(&check);
 		if (r < 0)
 			return store_fail(err, r, "check the layer");
 		if (report->count == 0 || tries == TRIES ||

@@ -22,51 +22,18 @@ static int report_node(struct census *census, const struct census_node *node, co
 
 /* ---- Bodies ---- */
 
-static int check_bytes(struct packs *packs, const struct body_row *body)
-{
-	struct stat st;
-
-	if (body->file != 0) {
-		struct file_name name = file_name((struct file_id){ FILE_LARGE, body->file });
-
-		if (fstatat(packs->files->dir_fd, name.text, &st, AT_SYMLINK_NOFOLLOW) < 0)
-			return negative_errno();
-		return S_ISREG(st.st_mode) && (uint64_t)st.st_size >= body->size ? 0 : -EBADMSG;
-	}
-	if (body->size == 0)
-		return 0;
-
-	scoped_free uint8_t *data = malloc(packed_bytes(body->size));
-	int r = data ? packs_read(packs, body->place, body->size, data) : -ENOMEM;
-	return r == 0 && !checksum_follows(data, body->size, body->id) ? -EBADMSG : r;
-}
-
-/* Sets *damaged if it is. Trouble of another kind, such as permissions, is a failure. */
-static int check_body(struct census *census, uint64_t id, bool *damaged)
-{
-	struct body_row body;
-
-	int r = id != 0 ? body_row_get(census->txn, id, &body) : 0;
-	if (r == 0 && id != 0)
-		r = check_bytes(census->packs, &body);
-	if (r != -EBADMSG && r != -ENOENT && r != -EIO)
-		return r;
-	*damaged = true;
-	return 0;
-}
-
 static int mend_bodies(struct census *census, struct census_node *node)
 {
 	struct node_row row;
 
 	census_found_row(node, &row);
-	int r = check_body(census, row.body, &node->is_lost);
+	int r = content_check_body(census->content, row.body, &node->is_lost);
 	if (r == 0)
-		r = check_body(census, row.base_body, &node->lost_base);
+		r = content_check_body(census->content, row.base_body, &node->lost_base);
 	if (r == 0)
-		r = check_body(census, row.xattrs, &node->lost_xattrs);
+		r = content_check_body(census->content, row.xattrs, &node->lost_xattrs);
 	if (r == 0)
-		r = check_body(census, row.base_xattrs, &node->lost_xattrs);
+		r = content_check_body(census->content, row.base_xattrs, &node->lost_xattrs);
 
 	if (r == 0 && node->is_lost)
 		return report_node(census, node, "its content is damaged", FOLLOWS_HOST);

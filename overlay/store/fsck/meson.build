@@ -1,1 +1,1 @@
-sources += files('census.c', 'check.c', 'mend.c', 'repair.c', 'report.c')
+sources += files('census.c', 'check.c', 'content.c', 'mend.c', 'repair.c', 'report.c')

@@ -9,6 +9,8 @@
 #include "base/path.h"
 #include "base/tree.h"
 #include "overlay/store/fsck/census.h"
+#include "overlay/store/intents.h"
+#include "overlay/store/large_rows.h"
 #include "overlay/store/layout.h"
 #include "overlay/store/snapshots.h"
 #include "overlay/store/versions.h"
@@ -22,6 +24,8 @@ struct repair {
 	struct packs packs;
 	struct db *scratch, *rebuilt;
 	struct txn source; /* of the scratch database */
+	struct content_check content;
+	struct revisions snapshots; /* that are kept */
 	struct header found;
 
 	/* Each try at writing starts these afresh. */
@@ -31,6 +35,8 @@ struct repair {
 
 static void repair_free(struct repair *repair)
 {
+	content_check_free(&repair->content);
+	revisions_free(&repair->snapshots);
 	db_end(&repair->source);
 	db_close(repair->scratch);
 	db_close(repair->rebuilt);
@@ -90,7 +96,7 @@ static int clear_file(struct file_id id, uint64_t length, void *context)
 {
 	struct header *header = context;
 
-	if (id.kind == FILE_LARGE) {
+	if (id.kind != FILE_PACK) {
 		header->next_file = MAX(header->next_file, id.number + 1);
 		return 0;
 	}
@@ -101,7 +107,6 @@ static int clear_file(struct file_id id, uint64_t length, void *context)
 
 static int find_counters(struct repair *repair)
 {
-	scoped_revisions snapshots = { 0 };
 	struct header *header = &repair->found;
 	struct encoding first;
 
@@ -114,11 +119,11 @@ static int find_counters(struct repair *repair)
 	if (r == 0)
 		r = files_list(&repair->files, clear_file, header);
 	if (r == 0)
-		r = snapshots_list(&repair->source, &snapshots);
+		r = census_choose_snapshots(&repair->source, &repair->snapshots);
 
 	/* Past the revision that readers give an unsealed layer, so nobody has reviewed this one.
 	 */
-	header->revision = MAX(header->revision, revisions_newest(&snapshots)) + 2;
+	header->revision = MAX(header->revision, revisions_newest(&repair->snapshots)) + 2;
 	return r;
 }
 
@@ -175,7 +180,7 @@ static int put_revision(struct repair *repair, uint64_t revision, struct census 
 {
 	scoped_census before = *last;
 
-	*last = (struct census){ revision, &repair->source, &repair->packs, report,
+	*last = (struct census){ revision, &repair->source, &repair->content, report,
 				 repair->header.next_node };
 	repair->writer.revision = revision;
 
@@ -195,14 +200,18 @@ static int put_revisions(struct repair *repair, const struct revisions *snapshot
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < snapshots->count; i++)
-		if (snapshots->items[i] != last.revision)
-			r = put_revision(repair, snapshots->items[i], &last, &in_snapshots);
+		r = put_revision(repair, snapshots->items[i], &last, &in_snapshots);
 	if (r == 0)
 		r = put_revision(repair, repair->header.revision, &last, repair->report);
 
 	repair->report->nodes = last.node_count;
 	repair->report->entries = last.entry_count;
 	return r < 0 ? r : fsck_report_snapshots(repair->report, &in_snapshots);
+}
+
+static int ignore_file(maybe_unused uint64_t file, maybe_unused void *context)
+{
+	return 0;
 }
 
 static int put_bodies(struct repair *repair, struct mentions *mentions)
@@ -217,29 +226,40 @@ static int put_bodies(struct repair *repair, struct mentions *mentions)
 		body.names = (uint32_t)mentions->items[i].change;
 		header_count_body(&repair->header, &body, +1);
 		r = body_row_put(repair->writer.txn, &body);
+		if (r == 0 && body.file != 0)
+			r = large_rows_copy(&repair->source, repair->writer.txn, &body,
+					    &repair->header, ignore_file, NULL);
 		if (r < 0)
 			return r;
 	}
 	return 0;
 }
 
+static int put_snapshot(struct bytes key, struct bytes value, void *context)
+{
+	struct repair *repair = context;
+	const uint64_t revision = value.size >= sizeof(revision) ? load_number(value.data) : 0;
+
+	if (!revisions_meet(&repair->snapshots, revision, revision + 1))
+		return 0;
+	return db_put(repair->writer.txn, key, value);
+}
+
 static int rebuild(struct txn *txn, void *context)
 {
-	static const enum table_tag copied[] = { TABLE_DEVICES, TABLE_MARK, TABLE_READS,
-						 TABLE_SNAPSHOTS };
-	scoped_revisions snapshots = { 0 };
+	static const enum table_tag copied[] = { TABLE_DEVICES, TABLE_MARK, TABLE_READS };
 	struct mentions mentions = { 0 };
 	struct repair *repair = context;
 
 	fsck_report_forget_paths(repair->report);
 	repair->header = repair->found;
-	repair->writer = (struct version_writer){ txn, 0, &snapshots, &mentions };
+	repair->writer = (struct version_writer){ txn, 0, &repair->snapshots, &mentions };
 
-	int r = snapshots_list(&repair->source, &snapshots);
-	if (r == 0)
-		r = put_revisions(repair, &snapshots);
+	int r = put_revisions(repair, &repair->snapshots);
 	if (r == 0)
 		r = put_bodies(repair, &mentions);
+	if (r == 0)
+		r = table_scan(&repair->source, TABLE_SNAPSHOTS, put_snapshot, repair);
 	free(mentions.items);
 	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(copied); i++)
 		r = table_copy(&repair->source, copied[i], txn);
@@ -279,6 +299,8 @@ static int publish(struct repair *repair)
 
 	layout_break_seal(repair->dir_fd);
 	r = layout_publish_rows(repair->dir_fd, backup);
+	if (r == 0)
+		file_remove(&repair->files, INTENTS_FILE);
 	return r == 0 && fsync(repair->dir_fd) < 0 ? negative_errno() : r;
 }
 
@@ -304,7 +326,9 @@ int fsck_repair(int dir_fd, struct fsck_report *report, struct error *err)
 	files_init(&repair.files, own_fd, O_RDONLY);
 	repair.packs.files = &repair.files;
 
-	r = salvage(&repair);
+	r = content_check_init(&repair.content, &repair.source, &repair.packs);
+	if (r == 0)
+		r = salvage(&repair);
 	if (r == 0)
 		r = find_counters(&repair);
 	if (r == 0)

@@ -157,7 +157,7 @@ def test_a_diff_of_snapshots_shows_nothing_that_is_hidden_or_ignored(box):
     assert not any(word in patch for word in ("key", "secret", "x.o", ".git/"))
 
 
-@pytest.mark.parametrize("work", ["echo more >>big", pytest.param(
+@pytest.mark.parametrize("work", ["shred -n1 big", pytest.param(
     "rm big; head -c 5M /dev/zero >other", marks=pytest.mark.long)])
 def test_snapshots_of_runs_give_way_in_a_full_layer(box, work):
     box.run("head -c 5M /dev/zero >big", "--disk", "8M")

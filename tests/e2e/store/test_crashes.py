@@ -242,11 +242,11 @@ def test_a_running_session_is_checked_but_not_repaired(box, layer):
 
 
 def test_a_newer_format_is_refused_and_left_alone(box, layer):
-    (layer / "rows/format").write_text("scratchfs layer 2\n")
+    (layer / "rows/format").write_text("scratchfs layer 3\n")
     stored = snapshot(layer)
-    assert_refused(box, "newer format 2", ["status", "diff", "commit", "run", "fsck"])
+    assert_refused(box, "newer format 3", ["status", "diff", "commit", "run", "fsck"])
     box.cli("fsck", "-s", "s", "--repair", status=1)
     assert snapshot(layer) == stored
 
-    (layer / "rows/format").write_text("scratchfs layer 1\n")
+    (layer / "rows/format").write_text("scratchfs layer 2\n")
     assert box.inside("cat edited") == "PRECIOUS\n"

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/tree.h"
+#include "overlay/store/history.h"
 
 int fixture_setup(void **state)
 {
@@ -44,6 +45,7 @@ int fixture_teardown(void **state)
 void fixture_close(struct fixture *fx)
 {
 	batch_free(take_ptr(fx->batch));
+	batch_free(take_ptr(fx->waiting));
 	store_close(take_ptr(fx->store));
 }
 
@@ -61,13 +63,40 @@ struct batch *fixture_batch(struct fixture *fx)
 	return fx->batch;
 }
 
+static void end_batch(struct fixture *fx)
+{
+	batch_append(&fx->waiting, fixture_batch(fx));
+	fx->batch = NULL;
+}
+
 int fixture_try_checkpoint(struct fixture *fx)
 {
-	int r = store_checkpoint(fx->store, fixture_batch(fx), &fx->err);
+	end_batch(fx);
 
+	int r = store_checkpoint(fx->store, fx->waiting, &fx->err);
 	if (r == 0)
-		batch_free(take_ptr(fx->batch));
+		batch_free(take_ptr(fx->waiting));
 	return r;
+}
+
+bool fixture_sync(struct fixture *fx)
+{
+	end_batch(fx);
+
+	int r = store_sync(fx->store, fx->waiting, &fx->err);
+	if (r == -EAGAIN)
+		fixture_checkpoint(fx);
+	else
+		assert_ok(r);
+	return r == 0;
+}
+
+uint64_t fixture_hold_step(struct fixture *fx)
+{
+	const uint64_t revision = store_hold_step(fx->store, fixture_batch(fx));
+
+	end_batch(fx);
+	return revision;
 }
 
 void fixture_checkpoint(struct fixture *fx)
@@ -135,18 +164,29 @@ void assert_text(struct store *store, uint64_t revision, uint64_t id, const char
 	body_close(body);
 }
 
-uint64_t fixture_bytes(struct fixture *fx, const char *prefix)
+static struct stat add_up(struct fixture *fx, const char *prefix)
 {
 	scoped_dir *dir = opendir(fx->path);
-	uint64_t bytes = 0;
-	struct stat st;
+	struct stat st, sum = { 0 };
 
 	assert_non_null(dir);
 	for (const struct dirent *entry; dir && (entry = readdir(dir));)
 		if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0 &&
-		    fstatat(fx->dir_fd, entry->d_name, &st, 0) == 0 && S_ISREG(st.st_mode))
-			bytes += (uint64_t)st.st_size;
-	return bytes;
+		    fstatat(fx->dir_fd, entry->d_name, &st, 0) == 0 && S_ISREG(st.st_mode)) {
+			sum.st_size += st.st_size;
+			sum.st_blocks += st.st_blocks;
+		}
+	return sum;
+}
+
+uint64_t fixture_bytes(struct fixture *fx, const char *prefix)
+{
+	return (uint64_t)add_up(fx, prefix).st_size;
+}
+
+uint64_t fixture_disk_bytes(struct fixture *fx, const char *prefix)
+{
+	return (uint64_t)add_up(fx, prefix).st_blocks * 512;
 }
 
 int fixture_in_child(struct fixture *fx, void (*work)(struct fixture *fx))

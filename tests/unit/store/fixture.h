@@ -20,7 +20,8 @@ struct fixture {
 	char path[PATH_MAX];
 	int dir_fd;
 	struct store *store;
-	struct batch *batch; /* being filled */
+	struct batch *batch;   /* being filled */
+	struct batch *waiting; /* for a checkpoint */
 	struct error err;
 };
 
@@ -37,6 +38,10 @@ struct batch *fixture_batch(struct fixture *fx);
 int fixture_try_checkpoint(struct fixture *fx);
 void fixture_checkpoint(struct fixture *fx);
 uint64_t fixture_freeze(struct fixture *fx);
+uint64_t fixture_hold_step(struct fixture *fx);
+
+/* As for an fsync. Says whether the log could take it, so that there was no checkpoint. */
+bool fixture_sync(struct fixture *fx);
 
 /* Both go into the batch. A file is a node whose only content is its body. */
 void put_file(struct fixture *fx, uint64_t id, const struct body *body);
@@ -49,6 +54,9 @@ struct body *open_file_body(struct store *store, uint64_t revision, uint64_t id)
 
 /* The total length of the files in the directory whose names start so. */
 uint64_t fixture_bytes(struct fixture *fx, const char *prefix);
+
+/* What they take on the disk. */
+uint64_t fixture_disk_bytes(struct fixture *fx, const char *prefix);
 
 /* Runs `work` in a process of its own, and gives its wait status. Close the store first. */
 int fixture_in_child(struct fixture *fx, void (*work)(struct fixture *fx));

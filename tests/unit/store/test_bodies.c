@@ -61,7 +61,7 @@ static void holes_stay_holes_past_four_gib(void **state)
 	body_close(copy);
 }
 
-/* S4 */
+/* STORE4 */
 static void an_open_body_outlives_its_rows(void **state)
 {
 	struct fixture *fx = *state;
@@ -76,31 +76,6 @@ static void an_open_body_outlives_its_rows(void **state)
 	body_close(body);
 	fixture_checkpoint(fx);
 	assert_int_equal(fixture_bytes(fx, "file-"), 0);
-}
-
-/* S2 */
-static void a_large_body_thaws_only_when_nothing_else_sees_it(void **state)
-{
-	struct fixture *fx = *state;
-	struct body *body = random_body(fx, MIB, 1);
-
-	put_file(fx, 2, body);
-	uint64_t revision = fixture_freeze(fx);
-	assert_true(body_is_frozen(body));
-	assert_ok(store_set_snapshot(fx->store, "s", revision, &fx->err));
-	store_thaw(fx->store, revision);
-	assert_true(body_is_frozen(body));
-	assert_ok(store_drop_snapshot(fx->store, "s", &fx->err));
-	assert_false(body_is_frozen(body));
-
-	assert_ok(body_write(body, "x", 1, 0));
-	uint64_t later = fixture_freeze(fx);
-	assert_true(later > revision);
-	store_thaw(fx->store, later);
-	put_file(fx, 3, body);
-	fixture_checkpoint(fx);
-	assert_true(body_is_frozen(body));
-	body_close(body);
 }
 
 static void drop_all_but_every_tenth(struct fixture *fx, uint64_t count)
@@ -246,7 +221,7 @@ static void change_lengths_and_crash(struct fixture *fx)
 	assert_ok(body_write(bodies[2], data, MIB, MIB));
 }
 
-/* L1, L2 */
+/* LARGE1, LARGE2 */
 static void a_crash_leaves_large_bodies_whole_and_nothing_stale(void **state)
 {
 	struct fixture *fx = *state;
@@ -273,7 +248,6 @@ int main(void)
 		STORE_TEST(short_lived_files_never_reach_the_disk),
 		STORE_TEST(holes_stay_holes_past_four_gib),
 		STORE_TEST(an_open_body_outlives_its_rows),
-		STORE_TEST(a_large_body_thaws_only_when_nothing_else_sees_it),
 		STORE_TEST(compaction_frees_space_and_disturbs_no_reader),
 		STORE_TEST(garbage_from_many_short_runs_is_reclaimed),
 		STORE_TEST(the_quota_refuses_and_deleting_makes_room),

@@ -1,4 +1,4 @@
-/* S1: wherever a checkpoint fails or is killed, the layer is as it was before or after. */
+/* STORE1: wherever a checkpoint fails or is killed, the layer is as it was before or after. */
 #include <string.h>
 #include <sys/wait.h>
 

@@ -5,11 +5,12 @@
 
 #include "base/array.h"
 #include "base/fault.h"
+#include "overlay/store/history.h"
 #include "tests/unit/store/fixture.h"
 
 #define FILES 12
 #define HOLDS 3
-#define FILE_BYTES_MAX (400 * KIB)
+#define FILE_BYTES_MAX (900 * KIB)
 #define FIRST_ID 2
 
 struct file {
@@ -21,14 +22,15 @@ struct hold {
 	uint64_t revision; /* 0 if unused */
 	bool is_snapshot;
 	struct file files[FILES];
+	char name[32];
 };
 
 struct model {
 	struct fixture *fx;
-	uint64_t random;
+	uint64_t random, recoveries;
 	struct file files[FILES];
 	struct body *bodies[FILES]; /* NULL while closed, which it may be only when clean */
-	bool dirty[FILES];
+	bool dirty[FILES], saved;   /* all that is not dirty has been checkpointed */
 	struct hold holds[HOLDS];
 };
 
@@ -128,7 +130,7 @@ static void step_read(struct model *m, size_t i)
 {
 	if (m->bodies[i])
 		assert_body(m->bodies[i], m->files[i].data.data, m->files[i].data.size);
-	if (!m->dirty[i])
+	if (!m->dirty[i] && m->saved)
 		body_close(take_ptr(m->bodies[i]));
 }
 
@@ -161,6 +163,32 @@ static void step_checkpoint(struct model *m, size_t i)
 		(void)fault_disarm();
 	}
 	fixture_checkpoint(m->fx);
+	m->saved = true;
+}
+
+static void step_sync(struct model *m, maybe_unused size_t i)
+{
+	fill_batch(m);
+	m->saved = !fixture_sync(m->fx);
+}
+
+/* Gives the file another's bytes, as keeping a base does. The two may then both be changed. */
+static void step_clone(struct model *m, size_t i)
+{
+	const size_t from = (i + 1) % FILES;
+	const struct buffer *data = &m->files[from].data;
+	struct body *clone;
+
+	if (!m->bodies[from] || data->size == 0)
+		return;
+
+	const size_t size = pick(m, 2) ? data->size : pick_size(m);
+	assert_ok(body_clone(m->fx->store, m->bodies[from], size, &clone));
+	step_remove(m, i);
+	assert_ok(buffer_add(&m->files[i].data, data->data, data->size));
+	resize(&m->files[i].data, size);
+	m->files[i].exists = true;
+	m->bodies[i] = clone;
 }
 
 static int mark_listed(const struct entry_row *entry, void *context)
@@ -193,14 +221,14 @@ static void assert_files(struct store *store, uint64_t revision, const struct fi
 static void end_hold(struct model *m, size_t index)
 {
 	struct hold *hold = &m->holds[index];
-	char name[2];
 
 	if (hold->revision == 0)
 		return;
+	if (!m->saved)
+		step_checkpoint(m, 1);
 	assert_files(m->fx->store, hold->revision, hold->files);
-	name_of(index, name);
 	if (hold->is_snapshot)
-		assert_ok(store_drop_snapshot(m->fx->store, name, &m->fx->err));
+		assert_ok(store_drop_snapshot(m->fx->store, hold->name, &m->fx->err));
 	else
 		store_thaw(m->fx->store, hold->revision);
 	for (size_t i = 0; i < FILES; i++)
@@ -208,17 +236,45 @@ static void end_hold(struct model *m, size_t index)
 	hold->revision = 0;
 }
 
+static bool is_held(const struct model *m, uint64_t revision)
+{
+	for (size_t i = 0; i < HOLDS; i++)
+		if (m->holds[i].revision == revision)
+			return true;
+	return false;
+}
+
+static void begin_hold(struct model *m, size_t index)
+{
+	struct hold *hold = &m->holds[index];
+	struct store *store = m->fx->store;
+
+	/* Two steps at one revision would be one snapshot. */
+	m->saved = pick(m, 2) || is_held(m, store_revision(store) - 1);
+	if (!m->saved) {
+		*hold = (struct hold){ fixture_hold_step(m->fx), true };
+		(void)snprintf(hold->name, sizeof(hold->name), STEP_SNAPSHOT_PREFIX "%ju",
+			       (uintmax_t)hold->revision);
+		return;
+	}
+	*hold = (struct hold){ fixture_freeze(m->fx), pick(m, 2) };
+	name_of(index, hold->name);
+	if (hold->is_snapshot) {
+		assert_ok(store_set_snapshot(store, hold->name, hold->revision, &m->fx->err));
+		store_thaw(store, hold->revision);
+	}
+}
+
 static void step_hold(struct model *m, size_t i)
 {
 	struct hold *hold = &m->holds[i % HOLDS];
-	char name[2];
 
 	if (hold->revision != 0) {
 		end_hold(m, i % HOLDS);
 		return;
 	}
 	fill_batch(m);
-	*hold = (struct hold){ fixture_freeze(m->fx), pick(m, 2) };
+	begin_hold(m, i % HOLDS);
 	for (size_t f = 0; f < FILES; f++) {
 		const struct buffer *data = &m->files[f].data;
 
@@ -226,33 +282,36 @@ static void step_hold(struct model *m, size_t i)
 		assert_ok(data->size ? buffer_add(&hold->files[f].data, data->data, data->size)
 				     : 0);
 	}
-	if (hold->is_snapshot) {
-		name_of(i % HOLDS, name);
-		assert_ok(store_set_snapshot(m->fx->store, name, hold->revision, &m->fx->err));
-		store_thaw(m->fx->store, hold->revision);
-	}
 }
 
+/* After an fsync in place of a checkpoint, closing leaves what a crash would. */
 static void step_reopen(struct model *m, size_t i)
 {
-	step_checkpoint(m, i);
-	for (size_t f = 0; f < FILES; f++)
-		body_close(take_ptr(m->bodies[f]));
 	for (size_t h = 0; h < HOLDS; h++)
 		if (!m->holds[h].is_snapshot)
 			end_hold(m, h);
+	(i % 3 == 0 ? step_checkpoint : step_sync)(m, i);
+	for (size_t f = 0; f < FILES; f++)
+		body_close(take_ptr(m->bodies[f]));
 
+	fixture_close(m->fx);
+	if (store_needs_recovery(m->fx->dir_fd)) {
+		m->recoveries++;
+		fixture_reopen(m->fx, STORE_WRITE);
+	}
 	fixture_reopen(m->fx, STORE_READ);
 	assert_files(m->fx->store, store_revision(m->fx->store), m->files);
 	fixture_reopen(m->fx, STORE_WRITE);
+	step_sync(m, i); /* the first is a checkpoint */
 }
 
 static const struct {
 	void (*run)(struct model *m, size_t i);
 	size_t weight;
 } steps[] = {
-	{ step_write, 50 }, { step_truncate, 14 },  { step_allocate, 4 }, { step_remove, 10 },
-	{ step_read, 15 },  { step_checkpoint, 3 }, { step_hold, 3 },	  { step_reopen, 1 },
+	{ step_write, 44 }, { step_truncate, 10 },  { step_allocate, 4 }, { step_remove, 4 },
+	{ step_read, 12 },  { step_checkpoint, 3 }, { step_hold, 6 },	  { step_reopen, 3 },
+	{ step_sync, 10 },  { step_clone, 4 },
 };
 
 static unsigned long setting(const char *name, unsigned long fallback)
@@ -274,12 +333,13 @@ static void store_matches_a_model_and_frees_all_in_the_end(void **state)
 		steps[step].run(&m, pick(&m, FILES));
 	}
 	step_reopen(&m, 1);
+	assert_true(m.recoveries > 0);
 
 	for (size_t i = 0; i < HOLDS; i++)
 		end_hold(&m, i);
 	for (size_t i = 0; i < FILES; i++)
 		step_remove(&m, i);
-	step_reopen(&m, 1);
+	step_reopen(&m, 3);
 	assert_int_equal(fixture_bytes(m.fx, "file-"), 0);
 	assert_in_range(fixture_bytes(m.fx, "pack-"), 0, 4 * MIB);
 }

@@ -118,7 +118,7 @@ static void a_mark_is_durable_even_in_an_empty_batch(void **state)
 	assert_int_equal(store_get_mark(fx->store), 7);
 }
 
-/* S2, S3 */
+/* STORE2, STORE3 */
 static void a_revision_changes_only_with_the_layer(void **state)
 {
 	struct fixture *fx = *state;
@@ -142,7 +142,7 @@ static void a_revision_changes_only_with_the_layer(void **state)
 	assert_true(store_new_node_id(fx->store) > id);
 }
 
-/* S4 */
+/* STORE4 */
 static void a_version_goes_with_its_last_hold(void **state)
 {
 	struct fixture *fx = *state;

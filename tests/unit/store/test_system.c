@@ -59,7 +59,7 @@ static void assert_checkpoint_syncs(struct fixture *fx, const char *names)
 	assert_string_equal(synced, names);
 }
 
-/* S1 */
+/* STORE1 */
 static void bodies_and_their_names_are_synced_before_rows(void **state)
 {
 	struct fixture *fx = *state;
@@ -77,7 +77,9 @@ static void bodies_and_their_names_are_synced_before_rows(void **state)
 	put_text(fx, 4, "second");
 	assert_checkpoint_syncs(fx, "pack-1 file-1 . data.mdb ");
 
+	synced[0] = '\0';
 	assert_ok(body_write(large, "x", 1, 0));
+	assert_string_equal(synced, ". "); /* LARGE3 */
 	assert_checkpoint_syncs(fx, "file-1 data.mdb ");
 }
 

@@ -2,5 +2,7 @@
 #include "tools/cli/hints/hints.h"
 
 const struct cli_hint store_hints[] = {
+	{ "layer_damaged",
+	  "'scratchfs fsck' says what is wrong, and with --repair saves the rest" },
 	{ 0 },
 };
