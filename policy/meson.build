@@ -1,9 +1,11 @@
 subdir('net')
-sources += files('line.c', 'policy.c', 'quote.c', 'setting.c')
+subdir('lists')
+subdir('load')
 subdir('route')
+sources += files('line.c', 'quote.c')
 subdir('secrets')
 subdir('audit')
-subdir('load')
+subdir('compose')
 
 profile_files = files(
   '../profiles/aider.ini', '../profiles/claude.ini', '../profiles/codex.ini',

@@ -13,51 +13,12 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "policy/net/net.h"
 #include "policy/route/route.h"
-#include "policy/setting.h"
+#include "policy/route/terms.h"
 
 /* Where a session finds its own policy, as policy_export() gives it. */
 #define POLICY_INSIDE_DIR "/run/scratchfs"
 #define POLICY_INSIDE_PATH POLICY_INSIDE_DIR "/policy"
-
-/* From the strictest to the most open. */
-enum policy_mode {
-	MODE_READ_ONLY,
-	MODE_SCRATCH,
-	MODE_DIRECT,
-	MODE_OFF,
-};
-
-/* 0 is no limit. */
-struct policy_limits {
-	uint64_t memory_bytes;
-	uint64_t pids;
-	uint64_t millicpus;
-	uint64_t disk_bytes;
-	uint64_t timeout_ms;
-};
-
-struct policy_strings {
-	const char **items;
-	size_t count;
-};
-
-/* What a policy says apart from routes. */
-struct policy_terms {
-	const char *workspace;
-	enum policy_mode mode;
-	bool ask;
-	bool root;
-	bool ssh_agent;
-	uint64_t ask_timeout_ms;
-	struct net_policy net;
-	struct policy_strings sockets;	 /* canonical paths, which are not hidden */
-	struct policy_strings devices;	 /* canonical paths of character devices beneath /dev */
-	struct policy_strings temp_dirs; /* canonical, as they were when the policy was made */
-	struct policy_strings profiles;
-	struct policy_limits limits;
-};
 
 /* One flag of the command line: its long name without dashes, and NULL if it takes no value. */
 struct policy_option {
@@ -78,6 +39,9 @@ int policy_create(const struct policy_request *request, struct policy **ret, str
 /* Takes the list's settings, and adds what derives from the host's symlinks and mounts. */
 int policy_build(struct settings *list, struct policy **ret, struct error *err);
 
+/* The same, but pure: nothing is derived from the host. */
+int policy_compile(struct settings *list, struct policy **ret, struct error *err);
+
 /* Accepts NULL. */
 void policy_free(struct policy *policy);
 
@@ -87,9 +51,9 @@ static inline void policy_free_at(struct policy **policy)
 }
 #define scoped_policy scoped(policy_free_at) struct policy
 
-/* As they are now. What it returns never changes, and is valid until policy_free(). */
-const struct policy_terms *policy_terms(const struct policy *policy);
-const struct settings *policy_settings(const struct policy *policy);
+/* In the stored form, of which a policy is one case. Both add to what is there. */
+int settings_save(const struct settings *list, struct buffer *text, struct error *err);
+int settings_load(const char *text, size_t size, struct settings *list, struct error *err);
 
 /* The stored form: versioned text with a checksum, added to the buffer. Damage is -EBADMSG. */
 int policy_save(const struct policy *policy, struct buffer *text, struct error *err);

@@ -8,7 +8,7 @@
 #include "base/path.h"
 #include "journal/archive/graft.h"
 #include "journal/archive/member.h"
-#include "policy/route/route.h"
+#include "policy/secrets/real.h"
 
 #define PIECE_BYTES ((size_t)256 << 10)
 
@@ -237,7 +237,7 @@ static int check_path(const struct parcel_target *target, const struct graft_pat
 	if (path_is_within(target->workspace, text) &&
 	    !(S_ISDIR(path->before.mode) && S_ISDIR(path->after.mode)))
 		return error_set(err, EPERM, "it replaces '%s', and so the workspace", text);
-	if (!target->policy || policy_route(target->policy, text) < ROUTE_READ_ONLY)
+	if (!target->policy || !policy_bars_import(target->policy, text))
 		return 0;
 	error_because(err, "import_off_limits");
 	return error_set(err, EPERM, "it changes '%.500s', which is hidden or protected here",

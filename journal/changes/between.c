@@ -12,7 +12,7 @@
 #include "base/tree.h"
 #include "journal/changes/content.h"
 #include "journal/changes/loading.h"
-#include "policy/route/route.h"
+#include "policy/secrets/real.h"
 
 /* One revision's directory, and its entry for the name at hand. */
 struct view {
@@ -95,8 +95,8 @@ static int read_host(const struct change_list *list, const char *origin, const c
 	const struct policy *policy = list->source.policy;
 	struct stat st;
 
-	if (policy && (policy_route(policy, origin) == ROUTE_HIDDEN ||
-		       policy_route(policy, path) == ROUTE_HIDDEN))
+	if (policy &&
+	    (real_is_kept_out(policy, origin) || policy_route(policy, path) == ROUTE_HIDDEN))
 		return 0;
 
 	scoped_fd fd = path_open_stat(AT_FDCWD, origin, &st);

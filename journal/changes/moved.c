@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "base/relative.h"
 #include "base/tree.h"
-#include "policy/route/route.h"
+#include "policy/secrets/real.h"
 
 struct walk {
 	const struct change_source *source;
@@ -22,7 +22,7 @@ bool moved_is_directory(const struct change *change)
 
 static bool is_hidden(const struct policy *policy, const struct moved_file *file)
 {
-	return policy && (policy_route(policy, file->from) == ROUTE_HIDDEN ||
+	return policy && (real_is_kept_out(policy, file->from) ||
 			  policy_route(policy, file->path) == ROUTE_HIDDEN);
 }
 

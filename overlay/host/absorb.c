@@ -30,6 +30,8 @@ static void take_version(struct overlay *overlay, struct node *node, const struc
 		return;
 
 	node->no_xattrs = false;
+	if (node->origin && node->origin->screened)
+		notice_name(overlay, node->origin->dir, node->origin->name);
 	if (!same_file)
 		descriptor_drop(overlay, node);
 

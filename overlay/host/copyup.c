@@ -5,6 +5,7 @@
 #include "overlay/host/absorb.h"
 #include "overlay/tree/checkpoint.h"
 #include "overlay/tree/descriptors.h"
+#include "overlay/tree/guard.h"
 #include "overlay/tree/record.h"
 
 /* A file that the host never stops writing is taken as it is, with a base that will conflict. */
@@ -181,7 +182,8 @@ static int copy_from_host(struct overlay *overlay, struct node *node, uint64_t k
 		return r;
 
 	const struct yield yield = tree_yield(overlay);
-	r = copy_steadily(overlay, loan.fd, keep, copy);
+	r = copy_steadily(overlay, loan.fd, keep, copy)
+		    ?: guard_screen(overlay, loan.syntax, loan.fd);
 	tree_resume(yield);
 	return r;
 }

@@ -87,6 +87,8 @@ static ssize_t read_host(struct overlay *overlay, struct node *node, void *data,
 		count = io_read_at(loan.fd, data, size, offset);
 		r = count < 0 ? (int)count
 			      : host_probe(overlay->host, loan.fd, "", PROBE_CACHED, &probe);
+		if (r == 0)
+			r = guard_screen(overlay, loan.syntax, loan.fd);
 		tree_resume(yield);
 		if (r == 0)
 			r = check_after_reading(overlay, node, &probe);

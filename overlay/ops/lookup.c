@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #include "overlay/host/follow.h"
+#include "overlay/ops/guarded.h"
 #include "overlay/ops/ops.h"
-#include "overlay/tree/guard.h"
 #include "overlay/tree/sqlite_reads.h"
 
 /*
@@ -40,11 +40,11 @@ int overlay_lookup(struct overlay *overlay, struct node *dir, const char *name,
 	if (r < 0)
 		return r;
 
-	/* Not cached, so that each attempt is heard of and the name can be shown again. */
-	*ret = (struct lookup_result){ .validity = VALID_NOW };
-	if (guard_hides_from_lookup(overlay, &place, name, entry))
-		return 0;
+	const enum sight sight = guard_sight(overlay, &place, name, entry);
+	if (sight != SIGHT_CLEAR)
+		return guarded_lookup(overlay, dir, name, sight, ret);
 
+	*ret = (struct lookup_result){ .validity = VALID_NOW };
 	const uint32_t events = dir->directory->events;
 	r = follow_child(overlay, dir, name, &child);
 	if (r == 0 && child) {
@@ -88,7 +88,10 @@ static struct entry *listed_entry(struct listing *listing, size_t slot)
 
 	/* A damaged one is listed, and fails when it is used. */
 	(void)load_child(listing->overlay, entry);
-	return guard_hides(listing->overlay, &listing->place, entry->name, entry) ? NULL : entry;
+
+	const enum sight sight = guard_sight(listing->overlay, &listing->place, entry->name, entry);
+	entry->screened = sight == SIGHT_SCREENED;
+	return sight >= SIGHT_WITHHELD ? NULL : entry;
 }
 
 /* A run of slots, with which of them are to be listed. */
@@ -131,6 +134,11 @@ static bool add_entry(struct listing *listing, const struct entry *entry)
 
 	if (child)
 		node_describe(listing->overlay, listing->dir, child, &found);
+	if (child && entry->screened) {
+		/* Only a lookup can tell what it is to hold. */
+		child->outdated = found.outdated;
+		found.node = child = NULL;
+	}
 	if (!listing->lister->add(listing->lister->context, entry->name, &found,
 				  POSITION_SLOTS + (uint64_t)entry->slot)) {
 		if (child)

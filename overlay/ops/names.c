@@ -7,6 +7,7 @@
 #include "overlay/host/follow.h"
 #include "overlay/host/git_hooks.h"
 #include "overlay/ops/attributes.h"
+#include "overlay/ops/guarded.h"
 #include "overlay/ops/through.h"
 #include "overlay/tree/acl.h"
 #include "overlay/tree/guard.h"
@@ -20,7 +21,7 @@ int site_open(struct site *site)
 {
 	struct node *child;
 
-	int r = follow_child(site->overlay, site->dir, site->name, &child);
+	int r = guarded_child(site->overlay, site->dir, site->name, &child);
 	if (r < 0)
 		return r;
 	if (node_links(site->overlay, site->dir) == 0)
@@ -45,7 +46,7 @@ int site_find_child(struct site *site)
 {
 	struct node *child;
 
-	int r = follow_child(site->overlay, site->dir, site->name, &child);
+	int r = guarded_child(site->overlay, site->dir, site->name, &child);
 	if (r == 0) {
 		node_release(site->overlay, site->child);
 		site->child = node_hold(child);

@@ -1,8 +1,11 @@
-/* What the sandbox needs of the tree: places to mount on, and files that it presents. */
+/* What is put into the tree from outside: places to mount on, and files in place of the host's. */
 #include <string.h>
 
+#include "base/path.h"
 #include "overlay/host/follow.h"
+#include "overlay/ops/guarded.h"
 #include "overlay/tree/record.h"
+#include "policy/secrets/real.h"
 
 /* Steps `at` down to its child, or fails with -ENOENT. */
 static int descend(struct hold *at, const char *name)
@@ -159,6 +162,8 @@ static int withdraw(struct overlay *overlay, struct entry *entry)
 	entry->dir->directory->listed = entry->presented = false;
 	record_set_child(overlay, entry, covered);
 	record_tidy(overlay, entry);
+	if (covered)
+		covered->verified = false; /* it was not followed meanwhile */
 	record_prune(overlay, covered);
 	return 0;
 }
@@ -192,4 +197,65 @@ int overlay_unpresent(struct overlay *overlay, const char *path, struct error *e
 
 	int r = copy ? unpresent(overlay, copy) : -ENOMEM;
 	return r < 0 ? error_set(err, r, "stop presenting '%s' in the session: %m", path) : 0;
+}
+
+/* Returns 1 if the host's file is to be presented as `text`, and 0 if it is to be seen as it is. */
+static int read_screened(const struct policy *policy, const char *path, struct stat *ret_st,
+			 struct buffer *text)
+{
+	const struct verdict verdict = policy_judge(policy, path);
+	scoped_fd found_fd = verdict.screened ? path_open_stat(AT_FDCWD, path, ret_st) : -ENOENT;
+
+	if (found_fd < 0 || !S_ISREG(ret_st->st_mode))
+		return 0;
+
+	scoped_fd fd = open(path_of_fd(found_fd).text, O_RDONLY | O_CLOEXEC);
+	return fd < 0 ? 0 : real_screen(policy, verdict.kind, fd, text);
+}
+
+/* The copy takes the real file's ctime for its mtime, so that the later of two changes is known. */
+static int present_copy(struct overlay *overlay, struct node *dir, const char *name,
+			const struct stat *real, const struct buffer *text)
+{
+	const struct presentation what = { real->st_mode, text->data, text->size };
+	const int64_t changed_ns = timespec_to_ns(real->st_ctim);
+
+	store_waive_limits(overlay->config.store);
+	int r = present_in(overlay, dir, name, &what);
+	store_restore_limits(overlay->config.store);
+
+	const struct entry *entry = entry_find(overlay, dir, name);
+	if (r < 0 || !entry || !entry->presented || entry->child->record->mtime_ns == changed_ns)
+		return r;
+	entry->child->record->mtime_ns = changed_ns;
+	record_changed(overlay, entry->child);
+	return 0;
+}
+
+int present_screened(struct overlay *overlay, struct node *dir, const char *name)
+{
+	scoped_buffer path = { 0 }, text = { 0 };
+	struct node *child;
+	struct stat real;
+
+	int r = follow_child(overlay, dir, name, &child);
+	if (r < 0 || !child || !S_ISREG(node_type(child)))
+		return r;
+	r = node_host_path(overlay, dir, &path) ?: path_append(&path, name);
+	if (r < 0)
+		return r == -ESTALE ? 0 : r;
+
+	const struct yield yield = tree_yield(overlay);
+	const int found = read_screened(overlay->config.policy, path.data, &real, &text);
+	tree_resume(yield);
+	r = found < 0 ? found : follow_child(overlay, dir, name, &child);
+	if (r < 0 || !child)
+		return r;
+
+	struct entry *entry = entry_find(overlay, dir, name);
+	if (!found)
+		return entry->presented ? withdraw(overlay, entry) : 0;
+	if (entry->presented && child->record->mtime_ns > timespec_to_ns(real.st_ctim))
+		return 0;
+	return present_copy(overlay, dir, name, &real, &text);
 }

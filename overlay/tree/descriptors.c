@@ -158,15 +158,21 @@ static int borrow_from_origin(struct overlay *overlay, struct node *node, enum d
 		return r;
 
 	const struct host_file expected = node->seen;
+	loan->syntax = S_ISREG(expected.version.mode) ? r : 0;
+
 	const struct yield yield = tree_yield(overlay);
 	r = open_origin(overlay->host, path.data, &expected, use, &probe);
+	if (r >= 0) {
+		loan->fd = r;
+		r = guard_screen(overlay, loan->syntax, loan->fd);
+	}
 	tree_resume(yield);
 	if (r < 0)
 		return r;
 
-	loan->fd = r;
 	node->mount_kind = probe.mount_kind;
-	if (S_ISREG(expected.version.mode) && host_file_is_same(&node->seen, &probe.file))
+	if (!loan->syntax && S_ISREG(expected.version.mode) &&
+	    host_file_is_same(&node->seen, &probe.file))
 		cache_loan(overlay, node, use, loan);
 	return 0;
 }

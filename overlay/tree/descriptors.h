@@ -19,7 +19,8 @@ enum descriptor_use {
 struct loan {
 	struct overlay *overlay;
 	int fd;
-	int slot; /* or -1 if the loan is the descriptor's only owner */
+	int slot;   /* or -1 if the loan is the descriptor's only owner */
+	int syntax; /* for guard_screen(), which a reader must ask again afterwards */
 };
 
 int descriptors_open(struct overlay *overlay);

@@ -3,11 +3,14 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "policy/secrets/real.h"
 
 /* The strictest of the paths considered so far. */
 struct ruling {
 	const struct policy *policy;
 	enum route route, approved;
+	bool withheld; /* the host's file is; the routes are those of one that the session made */
+	bool screened;
 	struct buffer path; /* the first, unless a later one was stricter */
 	int error;
 };
@@ -19,12 +22,23 @@ static void ruling_free(struct ruling *ruling)
 	buffer_free(&ruling->path);
 }
 
-static void consider(struct ruling *ruling, const char *path)
+enum path_use {
+	AS_NAME,
+	AS_HOST_FILE, /* it is also where the host has the file in question */
+};
+
+static void consider(struct ruling *ruling, const char *path, enum path_use use)
 {
 	struct verdict verdict = { .route = ROUTE_LAYER };
 
 	if (ruling->policy)
 		verdict = policy_judge(ruling->policy, path);
+	if (use == AS_HOST_FILE) {
+		ruling->withheld |= verdict.withheld_length > 0;
+		ruling->screened |= verdict.screened;
+	}
+	if (verdict.withheld_length > 0)
+		verdict = policy_judge_own(ruling->policy, path);
 
 	enum route approved = verdict.route == ROUTE_ASK ? verdict.approved : verdict.route;
 	if (approved > ruling->approved)
@@ -37,7 +51,8 @@ static void consider(struct ruling *ruling, const char *path)
 	}
 }
 
-static void consider_under(struct ruling *ruling, struct buffer *dir_path, const char *name)
+static void consider_under(struct ruling *ruling, struct buffer *dir_path, const char *name,
+			   enum path_use use)
 {
 	size_t size = dir_path->size;
 
@@ -45,7 +60,7 @@ static void consider_under(struct ruling *ruling, struct buffer *dir_path, const
 		ruling->error = -ENOMEM;
 		return;
 	}
-	consider(ruling, dir_path->data);
+	consider(ruling, dir_path->data, use);
 	buffer_truncate(dir_path, size);
 }
 
@@ -57,16 +72,29 @@ static void keep_in_layer(struct ruling *ruling)
 		ruling->approved = ROUTE_LAYER;
 }
 
-static void consider_place(struct ruling *ruling, struct place *place, const char *name)
+/* `entry` is the name's, if it has one. */
+static void consider_place(struct ruling *ruling, struct place *place, const char *name,
+			   const struct entry *entry)
 {
-	if (place->session.size > 0)
-		consider_under(ruling, &place->session, name);
-	if (place->session.size > 0 && place->host.size > 0 &&
-	    strcmp(place->session.data, place->host.data) == 0)
-		return;
-	keep_in_layer(ruling);
+	const enum path_use use = !entry || entry_is_in_place(entry) ? AS_HOST_FILE : AS_NAME;
+	const bool is_unmoved = place->session.size > 0 && place->host.size > 0 &&
+				strcmp(place->session.data, place->host.data) == 0;
+
+	if (!is_unmoved && place->session.size > 0)
+		consider_under(ruling, &place->session, name, AS_NAME);
 	if (place->host.size > 0)
-		consider_under(ruling, &place->host, name);
+		consider_under(ruling, &place->host, name, use);
+	if (!is_unmoved)
+		keep_in_layer(ruling);
+}
+
+/*
+ * The layer may hold a copy of a withheld file, or changes in such a directory, from a time when it
+ * was visible. That much is the session's own.
+ */
+static bool shows_host_content(const struct node *node)
+{
+	return !node || !node->record || (!node->directory && node_follows_host(node));
 }
 
 /* An origin that is still one of the node's names is considered as such. */
@@ -80,7 +108,7 @@ static void consider_origin(struct ruling *ruling, const struct overlay *overlay
 
 	int r = node_host_path(overlay, node, &path);
 	if (r == 0)
-		consider(ruling, path.data);
+		consider(ruling, path.data, AS_HOST_FILE);
 	else if (r != -ESTALE)
 		ruling->error = r;
 }
@@ -89,6 +117,7 @@ int place_init(const struct overlay *overlay, const struct node *dir, struct pla
 {
 	int r = node_session_path(overlay, dir, &place->session);
 
+	place->dir = dir;
 	if (r != -ENOMEM && node_is_host(dir))
 		r = node_host_path(overlay, dir, &place->host);
 	return r == -ENOMEM ? r : 0;
@@ -107,43 +136,82 @@ static void tell_refusal(const struct overlay *overlay, enum overlay_access acce
 		overlay->hooks.refused(overlay->hooks.context, access, path);
 }
 
-static bool hides(struct ruling *ruling, const struct overlay *overlay, struct place *place,
-		  const char *name, const struct entry *entry)
+/* Only settings are presented in a place that the policy has a say about. */
+static enum sight sight_of_presented(const struct overlay *overlay, const struct place *place,
+				     const char *name)
 {
+	scoped_buffer path = { 0 };
+
+	if (!overlay->config.policy || place->host.size == 0)
+		return SIGHT_CLEAR;
+	if (buffer_add_string(&path, place->host.data) < 0 || path_append(&path, name) < 0)
+		return SIGHT_HIDDEN;
+
+	const struct verdict verdict = policy_judge(overlay->config.policy, path.data);
+	if (!home_kind_is_settings(verdict.kind))
+		return SIGHT_CLEAR;
+	return verdict.route == ROUTE_HIDDEN ? SIGHT_HIDDEN : SIGHT_SCREENED;
+}
+
+static enum sight look(struct ruling *ruling, const struct overlay *overlay, struct place *place,
+		       const char *name, const struct entry *entry)
+{
+	const struct node *child = entry ? entry->child : NULL;
+
 	if (entry && entry->presented)
-		return false;
-	consider_place(ruling, place, name);
-	consider_origin(ruling, overlay, entry ? entry->child : NULL);
-	return ruling->route == ROUTE_HIDDEN || ruling->error < 0;
+		return sight_of_presented(overlay, place, name);
+	consider_place(ruling, place, name, entry);
+	consider_origin(ruling, overlay, child);
+	if (ruling->route == ROUTE_HIDDEN || ruling->error < 0)
+		return SIGHT_HIDDEN;
+	if (ruling->withheld && shows_host_content(child))
+		return entry && entry->recorded ? SIGHT_HIDDEN : SIGHT_WITHHELD;
+	return ruling->screened && shows_host_content(child) ? SIGHT_SCREENED : SIGHT_CLEAR;
+}
+
+enum sight guard_sight(const struct overlay *overlay, struct place *place, const char *name,
+		       const struct entry *entry)
+{
+	scoped_ruling(ruling, overlay);
+
+	return look(&ruling, overlay, place, name, entry);
 }
 
 bool guard_hides(const struct overlay *overlay, struct place *place, const char *name,
 		 const struct entry *entry)
 {
-	scoped_ruling(ruling, overlay);
-
-	return hides(&ruling, overlay, place, name, entry);
+	return guard_sight(overlay, place, name, entry) >= SIGHT_WITHHELD;
 }
 
-bool guard_hides_from_lookup(const struct overlay *overlay, struct place *place, const char *name,
-			     const struct entry *entry)
+void guard_tell_of_lookup(const struct overlay *overlay, struct place *place, const char *name)
 {
 	scoped_ruling(ruling, overlay);
 
-	if (!hides(&ruling, overlay, place, name, entry))
-		return false;
+	(void)look(&ruling, overlay, place, name, entry_find(overlay, place->dir, name));
 	tell_refusal(overlay, OVERLAY_READ, ruling.path.data);
-	return true;
 }
 
 int guard_read(const struct overlay *overlay, const char *host_path)
 {
 	const struct policy *policy = overlay->config.policy;
+	const struct verdict verdict =
+		policy ? policy_judge(policy, host_path) : (struct verdict){ 0 };
 
-	if (!policy || policy_route(policy, host_path) != ROUTE_HIDDEN)
-		return 0;
+	if (verdict.route != ROUTE_HIDDEN)
+		return verdict.screened ? (int)verdict.kind : 0;
 	tell_refusal(overlay, OVERLAY_READ, host_path);
 	return -EACCES;
+}
+
+int guard_screen(const struct overlay *overlay, enum home_kind syntax, int fd)
+{
+	scoped_buffer text = { 0 };
+
+	if (!home_kind_is_settings(syntax))
+		return 0;
+
+	int r = real_screen(overlay->config.policy, syntax, fd, &text);
+	return r > 0 ? -EACCES : r;
 }
 
 static bool ask_user(struct overlay *overlay, const char *path)
@@ -189,7 +257,7 @@ static void consider_name(struct ruling *ruling, const struct overlay *overlay,
 
 	if (place_init(overlay, dir, &place) < 0)
 		ruling->error = -ENOMEM;
-	consider_place(ruling, &place, name);
+	consider_place(ruling, &place, name, entry_find(overlay, dir, name));
 	if (dir->missing || !node_follows_host(dir))
 		keep_in_layer(ruling);
 }
@@ -204,6 +272,8 @@ int guard_name(struct overlay *overlay, struct node *dir, const char *name,
 	consider_origin(&ruling, overlay, child);
 	if (entry && entry->recorded)
 		keep_in_layer(&ruling);
+	if (ruling.withheld && child && shows_host_content(child))
+		ruling.route = ROUTE_HIDDEN;
 
 	int route = decide(overlay, &ruling);
 	if (route >= 0)
@@ -224,13 +294,15 @@ int guard_node(struct overlay *overlay, struct node *node)
 	scoped_ruling(ruling, overlay);
 
 	if (node == overlay->root)
-		consider(&ruling, "/");
+		consider(&ruling, "/", AS_NAME);
 	for (const struct entry *name = node->names; name; name = name->next_name)
 		consider_name(&ruling, overlay, name->dir, name->name);
 	if (node->names)
 		consider_origin(&ruling, overlay, node);
 	if (!node->names || (node->record && !node->directory) || !node_is_host(node))
 		keep_in_layer(&ruling);
+	if (ruling.withheld && shows_host_content(node))
+		ruling.route = ROUTE_HIDDEN;
 	if (ruling.route == ROUTE_ASK && node->approved)
 		ruling.route = ruling.approved;
 
@@ -280,7 +352,7 @@ static void reroute_directory(struct overlay *overlay, struct node *dir, maybe_u
 		const struct entry *entry = entry_in_slot(dir->directory, slot);
 
 		if (entry && entry->child && !entry->pinned &&
-		    (!known || guard_hides(overlay, &place, entry->name, entry)))
+		    (!known || guard_sight(overlay, &place, entry->name, entry) != SIGHT_CLEAR))
 			notice_name(overlay, dir, entry->name);
 	}
 	notice_content(overlay, dir);

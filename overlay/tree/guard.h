@@ -12,22 +12,43 @@
 /* A directory's two paths, worked out once for many names. Either is empty if it has none. */
 struct place {
 	struct buffer session, host;
+	const struct node *dir;
 };
 
 int place_init(const struct overlay *overlay, const struct node *dir, struct place *place);
 void place_free(struct place *place);
 #define scoped_place scoped(place_free) struct place
 
-/* Whether the session must not see a name. `entry` is its entry, if it has one. */
+enum sight {
+	SIGHT_CLEAR,
+	SIGHT_SCREENED, /* settings, which are presented if the host's file holds a credential */
+	SIGHT_WITHHELD, /* the host's file, if there is one; the session may make its own */
+	SIGHT_HIDDEN,
+};
+
+/* What the session may see of a name. `entry` is its entry, if it has one, with its child loaded.
+ */
+enum sight guard_sight(const struct overlay *overlay, struct place *place, const char *name,
+		       const struct entry *entry);
+
+/* Whether that is nothing. */
 bool guard_hides(const struct overlay *overlay, struct place *place, const char *name,
 		 const struct entry *entry);
 
-/* As guard_hides(), for an attempt that the refused() hook should hear of. */
-bool guard_hides_from_lookup(const struct overlay *overlay, struct place *place, const char *name,
-			     const struct entry *entry);
+/* Tells the refused() hook of an attempt on such a name. */
+void guard_tell_of_lookup(const struct overlay *overlay, struct place *place, const char *name);
 
-/* 0, or -EACCES for a node that a change of policy has hidden since it was found. */
+/*
+ * 0; the syntax of a file of settings, for guard_screen(); or -EACCES for a node that a change of
+ * policy has hidden since it was found.
+ */
 int guard_read(const struct overlay *overlay, const char *host_path);
+
+/*
+ * -EACCES if the open file is settings that hold a credential, which they may have gained since
+ * they were looked up. Ask both before and after reading. Needs no lock, and moves the offset.
+ */
+int guard_screen(const struct overlay *overlay, enum home_kind syntax, int fd);
 
 /*
  * Where a change to a name, or to a node, leads: ROUTE_LAYER, ROUTE_HOST or a negative errno. They

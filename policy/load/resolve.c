@@ -43,9 +43,8 @@ static int splice_symlink(const struct link_reader *links, struct buffer *resolv
 	return 1;
 }
 
-/* `policy` may be NULL. */
-static int resolve(const struct link_reader *links, const struct policy *policy, const char *path,
-		   enum resolve_depth depth, struct buffer *resolved)
+static int resolve(const struct link_reader *links, const char *path, enum resolve_depth depth,
+		   struct buffer *resolved)
 {
 	scoped_free char *todo = strdup(path);
 	int symlinks = 0;
@@ -62,8 +61,6 @@ static int resolve(const struct link_reader *links, const struct policy *policy,
 			continue;
 		if (path_append(resolved, name) < 0)
 			return -ENOMEM;
-		if (policy && policy_route(policy, resolved->data) == ROUTE_HIDDEN)
-			break;
 		if (depth == RESOLVE_PARENT && (!rest || !rest[strspn(rest, "/")]))
 			break;
 
@@ -79,17 +76,12 @@ static int resolve(const struct link_reader *links, const struct policy *policy,
 
 int resolve_path(const char *path, enum resolve_depth depth, struct buffer *resolved)
 {
-	return resolve(&host_links, NULL, path, depth, resolved);
-}
-
-int resolve_visible(const struct policy *policy, const char *path, struct buffer *resolved)
-{
-	return resolve(&host_links, policy, path, RESOLVE_ALL, resolved);
+	return resolve(&host_links, path, depth, resolved);
 }
 
 int resolve_with(const struct link_reader *links, const char *path, struct buffer *resolved)
 {
-	return resolve(links, NULL, path, RESOLVE_ALL, resolved);
+	return resolve(links, path, RESOLVE_ALL, resolved);
 }
 
 static const char *home_of(const struct passwd *account)

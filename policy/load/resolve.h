@@ -5,7 +5,6 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "policy/route/route.h"
 
 enum resolve_depth {
 	RESOLVE_PARENT, /* a symlink at the end stands for itself */
@@ -17,9 +16,6 @@ enum resolve_depth {
  * may not be looked at, are kept as they are. 0, -ELOOP or -ENOMEM.
  */
 int resolve_path(const char *path, enum resolve_depth depth, struct buffer *resolved);
-
-/* The same as far as a session would get: it ends at the first path that the policy hides. */
-int resolve_visible(const struct policy *policy, const char *path, struct buffer *resolved);
 
 /* `read` adds the target of a canonical path, or nothing if it is no symlink. */
 struct link_reader {

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "policy/policy.h"
-#include "policy/setting.h"
+#include "policy/load/setting.h"
+#include "policy/net/net.h"
 
 #define DIGITS "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"

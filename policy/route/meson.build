@@ -1,1 +1,1 @@
-sources += files('alias.c', 'grants.c', 'pattern.c', 'route.c', 'ruleset.c')
+sources += files('alias.c', 'route.c', 'ruleset.c', 'withholding.c')

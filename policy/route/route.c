@@ -2,7 +2,7 @@
  * A path is judged by walking it from the root, one name at a time. The rules that match at each
  * depth override what the walk has found so far, which is how the longest path wins. Two things are
  * tracked apart, so that neither can override the other: whether the path is seen (hide and show),
- * and where a write goes (all the rest).
+ * and where a write goes (all the rest). What the lists withhold is decided at the end.
  */
 #include "policy/route/route.h"
 
@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "policy/route/ruleset.h"
+#include "policy/route/withholding.h"
 
 struct pursuit {
 	const struct rule *rule;
@@ -32,6 +33,8 @@ struct walk {
 	const struct setting *refusal;	    /* which a longer grant lifts */
 	const struct setting *firm_refusal; /* which no grant lifts */
 	const struct setting *keep;
+	struct withholding lists;
+	size_t at; /* the length of the path that has been walked */
 	size_t pursuit_count;
 	struct pursuit *pursuits; /* the globs that may yet match */
 };
@@ -57,8 +60,9 @@ static bool outranks(const struct setting *rule, const struct setting *other)
 	return rule->key == KEY_HIDE;
 }
 
-static void note_match(struct matches *found, const struct setting *rule)
+static void note_match(struct walk *walk, struct matches *found, const struct setting *rule)
 {
+	withholding_note(&walk->lists, rule, walk->at);
 	switch (rule->key) {
 	case KEY_HIDE:
 	case KEY_SHOW:
@@ -87,8 +91,11 @@ static void note_match(struct matches *found, const struct setting *rule)
 	case KEY_APPROVED:
 		found->approved = rule;
 		break;
-	default:
+	case KEY_STORE:
 		found->store = rule;
+		break;
+	default:
+		break;
 	}
 }
 
@@ -170,7 +177,7 @@ static void arrive(struct walk *walk, struct matches *found)
 
 	for (const struct rule *rule = rules; rule; rule = rule->next)
 		if (!rule->glob)
-			note_match(found, rule->setting);
+			note_match(walk, found, rule->setting);
 	apply_writes(walk, found);
 	apply_sight(walk, found);
 
@@ -192,7 +199,7 @@ static void pursue_globs(struct walk *walk, const char *at, size_t length, struc
 		uint64_t state = glob_step(rule->glob, walk->pursuits[i].state, name);
 
 		if (glob_matched(rule->glob, state))
-			note_match(found, rule->setting);
+			note_match(walk, found, rule->setting);
 		if (glob_continues(rule->glob, state))
 			walk->pursuits[kept++] = (struct pursuit){ rule, state };
 	}
@@ -203,6 +210,7 @@ static void step(struct walk *walk, const char *name, size_t length)
 {
 	struct matches found = { 0 };
 
+	walk->at += 1 + length;
 	if (walk->branch)
 		walk->branch = branch_child(walk->branch, name, length);
 	if (walk->pursuit_count > 0)
@@ -226,6 +234,7 @@ static struct walk walk_path(const struct policy *policy, const char *path,
 		.open = mode >= MODE_DIRECT ? ROUTE_HOST : ROUTE_LAYER,
 		.opener = rules->mode,
 		.refusal = mode == MODE_READ_ONLY || mode == MODE_DIRECT ? rules->mode : NULL,
+		.lists.path = path,
 		.pursuits = pursuits,
 	};
 
@@ -246,18 +255,37 @@ static struct walk walk_path(const struct policy *policy, const char *path,
 	return walk;
 }
 
-struct verdict policy_judge(const struct policy *policy, const char *path)
+enum whose {
+	THE_HOSTS,
+	THE_SESSIONS,
+};
+
+static struct verdict judge(const struct policy *policy, const char *path, enum whose file)
 {
 	struct pursuit pursuits[GLOBS_MAX];
-	struct walk walk = walk_path(policy, path, pursuits);
-	const struct setting *held = walk.keep ?: walk.hide;
+	const struct walk walk = walk_path(policy, path, pursuits);
 	const struct setting *refusal = walk.firm_refusal ?: walk.refusal;
 	struct verdict verdict = { walk.open, walk.open, walk.opener };
 
+	if (walk.rules->terms.mode == MODE_OFF)
+		return verdict;
+
+	const struct setting *withholder = withholding_decide(&walk.lists, &verdict);
+	const bool leads_on =
+		walk.branch && (walk.branch->shown_beneath || walk.branch->opened_beneath);
 	if (is_hidden(&walk))
-		return (struct verdict){ ROUTE_HIDDEN, ROUTE_HIDDEN, walk.hide };
-	if (held && walk.open == ROUTE_HOST)
-		verdict = (struct verdict){ ROUTE_LAYER, ROUTE_LAYER, held };
+		return (struct verdict){ ROUTE_HIDDEN, ROUTE_HIDDEN, walk.hide,
+					 .kind = verdict.kind };
+	if (withholder && !leads_on && file == THE_HOSTS)
+		return (struct verdict){ ROUTE_HIDDEN, ROUTE_HIDDEN, withholder,
+					 verdict.withheld_length, verdict.kind };
+
+	const struct setting *held = walk.keep ?: walk.hide ?: withholder;
+	verdict.withheld_length = 0;
+	if (held && walk.open == ROUTE_HOST) {
+		verdict.route = verdict.approved = ROUTE_LAYER;
+		verdict.rule = held;
+	}
 	if (refusal) {
 		verdict.route = walk.rules->terms.ask ? ROUTE_ASK : ROUTE_READ_ONLY;
 		verdict.rule = refusal;
@@ -265,27 +293,61 @@ struct verdict policy_judge(const struct policy *policy, const char *path)
 	return verdict;
 }
 
+struct verdict policy_judge(const struct policy *policy, const char *path)
+{
+	return judge(policy, path, THE_HOSTS);
+}
+
+struct verdict policy_judge_own(const struct policy *policy, const char *path)
+{
+	return judge(policy, path, THE_SESSIONS);
+}
+
+const char *verdict_rule(const struct verdict *verdict, const char *path, struct buffer *room)
+{
+	if (verdict->withheld_length == 0 ||
+	    buffer_printf(room, "hide %.*s (default)", (int)verdict->withheld_length, path) < 0)
+		return verdict->rule->text;
+	return room->data;
+}
+
 enum route policy_route(const struct policy *policy, const char *path)
 {
 	return policy_judge(policy, path).route;
 }
 
-bool policy_is_uniform(const struct policy *policy, const char *path)
+bool policy_is_uniform_but_for(const struct policy *policy, const char *path,
+			       const struct list_entry **ret_entry)
 {
 	struct pursuit pursuits[GLOBS_MAX];
-	struct walk walk = walk_path(policy, path, pursuits);
+	const struct walk walk = walk_path(policy, path, pursuits);
+	const struct list_entry *entry = walk.lists.entry;
 
-	for (size_t i = 0; i < walk.pursuit_count; i++)
-		if (ruleset_is_stricter(walk.rules, pursuits[i].rule->setting->key))
+	*ret_entry = entry && entry->has_children ? entry : NULL;
+	for (size_t i = 0; i < walk.pursuit_count; i++) {
+		const enum setting_key key = pursuits[i].rule->setting->key;
+
+		if (key == KEY_HOME || ruleset_is_stricter(walk.rules, key))
 			return false;
+	}
+	if (walk.lists.deepest.kind == HOME_WAY || home_kind_is_settings(walk.lists.deepest.kind))
+		return false;
 	return !walk.branch || !walk.branch->stricter_beneath;
+}
+
+bool policy_is_uniform(const struct policy *policy, const char *path)
+{
+	const struct list_entry *entry;
+
+	return policy_is_uniform_but_for(policy, path, &entry) && !entry;
 }
 
 bool policy_guards_beneath(const struct policy *policy, const char *path)
 {
 	struct pursuit pursuits[GLOBS_MAX];
+	const struct walk walk = walk_path(policy, path, pursuits);
 
-	return walk_path(policy, path, pursuits).branch;
+	return walk.branch || walk.lists.entry;
 }
 
 bool policy_checks_opens(const struct policy *policy)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "policy/lists/lists.h"
+
 bool ruleset_is_stricter(const struct ruleset *rules, enum setting_key key)
 {
 	if (key == KEY_WORKSPACE)
@@ -44,8 +46,21 @@ static struct branch *branch_grow(struct ruleset *rules, struct branch *parent, 
 	return child;
 }
 
-static void mark_beneath(const struct ruleset *rules, struct branch *branch, enum setting_key key)
+static void mark_beneath(const struct ruleset *rules, struct branch *branch,
+			 const struct setting *setting)
 {
+	const enum setting_key key = setting->key;
+
+	if (key == KEY_HOME) {
+		const struct home_finding found = home_list_find(setting->role, "");
+
+		branch->opened_beneath |= !home_kind_is_withheld(found.kind);
+		branch->stricter_beneath |=
+			(found.kind != HOME_SAFE && found.kind != HOME_DOCUMENT) ||
+			(found.entry && found.entry->has_children);
+		return;
+	}
+	branch->opened_beneath |= key == KEY_WRITE || key == KEY_TOOLCHAIN;
 	branch->shown_beneath |= key == KEY_SHOW || key == KEY_SOCKET || key == KEY_WORKSPACE;
 	branch->stricter_beneath |= ruleset_is_stricter(rules, key);
 }
@@ -57,7 +72,7 @@ static int add_rule(struct ruleset *rules, const struct setting *setting)
 	for (const char *at = setting->value; *(at += strspn(at, "/"));) {
 		size_t length = strcspn(at, "/");
 
-		mark_beneath(rules, branch, setting->key);
+		mark_beneath(rules, branch, setting);
 		branch = branch_grow(rules, branch, at, length);
 		if (!branch)
 			return -ENOMEM;
@@ -73,7 +88,7 @@ static int add_rule(struct ruleset *rules, const struct setting *setting)
 		return 0;
 
 	/* The default globs cover Windows's drives, which ignore letter case. */
-	mark_beneath(rules, branch, setting->key);
+	mark_beneath(rules, branch, setting);
 	rule->glob = glob_new(setting->glob,
 			      setting->source == SOURCE_DEFAULT ? GLOB_ANY_CASE : GLOB_EXACT);
 	return rule->glob ? 0 : -ENOMEM;
@@ -280,4 +295,14 @@ void ruleset_free(struct ruleset *rules)
 		free(done->secrets);
 		settings_free(&done->settings);
 	}
+}
+
+const struct policy_terms *policy_terms(const struct policy *policy)
+{
+	return &policy_rules(policy)->terms;
+}
+
+const struct settings *policy_settings(const struct policy *policy)
+{
+	return &policy_rules(policy)->settings;
 }

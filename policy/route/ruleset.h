@@ -3,9 +3,8 @@
 
 #include <stdatomic.h>
 
-#include "policy/policy.h"
-#include "policy/route/pattern.h"
-#include "policy/setting.h"
+#include "base/glob.h"
+#include "policy/route/terms.h"
 
 /* A lookup keeps the state of each on its stack. */
 #define GLOBS_MAX 1024
@@ -24,6 +23,7 @@ struct branch {
 	struct branch *made_before;
 	struct rule *rules;
 	bool shown_beneath;
+	bool opened_beneath; /* as shown_beneath, but for what is only withheld */
 	bool stricter_beneath;
 };
 
@@ -59,6 +59,3 @@ const struct branch *branch_child(const struct branch *branch, const char *name,
 
 /* Whether a rule with this key can keep a path beneath a grant from the host. */
 bool ruleset_is_stricter(const struct ruleset *rules, enum setting_key key);
-
-/* As policy_build(), but pure: nothing is derived from the host. */
-int policy_compile(struct settings *list, struct policy **ret, struct error *err);

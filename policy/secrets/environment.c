@@ -2,149 +2,10 @@
 
 #include <string.h>
 
-#include "base/array.h"
+#include "base/path.h"
+#include "policy/lists/lists.h"
+#include "policy/load/resolve.h"
 #include "policy/secrets/secret.h"
-
-/* Passed unless the name says that it is a secret, and without the credentials in URLs. */
-static const char *const allowed[] = {
-	/* The user, the locale and the terminal */
-	"HOME",
-	"USER",
-	"LOGNAME",
-	"SHELL",
-	"PWD",
-	"TZ",
-	"LANG",
-	"LANGUAGE",
-	"LC_*",
-	"LOCPATH",
-	"TERM",
-	"TERMINFO",
-	"TERMINFO_DIRS",
-	"TERM_PROGRAM",
-	"TERM_PROGRAM_VERSION",
-	"COLORTERM",
-	"COLUMNS",
-	"LINES",
-	"NO_COLOR",
-	"FORCE_COLOR",
-	"CLICOLOR",
-	"CLICOLOR_FORCE",
-	"LS_COLORS",
-	"EDITOR",
-	"VISUAL",
-	"PAGER",
-	"LESS",
-	"CI",
-	"DEBIAN_FRONTEND",
-	"SOURCE_DATE_EPOCH",
-	/* Paths */
-	"PATH",
-	"MANPATH",
-	"INFOPATH",
-	"TMPDIR",
-	"XDG_CACHE_HOME",
-	"XDG_CONFIG_HOME",
-	"XDG_CONFIG_DIRS",
-	"XDG_DATA_HOME",
-	"XDG_DATA_DIRS",
-	"XDG_STATE_HOME",
-	/* Certificates */
-	"SSL_CERT_FILE",
-	"SSL_CERT_DIR",
-	"CURL_CA_BUNDLE",
-	"REQUESTS_CA_BUNDLE",
-	"NODE_EXTRA_CA_CERTS",
-	"GIT_SSL_CAINFO",
-	"GIT_SSL_CAPATH",
-	"AWS_CA_BUNDLE",
-	"NIX_SSL_CERT_FILE",
-	/* Git */
-	"GIT_AUTHOR_*",
-	"GIT_COMMITTER_*",
-	"GIT_EDITOR",
-	"GIT_PAGER",
-	"GIT_CONFIG_GLOBAL",
-	"GIT_CONFIG_NOSYSTEM",
-	"EMAIL",
-	/* C and its build tools */
-	"CC",
-	"CXX",
-	"AR",
-	"LD",
-	"CFLAGS",
-	"CXXFLAGS",
-	"CPPFLAGS",
-	"LDFLAGS",
-	"CPATH",
-	"LIBRARY_PATH",
-	"LD_LIBRARY_PATH",
-	"PKG_CONFIG_*",
-	"MAKEFLAGS",
-	"ARCH",
-	"CROSS_COMPILE",
-	"CMAKE_*",
-	"CCACHE_*",
-	"ASAN_OPTIONS",
-	"UBSAN_OPTIONS",
-	"TSAN_OPTIONS",
-	"CUDA_HOME",
-	/* Other languages */
-	"NODE_ENV",
-	"NODE_OPTIONS",
-	"NODE_PATH",
-	"NVM_*",
-	"PNPM_HOME",
-	"VOLTA_HOME",
-	"BUN_INSTALL",
-	"npm_config_*",
-	"NPM_CONFIG_*",
-	"COREPACK_*",
-	"YARN_REGISTRY",
-	"YARN_NPM_REGISTRY_SERVER",
-	"PYTHON*",
-	"VIRTUAL_ENV",
-	"PYENV_*",
-	"CONDA_*",
-	"PIP_*",
-	"UV_*",
-	"CARGO_*",
-	"RUSTUP_*",
-	"RUSTFLAGS",
-	"RUST_BACKTRACE",
-	"GOPATH",
-	"GOROOT",
-	"GOBIN",
-	"GOCACHE",
-	"GOMODCACHE",
-	"GOFLAGS",
-	"GOOS",
-	"GOARCH",
-	"GOPROXY",
-	"GOPRIVATE",
-	"GOSUMDB",
-	"GONOSUMDB",
-	"GOTOOLCHAIN",
-	"CGO_*",
-	"JAVA_HOME",
-	"MAVEN_HOME",
-	"GRADLE_USER_HOME",
-	"ANDROID_HOME",
-	"DOTNET_ROOT",
-	"GEM_HOME",
-	"GEM_PATH",
-	"RBENV_*",
-	"PERL5LIB",
-	"ASDF_*",
-	"NIX_PATH",
-	"NIX_PROFILES",
-};
-
-/* Only on the host's network: from any other, the proxy is out of reach. */
-static const char *const proxies[] = {
-	"http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy",
-	"HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY", "NO_PROXY",
-};
 
 /* "NAME=VALUE" strings, each followed by a NUL. */
 struct variables {
@@ -165,11 +26,10 @@ static bool matches(const char *pattern, const char *variable)
 	       (pattern[length] == '*' || variable[length] == '=');
 }
 
-static bool matches_any(const char *const *patterns, size_t count, const char *variable)
+static bool is_listed(enum variable_kind kind, const char *variable)
 {
-	for (size_t i = 0; i < count; i++)
-		if (matches(patterns[i], variable))
-			return true;
+	list_each(variable_list,
+		  entry) if (entry->kind == kind && matches(entry->text, variable)) return true;
 	return false;
 }
 
@@ -216,6 +76,54 @@ int policy_secret_value(maybe_unused const struct policy *policy, const struct n
 	return buffer_add_string(value, text) < 0 ? error_no_memory(err) : 1;
 }
 
+bool policy_names_variable(const struct policy *policy, const char *variable)
+{
+	return find_secret(&policy_terms(policy)->net, variable) ||
+	       is_named(policy, variable, NULL);
+}
+
+struct path_walk {
+	const struct policy *policy;
+	bool met_hidden_link;
+};
+
+static int read_link_on_path(void *context, const char *path, struct buffer *target)
+{
+	struct path_walk *walk = context;
+	int r = resolve_read_host_link(NULL, path, target);
+
+	walk->met_hidden_link |=
+		target->size > 0 && policy_route(walk->policy, path) == ROUTE_HIDDEN;
+	return r;
+}
+
+/* An entry that passes through a hidden symlink, as fnm's do, becomes the place that it leads to.
+ */
+static int add_path_entry(struct buffer *path, const struct policy *policy, const char *entry)
+{
+	struct path_walk walk = { policy };
+	scoped_buffer resolved = { 0 };
+
+	if (entry[0] != '/' || path_is_within(entry, "/usr") ||
+	    resolve_with(&(struct link_reader){ read_link_on_path, &walk }, entry, &resolved) < 0)
+		return buffer_add_string(path, entry);
+	return buffer_add_string(path, walk.met_hidden_link ? resolved.data : entry);
+}
+
+static int put_path(struct variables *set, const struct policy *policy, const char *value)
+{
+	scoped_free char *entries = strdup(value);
+	scoped_buffer path = { 0 };
+
+	if (!entries || buffer_add_string(&path, "PATH=") < 0)
+		return -ENOMEM;
+	for (char *rest = entries; rest;)
+		if (add_path_entry(&path, policy, strsep(&rest, ":")) < 0 ||
+		    (rest && buffer_add_string(&path, ":") < 0))
+			return -ENOMEM;
+	return put(set, path.data);
+}
+
 static int put_inherited(struct variables *set, const struct policy *policy, const char *variable)
 {
 	const struct policy_terms *terms = policy_terms(policy);
@@ -224,11 +132,13 @@ static int put_inherited(struct variables *set, const struct policy *policy, con
 
 	if (terms->mode == MODE_OFF || is_named(policy, variable, secret))
 		return put(set, variable);
+	if (matches("PATH", variable))
+		return put_path(set, policy, variable + strlen("PATH="));
 	if (secret && variable[name_length(variable) + 1])
 		return buffer_printf(&stripped, "%s=%s", secret->name, secret->placeholder)
 			       ?: put(set, stripped.data);
-	if (!matches_any(allowed, ARRAY_SIZE(allowed), variable) &&
-	    !(terms->net.mode == NET_HOST && matches_any(proxies, ARRAY_SIZE(proxies), variable)))
+	if (!is_listed(VARIABLE_PASSED, variable) &&
+	    !(terms->net.mode == NET_HOST && is_listed(VARIABLE_PROXY, variable)))
 		return 0;
 	if (secret_is_name(variable, name_length(variable)))
 		return 0;

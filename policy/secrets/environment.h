@@ -10,6 +10,9 @@
 int policy_secret_value(const struct policy *policy, const struct net_secret *secret,
 			struct buffer *value, struct error *err);
 
+/* Whether `env` or `secret` names the variable, which is given as "NAME=". */
+bool policy_names_variable(const struct policy *policy, const char *variable);
+
 /*
  * Filters this process's environment through the allow-list and the policy's names, and adds
  * SCRATCHFS_SESSION and the request's `--env NAME=VALUE` options, which hold for one command and

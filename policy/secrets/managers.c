@@ -16,14 +16,14 @@ const struct manager managers[] = {
 			 "/pnpm/rc /etc/npmrc "
 			 "/usr/etc/npmrc /usr/local/etc/npmrc $NPM_CONFIG_GLOBALCONFIG",
 		.replacing = "registry npm_config_registry",
-		.adding = ":registry corepack_npm_registry",
+		.adding = "*:registry corepack_npm_registry",
 		.public_hosts = "registry.npmjs.org",
 	},
 	{
 		.name = "yarn",
 		.files = "~/.yarnrc ~/.yarnrc.yml",
 		.replacing = "registry npmRegistryServer yarn_registry yarn_npm_registry_server",
-		.adding = ":registry",
+		.adding = "*:registry",
 		.public_hosts = "registry.yarnpkg.com repo.yarnpkg.com",
 	},
 	{
@@ -41,7 +41,6 @@ const struct manager managers[] = {
 		.replacing = "registry",
 		.adding = "index",
 		.public_hosts = "index.crates.io static.crates.io",
-		.is_often_harmless = true,
 	},
 	{
 		.name = "go",
@@ -49,7 +48,6 @@ const struct manager managers[] = {
 		.replacing = "goproxy",
 		.adding = "",
 		.public_hosts = "proxy.golang.org sum.golang.org",
-		.is_often_harmless = true,
 	},
 	{
 		.name = "gem",
@@ -57,7 +55,6 @@ const struct manager managers[] = {
 		.replacing = "-", /* an item of the list of sources */
 		.adding = "",
 		.public_hosts = "rubygems.org index.rubygems.org",
-		.is_often_harmless = true,
 	},
 	{
 		.name = "apt",
@@ -70,7 +67,7 @@ const struct manager managers[] = {
 	{ 0 },
 };
 
-static int visit_file(const char *workspace, const char *path, registries_visitor *visit,
+static int visit_file(const char *workspace, const char *path, manager_visitor *visit,
 		      void *context, struct error *err)
 {
 	scoped_buffer target = { 0 }, text = { 0 };
@@ -85,7 +82,7 @@ static int visit_file(const char *workspace, const char *path, registries_visito
 }
 
 int manager_visit_files(const struct manager *manager, const char *workspace,
-			registries_visitor *visit, void *context, struct error *err)
+			manager_visitor *visit, void *context, struct error *err)
 {
 	scoped_free char *names = strdup(manager->files);
 
@@ -111,8 +108,9 @@ int manager_visit_files(const struct manager *manager, const char *workspace,
 bool manager_has_word(const char *words, const char *word, size_t length)
 {
 	for (const char *at = words; *at; at += strspn(at, " ")) {
-		size_t size = strcspn(at, " ");
-		size_t skipped = *at == ':' && length > size ? length - size : 0;
+		const bool is_ending = *at == '*';
+		const size_t size = strcspn(at += is_ending, " ");
+		const size_t skipped = is_ending && length > size ? length - size : 0;
 
 		if (length - skipped == size && strncasecmp(at, word + skipped, size) == 0)
 			return true;

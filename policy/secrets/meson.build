@@ -1,2 +1,2 @@
-sources += files('environment.c', 'hidden.c', 'managers.c', 'registries.c', 'sanitize.c',
-  'secret.c', 'ssh.c')
+sources += files('environment.c', 'managers.c', 'real.c', 'registries.c', 'screen.c',
+  'screen_script.c', 'secret.c')

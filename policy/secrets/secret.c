@@ -1,5 +1,6 @@
 #include "policy/secrets/secret.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -12,6 +13,7 @@
 
 /* A shorter value would be found in ordinary words. */
 #define SECRET_LENGTH_MIN 6
+#define RANDOM_LENGTH_MIN 20
 
 static bool has_word(const char *text, size_t length, const char *word)
 {
@@ -47,7 +49,7 @@ bool secret_is_name(const char *name, size_t length)
 /* Passes over "USER[:PASSWORD]@", if `text` starts with it. */
 static const char *skip_login(const char *text)
 {
-	const char *at = memrchr(text, '@', strcspn(text, "/ \t\n"));
+	const char *at = memrchr(text, '@', strcspn(text, "/ \t\n\"<"));
 
 	return at ? at + 1 : text;
 }
@@ -62,11 +64,20 @@ static const char *find_proxy_login(const char *text, const char *at)
 	return memchr(value, ':', (size_t)(skip_login(value) - value)) ? value : NULL;
 }
 
+/* As in "ssh://git@host". `at` follows the scheme. */
+static bool is_ssh_user(const char *text, const char *at)
+{
+	const char *user = at + strlen("://");
+
+	return ends_with(text, (size_t)(at - text), "ssh") &&
+	       !memchr(user, ':', (size_t)(skip_login(user) - user));
+}
+
 /* The first place at which a user and a password may stand, or NULL. */
 static const char *find_login(const char *text)
 {
 	for (const char *at = text; (at = strpbrk(at, NAME_ENDS)); at++) {
-		if (strncmp(at, "://", strlen("://")) == 0)
+		if (strncmp(at, "://", strlen("://")) == 0 && !is_ssh_user(text, at))
 			return at + strlen("://");
 
 		const char *login = find_proxy_login(text, at);
@@ -84,7 +95,7 @@ int secret_strip_urls(struct buffer *out, const char *text)
 	return buffer_add_string(out, text);
 }
 
-static bool is_token(const char *word, size_t length)
+bool secret_is_token(const char *word, size_t length)
 {
 	static const char *const starts[] = { "sk-",   "sk_",	      "ghp_",	"gho_",
 					      "ghs_",  "github_pat_", "glpat-", "npm_",
@@ -97,6 +108,21 @@ static bool is_token(const char *word, size_t length)
 	return false;
 }
 
+bool secret_looks_random(const char *text, size_t length)
+{
+	size_t digits = 0, letters = 0;
+
+	for (size_t i = 0; i < length; i++) {
+		const unsigned char byte = (unsigned char)text[i];
+
+		digits = isalnum(byte) ? digits + !isalpha(byte) : 0;
+		letters = isalnum(byte) ? letters + !isdigit(byte) : 0;
+		if (digits > 0 && letters > 0 && digits + letters >= RANDOM_LENGTH_MIN)
+			return true;
+	}
+	return false;
+}
+
 /* The value in "NAME=VALUE" if that is a secret, else NULL. */
 static const char *secret_of(const char *variable)
 {
@@ -105,20 +131,6 @@ static const char *secret_of(const char *variable)
 
 	return strlen(value) >= SECRET_LENGTH_MIN && secret_is_name(variable, name_length) ? value
 											   : NULL;
-}
-
-/* The length of the value of a secret variable that `text` starts with, or 0. */
-static size_t known_secret_length(const char *text)
-{
-	for (char **variable = environ; variable && *variable; variable++) {
-		/* The first byte rules most out, and this is asked of every word. */
-		const char *equals = strchr(*variable, '=');
-		const char *secret = equals && equals[1] == *text ? secret_of(*variable) : NULL;
-
-		if (secret && strncmp(text, secret, strlen(secret)) == 0)
-			return strlen(secret);
-	}
-	return 0;
 }
 
 /* Followed by a space. */
@@ -147,7 +159,7 @@ static size_t value_length(const char *value)
 	return strcspn(value, VALUE_ENDS);
 }
 
-static int redact_words(struct buffer *out, const char *text)
+int secret_mask_words(struct buffer *out, const char *text)
 {
 	for (bool is_value = false; *text;) {
 		size_t gap = strspn(text, SEPARATORS);
@@ -156,9 +168,9 @@ static int redact_words(struct buffer *out, const char *text)
 			return -ENOMEM;
 		text += gap;
 
-		size_t length = strcspn(text, SEPARATORS), masked = known_secret_length(text);
+		size_t length = strcspn(text, SEPARATORS), masked = 0;
 		bool introduces = length > 0 && introduces_secret(text, length);
-		if (!masked && (is_value || is_token(text, length)))
+		if (is_value || secret_is_token(text, length))
 			masked = is_value ? value_length(text) : length;
 		if (masked ? buffer_add_string(out, MASK) < 0 : buffer_add(out, text, length) < 0)
 			return -ENOMEM;
@@ -187,10 +199,10 @@ static int mask_everywhere(struct buffer *text, const char *secret)
 
 int secret_redact(struct buffer *out, const char *text)
 {
-	scoped_buffer stripped = { 0 }, redacted = { 0 };
+	scoped_buffer stripped = { 0 };
 
-	int r = secret_strip_urls(&stripped, text) ?: redact_words(&redacted, stripped.data);
+	int r = secret_strip_urls(&stripped, text);
 	for (char **variable = environ; r == 0 && variable && *variable; variable++)
-		r = mask_everywhere(&redacted, secret_of(*variable));
-	return r ?: buffer_add_string(out, redacted.data);
+		r = mask_everywhere(&stripped, secret_of(*variable));
+	return r ?: secret_mask_words(out, stripped.data);
 }

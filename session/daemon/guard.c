@@ -6,8 +6,7 @@
 #include "fs/fs.h"
 #include "overlay/hooks.h"
 #include "policy/audit/audit.h"
-#include "policy/route/grants.h"
-#include "policy/secrets/registries.h"
+#include "policy/compose/grants.h"
 #include "sandbox/net/net.h"
 #include "session/daemon/guard_state.h"
 
@@ -16,8 +15,12 @@
 static void note_refusal(void *context, enum overlay_access access, const char *path)
 {
 	const struct daemon *daemon = ((struct guard *)context)->daemon;
+	const struct verdict own = policy_judge_own(daemon->policy, path);
+	const bool by_own = access == OVERLAY_WRITE && own.route > ROUTE_LAYER;
+	const struct verdict verdict = by_own ? own : policy_judge(daemon->policy, path);
+	scoped_buffer rule = { 0 };
 	struct audit_event event = { AUDIT_REFUSAL, path, access == OVERLAY_READ ? "read" : "write",
-				     policy_judge(daemon->policy, path).rule->text };
+				     verdict_rule(&verdict, path, &rule) };
 
 	audit_record(daemon->audit, &event);
 }
@@ -25,27 +28,18 @@ static void note_refusal(void *context, enum overlay_access access, const char *
 static void note_write(void *context, const char *path)
 {
 	const struct daemon *daemon = ((struct guard *)context)->daemon;
-	enum route route = policy_judge(daemon->policy, path).approved;
+	enum route route = policy_judge_own(daemon->policy, path).approved;
 
 	audit_record(daemon->audit, &(struct audit_event){ AUDIT_WRITE, path, route_name(route) });
 }
 
 /* ---- Changing ---- */
 
-static int present_file(void *overlay, const char *path, const struct buffer *content,
-			struct error *err)
-{
-	if (!content)
-		return overlay_unpresent(overlay, path, err);
-	return overlay_present(overlay, path, S_IFREG | 0600, content->data, content->size, err);
-}
-
 static int present_policy(const struct daemon *daemon, struct error *err)
 {
 	scoped_buffer text = { 0 };
 
-	if (registries_visit_files(daemon->policy, present_file, daemon->overlay, err) < 0 ||
-	    policy_export(daemon->policy, &text, err) < 0)
+	if (policy_export(daemon->policy, &text, err) < 0)
 		return error_result(err);
 	return overlay_present(daemon->overlay, POLICY_INSIDE_PATH, S_IFREG | 0444, text.data,
 			       text.size, err);

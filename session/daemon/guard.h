@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "policy/load/edit.h"
+#include "policy/compose/edit.h"
 #include "session/daemon/daemon.h"
 
 /* ---- For commands ---- */

@@ -51,7 +51,7 @@ static bool is_allowed(const struct policy *policy, const struct guard_request *
 	struct net_target target;
 
 	if (request->access == ASKED_WRITE)
-		return policy_route(policy, request->target) <= ROUTE_LAYER;
+		return policy_judge_own(policy, request->target).route <= ROUTE_LAYER;
 	return net_target_parse(request->target, &target, &ignored) == 0 &&
 	       net_policy_check(&policy_terms(policy)->net, &target).allowed;
 }

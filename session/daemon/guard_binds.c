@@ -4,7 +4,7 @@
 #include "base/array.h"
 #include "base/path.h"
 #include "overlay/overlay.h"
-#include "policy/route/grants.h"
+#include "policy/compose/grants.h"
 #include "sandbox/sandbox.h"
 #include "session/daemon/guard_binds.h"
 #include "session/daemon/guard_state.h"

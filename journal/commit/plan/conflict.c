@@ -6,7 +6,7 @@
 
 #include "journal/commit/host/spans.h"
 #include "journal/commit/plan/checker.h"
-#include "policy/route/route.h"
+#include "policy/secrets/real.h"
 
 static const struct {
 	const char *name, *description;
@@ -96,6 +96,22 @@ static int find_vacated(struct checker *checker)
 	return r;
 }
 
+/* Nothing goes over a real file that was kept from the session, or into such a directory. */
+static bool is_barred(const struct policy *policy, const struct change *change)
+{
+	for (const struct change *at = change; policy && at; at = at->parent) {
+		const bool has_base = at->before.mode != 0 && at->kind != CHANGE_RENAMED;
+
+		if (at != change && has_base)
+			break;
+		if (policy_bars_commit(policy, at->path, has_base) ||
+		    (at->host_path != at->path &&
+		     policy_bars_commit(policy, at->host_path, has_base)))
+			return true;
+	}
+	return false;
+}
+
 /* The daemon lets a directory be renamed whatever rules lie beneath its new name. */
 static int judge_route(const struct checker *checker, struct step *step)
 {
@@ -103,9 +119,7 @@ static int judge_route(const struct checker *checker, struct step *step)
 
 	if (step->fate != FATE_APPLY || change->kind == CHANGE_NONE)
 		return 0;
-	if (is_off_limits(checker->changes, change->path) ||
-	    (change->host_path != change->path &&
-	     is_off_limits(checker->changes, change->host_path)))
+	if (is_barred(checker->changes->source.policy, change))
 		return set_conflict(step, CONFLICT_OFF_LIMITS, NULL);
 	return 0;
 }

@@ -14,11 +14,12 @@ static int explain_absence(const struct session *session, const char *path, stru
 	if (session_load_policy(session, &policy, &(struct error){ 0 }) < 0)
 		return error_result(err);
 
+	scoped_buffer rule = { 0 };
 	struct verdict verdict = policy_judge(policy, path);
 	if (verdict.route != ROUTE_HIDDEN)
 		return error_result(err);
 	return error_set(err, EACCES, "'%s' is hidden from session '%s' by the rule: %s", path,
-			 session->name, verdict.rule->text);
+			 session->name, verdict_rule(&verdict, path, &rule));
 }
 
 static int find_file(const struct session *session, struct view *view, const char *path,

@@ -105,7 +105,7 @@ def test_install_reaches_a_mirror_with_the_credentials_removed(box):
     box.run("test ! -e ~/.npmrc", "--profile", "install", "--hide", "~/.npmrc", session="hidden")
 
 
-def test_files_that_builds_need_are_hidden_only_for_a_credential(box):
+def test_files_that_builds_need_lose_only_their_credentials(box):
     clean = {
         ".gemrc": "---\n:sources:\n- https://10.1.2.3/\n",
         ".cargo/config.toml": '[registry]\nglobal-credential-providers = [\n  "cargo:token",\n]\n'
@@ -119,17 +119,16 @@ def test_files_that_builds_need_are_hidden_only_for_a_credential(box):
     secret[".cargo/config.toml"] = (
         clean[".cargo/config.toml"] + 'token = "hunter2"\nb = { token = "hunter2" }\n')
     write_tree(box.home, secret)
-    assert box.run(show, session="plain", status=1).stdout == ""
-    assert box.inside(show, "--profile", "install") == "".join(clean.values())
+    assert box.inside(show) == "".join(clean.values())
 
 
 def test_check_knows_a_presented_file(box):
     write_tree(box.home, {".npmrc": "_auth=secret\n", ".pypirc": ""})
-    box.run("cat ~/.npmrc; if echo >> ~/.npmrc; then exit 1; fi", "--profile", "install")
+    box.run("cat ~/.npmrc")
     said = box.json("check", "read", "~/.npmrc")
     assert said["route"] == "presented"
     assert json.loads(box.inside("scratchfs check --json read ~/.npmrc")) == said
-    box.cli("check", "write", "~/.npmrc", status=1)
+    assert box.json("check", "write", "~/.npmrc")["route"] == "layer"
     assert box.json("check", "read", "~/.pypirc", status=1)["route"] == "hidden"
 
 

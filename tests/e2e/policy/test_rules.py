@@ -6,11 +6,10 @@ import pytest
 from support import wait_for, write_tree
 from support.sessions import settle
 
-SECRETS = [".ssh/id_ed25519", ".gnupg/key", ".aws/credentials", ".kube/config", ".netrc", ".npmrc",
+SECRETS = [".ssh/id_ed25519", ".gnupg/key", ".aws/credentials", ".kube/config", ".netrc",
            ".docker/config.json", ".git-credentials", ".config/gh/hosts.yml", ".bash_history",
            ".local/share/keyrings/login", ".mozilla/firefox/logins.json", ".codex/auth.json",
-           ".claude/.credentials.json", ".gemini/oauth_creds.json", ".config/uv/uv.toml",
-           ".bundle/config"]
+           ".claude/.credentials.json", ".gemini/oauth_creds.json", ".cargo/credentials.toml"]
 
 
 def readable(box, paths, *flags, before="", **options):
@@ -43,35 +42,34 @@ def test_secrets_are_absent_until_shown(box):
     paths = [str(box.home / name) for name in SECRETS]
     assert readable(box, paths) == []
     assert ".ssh" not in box.inside("ls -A ~").split()
-    assert "Permission denied" in box.run("mkdir ~/.ssh", status=1).stderr
     shows = [word for name in SECRETS for word in ("--show", box.home / name)]
     assert readable(box, paths, *shows, session="shown") == paths
 
 
 def test_secrets_that_variables_move_are_hidden(box):
     names = ("run/bus", "config/gh/hosts.yml", "cache/huggingface/stored_tokens", "kube",
-             "gradle/gradle.properties", "gradle/plain")
+             "cargo/credentials.toml", "cargo/plain")
     write_tree(box.outside, dict.fromkeys(names, ""))
     paths = [f"{box.outside}/{name}" for name in names]
     env = {"XDG_RUNTIME_DIR": box.outside / "run", "XDG_CONFIG_HOME": box.outside / "config",
-           "XDG_CACHE_HOME": box.outside / "cache", "GRADLE_USER_HOME": box.outside / "gradle",
+           "XDG_CACHE_HOME": box.outside / "cache", "CARGO_HOME": box.outside / "cargo",
            "KUBECONFIG": f"/none:{box.outside}/kube"}
     assert readable(box, paths, env=env) == paths[-1:]
 
 
 @pytest.mark.parametrize("flags", [(), ("--write", "~")])
 def test_a_secret_stays_hidden_by_every_way(box, flags):
-    write_tree(box.home, {".config/gh/f": "secret", ".config/open/f": "plain"})
+    write_tree(box.home, {".config/gh/f": "secret", ".config/nvim/f": "plain"})
 
     def ways(name):
         return [f"../work/../.config/{name}/f", f"link-{name}/f",
                 f"/proc/self/root{box.home}/.config/{name}/f",
                 f"/proc/self/cwd/../.config/{name}/f"]
 
-    links = "ln -s ~/.config/gh link-gh; ln -s ~/.config/open link-open"
-    assert readable(box, ways("gh") + ways("open"), *flags, before=links) == ways("open")
-    assert readable(box, ["../moved/gh/f", "../moved/open/f"], *flags,
-                    before="mv ~/.config ~/moved 2>/dev/null || true") == ["../moved/open/f"]
+    links = "ln -s ~/.config/gh link-gh; ln -s ~/.config/nvim link-nvim"
+    assert readable(box, ways("gh") + ways("nvim"), *flags, before=links) == ways("nvim")
+    assert readable(box, ["../moved/gh/f", "../moved/nvim/f"], *flags,
+                    before="mv ~/.config ~/moved 2>/dev/null || true") == ["../moved/nvim/f"]
     assert (box.home / ".config/gh/f").read_text() == "secret"
 
 

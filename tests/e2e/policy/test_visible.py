@@ -135,16 +135,6 @@ def test_run_ends_with_the_commands_that_would_allow_its_refusals(box):
     assert "refused:" not in box.cli(*run).stderr
 
 
-@pytest.mark.parametrize("name", [".npmrc", ".config/pip/pip.conf", ".cargo/config.toml"])
-def test_the_advice_for_a_package_managers_file_keeps_its_token_hidden(box, name):
-    write_tree(box.home, {name: "color = 1\ntoken = hunter2\n"})
-    run = ("run", "-s", "s", "--", "cat", box.home / name)
-    advice = box.cli(*run, status=1).stderr.partition("to allow it: scratchfs ")[2].splitlines()[0]
-    assert advice == "policy -s s --profile install"
-    box.cli(*advice.split())
-    assert box.cli(*run).stdout == "color = 1\n"
-
-
 @pytest.mark.parametrize("names, granted", [
     (".npm/_logs/{n}-debug.log .npm/_cacache/tmp/{n}", ".npm"),
     (".cache/tool/{n}/entry", ".cache/tool"),
@@ -178,9 +168,9 @@ def test_allowing_loopback_points_to_host_port(box, target):
 
 
 def test_the_advice_to_show_a_secret_says_what_it_is(box):
-    write_tree(box.home, {".npmrc": "", "plain": ""})
-    run = ("run", "--rm", "--hide", box.home / "plain", "--", "touch")
-    assert ".npmrc, which may hold secrets; " in box.cli(*run, box.home / ".npmrc", status=1).stderr
+    write_tree(box.home, {".netrc": "", "plain": ""})
+    run = ("run", "--rm", "--hide", box.home / "plain", "--", "cat")
+    assert ".netrc, which may hold secrets; " in box.cli(*run, box.home / ".netrc", status=1).stderr
     assert "plain; to allow it: --show" in box.cli(*run, box.home / "plain", status=1).stderr
 
 
@@ -190,8 +180,8 @@ def test_each_write_that_read_only_mode_refuses_is_named(box):
 
 
 def test_a_refusal_that_was_logged_twice_is_summed_up_once(box):
-    write_tree(box.home, {".npmrc": ""})
-    script = "cat ~/.npmrc; echo; read; cat ~/.npmrc"
+    write_tree(box.home, {".netrc": ""})
+    script = "cat ~/.netrc; echo; read; cat ~/.netrc"
     first = box.spawn("run", "-s", "s", "--", "bash", "-c", script)
     first.stdout.readline()
     box.run("true")
@@ -202,11 +192,11 @@ def test_a_refusal_that_was_logged_twice_is_summed_up_once(box):
 def test_a_history_is_summed_up_only_if_the_command_fails(box):
     write_tree(box.home, {".bash_history": ""})
     run = ("run", "-s", "s", "--", "bash", "-c")
-    assert "refused:" not in box.cli(*run, "history -w ~/.bash_history; true").stderr
+    assert "refused:" not in box.cli(*run, "history -r ~/.bash_history; true").stderr
     assert log(box, "--denied")
     assert "refused: read" in box.cli(*run, "cat ~/.bash_history", status=1).stderr
 
-    shell = box.cli("run", "-s", "s", input="history -w ~/.bash_history; false\n", status=1,
+    shell = box.cli("run", "-s", "s", input="history -r ~/.bash_history; false\n", status=1,
                     env={"SHELL": "/bin/bash"})
     assert "refused:" not in shell.stderr
 
@@ -217,7 +207,7 @@ def test_a_switch_that_would_widen_is_named_as_its_flag(box):
 
 
 def test_commands_that_need_the_store_say_that_they_are_inside(box):
-    for words in ("status", "commit", "undo", "undiscard", "list --all", "stop", "gc", "doctor"):
+    for words in ("commit", "undo", "undiscard", "list --all", "stop", "gc", "doctor"):
         said = box.run(f"scratchfs {words}", status=1).stderr
         assert "from inside a session" in said and "refused:" not in said, words
     box.run("scratchfs policy && scratchfs run --mode off true")

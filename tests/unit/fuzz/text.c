@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include "base/escape.h"
+#include "base/glob.h"
 #include "base/io.h"
 #include "git/config/config.h"
 #include "git/ignore/gitignore.h"
@@ -12,8 +13,7 @@
 #include "policy/load/inifile.h"
 #include "policy/load/value.h"
 #include "policy/policy.h"
-#include "policy/route/pattern.h"
-#include "policy/secrets/registries.h"
+#include "policy/secrets/screen.h"
 #include "sandbox/net/proxy.h"
 #include "tests/unit/fuzz/fuzz.h"
 
@@ -256,7 +256,7 @@ static bool sanitize(struct buffer *input)
 {
 	scoped_buffer out = { 0 };
 
-	assert_int_equal(registries_sanitize(input->data, &out), 0);
+	assert_true(screen_text(NULL, HOME_INI, input, &out) >= 0);
 	return out.size > 0 && strstr(out.data, "mirror.test") && !strstr(out.data, "secret");
 }
 

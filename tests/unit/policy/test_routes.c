@@ -6,8 +6,8 @@
 #include <cmocka.h>
 #include <string.h>
 
+#include "policy/policy.h"
 #include "policy/route/alias.h"
-#include "policy/route/ruleset.h"
 
 #include "base/array.h"
 
@@ -70,7 +70,7 @@ static void each_path_takes_its_route(maybe_unused void **state)
 		{ "protect=/|**/*.d write=/a/x.d/f", "/a/x.d/f", "read-only" },
 		{ "hide=/|**/.env* write=/a", "/a/b/.env.local", "hidden" },
 		{ "hide=/|**/.env*", "/.env", "hidden" },
-		{ "hide=/|**/.env*", "/a/x.env", "layer" },
+		{ "hide=/|**/.env*", "/a/x.envy", "layer" },
 		{ "hide=/a|*/k", "/a/b/c/k", "layer" },
 		{ "hide=/a|**/**/k", "/a/k/f", "hidden" },
 		{ "hide=/a|**", "/a", "layer" },
@@ -90,7 +90,7 @@ static void each_path_takes_its_route(maybe_unused void **state)
 		{ "hide=/|**/.env* show=/a", "/a/.env", "hidden" },
 		{ "hide=/a show=/a|*.pub", "/a/k.pub", "layer" },
 		{ "hide=/a show=/a|*.pub", "/a/k", "hidden" },
-		/* R1 */
+		/* PR1 */
 		{ "hide=/a show=/a|*/x", "/a/b/x", "hidden" },
 		{ "hide=/h", "/h", "layer" },
 		{ "hide=/h", "/h/f", "hidden" },
@@ -98,7 +98,7 @@ static void each_path_takes_its_route(maybe_unused void **state)
 		{ "hide=/h|*", "/h/w/f", "layer" },
 		{ "hide=/h write=/", "/h", "layer" },
 		{ "hide=/h/w", "/h/w", "hidden" },
-		/* R2 */
+		/* PR2 */
 		{ "show=/h/store", "/h/store", "hidden" },
 		{ "show=/h/store/a/b", "/h/store/a/b", "hidden" },
 		{ "show=/h|**/*", "/h/store/a", "hidden" },

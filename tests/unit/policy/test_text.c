@@ -8,8 +8,9 @@
 
 #include "base/array.h"
 #include "policy/load/inifile.h"
+#include "policy/load/setting.h"
 #include "policy/load/value.h"
-#include "policy/secrets/registries.h"
+#include "policy/secrets/screen.h"
 #include "policy/secrets/secret.h"
 
 static void quantities_are_exact_or_refused(maybe_unused void **state)
@@ -126,9 +127,9 @@ static void managers_files_lose_their_credentials(maybe_unused void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct buffer out = { 0 };
+		struct buffer text = { (char *)cases[i][0], strlen(cases[i][0]) }, out = { 0 };
 
-		assert_int_equal(registries_sanitize(cases[i][0], &out), 0);
+		assert_int_equal(screen_text(NULL, HOME_INI, &text, &out), 1);
 		assert_string_equal(out.data, cases[i][1]);
 		buffer_free(&out);
 	}

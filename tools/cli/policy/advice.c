@@ -11,7 +11,6 @@
 #include "policy/audit/reader.h"
 #include "policy/load/resolve.h"
 #include "policy/quote.h"
-#include "policy/secrets/registries.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 
@@ -152,11 +151,9 @@ static struct remedy remedy_for(const struct policy *policy, const struct audit_
 		return (struct remedy){ "--allow", "allow", event->target };
 
 	struct verdict verdict = policy_judge(policy, event->target);
-	/* The profile presents the file without the tokens that --show would expose. */
-	if (verdict.rule->key == KEY_HIDE && strcmp(event->detail, "read") == 0 &&
-	    registries_would_present(policy, event->target, &(struct error){ 0 }) > 0)
-		return (struct remedy){ "--profile", NULL, "install" };
-	if (verdict.rule->key == KEY_HIDE)
+	if (verdict.withheld_length && strcmp(event->detail, "write") == 0)
+		verdict = policy_judge_own(policy, event->target);
+	if (verdict.rule->key == KEY_HIDE || verdict.withheld_length)
 		return (struct remedy){ "--show", NULL, event->target };
 	if (verdict.rule->key == KEY_MODE && policy_terms(policy)->mode == MODE_READ_ONLY)
 		return (struct remedy){ "--mode", NULL, "scratch" };

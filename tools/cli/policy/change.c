@@ -1,8 +1,8 @@
 #include "tools/cli/policy/change.h"
 
 #include "policy/audit/audit.h"
-#include "policy/load/saved_grants.h"
-#include "policy/load/statement.h"
+#include "policy/compose/saved_grants.h"
+#include "policy/compose/statement.h"
 #include "session/daemon/guard.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"

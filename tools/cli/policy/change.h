@@ -1,7 +1,7 @@
 /* change.h - what `grant`, `revoke`, `allow` and `disallow` share. */
 #pragma once
 
-#include "policy/setting.h"
+#include "policy/load/setting.h"
 #include "tools/cli/cli.h"
 
 enum cli_change_action {

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "policy/load/resolve.h"
-#include "policy/secrets/registries.h"
+#include "policy/secrets/real.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy/commands.h"
@@ -43,7 +43,7 @@ static int check_path(const struct cli_args *args, const struct policy_view *vie
 	if (resolve_absolute(args->operands[1], NULL, &absolute, err) < 0)
 		return error_result(err);
 
-	int r = resolve_visible(view->policy, absolute.data, &path);
+	int r = real_resolve(view->policy, absolute.data, &path);
 	if (r < 0)
 		return error_set(err, r, "resolve '%s': %m", absolute.data);
 	if (resolve_is_kernel_path(path.data))
@@ -52,21 +52,21 @@ static int check_path(const struct cli_args *args, const struct policy_view *vie
 						path.data, "private",
 						"a session has its own /proc, /dev and /sys" });
 
-	r = registries_presents(view->policy, path.data, err);
-	if (r < 0)
-		return r;
-	if (r > 0)
+	struct verdict verdict =
+		(writes ? policy_judge_own : policy_judge)(view->policy, path.data);
+	if (verdict.screened && !writes)
 		return report(args, view,
-			      &(struct answer){
-				      !writes, path.data, "presented",
-				      settings_get(policy_settings(view->policy), KEY_REGISTRIES)
-					      ->text });
+			      &(struct answer){ true, path.data, "presented",
+						"settings, without any credentials (default)" });
 
-	struct verdict verdict = policy_judge(view->policy, path.data);
+	if (verdict.withheld_length)
+		buffer_truncate(&path, verdict.withheld_length);
+
+	scoped_buffer rule = { 0 };
 	bool allowed = writes ? verdict.route <= ROUTE_LAYER : verdict.route != ROUTE_HIDDEN;
 	return report(args, view,
 		      &(struct answer){ allowed, path.data, route_name(verdict.route),
-					verdict.rule->text });
+					verdict_rule(&verdict, path.data, &rule) });
 }
 
 /* Inside, loopback is the session's own: only a host port leads from it to the host's. */

@@ -1,6 +1,6 @@
 #include "base/escape.h"
+#include "policy/compose/grants.h"
 #include "policy/load/value.h"
-#include "policy/route/grants.h"
 #include "tools/cli/json.h"
 #include "tools/cli/policy/commands.h"
 #include "tools/cli/policy/view.h"

@@ -1,4 +1,4 @@
-#include "policy/route/grants.h"
+#include "policy/compose/grants.h"
 
 #include "base/path.h"
 #include "session/client/client.h"

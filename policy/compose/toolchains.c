@@ -1,0 +1,164 @@
+/*
+ * What PATH and the toolchains' variables lead into. A tool's directory often holds its login
+ * beside its programs, as ~/.fly/config.yml is beside ~/.fly/bin, so PATH opens no such directory
+ * whole.
+ */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/array.h"
+#include "base/path.h"
+#include "base/relative.h"
+#include "policy/compose/defaults.h"
+#include "policy/compose/homes.h"
+#include "policy/lists/lists.h"
+#include "policy/load/resolve.h"
+
+struct search {
+	struct settings *list;
+	const char *workspace;
+	const char *variable;
+	struct error *err;
+};
+
+/* The length of the start of `path` that is withheld for being unknown, or 0. */
+static size_t unknown_length(const struct settings *list, const char *path)
+{
+	size_t longest = 0;
+
+	settings_each(list, home) {
+		if (home->key != KEY_HOME || home->glob || !path_is_within(path, home->value))
+			continue;
+
+		const size_t length = strlen(home->value);
+		const struct home_finding found = home_list_find(home->role, path + length);
+		if (found.kind == HOME_UNKNOWN && length + found.length > longest)
+			longest = length + found.length;
+	}
+	return longest;
+}
+
+static int add_toolchain(const struct search *search, const char *path)
+{
+	const struct setting toolchain = { KEY_TOOLCHAIN, SOURCE_DEFAULT, path,
+					   .origin = search->variable };
+
+	if (settings_find(search->list, &toolchain) || access(path, F_OK) < 0)
+		return 0;
+	return settings_add(search->list, &toolchain, search->err);
+}
+
+static int add_parts_of_prefix(const struct search *search, struct buffer *prefix)
+{
+	static const char *const parts[] = {
+		"bin",	      "sbin",	 "lib",		 "lib64",      "libexec",
+		"share",      "include", "shims",	 "versions",   "installs",
+		"toolchains", "venv",	 "node_modules", "pyvenv.cfg",
+	};
+	const size_t size = prefix->size;
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		buffer_truncate(prefix, size);
+		if (path_append(prefix, parts[i]) < 0)
+			return error_no_memory(search->err);
+		if (add_toolchain(search, prefix->data) < 0)
+			return error_result(search->err);
+	}
+	return 0;
+}
+
+/* Adds a canonical directory of programs, with the libraries that lie beside it. */
+static int add_programs(const struct search *search, struct buffer *dir)
+{
+	const size_t unknown = unknown_length(search->list, dir->data);
+
+	if (unknown == 0)
+		return 0;
+	if (add_toolchain(search, dir->data) < 0)
+		return error_result(search->err);
+	if (dir->size == unknown)
+		return 0;
+	path_go_up(dir);
+	return dir->size > unknown ? add_toolchain(search, dir->data)
+				   : add_parts_of_prefix(search, dir);
+}
+
+/* Installers link a program into a directory such as ~/.local/bin. */
+static int add_linked_program(const struct search *search, const char *dir, const char *name)
+{
+	scoped_buffer link = { 0 }, target = { 0 };
+	struct stat st;
+
+	if (buffer_printf(&link, "%s/%s", dir, name) < 0)
+		return error_no_memory(search->err);
+
+	const bool runs = stat(link.data, &st) == 0 && S_ISREG(st.st_mode) && st.st_mode & S_IXUSR;
+	if (runs && defaults_resolve(link.data, &target, search->err) < 0)
+		return error_result(search->err);
+
+	const size_t unknown = target.data ? unknown_length(search->list, target.data) : 0;
+	if (unknown == 0)
+		return 0;
+	if ((size_t)(strrchr(target.data, '/') - target.data) <= unknown)
+		return add_toolchain(search, target.data);
+	path_go_up(&target);
+	return add_programs(search, &target);
+}
+
+static int add_path_entry(const struct search *search, struct buffer *dir)
+{
+	const char *home = resolve_home();
+	const bool is_users = home && path_is_within(dir->data, home) &&
+			      (!path_is_within(dir->data, search->workspace) ||
+			       path_is_within(home, search->workspace));
+	scoped_dir *stream = is_users ? opendir(dir->data) : NULL;
+
+	for (const struct dirent *entry; stream && (entry = readdir(stream));)
+		if ((entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN) &&
+		    add_linked_program(search, dir->data, entry->d_name) < 0)
+			return error_result(search->err);
+	return add_programs(search, dir);
+}
+
+/* A file of certificates may have a name that suggests a key. */
+static int add_named(const struct search *search, struct buffer *path)
+{
+	const char *name = strrchr(path->data, '/') + 1;
+
+	if (unknown_length(search->list, path->data) == 0 &&
+	    name_list_find(name, strlen(name)) != NAME_SECRET)
+		return 0;
+	return add_toolchain(search, path->data);
+}
+
+static int add_each(const struct search *search,
+		    int (*add)(const struct search *search, struct buffer *path))
+{
+	scoped_free char *paths = strdup(getenv(search->variable) ?: "");
+
+	if (!paths)
+		return error_no_memory(search->err);
+	for (char *rest = paths; rest;) {
+		scoped_buffer path = { 0 };
+
+		if (defaults_resolve(strsep(&rest, ":"), &path, search->err) < 0 ||
+		    (path.data && add(search, &path) < 0))
+			return error_result(search->err);
+	}
+	return 0;
+}
+
+int toolchains_add(const char *workspace, struct settings *list, struct error *err)
+{
+	struct search search = { list, workspace, "PATH", err };
+
+	if (add_each(&search, add_path_entry) < 0)
+		return error_result(err);
+	list_each(variable_list, variable)
+	{
+		search.variable = variable->text;
+		if (variable->kind == VARIABLE_TOOLCHAIN && add_each(&search, add_named) < 0)
+			return error_result(err);
+	}
+	return 0;
+}

@@ -1,0 +1,7 @@
+list_files = files('home.list', 'name.list', 'variable.list')
+sources += files('lists.c')
+sources += custom_target('lists',
+  input: list_files,
+  output: 'list_tables.c',
+  command: [find_program('embed'), '@INPUT@'],
+  capture: true)

@@ -1,0 +1,144 @@
+#include "policy/route/withholding.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/array.h"
+#include "base/path.h"
+
+static const struct setting secret_name = {
+	KEY_HIDE,
+	.value = "/",
+	.origin = "default",
+	.operand = "/",
+	.text = "a secret's name, outside the workspace (default)",
+};
+
+/* Homes may lie within each other. The strictest finding of each holds, and else the deepest. */
+static void note_home(struct withholding *walk, const struct setting *home, size_t at)
+{
+	const struct home_finding found = home_list_find(home->role, walk->path + at);
+	const struct listed listed = { found.kind, at + found.length, home };
+
+	walk->home_at = at;
+	walk->entry = found.entry ?: walk->entry;
+	if (found.kind == HOME_SECRET)
+		walk->secret = listed;
+	else if (home_kind_is_settings(found.kind))
+		walk->settings = listed;
+	if (listed.at > walk->deepest.at ||
+	    (listed.at == walk->deepest.at && listed.kind >= walk->deepest.kind))
+		walk->deepest = listed;
+}
+
+void withholding_note(struct withholding *walk, const struct setting *rule, size_t at)
+{
+	switch (rule->key) {
+	case KEY_HOME:
+		note_home(walk, rule, at);
+		break;
+	case KEY_SHOW:
+	case KEY_SOCKET:
+		walk->shown_at = at;
+		break;
+	case KEY_WORKSPACE:
+		walk->workspace_at = at;
+		break;
+	case KEY_WRITE:
+		walk->granted_at = at;
+		break;
+	case KEY_TOOLCHAIN:
+		walk->toolchain_at = at;
+		break;
+	default:
+		break;
+	}
+}
+
+/* These hold what packages installed, certificates among it, and no user's projects. */
+static bool is_of_the_system(const char *path)
+{
+	static const char *const dirs[] = { "/usr", "/etc",  "/opt", "/nix",	 "/gnu",  "/snap",
+					    "/lib", "/boot", "/run", "/var/lib", "/lib64" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(dirs); i++)
+		if (path[1] == dirs[i][1] && path_is_within(path, dirs[i]))
+			return true;
+	return false;
+}
+
+static bool is_judged_by_name(const struct withholding *walk)
+{
+	if (MAX(walk->workspace_at, walk->granted_at) > walk->home_at)
+		return false;
+	return walk->deepest.home ? walk->deepest.kind == HOME_DOCUMENT
+				  : !is_of_the_system(walk->path);
+}
+
+static void judge_names(const struct withholding *walk, struct verdict *verdict)
+{
+	const char *at = walk->path + MAX(MAX(walk->shown_at, walk->toolchain_at), walk->home_at);
+
+	while (*at) {
+		const char *name = at + 1;
+
+		at = strchrnul(name, '/');
+		switch (name_list_find(name, (size_t)(at - name))) {
+		case NAME_SECRET:
+			verdict->kind = HOME_SECRET;
+			verdict->withheld_length = (size_t)(at - walk->path);
+			return;
+		case NAME_INI:
+			verdict->kind = HOME_INI;
+			verdict->screened = true;
+			return;
+		case NAME_PACKAGES:
+			return;
+		case NAME_PUBLIC:
+			break;
+		}
+	}
+}
+
+/* Of a repository, a bare one, a submodule or a worktree. */
+static bool is_git_config(const char *path)
+{
+	const char *name = strrchr(path, '/');
+
+	if (strcmp(name, "/config") != 0 && strcmp(name, "/config.worktree") != 0)
+		return false;
+	return strstr(path, ".git/");
+}
+
+static const struct setting *withhold(const struct listed *listed, struct verdict *verdict)
+{
+	verdict->kind = listed->kind;
+	verdict->withheld_length = listed->at;
+	return listed->home;
+}
+
+const struct setting *withholding_decide(const struct withholding *walk, struct verdict *verdict)
+{
+	const size_t opened_at = MAX(MAX(walk->workspace_at, walk->granted_at), walk->toolchain_at);
+	const struct listed *secret = &walk->secret, *deepest = &walk->deepest;
+
+	if (secret->home && walk->shown_at < secret->at && walk->workspace_at <= secret->at)
+		return withhold(secret, verdict);
+	if (deepest->kind == HOME_UNKNOWN && !walk->shown_at && opened_at < deepest->at)
+		return withhold(deepest, verdict);
+
+	if (walk->settings.home && walk->workspace_at <= walk->settings.at) {
+		verdict->kind = walk->settings.kind;
+		verdict->screened = walk->shown_at < walk->settings.at;
+		return NULL;
+	}
+	if (is_judged_by_name(walk))
+		judge_names(walk, verdict);
+	if (verdict->withheld_length)
+		return &secret_name;
+	if (is_git_config(walk->path)) {
+		verdict->kind = HOME_GIT;
+		verdict->screened = walk->shown_at < strlen(walk->path);
+	}
+	return NULL;
+}

@@ -1,0 +1,26 @@
+/* real.h - the host's own files at the paths that a policy withholds or screens. */
+#pragma once
+
+#include "policy/policy.h"
+
+/*
+ * Reads an open file of settings. Returns 0 having filled the empty buffer with its text, if that
+ * holds no credential; 1 having filled it with the text to present; or a negative errno.
+ */
+int real_screen(const struct policy *policy, enum home_kind syntax, int fd, struct buffer *text);
+
+/* Whether the host has something at the path that the session is not given as it is. */
+bool real_is_kept_out(const struct policy *policy, const char *path);
+
+/*
+ * Whether no commit may change the path: it is hidden or protected, or the change would replace a
+ * real file that the session did not see. `has_base` says that it was made to the host's file.
+ */
+bool policy_bars_commit(const struct policy *policy, const char *path, bool has_base);
+
+/* The same for a change from elsewhere, which also has no business where secrets are kept. */
+bool policy_bars_import(const struct policy *policy, const char *path);
+
+/* resolve_path() as far as a session would get: it ends at a hidden path, and follows no withheld
+ * link. */
+int real_resolve(const struct policy *policy, const char *path, struct buffer *resolved);

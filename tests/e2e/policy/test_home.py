@@ -1,0 +1,154 @@
+"""The home directory is a list of what is safe."""
+
+import pytest
+from support import wait_for, write_tree
+from support.sessions import settle
+
+
+def found(box, word, *flags, **options):
+    """The files beneath the home in which a session finds the word."""
+    script = f"cd; grep -Rl {word} . 2>/dev/null || true"
+    return sorted(path[2:] for path in box.inside(script, *flags, **options).splitlines())
+
+
+def kind(box, path, **options):
+    return {g["path"]: g["kind"] for g in box.json("grants", **options)["grants"]}[str(path)]
+
+
+def test_only_what_is_known_to_be_safe_is_seen(box):
+    safe = [".cargo/bin/x", ".cache/pip/x", ".config/nvim/init.lua", ".gitconfig-work", "notes",
+            ".local/share/pnpm/x", "other/main.c", "other/.env.example", "other/ca-cert.pem",
+            "other/node_modules/x/test/key.pem", "go/pkg/x/key.pem", "work/.env", "work/key.pem"]
+    unknown = [".tool/token", ".toolrc", ".config/tool/x", ".local/share/tool/x", ".local/tool",
+               ".local/state/tool/x", ".cargo/credentials.toml", "other/.env", "other/a/.env.prod",
+               "other/terraform.tfstate.backup", "Downloads/KEY.PEM", "backup/.ssh/config"]
+    write_tree(box.home, dict.fromkeys(safe + unknown, "word\n"))
+    assert found(box, "word") == sorted(safe)
+    assert found(box, "word", "--show", "~/.tool", "--show", "~/other/.env", session="t") == sorted(
+        safe + [".tool/token", "other/.env"])
+
+
+@pytest.mark.parametrize("flags", [(), ("--write", "~")])
+def test_a_tool_starts_afresh_and_no_commit_reaches_the_real_one(box, flags):
+    real = {".tool/token": "real\n", ".toolrc": "real\n", "other/.env": "real\n"}
+    write_tree(box.home, real)
+    box.run("cd; mkdir .tool .fresh; for f in .tool/token .tool/new .toolrc other/.env .fresh/f\n"
+            "do echo own >>$f; done", *flags)
+    settle(box)
+    assert box.inside("cd; ls .tool; cat .tool/token .toolrc other/.env") == (
+        "new\ntoken\n" + "own\n" * 3)
+    for name in (".tool", ".tool/new", ".toolrc", "other/.env"):
+        for way in ((), ("--ours",), ("--merge",)):
+            said = box.cli("commit", "--outside", "--allow-risky", *way, box.home / name, status=None)
+            assert "real\n" not in said.stdout
+    assert {name: (box.home / name).read_text() for name in real} == real
+    assert not (box.home / ".tool/new").exists() and found(box, "^real") == []
+    box.cli("commit", "--outside", "--allow-risky", box.home / ".fresh")
+    assert (box.home / ".fresh/f").read_text() == "own\n"
+    assert box.inside("cd; rm -r .tool .toolrc; ls -d .tool* || true") == ""
+
+
+SETTINGS = {
+    ".bashrc": ("if true; then\n  export A_TOKEN='hunter2 x'\nfi\nexport EDITOR=ed\n",
+                "if true; then\n  export A_TOKEN\nfi\nexport EDITOR=ed\n"),
+    ".npmrc": ("\ufeffignore-scripts=true\r\n//r.test/:_authToken=hunter2\r\n",
+               "\ufeffignore-scripts=true\n"),
+    ".gitconfig": ('[url "https://u:hunter2@r.test/"]\n\tinsteadOf = ssh://git@r.test/\n',
+                   '[url "https://r.test/"]\n\tinsteadOf = ssh://git@r.test/\n'),
+    ".m2/settings.xml": ("<server><id>a</id><password>hunter2</password></server>",
+                         "<server><id>a</id></server>"),
+    ".gradle/gradle.properties": ("repoPass=hunter2\norg.gradle.daemon=false\n",
+                                  "org.gradle.daemon=false\n"),
+    "other/.git/config": ("[http]\n\textraheader = X: hunter2\n", "[http]\n"),
+}
+
+
+@pytest.mark.parametrize("flags", [(), ("--write", "~")])
+def test_settings_are_presented_without_credentials_and_never_written_back(box, flags):
+    write_tree(box.home, {name: texts[0] for name, texts in SETTINGS.items()})
+    before = {name: (box.home / name).read_bytes() for name in SETTINGS}
+    assert found(box, "'hunter[2]'", *flags) == []
+    for name, (_, presented) in SETTINGS.items():
+        assert box.inside(f"cat ~/{name}") == presented
+    box.run("echo more >>~/.bashrc; git config --global user.name Ana; rm ~/.npmrc; touch f")
+    settle(box)
+    assert box.inside("tail -1 ~/.bashrc; git config --global user.name") == "more\nAna\n"
+    assert box.changes() == {"f": "added"}
+    box.exec(["grep", "-rl", "hunter2", box.store], status=1)
+    box.cli("commit", "--outside", "--allow-risky")
+    assert {name: (box.home / name).read_bytes() for name in SETTINGS} == before
+
+
+def test_settings_with_no_credential_are_ordinary_files(box):
+    write_tree(box.home, {".bashrc": "# mine\n"})
+    box.run("echo more >>~/.bashrc")
+    box.cli("commit", "--outside", "--allow-risky", box.home / ".bashrc")
+    assert (box.home / ".bashrc").read_text() == "# mine\nmore\n"
+
+
+@pytest.mark.parametrize("edit", ["echo %s >>~/.npmrc", "sed -i '$a %s' ~/.npmrc"])
+def test_a_login_during_the_session_stays_out(box, edit):
+    write_tree(box.home, {".npmrc": "a=1\n"})
+    box.cli("start", "-s", "s")
+    assert box.inside("ls -lA ~ >/dev/null; cat ~/.npmrc") == "a=1\n"
+    for line in ("_auth=hunter2", "b=2"):
+        box.host(edit % line)
+        assert "hunter2" not in box.run("cat ~/.npmrc", status=None).stdout
+    wait_for(lambda: box.run("cat ~/.npmrc", status=None).stdout == "a=1\nb=2\n")
+    box.host("echo c=3 >~/.npmrc")
+    wait_for(lambda: box.inside("cat ~/.npmrc") == "c=3\n")
+
+
+@pytest.mark.parametrize("mode", ["scratch", "direct"])
+def test_the_workspaces_remote_loses_its_login(box, mode):
+    box.git_init({"f": "1\n"})
+    box.host("git remote add origin https://u:hunter2@r.test/x")
+    said = box.inside("git remote get-url origin; git config x.y z; echo 2 >f; git commit -qam two",
+                      "--mode", mode)
+    assert said == "https://r.test/x\n"
+    box.cli("commit", status=None)
+    assert box.host("git remote get-url origin; git log -1 --format=%s") == (
+        "https://u:hunter2@r.test/x\ntwo\n")
+
+
+def test_linked_dotfiles_are_what_their_links_are(box):
+    write_tree(box.home, {".dotfiles/vimrc": "word\n", ".dotfiles/other": "word\n",
+                          "dots/rc": "export A_TOKEN=word\n", "dots/tool/x": "word\n",
+                          "dots/config/gh/x": "word\n", "dots/config/nvim/x": "word\n"})
+    box.host("cd; rm -rf .config; ln -s .dotfiles/vimrc .vimrc; ln -s dots/rc .bashrc\n"
+             "ln -s dots/tool .tool; ln -s dots/config .config")
+    assert found(box, "word") == [".config/nvim/x", ".dotfiles/vimrc", ".vimrc",
+                                  "dots/config/nvim/x"]
+    assert box.inside("cat ~/.bashrc") == "export A_TOKEN\n"
+
+
+def test_path_leads_to_programs_and_not_to_the_login_beside_them(box):
+    programs = [".tool/bin/a", ".local/share/other/venv/bin/b", ".third/c"]
+    seen = programs + [".tool/lib/x", ".local/share/other/venv/x", ".jdk/x"]
+    write_tree(box.home, dict.fromkeys(seen + [".tool/login", ".third/login"], "echo word\n"))
+    box.host(f"cd; chmod +x {' '.join(programs)}; mkdir .local/bin\n"
+             "ln -s ~/.local/share/other/venv/bin/b ~/.third/c .local/bin")
+    env = {"PATH": f"{box.home}/.tool/bin:{box.home}/.local/bin:{box.env['PATH']}",
+           "JAVA_HOME": box.home / ".jdk"}
+    assert box.inside("a; b; c", env=env) == "word\n" * 3
+    assert found(box, "word") == sorted(seen + [".local/bin/b", ".local/bin/c"])
+
+
+def test_path_through_the_runtime_directory_finds_the_same_program(box):
+    write_tree(box.home, {".versions/9/bin/env": "echo chosen\n"})
+    box.host(f"chmod +x ~/.versions/9/bin/env; ln -s ~/.versions/9 {box.outside}/shell")
+    env = {"XDG_RUNTIME_DIR": box.outside, "PATH": f"{box.outside}/shell/bin:{box.env['PATH']}"}
+    assert box.inside("env", env=env) == "chosen\n"
+
+
+def test_a_grant_is_a_bind_unless_a_secret_is_really_beneath_it(box):
+    write_tree(box.home, {"other/.env": "", ".tool/x": "", ".cache/x": "", ".cargo/credentials": ""})
+    places = [box.home / name for name in ("other", ".tool", ".cache", ".cargo")]
+    box.run("cat ~/other/.env ~/.tool/x; test ! -e ~/.cargo/credentials",
+            *(f"--write={place}" for place in places))
+    assert [kind(box, place) for place in places] == ["bind", "bind", "bind", "routed"]
+
+
+def test_a_miss_is_no_refusal(box):
+    box.run("cat ~/.nothing ~/.config/nothing ~/.netrc ../.env", status=1)
+    assert box.cli("log", "--denied").stdout == ""
