@@ -67,6 +67,7 @@ def test_it_reveals_nothing_hidden(box):
 
 def test_looking_from_inside_is_not_the_user_s_review(box):
     box.run("echo 1 >f")
+    box.cli("run", "-s", "s", "--detach", "--", "sleep", "200")
     box.cli("diff")
     box.run("echo 2 >f; scratchfs diff; scratchfs status")
     box.cli("commit", status=None)
