@@ -371,8 +371,7 @@ static int start_recording(struct daemon *daemon, void **ret_state, struct error
 	recorder->home = home ? realpath(home, NULL) : NULL;
 	recorder->proc_fd = sandbox_proc_fd(daemon->sandbox);
 	recorder->seed = (uint64_t)clock_ns(CLOCK_MONOTONIC);
-	recorder->draft =
-		(struct draft){ daemon->overlay, daemon->store, daemon->session->dir_fd, -1 };
+	recorder->draft = (struct draft){ daemon->overlay, daemon->session->dir_fd, -1 };
 	pthread_mutex_init(&recorder->lock, NULL);
 
 	*ret_state = daemon->recorder = recorder;

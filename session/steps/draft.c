@@ -32,8 +32,7 @@ static void reset(struct draft *draft)
 {
 	buffer_free(&draft->lines);
 	string_list_free(&draft->made);
-	*draft = (struct draft){ draft->overlay, draft->store, draft->dir_fd, draft->fd,
-				 draft->last };
+	*draft = (struct draft){ draft->overlay, draft->dir_fd, draft->fd, draft->last };
 }
 
 bool draft_begin(struct draft *draft, const char *command)

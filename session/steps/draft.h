@@ -16,7 +16,6 @@
 
 struct draft {
 	struct overlay *overlay;
-	struct store *store;
 	int dir_fd;    /* the session's */
 	int fd;	       /* of the timeline; -1 until the first step */
 	uint64_t last; /* the number of the latest step that has a line in the file */
