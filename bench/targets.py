@@ -66,6 +66,8 @@ TARGETS = [
     Target("write 10,000 files", 1.1, "fresh", "1,000 snapshots"),
     Target("processor time of the busiest in 3 idle seconds", 0.001, None, unit="seconds"),
     Target("download 2 GiB", 2, "loopback"),
+    Target("a request with a secret", 0.005, None, unit="seconds"),
+    Target("download 1 GiB with a secret", 2, "loopback"),
 ]
 
 

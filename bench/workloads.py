@@ -11,6 +11,7 @@ from pathlib import Path
 import commands
 import growth
 import history
+import keys
 import large
 import machine
 import trees
@@ -44,6 +45,7 @@ WORKLOADS = {
     "snapshots": Workload(history.snapshots, rounds=9),  # three cannot tell 10% from noise
     "crowd": Workload(history.crowd, rounds=1, rehearse=False),
     "network": Workload(commands.network),
+    "secret": Workload(keys.secret),
 }
 
 # By row, then by contender.

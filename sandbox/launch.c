@@ -38,7 +38,7 @@ int machine_open_fuse(int *ret_fd, struct error *err)
 	if (fd < 0 || fstat(fd, &st) < 0)
 		return diagnose_fuse_device(errno, err);
 	if (!S_ISCHR(st.st_mode) || st.st_rdev != FUSE_DEVICE) {
-		err->hint = "remove what is mounted or created there, then 'sudo modprobe fuse'";
+		error_because(err, "not_the_fuse_device");
 		return error_set(err, ENODEV, "/dev/fuse is not the FUSE device");
 	}
 	*ret_fd = take_fd(&fd);
@@ -78,7 +78,7 @@ static int protect_program(char path[PATH_MAX], struct error *err)
 	    stat(path, &named) < 0)
 		return error_set(err, errno, "find scratchfs's own executable: %m");
 	if (running.st_dev != named.st_dev || running.st_ino != named.st_ino) {
-		err->hint = "run the command again";
+		error_because(err, "executable_replaced");
 		return error_set(err, ESTALE, "'%s' was replaced while it ran", path);
 	}
 

@@ -34,8 +34,7 @@ static bool apparmor_restricts(void)
 
 static int blame_apparmor(int code, const char *action, struct error *err)
 {
-	err->hint = "install scratchfs's AppArmor profile: share/scratchfs/apparmor/scratchfs "
-		    "says how, and in the source './dev build' offers to";
+	error_because(err, "apparmor_restricts");
 	return error_set(err, code, "%s: AppArmor restricts user namespaces on this machine",
 			 action);
 }
@@ -44,21 +43,21 @@ int diagnose_fuse_device(int code, struct error *err)
 {
 	code = abs(code);
 	if (code == EPERM || (code == ENOENT && in_container()))
-		err->hint = "start the container with '--device /dev/fuse'";
+		error_because(err, "container_without_fuse");
 	else if (code == EACCES)
-		err->hint = "distributions ship it with mode 0666: 'sudo chmod 0666 /dev/fuse'";
+		error_because(err, "fuse_device_mode");
 	else if (code == ENOENT || code == ENODEV || code == ENXIO)
-		err->hint = "load the kernel's FUSE module: 'sudo modprobe fuse'";
+		error_because(err, "no_fuse_module");
 	return error_set(err, code, "open /dev/fuse: %m");
 }
 
 static int diagnose_namespace_limit(const char *action, struct error *err)
 {
 	if (setting_is("/proc/sys/user/max_user_namespaces", 0)) {
-		err->hint = "allow them: 'sudo sysctl user.max_user_namespaces=15000'";
+		error_because(err, "user_namespaces_limited");
 		return error_set(err, ENOSPC, "%s: user.max_user_namespaces is 0", action);
 	}
-	err->hint = "end some sessions or containers, or raise the limits in /proc/sys/user/";
+	error_because(err, "too_many_namespaces");
 	return error_set(err, ENOSPC, "%s: too many namespaces exist, or they nest too deep",
 			 action);
 }
@@ -71,22 +70,21 @@ int diagnose_namespaces(int code, struct error *err)
 	if (code == ENOSPC)
 		return diagnose_namespace_limit(action, err);
 	if (code == EINVAL)
-		err->hint = "use a kernel built with CONFIG_USER_NS and the other namespaces";
+		error_because(err, "no_user_namespaces");
 	if (code != EPERM && code != EACCES)
 		return error_set(err, code, "%s: %m", action);
 
 	if (setting_is("/proc/sys/kernel/unprivileged_userns_clone", 0)) {
-		err->hint = "allow them: 'sudo sysctl kernel.unprivileged_userns_clone=1'";
+		error_because(err, "user_namespaces_off");
 		return error_set(err, code, "%s: kernel.unprivileged_userns_clone is 0", action);
 	}
 	if (kernel_field(AT_FDCWD, "/proc/self/status", "Seccomp:", 0) != 0) {
-		err->hint = "start the container with '--security-opt seccomp=unconfined', or run "
-			    "scratchfs outside it";
+		error_because(err, "container_seccomp");
 		return error_set(err, code, "%s: a seccomp filter forbids it", action);
 	}
 	if (apparmor_restricts())
 		return blame_apparmor(code, action, err);
-	err->hint = "a chroot or a security module forbids it: run scratchfs outside that";
+	error_because(err, "namespaces_forbidden");
 	return error_set(err, code, "%s: %m", action);
 }
 
@@ -94,17 +92,16 @@ int diagnose_privilege(int code, const char *action, struct error *err)
 {
 	code = abs(code);
 	if (code == ENOSYS)
-		err->hint = "scratchfs needs Linux 5.15 or later, with its mount calls unfiltered";
+		error_because(err, "no_mount_calls");
 	if (code != EPERM && code != EACCES)
 		return error_set(err, code, "%s: %m", action);
 
 	if (apparmor_restricts() && !has_container_profile())
 		return blame_apparmor(code, action, err);
 	if (in_container())
-		err->hint = "start the container with '--security-opt apparmor=unconfined "
-			    "--security-opt seccomp=unconfined'";
+		error_because(err, "container_forbids_mount");
 	else
-		err->hint = "a security module or seccomp filter forbids it: see the kernel's log";
+		error_because(err, "mount_forbidden");
 	return error_set(err, code, "%s: %m", action);
 }
 
@@ -112,7 +109,6 @@ int diagnose_proc(int code, struct error *err)
 {
 	if (abs(code) != EPERM)
 		return error_set(err, code, "mount /proc: %m");
-	err->hint = "start the container with '--security-opt systempaths=unconfined' (Docker) or "
-		    "'--security-opt unmask=ALL' (Podman)";
+	error_because(err, "container_covers_proc");
 	return error_set(err, code, "mount /proc: parts of the present /proc are covered");
 }

@@ -8,7 +8,6 @@
 #include "base/scope.h"
 
 #define HEADER_BYTES offsetof(struct packet, text)
-#define HINT_BYTES_MAX 512
 
 void packet_close(struct packet *packet)
 {
@@ -52,8 +51,8 @@ int packet_send(int fd, struct outgoing outgoing)
 int packet_send_failure(int fd, uint64_t id, const struct error *err)
 {
 	struct packet packet = { PACKET_FAILURE, err->code, id };
-	int length = snprintf(packet.text, sizeof(packet.text), "%s%c%.*s%c%s", err->message, '\0',
-			      HINT_BYTES_MAX, err->hint ? err->hint : "", '\0', err->cause);
+	int length = snprintf(packet.text, sizeof(packet.text), "%s%c%s", err->message, '\0',
+			      err->cause);
 
 	return transmit(fd, &packet, (size_t)length + 1, NULL, 0);
 }
@@ -80,18 +79,10 @@ int packet_receive(int fd, int flags, struct packet *packet)
 
 int packet_failure(const struct packet *packet, struct error *err)
 {
-	static _Thread_local char hint[HINT_BYTES_MAX + 1];
-	size_t hint_at = strlen(packet->text) + 1;
+	const size_t cause_at = strlen(packet->text) + 1;
 
-	if (hint_at < sizeof(packet->text) && packet->text[hint_at]) {
-		(void)snprintf(hint, sizeof(hint), "%.*s", HINT_BYTES_MAX, packet->text + hint_at);
-		err->hint = hint;
-	}
-	if (hint_at < sizeof(packet->text)) {
-		size_t cause_at = hint_at + strlen(packet->text + hint_at) + 1;
-
-		error_because(err, cause_at < sizeof(packet->text) ? packet->text + cause_at : "");
-	}
+	if (cause_at < sizeof(packet->text))
+		error_because(err, packet->text + cause_at);
 	return error_set(err, packet->value, "%s", packet->text);
 }
 

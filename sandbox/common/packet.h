@@ -18,7 +18,7 @@
 /* `run` may be of another release than the sandbox it joins: see REQUEST_VERSION. */
 enum packet_type {
 	PACKET_DONE,
-	PACKET_FAILURE, /* value: errno; text: message and hint; id: for a command, its status */
+	PACKET_FAILURE, /* value: errno; text: message and cause; id: for a command, its status */
 
 	/* From the daemon to init, which answers each with one of the two above. */
 	PACKET_SET_UP, /* value: enum setup_flags; the socket for exits, a file of devices' paths */
@@ -93,7 +93,7 @@ int packet_send(int fd, struct outgoing outgoing);
 int packet_send_failure(int fd, uint64_t id, const struct error *err);
 int packet_receive(int fd, int flags, struct packet *packet);
 
-/* Turns a PACKET_FAILURE back into an error, whose hint lasts until this thread's next one. */
+/* Turns a PACKET_FAILURE back into an error. Only a cause crosses, and no hint. */
 int packet_failure(const struct packet *packet, struct error *err);
 
 /* Waits for PACKET_DONE from `peer`, as messages name it. ret_fd may be NULL. */

@@ -92,7 +92,7 @@ int request_read(int fd, struct request *request, struct error *err)
 	if (file->size >= sizeof(request->settings))
 		memcpy(&request->settings, file->data, sizeof(request->settings));
 	if (request->settings.version != REQUEST_VERSION) {
-		err->hint = "stop the session, and run the command again";
+		error_because(err, "sandbox_version");
 		return error_set(err, EPROTONOSUPPORT,
 				 "the session was started by another version of scratchfs");
 	}

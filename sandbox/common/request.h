@@ -16,7 +16,7 @@
 #include "sandbox/common/command.h"
 
 /* Of the settings' layout, and of the packets on a command's channel. */
-#define REQUEST_VERSION 1
+#define REQUEST_VERSION 2
 
 #define STREAM_COUNT 3
 

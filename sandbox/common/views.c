@@ -86,6 +86,6 @@ int views_cover(uid_t user, struct error *err)
 		r = cover_exposed(user, err);
 	if (r <= 0)
 		return r;
-	err->hint = "try again";
+	error_because(err, "view_moved");
 	return error_set(err, EAGAIN, "a session's mount moved while it was being hidden");
 }

@@ -115,7 +115,7 @@ int binds_attach(struct binds *binds, int mount_fd, const char *path, struct err
 
 	int r = get_mount_id(mount_fd, &mount_id) ?: mount_attach(mount_fd, AT_FDCWD, path);
 	if (path_leads_nowhere(r) || r == -EINVAL) {
-		err->hint = "discard the session's changes to that path first";
+		error_because(err, "mount_point_gone");
 		return error_set(err, r, "the session has removed or replaced it");
 	}
 	if (r < 0)
@@ -251,7 +251,7 @@ static int detach(const struct removal *removal, struct error *err)
 		return error_set(err, r, "read the session's mounts: %m");
 	for (size_t i = 0; i < removal->count; i++)
 		if (mountinfo_find(&left, removal->items[i].mount->id)) {
-			err->hint = "stop the session first";
+			error_because(err, "bind_covered");
 			return error_set(err, EEXIST, "another mount covers '%s'",
 					 removal->items[i].mount->point);
 		}

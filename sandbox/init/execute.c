@@ -99,7 +99,7 @@ int execute_command(const struct request *request, const int stream_fds[STREAM_C
 	(void)umask(request->settings.umask);
 
 	if (chdir(command->directory) < 0) {
-		err->hint = "the session may have removed or hidden it: run from another directory";
+		error_because(err, "directory_gone");
 		error_format(err, errno, "enter '%s' in the session: %m", command->directory);
 		return COMMAND_FAILED;
 	}

@@ -161,7 +161,7 @@ int filter_load(enum filter_kind kind, struct error *err)
 	(void)seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1);
 	r = seccomp_load(filter);
 	if (r < 0) {
-		err->hint = "use a kernel built with CONFIG_SECCOMP_FILTER";
+		error_because(err, "no_seccomp");
 		return error_set(err, r, "load the system call filter: %m");
 	}
 	return 0;

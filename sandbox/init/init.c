@@ -108,7 +108,7 @@ static int spawn(struct init *init, struct packet *request, struct error *err)
 				  init->signal_fd));
 	}
 	if (pid == -EAGAIN)
-		err->hint = "the session, or the user, is at the limit of processes";
+		error_because(err, "too_many_processes");
 	return pid < 0 ? error_set(err, pid, "start a process in the session: %m") : 0;
 }
 

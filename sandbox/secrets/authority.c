@@ -57,25 +57,27 @@ static int sign(const struct certificate *subject, const struct certificate *iss
 	    ?: gnutls_x509_crt_sign2(subject->crt, issuer->crt, issuer->key, GNUTLS_DIG_SHA256, 0);
 }
 
-static int add_host(gnutls_x509_crt_t server, gnutls_x509_name_constraints_t permitted, char *host)
+static int permit(gnutls_x509_name_constraints_t permitted, const char *name)
+{
+	const gnutls_datum_t text = { (uint8_t *)name, (unsigned)strlen(name) };
+
+	return gnutls_x509_name_constraints_add_permitted(permitted, GNUTLS_SAN_DNSNAME, &text);
+}
+
+/* BoringSSL, and so Bun, refuses an authority that has a constraint on addresses. */
+static int add_host(gnutls_x509_crt_t server, gnutls_x509_name_constraints_t permitted,
+		    const char *host)
 {
 	const bool is_v6 = strchr(host, ':');
-	const unsigned size = is_v6 ? sizeof(struct in6_addr) : sizeof(struct in_addr);
-	uint8_t range[2 * sizeof(struct in6_addr)]; /* an address, then its mask */
+	struct in6_addr address;
 
-	memset(range, 0xff, sizeof(range));
-	if (inet_pton(is_v6 ? AF_INET6 : AF_INET, host, range) == 1)
-		return gnutls_x509_crt_set_subject_alt_name(server, GNUTLS_SAN_IPADDRESS, range,
-							    size, GNUTLS_FSAN_APPEND)
-			       ?: gnutls_x509_name_constraints_add_permitted(
-					  permitted, GNUTLS_SAN_IPADDRESS,
-					  &(gnutls_datum_t){ range, 2 * size });
-
-	const gnutls_datum_t name = { (uint8_t *)host, (unsigned)strlen(host) };
-	return gnutls_x509_crt_set_subject_alt_name(server, GNUTLS_SAN_DNSNAME, name.data,
-						    name.size, GNUTLS_FSAN_APPEND)
-		       ?: gnutls_x509_name_constraints_add_permitted(permitted, GNUTLS_SAN_DNSNAME,
-								     &name);
+	if (inet_pton(is_v6 ? AF_INET6 : AF_INET, host, &address) == 1)
+		return gnutls_x509_crt_set_subject_alt_name(
+			server, GNUTLS_SAN_IPADDRESS, &address,
+			is_v6 ? sizeof(address) : sizeof(struct in_addr), GNUTLS_FSAN_APPEND);
+	return gnutls_x509_crt_set_subject_alt_name(server, GNUTLS_SAN_DNSNAME, host,
+						    (unsigned)strlen(host), GNUTLS_FSAN_APPEND)
+		       ?: permit(permitted, host);
 }
 
 static int name_hosts(gnutls_x509_crt_t issuer, gnutls_x509_crt_t server, char *const *hosts)
@@ -85,6 +87,7 @@ static int name_hosts(gnutls_x509_crt_t issuer, gnutls_x509_crt_t server, char *
 	int r = gnutls_x509_name_constraints_init(&permitted);
 	if (r < 0)
 		return r;
+	r = permit(permitted, "invalid"); /* an empty list would permit every name */
 	for (; r == 0 && *hosts; hosts++)
 		r = add_host(server, permitted, *hosts);
 	if (r == 0)

@@ -2,7 +2,7 @@
  * authority.h - whom the helper trusts, and how the session comes to trust the helper.
  *
  * The session's certificate authority signs one certificate, for the secrets' hosts. Its private
- * key is then destroyed, and it is constrained to those hosts besides.
+ * key is then destroyed, and it is constrained to their names besides.
  */
 #pragma once
 

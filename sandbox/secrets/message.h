@@ -1,7 +1,9 @@
 /*
  * message.h - the HTTP messages that go one way on a connection. Wraps http-parser.
  *
- * No byte is passed on as it came. Heads and the framing of bodies are written anew from what was
+ * libcurl and libmicrohttpd each own their connections, and cannot stream both ways at once between
+ * two that the daemon has made. Debian 12 has no llhttp, and libgit2 brings this parser along.
+ * Little rests on its strictness: heads and the framing of bodies are written anew from what was
  * parsed, so the receiver cannot read a message in another way than the helper did.
  */
 #pragma once
@@ -9,8 +11,6 @@
 #include <http_parser.h>
 
 #include "sandbox/secrets/peer.h"
-
-#define READ_BYTES (64 << 10)
 
 struct messages;
 

@@ -1,6 +1,7 @@
 #include "sandbox/secrets/peer.h"
 
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 
 #include "base/io.h"
@@ -30,6 +31,37 @@ static int prepare(struct peer *peer, unsigned role, gnutls_certificate_credenti
 	    ?: gnutls_alpn_set_protocols(peer->tls, &(gnutls_datum_t){ http, sizeof(http) - 1 }, 1, 0);
 }
 
+static ssize_t pull(gnutls_transport_ptr_t context, void *data, size_t size)
+{
+	struct peer *peer = context;
+
+	if (peer->received_start == peer->received_end) {
+		ssize_t n = recv(peer->fd, peer->received, sizeof(peer->received),
+				 peer->may_wait ? 0 : MSG_DONTWAIT);
+		if (n <= 0)
+			return n;
+		peer->received_start = 0;
+		peer->received_end = (size_t)n;
+	}
+	size = MIN(size, peer->received_end - peer->received_start);
+	memcpy(data, peer->received + peer->received_start, size);
+	peer->received_start += size;
+	return (ssize_t)size;
+}
+
+static ssize_t push(gnutls_transport_ptr_t context, const void *data, size_t size)
+{
+	return buffer_add(&((struct peer *)context)->unsent, data, size) < 0 ? -1 : (ssize_t)size;
+}
+
+static int send_unsent(struct peer *peer)
+{
+	int r = io_write(peer->fd, peer->unsent.data, peer->unsent.size);
+
+	buffer_truncate(&peer->unsent, 0);
+	return r < 0 ? -EPIPE : 0;
+}
+
 static int shake_hands(struct peer *peer)
 {
 	int r;
@@ -37,7 +69,12 @@ static int shake_hands(struct peer *peer)
 	do
 		r = gnutls_handshake(peer->tls);
 	while (r < 0 && !gnutls_error_is_fatal(r));
-	return r;
+	if (r < 0)
+		return r;
+	gnutls_transport_set_ptr(peer->tls, peer);
+	gnutls_transport_set_pull_function(peer->tls, pull);
+	gnutls_transport_set_push_function(peer->tls, push);
+	return 0;
 }
 
 int peer_accept_tls(struct peer *client, const struct authority *authority, struct error *err)
@@ -45,8 +82,7 @@ int peer_accept_tls(struct peer *client, const struct authority *authority, stru
 	int r = prepare(client, GNUTLS_SERVER, authority->own) ?: shake_hands(client);
 
 	if (r < 0)
-		return error_set(err, EPROTO,
-				 "a program did not accept the session's certificate: %s",
+		return error_set(err, EPROTO, "start TLS with the program inside: %s",
 				 gnutls_strerror(r));
 	return 0;
 }
@@ -80,43 +116,55 @@ int peer_connect_tls(struct peer *server, const struct authority *authority, con
 		     : 0;
 }
 
+/* Waits only for the first record. */
+static size_t read_records(struct peer *peer, char *data, size_t size)
+{
+	size_t done = 0;
+
+	while (done < size && !peer->ending) {
+		peer->may_wait = done == 0;
+
+		const ssize_t n = gnutls_record_recv(peer->tls, data + done, size - done);
+		if (n > 0)
+			done += (size_t)n;
+		else if (n != GNUTLS_E_AGAIN && n != GNUTLS_E_INTERRUPTED)
+			peer->ending = n == 0 ? 1 : (int)n;
+		else if (done > 0)
+			break;
+	}
+	return done;
+}
+
 ssize_t peer_read(struct peer *peer, void *data, size_t size)
 {
-	ssize_t n;
+	const ssize_t n =
+		peer->tls ? (ssize_t)read_records(peer, data, size) : recv(peer->fd, data, size, 0);
 
-	if (!peer->tls) {
-		n = recv(peer->fd, data, size, 0);
-		return n < 0 ? negative_errno() : n;
-	}
-	do
-		n = gnutls_record_recv(peer->tls, data, size);
-	while (n == GNUTLS_E_AGAIN || n == GNUTLS_E_INTERRUPTED);
-
-	peer->truncated = n < 0;
-	if (n == GNUTLS_E_PREMATURE_TERMINATION)
-		return 0;
-	return n < 0 ? -ECONNRESET : n;
+	if (n < 0 || (n == 0 && peer->ending < 0 && peer->ending != GNUTLS_E_PREMATURE_TERMINATION))
+		return -ECONNRESET;
+	return n;
 }
 
 int peer_write(struct peer *peer, const void *data, size_t size)
 {
 	if (!peer->tls)
-		return io_write(peer->fd, data, size);
+		return io_write(peer->fd, data, size) < 0 ? -EPIPE : 0;
 
 	for (size_t done = 0; done < size;) {
-		ssize_t n = gnutls_record_send(peer->tls, (const char *)data + done, size - done);
+		const ssize_t n =
+			gnutls_record_send(peer->tls, (const char *)data + done, size - done);
 
 		if (n < 0 && n != GNUTLS_E_AGAIN && n != GNUTLS_E_INTERRUPTED)
 			return -EPIPE;
 		done += n < 0 ? 0 : (size_t)n;
 	}
-	return 0;
+	return send_unsent(peer);
 }
 
 void peer_finish(struct peer *peer, const struct peer *source)
 {
-	if (peer->tls && !source->truncated)
-		(void)gnutls_bye(peer->tls, GNUTLS_SHUT_WR);
+	if (peer->tls && source->ending >= 0 && gnutls_bye(peer->tls, GNUTLS_SHUT_WR) == 0)
+		(void)send_unsent(peer);
 	(void)shutdown(peer->fd, SHUT_WR);
 }
 
@@ -124,4 +172,5 @@ void peer_free(struct peer *peer)
 {
 	if (peer->tls)
 		gnutls_deinit(peer->tls);
+	buffer_free(&peer->unsent);
 }

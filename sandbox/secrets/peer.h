@@ -5,14 +5,24 @@
  */
 #pragma once
 
+#include <stdatomic.h>
 #include <sys/types.h>
 
 #include "sandbox/secrets/authority.h"
 
+#define READ_BYTES (64 << 10)
+
+/* Set `fd`, and zero the rest. */
 struct peer {
 	int fd; /* borrowed */
 	gnutls_session_t tls;
-	bool truncated; /* its data ended without TLS saying so */
+	atomic_int ending; /* 0 until its data ends; then 1, or a code of GnuTLS's if it was cut */
+
+	/* By itself, GnuTLS makes three system calls for every 16 KiB that pass through. */
+	char received[READ_BYTES];
+	size_t received_start, received_end;
+	bool may_wait;
+	struct buffer unsent;
 };
 
 /* Waits for a client's first byte. */
@@ -27,10 +37,10 @@ int peer_connect_tls(struct peer *server, const struct authority *authority, con
 /* The count of bytes, 0 at the end, or a negative errno. */
 ssize_t peer_read(struct peer *peer, void *data, size_t size);
 
-/* 0 or a negative errno. */
+/* 0 or -EPIPE. */
 int peer_write(struct peer *peer, const void *data, size_t size);
 
-/* Says that no more will be written. If `source` was truncated, so is this. */
+/* Says that no more will be written. If the data of `source` was cut, so is this. */
 void peer_finish(struct peer *peer, const struct peer *source);
 
 void peer_free(struct peer *peer);

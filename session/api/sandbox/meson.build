@@ -1,1 +1,2 @@
 sources += files('ports.c', 'ssh.c', 'ssh_keys.c')
+subdir('doctor')

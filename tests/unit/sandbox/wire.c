@@ -77,10 +77,10 @@ static void request_with_a_false_count_or_version_is_refused(void **state)
 }
 
 /* A change to any of these needs a new REQUEST_VERSION. */
-static void version_1_keeps_its_layout(void **state)
+static void version_2_keeps_its_layout(void **state)
 {
 	(void)state;
-	assert_int_equal(REQUEST_VERSION, 1);
+	assert_int_equal(REQUEST_VERSION, 2);
 	assert_int_equal(offsetof(struct request_settings, limits), 40);
 	assert_int_equal(offsetof(struct request_settings, modes), 296);
 	assert_int_equal(offsetof(struct packet, text), 16);
@@ -90,7 +90,7 @@ static void version_1_keeps_its_layout(void **state)
 
 static void failure_outlives_its_sender(void **state)
 {
-	struct error sent = { .hint = "try again" }, received = { 0 };
+	struct error sent = { .cause = "some_cause" }, received = { 0 };
 	scoped_fd one = -1;
 	scoped_fd other = -1;
 
@@ -102,7 +102,7 @@ static void failure_outlives_its_sender(void **state)
 
 	assert_int_equal(packet_await_done(other, "the peer", NULL, &received), -EROFS);
 	assert_string_equal(received.message, "no 1");
-	assert_string_equal(received.hint, "try again");
+	assert_string_equal(received.cause, "some_cause");
 	assert_int_equal(packet_await_done(other, "the peer", NULL, &received), -EPIPE);
 }
 
@@ -130,7 +130,7 @@ int main(void)
 		cmocka_unit_test(request_arrives_whole),
 		cmocka_unit_test(request_cut_short_is_refused),
 		cmocka_unit_test(request_with_a_false_count_or_version_is_refused),
-		cmocka_unit_test(version_1_keeps_its_layout),
+		cmocka_unit_test(version_2_keeps_its_layout),
 		cmocka_unit_test(failure_outlives_its_sender),
 		cmocka_unit_test(malformed_packet_is_refused),
 	};

@@ -1,1 +1,1 @@
-helper_sources += files('commands.c', 'doctor.c', 'machine.c', 'probe.c', 'state.c', 'trials.c')
+helper_sources += files('commands.c', 'doctor.c', 'probe.c')

@@ -17,7 +17,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "sandbox/init/filter.h"
-#include "tools/cli/doctor/checks.h"
+#include "session/api/sandbox/doctor/checks.h"
 
 #define OPTIONS_MAX 3
 #define REPORT_BYTES_MAX ((size_t)64 << 10)
@@ -110,7 +110,7 @@ static int read_report(struct examination *exam, int report_fd, int status, stru
 				 WIFEXITED(status) ? "status" : "signal",
 				 WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
 	if (json_is_string(hint)) {
-		(void)snprintf(exam->hint, sizeof(exam->hint), "%s", json_string_value(hint));
+		(void)snprintf(exam->hint, DOCTOR_HINT_BYTES, "%s", json_string_value(hint));
 		err->hint = exam->hint;
 	}
 	return error_set(err, EIO, "%s", message);
@@ -144,7 +144,7 @@ static int open_in_trial_dir(const struct examination *exam, const char *name, i
 /* For a failure that has named no fix of its own. */
 static int suggest(const char *fix, struct error *err)
 {
-	if (!err->hint)
+	if (!err->hint && !err->cause[0])
 		err->hint = fix;
 	return error_result(err);
 }

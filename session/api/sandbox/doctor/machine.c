@@ -9,7 +9,7 @@
 #include "base/scope.h"
 #include "sandbox/common/kernel.h"
 #include "sandbox/sandbox.h"
-#include "tools/cli/doctor/checks.h"
+#include "session/api/sandbox/doctor/checks.h"
 
 #define OLDEST_MAJOR 5
 #define OLDEST_MINOR 15
@@ -50,8 +50,7 @@ int check_landlock(maybe_unused struct examination *exam, struct error *err)
 {
 	if (sandbox_blocks_abstract_sockets())
 		return 0;
-	err->hint =
-		"use Linux 6.12 or later with Landlock enabled, or --allow in place of --net host";
+	error_because(err, "abstract_sockets_open");
 	return check_warn(
 		err, ENOSYS,
 		"with --net host, commands can reach the host's abstract sockets (X11's)");

@@ -8,10 +8,11 @@
 #include "base/path.h"
 #include "base/tree.h"
 #include "overlay/store/layout.h"
+#include "overlay/store/store.h"
 #include "policy/policy.h"
+#include "session/api/sandbox/doctor/checks.h"
 #include "session/client/client.h"
 #include "session/state/session.h"
-#include "tools/cli/doctor/checks.h"
 
 #define MIB (UINT64_C(1) << 20)
 #define ROOM_NEEDED (16 * MIB)
@@ -102,8 +103,7 @@ static int check_room(int fd, const char *path, struct error *err)
 
 	uint64_t room = (uint64_t)fs.f_bavail * (uint64_t)fs.f_bsize;
 	if (room < ROOM_ADVISED) {
-		err->hint = "free some space, as with 'scratchfs discard --purge', or set "
-			    "XDG_STATE_HOME to another disk";
+		error_because(err, "store_low_on_space");
 		error_format(err, ENOSPC, "'%s' has only %" PRIu64 " MiB free", path, room / MIB);
 		return room < ROOM_NEEDED ? error_result(err) : CHECK_WARNING;
 	}
@@ -118,7 +118,7 @@ int check_store(maybe_unused struct examination *exam, struct error *err)
 	scoped_free char *path = NULL;
 	struct stat st;
 
-	if (session_home_path(&path, err) < 0)
+	if (store_check_library(err) < 0 || session_home_path(&path, err) < 0)
 		return error_result(err);
 
 	const size_t length = strlen(path);
@@ -150,13 +150,13 @@ static int check_daemon(struct session *session, struct error *err)
 	struct session_state state;
 
 	if (session_get_state(session, &state, err) < 0) {
-		if (!err->hint)
-			err->hint = "end it with 'scratchfs stop -s NAME'; its changes are kept";
+		if (!err->hint && !err->cause[0])
+			error_because(err, "daemon_silent");
 		return error_wrap(err, "session '%s'", session->name);
 	}
 	if (!state.running || strcmp(state.version, SCRATCHFS_VERSION) == 0)
 		return 0;
-	err->hint = "when it suits you, 'scratchfs stop -s NAME'; its changes are kept";
+	error_because(err, "daemon_outdated");
 	return check_warn(err, EPROTO,
 			  "session '%s' runs version %s, and this is " SCRATCHFS_VERSION,
 			  session->name, state.version);

@@ -1,5 +1,5 @@
 /*
- * checks.h - the layers that `doctor` tries.
+ * checks.h - the layers that api_doctor() tries.
  *
  * A check returns 0 if its layer works, CHECK_WARNING if only something optional is missing, or a
  * negative errno. It fills `err` for both of the last two, with the cause and the fix.
@@ -8,7 +8,7 @@
 
 #include <stdbool.h>
 
-#include "base/error.h"
+#include "session/api/sandbox/doctor/doctor.h"
 
 #define CHECK_WARNING 1
 
@@ -16,10 +16,10 @@
 #define CHECK_NOT_TRIED 2
 
 struct examination {
-	char *workspace; /* the user's */
-	char *trial_dir; /* a temporary home for the trial sessions, once one has run */
+	const char *workspace; /* the user's */
+	char *trial_dir;       /* a temporary home for the trial sessions, once one has run */
 	bool lacks_filter;
-	char hint[512]; /* for a hint that is not static */
+	char *hint; /* DOCTOR_HINT_BYTES, for one that is not static */
 };
 
 /* Gives a filled error the weight of a warning. */

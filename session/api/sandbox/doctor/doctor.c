@@ -1,0 +1,70 @@
+#include "session/api/sandbox/doctor/doctor.h"
+
+#include <fcntl.h>
+
+#include "base/array.h"
+#include "base/tree.h"
+#include "session/api/sandbox/doctor/checks.h"
+#include "session/client/client.h"
+
+struct check {
+	const char *name, *title;
+	int (*run)(struct examination *exam, struct error *err);
+};
+
+/* Each may rely on those before it. */
+static const struct check checks[] = {
+	{ "kernel", "kernel", check_kernel },
+	{ "fuse", "/dev/fuse", check_fuse },
+	{ "namespaces", "user namespaces", check_namespaces },
+	{ "mount", "mounting a session", check_mount },
+	{ "write", "an isolated write", check_write },
+	{ "hidden", "a hidden path", check_hidden },
+	{ "seccomp", "the system call filter", check_seccomp },
+	{ "egress", "network isolation and relay", check_egress },
+	{ "landlock", "abstract sockets under --net host", check_landlock },
+	{ "cgroups", "--memory, --pids and --cpus", check_cgroups },
+	{ "inotify", "watching the host", check_inotify },
+	{ "store", "the store", check_store },
+	{ "configuration", "configuration", check_configuration },
+	{ "daemons", "running sessions", check_daemons },
+};
+_Static_assert(ARRAY_SIZE(checks) == DOCTOR_CHECKS, "each check has a finding");
+
+static enum doctor_outcome try_check(const struct check *check, struct examination *exam,
+				     struct error *err)
+{
+	int r = check->run(exam, err);
+
+	if (r == 0 || r == CHECK_NOT_TRIED) {
+		*err = (struct error){ 0 };
+		return r == 0 ? DOCTOR_OK : DOCTOR_NOT_TRIED;
+	}
+	return r == CHECK_WARNING ? DOCTOR_WARNING : DOCTOR_FAILED;
+}
+
+int api_doctor(const struct doctor_request *request, struct doctor_result *result,
+	       struct error *err)
+{
+	struct examination exam = { request->workspace };
+
+	if (session_require_outside(err) < 0)
+		return error_result(err);
+
+	*result = (struct doctor_result){ .sound = true };
+	for (size_t i = 0; i < DOCTOR_CHECKS; i++) {
+		struct doctor_finding *finding = &result->findings[i];
+
+		*finding = (struct doctor_finding){ checks[i].name, checks[i].title,
+						    DOCTOR_NOT_TRIED };
+		exam.hint = finding->hint;
+		if (result->sound)
+			finding->outcome = try_check(&checks[i], &exam, &finding->fault);
+		result->sound &= finding->outcome != DOCTOR_FAILED;
+	}
+
+	if (exam.trial_dir && tree_remove(AT_FDCWD, exam.trial_dir) < 0)
+		(void)snprintf(result->left_over, sizeof(result->left_over), "%s", exam.trial_dir);
+	free(exam.trial_dir);
+	return 0;
+}

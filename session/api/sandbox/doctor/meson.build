@@ -1,0 +1,1 @@
+sources += files('doctor.c', 'machine.c', 'state.c', 'trials.c')
