@@ -8,6 +8,7 @@ import subprocess
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -89,30 +90,37 @@ def native(bench: Bench, tree: Path, wrapper: Sequence[str] = ()) -> AbstractCon
 
 
 @contextmanager
-def session(bench: Bench, tree: Path, name: str) -> Iterator[Shell]:
+def session(bench: Bench, tree: Path, name: str, flags: Sequence[str] = ()) -> Iterator[Shell]:
     """A shell in a session that outlives it."""
     def stats() -> dict[str, dict[str, int]]:
         return dict(json.loads(bench.call(*ask))["requests"])
 
     ask = [str(bench.scratchfs), "stats", "--json", "-s", name]
-    with _shell(bench, tree, [str(bench.scratchfs), "run", "-q", "--mode", "scratch", "-s", name,
-                              "--", *BASH]) as shell:
+    with _shell(bench, tree, [str(bench.scratchfs), "run", "-q", "-s", name,
+                              *(flags or ["--mode", "scratch"]), "--", *BASH]) as shell:
         shell.server, shell.stats = json.loads(bench.call(*ask))["pid"], stats
         yield shell
 
 
 @contextmanager
-def scratchfs(bench: Bench, tree: Path) -> Iterator[Shell]:
-    with session(bench, tree, SESSION) as shell:
+def scratchfs(bench: Bench, tree: Path, flags: Sequence[str] = ()) -> Iterator[Shell]:
+    with session(bench, tree, SESSION, flags) as shell:
         yield shell
     bench.purge(SESSION)
+
+
+def peer_program(cache: Path) -> str:
+    """The one that `./dev bench` fetches, or else the machine's."""
+    fetched = cache / "peer/bin/fuse-overlayfs"
+    return str(fetched) if fetched.exists() else fetched.name
 
 
 @contextmanager
 def overlay(kind: str, bench: Bench, tree: Path, wrapper: Sequence[str] = ()) -> Iterator[Shell]:
     """The tree alone is overlaid, at `merged` in the scratch directory."""
     upper, work, merged = map(bench.directory, ("upper", "work", "merged"))
-    mount = "mount -t overlay overlay -o userxattr" if kind == "overlayfs" else kind
+    mount = ("mount -t overlay overlay -o userxattr" if kind == "overlayfs"
+             else shlex.quote(peer_program(bench.cache)))
     options = shlex.quote(f"lowerdir={tree},upperdir={upper},workdir={work}")
     where = shlex.quote(str(merged))
     hint = f"cannot mount {kind}: --contenders can leave it out"
@@ -127,9 +135,22 @@ def overlay(kind: str, bench: Bench, tree: Path, wrapper: Sequence[str] = ()) ->
     remove(upper, work, merged)
 
 
-FILESYSTEMS: dict[str, Callable[[Bench, Path], AbstractContextManager[Shell]]] = {
+Contender = Callable[[Bench, Path], AbstractContextManager[Shell]]
+
+FILESYSTEMS: dict[str, Contender] = {
     "native": native,
     "scratchfs": scratchfs,
     "overlayfs": partial(overlay, "overlayfs"),
     "fuse-overlayfs": partial(overlay, "fuse-overlayfs"),
 }
+
+# scratchfs with other settings, for the workloads that ask for them.
+VARIANTS: dict[str, Contender] = {
+    "--protect": partial(scratchfs, flags=["--protect", "*.lock"]),
+    "direct": lambda bench, tree: scratchfs(bench, tree, ["--mode", "direct",
+                                                          "--layer", str(tree.parent / "cache")]),
+    "no steps": lambda bench, tree: scratchfs(replace(bench, settings={"SCRATCHFS_STEPS": "0"}),
+                                              tree),
+}
+CONTENDERS = FILESYSTEMS | VARIANTS
+WRITE_TO_THE_HOST = ("native", "direct")

@@ -8,12 +8,15 @@ from functools import partial
 from itertools import chain
 
 import inputs
+import machine
 import processes
+import short
 from filesystems import Shell, scratchfs
 from model import MIB, Bench, BenchError, Sample, Trials, require
 
 HOST_FILES = 80_000
 BASE_BYTES, BYTES_PER_ENTRY = 16 * MIB, 300  # the daemon's allowance
+BYTES_PER_CHANGE = 700
 CLOSING_SECONDS = 11  # by then, a daemon has closed the descriptors that it no longer uses
 IDLE_SECONDS = 3
 
@@ -59,10 +62,11 @@ def _own_bytes(shell: Shell) -> int:
     return processes.own_bytes(shell.server)
 
 
-def _share_of_allowance(shell: Shell, entries: int) -> Sample:
+def _share_of_allowance(shell: Shell, entries: int, changes: int = 0) -> Sample:
     assert shell.server
+    allowance = BASE_BYTES + BYTES_PER_ENTRY * entries + BYTES_PER_CHANGE * changes
     peak = processes.peak_bytes(shell.server)
-    return Sample(peak / (BASE_BYTES + BYTES_PER_ENTRY * entries), None, "share", peak_bytes=peak)
+    return Sample(peak / allowance, None, "share", peak_bytes=peak)
 
 
 def _walk(shell: Shell, files: int) -> tuple[Sample, int]:
@@ -102,6 +106,43 @@ def memory(bench: Bench) -> Trials:
     return {"scratchfs": trial}
 
 
+def new_files(bench: Bench) -> Trials:
+    def trial() -> dict[str, Sample]:
+        with scratchfs(bench, bench.directory("project")) as shell:
+            shell.run(f"for d in $(seq {directories}); do mkdir d$d;"
+                      " for f in {1..100}; do echo $d $f >d$d/file-$f.c; done; done; sync .")
+            require(int(shell.run("cat */* | wc -l")), 100 * directories, "counting the files")
+            return {"peak memory with 100,000 new files, of the allowance":
+                    _share_of_allowance(shell, 0, 101 * directories)}
+
+    directories = bench.scaled(1000)
+    return {"scratchfs": trial}
+
+
+def further_sessions(bench: Bench) -> Trials:
+    """Each has imported Python's modules and searched the project, and is still running."""
+    def use(name: str) -> None:
+        bench.call(bench.scratchfs, "start", "-s", name, cwd=tree)
+        bench.call(*short.in_session(bench, name), "sh", "-c",
+                   f"{short.STARTERS['Python imports']} && {short.SEARCH}", cwd=tree)
+
+    def trial() -> dict[str, Sample]:
+        use(first)
+        before = machine.memory_in_use()
+        for name in further:
+            use(name)
+        after = machine.memory_in_use()
+        for name in (first, *further):
+            bench.purge(name)
+        return {f"memory for each further session, {kind}":
+                Sample((after[kind] - before[kind]) / len(further), None, "bytes")
+                for kind in after}
+
+    tree = inputs.project(bench)
+    first, *further = (f"further-{number}" for number in range(bench.scaled(9, least=2)))
+    return {"scratchfs": trial}
+
+
 def tenfold(bench: Bench) -> Trials:
     """One session looks at every host file, and then unpacks the archive once or ten times."""
     def per_file(sample: Sample, files: int) -> Sample:
@@ -117,13 +158,14 @@ def tenfold(bench: Bench) -> Trials:
             unpack = shell.measure(
                 f"seq {times} | xargs -I@ tar -xf {archive} --one-top-level=new@", operations=new)
             shell.run("find . -size 1 >/dev/null")  # what the kernel forgot meanwhile, it relearns
-            unpacked, entries = _own_bytes(shell), entries + new
+            unpacked = _own_bytes(shell)
             samples = {
                 "time for each host file": per_file(walk, files),
                 "memory for each host file": Sample((walked - at_start) / files, None, "bytes"),
                 "time for each new file": per_file(unpack, new),
                 "memory for each new file": Sample((unpacked - walked) / new, None, "bytes"),
-                "peak memory with both, of the allowance": _share_of_allowance(shell, entries),
+                "peak memory with both, of the allowance":
+                    _share_of_allowance(shell, entries, new),
             }
             require(int(shell.run("find new* -type f | wc -l")), regular * times, "unpacking")
             shell.run(f"tar -df {archive} -C new{times}")

@@ -10,12 +10,14 @@ import sys
 import tarfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from model import MIB, Bench, BenchError, remove
 
 SOURCE = Path("/usr/src/linux-source-6.1.tar.xz")
 ARCHIVED = ["Documentation", "include", "arch/arm", "scripts", "tools"]
+PROJECT = ["fs", "kernel", "lib", "mm", "net"]
 OUTPUT = "bench-output"  # the only name that a workload may create in its tree
 FILES_PER_DIRECTORY = 20
 FILES_PER_PACKAGE = 50
@@ -48,14 +50,14 @@ def _kept(path: Path, make: Callable[[Path], None]) -> Path:
     """It gets its name last, so an interrupted preparation starts again."""
     if not path.exists():
         print(f"Preparing {path}, once", file=sys.stderr)
-        partial = path.with_name(f"{path.name}.partial")
-        remove(partial)
-        make(partial)
-        partial.rename(path)
+        unfinished = path.with_name(f"{path.name}.partial")
+        remove(unfinished)
+        make(unfinished)
+        unfinished.rename(path)
     return path
 
 
-def _code(seed: str) -> bytes:
+def code(seed: str) -> bytes:
     """Text that compresses about as source does, mostly of a few KiB and now and then far more."""
     chance = random.Random(seed)
     lines = min(int(chance.lognormvariate(4, 1.1)) + 1, 4000)
@@ -76,7 +78,7 @@ def fill(top: Path, files: int, content: Callable[[int], bytes] = lambda _: b"")
 def _make_stand_in(bench: Bench, tree: Path) -> None:
     """Has the names that the workloads use, in Linux's proportions."""
     def content(number: int) -> bytes:
-        return _code(str(number)) + (b"" if number % 50 else b"copy_from_user\n")
+        return code(str(number)) + (b"" if number % 50 else b"copy_from_user\n")
 
     for name, files in {"drivers": 31600, "fs": 20000, **dict.fromkeys(ARCHIVED, 5300)}.items():
         fill(tree / name, bench.scaled(files), content)
@@ -88,10 +90,18 @@ def _make_stand_in(bench: Bench, tree: Path) -> None:
     (tree / "README").write_text("A stand-in for Linux\n")
 
 
-def _make_tree(bench: Bench, tree: Path) -> None:
-    def run(*argv: str | Path) -> None:
-        bench.call(*argv, cwd=tree)
+def _commit_all(bench: Bench, tree: Path) -> None:
+    run = partial(bench.call, cwd=tree)
+    run("git", "init", "-q", "-b", "main")
+    run("git", "config", "gc.auto", "0")
+    # With the threshold at one byte, git writes one pack in place of a file for each object.
+    run("git", "-c", "core.compression=1", "-c", "core.bigFileThreshold=1", "add", "--all")
+    run("git", "-c", "user.name=Benchmark", "-c", "user.email=bench@example.org",
+        "commit", "-q", "-m", "Linux")
 
+
+def _make_tree(bench: Bench, tree: Path) -> None:
+    run = partial(bench.call, cwd=tree)
     tree.mkdir()
     if bench.scale < 1:
         _make_stand_in(bench, tree)
@@ -102,12 +112,7 @@ def _make_tree(bench: Bench, tree: Path) -> None:
     else:
         raise BenchError(f"{bench.source} is missing: install Debian's linux-source-6.1,"
                          " or name any Linux source archive with --source")
-    run("git", "init", "-q", "-b", "main")
-    run("git", "config", "gc.auto", "0")
-    # With the threshold at one byte, git writes one pack in place of a file for each object.
-    run("git", "-c", "core.compression=1", "-c", "core.bigFileThreshold=1", "add", "--all")
-    run("git", "-c", "user.name=Benchmark", "-c", "user.email=bench@example.org",
-        "commit", "-q", "-m", "Linux")
+    _commit_all(bench, tree)
 
 
 def require_clean(bench: Bench, tree: Path) -> None:
@@ -129,6 +134,21 @@ def linux(bench: Bench) -> Linux:
                  bench.call("tar", "-tf", archive).count("\n"))
 
 
+def project(bench: Bench) -> Path:
+    """A clean git repository of about 5,000 of Linux's files, and hello.c."""
+    def make(top: Path) -> None:
+        tree = linux(bench).tree
+        top.mkdir()
+        bench.call("cp", "-a", *filter(Path.exists, map(tree.joinpath, PROJECT)), top)
+        (top / "hello.c").write_text('#include <stdio.h>\nint main(void) { puts("hello"); }\n')
+        _commit_all(bench, top)
+
+    tree = _kept(_place(bench) / "project", make)
+    remove(tree / OUTPUT)
+    require_clean(bench, tree)
+    return tree
+
+
 def empty_files(bench: Bench, files: int) -> Path:
     return _kept(_place(bench) / f"files-{files}", lambda path: fill(path, files))
 
@@ -146,7 +166,7 @@ def _pack_package(name: str, path: Path) -> str:
     """Gives the archive's digest, as npm writes it."""
     files = {"package.json": json.dumps({"name": name, "version": "1.0.0"}).encode()}
     for number in range(FILES_PER_PACKAGE - 1):
-        files[f"lib/part{number // 10}/module{number}.js"] = _code(f"{name} {number}")
+        files[f"lib/part{number // 10}/module{number}.js"] = code(f"{name} {number}")
     with tarfile.open(path, "w:gz", compresslevel=6) as archive:
         for member, content in files.items():
             header = tarfile.TarInfo(f"package/{member}")

@@ -1,6 +1,7 @@
 """Workloads of one large file, on each filesystem."""
 
 import fcntl
+import json
 import os
 import struct
 from dataclasses import replace
@@ -10,13 +11,18 @@ from pathlib import Path
 import inputs
 from filesystems import Shell
 from inputs import OUTPUT
-from model import MIB, Bench, Sample, Trials, require
+from model import KIB, MIB, Bench, Sample, Trials, require
 from trees import on_each_filesystem
 
 FS_IOC_FIEMAP, FIEMAP_EXTENT_SHARED = 0xC020660B, 0x2000
 FIEMAP, EXTENT = struct.Struct("QQIIII"), struct.Struct("QQQ16xI12x")
 EXTENTS_AT_ONCE = 256
 RESERVE = "reserve"  # room that a layer sets aside against a full disk, with nothing in it
+
+FIO_JOBS = {"sequential writes of 1 MiB": ("write", MIB),
+            "sequential reads of 1 MiB": ("read", MIB),
+            "random writes of 4 KiB": ("randwrite", 4 * KIB),
+            "random reads of 4 KiB": ("randread", 4 * KIB)}
 
 
 def _read(shell: Shell, name: str, mebibytes: int, check: str) -> Sample:
@@ -45,6 +51,24 @@ def reads(bench: Bench) -> Trials:
 
     file = inputs.large_file(bench)
     return on_each_filesystem(bench, file.parent, work)
+
+
+def fio(bench: Bench) -> Trials:
+    """Its usual jobs on one file that it has written, through the cache, as programs work."""
+    def job(shell: Shell, pattern: str, block: int) -> Sample:
+        sample = shell.measure(
+            f"fio --name=job --filename={OUTPUT} --size={size} --rw={pattern} --bs={block}"
+            " --ioengine=psync --invalidate=0 --fallocate=none --output-format=json",
+            operations=size // block)
+        done = json.loads(sample.result or "")["jobs"][0]["read" if "read" in pattern else "write"]
+        require(done["io_bytes"], size, "fio")
+        return replace(sample, value=size / done["bw_bytes"], result="done")  # less fio's start
+
+    def work(shell: Shell) -> dict[str, Sample]:
+        return {f"fio, {name}": job(shell, *settings) for name, settings in FIO_JOBS.items()}
+
+    size = bench.scaled(256) * MIB
+    return on_each_filesystem(bench, bench.directory("project"), work)
 
 
 def _unshared_bytes(path: Path) -> int:

@@ -17,17 +17,26 @@ from pathlib import Path
 
 from model import GIB, KIB, MIB
 
+BUSY_SHARE = 0.25
 BLOCK_BYTES = 2 * MIB
 FEED_SECONDS, LEAD_BYTES = 0.02, 256 * MIB  # the lead outlasts a wait at 10 GB/s
 XFS_BYTES = 4 * GIB  # sparse; room for the large file and a copy
 CLONE_NEWNS = 0x20000
 
 
-def describe(cache: Path) -> str:
+def describe(cache: Path, peer: str) -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     kind = subprocess.check_output(["findmnt", "-no", "FSTYPE", "-T", cache], text=True).split()[-1]
     return (f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()},"
-            f" Linux {platform.release().partition('-')[0]}, {kind}")
+            f" Linux {platform.release().partition('-')[0]}, {kind}{_version_of(peer)}")
+
+
+def _version_of(peer: str) -> str:
+    with suppress(OSError):
+        text = subprocess.run([peer, "--version"], capture_output=True, text=True, check=False)
+        if version := re.search(r"fuse-overlayfs: version (\S+)", text.stdout):
+            return f", with fuse-overlayfs {version[1]}"
+    return ""
 
 
 def busy_share(seconds: float = 0.5) -> float:
@@ -42,8 +51,24 @@ def busy_share(seconds: float = 0.5) -> float:
     return 1 - (idle_after - idle) / max(total_after - total, 1)
 
 
-def _available_bytes() -> int:
-    return int(Path("/proc/meminfo").read_text().partition("MemAvailable:")[2].split()[0]) * KIB
+def await_quiet(seconds: float) -> bool:
+    """False if other programs were still busy when the time was up."""
+    deadline = time.monotonic() + seconds
+    while busy_share() > BUSY_SHARE:
+        if time.monotonic() > deadline:
+            return False
+    return True
+
+
+def _memory_bytes(*fields: str) -> int:
+    sizes = dict(re.findall(r"(\S+):\s*(\d+)", Path("/proc/meminfo").read_text()))
+    return sum(int(sizes[field]) for field in fields) * KIB
+
+
+def memory_in_use() -> dict[str, int]:
+    """Of the whole machine. The kernel can take its cache back."""
+    return {"its own": _memory_bytes("AnonPages", "SUnreclaim", "KernelStack", "PageTables"),
+            "kernel cache": _memory_bytes("Cached", "SReclaimable")}
 
 
 def _free_bytes() -> int:
@@ -70,7 +95,7 @@ def warm_memory(size: int) -> Iterator[None]:
     pages back to its host within two seconds. Touching and freeing memory beforehand would then
     help only the fastest contender. So it is touched, held, and freed just ahead of the need.
     """
-    size = max(min(size, _available_bytes() // 3) // BLOCK_BYTES, 1) * BLOCK_BYTES
+    size = max(min(size, _memory_bytes("MemAvailable") // 3) // BLOCK_BYTES, 1) * BLOCK_BYTES
     with mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) as reserve:
         with suppress(OSError):  # whole blocks are quicker to free, and serve any size of folio
             reserve.madvise(mmap.MADV_HUGEPAGE)

@@ -20,7 +20,7 @@ import report
 import results
 import targets
 import workloads
-from filesystems import FILESYSTEMS
+from filesystems import CONTENDERS, peer_program
 from model import QUICK_SCALE, Bench, BenchError, Workload, remove
 from workloads import WORKLOADS
 
@@ -28,7 +28,7 @@ USAGE = """./dev bench [OPTIONS] [WORKLOAD...]
        ./dev bench [OPTIONS] DIR -- COMMAND...
        ./dev bench --publish [JSON...]"""
 
-BUSY_SHARE = 0.25
+PATIENCE_SECONDS = 120
 SCRATCH_PREFIX = "bench-scratch."
 
 
@@ -37,9 +37,12 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("names", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
     add("--quick", action="store_true", help=f"--rounds 1 --scale {QUICK_SCALE}")
-    add("--rounds", type=int, metavar="N", help="of each workload; slow contenders get fewer")
+    add("--rounds", type=int, metavar="N", help="exactly so many; slow contenders get fewer")
+    add("--patience", type=float, default=PATIENCE_SECONDS, metavar="SECONDS",
+        help="how long a workload may wait for a quiet machine, and go on adding rounds while its"
+             " figures are unsteady (default: %(default)s)")
     add("--scale", type=float, metavar="SHARE", help="of every size, up to 1")
-    add("--contenders", default=",".join(FILESYSTEMS), metavar="LIST",
+    add("--contenders", default=",".join(CONTENDERS), metavar="LIST",
         help="some of %(default)s; native always runs, as the others are checked against it")
     add("--output", type=Path, metavar="JSON", help="where results gather (default: in the cache)")
     add("--copy", type=Path, action="append", default=[], metavar="DIR",
@@ -69,8 +72,8 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
         parser.error("--copy goes with DIR -- COMMAND")
     elif unknown := set(args.names) - set(WORKLOADS):
         parser.error(f"no workload is called '{min(unknown)}': there are {', '.join(WORKLOADS)}")
-    if unknown := set(args.contenders) - set(FILESYSTEMS):
-        parser.error(f"no contender is called '{min(unknown)}': there are {', '.join(FILESYSTEMS)}")
+    if unknown := set(args.contenders) - set(CONTENDERS):
+        parser.error(f"no contender is called '{min(unknown)}': there are {', '.join(CONTENDERS)}")
 
     if args.scale is None:
         args.scale = QUICK_SCALE if args.quick and not args.command else 1
@@ -92,10 +95,12 @@ def choose(args: argparse.Namespace) -> dict[str, Workload]:
     return {"own": Workload(partial(own.trials, directory, others, args.command), fresh_bytes=0)}
 
 
-def measure(bench: Bench, workload: Workload, rounds: int) -> results.Run:
-    busy = not bench.is_trivial and machine.busy_share() > BUSY_SHARE
+def measure(bench: Bench, workload: Workload, args: argparse.Namespace) -> results.Run:
+    patience = 0 if args.rounds else args.patience
+    busy = not bench.is_trivial and not machine.await_quiet(patience)
     build, start = hashlib.sha256(bench.scratchfs.read_bytes()).hexdigest()[:12], time.monotonic()
-    figures = [figure for row, samples in workloads.run(bench, workload, rounds).items()
+    rows = workloads.run(bench, workload, args.rounds or workload.rounds, patience)
+    figures = [figure for row, samples in rows.items()
                for figure in results.summarise(row, samples)]
     return results.Run(build, datetime.date.today().isoformat(), time.monotonic() - start, busy,
                        figures)
@@ -103,7 +108,8 @@ def measure(bench: Bench, workload: Workload, rounds: int) -> results.Run:
 
 def run_all(bench: Bench, args: argparse.Namespace, output: Path) -> bool:
     """Saves after each workload. One that fails loses its earlier figures, and the rest go on."""
-    gathered = results.Results(machine.describe(bench.cache), 1 if args.command else bench.scale)
+    gathered = results.Results(machine.describe(bench.cache, peer_program(bench.cache)),
+                               1 if args.command else bench.scale)
     fresh = results.Results(gathered.machine, gathered.scale)
     if output.exists():
         gathered.merge(output)
@@ -112,7 +118,7 @@ def run_all(bench: Bench, args: argparse.Namespace, output: Path) -> bool:
     for name, workload in chosen.items():
         gathered.runs.pop(name, None)
         try:
-            run = measure(bench, workload, args.rounds or workload.rounds)
+            run = measure(bench, workload, args)
             gathered.runs[name] = fresh.runs[name] = run
             print(f"\n{name}, in {run.seconds:.0f} s")
             print(report.as_text(report.figures(run.figures)), flush=True)
@@ -163,7 +169,7 @@ def main(args: argparse.Namespace) -> bool:
     if not os.access(output.parent, os.W_OK):
         raise BenchError(f"user {os.getuid()} cannot write to {output.parent}: change --output")
     scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=cache))
-    chosen = tuple(name for name in FILESYSTEMS if name in ("native", *args.contenders))
+    chosen = tuple(name for name in CONTENDERS if name in ("native", *args.contenders))
     try:
         return run_all(Bench(args.scratchfs.resolve(), cache, args.source.resolve(), scratch, xfs,
                              chosen, args.scale), args, output)

@@ -44,7 +44,7 @@ class Bench:
     source: Path  # an archive of Linux
     scratch: Path  # one workload's own directory, beside the inputs; it holds the store
     xfs: Path | None  # a directory on XFS with reflinks
-    filesystems: tuple[str, ...]  # the contenders, where filesystems are compared
+    contenders: tuple[str, ...]  # where filesystems are compared
     scale: float = 1
     settings: Mapping[str, str] = field(default_factory=dict)  # added to the environment
 
@@ -95,7 +95,7 @@ class Bench:
 @dataclass(frozen=True)
 class Workload:
     trials: Callable[[Bench], Trials]
-    rounds: int = 3
+    rounds: int = 3  # at least
     fewer_rounds: Mapping[str, int] = field(default_factory=dict)  # for slow contenders
     rehearse: bool = True  # the baseline first runs once untimed, to fill the host's caches
     fresh_bytes: int = 256 * MIB  # the memory that a trial takes from the system, at full size

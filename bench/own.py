@@ -54,4 +54,5 @@ def trials(directory: Path, others: list[Path], command: list[str], bench: Bench
             sample = shell.measure(f"(exec -- {shlex.join(command)})")
         return {shlex.join(command): replace(sample, result="succeeded")}
 
-    return {name: partial(trial, name) for name in bench.filesystems}
+    return {name: partial(trial, name) for name in bench.contenders
+            if name in filesystems.FILESYSTEMS}

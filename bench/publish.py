@@ -28,7 +28,7 @@ HEADLINE_LOSSES = 3
 
 
 def _rounds(row: dict[str, Figure]) -> str:
-    counts = [len(figure.values) for figure in row.values()]
+    counts = [len(figure.values) for name, figure in row.items() if name in FILESYSTEMS]
     return str(max(counts)) if min(counts) == max(counts) else ", ".join(map(str, counts))
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from model import GIB, KIB, MIB, Unit
-from results import Figure, Results
+from results import Figure, Results, is_steady
 from targets import Verdict
 
 Table = list[list[str]]  # the first row is the heading
@@ -62,7 +62,7 @@ def verdicts(listed: Iterable[Verdict]) -> Table:
         target = verdict.target
         work = target.work + ("" if target.contender == "scratchfs" else f": {target.contender}")
         if target.against:
-            against = "without reflinks" if target.against_work else target.against
+            against = target.against_name or target.against
             cells = [f"{target.limit:g}× {against}", multiple(verdict.measured)]
         else:
             cells = [amount(value, target.unit) for value in (target.limit, verdict.measured)]
@@ -84,6 +84,9 @@ def caveats(results: Results) -> list[str]:
                      " The targets are meant for the full size.")
     if busy := [name for name, run in results.runs.items() if run.busy]:
         notes.append(f"Other programs were busy at the start of: {', '.join(busy)}.")
+    if unsteady := [name for name, run in results.runs.items()
+                    if not all(is_steady(each.values) for each in run.figures if each.ratio)]:
+        notes.append(f"Some figures are unsteady in: {', '.join(unsteady)}.")
     if len({run.build for run in results.runs.values()}) > 1:
         notes.append("The workloads did not all run on the same build of scratchfs.")
     return notes

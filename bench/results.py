@@ -1,6 +1,7 @@
 """Samples summed up as figures, and the JSON file that keeps them by workload."""
 
 import json
+import math
 import statistics
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
@@ -9,6 +10,7 @@ from pathlib import Path
 from model import BenchError, Sample, Unit
 
 VERSION = 2
+STEADY_ERROR = 0.03  # of a median, as a share of it
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,14 @@ class Results:
             raise BenchError(f"{path} is from {other.machine} at scale {other.scale:g}, not"
                              f" {self.machine} at scale {self.scale:g}: use another file")
         self.runs.update(other.runs)
+
+
+def is_steady(values: list[float]) -> bool:
+    """Whether the median's standard error, as far as its typical deviation tells, is small."""
+    median = statistics.median(values)
+    deviation = statistics.median(abs(value - median) for value in values)
+    # For normal noise, 1.86 turns that deviation into the error of one value's worth of median.
+    return 1.86 * deviation / math.sqrt(len(values)) <= STEADY_ERROR * median
 
 
 def summarise(work: str, samples: dict[str, list[Sample]]) -> Iterator[Figure]:

@@ -3,32 +3,33 @@
 import shlex
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial
 from pathlib import Path
 
 import inputs
 import probe
-from filesystems import FILESYSTEMS, Shell
+from filesystems import CONTENDERS, FILESYSTEMS, WRITE_TO_THE_HOST, Shell
 from inputs import OUTPUT
 from model import Bench, BenchError, Sample, Trials, remove, require
 
 Work = Callable[[Shell], dict[str, Sample]]
 
 
-def on_each_filesystem(bench: Bench, tree: Path, work: Work, output: str = OUTPUT) -> Trials:
+def on_each_filesystem(bench: Bench, tree: Path, work: Work, output: str = OUTPUT,
+                       among: Container[str] = FILESYSTEMS) -> Trials:
     def trial(name: str) -> dict[str, Sample]:
         try:
-            with FILESYSTEMS[name](bench, tree) as shell:
+            with CONTENDERS[name](bench, tree) as shell:
                 samples = work(shell)
-            if name != "native" and (tree / output).exists():
+            if name not in WRITE_TO_THE_HOST and (tree / output).exists():
                 raise BenchError(f"it wrote {tree / output} on the host")
             return samples
         finally:
             remove(tree / output)
 
     remove(tree / output)
-    return {name: partial(trial, name) for name in bench.filesystems}
+    return {name: partial(trial, name) for name in bench.contenders if name in among}
 
 
 def _status(shell: Shell, linux: inputs.Linux) -> Sample:
@@ -83,6 +84,20 @@ def unpack(bench: Bench) -> Trials:
     return on_each_filesystem(bench, linux.tree, work)
 
 
+def two_unpacks(bench: Bench) -> Trials:
+    def work(shell: Shell) -> dict[str, Sample]:
+        def both(verb: str) -> str:
+            return f"seq 2 | xargs -P2 -I@ tar -{verb}f {archive} -C {OUTPUT}/@"
+
+        shell.run(f"mkdir -p {OUTPUT}/{{1,2}}")
+        return {"two unpacks at once": shell.measure(
+            both("x"), f"{both('d')} && find {OUTPUT} | wc -l", 2 * linux.archived)}
+
+    linux = inputs.linux(bench)
+    archive = shlex.quote(str(linux.archive))
+    return on_each_filesystem(bench, linux.tree, work)
+
+
 def under_load(bench: Bench) -> Trials:
     def work(shell: Shell) -> dict[str, Sample]:
         shell.run(f"coproc {{ exec {shlex.join([sys.executable, '-IS', probe.__file__])}; }};"
@@ -132,7 +147,7 @@ def build(bench: Bench) -> Trials:
             f"make -s O={OUTPUT} -j2 mm/ >/dev/null",
             check=f"nm -j {OUTPUT}/mm/*.o | cksum && ls {OUTPUT}/mm/*.o")}
 
-    return on_each_filesystem(bench, inputs.linux(bench).tree, work)
+    return on_each_filesystem(bench, inputs.linux(bench).tree, work, among=CONTENDERS)
 
 
 def npm(bench: Bench) -> Trials:
@@ -146,4 +161,4 @@ def npm(bench: Bench) -> Trials:
     top, files = inputs.packages(bench, count), count * inputs.FILES_PER_PACKAGE
     install = shlex.join(["npm", "ci", *inputs.NPM_FLAGS, "--cache", str(top / "cache")])
     listing = "find node_modules/* -type f"
-    return on_each_filesystem(bench, top / "project", work, output="node_modules")
+    return on_each_filesystem(bench, top / "project", work, "node_modules", CONTENDERS)

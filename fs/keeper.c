@@ -11,7 +11,11 @@
 #define PAUSE_MAX_NS (4 * NS_PER_SECOND)
 #define PAUSE_PER_WORK 100 /* so that it takes a hundredth of a core */
 
-#define EMPTY_ROUNDS_MAX 40 /* a command may be slow to appear */
+/* After so many rounds that found the same files, it looks less often. */
+#define CALM_ROUNDS 20
+#define CALM_PAUSE_NS (2 * NS_PER_SECOND)
+
+#define EMPTY_ROUNDS_MAX 20 /* a command may be slow to appear */
 
 struct keeper {
 	struct fs *fs;
@@ -20,54 +24,80 @@ struct keeper {
 	pthread_mutex_t lock;
 	pthread_cond_t news;
 	unsigned rounds_left; /* unless they find a process */
+	unsigned calm_rounds;
 	bool looking, stopping;
 };
 
-/* Whether there are any processes. */
-static bool keep_files_in_use(const struct fs *fs, int64_t *ret_pause_ns)
+struct round {
+	size_t processes;
+	struct ino_set in_use;
+	int64_t work_ns;
+};
+
+static struct round keep_files_in_use(const struct fs *fs)
 {
 	const int64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	scoped_ino_set in_use = { 0 };
+	struct round round = { 0 };
 
-	const size_t processes = usage_find(fs, USAGE_OPEN, &in_use);
-	const int64_t pause_ns = PAUSE_PER_WORK * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns);
-	*ret_pause_ns = MIN(MAX(pause_ns, PAUSE_MIN_NS), PAUSE_MAX_NS);
-	overlay_keep_open(fs->overlay, &in_use);
-	return processes > 0;
+	round.processes = usage_find(fs, USAGE_OPEN, &round.in_use);
+	round.work_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
+	overlay_keep_open(fs->overlay, &round.in_use);
+	return round;
+}
+
+static int64_t pause_after(const struct keeper *keeper, const struct round *round)
+{
+	const int64_t least_ns = keeper->calm_rounds < CALM_ROUNDS ? PAUSE_MIN_NS : CALM_PAUSE_NS;
+
+	return MIN(MAX(PAUSE_PER_WORK * round->work_ns, least_ns), PAUSE_MAX_NS);
 }
 
 /* With the lock held. False when it is time to stop. */
-static bool await_round(struct keeper *keeper, int64_t pause_ns)
+static bool await_round(struct keeper *keeper, const struct round *last)
 {
-	do {
-		while (keeper->rounds_left == 0 && !keeper->stopping)
-			pthread_cond_wait(&keeper->news, &keeper->lock);
+	int64_t since_ns = clock_ns(CLOCK_MONOTONIC);
 
-		const struct timespec until =
-			timespec_from_ns(clock_ns(CLOCK_MONOTONIC) + pause_ns);
-		while (!keeper->stopping && pthread_cond_clockwait(&keeper->news, &keeper->lock,
-								   CLOCK_MONOTONIC, &until) == 0)
-			continue;
-	} while (keeper->rounds_left == 0 && !keeper->stopping);
-	return !keeper->stopping;
+	while (!keeper->stopping) {
+		const int64_t due_ns = since_ns + pause_after(keeper, last);
+		const struct timespec until = timespec_from_ns(due_ns);
+
+		if (keeper->rounds_left == 0) {
+			pthread_cond_wait(&keeper->news, &keeper->lock);
+			since_ns = clock_ns(CLOCK_MONOTONIC);
+		} else if (clock_ns(CLOCK_MONOTONIC) < due_ns) {
+			pthread_cond_clockwait(&keeper->news, &keeper->lock, CLOCK_MONOTONIC, &until);
+		} else {
+			return true;
+		}
+	}
+	return false;
 }
 
 static void *run_keeper(void *context)
 {
 	struct keeper *keeper = context;
+	struct round last = { 0 };
 	scoped_lock(&keeper->lock);
 
-	for (int64_t pause_ns = PAUSE_MIN_NS; await_round(keeper, pause_ns);) {
+	while (await_round(keeper, &last)) {
 		keeper->rounds_left--;
 		keeper->looking = true;
 		pthread_mutex_unlock(&keeper->lock);
-		const bool has_processes = keep_files_in_use(keeper->fs, &pause_ns);
+		const struct round round = keep_files_in_use(keeper->fs);
 		pthread_mutex_lock(&keeper->lock);
 		keeper->looking = false;
-		if (has_processes)
-			keeper->rounds_left = EMPTY_ROUNDS_MAX;
 		pthread_cond_broadcast(&keeper->news);
+
+		if (round.processes > 0)
+			keeper->rounds_left = EMPTY_ROUNDS_MAX;
+		if (!ino_set_equal(&round.in_use, &last.in_use))
+			keeper->calm_rounds = 0;
+		else if (keeper->calm_rounds < CALM_ROUNDS)
+			keeper->calm_rounds++;
+		ino_set_free(&last.in_use);
+		last = round;
 	}
+	ino_set_free(&last.in_use);
 	return NULL;
 }
 
@@ -92,6 +122,7 @@ void keeper_wake(struct keeper *keeper)
 	scoped_lock(&keeper->lock);
 
 	keeper->rounds_left = EMPTY_ROUNDS_MAX;
+	keeper->calm_rounds = 0;
 	pthread_cond_broadcast(&keeper->news);
 }
 

@@ -60,6 +60,12 @@ int overlay_set_snapshot(struct overlay *overlay, const char *name, uint64_t rev
 /* Whether the session, or an amendment, has set out to change the layer since it was opened. */
 bool overlay_is_touched(struct overlay *overlay);
 
+/* How often, and for how long in all, a thread has found the tree locked by another. */
+struct lock_waits {
+	uint64_t count, total_ns, max_ns;
+};
+struct lock_waits overlay_lock_waits(struct overlay *overlay);
+
 /* Takes in every change that the host made before the call. It looks at each file that it knows. */
 void overlay_catch_up(struct overlay *overlay);
 

@@ -59,7 +59,8 @@ int overlay_open(const struct overlay_config *config, struct overlay **ret, stru
 	overlay->to_copy.overlay = overlay;
 	overlay->workspace_device = stat(config->workspace, &workspace) == 0 ? workspace.st_dev : 0;
 	overlay->unwatched_ms = tree_now_ms() - INT32_MAX;
-	pthread_mutex_init(&overlay->lock, NULL);
+	/* It is mostly held for less time than it takes to sleep, so a waiter spins first. */
+	overlay->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 	pthread_cond_init(&overlay->progress, NULL);
 
 	int r = getrandom(&overlay->hash_seed, sizeof(overlay->hash_seed), GRND_INSECURE) < 0

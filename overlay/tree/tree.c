@@ -1,9 +1,27 @@
 #include "overlay/tree/tree.h"
 
+#include <sys/param.h>
+
 struct overlay *tree_enter(struct overlay *overlay)
 {
+	if (pthread_mutex_trylock(&overlay->lock) == 0)
+		return overlay;
+
+	const int64_t began_ns = clock_ns(CLOCK_MONOTONIC);
 	pthread_mutex_lock(&overlay->lock);
+
+	const uint64_t waited_ns = (uint64_t)(clock_ns(CLOCK_MONOTONIC) - began_ns);
+	struct lock_waits *waits = &overlay->lock_waits;
+	*waits = (struct lock_waits){ waits->count + 1, waits->total_ns + waited_ns,
+				      MAX(waits->max_ns, waited_ns) };
 	return overlay;
+}
+
+struct lock_waits overlay_lock_waits(struct overlay *overlay)
+{
+	scoped_tree(overlay);
+
+	return overlay->lock_waits;
 }
 
 struct overlay *tree_enter_atomic(struct overlay *overlay)

@@ -145,6 +145,7 @@ struct overlay {
 	pthread_mutex_t lock;	 /* guards the tree and all below */
 	pthread_cond_t progress; /* at the end of a content lock, a freeze, a pause or a copy */
 	struct lock_holder holder;
+	struct lock_waits lock_waits;
 	struct overlay_observer observer;
 	struct table nodes_by_id, nodes_by_ino, entries;
 	struct node *root;

@@ -5,9 +5,13 @@
 static int handle_stats(const struct daemon_call *call, maybe_unused struct error *err)
 {
 	struct fields *reply = &call->reply->fields;
+	const struct lock_waits waits = overlay_lock_waits(call->daemon->overlay);
 	struct fs_requests requests;
 
 	fields_add_decimal(reply, "pid", (uint64_t)getpid());
+	fields_add_decimal(reply, "lock-waits", waits.count);
+	fields_add_decimal(reply, "lock-total-ns", waits.total_ns);
+	fields_add_decimal(reply, "lock-max-ns", waits.max_ns);
 	for (size_t position = 0; fs_next_requests(call->daemon->fs, &position, &requests);) {
 		fields_add_string(reply, "kind", requests.kind);
 		fields_add_decimal(reply, "count", requests.count);

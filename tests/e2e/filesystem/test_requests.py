@@ -55,3 +55,7 @@ def test_stats_reports_times_and_needs_a_running_session(box):
     lookups = box.json("stats", "-s", "s")["requests"]["lookup"]
     assert 0 < lookups["median_ns"] <= lookups["p99_ns"] <= lookups["max_ns"] <= lookups["total_ns"]
     assert "lookup" in box.cli("stats", "-s", "s").stdout
+
+    waits = box.json("stats", "-s", "s")["lock_waits"]
+    assert waits["count"] <= waits["total_ns"] <= waits["count"] * waits["max_ns"]
+    assert "Waits for the tree's lock" in box.cli("stats", "-s", "s").stdout

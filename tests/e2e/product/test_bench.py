@@ -65,11 +65,11 @@ def test_figures_are_checked_gathered_judged_and_published(box):
     page = publish(box, "before\n<!-- bench:targets -->\nstale\n<!-- /bench -->\nafter\n")
     assert page.startswith("before\n") and page.endswith("after\n") and "stale" not in page
     assert [line for line in page.splitlines() if line.endswith(("met |", "missed |"))] == [
-        "| unpack 28,000 entries | 2.5× native | 3.00× | missed |",
+        "| unpack 28,000 entries | 2.8× native | 3.00× | missed |",
         "| unpack 28,000 entries | 0.5× fuse-overlayfs | 0.38× | met |",
         "| delete what was unpacked | 1.5× native | 1.50× | met |"]
     chart = ElementTree.parse(box.workspace / "docs/images/benchmark.svg")
-    assert {"3.00×", "8.00×", "misses its target of 2.5×"} <= set(chart.getroot().itertext())
+    assert {"3.00×", "8.00×", "misses its target of 2.8×"} <= set(chart.getroot().itertext())
 
     unclosed = "<!-- bench:targets -->\nprose\n<!-- bench:costs -->\n<!-- /bench -->\n"
     assert publish(box, unclosed, status=1) == unclosed

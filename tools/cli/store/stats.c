@@ -54,6 +54,7 @@ static void print_json(const struct session *session, const struct fields *reply
 	}
 	json_object_set_new(object, "pid", json_integer((json_int_t)fields_number(reply, "pid")));
 	json_object_set_new(object, "requests", requests);
+	json_object_set_new(object, "lock_waits", json_pack("{sIsIsI}", "count", (json_int_t)fields_number(reply, "lock-waits"), "total_ns", (json_int_t)fields_number(reply, "lock-total-ns"), "max_ns", (json_int_t)fields_number(reply, "lock-max-ns")));
 	cli_json_print(object);
 }
 
@@ -72,6 +73,10 @@ static void print_table(const struct fields *reply)
 			  microseconds(row.values[TOTAL] / row.values[COUNT]),
 			  microseconds(row.values[MEDIAN]), microseconds(row.values[TAIL]),
 			  microseconds(row.values[MAXIMUM]));
+	cli_print(stdout, "Waits for the tree's lock: %ju, %.1f us in all, %.1f us at most\n",
+		  (uintmax_t)fields_number(reply, "lock-waits"),
+		  microseconds(fields_number(reply, "lock-total-ns")),
+		  microseconds(fields_number(reply, "lock-max-ns")));
 }
 
 static int ask_daemon(struct session *session, struct message *reply, struct error *err)
