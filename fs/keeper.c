@@ -65,7 +65,8 @@ static bool await_round(struct keeper *keeper, const struct round *last)
 			pthread_cond_wait(&keeper->news, &keeper->lock);
 			since_ns = clock_ns(CLOCK_MONOTONIC);
 		} else if (clock_ns(CLOCK_MONOTONIC) < due_ns) {
-			pthread_cond_clockwait(&keeper->news, &keeper->lock, CLOCK_MONOTONIC, &until);
+			pthread_cond_clockwait(&keeper->news, &keeper->lock, CLOCK_MONOTONIC,
+					       &until);
 		} else {
 			return true;
 		}

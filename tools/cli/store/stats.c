@@ -54,7 +54,11 @@ static void print_json(const struct session *session, const struct fields *reply
 	}
 	json_object_set_new(object, "pid", json_integer((json_int_t)fields_number(reply, "pid")));
 	json_object_set_new(object, "requests", requests);
-	json_object_set_new(object, "lock_waits", json_pack("{sIsIsI}", "count", (json_int_t)fields_number(reply, "lock-waits"), "total_ns", (json_int_t)fields_number(reply, "lock-total-ns"), "max_ns", (json_int_t)fields_number(reply, "lock-max-ns")));
+	json_object_set_new(object, "lock_waits",
+			    json_pack("{sIsIsI}", "count",
+				      (json_int_t)fields_number(reply, "lock-waits"), "total_ns",
+				      (json_int_t)fields_number(reply, "lock-total-ns"), "max_ns",
+				      (json_int_t)fields_number(reply, "lock-max-ns")));
 	cli_json_print(object);
 }
 
