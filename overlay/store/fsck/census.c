@@ -5,8 +5,8 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
-#include "overlay/store/snapshots.h"
-#include "overlay/store/versions.h"
+#include "overlay/store/revisions/snapshots.h"
+#include "overlay/store/revisions/versions.h"
 
 #define PATH_DEPTH_MAX 256	   /* of what is shown; it also ends a cycle */
 #define AUTOMATIC_ROWS_MAX 5000000 /* read for the snapshots of runs, and again for steps */

@@ -9,7 +9,7 @@
 #include "base/table.h"
 #include "overlay/store/fsck/content.h"
 #include "overlay/store/fsck/report.h"
-#include "overlay/store/holds.h"
+#include "overlay/store/revisions/holds.h"
 
 struct census_node {
 	struct table_link link;

@@ -1,7 +1,7 @@
 #include "overlay/store/fsck/census.h"
-#include "overlay/store/internal.h"
-#include "overlay/store/snapshots.h"
-#include "overlay/store/versions.h"
+#include "overlay/store/layer/internal.h"
+#include "overlay/store/revisions/snapshots.h"
+#include "overlay/store/revisions/versions.h"
 
 /* A running session can compact a pack, or drop a snapshot, while it is being checked. */
 #define TRIES 5

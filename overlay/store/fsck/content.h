@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "overlay/store/extents.h"
-#include "overlay/store/packs.h"
-#include "overlay/store/sums.h"
+#include "overlay/store/large/extents.h"
+#include "overlay/store/files/packs.h"
+#include "overlay/store/large/sums.h"
 
 struct content_check {
 	struct txn *txn;

@@ -9,11 +9,11 @@
 #include "base/path.h"
 #include "base/tree.h"
 #include "overlay/store/fsck/census.h"
-#include "overlay/store/intents.h"
-#include "overlay/store/large_rows.h"
-#include "overlay/store/layout.h"
-#include "overlay/store/snapshots.h"
-#include "overlay/store/versions.h"
+#include "overlay/store/files/intents.h"
+#include "overlay/store/large/large_rows.h"
+#include "overlay/store/db/layout.h"
+#include "overlay/store/revisions/snapshots.h"
+#include "overlay/store/revisions/versions.h"
 
 #define SCRATCH_NAME "salvage"
 

@@ -36,6 +36,12 @@ int fsck_report_unreadable(struct fsck_report *report)
 			       "the intact rows are kept, and what the others held is lost");
 }
 
+int fsck_report_unrecovered(struct fsck_report *report)
+{
+	return fsck_report_add(report, NULL, "what was fsynced just before a crash cannot be replayed",
+			       "the changes of those last seconds are lost");
+}
+
 int fsck_report_snapshots(struct fsck_report *report, const struct fsck_report *found)
 {
 	if (found->count == 0)

@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "base/tree.h"
 #include "overlay/store/fsck/fsck.h"
-#include "overlay/store/internal.h"
+#include "overlay/store/layer/internal.h"
 #include "tests/unit/store/sample.h"
 
 #define DATA "rows/data.mdb"

@@ -7,7 +7,7 @@
 
 #include "base/path.h"
 #include "base/tree.h"
-#include "overlay/store/layout.h"
+#include "overlay/store/db/layout.h"
 #include "overlay/store/store.h"
 #include "policy/policy.h"
 #include "session/api/sandbox/doctor/checks.h"

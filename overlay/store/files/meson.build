@@ -1,0 +1,1 @@
+sources += files('files.c', 'intents.c', 'packs.c', 'space.c')

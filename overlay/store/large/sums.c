@@ -1,0 +1,352 @@
+#include "overlay/store/large/sums.h"
+
+#include <sys/param.h>
+
+#include "base/io.h"
+
+static const uint8_t zeros[SUMMED_BYTES];
+
+static uint64_t hash_chunk(uint64_t file, uint64_t chunk)
+{
+	return table_hash_number((file << 32) + chunk);
+}
+
+static uint64_t hash_changed(const struct table_link *link)
+{
+	const struct chunk_sums *sums = &container_of(link, const struct changed_sums, link)->sums;
+
+	return hash_chunk(sums->file, sums->chunk);
+}
+
+int sums_init(struct sums *sums)
+{
+	pthread_mutex_init(&sums->lock, NULL);
+	return table_init(&sums->changed, hash_changed);
+}
+
+void sums_free(struct sums *sums)
+{
+	table_free(&sums->changed);
+	pthread_mutex_destroy(&sums->lock);
+}
+
+uint32_t sum_of_block(const void *block)
+{
+	if (memcmp(block, zeros, SUMMED_BYTES) == 0)
+		return 0;
+	return (uint32_t)checksum(block, SUMMED_BYTES, 0) ?: 1;
+}
+
+/* ---- Rows ---- */
+
+static void key_of_chunk(struct encoding *key, uint64_t file, uint64_t chunk)
+{
+	key_of_number(key, TABLE_SUMS, file);
+	encoding_add_ordered(key, chunk);
+}
+
+static int get_row(struct txn *txn, struct chunk_sums *sums)
+{
+	struct encoding key;
+	struct bytes value;
+
+	key_of_chunk(&key, sums->file, sums->chunk);
+	int r = db_get(txn, encoding_bytes(&key), &value);
+	if (r < 0)
+		return r;
+	if (value.size != sizeof(sums->blocks))
+		return -EBADMSG;
+	for (size_t i = 0; i < CHUNK_BLOCKS; i++)
+		sums->blocks[i] = (uint32_t)load_little_endian(value.data + i * sizeof(uint32_t),
+							       sizeof(uint32_t));
+	return 0;
+}
+
+static int find_next_row(struct txn *txn, uint64_t file, uint64_t chunk, uint64_t *ret)
+{
+	struct encoding key;
+	struct db_row row;
+
+	*ret = UINT64_MAX;
+	key_of_chunk(&key, file, chunk);
+	int r = db_seek(txn, encoding_bytes(&key), NUMBERED_KEY_BYTES, &row);
+	if (r < 0)
+		return r == -ENOENT ? 0 : r;
+	if (row.key.size != key.size)
+		return -EBADMSG;
+	*ret = load_ordered(row.key.data + NUMBERED_KEY_BYTES);
+	return 0;
+}
+
+static int delete_row(struct txn *txn, uint64_t file, uint64_t chunk)
+{
+	struct encoding key;
+
+	key_of_chunk(&key, file, chunk);
+	int r = db_delete(txn, encoding_bytes(&key));
+	return r == -ENOENT ? 0 : r;
+}
+
+int sums_put(struct txn *txn, const struct chunk_sums *sums)
+{
+	uint8_t value[sizeof(sums->blocks)];
+	struct encoding key;
+
+	if (!sums->needs_row && memcmp(sums->blocks, zeros, sizeof(sums->blocks)) == 0)
+		return delete_row(txn, sums->file, sums->chunk);
+
+	for (size_t i = 0; i < CHUNK_BLOCKS; i++)
+		save_little_endian(value + i * sizeof(uint32_t), sums->blocks[i], sizeof(uint32_t));
+	key_of_chunk(&key, sums->file, sums->chunk);
+	return db_put(txn, encoding_bytes(&key), (struct bytes){ value, sizeof(value) });
+}
+
+int sums_delete(struct txn *txn, uint64_t file, uint64_t first, uint64_t end)
+{
+	for (uint64_t chunk = first;;) {
+		int r = find_next_row(txn, file, chunk, &chunk);
+		if (r < 0 || chunk >= end)
+			return r;
+		r = delete_row(txn, file, chunk);
+		if (r < 0)
+			return r;
+	}
+}
+
+/* ---- Reading ---- */
+
+/* Needs the lock. */
+static struct changed_sums *find_changed(struct sums *sums, uint64_t file, uint64_t chunk)
+{
+	for (struct table_link *l = table_chain(&sums->changed, hash_chunk(file, chunk)); l;
+	     l = l->next) {
+		struct changed_sums *changed = container_of(l, struct changed_sums, link);
+
+		if (changed->sums.file == file && changed->sums.chunk == chunk)
+			return changed;
+	}
+	return NULL;
+}
+
+static bool get_changed(struct sums *sums, struct chunk_sums *wanted)
+{
+	scoped_lock(&sums->lock);
+	const struct changed_sums *changed = find_changed(sums, wanted->file, wanted->chunk);
+
+	if (changed)
+		*wanted = changed->sums;
+	return changed != NULL;
+}
+
+/* -ENODATA if it has none yet. Sums leave memory only once they are rows, hence the order. */
+static int get(const struct summed_file *file, uint64_t chunk, struct chunk_sums *ret)
+{
+	struct sums *sums = file->sums;
+	scoped_txn own = { 0 };
+
+	*ret = (struct chunk_sums){ file->number, chunk, .needs_row = chunk < file->unsummed };
+	if (get_changed(sums, ret))
+		return 0;
+
+	int r = sums->txn ? 0 : db_read(*sums->db, &own);
+	if (r == 0)
+		r = get_row(sums->txn ?: &own, ret);
+	if (r != -ENOENT)
+		return r;
+	return ret->needs_row ? -ENODATA : 0;
+}
+
+/* Reads whole blocks, as zeros where they are past the file's size. */
+static int read_blocks(const struct summed_file *file, uint8_t *data, size_t size, uint64_t offset)
+{
+	const size_t wanted = offset < file->size ? MIN(size, file->size - offset) : 0;
+
+	ssize_t n = io_read_at(file->fd, data, wanted, offset);
+	if (n < 0)
+		return (int)n;
+	memset(data + wanted, 0, size - wanted);
+	return (size_t)n == wanted ? 0 : -EBADMSG;
+}
+
+static size_t block_in_chunk(uint64_t offset)
+{
+	return offset % CHUNK_BYTES / SUMMED_BYTES;
+}
+
+/* `sums` is NULL where there are none. */
+static int read_checked(const struct summed_file *file, const struct chunk_sums *sums,
+			uint8_t *data, size_t size, uint64_t offset)
+{
+	int r = read_blocks(file, data, size, offset);
+
+	for (size_t at = 0; r == 0 && sums && at < size; at += SUMMED_BYTES)
+		if (sum_of_block(data + at) != sums->blocks[block_in_chunk(offset + at)])
+			return -EBADMSG;
+	return r;
+}
+
+int sums_read(const struct summed_file *file, void *data, size_t size, uint64_t offset)
+{
+	struct chunk_sums found;
+
+	int r = get(file, offset / CHUNK_BYTES, &found);
+	if (r < 0 && r != -ENODATA)
+		return r;
+
+	const struct chunk_sums *sums = r == 0 ? &found : NULL;
+	for (size_t done = 0, length; done < size; done += length) {
+		const size_t skip = (offset + done) % SUMMED_BYTES;
+		uint8_t *to = (uint8_t *)data + done, block[SUMMED_BYTES];
+
+		if (skip == 0 && size - done >= SUMMED_BYTES) {
+			length = (size - done) / SUMMED_BYTES * SUMMED_BYTES;
+			r = read_checked(file, sums, to, length, offset + done);
+		} else {
+			length = MIN(size - done, SUMMED_BYTES - skip);
+			r = read_checked(file, sums, block, SUMMED_BYTES, offset + done - skip);
+			if (r == 0)
+				memcpy(to, block + skip, length);
+		}
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+int sums_next_chunk(const struct summed_file *file, uint64_t chunk, uint64_t *ret)
+{
+	struct sums *sums = file->sums;
+	const uint64_t first_summed = MAX(chunk, file->unsummed);
+	scoped_txn own = { 0 };
+
+	int r = sums->txn ? 0 : db_read(*sums->db, &own);
+	if (r == 0)
+		r = find_next_row(sums->txn ?: &own, file->number, chunk, ret);
+	if (r < 0 || *ret == chunk || first_summed >= chunks_in(file->size))
+		return r;
+
+	const off_t data = lseek(file->fd, (off_t)(first_summed * CHUNK_BYTES), SEEK_DATA);
+	if (data < 0)
+		return errno == ENXIO ? 0 : negative_errno();
+	*ret = MIN(*ret, (uint64_t)data / CHUNK_BYTES);
+	return 0;
+}
+
+int sums_check(const struct summed_file *file, uint64_t *chunk, uint64_t end)
+{
+	scoped_free uint8_t *data = malloc(CHUNK_BYTES);
+
+	if (!data)
+		return -ENOMEM;
+	for (end = MIN(end, chunks_in(file->size)); *chunk < end; ++*chunk) {
+		int r = sums_next_chunk(file, *chunk, chunk);
+		if (r < 0 || *chunk >= end)
+			return r;
+		r = sums_read(file, data, CHUNK_BYTES, *chunk * CHUNK_BYTES);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+/* ---- Changing ---- */
+
+/* Sums the blocks from `start` to `end` as the file has them. */
+static int compute(const struct summed_file *file, uint64_t start, uint64_t end,
+		   struct chunk_sums *sums)
+{
+	start -= start % SUMMED_BYTES;
+
+	const size_t size = roundup(end - start, SUMMED_BYTES);
+	scoped_free uint8_t *data = malloc(size);
+	int r = data ? read_blocks(file, data, size, start) : -ENOMEM;
+
+	for (size_t at = 0; r == 0 && at < size; at += SUMMED_BYTES)
+		sums->blocks[block_in_chunk(start + at)] = sum_of_block(data + at);
+	return r;
+}
+
+static int get_or_compute(const struct summed_file *file, uint64_t chunk, struct chunk_sums *ret)
+{
+	int r = get(file, chunk, ret);
+
+	return r == -ENODATA ? compute(file, chunk * CHUNK_BYTES, (chunk + 1) * CHUNK_BYTES, ret)
+			     : r;
+}
+
+static struct chunk_sums *change_again(const struct summed_file *file, uint64_t chunk)
+{
+	scoped_lock(&file->sums->lock);
+	struct changed_sums *changed = find_changed(file->sums, file->number, chunk);
+
+	if (!changed)
+		return NULL;
+	changed->is_captured = false;
+	return &changed->sums;
+}
+
+int sums_change(const struct summed_file *file, uint64_t chunk, struct changed_sums **changed,
+		struct chunk_sums **ret)
+{
+	*ret = change_again(file, chunk);
+	if (*ret)
+		return 0;
+
+	scoped_free struct changed_sums *added = calloc(1, sizeof(*added));
+	int r = added ? get_or_compute(file, chunk, &added->sums) : -ENOMEM;
+	if (r < 0)
+		return r;
+
+	scoped_lock(&file->sums->lock);
+	table_add(&file->sums->changed, &added->link);
+	added->next = *changed;
+	*ret = &added->sums;
+	*changed = take_ptr(added);
+	return 0;
+}
+
+int sums_copy(const struct summed_file *from, const struct summed_file *to, uint64_t chunk,
+	      struct changed_sums **changed)
+{
+	struct chunk_sums theirs, *ours;
+
+	int r = get_or_compute(from, chunk, &theirs);
+	if (r == 0)
+		r = sums_change(to, chunk, changed, &ours);
+	if (r == 0)
+		memcpy(ours->blocks, theirs.blocks, sizeof(theirs.blocks));
+	return r;
+}
+
+int sums_accept(const struct summed_file *file, uint64_t start, uint64_t end,
+		struct changed_sums **changed)
+{
+	struct chunk_sums *sums;
+	int r = sums_change(file, start / CHUNK_BYTES, changed, &sums);
+
+	return r < 0 ? r : compute(file, start, end, sums);
+}
+
+void sums_forget_captured(struct sums *sums, struct changed_sums **changed)
+{
+	scoped_lock(&sums->lock);
+
+	while (*changed) {
+		struct changed_sums *first = *changed;
+
+		if (!first->is_captured) {
+			changed = &first->next;
+			continue;
+		}
+		*changed = first->next;
+		table_remove(&sums->changed, &first->link);
+		free(first);
+	}
+}
+
+void sums_forget_all(struct sums *sums, struct changed_sums **changed)
+{
+	for (struct changed_sums *each = *changed; each; each = each->next)
+		each->is_captured = true;
+	sums_forget_captured(sums, changed);
+}

@@ -1,0 +1,1 @@
+sources += files('holds.c', 'snapshots.c', 'versions.c')
