@@ -19,6 +19,10 @@ static int open_through_daemon(struct layer *layer, struct error *err)
 
 static int open_for_reading(struct layer *layer, struct error *err)
 {
+	/* Attaching has tried to recover it, and met damage. */
+	if (store_needs_recovery(layer->dir_fd))
+		return store_fail(err, -EBADMSG, "recover the layer");
+
 	int r = store_open(layer->dir_fd, STORE_READ, &layer->store, err);
 	if (r == 0)
 		layer->revision = store_revision(layer->store);

@@ -70,7 +70,8 @@ static int fill_directory(const struct session *session, const struct policy *po
 	scoped_buffer text = { 0 };
 
 	if (write_metadata(session, err) < 0 || policy_save(policy, &text, err) < 0 ||
-	    session_write_file(session, POLICY_FILE, &text, err) < 0)
+	    session_write_file(session, POLICY_FILE, &text, err) < 0 ||
+	    session_write_file(session, SPARE_POLICY_FILE, &text, err) < 0)
 		return error_result(err);
 	if (fault_point("session.draft") < 0 || mkdirat(session->dir_fd, LAYER_DIR, 0700) < 0)
 		return error_set(err, errno, "make the layer of session '%s': %m", session->name);

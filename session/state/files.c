@@ -175,7 +175,9 @@ int session_save_policy(const struct session *session, const struct policy *poli
 	    session_write_file(session, NEXT_POLICY_FILE, &text, err) < 0 ||
 	    sync_path(session->dir_fd, NEXT_POLICY_FILE, err) < 0)
 		return error_result(err);
-	if (renameat(session->dir_fd, NEXT_POLICY_FILE, session->dir_fd, POLICY_FILE) < 0)
+	if ((unlinkat(session->dir_fd, SPARE_POLICY_FILE, 0) < 0 && errno != ENOENT) ||
+	    renameat(session->dir_fd, NEXT_POLICY_FILE, session->dir_fd, POLICY_FILE) < 0)
 		return error_set(err, errno, "save the policy of session '%s': %m", session->name);
+	(void)session_write_file(session, SPARE_POLICY_FILE, &text, &(struct error){ 0 });
 	return sync_path(session->dir_fd, ".", err);
 }

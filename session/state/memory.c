@@ -78,8 +78,9 @@ int memory_adopt(const struct session *draft, struct error *err)
 	struct statfs st;
 
 	if (statfs(MEMORY_DIR, &st) < 0 || st.f_type != TMPFS_MAGIC) {
-		err->hint = "mount one there, or use --storage disk";
-		return error_set(err, EOPNOTSUPP, "--storage memory needs a tmpfs at " MEMORY_DIR);
+		error_format(err, EOPNOTSUPP, "keeping a layer in memory needs a tmpfs at " MEMORY_DIR);
+		error_because(err, "no_memory_filesystem");
+		return error_result(err);
 	}
 
 	int r = make_layer(draft);
@@ -101,11 +102,12 @@ int memory_open(const struct session *session, int *ret_fd, struct error *err)
 	if (fd < 0 && fd != -ENOENT)
 		return error_set(err, fd, "open '%s': %m", path.text);
 	if (fd < 0 || faccessat(fd, MARK_FILE, F_OK, AT_SYMLINK_NOFOLLOW) < 0) {
-		err->hint = "'scratchfs discard' frees its name";
-		return error_set(err, ELOST,
+		error_format(err, ELOST,
 				 "session '%s' is lost: its changes were in memory, which a "
 				 "reboot or a logout has cleared",
 				 session->name);
+		error_because(err, "memory_lost");
+		return error_result(err);
 	}
 	*ret_fd = take_fd(&fd);
 	return 0;

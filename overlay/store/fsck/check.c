@@ -148,6 +148,7 @@ int fsck_check(struct store *store, uint64_t revision, struct fsck_report *repor
 	       struct error *err)
 {
 	struct check check = { store, .report = report, .revision = revision };
+	const size_t earlier = report->count;
 
 	for (int tries = 1;; tries++) {
 		uint64_t transaction = db_transaction(store->db);
@@ -155,9 +156,9 @@ int fsck_check(struct store *store, uint64_t revision, struct fsck_report *repor
 		int r = check_once(&check);
 		if (r < 0)
 			return store_fail(err, r, "check the layer");
-		if (report->count == 0 || tries == TRIES ||
+		if (report->count == earlier || tries == TRIES ||
 		    db_transaction(store->db) == transaction)
 			return 0;
-		fsck_report_free(report);
+		fsck_report_truncate(report, earlier);
 	}
 }

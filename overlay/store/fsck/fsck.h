@@ -28,11 +28,6 @@ struct fsck_report {
 	char backup[32]; /* after a repair, the name of that directory */
 };
 
-/* Notes that store_open() found damage, so that there is nothing to check. 0 or -ENOMEM. */
-int fsck_report_unreadable(struct fsck_report *report);
-
-/* Likewise, that a writer has failed to recover the layer for damage. */
-int fsck_report_unrecovered(struct fsck_report *report);
 void fsck_report_free(struct fsck_report *report);
 #define scoped_fsck_report scoped(fsck_report_free) struct fsck_report
 

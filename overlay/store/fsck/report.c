@@ -30,18 +30,6 @@ void fsck_report_free(struct fsck_report *report)
 	*report = (struct fsck_report){ 0 };
 }
 
-int fsck_report_unreadable(struct fsck_report *report)
-{
-	return fsck_report_add(report, NULL, "the database of rows is damaged",
-			       "the intact rows are kept, and what the others held is lost");
-}
-
-int fsck_report_unrecovered(struct fsck_report *report)
-{
-	return fsck_report_add(report, NULL, "what was fsynced just before a crash cannot be replayed",
-			       "the changes of those last seconds are lost");
-}
-
 int fsck_report_snapshots(struct fsck_report *report, const struct fsck_report *found)
 {
 	if (found->count == 0)
@@ -61,4 +49,11 @@ void fsck_report_forget_paths(struct fsck_report *report)
 			report->problems[kept++] = report->problems[i];
 	}
 	report->count = report->kept = kept;
+}
+
+void fsck_report_truncate(struct fsck_report *report, size_t count)
+{
+	while (report->kept > count)
+		free(report->problems[--report->kept].path);
+	report->count = count;
 }

@@ -12,3 +12,6 @@ int fsck_report_snapshots(struct fsck_report *report, const struct fsck_report *
 
 /* Keeps only the problems that have no path. */
 void fsck_report_forget_paths(struct fsck_report *report);
+
+/* Keeps the first `count`, which is at most FSCK_PROBLEMS_KEPT. */
+void fsck_report_truncate(struct fsck_report *report, size_t count);

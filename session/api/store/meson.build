@@ -1,1 +1,1 @@
-sources += files()
+sources += files('fsck.c', 'stats.c')

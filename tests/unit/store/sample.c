@@ -1,6 +1,11 @@
 #include "tests/unit/store/sample.h"
 
+#include <fcntl.h>
 #include <string.h>
+
+#include "base/io.h"
+#include "base/path.h"
+#include "base/tree.h"
 
 const char sample_description[] = "work 2 2\n"
 				  "edited 3 3 after\n"
@@ -138,4 +143,78 @@ int sample_describe(struct store *store, uint64_t revision, struct buffer *text)
 	return r < 0 ? r
 		     : store_list_entries(store, revision, ROOT_NODE_ID, describe_entry,
 					  &(struct description){ store, revision, text });
+}
+
+int sample_check(struct fixture *fx, struct fsck_report *report)
+{
+	fixture_close(fx);
+
+	int r = store_open(fx->dir_fd, STORE_READ, &fx->store, &fx->err);
+	if (r == 0)
+		assert_ok(fsck_check(fx->store, store_revision(fx->store), report, &fx->err));
+	return r < 0 ? r : (int)report->count;
+}
+
+void assert_clean(struct fixture *fx)
+{
+	scoped_fsck_report report = { 0 };
+
+	if (sample_check(fx, &report) != 0)
+		fail_msg("%s", report.kept > 0 ? report.problems[0].what : fx->err.message);
+}
+
+void assert_tree(struct fixture *fx, const char *expected)
+{
+	scoped_buffer text = { 0 };
+
+	assert_ok(sample_describe(fx->store, store_revision(fx->store), &text));
+	assert_string_equal(text.data, expected);
+}
+
+void assert_whole_sample(struct fixture *fx)
+{
+	struct fingerprint read;
+	uint64_t revision, id;
+
+	assert_clean(fx);
+	assert_tree(fx, sample_description);
+	assert_ok(store_get_snapshot(fx->store, "before", &revision));
+	assert_text(fx->store, revision, SMALL, "first");
+	assert_ok(store_get_read(fx->store, "/work/read", &read));
+	assert_int_equal(read.ino, 42);
+	assert_ok(store_find_inode(fx->store, 100 + EDITED, &id));
+	assert_int_equal(id, EDITED);
+}
+
+struct installation {
+	int dir_fd;
+	size_t prefix_length;
+};
+
+static int install_entry(const struct tree_entry *entry, void *context)
+{
+	const struct installation *to = context;
+	const char *name = entry->path + to->prefix_length;
+
+	if (S_ISDIR(entry->st.st_mode))
+		return mkdirat(to->dir_fd, name, 0700);
+
+	scoped_fd from_fd = path_open(entry->dir_fd, entry->name, O_RDONLY, 0);
+	scoped_fd to_fd = path_open(to->dir_fd, name, O_WRONLY | O_CREAT, 0600);
+	return io_copy_file(from_fd, to_fd, (uint64_t)entry->st.st_size);
+}
+
+void sample_install(struct fixture *fx, const char *name)
+{
+	scoped_buffer path = { 0 };
+
+	fixture_wipe(fx);
+	assert_ok(buffer_printf(&path, STORE_FIXTURES "/%s", name));
+	assert_ok(tree_walk(AT_FDCWD, path.data, install_entry,
+			    &(struct installation){ fx->dir_fd, path.size + 1 }));
+}
+
+void sample_put_large(struct fixture *fx, const struct body *body)
+{
+	put_made(fx, LARGE, S_IFREG, body_id(body));
 }

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "overlay/store/fsck/fsck.h"
 #include "tests/unit/store/fixture.h"
 
 enum {
@@ -31,3 +32,18 @@ void sample_write(struct fixture *fx);
 int sample_describe(struct store *store, uint64_t revision, struct buffer *text);
 
 extern const char sample_description[];
+
+/* Makes the fixture's directory a copy of format-N/, and leaves the store closed. */
+void sample_install(struct fixture *fx, const char *name);
+
+/* Gives /work/new/large another body, in the batch. */
+void sample_put_large(struct fixture *fx, const struct body *body);
+
+/* Opens the store for reading. The count of problems, or -EBADMSG if it does not open. */
+int sample_check(struct fixture *fx, struct fsck_report *report);
+void assert_clean(struct fixture *fx);
+
+void assert_tree(struct fixture *fx, const char *expected);
+
+/* Clean, and with all that sample_write() wrote. */
+void assert_whole_sample(struct fixture *fx);

@@ -36,25 +36,6 @@ static void make_sample(struct fixture *fx)
 	fixture_close(fx);
 }
 
-/* The count of problems, or -EBADMSG if the store does not open. */
-static int check(struct fixture *fx, struct fsck_report *report)
-{
-	fixture_close(fx);
-
-	int r = store_open(fx->dir_fd, STORE_READ, &fx->store, &fx->err);
-	if (r == 0)
-		assert_ok(fsck_check(fx->store, store_revision(fx->store), report, &fx->err));
-	return r < 0 ? r : (int)report->count;
-}
-
-static void assert_clean(struct fixture *fx)
-{
-	scoped_fsck_report report = { 0 };
-
-	if (check(fx, &report) != 0)
-		fail_msg("%s", report.kept > 0 ? report.problems[0].what : fx->err.message);
-}
-
 static void repair(struct fixture *fx)
 {
 	scoped_fsck_report report = { 0 };
@@ -67,14 +48,6 @@ static void repair(struct fixture *fx)
 	assert_clean(fx);
 }
 
-static void assert_tree(struct fixture *fx, const char *expected)
-{
-	scoped_buffer text = { 0 };
-
-	assert_ok(sample_describe(fx->store, store_revision(fx->store), &text));
-	assert_string_equal(text.data, expected);
-}
-
 static void assert_tree_has(struct fixture *fx, const char *lines)
 {
 	scoped_buffer text = { 0 };
@@ -82,49 +55,6 @@ static void assert_tree_has(struct fixture *fx, const char *lines)
 	assert_ok(sample_describe(fx->store, store_revision(fx->store), &text));
 	if (!strstr(text.data, lines))
 		fail_msg("no\n%sin\n%s", lines, text.data);
-}
-
-static void assert_whole_sample(struct fixture *fx)
-{
-	struct fingerprint read;
-	uint64_t revision, id;
-
-	assert_clean(fx);
-	assert_tree(fx, sample_description);
-	assert_ok(store_get_snapshot(fx->store, "before", &revision));
-	assert_text(fx->store, revision, SMALL, "first");
-	assert_ok(store_get_read(fx->store, "/work/read", &read));
-	assert_int_equal(read.ino, 42);
-	assert_ok(store_find_inode(fx->store, 100 + EDITED, &id));
-	assert_int_equal(id, EDITED);
-}
-
-static int copy_entry(const struct tree_entry *entry, void *context)
-{
-	const char *name = entry->path + strlen(STORE_FIXTURES "/format-1/");
-	struct fixture *fx = context;
-	scoped_buffer content = { 0 };
-
-	if (S_ISDIR(entry->st.st_mode))
-		return mkdirat(fx->dir_fd, name, 0700);
-	read_file(entry->dir_fd, entry->name, &content);
-	write_file(fx, name, content.data, content.size, 0);
-	return 0;
-}
-
-static void format_1_opens_and_can_be_written(void **state)
-{
-	struct fixture *fx = *state;
-
-	fixture_wipe(fx);
-	assert_ok(tree_walk(AT_FDCWD, STORE_FIXTURES "/format-1", copy_entry, fx));
-	assert_whole_sample(fx);
-
-	fixture_reopen(fx, STORE_WRITE);
-	assert_true(store_new_node_id(fx->store) > SMALL);
-	put_text(fx, SMALL, "third");
-	fixture_checkpoint(fx);
-	assert_tree_has(fx, "large 7 0 far\nsmall 8 0 third\n");
 }
 
 static void a_newer_format_is_refused_and_left_alone(void **state)
@@ -277,7 +207,7 @@ static void damaged_content_is_never_served(void **state)
 	scoped_fd fd = path_open(fx->dir_fd, "file-1", O_WRONLY, 0);
 	assert_ok(ftruncate(fd, LARGE_TEXT_OFFSET + 1));
 
-	assert_int_equal(check(fx, &report), 3);
+	assert_int_equal(sample_check(fx, &report), 3);
 	assert_string_equal(report.problems[0].path, "/work/edited");
 	assert_string_equal(report.problems[1].path, "/work/new/large");
 	assert_int_equal(read_node(fx, EDITED), -EBADMSG);
@@ -320,7 +250,7 @@ static void each_lost_row_is_found_and_mended(void **state)
 							    losses[i].name)
 					 : batch_drop_node(fixture_batch(fx), losses[i].id));
 		fixture_checkpoint(fx);
-		assert_true(check(fx, &report) > 0);
+		assert_true(sample_check(fx, &report) > 0);
 		repair(fx);
 		assert_tree_has(fx, losses[i].lines);
 	}
@@ -351,7 +281,6 @@ static void any_tangle_of_entries_is_repaired(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		STORE_TEST(format_1_opens_and_can_be_written),
 		STORE_TEST(a_newer_format_is_refused_and_left_alone),
 		STORE_TEST(a_changed_byte_anywhere_is_refused_or_harmless),
 		STORE_TEST(a_commit_under_way_is_no_damage_but_an_old_tree_is),

@@ -1,5 +1,6 @@
-/* What the store asks of the system. The definitions here take the place of the C library's. */
+/* What the store asks of the system. The definitions here take the place of the libraries'. */
 #include <linux/magic.h>
+#include <lmdb.h>
 #include <string.h>
 #include <sys/vfs.h>
 
@@ -7,12 +8,21 @@
 #include "tests/unit/store/fixture.h"
 
 static int filesystem_type = EXT4_SUPER_MAGIC;
+static int lmdb_major;
 static char synced[4096]; /* the last component of each name, in order */
 
 int fstatfs(maybe_unused int fildes, struct statfs *buf)
 {
 	*buf = (struct statfs){ .f_type = filesystem_type };
 	return 0;
+}
+
+char *mdb_version(int *major, int *minor, int *patch)
+{
+	*major = lmdb_major;
+	*minor = lmdb_major == 0 ? 9 : 0;
+	*patch = 0;
+	return NULL;
 }
 
 static int note_sync(int fd)
@@ -52,6 +62,22 @@ static void a_network_filesystem_is_refused(void **state)
 	assert_non_null(strstr(fx->err.hint, "XDG_STATE_HOME"));
 }
 
+static void an_unknown_lmdb_is_refused_before_anything_is_written(void **state)
+{
+	struct fixture *fx = *state;
+
+	put_text(fx, 2, "text");
+	fixture_checkpoint(fx);
+	fixture_close(fx);
+	lmdb_major = 1;
+	int r = store_open(fx->dir_fd, STORE_WRITE, &fx->store, &fx->err);
+	lmdb_major = 0;
+
+	assert_int_equal(r, -ELIBBAD);
+	assert_non_null(strstr(fx->err.message, "LMDB 1.0.0"));
+	assert_true(fixture_bytes(fx, "seal") > 0);
+}
+
 static void assert_checkpoint_syncs(struct fixture *fx, const char *names)
 {
 	synced[0] = '\0';
@@ -83,10 +109,39 @@ static void bodies_and_their_names_are_synced_before_rows(void **state)
 	assert_checkpoint_syncs(fx, "file-1 data.mdb ");
 }
 
+static void assert_fsync_syncs(struct fixture *fx, const char *names)
+{
+	synced[0] = '\0';
+	assert_true(fixture_sync(fx));
+	assert_string_equal(synced, names);
+}
+
+static void an_fsync_takes_one_sync_and_a_step_none(void **state)
+{
+	struct fixture *fx = *state;
+	scoped_body *large = NULL;
+
+	put_text(fx, 2, "first");
+	assert_false(fixture_sync(fx));
+	put_text(fx, 2, "second");
+	assert_fsync_syncs(fx, ". intents-1 ");
+	assert_fsync_syncs(fx, "");
+
+	synced[0] = '\0';
+	fixture_hold_step(fx);
+	assert_ok(body_clone(fx->store, NULL, MIB, &large));
+	put_file(fx, 3, large);
+	put_text(fx, 4, "small");
+	assert_string_equal(synced, "");
+	assert_fsync_syncs(fx, "intents-1 ");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		STORE_TEST(a_network_filesystem_is_refused),
+		STORE_TEST(an_unknown_lmdb_is_refused_before_anything_is_written),
+		STORE_TEST(an_fsync_takes_one_sync_and_a_step_none),
 		STORE_TEST(bodies_and_their_names_are_synced_before_rows),
 	};
 

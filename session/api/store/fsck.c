@@ -1,0 +1,199 @@
+#include "session/api/store/fsck.h"
+
+#include "base/path.h"
+#include "base/replace.h"
+#include "journal/commit/publish/salvage.h"
+#include "overlay/store/fsck/report.h"
+#include "policy/policy.h"
+#include "session/client/layer.h"
+#include "session/state/files.h"
+
+struct fsck {
+	struct session *session;
+	bool may_repair;
+	struct fsck_result *result;
+	bool has_policy;
+};
+
+static int add_problem(struct fsck_report *report, const char *what, const char *remedy,
+		       struct error *err)
+{
+	return fsck_report_add(report, NULL, what, remedy) < 0 ? error_no_memory(err) : 0;
+}
+
+static int check_may_write(const struct session *session, struct error *err)
+{
+	if (!session_has_daemon(session))
+		return 0;
+	error_format(err, EBUSY, "session '%s' is running, so it cannot be repaired", session->name);
+	error_because(err, "repair_while_running");
+	return error_result(err);
+}
+
+/* A place in a directory, as the user can type it. */
+static int name_path(int dir_fd, const char *name, char **ret, struct error *err)
+{
+	scoped_free char *dir = realpath(path_of_fd(dir_fd).text, NULL);
+
+	if (asprintf(ret, "%s/%s", dir ?: ".", name) >= 0)
+		return 0;
+	*ret = NULL;
+	return error_no_memory(err);
+}
+
+/* ---- The policy ---- */
+
+static int read_policy(const struct session *session, const char *name, struct buffer *text,
+		       struct error *err)
+{
+	scoped_settings list = { 0 };
+
+	return session_read_file(session, name, text, err)
+		       ?: settings_load(text->data, text->size, &list, err);
+}
+
+static int restore_policy(struct fsck *fsck, const char *name, const struct buffer *text,
+			  const char *problem, struct error *err)
+{
+	const struct session *session = fsck->session;
+
+	int r = add_problem(&fsck->result->report, problem, "it is restored from the other copy", err);
+	if (r < 0 || !fsck->may_repair)
+		return r;
+	if (check_may_write(session, err) < 0)
+		return error_result(err);
+	r = replace_file(session->dir_fd, name, text->data, text->size);
+	if (r < 0)
+		return error_set(err, r, "restore the policy of session '%s': %m", session->name);
+	fsck->has_policy = true;
+	return 0;
+}
+
+/* The spare is not synced, so one that is missing or empty is no damage. */
+static int examine_policy(struct fsck *fsck, struct error *err)
+{
+	scoped_buffer policy = { 0 }, spare = { 0 };
+	struct error failure = { 0 };
+
+	const int r = read_policy(fsck->session, POLICY_FILE, &policy, &failure);
+	const bool has_spare = read_policy(fsck->session, SPARE_POLICY_FILE, &spare, &(struct error){ 0 }) == 0;
+
+	fsck->has_policy = r == 0;
+	if (r == 0 && (has_spare || spare.size == 0))
+		return 0;
+	if (r == 0)
+		return restore_policy(fsck, SPARE_POLICY_FILE, &policy, "the spare copy of the policy is damaged", err);
+	if (r == -EBADMSG && has_spare)
+		return restore_policy(fsck, POLICY_FILE, &spare, "the policy is damaged", err);
+
+	*err = failure;
+	if (r == -EBADMSG)
+		error_because(err, "policy_lost");
+	return error_wrap(err, "session '%s' cannot be checked", fsck->session->name);
+}
+
+/* ---- An interrupted commit that cannot be ended ---- */
+
+static int examine_commit(struct fsck *fsck, struct error *err)
+{
+	const struct session *session = fsck->session;
+	const struct commit_session commits = { session->home_fd, session->dir_fd, session->id };
+	scoped_buffer kept = { 0 };
+
+	int r = salvage_is_needed(&commits, err);
+	if (r <= 0)
+		return r;
+	if (fsck->may_repair)
+		return salvage_commit(&commits, &kept, err)
+			       ?: name_path(session->dir_fd, kept.data, &fsck->result->kept, err);
+	error_format(err, EBADMSG, "the journal of an interrupted commit of session '%s' is damaged", session->name);
+	error_because(err, "commit_can_be_given_up");
+	return error_result(err);
+}
+
+/* ---- The layer ---- */
+
+static int try_to_open(int dir_fd, enum store_access access)
+{
+	struct store *store = NULL;
+	int r = store_open(dir_fd, access, &store, &(struct error){ 0 });
+
+	store_close(store);
+	return r;
+}
+
+/* Opening has failed: tells damage to the layer, which a repair can mend, from other trouble. */
+static int report_unopened(struct fsck *fsck, int dir_fd, struct error *err)
+{
+	struct fsck_report *report = &fsck->result->report;
+	const bool rows_are_damaged = try_to_open(dir_fd, STORE_READ) == -EBADMSG;
+	const bool is_unrecovered = err->code == EBADMSG && !session_has_daemon(fsck->session) && store_needs_recovery(dir_fd);
+
+	if (!rows_are_damaged && !is_unrecovered)
+		return error_result(err);
+	*err = (struct error){ 0 };
+
+	int r = rows_are_damaged ? add_problem(report, "the database of rows is damaged", "the intact rows are kept, and what the others held is lost", err) : 0;
+	if (r < 0 || !is_unrecovered)
+		return r;
+	return add_problem(report, "what was saved just before a crash cannot be read back", "the changes of those last seconds are lost", err);
+}
+
+static int check_layer(struct fsck *fsck, int dir_fd, struct error *err)
+{
+	scoped_layer *layer = NULL;
+
+	/* With the lock alone, no daemon can start to do this. */
+	if (fsck->may_repair && !session_has_daemon(fsck->session) && store_needs_recovery(dir_fd))
+		(void)try_to_open(dir_fd, STORE_WRITE);
+	if (layer_open(fsck->session, SESSION_READ, &layer, err) < 0)
+		return report_unopened(fsck, dir_fd, err);
+	return fsck_check(layer->store, layer->revision, &fsck->result->report, err);
+}
+
+static int examine_layer(struct fsck *fsck, struct error *err)
+{
+	struct fsck_report *report = &fsck->result->report;
+	const size_t earlier = report->count;
+	scoped_fd dir_fd = -1;
+
+	if (session_open_layer_dir(fsck->session, &dir_fd, err) < 0 ||
+	    check_layer(fsck, dir_fd, err) < 0)
+		return error_result(err);
+	if (!fsck->may_repair || report->count == earlier)
+		return 0;
+
+	if (check_may_write(fsck->session, err) < 0)
+		return error_result(err);
+	session_forget_counts(fsck->session);
+	return fsck_repair(dir_fd, report, err) ?: name_path(dir_fd, report->backup, &fsck->result->backup, err);
+}
+
+static int examine(struct fsck *fsck, struct error *err)
+{
+	if (examine_policy(fsck, err) < 0 || examine_commit(fsck, err) < 0 ||
+	    (fsck->has_policy && examine_layer(fsck, err) < 0))
+		return error_result(err);
+	fsck->result->is_repaired = fsck->may_repair && fsck->result->report.count > 0;
+	return 0;
+}
+
+int api_fsck(struct session *session, const struct fsck_request *request,
+	     struct fsck_result *result, struct error *err)
+{
+	struct fsck fsck = { session, request->repair, result };
+
+	int r = session_attach(session, request->repair ? SESSION_WRITE : SESSION_READ, err);
+	if (r < 0)
+		return r;
+	r = examine(&fsck, err);
+	session_detach(session);
+	return r;
+}
+
+void fsck_result_free(struct fsck_result *result)
+{
+	fsck_report_free(&result->report);
+	free(result->backup);
+	free(result->kept);
+}

@@ -1,0 +1,25 @@
+/* fsck.h - checking all that a session has stored, and repairing what can be. */
+#pragma once
+
+#include "overlay/store/fsck/fsck.h"
+#include "session/client/client.h"
+
+struct fsck_request {
+	bool repair; /* needs a session that is not running: cause "repair_while_running" */
+};
+
+struct fsck_result {
+	struct fsck_report report;
+	bool is_repaired; /* all that the report has */
+	char *backup;	  /* where the layer as it was is kept, if that was rebuilt */
+	char *kept;	  /* where the files of a commit that was given up are, if one was */
+};
+
+/*
+ * Finding problems is not a failure. The session need not be fit to open, and must not be attached.
+ * Fills a zeroed result, which is freed even after a failure.
+ */
+int api_fsck(struct session *session, const struct fsck_request *request,
+	     struct fsck_result *result, struct error *err);
+void fsck_result_free(struct fsck_result *result);
+#define scoped_fsck_result scoped(fsck_result_free) struct fsck_result
