@@ -20,7 +20,7 @@
 #define METADATA_FILE "session" /* never rewritten; its mtime is that of the last discard */
 #define POLICY_FILE "policy"
 #define SPARE_POLICY_FILE "policy.spare" /* for a repair: the same or unreadable, never older */
-#define LOCK_FILE "lock" /* its mtime is when a command last started */
+#define LOCK_FILE "lock"		 /* its mtime is when a command last started */
 #define CONTROL_SOCKET "control"
 #define LAYER_DIR "layer"
 #define DETACHED_DIR "detached"

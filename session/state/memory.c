@@ -78,7 +78,8 @@ int memory_adopt(const struct session *draft, struct error *err)
 	struct statfs st;
 
 	if (statfs(MEMORY_DIR, &st) < 0 || st.f_type != TMPFS_MAGIC) {
-		error_format(err, EOPNOTSUPP, "keeping a layer in memory needs a tmpfs at " MEMORY_DIR);
+		error_format(err, EOPNOTSUPP,
+			     "keeping a layer in memory needs a tmpfs at " MEMORY_DIR);
 		error_because(err, "no_memory_filesystem");
 		return error_result(err);
 	}
@@ -103,9 +104,9 @@ int memory_open(const struct session *session, int *ret_fd, struct error *err)
 		return error_set(err, fd, "open '%s': %m", path.text);
 	if (fd < 0 || faccessat(fd, MARK_FILE, F_OK, AT_SYMLINK_NOFOLLOW) < 0) {
 		error_format(err, ELOST,
-				 "session '%s' is lost: its changes were in memory, which a "
-				 "reboot or a logout has cleared",
-				 session->name);
+			     "session '%s' is lost: its changes were in memory, which a "
+			     "reboot or a logout has cleared",
+			     session->name);
 		error_because(err, "memory_lost");
 		return error_result(err);
 	}

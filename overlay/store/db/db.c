@@ -80,6 +80,18 @@ int db_seek(struct txn *txn, struct bytes from, size_t shared, struct db_row *re
 	return r < 0 ? r : 0;
 }
 
+int db_seek_back(struct txn *txn, struct bytes end, size_t shared, struct db_row *ret)
+{
+	struct bytes stored;
+
+	int r = db_raw_before(txn, end, &ret->key, &stored);
+	if (r == 0)
+		r = unwrap(ret->key, stored, &ret->value);
+	if (r < 0)
+		return r;
+	return bytes_start_with(ret->key, (struct bytes){ end.data, shared }) ? 0 : -ENOENT;
+}
+
 /* ---- Writing ---- */
 
 static int put_stored(struct txn *txn, struct bytes key, struct bytes stored)

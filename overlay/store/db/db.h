@@ -26,6 +26,9 @@ int db_delete(struct txn *txn, struct bytes key);
 /* The first row from `from` on, if its key shares the first `shared` bytes of that. */
 int db_seek(struct txn *txn, struct bytes from, size_t shared, struct db_row *ret);
 
+/* The last row before `end`, likewise. */
+int db_seek_back(struct txn *txn, struct bytes end, size_t shared, struct db_row *ret);
+
 /* Visits those rows in order. The visitor must not write. */
 int db_scan(struct txn *txn, struct bytes from, size_t shared, row_visitor *visit, void *context);
 

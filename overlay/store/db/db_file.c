@@ -34,7 +34,7 @@ struct db {
 	MDB_dbi dbi;
 	pthread_rwlock_t map_lock; /* shared by transactions; exclusive to move the map */
 	atomic_uint reads;
-	bool unmapped;		   /* moving it failed; under map_lock */
+	bool unmapped; /* moving it failed; under map_lock */
 };
 
 /* ---- The file and its map ---- */
@@ -328,6 +328,23 @@ int db_raw_scan(struct txn *txn, struct bytes from, row_visitor *visit, void *co
 		r = visit(bytes_of(k), bytes_of(v), context);
 	}
 	return r;
+}
+
+int db_raw_before(struct txn *txn, struct bytes end, struct bytes *ret_key, struct bytes *ret)
+{
+	scoped(close_cursor_at) MDB_cursor *cursor = NULL;
+	MDB_val k = val_of(end), v = { 0 };
+
+	int r = txn->mdb ? result_of(mdb_cursor_open(txn->mdb, txn->db->dbi, &cursor)) : -ENOENT;
+	if (r < 0)
+		return r;
+
+	int code = mdb_cursor_get(cursor, &k, &v, MDB_SET_RANGE);
+	if (code == 0 || code == MDB_NOTFOUND)
+		code = mdb_cursor_get(cursor, &k, &v, code == 0 ? MDB_PREV : MDB_LAST);
+	*ret_key = bytes_of(k);
+	*ret = bytes_of(v);
+	return result_of(code);
 }
 
 int db_raw_add(struct txn *txn, struct bytes key, struct bytes stored, struct bytes *ret_old)

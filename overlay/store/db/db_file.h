@@ -56,6 +56,7 @@ uint64_t txn_number(const struct txn *txn);
 int db_raw_write(struct db *db, int (*change)(struct txn *txn, void *context), void *context);
 int db_raw_get(struct txn *txn, struct bytes key, struct bytes *ret);
 int db_raw_scan(struct txn *txn, struct bytes from, row_visitor *visit, void *context);
+int db_raw_before(struct txn *txn, struct bytes end, struct bytes *ret_key, struct bytes *ret);
 int db_raw_put(struct txn *txn, struct bytes key, struct bytes stored);
 int db_raw_delete(struct txn *txn, struct bytes key);
 

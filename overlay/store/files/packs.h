@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "overlay/store/files/files.h"
 #include "overlay/store/db/schema.h"
+#include "overlay/store/files/files.h"
 #include "overlay/store/files/space.h"
 
 struct packs {

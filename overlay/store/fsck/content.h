@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "overlay/store/large/extents.h"
 #include "overlay/store/files/packs.h"
+#include "overlay/store/large/extents.h"
 #include "overlay/store/large/sums.h"
 
 struct content_check {

@@ -8,10 +8,10 @@
 #include "base/array.h"
 #include "base/path.h"
 #include "base/tree.h"
-#include "overlay/store/fsck/census.h"
-#include "overlay/store/files/intents.h"
-#include "overlay/store/large/large_rows.h"
 #include "overlay/store/db/layout.h"
+#include "overlay/store/files/intents.h"
+#include "overlay/store/fsck/census.h"
+#include "overlay/store/large/large_rows.h"
 #include "overlay/store/revisions/snapshots.h"
 #include "overlay/store/revisions/versions.h"
 

@@ -20,9 +20,9 @@
 
 #include <sys/types.h>
 
-#include "overlay/store/large/extents.h"
 #include "overlay/store/files/files.h"
 #include "overlay/store/files/space.h"
+#include "overlay/store/large/extents.h"
 #include "overlay/store/large/sums.h"
 
 /* What all of a store's large bodies use. */

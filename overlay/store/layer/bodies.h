@@ -18,10 +18,10 @@
 
 #include "base/table.h"
 #include "overlay/store/body.h"
-#include "overlay/store/revisions/holds.h"
 #include "overlay/store/files/intents.h"
-#include "overlay/store/large/large.h"
 #include "overlay/store/files/packs.h"
+#include "overlay/store/large/large.h"
+#include "overlay/store/revisions/holds.h"
 
 struct bodies {
 	struct db *_Atomic *db;

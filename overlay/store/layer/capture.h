@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "overlay/store/layer/bodies.h"
 #include "overlay/store/large/large_rows.h"
+#include "overlay/store/layer/bodies.h"
 #include "overlay/store/revisions/versions.h"
 
 struct captured {

@@ -6,11 +6,11 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "overlay/store/db/layout.h"
 #include "overlay/store/layer/capture.h"
 #include "overlay/store/layer/collect.h"
 #include "overlay/store/layer/compact.h"
 #include "overlay/store/layer/internal.h"
-#include "overlay/store/db/layout.h"
 #include "overlay/store/revisions/snapshots.h"
 
 #define UNUSED_BYTES_MAX ((uint64_t)16 << 20)

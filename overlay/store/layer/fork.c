@@ -4,10 +4,10 @@
  */
 #include "base/fault.h"
 #include "base/path.h"
-#include "overlay/store/history.h"
-#include "overlay/store/layer/internal.h"
-#include "overlay/store/large/large_rows.h"
 #include "overlay/store/db/layout.h"
+#include "overlay/store/history.h"
+#include "overlay/store/large/large_rows.h"
+#include "overlay/store/layer/internal.h"
 #include "overlay/store/revisions/snapshots.h"
 #include "overlay/store/revisions/versions.h"
 

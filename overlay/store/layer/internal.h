@@ -1,8 +1,8 @@
 /* internal.h - what a store and a batch are made of. Only for overlay/store/. */
 #pragma once
 
-#include "overlay/store/layer/bodies.h"
 #include "overlay/store/db/notes.h"
+#include "overlay/store/layer/bodies.h"
 #include "overlay/store/revisions/snapshots.h"
 #include "overlay/store/store.h"
 

@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #include "base/path.h"
-#include "overlay/store/layer/collect.h"
 #include "overlay/store/db/layout.h"
+#include "overlay/store/layer/collect.h"
 #include "overlay/store/layer/orphans.h"
 #include "overlay/store/layer/recover.h"
 

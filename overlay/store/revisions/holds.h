@@ -7,8 +7,8 @@
 
 #include <stdatomic.h>
 
-#include "overlay/store/history.h"
 #include "overlay/store/db/schema.h"
+#include "overlay/store/history.h"
 
 struct revisions {
 	uint64_t *items;

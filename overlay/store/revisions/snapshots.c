@@ -38,7 +38,7 @@ static int visit_row(struct bytes key, struct bytes value, void *context)
 }
 
 int snapshots_scan(struct txn *txn, int (*visit)(const struct snapshot *snapshot, void *context),
-		void *context)
+		   void *context)
 {
 	return table_scan(txn, TABLE_SNAPSHOTS, visit_row,
 			  &(struct snapshot_scan){ visit, context });

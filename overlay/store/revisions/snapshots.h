@@ -26,7 +26,7 @@ void snapshot_index_free(struct snapshot_index *index);
 struct snapshot snapshot_automatic(enum snapshot_kind kind, uint64_t revision);
 
 int snapshots_scan(struct txn *txn, int (*visit)(const struct snapshot *snapshot, void *context),
- void *context);
+		   void *context);
 int snapshot_get(struct txn *txn, const char *name, uint64_t *ret_revision);
 
 /* Revision 0 drops it. */

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 
+#define SKIPPED_MAX 16 /* versions of a row, after which a scan seeks past the rest */
 #define EMPTY ((struct bytes){ 0 })
 
 /* A copy, which outlasts writes to the transaction. */
@@ -74,6 +75,8 @@ struct scan {
 	struct bytes done; /* the stem whose version has been found */
 	row_visitor *visit;
 	void *context;
+	unsigned skipped;
+	struct encoding resume; /* where to go on, if it has stopped to seek */
 };
 
 static int visit_if_seen(struct bytes key, struct bytes value, void *context)
@@ -82,17 +85,38 @@ static int visit_if_seen(struct bytes key, struct bytes value, void *context)
 
 	if (!key_is_versioned(key))
 		return -EBADMSG;
-	if (key_revision(key) > scan->revision || bytes_compare(key_stem(key), scan->done) == 0)
+
+	const bool is_done = bytes_compare(key_stem(key), scan->done) == 0;
+	if (!is_done && key_revision(key) <= scan->revision) {
+		scan->skipped = 0;
+		scan->done = key_stem(key);
+		return value.size > 0 ? scan->visit(key, value, scan->context) : 0;
+	}
+	if (++scan->skipped < SKIPPED_MAX)
 		return 0;
-	scan->done = key_stem(key);
-	return value.size > 0 ? scan->visit(key, value, scan->context) : 0;
+	encoding_set(&scan->resume, key_stem(key));
+	key_add_revision(&scan->resume, is_done ? 0 : scan->revision);
+	return 1;
+}
+
+static int scan_from(struct txn *txn, struct encoding from, size_t shared, struct scan *scan)
+{
+	for (;; from = scan->resume) {
+		scan->skipped = scan->resume.size = 0;
+
+		int r = db_scan(txn, encoding_bytes(&from), shared, visit_if_seen, scan);
+		if (scan->resume.size == 0)
+			return r;
+	}
 }
 
 int version_scan(struct txn *txn, uint64_t revision, enum table_tag table, row_visitor *visit,
 		 void *context)
 {
-	return table_scan(txn, table, visit_if_seen,
-			  &(struct scan){ revision, EMPTY, visit, context });
+	struct encoding from;
+
+	key_of_table(&from, table);
+	return scan_from(txn, from, from.size, &(struct scan){ revision, EMPTY, visit, context });
 }
 
 int version_scan_tree(struct txn *txn, uint64_t revision, row_visitor *visit, void *context)
@@ -109,7 +133,7 @@ int version_scan_entries(struct txn *txn, uint64_t revision, uint64_t dir, const
 
 	key_of_entry(&from, dir, after);
 	struct scan scan = { revision, encoding_bytes(&from), visit, context };
-	return db_scan(txn, encoding_bytes(&from), NUMBERED_KEY_BYTES, visit_if_seen, &scan);
+	return scan_from(txn, from, NUMBERED_KEY_BYTES, &scan);
 }
 
 static int compare_mentions(const void *a, const void *b)
@@ -234,22 +258,20 @@ int version_put(struct version_writer *writer, struct bytes stem, struct bytes v
 	return r < 0 ? r : db_put(writer->txn, row.key, row.value);
 }
 
-static int remember_if_dropped(struct bytes key, struct bytes value, void *context)
-{
-	encoding_set(context, value.size == 0 ? key : EMPTY);
-	return 0;
-}
-
 /* To say that a row was dropped is needless once there is no older version. */
 static int trim_drops(struct txn *txn, struct bytes stem)
 {
-	for (;;) {
-		struct encoding oldest = { 0 };
+	for (struct encoding key;;) {
+		struct db_row oldest;
 
-		int r = db_scan(txn, stem, stem.size, remember_if_dropped, &oldest);
-		if (r < 0 || oldest.size == 0)
-			return r;
-		r = db_delete(txn, encoding_bytes(&oldest));
+		encoding_set(&key, stem);
+		key_add_revision(&key, 0);
+		int r = db_seek_back(txn, encoding_bytes(&key), stem.size, &oldest);
+		if (r < 0 || oldest.value.size > 0)
+			return r == -ENOENT ? 0 : r;
+
+		encoding_set(&key, oldest.key);
+		r = db_delete(txn, encoding_bytes(&key));
 		if (r < 0)
 			return r;
 	}

@@ -25,7 +25,8 @@ static int check_may_write(const struct session *session, struct error *err)
 {
 	if (!session_has_daemon(session))
 		return 0;
-	error_format(err, EBUSY, "session '%s' is running, so it cannot be repaired", session->name);
+	error_format(err, EBUSY, "session '%s' is running, so it cannot be repaired",
+		     session->name);
 	error_because(err, "repair_while_running");
 	return error_result(err);
 }
@@ -57,7 +58,8 @@ static int restore_policy(struct fsck *fsck, const char *name, const struct buff
 {
 	const struct session *session = fsck->session;
 
-	int r = add_problem(&fsck->result->report, problem, "it is restored from the other copy", err);
+	int r = add_problem(&fsck->result->report, problem, "it is restored from the other copy",
+			    err);
 	if (r < 0 || !fsck->may_repair)
 		return r;
 	if (check_may_write(session, err) < 0)
@@ -76,13 +78,15 @@ static int examine_policy(struct fsck *fsck, struct error *err)
 	struct error failure = { 0 };
 
 	const int r = read_policy(fsck->session, POLICY_FILE, &policy, &failure);
-	const bool has_spare = read_policy(fsck->session, SPARE_POLICY_FILE, &spare, &(struct error){ 0 }) == 0;
+	const bool has_spare =
+		read_policy(fsck->session, SPARE_POLICY_FILE, &spare, &(struct error){ 0 }) == 0;
 
 	fsck->has_policy = r == 0;
 	if (r == 0 && (has_spare || spare.size == 0))
 		return 0;
 	if (r == 0)
-		return restore_policy(fsck, SPARE_POLICY_FILE, &policy, "the spare copy of the policy is damaged", err);
+		return restore_policy(fsck, SPARE_POLICY_FILE, &policy,
+				      "the spare copy of the policy is damaged", err);
 	if (r == -EBADMSG && has_spare)
 		return restore_policy(fsck, POLICY_FILE, &spare, "the policy is damaged", err);
 
@@ -106,7 +110,9 @@ static int examine_commit(struct fsck *fsck, struct error *err)
 	if (fsck->may_repair)
 		return salvage_commit(&commits, &kept, err)
 			       ?: name_path(session->dir_fd, kept.data, &fsck->result->kept, err);
-	error_format(err, EBADMSG, "the journal of an interrupted commit of session '%s' is damaged", session->name);
+	error_format(err, EBADMSG,
+		     "the journal of an interrupted commit of session '%s' is damaged",
+		     session->name);
 	error_because(err, "commit_can_be_given_up");
 	return error_result(err);
 }
@@ -127,16 +133,22 @@ static int report_unopened(struct fsck *fsck, int dir_fd, struct error *err)
 {
 	struct fsck_report *report = &fsck->result->report;
 	const bool rows_are_damaged = try_to_open(dir_fd, STORE_READ) == -EBADMSG;
-	const bool is_unrecovered = err->code == EBADMSG && !session_has_daemon(fsck->session) && store_needs_recovery(dir_fd);
+	const bool is_unrecovered = err->code == EBADMSG && !session_has_daemon(fsck->session) &&
+				    store_needs_recovery(dir_fd);
 
 	if (!rows_are_damaged && !is_unrecovered)
 		return error_result(err);
 	*err = (struct error){ 0 };
 
-	int r = rows_are_damaged ? add_problem(report, "the database of rows is damaged", "the intact rows are kept, and what the others held is lost", err) : 0;
+	int r = rows_are_damaged
+			? add_problem(report, "the database of rows is damaged",
+				      "the intact rows are kept, and what the others held is lost",
+				      err)
+			: 0;
 	if (r < 0 || !is_unrecovered)
 		return r;
-	return add_problem(report, "what was saved just before a crash cannot be read back", "the changes of those last seconds are lost", err);
+	return add_problem(report, "what was saved just before a crash cannot be read back",
+			   "the changes of those last seconds are lost", err);
 }
 
 static int check_layer(struct fsck *fsck, int dir_fd, struct error *err)
@@ -166,7 +178,8 @@ static int examine_layer(struct fsck *fsck, struct error *err)
 	if (check_may_write(fsck->session, err) < 0)
 		return error_result(err);
 	session_forget_counts(fsck->session);
-	return fsck_repair(dir_fd, report, err) ?: name_path(dir_fd, report->backup, &fsck->result->backup, err);
+	return fsck_repair(dir_fd, report, err)
+		       ?: name_path(dir_fd, report->backup, &fsck->result->backup, err);
 }
 
 static int examine(struct fsck *fsck, struct error *err)

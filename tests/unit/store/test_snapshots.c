@@ -1,4 +1,5 @@
-/* SNAP2: automatic snapshots by the thousand. The definition of fstatvfs() replaces the library's. */
+/* SNAP2: automatic snapshots by the thousand. The definition of fstatvfs() replaces the library's.
+ */
 #include <inttypes.h>
 #include <sys/statvfs.h>
 
@@ -11,7 +12,9 @@ static uint64_t disk_bytes = 1000 * GIB, free_bytes = 500 * GIB;
 
 int fstatvfs(maybe_unused int fildes, struct statvfs *buf)
 {
-	*buf = (struct statvfs){ .f_frsize = KIB, .f_blocks = disk_bytes / KIB, .f_bavail = free_bytes / KIB };
+	*buf = (struct statvfs){ .f_frsize = KIB,
+				 .f_blocks = disk_bytes / KIB,
+				 .f_bavail = free_bytes / KIB };
 	return 0;
 }
 
@@ -29,6 +32,34 @@ static void put_number(struct fixture *fx, unsigned number)
 
 	(void)snprintf(text, sizeof(text), "%u", number);
 	put_text(fx, 2, text);
+}
+
+static int add_child(const struct entry_row *entry, void *sum)
+{
+	*(uint64_t *)sum += entry->child;
+	return 0;
+}
+
+static void a_listing_finds_its_version_among_many(void **state)
+{
+	struct fixture *fx = *state;
+	uint64_t steps[100];
+
+	for (uint64_t i = 0; i < 100; i++) {
+		assert_ok(batch_put_entry(fixture_batch(fx),
+					  &(struct entry_row){ 1, .child = i + 1, .name = "a" }));
+		assert_ok(batch_put_entry(
+			fixture_batch(fx),
+			&(struct entry_row){ 1, .child = 1000 * (i + 1), .name = "b" }));
+		steps[i] = fixture_hold_step(fx);
+	}
+	fixture_checkpoint(fx);
+	for (uint64_t i = 0; i < 100; i++) {
+		uint64_t sum = 0;
+
+		assert_ok(store_list_entries(fx->store, steps[i], 1, add_child, &sum));
+		assert_int_equal(sum, 1001 * (i + 1));
+	}
 }
 
 static void the_oldest_of_too_many_steps_go(void **state)
@@ -136,6 +167,7 @@ static void the_last_of_the_disk_is_left_to_the_host(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		STORE_TEST(a_listing_finds_its_version_among_many),
 		STORE_TEST(the_oldest_of_too_many_steps_go),
 		STORE_TEST(they_are_bounded_by_size_but_for_the_latest_run),
 		STORE_TEST(what_they_share_with_the_present_does_not_count),

@@ -56,7 +56,8 @@ static void print_text(const struct session *session, const struct fsck_result *
 	else if (result->is_repaired)
 		cli_print(stdout, "%s: %zu problem%s repaired; review it before committing%s%s\n",
 			  session->name, report->count, plural(report->count),
-			  result->backup ? ". The store as it was is in " : "", result->backup ?: "");
+			  result->backup ? ". The store as it was is in " : "",
+			  result->backup ?: "");
 	else
 		cli_print(stdout,
 			  "%s: %zu problem%s; 'scratchfs fsck -s %s --repair' saves the rest\n",
@@ -70,14 +71,17 @@ static int fsck_run(const struct cli_args *args, struct error *err)
 	scoped_session *session = NULL;
 
 	/* Finishing an interrupted commit may need this repair first. */
-	int r = cli_find_session(args, request->repair ? SESSION_WRITE : SESSION_READ, &session, err);
+	int r = cli_find_session(args, request->repair ? SESSION_WRITE : SESSION_READ, &session,
+				 err);
 	if (r < 0)
 		return r;
 
 	r = api_fsck(session, request, &result, err);
 	if (result.kept) {
-		cli_warn("gave up an interrupted commit or undo of session '%s', whose journal is damaged; "
-		 "the host may have part of it", session->name);
+		cli_warn("gave up an interrupted commit or undo of session '%s', whose journal is "
+			 "damaged; "
+			 "the host may have part of it",
+			 session->name);
 		cli_warn("the files that it replaced are kept in %s", result.kept);
 	}
 	if (r < 0)

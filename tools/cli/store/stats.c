@@ -13,11 +13,18 @@ static void print_json(const struct session *session, const struct stats_result 
 		const struct request_stats *row = &result->requests[i];
 
 		json_object_set_new(requests, row->kind,
-			json_pack("{sIsIsIsIsI}", "count", (json_int_t)row->count, "total_ns", (json_int_t)row->total_ns, "median_ns", (json_int_t)row->median_ns, "p99_ns", (json_int_t)row->p99_ns, "max_ns", (json_int_t)row->max_ns));
+				    json_pack("{sIsIsIsIsI}", "count", (json_int_t)row->count,
+					      "total_ns", (json_int_t)row->total_ns, "median_ns",
+					      (json_int_t)row->median_ns, "p99_ns",
+					      (json_int_t)row->p99_ns, "max_ns",
+					      (json_int_t)row->max_ns));
 	}
 	json_object_set_new(object, "pid", json_integer((json_int_t)result->pid));
 	json_object_set_new(object, "requests", requests);
-	json_object_set_new(object, "lock_waits", json_pack("{sIsIsI}", "count", (json_int_t)result->lock_waits, "total_ns", (json_int_t)result->lock_total_ns, "max_ns", (json_int_t)result->lock_max_ns));
+	json_object_set_new(object, "lock_waits",
+			    json_pack("{sIsIsI}", "count", (json_int_t)result->lock_waits,
+				      "total_ns", (json_int_t)result->lock_total_ns, "max_ns",
+				      (json_int_t)result->lock_max_ns));
 	cli_json_print(object);
 }
 
@@ -35,7 +42,8 @@ static void print_table(const struct stats_result *result)
 
 		cli_print(stdout, "%-13s %10ju %10.1f %10.1f %10.1f %10.1f\n", row->kind,
 			  (uintmax_t)row->count, microseconds(row->total_ns / row->count),
-			  microseconds(row->median_ns), microseconds(row->p99_ns), microseconds(row->max_ns));
+			  microseconds(row->median_ns), microseconds(row->p99_ns),
+			  microseconds(row->max_ns));
 	}
 	cli_print(stdout, "Waits for the tree's lock: %ju, %.1f us in all, %.1f us at most\n",
 		  (uintmax_t)result->lock_waits, microseconds(result->lock_total_ns),
