@@ -1,5 +1,5 @@
 /*
- * The change list between two revisions: their trees are walked together, name by name.
+ * The change list between two revisions, of one layer or of two: their trees are walked together, name by name.
  *
  * Where one has no entry for a name, it shows the host's file. If the other has an entry in the
  * same host directory, that file is the base which the entry covers; otherwise it is whatever the
@@ -16,6 +16,7 @@
 
 /* One revision's directory, and its entry for the name at hand. */
 struct view {
+	struct store *store;
 	uint64_t revision;
 	const struct change_side *dir;
 	struct entry_row entry;
@@ -54,13 +55,13 @@ static bool is_absence(int code)
 	return path_leads_nowhere(code) || code == -EACCES;
 }
 
-static int gather_names(const struct change_list *list, const struct view *view,
+static int gather_names(const struct view *view,
 			const struct view *other, struct string_list *names)
 {
 	int r = 0;
 
 	if (S_ISDIR(view->dir->mode) && view->dir->node)
-		r = store_list_entries(list->source.store, view->revision, view->dir->node,
+		r = store_list_entries(view->store, view->revision, view->dir->node,
 				       add_entry_name, names);
 	if (r < 0 || !host_dir(view->dir) || share_host_dir(view, other))
 		return r;
@@ -68,10 +69,10 @@ static int gather_names(const struct change_list *list, const struct view *view,
 	return is_absence(r) ? 0 : r;
 }
 
-static int find_entry(const struct change_list *list, struct view *view, const char *name)
+static int find_entry(struct view *view, const char *name)
 {
 	int r = S_ISDIR(view->dir->mode) && view->dir->node
-			? store_get_entry(list->source.store, view->revision, view->dir->node, name,
+			? store_get_entry(view->store, view->revision, view->dir->node, name,
 					  &view->entry)
 			: -ENOENT;
 
@@ -79,13 +80,15 @@ static int find_entry(const struct change_list *list, struct view *view, const c
 	return r == -ENOENT ? 0 : r;
 }
 
-static int read_rows(struct change_list *list, uint64_t revision, struct change *rows)
+static int read_rows(struct change_list *list, const struct view *view, struct change *rows)
 {
-	const uint64_t own = list->source.revision;
+	const struct change_source own = list->source;
 
-	list->source.revision = revision;
+	list->source.store = view->store;
+	list->source.revision = view->revision;
 	int r = loading_read_sides(list, rows);
-	list->source.revision = own;
+	list->source = own;
+	rows->after.is_foreign = view->store != own.store;
 	return r;
 }
 
@@ -114,7 +117,7 @@ static int read_side(struct change_list *list, const struct view *view, const st
 	int r;
 
 	if (view->has_entry) {
-		r = read_rows(list, view->revision, &rows);
+		r = read_rows(list, view, &rows);
 		*ret = rows.after;
 		return r;
 	}
@@ -124,11 +127,11 @@ static int read_side(struct change_list *list, const struct view *view, const st
 	r = loading_keep_path(list, host_dir(view->dir), strrchr(path, '/') + 1, &rows.host_path);
 	if (r < 0)
 		return r;
-	if (!other->has_entry || !share_host_dir(view, other))
+	if (!other->has_entry || other->store != view->store || !share_host_dir(view, other))
 		return read_host(list, rows.host_path, path, ret);
 
 	rows.before.node = other->entry.covered;
-	r = read_rows(list, other->revision, &rows);
+	r = read_rows(list, other, &rows);
 	*ret = rows.before;
 	ret->node = 0; /* it has no row in this view */
 	ret->stored &= !S_ISDIR(ret->mode);
@@ -138,36 +141,6 @@ static int read_side(struct change_list *list, const struct view *view, const st
 static bool has_content(const struct change_side *side)
 {
 	return S_ISREG(side->mode) || S_ISLNK(side->mode);
-}
-
-static int has_same_content(const struct change_list *list, const struct change_side *a,
-			    const struct change_side *b)
-{
-	if (!has_content(a))
-		return 1;
-	if (!a->stored && !b->stored && strcmp(a->origin, b->origin) == 0)
-		return 1;
-
-	int r = content_equal(list, a, b);
-	return r == -ESTALE || r == -EACCES || r == -EPERM ? 0 : r;
-}
-
-static int classify(const struct change_list *list, struct change *change)
-{
-	const uint32_t before = change->before.mode, after = change->after.mode;
-
-	if ((before ^ after) & S_IFMT) {
-		change->kind = !before ? CHANGE_ADDED : !after ? CHANGE_DELETED : CHANGE_TYPE;
-		return 0;
-	}
-
-	int same = has_same_content(list, &change->before, &change->after);
-	if (same < 0)
-		return same;
-	change->differs = (same ? 0 : DIFFERS_CONTENT) |
-			  (before != after && !S_ISLNK(after) ? DIFFERS_MODE : 0);
-	change->kind = !same ? CHANGE_MODIFIED : change->differs ? CHANGE_METADATA : CHANGE_NONE;
-	return 0;
 }
 
 static bool is_presented(const struct view *view)
@@ -180,7 +153,7 @@ static int compare_name(struct change_list *list, struct change *parent, struct 
 {
 	struct change change = { .parent = parent };
 
-	int r = find_entry(list, then, name) ?: find_entry(list, now, name);
+	int r = find_entry(then, name) ?: find_entry(now, name);
 	if (r < 0 || is_presented(then) || is_presented(now))
 		return r;
 
@@ -193,16 +166,16 @@ static int compare_name(struct change_list *list, struct change *parent, struct 
 	if (r < 0 || change_mode(&change) == 0)
 		return r;
 	change.before.name = change.after.name = strrchr(change.path, '/') + 1;
-	return classify(list, &change) ?: loading_add_record(list, &change, NULL);
+	return loading_classify(list, &change) ?: loading_add_record(list, &change, NULL);
 }
 
 static int compare_directory(struct change_list *list, struct change *dir)
 {
-	struct view then = { list->source.since, &dir->before };
-	struct view now = { list->source.revision, &dir->after };
+	struct view then = { list->source.since_store ?: list->source.store, list->source.since, &dir->before };
+	struct view now = { list->source.store, list->source.revision, &dir->after };
 	scoped_string_list names = { 0 };
 
-	int r = gather_names(list, &then, &now, &names) ?: gather_names(list, &now, &then, &names);
+	int r = gather_names(&then, &now, &names) ?: gather_names(&now, &then, &names);
 	if (r < 0 || names.count == 0)
 		return r;
 
@@ -227,6 +200,8 @@ static int compare_files(const struct change *a, const struct change *b)
 
 	if (x->origin || y->origin)
 		return strcmp(x->origin ?: "", y->origin ?: "");
+	if (x->is_foreign != y->is_foreign) /* one number means nothing in two layers */
+		return x->is_foreign - y->is_foreign;
 	return (x->node > y->node) - (x->node < y->node);
 }
 
@@ -238,26 +213,14 @@ static int compare_ends(const void *left, const void *right)
 	return compare_files(a, b) ?: (a->kind == CHANGE_ADDED) - (b->kind == CHANGE_ADDED);
 }
 
-static int join(const struct change_list *list, struct change *old, struct change *new)
-{
-	new->before = old->before;
-	new->from = old->path;
-	old->before = (struct change_side){ 0 };
-	old->kind = CHANGE_NONE;
-
-	int r = classify(list, new);
-	new->kind = CHANGE_RENAMED;
-	return r;
-}
-
 /* Joins files and symlinks only: a renamed directory shows as what it holds. */
-static int join_renames(const struct change_list *list)
+static int join_renames(struct change_list *list)
 {
+	scoped_free struct change **renames = calloc(list->count, sizeof(struct change *));
 	scoped_free struct change **ends = calloc(list->count, sizeof(struct change *));
 	size_t count = 0;
-	int r = 0;
 
-	if (!ends)
+	if (!ends || !renames)
 		return -ENOMEM;
 	for (size_t i = 0; i < list->count; i++) {
 		struct change *change = list->records[i];
@@ -267,11 +230,18 @@ static int join_renames(const struct change_list *list)
 			ends[count++] = change;
 	}
 	qsort(ends, count, sizeof(struct change *), compare_ends);
-	for (size_t i = 1; r == 0 && i < count; i++)
-		if (ends[i - 1]->kind == CHANGE_DELETED && ends[i]->kind == CHANGE_ADDED &&
-		    compare_files(ends[i - 1], ends[i]) == 0)
-			r = join(list, ends[i - 1], ends[i]);
-	return r;
+	for (size_t i = 1; i < count; i++) {
+		if (ends[i - 1]->kind != CHANGE_DELETED || ends[i]->kind != CHANGE_ADDED ||
+		    compare_files(ends[i - 1], ends[i]) != 0)
+			continue;
+
+		int r = loading_make_rename(list, ends[i - 1], ends[i]);
+		if (r < 0)
+			return r;
+		renames[ends[i - 1]->index] = ends[i];
+	}
+	loading_drop_joined(list, renames);
+	return 0;
 }
 
 int loading_compare_revisions(struct change_list *list, struct error *err)

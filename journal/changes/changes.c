@@ -1,6 +1,7 @@
 #include "journal/changes/changes.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/path.h"
@@ -10,6 +11,32 @@
 #include "policy/policy.h"
 
 #define NO_EDGE SIZE_MAX
+#define BLOCK_BYTES ((size_t)64 << 10)
+
+/* malloc() would add a sixth to each path and record, and they all live equally long. */
+struct change_block {
+	struct change_block *next;
+	size_t room; /* at the start of `bytes` */
+	char bytes[];
+};
+
+static void *allocate(struct change_memory *memory, size_t size)
+{
+	struct change_block *block = memory->blocks;
+
+	size = roundup(size, _Alignof(struct change));
+	if (!block || block->room < size) {
+		const size_t room = MAX(size, BLOCK_BYTES);
+
+		block = malloc(sizeof(*block) + room);
+		if (!block)
+			return NULL;
+		*block = (struct change_block){ memory->blocks, room };
+		memory->blocks = block;
+	}
+	block->room -= size;
+	return block->bytes + block->room;
+}
 
 int loading_keep_path(struct change_list *list, const char *dir, const char *name, const char **ret)
 {
@@ -19,13 +46,13 @@ int loading_keep_path(struct change_list *list, const char *dir, const char *nam
 	if (size > CHANGES_PATH_BYTES_MAX - memory->path_bytes)
 		return -E2BIG;
 
-	scoped_free char *path = malloc(size);
+	char *path = allocate(memory, size);
 	if (!path)
 		return -ENOMEM;
 	(void)snprintf(path, size, "%s/%s", strcmp(dir, "/") == 0 ? "" : dir, name);
 	memory->path_bytes += size;
-	*ret = string_list_add(&memory->paths, path);
-	return *ret ? 0 : -ENOMEM;
+	*ret = path;
+	return 0;
 }
 
 int loading_add_record(struct change_list *list, const struct change *record, struct change **ret)
@@ -33,7 +60,7 @@ int loading_add_record(struct change_list *list, const struct change *record, st
 	if (array_reserve(list->records, list->memory->record_capacity, list->count + 1) < 0)
 		return -ENOMEM;
 
-	struct change *copy = malloc(sizeof(*copy));
+	struct change *copy = allocate(list->memory, sizeof(*copy));
 	if (!copy)
 		return -ENOMEM;
 	*copy = *record;
@@ -129,14 +156,14 @@ void changes_free(struct change_list *list)
 {
 	if (!list)
 		return;
-	for (size_t i = 0; i < list->count; i++)
-		free(list->records[i]);
 	free(list->records);
 	free(list->prerequisites);
 	free(list->repository);
 	free(list->home);
-	if (list->memory)
-		string_list_free(&list->memory->paths);
+	for (struct change_block *block = list->memory ? list->memory->blocks : NULL, *next; block; block = next) {
+		next = block->next;
+		free(block);
+	}
 	free(list->memory);
 	free(list);
 }

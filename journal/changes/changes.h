@@ -16,6 +16,7 @@
  *   C5  A file is CHANGE_RENAMED only if its old name is left empty and its new one was. Otherwise
  *       each name has its own change, and `after.origin` tells where the file came from. A changed
  *       file with several names is a change at each, with the same `after.node`.
+ *       similar.h makes more renames, whose `after` is a new file.
  *   C6  The cost follows the layer's size, never the host's.
  */
 #pragma once
@@ -72,27 +73,23 @@ struct change_side {
 	uint32_t flags, names; /* of the node's row */
 	uint32_t mode;	       /* with the type */
 	uint32_t uid, gid;     /* `after`: meaningless without NODE_OWNS_OWNER or NODE_HOST */
-	uint64_t size;
-	int64_t mtime_ns;
-
 	bool stored;	    /* the content is `body`; otherwise it is the host's, at `origin` */
 	bool xattrs_stored; /* the same for `xattrs` */
+	bool is_foreign;    /* those are in the source's `since_store` */
 	uint64_t body, xattrs;
+	uint64_t size;
+	int64_t mtime_ns;
 
 	/* NODE_HOST only, which `before` always is */
 	const char *origin; /* a path on the host */
 	struct fingerprint base;
 };
 
-/* Paths are canonical and absolute, of any length. */
+/* Paths are canonical and absolute, of any length. There may be millions of these. */
 struct change {
-	enum change_kind kind;
-	unsigned differs; /* enum change_difference, where both sides have the same type */
-
 	const char *path;      /* as the session sees it */
 	const char *host_path; /* of that name on the host now: differs under a renamed directory */
 	const char *from;      /* CHANGE_RENAMED: where it is on the host now. Otherwise NULL */
-	enum change_place place;
 
 	/* Their entries differ in a rename, and under a directory that was made again. */
 	struct change_side before, after;
@@ -100,16 +97,20 @@ struct change {
 	struct change *parent; /* the record of the directory that holds `path`; NULL for "/" */
 	size_t index;	       /* in the list */
 
+	enum change_kind kind : 8;
+	unsigned differs : 8; /* enum change_difference, where both sides have the same type */
+	enum change_place place : 8;
+
 	/* Left empty by changes_load(), for those that annotate and select */
-	size_t ignored_length;	/* of the outermost part of `path` that git ignores; 0 if none */
-	size_t disowned_length; /* the same, where only the session's own rules ignore it */
-	unsigned risks;		/* enum risk, of risks.h */
-	enum held_reason held;
+	enum held_reason held : 8;
+	uint32_t ignored_length;	/* of the outermost part of `path` that git ignores; 0 if none */
+	uint32_t disowned_length; /* the same, where only the session's own rules ignore it */
+	unsigned risks : 24;		/* enum risk, of risks.h */
+	bool from_source : 1; /* `from` is in the workspace, and neither git's nor ignored */
+	bool selected : 1;
+	bool named : 1; /* an operand is this very path */
 	const char *conflict; /* static text saying why it cannot be committed as it is, or NULL */
 	const char *loss; /* "deleted" or "replaced", if the host's repository here is. Or NULL */
-	bool from_source; /* `from` is in the workspace, and neither git's nor ignored */
-	bool selected;
-	bool named; /* an operand is this very path */
 };
 
 /*
@@ -133,6 +134,7 @@ struct change_source {
 	 * has no prerequisites or renamed directories, and compares only type, content and mode.
 	 */
 	uint64_t since;
+	struct store *since_store; /* if that is a revision of another layer */
 };
 
 struct change_list {

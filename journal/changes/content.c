@@ -25,6 +25,11 @@ static void reader_close(struct reader *reader)
 }
 #define scoped_reader scoped(reader_close) struct reader
 
+static struct store *store_of(const struct change_list *list, const struct change_side *side)
+{
+	return side->is_foreign ? list->source.since_store : list->source.store;
+}
+
 static int check_version(int fd, const struct change_side *side)
 {
 	struct stat st;
@@ -68,7 +73,7 @@ static int reader_open(const struct change_list *list, const struct change_side 
 	if (!S_ISREG(side->mode) && !S_ISLNK(side->mode))
 		return 0;
 	if (side->stored) {
-		int r = body_open(list->source.store, side->body, &reader->body);
+		int r = body_open(store_of(list, side), side->body, &reader->body);
 
 		reader->size = body_size(reader->body);
 		return r;
@@ -185,7 +190,7 @@ int content_equal(const struct change_list *list, const struct change_side *a,
 {
 	scoped_reader other = { .fd = -1 };
 
-	if (a->stored && b->stored && a->body == b->body)
+	if (a->stored && b->stored && a->body == b->body && a->is_foreign == b->is_foreign)
 		return 1;
 	if (a->size != b->size || a->size == 0)
 		return a->size == b->size;
@@ -224,7 +229,7 @@ int content_read_xattrs(const struct change_list *list, const struct change_side
 {
 	if (side->xattrs_stored) {
 		scoped_body *body = NULL;
-		int r = body_open(list->source.store, side->xattrs, &body);
+		int r = body_open(store_of(list, side), side->xattrs, &body);
 
 		return r < 0 ? r : body_read_all(body, XATTRS_BYTES_MAX, set);
 	}

@@ -7,12 +7,11 @@
  */
 #pragma once
 
-#include "base/string_list.h"
 #include "journal/changes/changes.h"
 
 /* What the list owns besides its public fields. */
 struct change_memory {
-	struct string_list paths;
+	struct change_block *blocks; /* of records and paths, the latest first */
 	size_t path_bytes;
 	size_t record_capacity, prerequisite_capacity;
 };
@@ -31,6 +30,13 @@ int loading_tie(struct change_list *list, struct change *a, struct change *b);
 
 int loading_pair_trees(struct change_list *list, struct error *err);
 int loading_join_renames(struct change_list *list, struct error *err);
+
+/* Makes the addition `new` a rename from the deletion `old`, which then has to be dropped. */
+int loading_make_rename(const struct change_list *list, const struct change *old,
+			struct change *new);
+
+/* `renames` has, by the index of each deletion that is to go, the rename that it became. */
+void loading_drop_joined(struct change_list *list, struct change *const *renames);
 
 /* Takes the place of those two where the source has a `since`. */
 int loading_compare_revisions(struct change_list *list, struct error *err);

@@ -92,6 +92,14 @@ static const struct mention *next_of_kind(const struct mention *at, const struct
 	return at;
 }
 
+int loading_make_rename(const struct change_list *list, const struct change *old,
+			struct change *new)
+{
+	new->before = old->before;
+	new->from = old->host_path;
+	return loading_classify(list, new);
+}
+
 static int pair_names(struct joining *joining, const struct mention *first,
 		      const struct mention *end)
 {
@@ -104,11 +112,9 @@ static int pair_names(struct joining *joining, const struct mention *first,
 			return 0;
 
 		joining->renames[old->change->index] = new->change;
-		new->change->before = old->change->before;
-		new->change->from = old->change->host_path;
-		new->change->after.origin = new->change->from;
+		new->change->after.origin = old->change->host_path;
 
-		int r = loading_classify(joining->list, new->change);
+		int r = loading_make_rename(joining->list, old->change, new->change);
 		if (r < 0)
 			return r;
 	}
@@ -148,19 +154,18 @@ static int join_mentions(struct joining *joining)
 	return 0;
 }
 
-static struct change *survivor(const struct joining *joining, struct change *change)
+static struct change *survivor(struct change *const *renames, struct change *change)
 {
-	return joining->renames[change->index] ?: change;
+	return renames[change->index] ?: change;
 }
 
-static void drop_joined_deletions(const struct joining *joining)
+void loading_drop_joined(struct change_list *list, struct change *const *renames)
 {
-	struct change_list *list = joining->list;
 	size_t kept = 0;
 
 	for (size_t i = 0; i < list->prerequisite_count; i++) {
-		struct prerequisite edge = { survivor(joining, list->prerequisites[i].change),
-					     survivor(joining, list->prerequisites[i].needed) };
+		struct prerequisite edge = { survivor(renames, list->prerequisites[i].change),
+					     survivor(renames, list->prerequisites[i].needed) };
 
 		if (edge.change != edge.needed)
 			list->prerequisites[kept++] = edge;
@@ -169,10 +174,11 @@ static void drop_joined_deletions(const struct joining *joining)
 
 	kept = 0;
 	for (size_t i = 0; i < list->count; i++) {
-		if (joining->renames[i])
-			free(list->records[i]);
-		else
-			list->records[kept++] = list->records[i];
+		if (renames[i])
+			continue;
+		list->records[kept] = list->records[i];
+		list->records[kept]->index = kept;
+		kept++;
 	}
 	list->count = kept;
 }
@@ -194,6 +200,6 @@ int loading_join_renames(struct change_list *list, struct error *err)
 	if (r < 0)
 		return error_set(err, r, "compare renamed files: %m");
 
-	drop_joined_deletions(&joining);
+	loading_drop_joined(list, renames);
 	return 0;
 }

@@ -225,8 +225,8 @@ static int assess_change(const struct change_list *list, struct change *change, 
 	if (change->kind == CHANGE_NONE || S_ISDIR(change->after.mode))
 		return 0;
 
+	int r = assess_file(list, change->path, &change->after, &inherited);
 	change->risks |= inherited;
-	int r = assess_file(list, change->path, &change->after, &change->risks);
 	return r < 0 ? error_set(err, r, "read '%s': %m", change->path) : 0;
 }
 

@@ -153,7 +153,9 @@ static int compare_content(const struct change_list *list, const struct change *
 
 	if (!S_ISREG(after->mode) && !S_ISLNK(after->mode))
 		return 0;
-	if (before->node == after->node && !after->stored)
+	if (list->source.since ? !before->stored && !after->stored &&
+					 strcmp(before->origin, after->origin) == 0
+			       : before->node == after->node && !after->stored)
 		return 0;
 	return difference_unless(content_equal(list, before, after), DIFFERS_CONTENT);
 }
@@ -197,6 +199,12 @@ static int compare_sides(const struct change_list *list, struct change *change)
 	int content = compare_content(list, change);
 	if (content < 0)
 		return content;
+
+	if (list->source.since) {
+		change->differs = (compare_inodes(&change->before, &change->after) & DIFFERS_MODE) |
+				  (unsigned)content;
+		return 0;
+	}
 
 	int xattrs = difference_unless(xattrs_equal(list, change), DIFFERS_XATTRS);
 	if (xattrs < 0)

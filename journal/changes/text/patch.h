@@ -9,7 +9,6 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/string_list.h"
 #include "journal/changes/selection.h"
 
 /* Both versions of a file are held in memory. A larger one is only said to differ. */
@@ -33,11 +32,10 @@ struct patch_omissions {
 struct patch {
 	const struct change_list *list;
 	const char *root;	  /* of its paths: the workspace, or "/" if any lies outside that */
-	struct patch_file *files; /* in an order in which they apply */
+	struct patch_entry *entries; /* in an order in which they apply */
 	size_t count, capacity;
 	struct patch_omissions omitted;
-
-	struct string_list paths; /* those of the files that have no record */
+	struct moved_blob *moved; /* a list of the files that have no record */
 };
 
 enum patch_flag {
@@ -51,11 +49,13 @@ int patch_plan(const struct change_list *list, const struct selection *selection
 void patch_free(struct patch *patch);
 #define scoped_patch scoped(patch_free) struct patch
 
+struct patch_file patch_file_at(const struct patch *patch, size_t index);
+
 /* The file of one change. A side that is neither a file nor a symlink is absent. */
 struct patch_file patch_file_of(const struct change *change);
 
 struct patch_stat {
-	size_t additions, deletions; /* lines */
+	size_t additions, deletions, kept; /* lines */
 	unsigned similarity;	     /* percent */
 	bool binary;		     /* or too large, or not readable: it has no lines */
 	bool stale; /* the host no longer has a version, and what it has now stood in for that */

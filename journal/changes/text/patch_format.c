@@ -262,6 +262,7 @@ static void count_lines(const struct hunks *hunks, struct patch_stat *stat)
 		stat->deletions += hunks->edits[i].old_count;
 		kept -= hunks->edits[i].old_count;
 	}
+	stat->kept = kept;
 	stat->similarity = (unsigned)(100 * kept / MAX(MAX(hunks->old.count, hunks->new.count), 1));
 }
 

@@ -7,6 +7,20 @@
 #include "journal/changes/moved.h"
 #include "journal/changes/text/patch.h"
 
+/* A file that a renamed directory took along. */
+struct moved_blob {
+	struct moved_blob *next;
+	struct change_side side;
+	char paths[]; /* the old one and the new */
+};
+
+/* A patch_file, whose sides stay where they are. One that is absent has no path. */
+struct patch_entry {
+	const char *old_path, *new_path;
+	const struct change *change;
+	const struct moved_blob *moved; /* where there is no change */
+};
+
 struct planning {
 	struct patch *patch;
 	const struct selection *selection;
@@ -78,13 +92,15 @@ static bool is_showable(const struct planning *planning, const char *path)
 	return path_is_within(path, list->source.workspace) || is_asked_for(planning, path);
 }
 
-static int append_file(struct patch *patch, const struct patch_file *file)
+static int append_file(struct patch *patch, const struct patch_file *file, struct patch_entry entry)
 {
 	const char *workspace = patch->list->source.workspace;
 
-	if (array_reserve(patch->files, patch->capacity, patch->count + 1) < 0)
+	if (array_reserve(patch->entries, patch->capacity, patch->count + 1) < 0)
 		return -ENOMEM;
-	patch->files[patch->count++] = *file;
+	entry.old_path = file->old_path;
+	entry.new_path = file->new_path;
+	patch->entries[patch->count++] = entry;
 	if ((file->old_path && !path_is_within(file->old_path, workspace)) ||
 	    (file->new_path && !path_is_within(file->new_path, workspace)))
 		patch->root = "/";
@@ -100,8 +116,32 @@ static bool must_split(const struct patch *patch, const struct patch_file *file)
 	       (S_ISLNK(file->old.mode) && changes_find(patch->list, file->old_path));
 }
 
-static int add_file(const struct planning *planning, struct patch_file file)
+static struct patch_file whole_file_of(const struct patch_entry *entry)
 {
+	const struct moved_blob *moved = entry->moved;
+
+	if (!moved)
+		return patch_file_of(entry->change);
+	return (struct patch_file){ moved->paths, strchr(moved->paths, '\0') + 1, moved->side,
+				    moved->side, true };
+}
+
+struct patch_file patch_file_at(const struct patch *patch, size_t index)
+{
+	const struct patch_entry *entry = &patch->entries[index];
+	struct patch_file file = whole_file_of(entry);
+
+	if (!entry->old_path)
+		drop_old(&file);
+	if (!entry->new_path)
+		drop_new(&file);
+	return file;
+}
+
+static int add_file(const struct planning *planning, struct patch_entry entry)
+{
+	struct patch_file file = whole_file_of(&entry);
+
 	if (file.old_path && !is_showable(planning, file.old_path))
 		drop_old(&file);
 	if (file.new_path && !is_showable(planning, file.new_path))
@@ -113,10 +153,10 @@ static int add_file(const struct planning *planning, struct patch_file file)
 
 		drop_new(&deletion);
 		drop_old(&file);
-		if (append_file(planning->patch, &deletion) < 0)
+		if (append_file(planning->patch, &deletion, entry) < 0)
 			return -ENOMEM;
 	}
-	return append_file(planning->patch, &file);
+	return append_file(planning->patch, &file, entry);
 }
 
 static int add_moved_file(const struct moved_file *moved, void *context)
@@ -130,13 +170,14 @@ static int add_moved_file(const struct moved_file *moved, void *context)
 	    !(is_asked_for(planning, moved->from) || is_asked_for(planning, moved->path)))
 		return 0;
 
-	const char *from = string_list_add(&planning->patch->paths, moved->from);
-	const char *path = string_list_add(&planning->patch->paths, moved->path);
-	if (!from || !path)
+	struct moved_blob *blob = malloc(sizeof(*blob) + strlen(moved->from) + strlen(moved->path) + 2);
+	if (!blob)
 		return -ENOMEM;
-
-	struct change_side side = content_of_host(from, &moved->st);
-	return add_file(planning, (struct patch_file){ from, path, side, side, true });
+	*blob = (struct moved_blob){ planning->patch->moved, host };
+	planning->patch->moved = blob;
+	blob->side.origin = blob->paths;
+	(void)stpcpy(stpcpy(blob->paths, moved->from) + 1, moved->path);
+	return add_file(planning, (struct patch_entry){ .moved = blob });
 }
 
 static bool holds_records(const struct change_list *list, const struct change *dir)
@@ -199,13 +240,13 @@ static int add_record(struct planning *planning, const struct change *change, st
 		return 0;
 	if (!selection_shares_change(planning->selection, patch->list, change))
 		return 0;
-	return add_file(planning, patch_file_of(change)) < 0 ? error_no_memory(err) : 0;
+	return add_file(planning, (struct patch_entry){ .change = change }) < 0 ? error_no_memory(err) : 0;
 }
 
 /* A path's deletion comes before what takes its place. */
 static int compare_files(const void *left, const void *right)
 {
-	const struct patch_file *a = left, *b = right;
+	const struct patch_entry *a = left, *b = right;
 	int order = strcmp(a->new_path ?: a->old_path, b->new_path ?: b->old_path);
 
 	return order != 0 ? order : (a->new_path != NULL) - (b->new_path != NULL);
@@ -234,13 +275,18 @@ int patch_plan(const struct change_list *list, const struct selection *selection
 			return r;
 	}
 	if (patch->count > 0)
-		qsort(patch->files, patch->count, sizeof(struct patch_file), compare_files);
+		qsort(patch->entries, patch->count, sizeof(struct patch_entry), compare_files);
 	return 0;
 }
 
 void patch_free(struct patch *patch)
 {
-	string_list_free(&patch->paths);
-	free(patch->files);
+	while (patch->moved) {
+		struct moved_blob *moved = patch->moved;
+
+		patch->moved = moved->next;
+		free(moved);
+	}
+	free(patch->entries);
 	*patch = (struct patch){ 0 };
 }

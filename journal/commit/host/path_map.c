@@ -1,31 +1,68 @@
 #include "journal/commit/host/path_map.h"
 
-#include <search.h>
+#include <errno.h>
 #include <string.h>
+#include <sys/auxv.h>
 
-static int compare(const void *a, const void *b)
+#include "base/codec.h"
+
+struct path_link {
+	struct table_link link;
+	const char *const *member;
+};
+
+/* Sessions choose the names, so the hash starts from the process's random bytes. */
+static uint64_t hash_path(const char *path)
 {
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
+	uint64_t seed;
+
+	memcpy(&seed, (const void *)getauxval(AT_RANDOM), sizeof(seed));
+	return checksum(path, strlen(path), seed);
+}
+
+static const char *const *member_of(const struct table_link *link)
+{
+	return container_of(link, const struct path_link, link)->member;
+}
+
+static uint64_t hash_link(const struct table_link *link)
+{
+	return hash_path(*member_of(link));
 }
 
 int path_map_add(struct path_map *map, const char *const *member)
 {
-	return tsearch((const void *)member, &map->root, compare) ? 0 : -ENOMEM;
+	if (path_map_find(map, *member))
+		return 0;
+	if (!map->table.chains && table_init(&map->table, hash_link) < 0)
+		return -ENOMEM;
+
+	struct path_link *added = malloc(sizeof(*added));
+	if (!added)
+		return -ENOMEM;
+	added->member = member;
+	table_add(&map->table, &added->link);
+	return 0;
 }
 
 const char *const *path_map_find(const struct path_map *map, const char *path)
 {
-	const char *const **found = tfind((const void *)&path, &map->root, compare);
-
-	return found ? *found : NULL;
-}
-
-static void keep(void *object maybe_unused)
-{
+	if (!map->table.chains)
+		return NULL;
+	for (const struct table_link *link = table_chain(&map->table, hash_path(path)); link;
+	     link = link->next)
+		if (strcmp(*member_of(link), path) == 0)
+			return member_of(link);
+	return NULL;
 }
 
 void path_map_free(struct path_map *map)
 {
-	tdestroy(map->root, keep);
-	map->root = NULL;
+	for (size_t i = 0; i < map->table.chain_count; i++)
+		for (struct table_link *link = map->table.chains[i], *next; link; link = next) {
+			next = link->next;
+			free(container_of(link, struct path_link, link));
+		}
+	table_free(&map->table);
+	*map = (struct path_map){ 0 };
 }

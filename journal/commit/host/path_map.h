@@ -2,7 +2,7 @@
  * path_map.h - finding objects by a path. A zeroed struct is an empty map.
  *
  * An object is entered by the address of the member that points at its path, and container_of()
- * leads back. It is a balanced tree, because sessions choose the names.
+ * leads back.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 #include "base/table.h"
 
 struct path_map {
-	void *root;
+	struct table table;
 };
 
 /* 0 or -ENOMEM. Where the path is there already, the earlier object stays. */

@@ -51,39 +51,38 @@ enum conflict {
 
 struct step {
 	const struct change *change;
-	enum step_fate fate; /* starts as FATE_APPLY; set it to drop the step */
-
 	/*
 	 * Steps are published from the lowest order up, which starts as 0 and may be negative.
 	 * Whatever the order, directories come before what they hold, what is simply deleted goes
 	 * last, and all that a new directory holds appears at once.
 	 */
 	int order;
+	enum step_fate fate : 8; /* starts as FATE_APPLY; set it to drop the step */
 
 	/* Set by the calls below. */
+	enum step_content content_kind : 8;
 	char *redirect;
-	enum step_content content_kind;
 	struct buffer content;
 
 	/* Set by the check. */
 	struct buffer unmerged; /* CONTENT_PARTIAL, merged: what `content` was; else no data */
-	enum conflict conflict;
 	char *conflict_path;	   /* where the host's change is, if not at the change's own path */
-	unsigned conflicts_found;  /* a bit for each, the resolved ones too */
 	const struct change *unit; /* the tree whose conflict this is a part of, or NULL */
 	struct file_user *user;	   /* CONFLICT_IN_USE, in one step of a unit at least */
 	int64_t host_work_ns;	   /* the latest of the host's changes that were met elsewhere */
 	struct fingerprint host;   /* the version that the step was checked against */
 	struct fingerprint source; /* the same for where a renamed or linked file comes from */
-	bool checked;		   /* by plan_trust() too */
-	bool host_edited;	   /* the host's content is not the base's */
-	bool keeps_content;	   /* the host's file stays, and only its attributes change */
-	bool attrs_clash;	   /* both sides gave the mode or an xattr another value */
-	bool attrs_yield;	   /* there the host keeps its own */
-	bool gave_way;		   /* it was dropped to resolve a conflict */
-	bool has_markers;	   /* `content` is a merge with conflict markers */
-	bool mixes_trees; /* the session's side would leave some of the host's work in its tree */
-	bool overrides;	  /* it conflicts, and the user has chosen the session's side */
+	enum conflict conflict : 8;
+	unsigned conflicts_found : 24; /* a bit for each, the resolved ones too */
+	bool checked : 1;		   /* by plan_trust() too */
+	bool host_edited : 1;	   /* the host's content is not the base's */
+	bool keeps_content : 1;	   /* the host's file stays, and only its attributes change */
+	bool attrs_clash : 1;	   /* both sides gave the mode or an xattr another value */
+	bool attrs_yield : 1;	   /* there the host keeps its own */
+	bool gave_way : 1;		   /* it was dropped to resolve a conflict */
+	bool has_markers : 1;	   /* `content` is a merge with conflict markers */
+	bool mixes_trees : 1; /* the session's side would leave some of the host's work in its tree */
+	bool overrides : 1;	  /* it conflicts, and the user has chosen the session's side */
 };
 
 /* A file that is no change of the session's. */

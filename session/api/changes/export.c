@@ -39,15 +39,15 @@ static int write_patch(int fd, struct export_result *result, struct error *err)
 	result->from_root = strcmp(patch.root, review->list->source.workspace) != 0;
 	result->omitted = patch.omitted.git + patch.omitted.inexpressible;
 	for (size_t i = 0; i < patch.count; i++) {
-		const struct patch_file *file = &patch.files[i];
+		const struct patch_file file = patch_file_at(&patch, i);
 		scoped_buffer text = { 0 };
 		struct patch_stat stat;
 
-		if (patch_format(&patch, file, flags, &text, &stat, err) < 0 ||
+		if (patch_format(&patch, &file, flags, &text, &stat, err) < 0 ||
 		    write_text(fd, &text, err) < 0)
 			return error_result(err);
 		if (stat.stale &&
-		    !string_list_add(&result->stale, file->old_path ?: file->new_path))
+		    !string_list_add(&result->stale, file.old_path ?: file.new_path))
 			return error_no_memory(err);
 	}
 	return 0;

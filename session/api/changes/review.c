@@ -7,6 +7,8 @@
 #include "journal/changes/shown.h"
 #include "policy/policy.h"
 #include "session/client/history.h"
+#include "journal/changes/text/similar.h"
+#include <string.h>
 
 #define COUNTED_BYTES_MAX ((uint64_t)64 << 20)
 
@@ -26,15 +28,23 @@ static int open_layer(struct session *session, enum session_access access, struc
 	return 0;
 }
 
+/* All that decides what counts as one change. */
+static int refine(struct change_list *list, struct error *err)
+{
+	if (!list->source.since && git_mark_changes(list, err) < 0)
+		return error_result(err);
+	return ignore_mark(list, err) ?: similar_join(list, err);
+}
+
 static int load_changes(struct review *review, const struct change_source *source,
 			struct error *err)
 {
 	if (changes_load(source, &review->list, err) < 0)
 		return error_result(err);
-	if (source->since)
-		return ignore_mark(review->list, err);
-	if (git_mark_changes(review->list, err) < 0 || ignore_mark(review->list, err) < 0)
+	if (refine(review->list, err) < 0)
 		return error_result(err);
+	if (source->since)
+		return 0;
 	return risks_assess(review->list, err)
 		       ?: held_mark(review->list, &(struct held_rules){ HELD_IN_WORKSPACE }, err);
 }
@@ -57,11 +67,28 @@ static int find_point(const struct layer *layer, const struct review_point *poin
 	return 0;
 }
 
-static int find_span(const struct layer *layer, const struct review_span *span,
+static int find_span(const struct review *review, const struct review_span *span,
 		     struct change_source *source, struct error *err)
 {
-	return find_point(layer, &span->from, &source->since, err)
-		       ?: find_point(layer, &span->to, &source->revision, err);
+	return find_point(review->from_layer ?: review->layer, &span->from, &source->since, err)
+		       ?: find_point(review->layer, &span->to, &source->revision, err);
+}
+
+static int open_other_layer(struct session *other, struct review *review,
+			    struct change_source *source, struct error *err)
+{
+	const struct session *session = review->layer->session;
+
+	if (strcmp(other->id, session->id) == 0)
+		return error_set(err, EINVAL, "'%s' cannot be compared with itself", other->name);
+	if (strcmp(other->workspace, session->workspace) != 0)
+		return error_set(err, EINVAL, "'%s' is a session of another workspace, '%s'",
+				 other->name, other->workspace);
+	if (layer_open(other, SESSION_READ, &review->from_layer, err) < 0)
+		return error_result(err);
+	source->since_store = review->from_layer->store;
+	source->since = review->from_layer->revision;
+	return 0;
 }
 
 /* A running session can drop a snapshot, and its rows with it, so they are looked for again. */
@@ -71,10 +98,11 @@ int review_open_span(struct session *session, const struct review_span *span, st
 	struct change_source source;
 
 	if (open_layer(session, SESSION_READ, review, &source, err) < 0 ||
-	    find_span(review->layer, span, &source, err) < 0 ||
+	    (span->from_session && open_other_layer(span->from_session, review, &source, err) < 0) ||
+	    find_span(review, span, &source, err) < 0 ||
 	    load_changes(review, &source, err) < 0)
 		return error_result(err);
-	return find_span(review->layer, span, &source, err);
+	return find_span(review, span, &source, err);
 }
 
 void review_close(struct review *review)
@@ -82,12 +110,13 @@ void review_close(struct review *review)
 	selection_free(review->selection);
 	changes_free(review->list);
 	policy_free(review->policy);
-	layer_close(review->layer);
+	review_release_layer(review);
 	*review = (struct review){ 0 };
 }
 
 void review_release_layer(struct review *review)
 {
+	layer_close(take_ptr(review->from_layer));
 	layer_close(take_ptr(review->layer));
 }
 
@@ -167,7 +196,7 @@ int review_count_lines(struct change_list *list, struct line_counts *ret, struct
 	uint64_t room_bytes = COUNTED_BYTES_MAX;
 
 	*ret = (struct line_counts){ 0 };
-	if (git_mark_changes(list, err) < 0 || ignore_mark(list, err) < 0)
+	if (refine(list, err) < 0)
 		return error_result(err);
 	for (size_t i = 0; i < list->count; i++) {
 		const struct change *change = list->records[i];

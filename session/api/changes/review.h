@@ -20,7 +20,7 @@
 
 /* A zeroed struct is closed. Callers only read the fields. */
 struct review {
-	struct layer *layer;
+	struct layer *layer, *from_layer;
 	struct policy *policy;
 	struct change_list
 		*list; /* without git's noise, with ignore marks, risks, and what is held */
@@ -54,6 +54,7 @@ struct review_point {
 /* A zeroed `from` is the base, and a zeroed `to` the present. */
 struct review_span {
 	struct review_point from, to;
+	struct session *from_session; /* another of the workspace: `from` is its state, or its present */
 };
 
 /* As review_open() for reading, between two states. */

@@ -18,7 +18,7 @@
 
 struct diff_options {
 	bool stat, name_status, binary, ignored, outside;
-	const char *from, *to, *step;
+	const char *from, *to, *step, *against;
 };
 
 struct diff {
@@ -143,11 +143,12 @@ static int stream_patch(struct diff *diff, struct stream *stream, struct error *
 
 	stream_list(stream, "changes");
 	for (size_t i = 0; i < patch->count; i++) {
+		const struct patch_file file = patch_file_at(patch, i);
 		struct patch_stat stat;
 
 		if (diff_format(&diff->result, i, NULL, &stat, err) < 0)
 			return error_result(err);
-		stream_item(stream, describe_file(&patch->files[i], &stat));
+		stream_item(stream, describe_file(&file, &stat));
 	}
 	if (diff->options->stat || diff->options->name_status)
 		return 0;
@@ -175,7 +176,9 @@ static int print_text(struct diff *diff, struct error *err)
 	if (!diff->options->name_status)
 		return print_patch(diff, err);
 	for (size_t i = 0; i < diff->result.patch.count; i++) {
-		int r = print_name_status(&diff->result.patch, &diff->result.patch.files[i], err);
+		const struct patch_file file = patch_file_at(&diff->result.patch, i);
+
+		int r = print_name_status(&diff->result.patch, &file, err);
 		if (r < 0)
 			return r;
 	}
@@ -224,6 +227,17 @@ static int span_step(struct session *session, const char *text, struct step_exte
 	return 0;
 }
 
+static int open_other(const struct cli_args *args, struct session **ret, struct error *err)
+{
+	const struct diff_options *options = args->options;
+
+	if (args->inside_directory)
+		return cli_usage_error(err, "--against cannot be used inside a session");
+	if (options->step)
+		return cli_usage_error(err, "--against and --step cannot be combined");
+	return session_open(options->against, ret, err);
+}
+
 static int diff_run(const struct cli_args *args, struct error *err)
 {
 	const struct diff_options *options = args->options;
@@ -231,6 +245,7 @@ static int diff_run(const struct cli_args *args, struct error *err)
 		.options.scope = options->outside ? SCOPE_OUTSIDE : SCOPE_WORKSPACE,
 	};
 	scoped_session *session = NULL;
+	scoped_session *other = NULL;
 	scoped_step_extent step = { 0 };
 	scoped(diff_free) struct diff diff = { options };
 
@@ -249,6 +264,9 @@ static int diff_run(const struct cli_args *args, struct error *err)
 	};
 	if (options->step && span_step(session, options->step, &step, &request, err) < 0)
 		return error_result(err);
+	if (options->against && open_other(args, &other, err) < 0)
+		return error_result(err);
+	request.span.from_session = other;
 	if (api_diff(session, &request, &diff.result, err) < 0)
 		return error_result(err);
 	cli_selection_remark(args, &selection, &diff.result.review, 0);
@@ -278,6 +296,7 @@ const struct cli_command cmd_diff = {
 	.examples = "scratchfs diff\n"
 		    "scratchfs diff --stat src\n"
 		    "scratchfs diff --from run-4 --to run-6\n"
+		    "scratchfs diff -s second --against first\n"
 		    "scratchfs diff --binary | git apply\n",
 	.flags =
 		(const struct cli_flag[]){
@@ -293,6 +312,8 @@ const struct cli_command cmd_diff = {
 			  "Include changes outside the workspace" },
 			{ "step", 0, CLI_STRING, offsetof(struct diff_options, step), "NUMBER",
 			  "Show what one step did" },
+			{ "against", 0, CLI_STRING, offsetof(struct diff_options, against), "SESSION",
+			  "Start at what that session has" },
 			{ "from", 0, CLI_STRING, offsetof(struct diff_options, from), "SNAPSHOT",
 			  "Start there, not at the host's files" },
 			{ "to", 0, CLI_STRING, offsetof(struct diff_options, to), "SNAPSHOT",

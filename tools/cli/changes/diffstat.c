@@ -41,16 +41,17 @@ static int add_rename(struct buffer *out, const struct buffer *old, const struct
 			     old->data + old->size - tail);
 }
 
-static int add_name(struct buffer *out, const struct patch *patch, const struct patch_file *file)
+static int add_name(struct buffer *out, const struct patch *patch, size_t index)
 {
+	const struct patch_file file = patch_file_at(patch, index);
 	scoped_buffer old = { 0 };
 	scoped_buffer new = { 0 };
 
-	if (!patch_renames(file))
+	if (!patch_renames(&file))
 		return escape_name(out,
-				   path_beneath(file->new_path ?: file->old_path, patch->root));
-	if (escape_name(&old, path_beneath(file->old_path, patch->root)) < 0 ||
-	    escape_name(&new, path_beneath(file->new_path, patch->root)) < 0)
+				   path_beneath(file.new_path ?: file.old_path, patch->root));
+	if (escape_name(&old, path_beneath(file.old_path, patch->root)) < 0 ||
+	    escape_name(&new, path_beneath(file.new_path, patch->root)) < 0)
 		return -ENOMEM;
 	return add_rename(out, &old, &new);
 }
@@ -60,12 +61,13 @@ static int measure(const struct patch *patch, struct patch_stat *stats, struct l
 {
 	for (size_t i = 0; i < patch->count; i++) {
 		scoped_buffer name = { 0 };
-		int r = patch_measure(patch->list, &patch->files[i], PATCH_FILE_BYTES_MAX,
+		const struct patch_file file = patch_file_at(patch, i);
+		int r = patch_measure(patch->list, &file, PATCH_FILE_BYTES_MAX,
 				      &stats[i], err);
 
 		if (r < 0)
 			return r;
-		if (add_name(&name, patch, &patch->files[i]) < 0)
+		if (add_name(&name, patch, i) < 0)
 			return error_no_memory(err);
 
 		const size_t columns = utf8_columns(name.data);
@@ -122,7 +124,7 @@ int diffstat_print(const struct patch *patch, struct error *err)
 	for (size_t i = 0; i < patch->count; i++) {
 		scoped_buffer name = { 0 };
 
-		if (add_name(&name, patch, &patch->files[i]) < 0)
+		if (add_name(&name, patch, i) < 0)
 			return error_no_memory(err);
 		print_line(&layout, name.data, &stats[i]);
 		additions += stats[i].additions;
