@@ -1,9 +1,9 @@
 #include "journal/archive/member.h"
 
-#include <endian.h>
 #include <linux/xattr.h>
 #include <string.h>
 
+#include "base/codec.h"
 #include "overlay/tree/xattrs.h"
 
 void member_free(struct member *member)
@@ -15,9 +15,10 @@ void member_free(struct member *member)
 
 static void sum_number(SHA2_CTX *sum, uint64_t number)
 {
-	const uint64_t bytes = htole64(number);
+	uint8_t bytes[sizeof(number)];
 
-	SHA256Update(sum, (const uint8_t *)&bytes, sizeof(bytes));
+	save_little_endian(bytes, number, sizeof(bytes));
+	SHA256Update(sum, bytes, sizeof(bytes));
 }
 
 static void sum_field(SHA2_CTX *sum, const struct buffer *field)

@@ -1,5 +1,6 @@
 /*
- * The change list between two revisions, of one layer or of two: their trees are walked together, name by name.
+ * The change list between two revisions, of one layer or of two: their trees are walked together,
+ * name by name.
  *
  * Where one has no entry for a name, it shows the host's file. If the other has an entry in the
  * same host directory, that file is the base which the entry covers; otherwise it is whatever the
@@ -55,14 +56,14 @@ static bool is_absence(int code)
 	return path_leads_nowhere(code) || code == -EACCES;
 }
 
-static int gather_names(const struct view *view,
-			const struct view *other, struct string_list *names)
+static int gather_names(const struct view *view, const struct view *other,
+			struct string_list *names)
 {
 	int r = 0;
 
 	if (S_ISDIR(view->dir->mode) && view->dir->node)
-		r = store_list_entries(view->store, view->revision, view->dir->node,
-				       add_entry_name, names);
+		r = store_list_entries(view->store, view->revision, view->dir->node, add_entry_name,
+				       names);
 	if (r < 0 || !host_dir(view->dir) || share_host_dir(view, other))
 		return r;
 	r = tree_walk(AT_FDCWD, host_dir(view->dir), add_host_name, names);
@@ -171,7 +172,8 @@ static int compare_name(struct change_list *list, struct change *parent, struct 
 
 static int compare_directory(struct change_list *list, struct change *dir)
 {
-	struct view then = { list->source.since_store ?: list->source.store, list->source.since, &dir->before };
+	struct view then = { list->source.since_store ?: list->source.store, list->source.since,
+			     &dir->before };
 	struct view now = { list->source.store, list->source.revision, &dir->after };
 	scoped_string_list names = { 0 };
 

@@ -160,7 +160,8 @@ void changes_free(struct change_list *list)
 	free(list->prerequisites);
 	free(list->repository);
 	free(list->home);
-	for (struct change_block *block = list->memory ? list->memory->blocks : NULL, *next; block; block = next) {
+	for (struct change_block *block = list->memory ? list->memory->blocks : NULL, *next; block;
+	     block = next) {
 		next = block->next;
 		free(block);
 	}

@@ -60,6 +60,7 @@ enum held_reason {
 	HELD_IGNORED,
 	HELD_RISKY,
 	HELD_SYMLINK,
+	HELD_HIDDEN,
 	HELD_DEPENDENT,
 };
 
@@ -73,9 +74,9 @@ struct change_side {
 	uint32_t flags, names; /* of the node's row */
 	uint32_t mode;	       /* with the type */
 	uint32_t uid, gid;     /* `after`: meaningless without NODE_OWNS_OWNER or NODE_HOST */
-	bool stored;	    /* the content is `body`; otherwise it is the host's, at `origin` */
-	bool xattrs_stored; /* the same for `xattrs` */
-	bool is_foreign;    /* those are in the source's `since_store` */
+	bool stored;	       /* the content is `body`; otherwise it is the host's, at `origin` */
+	bool xattrs_stored;    /* the same for `xattrs` */
+	bool is_foreign;       /* those are in the source's `since_store` */
 	uint64_t body, xattrs;
 	uint64_t size;
 	int64_t mtime_ns;
@@ -103,12 +104,12 @@ struct change {
 
 	/* Left empty by changes_load(), for those that annotate and select */
 	enum held_reason held : 8;
-	uint32_t ignored_length;	/* of the outermost part of `path` that git ignores; 0 if none */
+	uint32_t ignored_length;  /* of the outermost part of `path` that git ignores; 0 if none */
 	uint32_t disowned_length; /* the same, where only the session's own rules ignore it */
-	unsigned risks : 24;		/* enum risk, of risks.h */
-	bool from_source : 1; /* `from` is in the workspace, and neither git's nor ignored */
+	unsigned risks : 24;	  /* enum risk, of risks.h */
+	bool from_source : 1;	  /* `from` is in the workspace, and neither git's nor ignored */
 	bool selected : 1;
-	bool named : 1; /* an operand is this very path */
+	bool named : 1;	      /* an operand is this very path */
 	const char *conflict; /* static text saying why it cannot be committed as it is, or NULL */
 	const char *loss; /* "deleted" or "replaced", if the host's repository here is. Or NULL */
 };

@@ -9,6 +9,7 @@
 #include "journal/changes/regenerable.h"
 #include "journal/changes/risks.h"
 #include "journal/changes/symlinks.h"
+#include "policy/secrets/real.h"
 
 #define NAMED_IN_A_TREE_MAX 20
 
@@ -18,6 +19,7 @@ static const struct {
 	[HELD_IGNORED] = { "ignored", "git ignores it, so the host may have the only copy" },
 	[HELD_RISKY] = { "risky", "it can make an agent, an editor or scratchfs do more" },
 	[HELD_SYMLINK] = { "symlink", "its target exists only in the session" },
+	[HELD_HIDDEN] = { "hidden", "the host has its own, which the session was not shown" },
 	[HELD_DEPENDENT] = { "dependent", "it goes with another that is held back" },
 };
 
@@ -154,6 +156,15 @@ static int find_reason(const struct marking *marking, const struct change *chang
 	return r ? HELD_SYMLINK : HELD_NOT;
 }
 
+static bool covers_hidden_file(const struct change_list *list, const struct change *change)
+{
+	const struct policy *policy = list->source.policy;
+
+	return policy && !change->from && change->parent->before.mode &&
+	       policy_bars_commit(policy, change->host_path, change->before.mode) &&
+	       real_is_kept_out(policy, change->host_path);
+}
+
 static bool may_be_held(const struct marking *marking, const struct change *change)
 {
 	return in_scope(marking, change) && !marking->standings[change->index].is_named &&
@@ -215,7 +226,8 @@ static int hold_dependents(const struct marking *marking)
 
 static bool is_new_parent(const struct change_list *list, const struct change *change)
 {
-	return change->kind == CHANGE_ADDED && change->index + 1 < list->count &&
+	return change->kind == CHANGE_ADDED && change->held != HELD_HIDDEN &&
+	       change->index + 1 < list->count &&
 	       list->records[change->index + 1]->parent == change;
 }
 
@@ -250,10 +262,14 @@ int held_mark(struct change_list *list, const struct held_rules *rules, struct e
 			return error_result(err);
 	for (size_t i = 1; i < list->count; i++) {
 		struct change *change = list->records[i];
-		const int reason = change->kind != CHANGE_NONE && may_be_held(&marking, change)
-					   ? find_reason(&marking, change)
-					   : HELD_NOT;
+		int reason = HELD_NOT;
 
+		if (change->kind != CHANGE_NONE && in_scope(&marking, change)) {
+			if (covers_hidden_file(list, change))
+				reason = HELD_HIDDEN;
+			else if (may_be_held(&marking, change))
+				reason = find_reason(&marking, change);
+		}
 		if (reason < 0)
 			return reason;
 		change->held = (enum held_reason)reason;

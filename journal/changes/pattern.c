@@ -1,10 +1,13 @@
 #include "journal/changes/pattern.h"
 
 #include <fnmatch.h>
+#include <limits.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/glob.h"
 #include "base/path.h"
 #include "base/relative.h"
 
@@ -63,9 +66,15 @@ int pattern_parse(const char *directory, const char *text, struct pattern *patte
 	pattern->root = strndup(path.data, MIN(root_length, path.size));
 	if (!pattern->given || !pattern->path || !pattern->root)
 		return error_no_memory(err);
-	if (root_length != NO_GLOB)
-		pattern->glob = path_beneath(pattern->path, pattern->root);
-	return 0;
+	if (root_length == NO_GLOB)
+		return 0;
+	pattern->glob = path_beneath(pattern->path, pattern->root);
+	if (!strstr(pattern->glob, "**/"))
+		return 0;
+	if (glob_check(pattern->glob, err) < 0)
+		return error_result(err);
+	pattern->any_depth = glob_new(pattern->glob, GLOB_EXACT);
+	return pattern->any_depth ? 0 : error_no_memory(err);
 }
 
 void pattern_free(struct pattern *pattern)
@@ -73,22 +82,33 @@ void pattern_free(struct pattern *pattern)
 	free(pattern->given);
 	free(pattern->path);
 	free(pattern->root);
+	free(pattern->any_depth);
+}
+
+static bool matches_by_names(const struct glob *glob, const char *path)
+{
+	char name[NAME_MAX + 1];
+
+	for (uint64_t state = glob_start(glob); state && *path; path += *path == '/') {
+		const size_t length = strcspn(path, "/");
+
+		(void)snprintf(name, sizeof(name), "%.*s", (int)length, path);
+		state = glob_step(glob, state, name);
+		if (glob_matched(glob, state))
+			return true;
+		path += length;
+	}
+	return false;
 }
 
 bool pattern_matches(const struct pattern *pattern, const char *path)
 {
-	static const char any_depth[] = "**/";
-
 	if (path_is_within(path, pattern->path))
 		return true;
 	if (!pattern->glob || !path_is_within(path, pattern->root))
 		return false;
 
-	const char *rest = path_beneath(path, pattern->root), *glob = pattern->glob;
-	if (!rest[0])
-		return false;
-	if (fnmatch(glob, rest, FNM_LEADING_DIR) == 0)
-		return true;
-	return strncmp(glob, any_depth, strlen(any_depth)) == 0 &&
-	       fnmatch(glob + strlen(any_depth), rest, FNM_LEADING_DIR) == 0;
+	const char *rest = path_beneath(path, pattern->root);
+	return rest[0] && (fnmatch(pattern->glob, rest, FNM_LEADING_DIR) == 0 ||
+			   (pattern->any_depth && matches_by_names(pattern->any_depth, rest)));
 }

@@ -10,6 +10,7 @@ struct pattern {
 	char *path;	  /* absolute, with no "." or ".."; glob characters stand for themselves */
 	char *root;	  /* the part of `path` before the first name with a glob character */
 	const char *glob; /* the rest of `path`, or NULL */
+	struct glob *any_depth; /* the same, if it has a "**" that may stand for no name at all */
 };
 
 /* Fills a zeroed pattern, which must be freed even after a failure. */

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "journal/changes/content.h"
 #include "journal/changes/git_hooks.h"
+#include "policy/secrets/screen.h"
 
 bool private_is_ignored(const struct change_list *list, const char *path, uint32_t mode)
 {
@@ -32,5 +33,12 @@ static bool is_git_configuration(const struct change_list *list, const char *pat
 bool private_has_credential(const struct change_list *list, const char *path,
 			    const struct change_side *side)
 {
-	return S_ISREG(side->mode) && is_git_configuration(list, path) /* HOOK3 */;
+	scoped_buffer text = { 0 };
+	scoped_buffer screened = { 0 };
+
+	if (!S_ISREG(side->mode) || !is_git_configuration(list, path))
+		return false;
+	return strstr(strrchr(path, '/'), "credentials") ||
+	       content_read(list, side, SCREEN_BYTES_MAX, &text) < 0 ||
+	       screen_text(NULL, HOME_GIT, &text, &screened) != 0;
 }

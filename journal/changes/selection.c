@@ -5,7 +5,7 @@
 #include "base/path.h"
 #include "journal/changes/pattern.h"
 #include "journal/changes/private.h"
-#include "policy/route/route.h"
+#include "policy/secrets/real.h"
 
 struct selection {
 	enum selection_scope scope;
@@ -132,7 +132,8 @@ static bool is_excluded(const struct selection *selection, const struct change_l
 	if (selection->within && selection->within->count > 0 &&
 	    !is_within_one_of(selection->within, path))
 		return true;
-	if (selection->from_inside && policy_route(list->source.policy, path) == ROUTE_HIDDEN)
+	if (selection->from_inside && (policy_route(list->source.policy, path) == ROUTE_HIDDEN ||
+				       real_is_kept_out(list->source.policy, path)))
 		return true;
 	for (size_t i = selection->path_count; i < selection->count; i++)
 		if (matches(&selection->patterns[i], list, path))

@@ -7,10 +7,10 @@
 #include "journal/changes/shown.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/array.h"
-#include "base/io.h"
 #include "base/number.h"
 #include "base/path.h"
 #include "base/tree.h"
@@ -18,7 +18,6 @@
 #define DIRECTORY "shown"
 #define LAST "last"
 #define FORMAT_LINE "scratchfs shown 1\n"
-#define RECORD_BYTES_MAX (3 * CHANGES_PATH_BYTES_MAX)
 
 /* Facts start with three characters that are read back. The rest is only compared. */
 enum {
@@ -88,40 +87,6 @@ static struct facts facts_of(const struct change *change)
 	return facts;
 }
 
-static int add_item(struct buffer *record, const struct shown_item *item)
-{
-	if (buffer_add(record, item->facts, strlen(item->facts) + 1) < 0 ||
-	    buffer_add(record, item->path, strlen(item->path) + 1) < 0)
-		return -ENOMEM;
-	return buffer_add(record, item->from, strlen(item->from) + 1);
-}
-
-static int add_change(struct buffer *record, const struct change *change)
-{
-	if (change->kind == CHANGE_NONE)
-		return 0;
-	return add_item(record, &(struct shown_item){ facts_of(change).text, change->path,
-						      change->from ?: "" });
-}
-
-/* Steps through a record. False at its end, and where it is damaged. */
-static bool next_item(const struct buffer *record, size_t *position, struct shown_item *ret)
-{
-	const char **strings[] = { &ret->facts, &ret->path, &ret->from };
-	size_t at = *position;
-
-	for (size_t i = 0; i < 3; i++) {
-		if (at >= record->size)
-			return false;
-		*strings[i] = record->data + at;
-		at += strlen(*strings[i]) + 1;
-	}
-	if (strlen(ret->facts) < FACTS_SIZE_MIN || ret->path[0] != '/')
-		return false;
-	*position = at;
-	return true;
-}
-
 /* The record that an item stands for: the only one at its path, or the one of C4's two. */
 static const struct change *find_change(const struct change_list *list,
 					const struct shown_item *item)
@@ -157,50 +122,127 @@ static int open_directory(int session_fd)
 	return path_open(session_fd, DIRECTORY, O_RDONLY | O_DIRECTORY, 0);
 }
 
-/* Not synced: a record that a crash cuts short is seen to be damaged. */
-static int save_record(int session_fd, struct file_name name, const struct buffer *items)
-{
-	scoped_fd dir_fd = open_directory(session_fd);
+/* A record can be as large as the change list, so it is never held in memory. */
+struct record_writer {
+	int dir_fd;
+	FILE *file;
 	struct file_name draft;
+};
 
-	if (dir_fd < 0)
-		return dir_fd;
-	(void)snprintf(draft.text, sizeof(draft.text), "draft-%d", getpid());
-
-	scoped_fd fd = path_open(dir_fd, draft.text, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-	int r = fd < 0 ? fd : io_write(fd, FORMAT_LINE, strlen(FORMAT_LINE));
-	if (r == 0)
-		r = io_write(fd, items->data ?: "", items->size + 1);
-	if (r == 0 && renameat(dir_fd, draft.text, dir_fd, name.text) < 0)
-		r = negative_errno();
-	if (r < 0)
-		(void)unlinkat(dir_fd, draft.text, 0);
-	return r;
-}
-
-/* Leaves only the items in `record`. */
-static int load_record(int session_fd, struct file_name name, struct buffer *record)
+static void writer_close(struct record_writer *writer)
 {
-	scoped_fd dir_fd = open_directory(session_fd);
-	scoped_fd fd = dir_fd < 0 ? dir_fd : path_open(dir_fd, name.text, O_RDONLY, 0);
-	char format[sizeof(FORMAT_LINE)] = "";
-	size_t position = 0;
-	struct shown_item item;
+	if (writer->file) {
+		(void)fclose(writer->file);
+		(void)unlinkat(writer->dir_fd, writer->draft.text, 0);
+	}
+	close_fd_at(&writer->dir_fd);
+}
+#define scoped_record_writer scoped(writer_close) struct record_writer
+
+static int open_stream(int dir_fd, const char *name, int flags, FILE **ret)
+{
+	scoped_fd fd = dir_fd < 0 ? dir_fd : path_open(dir_fd, name, flags, 0600);
 
 	if (fd < 0)
 		return fd;
-	if (io_read(fd, format, strlen(FORMAT_LINE)) < 0 || strcmp(format, FORMAT_LINE) != 0)
-		return -EBADMSG;
+	*ret = fdopen(fd, flags == O_RDONLY ? "r" : "w");
+	if (!*ret)
+		return negative_errno();
+	(void)take_fd(&fd);
+	return 0;
+}
 
-	int r = io_read_all(fd, RECORD_BYTES_MAX, record);
+static int writer_open(int session_fd, struct record_writer *writer)
+{
+	(void)mkdirat(session_fd, DIRECTORY, 0700);
+	writer->dir_fd = open_directory(session_fd);
+	(void)snprintf(writer->draft.text, sizeof(writer->draft.text), "draft-%d", getpid());
+
+	int r = open_stream(writer->dir_fd, writer->draft.text, O_WRONLY | O_CREAT | O_TRUNC,
+			    &writer->file);
+	if (r == 0)
+		(void)fputs(FORMAT_LINE, writer->file);
+	return r;
+}
+
+/* A failure shows when the record is saved. */
+static void write_item(const struct record_writer *writer, const struct shown_item *item)
+{
+	(void)fprintf(writer->file, "%s%c%s%c%s%c", item->facts, 0, item->path, 0, item->from, 0);
+}
+
+static void write_change(const struct record_writer *writer, const struct change *change)
+{
+	if (change->kind != CHANGE_NONE)
+		write_item(writer, &(struct shown_item){ facts_of(change).text, change->path,
+							 change->from ?: "" });
+}
+
+/* Not synced: a record that a crash cuts short is seen to be damaged. */
+static int writer_save(struct record_writer *writer, struct file_name name)
+{
+	if (fputc('\0', writer->file) == EOF || fflush(writer->file) == EOF ||
+	    ferror(writer->file) ||
+	    renameat(writer->dir_fd, writer->draft.text, writer->dir_fd, name.text) < 0)
+		return negative_errno();
+	(void)fclose(take_ptr(writer->file));
+	return 0;
+}
+
+/* A zeroed struct has no items. */
+struct record_reader {
+	FILE *file;
+	char *strings[3];
+	size_t capacities[3];
+	bool is_whole; /* it has been read to its proper end */
+};
+
+static void reader_close(struct record_reader *reader)
+{
+	if (reader->file)
+		(void)fclose(take_ptr(reader->file));
+	for (size_t i = 0; i < ARRAY_SIZE(reader->strings); i++)
+		free(take_ptr(reader->strings[i]));
+}
+#define scoped_record_reader scoped(reader_close) struct record_reader
+
+/* False at the record's end, and where it is damaged. The item lasts until the next call. */
+static bool read_item(struct record_reader *reader, struct shown_item *ret)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(reader->strings); i++) {
+		const ssize_t size = reader->file
+					     ? getdelim(&reader->strings[i], &reader->capacities[i],
+							'\0', reader->file)
+					     : -1;
+
+		if (size <= 0 || reader->strings[i][size - 1] != '\0')
+			return false;
+		if (i == 0 && size == 1) {
+			reader->is_whole = fgetc(reader->file) == EOF;
+			return false;
+		}
+	}
+	*ret = (struct shown_item){ reader->strings[0], reader->strings[1], reader->strings[2] };
+	return strlen(ret->facts) >= FACTS_SIZE_MIN && ret->path[0] == '/';
+}
+
+/* Reads it through once, so that no part of a damaged record counts. */
+static int reader_open(int session_fd, struct file_name name, struct record_reader *reader)
+{
+	scoped_fd dir_fd = open_directory(session_fd);
+	char format[sizeof(FORMAT_LINE)];
+	struct shown_item item;
+
+	int r = open_stream(dir_fd, name.text, O_RDONLY, &reader->file);
 	if (r < 0)
 		return r;
-	while (next_item(record, &position, &item))
-		continue;
-	if (position + 1 != record->size || record->data[position] != '\0')
-		return -EBADMSG;
-	buffer_truncate(record, position);
-	return 0;
+	if (fgets(format, sizeof(format), reader->file) && strcmp(format, FORMAT_LINE) == 0)
+		while (read_item(reader, &item))
+			continue;
+	if (reader->is_whole && fseek(reader->file, strlen(FORMAT_LINE), SEEK_SET) == 0)
+		return 0;
+	reader_close(reader);
+	return -EBADMSG;
 }
 
 struct revisions {
@@ -252,16 +294,19 @@ static void drop_old_records(int session_fd)
 
 static int record_revision(int session_fd, const struct change_list *list)
 {
-	scoped_buffer items = { 0 };
+	scoped_record_writer writer = { -1 };
 
+	int r = writer_open(session_fd, &writer);
+	if (r < 0)
+		return r;
 	for (size_t i = 0; i < list->count; i++)
-		if (add_change(&items, list->records[i]) < 0)
-			return -ENOMEM;
-	return save_record(session_fd, name_of(list->source.revision), &items);
+		write_change(&writer, list->records[i]);
+	return writer_save(&writer, name_of(list->source.revision));
 }
 
 /* To see a file is to see the directories that were made for it. */
-static int add_shown_now(struct buffer *items, const struct change_list *list, bool *shown)
+static void write_shown_now(const struct record_writer *writer, const struct change_list *list,
+			    bool *shown)
 {
 	for (size_t i = list->count; i-- > 0;) {
 		const struct change *change = list->records[i];
@@ -269,39 +314,35 @@ static int add_shown_now(struct buffer *items, const struct change_list *list, b
 		shown[i] = shown[i] || change->selected;
 		if (shown[i] && change->parent && change->parent->kind == CHANGE_ADDED)
 			shown[change->parent->index] = true;
-		if (shown[i] && add_change(items, change) < 0)
-			return -ENOMEM;
+		if (shown[i])
+			write_change(writer, change);
 	}
-	return 0;
 }
 
 static int record_last(int session_fd, const struct change_list *list,
 		       const struct selection *selection)
 {
 	scoped_free bool *shown = calloc(list->count + 1, sizeof(bool));
-	scoped_buffer earlier = { 0 };
-	scoped_buffer items = { 0 };
-	struct shown_item item;
+	scoped_record_writer writer = { -1 };
+	scoped_record_reader earlier = { 0 };
 
-	if (!shown || add_shown_now(&items, list, shown) < 0)
-		return -ENOMEM;
-	if (load_record(session_fd, name_of(SHOWN_LAST), &earlier) < 0)
-		buffer_truncate(&earlier, 0);
-	for (size_t position = 0; next_item(&earlier, &position, &item);) {
+	int r = shown ? writer_open(session_fd, &writer) : -ENOMEM;
+	if (r < 0)
+		return r;
+	write_shown_now(&writer, list, shown);
+	(void)reader_open(session_fd, name_of(SHOWN_LAST), &earlier);
+	for (struct shown_item item; read_item(&earlier, &item);) {
 		const struct change *change = find_change(list, &item);
 
-		if (!(change && shown[change->index]) && !was_selected(&item, list, selection) &&
-		    add_item(&items, &item) < 0)
-			return -ENOMEM;
+		if (!(change && shown[change->index]) && !was_selected(&item, list, selection))
+			write_item(&writer, &item);
 	}
-	return save_record(session_fd, name_of(SHOWN_LAST), &items);
+	return writer_save(&writer, name_of(SHOWN_LAST));
 }
 
 int shown_record(int session_fd, const struct change_list *list, const struct selection *selection,
 		 struct error *err)
 {
-	(void)mkdirat(session_fd, DIRECTORY, 0700);
-
 	int r = record_revision(session_fd, list);
 	if (r == 0 && selection)
 		r = record_last(session_fd, list, selection);
@@ -311,20 +352,19 @@ int shown_record(int session_fd, const struct change_list *list, const struct se
 
 static void strike_selected(int session_fd, uint64_t revision, const struct change_list *list)
 {
-	scoped_buffer record = { 0 };
-	scoped_buffer kept = { 0 };
-	struct shown_item item;
+	scoped_record_reader record = { 0 };
+	scoped_record_writer kept = { -1 };
 
-	if (load_record(session_fd, name_of(revision), &record) < 0)
+	if (reader_open(session_fd, name_of(revision), &record) < 0 ||
+	    writer_open(session_fd, &kept) < 0)
 		return;
-	for (size_t position = 0; next_item(&record, &position, &item);) {
+	for (struct shown_item item; read_item(&record, &item);) {
 		const struct change *change = find_change(list, &item);
 
-		if (!(change && change->selected) && add_item(&kept, &item) < 0)
-			return;
+		if (!(change && change->selected))
+			write_item(&kept, &item);
 	}
-	if (kept.size < record.size)
-		(void)save_record(session_fd, name_of(revision), &kept);
+	(void)writer_save(&kept, name_of(revision));
 }
 
 void shown_forget(int session_fd, const struct change_list *list)
@@ -363,16 +403,15 @@ static int refuse(struct error *err, const char *path, uint64_t revision)
 			 revision);
 }
 
-static int compare_record(const struct buffer *record, uint64_t revision,
+static int compare_record(struct record_reader *record, uint64_t revision,
 			  const struct change_list *list, const struct selection *selection,
 			  struct error *err)
 {
 	scoped_free bool *seen = calloc(list->count + 1, sizeof(bool));
-	struct shown_item item;
 
 	if (!seen)
 		return error_no_memory(err);
-	for (size_t position = 0; next_item(record, &position, &item);) {
+	for (struct shown_item item; read_item(record, &item);) {
 		const struct change *change = find_change(list, &item);
 
 		if (change && is_same(&item, change))
@@ -390,14 +429,10 @@ static int compare_record(const struct buffer *record, uint64_t revision,
 int shown_expect(int session_fd, uint64_t revision, const struct change_list *list,
 		 const struct selection *selection, struct error *err)
 {
-	scoped_buffer record = { 0 };
-	int r = load_record(session_fd, name_of(revision), &record);
+	scoped_record_reader record = { 0 };
 
-	if (r == -EBADMSG && revision == SHOWN_LAST) {
-		buffer_truncate(&record, 0);
-		r = 0;
-	}
-	if (r == 0)
+	int r = reader_open(session_fd, name_of(revision), &record);
+	if (r == 0 || (r == -EBADMSG && revision == SHOWN_LAST))
 		return compare_record(&record, revision, list, selection, err);
 	if (revision == list->source.revision)
 		return 0;
@@ -412,57 +447,68 @@ int shown_expect(int session_fd, uint64_t revision, const struct change_list *li
 
 /* ---- Conflicts ---- */
 
-static int compare_items(const void *left, const void *right)
+static int compare_strings(const void *a, const void *b)
 {
-	const struct shown_item *a = left, *b = right;
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
 
-	return strcmp(a->path, b->path) ?: strcmp(a->facts, b->facts);
+/* A stamp has no slash, so it and the path can be told apart again. */
+static int add_key(struct string_list *keys, const char *path, const char *stamp)
+{
+	scoped_buffer key = { 0 };
+
+	return buffer_printf(&key, "%s%s", stamp, path) == 0 && string_list_add(keys, key.data)
+		       ? 0
+		       : -ENOMEM;
 }
 
 int shown_conflicts_load(int session_fd, uint64_t revision, struct shown_conflicts *shown)
 {
-	size_t capacity = 0;
-	struct shown_item item;
+	scoped_record_reader record = { 0 };
 
-	if (load_record(session_fd, conflicts_name_of(revision), &shown->record) < 0)
-		buffer_truncate(&shown->record, 0);
-	for (size_t position = 0; next_item(&shown->record, &position, &item);) {
-		if (array_reserve(shown->items, capacity, shown->count + 1) < 0)
+	(void)reader_open(session_fd, conflicts_name_of(revision), &record);
+	for (struct shown_item item; read_item(&record, &item);)
+		if (add_key(&shown->keys, item.path, item.facts) < 0)
 			return -ENOMEM;
-		shown->items[shown->count++] = item;
-	}
-	if (shown->count > 0)
-		qsort(shown->items, shown->count, sizeof(item), compare_items);
+	shown->loaded = shown->keys.count;
+	if (shown->loaded > 0)
+		qsort(shown->keys.items, shown->loaded, sizeof(char *), compare_strings);
 	return 0;
 }
 
 bool shown_conflicts_have(const struct shown_conflicts *shown, const char *path, const char *stamp)
 {
-	const struct shown_item key = { stamp, path };
+	scoped_buffer key = { 0 };
 
-	return shown->count > 0 &&
-	       bsearch(&key, shown->items, shown->count, sizeof(key), compare_items);
+	return shown->loaded > 0 && buffer_printf(&key, "%s%s", stamp, path) == 0 &&
+	       bsearch(&key.data, shown->keys.items, shown->loaded, sizeof(char *),
+		       compare_strings);
 }
 
 int shown_conflicts_add(struct shown_conflicts *shown, const char *path, const char *stamp)
 {
-	if (shown_conflicts_have(shown, path, stamp))
-		return 0;
-	return add_item(&shown->added, &(struct shown_item){ stamp, path, "" });
+	return shown_conflicts_have(shown, path, stamp) ? 0 : add_key(&shown->keys, path, stamp);
 }
 
-int shown_conflicts_save(int session_fd, uint64_t revision, struct shown_conflicts *shown)
+int shown_conflicts_save(int session_fd, uint64_t revision, const struct shown_conflicts *shown)
 {
-	if (shown->added.size == 0)
+	scoped_record_writer writer = { -1 };
+
+	if (shown->keys.count == shown->loaded)
 		return 0;
-	(void)mkdirat(session_fd, DIRECTORY, 0700);
-	return buffer_add(&shown->added, shown->record.data ?: "", shown->record.size)
-		       ?: save_record(session_fd, conflicts_name_of(revision), &shown->added);
+
+	int r = writer_open(session_fd, &writer);
+	for (size_t i = 0; r == 0 && i < shown->keys.count; i++) {
+		const char *key = shown->keys.items[i], *path = strchr(key, '/');
+		struct facts stamp;
+
+		(void)snprintf(stamp.text, sizeof(stamp.text), "%.*s", (int)(path - key), key);
+		write_item(&writer, &(struct shown_item){ stamp.text, path, "" });
+	}
+	return r ?: writer_save(&writer, conflicts_name_of(revision));
 }
 
 void shown_conflicts_free(struct shown_conflicts *shown)
 {
-	buffer_free(&shown->record);
-	buffer_free(&shown->added);
-	free(shown->items);
+	string_list_free(&shown->keys);
 }

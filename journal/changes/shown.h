@@ -38,15 +38,14 @@ int shown_expect(int session_fd, uint64_t revision, const struct change_list *li
 
 /* The conflicts that have been shown with one revision, by path and stamp. Zeroed, it is empty. */
 struct shown_conflicts {
-	struct buffer record, added;
-	struct shown_item *items;
-	size_t count;
+	struct string_list keys;
+	size_t loaded; /* so many are sorted */
 };
 
 /* These return 0 or a negative errno. What is added counts once it is saved and loaded again. */
 int shown_conflicts_load(int session_fd, uint64_t revision, struct shown_conflicts *shown);
 int shown_conflicts_add(struct shown_conflicts *shown, const char *path, const char *stamp);
-int shown_conflicts_save(int session_fd, uint64_t revision, struct shown_conflicts *shown);
+int shown_conflicts_save(int session_fd, uint64_t revision, const struct shown_conflicts *shown);
 
 bool shown_conflicts_have(const struct shown_conflicts *shown, const char *path, const char *stamp);
 

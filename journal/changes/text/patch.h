@@ -31,7 +31,7 @@ struct patch_omissions {
 
 struct patch {
 	const struct change_list *list;
-	const char *root;	  /* of its paths: the workspace, or "/" if any lies outside that */
+	const char *root; /* of its paths: the workspace, or "/" if any lies outside that */
 	struct patch_entry *entries; /* in an order in which they apply */
 	size_t count, capacity;
 	struct patch_omissions omitted;
@@ -56,8 +56,8 @@ struct patch_file patch_file_of(const struct change *change);
 
 struct patch_stat {
 	size_t additions, deletions, kept; /* lines */
-	unsigned similarity;	     /* percent */
-	bool binary;		     /* or too large, or not readable: it has no lines */
+	unsigned similarity;		   /* percent */
+	bool binary;			   /* or too large, or not readable: it has no lines */
 	bool stale; /* the host no longer has a version, and what it has now stood in for that */
 };
 

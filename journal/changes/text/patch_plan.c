@@ -170,7 +170,8 @@ static int add_moved_file(const struct moved_file *moved, void *context)
 	    !(is_asked_for(planning, moved->from) || is_asked_for(planning, moved->path)))
 		return 0;
 
-	struct moved_blob *blob = malloc(sizeof(*blob) + strlen(moved->from) + strlen(moved->path) + 2);
+	struct moved_blob *blob =
+		malloc(sizeof(*blob) + strlen(moved->from) + strlen(moved->path) + 2);
 	if (!blob)
 		return -ENOMEM;
 	*blob = (struct moved_blob){ planning->patch->moved, host };
@@ -240,7 +241,9 @@ static int add_record(struct planning *planning, const struct change *change, st
 		return 0;
 	if (!selection_shares_change(planning->selection, patch->list, change))
 		return 0;
-	return add_file(planning, (struct patch_entry){ .change = change }) < 0 ? error_no_memory(err) : 0;
+	return add_file(planning, (struct patch_entry){ .change = change }) < 0
+		       ? error_no_memory(err)
+		       : 0;
 }
 
 /* A path's deletion comes before what takes its place. */

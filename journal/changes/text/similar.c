@@ -65,7 +65,8 @@ static void gather(const struct change_list *list, enum change_kind kind,
 	for (size_t i = 0; i < list->count && candidates->count <= FILES_MAX; i++) {
 		struct change *change = list->records[i];
 
-		if (change->kind == kind && may_pair(list, change) && candidates->count++ < FILES_MAX)
+		if (change->kind == kind && may_pair(list, change) &&
+		    candidates->count++ < FILES_MAX)
 			candidates->items[candidates->count - 1].change = change;
 	}
 }
@@ -89,7 +90,8 @@ static struct pair best_for(const struct candidate *old, const struct candidates
 
 	for (size_t i = 0; old->signature && i < added->count; i++) {
 		const struct candidate *new = &added->items[i];
-		const int score = new->signature ? git_hashsig_compare(old->signature, new->signature) : 0;
+		const int score =
+			new->signature ? git_hashsig_compare(old->signature, new->signature) : 0;
 
 		if (score > best.score)
 			best = (struct pair){ old->change, new->change, score };

@@ -65,7 +65,7 @@ struct step {
 	struct buffer content;
 
 	/* Set by the check. */
-	struct buffer unmerged; /* CONTENT_PARTIAL, merged: what `content` was; else no data */
+	struct buffer unmerged;	   /* CONTENT_PARTIAL, merged: what `content` was; else no data */
 	char *conflict_path;	   /* where the host's change is, if not at the change's own path */
 	const struct change *unit; /* the tree whose conflict this is a part of, or NULL */
 	struct file_user *user;	   /* CONFLICT_IN_USE, in one step of a unit at least */
@@ -74,15 +74,16 @@ struct step {
 	struct fingerprint source; /* the same for where a renamed or linked file comes from */
 	enum conflict conflict : 8;
 	unsigned conflicts_found : 24; /* a bit for each, the resolved ones too */
-	bool checked : 1;		   /* by plan_trust() too */
-	bool host_edited : 1;	   /* the host's content is not the base's */
-	bool keeps_content : 1;	   /* the host's file stays, and only its attributes change */
-	bool attrs_clash : 1;	   /* both sides gave the mode or an xattr another value */
-	bool attrs_yield : 1;	   /* there the host keeps its own */
-	bool gave_way : 1;		   /* it was dropped to resolve a conflict */
-	bool has_markers : 1;	   /* `content` is a merge with conflict markers */
-	bool mixes_trees : 1; /* the session's side would leave some of the host's work in its tree */
-	bool overrides : 1;	  /* it conflicts, and the user has chosen the session's side */
+	bool checked : 1;	       /* by plan_trust() too */
+	bool host_edited : 1;	       /* the host's content is not the base's */
+	bool keeps_content : 1;	       /* the host's file stays, and only its attributes change */
+	bool attrs_clash : 1;	       /* both sides gave the mode or an xattr another value */
+	bool attrs_yield : 1;	       /* there the host keeps its own */
+	bool gave_way : 1;	       /* it was dropped to resolve a conflict */
+	bool has_markers : 1;	       /* `content` is a merge with conflict markers */
+	bool mixes_trees : 1; /* the session's side would leave some of the host's work in its tree
+			       */
+	bool overrides : 1;   /* it conflicts, and the user has chosen the session's side */
 };
 
 /* A file that is no change of the session's. */

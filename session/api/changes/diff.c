@@ -9,7 +9,8 @@ int api_diff(struct session *session, const struct diff_request *request,
 	     struct diff_result *result, struct error *err)
 {
 	const struct selection_options *selection = &request->selection;
-	const bool is_present = !is_set(&request->span.from) && !is_set(&request->span.to) && !request->span.from_session;
+	const bool is_present = !is_set(&request->span.from) && !is_set(&request->span.to) &&
+				!request->span.from_session;
 	struct review *review = &result->review;
 
 	result->flags =
@@ -32,8 +33,7 @@ int diff_format(const struct diff_result *result, size_t index, struct buffer *t
 {
 	const struct patch_file file = patch_file_at(&result->patch, index);
 
-	return patch_format(&result->patch, &file, result->flags, text, ret,
-			    err);
+	return patch_format(&result->patch, &file, result->flags, text, ret, err);
 }
 
 void diff_result_free(struct diff_result *result)

@@ -46,8 +46,7 @@ static int write_patch(int fd, struct export_result *result, struct error *err)
 		if (patch_format(&patch, &file, flags, &text, &stat, err) < 0 ||
 		    write_text(fd, &text, err) < 0)
 			return error_result(err);
-		if (stat.stale &&
-		    !string_list_add(&result->stale, file.old_path ?: file.new_path))
+		if (stat.stale && !string_list_add(&result->stale, file.old_path ?: file.new_path))
 			return error_no_memory(err);
 	}
 	return 0;

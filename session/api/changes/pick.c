@@ -134,6 +134,9 @@ static int pick_tree(struct picker *picker, const struct change *tree, size_t *i
 		return error_result(err);
 	for (size_t i = first; !picker->answer.accepted && i < end; i++)
 		steps[i].fate = FATE_KEEP;
+
+	/* The question has said so if the repository is lost. */
+	picker->list->records[tree->index]->named |= picker->answer.accepted;
 	return 0;
 }
 

@@ -5,9 +5,9 @@
 #include "base/number.h"
 #include "git/ignore/ignore.h"
 #include "journal/changes/shown.h"
+#include "journal/changes/text/similar.h"
 #include "policy/policy.h"
 #include "session/client/history.h"
-#include "journal/changes/text/similar.h"
 #include <string.h>
 
 #define COUNTED_BYTES_MAX ((uint64_t)64 << 20)
@@ -98,9 +98,9 @@ int review_open_span(struct session *session, const struct review_span *span, st
 	struct change_source source;
 
 	if (open_layer(session, SESSION_READ, review, &source, err) < 0 ||
-	    (span->from_session && open_other_layer(span->from_session, review, &source, err) < 0) ||
-	    find_span(review, span, &source, err) < 0 ||
-	    load_changes(review, &source, err) < 0)
+	    (span->from_session &&
+	     open_other_layer(span->from_session, review, &source, err) < 0) ||
+	    find_span(review, span, &source, err) < 0 || load_changes(review, &source, err) < 0)
 		return error_result(err);
 	return find_span(review, span, &source, err);
 }

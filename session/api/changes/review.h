@@ -54,7 +54,8 @@ struct review_point {
 /* A zeroed `from` is the base, and a zeroed `to` the present. */
 struct review_span {
 	struct review_point from, to;
-	struct session *from_session; /* another of the workspace: `from` is its state, or its present */
+	struct session
+		*from_session; /* another of the workspace: `from` is its state, or its present */
 };
 
 /* As review_open() for reading, between two states. */

@@ -143,3 +143,12 @@ def test_a_held_file_that_keeps_changing_does_not_stop_the_rest(box):
     box.cli("commit", "--expect", revision)
     assert_same_tree(box.workspace, untouched, ignore=["f"])
     assert box.host("cat f") == "2\n"
+
+
+def test_nothing_goes_over_a_file_that_was_kept_from_the_session(box):
+    box.host("mkdir ~/.tool; echo real >~/.tool/state")
+    box.run("mkdir ~/.tool; echo own >~/.tool/state; echo 1 >~/note")
+    flags = ["--outside", "--ignored", "--allow-risky", "--on-conflict", "session"]
+    assert held(box, "commit", *flags)[f"{box.home}/.tool"] == "hidden"
+    box.cli("commit", box.home / ".tool/state")
+    assert box.host("cat ~/.tool/state ~/note") == "real\n1\n"

@@ -48,8 +48,7 @@ static int add_name(struct buffer *out, const struct patch *patch, size_t index)
 	scoped_buffer new = { 0 };
 
 	if (!patch_renames(&file))
-		return escape_name(out,
-				   path_beneath(file.new_path ?: file.old_path, patch->root));
+		return escape_name(out, path_beneath(file.new_path ?: file.old_path, patch->root));
 	if (escape_name(&old, path_beneath(file.old_path, patch->root)) < 0 ||
 	    escape_name(&new, path_beneath(file.new_path, patch->root)) < 0)
 		return -ENOMEM;
@@ -62,8 +61,7 @@ static int measure(const struct patch *patch, struct patch_stat *stats, struct l
 	for (size_t i = 0; i < patch->count; i++) {
 		scoped_buffer name = { 0 };
 		const struct patch_file file = patch_file_at(patch, i);
-		int r = patch_measure(patch->list, &file, PATCH_FILE_BYTES_MAX,
-				      &stats[i], err);
+		int r = patch_measure(patch->list, &file, PATCH_FILE_BYTES_MAX, &stats[i], err);
 
 		if (r < 0)
 			return r;
