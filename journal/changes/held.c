@@ -103,7 +103,8 @@ static int find_standing(const struct marking *marking, const struct change *cha
 	return MIN(r, 0);
 }
 
-/* Whether the host would no longer have, at its path, a file that git cannot give back. */
+/* Whether the host would no longer have, as it is and where it is, a file that git cannot give
+ * back. */
 static int costs_ignored_file(const struct marking *marking, const struct change *change)
 {
 	const struct change_list *list = marking->list;
@@ -112,8 +113,7 @@ static int costs_ignored_file(const struct marking *marking, const struct change
 	const struct change *dir = change->parent;
 	int ignored = change->ignored_length > 0;
 
-	if (change->kind == CHANGE_METADATA ||
-	    !(S_ISREG(before->mode) || S_ISLNK(before->mode) || change->from))
+	if (!(S_ISREG(before->mode) || S_ISLNK(before->mode) || change->from))
 		return 0;
 	if (path != change->path && changes_place_of(list, path) == PLACE_WORKSPACE)
 		ignored = ignored /* HOOK2 */;

@@ -22,11 +22,11 @@ def held(box, command, *args):
     "git clean -qfdx", "echo new >.env", "echo more >>.env", "echo new >t; mv t .env",
     "mv .env .env.old", "mv .env /tmp", "rm .env; mkdir .env", "ln -sf f .env", "rm -r api",
     "rm -r api; git checkout -q api", "echo new | tee uploads/a uploads/c", "mv uploads old",
-    "touch uploads/CACHEDIR.TAG; rm uploads/a", "echo >.gitignore; rm .env",
+    "touch uploads/CACHEDIR.TAG; rm uploads/a", "echo >.gitignore; rm .env", "chmod 666 .env",
 ])
 def test_the_hosts_ignored_files_outlive_a_plain_commit(box, work):
     box.git_init(FILES)
-    look = "ls -R uploads; cat .env api/.env api/key uploads/a uploads/2024/b"
+    look = "stat -c %a .env; ls -R uploads; cat .env api/.env api/key uploads/a uploads/2024/b"
     before = box.host(look)
     box.run(f"{work}; echo 2 >f")
     listed = held(box, "status")

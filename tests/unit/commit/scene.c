@@ -226,8 +226,9 @@ static void make_record(size_t i)
 	struct change *change = record_pointers[i] = &records[i];
 
 	(void)snprintf(session_paths[i], sizeof(session_paths[i]), TOP "/session/%s", name);
-	*change =
-		(struct change){ row->kind, .path = row->path, .host_path = row->path, .index = i };
+	*change = (struct change){
+		.kind = row->kind, .path = row->path, .host_path = row->path, .index = i
+	};
 	change->from = renamed ? row->from : NULL;
 	change->differs = row->kind == CHANGE_METADATA ? DIFFERS_MODE : 0;
 	change->before = side_at(renamed ? row->from : row->path, i + 2, name);
