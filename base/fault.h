@@ -13,6 +13,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdlib.h>
 
 /* As the errno to fail with: SIGKILL the process instead. */
 #define FAULT_KILL 0
@@ -22,7 +23,9 @@
 
 #ifdef ENABLE_FAULTS
 int fault_point(const char *name);
+#define fault_is_requested() (getenv("SCRATCHFS_FAULT") != NULL)
 #else
+#define fault_is_requested() false
 #define fault_point(name) 0
 #endif
 

@@ -303,6 +303,12 @@ int sandbox_kill(struct sandbox *sandbox, uint64_t id, struct error *err)
 	return call(sandbox, (struct outgoing){ PACKET_KILL, .id = id }, NULL, err);
 }
 
+int sandbox_reset(struct sandbox *sandbox, struct error *err)
+{
+	return call(sandbox, (struct outgoing){ PACKET_RESET, sandbox->resolver_fd >= 0 }, NULL,
+		    err);
+}
+
 int sandbox_kill_all(struct sandbox *sandbox, struct error *err)
 {
 	return call(sandbox, (struct outgoing){ PACKET_KILL_ALL }, NULL, err);

@@ -132,6 +132,9 @@ int sandbox_terminate(struct sandbox *sandbox, uint64_t id, int grace_ms, int *r
 int sandbox_kill(struct sandbox *sandbox, uint64_t id, struct error *err);
 int sandbox_kill_all(struct sandbox *sandbox, struct error *err);
 
+/* After sandbox_kill_all(): drops what the processes left in the kernel, or else fails. */
+int sandbox_reset(struct sandbox *sandbox, struct error *err);
+
 /* After sandbox_finish(): whether a command, or anything that one started, is left. */
 bool sandbox_has_processes(const struct sandbox *sandbox);
 

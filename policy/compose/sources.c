@@ -106,8 +106,8 @@ static int read_file(enum setting_source source, const char *workspace, struct s
 /* Names that scratchfs uses for other things, or leaves to scripts that wrap it. */
 static bool is_other_variable(const char *name)
 {
-	static const char *const others[] = { "SESSION", "WARM", "STEPS",  "FAULT",
-					      "BIN",	 "DIR",	 "VERSION" };
+	static const char *const others[] = { "SESSION", "WARM", "LINGER", "STEPS",
+					      "FAULT",	 "BIN",	 "DIR",	   "VERSION" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
 		if (strcmp(name, others[i]) == 0)

@@ -28,6 +28,7 @@ enum packet_type {
 	PACKET_UNBIND, /* text: a path */
 	PACKET_SPAWN,  /* id; the channel */
 	PACKET_KILL,   /* id */
+	PACKET_RESET,  /* value: whether it has a network of its own */
 	PACKET_KILL_ALL,
 
 	/* From `run` to a monitor. */

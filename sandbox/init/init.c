@@ -26,6 +26,7 @@
 #include "sandbox/init/jobs.h"
 #include "sandbox/init/monitor.h"
 #include "sandbox/init/replay.h"
+#include "sandbox/init/reset.h"
 #include "sandbox/init/root.h"
 #include "sandbox/init/warm.h"
 #include "sandbox/net/inside.h"
@@ -152,6 +153,8 @@ static int handle(struct init *init, struct packet *request, struct error *err)
 		return spawn(init, request, err);
 	case PACKET_TERMINATE:
 		return terminate(init, request, err);
+	case PACKET_RESET:
+		return reset_sandbox(init->jobs.proc_fd, request->value, err);
 	case PACKET_KILL:
 		jobs_kill(&init->jobs, request->id);
 		init->awaiting = true;

@@ -1,11 +1,14 @@
 /* Reaching a session: through its daemon, or else by its lock. */
+#include <string.h>
 #include <sys/file.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/fault.h"
 #include "overlay/store/store.h"
 #include "session/client/call.h"
 #include "session/client/launch.h"
+#include "session/control/context.h"
 #include "session/state/files.h"
 
 /*
@@ -56,19 +59,33 @@ static int try_lock(struct session *session, enum session_access access, struct 
 	return 0;
 }
 
-static bool serves(const struct session_state *daemon, const struct need *need)
+static bool wakes(struct session *session)
 {
-	return daemon->running || (!need->running && daemon->role >= need->role);
+	scoped_message request = { 0 };
+
+	fields_add_decimal(&request.fields, "context", context_checksum());
+	return session_call(session, "wake", &request, NULL, &(struct error){ 0 }) == 0;
+}
+
+static bool serves(struct session *session, const struct need *need)
+{
+	const struct session_state *daemon = &session->daemon;
+
+	if (need->role == DAEMON_RUNS)
+		return daemon->role == DAEMON_RUNS && wakes(session);
+	return daemon->running ||
+	       (!need->running && daemon->role >= need->role &&
+		strcmp(daemon->version, SCRATCHFS_VERSION) == 0 && !fault_is_requested());
 }
 
 /* -ECONNRESET if there is no daemon that serves. One that is in the way is told to retire. */
 static int try_daemon(struct session *session, const struct need *need, struct error *err)
 {
 	int r = call_greet(session, &session->control_fd, &session->daemon, err);
-	if (r < 0 || serves(&session->daemon, need))
+	if (r < 0 || serves(session, need))
 		return r;
 
-	if (need->access == SESSION_WRITE)
+	if (need->access == SESSION_WRITE || session->daemon.role != DAEMON_READS)
 		(void)session_call(session, "retire", NULL, NULL, err);
 	close_fd_at(&session->control_fd);
 	return -ECONNRESET;

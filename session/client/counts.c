@@ -9,60 +9,96 @@ void counts_refine_with(int (*refine)(struct change_list *list, struct error *er
 	refine_list = refine;
 }
 
-/* Readers write the file in place, so it may be cut short: it counts only with its last field. */
-static bool recall(const struct session *session, struct change_counts *ret)
+/* False too if the daemon has gone: it may have changed the layer first. */
+static bool is_at_revision(struct session *session, uint64_t revision)
+{
+	scoped_message reply = { 0 };
+	struct error ignored = { 0 };
+
+	if (session_try_attach(session, SESSION_READ, &ignored) < 0)
+		return false;
+
+	int r = session_call(session, "freeze", NULL, &reply, &ignored);
+	session_detach(session);
+	return r == 0 && fields_number(&reply.fields, "revision") == revision;
+}
+
+/* Readers write the file in place, so it may be cut short or mixed. */
+bool counts_recall(struct session *session, unsigned parts, struct tally *ret)
 {
 	scoped_fields fields = { 0 };
 
 	if (session_read_file(session, COUNTS_FILE, &fields.bytes, &(struct error){ 0 }) < 0 ||
-	    !fields_string(&fields, "temp") || (refine_list && !fields_number(&fields, "refined")))
+	    !fields_string(&fields, "checksum") || !fields_match_checksum(&fields))
 		return false;
-	*ret = (struct change_counts){
-		.workspace = fields_number(&fields, "workspace"),
-		.outside = fields_number(&fields, "outside"),
-		.temp = fields_number(&fields, "temp"),
+
+	const uint64_t revision = fields_number(&fields, "revision");
+	*ret = (struct tally){
+		.parts = (unsigned)fields_number(&fields, "parts"),
+		.counts = { .workspace = fields_number(&fields, "workspace"),
+			    .outside = fields_number(&fields, "outside"),
+			    .temp = fields_number(&fields, "temp") },
+		.lines_added = fields_number(&fields, "added"),
+		.lines_removed = fields_number(&fields, "removed"),
 	};
-	return true;
+	(void)snprintf(ret->summary, sizeof(ret->summary), "%s",
+		       fields_string(&fields, "summary") ?: "");
+	return (ret->parts & parts) == parts && (!revision || is_at_revision(session, revision));
 }
 
-void counts_remember(const struct layer *layer, const struct change_counts *counts)
+void counts_remember(const struct layer *layer, const struct tally *tally)
 {
 	scoped_fields fields = { 0 };
 
 	if (session_has_daemon(layer->session))
-		return;
-	fields_add_decimal(&fields, "refined", refine_list != NULL);
-	fields_add_decimal(&fields, "workspace", counts->workspace);
-	fields_add_decimal(&fields, "outside", counts->outside);
-	fields_add_decimal(&fields, "temp", counts->temp);
+		fields_add_decimal(&fields, "revision", layer->revision);
+	fields_add_decimal(&fields, "parts", tally->parts);
+	fields_add_decimal(&fields, "workspace", tally->counts.workspace);
+	fields_add_decimal(&fields, "outside", tally->counts.outside);
+	fields_add_decimal(&fields, "temp", tally->counts.temp);
+	fields_add_decimal(&fields, "added", tally->lines_added);
+	fields_add_decimal(&fields, "removed", tally->lines_removed);
+	fields_add_string(&fields, "summary", tally->summary);
+	fields_add_checksum(&fields);
 	if (!fields.incomplete)
 		(void)session_write_file(layer->session, COUNTS_FILE, &fields.bytes,
 					 &(struct error){ 0 });
 }
 
-static int count(struct session *session, struct change_counts *ret, struct error *err)
+static int count(struct session *session, const struct counter *counter, struct tally *ret,
+		 struct error *err)
 {
 	scoped_layer *layer = NULL;
 	scoped_changes *changes = NULL;
 
+	*ret = (struct tally){ counter->parts };
 	if (layer_open(session, SESSION_READ, &layer, err) < 0 ||
-	    layer_load_changes(layer, &changes, err) < 0 ||
-	    (refine_list && refine_list(changes, err) < 0))
+	    layer_load_changes(layer, &changes, err) < 0 || counter->count(changes, ret, err) < 0)
 		return error_result(err);
-	*ret = summary_count(changes);
+	ret->counts = summary_count(changes);
 	counts_remember(layer, ret);
 	return 0;
 }
 
-int counts_get(struct session *session, struct change_counts *ret, struct error *err)
+static int only_refine(struct change_list *list, maybe_unused struct tally *tally,
+		       struct error *err)
 {
-	if (recall(session, ret))
-		return 0;
+	return refine_list ? refine_list(list, err) : 0;
+}
 
-	int r = session_try_attach(session, SESSION_READ, err);
-	if (r < 0)
-		return r;
-	r = count(session, ret, err);
+int counts_get(struct session *session, const struct counter *counter, struct tally *ret,
+	       struct error *err)
+{
+	const struct counter usual = { refine_list ? TALLY_REFINED : 0, only_refine };
+
+	if (!counter)
+		counter = &usual;
+	if (counts_recall(session, counter->parts, ret))
+		return 0;
+	if (session_try_attach(session, SESSION_READ, err) < 0)
+		return error_result(err);
+
+	int r = count(session, counter, ret, err);
 	session_detach(session);
 	return r;
 }

@@ -1,25 +1,46 @@
 /*
- * counts.h - how many changes a session has, without reading its layer every time.
+ * counts.h - how much a session has changed, without reading its layer every time.
  *
- * The counts of a session with no daemon are remembered in a file, which whoever opens the layer
- * for writing removes first.
+ * The last count is remembered in a file, which a daemon removes as it starts. One that was made
+ * beside a daemon holds only for its revision.
  */
 #pragma once
 
 #include "journal/changes/summary.h"
 #include "session/client/layer.h"
 
-/*
- * Sets what takes git's noise out of a change list. A process without it may count too many, and
- * what it remembers is not used by a process that has it.
- */
+/* What a tally has beside its counts. Each takes the helper's libraries. */
+enum tally_part {
+	TALLY_REFINED = 1 << 0, /* the counts are without git's noise; else they may be too high */
+	TALLY_LINES = 1 << 1,
+	TALLY_SUMMARY = 1 << 2,
+};
+
+struct tally {
+	unsigned parts;
+	struct change_counts counts;
+	size_t lines_added, lines_removed;
+	char summary[1024];
+};
+
+/* Annotates a list from changes_load(), and fills in its parts. */
+struct counter {
+	unsigned parts;
+	int (*count)(struct change_list *list, struct tally *tally, struct error *err);
+};
+
+/* Sets what takes git's noise out of a change list, where no counter is given. */
 void counts_refine_with(int (*refine)(struct change_list *list, struct error *err));
 
 /* Reads the layer if need be. -EBUSY, rather than waiting, while another command has it. */
-int counts_get(struct session *session, struct change_counts *ret, struct error *err);
+int counts_get(struct session *session, const struct counter *counter, struct tally *ret,
+	       struct error *err);
 
-/* Best effort, for the counts of a layer that is open for reading. */
-void counts_remember(const struct layer *layer, const struct change_counts *counts);
+/* Never reads the layer. False unless a tally with those parts is remembered, and still holds. */
+bool counts_recall(struct session *session, unsigned parts, struct tally *ret);
+
+/* Best effort, for a layer that is open for reading. */
+void counts_remember(const struct layer *layer, const struct tally *tally);
 
 static inline size_t counts_total(const struct change_counts *counts)
 {

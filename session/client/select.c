@@ -76,12 +76,12 @@ int session_find_workspace(const char *dir, char **ret, struct error *err)
 /* One that cannot be examined may have work, so it is never passed over for another. */
 static bool is_pending(struct session *session)
 {
-	struct change_counts counts;
+	struct tally tally;
 	struct session_state state;
 	struct error ignored = { 0 };
 
 	return session_get_state(session, &state, &ignored) < 0 || state.running ||
-	       counts_get(session, &counts, &ignored) < 0 || counts.workspace > 0;
+	       counts_get(session, NULL, &tally, &ignored) < 0 || tally.counts.workspace > 0;
 }
 
 void session_list_keep_pending(struct session_list *list, const struct session *other_than)

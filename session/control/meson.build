@@ -1,1 +1,1 @@
-sources += files('message.c', 'socket.c')
+sources += files('context.c', 'message.c', 'socket.c')

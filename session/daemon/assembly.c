@@ -194,6 +194,24 @@ void assembly_before_kill(struct assembly *assembly)
 			daemon_services[i]->before_kill(assembly->states[i]);
 }
 
+void assembly_rest(struct assembly *assembly)
+{
+	for (size_t i = count_services(); i-- > 0;)
+		if (daemon_services[i]->rest)
+			daemon_services[i]->rest(assembly->states[i]);
+}
+
+int assembly_wake(struct assembly *assembly, struct error *err)
+{
+	if (present_files(&assembly->daemon, err) < 0)
+		return error_result(err);
+	for (size_t i = 0; daemon_services[i]; i++)
+		if (daemon_services[i]->wake &&
+		    daemon_services[i]->wake(assembly->states[i], err) < 0)
+			return error_result(err);
+	return 0;
+}
+
 void assembly_close_layer(struct assembly *assembly)
 {
 	struct daemon *daemon = &assembly->daemon;

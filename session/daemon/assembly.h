@@ -22,6 +22,8 @@ bool assembly_has(const struct assembly *assembly, size_t service);
 /* The services' hooks of these names. */
 int assembly_before_command(struct assembly *assembly, struct error *err);
 void assembly_before_kill(struct assembly *assembly);
+void assembly_rest(struct assembly *assembly);
+int assembly_wake(struct assembly *assembly, struct error *err);
 
 /* Closes all that uses the session's directory, without a checkpoint. No process may be left. */
 void assembly_close_layer(struct assembly *assembly);

@@ -21,6 +21,29 @@ int daemon_fail_not_running(const struct daemon *daemon, struct error *err)
 	return error_set(err, ESRCH, "session '%s' is not running", daemon->session->name);
 }
 
+static int handle(const struct daemon_call *call, size_t service,
+		  const struct daemon_request *known, struct error *err)
+{
+	struct server *server = call->client->server;
+
+	if (!assembly_has(&server->assembly, service))
+		return daemon_fail_not_running(call->daemon, err);
+	if (!known->passive)
+		linger_rouse_fs(server, false);
+	return known->handle(call, err);
+}
+
+/* With nothing running, it makes way for another version, whose client then finds no daemon. */
+static bool makes_way(struct server *server)
+{
+	scoped_lock(&server->lock);
+
+	if (server->running > 0 || server->started)
+		return false;
+	server->retiring = true;
+	return true;
+}
+
 static int dispatch(struct client *client, struct message *request, struct message *reply,
 		    struct error *err)
 {
@@ -37,9 +60,7 @@ static int dispatch(struct client *client, struct message *request, struct messa
 		for (const struct daemon_request *known = daemon_services[i]->requests;
 		     known && known->name; known++)
 			if (strcmp(known->name, name) == 0)
-				return assembly_has(assembly, i)
-					       ? known->handle(&call, err)
-					       : daemon_fail_not_running(call.daemon, err);
+				return handle(&call, i, known, err);
 	}
 	error_because(err, "daemon_version");
 	return error_set(err, EOPNOTSUPP,
@@ -56,6 +77,8 @@ static int answer_one(struct client *client)
 	struct error err = { 0 };
 
 	int r = message_receive(client->fd, &request, &err);
+	if (r == -EPROTONOSUPPORT && makes_way(client->server))
+		return r;
 	if (r < 0) {
 		if (r != -ECONNRESET)
 			(void)message_send_error(client->fd, &err);
@@ -103,6 +126,7 @@ void client_leave(struct client *client)
 	if (client->task)
 		tasks_release(client->server, take_ptr(client->task));
 	stop_holding(client);
+	linger_rest(client->server);
 }
 
 static void client_free(struct client *client)
@@ -129,7 +153,7 @@ static void *serve_client(void *context)
 }
 
 /* Takes the descriptor if it succeeds. -ECONNRESET tells the client that there is no daemon. */
-static int admit(struct server *server, int fd, struct error *err)
+static int admit(struct server *server, int fd, bool is_first, struct error *err)
 {
 	scoped_free struct client *client = malloc(sizeof(*client));
 	scoped_lock(&server->lock);
@@ -143,9 +167,11 @@ static int admit(struct server *server, int fd, struct error *err)
 		return error_set(err, EMFILE, "a session takes at most %d commands at once",
 				 CLIENTS_MAX);
 
-	*client = (struct client){
-		.server = server, .fd = fd, .holds_daemon = true, .seen_after = NEVER
-	};
+	*client = (struct client){ .server = server,
+				   .fd = fd,
+				   .holds_daemon = true,
+				   .may_run = is_first,
+				   .seen_after = NEVER };
 	DL_APPEND(server->clients, client);
 	int r = pthread_create(&thread, NULL, serve_client, client);
 	if (r != 0) {
@@ -173,7 +199,8 @@ static void *accept_clients(void *context)
 			return NULL;
 		if (fd < 0)
 			(void)usleep(ACCEPT_RETRY_US);
-		else if (control_check_peer(fd, inside_fd, &err) < 0 || admit(server, fd, &err) < 0)
+		else if (control_check_peer(fd, inside_fd, &err) < 0 ||
+			 admit(server, fd, false, &err) < 0)
 			(void)message_send_error(fd, &err);
 		else
 			(void)take_fd(&fd);
@@ -196,7 +223,7 @@ int clients_start(struct server *server, int first_fd, struct error *err)
 	if (r != 0)
 		return error_set(err, r, "start a thread in the session's daemon: %m");
 
-	if (admit(server, first_fd, err) < 0) {
+	if (admit(server, first_fd, true, err) < 0) {
 		(void)message_send_error(first_fd, err);
 		(void)close(first_fd);
 	}

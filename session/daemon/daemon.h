@@ -37,6 +37,7 @@ struct daemon_call {
 struct daemon_request {
 	const char *name;
 	int (*handle)(const struct daemon_call *call, struct error *err);
+	bool passive; /* it does not look at the host, so a resting overlay need not catch up */
 };
 
 /* Any member may be NULL. */
@@ -52,6 +53,14 @@ struct daemon_service {
 
 	/* If this fails, the command does not start. */
 	int (*before_command)(void *state, struct error *err);
+
+	/*
+	 * The daemon lingers between these two, with no process inside (linger.h). The second must
+	 * bring up to date all that the service took from the host as it started, or else fail:
+	 * then a new daemon takes over.
+	 */
+	void (*rest)(void *state);
+	int (*wake)(void *state, struct error *err);
 
 	/* Processes are about to be killed: none may be left waiting for the service. */
 	void (*before_kill)(void *state);

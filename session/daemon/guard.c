@@ -221,9 +221,15 @@ static int guard_start(struct daemon *daemon, maybe_unused void **ret_state, str
 	return guard_bind(daemon->guard, err) ?: start_watching_mounts(daemon->guard, err);
 }
 
+static int guard_wake(void *state, struct error *err)
+{
+	return present_policy(((struct guard *)state)->daemon, err);
+}
+
 const struct daemon_service guard_service = {
 	.prepare = guard_prepare,
 	.start = guard_start,
+	.wake = guard_wake,
 	.before_kill = guard_deny_all,
 	.halt = guard_halt,
 	.stop = guard_stop,

@@ -3,13 +3,17 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/array.h"
+#include "base/io.h"
 #include "session/daemon/server.h"
 #include "session/state/files.h"
+
+#define DAEMON_NAME "scratchfsd"
 
 static int compare_fds(const void *a, const void *b)
 {
@@ -57,12 +61,23 @@ static void lift_soft_limit(int resource)
 	}
 }
 
+void launch_hide_arguments(void)
+{
+	scoped_fd fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+	scoped_buffer arguments = { 0 };
+
+	if (fd < 0 || io_read_all(fd, SIZE_MAX / 2, &arguments) < 0 || arguments.size == 0)
+		return;
+	memset(program_invocation_name, 0, arguments.size);
+	(void)snprintf(program_invocation_name, arguments.size, DAEMON_NAME);
+}
+
 static int leave_caller(const struct session *session, int client_fd, struct error *err)
 {
 	if (setsid() < 0 || chdir("/") < 0)
 		return error_set(err, errno, "detach the daemon: %m");
 
-	(void)prctl(PR_SET_NAME, "scratchfsd");
+	(void)prctl(PR_SET_NAME, DAEMON_NAME);
 	(void)signal(SIGCHLD, SIG_DFL);
 	(void)signal(SIGPIPE, SIG_IGN);
 	(void)signal(SIGXFSZ, SIG_IGN);

@@ -19,3 +19,9 @@ struct launch {
 
 /* Takes the session with its lock, and tells `client_fd` its state, or why it failed. */
 _Noreturn void daemon_become(struct session *session, const struct launch *launch, int client_fd);
+
+/*
+ * The daemon outlasts the command line that started it, which must not seem to be running still.
+ * Call this once nothing points into that.
+ */
+void launch_hide_arguments(void);

@@ -48,6 +48,11 @@ static int prepare(struct daemon *daemon, void **ret_state, struct error *err)
 	return overlay_pin_mount_point(daemon->overlay, MACHINE_SSH_AGENT, err);
 }
 
+static int wake(void *daemon, struct error *err)
+{
+	return prepare(daemon, &daemon, err);
+}
+
 static int before_command(void *state, struct error *err)
 {
 	return guard_follow_sockets(((struct daemon *)state)->guard, err);
@@ -84,6 +89,7 @@ static int handle_sshd(const struct daemon_call *call, struct error *err)
 
 const struct daemon_service machine_service = {
 	.prepare = prepare,
+	.wake = wake,
 	.before_command = before_command,
 	.requests =
 		(const struct daemon_request[]){

@@ -70,6 +70,11 @@ static int start(struct daemon *daemon, void **ret_state, struct error *err)
 	return config.resolver_fd < 0 ? 0 : net_start(&config, &daemon->net, err);
 }
 
+static void rest(void *state)
+{
+	secrets_forget(((struct net_state *)state)->secrets);
+}
+
 static void stop(void *context)
 {
 	struct net_state *state = context;
@@ -135,6 +140,7 @@ static int handle_secrets(const struct daemon_call *call, struct error *err)
 
 const struct daemon_service net_service = {
 	.start = start,
+	.rest = rest,
 	.stop = stop,
 	.requests =
 		(const struct daemon_request[]){

@@ -42,16 +42,14 @@ static int handle_leave(const struct daemon_call *call, maybe_unused struct erro
 	return 0;
 }
 
-static void mark_retiring(struct server *server)
+static int handle_wake(const struct daemon_call *call, struct error *err)
 {
-	scoped_lock(&server->lock);
-
-	server->retiring = true;
+	return linger_wake(call->client, fields_number(&call->request->fields, "context"), err);
 }
 
 static int handle_retire(const struct daemon_call *call, maybe_unused struct error *err)
 {
-	mark_retiring(call->client->server);
+	server_retire(call->client->server);
 	client_leave(call->client);
 	return 0;
 }
@@ -81,7 +79,7 @@ static int handle_spawn(const struct daemon_call *call, struct error *err)
 		return error_no_memory(err);
 	if (!call->daemon->sandbox)
 		return daemon_fail_not_running(call->daemon, err);
-	if (request->fd_count == 0 || !argv[0] || call->client->task)
+	if (request->fd_count == 0 || !argv[0] || call->client->task || !call->client->may_run)
 		return malformed(call, err);
 
 	const struct task_spec spec = {
@@ -164,6 +162,8 @@ static int handle_stay(const struct daemon_call *call, struct error *err)
 
 	if (!call->daemon->sandbox)
 		return daemon_fail_not_running(call->daemon, err);
+	if (!call->client->may_run)
+		return malformed(call, err);
 	if (session_keep(session, err) < 0 ||
 	    (server->launch.draft_policy && session_sync(session, err) < 0))
 		return error_result(err);
@@ -290,18 +290,19 @@ const struct daemon_service core_service = {
 	.without_sandbox = true,
 	.requests =
 		(const struct daemon_request[]){
-			{ "state", handle_state },
-			{ "watch", handle_watch },
-			{ "leave", handle_leave },
-			{ "retire", handle_retire },
-			{ "spawn", handle_spawn },
-			{ "finish", handle_finish },
-			{ "commands", handle_commands },
+			{ "state", handle_state, .passive = true },
+			{ "watch", handle_watch, .passive = true },
+			{ "leave", handle_leave, .passive = true },
+			{ "wake", handle_wake, .passive = true },
+			{ "retire", handle_retire, .passive = true },
+			{ "spawn", handle_spawn, .passive = true },
+			{ "finish", handle_finish, .passive = true },
+			{ "commands", handle_commands, .passive = true },
 			{ "kill", handle_kill },
 			{ "stay", handle_stay },
 			{ "stop", handle_stop },
-			{ "drop", handle_drop },
-			{ "freeze", handle_freeze },
+			{ "drop", handle_drop, .passive = true },
+			{ "freeze", handle_freeze, .passive = true },
 			{ "amend", handle_amend },
 			{ "snapshot", handle_snapshot },
 			{ "pause", handle_pause },

@@ -11,7 +11,7 @@
 #include "base/escape.h"
 #include "base/fault.h"
 #include "overlay/overlay.h"
-#include "policy/audit/audit.h"
+#include "policy/policy.h"
 #include "session/control/socket.h"
 #include "session/state/create.h"
 #include "session/state/files.h"
@@ -66,14 +66,34 @@ static void close_to_clients(struct server *server)
 	server_wake(server);
 }
 
+/* With the lock held: whether it stays with no client or command. */
+static bool lingers(const struct server *server)
+{
+	const struct daemon *daemon = &server->assembly.daemon;
+	const struct policy_terms *terms = policy_terms(daemon->policy);
+
+	if (server->retiring)
+		return false;
+	if (daemon->role == DAEMON_READS)
+		return server->watchers > 0;
+	return server->linger.time_ms && server->spawned > 0 && !is_to_be_deleted(server) &&
+	       terms->net.publication_count == 0 && !terms->ssh_agent; /* LINGER1 */
+}
+
 void server_review(struct server *server)
 {
-	const bool watched = server->launch.role == DAEMON_READS && server->watchers > 0;
-	const bool wanted = server->holders > 0 || server->running > 0 || server->started ||
-			    (watched && !server->retiring);
+	const bool wanted = server->holders > 0 || server->running > 0 || server->started;
 
-	if (!server->closed && (server->stopping || !wanted))
+	if (!server->closed && (server->stopping || !(wanted || lingers(server))))
 		close_to_clients(server);
+}
+
+void server_retire(struct server *server)
+{
+	scoped_lock(&server->lock);
+
+	server->retiring = true;
+	server_review(server);
 }
 
 void server_stop(struct server *server)
@@ -120,6 +140,7 @@ static int catch_signals(int *ret_fd, struct error *err)
 	(void)sigaddset(&signals, SIGTERM);
 	(void)sigaddset(&signals, SIGINT);
 	(void)sigaddset(&signals, SIGHUP);
+	(void)sigaddset(&signals, SIGIO);
 	(void)sigprocmask(SIG_SETMASK, &signals, NULL);
 	*ret_fd = signalfd(-1, &signals, SFD_CLOEXEC);
 	return *ret_fd < 0 ? error_set(err, errno, "catch the daemon's signals: %m") : 0;
@@ -140,16 +161,20 @@ static int start(struct server *server, int *ret_signal_fd, struct error *err)
 	server->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (server->wake_fd < 0 || fault_point("session.start") < 0)
 		return error_set(err, errno, "start the daemon: %m");
+	if (daemon->role == DAEMON_RUNS && linger_prepare(&server->linger, err) < 0)
+		return error_result(err);
 	if (catch_signals(ret_signal_fd, err) < 0 || start_listening(server, err) < 0 ||
 	    assembly_open(&server->assembly, server->launch.restore, err) < 0)
 		return error_result(err);
 
 	if (server->launch.draft_policy)
 		store_before_first_checkpoint(daemon->store, sync_new_session, daemon->session);
+	linger_start(server);
+	launch_hide_arguments();
 	return 0;
 }
 
-static bool is_closed(struct server *server)
+bool server_is_closed(struct server *server)
 {
 	scoped_lock(&server->lock);
 
@@ -162,6 +187,10 @@ static void take_signal(struct server *server, int signal_fd)
 
 	if (read(signal_fd, &info, sizeof(info)) != sizeof(info))
 		return;
+	if (info.ssi_signo == SIGIO) {
+		linger_check_store(server);
+		return;
+	}
 	server->hurried = info.ssi_signo == SIGINT;
 	server_stop(server);
 }
@@ -173,16 +202,22 @@ static void serve(struct server *server, int signal_fd)
 		{ .fd = signal_fd, .events = POLLIN },
 		{ .fd = server->wake_fd, .events = POLLIN },
 		{ .fd = sandbox ? sandbox_exit_fd(sandbox) : -1, .events = POLLIN },
+		{ .fd = server->linger.mounts_fd, .events = POLLPRI },
 	};
 
 	for (;;) {
 		int timeout_ms = sandbox ? tasks_tend(server) : -1;
+		int linger_ms = linger_tend(server);
 		eventfd_t wakes;
 
-		if (is_closed(server))
+		if (server_is_closed(server))
 			return;
-		if (poll(events, ARRAY_SIZE(events), timeout_ms) > 0 && events[0].revents)
+		if (poll(events, ARRAY_SIZE(events), linger_ms < 0 ? timeout_ms : linger_ms) <= 0)
+			continue;
+		if (events[0].revents)
 			take_signal(server, signal_fd);
+		if (events[3].revents)
+			server_retire(server);
 		(void)eventfd_read(server->wake_fd, &wakes);
 	}
 }
@@ -193,8 +228,7 @@ static void wind_down(struct server *server)
 	struct error err = { 0 };
 
 	tasks_end_all(server);
-	if (daemon->sandbox)
-		audit_record(daemon->audit, &(struct audit_event){ AUDIT_STOP });
+	linger_end(server);
 	clients_drain(server);
 	if (server->withdrawn || daemon->role == DAEMON_READS)
 		return;
@@ -249,6 +283,7 @@ int server_run(struct session *session, const struct launch *launch, int client_
 					  .policy = launch->draft_policy },
 			      .layer_fd = -1 },
 		.launch = *launch,
+		.linger = NO_LINGER,
 		.listen_fd = -1,
 		.wake_fd = -1,
 		.parting_fd = -1,

@@ -7,8 +7,8 @@
  *
  * Invariants
  *   D1  The daemon holds the session's lock from before it listens until its layer is closed.
- *   D2  It stays open while it has a client or a command, or was started. Once closed it takes no
- *       new client or command, so whoever finds it closed waits for the lock.
+ *   D2  It stays open while it has a client or a command, was started, or lingers. Once closed it
+ *       takes no new client or command, so whoever finds it closed waits for the lock.
  *   D3  A frozen revision stays readable until its connection ends, even after a stop.
  *   D4  No exit is reported before what the command wrote is durable, or is to be deleted.
  *   D5  A session is deleted only if that was asked for at its creation, if no command ever ran, or
@@ -19,6 +19,7 @@
 #include "sandbox/sandbox.h"
 #include "session/daemon/assembly.h"
 #include "session/daemon/launch.h"
+#include "session/daemon/linger.h"
 
 /* A count of commands that is never reached. */
 #define NEVER UINT64_MAX
@@ -53,6 +54,7 @@ struct client {
 	int fd;
 	bool holds_daemon; /* until it leaves, or says that it only watches */
 	bool left;
+	bool may_run; /* it started the daemon or woke it. Guarded by the lock of `linger` */
 	struct task *task;
 	uint64_t *frozen;
 	size_t frozen_count, frozen_capacity;
@@ -63,6 +65,7 @@ struct client {
 struct server {
 	struct assembly assembly;
 	struct launch launch;
+	struct lingering linger;
 	int listen_fd;
 	int wake_fd;	    /* makes the main thread look again */
 	pthread_t acceptor; /* if it listens */
@@ -93,6 +96,8 @@ int server_run(struct session *session, const struct launch *launch, int client_
 /* With the lock held: closes the daemon if it is stopping, or nothing keeps it open. */
 void server_review(struct server *server);
 void server_stop(struct server *server);
+void server_retire(struct server *server);
+bool server_is_closed(struct server *server);
 void server_wake(const struct server *server);
 
 /* Whether the session is new, and nothing has been written to its layer. */

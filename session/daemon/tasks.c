@@ -100,6 +100,7 @@ int tasks_spawn(struct server *server, const struct task_spec *spec, struct task
 
 	if (!task || audit_describe_command(&task->line, spec->argv) < 0)
 		return error_no_memory(err);
+	linger_rouse_fs(server, true);
 	if (assembly_before_command(&server->assembly, err) < 0)
 		return error_result(err);
 	take_snapshot(daemon, task);

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include "base/path.h"
@@ -14,9 +15,14 @@
 #define PAUSE_MS 10 /* also as each command starts, so a short one pays nothing for the walk */
 #define CALM_REQUESTS_MAX 16 /* since the last pause began */
 
+#define RESUME_MS 1000 /* after waking, so that short commands never start a walk */
+
 struct warming {
-	const struct fs *fs;
+	const struct daemon *daemon;
 	int place_fd, pace_fd;
+	int stop_fd;
+	atomic_bool cut_short; /* the walker may have been killed */
+	bool finished;
 	pthread_t pacer;
 	bool started;
 	atomic_bool command_started; /* since the pacer last looked */
@@ -37,11 +43,20 @@ static int take_place(int home_fd)
 	return -1;
 }
 
+/* 0 if the time passed, 1 if the walker has that event, and -1 if the pacer is to stop. */
+static int await(const struct warming *warming, short event, int timeout_ms)
+{
+	struct pollfd events[] = { { warming->pace_fd, event }, { warming->stop_fd, POLLIN } };
+
+	(void)poll(events, 2, timeout_ms);
+	return events[1].revents ? -1 : events[0].revents != 0;
+}
+
 /* False if the walk ended meanwhile. */
 static bool pause_walk(struct warming *warming)
 {
-	warming->work = fs_count_work(warming->fs);
-	return poll(&(struct pollfd){ warming->pace_fd, POLLRDHUP }, 1, PAUSE_MS) == 0;
+	warming->work = fs_count_work(warming->daemon->fs);
+	return await(warming, POLLRDHUP, PAUSE_MS) == 0;
 }
 
 /*
@@ -51,7 +66,7 @@ static bool pause_walk(struct warming *warming)
 static bool is_calm(struct warming *warming)
 {
 	return !atomic_exchange(&warming->command_started, false) &&
-	       fs_count_work(warming->fs) - warming->work <= CALM_REQUESTS_MAX;
+	       fs_count_work(warming->daemon->fs) - warming->work <= CALM_REQUESTS_MAX;
 }
 
 static void *pace(void *context)
@@ -60,12 +75,28 @@ static void *pace(void *context)
 	bool walking = pause_walk(warming);
 	char byte;
 
-	while (walking && read(warming->pace_fd, &byte, 1) == 1) {
+	while (walking && await(warming, POLLIN, -1) > 0 && read(warming->pace_fd, &byte, 1) == 1) {
 		while (walking && !is_calm(warming))
 			walking = pause_walk(warming);
 		(void)send(warming->pace_fd, &byte, 1, MSG_NOSIGNAL);
 	}
+	warming->finished = !warming->cut_short;
 	return NULL;
+}
+
+static bool begin_walk(struct warming *warming)
+{
+	const struct daemon *daemon = warming->daemon;
+
+	warming->place_fd = take_place(daemon->session->home_fd);
+	if (warming->place_fd >= 0)
+		warming->pace_fd = sandbox_warm(daemon->sandbox, daemon->session->workspace);
+	return warming->pace_fd >= 0;
+}
+
+static void *pace_later(void *warming)
+{
+	return await(warming, 0, RESUME_MS) == 0 && begin_walk(warming) ? pace(warming) : NULL;
 }
 
 static int start_warming(struct daemon *daemon, void **ret_state, struct error *err)
@@ -78,13 +109,30 @@ static int start_warming(struct daemon *daemon, void **ret_state, struct error *
 	struct warming *warming = malloc(sizeof(*warming));
 	if (!warming)
 		return error_no_memory(err);
-	*warming = (struct warming){ daemon->fs, take_place(daemon->session->home_fd), -1 };
+	*warming = (struct warming){ daemon, -1, -1, eventfd(0, EFD_CLOEXEC) };
 	*ret_state = warming;
-	if (warming->place_fd >= 0)
-		warming->pace_fd = sandbox_warm(daemon->sandbox, daemon->session->workspace);
-	if (warming->pace_fd >= 0)
+	if (warming->stop_fd >= 0 && begin_walk(warming))
 		warming->started = pthread_create(&warming->pacer, NULL, pace, warming) == 0;
 	return 0;
+}
+
+static int resume_warming(void *state, maybe_unused struct error *err)
+{
+	struct warming *warming = state;
+
+	if (!warming || warming->finished || warming->started || warming->stop_fd < 0)
+		return 0;
+	warming->cut_short = false;
+	warming->started = pthread_create(&warming->pacer, NULL, pace_later, warming) == 0;
+	return 0;
+}
+
+static void note_kill(void *state)
+{
+	struct warming *warming = state;
+
+	if (warming)
+		warming->cut_short = true;
 }
 
 static int make_way(void *state, maybe_unused struct error *err)
@@ -96,28 +144,36 @@ static int make_way(void *state, maybe_unused struct error *err)
 	return 0;
 }
 
-static void end_pacing(void *state)
+static void end_walk(void *state)
 {
 	struct warming *warming = state;
 
-	if (!warming->started)
+	if (!warming)
 		return;
-	(void)shutdown(warming->pace_fd, SHUT_RDWR);
-	pthread_join(warming->pacer, NULL);
-}
-
-static void give_up_place(void *state)
-{
-	struct warming *warming = state;
-
+	if (warming->started) {
+		(void)eventfd_write(warming->stop_fd, 1);
+		pthread_join(warming->pacer, NULL);
+		(void)eventfd_read(warming->stop_fd, &(eventfd_t){ 0 });
+		warming->started = false;
+	}
 	close_fd_at(&warming->pace_fd);
 	close_fd_at(&warming->place_fd);
+}
+
+static void free_warming(void *state)
+{
+	struct warming *warming = state;
+
+	close_fd_at(&warming->stop_fd);
 	free(warming);
 }
 
 const struct daemon_service warming_service = {
 	.start = start_warming,
 	.before_command = make_way,
-	.halt = end_pacing,
-	.stop = give_up_place,
+	.before_kill = note_kill,
+	.rest = end_walk,
+	.wake = resume_warming,
+	.halt = end_walk,
+	.stop = free_warming,
 };

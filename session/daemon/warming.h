@@ -3,7 +3,7 @@
  *
  * Each walk costs processor time, and memory in both the kernel and the daemon, for as long as the
  * session runs. So a store has a few places, which are locks on the bytes of one file: a daemon
- * that gets one keeps it for life, and the others go without.
+ * that gets one keeps it until it rests, and the others go without.
  *
  * The walk's requests share the daemon with the commands', so it waits while those are at work.
  */

@@ -59,6 +59,7 @@ static int write_metadata(const struct session *session, struct error *err)
 	fields_add_decimal(&fields, "named", session->named);
 	fields_add_decimal(&fields, "created", (uint64_t)session->created_ns);
 	fields_add_string(&fields, "workspace", session->workspace);
+	fields_add_checksum(&fields);
 	if (fields.incomplete)
 		return error_no_memory(err);
 	return session_write_file(session, METADATA_FILE, &fields.bytes, err);

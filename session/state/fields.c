@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/codec.h"
+
 /* Keeps a size within 64 bits. */
 #define SIZE_DIGITS_MAX 18
 
@@ -89,6 +91,23 @@ bool fields_are_valid(const struct fields *fields)
 		if (read_field(&fields->bytes, &field) == 0)
 			return false;
 	return true;
+}
+
+void fields_add_checksum(struct fields *fields)
+{
+	fields_add_decimal(fields, "checksum", checksum(fields->bytes.data, fields->bytes.size, 0));
+}
+
+bool fields_match_checksum(const struct fields *fields)
+{
+	struct field field = { 0 };
+	size_t covered = 0;
+
+	if (!fields_string(fields, "checksum"))
+		return true;
+	while (read_field(&fields->bytes, &field) > 0 && field.next < fields->bytes.size)
+		covered = field.next;
+	return fields_number(fields, "checksum") == checksum(fields->bytes.data, covered, 0);
 }
 
 void fields_free(struct fields *fields)

@@ -38,5 +38,9 @@ uint64_t fields_number(const struct fields *fields, const char *key);
 /* Whether bytes from elsewhere are whole fields and nothing else. */
 bool fields_are_valid(const struct fields *fields);
 
+/* A last field that covers those before it. The check passes fields that have none. */
+void fields_add_checksum(struct fields *fields);
+bool fields_match_checksum(const struct fields *fields);
+
 void fields_free(struct fields *fields);
 #define scoped_fields scoped(fields_free) struct fields

@@ -43,8 +43,9 @@ static int parse_metadata(struct session *session, const struct fields *fields, 
 		return error_set(err, EPROTONOSUPPORT, "session '%s' was made by a newer scratchfs",
 				 session->name);
 	}
-	if (!fields_are_valid(fields) || format == 0 || !id || !name_is_id(id) || !name ||
-	    session_check_name(name, err) < 0 || !workspace || workspace[0] != '/')
+	if (!fields_are_valid(fields) || !fields_match_checksum(fields) || format == 0 || !id ||
+	    !name_is_id(id) || !name || session_check_name(name, err) < 0 || !workspace ||
+	    workspace[0] != '/')
 		return error_set(err, EBADMSG,
 				 "file '" METADATA_FILE "' of session '%s' is damaged",
 				 session->name);

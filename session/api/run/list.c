@@ -5,6 +5,7 @@
 
 #include "base/tree.h"
 #include "policy/audit/reader.h"
+#include "session/api/changes/review.h"
 #include "session/state/memory.h"
 
 #define LOG_TAIL_BYTES 16384
@@ -50,6 +51,28 @@ static void find_last_command(struct list_row *row)
 	}
 }
 
+/* A fork's log begins with where it came from, so no more is read. */
+static int note_parent(void *context, maybe_unused int64_t time_ns, const struct audit_event *event,
+		       struct error *err)
+{
+	struct list_row *row = context;
+
+	if (event->kind == AUDIT_FORK && strcmp(event->detail, "parent") == 0)
+		(void)snprintf(row->parent, sizeof(row->parent), "%s", event->target);
+	return error_set(err, ECANCELED, "read enough");
+}
+
+static int count_lines(struct change_list *list, struct tally *tally, struct error *err)
+{
+	struct line_counts lines = { 0 };
+
+	if (review_count_lines(list, &lines, err) < 0)
+		return error_result(err);
+	tally->lines_added = lines.added;
+	tally->lines_removed = lines.removed;
+	return 0;
+}
+
 static int add_size(const struct tree_entry *entry, void *total)
 {
 	*(uint64_t *)total += (uint64_t)entry->st.st_blocks * DEV_BSIZE;
@@ -59,10 +82,12 @@ static int add_size(const struct tree_entry *entry, void *total)
 static void examine(struct list_row *row)
 {
 	struct session *session = row->session;
+	const struct counter counter = { TALLY_REFINED | TALLY_LINES, count_lines };
 	scoped_fd memory_fd = -1;
 
 	row->in_memory = session_is_in_memory(session);
 	find_last_command(row);
+	(void)audit_read(session->dir_fd, &(uint64_t){ 0 }, note_parent, row, &(struct error){ 0 });
 
 	/* Files come and go under a running session, so the size is what could be seen of it. */
 	(void)tree_walk(session->dir_fd, ".", add_size, &row->size_bytes);
@@ -82,7 +107,7 @@ static void examine(struct list_row *row)
 	}
 	if (memory_fd >= 0)
 		(void)tree_walk(memory_fd, ".", add_size, &row->size_bytes);
-	if (counts_get(session, &row->counts, &row->problem) == 0)
+	if (counts_get(session, &counter, &row->tally, &row->problem) == 0)
 		row->problem.code = 0;
 }
 

@@ -25,10 +25,11 @@ struct list_row {
 	struct session_state daemon;
 	bool in_memory;
 	uint64_t size_bytes;
-	char *last_command; /* the latest to start, with secrets masked; or NULL */
-	int last_status;    /* -1 while it runs, and if its end was never seen */
-	struct change_counts counts;
-	struct error problem; /* if its code is set, the counts are unknown */
+	char *last_command;		   /* the latest to start, with secrets masked; or NULL */
+	int last_status;		   /* -1 while it runs, and if its end was never seen */
+	char parent[SESSION_NAME_MAX + 1]; /* that it was forked from, or empty */
+	struct tally tally;
+	struct error problem; /* if its code is set, the tally is unknown */
 };
 
 struct list_result {

@@ -1,2 +1,3 @@
 sources += files('commands.c', 'enter.c', 'run.c', 'wait.c')
-helper_sources += files('cat.c', 'list.c', 'mount.c', 'mount_server.c', 'mounts.c', 'window.c')
+helper_sources += files('cat.c', 'list.c', 'mount.c', 'mount_server.c', 'mounts.c', 'summary.c',
+  'window.c')

@@ -109,6 +109,44 @@ def test_list_shows_the_last_command_and_its_status(box):
     assert last()[1] == 0
 
 
+def test_list_and_the_summary_follow_each_change(box):
+    def lines():
+        [listed] = box.json("list", "-s", "s")["sessions"]
+        return listed["lines_added"], listed["lines_removed"]
+
+    def summary(script):
+        return box.cli("run", "-s", "s", "--", "sh", "-c", script).stderr
+
+    box.git_init({"f": "1\n2\n3\n", ".gitignore": "built\n"})
+    box.run("sed -i 1d f; seq 4 >g; seq 50 >built; seq 9 >~/note")
+    assert lines() == lines() == (4, 1)
+    assert "+4 -1" in box.cli("list").stdout and "sed -i 1d" in box.cli("list").stdout
+    assert summary("true") == summary("true") != summary("seq 2 >h")
+    assert lines() == (6, 1)
+    before = summary("true")
+    box.cli("discard", "-s", "s", "g")
+    assert summary("true") != before and lines() == (2, 1)
+
+    box.cli("fork", "-s", "s", "child")
+    assert {row["name"]: row["parent"] for row in box.json("list")["sessions"]} == {
+        "s": None, "child": "s"}
+
+
+@pytest.mark.root_only
+@pytest.mark.parametrize("started", [False, True])
+def test_list_and_stop_work_on_a_full_disk(box, started):
+    box.mount_tmpfs(box.home / ".local", "24m")
+    box.become_user()
+    box.run("echo 1 >f")
+    box.cli("start" if started else "stop", "-s", "s")
+    box.host("cd ~/.local; ! cat /dev/zero >hog")
+    assert box.json("list")["sessions"][0]["lines_added"] == 1
+    assert box.json("stop", "-s", "s")["was_running"] == started
+    box.host("cd ~/.local; ! cat /dev/zero >>hog")
+    assert box.json("list")["sessions"][0]["changes"] == 1
+    assert box.cli("cat", "f").stdout == "1\n"
+
+
 def test_every_reader_and_a_time_limit_give_up_on_a_suspended_daemon(box):
     detach(box, "echo 1 >f; echo ready; sleep 100")
     limited = hold(box, "-s", "s", "--timeout", "2s")

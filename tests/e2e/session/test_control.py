@@ -8,7 +8,6 @@ import struct
 
 import pytest
 
-from support import wait_for
 from support.sessions import daemon_pid, hold, release, settle
 
 VERSION = 2
@@ -131,7 +130,7 @@ def test_a_freeze_keeps_the_daemon_but_not_the_commands(box):
         assert box.json("list")["sessions"][0]["state"] == "stopped"
         box.run("! pgrep -x sleep")
         assert exchange(connection, encode(request="state"))["pid"] == pid
-    wait_for(lambda: not box.pids(), "the daemon to end")
+    settle(box)
 
 
 def test_a_command_that_ran_after_the_look_saves_an_unnamed_session(box):

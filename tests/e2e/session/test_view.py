@@ -113,6 +113,7 @@ def test_a_mount_follows_the_session_and_holds_nothing(box, view):
         process = hold(box, "-s", "s", first="echo two >>log", then="echo three >>log")
         assert log.read() == "two\n"
         release(process)
+        box.cli("stop", "-s", "s")
         wait_for(lambda: box.pids() == servers(box), "the daemon to end")
         assert log.read() == "three\n"
 

@@ -194,6 +194,7 @@ def layer(box):
     box.write({"edited": "host\n"})
     box.run("echo PRECIOUS >edited; echo fine >intact; echo orphan >nameless; seq 50000 >large")
     assert "clean" in box.cli("fsck", "-s", "s").stdout
+    box.cli("stop", "-s", "s")
     return layer_of(box)
 
 

@@ -177,12 +177,16 @@ class Box:
                     found.append(int(pid))
         return found
 
+    def daemons(self):
+        """The sessions that have a daemon, which may only be lingering."""
+        state = Path(self.env.get("XDG_STATE_HOME", self.store.parent))
+        return sorted(path.parent.name for path in state.glob("scratchfs/sessions/*/control"))
+
     def _stop_sessions(self):
         """A daemon that ends in good order is checked for leaks; one that is killed is not."""
-        state = Path(self.env.get("XDG_STATE_HOME", self.store.parent))
         with contextlib.suppress(AssertionError, OSError, subprocess.TimeoutExpired):
-            for socket in list(state.glob("scratchfs/sessions/*/control")):
-                self.cli("stop", "-s", socket.parent.name, cwd=self.top, status=None)
+            for name in self.daemons():
+                self.cli("stop", "--force", "-s", name, cwd=self.top, status=None)
             wait_for(lambda: not self.pids(), timeout=3)
 
     def close(self):

@@ -18,8 +18,14 @@ def stored(box):
 
 
 def settle(box):
-    """Waits until no process of the box's is left, daemons that are ending included."""
-    wait_for(lambda: not box.pids(), "every process to end")
+    """Waits until no process of the box's is left, daemons that linger or end included."""
+    def has_settled():
+        for name in box.daemons():
+            if "no command" in box.cli("ps", "-s", name, status=None).stderr:
+                box.cli("stop", "-s", name, status=None)
+        return not box.pids()
+
+    wait_for(has_settled, "every process to end")
 
 
 def hold(box, *flags, first=":", then=":"):

@@ -1,14 +1,13 @@
 /* The end of `run`, which needs the helper's libraries: the summary, and the offer that follows. */
 #include <inttypes.h>
 
-#include "policy/policy.h"
-#include "session/api/changes/review.h"
-#include "session/client/counts.h"
+#include "session/api/run/summary.h"
 #include "tools/cli/changes/held.h"
 #include "tools/cli/helper.h"
 #include "tools/cli/output.h"
 #include "tools/cli/prompt.h"
 #include "tools/cli/run/commands.h"
+#include "tools/cli/run/result.h"
 #include "tools/cli/select.h"
 
 struct closing_options {
@@ -24,28 +23,18 @@ struct summary {
 /* Lets go of the layer again, so that nothing waits while the user thinks. */
 static int sum_up(struct session *session, bool offer, struct summary *ret, struct error *err)
 {
-	scoped_review review = { 0 };
-	scoped_buffer line = { 0 };
+	scoped_summary_result summary = { 0 };
+	const struct review *review = &summary.review;
 
-	int r = review_open(session, SESSION_READ, &review, err);
-	if (r < 0)
-		return r;
-	if (summary_describe(review.list, &line) < 0)
-		return error_no_memory(err);
-	ret->counts = summary_count(review.list);
-	/* In direct mode, "no changes" would seem to speak of the workspace. */
-	if (counts_total(&ret->counts) > 0 || policy_terms(review.policy)->mode != MODE_DIRECT)
-		cli_say("%s: %s", session->name, line.data);
+	if (api_summary(session, &(struct summary_request){ offer }, &summary, err) < 0)
+		return error_result(err);
+	result_say_summary(session, review->policy, &summary.counts, summary.line.data);
+	if (offer)
+		held_print(review);
 
-	if (offer)
-		held_print(&review);
-	ret->loss = summary_loss(review.list);
-	(void)snprintf(ret->revision, sizeof(ret->revision), "%" PRIu64, review.layer->revision);
-	counts_remember(review.layer, &ret->counts);
-	if (counts_total(&ret->counts) == 0)
-		return layer_drop_session(review.layer, err);
-	if (offer)
-		review_record_shown(&review);
+	ret->counts = summary.counts;
+	ret->loss = summary_loss(review->list);
+	(void)snprintf(ret->revision, sizeof(ret->revision), "%" PRIu64, review->layer->revision);
 	return 0;
 }
 

@@ -91,3 +91,11 @@ int result_print_content(maybe_unused void *context, const char *data, size_t si
 	int r = io_write(STDOUT_FILENO, data, size);
 	return r < 0 ? error_set(err, r, "write the output: %m") : 0;
 }
+
+void result_say_summary(const struct session *session, const struct policy *policy,
+			const struct change_counts *counts, const char *line)
+{
+	/* In direct mode, "no changes" would seem to speak of the workspace. */
+	if (counts_total(counts) > 0 || policy_terms(policy)->mode != MODE_DIRECT)
+		cli_say("%s: %s", session->name, line);
+}

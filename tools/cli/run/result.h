@@ -2,6 +2,7 @@
 #pragma once
 
 #include "session/api/run/run.h"
+#include "session/client/counts.h"
 #include "tools/cli/json.h"
 
 /* With "session" and "id", which are null for a NULL session. */
@@ -24,3 +25,7 @@ struct cell result_age(int64_t since_ns);
 
 /* For a struct sink: writes to stdout at once, and escapes what a terminal would obey. */
 int result_print_content(void *context, const char *data, size_t size, struct error *err);
+
+/* The line that ends `run`. */
+void result_say_summary(const struct session *session, const struct policy *policy,
+			const struct change_counts *counts, const char *line);

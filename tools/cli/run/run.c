@@ -189,6 +189,7 @@ static void close_session(const struct run *run)
 	const bool direct = policy_terms(entry->policy)->mode == MODE_DIRECT;
 	const char *argv[] = { "scratchfs", CLOSING_COMMAND, "-s", entry->session->id, NULL, NULL };
 	struct error err = { 0 };
+	struct tally tally;
 
 	if (run->options->remove || outcome->stopped || (silent && entry->session->named))
 		return;
@@ -206,7 +207,12 @@ static void close_session(const struct run *run)
 	else if (outcome->last && !run->options->no_prompt && !outcome->command.interrupted &&
 		 cli_can_prompt() && cli_is_terminal(stdout))
 		argv[4] = "--offer";
-	if (helper_run(argv, &err) < 0)
+
+	/* Starting the helper takes longer than many a command that changes nothing. */
+	if (!argv[4] && entry->session->named &&
+	    counts_recall(entry->session, TALLY_SUMMARY, &tally))
+		result_say_summary(entry->session, entry->policy, &tally.counts, tally.summary);
+	else if (helper_run(argv, &err) < 0)
 		cli_print_error(&err);
 }
 
