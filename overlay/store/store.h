@@ -51,6 +51,12 @@ int store_open(int dir_fd, enum store_access access, struct store **ret, struct 
 void store_close(struct store *store);
 
 /*
+ * Whether something else has replaced or written the rows since this writer last did, as restoring
+ * a backup does. From then on it saves and removes nothing, and is only good for closing.
+ */
+bool store_was_disturbed(struct store *store);
+
+/*
  * For the writer, the revision being written. For a reader, the last that was checkpointed, or
  * the one after it if the writer has not closed the store. An empty layer is revision 1.
  */

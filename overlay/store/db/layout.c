@@ -8,7 +8,6 @@
 #include "base/fault.h"
 #include "base/io.h"
 #include "base/path.h"
-#include "overlay/store/db/schema.h"
 #include "overlay/store/store.h"
 
 #define NEW_ROWS_NAME LAYOUT_ROWS_NAME ".new"
@@ -89,15 +88,22 @@ int layout_open_rows(int dir_fd, int *ret_fd, struct error *err)
 	return r;
 }
 
-/* The transaction, the data file's fingerprint, and their checksum. */
-static bool make_seal(int dir_fd, uint64_t transaction, struct encoding *seal)
+struct fingerprint layout_rows_version(int dir_fd)
 {
 	struct stat st;
 
 	if (fstatat(dir_fd, LAYOUT_ROWS_NAME "/" DB_DATA_NAME, &st, 0) < 0)
-		return false;
+		return (struct fingerprint){ 0 };
+	return fingerprint_of(&st);
+}
 
-	struct fingerprint version = fingerprint_of(&st);
+/* The transaction, the data file's fingerprint, and their checksum. */
+static bool make_seal(int dir_fd, uint64_t transaction, struct encoding *seal)
+{
+	const struct fingerprint version = layout_rows_version(dir_fd);
+
+	if (version.mode == 0)
+		return false;
 	encode_fingerprint(seal, &version);
 	encoding_add_number(seal, transaction);
 	encoding_add_number(seal, checksum(seal->data, seal->size, 0));

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "overlay/store/db/db.h"
+#include "overlay/store/db/schema.h"
 
 #define LAYOUT_ROWS_NAME "rows"
 
@@ -27,6 +27,9 @@ int layout_open_rows(int dir_fd, int *ret_fd, struct error *err);
 
 /* Names the present format in a layer that has an earlier one, durably. */
 int layout_raise_format(int dir_fd);
+
+/* Of the database's file; all 0 if there is none. */
+struct fingerprint layout_rows_version(int dir_fd);
 
 /* `ret_transaction` is the last that was committed before sealing, or 0. */
 enum seal_state layout_read_seal(int dir_fd, uint64_t *ret_transaction);

@@ -167,6 +167,8 @@ void file_remove(struct files *files, struct file_id id)
 	scoped_open_file file = { 0 };
 	int no_fd = -1;
 
+	if (files->are_disturbed)
+		return;
 	if (fault_point("store.remove") < 0 || unlinkat(files->dir_fd, file_name(id).text, 0) < 0) {
 		if (errno != ENOENT)
 			files->has_orphans = true;

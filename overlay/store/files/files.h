@@ -37,6 +37,7 @@ struct files {
 	int open_flags;
 	atomic_bool has_new_names; /* that the directory has not been synced since */
 	atomic_bool has_orphans;   /* that could not be removed */
+	atomic_bool are_disturbed; /* by another writer, so that none may be removed */
 	atomic_bool lost_writes;   /* a sync failed, and another would not say so again */
 
 	pthread_mutex_t lock; /* for the rest */

@@ -82,6 +82,7 @@ static int write_header(struct txn *txn, void *context)
 /* It is published empty: then a failure here never leaves it unsure whether rows are durable. */
 static int create_db(struct store *store)
 {
+	scoped_lock(&store->rows_lock);
 	struct db *db = NULL;
 
 	int r = layout_begin_rows(store->dir_fd, &db);
@@ -94,6 +95,7 @@ static int create_db(struct store *store)
 		return r;
 	}
 	store->db = db;
+	store->rows_version = layout_rows_version(store->dir_fd);
 	store->bodies.files.has_new_names = true;
 	return 0;
 }
@@ -101,8 +103,13 @@ static int create_db(struct store *store)
 int store_commit(struct store *store, int (*change)(struct txn *txn, void *context), void *context,
 		 const struct header *header)
 {
-	int r = db_write(store->db, change, context);
+	scoped_lock(&store->rows_lock);
 
+	if (store->bodies.files.are_disturbed)
+		return -EIO;
+
+	int r = db_write(store->db, change, context);
+	store->rows_version = layout_rows_version(store->dir_fd);
 	if (r == -EIO) /* it may or may not be on the disk */
 		store->bodies.files.lost_writes = true;
 	if (r < 0)
@@ -316,7 +323,7 @@ static int write_checkpoint(struct checkpoint *c, struct error *err)
 {
 	struct store *store = c->store;
 
-	int r = gather(c);
+	int r = store->bodies.files.are_disturbed ? -EIO : gather(c);
 	if (r == 0 && needs_commit(c)) {
 		r = store_prepare(store, err);
 		if (r < 0)
@@ -478,4 +485,15 @@ bool store_wants_checkpoint(struct store *store)
 
 	scoped_lock(&store->bodies.table_lock);
 	return store->bodies.unused_bytes > (store->space.refused ? 0 : UNUSED_BYTES_MAX);
+}
+
+bool store_was_disturbed(struct store *store)
+{
+	struct files *files = &store->bodies.files;
+	scoped_lock(&store->rows_lock);
+	const struct fingerprint found = layout_rows_version(store->dir_fd);
+
+	if (store->access == STORE_WRITE && !fingerprint_equal(&found, &store->rows_version))
+		files->are_disturbed = files->lost_writes = true;
+	return files->are_disturbed;
 }

@@ -118,6 +118,7 @@ static int start_writing(struct store *store, enum seal_state seal, struct error
 		return store_fail(err, r, "recover the layer");
 
 	store->header_is_ahead = store->db && seal == SEAL_ABSENT;
+	store->rows_version = layout_rows_version(store->dir_fd);
 	store->bodies.has_garbage = true;
 	store->last_used = space_used(&store->space);
 	if (seal == SEAL_ABSENT && recover_layer(store, err) < 0)
@@ -137,6 +138,7 @@ static int start(struct store *store, int dir_fd, struct error *err)
 
 	store->dir_fd = path_open(dir_fd, ".", O_RDONLY | O_DIRECTORY, 0);
 	pthread_mutex_init(&store->lock, NULL);
+	pthread_mutex_init(&store->rows_lock, NULL);
 	holds_init(&store->holds);
 	space_init(&store->space, store->dir_fd);
 	intents_init(&store->intents, &store->bodies.files, &store->space);
@@ -187,9 +189,10 @@ void store_close(struct store *store)
 	if (!store)
 		return;
 
-	bodies_remove_unused(&store->bodies);
-	if (store->is_sound)
+	if (store->is_sound && !store_was_disturbed(store)) {
+		bodies_remove_unused(&store->bodies);
 		(void)collect_chunks(store);
+	}
 
 	bool may_seal = intents_free(&store->intents);
 	may_seal &= bodies_free(&store->bodies) && store->is_sound && !store->header_is_ahead;
@@ -203,6 +206,7 @@ void store_close(struct store *store)
 	snapshot_index_free(&store->snapshots);
 	holds_free(&store->holds);
 	pthread_mutex_destroy(&store->lock);
+	pthread_mutex_destroy(&store->rows_lock);
 	close_fd_at(&store->dir_fd);
 	free(store);
 }

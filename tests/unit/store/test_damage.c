@@ -156,6 +156,26 @@ static void a_writer_checks_a_file_that_was_touched(void **state)
 	assert_true(refused >= 4);
 }
 
+static void a_writer_whose_rows_are_replaced_writes_no_more(void **state)
+{
+	struct fixture *fx = *state;
+	scoped_buffer backup = { 0 };
+
+	make_sample(fx);
+	read_file(fx->dir_fd, DATA, &backup);
+	fixture_reopen(fx, STORE_WRITE);
+	put_text(fx, SMALL, "third");
+	fixture_checkpoint(fx);
+	assert_false(store_was_disturbed(fx->store));
+
+	assert_ok(unlinkat(fx->dir_fd, DATA, 0));
+	write_file(fx, DATA, backup.data, backup.size, 0);
+	assert_true(store_was_disturbed(fx->store));
+	assert_ok(batch_drop_node(fixture_batch(fx), LARGE));
+	assert_int_equal(fixture_try_checkpoint(fx), -EIO);
+	assert_whole_sample(fx);
+}
+
 static void missing_and_short_files_are_damage(void **state)
 {
 	static const char *const names[] = { DATA, "rows/format", "rows" };
@@ -285,6 +305,7 @@ int main(void)
 		STORE_TEST(a_changed_byte_anywhere_is_refused_or_harmless),
 		STORE_TEST(a_commit_under_way_is_no_damage_but_an_old_tree_is),
 		STORE_TEST(a_writer_checks_a_file_that_was_touched),
+		STORE_TEST(a_writer_whose_rows_are_replaced_writes_no_more),
 		STORE_TEST(missing_and_short_files_are_damage),
 		STORE_TEST(rows_are_saved_when_both_meta_pages_are_lost),
 		STORE_TEST(damaged_content_is_never_served),
