@@ -18,7 +18,7 @@ struct store {
 	struct bodies bodies;
 	pthread_mutex_t lock; /* held to number a device, and by a reader to look for the db */
 
-	pthread_mutex_t rows_lock;	/* held to write the database */
+	pthread_mutex_t rows_lock;	 /* held to write the database */
 	struct fingerprint rows_version; /* as this writer left it */
 
 	/* The checkpoint's own */

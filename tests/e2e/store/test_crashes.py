@@ -10,6 +10,7 @@ import time
 
 import pytest
 from support import is_running, snapshot, wait_for
+from support.sessions import settle
 from support.twin import assert_store_is_clean, workload
 
 NO_SPACE = "No space left on device"
@@ -251,3 +252,74 @@ def test_a_newer_format_is_refused_and_left_alone(box, layer):
 
     (layer / "rows/format").write_text("scratchfs layer 2\n")
     assert box.inside("cat edited") == "PRECIOUS\n"
+
+
+def test_a_damaged_policy_is_restored(box):
+    (box.home / "private").mkdir()
+    (box.home / "private/key").write_text("key\n")
+    box.run("echo work >f", "--hide", box.home / "private")
+    settle(box)
+    flip(box.store / "sessions/s/policy", b"private")
+    assert_refused(box, "fsck --repair", ["status", "commit", "run"])
+    assert "policy" in box.cli("fsck", "-s", "s", status=1).stdout
+
+    box.cli("fsck", "-s", "s", "--repair")
+    assert box.run("cat f ~/private/key", status=1).stdout == "work\n"
+    assert_store_is_clean(box)
+
+
+def crash_with_a_log(box):
+    """Leaves `f` at 3, and three records that say so. The kill comes before any checkpoint."""
+    script = "for n in 0 1 2 3 4; do echo NUMBER$n >f; sync f; done"
+    box.run(script, env={"SCRATCHFS_FAULT": "4:0:store.log"}, status=None)
+    settle(box)
+    return layer_of(box) / "intents-1"
+
+
+def test_a_repair_first_replays_the_log(box):
+    assert b"NUMBER3" in crash_with_a_log(box).read_bytes()
+    assert box.json("fsck", "-s", "s", "--repair")["clean"]
+    assert box.inside("cat f") == "NUMBER3\n"
+
+
+def test_a_damaged_log_is_not_taken_for_a_short_one(box):
+    flip(crash_with_a_log(box), b"NUMBER2")
+    assert_refused(box, "fsck", ["status", "commit", "run"])
+    assert "crash" in box.cli("fsck", "-s", "s", status=1).stdout
+    box.cli("fsck", "-s", "s", "--repair")
+    assert box.inside("cat f") == "NUMBER0\n"
+
+
+@pytest.mark.parametrize("places", [1, pytest.param(25, marks=LONG)])
+def test_no_changed_byte_of_a_layer_reaches_the_host(box, places):
+    box.run("seq 60000 >large; echo small >small; ln -s small link")
+    box.run("echo more >>large")
+    settle(box)
+    expected = box.cli("diff", "-s", "s").stdout
+    settle(box)
+    chance, found = random.Random(1), set()
+    for path in sorted(path for path in layer_of(box).rglob("*") if path.is_file()):
+        good = path.read_bytes()
+        for at in chance.sample(range(len(good)), min(places, len(good))):
+            path.write_bytes(good[:at] + bytes([good[at] ^ 4]) + good[at + 1:])
+            diff = box.cli("diff", "-s", "s", status=None)
+            if diff.returncode == 0:
+                assert diff.stdout == expected, (path, at)
+            else:
+                found.add(path.name)
+                assert_refused(box, "", ["commit", "fsck"])
+            settle(box)
+            path.write_bytes(good)
+    assert "file-1" in found
+
+
+def test_an_fsync_costs_one_sync(box):
+    trace = box.outside / "trace"
+    box.run("echo >first")
+    settle(box)
+    box.wrapper = ["strace", "-fqq", "--seccomp-bpf", "-e", "trace=fsync,fdatasync", "-y", "-o",
+                   trace]
+    box.run("for n in {1..100}; do echo $n >new; mv new f; sync f; done",
+            env={"ASAN_OPTIONS": "detect_leaks=0"})
+    box.wrapper = []
+    assert 100 <= trace.read_text().count(f"<{box.store}") < 130
