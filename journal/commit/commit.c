@@ -23,6 +23,22 @@ static int save_repositories(void *context, struct error *err)
 	return repositories_save(commit->transaction->journal.dir_fd, commit->plan, err);
 }
 
+static int begin(struct transaction *transaction, const struct plan *plan, struct error *err)
+{
+	const struct script *script = &transaction->script;
+	scoped_history_entry entry = { .action = HISTORY_COMMIT,
+				       .time_ns = script->time_ns,
+				       .before = script->revision,
+				       .count = script->change_count };
+
+	for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++)
+		if (step_is_settled(step) &&
+		    changes_git_length(plan->changes, step->change->path) == 0 &&
+		    history_entry_add_path(&entry, step->change->path) < 0)
+			return error_no_memory(err);
+	return transaction_begin(transaction, &entry, 0, err);
+}
+
 static int stage_and_publish(struct transaction *transaction, struct layout *layout,
 			     const struct progress *progress, struct error *err)
 {
@@ -30,13 +46,14 @@ static int stage_and_publish(struct transaction *transaction, struct layout *lay
 	const struct under_locks hooks = { check_repositories, save_repositories, &commit };
 	uint32_t slots = 0;
 
-	int r = transaction_begin(transaction, err);
+	int r = begin(transaction, layout->plan, err);
 	if (r == 0)
 		r = stage_layout(layout, &transaction->stashes, &slots, progress, err);
 	if (r == 0)
 		r = compile_settlements(&transaction->script, layout, err);
 	if (r == 0)
 		r = compile_ops(&transaction->script, layout, &transaction->stashes, slots, err);
+	layout_free(layout);
 	return r < 0 ? r : transaction_publish(transaction, &hooks, progress, err);
 }
 
@@ -62,10 +79,12 @@ int commit_run(const struct commit_session *session, const struct plan *plan,
 	if (r < 0)
 		return r;
 
-	/* With nothing to undo, the last commit stays the one that can be. */
+	/* With nothing to undo, the history gets no entry. */
 	if (script->change_count == 0 && plan->file_count == 0) {
+		scoped_buffer findings = { 0 };
+
 		r = compile_settlements(script, &layout, err);
-		return r < 0 ? r : settle(session, script, SETTLE_COMMITTED, err);
+		return r < 0 ? r : settle(session, script, SETTLE_COMMITTED, &findings, err);
 	}
 	r = stage_and_publish(&transaction, &layout, progress, err);
 	return transaction_conclude(&transaction, r, warning, err);

@@ -1,8 +1,7 @@
 /*
- * discard.h - dropping some of a session's changes, and getting them back within a day.
+ * discard.h - dropping some of a session's changes. It needs the commit lock.
  *
- * Each discard is a journal with no operations, in "discards/TIME" in the session's directory, and
- * a snapshot that holds what it dropped. These calls need the commit lock.
+ * Its entry in the history has a journal with no operations, and holds the revision before it.
  */
 #pragma once
 
@@ -49,20 +48,3 @@ struct discard {
  */
 int discard_changes(const struct commit_session *session, const struct discard *discard,
 		    uint64_t *ret_count, struct error *err);
-
-/*
- * Brings back what the latest discard dropped; -ENOENT if there is none. -ETXTBSY if later work is
- * in the way: then it only makes a snapshot of that revision, which `err` names.
- */
-int discard_take_back(const struct commit_session *session, uint64_t *ret_count, struct error *err);
-
-/* Lets go of what was discarded at or before `time_ns`. */
-int discard_forget(const struct commit_session *session, int64_t time_ns, struct error *err);
-
-/* When the latest was made, by CLOCK_REALTIME; 0 if there is none. It needs no commit lock. */
-int64_t discard_latest_ns(int session_fd);
-
-/* Whether discard_forget() would find anything. It needs no commit lock. */
-bool discard_has_any(int session_fd, int64_t time_ns);
-
-#define DISCARD_KEPT_NS (INT64_C(24) * 60 * 60 * NS_PER_SECOND)

@@ -1,43 +1,55 @@
-/* undo.h - taking a session's last commit back off the host and into the layer. */
+/*
+ * undo.h - taking back an entry of the history, or the work between two revisions of a layer.
+ *
+ * All of these need the commit lock. They merge text that has been edited since. Where other later
+ * work is in the way, they give -ETXTBSY with the paths in the report, and have changed nothing.
+ * -ESTALE means the same of a repository, or of an edit that came during the undo.
+ */
 #pragma once
 
 #include "journal/commit/progress.h"
-#include "journal/commit/publish/recover.h"
-#include "overlay/amend/amend.h"
+#include "journal/commit/publish/history.h"
 
-struct change_source;
-
-/* When the commit that can be undone was made, by CLOCK_REALTIME; 0 if there is none. */
-int64_t undo_last_commit_ns(int session_fd);
-
-/* The revision of the layer that it took its changes from; 0 if there is none. Needs the commit
- * lock. */
-int undo_last_commit_revision(int session_fd, uint64_t *ret, struct error *err);
+struct undo_options {
+	bool only_try;
+	bool allow_missing; /* a file that a commit wrote may have been removed since */
+	bool keep_later;    /* a discarded file that has been changed since stays as it is */
+	bool is_kept;	    /* the undo of a commit becomes an entry itself */
+	struct progress progress;
+};
 
 /* A zeroed struct is empty. */
-/*
- * Call it before the layer goes back to a revision. If that is from before the last commit, the
- * layer's rows are no longer those that the commit settled, and an undo must leave them alone.
- */
-int undo_note_restore(int session_fd, uint64_t revision, struct error *err);
-
 struct undo_report {
-	struct amend_snapshot_name snapshot; /* exists if changes could not return to the layer */
-	uint64_t change_count;
-	struct buffer edited; /* the paths that stand in the way, each with its NUL */
-	struct error warning; /* if its code is set, something to tell the user */
+	struct string_list conflicts, merged;
+	struct string_list paths; /* that would change; for `only_try`, and a revert */
+
+	struct amend_snapshot_name snapshot; /* has what could not return to the layer; or "" */
+	uint64_t kept_as;		     /* the id of the undo's own entry, or 0 */
+	struct error warning;		     /* if its code is set, something to tell the user */
 };
 
-/* What a path that the commit wrote means to an undo, if the host has removed it since. */
-enum undo_missing {
-	UNDO_REFUSE_MISSING,
-	UNDO_ALLOW_MISSING,
+/* Puts each list of paths in order, with none twice. */
+void undo_report_sort(struct undo_report *report);
+void undo_report_free(struct undo_report *report);
+
+/* For an entry that changed the host. `history` is as it is under the lock. */
+int undo_published(const struct commit_session *session, const struct history *history,
+		   const struct history_entry *entry, const struct undo_options *options,
+		   struct undo_report *report, struct error *err);
+
+/* For one that changed only the layer. */
+int undo_in_layer(const struct commit_session *session, const struct history_entry *entry,
+		  const struct undo_options *options, struct undo_report *report,
+		  struct error *err);
+
+/* What happened in a layer from one held revision to another. */
+struct undo_range {
+	uint64_t before, after;
+	const char *const *paths; /* only at or under these canonical ones; NULL for all */
+	size_t path_count;
 };
 
-/*
- * Needs the commit lock, and `source` for its store and workspace. -ENOENT if there is nothing to
- * undo, and -ESTALE if something has been edited since. The caller frees `edited`.
- */
-int undo_run(const struct commit_session *session, const struct change_source *source,
-	     enum undo_missing missing, const struct progress *progress, struct undo_report *report,
-	     struct error *err);
+/* Takes that work out of the layer, and adds an entry HISTORY_REVERT with that label. */
+int undo_revert(const struct commit_session *session, const struct undo_range *range,
+		const char *label, const struct undo_options *options, struct undo_report *report,
+		struct error *err);

@@ -1,25 +1,9 @@
-/*
- * An amendment is a run of items, each: the action (1 byte), whether a host version follows
- * (1 byte), the directory's id and that version's fields (8 bytes each, little-endian), and the
- * name with its NUL. An action that rewrites goes on with the path and its NUL, the content's size
- * (8 bytes) and the content.
- *
- * A digest of the last one that was applied is checkpointed together with its effects. That is what
- * makes applying it again do nothing: the rows alone cannot tell a file that was settled from one
- * that the session has since removed.
- */
-#include <endian.h>
 #include <inttypes.h>
-#include <string.h>
-#include <xxhash.h>
 
 #include "base/array.h"
-#include "base/path.h"
 #include "overlay/amend/amending.h"
+#include "overlay/host/git_hooks.h"
 #include "overlay/tree/record.h"
-
-#define NUMBER_COUNT 9
-#define HEAD_BYTES (2 + NUMBER_COUNT * sizeof(uint64_t))
 
 struct amend_snapshot_name amend_snapshot_name(uint64_t revision)
 {
@@ -29,155 +13,19 @@ struct amend_snapshot_name amend_snapshot_name(uint64_t revision)
 	return name;
 }
 
-int amendment_add(struct buffer *amendment, enum amend_action action, uint64_t dir,
-		  const char *name, const struct fingerprint *host)
+int amending_read_node(const struct amending *amending, uint64_t id, struct node_row *ret)
 {
-	const struct fingerprint v = host ? *host : (struct fingerprint){ 0 };
-	uint64_t numbers[NUMBER_COUNT] = {
-		dir,   v.ino, v.size,  (uint64_t)v.mtime_ns, (uint64_t)v.ctime_ns, v.mode,
-		v.uid, v.gid, v.nlink,
-	};
-	const size_t name_size = strlen(name) + 1;
-	char *bytes = buffer_extend(amendment, HEAD_BYTES + name_size);
+	int r = store_get_node(amending->overlay->config.store, amending->head.revision, id, ret);
 
-	if (!bytes)
-		return -ENOMEM;
-	for (size_t i = 0; i < NUMBER_COUNT; i++)
-		numbers[i] = htole64(numbers[i]);
-	bytes[0] = (char)action;
-	bytes[1] = (char)(host != NULL);
-	memcpy(mempcpy(bytes + 2, numbers, sizeof(numbers)), name, name_size);
-	return 0;
+	return r == -ENOENT ? -EBADMSG : r;
 }
 
-int amendment_add_content(struct buffer *amendment, const char *path, const struct buffer *content)
+void amending_announce(struct overlay *overlay, const struct entry *entry)
 {
-	const uint64_t size = htole64(content->size);
-
-	if (buffer_add(amendment, path, strlen(path) + 1) < 0 ||
-	    buffer_add(amendment, &size, sizeof(size)) < 0)
-		return -ENOMEM;
-	return buffer_add(amendment, content->data ?: "", content->size);
-}
-
-static int decode_content(const struct buffer *amendment, size_t *position, struct rewrite *rewrite)
-{
-	const char *path = amendment->data + *position;
-	const size_t left = amendment->size - *position;
-	uint64_t size;
-	const size_t head = strnlen(path, left) + 1 + sizeof(size);
-
-	if (head > left)
-		return -EINVAL;
-	memcpy(&size, path + head - sizeof(size), sizeof(size));
-	size = le64toh(size);
-	if (size > left - head)
-		return -EINVAL;
-	rewrite->path = path;
-	rewrite->content = (struct buffer){ .data = (char *)path + head, .size = size };
-	*position += head + size;
-	return 0;
-}
-
-static int decode_item(const struct buffer *amendment, size_t *position, struct item *item)
-{
-	const char *bytes = amendment->data + *position;
-	const size_t left = amendment->size - *position;
-	uint64_t n[NUMBER_COUNT];
-
-	if (left <= HEAD_BYTES || !memchr(bytes + HEAD_BYTES, '\0', left - HEAD_BYTES) ||
-	    !path_is_name(bytes + HEAD_BYTES) || bytes[0] < AMEND_SETTLE ||
-	    bytes[0] > AMEND_RESTORE_OR_REFUSE)
-		return -EINVAL;
-
-	memcpy(n, bytes + 2, sizeof(n));
-	for (size_t i = 0; i < NUMBER_COUNT; i++)
-		n[i] = le64toh(n[i]);
-	*item = (struct item){
-		.action = (enum amend_action)bytes[0],
-		.has_host = bytes[1],
-		.then.dir = n[0],
-		.host = { n[1], n[2], (int64_t)n[3], (int64_t)n[4], (uint32_t)n[5], (uint32_t)n[6],
-			  (uint32_t)n[7], (uint32_t)n[8] },
-	};
-	*position += HEAD_BYTES +
-		     (size_t)(stpcpy(item->then.name, bytes + HEAD_BYTES) - item->then.name) + 1;
-	if (!amend_action_rewrites(item->action))
-		return 0;
-	return decode_content(amendment, position, &item->rewrite);
-}
-
-struct items {
-	struct item *items;
-	size_t count, capacity;
-	uint64_t digest;
-	bool left_out;
-};
-
-static void items_free(struct items *items)
-{
-	for (size_t i = 0; i < items->count; i++)
-		body_close(items->items[i].rewrite.body);
-	free(items->items);
-}
-
-/* In a directory that was made again, the base's names are those of the removed one. */
-static int find_replaced(struct store *store, uint64_t revision, const struct items *items,
-			 struct item *item)
-{
-	struct entry_row base;
-	struct node_row child;
-
-	item->replaced = item->then.covered;
-	if (item->replaced || !item->then.child)
-		return 0;
-
-	int r = store_get_node(store, revision, item->then.child, &child);
-	if (r < 0 || !S_ISDIR(child.mode) || (child.flags & NODE_HOST))
-		return r;
-
-	const struct item *parent = item;
-	while (parent > items->items && parent->then.child != item->then.dir)
-		parent--;
-	if (parent->then.child != item->then.dir || !parent->replaced)
-		return 0;
-	r = store_get_entry(store, revision, parent->replaced, item->then.name, &base);
-	item->replaced = r == 0 ? base.covered : 0;
-	return r == -ENOENT ? 0 : r;
-}
-
-/* An entry that had no row at that revision was no change, and is left out. */
-static int read_items(struct store *store, uint64_t revision, const struct buffer *amendment,
-		      struct items *items)
-{
-	items->digest = revision;
-	for (size_t position = 0; position < amendment->size;) {
-		struct item named;
-
-		int r = decode_item(amendment, &position, &named);
-		if (r == 0)
-			r = array_reserve(items->items, items->capacity, items->count + 1);
-		if (r < 0)
-			return r;
-
-		struct item *item = &items->items[items->count];
-		*item = named;
-		r = store_get_entry(store, revision, named.then.dir, named.then.name, &item->then);
-		if (r < 0 && r != -ENOENT)
-			return r;
-		if (r == 0 && (r = find_replaced(store, revision, items, item)) < 0)
-			return r;
-		items->count += r == 0;
-		items->digest =
-			XXH3_64bits_withSeed(named.then.name, strlen(named.then.name),
-					     items->digest + (named.then.dir << 8) + named.action);
-		if (amend_action_rewrites(named.action))
-			items->digest =
-				XXH3_64bits_withSeed(named.rewrite.content.data,
-						     named.rewrite.content.size, items->digest);
-	}
-	items->digest |= 1;
-	return 0;
+	record_touch_content(overlay, entry->dir);
+	if (!entry->pinned)
+		notice_name(overlay, entry->dir, entry->name);
+	notice_content(overlay, entry->dir);
 }
 
 struct entry *amending_find_entry(struct overlay *overlay, const struct item *item)
@@ -196,7 +44,7 @@ int amending_entry(struct amending *amending, const struct item *item, struct en
 	struct overlay *overlay = amending->overlay;
 	struct node *dir, *covered;
 
-	int r = revive(amending, item->then.dir, &dir);
+	int r = counterpart_get(amending, item->then.dir, &dir);
 	if (r == 0)
 		r = dir ? load_entries(overlay, dir) : -EBADMSG;
 	if (r == 0)
@@ -225,10 +73,7 @@ int amending_set_child(struct amending *amending, struct entry *entry, struct no
 	if (r < 0)
 		return r;
 	record_set_child(overlay, entry, child);
-	record_touch_content(overlay, entry->dir);
-	if (!entry->pinned)
-		notice_name(overlay, entry->dir, entry->name);
-	notice_content(overlay, entry->dir);
+	amending_announce(overlay, entry);
 	return 0;
 }
 
@@ -244,106 +89,223 @@ int amending_set_covered(struct amending *amending, struct entry *entry, struct 
 	return r;
 }
 
+int amending_note_repository(struct amending *amending, const struct entry *entry,
+			     struct node **ret)
+{
+	struct node_list *noted = &amending->repositories;
+
+	*ret = entry ? overlay_git.repository_of(entry) : NULL;
+	if (!*ret || (noted->count > 0 && noted->nodes[noted->count - 1] == *ret))
+		return 0;
+	return node_list_add(noted, *ret);
+}
+
+/* ---- Reading ---- */
+
+/* In a directory that was made again, the base's names are those of the removed one. */
+static int find_replaced(struct store *store, uint64_t revision, const struct item *items,
+			 struct item *item)
+{
+	struct entry_row base;
+	struct node_row child;
+
+	item->replaced = item->then.covered;
+	if (item->replaced || !item->then.child)
+		return 0;
+
+	int r = store_get_node(store, revision, item->then.child, &child);
+	if (r < 0 || !S_ISDIR(child.mode) || (child.flags & NODE_HOST))
+		return r;
+
+	const struct item *parent = item;
+	while (parent > items && parent->then.child != item->then.dir)
+		parent--;
+	if (parent->then.child != item->then.dir || !parent->replaced)
+		return 0;
+	r = store_get_entry(store, revision, parent->replaced, item->then.name, &base);
+	item->replaced = r == 0 ? base.covered : 0;
+	return r == -ENOENT ? 0 : r;
+}
+
+/* -ENOENT if the entry had no row at that revision, and so was no change. */
+static int read_entry(const struct amending *amending, struct item *item)
+{
+	struct store *store = amending->overlay->config.store;
+	const uint64_t revision = amending->head.revision;
+	struct entry_row row;
+
+	int r = store_get_entry(store, revision, item->then.dir, item->then.name, &row);
+	if (r < 0)
+		return r;
+	item->then.child = row.child;
+	item->then.covered = row.covered;
+	return amending->head.way == AMEND_FORWARD
+		       ? find_replaced(store, revision, amending->items, item)
+		       : 0;
+}
+
+static int read_amendment(struct amending *amending, const struct buffer *amendment)
+{
+	size_t position = 0;
+
+	int r = message_read_head(amendment, &position, &amending->head);
+	while (r == 0 && position < amendment->size) {
+		if (array_reserve(amending->items, amending->item_capacity,
+				  amending->item_count + 1) < 0)
+			return -ENOMEM;
+
+		struct item *item = &amending->items[amending->item_count];
+		r = message_read_item(amendment, &position, item);
+		if (r == 0 && item->then.name)
+			r = read_entry(amending, item);
+		amending->item_count += r == 0;
+		if (r == -ENOENT)
+			r = 0;
+	}
+	return r;
+}
+
+/* ---- Going forward ---- */
+
+/* A repository's state changes as a whole: where the session has gone on with git, all stays. */
+static int spare_busy_repositories(struct amending *amending)
+{
+	struct overlay *overlay = amending->overlay;
+	const struct node *surveyed = NULL;
+	bool has_moved_on = false;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < amending->item_count; i++) {
+		const struct item *item = &amending->items[i];
+		struct node *root;
+
+		if (amending_note_repository(amending, amending_find_entry(overlay, item), &root) <
+		    0)
+			return -ENOMEM;
+		if (root && root != surveyed) {
+			surveyed = root;
+			has_moved_on =
+				overlay_git.has_moved_on(overlay, root, amending->head.revision);
+		}
+		if (!root || !has_moved_on || item->action != AMEND_DROP_UNCHANGED)
+			amending->items[kept++] = *item;
+	}
+	amending->item_count = kept;
+	return 0;
+}
+
 static int apply_item(struct amending *amending, const struct item *item)
 {
-	switch (item->action) {
-	case AMEND_SETTLE:
-	case AMEND_SETTLE_MERGED:
-	case AMEND_REBASE:
+	if (amend_action_settles(item->action))
 		return settle_item(amending, item);
-	case AMEND_REVERT:
-	case AMEND_REVERT_UNCHANGED:
-	case AMEND_REVERT_OR_REFUSE:
-		return revert_item(amending, item);
-	case AMEND_RESTORE:
-	case AMEND_RESTORE_UNDONE:
-	case AMEND_RESTORE_OR_REFUSE:
-		return restore_item(amending, item);
-	case AMEND_REWRITE:
-	case AMEND_REWRITE_BACK:
-		rewrite_item(amending, item);
-		return 0;
-	case AMEND_REJOIN:
-		return 0; /* done before all others */
-	}
-	return -EINVAL;
+	if (amend_action_drops(item->action))
+		return drop_item(amending, item);
+	if (item->action == AMEND_EXCUSE)
+		return settle_excuse(amending, item);
+	return item->action == AMEND_REWRITE || item->action == AMEND_REJOIN ? 0 : -EINVAL;
 }
 
-static int apply_items(struct overlay *overlay, uint64_t revision, struct items *items)
+static int for_each_item(struct amending *amending,
+			 int (*act)(struct amending *amending, const struct item *item))
 {
+	for (size_t i = 0; i < amending->item_count; i++) {
+		int r = act(amending, &amending->items[i]);
+		if (r < 0)
+			return r;
+	}
+	return 0;
+}
+
+/* Returns 1, as take_back() does. */
+static int go_forward(struct amending *amending)
+{
+	int r = for_each_item(amending, drop_check)
+			?: rewrite_items(amending)
+			?: spare_busy_repositories(amending)
+			?: for_each_item(amending, rejoin_item)
+			?: drop_prepare(amending)
+			?: for_each_item(amending, apply_item)
+			?: for_each_item(amending, settle_by_path);
+
+	return r < 0 ? r : 1;
+}
+
+/* ---- Either way ---- */
+
+static int apply(struct amending *amending, struct buffer *findings)
+{
+	struct overlay *overlay = amending->overlay;
+	struct node_list *const lists[] = { &amending->disturbed, &amending->to_follow,
+					    &amending->to_reset, &amending->to_touch,
+					    &amending->repositories };
 	scoped_atomic_tree(overlay);
-	struct amending amending = {
-		overlay,
-		revision,
-		.disturbed = { overlay },
-		.to_follow = { overlay },
-		.to_reset = { overlay },
-	};
 
 	overlay->touched = true;
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		lists[i]->overlay = overlay;
 
-	scoped_node_list(repositories, overlay);
-	int r = overlap_check(&amending, items->items, items->count, AMEND_RESTORE_OR_REFUSE);
-	for (size_t i = 0; r == 0 && i < items->count; i++)
-		r = revert_check(&amending, &items->items[i]);
-	for (size_t i = 0; r == 0 && i < items->count; i++)
-		r = rewrite_prepare(&amending, &items->items[i]);
-	if (r == 0)
-		r = repositories_before_amending(&amending, items->items, &items->count,
-						 &repositories);
-	for (size_t i = 0; r == 0 && i < items->count; i++)
-		r = items->items[i].action == AMEND_REJOIN
-			    ? remade_rejoin(&amending, &items->items[i])
-			    : 0;
-	if (r == 0)
-		r = revert_prepare(&amending, items->items, items->count);
-	if (r == 0)
-		r = restore_prepare(&amending, items->items, &items->count);
-	for (size_t i = 0; r == 0 && i < items->count; i++)
-		r = apply_item(&amending, &items->items[i]);
-	for (size_t i = 0; r == 0 && i < items->count; i++)
-		r = settle_by_path(&amending, &items->items[i]);
+	const int applied = amending->head.way == AMEND_FORWARD ? go_forward(amending)
+								: take_back(amending, findings);
+	int r = amending_finish(amending);
+	for (size_t i = 0; r == 0 && i < amending->repositories.count; i++)
+		r = overlay_git.after_amending(overlay, amending->repositories.nodes[i]);
+	if (applied > 0 && r == 0)
+		overlay->amendment_mark = amending->head.sequence;
 
-	int finished = amending_finish(&amending);
-	if (finished == 0)
-		finished = repositories_after_amending(&repositories);
-	if (r == 0 && finished == 0)
-		overlay->amendment_mark = items->digest;
-	items->left_out = amending.left_out;
-
-	revive_end(&amending);
-	node_list_free(&amending.disturbed);
-	node_list_free(&amending.to_follow);
-	node_list_free(&amending.to_reset);
-	return r < 0 ? r : finished;
+	counterparts_free(amending);
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		node_list_free(lists[i]);
+	return applied < 0 || r == 0 ? applied : r;
 }
 
-int overlay_amend(struct overlay *overlay, uint64_t revision, const struct buffer *amendment,
+static bool has_left_out(const struct buffer *findings)
+{
+	struct amend_finding finding;
+
+	for (size_t position = 0; amend_next_finding(findings, &position, &finding);)
+		if (finding.kind == FINDING_LEFT_OUT)
+			return true;
+	return false;
+}
+
+static int explain(int result, struct error *err)
+{
+	if (result == -ETXTBSY) {
+		error_because(err, "changed_just_now");
+		return error_set(err, result, "the session changed a chosen path just now");
+	}
+	if (result == -EMLINK) {
+		err->hint = "name the directory's new place too";
+		return error_set(err, result,
+				 "cannot bring back a directory that is still renamed");
+	}
+	return store_fail(err, result, "update the layer");
+}
+
+/*
+ * The sequence number is checkpointed together with the effects. The rows alone cannot tell a file
+ * that was settled from one that the session has since removed.
+ */
+int overlay_amend(struct overlay *overlay, const struct buffer *amendment, struct buffer *findings,
 		  struct error *err)
 {
-	scoped(items_free) struct items items = { 0 };
-	struct store *store = overlay->config.store;
+	struct amending amending = { overlay };
+	const struct amend_head *head = &amending.head;
 
 	/* So that the mark that is read is that of the last amendment, even if its sync failed. */
 	int r = overlay_sync(overlay, err);
 	if (r < 0)
 		return r;
 
-	r = read_items(store, revision, amendment, &items);
-	if (r == 0 && items.digest != store_get_mark(store))
-		r = apply_items(overlay, revision, &items);
-	if (r == -ETXTBSY) {
-		err->hint = "look again with 'scratchfs diff'";
-		return error_set(err, r, "the session changed a chosen path just now");
-	}
-	if (r == -EMLINK) {
-		err->hint = "name the directory's new place too";
-		return error_set(err, r, "cannot bring back a directory that is still renamed");
-	}
+	r = read_amendment(&amending, amendment);
+	if (r == 0 && (!head->sequence || head->sequence != store_get_mark(overlay->config.store)))
+		r = apply(&amending, findings);
+	free(amending.items);
 	if (r < 0)
-		return store_fail(err, r, "update the layer");
-	if (items.left_out &&
-	    overlay_set_snapshot(overlay, amend_snapshot_name(revision).text, revision, err) < 0)
+		return explain(r, err);
+	if (r > 0 && has_left_out(findings) &&
+	    overlay_set_snapshot(overlay, amend_snapshot_name(head->revision).text, head->revision,
+				 err) < 0)
 		return error_result(err);
 	return overlay_sync(overlay, err);
 }

@@ -6,60 +6,26 @@
  */
 #pragma once
 
-#include "overlay/amend/amend.h"
+#include "overlay/amend/message.h"
 #include "overlay/tree/tree.h"
-
-struct rewrite {
-	const char *path; /* this and `content` lie in the amendment */
-	struct buffer content;
-	struct node *file; /* from rewrite_prepare(): the one that gets `body`, or NULL */
-	struct body *body;
-};
-
-struct item {
-	enum amend_action action;
-	bool has_host;
-	struct fingerprint host;
-	struct entry_row then; /* the entry at the amendment's revision */
-	uint64_t replaced;     /* what the name had in the base, even under a remade directory */
-	bool changed_since;    /* so that the session's later change is to stay */
-	struct rewrite rewrite;
-};
 
 struct amending {
 	struct overlay *overlay;
-	uint64_t revision;
-	struct pairing *by_old_id, *by_node;
+	struct amend_head head;
+	struct item *items;
+	size_t item_count, item_capacity;
+
+	struct counterpart *by_old_id, *by_node;
 	struct node_list disturbed; /* each is looked at by amending_finish() */
 	struct node_list to_follow; /* those that give up an unchanged copy, if they end in place */
 	struct node_list to_reset;  /* those that give up all changes, if they end in place */
-	bool left_out;		    /* the items with AMEND_RESTORE did not fit */
+	struct node_list to_touch;  /* those that get the present time */
+	struct node_list repositories; /* git/ hears of each at the end */
 };
 
-/* ---- revive.c: from a node of that revision to the one that stands for it now ---- */
+/* ---- amend.c ---- */
 
 int amending_read_node(const struct amending *amending, uint64_t id, struct node_row *ret);
-
-/* Its partner so far, or the node itself if that still has its row; else NULL. Changes nothing. */
-int revive_peek(const struct amending *amending, uint64_t id, struct node **ret);
-
-/* Whether the node stands for one of that revision already. */
-bool revive_is_taken(const struct amending *amending, const struct node *node);
-
-/* The node is recorded. One that has gone is made again, with no names. 0 gives NULL. */
-int revive(struct amending *amending, uint64_t id, struct node **ret);
-
-/* Has `node` stand for `id`, unless either has its partner already. */
-int revive_as(struct amending *amending, uint64_t id, struct node *node);
-
-/* From now on `id` means the directory that took over from its own. */
-void revive_redirect(struct amending *amending, uint64_t id, struct node *node, uint64_t node_id);
-
-/* The id, at that revision, of the directory that took over from this one, or 0. */
-uint64_t revive_successor(const struct amending *amending, uint64_t id);
-void revive_end(struct amending *amending);
-
-/* ---- amend.c ---- */
 
 /* The item's entry as it is now, with its child loaded, or NULL. It changes nothing. */
 struct entry *amending_find_entry(struct overlay *overlay, const struct item *item);
@@ -71,50 +37,61 @@ int amending_entry(struct amending *amending, const struct item *item, struct en
 int amending_set_child(struct amending *amending, struct entry *entry, struct node *child);
 int amending_set_covered(struct amending *amending, struct entry *entry, struct node *covered);
 
-/* ---- remade.c ---- */
+/* Tells the kernel of an entry's new child, and gives its directory the present time. */
+void amending_announce(struct overlay *overlay, const struct entry *entry);
 
-/*
- * A directory that the session removed and made again stays one directory on the host. These hand
- * what the removed one covers to the new one when that is committed, and back when it is undone.
- */
-bool remade_is_pair(const struct node *removed, const struct node *made);
-int remade_merge(struct amending *amending, const struct item *item, struct node *removed,
-		 struct node *made);
-int remade_rejoin(struct amending *amending, const struct item *item);
-int remade_split(struct amending *amending, const struct item *item, struct node *made,
-		 struct node *removed);
+/* Notes the repository whose copied state has the entry, and gives it; or NULL. */
+int amending_note_repository(struct amending *amending, const struct entry *entry,
+			     struct node **ret);
 
-/* ---- The actions, each in its file ---- */
+/* ---- counterpart.c: the node that stands now for one of the amendment's revision ---- */
+
+/* The node is recorded. One that the session has removed since is made again, with no names. */
+int counterpart_get(struct amending *amending, uint64_t id, struct node **ret);
+
+/* From now on `id` means the directory `made`, which has the id `made_id` at that revision. */
+int counterpart_redirect(struct amending *amending, uint64_t id, struct node *removed,
+			 struct node *made, uint64_t made_id);
+
+/* The `made_id` of a directory that was redirected, or 0. */
+uint64_t counterpart_successor(const struct amending *amending, uint64_t id);
+void counterparts_free(struct amending *amending);
+
+/* A host node with no names and no changes, which is what the row's base says. NULL if memory
+ * ran out. */
+struct node *counterpart_make_blank(struct overlay *overlay, uint64_t id,
+				    const struct node_row *row);
+
+/* ---- rejoin.c: a directory that was removed and made again stays one on the host ---- */
+
+bool rejoin_is_pair(const struct node *removed, const struct node *made);
+
+/* Hands what the removed one covers to the new one. */
+int rejoin_covers(struct amending *amending, const struct item *item, struct node *removed,
+		  struct node *made);
+int rejoin_item(struct amending *amending, const struct item *item);
+
+/* ---- The other actions, each in its file ---- */
 
 int settle_item(struct amending *amending, const struct item *item);
 int settle_by_path(struct amending *amending, const struct item *item); /* once origins are whole */
-int revert_check(struct amending *amending, const struct item *item);	/* before any change */
-int revert_prepare(struct amending *amending, struct item *items, size_t count);
-int revert_item(struct amending *amending, const struct item *item);
-int restore_prepare(struct amending *amending, struct item *items, size_t *count);
-int restore_item(struct amending *amending, const struct item *item);
-int rewrite_prepare(struct amending *amending, struct item *item); /* while the tree is whole */
-void rewrite_item(struct amending *amending, const struct item *item);
+int settle_excuse(struct amending *amending, const struct item *item);
+int drop_check(struct amending *amending, const struct item *item); /* before any change */
+int drop_prepare(struct amending *amending);
+int drop_item(struct amending *amending, const struct item *item);
 
-/* ---- overlap.c ---- */
+/* Rewrites all files, or with -ETXTBSY none. */
+int rewrite_items(struct amending *amending);
 
-/* Whether the name, or the file that it holds, differs from the host's. Its child is loaded. */
-bool overlap_is_changed(const struct entry *entry);
+/* All that an amendment does when it does not go forward. Returns 1 if it changed the layer. */
+int take_back(struct amending *amending, struct buffer *findings);
 
-/* -ETXTBSY if later work is in the way of an item with that action. It changes nothing. */
-int overlap_check(struct amending *amending, const struct item *items, size_t count,
-		  enum amend_action action);
-
-/* ---- repositories.c ---- */
-
-/* May leave items out. `repositories` gets those that they touch. */
-int repositories_before_amending(struct amending *amending, struct item *items, size_t *count,
-				 struct node_list *repositories);
-int repositories_after_amending(const struct node_list *repositories);
-
-/* ---- mend.c ---- */
+/* ---- finish.c ---- */
 
 int amending_finish(struct amending *amending);
 
-/* Takes the ctime of the node's origin into its base, if nothing else about it differs. */
-void base_excuse_ctime(struct overlay *overlay, struct node *node);
+/* The host's file has only been moved, copied or given a new time, and is `version` now. */
+void base_excuse(struct node *node, const struct fingerprint *version);
+
+/* Takes the host's present content as the base. */
+void base_take_from_host(struct overlay *overlay, struct node *node, const char *path);

@@ -1,2 +1,2 @@
-sources += files('amend.c', 'mend.c', 'overlap.c', 'put_back.c', 'remade.c', 'revert.c', 'revive.c',
-  'repositories.c', 'rewrite.c', 'settle.c')
+sources += files('amend.c', 'counterpart.c', 'drop.c', 'finish.c', 'locate.c', 'message.c',
+  'node_plan.c', 'past.c', 'rejoin.c', 'rewrite.c', 'settle.c', 'take_back.c')

@@ -44,24 +44,6 @@ static int settle_attributes(struct overlay *overlay, struct node *node,
 	return 0;
 }
 
-/* With no base kept, a later edit on the host conflicts instead of merging. */
-static void keep_host_as_base(struct overlay *overlay, struct node *node, const char *path)
-{
-	struct record *record = node->record;
-	scoped_probe(probe);
-
-	body_close(take_ptr(record->base.body));
-	set_flag(record, NODE_BASE_KEPT, false);
-	if (node->seen.version.size > BASE_KEPT_BYTES_MAX)
-		return;
-
-	scoped_fd fd = host_open_file(overlay->host, path, &node->seen, HOST_OPEN_CONTENT, &probe);
-	if (fd >= 0 && fingerprint_same_content(&probe.file.version, &node->seen.version) &&
-	    body_from_file(overlay->config.store, fd, probe.file.version.size,
-			   &record->base.body) == 0)
-		set_flag(record, NODE_BASE_KEPT, true);
-}
-
 /* The session knows what it committed, but has not read what a merge made of it. */
 static int settle_read_note(struct overlay *overlay, struct node *node, const struct item *item,
 			    const char *path)
@@ -84,16 +66,20 @@ static int settle_content(struct amending *amending, struct node *node, const st
 	if (!(then->flags & NODE_OWNS_CONTENT))
 		return 0;
 	set_flag(record, NODE_BASE_UNSEEN, false);
-	if (item->action == AMEND_REBASE)
+	if (item->action == AMEND_REBASE && !item->content.data)
 		return 0;
 
-	int r = replace_body(overlay, &record->base.body, then->body);
+	body_close(take_ptr(record->base.body));
+	int r = item->action == AMEND_REBASE
+			? body_from_bytes(overlay->config.store, item->content.data,
+					  item->content.size, &record->base.body)
+			: body_open(overlay->config.store, then->body, &record->base.body);
 	if (r < 0)
 		return r;
 	set_flag(record, NODE_BASE_KEPT, true);
 
 	/* The host never had this base, so later changes are merged in their turn. */
-	if (item->action == AMEND_SETTLE_MERGED) {
+	if (item->action != AMEND_SETTLE) {
 		record->base.version.size = body_size(record->base.body);
 		record->base.version.mtime_ns = 0;
 	}
@@ -151,11 +137,12 @@ static int settle_node(struct amending *amending, struct entry *entry, struct no
 /* A removal from a directory that was made again says nothing of a name that the new one has. */
 static bool is_superseded(const struct amending *amending, const struct item *item)
 {
-	const uint64_t successor = revive_successor(amending, item->then.dir);
+	const uint64_t successor = counterpart_successor(amending, item->then.dir);
 	struct entry_row row;
 
-	return successor && store_get_entry(amending->overlay->config.store, amending->revision,
-					    successor, item->then.name, &row) == 0;
+	return successor &&
+	       store_get_entry(amending->overlay->config.store, amending->head.revision, successor,
+			       item->then.name, &row) == 0;
 }
 
 int settle_item(struct amending *amending, const struct item *item)
@@ -166,7 +153,7 @@ int settle_item(struct amending *amending, const struct item *item)
 	if (is_superseded(amending, item))
 		return 0;
 
-	int r = revive(amending, item->then.child, &node);
+	int r = counterpart_get(amending, item->then.child, &node);
 	if (r == 0 && node && (item->host.mode & S_IFMT) != node_type(node))
 		r = -EINVAL;
 	if (r == 0)
@@ -176,9 +163,9 @@ int settle_item(struct amending *amending, const struct item *item)
 
 	/* In a directory whose own making was not committed, the host can hold nothing. */
 	r = node_is_host(entry->dir) ? load_covered(amending->overlay, entry, &old) : -EINVAL;
-	if (r == 0 && node && old && remade_is_pair(old, node) &&
+	if (r == 0 && node && old && rejoin_is_pair(old, node) &&
 	    old->record->base.version.ino == item->host.ino)
-		r = remade_merge(amending, item, old, node);
+		r = rejoin_covers(amending, item, old, node);
 	if (r == 0)
 		r = amending_set_covered(amending, entry, node);
 	if (r == 0 && node)
@@ -193,17 +180,32 @@ int settle_by_path(struct amending *amending, const struct item *item)
 	scoped_buffer path = { 0 };
 	struct node *node;
 
-	if (item->action > AMEND_REBASE || !S_ISREG(item->host.mode) ||
+	if (!amend_action_settles(item->action) || !S_ISREG(item->host.mode) ||
 	    is_superseded(amending, item))
 		return 0;
 
-	int r = revive(amending, item->then.child, &node);
+	int r = counterpart_get(amending, item->then.child, &node);
 	if (r < 0 || !node || node_follows_host(node))
 		return r;
 	r = node_host_path(overlay, node, &path);
 	if (r < 0)
 		return r;
-	if (item->action == AMEND_REBASE)
-		keep_host_as_base(overlay, node, path.data);
+	if (item->action == AMEND_REBASE && !item->content.data)
+		base_take_from_host(overlay, node, path.data);
 	return settle_read_note(overlay, node, item, path.data);
+}
+
+int settle_excuse(struct amending *amending, const struct item *item)
+{
+	struct entry *entry = amending_find_entry(amending->overlay, item);
+	struct node *node = NULL;
+
+	int r = entry ? load_covered(amending->overlay, entry, &node) : 0;
+	if (r < 0 || !node || !node->record || node->record->base.version.ino != item->host.ino)
+		return r;
+	if (node->directory || fingerprint_same_content(&node->record->base.version, &item->host)) {
+		base_excuse(node, &item->host);
+		record_changed(amending->overlay, node);
+	}
+	return 0;
 }

@@ -25,6 +25,9 @@ int session_find_workspace(const char *dir, char **ret, struct error *err);
 /* Leaves those that are running or have workspace changes, but for `other_than` unless NULL. */
 void session_list_keep_pending(struct session_list *list, const struct session *other_than);
 
+/* Whether it has no name of the user's, has been committed, and is neither running nor has more. */
+bool session_is_spent(struct session *session);
+
 /* Adds the names, as in "one, two and 3 more". Returns 0 or -ENOMEM. */
 int session_list_describe(const struct session_list *list, struct buffer *text);
 

@@ -67,20 +67,23 @@ void layer_close(struct layer *layer)
 	free(layer);
 }
 
-static int amend_for_commit(void *context, uint64_t revision, const struct buffer *amendment,
+static int amend_for_commit(void *context, const struct buffer *amendment, struct buffer *findings,
 			    struct error *err)
 {
 	struct layer *layer = context;
-	scoped_message request = { 0 };
+	scoped_message request = { 0 }, reply = { 0 };
+	struct field field = { 0 };
 
 	/* Whatever amends a layer can be taken back, which needs the session. */
 	int r = session_is_kept(layer->session) ? 0 : session_keep(layer->session, err);
 	if (r < 0)
 		return r;
 
-	fields_add_decimal(&request.fields, "revision", revision);
 	fields_add_bytes(&request.fields, "amendment", amendment->data, amendment->size);
-	return session_call(layer->session, "amend", &request, NULL, err);
+	r = session_call(layer->session, "amend", &request, &reply, err);
+	if (r < 0 || !fields_next(&reply.fields, "findings", &field))
+		return r;
+	return buffer_add(findings, field.value, field.size) < 0 ? error_no_memory(err) : 0;
 }
 
 int layer_set_snapshot(struct layer *layer, const char *name, uint64_t revision, struct error *err)
@@ -119,6 +122,9 @@ struct commit_session layer_commit_session(struct layer *layer)
 		.home_fd = layer->session->home_fd,
 		.dir_fd = layer->session->dir_fd,
 		.id = layer->session->id,
+		.name = layer->session->name,
+		.workspace = layer->session->workspace,
+		.store = layer->store,
 		.amend = amend_for_commit,
 		.set_snapshot = set_snapshot_for_commit,
 		.pause_host = pause_host,

@@ -4,7 +4,8 @@
 #include <sys/stat.h>
 
 #include "base/path.h"
-#include "journal/history/undo.h"
+#include "journal/commit/publish/commits.h"
+#include "journal/commit/publish/history.h"
 #include "policy/policy.h"
 #include "session/client/client.h"
 #include "session/client/counts.h"
@@ -84,6 +85,13 @@ static bool is_pending(struct session *session)
 	       counts_get(session, NULL, &tally, &ignored) < 0 || tally.counts.workspace > 0;
 }
 
+/* A session gets its "commits" directory when it first writes to the host. */
+bool session_is_spent(struct session *session)
+{
+	return !session->named && !session->discarded_ns &&
+	       faccessat(session->dir_fd, COMMITS_DIR, F_OK, 0) == 0 && !is_pending(session);
+}
+
 void session_list_keep_pending(struct session_list *list, const struct session *other_than)
 {
 	size_t kept = 0;
@@ -126,12 +134,15 @@ static int refuse_several(const struct session_list *list, struct error *err)
 static void pass_over_spent(struct session_list *list)
 {
 	const struct session *latest = NULL;
+	scoped_history history = { 0 };
 	int64_t latest_ns = 0;
 	size_t kept = 0;
 
+	if (list->count > 0)
+		(void)history_load(list->items[0]->home_fd, &history, &(struct error){ 0 });
 	for (size_t i = 0; i < list->count; i++) {
 		const struct session *session = list->items[i];
-		const int64_t committed_ns = undo_last_commit_ns(session->dir_fd);
+		const int64_t committed_ns = history_last_commit_ns(&history, session->id);
 
 		if (!latest || MAX(session->used_ns, committed_ns) > latest_ns) {
 			latest = session;
@@ -139,7 +150,8 @@ static void pass_over_spent(struct session_list *list)
 		}
 	}
 	for (size_t i = 0; i < list->count; i++) {
-		if (list->items[i] == latest || undo_last_commit_ns(list->items[i]->dir_fd) == 0)
+		if (list->items[i] == latest ||
+		    history_last_commit_ns(&history, list->items[i]->id) == 0)
 			list->items[kept++] = list->items[i];
 		else
 			session_close(list->items[i]);

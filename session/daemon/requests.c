@@ -252,8 +252,11 @@ static int handle_amend(const struct daemon_call *call, struct error *err)
 	const struct buffer amendment = { .data = (char *)field.value, .size = field.size };
 	recorder_end_step(call->daemon->recorder);
 
-	int r = overlay_amend(call->daemon->overlay, fields_number(request, "revision"), &amendment,
-			      err);
+	scoped_buffer findings = { 0 };
+	store_waive_limits(call->daemon->store);
+	int r = overlay_amend(call->daemon->overlay, &amendment, &findings, err);
+	store_restore_limits(call->daemon->store);
+	fields_add_bytes(&call->reply->fields, "findings", findings.data ?: "", findings.size);
 	catch_up_unless_paused(call);
 	return r;
 }

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "journal/history/undo.h"
 #include "overlay/overlay.h"
 #include "overlay/store/history.h"
 
@@ -15,8 +14,6 @@ int history_rewind(struct daemon *daemon, const char *name, struct error *err)
 	int r = store_get_snapshot(store, name, &target);
 	if (r < 0)
 		return store_fail(err, r, "find the snapshot");
-	if (undo_note_restore(daemon->session->dir_fd, target, err) < 0)
-		return error_result(err);
 	if (store_freeze(store, NULL, &daemon->before_restore) < 0)
 		return error_no_memory(err);
 

@@ -19,7 +19,7 @@ int session_move(const struct session *session, const char *dir, struct error *e
 	if (errno != EEXIST)
 		return error_set(err, errno, "move session '%s' in the store: %m", session->name);
 
-	err->hint = "'scratchfs fork' can give the other's files a new name before you discard it";
+	error_because(err, "name_taken");
 	return error_set(err, EEXIST,
 			 "there is another session named '%s' now; discard that, then run: "
 			 "scratchfs undiscard -s %s",

@@ -2,7 +2,7 @@ cmocka = dependency('cmocka')
 
 # A folder for each library. Each adds [name, sources, dependencies] rows to unit_tests.
 unit_tests = []
-foreach library : ['policy', 'store', 'overlay', 'journal', 'commit', 'git', 'net',
+foreach library : ['policy', 'store', 'overlay', 'journal', 'commit', 'history', 'git', 'net',
                    'sandbox', 'session', 'fuzz']
   subdir(library)
 endforeach

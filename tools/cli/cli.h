@@ -46,7 +46,8 @@ struct cli_args {
 	bool session_inherited;	      /* from the variable */
 	const char *inside_directory; /* of a command inside that this one answers, or NULL */
 	bool json, quiet;
-	char **operands; /* ends with NULL */
+	struct cli_list sessions; /* every -s */
+	char **operands;	  /* ends with NULL */
 	size_t operand_count;
 	struct cli_setting *settings; /* in the order given */
 	size_t setting_count;

@@ -12,7 +12,7 @@
 
 /* Their offsets are in struct invocation. */
 static const struct cli_flag common_flags[] = {
-	{ "session", 's', CLI_STRING, offsetof(struct invocation, args.session), "NAME",
+	{ "session", 's', CLI_LIST, offsetof(struct invocation, args.sessions), "NAME",
 	  "The session, by name or id" },
 	{ "workspace", 'C', CLI_STRING, offsetof(struct invocation, args.workspace), "DIR",
 	  "The project; by default the git top level, or else here" },
@@ -303,6 +303,8 @@ int cli_parse(struct invocation *call, int argc, char **argv, struct error *err)
 	if (r < 0)
 		return r;
 
+	if (call->args.sessions.count > 0)
+		call->args.session = call->args.sessions.items[call->args.sessions.count - 1];
 	call->args.session_inherited = !call->args.session && inherited && *inherited;
 	if (call->args.session_inherited)
 		call->args.session = inherited;

@@ -52,6 +52,17 @@ int cli_recover(struct error *err)
 	return 0;
 }
 
+int cli_recover_if_room(struct error *err)
+{
+	if (cli_recover(err) == 0)
+		return 0;
+	if (!hold_lacks_room(err))
+		return error_result(err);
+	cli_warn("%s", err->message);
+	*err = (struct error){ 0 };
+	return 0;
+}
+
 int cli_open_session(const struct cli_args *args, enum session_access access, struct session **ret,
 		     struct error *err)
 {

@@ -38,6 +38,9 @@ void cli_mention_direct_mode(const struct cli_args *args, const struct session *
 /* Only the recovery of cli_open_session(), in whichever session it is needed. It says what it did.
  */
 int cli_recover(struct error *err);
+
+/* The same, but a full disk is only a warning. */
+int cli_recover_if_room(struct error *err);
 void cli_print_recovered(const struct recovered *recovered);
 
 /* For commands that cover many sessions: what -s narrows them to, or NULL. The variable does not.

@@ -167,4 +167,5 @@ void layout_free(struct layout *layout)
 	free(layout->departures.items);
 	free(layout->arrivals.items);
 	free(layout->retouches.items);
+	*layout = (struct layout){ 0 };
 }

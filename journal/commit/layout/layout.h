@@ -48,6 +48,8 @@ struct arrival {
 	struct arrival *linked_with; /* an earlier staged name of the same file */
 	struct fingerprint version;  /* as staged, or as the host has it */
 	uint32_t stash, slot;
+	uint64_t sum, text_offset; /* of a staged file; see undo_data.h */
+	bool is_summed, is_text_kept;
 	char text[];
 };
 

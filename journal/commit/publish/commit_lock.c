@@ -85,13 +85,3 @@ bool commit_find_interrupted(int home_fd, char ret_id[COMMIT_SESSION_ID_MAX + 1]
 	scoped_fd fd = lock(home_fd, LOCK_SH | LOCK_NB);
 	return fd != -EWOULDBLOCK && read_pending(home_fd, ret_id) && ret_id[0];
 }
-
-int commit_forget_interrupted(int home_fd, const char *id, struct error *err)
-{
-	scoped_fd commit_lock_fd = -1;
-	int r = commit_lock_take(home_fd, &commit_lock_fd, err);
-
-	return r == 0 && commit_lock_is_pending(home_fd, id)
-		       ? commit_lock_clear_pending(home_fd, err)
-		       : r;
-}

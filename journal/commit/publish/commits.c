@@ -1,8 +1,10 @@
 #include "journal/commit/publish/commits.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/path.h"
 #include "base/tree.h"
 
@@ -21,6 +23,14 @@ int commits_make(int dir_fd, const char *name, int *ret_fd)
 	if ((mkdirat(dir_fd, name, S_IRWXU) < 0 && errno != EEXIST) || fsync(dir_fd) < 0)
 		return negative_errno();
 	return commits_open(dir_fd, name, ret_fd);
+}
+
+struct kept_name commits_kept_name(void)
+{
+	struct kept_name name;
+
+	(void)snprintf(name.text, sizeof(name.text), "kept-%" PRId64, clock_ns(CLOCK_REALTIME));
+	return name;
 }
 
 int commits_remove_away_stashes(int commits_fd, const char *name, enum away_removal which,

@@ -15,7 +15,18 @@ struct compiler {
 
 static int emit(const struct compiler *compiler, const struct op *op, const char *path)
 {
-	return script_add_op(compiler->script, op, path) ? 0 : -ENOMEM;
+	const struct change_list *changes = compiler->layout->plan->changes;
+	struct op *added = script_add_op(compiler->script, op, path);
+
+	if (!added)
+		return -ENOMEM;
+	if (op->kind != OP_SWAP || !S_ISREG(op->out.mode) || (op->flags & (OP_MOVED | OP_LOCK)))
+		return 0;
+
+	const struct change *change = changes_find(changes, path);
+	if (changes_git_length(changes, path) == 0 && !(change && change->ignored_length > 0))
+		added->flags |= OP_OUT_IS_SOURCE;
+	return 0;
 }
 
 static void sort_pointers(void *items, size_t count, int (*compare)(const void *, const void *))
@@ -171,22 +182,21 @@ static int emit_link(const struct compiler *compiler, const struct arrival *arri
 
 static int emit_arrival(const struct compiler *compiler, const struct arrival *arrival)
 {
-	const struct change_side *after = arrival->step ? &arrival->step->change->after : NULL;
 	struct op op = {
 		.kind = OP_SWAP,
 		.flags = arrival->carrier ? OP_CARRIED : 0,
 		.stash = arrival->stash,
 		.slot = arrival->slot,
 		.in = arrival->version,
+		.place = arrival->text_offset,
+		.sum = arrival->sum,
 		.after = arrival->attrs,
 	};
 
-	if (arrival->way != ARRIVES_STAGED) {
+	if (arrival->way != ARRIVES_STAGED)
 		op.flags = OP_MOVED;
-	} else if (after && after->stored && !arrival->content && S_ISREG(arrival->type)) {
-		op.flags |= OP_BODY_KNOWN;
-		op.body = after->body;
-	}
+	op.flags |=
+		(arrival->is_summed ? OP_SUMMED : 0) | (arrival->is_text_kept ? OP_TEXT_KEPT : 0);
 	if (arrival->replaces && is_exchanged(compiler, arrival->replaces))
 		op.out = arrival->replaces->version;
 	return emit(compiler, &op, arrival->path);

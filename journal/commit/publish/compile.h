@@ -21,6 +21,6 @@ int compile_ops(struct script *script, struct layout *layout, struct stashes *st
 /* Adds what becomes of each step's entries in the layer. */
 int compile_settlements(struct script *script, const struct layout *layout, struct error *err);
 
-/* Adds the settlements that drop the selected records, by an action that reverts. */
+/* Adds the settlements that drop the selected records, by an action that drops. */
 int compile_discard(struct script *script, const struct change_list *changes,
 		    enum amend_action action, struct error *err);

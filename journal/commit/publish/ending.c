@@ -1,25 +1,11 @@
 /* The end of a transaction, forwards or backwards. A crash may repeat any step of it. */
-#include <inttypes.h>
-
-#include "base/clock.h"
 #include "base/fault.h"
 #include "journal/commit/publish/commit_lock.h"
 #include "journal/commit/publish/links.h"
 #include "journal/commit/publish/publish.h"
 #include "journal/commit/publish/settle.h"
 #include "journal/commit/publish/transacting.h"
-
-struct kept_name {
-	char text[sizeof("kept--9223372036854775808")];
-};
-
-static struct kept_name kept_name(int64_t time_ns)
-{
-	struct kept_name name;
-
-	(void)snprintf(name.text, sizeof(name.text), "kept-%" PRId64, time_ns);
-	return name;
-}
+#include "journal/commit/publish/undo_data.h"
 
 /*
  * A pending transaction stops every command. So a last step that harms nothing by failing, and
@@ -42,8 +28,10 @@ static int give_up(const char *hint, struct error *warning, struct error *err)
 static int tell_layer(struct transaction *transaction, enum settling how, struct error *warning,
 		      struct error *err)
 {
-	int r = settle(transaction->session, &transaction->script, how, err);
+	scoped_buffer findings = { 0 };
 
+	int r = settle(transaction->session, &transaction->script, how, &findings, err);
+	transaction->left_out = findings.size > 0;
 	if (!is_lasting(r))
 		return r;
 	return give_up("the host is whole, but the session's changes may be out of date", warning,
@@ -55,7 +43,6 @@ static int tell_layer(struct transaction *transaction, enum settling how, struct
 static int settle_published(struct transaction *transaction, struct error *warning,
 			    struct error *err)
 {
-	const struct script *script = &transaction->script;
 	const bool undo = transaction->kind == TRANSACTION_UNDO;
 
 	if (fault_point("commit.settle") < 0)
@@ -64,34 +51,61 @@ static int settle_published(struct transaction *transaction, struct error *warni
 	int r = links_detach(&transaction->stashes, err);
 	if (r == 0)
 		r = tell_layer(transaction, undo ? SETTLE_UNDONE : SETTLE_COMMITTED, warning, err);
-	if (r == 0 && !undo)
-		r = transaction_set_snapshot(transaction, LAST_SNAPSHOT, script->revision, err);
 	return r < 0 ? r : journal_enter(&transaction->journal, JOURNAL_SETTLED, err);
+}
+
+static bool is_lack_of_room(int result)
+{
+	return result == -ENOSPC || result == -EDQUOT;
+}
+
+static int enter_history(struct transaction *transaction, struct error *warning, struct error *err)
+{
+	int r = stashes_bring_home(&transaction->stashes, err);
+
+	if (is_lasting(r) || is_lack_of_room(r))
+		r = give_up("an undo needs them; they go with the commit's entry in the history",
+			    warning, err);
+	if (r < 0)
+		return r;
+
+	r = undo_data_seal(transaction->journal.dir_fd, &transaction->script);
+	if (r < 0 && !is_lasting(r) && !is_lack_of_room(r))
+		return error_set(err, r, "take checksums of the replaced files: %m");
+	return history_enter(transaction->session->home_fd, transaction->commits_fd,
+			     transaction_directory(transaction), err);
+}
+
+/* The stashes hold what the undo displaced now, and become its own. */
+static int take_over_stashes(struct transaction *transaction, struct error *err)
+{
+	scoped_fd last_fd = -1;
+
+	int r = commits_open(transaction->commits_fd, COMMITS_LAST, &last_fd);
+	if (r < 0 && r != -ENOENT)
+		return error_set(err, r, "open the commit to undo: %m");
+	if (r == 0 && stashes_hand_over(last_fd, transaction->journal.dir_fd, err) < 0)
+		return error_result(err);
+	stashes_close(&transaction->stashes);
+	return stashes_open(&transaction->stashes, transaction->journal.dir_fd, err);
 }
 
 static int finish(struct transaction *transaction, struct error *warning, struct error *err)
 {
-	const bool undo = transaction->kind == TRANSACTION_UNDO;
-	int r = 0;
+	const bool is_kept = transaction->script.is_kept;
 
-	if (transaction->journal.state == JOURNAL_PUBLISHED)
-		r = settle_published(transaction, warning, err);
+	int r = transaction->journal.state == JOURNAL_PUBLISHED
+			? settle_published(transaction, warning, err)
+			: 0;
 	transaction_resume_session(transaction);
-	if (r == 0)
-		r = transaction_set_snapshot(transaction, undo ? LAST_SNAPSHOT : NEW_SNAPSHOT, 0,
-					     err);
-	if (r == 0)
-		r = commits_remove(transaction->commits_fd, COMMITS_LAST, err);
-	if (r < 0)
-		return r;
-	if (undo)
-		return commits_remove(transaction->commits_fd, COMMITS_UNDO, err);
+	if (r < 0 || transaction->kind == TRANSACTION_COMMIT)
+		return r ?: enter_history(transaction, warning, err);
 
-	r = stashes_bring_home(&transaction->stashes, err);
-	if (is_lasting(r) || r == -ENOSPC || r == -EDQUOT)
-		r = give_up("undo needs them; the session's next commit removes them", warning,
-			    err);
-	return r < 0 ? r : commits_rename(transaction->commits_fd, COMMITS_NEW, COMMITS_LAST, err);
+	if ((is_kept && take_over_stashes(transaction, err) < 0) ||
+	    commits_remove(transaction->commits_fd, COMMITS_LAST, err) < 0)
+		return error_result(err);
+	return is_kept ? enter_history(transaction, warning, err)
+		       : commits_remove(transaction->commits_fd, COMMITS_UNDO, err);
 }
 
 /* ---- Going back ---- */
@@ -141,7 +155,7 @@ static int keep_stashes(struct transaction *transaction, const struct strandings
 
 	int r = commits_rename(transaction->commits_fd,
 			       transaction->kind == TRANSACTION_UNDO ? COMMITS_LAST : COMMITS_NEW,
-			       kept_name(transaction->script.time_ns).text, err);
+			       commits_kept_name().text, err);
 	if (r < 0)
 		return r;
 
@@ -169,7 +183,7 @@ static int roll_back(struct transaction *transaction, struct error *warning, str
 	return r < 0 ? r : journal_enter(&transaction->journal, JOURNAL_DRAFT, err);
 }
 
-/* Leaves the last commit's stashes as they were before an undo was prepared. */
+/* Puts the commit back in the history, with its stashes as they were before the undo. */
 static int put_last_away(struct transaction *transaction, struct error *err)
 {
 	int r = commits_remove_away_stashes(transaction->commits_fd, COMMITS_LAST, AWAY_COPIED,
@@ -179,11 +193,14 @@ static int put_last_away(struct transaction *transaction, struct error *err)
 	close_fd_at(&transaction->last_fd);
 	if (r == 0)
 		r = transaction_open_stashes(transaction, err);
-	if (r == -ENOENT) { /* keep_stashes() has taken them */
+	if (r == -ENOENT) { /* it is there still, or keep_stashes() has taken it */
 		*err = (struct error){ 0 };
 		return 0;
 	}
-	return r < 0 ? r : links_detach(&transaction->stashes, err);
+	if (r < 0 || links_detach(&transaction->stashes, err) < 0)
+		return error_result(err);
+	return history_enter(transaction->session->home_fd, transaction->commits_fd, COMMITS_LAST,
+			     err);
 }
 
 static int abandon(struct transaction *transaction, struct error *warning, struct error *err)
@@ -196,8 +213,6 @@ static int abandon(struct transaction *transaction, struct error *warning, struc
 		r = roll_back(transaction, warning, err);
 	if (r == 0 && transaction->kind == TRANSACTION_UNDO)
 		r = put_last_away(transaction, err);
-	if (r == 0 && transaction->kind == TRANSACTION_COMMIT)
-		r = transaction_set_snapshot(transaction, NEW_SNAPSHOT, 0, err);
 	return r < 0 ? r
 		     : commits_remove(transaction->commits_fd, transaction_directory(transaction),
 				      err);
@@ -240,7 +255,7 @@ int transaction_conclude(struct transaction *transaction, int result, struct err
 	if (r == 0)
 		return published ? 0 : result;
 
-	failure.hint = "mend that; the next scratchfs command then completes the work";
+	failure.hint = "put that right; the next command then completes the work";
 	if (!published) {
 		error_prefix(&failure, "could not roll back yet");
 		*warning = failure;
@@ -253,36 +268,18 @@ int transaction_conclude(struct transaction *transaction, int result, struct err
 int transaction_abandon(struct transaction *transaction, struct buffer *kept, struct error *err)
 {
 	const int commits_fd = transaction->commits_fd;
-	const struct kept_name name = kept_name(clock_ns(CLOCK_REALTIME));
+	const struct kept_name name = commits_kept_name();
 
 	if (buffer_printf(kept, COMMITS_DIR "/%s", name.text) < 0)
 		return error_no_memory(err);
 
-	/* An undo works on the last commit's stashes, which no other undo may trust now. */
+	/* An undo works on the commit's stashes, which no other undo may trust now. */
 	if (transaction->kind == TRANSACTION_UNDO &&
 	    renameat(commits_fd, COMMITS_LAST, transaction->journal.dir_fd, COMMITS_LAST) < 0 &&
 	    errno != ENOENT)
-		return error_set(err, errno, "set the last commit aside: %m");
+		return error_set(err, errno, "set the commit aside: %m");
 
 	int r = commits_rename(transaction->commits_fd, transaction_directory(transaction),
 			       name.text, err);
 	return r < 0 ? r : commit_lock_clear_pending(transaction->session->home_fd, err);
-}
-
-/* Its journal goes first, so that an undo never meets a part of what it needs. */
-int transaction_forget_last(const struct commit_session *session, struct error *err)
-{
-	scoped_transaction transaction = TRANSACTION_OF(session, TRANSACTION_COMMIT);
-
-	int r = commits_open(session->dir_fd, COMMITS_DIR, &transaction.commits_fd);
-	if (r == 0)
-		r = commits_open(transaction.commits_fd, COMMITS_LAST, &transaction.journal.dir_fd);
-	if (r < 0)
-		return error_set(err, r, "open the last commit: %m");
-
-	transaction.journal.state = JOURNAL_SETTLED;
-	if (journal_enter(&transaction.journal, JOURNAL_DRAFT, err) < 0 ||
-	    transaction_set_snapshot(&transaction, LAST_SNAPSHOT, 0, err) < 0)
-		return error_result(err);
-	return commits_remove(transaction.commits_fd, COMMITS_LAST, err);
 }

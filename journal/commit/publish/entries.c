@@ -4,6 +4,7 @@
 
 #include "journal/commit/plan/sides.h"
 #include "journal/commit/publish/compile.h"
+#include "journal/commit/publish/times.h"
 
 #define OWNS_ANYTHING \
 	(NODE_OWNS_CONTENT | NODE_OWNS_MODE | NODE_OWNS_OWNER | NODE_OWNS_TIMES | NODE_OWNS_XATTRS)
@@ -17,6 +18,8 @@ struct listed {
 
 struct lister {
 	struct script *script;
+	const struct change_list *changes;
+	bool leaves_products; /* an ignored change stays in the session */
 	void *listed;
 };
 
@@ -71,8 +74,14 @@ static int list_entries(struct lister *lister, const struct change *change,
 {
 	if (is_bystander(change))
 		return 0;
-	if (has_entry(&change->before) && !settlement_of(lister, &change->before, action))
-		return -ENOMEM;
+	if (has_entry(&change->before)) {
+		struct settlement *entry = settlement_of(lister, &change->before, action);
+
+		if (!entry)
+			return -ENOMEM;
+		entry->touch = change->kind != CHANGE_NONE && change->kind != CHANGE_METADATA &&
+			       times_is_source(lister->changes, change);
+	}
 	if (has_entry(&change->after) && !settlement_of(lister, &change->after, action))
 		return -ENOMEM;
 	return 0;
@@ -116,6 +125,8 @@ static int settle_after(struct lister *lister, const struct layout *layout, cons
 		return -ENOMEM;
 	entry->action = action_of(step);
 	entry->version = arrival ? arrival->version : step->host;
+	if (step->unmerged.data && settlement_set_content(entry, &step->unmerged) < 0)
+		return -ENOMEM;
 	return set_path(&entry->path, change->path);
 }
 
@@ -135,23 +146,37 @@ static int add_step(struct lister *lister, const struct layout *layout, const st
 {
 	const struct change *change = step->change;
 
-	/*
-	 * As the new base, a merge would make the rest of the session's file look like the undoing
-	 * of the host's edit. With the old base it merges again.
-	 */
-	if (step->fate == FATE_KEEP || (step->content_kind == CONTENT_PARTIAL && step->host_edited))
+	if (step->fate == FATE_KEEP)
+		return 0;
+
+	/* The new time of a source is what keeps the products that stay from looking up to date. */
+	if (lister->leaves_products && change->kind == CHANGE_NONE && !change->after.stored &&
+	    change->before.node == change->after.node && times_is_source(lister->changes, change))
 		return 0;
 	if (step->fate == FATE_DROP || step->redirect ||
 	    (change->kind == CHANGE_NONE && !is_same_file_again(step)))
-		return list_entries(lister, change, AMEND_REVERT_UNCHANGED);
+		return list_entries(lister, change, AMEND_DROP_UNCHANGED);
 
 	int r = has_entry(&change->before) ? settle_before(lister, step, AMEND_SETTLE) : 0;
 	return r == 0 && has_entry(&change->after) ? settle_after(lister, layout, step) : r;
 }
 
+static bool leaves_products(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->changes->count; i++) {
+		const struct change *change = plan->changes->records[i];
+		const struct step *step = plan_step_of(plan, change);
+
+		if (change->ignored_length > 0 && change->kind != CHANGE_NONE &&
+		    !(step && step_is_settled(step)))
+			return true;
+	}
+	return false;
+}
+
 int compile_settlements(struct script *script, const struct layout *layout, struct error *err)
 {
-	struct lister lister = { script };
+	struct lister lister = { script, layout->plan->changes, leaves_products(layout->plan) };
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < layout->plan->step_count; i++)
@@ -172,7 +197,7 @@ int compile_discard(struct script *script, const struct change_list *changes,
 		    enum amend_action action, struct error *err)
 {
 	scoped_free bool *above = calloc(changes->count + 1, sizeof(bool));
-	struct lister lister = { script };
+	struct lister lister = { script, changes };
 	int r = 0;
 
 	if (!above)

@@ -1,16 +1,17 @@
 #include "journal/commit/publish/journal.h"
 
-#include <endian.h>
 #include <string.h>
 #include <xxhash.h>
 
 #include "base/array.h"
+#include "base/codec.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "journal/commit/publish/stash.h"
 
 #define MAGIC "scratchfs commit"
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
+#define FLUSH_BYTES 65536
 
 static const char *const state_names[] = {
 	[JOURNAL_DRAFT] = "draft",	 [JOURNAL_SEALED] = "sealed",
@@ -18,218 +19,160 @@ static const char *const state_names[] = {
 	[JOURNAL_SETTLED] = "settled",
 };
 
-/* Each code_*() both writes and reads its value, so the two cannot drift apart. */
-struct codec {
-	struct buffer *output; /* NULL when reading */
-	const char *input, *end;
-	int result; /* the first failure; after it, all values read as 0 */
-};
-
-static void fail(struct codec *codec, int result)
-{
-	if (codec->result == 0)
-		codec->result = result;
-	codec->input = codec->end;
-}
-
-static void put(struct codec *codec, const void *data, size_t size)
-{
-	if (size > 0 && buffer_add(codec->output, data, size) < 0)
-		fail(codec, -ENOMEM);
-}
-
-static void put_number(struct codec *codec, uint64_t value)
-{
-	uint8_t bytes[10];
-	size_t count = 0;
-
-	for (; value >= 0x80; value >>= 7)
-		bytes[count++] = (uint8_t)(value | 0x80);
-	bytes[count++] = (uint8_t)value;
-	put(codec, bytes, count);
-}
-
-static uint64_t code_number(struct codec *codec, uint64_t value)
-{
-	if (codec->output) {
-		put_number(codec, value);
-		return value;
-	}
-
-	value = 0;
-	for (unsigned shift = 0; shift < 64 && codec->input < codec->end; shift += 7) {
-		const uint8_t byte = (uint8_t)*codec->input++;
-
-		value |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return value;
-	}
-	fail(codec, -EBADMSG);
-	return 0;
-}
-
-#define code_field(codec, field) ((field) = (typeof(field))code_number(codec, (uint64_t)(field)))
-
-static void code_bytes(struct codec *codec, struct buffer *bytes)
-{
-	const uint64_t size = code_number(codec, bytes->size);
-
-	if (codec->output)
-		put(codec, bytes->data, bytes->size);
-	else if (size > (uint64_t)(codec->end - codec->input))
-		fail(codec, -EBADMSG);
-	else if (size > 0 && buffer_add(bytes, codec->input, size) < 0)
-		fail(codec, -ENOMEM);
-	else
-		codec->input += size;
-}
-
-/* An empty string reads as NULL. */
-static void code_string(struct codec *codec, char **text)
-{
-	struct buffer bytes = { .data = *text, .size = *text ? strlen(*text) : 0 };
-
-	code_bytes(codec, &bytes);
-	*text = bytes.data;
-}
-
 static void code_fingerprint(struct codec *codec, struct fingerprint *version)
 {
-	if (code_field(codec, version->mode) == 0)
+	if (codec_field(codec, version->mode) == 0)
 		return;
-	code_field(codec, version->ino);
-	code_field(codec, version->size);
-	code_field(codec, version->mtime_ns);
-	code_field(codec, version->ctime_ns);
-	code_field(codec, version->uid);
-	code_field(codec, version->gid);
-	code_field(codec, version->nlink);
+	codec_field(codec, version->ino);
+	codec_field(codec, version->size);
+	codec_field(codec, version->mtime_ns);
+	codec_field(codec, version->ctime_ns);
+	codec_field(codec, version->uid);
+	codec_field(codec, version->gid);
+	codec_field(codec, version->nlink);
 }
 
 static void code_attrs(struct codec *codec, struct attrs *attrs)
 {
-	code_field(codec, attrs->mode);
-	code_field(codec, attrs->uid);
-	code_field(codec, attrs->gid);
-	code_field(codec, attrs->has_xattrs);
-	code_bytes(codec, &attrs->xattrs);
+	codec_field(codec, attrs->mode);
+	codec_field(codec, attrs->uid);
+	codec_field(codec, attrs->gid);
+	codec_field(codec, attrs->has_xattrs);
+	codec_buffer(codec, &attrs->xattrs);
 }
 
-static void code_op(struct codec *codec, struct op *op)
+static void code_op(struct codec *codec, const struct script *script, struct op *op)
 {
-	code_field(codec, op->kind);
-	code_field(codec, op->flags);
-	code_string(codec, &op->path);
-	code_field(codec, op->stash);
-	code_field(codec, op->slot);
+	codec_field(codec, op->kind);
+	codec_field(codec, op->flags);
+	codec_string(codec, &op->path);
+	codec_field(codec, op->stash);
+	codec_field(codec, op->slot);
 	code_fingerprint(codec, &op->in);
 	code_fingerprint(codec, &op->out);
-	code_field(codec, op->body);
+	codec_field(codec, op->place);
+	if (!script->is_first_format)
+		codec_field(codec, op->sum);
 	code_attrs(codec, &op->before);
 	code_attrs(codec, &op->after);
 	if (op->kind < OP_SWAP || op->kind > OP_BARRIER || !op->path || op->stash >= STASHES_MAX)
-		fail(codec, -EBADMSG);
+		codec_fail(codec, -EBADMSG);
 }
 
-static void code_settlement(struct codec *codec, struct settlement *settlement)
+static void code_settlement(struct codec *codec, const struct script *script,
+			    struct settlement *settlement)
 {
-	code_field(codec, settlement->action);
-	code_field(codec, settlement->dir);
-	code_string(codec, &settlement->name);
-	code_string(codec, &settlement->path);
+	codec_field(codec, settlement->action);
+	codec_field(codec, settlement->dir);
+	codec_string(codec, &settlement->name);
+	codec_string(codec, &settlement->path);
 	code_fingerprint(codec, &settlement->version);
-	code_string(codec, &settlement->base_path);
+	codec_string(codec, &settlement->base_path);
 	code_fingerprint(codec, &settlement->base);
-	if (settlement->action == AMEND_REWRITE)
-		code_bytes(codec, &settlement->content);
-	if (!settlement->name || (settlement->action == AMEND_REWRITE && !settlement->path))
-		fail(codec, -EBADMSG);
-}
+	if (!settlement->name)
+		codec_fail(codec, -EBADMSG);
 
-/* Codes an array's length, and gives the array: when reading, a new and zeroed one. */
-static void *code_array(struct codec *codec, void *items, size_t *count, size_t item_size)
-{
-	code_field(codec, *count);
-	if (codec->output)
-		return items;
-
-	const bool plausible = *count <= (size_t)(codec->end - codec->input);
-	items = plausible ? calloc(*count + 1, item_size) : NULL;
-	if (!items) {
-		fail(codec, plausible ? -ENOMEM : -EBADMSG);
-		*count = 0;
+	bool has_content = settlement->content || settlement->action == AMEND_REWRITE;
+	if (!script->is_first_format) {
+		codec_field(codec, settlement->touch);
+		codec_field(codec, has_content);
 	}
-	return items;
+	if (has_content && !settlement->content &&
+	    !(settlement->content = calloc(1, sizeof(struct buffer))))
+		codec_fail(codec, -ENOMEM);
+	if (settlement->content)
+		codec_buffer(codec, settlement->content);
 }
 
-static void code_script(struct codec *codec, struct script *script)
+/* Takes what has been coded so far, so that a journal is never in memory whole. */
+struct sink {
+	int fd;
+	XXH3_state_t *state;
+};
+
+static void flush(struct codec *codec, const struct sink *sink, size_t threshold)
 {
-	code_field(codec, script->revision);
-	code_field(codec, script->time_ns);
-	code_field(codec, script->change_count);
+	struct buffer *bytes = codec->output;
 
-	script->ops = code_array(codec, script->ops, &script->op_count, sizeof(struct op));
-	for (size_t i = 0; i < script->op_count; i++)
-		code_op(codec, &script->ops[i]);
+	if (!sink || bytes->size < threshold)
+		return;
+	(void)XXH3_64bits_update(sink->state, bytes->data, bytes->size);
 
-	script->settlements = code_array(codec, script->settlements, &script->settlement_count,
-					 sizeof(struct settlement));
-	for (size_t i = 0; i < script->settlement_count; i++)
-		code_settlement(codec, &script->settlements[i]);
+	const int r = io_write(sink->fd, bytes->data, bytes->size);
+	if (r < 0)
+		codec_fail(codec, r);
+	buffer_truncate(bytes, 0);
 }
 
-static int encode(const struct script *script, struct buffer *bytes)
+/* `sink` is NULL when reading. */
+static void code_script(struct codec *codec, const struct sink *sink, struct script *script)
 {
-	struct codec codec = { .output = bytes };
-	struct script borrowed = *script;
+	const uint64_t version = codec_number(codec, script->is_first_format ? 1 : FORMAT_VERSION);
 
-	put(&codec, MAGIC, strlen(MAGIC));
-	put_number(&codec, FORMAT_VERSION);
-	code_script(&codec, &borrowed);
+	if (version > FORMAT_VERSION)
+		codec_fail(codec, -EPROTONOSUPPORT);
+	script->is_first_format = version == 1;
+	codec_field(codec, script->revision);
+	codec_field(codec, script->time_ns);
+	codec_field(codec, script->change_count);
+	if (!script->is_first_format) {
+		codec_field(codec, script->sequence);
+		codec_field(codec, script->is_kept);
+	}
 
-	const uint64_t checksum = htole64(XXH3_64bits(bytes->data, bytes->size));
-	put(&codec, &checksum, sizeof(checksum));
-	return codec.result;
+	script->ops = codec_array(codec, script->ops, &script->op_count, sizeof(struct op));
+	for (size_t i = 0; codec->result == 0 && i < script->op_count; i++) {
+		code_op(codec, script, &script->ops[i]);
+		flush(codec, sink, FLUSH_BYTES);
+	}
+
+	script->settlements = codec_array(codec, script->settlements, &script->settlement_count,
+					  sizeof(struct settlement));
+	for (size_t i = 0; codec->result == 0 && i < script->settlement_count; i++) {
+		code_settlement(codec, script, &script->settlements[i]);
+		flush(codec, sink, FLUSH_BYTES);
+	}
 }
 
 static int decode(const struct buffer *bytes, struct script *script)
 {
-	uint64_t checksum;
+	const size_t magic = strlen(MAGIC);
 
-	if (bytes->size < strlen(MAGIC) + sizeof(checksum) ||
-	    memcmp(bytes->data, MAGIC, strlen(MAGIC)) != 0)
+	if (bytes->size < magic + CHECKSUM_BYTES || memcmp(bytes->data, MAGIC, magic) != 0 ||
+	    !checksum_follows(bytes->data, bytes->size - CHECKSUM_BYTES, 0))
 		return -EBADMSG;
 
-	const size_t size = bytes->size - sizeof(checksum);
-	memcpy(&checksum, bytes->data + size, sizeof(checksum));
-	if (le64toh(checksum) != XXH3_64bits(bytes->data, size))
-		return -EBADMSG;
-
-	struct codec codec = { .input = bytes->data + strlen(MAGIC), .end = bytes->data + size };
-	if (code_number(&codec, 0) > FORMAT_VERSION)
-		return -EPROTONOSUPPORT;
-	code_script(&codec, script);
-	return codec.input != codec.end ? -EBADMSG : codec.result;
+	struct codec codec =
+		codec_reader(bytes->data + magic, bytes->size - magic - CHECKSUM_BYTES);
+	code_script(&codec, NULL, script);
+	return codec_end(&codec);
 }
 
-static int write_draft(int dir_fd, const struct buffer *bytes)
+static int encode(const struct sink *sink, const struct script *script)
 {
-	scoped_fd fd =
-		path_open(dir_fd, state_names[JOURNAL_DRAFT], O_WRONLY | O_CREAT | O_EXCL, 0600);
-	if (fd < 0)
-		return fd;
+	scoped_buffer bytes = { 0 };
+	struct codec codec = codec_writer(&bytes);
+	struct script borrowed = *script;
 
-	int r = io_write(fd, bytes->data, bytes->size);
-	return r == 0 && fsync(fd) < 0 ? negative_errno() : r;
+	(void)XXH3_64bits_reset(sink->state);
+	(void)codec_raw(&codec, MAGIC, strlen(MAGIC));
+	code_script(&codec, sink, &borrowed);
+	flush(&codec, sink, 0);
+	(void)codec_fixed(&codec, XXH3_64bits_digest(sink->state), CHECKSUM_BYTES);
+	flush(&codec, sink, 0);
+	return codec_end(&codec) ?: fsync(sink->fd) < 0 ? negative_errno() : 0;
 }
 
 int journal_write(const struct journal *journal, const struct script *script, struct error *err)
 {
-	scoped_buffer bytes = { 0 };
-	int r = encode(script, &bytes);
+	scoped_fd fd = path_open(journal->dir_fd, state_names[JOURNAL_DRAFT],
+				 O_WRONLY | O_CREAT | O_EXCL, 0600);
+	if (fd < 0)
+		return error_set(err, fd, "write the commit's journal: %m");
 
-	if (r == 0)
-		r = write_draft(journal->dir_fd, &bytes);
+	const struct sink sink = { fd, XXH3_createState() };
+	const int r = sink.state ? encode(&sink, script) : -ENOMEM;
+	(void)XXH3_freeState(sink.state);
 	return r < 0 ? error_set(err, r, "write the commit's journal: %m") : 0;
 }
 
@@ -240,8 +183,7 @@ static int explain_unreadable(int result, struct error *err)
 		return error_set(err, result, "the commit's journal is of a newer scratchfs");
 	}
 	if (result == -EBADMSG) {
-		err->hint = "the files that a commit replaced are under commits/ in the session's "
-			    "directory";
+		error_because(err, "history_damaged");
 		return error_set(err, result, "the commit's journal is damaged");
 	}
 	return error_set(err, result, "read the commit's journal: %m");
@@ -277,14 +219,4 @@ int journal_enter(struct journal *journal, enum journal_state state, struct erro
 	if (fsync(dir_fd) < 0)
 		return error_set(err, errno, "sync the commit's journal: %m");
 	return 0;
-}
-
-int64_t journal_settled_ns(int dir_fd, const char *path)
-{
-	scoped_fd fd = path_open(dir_fd, path, O_PATH | O_DIRECTORY, 0);
-	struct stat st;
-
-	if (fd < 0 || fstatat(fd, state_names[JOURNAL_SETTLED], &st, AT_SYMLINK_NOFOLLOW) < 0)
-		return 0;
-	return timespec_to_ns(st.st_mtim);
 }

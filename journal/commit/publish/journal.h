@@ -37,6 +37,3 @@ int journal_read(struct journal *journal, struct script *script, struct error *e
 
 /* Durable when it returns. After a failure, `state` still tells which name the file has. */
 int journal_enter(struct journal *journal, enum journal_state state, struct error *err);
-
-/* When the journal in the directory `path` was written, if it is JOURNAL_SETTLED; otherwise 0. */
-int64_t journal_settled_ns(int dir_fd, const char *path);

@@ -15,8 +15,7 @@ int commit_recover(const struct commit_session *session, struct recovery *ret, s
 
 	r = transaction_resume(&transaction, err);
 	if (r == -EBADMSG)
-		err->hint = "'scratchfs fsck --repair' on that session gives the commit up, and "
-			    "keeps the files that it replaced";
+		error_because(err, "journal_damaged");
 	if (r == 0)
 		r = commit_lock_clear_pending(session->home_fd, err);
 	else if (r > 0)

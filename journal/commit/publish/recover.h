@@ -15,18 +15,22 @@
 
 #define COMMIT_SESSION_ID_MAX 64
 
+struct store;
+
 struct commit_session {
-	int home_fd; /* the store's directory; commits use "commit.lock" and "commit.pending" */
-	int dir_fd;  /* the session's directory; commits use "commits" */
-	const char *id;
+	int home_fd; /* the store's directory */
+	int dir_fd;  /* the session's, or -1 if that is gone */
+	const char *id, *name, *workspace;
+
+	/* The rest is NULL if the session has no layer any more. */
+	struct store *store; /* only to be read */
 
 	/* overlay_amend() and overlay_set_snapshot(), wherever the overlay is. */
-	int (*amend)(void *context, uint64_t revision, const struct buffer *amendment,
+	int (*amend)(void *context, const struct buffer *amendment, struct buffer *findings,
 		     struct error *err);
 	int (*set_snapshot)(void *context, const char *name, uint64_t revision, struct error *err);
 
-	/* overlay_pause_host() and overlay_resume_host(); both NULL if no command can be running.
-	 */
+	/* overlay_pause_host() and overlay_resume_host(); NULL too if no command can be running. */
 	int (*pause_host)(void *context, struct error *err);
 	void (*resume_host)(void *context);
 	void *context;
@@ -53,9 +57,6 @@ struct recovery {
 
 /* Waits its turn. After a failure the work is still pending, and can be tried again. */
 int commit_recover(const struct commit_session *session, struct recovery *ret, struct error *err);
-
-/* For an interrupted commit whose session no longer exists: lets other commits run again. */
-int commit_forget_interrupted(int home_fd, const char *id, struct error *err);
 
 /* The outcome as a phrase, as in "rolled back an interrupted commit". */
 const char *recovery_describe(enum recovery_outcome outcome);

@@ -13,5 +13,5 @@
 /* 1 if the session has such a commit, else 0. */
 int salvage_is_needed(const struct commit_session *session, struct error *err);
 
-/* Lets commands run again. Adds to `kept` where the files are, from the session's directory. */
+/* Lets commands run again. Adds to `kept` where the files are, from the store's directory. */
 int salvage_commit(const struct commit_session *session, struct buffer *kept, struct error *err);

@@ -33,13 +33,28 @@ struct settlement *script_add_settlement(struct script *script, enum amend_actio
 		return NULL;
 
 	struct settlement *added = &script->settlements[script->settlement_count++];
-	*added = (struct settlement){ action, dir, strdup(name) };
+	*added = (struct settlement){ action, .dir = dir, .name = strdup(name) };
 	return added->name ? added : NULL;
+}
+
+int settlement_set_content(struct settlement *entry, const struct buffer *content)
+{
+	settlement_drop_content(entry);
+	entry->content = calloc(1, sizeof(*entry->content));
+	return entry->content ? buffer_add(entry->content, content->data ?: "", content->size)
+			      : -ENOMEM;
+}
+
+void settlement_drop_content(struct settlement *entry)
+{
+	if (entry->content)
+		buffer_free(entry->content);
+	free(take_ptr(entry->content));
 }
 
 void op_invert(struct op *op)
 {
-	op->flags &= ~(unsigned)(OP_CARRIED | OP_BODY_KNOWN);
+	op->flags &= ~(unsigned)(OP_CARRIED | OP_BODY_KNOWN | OP_SUMMED | OP_TEXT_KEPT);
 	if (op->kind == OP_SWAP)
 		swap(op->in, op->out);
 	else if (op->kind == OP_ATTRS)
@@ -81,7 +96,7 @@ void script_drop_settlements(struct script *script)
 		free(entry->name);
 		free(entry->path);
 		free(entry->base_path);
-		buffer_free(&entry->content);
+		settlement_drop_content(entry);
 	}
 }
 

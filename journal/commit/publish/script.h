@@ -27,8 +27,11 @@ enum op_flag {
 	OP_CARRIED = 1 << 0,	/* `in` was staged inside its directory, and arrives with that */
 	OP_MOVED = 1 << 1,	/* a host file on its way to another name, whatever it holds */
 	OP_LOCK = 1 << 2,	/* another program's lock file */
-	OP_BODY_KNOWN = 1 << 3, /* `in` has the bytes of `body` */
+	OP_BODY_KNOWN = 1 << 3, /* first format: `in` has the bytes of the body `place` */
 	OP_UNLOCKS = 1 << 4,	/* it opens up a read-only directory for the operations after it */
+	OP_SUMMED = 1 << 5,	/* `sum` is that of `in`; see undo_data.h */
+	OP_TEXT_KEPT = 1 << 6,	/* and its bytes are at `place` in the texts */
+	OP_OUT_IS_SOURCE = 1 << 7, /* `make` must notice if `out` comes back */
 };
 
 struct op {
@@ -37,15 +40,16 @@ struct op {
 	char *path; /* as it is when the operation's turn comes */
 	uint32_t stash, slot;
 	struct fingerprint in, out; /* mode 0 for none */
-	uint64_t body;
+	uint64_t place, sum;
 	struct attrs before, after; /* OP_SWAP has `after` too: what `in` was staged with */
 };
 
 /* What becomes of one entry of the layer. */
 struct settlement {
 	enum amend_action action;
+	bool touch; /* this and `content` as in struct amend_item */
 	uint64_t dir;
-	char *name;
+	char *name; /* for AMEND_ONLY, a path */
 
 	char *path; /* where the host has `version` afterwards; NULL if the action needs none */
 	struct fingerprint version;
@@ -53,7 +57,7 @@ struct settlement {
 	char *base_path; /* where it had the entry's base before; NULL if it had another version */
 	struct fingerprint base;
 
-	struct buffer content; /* AMEND_REWRITE: for the session's file at `path` */
+	struct buffer *content;
 };
 
 /* Owns its strings and buffers. A zeroed struct is empty. */
@@ -61,6 +65,9 @@ struct script {
 	uint64_t revision; /* of the layer */
 	int64_t time_ns;   /* when it was planned, by CLOCK_REALTIME */
 	uint64_t change_count;
+	uint64_t sequence;    /* of its amendment */
+	bool is_kept;	      /* an undo that becomes an entry of the history itself */
+	bool is_first_format; /* of its journal */
 	struct op *ops;
 	size_t op_count, op_capacity;
 	struct settlement *settlements;
@@ -72,6 +79,10 @@ struct script {
 struct op *script_add_op(struct script *script, const struct op *op, const char *path);
 struct settlement *script_add_settlement(struct script *script, enum amend_action action,
 					 uint64_t dir, const char *name);
+
+/* Copies the bytes. 0 or -ENOMEM. */
+int settlement_set_content(struct settlement *entry, const struct buffer *content);
+void settlement_drop_content(struct settlement *entry);
 
 /* Whether it publishes what waits in its slot from the start, rather than a moved file. */
 static inline bool op_brings_own_file(const struct op *op)

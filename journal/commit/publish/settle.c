@@ -1,5 +1,8 @@
 #include "journal/commit/publish/settle.h"
 
+#include <string.h>
+
+#include "base/codec.h"
 #include "journal/commit/host/cursor.h"
 
 /*
@@ -18,55 +21,95 @@ static struct fingerprint refresh(struct cursor *host, const char *path,
 	return fingerprint_same_content(&found, expected) ? found : *expected;
 }
 
-static int add_rewrite(struct buffer *amendment, const struct settlement *entry, enum settling how)
+static struct amend_item item_of(const struct settlement *entry)
 {
-	const enum amend_action action =
-		how == SETTLE_COMMITTED ? AMEND_REWRITE : AMEND_REWRITE_BACK;
-
-	return amendment_add(amendment, action, entry->dir, entry->name, NULL)
-		       ?: amendment_add_content(amendment, entry->path, &entry->content);
+	if (entry->action == AMEND_ONLY)
+		return (struct amend_item){ AMEND_ONLY, .path = entry->name };
+	return (struct amend_item){
+		.action = entry->action,
+		.touch = entry->touch,
+		.dir = entry->dir,
+		.name = entry->name,
+		.content = entry->content,
+	};
 }
 
 static int add_entry(struct buffer *amendment, const struct settlement *entry, enum settling how,
 		     struct cursor *host)
 {
+	const char *path = how == SETTLE_COMMITTED ? entry->path : entry->base_path;
+	struct amend_item item = item_of(entry);
 	struct fingerprint version;
 
-	if (entry->action == AMEND_REWRITE)
-		return add_rewrite(amendment, entry, how);
-	if (how == SETTLE_COMMITTED) {
-		if (entry->path)
-			version = refresh(host, entry->path, &entry->version);
-		return amendment_add(amendment, entry->action, entry->dir, entry->name,
-				     entry->path ? &version : NULL);
+	if (path && entry->action != AMEND_REWRITE) {
+		version = refresh(host, path,
+				  how == SETTLE_COMMITTED ? &entry->version : &entry->base);
+		item.host = &version;
 	}
-	if (how == SETTLE_UNDISCARDED)
-		return amendment_add(amendment, AMEND_RESTORE_OR_REFUSE, entry->dir, entry->name,
-				     NULL);
-	if (entry->base_path) {
-		version = refresh(host, entry->base_path, &entry->base);
-		if (how == SETTLE_ROLLED_BACK && fingerprint_equal(&version, &entry->base))
+	if (how == SETTLE_ROLLED_BACK) {
+		if (!item.host || fingerprint_equal(&version, &entry->base))
 			return 0;
-		return amendment_add(amendment, AMEND_RESTORE_UNDONE, entry->dir, entry->name,
-				     &version);
+		item.action = AMEND_EXCUSE;
 	}
-	if (how == SETTLE_ROLLED_BACK)
-		return 0;
-	return amendment_add(amendment,
-			     entry->action <= AMEND_REBASE ? AMEND_RESTORE_UNDONE : AMEND_RESTORE,
-			     entry->dir, entry->name, NULL);
+	return amendment_add(amendment, &item);
+}
+
+/*
+ * The release that wrote the first format marked a layer with this digest in place of a sequence
+ * number. It tells whether that release had amended the layer before it was interrupted.
+ */
+static uint64_t first_format_mark(const struct script *script, enum settling how)
+{
+	enum {
+		RESTORE = 6,
+		RESTORE_UNDONE = 7
+	};
+	uint64_t mark = script->revision;
+
+	for (size_t i = 0; i < script->settlement_count; i++) {
+		const struct settlement *entry = &script->settlements[i];
+		uint64_t action = entry->action;
+
+		if (how == SETTLE_UNDONE)
+			action = entry->base_path || amend_action_settles(entry->action)
+					 ? RESTORE_UNDONE
+					 : RESTORE;
+		mark = checksum(entry->name, strlen(entry->name),
+				mark + (entry->dir << 8) + action);
+	}
+	return mark | 1;
 }
 
 int settle(const struct commit_session *session, const struct script *script, enum settling how,
-	   struct error *err)
+	   struct buffer *findings, struct error *err)
 {
+	struct amend_head head = { how == SETTLE_UNDONE ? AMEND_BACK_FROM_HOST : AMEND_FORWARD,
+				   .revision = script->revision };
 	scoped_buffer amendment = { 0 };
 	scoped_cursor host = HOST_CURSOR;
 
-	for (size_t i = 0; i < script->settlement_count; i++)
+	if (how != SETTLE_ROLLED_BACK)
+		head.sequence =
+			script->is_first_format ? first_format_mark(script, how) : script->sequence;
+	if (amendment_begin(&amendment, &head) < 0)
+		return error_no_memory(err);
+
+	const size_t head_size = amendment.size;
+	for (size_t i = 0; session->amend && i < script->settlement_count; i++)
 		if (add_entry(&amendment, &script->settlements[i], how, &host) < 0)
 			return error_no_memory(err);
-	if (amendment.size == 0)
+	if (amendment.size == head_size)
 		return 0;
-	return session->amend(session->context, script->revision, &amendment, err);
+	return session->amend(session->context, &amendment, findings, err);
+}
+
+int settle_list_entries(const struct script *script, struct buffer *amendment)
+{
+	for (size_t i = 0; i < script->settlement_count; i++) {
+		const struct amend_item item = item_of(&script->settlements[i]);
+
+		if (amendment_add(amendment, &item) < 0)
+			return -ENOMEM;
+	}
+	return 0;
 }

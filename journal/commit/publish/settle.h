@@ -5,11 +5,14 @@
 #include "journal/commit/publish/script.h"
 
 enum settling {
-	SETTLE_COMMITTED,   /* the host has the changes */
+	SETTLE_COMMITTED,   /* the host has the changes, or they are discarded */
 	SETTLE_UNDONE,	    /* it has given them back */
 	SETTLE_ROLLED_BACK, /* it never kept them, but moving its files changed their ctime */
-	SETTLE_UNDISCARDED, /* it never had them */
 };
 
+/* Does nothing for a session with no layer. Fills the empty `findings` as overlay_amend() does. */
 int settle(const struct commit_session *session, const struct script *script, enum settling how,
-	   struct error *err);
+	   struct buffer *findings, struct error *err);
+
+/* Adds a script's settlements to an amendment that takes something back. 0 or -ENOMEM. */
+int settle_list_entries(const struct script *script, struct buffer *amendment);

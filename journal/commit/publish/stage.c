@@ -1,12 +1,13 @@
 #include "journal/commit/publish/stage.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/fault.h"
 #include "base/io.h"
 #include "journal/changes/content.h"
 #include "journal/commit/host/cursor.h"
+#include "journal/commit/publish/times.h"
+#include "journal/commit/publish/undo_data.h"
 
 struct stager {
 	struct layout *layout;
@@ -14,58 +15,13 @@ struct stager {
 	uint32_t *slots;
 	struct cursor cursor; /* in the stash of the last arrival */
 	struct buffer path;   /* of that arrival, within its stash */
+	int texts_fd;
 
 	/* The last host directory that was asked about */
 	struct buffer dir;
 	uint32_t dir_stash;
 	struct fingerprint dir_version;
 };
-
-/* Dated back on purpose, as by tar, and with no earlier version that anything was built from. */
-static bool keeps_time(const struct plan *plan, const struct arrival *arrival)
-{
-	return !arrival->content && !arrival->replaces &&
-	       arrival->mtime_ns < plan->session_began_ns;
-}
-
-static int compare_times(const void *a, const void *b)
-{
-	const int64_t x = (*(struct arrival *const *)a)->mtime_ns;
-	const int64_t y = (*(struct arrival *const *)b)->mtime_ns;
-
-	return (x > y) - (x < y);
-}
-
-/*
- * For `make`, a committed file must be newer than anything that the host built from its earlier
- * version, and the session's own products must stay newer than their sources. So times move up to
- * the present, a nanosecond apart, in the order that they had. Merged files are the newest.
- */
-static int bring_times_forward(const struct layout *layout)
-{
-	const size_t count = layout->arrivals.count;
-	scoped_free struct arrival **by_time = calloc(count + 1, sizeof(struct arrival *));
-	const int64_t now_ns = clock_ns(CLOCK_REALTIME);
-
-	if (!by_time)
-		return -ENOMEM;
-	for (size_t i = 0; i < count; i++) {
-		by_time[i] = layout->arrivals.items[i];
-		if (by_time[i]->content)
-			by_time[i]->mtime_ns = now_ns;
-	}
-	qsort(by_time, count, sizeof(struct arrival *), compare_times);
-
-	int64_t previous_ns = INT64_MIN, next_ns = now_ns;
-	for (size_t i = 0; i < count; i++) {
-		if (keeps_time(layout->plan, by_time[i]))
-			continue;
-		next_ns += by_time[i]->mtime_ns != previous_ns;
-		previous_ns = by_time[i]->mtime_ns;
-		by_time[i]->mtime_ns = MAX(previous_ns, next_ns);
-	}
-	return 0;
-}
 
 static int enter_host_directory(struct stager *stager, const char *dir, struct error *err)
 {
@@ -110,7 +66,7 @@ static int make_regular(const struct stager *stager, const struct arrival *arriv
 {
 	const mode_t mode = (arrival->attrs.mode & ACCESSPERMS) | S_IWUSR;
 	scoped_fd fd = path_open(stager->cursor.dir_fd, stager->cursor.name,
-				 O_WRONLY | O_CREAT | O_EXCL, mode);
+				 O_RDWR | O_CREAT | O_EXCL, mode);
 	if (fd < 0)
 		return fd;
 
@@ -183,6 +139,28 @@ static int dress(int fd, const struct arrival *arrival)
 	return r;
 }
 
+/* What lets an undo tell whether the file has been edited, and merge if it has. */
+static int remember(struct stager *stager, struct arrival *arrival, int fd)
+{
+	const uint64_t size = arrival->version.size;
+
+	arrival->is_summed = S_ISREG(arrival->type) || S_ISLNK(arrival->type);
+	if (S_ISLNK(arrival->type))
+		return undo_data_sum_entry(stager->cursor.dir_fd, stager->cursor.name,
+					   &arrival->sum);
+	if (!S_ISREG(arrival->type))
+		return 0;
+
+	int r = undo_data_sum_file(fd, size, &arrival->sum);
+	if (r < 0 || !arrival->step || !S_ISREG(arrival->step->change->before.mode) ||
+	    changes_git_length(stager->layout->plan->changes, arrival->path) > 0)
+		return r;
+	r = undo_data_keep_text(stager->stashes->dir_fd, &stager->texts_fd, fd, size,
+				&arrival->text_offset);
+	arrival->is_text_kept = r > 0;
+	return r < 0 ? r : 0;
+}
+
 static int create(struct stager *stager, struct arrival *arrival)
 {
 	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
@@ -197,11 +175,13 @@ static int create(struct stager *stager, struct arrival *arrival)
 	if (r == 0 && !S_ISDIR(arrival->type) &&
 	    utimensat(stager->cursor.dir_fd, stager->cursor.name, times, AT_SYMLINK_NOFOLLOW) < 0)
 		return negative_errno();
-	return r;
+	return r ?: look_at(stager->cursor.dir_fd, stager->cursor.name, &arrival->version)
+			    ?: remember(stager, arrival, fd);
 }
 
-static int link_to_earlier(const struct stager *stager, const struct arrival *earlier)
+static int link_to_earlier(const struct stager *stager, struct arrival *arrival)
 {
+	const struct arrival *earlier = arrival->linked_with;
 	scoped_cursor from = CURSOR_AT(stager->cursor.top_fd);
 	scoped_buffer path = { 0 };
 
@@ -211,7 +191,9 @@ static int link_to_earlier(const struct stager *stager, const struct arrival *ea
 	if (r == 0 &&
 	    linkat(from.dir_fd, from.name, stager->cursor.dir_fd, stager->cursor.name, 0) < 0)
 		return negative_errno();
-	return r;
+	arrival->sum = earlier->sum;
+	arrival->is_summed = earlier->is_summed;
+	return r ?: look_at(stager->cursor.dir_fd, stager->cursor.name, &arrival->version);
 }
 
 static int stage_file(struct stager *stager, struct arrival *arrival)
@@ -219,10 +201,10 @@ static int stage_file(struct stager *stager, struct arrival *arrival)
 	const struct arrival *earlier = arrival->linked_with;
 
 	int r = fault_point("commit.stage") < 0 ? negative_errno() : seek_in_stash(stager, arrival);
-	if (r == 0)
-		r = earlier && earlier->stash == arrival->stash ? link_to_earlier(stager, earlier)
-								: create(stager, arrival);
-	return r < 0 ? r : look_at(stager->cursor.dir_fd, stager->cursor.name, &arrival->version);
+	if (r < 0)
+		return r;
+	return earlier && earlier->stash == arrival->stash ? link_to_earlier(stager, arrival)
+							   : create(stager, arrival);
 }
 
 static int stage_arrival(struct stager *stager, struct arrival *arrival, struct error *err)
@@ -260,8 +242,11 @@ static int assign_slot(struct stager *stager, struct departure *departure, struc
 int stage_layout(struct layout *layout, struct stashes *stashes, uint32_t *slots,
 		 const struct progress *progress, struct error *err)
 {
-	struct stager stager = { layout, stashes, slots, CURSOR_AT(-1) };
-	int r = bring_times_forward(layout) < 0 ? error_no_memory(err) : 0;
+	struct stager stager = { layout, stashes, slots, CURSOR_AT(-1), .texts_fd = -1 };
+	int r = times_assign(layout);
+
+	if (r < 0)
+		return error_set(err, r, "look for sources that the host has edited: %m");
 
 	for (size_t i = 0; r == 0 && i < layout->arrivals.count; i++) {
 		r = stage_arrival(&stager, layout->arrivals.items[i], err);
@@ -273,6 +258,7 @@ int stage_layout(struct layout *layout, struct stashes *stashes, uint32_t *slots
 		r = assign_slot(&stager, layout->departures.items[i], err);
 
 	cursor_free(&stager.cursor);
+	close_fd_at(&stager.texts_fd);
 	buffer_free(&stager.path);
 	buffer_free(&stager.dir);
 	return r;

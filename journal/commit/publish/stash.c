@@ -245,6 +245,28 @@ static int open_copy(int dir_fd, uint32_t index)
 	return path_open(dir_fd, stash_name("stash", index).text, O_RDONLY | O_DIRECTORY, 0);
 }
 
+int stash_open_at_rest(int dir_fd, uint32_t index)
+{
+	char path[PATH_MAX];
+
+	int r = open_copy(dir_fd, index);
+	if (r != -ENOENT || index == 0)
+		return r;
+	r = find_away(dir_fd, index, path);
+	return r > 0 ? open_away(path) : r ?: -ENOENT;
+}
+
+int stashes_hand_over(int from_fd, int to_fd, struct error *err)
+{
+	for (uint32_t i = 0; i < STASHES_MAX; i++) {
+		const struct stash_name name = stash_name(i == 0 ? "stash" : "away", i);
+
+		if (renameat(from_fd, name.text, to_fd, name.text) < 0 && errno != ENOENT)
+			return error_set(err, errno, "keep the files that the undo replaced: %m");
+	}
+	return fsync(to_fd) < 0 ? error_set(err, errno, "sync the undo's directory: %m") : 0;
+}
+
 static int copy_home(const struct stashes *stashes, uint32_t index)
 {
 	const int dir_fd = stashes->dir_fd;

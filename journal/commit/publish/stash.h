@@ -64,6 +64,12 @@ int stashes_bring_home(struct stashes *stashes, struct error *err);
 /* The reverse, for an undo. The copies at home stay. */
 int stashes_send_away(struct stashes *stashes, struct error *err);
 
+/* Opens a stash of a finished commit for reading, at home if it has come there. */
+int stash_open_at_rest(int dir_fd, uint32_t index);
+
+/* Moves stash 0 and the notes of the away ones to another directory. It can be repeated. */
+int stashes_hand_over(int from_fd, int to_fd, struct error *err);
+
 enum away_removal {
 	AWAY_ALL,
 	AWAY_COPIED, /* only those that have a copy at home */

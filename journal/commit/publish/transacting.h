@@ -3,21 +3,13 @@
 
 #include "journal/commit/publish/transaction.h"
 
-/* These hold the layer as it was, for settling after a crash and for undo. */
-#define NEW_SNAPSHOT ".commit-new"
-#define LAST_SNAPSHOT ".commit-last"
-
 /* The one that holds its journal. */
 static inline const char *transaction_directory(const struct transaction *transaction)
 {
 	return transaction->kind == TRANSACTION_UNDO ? COMMITS_UNDO : COMMITS_NEW;
 }
 
-/* Revision 0 drops the snapshot, which need not exist. */
-int transaction_set_snapshot(const struct transaction *transaction, const char *name,
-			     uint64_t revision, struct error *err);
-
-/* A commit's own; for an undo, the last commit's. */
+/* A commit's own; for an undo, those of the commit that it takes back. */
 int transaction_open_stashes(struct transaction *transaction, struct error *err);
 
 /* Both can be repeated. */

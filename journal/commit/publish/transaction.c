@@ -5,19 +5,6 @@
 #include "journal/commit/publish/publish.h"
 #include "journal/commit/publish/transacting.h"
 
-int transaction_set_snapshot(const struct transaction *transaction, const char *name,
-			     uint64_t revision, struct error *err)
-{
-	const struct commit_session *session = transaction->session;
-	struct error failure = { 0 };
-
-	int r = session->set_snapshot(session->context, name, revision, &failure);
-	if (r == 0 || (r == -ENOENT && revision == 0))
-		return 0;
-	*err = failure;
-	return r;
-}
-
 int transaction_open_stashes(struct transaction *transaction, struct error *err)
 {
 	if (transaction->kind == TRANSACTION_COMMIT)
@@ -25,7 +12,7 @@ int transaction_open_stashes(struct transaction *transaction, struct error *err)
 
 	int r = commits_open(transaction->commits_fd, COMMITS_LAST, &transaction->last_fd);
 	if (r < 0)
-		return error_set(err, r, "open the last commit: %m");
+		return error_set(err, r, "open the commit to undo: %m");
 	return stashes_open(&transaction->stashes, transaction->last_fd, err);
 }
 
@@ -58,28 +45,34 @@ void transaction_free(struct transaction *transaction)
 	close_fd_at(&transaction->commits_fd);
 }
 
-int transaction_begin(struct transaction *transaction, struct error *err)
+int transaction_begin(struct transaction *transaction, struct history_entry *entry, uint64_t undone,
+		      struct error *err)
 {
 	const struct commit_session *session = transaction->session;
 
 	int r = commit_lock_mark_pending(session->home_fd, session->id, err);
 	if (r < 0)
 		return r;
-	r = commits_make(session->dir_fd, COMMITS_DIR, &transaction->commits_fd);
-	if (r == 0)
-		r = commits_make(transaction->commits_fd, transaction_directory(transaction),
-				 &transaction->journal.dir_fd);
+	if (session->dir_fd >= 0)
+		(void)mkdirat(session->dir_fd, COMMITS_DIR, S_IRWXU); /* for spans.h */
+	r = commits_make(session->home_fd, COMMITS_DIR, &transaction->commits_fd)
+		    ?: commits_make(transaction->commits_fd, transaction_directory(transaction),
+				    &transaction->journal.dir_fd);
 	if (r < 0)
 		return error_set(err, r, "make the commit's directory in the store: %m");
-	if (transaction->kind == TRANSACTION_COMMIT)
-		r = transaction_set_snapshot(transaction, NEW_SNAPSHOT,
-					     transaction->script.revision, err);
-	return r < 0 ? r : transaction_open_stashes(transaction, err);
+
+	if ((entry && history_draft(session, entry, transaction->journal.dir_fd, err) < 0) ||
+	    (undone && history_withdraw(session->home_fd, undone, transaction->commits_fd,
+					COMMITS_LAST, err) < 0))
+		return error_result(err);
+	transaction->script.sequence = undone ? history_undo_sequence(undone) : 2 * entry->id;
+	transaction->script.is_kept = undone && entry;
+	return transaction_open_stashes(transaction, err);
 }
 
 int transaction_resume(struct transaction *transaction, struct error *err)
 {
-	int r = commits_open(transaction->session->dir_fd, COMMITS_DIR, &transaction->commits_fd);
+	int r = commits_open(transaction->session->home_fd, COMMITS_DIR, &transaction->commits_fd);
 
 	if (r == 0)
 		r = commits_open(transaction->commits_fd, COMMITS_NEW,

@@ -10,6 +10,7 @@
 #include "journal/commit/host/spans.h"
 #include "journal/commit/progress.h"
 #include "journal/commit/publish/commits.h"
+#include "journal/commit/publish/history.h"
 #include "journal/commit/publish/journal.h"
 #include "journal/commit/publish/recover.h"
 #include "journal/commit/publish/stash.h"
@@ -27,7 +28,8 @@ struct transaction {
 	struct journal journal;
 	struct stashes stashes;
 	struct script script;
-	bool paused; /* the session waits for the host */
+	bool left_out; /* the layer could not take back all that an undo returned */
+	bool paused;   /* the session waits for the host */
 	int64_t began_ns;
 };
 
@@ -43,8 +45,12 @@ struct transaction {
 void transaction_free(struct transaction *transaction);
 #define scoped_transaction scoped(transaction_free) struct transaction
 
-/* The script's `revision` must be set. */
-int transaction_begin(struct transaction *transaction, struct error *err);
+/*
+ * `entry` is what it becomes in the history; NULL for an undo that is not to be kept there.
+ * `undone` is the id of the entry that an undo takes back.
+ */
+int transaction_begin(struct transaction *transaction, struct history_entry *entry, uint64_t undone,
+		      struct error *err);
 
 /* What the caller has to say while the script's lock files are held. */
 struct under_locks {
@@ -73,9 +79,6 @@ int transaction_conclude(struct transaction *transaction, int result, struct err
 
 /*
  * Ends one that transaction_resume() could not read, by moving all that it has to a "kept-"
- * directory, whose path from the session's directory is added to `kept`.
+ * directory, whose path from the store's directory is added to `kept`.
  */
 int transaction_abandon(struct transaction *transaction, struct buffer *kept, struct error *err);
-
-/* Gives up the means to undo the last commit. Needs the commit lock, with nothing pending. */
-int transaction_forget_last(const struct commit_session *session, struct error *err);

@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "journal/changes/shown.h"
 #include "journal/commit/commit.h"
+#include "journal/commit/publish/history.h"
 #include "session/api/changes/numbered.h"
 
 /* A dry run and a pick show what they go on to use, so they need no earlier look. */
@@ -203,7 +204,7 @@ static int carry_out(const struct session *session, const struct commit_dialog *
 	if (count > 0)
 		audit_changes(session, AUDIT_COMMIT, count, &result->untidy);
 	shown_forget(session->dir_fd, result->review.list);
-	(void)discard_forget(&target, clock_ns(CLOCK_REALTIME) - DISCARD_KEPT_NS, &result->untidy);
+	(void)history_tidy(&target, &result->untidy);
 	return 0;
 }
 

@@ -12,6 +12,24 @@ struct recovered {
 /* Finishes or rolls back the store's interrupted commit or undo, if any. Fills a zeroed `ret`. */
 int hold_recover(struct recovered *ret, struct error *err);
 
+/* Whether that failed only for want of space, which some commands must then go on to make. */
+static inline bool hold_lacks_room(const struct error *err)
+{
+	return err->code == ENOSPC || err->code == EDQUOT;
+}
+
+/* Moves what sessions of the first format keep for undoing to the history. */
+int hold_migrate(const struct session_list *sessions, struct error *err);
+
+/* Opens a session by its id, even if it has been discarded. */
+int hold_find_session(const char *id, struct session **ret, struct error *err);
+
+/* Borrows the session. */
+struct commit_session commit_session_without_layer(const struct session *session);
+
+/* session_purge(), with the session's entries in the history but for its commits. */
+int hold_purge(struct session *session, struct error *err);
+
 /* The session's lock, or its daemon, and the store's turn to commit. */
 struct hold {
 	struct session *session; /* borrowed; NULL until it is attached */

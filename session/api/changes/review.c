@@ -7,7 +7,7 @@
 #include "journal/changes/shown.h"
 #include "journal/changes/text/similar.h"
 #include "policy/policy.h"
-#include "session/client/history.h"
+#include "session/client/snapshots.h"
 #include <string.h>
 
 #define COUNTED_BYTES_MAX ((uint64_t)64 << 20)
@@ -62,7 +62,7 @@ static int find_point(const struct layer *layer, const struct review_point *poin
 		      uint64_t *revision, struct error *err)
 {
 	if (point->snapshot)
-		return history_find(layer, point->snapshot, revision, err);
+		return snapshots_find(layer, point->snapshot, revision, err);
 	*revision = point->revision ?: *revision;
 	return 0;
 }

@@ -124,7 +124,8 @@ int api_list(const struct list_request *request, struct list_result *result, str
 	for (size_t i = 0; i < sessions->count; i++) {
 		struct list_row row = { sessions->items[i], .last_status = -1 };
 
-		if (!session_matches(row.session, request->session))
+		if (!session_matches(row.session, request->session) ||
+		    (!request->with_spent && session_is_spent(row.session)))
 			continue;
 		examine(&row);
 		if (row.problem.code == ENOENT) /* discarded since it was listed */

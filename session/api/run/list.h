@@ -7,6 +7,7 @@ struct list_request {
 	enum session_shelf shelf;
 	const char *workspace; /* canonical; NULL for all */
 	const char *session;   /* a name or id; NULL for all */
+	bool with_spent;       /* see session_is_spent() */
 };
 
 enum list_state {

@@ -101,7 +101,8 @@ static int examine_policy(struct fsck *fsck, struct error *err)
 static int examine_commit(struct fsck *fsck, struct error *err)
 {
 	const struct session *session = fsck->session;
-	const struct commit_session commits = { session->home_fd, session->dir_fd, session->id };
+	const struct commit_session commits = { session->home_fd, session->dir_fd, session->id,
+						session->name, session->workspace };
 	scoped_buffer kept = { 0 };
 
 	int r = salvage_is_needed(&commits, err);
@@ -109,7 +110,7 @@ static int examine_commit(struct fsck *fsck, struct error *err)
 		return r;
 	if (fsck->may_repair)
 		return salvage_commit(&commits, &kept, err)
-			       ?: name_path(session->dir_fd, kept.data, &fsck->result->kept, err);
+			       ?: name_path(session->home_fd, kept.data, &fsck->result->kept, err);
 	error_format(err, EBADMSG,
 		     "the journal of an interrupted commit of session '%s' is damaged",
 		     session->name);

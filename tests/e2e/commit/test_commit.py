@@ -239,7 +239,7 @@ def test_fsck_gives_up_a_commit_whose_journal_is_damaged(box, command):
     if command == "undo":
         box.cli("commit")
     box.cli(command, env={"SCRATCHFS_FAULT": "3:0:commit.publish"}, status=-9)
-    [journal] = (path for path in box.store.glob("sessions/s/commits/*/*")
+    [journal] = (path for path in box.store.glob("commits/*/*")
                  if path.name in ("sealed", "detached"))
     journal.write_bytes(journal.read_bytes()[:-1])
     half = box.host("cat a b c")
@@ -322,16 +322,13 @@ def test_undo_cannot_do_without_some_paths(box, away, back):
     assert box.host("git status --short; cat f d/x") == "oldold"
 
 
-def test_undo_refuses_an_edit_under_a_directory_that_was_moved(box):
+def test_an_edit_under_a_directory_that_was_moved_goes_back_with_it(box):
     box.write({"d/sub/f": "old", "d/sub/g": "old"})
     box.run("mv d e; echo new >e/sub/g")
     box.cli("commit")
-    box.host("cp -p e/sub/f ../saved; echo mine >>e/sub/f")
-    assert box.json("undo", status=3)["conflicts"] == [{"path": f"{box.workspace}/e/sub/f"}]
-
-    box.host("cp -p ../saved e/sub/f")
+    box.host("echo mine >>e/sub/f")
     box.cli("undo")
-    assert box.host("cat d/sub/*") == "oldold"
+    assert box.host("ls; cat d/sub/*") == "d\noldmine\nold"
 
 
 def test_undo_passes_over_other_edits_and_a_refreshed_index(box):
@@ -344,7 +341,7 @@ def test_undo_passes_over_other_edits_and_a_refreshed_index(box):
     assert box.host("git fsck --no-dangling; git status --short; git log --format=%s") == (
         " M other\nstart\n")
     assert "no commit to undo" in box.cli("undo", status=1).stderr
-    assert "last commit is kept" in box.cli("undo", "-s", "s", status=1).stderr
+    assert "kept for seven days" in box.cli("undo", "-s", "s", status=1).stderr
 
 
 def test_undo_refuses_once_the_repository_has_moved_on(box):

@@ -61,17 +61,6 @@ def test_the_way_past_a_name_that_is_taken_again_can_be_followed(box):
     assert box.changes() == {"first": "added"}
 
 
-def test_a_discard_is_let_go_after_a_day(box):
-    box.run("echo 1 | tee f g")
-    box.cli("discard", "f")
-    [record] = box.store.glob("**/discards/*")
-    record.rename(record.with_name(str(int(record.name) - 25 * 3600 * 10**9)))
-    box.cli("discard", "g")
-    box.cli("undiscard")
-    box.cli("undiscard", status=1)
-    assert box.changes() == {"g": "added"}
-
-
 def test_a_path_with_no_change_is_refused(box):
     box.run("echo 1 >f")
     box.cli("discard", "f", "typo", status=1)

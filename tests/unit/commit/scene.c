@@ -16,7 +16,7 @@
 #include "journal/commit/host/cursor.h"
 #include "journal/commit/publish/commit_lock.h"
 #include "journal/history/undo.h"
-#include "overlay/amend/amend.h"
+#include "overlay/amend/message.h"
 
 #define TOP "/tmp" /* covered by a tmpfs that only this process sees */
 #define HOST TOP "/host"
@@ -73,7 +73,7 @@ static struct change_list changes = { .source = { .revision = 1, .workspace = HO
 				      .count = ARRAY_SIZE(planned) };
 static uint64_t digests[2];
 static enum scene_tree *layer; /* shared with children */
-static struct commit_session session = { .id = "id" };
+static struct commit_session session = { .id = "id", .name = "s", .workspace = HOST };
 
 void scene_write(const char *path, const char *text)
 {
@@ -147,16 +147,19 @@ enum scene_tree scene_layer(void)
 }
 
 /* Takes the amendment for a commit's if it starts as one, and has a system call that can fail. */
-static int amend(void *context maybe_unused, uint64_t revision maybe_unused,
-		 const struct buffer *amendment, struct error *err)
+static int amend(void *context maybe_unused, const struct buffer *amendment,
+		 struct buffer *findings maybe_unused, struct error *err)
 {
-	scoped_buffer settling = { 0 };
-	const struct fingerprint none = { 0 };
+	struct amend_head head;
+	struct item first;
+	size_t position = 0;
 
 	if (utimensat(session.dir_fd, ".", NULL, 0) < 0 || syncfs(session.dir_fd) < 0)
 		return error_set(err, errno, "amend: %m");
-	must(amendment_add(&settling, AMEND_SETTLE, 1, "a", &none) == 0);
-	*layer = amendment->data[0] == settling.data[0] ? TREE_AFTER : TREE_BEFORE;
+	must(message_read_head(amendment, &position, &head) == 0 &&
+	     message_read_item(amendment, &position, &first) == 0);
+	*layer = head.way == AMEND_FORWARD && first.action != AMEND_EXCUSE ? TREE_AFTER
+									   : TREE_BEFORE;
 	return 0;
 }
 
@@ -283,16 +286,17 @@ int scene_commit(void)
 
 int scene_undo(void)
 {
-	struct undo_report report = { 0 };
+	scoped(undo_report_free) struct undo_report report = { 0 };
+	scoped_history history = { 0 };
 	struct error err = { 0 };
 	scoped_fd commit_lock_fd = -1;
 
-	int r = commit_lock_take_clean(session.home_fd, &commit_lock_fd, &err);
-	if (r == 0)
-		r = undo_run(&session, &changes.source, UNDO_REFUSE_MISSING,
-			     &(struct progress){ 0 }, &report, &err);
-	buffer_free(&report.edited);
-	return r;
+	int r = commit_lock_take_clean(session.home_fd, &commit_lock_fd, &err)
+			?: history_load(session.home_fd, &history, &err);
+	if (r < 0 || history.count == 0)
+		return r ?: -ENOENT;
+	return undo_published(&session, &history, &history.entries[0], &(struct undo_options){ 0 },
+			      &report, &err);
 }
 
 bool scene_is_pending(void)

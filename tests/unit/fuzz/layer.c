@@ -59,7 +59,8 @@ static bool amend(struct buffer *input)
 	struct change_source source = { fx->store, .workspace = fx->workspace };
 	scoped_changes *changes = NULL;
 
-	int r = overlay_amend(fx->overlay, layer.revision, input, &err);
+	scoped_buffer findings = { 0 };
+	int r = overlay_amend(fx->overlay, input, &findings, &err);
 	assert_int_equal(overlay_freeze(fx->overlay, &source.revision, &err), 0);
 	assert_int_equal(changes_load(&source, &changes, &err), 0);
 	store_thaw(fx->store, source.revision);
@@ -72,12 +73,17 @@ static void no_amendment_breaks_the_tree(maybe_unused void **state)
 	const struct fingerprint host = host_version(layer.fx, "edited");
 	scoped_buffer bytes = { 0 };
 
-	assert_int_equal(amendment_add(&bytes, AMEND_REBASE, dir, "edited", &host) |
-				 amendment_add(&bytes, AMEND_REVERT, dir, "gone", NULL) |
-				 amendment_add(&bytes, AMEND_RESTORE, dir, "made", NULL) |
-				 amendment_add(&bytes, AMEND_REVERT, dir, "new", NULL) |
-				 amendment_add(&bytes, AMEND_REVERT, dir, "old", NULL),
-			 0);
+	const struct amend_item items[] = {
+		{ AMEND_REBASE, .dir = dir, .name = "edited", .host = &host },
+		{ AMEND_DROP, .dir = dir, .name = "gone" },
+		{ AMEND_DROP, .dir = dir, .name = "new" },
+		{ AMEND_DROP, .dir = dir, .name = "old" },
+	};
+
+	assert_int_equal(
+		amendment_begin(&bytes, &(struct amend_head){ .revision = layer.revision }), 0);
+	for (size_t i = 0; i < sizeof(items) / sizeof(*items); i++)
+		assert_int_equal(amendment_add(&bytes, &items[i]), 0);
 	fuzz(amend, bytes.data, bytes.size, 150);
 }
 

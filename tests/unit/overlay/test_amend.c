@@ -27,21 +27,45 @@ static struct entry_row entry_at(const struct fixture *fx, uint64_t revision, co
 	return entry;
 }
 
-/* `paths` ends with NULL. */
-static int amend(const struct fixture *fx, uint64_t revision, enum amend_action action,
-		 const char *const *paths)
+static int send_amendment(const struct fixture *fx, const struct buffer *amendment)
 {
-	scoped_buffer amendment = { 0 };
-	struct error err = { 0 };
+	scoped_buffer findings = { 0 };
+
+	return overlay_amend(fx->overlay, amendment, &findings, &(struct error){ 0 });
+}
+
+/* `paths` ends with NULL. A rewrite gives "rest". */
+static void add_items(const struct fixture *fx, uint64_t revision, enum amend_action action,
+		      const char *const *paths, struct buffer *amendment)
+{
+	const struct buffer rest = { .data = (char *)"rest", .size = 4 };
 
 	for (; *paths; paths++) {
 		const struct entry_row entry = entry_at(fx, revision, *paths);
 		const struct fingerprint host = host_version(fx, *paths);
+		const struct amend_item item = { action, .dir = entry.dir, .name = entry.name,
+						 .host = &host,
+						 .content =
+							 action == AMEND_REWRITE ? &rest : NULL };
 
-		assert_int_equal(amendment_add(&amendment, action, entry.dir, entry.name, &host),
-				 0);
+		assert_int_equal(amendment_add(amendment, &item), 0);
 	}
-	return overlay_amend(fx->overlay, revision, &amendment, &err);
+}
+
+static int amend_as(const struct fixture *fx, struct amend_head head, enum amend_action action,
+		    const char *const *paths)
+{
+	scoped_buffer amendment = { 0 };
+
+	assert_int_equal(amendment_begin(&amendment, &head), 0);
+	add_items(fx, head.revision, action, paths, &amendment);
+	return send_amendment(fx, &amendment);
+}
+
+static int amend(const struct fixture *fx, uint64_t revision, enum amend_action action,
+		 const char *const *paths)
+{
+	return amend_as(fx, (struct amend_head){ .revision = revision }, action, paths);
 }
 #define PATHS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
@@ -176,7 +200,7 @@ static void a_removal_taken_back_since_the_plan_becomes_an_addition(void **state
 	assert_int_equal(entry_at(fx, freeze(fx), "f").covered, 0);
 }
 
-/* Recovery repeats an amendment that it cannot know to have been applied. */
+/* AM1: recovery repeats an amendment that it cannot know to have been applied. */
 static void settling_twice_does_not_remove_the_file(void **state)
 {
 	struct fixture *fx = *state;
@@ -188,7 +212,9 @@ static void settling_twice_does_not_remove_the_file(void **state)
 	assert_int_equal(overlay_set_snapshot(fx->overlay, "plan", revision, &err), 0);
 	host_put(fx, "f", "mine");
 	for (int pass = 0; pass < 2; pass++, fixture_resume(fx)) {
-		assert_int_equal(amend(fx, revision, AMEND_SETTLE, PATHS("f")), 0);
+		const struct amend_head head = { .revision = revision, .sequence = 2 };
+
+		assert_int_equal(amend_as(fx, head, AMEND_SETTLE, PATHS("f")), 0);
 		assert_string_equal(inside_read(fx, "f"), "mine");
 	}
 }
@@ -201,9 +227,9 @@ static void a_directory_comes_back_only_if_its_new_name_goes(void **state)
 	assert_int_equal(inside_rename(fx, "a", "b", 0), 0);
 
 	const uint64_t revision = freeze(fx);
-	assert_int_equal(amend(fx, revision, AMEND_REVERT, PATHS("a")), -EMLINK);
+	assert_int_equal(amend(fx, revision, AMEND_DROP, PATHS("a")), -EMLINK);
 	assert_null(inside_find(fx, "a").node);
-	assert_int_equal(amend(fx, revision, AMEND_REVERT, PATHS("a", "b")), 0);
+	assert_int_equal(amend(fx, revision, AMEND_DROP, PATHS("a", "b")), 0);
 	assert_non_null(inside_find(fx, "a").node);
 	assert_null(inside_find(fx, "b").node);
 }
@@ -219,7 +245,7 @@ static void a_later_change_is_not_reverted_as_unchanged(void **state)
 
 	const uint64_t revision = freeze(fx);
 	inside_put(fx, "kept", "later");
-	assert_int_equal(amend(fx, revision, AMEND_REVERT_UNCHANGED, PATHS("kept", "dropped")), 0);
+	assert_int_equal(amend(fx, revision, AMEND_DROP_UNCHANGED, PATHS("kept", "dropped")), 0);
 	assert_string_equal(inside_read(fx, "kept"), "later");
 	assert_int_equal(entry_at(fx, freeze(fx), "dropped").child, 0);
 }
@@ -234,43 +260,38 @@ static void a_later_change_refuses_a_revert_that_asks_for_that(void **state)
 
 	uint64_t revision = freeze(fx);
 	inside_put(fx, "f", "later");
-	assert_int_equal(amend(fx, revision, AMEND_REVERT_OR_REFUSE, PATHS("d", "f")), -ETXTBSY);
+	assert_int_equal(amend(fx, revision, AMEND_DROP_OR_REFUSE, PATHS("d", "f")), -ETXTBSY);
 	assert_non_null(inside_find(fx, "d").node);
 
 	revision = freeze(fx);
 	inside_put(fx, "d/new", "later");
-	assert_int_equal(amend(fx, revision, AMEND_REVERT_OR_REFUSE, PATHS("d", "f")), -ETXTBSY);
+	assert_int_equal(amend(fx, revision, AMEND_DROP_OR_REFUSE, PATHS("d", "f")), -ETXTBSY);
 	assert_string_equal(inside_read(fx, "f"), "later");
 	assert_string_equal(inside_read(fx, "d/new"), "later");
 
 	revision = freeze(fx);
 	inside_put(fx, "unrelated", "later");
-	assert_int_equal(amend(fx, revision, AMEND_REVERT_OR_REFUSE, PATHS("d", "d/new", "f")), 0);
+	assert_int_equal(amend(fx, revision, AMEND_DROP_OR_REFUSE, PATHS("d", "d/new", "f")), 0);
 	assert_string_equal(inside_read(fx, "f"), "old");
 	assert_null(inside_find(fx, "d").node);
 }
 
-/* Reverts "other", and does `action` to "f". */
-static void add_rewrite(const struct fixture *fx, uint64_t revision, enum amend_action action,
+/* Drops "other", and rewrites "f". */
+static void add_rewrite(const struct fixture *fx, uint64_t revision, enum amend_way way,
 			struct buffer *amendment)
 {
-	const struct buffer content = { .data = (char *)"rest", .size = 4 };
-	const uint64_t dir = entry_at(fx, revision, "f").dir;
-	char path[PATH_MAX + sizeof("/f")];
-
-	(void)snprintf(path, sizeof(path), "%s/f", fx->workspace);
-	assert_int_equal(amendment_add(amendment, AMEND_REVERT, dir, "other", NULL), 0);
-	assert_int_equal(amendment_add(amendment, action, dir, "f", NULL), 0);
-	assert_int_equal(amendment_add_content(amendment, path, &content), 0);
+	assert_int_equal(
+		amendment_begin(amendment, &(struct amend_head){ way, .revision = revision }), 0);
+	add_items(fx, revision, AMEND_DROP, PATHS("other"), amendment);
+	add_items(fx, revision, AMEND_REWRITE, PATHS("f"), amendment);
 }
 
-static int rewrite(const struct fixture *fx, uint64_t revision, enum amend_action action)
+static int rewrite(const struct fixture *fx, uint64_t revision, enum amend_way way)
 {
 	scoped_buffer amendment = { 0 };
-	struct error err = { 0 };
 
-	add_rewrite(fx, revision, action, &amendment);
-	return overlay_amend(fx->overlay, revision, &amendment, &err);
+	add_rewrite(fx, revision, way, &amendment);
+	return send_amendment(fx, &amendment);
 }
 
 static void a_change_since_the_plan_refuses_a_rewrite_and_all_with_it(void **state)
@@ -283,52 +304,42 @@ static void a_change_since_the_plan_refuses_a_rewrite_and_all_with_it(void **sta
 
 	uint64_t revision = freeze(fx);
 	inside_put(fx, "f", "written");
-	assert_int_equal(rewrite(fx, revision, AMEND_REWRITE), -ETXTBSY);
+	assert_int_equal(rewrite(fx, revision, AMEND_FORWARD), -ETXTBSY);
 	assert_string_equal(inside_read(fx, "f"), "written");
 
 	revision = freeze(fx);
 	assert_int_equal(inside_rename(fx, "f", "g", 0), 0);
-	assert_int_equal(rewrite(fx, revision, AMEND_REWRITE), -ETXTBSY);
+	assert_int_equal(rewrite(fx, revision, AMEND_FORWARD), -ETXTBSY);
 	assert_string_equal(inside_read(fx, "other"), "mine");
 
 	assert_int_equal(inside_rename(fx, "g", "f", 0), 0);
-	assert_int_equal(rewrite(fx, revision, AMEND_REWRITE), 0);
+	assert_int_equal(rewrite(fx, revision, AMEND_FORWARD), 0);
 	assert_string_equal(inside_read(fx, "f"), "rest");
 	assert_null(inside_find(fx, "other").node);
 	assert_base(fx, "f", "old");
 
-	assert_int_equal(rewrite(fx, revision, AMEND_REWRITE_BACK), 0);
+	assert_int_equal(rewrite(fx, revision, AMEND_BACK_STRICTLY), 0);
 	assert_string_equal(inside_read(fx, "f"), "written");
 }
 
-static void a_rewrite_that_is_cut_short_is_refused(void **state)
+static void an_amendment_that_is_cut_short_is_refused(void **state)
 {
 	struct fixture *fx = *state;
 	scoped_buffer amendment = { 0 };
-	struct error err = { 0 };
 
 	inside_put(fx, "f", "planned");
 
-	const uint64_t revision = freeze(fx);
-	add_rewrite(fx, revision, AMEND_REWRITE, &amendment);
-	for (size_t left = strlen(fx->workspace) + sizeof("/f") + 8 + 4; left > 0; left--) {
-		buffer_truncate(&amendment, amendment.size - 1);
-		assert_int_equal(overlay_amend(fx->overlay, revision, &amendment, &err), -EINVAL);
-	}
-}
+	const struct amend_head head = { .revision = freeze(fx) };
+	assert_int_equal(amendment_begin(&amendment, &head), 0);
 
-static void a_malformed_amendment_is_refused(void **state)
-{
-	struct fixture *fx = *state;
-	scoped_buffer amendment = { 0 };
-	struct error err = { 0 };
-
-	assert_int_equal(amendment_add(&amendment, AMEND_REVERT, ROOT_NODE_ID, "name", NULL), 0);
-	assert_int_equal(overlay_amend(fx->overlay, freeze(fx), &amendment, &err), 0);
+	const size_t head_size = amendment.size;
+	add_items(fx, head.revision, AMEND_REWRITE, PATHS("f"), &amendment);
 	while (amendment.size > 1) {
 		buffer_truncate(&amendment, amendment.size - 1);
-		assert_int_equal(overlay_amend(fx->overlay, freeze(fx), &amendment, &err), -EINVAL);
+		assert_int_equal(send_amendment(fx, &amendment),
+				 amendment.size == head_size ? 0 : -EINVAL);
 	}
+	assert_string_equal(inside_read(fx, "f"), "planned");
 }
 
 int main(void)
@@ -345,8 +356,7 @@ int main(void)
 		fixture_test(a_later_change_is_not_reverted_as_unchanged),
 		fixture_test(a_later_change_refuses_a_revert_that_asks_for_that),
 		fixture_test(a_change_since_the_plan_refuses_a_rewrite_and_all_with_it),
-		fixture_test(a_rewrite_that_is_cut_short_is_refused),
-		fixture_test(a_malformed_amendment_is_refused),
+		fixture_test(an_amendment_that_is_cut_short_is_refused),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,7 +6,7 @@
 
 #include "policy/load/profiles.h"
 #include "policy/load/resolve.h"
-#include "session/client/history.h"
+#include "session/client/snapshots.h"
 #include "session/state/names.h"
 #include "tools/cli/helper.h"
 #include "tools/cli/output.h"
@@ -107,7 +107,7 @@ void offer_snapshots(const char *typed, const struct cli_args *args)
 	scoped_layer *layer = NULL;
 	scoped_snapshot_list list = { 0 };
 
-	if (open_layer(args, &session, &layer) < 0 || history_list(layer, &list, IGNORED) < 0)
+	if (open_layer(args, &session, &layer) < 0 || snapshots_of(layer, &list, IGNORED) < 0)
 		return;
 	for (size_t i = 0; i < list.count; i++)
 		offer_name(typed, list.items[i].name, list.items[i].label);

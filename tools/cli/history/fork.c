@@ -1,4 +1,4 @@
-#include "session/client/history.h"
+#include "session/api/history/snapshots.h"
 #include "tools/cli/history/commands.h"
 #include "tools/cli/output.h"
 #include "tools/cli/run/result.h"
@@ -13,13 +13,12 @@ static int fork_main(const struct cli_args *args, struct error *err)
 	const struct fork_options *options = args->options;
 	scoped_session *parent = NULL;
 	scoped_session *child = NULL;
-	scoped_layer *layer = NULL;
 
 	if (session_check_name(args->operands[0], err) < 0)
 		return cli_fail(err, STATUS_USAGE, "usage");
 	if (cli_open_session(args, SESSION_READ, &parent, err) < 0 ||
-	    layer_open(parent, SESSION_READ, &layer, err) < 0 ||
-	    history_fork(layer, options->from, args->operands[0], &child, err) < 0)
+	    api_fork(parent, &(struct fork_request){ args->operands[0], options->from }, &child,
+		     err) < 0)
 		return error_result(err);
 	cli_mention_direct_mode(args, parent);
 	if (!args->json) {

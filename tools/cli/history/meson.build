@@ -1,2 +1,2 @@
-sources += files('commands.c', 'fork.c', 'restore.c', 'snapshot.c')
-helper_sources += files('discard.c', 'helper_commands.c', 'undo.c')
+sources += files('commands.c', 'entries.c', 'fork.c', 'history.c', 'restore.c', 'snapshot.c')
+helper_sources += files('discard.c', 'gc.c', 'helper_commands.c', 'undo.c')

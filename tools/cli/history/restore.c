@@ -1,4 +1,6 @@
-#include "session/client/history.h"
+#include <inttypes.h>
+
+#include "session/api/history/snapshots.h"
 #include "tools/cli/history/commands.h"
 #include "tools/cli/output.h"
 #include "tools/cli/run/result.h"
@@ -8,21 +10,25 @@ static int restore_main(const struct cli_args *args, struct error *err)
 {
 	const char *name = args->operands[0];
 	scoped_session *session = NULL;
-	struct snapshot_name before;
+	struct restore_result restored = { 0 };
 
 	if (cli_open_session(args, SESSION_WRITE, &session, err) < 0 ||
-	    history_restore(session, name, &before, err) < 0)
+	    api_restore(session, name, &restored, err) < 0)
 		return error_result(err);
+	if (restored.untidy.code)
+		cli_warn("%s", restored.untidy.message);
 	cli_mention_direct_mode(args, session);
 	if (!args->json) {
 		cli_say("%s: restored '%s'; 'scratchfs restore -s %s %s' takes that back",
-			session->name, name, session->name, before.text);
+			session->name, name, session->name, restored.before.text);
 		return STATUS_DONE;
 	}
 
 	json_t *result = result_new(session);
 	json_object_set_new(result, "restored", cli_json_text(name));
-	json_object_set_new(result, "snapshot", cli_json_text(before.text));
+	json_object_set_new(result, "snapshot", cli_json_text(restored.before.text));
+	if (restored.entry)
+		json_object_set_new(result, "entry", json_sprintf("%" PRIu64, restored.entry));
 	cli_json_print(result);
 	return STATUS_DONE;
 }

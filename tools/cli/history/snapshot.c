@@ -2,7 +2,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "session/client/history.h"
+#include "session/api/history/snapshots.h"
 #include "tools/cli/history/commands.h"
 #include "tools/cli/output.h"
 #include "tools/cli/pager.h"
@@ -10,40 +10,41 @@
 #include "tools/cli/select.h"
 
 struct snapshot_options {
-	bool delete;
+	bool deletes;
 };
 
-static int take(const struct cli_args *args, struct layer *layer, struct error *err)
+static int take(const struct cli_args *args, struct session *session, struct error *err)
 {
-	struct snapshot_name name;
+	struct snapshot_result taken;
 
-	if (history_take(layer, args->operands[0], &name, err) < 0)
+	if (api_snapshot(session, &(struct snapshot_request){ args->operands[0] }, &taken, err) < 0)
 		return error_result(err);
-	cli_mention_direct_mode(args, layer->session);
+	cli_mention_direct_mode(args, session);
 	if (!args->json) {
-		(void)puts(name.text);
+		(void)puts(taken.name.text);
 		return STATUS_DONE;
 	}
 
-	json_t *result = result_new(layer->session);
-	json_object_set_new(result, "snapshot", cli_json_text(name.text));
-	json_object_set_new(result, "revision", json_sprintf("%" PRIu64, layer->revision));
+	json_t *result = result_new(session);
+	json_object_set_new(result, "snapshot", cli_json_text(taken.name.text));
+	json_object_set_new(result, "revision", json_sprintf("%" PRIu64, taken.revision));
 	cli_json_print(result);
 	return STATUS_DONE;
 }
 
-static int drop(const struct cli_args *args, struct layer *layer, struct error *err)
+static int drop(const struct cli_args *args, struct session *session, struct error *err)
 {
 	const char *name = args->operands[0];
 
-	if (history_drop(layer, name, err) < 0)
+	if (api_snapshot(session, &(struct snapshot_request){ name, .is_deletion = true },
+			 &(struct snapshot_result){ 0 }, err) < 0)
 		return error_result(err);
 	if (!args->json) {
-		cli_say("%s: deleted snapshot '%s'", layer->session->name, name);
+		cli_say("%s: deleted snapshot '%s'", session->name, name);
 		return STATUS_DONE;
 	}
 
-	json_t *result = result_new(layer->session);
+	json_t *result = result_new(session);
 	json_object_set_new(result, "deleted", cli_json_text(name));
 	cli_json_print(result);
 	return STATUS_DONE;
@@ -54,16 +55,14 @@ static int snapshot_main(const struct cli_args *args, struct error *err)
 	const struct snapshot_options *options = args->options;
 	const char *name = args->operands[0];
 	scoped_session *session = NULL;
-	scoped_layer *layer = NULL;
 
-	if (options->delete &&!name)
+	if (options->deletes && !name)
 		return cli_usage_error(err, "--delete needs the snapshot's name");
-	if (!options->delete &&name && history_check_name(name, err) < 0)
+	if (!options->deletes && name && snapshot_check_name(name, err) < 0)
 		return cli_fail(err, STATUS_USAGE, "usage");
-	if (cli_open_session(args, SESSION_WRITE, &session, err) < 0 ||
-	    layer_open(session, SESSION_WRITE, &layer, err) < 0)
+	if (cli_open_session(args, SESSION_WRITE, &session, err) < 0)
 		return error_result(err);
-	return options->delete ? drop(args, layer, err) : take(args, layer, err);
+	return options->deletes ? drop(args, session, err) : take(args, session, err);
 }
 
 const struct cli_command cmd_snapshot = {
@@ -77,7 +76,7 @@ const struct cli_command cmd_snapshot = {
 		    "scratchfs snapshot --delete tests-pass\n",
 	.flags =
 		(const struct cli_flag[]){
-			{ "delete", 0, CLI_BOOL, offsetof(struct snapshot_options, delete), NULL,
+			{ "delete", 0, CLI_BOOL, offsetof(struct snapshot_options, deletes), NULL,
 			  "Delete that snapshot instead" },
 			{ 0 },
 		},
@@ -98,7 +97,7 @@ static void print_json(const struct session *session, const struct snapshot_list
 		json_array_append_new(
 			snapshots,
 			json_pack("{so ss so so so}", "name", cli_json_text(snapshot->name), "kind",
-				  history_kind(snapshot), "revision",
+				  snapshot_kind(snapshot), "revision",
 				  json_sprintf("%" PRIu64, snapshot->revision), "time",
 				  cli_json_time(snapshot->time_ns), "command",
 				  cli_json_text(snapshot->label[0] ? snapshot->label : NULL)));
@@ -113,7 +112,7 @@ static void print_row(const struct snapshot *snapshot, int name_width)
 		  cli_local_time(snapshot->time_ns).text);
 	if (snapshot->label[0])
 		cli_print(stdout, "  %s", snapshot->label);
-	else if (strcmp(history_kind(snapshot), "restore") == 0)
+	else if (strcmp(snapshot_kind(snapshot), "restore") == 0)
 		(void)fputs("  a restore", stdout);
 	(void)putchar('\n');
 }
@@ -133,14 +132,11 @@ static void print_table(const struct snapshot_list *list)
 static int snapshots_main(const struct cli_args *args, struct error *err)
 {
 	scoped_session *session = NULL;
-	scoped_layer *layer = NULL;
 	scoped_snapshot_list list = { 0 };
 
 	if (cli_open_session(args, SESSION_READ, &session, err) < 0 ||
-	    layer_open(session, SESSION_READ, &layer, err) < 0 ||
-	    history_list(layer, &list, err) < 0)
+	    api_snapshots(session, &list, err) < 0)
 		return error_result(err);
-	layer_close(take_ptr(layer));
 
 	if (args->json)
 		print_json(session, &list);

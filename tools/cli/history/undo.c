@@ -1,179 +1,317 @@
-#include "journal/history/undo.h"
+/* undo, undiscard and revert, which all take something back. */
+#include "session/api/history/undo.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/number.h"
-#include "journal/changes/changes.h"
-#include "session/api/changes/hold.h"
-#include "session/api/changes/review.h"
+#include "session/api/steps/steps.h"
 #include "tools/cli/changes/choice.h"
 #include "tools/cli/commit/bar.h"
 #include "tools/cli/commit/outcome.h"
 #include "tools/cli/history/commands.h"
-#include "tools/cli/json.h"
+#include "tools/cli/history/entries.h"
 #include "tools/cli/output.h"
 #include "tools/cli/select.h"
 
-struct undo_options {
+struct undo_flags {
 	const char *expect;
-	bool allow_missing;
+	bool dry_run, allow_missing;
 };
 
-static int open_latest_committer(const struct cli_args *args, struct session **ret,
-				 struct error *err)
+/* Whose result it is. */
+struct about {
+	const char *session, *workspace;
+};
+
+static json_t *report_json(struct about about, const struct undo_report *report)
 {
-	scoped_free char *workspace = NULL;
-	scoped_session_list list = { 0 };
-	size_t latest = 0;
-	int64_t latest_ns = 0;
+	json_t *object = cli_json_about(about.session);
 
-	if (cli_recover(err) < 0 || cli_workspace(args, &workspace, err) < 0 ||
-	    session_list(SESSIONS_LIVE, workspace, &list, err) < 0)
-		return error_result(err);
-
-	for (size_t i = 0; i < list.count; i++) {
-		const int64_t time_ns = undo_last_commit_ns(list.items[i]->dir_fd);
-
-		if (time_ns > latest_ns) {
-			latest = i;
-			latest_ns = time_ns;
-		}
-	}
-	if (latest_ns == 0) {
-		err->hint = "only a session's last commit is kept, and a discarded session's needs "
-			    "'scratchfs undiscard' first";
-		return error_set(err, ENOENT, "there is no commit to undo in '%s'", workspace);
-	}
-	*ret = take_ptr(list.items[latest]);
-	return 0;
+	cli_json_set_path(object, "workspace", about.workspace);
+	if (report->snapshot.text[0])
+		json_object_set_new(object, "snapshot", json_string(report->snapshot.text));
+	if (report->kept_as)
+		json_object_set_new(object, "entry", json_sprintf("%" PRIu64, report->kept_as));
+	return object;
 }
 
-static int refuse(const struct cli_args *args, const struct session *session,
-		  const struct buffer *edited, struct error *err)
+static json_t *outcome_json(struct about about, const struct undo_report *report, bool dry_run,
+			    uint64_t count)
 {
-	json_t *conflicts = json_array();
+	json_t *object = report_json(about, report);
 
-	for (size_t at = 0; at < edited->size; at += strlen(edited->data + at) + 1) {
-		json_t *object = json_object();
+	json_object_set_new(object, "dry_run", json_boolean(dry_run));
+	json_object_set_new(object, "undone", json_integer((json_int_t)count));
+	json_object_set_new(object, "merged", entry_paths_json(&report->merged));
+	if (dry_run)
+		json_object_set_new(object, "paths", entry_paths_json(&report->paths));
+	return object;
+}
 
-		cli_json_set_path(object, "path", edited->data + at);
-		json_array_append_new(conflicts, object);
-		if (!args->json)
-			cli_print(stderr, "edited: %s\n", edited->data + at);
-	}
+static int fail(const struct cli_args *args, struct about about, const struct undo_report *report,
+		struct error *err)
+{
+	if (err->code != ETXTBSY && err->code != ESTALE)
+		return error_result(err);
 	if (!args->json) {
-		json_decref(conflicts);
+		for (size_t i = 0; i < report->conflicts.count; i++)
+			cli_print(stderr, "edited: %s\n", report->conflicts.items[i]);
 		return cli_fail(err, STATUS_CONFLICT, "conflict");
 	}
 
-	json_t *report = session_json(session);
-	json_object_set_new(report, "conflicts", conflicts);
-	cli_json_set_error(report, "conflict", err);
-	cli_json_print(report);
+	json_t *object = report_json(about, report);
+	json_object_set_new(object, "conflicts", entry_paths_json(&report->conflicts));
+	cli_json_set_error(object, "conflict", err);
+	cli_json_print(object);
 	return STATUS_CONFLICT;
 }
 
-static int succeed(const struct cli_args *args, const struct layer *layer,
-		   const struct undo_report *undone)
+static void list_paths(const struct cli_args *args, struct about about,
+		       const struct undo_report *report, bool dry_run)
 {
-	const struct session *session = layer->session;
-	const bool kept =
-		store_get_snapshot(layer->store, undone->snapshot.text, &(uint64_t){ 0 }) == 0;
-	const uint64_t count = undone->change_count;
-
-	struct error warning = { 0 };
-
-	audit_changes(session, AUDIT_UNDO, count, &warning);
-	print_warning(&warning);
-	if (args->json) {
-		json_t *report = session_json(session);
-
-		json_object_set_new(report, "undone", json_integer((json_int_t)count));
-		if (kept)
-			json_object_set_new(report, "snapshot", json_string(undone->snapshot.text));
-		cli_json_print(report);
-	} else if (kept) {
-		cli_say("%s: took %" PRIu64 " change%s off the host; those that no longer fit the "
-			"session are in snapshot '%s'",
-			session->name, count, plural(count), undone->snapshot.text);
-	} else {
-		cli_say("%s: took %" PRIu64 " change%s off the host and back into the session",
-			session->name, count, plural(count));
-	}
-	return STATUS_DONE;
+	for (size_t i = 0; dry_run && !args->quiet && i < report->paths.count; i++)
+		cli_print(stdout, "%s\n", entry_shorten(about.workspace, report->paths.items[i]));
+	for (size_t i = 0; i < report->merged.count; i++)
+		cli_say("%s with later edits: %s", dry_run ? "would merge" : "merged",
+			entry_shorten(about.workspace, report->merged.items[i]));
 }
 
-static int check_expectation(const struct session *session, uint64_t expected, struct error *err)
+static int parse_number(const char *text, const char *what, uint64_t *ret, struct error *err)
 {
-	uint64_t committed;
-
-	if (undo_last_commit_revision(session->dir_fd, &committed, err) < 0)
-		return error_result(err);
-	if (committed < expected)
+	if (number_parse(text, UINT64_MAX, ret) && *ret > 0)
 		return 0;
-	error_format(err, ESTALE, "'%s' has been committed since revision %" PRIu64 " was shown",
-		     session->name, expected);
-	return cli_fail(err, STATUS_FAILED, "unreviewed");
+	return cli_usage_error(err, "'%s' is not %s", text, what);
 }
 
-static int run_undo(const struct cli_args *args, struct error *err)
+/* ---- undo ---- */
+
+static void say_commit_undone(const struct undo_result *result)
 {
-	const struct undo_options *options = args->options;
-	scoped_session *session = NULL;
-	scoped_hold hold = NO_HOLD;
-	scoped_layer *layer = NULL;
-	struct undo_report report = { 0 };
-	uint64_t expected = 0;
+	const struct history_entry *entry = &result->entry;
+	const struct undo_report *report = &result->report;
+	char rest[160] = " and back into the session";
 
-	if (options->expect && review_parse_revision(options->expect, &expected, err) < 0)
+	if (report->kept_as)
+		(void)snprintf(rest, sizeof(rest), "; 'scratchfs undo %" PRIu64 "' puts %s back",
+			       report->kept_as, entry->count == 1 ? "it" : "them");
+	else if (report->snapshot.text[0])
+		(void)snprintf(rest, sizeof(rest),
+			       "; those that no longer fit the session are in snapshot '%s'",
+			       report->snapshot.text);
+	cli_say("%s: took %" PRIu64 " change%s off the host%s", entry->session_name, entry->count,
+		plural(entry->count), rest);
+}
+
+static void say_undone(const struct undo_result *result, bool dry_run)
+{
+	const struct history_entry *entry = &result->entry;
+
+	if (!dry_run && entry->action == HISTORY_COMMIT)
+		say_commit_undone(result);
+	else
+		cli_say("%s: %s back the %s of %s", entry->session_name,
+			dry_run ? "would take" : "took", history_action_name(entry->action),
+			cli_local_time(entry->time_ns).text);
+}
+
+static struct progress start_bar(void *args)
+{
+	return bar_start(((const struct cli_args *)args)->quiet);
+}
+
+static int undo_main(const struct cli_args *args, struct error *err)
+{
+	const struct undo_flags *flags = args->options;
+	struct undo_request request = { .among.session = args->operands[0]
+								 ? cli_session_filter(args)
+								 : args->session,
+					.dry_run = flags->dry_run,
+					.allow_missing = flags->allow_missing };
+	scoped_free char *workspace = NULL;
+	scoped_undo_result result = { 0 };
+
+	if ((flags->expect && review_parse_revision(flags->expect, &request.expect, err) < 0) ||
+	    (args->operands[0] && parse_number(args->operands[0], "an ID from 'scratchfs history'",
+					       &request.id, err) < 0) ||
+	    cli_recover(err) < 0 ||
+	    entries_find_workspace(args, request.among.session, &workspace, err) < 0)
 		return error_result(err);
+	request.among.workspace = workspace;
+	request.start_writing = start_bar;
+	request.context = (void *)args;
 
-	int r = args->session ? cli_open_session(args, SESSION_WRITE, &session, err)
-			      : open_latest_committer(args, &session, err);
-	if (r < 0)
-		return r;
-	if (hold_take(&hold, session, err) < 0 ||
-	    layer_open(session, SESSION_WRITE, &layer, err) < 0 ||
-	    (expected && check_expectation(layer->session, expected, err) < 0))
-		return error_result(err);
-
-	const struct commit_session target = layer_commit_session(layer);
-	const struct change_source source = { layer->store, layer->revision,
-					      layer->session->workspace };
-	const struct progress progress = bar_start(args->quiet);
-	r = undo_run(&target, &source,
-		     options->allow_missing ? UNDO_ALLOW_MISSING : UNDO_REFUSE_MISSING, &progress,
-		     &report, err);
+	const int r = api_undo(&request, &result, err);
 	bar_finish();
-	print_warning(&report.warning);
+	print_warning(&result.report.warning);
+	print_warning(&result.untidy);
 
-	if (r == 0)
-		r = succeed(args, layer, &report);
-	else if (r == -ESTALE)
-		r = refuse(args, session, &report.edited, err);
-	buffer_free(&report.edited);
-	return r;
+	const struct about about = { result.entry.session_name, workspace };
+	if (r < 0)
+		return fail(args, about, &result.report, err);
+	if (!args->json) {
+		list_paths(args, about, &result.report, flags->dry_run);
+		say_undone(&result, flags->dry_run);
+		return STATUS_DONE;
+	}
+
+	json_t *object = outcome_json(about, &result.report, flags->dry_run, result.entry.count);
+	json_object_set_new(object, "taken_back", entry_json(&result.entry));
+	cli_json_print(object);
+	return STATUS_DONE;
 }
 
 const struct cli_command cmd_undo = {
 	.name = "undo",
-	.summary = "Take the last commit back off the host",
+	.operands = "[ID]",
+	.operands_max = 1,
+	.summary = "Take back the latest commit, or any entry of the history",
 	.description =
 		"The host gets back the files that the commit replaced or removed, and the\n"
-		"changes return to the session. If any of those paths has been edited since,\n"
-		"nothing is changed and the status is 3.\n",
+		"changes return to the session. Run it again for the commit before. Text that has\n"
+		"been edited since is merged. If other later work is in the way, nothing is\n"
+		"changed and the status is 3.\n",
 	.examples = "scratchfs undo\n"
-		    "scratchfs undo -s upgrade\n",
+		    "scratchfs undo -n 12\n",
 	.flags =
 		(const struct cli_flag[]){
-			{ "expect", 0, CLI_STRING, offsetof(struct undo_options, expect),
-			  "REVISION", "Refuse if the commit was made since that revision" },
-			{ "allow-missing", 0, CLI_BOOL,
-			  offsetof(struct undo_options, allow_missing), NULL,
-			  "Go on if committed files have been removed since" },
+			{ "dry-run", 'n', CLI_BOOL, offsetof(struct undo_flags, dry_run), NULL,
+			  "Only list what would change" },
+			{ "expect", 0, CLI_STRING, offsetof(struct undo_flags, expect), "REVISION",
+			  "Refuse if the commit was made since that revision" },
+			{ "allow-missing", 0, CLI_BOOL, offsetof(struct undo_flags, allow_missing),
+			  NULL, "Go on if committed files have been removed since" },
 			{ 0 },
 		},
-	.options_size = sizeof(struct undo_options),
-	.run = run_undo,
+	.options_size = sizeof(struct undo_flags),
+	.run = undo_main,
+};
+
+/* ---- undiscard ---- */
+
+static void say_undiscarded(const struct undo_result *result)
+{
+	const struct history_entry *entry = &result->entry;
+
+	if (entry->whole_session)
+		cli_say("%s: restored the session", entry->session_name);
+	else
+		cli_say("%s: restored %" PRIu64 " change%s", entry->session_name, entry->count,
+			plural(entry->count));
+	if (result->report.snapshot.text[0])
+		cli_note("files that were changed since stay as they are; snapshot '%s' has the "
+			 "discarded versions",
+			 result->report.snapshot.text);
+}
+
+static int undiscard_main(const struct cli_args *args, struct error *err)
+{
+	scoped_free char *workspace = NULL;
+	scoped_undo_result result = { 0 };
+	const struct history_entry *entry = &result.entry;
+
+	if (cli_recover(err) < 0 || (!args->session && cli_workspace(args, &workspace, err) < 0))
+		return error_result(err);
+
+	const int r =
+		api_undiscard(&(struct history_request){ workspace, args->session }, &result, err);
+	const struct about about = { entry->session_name, entry->workspace };
+	print_warning(&result.untidy);
+	if (r < 0)
+		return fail(args, about, &result.report, err);
+	if (!args->json) {
+		say_undiscarded(&result);
+		return STATUS_DONE;
+	}
+
+	json_t *object = report_json(about, &result.report);
+	json_object_set_new(object, "action", json_string("restored"));
+	json_object_set_new(object, "whole_session", json_boolean(entry->whole_session));
+	if (!entry->whole_session)
+		json_object_set_new(object, "count", json_integer((json_int_t)entry->count));
+	cli_json_print(object);
+	return STATUS_DONE;
+}
+
+const struct cli_command cmd_undiscard = {
+	.name = "undiscard",
+	.summary = "Bring back what was last discarded",
+	.description =
+		"It takes the workspace's latest discard, of a session or of paths. Run it again\n"
+		"for the one before. A path that the session has changed since keeps that change.\n"
+		"If later work is in the way of a rename or a directory, the status is 3.\n",
+	.examples = "scratchfs undiscard\n"
+		    "scratchfs undiscard -s upgrade\n",
+	.run = undiscard_main,
+};
+
+/* ---- revert ---- */
+
+static void say_reverted(const char *session, const char *label, const struct undo_report *report,
+			 bool dry_run)
+{
+	if (report->paths.count == 0)
+		cli_say("%s: nothing of %s is left to take out", session, label);
+	else if (dry_run)
+		cli_say("%s: would take out %s", session, label);
+	else
+		cli_say("%s: took out %s; 'scratchfs undo %" PRIu64 "' puts it back", session,
+			label, report->kept_as);
+}
+
+static int revert_main(const struct cli_args *args, struct error *err)
+{
+	const struct undo_flags *flags = args->options;
+	char label[sizeof("step 18446744073709551615")];
+	scoped_session *session = NULL;
+	scoped_step_extent step = { 0 };
+	scoped_undo_result result = { 0 };
+	uint64_t number;
+
+	if (parse_number(args->operands[0], "the number of a step", &number, err) < 0 ||
+	    cli_open_session(args, SESSION_WRITE, &session, err) < 0 ||
+	    step_find(session, number, &step, err) < 0)
+		return error_result(err);
+	(void)snprintf(label, sizeof(label), "step %" PRIu64, number);
+
+	const struct revert_request request = {
+		{ step.before, step.after, (const char *const *)step.paths.items,
+		  step.paths.count },
+		label,
+		flags->dry_run,
+	};
+	const struct about about = { session->name, session->workspace };
+	if (api_revert(session, &request, &result, err) < 0)
+		return fail(args, about, &result.report, err);
+	print_warning(&result.untidy);
+	cli_mention_direct_mode(args, session);
+	if (args->json) {
+		cli_json_print(outcome_json(about, &result.report, flags->dry_run,
+					    result.report.paths.count));
+		return STATUS_DONE;
+	}
+	list_paths(args, about, &result.report, flags->dry_run);
+	say_reverted(session->name, label, &result.report, flags->dry_run);
+	return STATUS_DONE;
+}
+
+const struct cli_command cmd_revert = {
+	.name = "revert",
+	.operands = "NUMBER",
+	.operands_min = 1,
+	.operands_max = 1,
+	.summary = "Take one step out of a session, and keep the later ones",
+	.description =
+		"It covers the whole machine, works while commands run, and never changes the\n"
+		"host. Text that later steps edited is merged. If other later work is in the way,\n"
+		"nothing is changed and the status is 3.\n",
+	.examples = "scratchfs revert 3\n"
+		    "scratchfs revert -n 3\n",
+	.flags =
+		(const struct cli_flag[]){
+			{ "dry-run", 'n', CLI_BOOL, offsetof(struct undo_flags, dry_run), NULL,
+			  "Only list what would change" },
+			{ 0 },
+		},
+	.options_size = sizeof(struct undo_flags),
+	.run = revert_main,
 };

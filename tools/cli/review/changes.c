@@ -5,7 +5,7 @@
 #include "journal/changes/fold.h"
 #include "journal/changes/risks.h"
 #include "journal/changes/text/patch.h"
-#include "journal/history/undo.h"
+#include "session/api/history/history.h"
 #include "tools/cli/changes/contents.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/json.h"
@@ -169,7 +169,7 @@ static int changes_run(const struct cli_args *args, struct error *err)
 		return error_result(err);
 	review_foresee(&review, &git);
 
-	const int64_t committed_ns = undo_last_commit_ns(session->dir_fd);
+	const int64_t committed_ns = api_last_commit_ns(session);
 	json_auto_t *report = render_json_report(&review);
 
 	if (add_changes(report, review.list, args->options, err) < 0)

@@ -164,12 +164,13 @@ static int list_main(const struct cli_args *args, struct error *err)
 	scoped_free char *workspace = NULL;
 	scoped_list_result list = { 0 };
 
-	if (cli_recover(err) < 0 || (!everywhere && cli_workspace(args, &workspace, err) < 0))
+	if (cli_recover_if_room(err) < 0 ||
+	    (!everywhere && cli_workspace(args, &workspace, err) < 0))
 		return error_result(err);
 
 	const struct list_request request = { options->discarded ? SESSIONS_DISCARDED
 								 : SESSIONS_LIVE,
-					      workspace, cli_session_filter(args) };
+					      workspace, cli_session_filter(args), everywhere };
 	if (api_list(&request, &list, err) < 0)
 		return error_result(err);
 

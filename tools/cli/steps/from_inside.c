@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "session/client/history.h"
+#include "session/client/snapshots.h"
 #include "session/steps/inside.h"
 #include "tools/cli/changes/commands.h"
 #include "tools/cli/dispatch.h"
@@ -53,10 +53,10 @@ static int check_snapshot(struct session *session, const char *name, struct erro
 	if (name && snapshot_name_is_numbered(name, "step-"))
 		return error_set(err, EINVAL, "'%s' is the name of a step", name);
 	if (layer_open(session, SESSION_READ, &layer, err) < 0 ||
-	    history_list(layer, &list, err) < 0)
+	    snapshots_of(layer, &list, err) < 0)
 		return error_result(err);
 	for (size_t i = 0; i < list.count; i++)
-		named += strcmp(history_kind(&list.items[i]), "manual") == 0;
+		named += strcmp(snapshot_kind(&list.items[i]), "manual") == 0;
 	if (named < INSIDE_SNAPSHOTS_MAX)
 		return 0;
 	err->hint = "the user can delete some from outside";

@@ -1,10 +1,8 @@
 #include "tools/cli/store/fsck.h"
-#include "tools/cli/store/gc.h"
 #include "tools/cli/store/stats.h"
 
 const struct cli_command *const store_commands[] = {
 	&cmd_fsck,
-	&cmd_gc,
 	&cmd_stats,
 	NULL,
 };

@@ -1,1 +1,1 @@
-helper_sources += files('commands.c', 'fsck.c', 'gc.c', 'stats.c')
+helper_sources += files('commands.c', 'fsck.c', 'stats.c')

@@ -26,23 +26,16 @@ static int move_cover(struct amending *amending, struct entry *from, struct node
 	return r;
 }
 
-static int load_both(struct overlay *overlay, struct node *a, struct node *b)
-{
-	int r = load_entries(overlay, a);
-
-	return r < 0 ? r : load_entries(overlay, b);
-}
-
-bool remade_is_pair(const struct node *removed, const struct node *made)
+bool rejoin_is_pair(const struct node *removed, const struct node *made)
 {
 	return removed->directory && removed->record->names == 0 && made->directory &&
 	       !node_is_host(made);
 }
 
-int remade_merge(struct amending *amending, const struct item *item, struct node *removed,
-		 struct node *made)
+int rejoin_covers(struct amending *amending, const struct item *item, struct node *removed,
+		  struct node *made)
 {
-	int r = load_both(amending->overlay, removed, made);
+	int r = load_entries(amending->overlay, removed) ?: load_entries(amending->overlay, made);
 
 	for (size_t slot = 0; r == 0 && slot < removed->directory->slot_count; slot++) {
 		struct entry *entry = entry_in_slot(removed->directory, slot);
@@ -50,10 +43,7 @@ int remade_merge(struct amending *amending, const struct item *item, struct node
 		if (entry && entry->recorded && entry->covered_id)
 			r = move_cover(amending, entry, made);
 	}
-	if (r == 0)
-		r = revive_as(amending, item->replaced, removed);
-	revive_redirect(amending, item->replaced, made, item->then.child);
-	return r;
+	return r ?: counterpart_redirect(amending, item->replaced, removed, made, item->then.child);
 }
 
 static void take_base(struct overlay *overlay, struct node *made, const struct node *removed)
@@ -72,10 +62,13 @@ static void take_base(struct overlay *overlay, struct node *made, const struct n
 	record_changed(overlay, made);
 }
 
-int remade_rejoin(struct amending *amending, const struct item *item)
+int rejoin_item(struct amending *amending, const struct item *item)
 {
 	struct node *removed;
 	struct entry *entry;
+
+	if (item->action != AMEND_REJOIN)
+		return 0;
 
 	int r = amending_entry(amending, item, &entry);
 	if (r == 0)
@@ -84,49 +77,14 @@ int remade_rejoin(struct amending *amending, const struct item *item)
 		return r;
 
 	struct node *made = entry->child;
-	if (!made || !removed || !remade_is_pair(removed, made)) {
+	if (!made || !removed || !rejoin_is_pair(removed, made)) {
 		record_tidy(amending->overlay, entry);
 		return 0;
 	}
-	r = remade_merge(amending, item, removed, made);
+	r = rejoin_covers(amending, item, removed, made);
 	if (r == 0) {
 		take_base(amending->overlay, made, removed);
 		r = amending_set_covered(amending, entry, made);
 	}
 	return r < 0 ? r : node_list_add(&amending->disturbed, made);
-}
-
-/* A host name that a discard brought back was never the made directory's, and leaves it too. */
-static int hand_back(struct amending *amending, const struct item *item, struct entry *entry,
-		     struct node *removed)
-{
-	struct store *store = amending->overlay->config.store;
-	struct entry_row then;
-
-	int r = load_child(amending->overlay, entry);
-	if (r == 0 && item->action == AMEND_RESTORE_OR_REFUSE && !overlap_is_changed(entry) &&
-	    store_get_entry(store, amending->revision, item->then.child, entry->name, &then) ==
-		    -ENOENT)
-		r = amending_set_child(amending, entry, NULL);
-	return r < 0 ? r : move_cover(amending, entry, removed);
-}
-
-/* What was committed has items of its own. The rest still covers the nodes that it did. */
-int remade_split(struct amending *amending, const struct item *item, struct node *made,
-		 struct node *removed)
-{
-	struct store *store = amending->overlay->config.store;
-	struct entry_row then;
-
-	int r = load_both(amending->overlay, removed, made);
-	for (size_t slot = 0; r == 0 && slot < made->directory->slot_count; slot++) {
-		struct entry *entry = entry_in_slot(made->directory, slot);
-
-		if (entry && entry->recorded && entry->covered_id &&
-		    store_get_entry(store, amending->revision, item->replaced, entry->name,
-				    &then) == 0 &&
-		    then.covered == entry->covered_id)
-			r = hand_back(amending, item, entry, removed);
-	}
-	return r;
 }

@@ -4,7 +4,39 @@
 #include "overlay/tree/record.h"
 #include "overlay/tree/watches.h"
 
-void base_excuse_ctime(struct overlay *overlay, struct node *node)
+void base_excuse(struct node *node, const struct fingerprint *version)
+{
+	struct base *base = &node->record->base;
+
+	base->version.ino = version->ino;
+	base->version.size = version->size;
+	base->version.mtime_ns = version->mtime_ns;
+	base->version.ctime_ns = version->ctime_ns;
+	base->version.nlink = version->nlink;
+	if (base->moved_ns)
+		base->moved_ns = clock_ns(CLOCK_REALTIME);
+}
+
+/* With no base kept, a later edit on the host conflicts instead of merging. */
+void base_take_from_host(struct overlay *overlay, struct node *node, const char *path)
+{
+	struct record *record = node->record;
+	scoped_probe(probe);
+
+	body_close(take_ptr(record->base.body));
+	record->flags &= ~(uint32_t)NODE_BASE_KEPT;
+	if (node->seen.version.size > BASE_KEPT_BYTES_MAX)
+		return;
+
+	scoped_fd fd = host_open_file(overlay->host, path, &node->seen, HOST_OPEN_CONTENT, &probe);
+	if (fd >= 0 && fingerprint_same_content(&probe.file.version, &node->seen.version) &&
+	    body_from_file(overlay->config.store, fd, probe.file.version.size,
+			   &record->base.body) == 0)
+		record->flags |= NODE_BASE_KEPT;
+}
+
+/* Takes the ctime of the node's origin into its base, if nothing else about it differs. */
+static void base_excuse_ctime(struct overlay *overlay, struct node *node)
 {
 	struct fingerprint *base = &node->record->base.version;
 	const struct host_file expected = host_file_from_version(overlay->host, base);
@@ -65,7 +97,7 @@ static int drop_names(struct amending *amending, struct node *node)
 	return 0;
 }
 
-static int mend_uncovered(struct amending *amending, struct node *node)
+static int settle_uncovered(struct amending *amending, struct node *node)
 {
 	struct overlay *overlay = amending->overlay;
 	int r = 0;
@@ -109,14 +141,14 @@ static int find_lost_origins(struct overlay *overlay)
 	return r;
 }
 
-static int mend_origins(struct amending *amending)
+static int repair_origins(struct amending *amending)
 {
 	const struct node_list *disturbed = &amending->disturbed;
 	bool any_linked = false;
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < disturbed->count; i++)
-		r = mend_uncovered(amending, disturbed->nodes[i]);
+		r = settle_uncovered(amending, disturbed->nodes[i]);
 	for (size_t i = 0; i < disturbed->count; i++) {
 		const struct node *node = disturbed->nodes[i];
 
@@ -159,12 +191,30 @@ static void give_up_copies(struct amending *amending)
 	}
 }
 
+/* After pruning, which would take the new time away with the row. */
+static int touch_files(struct overlay *overlay, const struct node_list *files)
+{
+	for (size_t i = 0; i < files->count; i++) {
+		struct node *node = files->nodes[i];
+
+		if (!node->names || !S_ISREG(node_type(node)))
+			continue;
+
+		int r = record_node(overlay, node);
+		if (r < 0)
+			return r;
+		record_touch_content(overlay, node);
+		notice_content(overlay, node);
+	}
+	return 0;
+}
+
 int amending_finish(struct amending *amending)
 {
 	struct overlay *overlay = amending->overlay;
 	const struct node_list *disturbed = &amending->disturbed;
 
-	int r = mend_origins(amending);
+	int r = repair_origins(amending);
 	give_up_copies(amending);
 
 	for (size_t i = disturbed->count; i-- > 0;) {
@@ -182,5 +232,5 @@ int amending_finish(struct amending *amending)
 	for (size_t i = 0; i < disturbed->count; i++)
 		if (disturbed->nodes[i]->lookups > 0)
 			(void)follow_node(overlay, disturbed->nodes[i]);
-	return r;
+	return r ?: touch_files(overlay, &amending->to_touch);
 }

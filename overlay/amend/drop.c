@@ -2,20 +2,14 @@
 #include "overlay/amend/amending.h"
 #include "overlay/tree/record.h"
 
-static bool reverts(const struct item *item)
-{
-	return item->action == AMEND_REVERT || item->action == AMEND_REVERT_UNCHANGED ||
-	       item->action == AMEND_REVERT_OR_REFUSE;
-}
-
-/* Sets *ret to NULL where there is nothing to revert. It does not record the entry. */
+/* Sets *ret to NULL where there is nothing to drop. It does not record the entry. */
 static int find_changed(struct amending *amending, const struct item *item, struct entry **ret,
 			struct node **ret_covered)
 {
 	struct overlay *overlay = amending->overlay;
 	struct node *dir;
 
-	int r = revive(amending, item->then.dir, &dir);
+	int r = counterpart_get(amending, item->then.dir, &dir);
 	if (r == 0)
 		r = dir ? load_entries(overlay, dir) : -EBADMSG;
 	*ret = r < 0 ? NULL : entry_find(overlay, dir, item->then.name);
@@ -52,9 +46,9 @@ static bool gained_a_name(const struct node *dir, uint64_t revision)
 	return false;
 }
 
-int revert_check(struct amending *amending, const struct item *item)
+int drop_check(struct amending *amending, const struct item *item)
 {
-	if (item->action != AMEND_REVERT_OR_REFUSE)
+	if (item->action != AMEND_DROP_OR_REFUSE)
 		return 0;
 
 	const struct entry *entry = amending_find_entry(amending->overlay, item);
@@ -69,7 +63,7 @@ int revert_check(struct amending *amending, const struct item *item)
 		return 0;
 
 	int r = load_entries(amending->overlay, child);
-	return r == 0 && gained_a_name(child, amending->revision) ? -ETXTBSY : r;
+	return r == 0 && gained_a_name(child, amending->head.revision) ? -ETXTBSY : r;
 }
 
 static bool holds_what_stays(const struct node *dir)
@@ -108,7 +102,7 @@ static int reconsider(struct amending *amending, const struct item *item)
 	int r = find_changed(amending, item, &entry, &covered);
 	if (r < 0 || !entry || !entry->reverting)
 		return r;
-	if (item->action != AMEND_REVERT_UNCHANGED)
+	if (item->action != AMEND_DROP_UNCHANGED)
 		return would_gain_a_name(entry, covered) ? -EMLINK : 0;
 	entry->reverting = !would_gain_a_name(entry, covered) && !would_lose_changes(entry);
 	return !entry->reverting;
@@ -123,23 +117,26 @@ static int choose(struct amending *amending, const struct item *item)
 	if (r < 0 || !entry)
 		return r;
 	entry->reverting =
-		item->action != AMEND_REVERT_UNCHANGED || !changed_since(amending, item, entry);
+		item->action != AMEND_DROP_UNCHANGED || !changed_since(amending, item, entry);
 	return entry->child && entry->child->directory
 		       ? load_entries(amending->overlay, entry->child)
 		       : 0;
 }
 
 /* One entry that stays can keep another, so this goes round until no more do. */
-int revert_prepare(struct amending *amending, struct item *items, size_t count)
+int drop_prepare(struct amending *amending)
 {
+	struct item *items = amending->items;
+	const size_t count = amending->item_count;
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < count; i++)
-		r = reverts(&items[i]) ? choose(amending, &items[i]) : 0;
+		r = amend_action_drops(items[i].action) ? choose(amending, &items[i]) : 0;
 	for (bool again = true; again && r >= 0;) {
 		again = false;
 		for (size_t i = count; r >= 0 && i-- > 0;) {
-			r = reverts(&items[i]) ? reconsider(amending, &items[i]) : 0;
+			r = amend_action_drops(items[i].action) ? reconsider(amending, &items[i])
+								: 0;
 			again |= r > 0;
 		}
 	}
@@ -147,7 +144,7 @@ int revert_prepare(struct amending *amending, struct item *items, size_t count)
 		struct entry *entry = NULL;
 		struct node *covered;
 
-		if (reverts(&items[i]))
+		if (amend_action_drops(items[i].action))
 			(void)find_changed(amending, &items[i], &entry, &covered);
 		if (entry) {
 			items[i].changed_since = !entry->reverting;
@@ -157,7 +154,7 @@ int revert_prepare(struct amending *amending, struct item *items, size_t count)
 	return r < 0 ? r : 0;
 }
 
-int revert_item(struct amending *amending, const struct item *item)
+int drop_item(struct amending *amending, const struct item *item)
 {
 	struct entry *entry;
 	struct node *covered;
@@ -173,6 +170,8 @@ int revert_item(struct amending *amending, const struct item *item)
 		r = node_list_add(&amending->to_reset, covered);
 	if (r == 0 && covered)
 		r = node_list_add(&amending->disturbed, covered);
+	if (r == 0 && covered && item->touch)
+		r = node_list_add(&amending->to_touch, covered);
 	if (r == 0)
 		r = amending_set_child(amending, entry, covered);
 	if (r == 0) {

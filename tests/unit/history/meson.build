@@ -1,0 +1,1 @@
+unit_tests += [['history-model', files('model.c', 'verbs.c', 'world.c'), full_dep]]
