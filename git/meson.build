@@ -1,5 +1,7 @@
 subdir('format')
-subdir('ignore')
+subdir('run')
 subdir('config')
+subdir('ignore')
+subdir('state')
 subdir('pin')
 subdir('transfer')

@@ -1,252 +1,164 @@
 #include "git/config/config.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <fnmatch.h>
 #include <string.h>
 
-#include "base/array.h"
+#define FILE_ORIGIN "file:"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+/* No repository is here, so git reads only what it is given. */
+#define NO_REPOSITORY "/dev/null"
 
-struct parser {
-	const char *at;
-	struct buffer key, value;
-	size_t section_length; /* of the start of `key`, with its dot */
-	bool out_of_memory;
+static const char *const inert_keys[] = {
+	"advice.*",
+	"author.email",
+	"author.name",
+	"branch.*.description",
+	"branch.*.merge",
+	"branch.*.rebase",
+	"branch.*merge-base",
+	"color.*",
+	"committer.email",
+	"committer.name",
+	"core.autocrlf",
+	"core.eol",
+	"core.filemode",
+	"core.ignorecase",
+	"core.logallrefupdates",
+	"core.precomposeunicode",
+	"core.repositoryformatversion",
+	"core.sparsecheckout",
+	"core.sparsecheckoutcone",
+	"core.splitindex",
+	"core.symlinks",
+	"core.untrackedcache",
+	"extensions.relativeworktrees",
+	"extensions.worktreeconfig",
+	"feature.manyfiles",
+	"index.sparse",
+	"index.version",
+	"init.defaultbranch",
+	"lfs.*.access",
+	"lfs.*.locksverify",
+	"lfs.repositoryformatversion",
+	"pull.ff",
+	"pull.rebase",
+	"push.autosetupremote",
+	"push.default",
+	"remote.*.fetch",
+	"remote.*.gh-resolved",
+	"remote.*.partialclonefilter",
+	"remote.*.promisor",
+	"remote.*.prune",
+	"remote.*.tagopt",
+	"submodule.*.branch",
+	"submodule.*active",
+	"user.email",
+	"user.name",
 };
 
-/* Patterns for keys. The last ones catch what git and its add-ons have yet to invent. */
-static const char *const command_keys[] = {
-	"core.askpass",
-	"core.fsmonitor",
-	"core.gitproxy",
-	"core.hookspath",
-	"core.worktree", /* has git write files anywhere */
-	"alias.*",
-	"pager.*",
-	"include.path",
-	"includeif.*",
-	"init.templatedir",
-	"filter.*.clean",
-	"filter.*.smudge",
-	"filter.*.process",
-	"diff.external",
-	"diff.*.textconv",
-	"merge.*.driver",
-	"interactive.difffilter",
-	"remote.*.uploadpack",
-	"remote.*.receivepack",
-	"remote.*.vcs",
-	"protocol.allow",
-	"protocol.*.allow",
-	"difftool.*.path",
-	"mergetool.*.path",
-	"browser.*.path",
-	"man.*.path",
-	"sendemail*.smtpserver",
-	"imap.tunnel",
-	"instaweb.*",
-	"lfs.customtransfer.*",
-	"lfs.extension.*",
-	"hook.*",
-	"*.browser",
-	"*.editor",
-	"*.helper",
-	"*.pager",
-	"*.program",
-	"*.tool",
-	"*.guitool",
-	"*cmd",
-	"*command",
-	"*hook",
+/* Their values are addresses, or the names of remotes. */
+static const char *const address_keys[] = {
+	"branch.*.pushremote", "branch.*.remote",    "remote.*.pushurl",
+	"remote.*.url",	       "remote.pushdefault", "submodule.*.url",
 };
 
-/* NUL at the end, and for ever after. CRLF counts as one character. */
-static char next(struct parser *parser)
+static const char *const known_schemes[] = { "https://*", "http://*", "ssh://*", "git://*",
+					     "file://*" };
+
+/* With --show-origin and -z, each is "ORIGIN\0KEY\nVALUE\0". */
+static int split(struct git_settings *settings, struct error *err)
 {
-	if (parser->at[0] == '\r' && parser->at[1] == '\n')
-		parser->at++;
-	if (*parser->at == '\0')
-		return '\0';
-	return *parser->at++;
-}
+	char *rest = NULL, *origin, *key;
 
-static void add(struct parser *parser, struct buffer *text, int character)
-{
-	if (buffer_add(text, &(char){ (char)character }, 1) < 0)
-		parser->out_of_memory = true;
-}
+	while ((origin = git_next_field(&settings->text, &rest, '\0')) &&
+	       (key = git_next_field(&settings->text, &rest, '\0'))) {
+		const bool has_file = strncmp(origin, FILE_ORIGIN, strlen(FILE_ORIGIN)) == 0;
+		char *value = strchr(key, '\n');
 
-static bool is_blank(char c)
-{
-	return c == ' ' || c == '\t' || c == '\r';
-}
-
-static bool ends_line(char c)
-{
-	return c == '\n' || c == '\0';
-}
-
-static bool is_key_character(char c)
-{
-	return isascii(c) && (isalnum(c) || c == '-');
-}
-
-static void skip_comment(struct parser *parser)
-{
-	parser->at += strcspn(parser->at, "\n");
-}
-
-/* After the opening quote. */
-static bool parse_subsection(struct parser *parser)
-{
-	add(parser, &parser->key, '.');
-	for (char c = next(parser); c != '"'; c = next(parser)) {
-		if (c == '\\')
-			c = next(parser);
-		if (ends_line(c))
-			return false;
-		add(parser, &parser->key, c);
-	}
-	return true;
-}
-
-/* After the opening bracket. */
-static bool parse_section(struct parser *parser)
-{
-	char c = next(parser);
-
-	buffer_truncate(&parser->key, 0);
-	for (; is_key_character(c) || c == '.'; c = next(parser))
-		add(parser, &parser->key, tolower(c));
-	if (is_blank(c)) {
-		while (is_blank(c))
-			c = next(parser);
-		if (c != '"' || !parse_subsection(parser))
-			return false;
-		c = next(parser);
-	}
-	add(parser, &parser->key, '.');
-	parser->section_length = parser->key.size;
-	return c == ']' && parser->section_length > 1;
-}
-
-/* After the backslash. */
-static bool parse_escape(struct parser *parser)
-{
-	static const char written[] = "ntb\\\"", meant[] = "\n\t\b\\\"";
-	char c = next(parser);
-
-	if (ends_line(c))
-		return true;
-	const char *found = strchr(written, c);
-	if (found)
-		add(parser, &parser->value, meant[found - written]);
-	return found != NULL;
-}
-
-/* After the equals sign. */
-static bool parse_value(struct parser *parser)
-{
-	bool quoted = false;
-	size_t blanks = 0;
-
-	for (char c = next(parser); !ends_line(c); c = next(parser)) {
-		if (!quoted && is_blank(c)) {
-			blanks += parser->value.size > 0;
-			continue;
-		}
-		if (!quoted && (c == '#' || c == ';')) {
-			skip_comment(parser);
-			continue;
-		}
-		for (; blanks > 0; blanks--)
-			add(parser, &parser->value, ' ');
-		if (c == '"')
-			quoted = !quoted;
-		else if (c != '\\')
-			add(parser, &parser->value, c);
-		else if (!parse_escape(parser))
-			return false;
-	}
-	return !quoted;
-}
-
-/* `c` is the first letter of its name. */
-static bool parse_setting(struct parser *parser, char c)
-{
-	buffer_truncate(&parser->key, parser->section_length);
-	buffer_truncate(&parser->value, 0);
-	for (; is_key_character(c); c = next(parser))
-		add(parser, &parser->key, tolower(c));
-	while (c == ' ' || c == '\t')
-		c = next(parser);
-	if (!ends_line(c))
-		return c == '=' && parse_value(parser);
-
-	if (buffer_add_string(&parser->value, "true") < 0)
-		parser->out_of_memory = true;
-	return true;
-}
-
-/* Returns 1 with the next setting in the parser, 0 at the end, or a negative errno. */
-static int parse_next(struct parser *parser)
-{
-	for (char c = next(parser); c != '\0'; c = next(parser)) {
-		if (c == '#' || c == ';') {
-			skip_comment(parser);
-		} else if (c == '[') {
-			if (!parse_section(parser))
-				return -EBADMSG;
-		} else if (!is_blank(c) && c != '\n') {
-			if (!isascii(c) || !isalpha(c) || !parse_setting(parser, c))
-				return -EBADMSG;
-			return parser->out_of_memory ? -ENOMEM : 1;
-		}
+		if (value)
+			*value++ = '\0';
+		if (array_reserve(settings->items, settings->capacity, settings->count + 1) < 0)
+			return error_no_memory(err);
+		settings->items[settings->count++] =
+			(struct git_setting){ has_file ? origin + strlen(FILE_ORIGIN) : NULL, key,
+					      value ?: "true" };
 	}
 	return 0;
 }
 
-int git_config_parse(const struct buffer *text,
-		     int (*visit)(const char *key, const char *value, void *context), void *context)
+static int list(const struct git *git, const char *file, const struct buffer *input,
+		struct git_settings *settings, struct error *err)
 {
-	struct parser parser = { .at = text->size ? text->data : "" };
-	int r;
+	const struct git_io io = { input, .output = &settings->text };
 
-	if (strlen(parser.at) != text->size)
-		return -EBADMSG;
-	if (strncmp(parser.at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		parser.at += strlen(BYTE_ORDER_MARK);
-
-	while ((r = parse_next(&parser)) > 0) {
-		r = visit(parser.key.data, parser.value.size ? parser.value.data : "", context);
-		if (r != 0)
-			break;
-	}
-	buffer_free(&parser.key);
-	buffer_free(&parser.value);
-	return r;
+	int r = git_run(git, &io, err, "config", "--list", "-z", "--show-origin",
+			file ? "--no-includes" : NULL, file ? "--file" : NULL, file);
+	return r < 0 ? r : split(settings, err);
 }
 
-static bool matches(const char *pattern, const char *key)
+int git_settings_load(const char *dir, struct git_settings *settings, struct error *err)
 {
-	return fnmatch(pattern, key, 0) == 0;
+	return list(&(struct git){ dir }, NULL, NULL, settings, err);
 }
 
-bool git_config_runs_command(const char *key, const char *value)
+int git_settings_read(const char *path, struct git_settings *settings, struct error *err)
 {
-	if (matches("submodule.*.update", key))
-		return value[0] == '!';
-	if (matches("core.fsmonitor", key) && strcmp(value, "false") == 0)
-		return false;
+	return list(&(struct git){ "/", NO_REPOSITORY }, path, NULL, settings, err);
+}
 
-	/* An address can name a transport that is a shell command. */
-	if (matches("url.ext::*", key) || (matches("*url", key) && matches("ext::*", value)))
-		return true;
+int git_settings_parse(const struct buffer *text, struct git_settings *settings, struct error *err)
+{
+	const struct git git = { "/", NO_REPOSITORY, .confined = true };
 
-	for (size_t i = 0; i < ARRAY_SIZE(command_keys); i++)
-		if (matches(command_keys[i], key))
+	return list(&git, "-", text, settings, err);
+}
+
+void git_settings_free(struct git_settings *settings)
+{
+	free(settings->items);
+	buffer_free(&settings->text);
+	*settings = (struct git_settings){ 0 };
+}
+
+const char *git_settings_get(const struct git_settings *settings, const char *key)
+{
+	for (size_t i = settings->count; i-- > 0;)
+		if (strcmp(settings->items[i].key, key) == 0)
+			return settings->items[i].value;
+	return NULL;
+}
+
+bool git_value_is_true(const char *value)
+{
+	return value && value[0] && strcasecmp(value, "false") != 0 &&
+	       strcasecmp(value, "no") != 0 && strcasecmp(value, "off") != 0 &&
+	       strcmp(value, "0") != 0;
+}
+
+bool git_key_matches(const struct git_setting *setting, const char *pattern)
+{
+	return fnmatch(pattern, setting->key, 0) == 0;
+}
+
+static bool matches_any(const char *const *patterns, size_t count, const char *text)
+{
+	for (size_t i = 0; i < count; i++)
+		if (fnmatch(patterns[i], text, 0) == 0)
 			return true;
 	return false;
+}
+
+/* For any other scheme, and for "NAME::", git runs a helper of that name. */
+static bool is_plain_address(const char *address)
+{
+	if (matches_any(known_schemes, ARRAY_SIZE(known_schemes), address))
+		return true;
+	return address[0] != '-' && !strstr(address, "::") && !strstr(address, "://");
+}
+
+bool git_setting_is_inert(const struct git_setting *setting)
+{
+	if (matches_any(address_keys, ARRAY_SIZE(address_keys), setting->key))
+		return is_plain_address(setting->value);
+	return matches_any(inert_keys, ARRAY_SIZE(inert_keys), setting->key);
 }

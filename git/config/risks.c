@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "base/relative.h"
 #include "git/config/config.h"
 #include "git/config/sources.h"
 #include "git/format/host.h"
@@ -13,15 +14,6 @@
 
 /* Of the files that are read. A configuration with ten thousand branches has about 1 MiB. */
 #define TEXT_BYTES_MAX ((size_t)4 << 20)
-
-#define HOOKS_PATH_KEY "core.hookspath"
-
-/* The settings of one file that run commands. */
-struct commands {
-	struct buffer
-		settings; /* each as a NUL, the key, a newline and the value; and a last NUL */
-	struct buffer hooks_path;
-};
 
 static const char *name_of(const struct change *record)
 {
@@ -80,77 +72,94 @@ static bool read_text(const struct change_list *list, const struct change_side *
 	       content_read(list, side, TEXT_BYTES_MAX, text) == 0;
 }
 
-static void commands_free(struct commands *commands)
+/* Whether a submodule's core.worktree leads to a directory of the project that holds it. */
+static bool is_submodule_tree(const struct change *config, const char *tree)
 {
-	buffer_free(&commands->settings);
-	buffer_free(&commands->hooks_path);
+	const char *modules = strstr(config->path, "/.git/modules/");
+	scoped_buffer path = { 0 };
+
+	if (!modules || buffer_add_string(&path, config->parent->path) < 0)
+		return false;
+	for (; strncmp(tree, "../", strlen("../")) == 0; tree += strlen("../"))
+		path_go_up(&path);
+	if (path.size != (size_t)(modules - config->path) || strchr("./", tree[0]) ||
+	    strstr(tree, "/.") || path_append(&path, tree) < 0)
+		return false;
+
+	scoped_free char *real = realpath(path.data, NULL);
+	return !real || strcmp(real, path.data) == 0;
 }
 
-static int add_command(const char *key, const char *value, void *context)
+/* Some settings say what a new repository is, and would break one that exists. */
+static bool is_inert_in(const struct change *config, const struct git_setting *setting)
 {
-	struct commands *commands = context;
-
-	if (strcmp(key, HOOKS_PATH_KEY) == 0) {
-		buffer_truncate(&commands->hooks_path, 0);
-		if (buffer_printf(&commands->hooks_path, "=%s", value) < 0)
-			return -ENOMEM;
-	}
-	if (!git_config_runs_command(key, value))
-		return 0;
-	return buffer_printf(&commands->settings, "%c%s\n%s", 0, key, value);
+	if (git_key_matches(setting, "core.worktree"))
+		return is_submodule_tree(config, setting->value);
+	if (git_key_matches(setting, "core.bare") ||
+	    git_key_matches(setting, "extensions.objectformat") ||
+	    git_key_matches(setting, "extensions.refstorage"))
+		return config->kind == CHANGE_ADDED;
+	return git_setting_is_inert(setting);
 }
 
-static bool load_commands(const struct change_list *list, const struct change_side *side,
-			  struct commands *commands)
+/* Lists, in order, the settings of one side that are not known to be inert. */
+static bool list_unknown(const struct change_list *list, const struct change *config,
+			 const struct change_side *side, struct buffer *unknown)
 {
+	scoped_git_settings settings = { 0 };
 	scoped_buffer text = { 0 };
 
-	return buffer_add_string(&commands->hooks_path, "") == 0 && read_text(list, side, &text) &&
-	       git_config_parse(&text, add_command, commands) == 0 &&
-	       buffer_add(&commands->settings, "", 1) == 0;
-}
+	if (!read_text(list, side, &text) ||
+	    (text.size > 0 && git_settings_parse(&text, &settings, &(struct error){ 0 }) < 0))
+		return false;
+	for (size_t i = 0; i < settings.count; i++) {
+		const struct git_setting *setting = &settings.items[i];
 
-static bool adds_command(const struct commands *old, const struct commands *new)
-{
-	for (size_t at = 0, length; at + 1 < new->settings.size; at += length + 1) {
-		const char *setting = new->settings.data + at;
-
-		length = strlen(setting + 1);
-		if (!memmem(old->settings.data, old->settings.size, setting, length + 2))
-			return true;
+		if (!is_inert_in(config, setting) &&
+		    buffer_printf(unknown, "%s\n%s%c", setting->key, setting->value, 0) < 0)
+			return false;
 	}
-	/* Taking it away wakes the hooks in the repository. */
-	return strcmp(old->hooks_path.data, new->hooks_path.data) != 0;
+	return true;
 }
 
+/* What a repository holds goes with it, and can run no more. */
+static bool goes_with_repository(const struct change_list *list, const struct change *record)
+{
+	for (; record->kind == CHANGE_DELETED; record = record->parent)
+		if (S_ISDIR(record->before.mode) && is_git_directory(list, record))
+			return true;
+	return false;
+}
+
+/* Taking a setting away counts too: without core.hooksPath, the repository's own hooks wake. */
 static unsigned assess_config(const struct change_list *list, const struct change *record)
 {
-	static const struct change_side nothing;
-	scoped(commands_free) struct commands old = { 0 };
-	scoped(commands_free) struct commands new = { 0 };
+	scoped_buffer old = { 0 }, new = { 0 };
 	/* An imported base that the host does not have has no inode, and may say anything. */
-	const bool is_new = record->kind == CHANGE_RENAMED || record->before.base.ino == 0;
+	const bool has_base = record->kind != CHANGE_RENAMED && record->before.base.ino != 0;
 
-	if (record->kind == CHANGE_DELETED && record->parent->kind == CHANGE_DELETED &&
-	    is_git_directory(list, record->parent))
-		return RISK_GIT_CONFIG; /* its hooks go with it */
-	if (leads_elsewhere(record) || !load_commands(list, &record->after, &new) ||
-	    !load_commands(list, is_new ? &nothing : &record->before, &old))
+	if (goes_with_repository(list, record))
+		return RISK_GIT_CONFIG;
+	if (leads_elsewhere(record) || !list_unknown(list, record, &record->after, &new) ||
+	    (has_base && !list_unknown(list, record, &record->before, &old)))
 		return RISK_GIT_COMMAND;
-	return adds_command(&old, &new) ? RISK_GIT_COMMAND : RISK_GIT_CONFIG;
+	return buffer_equal(&old, &new) ? RISK_GIT_CONFIG : RISK_GIT_COMMAND;
 }
 
-static bool is_executable(const struct change *record)
+static unsigned assess_hook(const struct change_list *list, const struct change *record)
 {
-	return S_ISLNK(record->after.mode) ||
-	       (S_ISREG(record->after.mode) && record->after.mode & 0111);
+	if ((S_ISDIR(change_mode(record)) && !leads_elsewhere(record)) ||
+	    git_is_sample_hook(name_of(record)) || goes_with_repository(list, record))
+		return 0;
+	return RISK_GIT_HOOK;
 }
 
-static unsigned assess_hook(const struct change *record)
+static bool is_in_hooks(const struct change_list *list, const struct change *record)
 {
-	if (git_is_hook_name(name_of(record)) && is_executable(record))
-		return RISK_GIT_HOOK;
-	return matches("*.sample", name_of(record)) ? 0 : RISK_GIT_HOOK_INACTIVE;
+	for (; record->parent; record = record->parent)
+		if (is_named(record, "hooks") && is_git_directory(list, record->parent))
+			return true;
+	return false;
 }
 
 /* A .git or commondir file: git takes configuration and hooks from where it points. */
@@ -200,54 +209,59 @@ static unsigned assess_by_name(const struct change_list *list, const struct chan
 	    ((is_named(record, "config") || is_named(record, "config.worktree")) &&
 	     is_git_directory(list, parent)))
 		return assess_config(list, record);
-	if (is_named(record, "hooks") && is_git_directory(list, parent))
-		return leads_elsewhere(record) ? RISK_GIT_HOOK : 0;
-	if (is_named(parent, "hooks") && is_git_directory(list, parent->parent))
-		return assess_hook(record);
+	if (is_in_hooks(list, record))
+		return assess_hook(list, record);
 	if (is_named(record, "git-rebase-todo") && is_git_directory(list, parent->parent))
 		return assess_todo(list, record);
 	if (is_named(record, "alternates") && matches("*/objects/info/alternates", record->path))
-		return RISK_GIT_CONFIG;
+		return record->after.mode ? RISK_GIT_COMMAND : 0;
 	return leads_elsewhere(record) && matches("*/.git/modules*", record->path)
 		       ? RISK_GIT_COMMAND
 		       : 0;
 }
 
+/* What a review shows line by line needs no more. */
+static bool is_out_of_sight(const struct change_list *list, const struct change *record)
+{
+	return record->ignored_length > 0 || record->disowned_length > 0 ||
+	       record->place != PLACE_WORKSPACE || changes_git_length(list, record->path) > 0;
+}
+
+/* Where core.hooksPath is the project itself, its sub-folders are not hooks. */
+static bool holds_as_hook(const struct change_list *list, const char *hooks,
+			  const struct change *record)
+{
+	if (path_is_within(list->source.workspace, hooks))
+		return strcmp(record->parent->path, hooks) == 0;
+	return path_is_within(record->path, hooks);
+}
+
 static unsigned assess_by_source(const struct change_list *list, const struct change *record,
 				 const struct git_source *source)
 {
-	const bool replaces_link =
-		source->is_link && record->after.mode && strcmp(source->path, record->path) == 0;
+	const bool is_source = strcmp(source->path, record->path) == 0;
 
-	if (replaces_link ||
+	if (source->kind == GIT_SOURCE_PROGRAM && !is_out_of_sight(list, record))
+		return 0;
+	if ((is_source && source->is_link && record->after.mode) ||
 	    (leads_elsewhere(record) && path_is_within(source->path, record->path)))
 		return source->kind == GIT_SOURCE_CONFIG ? RISK_GIT_COMMAND : RISK_GIT_HOOK;
 	if (source->is_link)
 		return 0;
-
-	switch (source->kind) {
-	case GIT_SOURCE_CONFIG:
-		return strcmp(record->path, source->path) == 0 ? assess_config(list, record) : 0;
-	case GIT_SOURCE_HOOKS:
-		return strcmp(record->parent->path, source->path) == 0 ? assess_hook(record) : 0;
-	case GIT_SOURCE_SCRIPTS:
-		return strcmp(record->parent->path, source->path) == 0 && record->after.mode &&
-				       git_is_hook_name(name_of(record))
-			       ? RISK_GIT_HOOK
-			       : 0;
-	case GIT_SOURCE_HOOK:
-		return strcmp(record->path, source->path) == 0 && is_executable(record)
-			       ? RISK_GIT_HOOK
-			       : 0;
-	}
-	return 0;
+	if (source->kind == GIT_SOURCE_HOOKS)
+		return holds_as_hook(list, source->path, record) ? assess_hook(list, record) : 0;
+	if (!is_source)
+		return 0;
+	if (source->kind == GIT_SOURCE_CONFIG)
+		return assess_config(list, record);
+	return record->after.mode ? RISK_GIT_HOOK : 0;
 }
 
 int git_risks_assess(struct change_list *list, struct error *err)
 {
 	scoped(git_sources_free) struct git_sources sources = { 0 };
 
-	if (git_sources_find(list->source.workspace, &sources) < 0)
+	if (list->count > 0 && git_sources_find(list, &sources) < 0)
 		return error_no_memory(err);
 
 	for (size_t i = 0; i < list->count; i++) {

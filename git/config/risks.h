@@ -4,7 +4,7 @@
 #include "journal/changes/changes.h"
 
 /*
- * Adds RISK_GIT_HOOK, RISK_GIT_HOOK_INACTIVE, RISK_GIT_COMMAND and RISK_GIT_CONFIG to the records
+ * Adds RISK_GIT_HOOK, RISK_GIT_COMMAND and RISK_GIT_CONFIG to the records
  * that have them: in git directories under any name, in the user's and the system's configuration,
  * in files that those include, and wherever core.hooksPath points.
  */

@@ -1,15 +1,13 @@
-/* sources.h - where the host's git takes configuration and hooks from, besides a .git itself.
- */
+/* sources.h - the files from which the host's git takes settings, and those that it runs. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "journal/changes/changes.h"
 
 enum git_source_kind {
 	GIT_SOURCE_CONFIG,
 	GIT_SOURCE_HOOKS,   /* a directory of them */
-	GIT_SOURCE_SCRIPTS, /* a directory whose files, named as hooks, a hook hands to a shell */
-	GIT_SOURCE_HOOK,    /* a file that a hook is a symlink to */
+	GIT_SOURCE_HOOK,    /* one of those, or what it is a symlink to */
+	GIT_SOURCE_PROGRAM, /* a file that a setting, a hook or another of these names */
 };
 
 struct git_sources {
@@ -23,11 +21,8 @@ struct git_sources {
 
 /*
  * Fills a zeroed struct from the host's files: the system's and the user's configuration, that of
- * the workspace's repository, all that these include whatever the condition, and the hooks that
- * they point to. Returns 0 or -ENOMEM.
+ * the workspace's repository, all that these include whatever the condition, the hooks that they
+ * point to, and the programs that either names. Returns 0 or -ENOMEM.
  */
-int git_sources_find(const char *workspace, struct git_sources *sources);
+int git_sources_find(const struct change_list *list, struct git_sources *sources);
 void git_sources_free(struct git_sources *sources);
-
-/* Whether git runs a hook of this name. See githooks(5). */
-bool git_is_hook_name(const char *name);

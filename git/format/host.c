@@ -90,14 +90,18 @@ static int follow_pointer(struct buffer *path, const char *name, const char *pre
 	return move_to(path, text.data + strlen(prefix));
 }
 
-int git_workspace_repository(const char *workspace, struct buffer *path)
+int git_workspace_git_dir(const char *workspace, struct buffer *path)
 {
 	if (buffer_add_string(path, workspace) < 0)
 		return -ENOMEM;
 
 	int r = follow_pointer(path, ".git", GITFILE_PREFIX);
-	if (r == 0)
-		r = move_to(path, ".git");
+	return r == 0 ? move_to(path, ".git") : r;
+}
+
+int git_workspace_repository(const char *workspace, struct buffer *path)
+{
+	int r = git_workspace_git_dir(workspace, path);
 	if (r <= 0)
 		return r;
 

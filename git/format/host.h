@@ -15,9 +15,12 @@ bool git_host_is_repository(const char *path);
  */
 int git_workspace_repository(const char *workspace, struct buffer *path);
 
+/* The same for the directory with its HEAD and index, which in a linked worktree is another. */
+int git_workspace_git_dir(const char *workspace, struct buffer *path);
+
 /*
- * The same, but only if it lies outside the workspace, which is then a linked worktree or a
- * submodule, or has a separate git directory.
+ * As git_workspace_repository(), but only if it lies outside the workspace, which is then a linked
+ * worktree or a submodule, or has a separate git directory.
  */
 int git_outside_repository(const char *workspace, struct buffer *path);
 

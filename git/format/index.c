@@ -320,6 +320,43 @@ void index_free(struct index *index)
 	*index = (struct index){ 0 };
 }
 
+size_t index_seek(const struct index *index, const char *path)
+{
+	size_t low = 0, high = index->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (strcmp(index_path(index, &index->entries[middle]), path) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct index_entry *index_find(const struct index *index, const char *path)
+{
+	const size_t at = index_seek(index, path);
+
+	if (at == index->count || strcmp(index_path(index, &index->entries[at]), path) != 0)
+		return NULL;
+	return &index->entries[at];
+}
+
+bool index_has_directory(const struct index *index, const char *path)
+{
+	char prefix[PATH_MAX];
+
+	const int length = snprintf(prefix, sizeof(prefix), "%s/", path);
+	if (length >= (int)sizeof(prefix))
+		return false;
+
+	const size_t at = index_seek(index, prefix);
+	return at < index->count &&
+	       strncmp(index_path(index, &index->entries[at]), prefix, (size_t)length) == 0;
+}
+
 bool index_entry_same(const struct index *a, const struct index_entry *in_a, const struct index *b,
 		      const struct index_entry *in_b)
 {

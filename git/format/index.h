@@ -20,6 +20,9 @@
 #define INDEX_NAME_MASK 0x0fffU
 #define INDEX_STAGE_MASK 0x3000U
 #define INDEX_EXTENDED 0x4000U
+#define INDEX_ASSUME_VALID 0x8000U
+#define INDEX_INTENT_TO_ADD 0x20000000U
+#define INDEX_SKIP_WORKTREE 0x40000000U
 
 #define INDEX_MODE_SUBMODULE 0160000
 
@@ -62,6 +65,15 @@ static inline struct oid index_oid(const struct index *index, const struct index
 {
 	return oid_from_bytes(entry->stat + INDEX_STAT_BYTES, index->hash_size);
 }
+
+/* The first entry whose path is not less than this one; `count` if there is none. */
+size_t index_seek(const struct index *index, const char *path);
+
+/* The first entry with this path, or NULL. */
+const struct index_entry *index_find(const struct index *index, const char *path);
+
+/* Whether any entry lies beneath this directory. */
+bool index_has_directory(const struct index *index, const char *path);
 
 /* Whether two entries stage the same thing. What they remember of the working file is ignored. */
 bool index_entry_same(const struct index *a, const struct index_entry *in_a, const struct index *b,

@@ -37,14 +37,14 @@ static const struct rule checkout_rules[] = {
 	{ "rebase-merge*", GIT_OPERATION },
 	{ "rebase-apply*", GIT_OPERATION },
 	{ "sequencer*", GIT_OPERATION },
-	{ "reftable*", GIT_OPAQUE },
+	{ "reftable*", GIT_REFTABLE },
 	{ 0 },
 };
 
 static const struct rule repository_rules[] = {
 	{ "packed-refs", GIT_PACKED_REFS },
 	{ "packed-refs.new", GIT_TRANSIENT },
-	{ "shallow", GIT_OPAQUE },
+	{ "shallow", GIT_SHALLOW },
 	{ "shallow_*", GIT_TRANSIENT },
 	{ "gc.pid", GIT_TRANSIENT },
 	{ "gc.log", GIT_NOTE },
@@ -55,6 +55,11 @@ static const struct rule repository_rules[] = {
 	{ "objects/*.lock", GIT_TRANSIENT },
 	{ "objects/[0-9a-f][0-9a-f]", GIT_OBJECT },
 	{ "objects/[0-9a-f][0-9a-f]/*", GIT_OBJECT },
+	{ "objects/info", GIT_OBJECT_FILE },
+	{ "objects/info/alternates", GIT_OBJECT_FILE },
+	{ "lfs", GIT_OBJECT_FILE },
+	{ "lfs/objects*", GIT_OBJECT_FILE },
+	{ "lfs/*", GIT_OBJECT_CACHE },
 	{ "objects/info/packs", GIT_OBJECT_CACHE },
 	{ "objects/info/commit-graph*", GIT_OBJECT_CACHE },
 	{ "objects/pack/multi-pack-index*", GIT_OBJECT_CACHE },
@@ -86,6 +91,11 @@ bool git_is_lock(const char *path)
 	const char *suffix = strrchr(path, '.');
 
 	return suffix && strcmp(suffix, GIT_LOCK_SUFFIX) == 0;
+}
+
+bool git_is_sample_hook(const char *name)
+{
+	return fnmatch("*.sample", name, 0) == 0;
 }
 
 size_t git_worktree_prefix(const char *path)

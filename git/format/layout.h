@@ -23,6 +23,7 @@ enum git_role {
 	GIT_NOTE,      /* left by the last command, and never missed: ORIG_HEAD, COMMIT_EDITMSG */
 
 	GIT_OBJECT,	  /* objects/, its directories, loose objects and packs */
+	GIT_OBJECT_FILE,  /* is only ever added to: alternates, and the content of Git LFS */
 	GIT_OBJECT_CACHE, /* derived from the objects: commit graphs, multi-pack indexes */
 
 	GIT_HEAD,
@@ -32,8 +33,9 @@ enum git_role {
 	GIT_PACKED_REFS,
 	GIT_LOG,       /* logs/ and all in it */
 	GIT_OPERATION, /* a merge, rebase or bisection under way */
-	GIT_OPAQUE,    /* can be neither merged nor left out: shallow, reftable/ */
-	GIT_WORKTREE,  /* worktrees/, a directory in it, and the files that link one to its tree */
+	GIT_REFTABLE,  /* reftable/ and all in it */
+	GIT_SHALLOW,
+	GIT_WORKTREE, /* worktrees/, a directory in it, and the files that link one to its tree */
 };
 
 /* The role of a path that is relative to a repository. */
@@ -46,6 +48,9 @@ static inline bool git_role_is_state(enum git_role role)
 }
 
 bool git_is_lock(const char *path);
+
+/* As `git init` leaves them in hooks/. Git runs none of these. */
+bool git_is_sample_hook(const char *name);
 
 /* The length of a leading "worktrees/NAME/" in a path relative to a repository, or 0. */
 size_t git_worktree_prefix(const char *path);

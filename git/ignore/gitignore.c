@@ -19,6 +19,7 @@ struct gitignore {
 	struct buffer text;
 	struct rule *rules;
 	size_t count, capacity;
+	int flags; /* for fnmatch() */
 };
 
 /* A space that follows a backslash stays. */
@@ -68,7 +69,7 @@ int gitignore_parse(struct buffer *text, size_t dir_length, const struct gitigno
 
 	if (!rules)
 		return -ENOMEM;
-	*rules = (struct gitignore){ outer, dir_length, *text };
+	*rules = (struct gitignore){ outer, dir_length, *text, .flags = outer ? outer->flags : 0 };
 	*text = (struct buffer){ 0 };
 
 	char *rest = rules->text.data;
@@ -94,12 +95,17 @@ void gitignore_free(struct gitignore *rules)
 	free(rules);
 }
 
-static bool first_name_matches(const char *glob, const char *path)
+void gitignore_set_case(struct gitignore *rules, enum gitignore_case how)
+{
+	rules->flags = how == GITIGNORE_FOLDED ? FNM_CASEFOLD : 0;
+}
+
+static bool first_name_matches(const char *glob, const char *path, int flags)
 {
 	char name[NAME_MAX + 1];
 
 	(void)snprintf(name, sizeof(name), "%.*s", (int)strcspn(path, "/"), path);
-	return fnmatch(glob, name, 0) == 0;
+	return fnmatch(glob, name, flags) == 0;
 }
 
 static const char *after_name(const char *path)
@@ -109,7 +115,7 @@ static const char *after_name(const char *path)
 }
 
 /* "**" takes any number of names. After a mismatch, the latest one takes one more. */
-static bool anchored_matches(const struct rule *rule, const char *path)
+static bool anchored_matches(const struct rule *rule, const char *path, int flags)
 {
 	const char *glob = rule->names, *retry_glob = NULL, *retry_path = NULL;
 
@@ -119,7 +125,7 @@ static bool anchored_matches(const struct rule *rule, const char *path)
 			retry_path = path;
 			if (glob == rule->end)
 				return true;
-		} else if (glob < rule->end && first_name_matches(glob, path)) {
+		} else if (glob < rule->end && first_name_matches(glob, path, flags)) {
 			glob += strlen(glob) + 1;
 			path = after_name(path);
 		} else if (retry_glob) {
@@ -144,8 +150,9 @@ bool gitignore_matches(const struct gitignore *rules, const char *path, enum git
 
 			if (rule->only_directories && type != GITIGNORE_DIRECTORY)
 				continue;
-			if (rule->anchored ? anchored_matches(rule, rest + (*rest == '/'))
-					   : fnmatch(rule->names, name, 0) == 0)
+			if (rule->anchored
+				    ? anchored_matches(rule, rest + (*rest == '/'), rules->flags)
+				    : fnmatch(rule->names, name, rules->flags) == 0)
 				return !rule->negated;
 		}
 	}

@@ -1,8 +1,8 @@
 /*
  * gitignore.h - matching paths against rules in the form of gitignore(5).
  *
- * libgit2 has a matcher too, but it loses a negation that undoes a rule of another file, which
- * would keep a source file out of a review. Globs are the C library's.
+ * `git check-ignore` cannot stand in for this. It has to find a directory on the host to know it
+ * for one, and the rules must hold outside a repository, and without git, too.
  */
 #pragma once
 
@@ -20,6 +20,14 @@ struct gitignore;
 int gitignore_parse(struct buffer *text, size_t dir_length, const struct gitignore *outer,
 		    struct gitignore **ret);
 void gitignore_free(struct gitignore *rules);
+
+enum gitignore_case {
+	GITIGNORE_EXACT,
+	GITIGNORE_FOLDED,
+};
+
+/* For these rules, and all that are later put before them. */
+void gitignore_set_case(struct gitignore *rules, enum gitignore_case how);
 
 enum gitignore_type {
 	GITIGNORE_FILE,

@@ -1,1 +1,1 @@
-sources += files('gitignore.c', 'ignore.c', 'worktree.c')
+sources += files('attributes.c', 'gitignore.c', 'ignore.c', 'rules.c', 'worktree.c')

@@ -1,29 +1,22 @@
 #include "git/ignore/worktree.h"
 
-#include <git2.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/io.h"
 #include "base/path.h"
 #include "base/relative.h"
-#include "journal/changes/text/library.h"
-
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/lsan_interface.h>
-#else
-#define __lsan_disable()
-#define __lsan_enable()
-#endif
+#include "git/config/config.h"
+#include "git/format/host.h"
+#include "git/format/index.h"
 
 #define RULES_BYTES_MAX ((size_t)8 << 20)
 
 struct worktree {
 	const char *top;
 	bool is_repository;
-	git_repository *repository; /* NULL too for a format that libgit2 does not know */
-	git_index *index;	    /* read when first needed: a large one takes long */
-	bool index_tried;
+	struct git_settings settings; /* empty if git cannot tell */
+	struct index index;	      /* read when first needed: a large one takes long */
+	bool index_tried, index_read;
 };
 
 bool worktree_is_top(const char *dir)
@@ -34,42 +27,38 @@ bool worktree_is_top(const char *dir)
 	return fd >= 0 && fstatat(fd, ".git", &st, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-/* libgit2 1.5 leaks a regular expression's match data where the configuration has extensions. */
-static void open_repository(struct worktree *worktree)
+struct worktree *worktree_open(const char *top)
 {
-	__lsan_disable();
-	(void)git_repository_open_ext(&worktree->repository, worktree->top,
-				      GIT_REPOSITORY_OPEN_NO_SEARCH, NULL);
-	__lsan_enable();
-}
-
-int worktree_open(const char *top, struct worktree **ret, struct error *err)
-{
-	int r = library_start(err);
-	if (r < 0)
-		return r;
-
 	struct worktree *worktree = calloc(1, sizeof(*worktree));
+
 	if (!worktree)
-		return error_no_memory(err);
+		return NULL;
 	worktree->top = top;
 	worktree->is_repository = worktree_is_top(top);
 
-	/* Nothing that the repository names is run, so it may be another user's. */
-	(void)git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
-	if (worktree->is_repository)
-		open_repository(worktree);
-	*ret = worktree;
-	return 0;
+	/* Git will not start in a repository of a later format, but has the user's settings
+	 * elsewhere. */
+	struct error ignored = { 0 };
+	if (worktree->is_repository &&
+	    git_settings_load(top, &worktree->settings, &ignored) == -EPROTO)
+		(void)git_settings_load("/", &worktree->settings, &ignored);
+	return worktree;
 }
 
 void worktree_close(struct worktree *worktree)
 {
 	if (!worktree)
 		return;
-	git_index_free(worktree->index);
-	git_repository_free(worktree->repository);
+	index_free(&worktree->index);
+	git_settings_free(&worktree->settings);
 	free(worktree);
+}
+
+enum gitignore_case worktree_case(const struct worktree *worktree)
+{
+	return git_value_is_true(git_settings_get(&worktree->settings, "core.ignorecase"))
+		       ? GITIGNORE_FOLDED
+		       : GITIGNORE_EXACT;
 }
 
 /* Rules that cannot be read ignore nothing. Takes `opened`, which may be negative. */
@@ -98,32 +87,34 @@ static int read_user_rules(const char *dir, const char *name, struct buffer *tex
 	return read_rules(open(path.data, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC), text);
 }
 
-static int read_global_excludes(struct worktree *worktree, struct buffer *text)
+static int read_global_excludes(const struct worktree *worktree, struct buffer *text)
 {
-	scoped(git_buf_dispose) git_buf path = { 0 };
+	const char *path = git_settings_get(&worktree->settings, "core.excludesfile");
 	const char *xdg = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
-	git_config *config = NULL;
-	bool is_set = git_repository_config_snapshot(&config, worktree->repository) == 0 &&
-		      git_config_get_path(&path, config, "core.excludesfile") == 0;
+	scoped_buffer expanded = { 0 };
 
-	git_config_free(config);
-	if (is_set)
-		return read_user_rules(worktree->top, path.ptr, text);
+	/* It may start with "~/", "~USER/" or "%(prefix)/". */
+	if (path && strchr("~%", path[0]) &&
+	    git_ask(&(struct git){ worktree->top }, &expanded, &(struct error){ 0 }, "config",
+		    "--type=path", "core.excludesFile") == 0)
+		path = expanded.data;
+	if (path)
+		return read_user_rules(worktree->top, path, text);
 	if (xdg && xdg[0])
 		return read_user_rules(xdg, "git/ignore", text);
 	return home ? read_user_rules(home, ".config/git/ignore", text) : 0;
 }
 
-int worktree_read_excludes(struct worktree *worktree, struct buffer *text)
+int worktree_read_excludes(const struct worktree *worktree, struct buffer *text)
 {
-	if (!worktree->repository)
+	scoped_buffer repository = { 0 };
+
+	if (!worktree->is_repository)
 		return 0;
 
-	int r = read_global_excludes(worktree, text);
-	if (r < 0)
-		return r;
-	return read_user_rules(git_repository_commondir(worktree->repository), "info/exclude",
-			       text);
+	int r = read_global_excludes(worktree, text)
+			?: git_workspace_repository(worktree->top, &repository);
+	return r <= 0 ? r : read_user_rules(repository.data, "info/exclude", text);
 }
 
 int worktree_read_gitignore(const char *dir, struct buffer *text)
@@ -135,18 +126,25 @@ int worktree_read_gitignore(const char *dir, struct buffer *text)
 	return read_rules(path_open(AT_FDCWD, path.data, O_RDONLY | O_NONBLOCK, 0), text);
 }
 
+static bool read_index(struct worktree *worktree)
+{
+	scoped_buffer git_dir = { 0 };
+
+	if (git_workspace_git_dir(worktree->top, &git_dir) <= 0)
+		return false;
+
+	scoped_fd fd = path_open(AT_FDCWD, git_dir.data, O_PATH | O_DIRECTORY, 0);
+	return fd >= 0 && index_load(&(struct git_reader){ git_host_read_in, &fd }, "index",
+				     &worktree->index) == 0;
+}
+
 bool worktree_tracks(struct worktree *worktree, const char *path)
 {
 	const char *name = path_beneath(path, worktree->top);
-	scoped_buffer prefix = { 0 };
 
-	if (!worktree->is_repository)
-		return false;
-	if (worktree->repository && !worktree->index_tried)
-		(void)git_repository_index(&worktree->index, worktree->repository);
+	if (!worktree->index_tried)
+		worktree->index_read = worktree->is_repository && read_index(worktree);
 	worktree->index_tried = true;
-
-	return !worktree->index || git_index_find(NULL, worktree->index, name) == 0 ||
-	       buffer_printf(&prefix, "%s/", name) < 0 ||
-	       git_index_find_prefix(NULL, worktree->index, prefix.data) == 0;
+	return worktree->index_read &&
+	       (index_find(&worktree->index, name) || index_has_directory(&worktree->index, name));
 }

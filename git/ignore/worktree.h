@@ -5,21 +5,24 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "git/ignore/gitignore.h"
 
 struct worktree;
 
 /* Whether the host's directory is the top of a working tree. */
 bool worktree_is_top(const char *dir);
 
-/* Borrows `top`. It need not be a working tree: then it tracks nothing. */
-int worktree_open(const char *top, struct worktree **ret, struct error *err);
+/* Borrows `top`, which need not be a working tree: then it tracks nothing. NULL for no memory. */
+struct worktree *worktree_open(const char *top);
 void worktree_close(struct worktree *worktree);
 
+enum gitignore_case worktree_case(const struct worktree *worktree);
+
 /* Adds the text of core.excludesFile and of info/exclude. Returns 0 or -ENOMEM. */
-int worktree_read_excludes(struct worktree *worktree, struct buffer *text);
+int worktree_read_excludes(const struct worktree *worktree, struct buffer *text);
 
 /* Adds the text of a directory's .gitignore, if it has one that git would read. 0 or -ENOMEM. */
 int worktree_read_gitignore(const char *dir, struct buffer *text);
 
-/* Whether the index has this canonical path, or any beneath it. True if it cannot be read. */
+/* Whether the index has this canonical path, or any beneath it. False if it cannot be read. */
 bool worktree_tracks(struct worktree *worktree, const char *path);

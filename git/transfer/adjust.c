@@ -1,18 +1,6 @@
 /* The sequence of a transfer, which transfer.h describes. */
 #include "base/path.h"
-#include "git/format/stamp.h"
 #include "git/transfer/transfer.h"
-
-static void transfer_free(struct transfer *transfer)
-{
-	for (size_t i = 0; i < transfer->checkout_count; i++) {
-		free(transfer->checkouts[i].prefix);
-		buffer_free(&transfer->checkouts[i].index);
-	}
-	free(transfer->checkouts);
-	free(transfer->tips);
-	refs_free(&transfer->refs);
-}
 
 /* The fate of a step until a part of the transfer takes it up. */
 static enum step_fate first_fate(const struct transfer *transfer, const struct change *record,
@@ -96,9 +84,9 @@ static int refuse_misshapen(struct transfer *transfer)
 		const struct change *record = transfer->plan->steps[i].change;
 
 		if (was_moved_from(repository, record))
-			return transfer_refuse(
-				transfer, "move it back inside the session, or discard that change",
-				"moving '%s' would break the repository", record->from);
+			return transfer_refuse(transfer, "git_moved",
+					       "moving '%s' would break the repository",
+					       record->from);
 		if (record != repository->root && path_is_within(record->path, root) &&
 		    strcmp(record->path, root) != 0 && is_misshapen(transfer, record))
 			return transfer_refuse_damaged(transfer,
@@ -107,70 +95,21 @@ static int refuse_misshapen(struct transfer *transfer)
 	return 0;
 }
 
-static int publish_opaque(struct transfer *transfer, const struct change *record)
-{
-	struct step *step = transfer_step(transfer, record, GIT_OPAQUE);
-	if (!step)
-		return 0;
-
-	int r = transfer_host_has_base(transfer, record);
-	if (r == 0)
-		return transfer_refuse(transfer, "commit only the files with --exclude .git",
-				       "both sides changed '%s', which cannot be merged",
-				       record->path);
-	step->fate = FATE_APPLY;
-	step->order = ORDER_OPAQUE;
-	if (r < 0 || S_ISDIR(change_mode(record)))
-		return r < 0 ? r : 0;
-	return transfer_lock(transfer, "", repository_path(transfer->repository, record));
-}
-
-/* A worktree that the session removed goes, even though the host has refreshed its index. */
-static int publish_removed_index(struct transfer *transfer, const struct change *record)
-{
-	const char *path = repository_path(transfer->repository, record);
-	struct step *step = plan_step_of(transfer->plan, record);
-
-	if (!step || record->kind != CHANGE_DELETED || git_role_of(path) != GIT_INDEX ||
-	    !transfer_is_passing_worktree(transfer, record))
-		return 0;
-
-	scoped_free char *prefix = strndup(path, git_worktree_prefix(path));
-	if (!prefix)
-		return -ENOMEM;
-	if (!repository_same_index(transfer->repository, prefix, VERSION_BASE, VERSION_HOST))
-		return 0;
-	return transfer_apply(transfer, step, ORDER_INDEX);
-}
-
-static int gather(struct transfer *transfer)
-{
-	int r = refuse_misshapen(transfer) ?: refs_load(transfer->repository, &transfer->refs);
-
-	if (r == -EBADMSG)
-		return transfer_refuse_damaged(transfer, "packed-refs");
-	return r ?: branches_gather(transfer) ?: checkouts_gather(transfer) ?: logs_gather(transfer);
-}
-
-static int publish(struct transfer *transfer)
-{
-	const struct repository *repository = transfer->repository;
-
-	int r = objects_publish(transfer) ?: branches_publish(transfer) ?: logs_publish(transfer) ?: checkouts_publish(transfer);
-	for (size_t i = 0; r == 0 && i < repository->count; i++)
-		r = publish_opaque(transfer, repository->records[i])
-			    ?: publish_removed_index(transfer, repository->records[i]);
-	return r ?: transfer_lock(transfer, "", "packed-refs");
-}
-
 static int run_transfer(struct transfer *transfer)
 {
-	int r = gather(transfer) ?: objects_inspect(transfer);
-
+	int r = refuse_misshapen(transfer)
+		?: transfer_open(transfer)
+		?: checkouts_follow_host(transfer)
+		?: objects_verify(transfer)
+		?: branches_relate(transfer);
 	if (r < 0)
 		return r;
+
 	branches_decide(transfer);
-	return checkouts_decide(transfer) ?: publish(transfer) ?: news_report(transfer);
+	r = audit_branches(transfer) ?: checkouts_decide(transfer) ?: apply_decisions(transfer);
+	if (r == 0 && transfer->options->purpose == GIT_TO_COMMIT)
+		r = publish_replica(transfer);
+	return r ?: publish_records(transfer) ?: news_report(transfer);
 }
 
 /* So that a listing shows where the trouble is. */
@@ -180,28 +119,16 @@ static void mark_conflicts(const struct transfer *transfer)
 
 	for (size_t i = 0; i < repository->count; i++) {
 		const struct change *record = repository->records[i];
-		struct step *step = transfer_step(transfer, record, GIT_HEAD)
-					    ?: transfer_step(transfer, record, GIT_INDEX)
-					    ?: transfer_step(transfer, record, GIT_REF);
+		const enum git_role role = repository_role(repository, record);
+		struct step *step = publish_step(transfer, record, role);
 
-		if (step) {
+		if (step && (role == GIT_HEAD || role == GIT_INDEX || role == GIT_REF ||
+			     role == GIT_REFTABLE)) {
 			step->fate = FATE_APPLY;
 			step->conflict = CONFLICT_REPOSITORY;
 			step->checked = true;
 		}
 	}
-}
-
-/* The stamp comes first, so that the commit can tell that all that was read afterwards holds. */
-static int register_repository(const struct transfer *transfer)
-{
-	const char *path = transfer->repository->root->path;
-	struct git_stamp stamp;
-
-	if (transfer->options->purpose != GIT_TO_COMMIT)
-		return 0;
-	return git_stamp_take(path, &stamp, transfer->err)
-		       ?: plan_add_repository(transfer->plan, path, &stamp);
 }
 
 static bool has_changed_step(const struct transfer *transfer)
@@ -215,27 +142,51 @@ static bool has_changed_step(const struct transfer *transfer)
 	return false;
 }
 
+/* A directory that goes with all that it holds can be named in its repository's stead. */
+static bool is_named(const struct change *root)
+{
+	return root->named || (root->parent->named && root->parent->kind != CHANGE_NONE);
+}
+
+static int take_whole(struct transfer *transfer)
+{
+	const struct change *root = transfer->repository->root;
+	const size_t reported = transfer->report->news_count;
+
+	int r = publish_register(transfer) ?: news_report_whole(transfer);
+	if (r < 0 || transfer->report->news_count == reported || is_named(root) ||
+	    transfer->options->purpose != GIT_TO_COMMIT)
+		return r;
+	error_because(transfer->err, "repository_lost");
+	return error_set(transfer->err, EPERM,
+			 "the session has %s the repository '%s', with all its history; nothing "
+			 "was committed",
+			 root->loss, root->path);
+}
+
 static int adjust_repository(const struct repository *repository, void *context, struct error *err)
 {
-	scoped(transfer_free) struct transfer transfer = *(struct transfer *)context;
+	scoped_transfer transfer = *(struct transfer *)context;
 	struct error failure = { 0 };
 	int r;
 
 	transfer.repository = repository;
 	transfer.err = &failure;
-	if (repository->host_fd < 0 && !has_changed_step(&transfer))
-		return 0;
 	if (repository->host_fd < 0)
-		r = register_repository(&transfer) ?: news_report_whole(&transfer);
+		r = has_changed_step(&transfer) ? take_whole(&transfer) : 0;
 	else if (take_over_steps(&transfer))
-		r = register_repository(&transfer) ?: run_transfer(&transfer);
+		r = publish_register(&transfer) ?: run_transfer(&transfer);
 	else
 		r = refuse_misshapen(&transfer);
 
-	if (r != -ECANCELED)
-		return r < 0 ? error_set(err, r, "read the git repository '%s': %m",
-					 repository->root->path)
-			     : 0;
+	if (r == 0)
+		return 0;
+	if (repository->host_fd >= 0 || r != -EPERM)
+		r = transfer_explain(&transfer, r);
+	if (r != -ECANCELED && r != -EPROTO && r != -ENOPKG) {
+		*err = failure;
+		return r;
+	}
 	mark_conflicts(&transfer);
 	if (transfer.report->refusal.code == 0)
 		transfer.report->refusal = failure;
@@ -245,13 +196,8 @@ static int adjust_repository(const struct repository *repository, void *context,
 int git_adjust_plan(struct plan *plan, const struct git_options *options, struct git_report *report,
 		    struct error *err)
 {
-	struct transfer start = {
-		.options = options,
-		.plan = plan,
-		.report = report,
-		.logs_complete = true,
-		.has_new_objects = true,
-	};
+	struct transfer start = { .options = options, .plan = plan, .report = report };
 
-	return repositories_visit(plan->changes, adjust_repository, &start, err);
+	return base_report(plan, report, err)
+		       ?: repositories_visit(plan->changes, adjust_repository, &start, err);
 }

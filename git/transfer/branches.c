@@ -1,93 +1,201 @@
-/* Refs are merged by name, whichever side has them packed, and published loose (G4). */
+/* Refs are merged by name and value, however either side stores them (GIT4). */
+#include "base/path.h"
+#include "base/tree.h"
 #include "git/transfer/transfer.h"
 
-/* Of the names that are tried for a diverted ref: NAME, NAME-2 and so on. */
-#define DIVERSIONS_MAX 1000
+struct reading {
+	struct transfer *transfer;
+	enum version version;
+	struct buffer warnings;
+};
+
+static int add_ref(const struct reading *reading, const char *prefix, const char *name,
+		   const char *target, const char *oid)
+{
+	scoped_buffer whole = { 0 }, value = { 0 };
+
+	if (buffer_printf(&whole, "%s%s", prefix, name) < 0 ||
+	    buffer_printf(&value, "%s%s", target[0] ? REF_SYMBOLIC : oid, target) < 0)
+		return -ENOMEM;
+	return ref_set(refs_add(&reading->transfer->refs, whole.data), reading->version,
+		       value.data);
+}
+
+static int read_head(const struct reading *reading, const struct git *git, const char *prefix)
+{
+	struct error *err = reading->transfer->err;
+	scoped_buffer line = { 0 };
+
+	int r = git_ask(git, &line, err, "symbolic-ref", "-q", "HEAD");
+	if (r <= 0)
+		return r ?: add_ref(reading, prefix, "HEAD", line.data, "");
+	r = git_ask(git, &line, err, "rev-parse", "HEAD");
+	return r < 0 ? r : add_ref(reading, prefix, "HEAD", "", line.data);
+}
+
+/* Where refs are files, ORIG_HEAD and its kin are files like any other. */
+static int read_refs(struct reading *reading, const struct git *git, const char *prefix)
+{
+	struct transfer *transfer = reading->transfer;
+	scoped_buffer lines = { 0 }, warnings = { 0 };
+	char *rest = NULL;
+
+	int r = git_run(git, (&(struct git_io){ .output = &lines, .warnings = &warnings }),
+			transfer->err, "for-each-ref",
+			"--format=%(refname) %(objectname) %(symref)",
+			transfer->shop.is_reftable ? "--include-root-refs" : NULL);
+	for (char *line; r == 0 && (line = git_next_field(&lines, &rest, '\n'));) {
+		const char *name = strsep(&line, " "), *oid = strsep(&line, " ");
+
+		if (line && strcmp(name, "HEAD") != 0 &&
+		    (!prefix[0] || ref_name_is_per_checkout(name)))
+			r = add_ref(reading, prefix, name, line, oid);
+	}
+	return r ?: buffer_add_string(&reading->warnings, warnings.data);
+}
+
+static bool has_changes_in(const struct repository *repository, const char *prefix)
+{
+	for (size_t i = 0; i < repository->count; i++)
+		if (repository->records[i]->kind != CHANGE_NONE &&
+		    strncmp(repository_path(repository, repository->records[i]), prefix,
+			    strlen(prefix)) == 0)
+			return true;
+	return false;
+}
+
+/* A worktree that the session has not worked in is read as if the host had added it since. */
+static int read_worktree(const struct tree_entry *entry, void *context)
+{
+	struct reading *reading = context;
+	struct transfer *transfer = reading->transfer;
+	const struct change *record = repository_find(transfer->repository, entry->path);
+	scoped_buffer prefix = { 0 };
+	struct git git;
+
+	if (buffer_printf(&prefix, "%s/HEAD", entry->path) < 0)
+		return -ENOMEM;
+	if (faccessat(transfer->replicas[reading->version].fd, prefix.data, F_OK, 0) < 0)
+		return TREE_SKIP;
+	buffer_truncate(&prefix, prefix.size - strlen("HEAD"));
+
+	const bool is_touched = has_changes_in(transfer->repository, prefix.data);
+	if (!is_touched && reading->version != VERSION_HOST)
+		return TREE_SKIP;
+	int r = replica_enter(&transfer->replicas[reading->version], prefix.data, &git)
+			?: read_head(reading, &git, prefix.data);
+	if (r == 0 && is_touched && record && record_is_kept_directory(record))
+		r = read_refs(reading, &git, prefix.data);
+	return r ?: TREE_SKIP;
+}
+
+static int read_version(struct reading *reading)
+{
+	const struct replica *replica = &reading->transfer->replicas[reading->version];
+
+	int r = read_refs(reading, &replica->git, "") ?: read_head(reading, &replica->git, "");
+	if (r == 0 && faccessat(replica->fd, "worktrees", F_OK, 0) == 0)
+		r = tree_walk(replica->fd, "worktrees", read_worktree, reading);
+	return r;
+}
 
 static bool is_acceptable(const struct ref *ref)
 {
 	const char *target = ref_symbolic(ref, VERSION_SESSION);
 	struct oid oid;
 
-	if (!ref->value[VERSION_SESSION])
-		return !ref_is_head(ref) || git_worktree_prefix(ref->name) > 0;
-	if (!ref_is_head(ref) && !git_ref_name_is_valid(ref->name + git_worktree_prefix(ref->name)))
-		return false;
 	if (target)
 		return strncmp(target, "refs/", strlen("refs/")) == 0 &&
 		       git_ref_name_is_valid(target);
-	return ref_oid(ref, VERSION_SESSION, &oid);
+	return !ref->value[VERSION_SESSION] || ref_oid(ref, VERSION_SESSION, &oid);
 }
 
-static bool has_tip(const struct ref *ref, struct oid *ret)
+static void reading_free(struct reading *reading)
 {
-	return ref_is_changed(ref) && ref_oid(ref, VERSION_SESSION, ret);
+	buffer_free(&reading->warnings);
 }
 
-int branches_gather(struct transfer *transfer)
+/* Git passes over a ref that it cannot read, with a warning. That must not look like a deletion. */
+int branches_read(struct transfer *transfer)
 {
-	for (const struct ref *ref = transfer->refs.table; ref; ref = ref->hh.next) {
-		bool branch = ref_is_head(ref) || ref_is_under(ref, REF_BRANCHES);
-		struct tip tip = { .kind = branch ? TIP_BRANCH : TIP_REF };
+	scoped(reading_free) struct reading host = { transfer, VERSION_HOST };
+	scoped(reading_free) struct reading base = { transfer, VERSION_BASE };
+	scoped(reading_free) struct reading session = { transfer, VERSION_SESSION };
 
+	int r = read_version(&host) ?: read_version(&base) ?: transfer_blame_session(transfer, read_version(&session));
+	if (r < 0)
+		return r;
+	if (session.warnings.size > 0 && !buffer_equal(&session.warnings, &base.warnings))
+		return transfer_refuse(
+			transfer, "git_damaged", "the session's '%s' is damaged: git says: %.*s",
+			transfer->repository->path, (int)strcspn(session.warnings.data, "\n"),
+			session.warnings.data);
+	for (const struct ref *ref = transfer->refs.table; ref; ref = ref->hh.next)
 		if (ref_is_changed(ref) && !is_acceptable(ref))
 			return transfer_refuse_damaged(transfer, ref->name);
-		if (!has_tip(ref, &tip.oid))
-			continue;
-		/* A branch may move on from where the host has put it. A tag may not. */
-		if (ref_is_under(ref, REF_BRANCHES) ||
-		    (ref_differs(ref, VERSION_BASE, VERSION_HOST) && !ref_is_under(ref, REF_TAGS)))
-			ref_oid(ref, VERSION_HOST, &tip.ancestor);
-		if (transfer_add_tip(transfer, &tip) < 0)
-			return -ENOMEM;
-	}
 	return 0;
 }
 
-void branches_take_findings(struct transfer *transfer, const struct findings *findings)
+/* A branch may move on from where the host has put it. A tag may not. */
+static int relate(struct transfer *transfer, struct ref *ref)
 {
-	const struct tip_findings *found = findings->tips;
+	const struct git *git = transfer_git(transfer);
+	const char *tip = ref->value[VERSION_SESSION];
+	scoped_buffer count = { 0 };
 	struct oid oid;
 
-	for (struct ref *ref = transfer->refs.table; ref; ref = ref->hh.next) {
-		if (!has_tip(ref, &oid))
-			continue;
-		ref->commits = found->commits;
-		ref->descends = found->descends != 0;
-		ref->rewinds = found->rewinds != 0;
-		found++;
+	if (ref_oid(ref, VERSION_HOST, &oid) && !ref_is_under(ref, REF_TAGS) &&
+	    strcmp(ref->name, REF_STASH) != 0 &&
+	    (ref_is_branch(ref) || ref_differs(ref, VERSION_BASE, VERSION_HOST))) {
+		int r = git_contains(git, tip, ref->value[VERSION_HOST], transfer->err);
+		if (r < 0)
+			return r;
+		ref->descends = r;
 	}
+	if (!ref_is_branch(ref))
+		return 0;
+
+	int r = git_ask(git, &count, transfer->err, "rev-list", "--count", tip, "--not", "--all",
+			"--");
+	ref->commits = r == 0 ? strtoul(count.data, NULL, 10) : 0;
+	return MIN(r, 0);
 }
 
-static bool stays_on_host(const struct ref *ref)
+int branches_relate(struct transfer *transfer)
 {
-	return ref && ref->value[VERSION_HOST] && ref->fate != REF_DELETED;
-}
+	struct oid oid;
 
-static bool is_beneath(const char *name, const char *directory)
-{
-	size_t length = strlen(directory);
-
-	return strncmp(name, directory, length) == 0 && name[length] == '/';
-}
-
-/* Git cannot have both "a" and "a/b". */
-static bool is_obstructed(const struct refs *refs, const char *name)
-{
-	for (const struct ref *other = refs->table; other; other = other->hh.next)
-		if (stays_on_host(other) &&
-		    (is_beneath(name, other->name) || is_beneath(other->name, name)))
-			return true;
-	return false;
+	int r = logs_compare_stashes(transfer);
+	for (struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next)
+		if (ref_is_changed(ref) && ref_oid(ref, VERSION_SESSION, &oid))
+			r = relate(transfer, ref);
+	return r;
 }
 
 /* Without one, no name of the session's can be obstructed, which saves a search for each. */
 static bool host_has_unseen_ref(const struct refs *refs)
 {
 	for (const struct ref *ref = refs->table; ref; ref = ref->hh.next)
-		if (stays_on_host(ref) && !ref->value[VERSION_SESSION] && !ref_is_head(ref))
+		if (ref_stays_on_host(ref) && !ref->value[VERSION_SESSION] && !ref_is_head(ref))
 			return true;
 	return false;
+}
+
+/* A replacement would change what the host's git shows of commits that were reviewed. */
+static enum ref_fate decide(const struct refs *refs, const struct ref *ref, bool is_crowded)
+{
+	const bool host_moved = ref_differs(ref, VERSION_BASE, VERSION_HOST) && !ref->descends;
+
+	if (ref_is_under(ref, "refs/replace/"))
+		return REF_DIVERTED;
+	if (!host_moved &&
+	    !(is_crowded && !ref->value[VERSION_HOST] && refs_obstruct(refs, ref->name)))
+		return REF_PUBLISHED;
+	/* The next fetch sets the first right, and the second serve the session's own operations.
+	 */
+	if (ref_is_under(ref, "refs/remotes/") || ref_name_is_per_checkout(ref_local_name(ref)))
+		return REF_LEFT;
+	return REF_DIVERTED;
 }
 
 void branches_decide(struct transfer *transfer)
@@ -99,122 +207,9 @@ void branches_decide(struct transfer *transfer)
 		    !ref_differs(ref, VERSION_BASE, VERSION_HOST))
 			ref->fate = REF_DELETED;
 
-	bool crowded = host_has_unseen_ref(refs);
-	for (struct ref *ref = refs->table; ref; ref = ref->hh.next) {
-		if (ref_is_head(ref) || !ref->value[VERSION_SESSION] || !ref_is_changed(ref) ||
-		    !ref_differs(ref, VERSION_SESSION, VERSION_HOST))
-			continue;
-
-		bool moved = ref_differs(ref, VERSION_BASE, VERSION_HOST) && !ref->descends;
-		if (!moved &&
-		    !(crowded && !ref->value[VERSION_HOST] && is_obstructed(refs, ref->name)))
-			ref->fate = REF_PUBLISHED;
-		else if (!ref_is_under(ref, "refs/remotes/")) /* the next fetch sets those right */
-			ref->fate = REF_DIVERTED;
-	}
-}
-
-static int format_diversion(const struct transfer *transfer, const struct ref *ref,
-			    struct buffer *name)
-{
-	const char *rest = ref_is_head(ref) ? "detached" : ref_short_name(ref->name);
-	const char *space = "refs/";
-
-	if (ref_is_head(ref) || ref_is_under(ref, REF_BRANCHES))
-		space = REF_BRANCHES;
-	else if (ref_is_under(ref, REF_TAGS))
-		space = REF_TAGS;
-	else if (ref_is_under(ref, space))
-		rest += strlen(space);
-
-	if (buffer_printf(name, "%sscratchfs/%s/%s", space, transfer->options->session, rest) < 0)
-		return -ENOMEM;
-
-	/* A session may be called "a..b" or "x.lock". */
-	if (!git_ref_name_is_valid(name->data))
-		for (size_t i = 0; i < name->size - strlen(rest); i++)
-			if (name->data[i] == '.')
-				name->data[i] = '-';
-	return 0;
-}
-
-static bool can_divert_to(const struct refs *refs, const struct ref *ref, const char *name)
-{
-	const struct ref *owner = refs_find(refs, name);
-
-	if (owner)
-		return owner->fate == REF_LEFT &&
-		       ref_values_equal(owner->value[VERSION_HOST], ref->value[VERSION_SESSION]);
-	for (const struct ref *other = refs->table; other; other = other->hh.next)
-		if (ref_values_equal(other->diversion, name))
-			return false;
-	return !is_obstructed(refs, name);
-}
-
-static int choose_diversion(struct transfer *transfer, struct ref *ref)
-{
-	scoped_buffer name = { 0 };
-
-	if (format_diversion(transfer, ref, &name) < 0)
-		return -ENOMEM;
-
-	size_t length = name.size;
-	for (unsigned number = 2; number <= DIVERSIONS_MAX; number++) {
-		if (can_divert_to(&transfer->refs, ref, name.data)) {
-			ref->diversion = take_ptr(name.data);
-			return 0;
-		}
-		buffer_truncate(&name, length);
-		if (buffer_printf(&name, "-%u", number) < 0)
-			return -ENOMEM;
-	}
-	buffer_truncate(&name, length);
-	return transfer_refuse(transfer, "rename the host's ref that is in the way of that name",
-			       "both sides changed '%s', and the session's cannot arrive as '%s'",
-			       ref->name, name.data);
-}
-
-static int write_ref(struct transfer *transfer, const struct ref *ref, const char *name)
-{
-	scoped_buffer content = { 0 };
-	bool head = ref_is_head(ref) && !ref->diversion; /* whose lock is its checkout's */
-
-	if (buffer_printf(&content, "%s\n", ref->value[VERSION_SESSION]) < 0 ||
-	    (!head && transfer_lock(transfer, "", name) < 0))
-		return -ENOMEM;
-	return transfer_write(transfer, name, &content, head ? ORDER_HEAD : ORDER_REFS);
-}
-
-static int publish_deletions(struct transfer *transfer)
-{
-	scoped_buffer packed = { 0 };
-	bool repack = false;
-
-	for (const struct ref *ref = transfer->refs.table; ref; ref = ref->hh.next) {
-		if (ref->fate != REF_DELETED)
-			continue;
-
-		int r = transfer_lock(transfer, "", ref->name)
-				?: transfer_remove(transfer, ref->name, ORDER_REFS);
-		if (r < 0)
-			return r;
-		repack |= ref->packed_on_host;
-	}
-	if (!repack)
-		return 0;
-	return refs_format_packed(&transfer->refs, &packed)
-		       ?: transfer_write(transfer, "packed-refs", &packed, ORDER_PACKED_REFS);
-}
-
-int branches_publish(struct transfer *transfer)
-{
-	int r = publish_deletions(transfer);
-
-	for (struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next) {
-		if (ref->fate == REF_DIVERTED)
-			r = choose_diversion(transfer, ref);
-		if (r == 0 && (ref->fate == REF_PUBLISHED || ref->fate == REF_DIVERTED))
-			r = write_ref(transfer, ref, ref->diversion ?: ref->name);
-	}
-	return r;
+	const bool is_crowded = host_has_unseen_ref(refs);
+	for (struct ref *ref = refs->table; ref; ref = ref->hh.next)
+		if (!ref_is_head(ref) && ref->value[VERSION_SESSION] && ref_is_changed(ref) &&
+		    ref_differs(ref, VERSION_SESSION, VERSION_HOST))
+			ref->fate = decide(refs, ref, is_crowded);
 }

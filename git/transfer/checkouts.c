@@ -3,7 +3,9 @@
  * by its HEAD would have the user's next commit revert the session's.
  */
 #include "base/array.h"
-#include "git/transfer/index_merge.h"
+#include "base/path.h"
+#include "base/relative.h"
+#include "git/config/config.h"
 #include "git/transfer/transfer.h"
 
 static bool is_in(const struct checkout *checkout, const char *path)
@@ -13,7 +15,7 @@ static bool is_in(const struct checkout *checkout, const char *path)
 	return length == strlen(checkout->prefix) && strncmp(path, checkout->prefix, length) == 0;
 }
 
-static struct checkout *find_checkout(const struct transfer *transfer, const char *path)
+struct checkout *checkouts_find(const struct transfer *transfer, const char *path)
 {
 	for (size_t i = 0; i < transfer->checkout_count; i++)
 		if (is_in(&transfer->checkouts[i], path))
@@ -21,72 +23,85 @@ static struct checkout *find_checkout(const struct transfer *transfer, const cha
 	return NULL;
 }
 
-bool checkouts_stays(const struct transfer *transfer, const char *path)
+/* A linked worktree's directory says where its ".git" is, and a submodule's settings do. */
+static int guess_tree(const struct transfer *transfer, const char *prefix, struct buffer *tree)
 {
-	const struct checkout *checkout = find_checkout(transfer, path);
+	const struct repository *repository = transfer->repository;
+	scoped_git_settings settings = { 0 };
+	scoped_buffer path = { 0 }, link = { 0 };
 
-	return !checkout || checkout->stays;
+	if (buffer_printf(tree, "%s/%s", repository->path, prefix) < 0 ||
+	    buffer_printf(&path, "%s%s", tree->data, prefix[0] ? "gitdir" : "config") < 0)
+		return -ENOMEM;
+	if (prefix[0] && git_host_read(AT_FDCWD, path.data, &link) == 0 && link.size > 0) {
+		buffer_truncate(tree, link.data[0] == '/' ? 0 : tree->size);
+		int r = buffer_add_string(tree, link.data);
+		path_go_up(tree);
+		return r;
+	}
+	if (!prefix[0] && strstr(repository->path, "/modules/"))
+		(void)git_settings_read(path.data, &settings, &(struct error){ 0 });
+
+	const char *set = git_settings_get(&settings, "core.worktree") ?: "..";
+	buffer_truncate(tree, set[0] == '/' ? 0 : tree->size);
+	return buffer_add_string(tree, set);
+}
+
+static bool is_tree_of(const struct transfer *transfer, const char *prefix, const char *tree)
+{
+	const char *repository = transfer->repository->path;
+	scoped_buffer git_dir = { 0 };
+
+	return tree && git_workspace_git_dir(tree, &git_dir) > 0 &&
+	       buffer_add_string(&git_dir, "/") == 0 && path_is_within(git_dir.data, repository) &&
+	       strcmp(git_dir.data + strlen(repository) + 1, prefix) == 0;
+}
+
+static int find_tree(const struct transfer *transfer, struct checkout *checkout)
+{
+	const char *workspace = transfer->repository->list->source.workspace;
+	scoped_buffer guess = { 0 };
+
+	if (is_tree_of(transfer, checkout->prefix, workspace)) {
+		checkout->tree = strdup(workspace);
+		return checkout->tree ? 0 : -ENOMEM;
+	}
+	if (guess_tree(transfer, checkout->prefix, &guess) < 0)
+		return -ENOMEM;
+
+	scoped_free char *tree = realpath(guess.data, NULL);
+	if (is_tree_of(transfer, checkout->prefix, tree))
+		checkout->tree = take_ptr(tree);
+	return 0;
 }
 
 static int add_checkout(struct transfer *transfer, struct ref *head)
 {
+	scoped_buffer index = { 0 };
+
 	if (array_reserve(transfer->checkouts, transfer->checkout_capacity,
 			  transfer->checkout_count + 1) < 0)
 		return -ENOMEM;
 
-	char *prefix = strndup(head->name, git_worktree_prefix(head->name));
-	if (!prefix)
+	struct checkout *checkout = &transfer->checkouts[transfer->checkout_count++];
+	*checkout = (struct checkout){ strndup(head->name, git_worktree_prefix(head->name)),
+				       .head = head };
+	if (!checkout->prefix || buffer_printf(&index, "%sindex", checkout->prefix) < 0 ||
+	    find_tree(transfer, checkout) < 0)
 		return -ENOMEM;
-	transfer->checkouts[transfer->checkout_count++] = (struct checkout){ prefix, head };
-	return 0;
-}
 
-static int gather_index(struct transfer *transfer, const char *path)
-{
-	scoped_free char *prefix = strndup(path, git_worktree_prefix(path));
-	scoped_index index = { 0 };
-
-	int r = prefix ? repository_load_index(transfer->repository, VERSION_SESSION, prefix,
-					       &index)
-		       : -ENOMEM;
-	if (r == -EBADMSG || r == -EFBIG || (r == 0 && !index_is_intact(&index)))
-		return transfer_refuse_damaged(transfer, path);
-
-	for (size_t i = 0; r == 0 && i < index.count; i++) {
-		const struct index_entry *entry = &index.entries[i];
-
-		if (entry->mode != INDEX_MODE_SUBMODULE)
-			r = transfer_add_tip(transfer,
-					     &(struct tip){ TIP_STAGED, index_oid(&index, entry) });
-	}
-	return r;
+	const struct change *record = repository_find(transfer->repository, index.data);
+	checkout->staged = record && record->kind != CHANGE_NONE;
+	return checkout->staged && head->value[VERSION_HOST] ? staged_load(transfer, checkout) : 0;
 }
 
 int checkouts_gather(struct transfer *transfer)
 {
-	const struct repository *repository = transfer->repository;
 	int r = 0;
 
-	for (struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next) {
-		const struct change *record = repository_find(repository, ref->name);
-
-		if (ref_is_head(ref) && ref->value[VERSION_BASE] &&
-		    !(record && transfer_is_passing_worktree(transfer, record)))
+	for (struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next)
+		if (ref_is_head(ref) && ref->value[VERSION_BASE] && ref->value[VERSION_SESSION])
 			r = add_checkout(transfer, ref);
-	}
-	for (size_t i = 0; r == 0 && i < repository->count; i++) {
-		const struct change *record = repository->records[i];
-		const char *path = repository_path(repository, record);
-
-		if (record->kind == CHANGE_NONE || git_role_of(path) != GIT_INDEX)
-			continue;
-
-		struct checkout *checkout = find_checkout(transfer, path);
-		if (checkout)
-			checkout->staged = true;
-		if (transfer->options->purpose == GIT_TO_COMMIT)
-			r = gather_index(transfer, path);
-	}
 	return r;
 }
 
@@ -117,41 +132,70 @@ static const char *describe_head(const struct ref *head, enum version version)
 	return branch ? ref_short_name(branch) : "a detached HEAD";
 }
 
-/* As when CI checks out, on no branch, the very commit that the user's branch is at. */
-static bool host_is_where_session_started(const struct refs *refs, const struct ref *head)
-{
-	const struct ref *branch = refs_target(refs, head, VERSION_HOST);
-
-	return branch && ref_values_equal(branch->value[VERSION_HOST], head->value[VERSION_BASE]);
-}
-
-static int refuse_if_switched(struct transfer *transfer, const struct checkout *checkout)
+static int refuse_switched(struct transfer *transfer, const struct checkout *checkout)
 {
 	const struct ref *head = checkout->head;
-	const char *root = transfer->repository->root->path;
+	const char *root = transfer->repository->path;
 
-	if (!host_has_switched(head) || host_is_where_session_started(&transfer->refs, head) ||
-	    !(is_touched(transfer, checkout) ||
-	      changed_in_session(refs_target(&transfer->refs, head, VERSION_BASE))))
-		return 0;
 	if (!head->value[VERSION_HOST])
-		return transfer_refuse(transfer, "commit only the files with --exclude .git",
+		return transfer_refuse(transfer, "git_failed",
 				       "the host has removed '%s/%s', in which the session worked",
 				       root, checkout->prefix);
 	if (!ref_symbolic(head, VERSION_BASE))
-		return transfer_refuse(
-			transfer,
-			"go there with 'git switch --detach' and commit again, or commit only the "
-			"files with --exclude .git",
-			"the session started on no branch, at %s, and the host has switched to %s "
-			"in '%s'",
-			head->value[VERSION_BASE], describe_head(head, VERSION_HOST), root);
+		return transfer_refuse(transfer, "base_lacking",
+				       "the session started on no branch, at %s, and the host has "
+				       "switched to %s in '%s'",
+				       head->value[VERSION_BASE], describe_head(head, VERSION_HOST),
+				       root);
 	return transfer_refuse(
-		transfer,
-		"switch back on the host and commit again, or commit only the files with "
-		"--exclude .git",
-		"the host has switched branch from %s to %s in '%s'",
+		transfer, "base_lacking", "the host has switched branch from %s to %s in '%s'",
 		describe_head(head, VERSION_BASE), describe_head(head, VERSION_HOST), root);
+}
+
+int checkouts_retarget(struct transfer *transfer, struct checkout *checkout)
+{
+	struct ref *head = checkout->head;
+	struct ref *old = refs_target(&transfer->refs, head, VERSION_BASE);
+	const char *name = ref_symbolic(head, VERSION_HOST);
+
+	if (!old || !name || ref_is_changed(head) || strcmp(name, old->name) == 0)
+		return 0;
+
+	struct ref *new = refs_add(&transfer->refs, name);
+	if (!new || ref_is_changed(new))
+		return new ? 0 : -ENOMEM;
+	new->source = old;
+	return ref_set(new, VERSION_BASE, old->value[VERSION_BASE])
+		?: ref_set(new, VERSION_SESSION, old->value[VERSION_SESSION])
+		?: ref_set(old, VERSION_SESSION, old->value[VERSION_BASE])
+		?: ref_set(head, VERSION_BASE, head->value[VERSION_HOST])
+		?: ref_set(head, VERSION_SESSION, head->value[VERSION_HOST]);
+}
+
+static int follow_host(struct transfer *transfer, struct checkout *checkout)
+{
+	const struct refs *refs = &transfer->refs;
+	const struct ref *head = checkout->head;
+
+	if (!host_has_switched(head) ||
+	    !(is_touched(transfer, checkout) ||
+	      changed_in_session(refs_target(refs, head, VERSION_BASE))))
+		return 0;
+
+	int r = git_contains(transfer_git(transfer), refs_resolve(refs, head, VERSION_HOST),
+			     refs_resolve(refs, head, VERSION_BASE), transfer->err);
+	if (r <= 0 || !head->value[VERSION_HOST])
+		return r < 0 ? r : refuse_switched(transfer, checkout);
+	return checkouts_retarget(transfer, checkout);
+}
+
+int checkouts_follow_host(struct transfer *transfer)
+{
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < transfer->checkout_count; i++)
+		r = follow_host(transfer, &transfer->checkouts[i]);
+	return r;
 }
 
 /* Whether the session's HEAD would mean another commit on the host, or lead away from the host's.
@@ -181,43 +225,23 @@ static int operations_clash(const struct transfer *transfer, const struct checko
 	for (size_t i = 0; i < repository->count; i++) {
 		const struct change *record = repository->records[i];
 
-		if (!transfer_step(transfer, record, GIT_OPERATION) ||
+		if (!publish_step(transfer, record, GIT_OPERATION) ||
 		    !is_in(checkout, repository_path(repository, record)))
 			continue;
 
-		int r = transfer_host_has_base(transfer, record);
+		int r = publish_host_has_base(transfer, record);
 		if (r <= 0)
 			return r < 0 ? r : 1;
 	}
 	return 0;
 }
 
-/* Fills the checkout's `index`. Returns 1 if the two sides cannot be joined. */
-static int join_indexes(const struct transfer *transfer, struct checkout *checkout)
+static bool indexes_clash(const struct checkout *checkout)
 {
-	const struct repository *repository = transfer->repository;
-	scoped_index base = { 0 };
-	scoped_index host = { 0 };
-	scoped_index session = { 0 };
-
-	int r = repository_load_index(repository, VERSION_BASE, checkout->prefix, &base)
-		?: repository_load_index(repository, VERSION_HOST, checkout->prefix, &host)
-		?: repository_load_index(repository, VERSION_SESSION, checkout->prefix, &session);
-	if (r < 0)
-		return r == -EBADMSG || r == -ESTALE ? 1 : r;
-	if (index_same(&host, &session))
-		return 0;
-	if (session.hash_size == 0)
-		session.hash_size =
-			host.hash_size; /* it was deleted, and git takes that as empty */
-
-	if (!index_same(&host, &base))
-		r = index_merge(&base, &host, &session, &checkout->index);
-	else if (session.split || session.file.size == 0)
-		r = index_format(&session, &checkout->index);
-	else
-		r = buffer_add(&checkout->index, session.file.data, session.file.size);
-	return r == -EEXIST ? 1 : r;
+	for (size_t i = 0; i < checkout->change_count; i++)
+		if (staged_clashes(checkout, checkout->changes[i].path))
+			return true;
+	return false;
 }
 
 /* For a HEAD whose index stays as the host has it. */
@@ -238,34 +262,37 @@ static void keep_as_host_has_it(const struct refs *refs, struct checkout *checko
 
 	checkout->stays = true;
 	hold_branch(refs, head);
-	if (ref_is_changed(head) && head->value[VERSION_SESSION] &&
-	    !ref_symbolic(head, VERSION_SESSION) &&
+	for (struct ref *ref = refs->table; ref; ref = ref->hh.next)
+		if (ref_name_is_per_checkout(ref_local_name(ref)) && is_in(checkout, ref->name))
+			ref->fate = REF_LEFT;
+	if (ref_is_changed(head) && !ref_symbolic(head, VERSION_SESSION) &&
 	    ref_differs(head, VERSION_SESSION, VERSION_HOST))
 		head->fate = REF_DIVERTED;
+}
+
+/* Returns 1 if it has to stay as the host has it. */
+static int judge_checkout(struct transfer *transfer, struct checkout *checkout)
+{
+	const struct ref *head = checkout->head;
+
+	if (host_has_switched(head) || head_clashes(&transfer->refs, head) ||
+	    indexes_clash(checkout))
+		return 1;
+	return operations_clash(transfer, checkout)
+		?: audit_checkout(transfer, checkout)
+		?: checkout->is_unreviewed;
 }
 
 static int decide_checkout(struct transfer *transfer, struct checkout *checkout)
 {
 	struct ref *head = checkout->head;
 
-	int r = refuse_if_switched(transfer, checkout);
-	if (r < 0)
-		return r;
-	if (!head->value[VERSION_SESSION] || host_has_switched(head) ||
-	    head_clashes(&transfer->refs, head))
-		r = 1;
-	if (r == 0)
-		r = operations_clash(transfer, checkout);
-	if (r == 0 && checkout->staged)
-		r = join_indexes(transfer, checkout);
-	if (r < 0)
-		return r;
-
+	int r = judge_checkout(transfer, checkout);
 	if (r > 0)
 		keep_as_host_has_it(&transfer->refs, checkout);
 	else if (ref_is_changed(head) && ref_differs(head, VERSION_SESSION, VERSION_HOST))
 		head->fate = REF_PUBLISHED;
-	return 0;
+	return MIN(r, 0);
 }
 
 int checkouts_decide(struct transfer *transfer)
@@ -279,54 +306,5 @@ int checkouts_decide(struct transfer *transfer)
 
 	for (size_t i = 0; r == 0 && i < transfer->checkout_count; i++)
 		r = decide_checkout(transfer, &transfer->checkouts[i]);
-	return r;
-}
-
-static int publish_index(struct transfer *transfer, const struct checkout *checkout)
-{
-	scoped_buffer path = { 0 };
-
-	if (transfer_lock(transfer, checkout->prefix, "index") < 0 ||
-	    transfer_lock(transfer, checkout->prefix, "HEAD") < 0 ||
-	    buffer_printf(&path, "%sindex", checkout->prefix) < 0)
-		return -ENOMEM;
-	if (checkout->index.size == 0)
-		return 0;
-	return transfer_write(transfer, path.data, &checkout->index, ORDER_INDEX);
-}
-
-/* Notes never stop a commit: where the host has written its own, that stays. */
-static int publish_beside_index(struct transfer *transfer, const struct change *record)
-{
-	struct step *operation = transfer_step(transfer, record, GIT_OPERATION);
-	struct step *note = transfer_step(transfer, record, GIT_NOTE);
-
-	if (!(operation || note) ||
-	    checkouts_stays(transfer, repository_path(transfer->repository, record)))
-		return 0;
-	if (operation) {
-		operation->fate = FATE_APPLY;
-		operation->order = ORDER_INDEX;
-		return 0;
-	}
-
-	int r = transfer_host_has_base(transfer, record);
-	if (r <= 0 || !S_ISREG(change_mode(record)) || record->kind == CHANGE_RENAMED)
-		return r < 0 ? r : 0;
-	return transfer_apply(transfer, note, ORDER_INDEX);
-}
-
-int checkouts_publish(struct transfer *transfer)
-{
-	int r = 0;
-
-	for (size_t i = 0; r == 0 && i < transfer->checkout_count; i++) {
-		const struct checkout *checkout = &transfer->checkouts[i];
-
-		if (!checkout->stays && is_touched(transfer, checkout))
-			r = publish_index(transfer, checkout);
-	}
-	for (size_t i = 0; r == 0 && i < transfer->repository->count; i++)
-		r = publish_beside_index(transfer, transfer->repository->records[i]);
 	return r;
 }

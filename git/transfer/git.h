@@ -5,11 +5,13 @@
  * committed or discarded; git_adjust_plan() before plan_check().
  *
  * Invariants
- *   G1  A repository's objects, refs, HEADs and indexes are committed or discarded together.
- *   G2  No object is ever removed from the host, or replaced there.
- *   G3  No ref or index is published unless the host then has every object that it needs.
- *   G4  A ref that the host has moved is overwritten only by a descendant.
- *   G5  The session's objects are parsed only by a confined child process.
+ *   GIT1  A repository's objects, refs, HEADs and indexes are committed or discarded together.
+ *   GIT2  The host never loses an object, nor the last ref to one.
+ *   GIT3  No ref or index is published unless the host then has every object that it needs.
+ *   GIT4  A ref that the host has moved is overwritten only by a descendant.
+ *   GIT5  What the session wrote is read only by a confined git. Its objects come out as a pack.
+ *   GIT6  The user's branch gains nothing that is ignored, or was discarded or left out.
+ *   GIT7  Files are committed only onto a history that has the session's base.
  */
 #pragma once
 
@@ -23,18 +25,34 @@
 int git_mark_changes(struct change_list *list, struct error *err);
 
 /*
- * G1: -EINVAL if only a part of a repository's state is selected. Where all of it is, this selects
- * the unchanged records that go with it.
+ * GIT1: -EINVAL if only a part of a repository's state is selected. Where all of it is, this
+ * selects the unchanged records that go with it.
  */
 int git_check_selection(struct change_list *list, struct error *err);
 
+/* For one of the host's repositories that the plan touches. */
+struct git_news {
+	char *repository; /* its canonical path */
+	char *summary;	  /* "3 commits on main, tag v2"; may be empty */
+	bool is_loss;	  /* of the whole repository */
+
+	struct string_list commits; /* that the host lacks, the newest first: "NAME SUBJECT" */
+	struct string_list unseen;  /* canonical paths that they touch, and no change does */
+};
+
+/* Where the session's work starts from. */
+struct git_base {
+	char *commit; /* NULL if it has no base; "" on a branch with no commit */
+	char *branch; /* NULL if it is on none */
+	bool holds;
+	bool is_lacking;     /* the host's HEAD does not descend from it */
+	size_t host_commits; /* that the host's HEAD has, and it has not */
+};
+
 /* Text for the user, as raw bytes. A zeroed struct is empty. */
 struct git_report {
-	struct git_news {
-		char *repository; /* its canonical path */
-		char *summary;	  /* "3 commits on main, tag v2"; may be empty */
-		bool is_loss;	  /* of the whole repository */
-	} * news;		  /* for each of the host's repositories that the plan touches */
+	struct git_base base;
+	struct git_news *news;
 	size_t news_count, news_capacity;
 
 	char **notes; /* what does not arrive as the session has it, and what to do about that */
@@ -48,7 +66,7 @@ void git_report_free(struct git_report *report);
 #define scoped_git_report scoped(git_report_free) struct git_report
 
 enum git_purpose {
-	GIT_TO_SHOW, /* leaves out the reading of every new object, and so G3 */
+	GIT_TO_SHOW, /* leaves out the reflogs, and the proof of GIT3 */
 	GIT_TO_COMMIT,
 };
 
@@ -58,6 +76,9 @@ struct git_options {
 	enum git_purpose purpose;
 };
 
-/* Decides every step that belongs to a repository's state, and adds files and locks to the plan. */
+/*
+ * Decides every step that belongs to a repository's state, and adds files and locks to the plan.
+ * -EPERM if it is to be committed, and deletes or replaces a repository that was not named.
+ */
 int git_adjust_plan(struct plan *plan, const struct git_options *options, struct git_report *report,
 		    struct error *err);

@@ -1,12 +1,14 @@
 #include "git/config/risks.h"
 #include "git/format/host.h"
 #include "git/format/stamp.h"
+#include "git/ignore/attributes.h"
+#include "git/ignore/rules.h"
 #include "git/transfer/repository.h"
 
 static bool is_context(enum git_role role)
 {
 	return role == GIT_HEAD || role == GIT_REF || role == GIT_PACKED_REFS ||
-	       role == GIT_SHARED_INDEX;
+	       role == GIT_SHARED_INDEX || role == GIT_REFTABLE;
 }
 
 static int find_parts_of(const struct repository *repository, void *context,
@@ -38,9 +40,22 @@ static int find_parts(const struct change_list *list, uint8_t *parts, struct err
 	return repositories_visit(list, find_parts_of, parts, err);
 }
 
+static bool is_ignored(const struct change_list *list, const char *path, uint32_t mode)
+{
+	return !list->ignore_rules || ignore_rules_ignore(list->ignore_rules, path, mode);
+}
+
+static bool is_mergeable(maybe_unused const struct change_list *list, const char *path)
+{
+	return attributes_allow_merge(path);
+}
+
 const struct journal_git_hooks journal_git = {
 	.outside_repository = git_outside_repository,
 	.assess_risks = git_risks_assess,
+	.is_ignored = is_ignored,
+	.free_ignore_rules = ignore_rules_free,
+	.is_mergeable = is_mergeable,
 	.find_parts = find_parts,
 	.take_stamp = git_stamp_take,
 };

@@ -1,187 +1,114 @@
-/* Reflogs never stop a commit. What the session added to one is added to the host's, or left out.
- */
+/* Reflogs are replayed, an entry at a time, with each one's own author, time and message. */
 #include "git/transfer/transfer.h"
 
-#define LOGS "logs/"
+/* Of the entries of one ref that reach the host: the latest. Stashes have no limit. */
+#define REPLAYED_MAX 100
 
-struct log {
-	struct buffer base, session;
-	bool appended; /* rather than rewritten */
-	size_t new_from;
-};
-
-static void log_free(struct log *log)
+/* Lines of "OID\tREF@{TIME}\tNAME\tEMAIL\tMESSAGE", the newest first. Damage gives none. */
+static int read_log(struct transfer *transfer, enum version version, const struct ref *ref,
+		    struct buffer *lines)
 {
-	buffer_free(&log->base);
-	buffer_free(&log->session);
-}
+	scoped_free char *prefix = strndup(ref->name, git_worktree_prefix(ref->name));
+	struct git git;
 
-static bool starts_with(const struct buffer *text, const struct buffer *start)
-{
-	return start->size == 0 ||
-	       (start->size <= text->size && memcmp(text->data, start->data, start->size) == 0);
-}
-
-static int log_load(const struct repository *repository, const struct change *record,
-		    struct log *log)
-{
-	int r = repository_read_record(repository, VERSION_BASE, record, &log->base);
-
-	if (r == 0 || r == -ENOENT)
-		r = repository_read_record(repository, VERSION_SESSION, record, &log->session);
-	log->appended = starts_with(&log->session, &log->base);
-	log->new_from = log->appended ? log->base.size : 0;
-	return r;
-}
-
-/* One that is too large, or whose base is gone, is left out. */
-static int unless_unreadable(int r)
-{
-	return r == -ENOENT || r == -EFBIG || r == -ESTALE ? 0 : r;
-}
-
-/* A line starts with the ref's old value and its new one. */
-static int gather_line(struct transfer *transfer, const char *line)
-{
-	for (int field = 0; field < 2; field++) {
-		struct tip tip = { .kind = TIP_LOGGED };
-		size_t digits = oid_parse(line, &tip.oid);
-
-		if (digits == 0 || line[digits] != ' ')
-			break;
-		if (!oid_is_null(&tip.oid) && transfer_add_tip(transfer, &tip) < 0)
-			return -ENOMEM;
-		line += digits + 1;
-	}
-	return 0;
-}
-
-int logs_gather_text(struct transfer *transfer, const struct buffer *text, size_t from)
-{
-	int r = 0;
-
-	for (size_t at = from; r == 0 && at < text->size; at += strcspn(text->data + at, "\n") + 1)
-		r = gather_line(transfer, text->data + at);
-	return r;
-}
-
-static int gather_log(struct transfer *transfer, const struct change *record)
-{
-	scoped(log_free) struct log log = { 0 };
-
-	int r = log_load(transfer->repository, record, &log);
-	return unless_unreadable(r ?: logs_gather_text(transfer, &log.session, log.new_from));
-}
-
-int logs_gather(struct transfer *transfer)
-{
-	const struct repository *repository = transfer->repository;
-	int r = 0;
-
-	if (transfer->options->purpose != GIT_TO_COMMIT)
+	if (!prefix || buffer_add_string(lines, "") < 0)
+		return -ENOMEM;
+	if (!ref->value[version])
 		return 0;
-	for (size_t i = 0; r == 0 && i < repository->count; i++)
-		if (transfer_step(transfer, repository->records[i], GIT_LOG))
-			r = gather_log(transfer, repository->records[i]);
+
+	int r = replica_enter(&transfer->replicas[version], prefix, &git);
+	if (r == 0)
+		r = git_run(&git, (&(struct git_io){ .output = lines, .status_max = 128 }),
+			    transfer->err, "log", "--walk-reflogs", "--date=raw",
+			    "--format=%H%x09%gD%x09%gn%x09%ge%x09%gs", ref_local_name(ref), "--");
+	return MIN(r, 0);
+}
+
+int logs_compare_stashes(struct transfer *transfer)
+{
+	struct ref *stash = refs_find(&transfer->refs, REF_STASH);
+	scoped_buffer base = { 0 };
+
+	int r = stash ? read_log(transfer, VERSION_BASE, stash, &base) : 0;
+	for (enum version version = VERSION_SESSION; stash && r == 0 && version < VERSION_COUNT;
+	     version++) {
+		scoped_buffer lines = { 0 };
+
+		r = read_log(transfer, version, stash, &lines);
+		stash->log_changed[version] = !buffer_equal(&base, &lines);
+	}
 	return r;
 }
 
-static int format_log_path(const char *ref_name, struct buffer *path)
+int logs_list_dropped(struct transfer *transfer, struct buffer *names)
 {
-	size_t prefix = git_worktree_prefix(ref_name);
+	const struct ref *stash = refs_find(&transfer->refs, REF_STASH);
+	scoped_buffer host = { 0 }, session = { 0 };
+	char *rest = NULL;
 
-	return buffer_printf(path, "%.*s" LOGS "%s", (int)prefix, ref_name, ref_name + prefix);
-}
-
-static int format_ref_name(const char *log_path, struct buffer *name)
-{
-	size_t prefix = git_worktree_prefix(log_path);
-
-	return buffer_printf(name, "%.*s%s", (int)prefix, log_path,
-			     log_path + prefix + strlen(LOGS));
-}
-
-/* The name of the ref whose log on the host gets what the session logged for this one, or NULL. */
-static const char *destination(const struct transfer *transfer, const struct ref *ref)
-{
-	if (!ref)
-		return NULL;
-	if (ref_is_head(ref))
-		return checkouts_stays(transfer, ref->name) ? NULL : ref->name;
-	if (ref->fate == REF_PUBLISHED || ref->fate == REF_DIVERTED)
-		return ref->diversion ?: ref->name;
-	return ref->value[VERSION_HOST] && !ref_differs(ref, VERSION_SESSION, VERSION_HOST)
-		       ? ref->name
-		       : NULL;
-}
-
-/* Turns the host's log into what it is to become. Says whether that is anything else. */
-static int join(const struct log *log, bool diverted, struct buffer *host)
-{
-	size_t from = log->new_from;
-
-	if (!log->appended && !diverted) {
-		if (host->size != log->base.size || !starts_with(host, &log->base))
-			return 0;
-		buffer_truncate(host, 0);
-	} else if (host->size > from && starts_with(&log->session, host)) {
-		from = host->size; /* an earlier commit brought the rest */
+	int r = read_log(transfer, VERSION_HOST, stash, &host)
+			?: read_log(transfer, VERSION_SESSION, stash, &session);
+	for (char *line; r == 0 && (line = git_next_field(&host, &rest, '\n'));) {
+		line[strcspn(line, "\t")] = '\0';
+		if (!strstr(session.data, line))
+			r = buffer_printf(names, "%s stash\n", line);
 	}
-	if (from == log->session.size)
-		return !log->appended;
-	return buffer_add(host, log->session.data + from, log->session.size - from) ?: 1;
+	return r;
 }
 
-static int publish_log(struct transfer *transfer, const struct change *record)
+/* An entry that git will not take is left out: reflogs never stop a commit. */
+static int replay_entry(struct transfer *transfer, const struct git *git, const char *name,
+			char *line)
 {
-	const struct repository *repository = transfer->repository;
-	scoped(log_free) struct log log = { 0 };
-	scoped_buffer name = { 0 };
-	scoped_buffer path = { 0 };
-	scoped_buffer text = { 0 };
+	const char *oid = strsep(&line, "\t"), *selector = strsep(&line, "\t");
+	const char *who = strsep(&line, "\t"), *email = strsep(&line, "\t");
+	const char *time = line ? strstr(selector, "@{") : NULL;
+	scoped_buffer author = { 0 }, address = { 0 }, date = { 0 };
 
-	int r = log_load(repository, record, &log)
-			?: format_ref_name(repository_path(repository, record), &name);
+	if (!time || oid_parse(oid, &(struct oid){ 0 }) == 0)
+		return 0;
+	time += strlen("@{");
+	if (buffer_printf(&author, "GIT_COMMITTER_NAME=%s", who) < 0 ||
+	    buffer_printf(&address, "GIT_COMMITTER_EMAIL=%s", email) < 0 ||
+	    buffer_printf(&date, "GIT_COMMITTER_DATE=@%.*s", (int)strcspn(time, "}"), time) < 0)
+		return -ENOMEM;
+
+	const struct git_io io = { .env = (const char *[]){ author.data, address.data, date.data,
+							    NULL },
+				   .status_max = 128 };
+	int r = git_run(git, &io, transfer->err, "update-ref", "--no-deref",
+			strstr(name, "/stash") ? "--create-reflog" : NULL, line[0] ? "-m" : NULL,
+			line[0] ? line : NULL, name, oid);
+	return MIN(r, 0);
+}
+
+/* A stash that is published takes the place of the host's, so all of it is new. */
+int logs_replay(struct transfer *transfer, const struct ref *ref, const char *name)
+{
+	scoped_free char *prefix = strndup(ref->name, git_worktree_prefix(ref->name));
+	const bool is_stash = strcmp(ref->name, REF_STASH) == 0;
+	scoped_buffer base = { 0 }, session = { 0 };
+	scoped_string_list lines = { 0 };
+	char *rest = NULL;
+	struct git git;
+
+	if (!prefix)
+		return -ENOMEM;
+	int r = replica_enter(&transfer->replicas[VERSION_HOST], prefix, &git)
+		?: read_log(transfer, VERSION_BASE, ref->source ?: ref, &base)
+		?: read_log(transfer, VERSION_SESSION, ref->source ?: ref, &session);
 	if (r < 0)
-		return unless_unreadable(r);
+		return r;
+	if (is_stash && ref->fate == REF_PUBLISHED)
+		buffer_truncate(&base, 0);
 
-	const struct ref *ref = refs_find(&transfer->refs, name.data);
-	const char *to = destination(transfer, ref);
-	if (!to)
-		return 0;
-
-	r = format_log_path(to, &path)
-		    ?: repository_read(repository, VERSION_HOST, path.data, &text);
-	if (r == 0 || r == -ENOENT)
-		r = join(&log, to != ref->name, &text);
-	return r <= 0 ? unless_unreadable(r)
-		      : transfer_write(transfer, path.data, &text, ORDER_LOGS);
-}
-
-static int remove_log(struct transfer *transfer, const struct ref *ref)
-{
-	scoped_buffer path = { 0 };
-
-	return format_log_path(ref->name, &path)
-		       ?: transfer_remove(transfer, path.data, ORDER_LOGS);
-}
-
-int logs_publish(struct transfer *transfer)
-{
-	const struct repository *repository = transfer->repository;
-	int r = 0;
-
-	for (const struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next)
-		if (ref->fate == REF_DELETED)
-			r = remove_log(transfer, ref);
-
-	for (size_t i = 0; r == 0 && transfer->logs_complete && i < repository->count; i++) {
-		const struct change *record = repository->records[i];
-
-		if (transfer_step(transfer, record, GIT_LOG) &&
-		    record->parent != repository->root &&
-		    repository_role(repository, record->parent) == GIT_LOG)
-			r = publish_log(transfer, record);
+	for (const char *line; (line = git_next_field(&session, &rest, '\n'));) {
+		if (strstr(base.data, line) || (!is_stash && lines.count == REPLAYED_MAX))
+			break;
+		if (!string_list_add(&lines, line))
+			return -ENOMEM;
 	}
+	for (size_t i = lines.count; r == 0 && i-- > 0;)
+		r = replay_entry(transfer, &git, name, lines.items[i]);
 	return r;
 }

@@ -70,9 +70,21 @@ int git_mark_changes(struct change_list *list, struct error *err)
 
 static int refuse_part(const struct change *taken, const struct change *left, struct error *err)
 {
-	err->hint = "a part of a repository would not be one: take in or exclude the whole git "
-		    "directory";
+	error_because(err, "repository_part");
 	return error_set(err, EINVAL, "'%s' cannot be taken without '%s'", taken->path, left->path);
+}
+
+/* The session may be holding its base for them. */
+static bool leaves_files(const struct change_list *list)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		const struct change *record = list->records[i];
+
+		if (record->kind != CHANGE_NONE && !record->selected &&
+		    record->place == PLACE_WORKSPACE && record->ignored_length == 0)
+			return true;
+	}
+	return false;
 }
 
 static int check_repository(const struct repository *repository, maybe_unused void *context,
@@ -94,7 +106,8 @@ static int check_repository(const struct repository *repository, maybe_unused vo
 		return refuse_part(taken, left, err);
 
 	/* The unchanged ones are pins, which stay for as long as any change does. */
-	bool whole = taken || (!left && repository->root->selected);
+	bool whole =
+		taken || (!left && repository->root->selected && !leaves_files(repository->list));
 	if (repository->root->kind == CHANGE_NONE)
 		repository->root->selected = whole;
 	for (size_t i = 0; i < repository->count; i++) {

@@ -1,2 +1,3 @@
-sources += files('adjust.c', 'branches.c', 'checkouts.c', 'confine.c', 'hooks.c', 'index_merge.c', 'inspect.c',
-  'logs.c', 'marks.c', 'news.c', 'objects.c', 'refs.c', 'repository.c', 'transfer.c')
+sources += files('adjust.c', 'apply.c', 'audit.c', 'base.c', 'branches.c', 'checkouts.c', 'hooks.c',
+  'logs.c', 'marks.c', 'news.c', 'objects.c', 'publish.c', 'refs.c', 'repository.c', 'staged.c',
+  'transfer.c')

@@ -10,6 +10,8 @@
 /* Of the branches and tags that the summary names. The rest are counted. */
 #define NAMED_MAX 4
 
+#define UNREVIEWED "the session's commits hold what is ignored, discarded or left out"
+
 #define SHELL_SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._+-"
 
 __attribute__((format(printf, 2, 3))) static int add_item(struct buffer *line, const char *fmt, ...)
@@ -33,8 +35,8 @@ static int describe_move(const struct ref *ref, struct buffer *line)
 {
 	const char *name = display_name(ref),
 		   *kind = ref_is_under(ref, REF_TAGS) ? "tag" : "branch";
-	const bool rewinds =
-		ref->rewinds && ref->fate == REF_PUBLISHED && ref_is_under(ref, REF_BRANCHES);
+	const bool rewinds = !ref->descends && ref->value[VERSION_HOST] &&
+			     ref->fate == REF_PUBLISHED && ref_is_under(ref, REF_BRANCHES);
 
 	if (ref_is_head(ref) && ref_symbolic(ref, VERSION_SESSION))
 		return add_item(line, "switched to %s",
@@ -57,12 +59,12 @@ static int describe_refs(const struct transfer *transfer, struct buffer *line)
 	int r = 0;
 
 	for (const struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next) {
-		if (ref->fate == REF_LEFT || ref_is_head(ref))
+		if (ref->fate == REF_LEFT || ref_name_is_per_checkout(ref_local_name(ref)))
 			continue;
 		if (named < NAMED_MAX && ref_short_name(ref->name) != ref->name) {
 			named++;
 			r = describe_move(ref, line);
-		} else if (strcmp(ref->name, "refs/stash") == 0) {
+		} else if (strcmp(ref->name, REF_STASH) == 0) {
 			r = add_item(line, "stash changed");
 		} else {
 			others++;
@@ -90,7 +92,8 @@ static int describe_unfinished(const struct transfer *transfer, const struct che
 			return -ENOMEM;
 
 		const struct change *mark = repository_find(transfer->repository, path.data);
-		if (mark && mark->kind == CHANGE_ADDED)
+		const struct ref *ref = refs_find(&transfer->refs, path.data);
+		if ((mark && mark->kind == CHANGE_ADDED) || (ref && ref->fate == REF_PUBLISHED))
 			return add_item(line, "an unfinished %s", marks[i][1]);
 	}
 	return 0;
@@ -126,15 +129,16 @@ static int quote_for_shell(const char *word, struct buffer *quoted)
 	return r ?: buffer_add_string(quoted, "'");
 }
 
-static bool is_checked_out(const struct transfer *transfer, const struct ref *ref)
+static const struct checkout *find_checkout_of(const struct transfer *transfer,
+					       const struct ref *ref)
 {
 	for (size_t i = 0; i < transfer->checkout_count; i++) {
 		const struct ref *head = transfer->checkouts[i].head;
 
 		if (head == ref || refs_target(&transfer->refs, head, VERSION_HOST) == ref)
-			return true;
+			return &transfer->checkouts[i];
 	}
-	return false;
+	return NULL;
 }
 
 static int note_diversion(struct transfer *transfer, const struct ref *ref, const char *diversion)
@@ -151,14 +155,23 @@ static int note_diversion(struct transfer *transfer, const struct ref *ref, cons
 static int advise_on_diversion(struct transfer *transfer, const struct ref *ref)
 {
 	const char *name = display_name(ref), *diversion = ref_short_name(ref->diversion);
+	const struct checkout *checkout = find_checkout_of(transfer, ref);
 	scoped_buffer word = { 0 };
+
+	if (ref->is_unreviewed || (checkout && checkout->is_unreviewed))
+		return transfer_note(transfer, "%s, so they arrive as %s, and %s stays", UNREVIEWED,
+				     diversion, name);
+	if (ref_is_under(ref, "refs/replace/"))
+		return transfer_note(transfer,
+				     "%s would change what git shows, so it arrives as %s", name,
+				     diversion);
 
 	int r = quote_for_shell(diversion, &word) ?: note_diversion(transfer, ref, diversion);
 	if (r < 0 || !(ref_is_head(ref) || ref_is_under(ref, REF_BRANCHES)))
 		return r;
 
 	/* The session's files are in the working tree too, and git will not merge over them. */
-	if (is_checked_out(transfer, ref))
+	if (checkout)
 		return transfer_note(transfer,
 				     "to join them: git add -A && git merge --autostash %s",
 				     word.data);
@@ -177,6 +190,18 @@ static int advise_on_ref(struct transfer *transfer, const struct ref *ref)
 	return 0;
 }
 
+static int advise_on_staged(struct transfer *transfer, const struct checkout *checkout)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < checkout->change_count; i++)
+		count += checkout->changes[i].is_unreviewed;
+	if (count == 0)
+		return 0;
+	return transfer_note(transfer, "not staged, as ignored, discarded or left out: %zu path%s",
+			     count, plural(count));
+}
+
 static int advise_on_checkout(struct transfer *transfer, const struct checkout *checkout)
 {
 	const struct ref *head = checkout->head,
@@ -184,7 +209,10 @@ static int advise_on_checkout(struct transfer *transfer, const struct checkout *
 	const char *switched_to = ref_symbolic(head, VERSION_SESSION);
 
 	if (!checkout->stays)
-		return 0;
+		return advise_on_staged(transfer, checkout);
+	if (checkout->is_unreviewed && switched_to && ref_is_changed(head))
+		return transfer_note(transfer, "%s, so the host does not switch to %s", UNREVIEWED,
+				     ref_short_name(switched_to));
 	if (switched_to && ref_is_changed(head) && ref_differs(head, VERSION_SESSION, VERSION_HOST))
 		return transfer_note(transfer,
 				     "the session switched to %s, but the host has work of its own "
@@ -243,18 +271,40 @@ static int advise_on_worktree(struct transfer *transfer, const struct change *li
 		transfer->options->session, tree->from ? "--outside " : "", word.data);
 }
 
-static int add_news(const struct transfer *transfer, const char *summary)
+static int compare_strings(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void sort_uniquely(struct string_list *list)
+{
+	size_t kept = 0;
+
+	if (list->count > 1)
+		qsort(list->items, list->count, sizeof(char *), compare_strings);
+	for (size_t i = 0; i < list->count; i++) {
+		if (kept > 0 && strcmp(list->items[kept - 1], list->items[i]) == 0)
+			free(list->items[i]);
+		else
+			list->items[kept++] = list->items[i];
+	}
+	list->count = kept;
+}
+
+static int add_news(struct transfer *transfer, const char *summary)
 {
 	struct git_report *report = transfer->report;
-	scoped_free char *repository = strdup(transfer->repository->root->path);
-	scoped_free char *copy = strdup(summary);
+	struct git_news *news = &transfer->news;
 
-	if (!repository || !copy ||
+	news->repository = strdup(transfer->repository->path);
+	news->summary = strdup(summary);
+	news->is_loss = transfer->repository->root->loss != NULL;
+	if (!news->repository || !news->summary ||
 	    array_reserve(report->news, report->news_capacity, report->news_count + 1) < 0)
 		return -ENOMEM;
-	report->news[report->news_count++] =
-		(struct git_news){ take_ptr(repository), take_ptr(copy),
-				   transfer->repository->root->loss != NULL };
+	sort_uniquely(&news->unseen);
+	report->news[report->news_count++] = *news;
+	*news = (struct git_news){ 0 };
 	return 0;
 }
 
@@ -297,12 +347,20 @@ int news_report(struct transfer *transfer)
 	return r;
 }
 
+void git_news_free(struct git_news *news)
+{
+	free(news->repository);
+	free(news->summary);
+	string_list_free(&news->commits);
+	string_list_free(&news->unseen);
+}
+
 void git_report_free(struct git_report *report)
 {
-	for (size_t i = 0; i < report->news_count; i++) {
-		free(report->news[i].repository);
-		free(report->news[i].summary);
-	}
+	free(report->base.commit);
+	free(report->base.branch);
+	for (size_t i = 0; i < report->news_count; i++)
+		git_news_free(&report->news[i]);
 	for (size_t i = 0; i < report->note_count; i++)
 		free(report->notes[i]);
 	free(report->news);

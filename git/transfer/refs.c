@@ -1,34 +1,18 @@
 #include "git/transfer/refs.h"
 
-#include "git/format/host.h"
-
-/* A line of packed-refs, without its newline. `name` is NULL in a comment or a peeled value. */
-struct packed_line {
-	const char *text, *name;
-	size_t length, name_length;
-};
-
-struct loading {
-	const struct repository *repository;
-	struct refs *refs;
-};
-
-static struct ref *find(const struct refs *refs, const char *name, size_t length)
+struct ref *refs_find(const struct refs *refs, const char *name)
 {
 	struct ref *ref;
 
-	HASH_FIND(hh, refs->table, name, length, ref);
+	HASH_FIND(hh, refs->table, name, strlen(name), ref);
 	return ref;
 }
 
-struct ref *refs_find(const struct refs *refs, const char *name)
+struct ref *refs_add(struct refs *refs, const char *name)
 {
-	return find(refs, name, strlen(name));
-}
+	const size_t length = strlen(name);
 
-static struct ref *find_or_add(struct refs *refs, const char *name, size_t length)
-{
-	struct ref *ref = find(refs, name, length);
+	struct ref *ref = refs_find(refs, name);
 	if (ref)
 		return ref;
 
@@ -43,145 +27,15 @@ static struct ref *find_or_add(struct refs *refs, const char *name, size_t lengt
 	return NULL;
 }
 
-static int set_value(struct ref *ref, enum version version, const char *value, size_t length)
+int ref_set(struct ref *ref, enum version version, const char *value)
 {
-	if (!ref)
+	char *copy = ref && value ? strdup(value) : NULL;
+
+	if (!ref || (value && !copy))
 		return -ENOMEM;
 	free(ref->value[version]);
-	ref->value[version] = strndup(value, length);
-	return ref->value[version] ? 0 : -ENOMEM;
-}
-
-/* Returns 1 with the line at *offset, 0 at the end, or -EBADMSG. */
-static int next_packed_line(const struct buffer *text, size_t *offset, struct packed_line *ret)
-{
-	if (*offset == text->size)
-		return 0;
-
-	const char *start = text->data + *offset;
-	*ret = (struct packed_line){ .text = start, .length = strcspn(start, "\n") };
-	if (start[ret->length] != '\n')
-		return -EBADMSG;
-	*offset += ret->length + 1;
-	if (start[0] == '#' || start[0] == '^')
-		return 1;
-
-	struct oid oid;
-	size_t digits = oid_parse(start, &oid);
-	if (digits == 0 || start[digits] != ' ')
-		return -EBADMSG;
-	ret->name = start + digits + 1;
-	ret->name_length = ret->length - digits - 1;
-	return strncmp(ret->name, "refs/", strlen("refs/")) == 0 ? 1 : -EBADMSG;
-}
-
-int refs_parse_packed(struct refs *refs, enum version version, const struct buffer *text)
-{
-	struct packed_line line;
-	size_t offset = 0;
-	int r;
-
-	while ((r = next_packed_line(text, &offset, &line)) > 0) {
-		if (!line.name)
-			continue;
-
-		struct ref *ref = find_or_add(refs, line.name, line.name_length);
-		r = set_value(ref, version, line.text, line.length - line.name_length - 1);
-		if (r < 0)
-			return r;
-		ref->packed_on_host |= version == VERSION_HOST;
-	}
-	return r;
-}
-
-int refs_format_packed(const struct refs *refs, struct buffer *text)
-{
-	struct packed_line line;
-	size_t offset = 0;
-	bool deleted = false; /* a peeled value goes with the line before it */
-
-	while (next_packed_line(&refs->host_packed, &offset, &line) > 0) {
-		if (line.name)
-			deleted = find(refs, line.name, line.name_length)->fate == REF_DELETED;
-		if (!deleted && buffer_add(text, line.text, line.length + 1) < 0)
-			return -ENOMEM;
-	}
+	ref->value[version] = copy;
 	return 0;
-}
-
-static int add_loose(struct refs *refs, enum version version, const char *name,
-		     const struct buffer *content)
-{
-	const char *text = content->size ? content->data : "";
-
-	return set_value(find_or_add(refs, name, strlen(name)), version, text,
-			 strcspn(text, "\r\n"));
-}
-
-static int add_host_file(const struct git_host_file *file, void *context)
-{
-	scoped_buffer content = { 0 };
-
-	if (file->role != GIT_REF && file->role != GIT_HEAD)
-		return 0;
-
-	int r = git_host_read(file->dir_fd, file->name, &content);
-	if (r < 0)
-		return r == -ENOENT ? 0 : r;
-
-	/* Until it is pinned, the session sees the host's file wherever it has none of its own. */
-	const struct loading *loading = context;
-	bool shared = !repository_is_pinned(loading->repository) &&
-		      !repository_find(loading->repository, file->path);
-	for (enum version version = shared ? 0 : VERSION_HOST; r == 0 && version < VERSION_COUNT;
-	     version++)
-		r = add_loose(loading->refs, version, file->path, &content);
-	return r;
-}
-
-static int add_packed(const struct repository *repository, struct refs *refs, enum version version)
-{
-	scoped_buffer other = { 0 };
-	struct buffer *text = version == VERSION_HOST ? &refs->host_packed : &other;
-
-	int r = repository_read(repository, version, "packed-refs", text);
-	if (r < 0)
-		return r == -ENOENT ? 0 : r;
-	return refs_parse_packed(refs, version, text);
-}
-
-static int add_records(const struct repository *repository, struct refs *refs, enum version version)
-{
-	for (size_t i = 0; i < repository->count; i++) {
-		const struct change *record = repository->records[i];
-		enum git_role role = repository_role(repository, record);
-		scoped_buffer content = { 0 };
-
-		if (role != GIT_REF && role != GIT_HEAD)
-			continue;
-
-		int r = repository_read_record(repository, version, record, &content);
-		if (r == 0)
-			r = add_loose(refs, version, repository_path(repository, record), &content);
-		if (r < 0 && r != -ENOENT)
-			return r;
-	}
-	return 0;
-}
-
-int refs_load(const struct repository *repository, struct refs *refs)
-{
-	int r = 0;
-
-	for (enum version version = 0; r == 0 && version < VERSION_COUNT; version++) {
-		r = add_packed(repository, refs, version);
-		if (r == 0 && version == VERSION_HOST)
-			r = git_host_walk(repository->host_fd, add_host_file,
-					  &(struct loading){ repository, refs });
-		else if (r == 0)
-			r = add_records(repository, refs, version);
-	}
-	return r;
 }
 
 void refs_free(struct refs *refs)
@@ -198,7 +52,6 @@ void refs_free(struct refs *refs)
 		free(ref);
 		ref = next;
 	}
-	buffer_free(&refs->host_packed);
 }
 
 struct ref *refs_target(const struct refs *refs, const struct ref *ref, enum version version)
@@ -234,4 +87,40 @@ bool ref_oid(const struct ref *ref, enum version version, struct oid *ret)
 const char *ref_short_name(const char *name)
 {
 	return after_prefix(name, REF_BRANCHES) ?: after_prefix(name, REF_TAGS) ?: name;
+}
+
+const char *refs_resolve(const struct refs *refs, const struct ref *head, enum version version)
+{
+	const struct ref *ref =
+		ref_symbolic(head, version) ? refs_target(refs, head, version) : head;
+	struct oid oid;
+
+	return ref && ref_oid(ref, version, &oid) ? ref->value[version] : "";
+}
+
+bool ref_name_is_per_checkout(const char *name)
+{
+	return !strchr(name, '/') || after_prefix(name, "refs/bisect/") ||
+	       after_prefix(name, "refs/worktree/") || after_prefix(name, "refs/rewritten/");
+}
+
+bool ref_stays_on_host(const struct ref *ref)
+{
+	return ref && ref->value[VERSION_HOST] && ref->fate != REF_DELETED;
+}
+
+static bool is_beneath(const char *name, const char *directory)
+{
+	size_t length = strlen(directory);
+
+	return strncmp(name, directory, length) == 0 && name[length] == '/';
+}
+
+bool refs_obstruct(const struct refs *refs, const char *name)
+{
+	for (const struct ref *other = refs->table; other; other = other->hh.next)
+		if (ref_stays_on_host(other) &&
+		    (is_beneath(name, other->name) || is_beneath(other->name, name)))
+			return true;
+	return false;
 }

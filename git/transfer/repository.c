@@ -19,7 +19,7 @@ bool record_is_kept_directory(const struct change *record)
 struct change *repository_find(const struct repository *repository, const char *path)
 {
 	char whole[2 * PATH_MAX];
-	int length = snprintf(whole, sizeof(whole), "%s/%s", repository->root->path, path);
+	int length = snprintf(whole, sizeof(whole), "%s/%s", repository->path, path);
 
 	return length < (int)sizeof(whole) ? changes_find(repository->list, whole) : NULL;
 }
@@ -74,13 +74,25 @@ int repositories_visit(const struct change_list *list,
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < list->count; i++) {
-		struct repository repository = { list, list->records[i], .host_fd = -1 };
+		struct repository repository = { list, list->records[i]->path, list->records[i],
+						 .host_fd = -1 };
 
 		if (recognise(&repository))
 			r = visit(&repository, context, err);
 		close_fd_at(&repository.host_fd);
 	}
 	return r;
+}
+
+int repository_of_workspace(const struct change_list *list, const char *path,
+			    struct repository *ret)
+{
+	*ret = (struct repository){ list, path, changes_find(list, path), .host_fd = -1 };
+	if (ret->root && (recognise(ret) ? ret->host_fd < 0 : !record_is_kept_directory(ret->root)))
+		return -ESTALE;
+	if (ret->host_fd < 0)
+		ret->host_fd = path_open(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0);
+	return ret->host_fd < 0 ? ret->host_fd : 0;
 }
 
 int repository_read_record(const struct repository *repository, enum version version,
@@ -96,8 +108,8 @@ int repository_read_record(const struct repository *repository, enum version ver
 	return content_read(repository->list, side, GIT_FILE_BYTES_MAX, content);
 }
 
-int repository_read(const struct repository *repository, enum version version, const char *path,
-		    struct buffer *content)
+static int repository_read(const struct repository *repository, enum version version,
+			   const char *path, struct buffer *content)
 {
 	if (version != VERSION_HOST) {
 		const struct change *record = repository_find(repository, path);
@@ -126,8 +138,8 @@ static int read_index_file(void *context, const char *name, struct buffer *conte
 	return r;
 }
 
-int repository_load_index(const struct repository *repository, enum version version,
-			  const char *prefix, struct index *index)
+static int repository_load_index(const struct repository *repository, enum version version,
+				 const char *prefix, struct index *index)
 {
 	struct index_source source = { repository, version, prefix };
 

@@ -14,7 +14,8 @@ enum version {
 
 struct repository {
 	const struct change_list *list;
-	struct change *root;
+	const char *path;
+	struct change *root;	 /* NULL if the session has done nothing there */
 	struct change **records; /* all that lies beneath the root */
 	size_t count;
 
@@ -31,11 +32,15 @@ int repositories_visit(const struct change_list *list,
 				    struct error *err),
 		       void *context, struct error *err);
 
+/* The workspace's own, whose canonical path is given. -ESTALE if the session has replaced it. */
+int repository_of_workspace(const struct change_list *list, const char *path,
+			    struct repository *ret);
+
 /* Paths below are relative to the repository. This gives that of one of its records. */
 static inline const char *repository_path(const struct repository *repository,
 					  const struct change *record)
 {
-	return record->path + strlen(repository->root->path) + 1;
+	return record->path + strlen(repository->path) + 1;
 }
 
 static inline enum git_role repository_role(const struct repository *repository,
@@ -44,7 +49,7 @@ static inline enum git_role repository_role(const struct repository *repository,
 	return git_role_of(repository_path(repository, record));
 }
 
-/* Whether the record is one of those that G1 keeps together. */
+/* Whether the record is one of those that GIT1 keeps together. */
 static inline bool repository_is_core(const struct repository *repository,
 				      const struct change *record)
 {
@@ -56,7 +61,7 @@ static inline bool repository_is_core(const struct repository *repository,
 /* Whether all of its state has records. See git/pin/pin.h. */
 static inline bool repository_is_pinned(const struct repository *repository)
 {
-	return repository->root->after.flags & NODE_OWNS_CONTENT;
+	return repository->root && (repository->root->after.flags & NODE_OWNS_CONTENT);
 }
 
 /* The record at a path, or NULL. */
@@ -65,16 +70,10 @@ struct change *repository_find(const struct repository *repository, const char *
 /* Whether a record is a directory that the session has neither made, moved nor removed. */
 bool record_is_kept_directory(const struct change *record);
 
-/* Both fill an empty buffer from a regular file, and give -ENOENT for anything else. */
+/* Fills an empty buffer from a regular file, and gives -ENOENT for anything else. */
 int repository_read_record(const struct repository *repository, enum version version,
 			   const struct change *record, struct buffer *content);
-int repository_read(const struct repository *repository, enum version version, const char *path,
-		    struct buffer *content);
 
-/* index_load() for the git directory `prefix`, which is "" or "worktrees/NAME/". */
-int repository_load_index(const struct repository *repository, enum version version,
-			  const char *prefix, struct index *index);
-
-/* Whether two versions of that index stage the same. False if either cannot be read. */
+/* Whether two versions of a checkout's index stage the same. False if either cannot be read. */
 bool repository_same_index(const struct repository *repository, const char *prefix, enum version a,
 			   enum version b);

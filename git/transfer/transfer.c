@@ -1,19 +1,40 @@
+/* Making the three replicas, which transfer.h describes. */
 #include "git/transfer/transfer.h"
 
-#include <fcntl.h>
 #include <stdarg.h>
 
-#include "base/array.h"
 #include "base/tree.h"
-#include "git/format/host.h"
+#include "journal/changes/content.h"
 
 int transfer_refuse_damaged(struct transfer *transfer, const char *path)
 {
-	return transfer_refuse(transfer,
-			       "repair it inside the session, where 'git fsck' helps, or leave the "
-			       "repository out with --exclude .git",
-			       "the session's '%s/%s' is damaged", transfer->repository->root->path,
-			       path);
+	return transfer_refuse(transfer, "git_damaged", "the session's '%s/%s' is damaged",
+			       transfer->repository->path, path);
+}
+
+int transfer_blame_session(struct transfer *transfer, int result)
+{
+	struct error *err = transfer->err;
+
+	if (result != -EPROTO)
+		return result;
+	error_because(err, "git_broken");
+	err->code = ECANCELED;
+	return error_wrap(err, "'%s' would be left broken", transfer->repository->path);
+}
+
+int transfer_explain(const struct transfer *transfer, int code)
+{
+	struct error *err = transfer->err;
+	const char *path = transfer->repository->path;
+
+	if (code >= 0 || code == -ECANCELED)
+		return code;
+	if (err->code != -code)
+		return error_set(err, code, "read the git repository '%s': %m", path);
+	if (code == -EPROTO)
+		error_because(err, "git_failed");
+	return error_wrap(err, "read the git repository '%s'", path);
 }
 
 bool transfer_is_passing_worktree(const struct transfer *transfer, const struct change *record)
@@ -26,166 +47,6 @@ bool transfer_is_passing_worktree(const struct transfer *transfer, const struct 
 		record = record->parent;
 	return repository_role(transfer->repository, record) == GIT_WORKTREE &&
 	       !record_is_kept_directory(record);
-}
-
-struct step *transfer_step(const struct transfer *transfer, const struct change *record,
-			   enum git_role role)
-{
-	if (record->kind == CHANGE_NONE || repository_role(transfer->repository, record) != role ||
-	    transfer_is_passing_worktree(transfer, record))
-		return NULL;
-	return plan_step_of(transfer->plan, record);
-}
-
-static int stat_record(const struct transfer *transfer, const struct change *record,
-		       struct fingerprint *ret)
-{
-	const struct repository *repository = transfer->repository;
-
-	return git_host_stat(repository->host_fd, repository_path(repository, record), ret);
-}
-
-int transfer_host_has_base(const struct transfer *transfer, const struct change *record)
-{
-	struct fingerprint host;
-
-	int r = stat_record(transfer, record, &host);
-	if (r < 0)
-		return r;
-	if (record->before.mode == 0 || record->kind == CHANGE_RENAMED)
-		return host.mode == 0;
-	if (S_ISDIR(record->before.mode))
-		return S_ISDIR(host.mode);
-	return fingerprint_same_content(&host, &record->before.base);
-}
-
-int transfer_apply(struct transfer *transfer, struct step *step, int order)
-{
-	struct fingerprint host;
-
-	int r = stat_record(transfer, step->change, &host);
-	if (r < 0)
-		return r;
-	step->fate = FATE_APPLY;
-	step->order = order;
-	plan_trust(step, &host);
-	return 0;
-}
-
-int transfer_provide_directory(struct transfer *transfer, const struct change *record, int order)
-{
-	struct step *step = plan_step_of(transfer->plan, record);
-	bool made = step && record->before.node != record->after.node;
-	struct fingerprint host;
-
-	if (record == transfer->repository->root ||
-	    (made && (step->fate == FATE_APPLY || step->fate == FATE_AGREE)))
-		return 1;
-
-	int r = stat_record(transfer, record, &host);
-	if (r < 0 || !made)
-		return r < 0 ? r : S_ISDIR(host.mode);
-	if (host.mode ? !S_ISDIR(host.mode) : change_is_remade(record))
-		return 0;
-
-	r = transfer_provide_directory(transfer, record->parent, order);
-	if (r <= 0)
-		return r;
-	step->fate = host.mode ? FATE_AGREE : FATE_APPLY;
-	step->order = order;
-	plan_trust(step, &host);
-	return 1;
-}
-
-int transfer_locate(const struct transfer *transfer, const char *path, struct buffer *whole)
-{
-	return buffer_printf(whole, "%s/%s", transfer->repository->root->path, path);
-}
-
-static int write_by_step(struct transfer *transfer, struct step *step, const struct buffer *content,
-			 int order)
-{
-	scoped_buffer own = { 0 };
-
-	int r = repository_read_record(transfer->repository, VERSION_SESSION, step->change, &own);
-	if (r == 0 && (own.size != content->size ||
-		       (own.size > 0 && memcmp(own.data, content->data, own.size) != 0)))
-		r = plan_replace_content(step, CONTENT_MERGED, content->data, content->size);
-	return r < 0 ? r : transfer_apply(transfer, step, order);
-}
-
-static int remove_if_directory(const struct tree_entry *entry, void *plan)
-{
-	const struct fingerprint host = fingerprint_of(&entry->st);
-
-	return S_ISDIR(host.mode) ? plan_remove_file(plan, entry->path, &host, 0) : 0;
-}
-
-/*
- * The session's own step is used where there is one, for then a session that has changed the file
- * again meanwhile gets what was published as its base.
- */
-int transfer_write(struct transfer *transfer, const char *path, const struct buffer *content,
-		   int order)
-{
-	const struct change *record = repository_find(transfer->repository, path);
-	struct step *step = plan_step_of(transfer->plan, record);
-	scoped_buffer whole = { 0 };
-	struct fingerprint host;
-
-	int r = transfer_locate(transfer, path, &whole)
-			?: git_host_stat(transfer->repository->host_fd, path, &host);
-	if (r == 0 && S_ISDIR(host.mode)) /* left by refs that are gone, or are going */
-		r = tree_walk(AT_FDCWD, whole.data, remove_if_directory, transfer->plan);
-	if (r < 0)
-		return r;
-
-	if (step && S_ISREG(record->after.mode) && record->kind != CHANGE_NONE &&
-	    record->kind != CHANGE_RENAMED &&
-	    (!S_ISDIR(host.mode) || record->kind == CHANGE_TYPE)) {
-		r = transfer_provide_directory(transfer, record->parent, order);
-		if (r != 0)
-			return r < 0 ? r : write_by_step(transfer, step, content, order);
-	}
-	return plan_add_file(transfer->plan, whole.data, content->data, content->size, &host,
-			     order);
-}
-
-int transfer_remove(struct transfer *transfer, const char *path, int order)
-{
-	const struct change *record = repository_find(transfer->repository, path);
-	struct step *step = plan_step_of(transfer->plan, record);
-	scoped_buffer whole = { 0 };
-	struct fingerprint host;
-
-	int r = git_host_stat(transfer->repository->host_fd, path, &host);
-	if (r < 0 || !S_ISREG(host.mode))
-		return r;
-	if (step && S_ISREG(record->before.mode) &&
-	    (record->kind == CHANGE_DELETED ||
-	     (record->kind == CHANGE_TYPE && S_ISDIR(record->after.mode))))
-		return transfer_apply(transfer, step, order);
-	if (transfer_locate(transfer, path, &whole) < 0)
-		return -ENOMEM;
-	return plan_remove_file(transfer->plan, whole.data, &host, order);
-}
-
-int transfer_lock(struct transfer *transfer, const char *prefix, const char *name)
-{
-	scoped_buffer path = { 0 };
-
-	if (transfer_locate(transfer, prefix, &path) < 0 ||
-	    buffer_printf(&path, "%s" GIT_LOCK_SUFFIX, name) < 0)
-		return -ENOMEM;
-	return plan_add_lock(transfer->plan, path.data);
-}
-
-int transfer_add_tip(struct transfer *transfer, const struct tip *tip)
-{
-	if (array_reserve(transfer->tips, transfer->tip_capacity, transfer->tip_count + 1) < 0)
-		return -ENOMEM;
-	transfer->tips[transfer->tip_count++] = *tip;
-	return 0;
 }
 
 int transfer_note(struct transfer *transfer, const char *fmt, ...)
@@ -203,4 +64,77 @@ int transfer_note(struct transfer *transfer, const char *fmt, ...)
 		return -ENOMEM;
 	report->note_count++;
 	return 0;
+}
+
+static int put_record(const struct transfer *transfer, enum version version,
+		      const struct change *record)
+{
+	const struct repository *repository = transfer->repository;
+	const struct change_side *side = version == VERSION_BASE ? &record->before : &record->after;
+	const char *path = repository_path(repository, record);
+	const int dir_fd = transfer->replicas[version].fd;
+	const enum git_role role = git_role_of(path);
+
+	if (!replica_takes(role))
+		return 0;
+	/* A refreshed index stands for the base's, and may come with a shared index of its own. */
+	if (role == GIT_SHARED_INDEX && !side->mode)
+		side = version == VERSION_BASE ? &record->after : &record->before;
+	else if (!S_ISREG(side->mode) || (version == VERSION_BASE && record->from))
+		return repository_is_pinned(repository) || S_ISDIR(side->mode)
+			       ? 0
+			       : tree_remove(dir_fd, path);
+
+	scoped_fd fd = scratch_create(dir_fd, path);
+	return fd < 0 ? fd : content_copy_to_file(repository->list, side, fd);
+}
+
+/* Until it is pinned, the session sees the host's file wherever it has none of its own. */
+static int make_replica(struct transfer *transfer, enum version version)
+{
+	static const char *const names[] = { "base", "session", "host" };
+	const struct repository *repository = transfer->repository;
+	struct replica *replica = &transfer->replicas[version];
+
+	int r = replica_create(&transfer->shop, names[version],
+			       version == VERSION_HOST ? REPLICA_TRUSTED : REPLICA_UNTRUSTED,
+			       replica);
+	if (r == 0 && (version == VERSION_HOST || !repository_is_pinned(repository)))
+		r = replica_copy_host(replica);
+	if (r == 0 && version != VERSION_SESSION)
+		r = replica_borrow_objects(replica);
+	if (version == VERSION_HOST)
+		return r ?: replica_remember(replica);
+	for (size_t i = 0; r == 0 && i < repository->count; i++)
+		r = put_record(transfer, version, repository->records[i]);
+	return r;
+}
+
+int transfer_open(struct transfer *transfer)
+{
+	int r = workshop_open(transfer->options->scratch_fd, transfer->repository->path,
+			      &transfer->shop, transfer->err);
+
+	for (enum version version = 0; r == 0 && version < VERSION_COUNT; version++)
+		r = make_replica(transfer, version);
+	return r ?: branches_read(transfer) ?: objects_fetch(transfer) ?: checkouts_gather(transfer);
+}
+
+void transfer_close(struct transfer *transfer)
+{
+	for (size_t i = 0; i < transfer->checkout_count; i++) {
+		struct checkout *checkout = &transfer->checkouts[i];
+
+		for (enum version version = 0; version < VERSION_COUNT; version++)
+			index_free(&checkout->indexes[version]);
+		free(checkout->prefix);
+		free(checkout->tree);
+		free(checkout->changes);
+	}
+	free(transfer->checkouts);
+	refs_free(&transfer->refs);
+	git_news_free(&transfer->news);
+	for (enum version version = 0; version < VERSION_COUNT; version++)
+		replica_close(&transfer->replicas[version]);
+	workshop_close(&transfer->shop);
 }

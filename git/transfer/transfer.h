@@ -1,29 +1,33 @@
 /*
- * transfer.h - bringing the session's work into a repository that the host has too. Private to this
+ * transfer.h - joining the session's work with a repository that the host has too. Private to this
  * folder.
  *
- * Git's files are not copied over the host's one by one. They are read for what they mean, in three
- * versions, and the host's are changed to mean what both sides did. Each part of the repository has
- * a file here, and adjust.c calls them in this sequence:
+ * Git's files are not copied over the host's one by one. Git reads them for what they mean, in a
+ * replica each of the base, the session and the host, and changes the host's replica to mean what
+ * both sides did:
  *
- *	gather    names the objects that the session's side refers to, as tips
- *	inspect   has a confined child look at those
+ *	open      makes the replicas, reads their refs, and fetches the session's objects
  *	decide    gives each ref and checkout a fate
- *	publish   turns that into steps; all others were dropped at the start
+ *	apply     has git carry that out in the host's replica
+ *	publish   adds the files that changed there to the plan; the session's own are dropped
  *
- * A function here fails with -ECANCELED to refuse the commit: see transfer_refuse().
+ * A function here gives a negative errno, and fills `err` if it has more to say. It refuses the
+ * commit with transfer_refuse(), as does any failure of git's.
  */
 #pragma once
 
+#include <sys/param.h>
+
+#include "git/state/record.h"
+#include "git/state/replica.h"
 #include "git/transfer/git.h"
-#include "git/transfer/inspect.h"
 #include "git/transfer/refs.h"
 
 /* Of publishing. At no moment does something name what is not there yet. */
 enum order {
 	ORDER_OBJECTS = -3,
 	ORDER_PACK_INDEXES = -2,
-	ORDER_OPAQUE = -1,
+	ORDER_TABLES = -1,
 	ORDER_LOGS = 1,
 	ORDER_PACKED_REFS,
 	ORDER_REFS,
@@ -31,96 +35,162 @@ enum order {
 	ORDER_INDEX,
 };
 
+/* A path of a working tree, as a commit or an index has it. */
+struct entry_change {
+	const char *path;
+	uint32_t mode; /* 0: it is deleted */
+	struct oid oid;
+	bool is_unreviewed;
+};
+
 /* A HEAD with its index: the repository's own, or a linked worktree's. */
 struct checkout {
 	char *prefix; /* of its files: "" or "worktrees/NAME/" */
+	char *tree;   /* the canonical path of its working tree on the host, or NULL */
 	struct ref *head;
-	bool staged;	     /* the session changed the index */
-	bool stays;	     /* as the host has it, whatever the session did */
-	struct buffer index; /* for the host; empty if the host's own will do */
+	bool staged;	    /* the session changed the index */
+	bool stays;	    /* as the host has it, whatever the session did */
+	bool is_unreviewed; /* which is why it stays */
+	bool index_written; /* in the host's replica */
+
+	struct index indexes[VERSION_COUNT];
+	struct entry_change *changes; /* what the session staged that the host has not */
+	size_t change_count, change_capacity;
 };
 
+/* Set the first five, and zero the rest. */
 struct transfer {
 	const struct repository *repository;
 	const struct git_options *options;
-	struct plan *plan;
+	struct plan *plan; /* NULL if it is not for a commit */
 	struct git_report *report;
 	struct error *err;
 
+	struct workshop shop;
+	struct replica replicas[VERSION_COUNT];
 	struct refs refs;
 	struct checkout *checkouts;
 	size_t checkout_count, checkout_capacity;
-	struct tip *tips;
-	size_t tip_count, tip_capacity;
-
-	/* Both are true until the objects have been verified. */
-	bool logs_complete, has_new_objects;
+	struct git_news news;
 };
+
+static inline const struct git *transfer_git(const struct transfer *transfer)
+{
+	return &transfer->replicas[VERSION_HOST].git;
+}
 
 /* ---- transfer.c ---- */
 
-#define transfer_refuse(transfer, advice, ...) \
-	((transfer)->err->hint = (advice), error_set((transfer)->err, ECANCELED, __VA_ARGS__))
+int transfer_open(struct transfer *transfer);
+void transfer_close(struct transfer *transfer);
+#define scoped_transfer scoped(transfer_close) struct transfer
+
+/* Fills `err`, unless the failure has. */
+int transfer_explain(const struct transfer *transfer, int code);
+
+#define transfer_refuse(transfer, cause, ...) \
+	(error_because((transfer)->err, cause), error_set((transfer)->err, ECANCELED, __VA_ARGS__))
 
 /* A refusal for a file of the session's that git would not accept. */
 int transfer_refuse_damaged(struct transfer *transfer, const char *path);
 
-/* The record's step, if it has this role and is ours to decide; otherwise NULL. */
-struct step *transfer_step(const struct transfer *transfer, const struct change *record,
-			   enum git_role role);
+/* Turns a failure of git's, on what the session wrote, into a refusal. Passes all else on. */
+int transfer_blame_session(struct transfer *transfer, int result);
 
 /* Whether the record lies in the directory of a worktree that the session added or removed. */
 bool transfer_is_passing_worktree(const struct transfer *transfer, const struct change *record);
 
-/* Whether the host has neither changed, made nor removed the record's file. 1, 0 or an errno. */
-int transfer_host_has_base(const struct transfer *transfer, const struct change *record);
-
-/* Whether the host has the record's directory or, from now on, is going to. 1, 0 or an errno. */
-int transfer_provide_directory(struct transfer *transfer, const struct change *record, int order);
-
-/* These take paths in the repository, and go over whatever the host has there now. */
-int transfer_write(struct transfer *transfer, const char *path, const struct buffer *content,
-		   int order);
-int transfer_remove(struct transfer *transfer, const char *path, int order);
-int transfer_lock(struct transfer *transfer, const char *prefix, const char *name);
-
-/* Applies the step as it is. */
-int transfer_apply(struct transfer *transfer, struct step *step, int order);
-
-/* Fills an empty buffer with the canonical form of a path in the repository. */
-int transfer_locate(const struct transfer *transfer, const char *path, struct buffer *whole);
-
-int transfer_add_tip(struct transfer *transfer, const struct tip *tip);
 int transfer_note(struct transfer *transfer, const char *fmt, ...)
 	__attribute__((format(printf, 2, 3)));
 
 /* ---- objects.c ---- */
 
-int objects_inspect(struct transfer *transfer);
-int objects_publish(struct transfer *transfer);
+/* Brings the session's objects into the host's replica, which git then trusts. */
+int objects_fetch(struct transfer *transfer);
+
+/* GIT3, for every ref and index that the session has changed. */
+int objects_verify(struct transfer *transfer);
 
 /* ---- branches.c, for refs of every kind ---- */
 
-int branches_gather(struct transfer *transfer); /* before any other tips */
-void branches_take_findings(struct transfer *transfer, const struct findings *findings);
+int branches_read(struct transfer *transfer);
+int branches_relate(struct transfer *transfer); /* fills `commits` and `descends` */
 void branches_decide(struct transfer *transfer);
-int branches_publish(struct transfer *transfer);
 
 /* ---- checkouts.c ---- */
 
 int checkouts_gather(struct transfer *transfer);
-int checkouts_decide(struct transfer *transfer); /* may change the fate of a ref */
-int checkouts_publish(struct transfer *transfer);
 
-/* Whether the checkout that holds this path stays as the host has it. */
-bool checkouts_stays(const struct transfer *transfer, const char *path);
+/* Before the branches are related: moves the session's work to a branch made from its base. */
+int checkouts_follow_host(struct transfer *transfer);
+int checkouts_retarget(struct transfer *transfer, struct checkout *checkout); /* to any branch */
+
+int checkouts_decide(struct transfer *transfer); /* may change the fate of a ref */
+
+/* The one that holds a path of the repository, or NULL. */
+struct checkout *checkouts_find(const struct transfer *transfer, const char *path);
+
+/* ---- staged.c ---- */
+
+int staged_load(struct transfer *transfer, struct checkout *checkout);
+
+/* Whether the host has staged something else at one of the paths of `changes`. */
+bool staged_clashes(const struct checkout *checkout, const char *path);
+
+/* Stages the checkout's changes in the host's replica, but for the unreviewed. */
+int staged_apply(struct transfer *transfer, struct checkout *checkout);
+
+/* ---- audit.c: GIT6 ---- */
+
+/* Lists the new commits in the news, and diverts the branches that gain ignored files. */
+int audit_branches(struct transfer *transfer);
+
+/* Sets `is_unreviewed` in the checkout and in its changes. */
+int audit_checkout(struct transfer *transfer, struct checkout *checkout);
+
+struct tree_changes {
+	struct entry_change *items;
+	size_t count, capacity;
+	struct buffer text; /* holds the paths */
+};
+
+/* From one commit to another, where "" is the empty tree. Each has `is_unreviewed` set. */
+int audit_difference(struct transfer *transfer, const char *tree, const char *from, const char *to,
+		     struct tree_changes *changes);
+void tree_changes_free(struct tree_changes *changes);
+
+/* ---- apply.c ---- */
+
+int apply_decisions(struct transfer *transfer);
 
 /* ---- logs.c ---- */
 
-int logs_gather(struct transfer *transfer);
-int logs_gather_text(struct transfer *transfer, const struct buffer *text,
-		     size_t from);	     /* of one */
-int logs_publish(struct transfer *transfer); /* after the branches */
+/* Whether the session has changed the list of stashes, and whether the host has. */
+int logs_compare_stashes(struct transfer *transfer);
+
+/* Sets `name` to each value that the session's reflog of `ref` has, and the base's has not. */
+int logs_replay(struct transfer *transfer, const struct ref *ref, const char *name);
+
+/* Adds a line for each of the host's stashes that the session has dropped. */
+int logs_list_dropped(struct transfer *transfer, struct buffer *names);
+
+/* ---- publish.c ---- */
+
+/* The record's step, if it has this role and is ours to decide; otherwise NULL. */
+struct step *publish_step(const struct transfer *transfer, const struct change *record,
+			  enum git_role role);
+
+/* Whether the host has neither changed, made nor removed the record's file. 1, 0 or an errno. */
+int publish_host_has_base(const struct transfer *transfer, const struct change *record);
+
+/* Notes the host's state, which must still hold when the commit has taken its locks. */
+int publish_register(struct transfer *transfer);
+
+/* The files that git has changed in the host's replica. */
+int publish_replica(struct transfer *transfer);
+
+/* The session's own files, where git would not know what to do with them. */
+int publish_records(struct transfer *transfer);
 
 /* ---- news.c ---- */
 
@@ -129,3 +199,8 @@ int news_report(struct transfer *transfer);
 
 /* The same for a repository that is committed as plain files, if the host loses its own. */
 int news_report_whole(struct transfer *transfer);
+void git_news_free(struct git_news *news);
+
+/* ---- base.c: GIT7 ---- */
+
+int base_report(const struct plan *plan, struct git_report *report, struct error *err);

@@ -165,6 +165,7 @@ void changes_free(struct change_list *list)
 		next = block->next;
 		free(block);
 	}
+	journal_git.free_ignore_rules(list->ignore_rules);
 	free(list->memory);
 	free(list);
 }

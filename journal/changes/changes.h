@@ -148,7 +148,8 @@ struct change_list {
 	/* The workspace's git directory if that is elsewhere. It counts as the workspace's ".git".
 	 */
 	char *repository;
-	char *home; /* canonical, or NULL */
+	char *home;			   /* canonical, or NULL */
+	struct ignore_rules *ignore_rules; /* kept by whoever sets `ignored_length` */
 	struct change_memory *memory;
 };
 

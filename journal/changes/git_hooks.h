@@ -27,6 +27,13 @@ struct journal_git_hooks {
 	/* Adds the RISK_GIT_ flags to the records that have them. */
 	int (*assess_risks)(struct change_list *list, struct error *err);
 
+	/* For any path of the workspace, once the list has its ignore marks. True if in doubt. */
+	bool (*is_ignored)(const struct change_list *list, const char *path, uint32_t mode);
+	void (*free_ignore_rules)(struct ignore_rules *rules);
+
+	/* False if the host's .gitattributes mark the path `-merge` or `binary`. */
+	bool (*is_mergeable)(const struct change_list *list, const char *path);
+
 	/* Sets each record's enum git_part flags in a zeroed array, by the record's index. */
 	int (*find_parts)(const struct change_list *list, uint8_t *parts, struct error *err);
 

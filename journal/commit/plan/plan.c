@@ -1,6 +1,7 @@
 #include "journal/commit/plan/plan.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/array.h"
 #include "journal/commit/host/spans.h"
@@ -48,7 +49,10 @@ void plan_free(struct plan *plan)
 	}
 	for (size_t i = 0; i < plan->file_count; i++) {
 		free(plan->files[i].path);
-		buffer_free(&plan->files[i].content);
+		if (plan->files[i].is_mapped)
+			(void)munmap(plan->files[i].content.data, plan->files[i].content.size);
+		else
+			buffer_free(&plan->files[i].content);
 	}
 	string_list_free(&plan->locks);
 	for (size_t i = 0; i < plan->repository_count; i++)
@@ -129,6 +133,23 @@ int plan_add_file(struct plan *plan, const char *path, const void *data, size_t 
 	if (!file)
 		return -ENOMEM;
 	return size > 0 ? buffer_add(&file->content, data, size) : 0;
+}
+
+int plan_add_copy(struct plan *plan, const char *path, int fd, const struct fingerprint *host,
+		  int order)
+{
+	struct plan_file *file = add_file(plan, path, host, order);
+	const off_t size = file ? lseek(fd, 0, SEEK_END) : -1;
+
+	if (size <= 0)
+		return size < 0 ? negative_errno() : 0;
+
+	char *data = mmap(NULL, (size_t)size, PROT_READ, MAP_SHARED, fd, 0);
+	if (data == MAP_FAILED)
+		return negative_errno();
+	file->content = (struct buffer){ data, (size_t)size };
+	file->is_mapped = true;
+	return 0;
 }
 
 int plan_remove_file(struct plan *plan, const char *path, const struct fingerprint *host, int order)

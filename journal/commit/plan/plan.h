@@ -92,7 +92,7 @@ struct plan_file {
 	struct buffer content;
 	struct fingerprint host;
 	int order;
-	bool removed;
+	bool removed, is_mapped;
 };
 
 struct plan_repository {
@@ -174,6 +174,8 @@ int plan_redirect(struct step *step, const char *path, const struct fingerprint 
  * removes one. The layer does not change.
  */
 int plan_add_file(struct plan *plan, const char *path, const void *data, size_t size,
+		  const struct fingerprint *host, int order);
+int plan_add_copy(struct plan *plan, const char *path, int fd, /* of a file that never changes */
 		  const struct fingerprint *host, int order);
 int plan_remove_file(struct plan *plan, const char *path, const struct fingerprint *host,
 		     int order);

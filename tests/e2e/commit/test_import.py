@@ -117,9 +117,9 @@ def test_commits_from_a_detached_checkout_arrive(box, laptop, moved_on):
     carry(box, laptop)
 
     if moved_on:
-        laptop.host("git commit -q --allow-empty -m mine")
+        laptop.host("git commit -q --allow-empty --amend -m mine")
         refusal = laptop.cli("commit", status=3).stderr
-        assert start in refusal and "git switch --detach" in refusal
+        assert start in refusal and "switch back" in refusal
         laptop.host(f"git switch -q --detach {start}")
         laptop.cli("commit")
     else:

@@ -4,14 +4,9 @@ import shlex
 
 import pytest
 from support import assert_same_tree, snapshot
-from support.git import Repo
+from support.git import FORMATS, Repo
 
-STATE = "git for-each-ref; git ls-files --stage; git status --porcelain --branch"
-
-
-@pytest.fixture
-def repo(box):
-    return Repo(box)
+STATE = "git for-each-ref | sed /kept/d; git ls-files --stage; git status --porcelain --branch"
 
 
 def refused(repo, *args, status=3):
@@ -21,6 +16,7 @@ def refused(repo, *args, status=3):
     return said
 
 
+@pytest.mark.formats(quick=len(FORMATS))
 def test_commits_arrive_as_commits(repo):
     repo.inside("save x; save y; save z; git tag -am v1 v1")
     assert "3 commits on main, new tag v1" in repo.status()
@@ -59,7 +55,11 @@ def test_a_lost_repository_is_named_at_every_step(box, repo, work, loss, place):
     news = f"the whole repository {loss}"
     assert f"; {news} ({place})" in box.cli("run", "-s", "s", "--", "sh", "-c", work).stderr
     assert f" {news}, " in repo.status()
-    assert box.cli("commit", "--allow-risky").stderr.endswith(f" changes; {news} ({place})\n")
+    before = snapshot(box.workspace)
+    assert f"has {loss} the repository" in box.cli("commit", "--allow-risky", status=1).stderr
+    assert_same_tree(before, snapshot(box.workspace))
+    said = box.cli("commit", "--allow-risky", ".", place.partition("/")[0]).stderr
+    assert said.endswith(f" changes; {news} ({place})\n")
 
 
 def test_a_repository_that_is_new_or_left_out_is_no_loss(box, repo):
@@ -180,15 +180,26 @@ def test_gc_inside_takes_no_object_from_the_host(repo):
     assert repo.log() == ["h", "start"]
 
 
-def test_a_switched_host_branch_stops_the_commit(repo):
+def test_a_host_branch_that_lacks_the_base_stops_the_commit(repo):
+    repo.host("save h")
     repo.inside("save s")
-    repo.host("git switch -qc other")
-    assert "switched branch from main to other" in repo.status()
-    assert "switched branch from main to other" in refused(repo)
+    repo.host("git switch -qc other HEAD~")
+    assert "which the host's other does not have" in repo.status()
+    assert "scratchfs sync" in refused(repo)
     refused(repo, "--on-conflict", "session")
+    refused(repo, ".git")
     repo.host("git switch -q main")
     repo.commit()
-    assert repo.log() == ["s", "start"]
+    assert repo.log() == ["s", "h", "start"]
+
+
+@pytest.mark.formats(quick=2)
+def test_a_new_branch_from_the_base_takes_the_commits(repo):
+    repo.inside("save s; echo t >t; git add t")
+    repo.host("git switch -qc review")
+    repo.commit()
+    assert repo.log("review") == ["s", "start"] and repo.log("main") == ["start"]
+    assert repo.dirty() == ["A  t"]
 
 
 def test_the_host_keeps_its_checkout_if_it_has_worked_there(repo):
@@ -218,6 +229,7 @@ def test_a_branch_never_moves_under_a_worktree_that_the_host_has_added(repo, wor
     assert repo.host("git -C ../tree status --porcelain") == ""
 
 
+@pytest.mark.formats("files", "new-git")
 def test_a_ref_that_is_too_long_for_the_repositorys_hash_is_refused(repo):
     repo.inside("save s; echo $(git rev-parse @)000000000000000000000000 >.git/refs/heads/x")
     assert "damaged" in refused(repo)
@@ -276,12 +288,15 @@ def test_a_part_of_a_repository_is_refused(repo, words):
     assert repo.dirty() == [] and repo.log() == ["s", "start"]
 
 
+@pytest.mark.formats("files", "new-git", "sha256")
 @pytest.mark.parametrize("damage, message", [
-    ("rm $blob", "is on neither side"),
-    ("rm $blob; cp .git/objects/$(git rev-parse :a | sed 's,..,&/,') $blob", "is damaged"),
-    ("git rev-parse :s >.git/refs/heads/blob", "is no commit"),
-    ("echo nonsense >.git/refs/heads/main", "refs/heads/main' is damaged"),
-    ("echo nonsense >.git/packed-refs", "packed-refs' is damaged"),
+    ("rm $blob", "would be left broken"),
+    ("rm $blob; cp .git/objects/$(git rev-parse :a | sed 's,..,&/,') $blob", "left broken"),
+    ("git rev-parse :s >.git/refs/heads/blob", "expected commit type"),
+    ("echo nonsense >.git/refs/heads/side", "broken ref refs/heads/side"),
+    ("echo nonsense >.git/packed-refs", "packed-refs"),
+    ("git branch x $(git commit-tree -m x $(echo -e \"040000 tree $(git write-tree)\\t.git\" | "
+     "git mktree))", "hasDotgit"),
     ("echo nonsense >>.git/index", "index' is damaged"),
     ("ln -s /etc/passwd .git/refs/heads/link", "link' is damaged"),
     ("mv .git/objects/$(git rev-parse :a | sed 's,..,&/,') loot", "would break"),
@@ -296,7 +311,7 @@ def test_history_that_the_host_has_pruned_is_not_built_on(repo):
     repo.host("git switch -qc doomed; save d; git switch -q main")
     repo.inside("git switch -qc mine doomed; save s; git switch -q main")
     repo.host("git branch -D doomed; git reflog expire --expire=now --all; git gc -q --prune=now")
-    assert "is on neither side" in refused(repo)
+    assert "would be left broken" in refused(repo)
 
 
 def test_a_shallow_clone_takes_commits(repo):

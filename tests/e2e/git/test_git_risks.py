@@ -1,12 +1,8 @@
 """Which changes to git's files are flagged as able to run a command on the host."""
 
 import pytest
-from support.git import Repo
 
-
-@pytest.fixture
-def repo(box):
-    return Repo(box)
+pytestmark = pytest.mark.formats("files", "reftable")
 
 
 def risks(box):
@@ -26,7 +22,7 @@ def test_hooks_are_found_wherever_git_would_run_them(repo):
     assert risks(repo.box) == {
         ".git/hooks/post-merge": "git-hook", ".husky/_/pre-commit": "git-hook",
         ".husky/pre-commit": "git-hook", "check": "git-hook", "bare/hooks/update": "git-hook",
-        ".git/hooks/helper": "git-hook-inactive", ".git/hooks/post-commit": "git-hook-inactive",
+        ".git/hooks/helper": "git-hook", ".git/hooks/post-commit": "git-hook",
         "bare/config": "git-config"}
 
 
@@ -47,7 +43,7 @@ def test_deleting_what_keeps_hooks_asleep_is_guarded(repo):
         git config include.path ../shared.ini; git config -f shared.ini core.pager x
         git init -q old; git -C old config core.hooksPath /dev/null""")
     repo.inside("rm -r ~/.gitconfig shared.ini old")
-    assert risks(repo.box).items() >= {"~/.gitconfig": "git-command", "shared.ini": "git-config",
+    assert risks(repo.box).items() >= {"~/.gitconfig": "git-command", "shared.ini": "git-command",
                                        "old/.git/config": "git-config"}.items()
 
 

@@ -2,15 +2,9 @@
 
 import pytest
 from support import wait_for
-from support.git import Repo
 
 REFRESH = "touch -d @$RANDOM a; git status >/dev/null"
 LOG = "git log --format=%s"
-
-
-@pytest.fixture
-def repo(box):
-    return Repo(box)
 
 
 @pytest.fixture(params=["resumed", "running"])

@@ -6,7 +6,7 @@
 
 #include "base/base64.h"
 #include "base/io.h"
-#include "git/transfer/index_merge.h"
+#include "git/format/index.h"
 #include "overlay/tree/acl.h"
 #include "sandbox/common/request.h"
 #include "session/control/control.h"
@@ -137,14 +137,11 @@ static int give_input(void *context, const char *name, struct buffer *content)
 static bool read_index(struct buffer *input)
 {
 	scoped_index index = { 0 };
-	scoped_index again = { 0 };
-	scoped_buffer file = { 0 };
 
 	if (index_load(&(struct git_reader){ give_input, input }, "index", &index) < 0)
 		return false;
-	assert_int_equal(index_format(&index, &file), 0);
-	assert_int_equal(index_load(&(struct git_reader){ give_input, &file }, "index", &again), 0);
-	assert_true(index_same(&index, &again));
+	for (size_t i = 0; i < index.count; i++)
+		assert_non_null(index_find(&index, index_path(&index, &index.entries[i])));
 	return true;
 }
 
@@ -155,7 +152,7 @@ static bool read_index(struct buffer *input)
 	"uid.gid.size"             \
 	"an object's name...."
 
-static void an_index_that_is_read_can_be_written(maybe_unused void **state)
+static void an_index_that_is_read_is_in_order(maybe_unused void **state)
 {
 	fuzz_literal(read_index, "DIRC\0\0\0\4\0\0\0\2" ENTRY "\0\3\0a/b\0" ENTRY "\0\3\1c\0"
 				 "TREE\0\0\0\1x"
@@ -170,7 +167,7 @@ int main(void)
 		fuzz_test(a_records_values_end_within_it),
 		fuzz_test(a_message_is_whole_or_refused),
 		fuzz_test(base64_loses_nothing),
-		fuzz_test(an_index_that_is_read_can_be_written),
+		fuzz_test(an_index_that_is_read_is_in_order),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

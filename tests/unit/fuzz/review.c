@@ -5,7 +5,6 @@
 
 #include "base/io.h"
 #include "base/path.h"
-#include "git/transfer/transfer.h"
 #include "journal/changes/text/hunk_edit.h"
 #include "policy/audit/reader.h"
 #include "tests/unit/fuzz/fuzz.h"
@@ -63,32 +62,6 @@ static void a_hunks_heading_is_one_line(maybe_unused void **state)
 	fuzz_literal_few(format_hunk, "int caf\xc3\xa9(void) \r\n{");
 }
 
-static bool read_reflog(struct buffer *input)
-{
-	struct transfer transfer = { 0 };
-
-	assert_int_equal(logs_gather_text(&transfer, input, 0), 0);
-	for (size_t i = 0; i < input->size; i++)
-		input->data[i] = (char)tolower((unsigned char)input->data[i]);
-	for (size_t i = 0; i < transfer.tip_count; i++) {
-		const struct oid_text name = oid_format(&transfer.tips[i].oid);
-
-		assert_false(oid_is_null(&transfer.tips[i].oid));
-		assert_non_null(memmem(input->data, input->size, name.text, strlen(name.text)));
-	}
-	free(transfer.tips);
-	return transfer.tip_count == 3;
-}
-
-#define NULL_OID "0000000000000000000000000000000000000000"
-#define OID "0123456789abcdef0123456789abcdef01234567"
-
-static void a_reflog_names_only_what_it_holds(maybe_unused void **state)
-{
-	fuzz_literal(read_reflog, NULL_OID " " OID " A <a@a.test> 1 +0000\tcommit: one\n" OID
-					   " " OID " A <a@a.test> 2 +0000\treset\n");
-}
-
 static int count_event(void *count, maybe_unused int64_t time_ns, const struct audit_event *event,
 		       maybe_unused struct error *failure)
 {
@@ -123,7 +96,6 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		fuzz_test(an_edited_hunk_adds_nothing_that_it_does_not_say),
 		fuzz_test(a_hunks_heading_is_one_line),
-		fuzz_test(a_reflog_names_only_what_it_holds),
 		fuzz_test(the_audit_log_is_read_by_whole_lines),
 	};
 

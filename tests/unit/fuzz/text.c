@@ -5,9 +5,7 @@
 #include "base/escape.h"
 #include "base/glob.h"
 #include "base/io.h"
-#include "git/config/config.h"
 #include "git/ignore/gitignore.h"
-#include "git/transfer/refs.h"
 #include "journal/changes/pattern.h"
 #include "policy/line.h"
 #include "policy/load/inifile.h"
@@ -216,42 +214,6 @@ static void any_glob_can_be_matched(maybe_unused void **state)
 	fuzz_literal(read_gitignore, "# c\r\n/a/**/*.[oa]\n!keep\\ \nbuild/\n");
 }
 
-static int check_setting(const char *key, const char *value, maybe_unused void *context)
-{
-	assert_null(strchr(key, '\n'));
-	(void)git_config_runs_command(key, value);
-	return 0;
-}
-
-static bool read_git_config(struct buffer *input)
-{
-	int r = git_config_parse(input, check_setting, NULL);
-
-	assert_true(r == 0 || r == -EBADMSG);
-	return r == 0;
-}
-
-static bool read_packed_refs(struct buffer *input)
-{
-	scoped(refs_free) struct refs refs = { 0 };
-	int r = refs_parse_packed(&refs, VERSION_SESSION, input);
-
-	assert_true(r == 0 || r == -EBADMSG);
-	for (const struct ref *ref = refs.table; ref; ref = ref->hh.next)
-		assert_true(!strchr(ref->name, '\n') && ref->value[VERSION_SESSION]);
-	return r == 0;
-}
-
-#define OID "0123456789abcdef0123456789abcdef01234567"
-
-static void gits_text_is_read_or_called_damaged(maybe_unused void **state)
-{
-	fuzz_literal(read_git_config, "[core]\n\tpager = \"a\\tb\" \\\n c ; d\n"
-				      "[filter \"x\\\"y\"] clean\n[a.b]\nc=\n");
-	fuzz_literal(read_packed_refs, "# pack-refs with: peeled \n" OID " refs/heads/a.b\n" OID
-				       " refs/tags/v1\n^" OID "\n");
-}
-
 static bool sanitize(struct buffer *input)
 {
 	scoped_buffer out = { 0 };
@@ -292,7 +254,6 @@ int main(void)
 		fuzz_test(a_network_rule_means_what_is_shown),
 		fuzz_test(a_proxy_gets_one_header_and_must_speak_http),
 		fuzz_test(any_glob_can_be_matched),
-		fuzz_test(gits_text_is_read_or_called_damaged),
 		fuzz_test(any_package_configuration_can_be_sanitized),
 		fuzz_test(escaped_text_has_no_controls),
 		fuzz_test(a_policy_that_is_read_can_be_stored_again),

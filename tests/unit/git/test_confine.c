@@ -1,93 +1,59 @@
-/* G5: what the child that parses a session's objects can do, and what it cannot. */
+/* GIT5: what a git that reads a session's files can do, and what it cannot. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include <cmocka.h>
-#include <signal.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
+#include <sys/wait.h>
 
+#include "base/array.h"
 #include "base/path.h"
 #include "base/tree.h"
-#include "git/transfer/confine.h"
+#include "git/run/confine.h"
 
-struct abilities {
-	bool read, write, create, inherited, socket, signal, execute;
-};
-
-static bool opens(const char *name, int flags)
+static int run_script(const void *script)
 {
-	scoped_fd fd = open(name, flags | O_CLOEXEC, 0600);
+	int status = system(script); /* NOLINT(cert-env33-c) */
 
-	return fd >= 0;
+	return WIFEXITED(status) ? WEXITSTATUS(status) : -ECHILD;
 }
 
-static void try_everything(const void *input, void *result)
+static void a_program_writes_only_where_it_may(void **state)
 {
-	scoped_fd socket_fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	char *const none[] = { NULL };
-	struct stat st;
-
-	*(struct abilities *)result = (struct abilities){
-		.read = opens("file", O_RDONLY),
-		.write = opens("file", O_WRONLY),
-		.create = opens("new", O_RDONLY | O_CREAT),
-		.inherited = fstat(*(const int *)input, &st) == 0,
-		.socket = socket_fd >= 0,
-		.signal = kill(0, 0) == 0,
-		.execute = execve("absent", none, none) < 0 && errno == ENOENT,
+	static const struct {
+		const char *script;
+		bool is_allowed;
+	} cases[] = {
+		{ "cat $TOP/file >/dev/null && echo x >$TOP/own/new", true },
+		{ "(echo x >>$TOP/file) 2>/dev/null", false },
+		{ "head -c1 /dev/zero >/dev/null 2>&1", false },
+		{ "kill -0 $TESTER 2>/dev/null", false },
+		{ "python3 -Sc 'import _socket; _socket.socket(1)' 2>/dev/null", false },
 	};
-}
-
-static void the_child_can_only_read(void **state)
-{
-	char top[] = "/tmp/scratchfs-confine-XXXXXX";
-	struct abilities confined = { 0 }, unconfined;
+	char top[] = "/tmp/scratchfs-confine-XXXXXX", own[sizeof(top) + 4], pid[16];
 
 	(void)state;
 	assert_non_null(mkdtemp(top));
-	assert_int_equal(chdir(top), 0);
-	assert_true(opens("file", O_WRONLY | O_CREAT));
-	scoped_fd fd = path_open(AT_FDCWD, ".", O_PATH, 0);
+	(void)snprintf(own, sizeof(own), "%s/own", top);
+	(void)snprintf(pid, sizeof(pid), "%d", getpid());
+	assert_int_equal(setenv("TOP", top, 1) | setenv("TESTER", pid, 1), 0);
+	assert_int_equal(run_script("mkdir $TOP/own && touch $TOP/file"), 0);
 
-	int r = confine_run(
-		&(struct confined_job){ try_everything, &fd, &confined, sizeof(confined), fd, 10 });
-	try_everything(&fd, &unconfined);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const int status = confine_call(own, run_script, cases[i].script);
+
+		assert_int_equal(run_script(cases[i].script), 0);
+		if (status < 0 || (status == 0) != cases[i].is_allowed)
+			fail_msg("%s gave %d", cases[i].script, status);
+	}
 	assert_int_equal(tree_remove(AT_FDCWD, top), 0);
-
-	assert_int_equal(r, 0);
-	assert_memory_equal(&confined, &(struct abilities){ .read = true }, sizeof(confined));
-	assert_memory_equal(&unconfined,
-			    &((struct abilities){ true, true, true, true, true, true, true }),
-			    sizeof(unconfined));
-}
-
-static void spin(const void *input, void *result)
-{
-	(void)input;
-	for (;;)
-		*(volatile int *)result = 1;
-}
-
-static void a_child_that_never_ends_is_stopped_and_not_believed(void **state)
-{
-	scoped_fd fd = path_open(AT_FDCWD, "/", O_PATH, 0);
-	int result = 0;
-
-	(void)state;
-	assert_int_equal(
-		confine_run(&(struct confined_job){ spin, NULL, &result, sizeof(result), fd, 1 }),
-		-ECHILD);
-	assert_int_equal(result, 0);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_child_can_only_read),
-		cmocka_unit_test(a_child_that_never_ends_is_stopped_and_not_believed),
+		cmocka_unit_test(a_program_writes_only_where_it_may),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,8 +11,8 @@
 #include "base/path.h"
 #include "base/tree.h"
 #include "git/format/host.h"
+#include "git/format/index.h"
 #include "git/format/stamp.h"
-#include "git/transfer/index_merge.h"
 
 #define LIST "git ls-files --stage --sparse"
 
@@ -100,14 +100,7 @@ static void assert_listed_as_git_does(struct fixture *fx, const struct index *in
 	assert_string_equal(fx->text.data, shell(fx, LIST));
 }
 
-static void install(struct fixture *fx, const struct buffer *file)
-{
-	scoped_fd fd = path_open(fx->git_fd, "index", O_WRONLY | O_TRUNC, 0);
-
-	assert_int_equal(io_write(fd, file->data, file->size), 0);
-}
-
-static void every_form_is_read_and_written(void **state)
+static void every_form_is_read(void **state)
 {
 	static const char *const forms[] = {
 		"git update-index --index-version 2",
@@ -128,15 +121,7 @@ static void every_form_is_read_and_written(void **state)
 			shell(fx, forms[i]);
 			assert_listed_as_git_does(fx, load(fx, 0));
 			assert_int_equal(fx->indexes[0].split, i >= 3);
-			assert_true(index_is_intact(&fx->indexes[0]));
 		}
-
-		buffer_truncate(&fx->text, 0);
-		assert_int_equal(index_format(&fx->indexes[0], &fx->text), 0);
-		install(fx, &fx->text);
-		shell(fx, "rm .git/sharedindex.*; git fsck 2>/dev/null");
-		assert_listed_as_git_does(fx, &fx->indexes[0]);
-		assert_true(index_same(&fx->indexes[0], load(fx, 1)));
 	}
 }
 
@@ -182,44 +167,6 @@ static void only_staging_makes_a_difference(void **state)
 	}
 }
 
-static void merging_takes_each_path_from_the_side_that_changed_it(void **state)
-{
-	static const struct {
-		const char *host, *session, *merged;
-	} cases[] = {
-		{ "echo h >a", "echo s >b", "a h\nb s\n" },
-		{ "rm a", "echo s >c", "b 1\nc s\n" },
-		{ "echo x >a", "echo x >a; rm b", "a x\n" },
-		{ "echo h >c.d", "mkdir c; echo s >c/d", "a 1\nb 1\nc.d h\nc/d s\n" },
-		{ "echo h >a", "echo s >a", NULL },
-		{ "rm a", "echo s >a", NULL },
-		{ "echo h >c; echo h >c.d", "mkdir c; echo s >c/d", NULL },
-	};
-	struct fixture *fx = *state;
-
-	start_repository(fx, "sha1");
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		const char *const scripts[] = { ":", cases[i].host, cases[i].session };
-
-		for (size_t side = 0; side < ARRAY_SIZE(scripts); side++) {
-			shell(fx, "rm -rf ./*; echo 1 >a; echo 1 >b");
-			shell(fx, scripts[side]);
-			shell(fx, "git add -A");
-			load(fx, side);
-		}
-		buffer_truncate(&fx->text, 0);
-		assert_int_equal(
-			index_merge(&fx->indexes[0], &fx->indexes[1], &fx->indexes[2], &fx->text),
-			cases[i].merged ? 0 : -EEXIST);
-		if (!cases[i].merged)
-			continue;
-		install(fx, &fx->text);
-		assert_string_equal(
-			shell(fx, "for f in $(git ls-files); do echo $f $(git show :$f); done"),
-			cases[i].merged);
-	}
-}
-
 static int read_damaged(void *context, const char *name, struct buffer *content)
 {
 	const struct fixture *fx = context;
@@ -238,8 +185,8 @@ static int load_damaged(struct fixture *fx, size_t size, size_t offset, int flip
 	return index_load(&(struct git_reader){ read_damaged, fx }, "index", &fx->indexes[1]);
 }
 
-/* Whatever still parses is caught by its checksum. The sanitizers watch the rest. */
-static void damage_is_always_noticed(void **state)
+/* The sanitizers watch the rest. */
+static void damage_is_read_or_refused(void **state)
 {
 	struct fixture *fx = *state;
 
@@ -253,7 +200,7 @@ static void damage_is_always_noticed(void **state)
 		for (int bits = 0; bits < 0x100; bits = bits ? bits << 1 : 1) {
 			int r = load_damaged(fx, bits ? size : at, at, bits);
 
-			if (r != -EBADMSG && (r != 0 || index_is_intact(&fx->indexes[1])))
+			if (r != -EBADMSG && r != 0)
 				fail_msg("bits %#x at %zu gave %d", bits, at, r);
 		}
 	}
@@ -262,11 +209,9 @@ static void damage_is_always_noticed(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup_teardown(every_form_is_read_and_written, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(every_form_is_read, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(only_staging_makes_a_difference, set_up, tear_down),
-		cmocka_unit_test_setup_teardown(
-			merging_takes_each_path_from_the_side_that_changed_it, set_up, tear_down),
-		cmocka_unit_test_setup_teardown(damage_is_always_noticed, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(damage_is_read_or_refused, set_up, tear_down),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

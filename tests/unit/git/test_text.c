@@ -8,7 +8,7 @@
 
 #include "base/array.h"
 #include "git/config/config.h"
-#include "git/transfer/refs.h"
+#include "git/format/layout.h"
 
 #define ONE "1111111111111111111111111111111111111111"
 #define TWO "2222222222222222222222222222222222222222"
@@ -37,7 +37,7 @@ static void paths_have_their_roles(void **state)
 		{ "objects/pack/.tmp-1-pack-ab.pack", GIT_TRANSIENT },
 		{ "objects/pack/pack-ab.idx", GIT_OBJECT },
 		{ "objects/pack/multi-pack-index", GIT_OBJECT_CACHE },
-		{ "objects/info/alternates", GIT_OTHER },
+		{ "objects/info/alternates", GIT_OBJECT_FILE },
 		{ "rebase-merge/done", GIT_OPERATION },
 		{ "worktrees/w", GIT_WORKTREE },
 		{ "worktrees/w/index", GIT_INDEX },
@@ -70,99 +70,29 @@ static void ref_names_follow_gits_rules(void **state)
 			fail_msg("'%s' passed", bad[i]);
 }
 
-static void a_deleted_ref_leaves_packed_refs_with_its_peeled_value(void **state)
-{
-	scoped(refs_free) struct refs refs = { 0 };
-	scoped_buffer text = { 0 };
-
-	(void)state;
-	assert_int_equal(buffer_add_string(&refs.host_packed,
-					   "# pack-refs with: peeled \n" ONE " refs/tags/a\n^" TWO
-					   "\n" TWO " refs/tags/b\n^" ONE "\n"),
-			 0);
-	assert_int_equal(refs_parse_packed(&refs, VERSION_HOST, &refs.host_packed), 0);
-	assert_string_equal(refs_find(&refs, "refs/tags/b")->value[VERSION_HOST], TWO);
-
-	refs_find(&refs, "refs/tags/a")->fate = REF_DELETED;
-	assert_int_equal(refs_format_packed(&refs, &text), 0);
-	assert_string_equal(text.data,
-			    "# pack-refs with: peeled \n" TWO " refs/tags/b\n^" ONE "\n");
-}
-
-static void damaged_packed_refs_are_refused(void **state)
-{
-	static const char *const cases[] = { (ONE " refs/heads/a"), (ONE "\n"),
-					     (ONE "1 refs/heads/a\n"), (ONE " config\n"), "\n" };
-	scoped(refs_free) struct refs refs = { 0 };
-
-	(void)state;
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
-		assert_int_equal(refs_parse_packed(&refs, VERSION_SESSION, TEXT(cases[i])),
-				 -EBADMSG);
-}
-
-static int list_setting(const char *key, const char *value, void *context)
-{
-	return buffer_printf(context, "%s=%s|", key, value);
-}
-
-static void configuration_is_read_as_git_reads_it(void **state)
-{
-	static const struct {
-		const char *text, *settings;
-	} cases[] = {
-		{ "\xef\xbb\xbf[Core]\r\n\tPager = less  -R \r\n", "core.pager=less  -R|" },
-		{ "[core] pager=x ; comment\n# [a] b=c\nbare", "core.pager=x|core.bare=true|" },
-		{ "[a][core]pager=x", "core.pager=x|" },
-		{ "[Filter \"A.\\\"b\"]\nclean = \" a;#\"\\t\\\n b",
-		  "filter.A.\"b.clean= a;#\t b|" },
-		{ "[Filter.Old]\nclean=", "filter.old.clean=|" },
-		{ "[a]\nb = c # \\\n[core]\npager = x", "a.b=c|core.pager=x|" },
-		{ "[a\nb=c", NULL },
-		{ "[]\nb=c", NULL },
-		{ "[a \"b]\nc=d", NULL },
-		{ "[a]\nb=\"c\nd\"", NULL },
-		{ "[a]\nb=\\q", NULL },
-		{ "[a]\n1b=c", NULL },
-	};
-
-	(void)state;
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		scoped_buffer settings = { 0 };
-
-		assert_int_equal(git_config_parse(TEXT(cases[i].text), list_setting, &settings),
-				 cases[i].settings ? 0 : -EBADMSG);
-		if (cases[i].settings)
-			assert_string_equal(settings.data, cases[i].settings);
-	}
-	assert_int_equal(
-		git_config_parse(&(struct buffer){ (char *)"#\0\n[a]b", 7 }, list_setting, NULL),
-		-EBADMSG);
-}
-
-static void settings_that_run_commands_are_known(void **state)
+static void only_known_settings_are_inert(void **state)
 {
 	static const struct {
 		const char *key, *value;
-		bool runs;
+		bool is_inert;
 	} cases[] = {
-		{ "core.fsmonitor", "./x", true },
-		{ "core.fsmonitor", "false", false },
-		{ "core.sshcommand", "x", true },
-		{ "credential.https://a/b.helper", "x", true },
-		{ "includeif.gitdir:/a/.path", "x", true },
-		{ "submodule.a.update", "!x", true },
-		{ "submodule.a.update", "rebase", false },
-		{ "remote.origin.url", "ext::sh -c x", true },
-		{ "remote.origin.url", "https://example.org/a", false },
-		{ "branch.editor.remote", "origin", false },
-		{ "user.name", "x", false },
+		{ "user.name", "A", true },
+		{ "branch.a/b.remote", "origin", true },
+		{ "remote.origin.url", "git@example.test:a/b", true },
+		{ "submodule.a.url", "https://[::1]/a", true },
+		{ "branch.main.remote", "ext::sh -c x", false },
+		{ "remote.origin.url", "helper://a", false },
+		{ "remote.origin.pushurl", "-oProxyCommand=x", false },
+		{ "remote.origin.uploadpack", "x", false },
+		{ "hook.lint.command", "x", false },
+		{ "some.future", "x", false },
 	};
 
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
-		if (git_config_runs_command(cases[i].key, cases[i].value) != cases[i].runs)
-			fail_msg("misjudged %s = %s", cases[i].key, cases[i].value);
+		if (git_setting_is_inert(&(struct git_setting){
+			    NULL, cases[i].key, cases[i].value }) != cases[i].is_inert)
+			fail_msg("%s = %s", cases[i].key, cases[i].value);
 }
 
 int main(void)
@@ -170,10 +100,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(paths_have_their_roles),
 		cmocka_unit_test(ref_names_follow_gits_rules),
-		cmocka_unit_test(a_deleted_ref_leaves_packed_refs_with_its_peeled_value),
-		cmocka_unit_test(damaged_packed_refs_are_refused),
-		cmocka_unit_test(configuration_is_read_as_git_reads_it),
-		cmocka_unit_test(settings_that_run_commands_are_known),
+		cmocka_unit_test(only_known_settings_are_inert),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -17,7 +17,7 @@ static const char *outcome_of(const struct step *step)
 {
 	if (step->conflict)
 		return "conflict";
-	if (step->fate == FATE_DROP)
+	if (step->gave_way)
 		return "dropped";
 	if (step->fate == FATE_AGREE)
 		return "same";

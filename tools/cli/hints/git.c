@@ -1,6 +1,22 @@
 /* Hints for the causes that come from git/. */
 #include "tools/cli/hints/hints.h"
 
+#define ONLY_FILES "commit only the files with --exclude .git"
+
 const struct cli_hint git_hints[] = {
+	{ "git_missing", "install git, or " ONLY_FILES },
+	{ "git_failed", ONLY_FILES },
+	{ "git_damaged", "repair it inside the session, where 'git fsck' helps, or " ONLY_FILES },
+	{ "git_broken",
+	  "run 'git fsck' inside the session; if that came from another clone, fetch what it "
+	  "started from; or " ONLY_FILES },
+	{ "git_moved", "move it back inside the session, or discard that change" },
+	{ "git_name_taken", "rename the host's ref that is in the way of that name" },
+	{ "repository_part",
+	  "a part of a repository would not be one: take in or exclude the whole git directory" },
+	{ "repository_lost", "name that path to commit its loss, or leave it out with --exclude" },
+	{ "base_lacking",
+	  "switch back on the host, move the work there with 'scratchfs sync', or deliver it with "
+	  "'scratchfs commit --branch NAME'" },
 	{ 0 },
 };

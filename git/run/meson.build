@@ -1,0 +1,1 @@
+sources += files('confine.c', 'run.c', 'scratch.c')

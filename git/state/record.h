@@ -1,0 +1,51 @@
+/*
+ * record.h - where a session's work starts from, as its layer has it.
+ *
+ * The record and what goes with it are presented files, so they are no change, and yet go along
+ * with every snapshot, fork and undo. They lie under /proc, which the sandbox mounts over, so the
+ * session can neither see nor change them:
+ *
+ *	record   a struct base_record, from the first write in a workspace that is a working tree
+ *	index    while the session holds: git's index of the files, with what each was on the host
+ *	files/   and over that, a tree of those that git cannot give back; see git/base/view.c
+ */
+#pragma once
+
+#include "git/format/oid.h"
+#include "git/run/run.h"
+#include "overlay/store/store.h"
+
+#define BASE_PARENT "proc"
+#define BASE_DIRECTORY "scratchfs-base"
+
+/* Where a working tree's HEAD is. A zeroed struct has not been read. */
+struct git_head {
+	struct oid_text commit; /* "" on a branch with no commit yet */
+	char branch[PATH_MAX];	/* a whole name, or "" if it is detached */
+	uint64_t stamp;		/* see git_head_stamp() */
+};
+
+struct base_record {
+	struct git_head head;
+	bool holds;
+	bool is_frozen;	       /* it holds because it was asked to, and not for git's sake */
+	bool untracked_follow; /* the user's git does not list untracked files */
+	int64_t captured_ns;   /* when the host's files were taken as they were; 0 for a commit's */
+};
+
+/* Fills an empty buffer. 0 or -ENOMEM. */
+int base_record_encode(const struct base_record *record, struct buffer *bytes);
+int base_record_decode(const struct buffer *bytes, struct base_record *ret);
+
+/* Returns 1, or 0 if the layer has none. */
+int base_record_read(struct store *store, uint64_t revision, struct base_record *ret);
+
+/* Returns 1, or 0 if the directory is no working tree that the host's git will work in. */
+int git_head_read(const char *workspace, struct git_head *ret);
+
+/* It changes whenever HEAD or that branch may have moved, and costs no git. */
+uint64_t git_head_stamp(const char *workspace, const char *branch);
+
+/* 1 if `commit` is `ancestor` or descends from it, or else 0. "" is every commit's ancestor. */
+int git_contains(const struct git *git, const char *commit, const char *ancestor,
+		 struct error *err);

@@ -1,0 +1,308 @@
+/*
+ * Commits are reviewed by way of the diff: where a commit has a path that the diff has too, and
+ * that change is committed, the user has had their say. Any other path must already be on the
+ * host as the commit has it.
+ */
+#include "base/path.h"
+#include "git/ignore/rules.h"
+#include "git/transfer/transfer.h"
+
+/* Of the commits that the news lists. The summary counts them all. */
+#define LISTED_MAX "--max-count=1000"
+
+struct audit {
+	struct transfer *transfer;
+	const char *tree;
+	const struct change **renames; /* by where they come from */
+	size_t rename_count, rename_capacity;
+};
+
+static void audit_free(struct audit *audit)
+{
+	free(audit->renames);
+}
+
+static int compare_sources(const void *a, const void *b)
+{
+	return strcmp((*(const struct change *const *)a)->from,
+		      (*(const struct change *const *)b)->from);
+}
+
+static int audit_start(struct audit *audit)
+{
+	const struct change_list *list = audit->transfer->repository->list;
+
+	for (size_t i = 0; i < list->count; i++) {
+		if (!list->records[i]->from)
+			continue;
+		if (array_reserve(audit->renames, audit->rename_capacity, audit->rename_count + 1) <
+		    0)
+			return -ENOMEM;
+		audit->renames[audit->rename_count++] = list->records[i];
+	}
+	if (audit->rename_count > 1)
+		qsort(audit->renames, audit->rename_count, sizeof(void *), compare_sources);
+	return 0;
+}
+
+/* The change at a path, or the rename that takes it away or brings it along. Cuts `path` short. */
+static const struct change *find_change(const struct audit *audit, char *path)
+{
+	const struct change_list *list = audit->transfer->repository->list;
+	const struct change *record = changes_find(list, path);
+
+	if (record && record->kind != CHANGE_NONE)
+		return record;
+	while (audit->rename_count > 0 && path[0]) {
+		const struct change *key = &(struct change){ .from = path };
+		const struct change **source = bsearch(&key, audit->renames, audit->rename_count,
+						       sizeof(void *), compare_sources);
+
+		record = source ? *source : changes_find(list, path);
+		if (record && record->kind == CHANGE_RENAMED)
+			return record;
+		*strrchr(path, '/') = '\0';
+	}
+	return NULL;
+}
+
+static int locate(const struct audit *audit, const char *path, struct buffer *whole)
+{
+	buffer_truncate(whole, 0);
+	return buffer_add_string(whole, audit->tree) ?: path_append(whole, path);
+}
+
+static bool is_ignored(const struct audit *audit, const char *whole)
+{
+	return ignore_rules_ignore(audit->transfer->repository->list->ignore_rules, whole, S_IFREG);
+}
+
+static bool is_committed_whole(const struct audit *audit, char *whole)
+{
+	const struct step *step = plan_step_of(audit->transfer->plan, find_change(audit, whole));
+
+	return step && step->fate != FATE_KEEP && step->content_kind != CONTENT_PARTIAL;
+}
+
+static int compare_changes(const void *a, const void *b)
+{
+	return strcmp(((const struct entry_change *)a)->path,
+		      ((const struct entry_change *)b)->path);
+}
+
+/* The host's git compares the working files, through its filters, with an index of just these. */
+static int compare_with_host(const struct audit *audit, const struct buffer *entries,
+			     struct entry_change *changes, size_t count)
+{
+	struct transfer *transfer = audit->transfer;
+	const struct git git = {
+		audit->tree,
+		.index = scratch_path(&transfer->shop.scratch, "audit-index"),
+		.objects = scratch_path(&transfer->shop.scratch, "host/objects"),
+	};
+	scoped_buffer differing = { 0 };
+	char *rest = NULL;
+
+	if (!git.index || !git.objects)
+		return -ENOMEM;
+	(void)unlink(git.index);
+	int r = git_run(&git, &(struct git_io){ entries }, transfer->err, "-c",
+			"core.splitIndex=false", "update-index", "-z", "--index-info")
+			?: git_run(&git, &(struct git_io){ .output = &differing }, transfer->err,
+				   "ls-files", "-z", "--modified");
+	qsort(changes, count, sizeof(*changes), compare_changes);
+	for (const char *path; r == 0 && (path = git_next_field(&differing, &rest, '\0'));) {
+		struct entry_change *change = bsearch(&(struct entry_change){ path }, changes,
+						      count, sizeof(*changes), compare_changes);
+		if (change)
+			change->is_unreviewed = true;
+	}
+	return r;
+}
+
+/* What a sparse checkout leaves out cannot be in the diff. `sparse` says what that is. */
+static int judge(const struct audit *audit, const struct index *sparse,
+		 struct entry_change *changes, size_t count)
+{
+	scoped_buffer whole = { 0 }, entries = { 0 };
+	struct stat st;
+
+	for (size_t i = 0; i < count; i++) {
+		struct entry_change *change = &changes[i];
+		const struct index_entry *entry = sparse ? index_find(sparse, change->path) : NULL;
+
+		if (change->mode == INDEX_MODE_SUBMODULE ||
+		    (entry && (entry->flags & (INDEX_SKIP_WORKTREE | INDEX_INTENT_TO_ADD))))
+			continue;
+		if (locate(audit, change->path, &whole) < 0)
+			return -ENOMEM;
+
+		/* `git rm --cached` deletes no file. */
+		const bool is_on_host = lstat(whole.data, &st) == 0 && !S_ISDIR(st.st_mode);
+		if (!change->mode &&
+		    ignore_rules_match(audit->transfer->repository->list->ignore_rules, whole.data,
+				       S_IFREG) > 0)
+			continue;
+		change->is_unreviewed = change->mode && is_ignored(audit, whole.data);
+		if (change->is_unreviewed || is_committed_whole(audit, whole.data))
+			continue;
+		change->is_unreviewed = is_on_host != (change->mode != 0);
+		if (change->mode && is_on_host &&
+		    buffer_printf(&entries, "%o %s\t%s%c", change->mode,
+				  oid_format(&change->oid).text, change->path, 0) < 0)
+			return -ENOMEM;
+	}
+	return entries.size > 0 ? compare_with_host(audit, &entries, changes, count) : 0;
+}
+
+/* Each is ":MODE MODE OID OID STATUS\0PATH\0". */
+static int read_difference(struct transfer *transfer, const char *from, const char *to,
+			   struct tree_changes *changes)
+{
+	const struct git *git = transfer_git(transfer);
+	scoped_buffer empty = { 0 };
+	char *rest = NULL, *line;
+
+	int r = from[0] ? 0
+			: git_ask(git, &empty, transfer->err, "hash-object", "-t", "tree",
+				  "--stdin");
+	if (r == 0)
+		r = git_run(git, &(struct git_io){ .output = &changes->text }, transfer->err,
+			    "diff-tree", "-r", "-z", "--no-renames", from[0] ? from : empty.data,
+			    to);
+	while (r == 0 && (line = git_next_field(&changes->text, &rest, '\0'))) {
+		struct entry_change change = { git_next_field(&changes->text, &rest, '\0') };
+
+		strsep(&line, " ");
+		change.mode = (uint32_t)strtoul(strsep(&line, " "), NULL, 8);
+		strsep(&line, " ");
+		oid_parse(line, &change.oid);
+		r = array_reserve(changes->items, changes->capacity, changes->count + 1);
+		if (r == 0)
+			changes->items[changes->count++] = change;
+	}
+	return r;
+}
+
+int audit_difference(struct transfer *transfer, const char *tree, const char *from, const char *to,
+		     struct tree_changes *changes)
+{
+	scoped(audit_free) struct audit audit = { transfer, tree };
+
+	return audit_start(&audit)
+		?: read_difference(transfer, from, to, changes)
+		?: judge(&audit, NULL, changes->items, changes->count);
+}
+
+void tree_changes_free(struct tree_changes *changes)
+{
+	free(changes->items);
+	buffer_free(&changes->text);
+}
+
+static int note_unseen(const struct audit *audit, struct buffer *whole)
+{
+	struct string_list *unseen = &audit->transfer->news.unseen;
+
+	if (!string_list_add(unseen, whole->data))
+		return -ENOMEM;
+	if (find_change(audit, whole->data))
+		free(unseen->items[--unseen->count]);
+	return 0;
+}
+
+/* Returns 1 if the commits that lead from `from` to `to` ever add or change an ignored file. */
+static int audit_commits(const struct audit *audit, const char *from, const char *to)
+{
+	scoped_buffer paths = { 0 }, whole = { 0 };
+	bool has_ignored = false;
+	char *rest = NULL;
+
+	int r = git_run(transfer_git(audit->transfer), &(struct git_io){ .output = &paths },
+			audit->transfer->err, "log", "--format=", "--name-only", "-z",
+			"--no-renames", "-c", "--root", to, "--not", from[0] ? from : "--all",
+			"--");
+	for (const char *path; r == 0 && (path = git_next_field(&paths, &rest, '\0'));) {
+		if (!path[0])
+			continue;
+		if (locate(audit, path, &whole) < 0)
+			return -ENOMEM;
+		has_ignored |= is_ignored(audit, whole.data);
+		r = note_unseen(audit, &whole);
+	}
+	return r < 0 ? r : has_ignored;
+}
+
+/* The workspace's own, if it is one of this repository's. */
+static const char *find_tree(const struct transfer *transfer)
+{
+	const char *workspace = transfer->repository->list->source.workspace;
+
+	for (size_t i = 0; i < transfer->checkout_count; i++)
+		if (ref_values_equal(transfer->checkouts[i].tree, workspace))
+			return workspace;
+	return transfer->checkout_count > 0 ? transfer->checkouts[0].tree : NULL;
+}
+
+static int list_commits(struct transfer *transfer, const struct buffer *tips)
+{
+	scoped_buffer lines = { 0 };
+	char *rest = NULL;
+
+	int r = git_run(transfer_git(transfer), (&(struct git_io){ tips, .output = &lines }),
+			transfer->err, "log", "-z", "--topo-order", "--format=%H %s", LISTED_MAX,
+			"--stdin", "--not", "--all", "--");
+	for (const char *line; r == 0 && (line = git_next_field(&lines, &rest, '\0'));)
+		r = string_list_add(&transfer->news.commits, line) ? 0 : -ENOMEM;
+	return r;
+}
+
+int audit_branches(struct transfer *transfer)
+{
+	scoped(audit_free) struct audit audit = { transfer, find_tree(transfer) };
+	scoped_buffer tips = { 0 };
+
+	if (audit_start(&audit) < 0)
+		return -ENOMEM;
+	for (struct ref *ref = transfer->refs.table; ref; ref = ref->hh.next) {
+		if (!ref_is_branch(ref) || ref->commits == 0)
+			continue;
+		if (buffer_printf(&tips, "%s\n", ref->value[VERSION_SESSION]) < 0)
+			return -ENOMEM;
+
+		int r = audit.tree ? audit_commits(&audit, "", ref->value[VERSION_SESSION]) : 0;
+		if (r < 0)
+			return r;
+		ref->is_unreviewed = r > 0;
+		if (r > 0 && ref->fate == REF_PUBLISHED && ref->value[VERSION_HOST])
+			ref->fate = REF_DIVERTED;
+	}
+	return tips.size > 0 ? list_commits(transfer, &tips) : 0;
+}
+
+int audit_checkout(struct transfer *transfer, struct checkout *checkout)
+{
+	const struct refs *refs = &transfer->refs;
+	const struct index *index = &checkout->indexes[VERSION_SESSION];
+	const struct ref *branch =
+		refs_target(refs, checkout->head, VERSION_SESSION) ?: checkout->head;
+	const char *from = refs_resolve(refs, checkout->head, VERSION_HOST);
+	const char *to = refs_resolve(refs, checkout->head, VERSION_SESSION);
+	scoped(audit_free) struct audit audit = { transfer, checkout->tree };
+	scoped(tree_changes_free) struct tree_changes changes = { 0 };
+
+	if (!checkout->tree || !transfer->plan)
+		return 0;
+	int r = audit_start(&audit)
+			?: judge(&audit, index, checkout->changes, checkout->change_count);
+	if (r < 0 || !to[0] || strcmp(to, from) == 0 ||
+	    strcmp(to, refs_resolve(refs, checkout->head, VERSION_BASE)) == 0)
+		return r;
+
+	r = read_difference(transfer, from, to, &changes)
+		    ?: judge(&audit, index, changes.items, changes.count);
+	checkout->is_unreviewed = branch->is_unreviewed;
+	for (size_t i = 0; i < changes.count; i++)
+		checkout->is_unreviewed |= changes.items[i].is_unreviewed;
+	return r;
+}

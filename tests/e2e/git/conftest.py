@@ -1,0 +1,25 @@
+"""Each test with a `repo` runs in every format. Without --long, that is the first few."""
+
+import pytest
+from support.git import FORMATS, Repo
+
+
+def pytest_generate_tests(metafunc):
+    """@pytest.mark.formats names those that a test is about, or with `quick`, those for CI."""
+    if "repo" not in metafunc.fixturenames:
+        return
+    mark = metafunc.definition.get_closest_marker("formats") or pytest.mark.formats.mark
+    names = mark.args or list(FORMATS)
+    quick = names[:mark.kwargs.get("quick", 1)]
+    metafunc.parametrize("repo", [
+        pytest.param(name, marks=[] if name in quick else [pytest.mark.long]) for name in names],
+        indirect=True)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "formats: see tests/e2e/git/conftest.py")
+
+
+@pytest.fixture
+def repo(request, box):
+    return Repo(box, request.param)
