@@ -34,7 +34,6 @@ add_project_arguments('-DLIBEXEC_FROM_BIN="../@0@"'.format(helper_dir), language
 core_libraries = [
   dependency('threads'),
   dependency('fuse3', version: '>= 3.14'),
-  dependency('inih'),
   dependency('jansson'),
   dependency('libmnl'),
   dependency('libseccomp'),

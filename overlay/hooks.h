@@ -6,21 +6,34 @@
 enum overlay_access {
 	OVERLAY_READ,
 	OVERLAY_WRITE,
+	OVERLAY_DELETE, /* a write that removes, replaces or shortens what is there */
+};
+
+enum transcript_use {
+	TRANSCRIPT_OWN,
+	TRANSCRIPT_BORROWED, /* another session adds to it, so this one's changes go to the layer */
+	TRANSCRIPT_FOREIGN,  /* withheld */
 };
 
 /*
- * Paths are those that the policy judged. Each hook may be NULL and is called from any thread.
- * refused() and wrote() are called with the overlay locked: they must be quick, and not call it.
+ * Paths are those that the policy judged. Each hook may be NULL and is called from any thread. But
+ * for ask(), and missed(), the overlay is locked: they must be quick, and not call it.
  */
 struct overlay_hooks {
 	/* An attempt on a hidden path, or a write to a read-only one. */
 	void (*refused)(void *context, enum overlay_access access, const char *path);
 
 	/* A path was made, removed or renamed, or a file changed for the first time in a while. */
-	void (*wrote)(void *context, const char *path);
+	void (*wrote)(void *context, const char *path, bool on_host);
 
 	/* Waits for the user's answer about a ROUTE_ASK path. Without it, the answer is no. */
-	bool (*ask)(void *context, const char *path);
+	bool (*ask)(void *context, enum overlay_access access, const char *path);
+
+	/* For a path beneath a directory of transcripts. Without it, their own marks decide. */
+	enum transcript_use (*transcript)(void *context, const char *path, size_t dir_length);
+
+	/* A lookup was refused. Without it, refused() hears of that. */
+	void (*missed)(void *context, const char *path);
 
 	void *context;
 };

@@ -9,7 +9,8 @@ subdir('compose')
 
 profile_files = files(
   '../profiles/aider.ini', '../profiles/claude.ini', '../profiles/codex.ini',
-  '../profiles/gemini.ini', '../profiles/install.ini', '../profiles/read-only.ini')
+  '../profiles/copilot.ini', '../profiles/gemini.ini', '../profiles/install.ini',
+  '../profiles/opencode.ini', '../profiles/read-only.ini')
 sources += custom_target('shipped-profiles',
   input: profile_files,
   output: 'shipped_profiles.c',

@@ -9,6 +9,7 @@
 #include "journal/changes/git_hooks.h"
 #include "journal/changes/moved.h"
 #include "journal/changes/symlinks.h"
+#include "policy/secrets/agents.h"
 
 static const struct {
 	const char *name, *description;
@@ -62,7 +63,9 @@ static const struct {
 		   ".vscode/mcp.json", ".codex/*.toml", ".codex/hooks.json", ".codex/rules/",
 		   ".gemini/settings.json", ".gemini/.env", ".gemini/commands/",
 		   ".gemini/extensions/", ".aider.conf.yml", ".cursor/mcp.json",
-		   ".cursor/hooks.json", "opencode.json", ".scratchfs.ini", ".config/scratchfs/") },
+		   ".cursor/hooks.json", "opencode.json", "opencode.jsonc", "opencode/plugin*/",
+		   ".opencode/", ".copilot/*.json", ".copilot/hooks/", ".github/hooks/",
+		   ".gemini/trusted*.json", ".scratchfs.ini", ".config/scratchfs/") },
 	{ RISK_AUTOSTART,
 	  PATTERNS(".config/autostart/", "xdg/autostart/", ".config/systemd/", "etc/systemd/",
 		   "systemd/user/", "systemd/system/", ".config/environment.d/", ".xinitrc",
@@ -213,6 +216,21 @@ static int assess_moved(const struct change_list *list, struct change *change, u
 	return 0;
 }
 
+/* Agents note their counters and the user's preferences in the files that can also name commands.
+ */
+static bool is_housekeeping(const struct change_list *list, const struct change *change)
+{
+	scoped_buffer before = { 0 }, after = { 0 };
+
+	return change->place != PLACE_WORKSPACE && change->kind != CHANGE_RENAMED &&
+	       S_ISREG(change->after.mode) &&
+	       content_read(list, &change->before, AGENT_FILE_BYTES_MAX, &before) == 0 &&
+	       content_read(list, &change->after, AGENT_FILE_BYTES_MAX, &after) == 0 &&
+	       strlen(after.data ?: "") == after.size &&
+	       agent_change_is_housekeeping(list->source.workspace, change->path, before.data ?: "",
+					    after.data ?: "");
+}
+
 /* Deleting a file runs nothing. */
 static int assess_change(const struct change_list *list, struct change *change, unsigned inherited,
 			 struct error *err)
@@ -227,7 +245,11 @@ static int assess_change(const struct change_list *list, struct change *change, 
 
 	int r = assess_file(list, change->path, &change->after, &inherited);
 	change->risks |= inherited;
-	return r < 0 ? error_set(err, r, "read '%s': %m", change->path) : 0;
+	if (r < 0)
+		return error_set(err, r, "read '%s': %m", change->path);
+	if (change->risks == RISK_AGENT_SETTINGS && is_housekeeping(list, change))
+		change->risks = 0;
+	return 0;
 }
 
 /* Dotfiles are often links into a directory where they have other names. */
@@ -278,5 +300,14 @@ int risks_assess(struct change_list *list, struct error *err)
 		if (r < 0)
 			return r;
 	}
-	return journal_git.assess_risks(list, err);
+	if (journal_git.assess_risks(list, err) < 0)
+		return error_result(err);
+	for (size_t i = 1; i < list->count; i++) {
+		struct change *change = list->records[i];
+
+		if (change->risks && change->place == PLACE_OUTSIDE &&
+		    agent_keeps_state_in(change->path))
+			change->risks &= RISK_SETUID;
+	}
+	return 0;
 }

@@ -103,7 +103,9 @@ int overlay_setattr(struct overlay *overlay, struct node *node, unsigned which,
 	if (r < 0)
 		return r;
 
-	const int route = guard_node(overlay, node);
+	const int route =
+		guard_content(overlay, node, which & SET_SIZE ? CONTENT_CUT : CONTENT_KEPT,
+			      (uint64_t)values->st_size);
 	if (route < 0)
 		return route;
 	r = route == ROUTE_HOST ? through_setattr(overlay, node, which, values)

@@ -265,7 +265,8 @@ int overlay_write(struct overlay *overlay, struct node *node, const void *data, 
 	scoped_tree(overlay);
 	struct body_access access;
 
-	int r = guard_node(overlay, node);
+	int r = guard_content(overlay, node, CONTENT_WRITTEN,
+			      flags & WRITE_APPEND ? UINT64_MAX : offset);
 	if (r < 0 || r == ROUTE_HOST)
 		return r < 0 ? r : through_write(overlay, node, data, size, offset, flags);
 
@@ -299,7 +300,7 @@ int overlay_allocate(struct overlay *overlay, struct node *node, int mode, uint6
 	if (mode & ~(FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE | FALLOC_FL_ZERO_RANGE))
 		return -EOPNOTSUPP;
 
-	int r = guard_node(overlay, node);
+	int r = guard_content(overlay, node, CONTENT_WRITTEN, offset);
 	if (r < 0 || r == ROUTE_HOST)
 		return r < 0 ? r : through_allocate(overlay, node, mode, offset, length);
 

@@ -4,8 +4,10 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "overlay/host/absorb.h"
+#include "overlay/host/copyup.h"
 #include "overlay/ops/through.h"
 #include "overlay/tree/descriptors.h"
+#include "overlay/tree/record.h"
 
 /* Ends the yield in which `fd` was changed, and takes in what it now is. */
 static int finish(struct yield yield, struct node *node, int fd, int result)
@@ -22,12 +24,39 @@ static int finish(struct yield yield, struct node *node, int fd, int result)
 	return result;
 }
 
+static int truncate_through(struct overlay *overlay, struct node *node, off_t size)
+{
+	scoped_loan(loan, overlay);
+
+	int r = descriptor_borrow(overlay, node, DESCRIPTOR_WRITE, &loan);
+	if (r < 0)
+		return r;
+
+	const struct yield yield = tree_yield(overlay);
+	return finish(yield, node, loan.fd, ftruncate(loan.fd, size) < 0 ? negative_errno() : 0);
+}
+
+/* A login that was emptied in the layer is being written again, so the host's may go. */
+static int catch_up_with_emptying(struct overlay *overlay, struct node *node)
+{
+	if (!node->emptied_login)
+		return 0;
+	node->emptied_login = false;
+	if (node->record) {
+		scoped_content_lock(overlay, node);
+		record_disown(overlay, node, NODE_OWNS_CONTENT | NODE_OWNS_TIMES);
+	}
+	record_prune(overlay, node);
+	return truncate_through(overlay, node, 0);
+}
+
 int through_write(struct overlay *overlay, struct node *node, const void *data, size_t size,
 		  uint64_t offset, unsigned flags)
 {
 	scoped_loan(loan, overlay);
 
-	int r = descriptor_borrow(overlay, node, DESCRIPTOR_WRITE, &loan);
+	int r = catch_up_with_emptying(overlay, node)
+			?: descriptor_borrow(overlay, node, DESCRIPTOR_WRITE, &loan);
 	if (r < 0)
 		return r;
 
@@ -48,25 +77,14 @@ int through_allocate(struct overlay *overlay, struct node *node, int mode, uint6
 {
 	scoped_loan(loan, overlay);
 
-	int r = descriptor_borrow(overlay, node, DESCRIPTOR_WRITE, &loan);
+	int r = catch_up_with_emptying(overlay, node)
+			?: descriptor_borrow(overlay, node, DESCRIPTOR_WRITE, &loan);
 	if (r < 0)
 		return r;
 
 	const struct yield yield = tree_yield(overlay);
 	r = fallocate(loan.fd, mode, (off_t)offset, (off_t)length) < 0 ? negative_errno() : 0;
 	return finish(yield, node, loan.fd, r);
-}
-
-static int truncate_through(struct overlay *overlay, struct node *node, off_t size)
-{
-	scoped_loan(loan, overlay);
-
-	int r = descriptor_borrow(overlay, node, DESCRIPTOR_WRITE, &loan);
-	if (r < 0)
-		return r;
-
-	const struct yield yield = tree_yield(overlay);
-	return finish(yield, node, loan.fd, ftruncate(loan.fd, size) < 0 ? negative_errno() : 0);
 }
 
 static int set_on_host(int fd, unsigned which, const struct stat *values)

@@ -7,15 +7,18 @@
 
 /* The strictest of the paths considered so far. */
 struct ruling {
-	const struct policy *policy;
+	const struct overlay *overlay;
 	enum route route, approved;
 	bool withheld; /* the host's file is; the routes are those of one that the session made */
 	bool screened;
+	bool foreign; /* a transcript that is withheld, though it may have been seen before */
+	enum passage passage;
+	enum overlay_access access;
 	struct buffer path; /* the first, unless a later one was stricter */
 	int error;
 };
 #define scoped_ruling(name, overlay) \
-	scoped(ruling_free) struct ruling name = { .policy = (overlay)->config.policy }
+	scoped(ruling_free) struct ruling name = { overlay, .access = OVERLAY_WRITE }
 
 static void ruling_free(struct ruling *ruling)
 {
@@ -27,18 +30,45 @@ enum path_use {
 	AS_HOST_FILE, /* it is also where the host has the file in question */
 };
 
+static void keep_in_layer(struct ruling *ruling)
+{
+	if (ruling->route == ROUTE_HOST)
+		ruling->route = ROUTE_LAYER;
+	if (ruling->approved == ROUTE_HOST)
+		ruling->approved = ROUTE_LAYER;
+}
+
+static enum transcript_use use_of(const struct overlay *overlay, const struct verdict *verdict,
+				  const char *path)
+{
+	const struct overlay_hooks *hooks = &overlay->hooks;
+
+	if (verdict->transcripts_length == 0 || !path[verdict->transcripts_length])
+		return TRANSCRIPT_OWN;
+	if (hooks->transcript)
+		return hooks->transcript(hooks->context, path, verdict->transcripts_length);
+	return real_is_others_transcript(overlay->config.policy, verdict, path) ? TRANSCRIPT_FOREIGN
+										: TRANSCRIPT_OWN;
+}
+
 static void consider(struct ruling *ruling, const char *path, enum path_use use)
 {
-	struct verdict verdict = { .route = ROUTE_LAYER };
+	const struct policy *policy = ruling->overlay->config.policy;
+	struct verdict verdict =
+		policy ? policy_judge(policy, path) : (struct verdict){ ROUTE_LAYER };
+	const enum transcript_use transcript = use_of(ruling->overlay, &verdict, path);
 
-	if (ruling->policy)
-		verdict = policy_judge(ruling->policy, path);
+	if (transcript != TRANSCRIPT_OWN)
+		keep_in_layer(ruling);
+	if (verdict.passage > ruling->passage)
+		ruling->passage = verdict.passage;
 	if (use == AS_HOST_FILE) {
 		ruling->withheld |= verdict.withheld_length > 0;
+		ruling->foreign |= transcript == TRANSCRIPT_FOREIGN;
 		ruling->screened |= verdict.screened;
 	}
 	if (verdict.withheld_length > 0)
-		verdict = policy_judge_own(ruling->policy, path);
+		verdict = policy_judge_own(policy, path);
 
 	enum route approved = verdict.route == ROUTE_ASK ? verdict.approved : verdict.route;
 	if (approved > ruling->approved)
@@ -62,14 +92,6 @@ static void consider_under(struct ruling *ruling, struct buffer *dir_path, const
 	}
 	consider(ruling, dir_path->data, use);
 	buffer_truncate(dir_path, size);
-}
-
-static void keep_in_layer(struct ruling *ruling)
-{
-	if (ruling->route == ROUTE_HOST)
-		ruling->route = ROUTE_LAYER;
-	if (ruling->approved == ROUTE_HOST)
-		ruling->approved = ROUTE_LAYER;
 }
 
 /* `entry` is the name's, if it has one. */
@@ -164,7 +186,7 @@ static enum sight look(struct ruling *ruling, const struct overlay *overlay, str
 	consider_origin(ruling, overlay, child);
 	if (ruling->route == ROUTE_HIDDEN || ruling->error < 0)
 		return SIGHT_HIDDEN;
-	if (ruling->withheld && shows_host_content(child))
+	if ((ruling->withheld || ruling->foreign) && shows_host_content(child))
 		return entry && entry->recorded ? SIGHT_HIDDEN : SIGHT_WITHHELD;
 	return ruling->screened && shows_host_content(child) ? SIGHT_SCREENED : SIGHT_CLEAR;
 }
@@ -183,12 +205,19 @@ bool guard_hides(const struct overlay *overlay, struct place *place, const char 
 	return guard_sight(overlay, place, name, entry) >= SIGHT_WITHHELD;
 }
 
-void guard_tell_of_lookup(const struct overlay *overlay, struct place *place, const char *name)
+void guard_tell_of_lookup(struct overlay *overlay, struct place *place, const char *name)
 {
 	scoped_ruling(ruling, overlay);
 
 	(void)look(&ruling, overlay, place, name, entry_find(overlay, place->dir, name));
-	tell_refusal(overlay, OVERLAY_READ, ruling.path.data);
+	if (!overlay->hooks.missed || !ruling.path.data) {
+		tell_refusal(overlay, OVERLAY_READ, ruling.path.data);
+		return;
+	}
+
+	const struct yield yield = tree_yield(overlay);
+	overlay->hooks.missed(overlay->hooks.context, ruling.path.data);
+	tree_resume(yield);
 }
 
 int guard_read(const struct overlay *overlay, const char *host_path)
@@ -214,13 +243,14 @@ int guard_screen(const struct overlay *overlay, enum home_kind syntax, int fd)
 	return r > 0 ? -EACCES : r;
 }
 
-static bool ask_user(struct overlay *overlay, const char *path)
+static bool ask_user(struct overlay *overlay, const struct ruling *ruling)
 {
 	if (!overlay->hooks.ask)
 		return false;
 
 	const struct yield yield = tree_yield(overlay);
-	bool approved = overlay->hooks.ask(overlay->hooks.context, path);
+	bool approved =
+		overlay->hooks.ask(overlay->hooks.context, ruling->access, ruling->path.data);
 	tree_resume(yield);
 	return approved;
 }
@@ -231,7 +261,7 @@ static int decide(struct overlay *overlay, const struct ruling *ruling)
 
 	if (ruling->error < 0)
 		return ruling->error;
-	if (route == ROUTE_ASK && ask_user(overlay, ruling->path.data))
+	if (route == ROUTE_ASK && ask_user(overlay, ruling))
 		route = ruling->approved;
 	if (route > ROUTE_LAYER) {
 		tell_refusal(overlay, OVERLAY_WRITE, ruling->path.data);
@@ -244,10 +274,11 @@ static int decide(struct overlay *overlay, const struct ruling *ruling)
 	return (int)route;
 }
 
-static void tell_write(const struct overlay *overlay, const struct ruling *ruling)
+static void tell_write(const struct overlay *overlay, const struct ruling *ruling, int route)
 {
 	if (overlay->hooks.wrote && ruling->path.size > 0)
-		overlay->hooks.wrote(overlay->hooks.context, ruling->path.data);
+		overlay->hooks.wrote(overlay->hooks.context, ruling->path.data,
+				     route == ROUTE_HOST);
 }
 
 static void consider_name(struct ruling *ruling, const struct overlay *overlay,
@@ -263,7 +294,7 @@ static void consider_name(struct ruling *ruling, const struct overlay *overlay,
 }
 
 int guard_name(struct overlay *overlay, struct node *dir, const char *name,
-	       const struct node *child)
+	       const struct node *child, enum name_change change)
 {
 	const struct entry *entry = entry_find(overlay, dir, name);
 	scoped_ruling(ruling, overlay);
@@ -274,10 +305,15 @@ int guard_name(struct overlay *overlay, struct node *dir, const char *name,
 		keep_in_layer(&ruling);
 	if (ruling.withheld && child && shows_host_content(child))
 		ruling.route = ROUTE_HIDDEN;
+	if (child)
+		ruling.access = OVERLAY_DELETE;
+	if (child && !child->made_through && ruling.passage != PASSAGE_ALL &&
+	    !(ruling.passage == PASSAGE_LOGIN && change == NAME_REPLACED))
+		keep_in_layer(&ruling);
 
 	int route = decide(overlay, &ruling);
 	if (route >= 0)
-		tell_write(overlay, &ruling);
+		tell_write(overlay, &ruling, route);
 	return route;
 }
 
@@ -289,8 +325,36 @@ bool guard_layers_new_names(const struct overlay *overlay, const struct node *di
 	return ruling.route == ROUTE_LAYER && ruling.error == 0;
 }
 
+/*
+ * What the host already had is not lost. A login that is emptied is about to be written again, or
+ * not: the layer holds it until that is known.
+ */
+static void consider_loss(struct ruling *ruling, struct node *node, enum content_change change,
+			  uint64_t from)
+{
+	if (change == CONTENT_KEPT || from >= node->seen.version.size)
+		return;
+	if (change == CONTENT_CUT)
+		ruling->access = OVERLAY_DELETE;
+	if (ruling->route != ROUTE_HOST || node->made_through)
+		return;
+
+	node->emptied_login =
+		ruling->passage == PASSAGE_LOGIN && change == CONTENT_CUT && from == 0;
+	if (ruling->passage == PASSAGE_TRANSCRIPTS || node->emptied_login)
+		keep_in_layer(ruling);
+}
+
 int guard_node(struct overlay *overlay, struct node *node)
 {
+	return guard_content(overlay, node, CONTENT_KEPT, 0);
+}
+
+int guard_content(struct overlay *overlay, struct node *node, enum content_change change,
+		  uint64_t from)
+{
+	const bool refills = node->emptied_login && change == CONTENT_WRITTEN && node->origin &&
+			     entry_is_in_place(node->origin);
 	scoped_ruling(ruling, overlay);
 
 	if (node == overlay->root)
@@ -299,17 +363,19 @@ int guard_node(struct overlay *overlay, struct node *node)
 		consider_name(&ruling, overlay, name->dir, name->name);
 	if (node->names)
 		consider_origin(&ruling, overlay, node);
-	if (!node->names || (node->record && !node->directory) || !node_is_host(node))
+	if (!node->names || (node->record && !node->directory && !refills) || !node_is_host(node))
 		keep_in_layer(&ruling);
 	if (ruling.withheld && shows_host_content(node))
 		ruling.route = ROUTE_HIDDEN;
+	if (!refills)
+		consider_loss(&ruling, node, change, from);
 	if (ruling.route == ROUTE_ASK && node->approved)
 		ruling.route = ruling.approved;
 
 	int route = decide(overlay, &ruling);
-	if (route >= 0 && !node->write_told) {
+	if (route >= 0 && (!node->write_told || refills)) {
 		node->write_told = true;
-		tell_write(overlay, &ruling);
+		tell_write(overlay, &ruling, route);
 	}
 	return route;
 }

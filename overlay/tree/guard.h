@@ -35,8 +35,8 @@ enum sight guard_sight(const struct overlay *overlay, struct place *place, const
 bool guard_hides(const struct overlay *overlay, struct place *place, const char *name,
 		 const struct entry *entry);
 
-/* Tells the refused() hook of an attempt on such a name. */
-void guard_tell_of_lookup(const struct overlay *overlay, struct place *place, const char *name);
+/* Yields. Tells the hooks of an attempt on such a name. */
+void guard_tell_of_lookup(struct overlay *overlay, struct place *place, const char *name);
 
 /*
  * 0; the syntax of a file of settings, for guard_screen(); or -EACCES for a node that a change of
@@ -50,14 +50,29 @@ int guard_read(const struct overlay *overlay, const char *host_path);
  */
 int guard_screen(const struct overlay *overlay, enum home_kind syntax, int fd);
 
+enum name_change {
+	NAME_CHANGED,
+	NAME_REPLACED, /* by a plain rename */
+};
+
+enum content_change {
+	CONTENT_KEPT,
+	CONTENT_WRITTEN,
+	CONTENT_CUT,
+};
+
 /*
  * Where a change to a name, or to a node, leads: ROUTE_LAYER, ROUTE_HOST or a negative errno. They
  * yield to ask the user. `child` is what the name holds, or NULL. What has changes in the layer
  * stays there under a grant, and so does all in a directory that is not in its place on the host.
  */
 int guard_name(struct overlay *overlay, struct node *dir, const char *name,
-	       const struct node *child);
+	       const struct node *child, enum name_change change);
 int guard_node(struct overlay *overlay, struct node *node);
+
+/* guard_node(), for a change to the content from the offset `from` on. */
+int guard_content(struct overlay *overlay, struct node *node, enum content_change change,
+		  uint64_t from);
 
 /* Whether a new name in `dir` that no rule singles out goes to the layer. It asks nobody. */
 bool guard_layers_new_names(const struct overlay *overlay, const struct node *dir);

@@ -1,6 +1,7 @@
 /*
  * The log is a heading with its version, and then a line (line.h) for each event: the time in
- * nanoseconds, kind, target, detail and rule. Each is one write to a file opened for appending.
+ * nanoseconds, kind, target, detail and rule; and where it has any of them, its id, whether it
+ * deletes, its step and its command. Each is one write to a file opened for appending.
  */
 #include "policy/audit/audit.h"
 
@@ -38,6 +39,9 @@
 struct audit {
 	int fd;
 	uint64_t seed;
+	pthread_mutex_t namer_lock; /* for the next two */
+	audit_namer *name;
+	void *context;
 	pthread_mutex_t lock; /* for the rest */
 	uint64_t size;	      /* of the file, but for what other processes have added */
 	uint64_t dropped;
@@ -93,6 +97,7 @@ int audit_open(int dir_fd, struct audit **ret, struct error *err)
 	audit->fd = take_fd(&fd);
 	audit->size = size;
 	pthread_mutex_init(&audit->lock, NULL);
+	pthread_mutex_init(&audit->namer_lock, NULL);
 	*ret = audit;
 	return 0;
 }
@@ -101,12 +106,18 @@ static int append(struct audit *audit, const struct audit_event *event)
 {
 	scoped_free char *target = strndup(event->target ?: "", TARGET_BYTES_MAX);
 	scoped_buffer line = { 0 };
-	char time[sizeof("-9223372036854775808")];
-	const char *fields[] = { time, kind_names[event->kind], target, event->detail,
-				 event->rule };
+	char time[sizeof("-9223372036854775808")], id[sizeof(time)], step[sizeof(time)];
+	const bool is_long = event->id || event->step || event->command;
+	const char *fields[] = {
+		time, kind_names[event->kind],	       target, event->detail, event->rule,
+		id,   event->deletes ? "deletes" : "", step,   event->command
+	};
 
 	(void)snprintf(time, sizeof(time), "%" PRId64, clock_ns(CLOCK_REALTIME));
-	if (!target || line_add(&line, fields, ARRAY_SIZE(fields)) < 0)
+	(void)snprintf(id, sizeof(id), "%" PRIu64, event->id);
+	(void)snprintf(step, sizeof(step), "%" PRIu64, event->step);
+	if (!target ||
+	    line_add(&line, fields, is_long ? ARRAY_SIZE(fields) : AUDIT_SHORT_FIELDS) < 0)
 		return -ENOMEM;
 	audit->size += line.size;
 	return io_write(audit->fd, line.data, line.size);
@@ -129,6 +140,7 @@ void audit_close(struct audit *audit)
 	report_dropped(audit);
 	close_fd_at(&audit->fd);
 	pthread_mutex_destroy(&audit->lock);
+	pthread_mutex_destroy(&audit->namer_lock);
 	free(audit);
 }
 
@@ -155,19 +167,43 @@ static bool is_repeat(struct audit *audit, const struct audit_event *event)
 	uint64_t hash = XXH64(detail, strlen(detail), audit->seed + event->kind);
 
 	hash = XXH64(target, strlen(target), hash);
+
+	scoped_lock(&audit->lock);
 	if (audit->recent[hash % RECENT_SLOTS] == hash)
 		return true;
 	audit->recent[hash % RECENT_SLOTS] = hash;
 	return false;
 }
 
-void audit_record(struct audit *audit, const struct audit_event *event)
+void audit_set_namer(struct audit *audit, audit_namer *name, void *context)
 {
-	uint64_t budget = budget_of(event->kind);
-	scoped_lock(&audit->lock);
+	scoped_lock(&audit->namer_lock);
+
+	audit->name = name;
+	audit->context = context;
+}
+
+static void name_step(struct audit *audit, struct audit_event *event, struct buffer *command)
+{
+	if (event->command || (event->kind != AUDIT_CONNECT && event->kind != AUDIT_REFUSAL))
+		return;
+
+	scoped_lock(&audit->namer_lock);
+	event->step = audit->name ? audit->name(audit->context, command) : 0;
+	event->command = command->data;
+}
+
+void audit_record(struct audit *audit, const struct audit_event *bare)
+{
+	const uint64_t budget = budget_of(bare->kind);
+	struct audit_event named = *bare, *event = &named;
+	scoped_buffer command = { 0 };
 
 	if (budget && event->kind <= AUDIT_REFUSAL && is_repeat(audit, event))
 		return;
+	name_step(audit, event, &command);
+
+	scoped_lock(&audit->lock);
 	if (!budget)
 		report_dropped(audit);
 	if ((budget && audit->size >= budget) || append(audit, event) < 0)

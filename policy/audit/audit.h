@@ -9,11 +9,15 @@
  */
 #pragma once
 
+#include <stdbool.h>
+#include <stdint.h>
+
 #include "base/buffer.h"
 #include "base/error.h"
 
 #define AUDIT_FILE "audit"
 #define AUDIT_HEADING "scratchfs-audit 1"
+#define AUDIT_SHORT_FIELDS 5 /* of most lines */
 
 struct audit;
 
@@ -54,6 +58,14 @@ struct audit_event {
 	const char *target;
 	const char *detail;
 	const char *rule; /* that decided, in words */
+
+	/* Of a request and its answer */
+	uint64_t id;
+	bool deletes;
+
+	/* Of a refusal, a connection and a request: what it was for. The namer fills them in */
+	uint64_t step;
+	const char *command;
 };
 
 /* `dir_fd` is the session's directory, and is not kept. */
@@ -61,6 +73,12 @@ int audit_open(int dir_fd, struct audit **ret, struct error *err);
 
 /* Accepts NULL. */
 void audit_close(struct audit *audit);
+
+/* Adds the command line that the calling thread works for, and gives its step's number or 0. */
+typedef uint64_t audit_namer(void *context, struct buffer *command);
+
+/* Takes NULL too. Once it returns, the earlier one is no longer being called. */
+void audit_set_namer(struct audit *audit, audit_namer *name, void *context);
 
 void audit_record(struct audit *audit, const struct audit_event *event);
 

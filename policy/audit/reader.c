@@ -12,6 +12,10 @@ enum field {
 	FIELD_TARGET,
 	FIELD_DETAIL,
 	FIELD_RULE,
+	FIELD_ID,
+	FIELD_DELETES,
+	FIELD_STEP,
+	FIELD_COMMAND,
 	FIELDS
 };
 
@@ -25,13 +29,22 @@ uint64_t audit_end(int dir_fd)
 /* A later release may add kinds, which this one passes over. */
 static int visit_line(char *line, audit_visitor *visit, void *context, struct error *err)
 {
-	const char *fields[FIELDS];
+	const char *fields[FIELDS] = { [FIELD_ID] = "", "", "", "" };
+	size_t count = 1;
 
-	if (line_split(line, fields, FIELDS) < 0)
+	for (const char *at = line; (at = strchr(at, '\t')); at++)
+		count++;
+	if (line_split(line, fields, count == FIELDS ? FIELDS : AUDIT_SHORT_FIELDS) < 0)
 		return 0;
 
-	struct audit_event event = { 0, fields[FIELD_TARGET], fields[FIELD_DETAIL],
-				     fields[FIELD_RULE] };
+	struct audit_event event = { 0,
+				     fields[FIELD_TARGET],
+				     fields[FIELD_DETAIL],
+				     fields[FIELD_RULE],
+				     strtoull(fields[FIELD_ID], NULL, 10),
+				     *fields[FIELD_DELETES],
+				     strtoull(fields[FIELD_STEP], NULL, 10),
+				     fields[FIELD_COMMAND] };
 	for (; event.kind < AUDIT_KINDS; event.kind++)
 		if (strcmp(audit_kind_name(event.kind), fields[FIELD_KIND]) == 0)
 			return visit(context, strtoll(fields[FIELD_TIME], NULL, 10), &event, err);

@@ -25,18 +25,13 @@ int defaults_resolve(const char *path, struct buffer *resolved, struct error *er
 	return r == -ENOMEM ? error_no_memory(err) : 0;
 }
 
-static int add_temp_dirs(struct settings *list, struct error *err)
+static int add_temp_dir(struct settings *list, const char *path, struct error *err)
 {
-	const char *const dirs[] = { "/tmp", "/var/tmp", getenv("TMPDIR") };
+	scoped_buffer dir = { 0 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(dirs); i++) {
-		scoped_buffer dir = { 0 };
-
-		if (defaults_resolve(dirs[i], &dir, err) < 0 ||
-		    (dir.size > 1 && defaults_set(list, KEY_LAYER, dir.data, NULL, err) < 0))
-			return error_result(err);
-	}
-	return 0;
+	if (defaults_resolve(path, &dir, err) < 0)
+		return error_result(err);
+	return dir.size > 1 ? defaults_set(list, KEY_LAYER, dir.data, NULL, err) : 0;
 }
 
 /* PR3. Each file is named too, since it may be a symlink into a directory of dotfiles. */
@@ -63,20 +58,6 @@ static int keep_configuration(struct settings *list, struct error *err)
 	return defaults_set(list, KEY_KEEP, usual.data, NULL, err);
 }
 
-static int hide_runtime_dirs(struct settings *list, struct error *err)
-{
-	char usual[sizeof("/run/user/4294967295")];
-	scoped_buffer named = { 0 };
-
-	(void)snprintf(usual, sizeof(usual), "/run/user/%u", getuid());
-	if (defaults_set(list, KEY_HIDE, usual, NULL, err) < 0 ||
-	    defaults_resolve(getenv("XDG_RUNTIME_DIR"), &named, err) < 0)
-		return error_result(err);
-	if (!named.data || strcmp(named.data, usual) == 0 || homes_is_shared(list, named.data))
-		return 0;
-	return defaults_set(list, KEY_HIDE, named.data, NULL, err);
-}
-
 int defaults_add(const struct policy_request *request, struct settings *list, struct error *err)
 {
 	if (defaults_set(list, KEY_MODE, "scratch", NULL, err) < 0 ||
@@ -88,9 +69,11 @@ int defaults_add(const struct policy_request *request, struct settings *list, st
 		    0 ||
 	    defaults_set(list, KEY_KEEP, POLICY_INSIDE_DIR, NULL, err) < 0 ||
 	    defaults_set(list, KEY_SHOW, POLICY_INSIDE_DIR, NULL, err) < 0 ||
-	    add_temp_dirs(list, err) < 0 || keep_configuration(list, err) < 0)
+	    keep_configuration(list, err) < 0)
 		return error_result(err);
-	if (homes_add(list, err) < 0 || hide_runtime_dirs(list, err) < 0)
+	if (add_temp_dir(list, "/tmp", err) < 0 || add_temp_dir(list, "/var/tmp", err) < 0 ||
+	    homes_add(list, err) < 0 || add_temp_dir(list, getenv("TMPDIR"), err) < 0 ||
+	    add_temp_dir(list, getenv("XDG_RUNTIME_DIR"), err) < 0)
 		return error_result(err);
 	return toolchains_add(request->workspace, list, err);
 }

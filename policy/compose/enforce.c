@@ -108,11 +108,25 @@ static int check_setting(const struct policy *policy, const struct setting *sett
 	return 0;
 }
 
+/* Nothing stands between a command and the host's network. A profile's keys are passed there. */
+static int check_secrets(const struct policy *policy, struct error *err)
+{
+	settings_each(policy_settings(policy), setting) {
+		if (policy_terms(policy)->net.mode != NET_HOST || setting->key != KEY_SECRET ||
+		    setting->source == SOURCE_PROFILE)
+			continue;
+		error_because(err, "secret_on_host_network");
+		return error_set(err, EPERM, "on the host's network, nothing can fill in the %s",
+				 setting->text);
+	}
+	return 0;
+}
+
 int enforce_check(const struct policy *policy, const struct settings *asked, struct error *err)
 {
 	if (policy_terms(policy)->mode == MODE_OFF)
 		return 0;
-	if (check_workspace(policy, err) < 0)
+	if (check_workspace(policy, err) < 0 || check_secrets(policy, err) < 0)
 		return error_result(err);
 
 	settings_each(asked, setting)

@@ -13,6 +13,9 @@
 #define WINDOWS_HOMES "?/users/*"
 #define WINDOWS_SIGN "/mnt/c/Users"
 
+/* Its links lead to programs and sockets, not to dotfiles. */
+#define RUNTIME_ROLE ".runtime"
+
 /* A directory of secrets with more entries than this is no set of linked dotfiles. */
 #define INNER_NAMES_MAX 1024
 
@@ -62,7 +65,11 @@ static int add_moved(struct settings *list, const char *move, struct error *err)
 
 int homes_add(struct settings *list, struct error *err)
 {
+	char runtime_dir[sizeof("/run/user/4294967295")];
+
+	(void)snprintf(runtime_dir, sizeof(runtime_dir), "/run/user/%u", getuid());
 	if (add_home(list, getenv("HOME"), "", err) < 0 ||
+	    add_home(list, runtime_dir, RUNTIME_ROLE, err) < 0 ||
 	    add_home(list, resolve_account_home(), "", err) < 0)
 		return error_result(err);
 	list_each(variable_list,
@@ -81,11 +88,13 @@ struct scan {
 	enum home_kind kind; /* of the directory */
 };
 
+/* A rule that names the link itself has named its target too. */
 static bool is_shown(const struct settings *list, const char *dir, const char *path)
 {
 	settings_each(list, setting)
 		if (setting->key == KEY_SHOW && !setting->glob &&
-		    path_is_within(setting->value, dir) && path_is_within(path, setting->value))
+		    path_is_within(setting->value, dir) && path_is_within(path, setting->value) &&
+		    strcmp(path, setting->value) != 0)
 			return true;
 	return false;
 }
@@ -165,7 +174,7 @@ int homes_follow_links(struct settings *list, const struct setting *home, struct
 {
 	const struct scan scan = { list, home->value, home->role, HOME_WAY };
 
-	if (home->glob)
+	if (home->glob || strcmp(home->role, RUNTIME_ROLE) == 0)
 		return 0;
 	if (!home->derived && follow_link(&scan, home->value, home->role, err) < 0)
 		return error_result(err);

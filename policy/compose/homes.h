@@ -4,8 +4,8 @@
 #include "policy/load/setting.h"
 
 /*
- * Adds the home directories, and the parts of them that variables have moved. It comes after the
- * temp directories, which it must not withhold.
+ * Adds the home directories, and the parts of them that variables have moved. It comes after /tmp,
+ * which it must not withhold.
  */
 int homes_add(struct settings *list, struct error *err);
 

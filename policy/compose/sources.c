@@ -1,8 +1,11 @@
 #include "policy/compose/sources.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/array.h"
+#include "base/glob.h"
+#include "base/path.h"
 #include "policy/compose/ssh.h"
 #include "policy/compose/statement.h"
 #include "policy/load/inifile.h"
@@ -25,13 +28,14 @@ struct file {
 	bool skipping; /* in another workspace's section */
 };
 
-int source_section_applies(const char *section, const char *workspace, struct error *err)
+/* Fills an empty buffer with the canonical path of a [workspace PATH], and none for [policy]. */
+static int read_heading(const char *section, struct buffer *canonical, struct error *err)
 {
 	size_t word = strcspn(section, " \t");
-	scoped_buffer absolute = { 0 }, canonical = { 0 };
+	scoped_buffer absolute = { 0 };
 
 	if (strcasecmp(section, "policy") == 0)
-		return 1;
+		return 0;
 	if (word != strlen(WORKSPACE_HEADING) || !section[word] ||
 	    strncasecmp(section, WORKSPACE_HEADING, word) != 0) {
 		err->hint = "the headings are [policy] and [workspace PATH]";
@@ -50,11 +54,61 @@ int source_section_applies(const char *section, const char *workspace, struct er
 				 path);
 	if (resolve_absolute(path, NULL, &absolute, err) < 0)
 		return error_result(err);
+	return resolve_path(absolute.data, RESOLVE_ALL, canonical) == -ENOMEM ? error_no_memory(err)
+									      : 0;
+}
 
-	int r = resolve_path(absolute.data, RESOLVE_ALL, &canonical);
-	if (r == -ENOMEM)
-		return error_no_memory(err);
-	return r == 0 && strcmp(canonical.data, workspace) == 0;
+int source_section_applies(const char *section, const char *workspace, struct error *err)
+{
+	scoped_buffer path = { 0 };
+
+	if (read_heading(section, &path, err) < 0)
+		return error_result(err);
+	return !path.data || strcmp(path.data, workspace) == 0;
+}
+
+static bool is_repository(const char *dir)
+{
+	scoped_fd fd = open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return fd >= 0 && faccessat(fd, ".git", F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+/* Why no workspace can have this path, or NULL. One that is merely missing may yet be made. */
+static const char *why_no_workspace(const char *path, const char *workspace)
+{
+	struct stat st;
+
+	if (stat(path, &st) < 0) {
+		if (statement_reads_as_list(path))
+			return "it looks like a list";
+		return glob_has_wildcard(path) || strchr(path, '$')
+			       ? "it takes no wildcard or variable"
+			       : NULL;
+	}
+	if (!S_ISDIR(st.st_mode))
+		return "it is not a directory";
+	if (path_is_within(path, workspace) && is_repository(workspace) && !is_repository(path) &&
+	    !path_is_within(resolve_home() ?: "/", workspace))
+		return "a workspace is the top of its repository";
+	return NULL;
+}
+
+static int enter_section(struct file *file, const char *section, struct error *err)
+{
+	scoped_buffer path = { 0 };
+
+	if (read_heading(section, &path, err) < 0)
+		return error_result(err);
+	file->skipping = path.data && strcmp(path.data, file->workspace) != 0;
+	if (!file->skipping || file->source == SOURCE_SAVED)
+		return 0;
+
+	const char *why = why_no_workspace(path.data, file->workspace);
+	if (!why)
+		return 0;
+	err->hint = "give each workspace a heading of its own, or put the settings under [policy]";
+	return error_set(err, EINVAL, "[%s] can match no workspace: %s", section, why);
 }
 
 static int take_entry(void *context, const struct inifile_entry *entry, struct error *err)
@@ -62,16 +116,13 @@ static int take_entry(void *context, const struct inifile_entry *entry, struct e
 	struct file *file = context;
 	struct statement statement = { .text = entry->value,
 				       file->source,
-				       .workspace = file->workspace };
+				       .workspace = file->workspace,
+				       .is_quoted = entry->is_quoted };
 	scoped_buffer origin = { 0 };
 
-	if (!entry->name) {
-		int applies = source_section_applies(entry->section, file->workspace, err);
-
-		file->skipping = applies == 0;
-		return applies < 0 ? applies : 0;
-	}
-	if (statement_key(entry->name, &statement.key, err) < 0)
+	if (!entry->name)
+		return enter_section(file, entry->section, err);
+	if (statement_set_key(&statement, entry->name, err) < 0)
 		return error_result(err);
 	if (file->skipping)
 		return 0;
@@ -123,7 +174,7 @@ static int take_variable(const char *name, char *value, const char *workspace,
 				       .origin = name,
 				       .workspace = workspace };
 
-	if (statement_key(name + strlen(VARIABLE_PREFIX), &statement.key, err) < 0)
+	if (statement_set_key(&statement, name + strlen(VARIABLE_PREFIX), err) < 0)
 		return error_result(err);
 	if (statement.key == KEY_ENV && strchr(value, '='))
 		return error_set(err, EINVAL, "it takes only names, since it is stored");
@@ -162,7 +213,7 @@ static int take_option(const struct policy_option *option, const char *workspace
 		.text = option->value ?: "yes", SOURCE_FLAG, "command line", workspace
 	};
 
-	if (statement_key(option->name, &statement.key, err) < 0)
+	if (statement_set_key(&statement, option->name, err) < 0)
 		return error_result(err);
 	if (statement.key == KEY_ENV && strchr(statement.text, '='))
 		return value_variable(statement.text, NULL, err);
@@ -178,7 +229,7 @@ static int read_options(const struct policy_request *request, struct settings *l
 	return 0;
 }
 
-static int read_profile(const struct setting *mention, const char *workspace, struct settings *list,
+int source_read_profile(const struct setting *mention, const char *workspace, struct settings *list,
 			struct error *err)
 {
 	scoped_buffer text = { 0 }, place = { 0 };
@@ -228,7 +279,7 @@ static int spell_out_profiles(const struct settings *known, struct settings *lis
 					 mention->origin, PROFILES_MAX);
 		if (settings_find(known, mention))
 			continue;
-		if (read_profile(mention, workspace, &profile, err) < 0 ||
+		if (source_read_profile(mention, workspace, &profile, err) < 0 ||
 		    merge_profile(list, &profile, err) < 0)
 			return error_result(err);
 	}

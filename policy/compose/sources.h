@@ -25,6 +25,10 @@ int source_read(enum setting_source source, const struct policy_request *request
  */
 bool source_cancel_rules(const struct settings *said, struct settings *list);
 
+/* Adds what a shipped or a user's profile says. `mention` is its KEY_PROFILE. */
+int source_read_profile(const struct setting *mention, const char *workspace, struct settings *list,
+			struct error *err);
+
 /* Whether it has "net none" as a flag or a variable. */
 bool source_closes_network(const struct settings *said);
 

@@ -1,13 +1,17 @@
 #include "policy/compose/statement.h"
 
+#include <ctype.h>
+#include <fnmatch.h>
 #include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/array.h"
 #include "base/path.h"
 #include "policy/load/resolve.h"
 #include "policy/load/value.h"
 #include "policy/net/net.h"
+#include "policy/secrets/logins.h"
 
 #define WILDCARDS "*?["
 
@@ -18,16 +22,28 @@ struct written {
 	bool ends_in_slash;
 };
 
-int statement_key(const char *name, enum setting_key *ret, struct error *err)
+int statement_set_key(struct statement *statement, const char *name, struct error *err)
 {
-	enum setting_key key = setting_key_find(name);
+	struct setting named = { 0 };
 
-	if (key == KEY_COUNT || setting_effect(key) == EFFECT_INTERNAL) {
-		err->hint = "keys are the options of 'scratchfs policy --help', without the dashes";
+	if (!setting_take_name(&named, name) || setting_effect(named.key) == EFFECT_INTERNAL) {
+		error_because(err, "unknown_key");
 		return error_set(err, EINVAL, "unknown key '%s'", name);
 	}
-	*ret = key;
+	statement->key = named.key;
+	statement->passage = named.passage;
 	return 0;
+}
+
+bool statement_reads_as_list(const char *text)
+{
+	static const char *const shapes[] = { "*[: ][~/$.*]*", "*[,;|]*", "[[(][\"'~/ ]*", "{*" };
+	const char *rest = strncmp(text, "${", 2) == 0 ? strchrnul(text, '}') : text;
+
+	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++)
+		if (fnmatch(shapes[i], rest, 0) == 0)
+			return true;
+	return false;
 }
 
 static bool is_from_file(const struct statement *statement)
@@ -84,6 +100,7 @@ static int add_path(const struct statement *statement, const struct written *pat
 		statement->origin,
 		.makes_dir =
 			statement->key == KEY_WRITE && pattern->ends_in_slash && !pattern->glob,
+		.passage = statement->passage,
 	};
 
 	return settings_add(list, &draft, err);
@@ -130,6 +147,39 @@ static int check_not_steered(const struct statement *statement, const char *writ
 	return error_set(err, ELOOP, "'%s' leads through a symlink in the workspace", written);
 }
 
+struct way {
+	const struct statement *statement;
+	struct settings *list;
+	struct error *err;
+};
+
+/* A link such as ~/.claude would be withheld, and the path beneath it out of reach. */
+static int open_link_on_the_way(void *context, const char *path, struct buffer *target)
+{
+	const struct way *way = context;
+	const struct setting rule = { way->statement->key == KEY_SHOW ? KEY_SHOW : KEY_TOOLCHAIN,
+				      way->statement->source, path,
+				      .origin = way->statement->origin };
+
+	int r = resolve_read_host_link(NULL, path, target);
+	if (r < 0 || target->size == 0 || !strstr(path, "/.") || settings_find(way->list, &rule))
+		return r;
+	return settings_add(way->list, &rule, way->err);
+}
+
+static int open_the_way(const struct statement *statement, const char *path, struct settings *list,
+			struct error *err)
+{
+	struct way way = { statement, list, err };
+	scoped_buffer resolved = { 0 };
+
+	if (!statement->workspace || (statement->key != KEY_SHOW && statement->key != KEY_WRITE))
+		return 0;
+
+	int r = resolve_with(&(struct link_reader){ open_link_on_the_way, &way }, path, &resolved);
+	return r == -ENOMEM ? error_no_memory(err) : r;
+}
+
 static int add_resolved(const struct statement *statement, const struct written *pattern,
 			struct settings *list, struct error *err)
 {
@@ -144,7 +194,8 @@ static int add_resolved(const struct statement *statement, const struct written 
 		return add_path(statement, pattern, link.data, list, err);
 	if (r < 0)
 		return error_set(err, r, "resolve '%s': %m", path);
-	if (strcmp(path, target.data) != 0 && check_not_steered(statement, path, err) < 0)
+	if (strcmp(path, target.data) != 0 && (check_not_steered(statement, path, err) < 0 ||
+					       open_the_way(statement, path, list, err) < 0))
 		return error_result(err);
 	if (!covers_link || strcmp(link.data, target.data) == 0)
 		return add_path(statement, pattern, target.data, list, err);
@@ -167,7 +218,7 @@ static int add_pattern(const struct statement *statement, const char *text, size
 		.ends_in_slash = statement->text[strlen(statement->text) - 1] == '/',
 	};
 	bool everywhere = length == 0 && setting_effect(statement->key) == EFFECT_TIGHTENS &&
-			  strncmp(text, "**/", 3) == 0;
+			  strncmp(statement->text, "**/", 3) == 0;
 
 	int r = everywhere ? expand(statement, "/", 1, &pattern.path, err)
 			   : expand(statement, text, length, &pattern.path, err);
@@ -218,6 +269,40 @@ static bool exists_as_written(const struct statement *statement, const char *tex
 	       lstat(path.data, &st) == 0;
 }
 
+/* A rule that names nothing would seem to hold, and hide or grant nothing. */
+static int check_meaning(const struct statement *statement, const char *text, struct error *err)
+{
+	const bool tightens = setting_effect(statement->key) == EFFECT_TIGHTENS;
+	const bool is_list = tightens && statement_reads_as_list(text);
+	const bool negates = tightens && text[0] == '!';
+	const bool has_blank =
+		isspace((unsigned char)text[0]) || isspace((unsigned char)text[strlen(text) - 1]);
+
+	if (statement->is_quoted || !(is_list || negates || has_blank) ||
+	    exists_as_written(statement, text))
+		return 0;
+	if (has_blank)
+		return error_set(err, EINVAL, "'%s' has a space at one end, and does not exist",
+				 text);
+	error_because(err, is_list ? "rule_is_list" : "rule_negates");
+	return error_set(err, EINVAL, "'%s' looks like %s", text,
+			 is_list ? "a list" : "an exception");
+}
+
+/* As in .gitignore, a name with no slash matches at any depth. */
+static int add_at_any_depth(const struct statement *statement, const char *name,
+			    struct settings *list, struct error *err)
+{
+	scoped_buffer glob = { 0 };
+
+	if (statement->key != KEY_HIDE || strchr(name, '/') || strchr("~$", name[0]) ||
+	    !path_is_name(name))
+		return 0;
+	if (buffer_printf(&glob, "**/%s", name) < 0)
+		return error_no_memory(err);
+	return add_pattern(statement, glob.data, 0, list, err);
+}
+
 static int interpret_path(const struct statement *statement, struct settings *list,
 			  struct error *err)
 {
@@ -231,6 +316,9 @@ static int interpret_path(const struct statement *statement, struct settings *li
 	scoped_free char *text = strndup(statement->text, length);
 	if (!text)
 		return error_no_memory(err);
+	if (check_meaning(statement, text, err) < 0 ||
+	    add_at_any_depth(statement, text, list, err) < 0)
+		return error_result(err);
 
 	/* A name such as "[id]" may be meant as it stands. Where in doubt, take the stricter. */
 	size_t literal = literal_length(text);
@@ -266,6 +354,28 @@ static int interpret_publication(const struct statement *statement, struct setti
 	return add_value(statement, KEY_PUBLISH, text, list, err);
 }
 
+/* In a file, the host may be given as a variable that holds a URL. */
+static int parse_secret(const struct statement *statement, struct net_secret *ret,
+			struct error *err)
+{
+	const char *host = strchr(statement->text, '@');
+	scoped_buffer expanded = { 0 }, text = { 0 };
+	struct net_target target;
+
+	if (!host++ || !is_from_file(statement) || host[0] != '$')
+		return net_secret_parse(statement->text, ret, err);
+	if (resolve_variable(host, &expanded, err) < 0)
+		return error_result(err);
+	if (url_target(expanded.data, &target) < 0)
+		return error_set(err, EINVAL, "%s is neither a host nor a URL", host);
+
+	const struct net_rule rule = net_target_rule(&target);
+	if (buffer_printf(&text, "%.*s%s", (int)(host - statement->text), statement->text,
+			  net_rule_format(&rule).text) < 0)
+		return error_no_memory(err);
+	return net_secret_parse(text.data, ret, err);
+}
+
 /* A secret is of no use unless its host can be reached. Loopback is reached by a host port. */
 static int interpret_secret(const struct statement *statement, struct settings *list,
 			    struct error *err)
@@ -273,7 +383,7 @@ static int interpret_secret(const struct statement *statement, struct settings *
 	scoped_buffer text = { 0 };
 	struct net_secret secret;
 
-	if (net_secret_parse(statement->text, &secret, err) < 0)
+	if (parse_secret(statement, &secret, err) < 0)
 		return error_result(err);
 
 	const struct net_rule rule = net_target_rule(&secret.target);
@@ -320,10 +430,23 @@ static int interpret_device(const struct statement *statement, struct settings *
 	return 0;
 }
 
+/* "NAME@${URL:-}" is for a provider that may not be set up. */
+static bool names_unset_variable(const struct statement *statement)
+{
+	const char *host = strstr(statement->text, "@${");
+	scoped_buffer expanded = { 0 };
+
+	return host && is_from_file(statement) &&
+	       resolve_variable(host + 1, &expanded, &(struct error){ 0 }) == 0 &&
+	       expanded.size == 0;
+}
+
 int statement_interpret(const struct statement *statement, struct settings *list, struct error *err)
 {
 	struct net_rule rule;
 
+	if (statement->key == KEY_SECRET && names_unset_variable(statement))
+		return 0;
 	if (setting_is_path(statement->key))
 		return interpret_path(statement, list, err);
 

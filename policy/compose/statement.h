@@ -11,6 +11,9 @@ struct statement {
 
 	/* Or NULL. A file's relative paths start here, and others at the current directory. */
 	const char *workspace;
+
+	enum passage passage;
+	bool is_quoted; /* in a file, and so meant as it stands */
 };
 
 /*
@@ -20,5 +23,8 @@ struct statement {
 int statement_interpret(const struct statement *statement, struct settings *list,
 			struct error *err);
 
-/* The key that `name` spells, if users may write it. */
-int statement_key(const char *name, enum setting_key *ret, struct error *err);
+/* Sets the key that `name` spells, if users may write it. */
+int statement_set_key(struct statement *statement, const char *name, struct error *err);
+
+/* Whether a path that does not exist reads as several, in the ways that other formats have. */
+bool statement_reads_as_list(const char *text);

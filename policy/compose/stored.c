@@ -52,7 +52,7 @@ enum extent {
 static int save_setting(const struct setting *setting, struct buffer *text)
 {
 	const char *fields[FIELDS] = {
-		[FIELD_KEY] = setting_key_name(setting->key),
+		[FIELD_KEY] = setting_name(setting),
 		[FIELD_VALUE] = setting->value,
 		[FIELD_GLOB] = setting->glob,
 		[FIELD_SOURCE] = sources[setting->source],
@@ -105,7 +105,6 @@ static int load_setting(char *line, size_t field_count, struct settings *list, s
 		return error_set(err, EBADMSG, "it is not a setting");
 
 	struct setting draft = {
-		.key = setting_key_find(fields[FIELD_KEY]),
 		.value = fields[FIELD_VALUE],
 		.glob = *fields[FIELD_GLOB] ? fields[FIELD_GLOB] : NULL,
 		.origin = fields[FIELD_ORIGIN],
@@ -116,7 +115,7 @@ static int load_setting(char *line, size_t field_count, struct settings *list, s
 	while (draft.source < SOURCE_COUNT &&
 	       strcmp(sources[draft.source], fields[FIELD_SOURCE]) != 0)
 		draft.source++;
-	if (draft.key == KEY_COUNT || draft.source == SOURCE_COUNT)
+	if (!setting_take_name(&draft, fields[FIELD_KEY]) || draft.source == SOURCE_COUNT)
 		return error_set(err, EBADMSG, "unknown setting '%s' from '%s'", fields[FIELD_KEY],
 				 fields[FIELD_SOURCE]);
 	return settings_add(list, &draft, err);

@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/path.h"
 #include "policy/compose/homes.h"
+#include "policy/compose/sources.h"
 #include "policy/lists/lists.h"
 
 static bool is_default_hide(const struct setting *setting)
@@ -44,6 +45,42 @@ static bool is_in_the_list(const struct settings *list, const char *path)
 	return false;
 }
 
+/* The shipped profiles showed all of an agent's directory, and granted all its transcripts. */
+static int renew_profile(struct settings *list, const struct setting *mention,
+			 const char *workspace, struct error *err)
+{
+	char origin[sizeof("profile :") + 64];
+	const size_t count = list->count;
+
+	(void)snprintf(origin, sizeof(origin), "profile %s:", mention->value);
+	for (size_t i = count; i-- > 0;)
+		if (setting_is_path(list->items[i]->key) &&
+		    strncmp(list->items[i]->origin, origin, strlen(origin)) == 0)
+			settings_remove(list, list->items[i]);
+	if (list->count == count)
+		return 0;
+
+	scoped_settings said = { 0 };
+	if (source_read_profile(mention, workspace, &said, err) < 0)
+		return error_result(err);
+	settings_each(&said, setting)
+		if (setting_is_path(setting->key) && settings_add(list, setting, err) < 0)
+			return error_result(err);
+	return 0;
+}
+
+static int renew_profiles(struct settings *list, const char *workspace, struct error *err)
+{
+	scoped_settings before = { 0 };
+
+	if (settings_copy(&before, list, err) < 0)
+		return error_result(err);
+	settings_each(&before, setting)
+		if (setting->key == KEY_PROFILE && renew_profile(list, setting, workspace, err) < 0)
+			return error_result(err);
+	return 0;
+}
+
 int settings_upgrade(struct settings *list, struct error *err)
 {
 	/* What every home, or part of one that a variable had moved, had a rule for. */
@@ -63,5 +100,8 @@ int settings_upgrade(struct settings *list, struct error *err)
 	for (size_t i = count; i-- > 0;)
 		if (is_default_hide(list->items[i]) && is_in_the_list(list, list->items[i]->value))
 			settings_remove(list, list->items[i]);
-	return workspace ? toolchains_add(workspace->value, list, err) : 0;
+	if (!workspace)
+		return 0;
+	return toolchains_add(workspace->value, list, err)
+		       ?: renew_profiles(list, workspace->value, err);
 }

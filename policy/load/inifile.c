@@ -1,7 +1,6 @@
 #include "policy/load/inifile.h"
 
 #include <fcntl.h>
-#include <ini.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -16,13 +15,10 @@
 #define LINE_BYTES_MAX (16 * PATH_MAX)
 
 struct parser {
-	const char *rest;
-	char *section;
-	unsigned line;
+	struct inifile_entry entry; /* the latest */
 	inifile_handler *handle;
 	void *context;
 	struct error *err;
-	int result;
 };
 
 int inifile_read(const char *path, struct buffer *text, struct error *err)
@@ -118,7 +114,6 @@ char *inifile_unquote(char *value, struct error *err)
 	return NULL;
 }
 
-/* inih cuts a section's name at 50 bytes, which is short for a path, so headings are read here. */
 static int read_heading(struct parser *parser, char *line)
 {
 	char *end = strrchr(line, ']');
@@ -129,86 +124,62 @@ static int read_heading(struct parser *parser, char *line)
 		return error_set(parser->err, EINVAL, "the heading does not end with ']'");
 	*end = '\0';
 	trim_end(line);
-	free(parser->section);
-	parser->section = strdup(line + 1 + strspn(line + 1, BLANKS));
-	if (!parser->section)
-		return error_no_memory(parser->err);
-
-	*line = '\0';
-	return parser->handle(parser->context,
-			      &(struct inifile_entry){ parser->section, .line = parser->line },
-			      parser->err);
+	parser->entry = (struct inifile_entry){ line + 1 + strspn(line + 1, BLANKS),
+						.line = parser->entry.line };
+	return parser->handle(parser->context, &parser->entry, parser->err);
 }
 
-static char *next_line(char *line, int room, void *context)
+static int read_pair(struct parser *parser, char *line)
 {
-	struct parser *parser = context;
-	const char *start = parser->rest + strspn(parser->rest, BLANKS);
-	size_t length = strcspn(start, "\r\n");
+	char *value = line;
 
-	if (parser->result < 0 || !*start)
-		return NULL;
-	parser->line++;
-	if (length + 3 >= (size_t)room) {
-		parser->result =
-			error_set(parser->err, E2BIG, "the line is longer than %d bytes", room - 4);
-		return NULL;
-	}
-	*(char *)mempcpy(line, start, length) = '\0';
-	parser->rest = start + length;
-	parser->rest += strspn(parser->rest, "\r") > 0;
-	parser->rest += *parser->rest == '\n';
-	if (*line == '[')
-		parser->result = read_heading(parser, line);
-	return parser->result < 0 ? NULL : line;
+	parser->entry.name = strsep(&value, "=:");
+	if (!value)
+		return error_set(parser->err, EINVAL,
+				 "expected KEY = VALUE, a [heading] or a comment");
+	trim_end(line);
+	value += strspn(value, BLANKS);
+	parser->entry.is_quoted = value[0] == '"' || value[0] == '\'';
+	parser->entry.value = inifile_unquote(value, parser->err);
+	if (!parser->entry.value)
+		return error_result(parser->err);
+	return parser->handle(parser->context, &parser->entry, parser->err);
 }
 
-static int take_pair(void *context, maybe_unused const char *section, const char *name,
-		     const char *value)
+static int read_line(struct parser *parser, char *line)
 {
-	struct parser *parser = context;
-	scoped_free char *copy = strdup(value);
-	struct inifile_entry entry = { parser->section ?: "", name, .line = parser->line };
-
-	if (!copy)
-		parser->result = error_no_memory(parser->err);
-	else if (!(entry.value = inifile_unquote(copy, parser->err)))
-		parser->result = error_result(parser->err);
-	else
-		parser->result = parser->handle(parser->context, &entry, parser->err);
-	return 1;
-}
-
-static void configure_inih(void)
-{
-	ini_use_stack = false;
-	ini_allow_realloc = false;
-	ini_initial_alloc = ini_max_line = LINE_BYTES_MAX;
-	ini_allow_inline_comments = false;
-	ini_stop_on_first_error = true;
+	line += strspn(line, BLANKS);
+	if (strlen(line) > LINE_BYTES_MAX)
+		return error_set(parser->err, E2BIG, "the line is longer than %d bytes",
+				 LINE_BYTES_MAX);
+	if (ends_line(line))
+		return 0;
+	return *line == '[' ? read_heading(parser, line) : read_pair(parser, line);
 }
 
 int inifile_parse(const char *name, const struct buffer *text, inifile_handler *handle,
 		  void *context, struct error *err)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	struct parser parser = { text->data, .handle = handle, .context = context, .err = err };
+	struct parser parser = { { "" }, handle, context, err };
+	scoped_free char *copy = strdup(text->data);
 
-	if (strlen(text->data) != text->size) {
+	if (!copy)
+		return error_no_memory(err);
+	if (strlen(copy) != text->size) {
 		err->hint = "save it as UTF-8";
 		return error_set(err, EILSEQ, "%s: the file is UTF-16, or is not text", name);
 	}
-	if (strncmp(parser.rest, UTF8_BOM, strlen(UTF8_BOM)) == 0)
-		parser.rest += strlen(UTF8_BOM);
 
-	pthread_once(&once, configure_inih);
-	int bad_line = ini_parse_stream(next_line, &parser, take_pair, &parser);
-	free(parser.section);
-	if (bad_line < 0)
-		return error_no_memory(err);
-	if (bad_line > 0)
-		return error_set(err, EINVAL,
-				 "%s:%d: expected KEY = VALUE, a [heading] or a comment", name,
-				 bad_line);
-	return parser.result < 0 ? error_wrap(err, "%s:%u", name, parser.line) : 0;
+	const bool has_bom = strncmp(copy, UTF8_BOM, strlen(UTF8_BOM)) == 0;
+	for (char *rest = copy + (has_bom ? strlen(UTF8_BOM) : 0); *rest;) {
+		char *line = rest, *end = line + strcspn(line, "\r\n");
+
+		rest = end + (*end == '\r');
+		rest += *rest == '\n';
+		*end = '\0';
+		parser.entry.line++;
+		if (read_line(&parser, line) < 0)
+			return error_wrap(err, "%s:%u", name, parser.entry.line);
+	}
+	return 0;
 }

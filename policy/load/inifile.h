@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/buffer.h"
 #include "base/error.h"
 
@@ -17,6 +19,7 @@ struct inifile_entry {
 	const char *name;    /* NULL for a section's heading */
 	const char *value;   /* without quotes or comment */
 	unsigned line;
+	bool is_quoted;
 };
 
 typedef int inifile_handler(void *context, const struct inifile_entry *entry, struct error *err);

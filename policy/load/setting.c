@@ -56,6 +56,18 @@ const char *setting_key_name(enum setting_key key)
 	return keys[key].name;
 }
 
+const char *passage_name(enum passage passage)
+{
+	static const char *const names[] = { "write", "login", "transcripts" };
+
+	return names[passage];
+}
+
+const char *setting_name(const struct setting *setting)
+{
+	return setting->key == KEY_WRITE ? passage_name(setting->passage) : keys[setting->key].name;
+}
+
 enum setting_effect setting_effect(enum setting_key key)
 {
 	return keys[key].effect;
@@ -107,6 +119,16 @@ enum setting_key setting_key_find(const char *name)
 	return key;
 }
 
+bool setting_take_name(struct setting *draft, const char *name)
+{
+	draft->key = KEY_WRITE;
+	for (draft->passage = PASSAGE_TRANSCRIPTS; draft->passage > PASSAGE_ALL; draft->passage--)
+		if (spells(name, passage_name(draft->passage)))
+			return true;
+	draft->key = setting_key_find(name);
+	return draft->key != KEY_COUNT;
+}
+
 bool setting_equal(const struct setting *a, const struct setting *b)
 {
 	return a->key == b->key && strcmp(a->value, b->value) == 0 &&
@@ -139,7 +161,7 @@ static struct setting *setting_new(const struct setting *draft)
 
 	if (buffer_add_string(&operand, draft->value) < 0 ||
 	    (draft->glob && path_append(&operand, draft->glob) < 0) ||
-	    buffer_printf(&text, "%s %s%s%s (%s)", keys[draft->key].name, operand.data,
+	    buffer_printf(&text, "%s %s%s%s (%s)", setting_name(draft), operand.data,
 			  *role ? " as ~/" : "", role, draft->origin) < 0)
 		return NULL;
 

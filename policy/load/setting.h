@@ -80,6 +80,13 @@ enum setting_source {
 	SOURCE_COUNT,
 };
 
+/* What a grant lets through to the host. All else goes to the layer. */
+enum passage {
+	PASSAGE_ALL,
+	PASSAGE_LOGIN,	     /* new content, but no deleting or emptying */
+	PASSAGE_TRANSCRIPTS, /* new files, and additions to old ones; see secrets/transcripts.h */
+};
+
 #define SETTING_UNLIMITED UINT64_MAX
 
 struct setting {
@@ -90,7 +97,8 @@ struct setting {
 	const char *origin; /* in words: "default", "command line", a file and line */
 	bool makes_dir;	    /* a grant whose directory is made if the host lacks it */
 	bool derived;	    /* from another setting and the host's present state: not stored */
-	const char *role;   /* KEY_HOME: which path of a home it stands for; else, or for all, "" */
+	enum passage passage;
+	const char *role; /* KEY_HOME: which path of a home it stands for; else, or for all, "" */
 
 	/* Filled in by settings_add(). */
 	uint64_t number;     /* of a level or a port */
@@ -124,6 +132,15 @@ enum setting_key setting_displaces(enum setting_key key);
 
 /* Takes any letter case, and '_' for '-'. KEY_COUNT if there is none. */
 enum setting_key setting_key_find(const char *name);
+
+/* "write", "login" or "transcripts": the keys by which a file asks for such a grant. */
+const char *passage_name(enum passage passage);
+
+/* The name under which a person would write it. */
+const char *setting_name(const struct setting *setting);
+
+/* Sets the key and the passage that setting_name() would give `name` for. False if none does. */
+bool setting_take_name(struct setting *draft, const char *name);
 
 /* Whether they say the same, wherever they came from. */
 bool setting_equal(const struct setting *a, const struct setting *b);

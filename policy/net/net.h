@@ -93,6 +93,9 @@ struct net_publication {
 /* PORT, or HOST:INNER. */
 int net_publication_parse(const char *text, struct net_publication *ret, struct error *err);
 
+/* Starts the names of registries' logins. They are for installing, and so only for GET and HEAD. */
+#define NET_REGISTRY_PREFIX "registry_login_"
+
 /* A key that commands use through a placeholder, in requests to one host. Holds no value. */
 struct net_secret {
 	char name[NET_SECRET_NAME_MAX + 1];

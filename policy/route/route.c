@@ -74,7 +74,10 @@ static void note_match(struct walk *walk, struct matches *found, const struct se
 		*(rule->glob ? &found->protect_glob : &found->protect) = rule;
 		break;
 	case KEY_WRITE:
-		found->write = rule;
+		if (rule->passage != PASSAGE_ALL && (!found->sight || outranks(rule, found->sight)))
+			found->sight = rule;
+		if (!found->write || rule->passage < found->write->passage)
+			found->write = rule;
 		break;
 	case KEY_WORKSPACE:
 		found->workspace = rule;
@@ -265,7 +268,8 @@ static struct verdict judge(const struct policy *policy, const char *path, enum 
 	struct pursuit pursuits[GLOBS_MAX];
 	const struct walk walk = walk_path(policy, path, pursuits);
 	const struct setting *refusal = walk.firm_refusal ?: walk.refusal;
-	struct verdict verdict = { walk.open, walk.open, walk.opener };
+	struct verdict verdict = { walk.open, walk.open, walk.opener,
+				   .passage = walk.opener->passage };
 
 	if (walk.rules->terms.mode == MODE_OFF)
 		return verdict;
@@ -330,7 +334,8 @@ bool policy_is_uniform_but_for(const struct policy *policy, const char *path,
 		if (key == KEY_HOME || ruleset_is_stricter(walk.rules, key))
 			return false;
 	}
-	if (walk.lists.deepest.kind == HOME_WAY || home_kind_is_settings(walk.lists.deepest.kind))
+	if (walk.opener->passage != PASSAGE_ALL || walk.lists.deepest.kind == HOME_WAY ||
+	    home_kind_is_settings(walk.lists.deepest.kind))
 		return false;
 	return !walk.branch || !walk.branch->stricter_beneath;
 }
@@ -347,7 +352,7 @@ bool policy_guards_beneath(const struct policy *policy, const char *path)
 	struct pursuit pursuits[GLOBS_MAX];
 	const struct walk walk = walk_path(policy, path, pursuits);
 
-	return walk.branch || walk.lists.entry;
+	return walk.branch || walk.lists.entry || walk.opener->passage != PASSAGE_ALL;
 }
 
 bool policy_checks_opens(const struct policy *policy)

@@ -18,6 +18,7 @@
 
 #include "base/buffer.h"
 #include "policy/lists/lists.h"
+#include "policy/load/setting.h"
 
 /* A commit stages files in directories whose names start with this. They are hidden too. */
 #define POLICY_STAGE_PREFIX ".scratchfs-stage-"
@@ -27,7 +28,6 @@
 #define POLICY_MEMORY_PREFIX "scratchfs-"
 
 struct policy;
-struct setting;
 
 /* From the most open to the strictest. */
 enum route {
@@ -46,7 +46,9 @@ struct verdict {
 	/* Of the start of the path whose host file is withheld, or 0. See policy_judge_own(). */
 	size_t withheld_length;
 
-	enum home_kind kind; /* why it is withheld; or, for settings, their syntax */
+	enum home_kind kind;	   /* why it is withheld; or, for settings, their syntax */
+	enum passage passage;	   /* of the grant that covers the path, whatever its route */
+	size_t transcripts_length; /* of the directory in which only the workspace's own are seen */
 	bool screened; /* settings that are presented without the credentials that they hold */
 };
 

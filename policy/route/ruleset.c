@@ -61,8 +61,10 @@ static void mark_beneath(const struct ruleset *rules, struct branch *branch,
 		return;
 	}
 	branch->opened_beneath |= key == KEY_WRITE || key == KEY_TOOLCHAIN;
-	branch->shown_beneath |= key == KEY_SHOW || key == KEY_SOCKET || key == KEY_WORKSPACE;
-	branch->stricter_beneath |= ruleset_is_stricter(rules, key);
+	branch->shown_beneath |= key == KEY_SHOW || key == KEY_SOCKET || key == KEY_WORKSPACE ||
+				 setting->passage != PASSAGE_ALL;
+	branch->stricter_beneath |=
+		ruleset_is_stricter(rules, key) || setting->passage != PASSAGE_ALL;
 }
 
 static int add_rule(struct ruleset *rules, const struct setting *setting)
@@ -184,6 +186,8 @@ static int add_network_setting(struct ruleset *rules, const struct setting *sett
 	case KEY_PUBLISH:
 		return add_publication(rules, setting->value, err);
 	case KEY_SECRET:
+		if (net->mode == NET_HOST)
+			return 0;
 		return net_secret_parse(setting->value, &rules->secrets[net->secret_count++], err);
 	default:
 		return net_rule_parse(setting->value, &rules->net_rules[net->rule_count++], err);

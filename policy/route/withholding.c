@@ -40,12 +40,17 @@ void withholding_note(struct withholding *walk, const struct setting *rule, size
 	case KEY_SHOW:
 	case KEY_SOCKET:
 		walk->shown_at = at;
+		walk->user_shown_at = rule->source > SOURCE_PROFILE ? at : walk->user_shown_at;
 		break;
 	case KEY_WORKSPACE:
 		walk->workspace_at = at;
 		break;
 	case KEY_WRITE:
 		walk->granted_at = at;
+		if (rule->passage != PASSAGE_ALL)
+			walk->shown_at = at;
+		if (rule->passage == PASSAGE_TRANSCRIPTS)
+			walk->transcripts_at = at;
 		break;
 	case KEY_TOOLCHAIN:
 		walk->toolchain_at = at;
@@ -122,6 +127,8 @@ const struct setting *withholding_decide(const struct withholding *walk, struct 
 	const size_t opened_at = MAX(MAX(walk->workspace_at, walk->granted_at), walk->toolchain_at);
 	const struct listed *secret = &walk->secret, *deepest = &walk->deepest;
 
+	if (walk->user_shown_at < walk->transcripts_at)
+		verdict->transcripts_length = walk->transcripts_at;
 	if (secret->home && walk->shown_at < secret->at && walk->workspace_at <= secret->at)
 		return withhold(secret, verdict);
 	if (deepest->kind == HOME_UNKNOWN && !walk->shown_at && opened_at < deepest->at)

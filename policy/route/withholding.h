@@ -27,6 +27,8 @@ struct listed {
 struct withholding {
 	const char *path;
 	size_t shown_at, workspace_at, granted_at, toolchain_at, home_at;
+	size_t transcripts_at,
+		user_shown_at; /* only the user shows other workspaces' transcripts */
 	struct listed deepest, secret, settings;
 	const struct list_entry *entry; /* that the whole path is */
 };
@@ -34,5 +36,5 @@ struct withholding {
 /* Takes in a rule that matched the first `at` bytes of the path. */
 void withholding_note(struct withholding *walk, const struct setting *rule, size_t at);
 
-/* Sets the verdict's withheld_length, kind and screened. Returns the rule for them, or NULL. */
+/* Sets the verdict's lengths, kind and screened. Returns the rule for them, or NULL. */
 const struct setting *withholding_decide(const struct withholding *walk, struct verdict *verdict);

@@ -5,6 +5,8 @@
 #include "base/path.h"
 #include "policy/lists/lists.h"
 #include "policy/load/resolve.h"
+#include "policy/secrets/logins.h"
+#include "policy/secrets/registries.h"
 #include "policy/secrets/secret.h"
 
 /* "NAME=VALUE" strings, each followed by a NUL. */
@@ -66,11 +68,13 @@ static const struct net_secret *find_secret(const struct net_policy *net, const 
 	return NULL;
 }
 
-int policy_secret_value(maybe_unused const struct policy *policy, const struct net_secret *secret,
+int policy_secret_value(const struct policy *policy, const struct net_secret *secret,
 			struct buffer *value, struct error *err)
 {
 	const char *text = getenv(secret->name);
 
+	if (strncmp(secret->name, NET_REGISTRY_PREFIX, strlen(NET_REGISTRY_PREFIX)) == 0)
+		return registries_find_login(policy_terms(policy)->workspace, secret, value, err);
 	if (!text || !*text)
 		return 0;
 	return buffer_add_string(value, text) < 0 ? error_no_memory(err) : 1;
@@ -124,13 +128,26 @@ static int put_path(struct variables *set, const struct policy *policy, const ch
 	return put(set, path.data);
 }
 
+/* On the host's network nothing could fill a placeholder in, so a profile's keys are passed. */
+static bool is_unguarded_key(const struct policy *policy, const char *variable)
+{
+	const size_t length = name_length(variable);
+
+	settings_each(policy_settings(policy), setting)
+		if (setting->key == KEY_SECRET && policy_terms(policy)->net.mode == NET_HOST &&
+		    strncmp(setting->value, variable, length) == 0 && setting->value[length] == '@')
+			return true;
+	return false;
+}
+
 static int put_inherited(struct variables *set, const struct policy *policy, const char *variable)
 {
 	const struct policy_terms *terms = policy_terms(policy);
 	const struct net_secret *secret = find_secret(&terms->net, variable);
 	scoped_buffer stripped = { 0 };
 
-	if (terms->mode == MODE_OFF || is_named(policy, variable, secret))
+	if (terms->mode == MODE_OFF || is_named(policy, variable, secret) ||
+	    is_unguarded_key(policy, variable))
 		return put(set, variable);
 	if (matches("PATH", variable))
 		return put_path(set, policy, variable + strlen("PATH="));
@@ -142,7 +159,10 @@ static int put_inherited(struct variables *set, const struct policy *policy, con
 		return 0;
 	if (secret_is_name(variable, name_length(variable)))
 		return 0;
-	return secret_strip_urls(&stripped, variable) ?: put(set, stripped.data);
+
+	int r = login_present(policy, variable, &stripped)
+			?: secret_strip_urls(&stripped, variable);
+	return r < 0 ? r : put(set, stripped.data);
 }
 
 /* Backwards, so that the last that was given holds. */

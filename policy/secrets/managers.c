@@ -13,7 +13,7 @@ const struct manager managers[] = {
 	{
 		.name = "npm",
 		.files = "${NPM_CONFIG_USERCONFIG:-~/.npmrc} $npm_config_userconfig " CONFIG
-			 "/pnpm/rc /etc/npmrc "
+			 "/pnpm/rc " CONFIG "/pnpm/auth.ini /etc/npmrc "
 			 "/usr/etc/npmrc /usr/local/etc/npmrc $NPM_CONFIG_GLOBALCONFIG",
 		.replacing = "registry npm_config_registry",
 		.adding = "*:registry corepack_npm_registry",
@@ -23,7 +23,7 @@ const struct manager managers[] = {
 		.name = "yarn",
 		.files = "~/.yarnrc ~/.yarnrc.yml",
 		.replacing = "registry npmRegistryServer yarn_registry yarn_npm_registry_server",
-		.adding = "*:registry",
+		.adding = "*:registry npmScopes",
 		.public_hosts = "registry.yarnpkg.com repo.yarnpkg.com",
 	},
 	{
@@ -47,7 +47,9 @@ const struct manager managers[] = {
 		.files = CONFIG "/go/env",
 		.replacing = "goproxy",
 		.adding = "",
-		.public_hosts = "proxy.golang.org sum.golang.org",
+		.public_hosts =
+			"proxy.golang.org sum.golang.org storage.googleapis.com", /* where large
+										     modules are */
 	},
 	{
 		.name = "gem",

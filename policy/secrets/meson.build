@@ -1,2 +1,3 @@
-sources += files('environment.c', 'managers.c', 'real.c', 'registries.c', 'screen.c',
-  'screen_script.c', 'secret.c')
+sources += files('agents.c', 'environment.c', 'logins.c',
+  'managers.c', 'real.c', 'registries.c', 'screen.c',
+  'screen_script.c', 'secret.c', 'transcripts.c')

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "policy/load/resolve.h"
 #include "policy/secrets/screen.h"
+#include "policy/secrets/transcripts.h"
 
 int real_screen(const struct policy *policy, enum home_kind syntax, int fd, struct buffer *text)
 {
@@ -21,6 +22,16 @@ int real_screen(const struct policy *policy, enum home_kind syntax, int fd, stru
 	return 1;
 }
 
+bool real_is_others_transcript(const struct policy *policy, const struct verdict *verdict,
+			       const char *path)
+{
+	size_t length = verdict->transcripts_length;
+
+	return length > 0 && path[length] &&
+	       transcript_find_home(policy_terms(policy)->workspace, path, length, &length) !=
+		       TRANSCRIPT_HERE;
+}
+
 bool real_is_kept_out(const struct policy *policy, const char *path)
 {
 	const struct verdict verdict = policy_judge(policy, path);
@@ -28,7 +39,7 @@ bool real_is_kept_out(const struct policy *policy, const char *path)
 	struct stat st;
 
 	if (verdict.route != ROUTE_HIDDEN && !verdict.screened)
-		return false;
+		return real_is_others_transcript(policy, &verdict, path) && access(path, F_OK) == 0;
 
 	scoped_fd found_fd = path_open_stat(AT_FDCWD, path, &st);
 	if (found_fd < 0)

@@ -9,6 +9,10 @@
  */
 int real_screen(const struct policy *policy, enum home_kind syntax, int fd, struct buffer *text);
 
+/* Whether the path, with that verdict, is among transcripts and not marked as the workspace's. */
+bool real_is_others_transcript(const struct policy *policy, const struct verdict *verdict,
+			       const char *path);
+
 /* Whether the host has something at the path that the session is not given as it is. */
 bool real_is_kept_out(const struct policy *policy, const char *path);
 

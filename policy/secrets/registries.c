@@ -3,8 +3,11 @@
 #include <netdb.h>
 #include <string.h>
 
+#include "policy/load/inifile.h"
+#include "policy/secrets/logins.h"
 #include "policy/secrets/managers.h"
-#include "policy/secrets/secret.h"
+
+#define MIRROR_LIST "mirror+file:"
 
 struct finding {
 	const struct manager *manager;
@@ -41,7 +44,19 @@ static void free_addresses(struct addrinfo **addresses)
 		freeaddrinfo(*addresses);
 }
 
-/* A name alone never opens a private address, and that is where a company's mirror is. */
+/* Where a company's mirror is, or where a proxy pretends that it is. Never this machine itself. */
+static bool suits_a_mirror(const struct net_address *address)
+{
+	static const struct net_address nowhere = { 0 }, nowhere_v4 = NET_V4(0, 0, 0, 0);
+	const enum net_class class = net_address_class(address);
+
+	if (class != NET_CLASS_RESERVED)
+		return class == NET_CLASS_PRIVATE;
+	return !net_address_in_range(address, &nowhere, NET_FULL_PREFIX) &&
+	       !net_address_in_range(address, &nowhere_v4, NET_V4_PREFIX + 8);
+}
+
+/* A name alone opens only public addresses. */
 static int allow_private_addresses(const struct finding *finding, const struct net_target *mirror,
 				   struct error *err)
 {
@@ -58,8 +73,7 @@ static int allow_private_addresses(const struct finding *finding, const struct n
 		if (getnameinfo(at->ai_addr, at->ai_addrlen, text, sizeof(text), NULL, 0,
 				NI_NUMERICHOST) == 0 &&
 		    net_address_parse(text, &target.address) == 0 &&
-		    net_address_class(&target.address) == NET_CLASS_PRIVATE &&
-		    allow_target(finding, &target, err) < 0)
+		    suits_a_mirror(&target.address) && allow_target(finding, &target, err) < 0)
 			return error_result(err);
 	}
 	return 0;
@@ -81,47 +95,64 @@ static int allow_mirror(const struct finding *finding, const struct net_target *
 	return is_named ? allow_private_addresses(finding, mirror, err) : 0;
 }
 
-/* `start` follows "://". What does not parse, such as "${HOST}", allows nothing. */
-static int allow_url(struct finding *finding, const char *start, bool is_plain, bool replaces,
-		     struct error *err)
+/* What does not parse, such as "${HOST}", allows nothing. */
+static int allow_url(struct finding *finding, const char *url, bool replaces, struct error *err)
 {
-	scoped_buffer host = { 0 };
-	struct error ignored = { 0 };
 	struct net_target mirror;
 
-	if (buffer_add(&host, start, strcspn(start, "/\"',| \t")) < 0)
-		return error_no_memory(err);
-	if (net_target_parse(host.data, &mirror, &ignored) < 0)
+	if (url_target(url, &mirror) < 0)
 		return 0;
 	if (manager_has_word(finding->manager->public_hosts, mirror.name, strlen(mirror.name))) {
 		finding->names_public = true;
 		return 0;
 	}
-	if (is_plain && !strchr(strrchr(host.data, ']') ?: host.data, ':'))
-		mirror.port = 80;
 	finding->replaced |= replaces;
 	return allow_mirror(finding, &mirror, err);
 }
 
-static int allow_urls(struct finding *finding, const char *key, size_t key_length, const char *text,
-		      struct error *err)
+static int allow_urls(struct finding *finding, const char *text, bool replaces, struct error *err)
 {
-	bool replaces = manager_has_word(finding->manager->replacing, key, key_length);
-	scoped_buffer stripped = { 0 };
+	for (const char *url = text; (url = strstr(url, "http")); url++)
+		if ((strncmp(url, "http://", strlen("http://")) == 0 ||
+		     strncmp(url, "https://", strlen("https://")) == 0) &&
+		    allow_url(finding, url, replaces, err) < 0)
+			return error_result(err);
+	return 0;
+}
 
-	if (!replaces && !manager_has_word(finding->manager->adding, key, key_length))
+/* apt may keep its mirrors in a file of their own, one on each line. */
+static int allow_mirror_list(struct finding *finding, const char *line, struct error *err)
+{
+	const char *start = strstr(line, MIRROR_LIST);
+	scoped_buffer path = { 0 }, text = { 0 };
+
+	if (!start)
 		return 0;
-	if (secret_strip_urls(&stripped, text) < 0)
+	start += strlen(MIRROR_LIST);
+	if (buffer_add(&path, start, strcspn(start, BLANKS)) < 0)
 		return error_no_memory(err);
+	if (path.size == 0 || inifile_read(path.data, &text, &(struct error){ 0 }) < 0)
+		return 0;
+	for (char *rest = text.data; rest;) {
+		const char *mirror = strsep(&rest, LINE_ENDS);
 
-	for (const char *url = stripped.data; (url = strstr(url, "http")); url++) {
-		bool is_plain = strncmp(url, "http://", strlen("http://")) == 0;
-
-		if ((is_plain || strncmp(url, "https://", strlen("https://")) == 0) &&
-		    allow_url(finding, strchr(url, '/') + 2, is_plain, replaces, err) < 0)
+		if (!manager_is_comment(mirror) && allow_urls(finding, mirror, true, err) < 0)
 			return error_result(err);
 	}
 	return 0;
+}
+
+/* In YAML, what is indented is for one scope of packages, and replaces nothing for the rest. */
+static int allow_from_line(struct finding *finding, const char *key, size_t length,
+			   const char *line, struct error *err)
+{
+	const bool replaces = manager_has_word(finding->manager->replacing, key, length);
+	const bool is_scoped = strspn(line, BLANKS) > 0 && key[length] == ':';
+
+	if (!replaces && !manager_has_word(finding->manager->adding, key, length))
+		return 0;
+	return allow_urls(finding, line, replaces && !is_scoped, err)
+		       ?: allow_mirror_list(finding, line, err);
 }
 
 static int allow_from_file(void *context, const char *path, const struct buffer *content,
@@ -147,7 +178,7 @@ static int allow_from_file(void *context, const char *path, const struct buffer 
 			key = word;
 			key_length = length;
 		}
-		if (allow_urls(finding, key, key_length, line, err) < 0)
+		if (allow_from_line(finding, key, key_length, line, err) < 0)
 			return error_result(err);
 	}
 	return 0;
@@ -167,7 +198,7 @@ static int allow_from_variables(struct finding *finding, struct error *err)
 		    (under_npm && strncmp(name, "npm_config_", strlen("npm_config_")) == 0))
 			continue;
 		finding->place = name;
-		if (allow_urls(finding, name, strlen(name), *variable, err) < 0)
+		if (allow_from_line(finding, name, strlen(name), *variable, err) < 0)
 			return error_result(err);
 	}
 	return 0;
@@ -186,6 +217,91 @@ static int allow_public(struct finding *finding, struct error *err)
 	return 0;
 }
 
+struct login_walk {
+	int (*visit)(const struct login *login, const char *place, void *context,
+		     struct error *err);
+	void *context;
+};
+
+static int visit_logins_in(void *context, const char *path, const struct buffer *content,
+			   struct error *err)
+{
+	const struct login_walk *walk = context;
+	scoped_free char *text = strdup(content->data);
+	struct login login;
+
+	if (!text)
+		return error_no_memory(err);
+	for (char *rest = text; rest;)
+		if (login_find(strsep(&rest, LINE_ENDS), &login) &&
+		    walk->visit(&login, path, walk->context, err) < 0)
+			return error_result(err);
+	return 0;
+}
+
+static int visit_logins(const char *workspace, struct login_walk walk, struct error *err)
+{
+	struct login login;
+
+	for (const struct manager *manager = managers; manager->name; manager++) {
+		if (manager_visit_files(manager, workspace, visit_logins_in, &walk, err) < 0)
+			return error_result(err);
+		for (char **variable = environ; variable && *variable; variable++) {
+			const size_t length = strcspn(*variable, "=");
+
+			if ((manager_has_word(manager->replacing, *variable, length) ||
+			     manager_has_word(manager->adding, *variable, length)) &&
+			    login_find(*variable, &login) &&
+			    walk.visit(&login, "a variable", walk.context, err) < 0)
+				return error_result(err);
+		}
+	}
+	return 0;
+}
+
+/* Only for a registry that is in use, and where it would not travel in the clear. */
+static int add_login(const struct login *login, const char *place, void *list, struct error *err)
+{
+	const struct net_rule rule = net_target_rule(&login->secret.target);
+	const struct net_rule_text host = net_rule_format(&rule);
+	const struct setting port = { KEY_HOST_PORT, .value = strrchr(host.text, ':') + 1 };
+	scoped_buffer text = { 0 };
+
+	if (net_rule_is_loopback(&rule) ? !settings_find(list, &port)
+					: rule.port == 80 || !settings_find_allow(list, host.text))
+		return 0;
+	if (buffer_printf(&text, "%s@%s", login->secret.name, host.text) < 0)
+		return error_no_memory(err);
+
+	const struct setting secret = { KEY_SECRET, SOURCE_PROFILE, text.data, .origin = place };
+	return settings_find(list, &secret) ? 0 : settings_add(list, &secret, err);
+}
+
+struct login_search {
+	const struct net_secret *secret;
+	struct buffer *value;
+};
+
+static int take_value(const struct login *login, maybe_unused const char *place, void *context,
+		      struct error *err)
+{
+	const struct login_search *search = context;
+
+	if (search->value->size > 0 || strcmp(login->secret.name, search->secret->name) != 0 ||
+	    memcmp(&login->secret.target, &search->secret->target, sizeof(struct net_target)) != 0)
+		return 0;
+	return login_add_value(login, search->value) < 0 ? error_no_memory(err) : 0;
+}
+
+int registries_find_login(const char *workspace, const struct net_secret *secret,
+			  struct buffer *value, struct error *err)
+{
+	struct login_search search = { secret, value };
+
+	return visit_logins(workspace, (struct login_walk){ take_value, &search }, err)
+		       ?: value->size > 0;
+}
+
 int registries_allow(const char *workspace, struct settings *list, struct error *err)
 {
 	for (const struct manager *manager = managers; manager->name; manager++) {
@@ -197,5 +313,5 @@ int registries_allow(const char *workspace, struct settings *list, struct error 
 		     allow_public(&finding, err) < 0))
 			return error_result(err);
 	}
-	return 0;
+	return visit_logins(workspace, (struct login_walk){ add_login, list }, err);
 }

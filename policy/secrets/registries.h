@@ -10,6 +10,10 @@
 /*
  * Adds rules for the configured registries, and for the public one of each manager that has none.
  * A mirror on loopback becomes a host port. A mirror's name is looked up, so that a private address
- * can be allowed with it.
+ * can be allowed with it. Their logins become secrets.
  */
 int registries_allow(const char *workspace, struct settings *list, struct error *err);
+
+/* Adds the value of one of the secrets that registries_allow() made. 1, or 0 if it is gone. */
+int registries_find_login(const char *workspace, const struct net_secret *secret,
+			  struct buffer *value, struct error *err);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "policy/secrets/environment.h"
+#include "policy/secrets/logins.h"
 #include "policy/secrets/managers.h"
 #include "policy/secrets/secret.h"
 
@@ -107,11 +108,17 @@ static int screen_line(struct lines *lines, const char *line)
 
 	if (!*line || goes_on_dropping(lines, line))
 		return 0;
+
+	int r = lines->syntax == HOME_INI ? login_present(lines->policy, line, lines->out) : 0;
+	if (r != 0) {
+		lines->found = true;
+		return r < 0 ? r : buffer_add_string(lines->out, "\n");
+	}
 	if (secret_strip_urls(&stripped, line) < 0)
 		return -ENOMEM;
 	lines->found |= stripped.size != strlen(line);
 
-	int r = is_credential(lines, stripped.data);
+	r = is_credential(lines, stripped.data);
 	if (r > 0)
 		begin_dropping(lines, line);
 	if (r != 0 || manager_is_comment(line))

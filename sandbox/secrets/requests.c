@@ -73,13 +73,26 @@ static int fill_header(const struct buffer *secrets, const char *value, struct b
 	return count;
 }
 
+/* A registry's login serves for installing. A script in a package must not publish with it. */
+static bool would_publish(const struct requests *requests, const char *value)
+{
+	const unsigned method = requests->messages.parser.method;
+	scoped_buffer login = { 0 };
+
+	if (method == HTTP_GET || method == HTTP_HEAD)
+		return false;
+	if (strncasecmp(value, BASIC, strlen(BASIC)) == 0)
+		(void)base64_decode(&login, value + strlen(BASIC));
+	return strstr(value, NET_REGISTRY_PREFIX) || strstr(login.data ?: "", NET_REGISTRY_PREFIX);
+}
+
 static int put_header(struct requests *requests, const struct header *header)
 {
 	scoped_buffer filled = { 0 };
 
 	if (header_is_among(header->name, withheld))
 		return 0;
-	if (header_is_among(header->name, never_filled))
+	if (header_is_among(header->name, never_filled) || would_publish(requests, header->value))
 		return message_put_header(&requests->messages, header->name, header->value);
 
 	int count = fill_header(&requests->exchange->secrets, header->value, &filled);

@@ -10,29 +10,6 @@
 #include "sandbox/net/net.h"
 #include "session/daemon/guard_state.h"
 
-/* ---- Auditing ---- */
-
-static void note_refusal(void *context, enum overlay_access access, const char *path)
-{
-	const struct daemon *daemon = ((struct guard *)context)->daemon;
-	const struct verdict own = policy_judge_own(daemon->policy, path);
-	const bool by_own = access == OVERLAY_WRITE && own.route > ROUTE_LAYER;
-	const struct verdict verdict = by_own ? own : policy_judge(daemon->policy, path);
-	scoped_buffer rule = { 0 };
-	struct audit_event event = { AUDIT_REFUSAL, path, access == OVERLAY_READ ? "read" : "write",
-				     verdict_rule(&verdict, path, &rule) };
-
-	audit_record(daemon->audit, &event);
-}
-
-static void note_write(void *context, const char *path)
-{
-	const struct daemon *daemon = ((struct guard *)context)->daemon;
-	enum route route = policy_judge_own(daemon->policy, path).approved;
-
-	audit_record(daemon->audit, &(struct audit_event){ AUDIT_WRITE, path, route_name(route) });
-}
-
 /* ---- Changing ---- */
 
 static int present_policy(const struct daemon *daemon, struct error *err)
@@ -89,7 +66,7 @@ int guard_apply(struct guard *guard, const struct policy_edit *edit, enum guard_
 
 	const char *fixed = policy_needs_restart(daemon->policy, next);
 	if (fixed) {
-		err->hint = "end it with 'scratchfs stop' first; its changes are kept";
+		error_because(err, "needs_stopped_session");
 		return error_set(err, EBUSY, "--%s cannot change while session '%s' is running",
 				 fixed, daemon->session->name);
 	}
@@ -178,6 +155,8 @@ static void guard_halt(void *state)
 {
 	struct guard *guard = state;
 
+	audit_set_namer(guard->daemon->audit, NULL, NULL);
+	guard_remember_answers(guard->daemon);
 	if (!guard->watches_mounts)
 		return;
 	(void)eventfd_write(guard->stop_fd, 1);
@@ -211,9 +190,11 @@ static int guard_prepare(struct daemon *daemon, void **ret_state, struct error *
 		.stop_fd = -1,
 	};
 	*ret_state = daemon->guard = guard;
-	overlay_set_hooks(daemon->overlay, &(struct overlay_hooks){ note_refusal, note_write,
-								    guard_ask_write, guard });
-	return policy_prepare_grants(daemon->policy, err) ?: present_policy(daemon, err);
+	if (policy_prepare_grants(daemon->policy, err) < 0)
+		return error_result(err);
+	guard_recall_answers(daemon);
+	guard_start_auditing(guard);
+	return present_policy(daemon, err);
 }
 
 static int guard_start(struct daemon *daemon, maybe_unused void **ret_state, struct error *err)
@@ -221,14 +202,22 @@ static int guard_start(struct daemon *daemon, maybe_unused void **ret_state, str
 	return guard_bind(daemon->guard, err) ?: start_watching_mounts(daemon->guard, err);
 }
 
+static void guard_rest(void *state)
+{
+	guard_remember_answers(((struct guard *)state)->daemon);
+}
+
 static int guard_wake(void *state, struct error *err)
 {
-	return present_policy(((struct guard *)state)->daemon, err);
+	const struct daemon *daemon = ((struct guard *)state)->daemon;
+
+	return policy_prepare_grants(daemon->policy, err) ?: present_policy(daemon, err);
 }
 
 const struct daemon_service guard_service = {
 	.prepare = guard_prepare,
 	.start = guard_start,
+	.rest = guard_rest,
 	.wake = guard_wake,
 	.before_kill = guard_deny_all,
 	.halt = guard_halt,

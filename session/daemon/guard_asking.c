@@ -36,6 +36,9 @@ struct guard_request {
 	int64_t since_ns, deadline_ns;
 	size_t waiter_count;
 	int answered_fd;
+	bool deletes;
+	uint64_t step;
+	struct buffer command;
 	struct guard_request *next;
 	char target[];
 };
@@ -66,11 +69,13 @@ static void settle(struct guard *guard, struct guard_request *request, enum requ
 	if (request->state != REQUEST_WAITING)
 		return;
 	request->state = state;
-	audit_record(guard->daemon->audit, &(struct audit_event){ kind, request->target, how });
+	audit_record(guard->daemon->audit,
+		     &(struct audit_event){ kind, request->target, how, .id = request->id });
 	(void)eventfd_write(request->answered_fd, 1);
 }
 
-static struct guard_request *request_new(struct guard *guard, enum request_access access,
+/* Takes the draft's command. */
+static struct guard_request *request_new(struct guard *guard, struct guard_request *draft,
 					 const char *target)
 {
 	uint64_t timeout_ms = policy_terms(guard->daemon->policy)->ask_timeout_ms;
@@ -82,26 +87,35 @@ static struct guard_request *request_new(struct guard *guard, enum request_acces
 		return NULL;
 	*request = (struct guard_request){
 		.id = ++guard->last_request_id,
-		.access = access,
+		.access = draft->access,
+		.deletes = draft->deletes,
+		.step = draft->step,
+		.command = draft->command,
 		.since_ns = clock_ns(CLOCK_REALTIME),
 		.deadline_ns = timeout_ms
 				       ? clock_ns(CLOCK_MONOTONIC) + (int64_t)timeout_ms * NS_PER_MS
 				       : INT64_MAX,
 		.answered_fd = take_fd(&answered_fd),
 	};
+	draft->command = (struct buffer){ 0 };
 	memcpy(request->target, target, size);
 	LL_APPEND(guard->requests, request);
 	audit_record(guard->daemon->audit,
-		     &(struct audit_event){ AUDIT_REQUEST, target, access_name(request) });
+		     &(struct audit_event){ AUDIT_REQUEST, target, access_name(request), NULL,
+					    request->id, request->deletes, request->step,
+					    request->command.data });
 	return request;
 }
 
-static struct guard_request *find_by_target(const struct guard *guard, const char *target)
+/* To approve a write is not to approve a deletion. */
+static struct guard_request *find_same(const struct guard *guard, const struct guard_request *draft,
+				       const char *target)
 {
 	struct guard_request *request;
 
 	LL_FOREACH(guard->requests, request)
-		if (request->state == REQUEST_WAITING && strcmp(request->target, target) == 0)
+		if (request->state == REQUEST_WAITING && request->deletes == draft->deletes &&
+		    strcmp(request->target, target) == 0)
 			break;
 	return request;
 }
@@ -118,7 +132,7 @@ static struct guard_request *find_by_id(const struct guard *guard, uint64_t id)
 
 /* ---- Waiting ---- */
 
-static struct guard_request *join(struct guard *guard, enum request_access access,
+static struct guard_request *join(struct guard *guard, struct guard_request *draft,
 				  const char *target)
 {
 	scoped_lock(&guard->request_lock);
@@ -127,7 +141,7 @@ static struct guard_request *join(struct guard *guard, enum request_access acces
 		return NULL;
 
 	struct guard_request *request =
-		find_by_target(guard, target) ?: request_new(guard, access, target);
+		find_same(guard, draft, target) ?: request_new(guard, draft, target);
 	if (request) {
 		request->waiter_count++;
 		guard->waiter_count++;
@@ -148,6 +162,7 @@ static bool leave(struct guard *guard, struct guard_request *request)
 	if (--request->waiter_count == 0) {
 		LL_DELETE(guard->requests, request);
 		close_fd_at(&request->answered_fd);
+		buffer_free(&request->command);
 		free(request);
 	}
 	return approved;
@@ -172,10 +187,12 @@ static void wait_for_answer(const struct guard_request *request, int cancel_fd)
 	}
 }
 
-static bool ask(struct guard *guard, enum request_access access, const char *target, int cancel_fd)
+static bool ask(struct guard *guard, struct guard_request *draft, const char *target, int cancel_fd)
 {
-	struct guard_request *request = join(guard, access, target);
+	draft->step = guard_name_step(guard, &draft->command);
 
+	struct guard_request *request = join(guard, draft, target);
+	buffer_free(&draft->command);
 	if (!request)
 		return false;
 	wait_for_answer(request, cancel_fd);
@@ -184,14 +201,17 @@ static bool ask(struct guard *guard, enum request_access access, const char *tar
 	return leave(guard, request) && !abandoned;
 }
 
-bool guard_ask_write(void *guard, const char *path)
+bool guard_ask_write(void *guard, enum overlay_access access, const char *path)
 {
-	return ask(guard, ASKED_WRITE, path, -1);
+	struct guard_request draft = { .access = ASKED_WRITE, .deletes = access == OVERLAY_DELETE };
+
+	return ask(guard, &draft, path, -1);
 }
 
 bool guard_ask_connect(struct daemon *daemon, const char *target, int cancel_fd)
 {
-	return ask(daemon->guard, ASKED_CONNECT, target, cancel_fd);
+	return ask(daemon->guard, &(struct guard_request){ .access = ASKED_CONNECT }, target,
+		   cancel_fd);
 }
 
 /* ---- Answering ---- */
@@ -230,6 +250,9 @@ int guard_handle_requests(const struct daemon_call *call, maybe_unused struct er
 		fields_add_string(reply, "access", access_name(request));
 		fields_add_string(reply, "target", request->target);
 		fields_add_decimal(reply, "since", (uint64_t)request->since_ns);
+		fields_add_decimal(reply, "deletes", request->deletes);
+		fields_add_decimal(reply, "step", request->step);
+		fields_add_string(reply, "command", request->command.data ?: "");
 	}
 	return 0;
 }
@@ -242,8 +265,7 @@ static int answer(struct guard *guard, uint64_t id, const char *word, struct pol
 	struct guard_request *request = find_by_id(guard, id);
 
 	if (!request) {
-		err->hint =
-			"it was answered or timed out; 'scratchfs requests' lists those that wait";
+		error_because(err, "no_such_request");
 		return error_set(err, ENOENT, "no request %ju is waiting", (uintmax_t)id);
 	}
 	if (strcmp(word, "session") == 0) {

@@ -1,6 +1,7 @@
 /* guard_state.h - what the guard's files share. Nothing else includes it. */
 #pragma once
 
+#include "overlay/hooks.h"
 #include "session/daemon/guard.h"
 
 struct guard_request;
@@ -34,9 +35,30 @@ int guard_unbind(struct guard *guard, const struct policy *next, enum guard_forc
 /* Makes the binds that the daemon's policy calls for. */
 int guard_bind(struct guard *guard, struct error *err);
 
+/* ---- guard_audit.c ---- */
+
+/* Sets the overlay's hooks. */
+void guard_start_auditing(struct guard *guard);
+
+/* An audit_namer. */
+uint64_t guard_name_step(void *guard, struct buffer *command);
+
+/* ---- guard_transcripts.c ---- */
+
+enum transcript_use guard_judge_transcript(void *guard, const char *path, size_t dir_length);
+
+/* Notes that the session writes to that path. */
+void guard_claim_transcript(struct guard *guard, const char *path, size_t dir_length, bool on_host);
+
+/* ---- guard_answers.c: what an agent asks once, such as whether to trust the workspace ---- */
+
+/* Before the overlay is served. Failing, both leave the agent to ask again. */
+void guard_recall_answers(struct daemon *daemon);
+void guard_remember_answers(struct daemon *daemon);
+
 /* ---- guard_asking.c ---- */
 
-bool guard_ask_write(void *guard, const char *path);
+bool guard_ask_write(void *guard, enum overlay_access access, const char *path);
 
 /* A process that waits in the filesystem cannot be killed until it has its answer. */
 void guard_deny_all(void *state);

@@ -78,7 +78,8 @@ def test_a_project_tightens_and_never_loosens_the_users_choice(box):
     configure(box, "mode = read-only\ntimeout = 1h\ndisk = 1G")
     box.write({".scratchfs.ini": "mode = scratch\ntimeout = 2h\ndisk = 1M\nhide = .env"})
     assert settings(box) == {("mode", "read-only"), ("timeout", "1h"), ("disk", "1M"),
-                             ("hide", f"{box.workspace}/.env")}
+                             ("hide", f"{box.workspace}/.env"),
+                             ("hide", f"{box.workspace}/**/.env")}
 
 
 def test_a_project_cannot_steer_or_stall_the_users_configuration(box):

@@ -45,7 +45,7 @@ def test_logins_and_transcripts_pass_and_settings_do_not(box, name, logged_in, f
 def test_an_agent_gets_its_key_and_hosts_and_no_others(box):
     env = {"ANTHROPIC_API_KEY": "a", "OPENAI_API_KEY": "o"}
     assert box.inside("echo $ANTHROPIC_API_KEY-$OPENAI_API_KEY", "--profile", "claude",
-                      "--hide", "~", env=env) == "a-\n"
+                      "--hide", "~", env=env) == "scratchfs-ANTHROPIC_API_KEY-placeholder-\n"
     box.cli("check", "connect", "api.anthropic.com")
     box.cli("check", "connect", "api.openai.com", status=1)
 
@@ -92,7 +92,7 @@ def test_install_reaches_a_mirror_with_the_credentials_removed(box):
                         functools.partial(SimpleHTTPRequestHandler, directory=box.outside))
     threading.Thread(target=server.handle_request, daemon=True).start()
     host = f"127.0.0.1:{server.server_port}"
-    original = f"registry=http://ana:pw@{host}/\n//{host}/:_authToken=secret\n"
+    original = f"registry=http://{host}/\n//other.test/:_authToken=secret\n"
     write_tree(box.home, {".npmrc": original})
     fetch = f"curl -sS http://{host}/package"
     with server:

@@ -59,6 +59,9 @@ static int check_path(const struct cli_args *args, const struct policy_view *vie
 			      &(struct answer){ true, path.data, "presented",
 						"settings, without any credentials (default)" });
 
+	if (real_is_others_transcript(view->policy, &verdict, path.data))
+		return report(args, view,
+			      &(struct answer){ false, path.data, "hidden", verdict.rule->text });
 	if (verdict.withheld_length)
 		buffer_truncate(&path, verdict.withheld_length);
 
