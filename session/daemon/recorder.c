@@ -236,7 +236,7 @@ static uint64_t intends(void *context, const struct fs_change *change)
 	const struct policy *policy = recorder->daemon->policy;
 	const int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	const char *path = change->to ?: change->path;
-	const struct verdict verdict = policy_judge(policy, path);
+	const struct verdict verdict = policy_judge_own(policy, path);
 	struct origin origin;
 
 	if ((verdict.route == ROUTE_ASK ? verdict.approved : verdict.route) != ROUTE_LAYER ||

@@ -69,7 +69,7 @@ def test_revert_of_renames_and_removals(box):
     box.write({"d/a": "a\n", "gone/b": "b\n"})
     run_agent(box, "mv d e; rm -r gone", "echo later >other")
     box.cli("revert", "1")
-    assert box.changes() == {"other": "added"}
+    assert box.changes(".") == {"other": "added"}
 
 
 def test_revert_while_running_leaves_a_server_s_log_alone(box):
