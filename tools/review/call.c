@@ -6,7 +6,7 @@
 #include "tools/cli/json.h"
 #include "tools/review/child.h"
 
-#define FLAGS_MAX 8
+#define FLAGS_MAX 9
 
 struct rule {
 	const char *command;
@@ -17,13 +17,13 @@ struct rule {
 
 /* Whatever touches changes must say which revision the user saw. */
 static const struct rule rules[] = {
-	{ "review-changes", { "session" }, 1 },
-	{ "review-contents", { "session", "expect" }, 2 },
-	{ "review-pulse", { "session", "expect", "known" }, 1 },
+	{ "status", { "session", "details", "poll", "expect" }, 1 },
+	{ "diff", { "session", "expect", "select", "contents" }, 2 },
 	{ "review-forks" },
 	{ "list" },
 	{ "commit",
-	  { "session", "expect", "select", "outside", "dry-run", "allow-risky", "on-conflict" },
+	  { "session", "expect", "select", "outside", "dry-run", "allow-risky", "on-conflict",
+	    "ignored", "contents" },
 	  2 },
 	{ "discard", { "session", "expect", "select" }, 2 },
 	{ "undo", { "session", "expect" }, 2 },

@@ -15,7 +15,7 @@ struct document {
 	struct buffer policy; /* its Content-Security-Policy, which it also states itself */
 };
 
-/* `report` is the output of review-changes, or NULL for a page that asks the server. */
+/* `report` is the output of `status --details`, or NULL for a page that asks the server. */
 int document_make(const char *report, struct document *document, struct error *err);
 void document_free(struct document *document);
 #define scoped_document scoped(document_free) struct document

@@ -27,7 +27,9 @@ static void print_json(const struct session *session, const char *key, const cha
 static int write_report(const struct cli_args *args, const struct session *session,
 			const char *path, struct error *err)
 {
-	if (report_write(session, path, err) < 0)
+	const struct review_options *options = args->options;
+
+	if (report_write(session, path, options->ignored, err) < 0)
 		return error_result(err);
 	if (args->json)
 		print_json(session, "output", path);
@@ -127,6 +129,8 @@ static int review_run(const struct cli_args *args, struct error *err)
 
 	if (options->port && options->output)
 		return cli_usage_error(err, "--port and --output cannot be used together");
+	if (options->ignored && !options->output)
+		return cli_usage_error(err, "--ignored needs --output");
 	if ((options->port && parse_port(options->port, &port, err) < 0) ||
 	    cli_open_session(args, SESSION_READ, &session, err) < 0)
 		return error_result(err);

@@ -5,10 +5,10 @@
 #include "tools/review/child.h"
 #include "tools/review/document.h"
 
-int report_write(const struct session *session, const char *path, struct error *err)
+int report_write(const struct session *session, const char *path, bool ignored, struct error *err)
 {
 	const char *argv[] = {
-		"scratchfs", "review-changes", "--contents", "-s", session->id, NULL
+		"scratchfs", "status", "--json", "--details", "--contents", "-s", session->id, ignored ? "--ignored" : NULL, NULL
 	};
 	scoped_destination destination = NO_DESTINATION;
 	scoped_child_result changes = { 0 };

@@ -4,4 +4,4 @@
 #include "session/state/session.h"
 
 /* A regular file appears whole, or stays as it was. */
-int report_write(const struct session *session, const char *path, struct error *err);
+int report_write(const struct session *session, const char *path, bool ignored, struct error *err);

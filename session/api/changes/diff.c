@@ -19,11 +19,12 @@ int api_diff(struct session *session, const struct diff_request *request,
 	    (is_present && selection->scope == SCOPE_OUTSIDE &&
 	     held_mark(review->list, &(struct held_rules){ HELD_OUTSIDE_TOO }, err) < 0) ||
 	    review_select(review, selection, err) < 0 ||
+	    review_expect(review, request->expected, err) < 0 ||
 	    patch_plan(review->list, review->selection, result->flags, &result->patch, err) < 0)
 		return error_result(err);
-	if (selection->scope == SCOPE_WORKSPACE && selection->path_count == 0)
+	if (selection->scope == SCOPE_WORKSPACE && selection->path_count == 0 && !selection->choice)
 		result->outside = summary_count(review->list).outside;
-	if (is_present)
+	if (is_present && !request->expected)
 		review_record_shown(review);
 	return 0;
 }

@@ -10,6 +10,10 @@ int api_status(struct session *session, const struct status_request *request,
 	if (review_open(session, SESSION_READ, &result->review, err) < 0 ||
 	    review_select(&result->review, &selection, err) < 0)
 		return error_result(err);
+	selection.sharing = request->share_ignored ? SHARE_IGNORED_TOO : SHARE_SOURCE;
+	selection.directory = result->review.directory;
+	if (selection_new(&selection, &result->shareable, err) < 0)
+		return error_result(err);
 	review_foresee(&result->review, &result->git);
 	review_record_shown(&result->review);
 	return 0;
@@ -17,6 +21,51 @@ int api_status(struct session *session, const struct status_request *request,
 
 void status_result_free(struct status_result *result)
 {
+	selection_free(result->shareable);
 	git_report_free(&result->git);
 	review_close(&result->review);
+}
+
+static bool is_project_file(const struct change_list *list, const char *path)
+{
+	return changes_place_of(list, path) == PLACE_WORKSPACE && !changes_git_length(list, path);
+}
+
+bool status_may_share(const struct status_result *result, const struct change *change)
+{
+	const struct change_list *list = result->review.list;
+
+	return is_project_file(list, change->path) && change->disowned_length == 0 &&
+	       is_project_file(list, change->from ?: change->host_path) &&
+	       is_project_file(list, change->after.origin ?: change->path) &&
+	       selection_shares_change(result->shareable, list, change);
+}
+
+static int compare(struct session *session, uint64_t expected, struct poll_result *result,
+		   struct error *err)
+{
+	const struct selection_options everything = { .scope = SCOPE_EVERYTHING };
+	scoped_review review = { 0 };
+
+	if (review_open(session, SESSION_READ, &review, err) < 0 ||
+	    review_select(&review, &everything, err) < 0)
+		return error_result(err);
+	result->compared = true;
+	result->differs = review_expect(&review, expected, &(struct error){ 0 }) < 0;
+	result->count = changes_count_chosen(review.list);
+	return 0;
+}
+
+int api_poll(struct session *session, const struct poll_request *request, struct poll_result *result,
+	     struct error *err)
+{
+	struct layer *layer;
+
+	if (layer_open(session, SESSION_READ, &layer, err) < 0)
+		return error_result(err);
+	*result = (struct poll_result){ layer->revision, session_is_running(session) };
+	layer_close(layer);
+	if (!request->expected || result->revision == request->known)
+		return 0;
+	return compare(session, request->expected, result, err);
 }

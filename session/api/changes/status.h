@@ -5,12 +5,14 @@
 
 struct status_request {
 	struct selection_options selection; /* its paths, directory and choice */
+	bool share_ignored;		    /* for status_may_share() */
 };
 
 /* The selected records of the review's list are the answer. */
 struct status_result {
 	struct review review;
 	struct git_report git;
+	struct selection *shareable;
 };
 
 /* Fills a zeroed result, which borrows from both arguments and is freed even after a failure. */
@@ -18,3 +20,23 @@ int api_status(struct session *session, const struct status_request *request,
 	       struct status_result *result, struct error *err);
 void status_result_free(struct status_result *result);
 #define scoped_status_result scoped(status_result_free) struct status_result
+
+/* Whether a change's contents may go into a report, which is passed around. */
+bool status_may_share(const struct status_result *result, const struct change *change);
+
+struct poll_request {
+	uint64_t known;	   /* a revision at which nothing needs comparing */
+	uint64_t expected; /* one that was shown, or 0 */
+};
+
+struct poll_result {
+	uint64_t revision;
+	bool running;
+	bool compared;
+	bool differs; /* from `expected`, in more than what was committed or discarded since */
+	size_t count;
+};
+
+/* Whether the session has moved on. One that only reads moves its revision too. Records nothing. */
+int api_poll(struct session *session, const struct poll_request *request, struct poll_result *result,
+	     struct error *err);

@@ -78,7 +78,7 @@ def test_a_session_can_read_no_secret_of_the_page(box):
     settle(box)
     review, ticket = launch(box)
     assert review.enter(ticket) == 200
-    revision = review.call("review-changes", session="s")["revision"]
+    revision = review.call("status", session="s")["revision"]
     assert review.call("commit", session="s", expect=revision)["committed"]
 
     # All that is kept anywhere, seen from the host, which sees more than any session.
@@ -113,7 +113,7 @@ def test_the_browsers_ticket_is_useless_to_another_user(box):
 
 def test_a_call_is_one_of_a_few_and_names_its_revision(box, review):
     review.enter()
-    seen = {"session": "s", "expect": review.call("review-changes", session="s")["revision"]}
+    seen = {"session": "s", "expect": review.call("status", session="s")["revision"]}
     for call in ([], {"command": "run", "flags": {"session": "s"}},
                  {"command": "commit", "flags": {"session": "s"}},
                  {"command": "commit", "flags": {**seen, "latest": True}},
@@ -123,16 +123,17 @@ def test_a_call_is_one_of_a_few_and_names_its_revision(box, review):
     too_much = {"Content-Length": 1 << 30}
     assert review.request("POST", f"{review.url.path}call", **too_much).status == 413
 
-    assert review.call("review-pulse", **seen)["differs"] is False
+    assert review.call("status", poll="0", **seen)["differs"] is False
     box.run("echo newer >notes")
-    assert review.call("review-pulse", **seen)["differs"] is True
+    assert review.call("status", poll="0", **seen)["differs"] is True
     chosen = {"changes": [{"path": str(box.workspace / "notes")}]}
-    for command in ("review-contents", "commit", "discard"):
+    for command in ("diff", "commit", "discard"):
         assert review.call(command, chosen, **seen)["error"]["code"] == "unreviewed"
     assert os.listdir(box.workspace) == []
 
-    seen["expect"] = review.call("review-changes", session="s")["revision"]
-    assert review.call("review-contents", chosen, **seen)["files"][0]["new"]["text"] == "newer\n"
+    seen["expect"] = review.call("status", session="s")["revision"]
+    assert review.call("diff", chosen, select="-", contents=True, **seen)["files"][0]["new"][
+        "text"] == "newer\n"
     assert review.call("commit", **seen)["committed"]
 
 

@@ -15,10 +15,11 @@
 #include "tools/cli/output.h"
 #include "tools/cli/pager.h"
 #include "tools/cli/select.h"
+#include "tools/cli/changes/contents.h"
 
 struct diff_options {
-	bool stat, name_status, binary, ignored, outside;
-	const char *from, *to, *step, *against;
+	bool stat, name_status, binary, ignored, outside, contents;
+	const char *from, *to, *step, *against, *select, *expect;
 };
 
 struct diff {
@@ -132,6 +133,21 @@ static int read_piece(void *result, size_t index, struct buffer *piece, struct e
 	return diff_format(result, index, piece, &stat, err);
 }
 
+static int stream_contents(const struct change_list *list, struct stream *stream, struct error *err)
+{
+	stream_list(stream, "files");
+	for (size_t i = 0; i < list->count; i++) {
+		json_t *contents;
+
+		if (!change_is_chosen(list->records[i]))
+			continue;
+		if (contents_describe(list, list->records[i], &contents, err) < 0)
+			return error_result(err);
+		stream_item(stream, contents);
+	}
+	return 0;
+}
+
 static int stream_patch(struct diff *diff, struct stream *stream, struct error *err)
 {
 	const struct patch *patch = &diff->result.patch;
@@ -150,6 +166,8 @@ static int stream_patch(struct diff *diff, struct stream *stream, struct error *
 			return error_result(err);
 		stream_item(stream, describe_file(&file, &stat));
 	}
+	if (diff->options->contents)
+		return stream_contents(patch->list, stream, err);
 	if (diff->options->stat || diff->options->name_status)
 		return 0;
 	return stream_text(stream, "patch", patch->count, read_piece, &diff->result, err);
@@ -251,7 +269,9 @@ static int diff_run(const struct cli_args *args, struct error *err)
 
 	if (options->stat && options->name_status)
 		return cli_usage_error(err, "--stat and --name-status cannot be combined");
-	if (cli_selection_read(args, NULL, &selection, err) < 0 ||
+	if (options->contents && !args->json)
+		return cli_usage_error(err, "--contents needs --json");
+	if (cli_selection_read(args, options->select, &selection, err) < 0 ||
 	    cli_open_session(args, SESSION_READ, &session, err) < 0 ||
 	    cli_selection_locate(args, session, &selection, err) < 0)
 		return error_result(err);
@@ -262,6 +282,8 @@ static int diff_run(const struct cli_args *args, struct error *err)
 		.binary = options->binary,
 		.ignored = options->ignored,
 	};
+	if (options->expect && review_parse_revision(options->expect, &request.expected, err) < 0)
+		return error_result(err);
 	if (options->step && span_step(session, options->step, &step, &request, err) < 0)
 		return error_result(err);
 	if (options->against && open_other(args, &other, err) < 0)
@@ -285,6 +307,33 @@ static int diff_run(const struct cli_args *args, struct error *err)
 	return STATUS_DONE;
 }
 
+#define OPTION(member) offsetof(struct diff_options, member)
+
+static const struct cli_flag diff_flags[] = {
+			{ "stat", 0, CLI_BOOL, OPTION(stat), NULL,
+			  "Count the changed lines of each file" },
+			{ "name-status", 0, CLI_BOOL, OPTION(name_status),
+			  NULL, "Show only a letter and the name of each file" },
+			{ "binary", 0, CLI_BOOL, OPTION(binary), NULL,
+			  "Include binary files, so that the patch applies" },
+			{ "ignored", 0, CLI_BOOL, OPTION(ignored), NULL,
+			  "Include the files that git ignores" },
+			{ "outside", 0, CLI_BOOL, OPTION(outside), NULL,
+			  "Include changes outside the workspace" },
+			{ "step", 0, CLI_STRING, OPTION(step), "NUMBER",
+			  "Show what one step did" },
+			{ "against", 0, CLI_STRING, OPTION(against),
+			  "SESSION", "Start at what that session has" },
+			{ "from", 0, CLI_STRING, OPTION(from), "SNAPSHOT",
+			  "Start there, not at the host's files" },
+			{ "to", 0, CLI_STRING, OPTION(to), "SNAPSHOT",
+			  "End there, not at the present" },
+{ "select", 0, CLI_STRING, OPTION(select), "FILE", "Show the changes that this JSON lists" },
+{ "expect", 0, CLI_STRING, OPTION(expect), "REVISION", "Refuse if the changes differ from that revision's" },
+{ "contents", 0, CLI_BOOL, OPTION(contents), NULL, "With --json, give whole files, not a patch" },
+{ 0 },
+		};
+
 const struct cli_command cmd_diff = {
 	.name = "diff",
 	.operands = "[PATH...]",
@@ -298,28 +347,7 @@ const struct cli_command cmd_diff = {
 		    "scratchfs diff --from run-4 --to run-6\n"
 		    "scratchfs diff -s second --against first\n"
 		    "scratchfs diff --binary | git apply\n",
-	.flags =
-		(const struct cli_flag[]){
-			{ "stat", 0, CLI_BOOL, offsetof(struct diff_options, stat), NULL,
-			  "Count the changed lines of each file" },
-			{ "name-status", 0, CLI_BOOL, offsetof(struct diff_options, name_status),
-			  NULL, "Show only a letter and the name of each file" },
-			{ "binary", 0, CLI_BOOL, offsetof(struct diff_options, binary), NULL,
-			  "Include binary files, so that the patch applies" },
-			{ "ignored", 0, CLI_BOOL, offsetof(struct diff_options, ignored), NULL,
-			  "Include the files that git ignores" },
-			{ "outside", 0, CLI_BOOL, offsetof(struct diff_options, outside), NULL,
-			  "Include changes outside the workspace" },
-			{ "step", 0, CLI_STRING, offsetof(struct diff_options, step), "NUMBER",
-			  "Show what one step did" },
-			{ "against", 0, CLI_STRING, offsetof(struct diff_options, against),
-			  "SESSION", "Start at what that session has" },
-			{ "from", 0, CLI_STRING, offsetof(struct diff_options, from), "SNAPSHOT",
-			  "Start there, not at the host's files" },
-			{ "to", 0, CLI_STRING, offsetof(struct diff_options, to), "SNAPSHOT",
-			  "End there, not at the present" },
-			{ 0 },
-		},
+	.flags = diff_flags,
 	.options_size = sizeof(struct diff_options),
 	.traits = CLI_ASKS_DAEMON,
 	.run = diff_run,

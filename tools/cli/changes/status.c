@@ -1,4 +1,7 @@
 #include "session/api/changes/status.h"
+
+#include <inttypes.h>
+
 #include "tools/cli/changes/choice.h"
 #include "tools/cli/changes/commands.h"
 #include "tools/cli/changes/listing.h"
@@ -6,21 +9,116 @@
 #include "tools/cli/changes/stream.h"
 #include "tools/cli/json.h"
 #include "tools/cli/select.h"
+#include "base/number.h"
+#include "tools/cli/changes/contents.h"
+#include "tools/cli/changes/details.h"
+#include "journal/history/undo.h"
+
+/* A browser has to parse a report in one piece. */
+#define CONTENT_BYTES_MAX ((uint64_t)64 << 20)
 
 struct status_options {
-	bool expand, exit_code;
+	bool expand, exit_code, details, contents, ignored;
+	const char *poll, *expect;
 };
 
-static void print_json(const struct review *review, const struct git_report *git)
+static int add_contents(json_t *object, const struct status_result *result,
+			const struct change *change, uint64_t *room_bytes, struct error *err)
 {
-	struct stream stream = stream_begin(render_json_report(review));
+	const json_t *bytes = json_object_get(object, "bytes");
+	json_t *contents;
 
-	stream_list(&stream, "changes");
-	for (size_t i = 0; i < review->list->count; i++)
-		if (change_is_chosen(review->list->records[i]))
-			stream_item(&stream, render_json_change(review->list->records[i]));
-	stream_fields(&stream, json_pack("{so}", "git", render_json_git(git)));
-	(void)stream_end(&stream, 0, NULL);
+	if (!bytes || (uint64_t)json_integer_value(bytes) > *room_bytes ||
+	    !status_may_share(result, change))
+		return 0;
+	if (contents_describe(result->review.list, change, &contents, err) < 0)
+		return error_result(err);
+	json_object_set_new(object, "contents", contents);
+	*room_bytes -= (uint64_t)json_integer_value(bytes);
+	return 0;
+}
+
+static int stream_changes(const struct status_options *options, const struct status_result *result,
+			  struct stream *stream, struct error *err)
+{
+	const struct change_list *list = result->review.list;
+	uint64_t room_bytes = CONTENT_BYTES_MAX;
+
+	stream_list(stream, "changes");
+	for (size_t i = 0; i < list->count; i++) {
+		const struct change *change = list->records[i];
+
+		if (!change_is_chosen(change))
+			continue;
+
+		json_auto_t *object = render_json_change(change);
+		if (options->details)
+			details_add(object, list, change);
+		if (options->contents && add_contents(object, result, change, &room_bytes, err) < 0)
+			return error_result(err);
+		stream_item(stream, take_ptr(object));
+	}
+	return 0;
+}
+
+static int print_json(const struct status_options *options, const struct status_result *result,
+		      struct error *err)
+{
+	const struct review *review = &result->review;
+	json_t *head = render_json_report(review);
+
+	json_object_set_new(head, "git", render_json_git(&result->git));
+	if (options->details) {
+		const int64_t committed_ns = undo_last_commit_ns(review->layer->session->dir_fd);
+
+		cli_json_set_path(head, "home", review->list->home);
+		json_object_set_new(head, "risks", details_of_risks());
+		json_object_set_new(head, "committed",
+				    committed_ns ? cli_json_time(committed_ns) : json_null());
+	}
+
+	struct stream stream = stream_begin(head);
+	return stream_end(&stream, stream_changes(options, result, &stream, err), err);
+}
+
+static int poll_session(const struct cli_args *args, struct error *err)
+{
+	const struct status_options *options = args->options;
+	scoped_session *session = NULL;
+	struct poll_request request = { 0 };
+	struct poll_result result;
+
+	if (!number_parse(options->poll, UINT64_MAX, &request.known))
+		return cli_usage_error(err, "--poll takes a revision number, not '%s'", options->poll);
+	if ((options->expect && review_parse_revision(options->expect, &request.expected, err) < 0) ||
+	    cli_open_session(args, SESSION_READ, &session, err) < 0 ||
+	    api_poll(session, &request, &result, err) < 0)
+		return error_result(err);
+
+	json_t *report = cli_json_about(session->name);
+	json_object_set_new(report, "revision", json_sprintf("%" PRIu64, result.revision));
+	json_object_set_new(report, "running", json_boolean(result.running));
+	if (result.compared) {
+		json_object_set_new(report, "differs", json_boolean(result.differs));
+		json_object_set_new(report, "count", json_integer((json_int_t)result.count));
+	}
+	cli_json_print(report);
+	return STATUS_DONE;
+}
+
+static int check_options(const struct cli_args *args, struct error *err)
+{
+	const struct status_options *options = args->options;
+
+	if ((options->details || options->poll) && !args->json)
+		return cli_usage_error(err, "--details and --poll need --json");
+	if ((options->contents && !options->details) || (options->ignored && !options->contents))
+		return cli_usage_error(err, "--ignored needs --contents, which needs --details");
+	if (options->expect && !options->poll)
+		return cli_usage_error(err, "--expect needs --poll");
+	if (options->poll && (args->operand_count > 0 || args->inside_directory))
+		return cli_usage_error(err, "--poll takes no path, and works only outside a session");
+	return 0;
 }
 
 static int status_run(const struct cli_args *args, struct error *err)
@@ -31,22 +129,39 @@ static int status_run(const struct cli_args *args, struct error *err)
 	scoped_status_result result = { 0 };
 	const struct review *review = &result.review;
 
+	if (check_options(args, err) < 0)
+		return error_result(err);
+	if (options->poll)
+		return poll_session(args, err);
 	if (cli_selection_read(args, NULL, &selection, err) < 0 ||
 	    cli_open_session(args, SESSION_READ, &session, err) < 0 ||
 	    cli_selection_locate(args, session, &selection, err) < 0 ||
-	    api_status(session, &(struct status_request){ selection.options }, &result, err) < 0)
+	    api_status(session, &(struct status_request){ selection.options, options->ignored }, &result, err) < 0)
 		return error_result(err);
 	cli_selection_remark(args, &selection, review, 0);
 	cli_mention_direct_mode(args, session);
 
-	if (args->json)
-		print_json(review, &result.git);
-	else if (listing_print(review, &result.git,
-			       options->expand ? LISTING_EXPANDED : LISTING_FOLDED, err) < 0)
-		return error_result(err);
+	const enum listing_form form = options->expand ? LISTING_EXPANDED : LISTING_FOLDED;
+	const int r = args->json ? print_json(options, &result, err)
+				 : listing_print(review, &result.git, form, err);
+	if (r != 0)
+		return r;
 	return options->exit_code && changes_count_chosen(review->list) > 0 ? STATUS_CHANGES
 									    : STATUS_DONE;
 }
+
+#define OPTION(member) offsetof(struct status_options, member)
+
+static const struct cli_flag status_flags[] = {
+	{ "expand", 0, CLI_BOOL, OPTION(expand), NULL, "List every change, folding none" },
+	{ "exit-code", 0, CLI_BOOL, OPTION(exit_code), NULL, "Exit with 4 if any change is listed" },
+	{ "details", 0, CLI_BOOL, OPTION(details), NULL, "With --json, add folds and line counts" },
+	{ "contents", 0, CLI_BOOL, OPTION(contents), NULL, "With --details, add the source files" },
+	{ "ignored", 0, CLI_BOOL, OPTION(ignored), NULL, "With --contents, add ignored files too" },
+	{ "poll", 0, CLI_STRING, OPTION(poll), "REVISION", "With --json, only say if it has moved on" },
+	{ "expect", 0, CLI_STRING, OPTION(expect), "REVISION", "With --poll, compare with that revision" },
+	{ 0 },
+};
 
 const struct cli_command cmd_status = {
 	.name = "status",
@@ -56,18 +171,11 @@ const struct cli_command cmd_status = {
 	.description =
 		"Source files are listed one by one. What git ignores, .git and whatever lies\n"
 		"outside the workspace are folded to a line each. Changes that would run code on\n"
-		"the host, and conflicts with the host's own edits, are flagged.\n",
+		"the host, conflicts, and what a commit would hold back are flagged.\n",
 	.examples = "scratchfs status\n"
 		    "scratchfs status --expand node_modules\n"
 		    "scratchfs status --exit-code .\n",
-	.flags =
-		(const struct cli_flag[]){
-			{ "expand", 0, CLI_BOOL, offsetof(struct status_options, expand), NULL,
-			  "List every change, folding none" },
-			{ "exit-code", 0, CLI_BOOL, offsetof(struct status_options, exit_code),
-			  NULL, "Exit with 4 if any change is listed" },
-			{ 0 },
-		},
+	.flags = status_flags,
 	.options_size = sizeof(struct status_options),
 	.traits = CLI_ASKS_DAEMON,
 	.run = status_run,

@@ -15,6 +15,7 @@ static int hand_over(const struct cli_args *args, struct error *err)
 		{ args->json, "--json" },
 		{ args->quiet, "--quiet" },
 		{ options->no_open, "--no-open" },
+		{ options->ignored, "--ignored" },
 		{ options->port, "--port", options->port },
 		{ options->output, "--output", options->output },
 	};
@@ -37,6 +38,7 @@ static const struct cli_flag review_flags[] = {
 	{ "port", 0, CLI_STRING, OPTION(port), "PORT", "Listen there, not on a free port" },
 	{ "output", 'o', CLI_STRING, OPTION(output), "FILE",
 	  "Write a static report, and serve nothing" },
+	{ "ignored", 0, CLI_BOOL, OPTION(ignored), NULL, "Put what git ignores in that report too" },
 	{ 0 },
 };
 

@@ -4,7 +4,7 @@
 #include "tools/cli/cli.h"
 
 struct review_options {
-	bool no_open;
+	bool no_open, ignored;
 	const char *port, *output;
 };
 

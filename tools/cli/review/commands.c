@@ -3,6 +3,7 @@
 #include "tools/cli/review/command.h"
 
 const struct cli_command *const review_commands[] = {
-	&cmd_review,	   &cmd_review_changes, &cmd_review_contents,
-	&cmd_review_pulse, &cmd_review_forks,	NULL,
+	&cmd_review,
+	&cmd_review_forks,
+	NULL,
 };

@@ -7,5 +7,4 @@
 
 #include "tools/cli/cli.h"
 
-extern const struct cli_command cmd_review_changes, cmd_review_contents, cmd_review_pulse,
-	cmd_review_forks;
+extern const struct cli_command cmd_review_forks;

@@ -1,2 +1,2 @@
 sources += files('command.c')
-helper_sources += files('changes.c', 'commands.c', 'contents.c', 'forks.c', 'pulse.c')
+helper_sources += files('commands.c', 'forks.c')

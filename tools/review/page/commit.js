@@ -24,6 +24,7 @@ const OUTCOMES = {
   merged: "merged with the host’s edits",
   markers: "with conflict markers",
   partial: "some hunks",
+  held: "held back: it stays in the session",
   same: "the host has it already",
   dropped: "dropped from the session",
 };
@@ -162,7 +163,9 @@ export const commit = exclusively(async () => {
   sayWorking("Committing…");
 
   const { report, warnings } = await run("commit", proposal.call(false));
+  const taken = report.changes.filter((/** @type {any} */ { outcome }) => outcome !== "held");
+
   tick(tickedEntries(), false);
   await refresh();
-  say(`Committed ${count(report.changes.length, "change")}.`, warnings, button("Undo", undo));
+  say(`Committed ${count(taken.length, "change")}.`, warnings, button("Undo", undo));
 });

@@ -28,7 +28,7 @@ async function fetchBatch(batch, flags) {
 
   try {
     /** @type {Contents[]} */
-    const files = (await run("review-contents", { flags, input: { changes } })).report.files;
+    const files = (await run("diff", { flags, input: { changes } })).report.files;
 
     for (const { entry, resolve, reject } of batch) {
       const contents = files.find((file) => keyOf(file) === entry.key);
@@ -54,7 +54,8 @@ async function fetchAll() {
       return bytes > BATCH_BYTES_MAX;
     });
 
-    await fetchBatch(wishes.splice(0, over < 0 ? wishes.length : over || 1), shownFlags());
+    await fetchBatch(wishes.splice(0, over < 0 ? wishes.length : over || 1),
+      { ...shownFlags(), select: "-", contents: true });
   }
   fetching = false;
 }

@@ -30,9 +30,9 @@ function noteTrouble(error) {
 /** Once the session is known to have moved on, nothing more needs comparing. */
 async function askPulse() {
   const { session, listing } = state;
-  const flags = state.movedOn ? { session } : { ...shownFlags(), known };
+  const flags = { ...(state.movedOn ? { session } : shownFlags()), poll: known || "0" };
   /** @type {Pulse} */
-  const pulse = (await run("review-pulse", { flags })).report;
+  const pulse = (await run("status", { flags })).report;
   /** @type {WaitingRequest[]} */
   const requests = pulse.running
     ? (await run("requests", { flags: { session } })).report.requests : [];
@@ -53,7 +53,8 @@ export async function takePulse() {
 
 export async function refresh() {
   try {
-    const { report, warnings } = await run("review-changes", { flags: { session: state.session } });
+    const flags = { session: state.session, details: true };
+    const { report, warnings } = await run("status", { flags });
 
     showListing(report);
     if (warnings.length) say("The list may be incomplete.", warnings);

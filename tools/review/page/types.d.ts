@@ -39,7 +39,7 @@ interface GitReport {
   refusal: string | null;
 }
 
-/** From review-changes. */
+/** From `status --details`. */
 interface Listing {
   session: string;
   workspace: string;
@@ -64,7 +64,7 @@ interface Side {
 /** A run of changed lines, which count from 0. */
 type Edit = [oldStart: number, oldCount: number, newStart: number, newCount: number];
 
-/** From review-contents. */
+/** From `diff --contents`. */
 interface Contents extends Named {
   change: ChangeKind;
   old?: Side;
@@ -73,7 +73,7 @@ interface Contents extends Named {
   splits: boolean;
 }
 
-/** From review-pulse. The last two are there only if the revision is not the known one. */
+/** From `status --poll`. The last two are there only if the revision is not the known one. */
 interface Pulse {
   revision: string;
   running: boolean;
