@@ -89,13 +89,6 @@ static bool was_in_sight(const struct change_list *list, const struct change *ch
 	       ignore_rules_track(list->ignore_rules, change->path);
 }
 
-static bool comes_from_source(const struct change_list *list, const struct change *change)
-{
-	return change->from && path_is_within(change->from, list->source.workspace) &&
-	       changes_git_length(list, change->from) == 0 &&
-	       !ignore_rules_ignore(list->ignore_rules, change->from, change->before.mode);
-}
-
 static void mark(const struct change_list *list, struct change *change,
 		 const struct verdict *verdicts)
 {
@@ -103,7 +96,6 @@ static void mark(const struct change_list *list, struct change *change,
 
 	if (verdict->ignored_length > 0 && !was_in_sight(list, change, verdicts))
 		change->ignored_length = verdict->ignored_length;
-	change->from_source = comes_from_source(list, change);
 	if (change->kind == CHANGE_ADDED && change->host_path == change->path)
 		change->disowned_length = verdict->disowned_length;
 }

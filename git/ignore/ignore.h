@@ -11,5 +11,5 @@
 
 #include "journal/changes/changes.h"
 
-/* Fills `ignored_length`, `disowned_length` and `from_source` for the workspace's records. */
+/* Fills `ignored_length` and `disowned_length` for the workspace's records. */
 int ignore_mark(struct change_list *list, struct error *err);

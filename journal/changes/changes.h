@@ -107,7 +107,6 @@ struct change {
 	uint32_t ignored_length;  /* of the outermost part of `path` that git ignores; 0 if none */
 	uint32_t disowned_length; /* the same, where only the session's own rules ignore it */
 	unsigned risks : 24;	  /* enum risk, of risks.h */
-	bool from_source : 1;	  /* `from` is in the workspace, and neither git's nor ignored */
 	bool selected : 1;
 	bool named : 1;	      /* an operand is this very path */
 	const char *conflict; /* static text saying why it cannot be committed as it is, or NULL */

@@ -1,11 +1,10 @@
 #include "journal/changes/held.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/path.h"
 #include "journal/changes/databases.h"
-#include "journal/changes/git_hooks.h"
+#include "journal/changes/private.h"
 #include "journal/changes/regenerable.h"
 #include "journal/changes/risks.h"
 #include "journal/changes/symlinks.h"
@@ -60,17 +59,15 @@ static bool in_scope(const struct marking *marking, const struct change *change)
 
 /* A rule may match every name in a directory and not the directory, as "*" in its .gitignore does.
  */
-static int ignores_all_within(const struct marking *marking, const struct change *dir)
+static bool ignores_all_within(const struct change_list *list, const struct change *dir)
 {
 	scoped_buffer path = { 0 };
 
 	if (dir->ignored_length > 0 || dir->place != PLACE_WORKSPACE)
-		return 1;
-	if (strcmp(dir->path, marking->list->source.workspace) == 0)
-		return 0;
-	if (buffer_printf(&path, "%s/any name", dir->host_path) < 0)
-		return error_no_memory(marking->err);
-	return 0 /* HOOK1 */;
+		return true;
+	return strcmp(dir->path, list->source.workspace) != 0 &&
+	       buffer_printf(&path, "%s/any name", dir->host_path) == 0 &&
+	       private_is_ignored(list, path.data, S_IFREG);
 }
 
 static bool database_is_named(const struct change_list *list, const struct change *journal)
@@ -82,7 +79,7 @@ static bool database_is_named(const struct change_list *list, const struct chang
 	return database && database->named;
 }
 
-static int find_standing(const struct marking *marking, const struct change *change)
+static void find_standing(const struct marking *marking, const struct change *change)
 {
 	struct standing *standing = &marking->standings[change->index];
 	const bool is_directory = S_ISDIR(change_mode(change));
@@ -94,31 +91,27 @@ static int find_standing(const struct marking *marking, const struct change *cha
 								 risks_lie_within(change->path))
 					     : database_is_named(marking->list, change);
 	if (!is_directory || standing->provenance == PROVENANCE_TOOL || !in_scope(marking, change))
-		return 0;
+		return;
 
 	const enum provenance own = provenance_of(change->host_path);
-	int r = own > standing->provenance ? ignores_all_within(marking, change) : 0;
-	if (r > 0)
+	if (own > standing->provenance && ignores_all_within(marking->list, change))
 		standing->provenance = own;
-	return MIN(r, 0);
 }
 
 /* Whether the host would no longer have, as it is and where it is, a file that git cannot give
  * back. */
-static int costs_ignored_file(const struct marking *marking, const struct change *change)
+static bool costs_ignored_file(const struct marking *marking, const struct change *change)
 {
 	const struct change_list *list = marking->list;
 	const struct change_side *before = &change->before;
 	const char *path = change->from ?: change->host_path;
 	const struct change *dir = change->parent;
-	int ignored = change->ignored_length > 0;
 
 	if (!(S_ISREG(before->mode) || S_ISLNK(before->mode) || change->from))
-		return 0;
-	if (path != change->path && changes_place_of(list, path) == PLACE_WORKSPACE)
-		ignored = ignored /* HOOK2 */;
-	if (ignored <= 0)
-		return ignored;
+		return false;
+	if (path == change->path ? change->ignored_length == 0
+				 : !private_is_ignored(list, path, before->mode))
+		return false;
 	if (change->from) {
 		scoped_free char *above = strndup(path, (size_t)(strrchr(path, '/') - path));
 
@@ -139,9 +132,8 @@ static int find_reason(const struct marking *marking, const struct change *chang
 	const struct standing *standing = &marking->standings[change->index];
 	const struct held_rules *rules = marking->rules;
 
-	int r = rules->take_ignored ? 0 : costs_ignored_file(marking, change);
-	if (r != 0)
-		return r < 0 ? r : HELD_IGNORED;
+	if (!rules->take_ignored && costs_ignored_file(marking, change))
+		return HELD_IGNORED;
 	if (rules->take_risky)
 		return HELD_NOT;
 
@@ -150,7 +142,8 @@ static int find_reason(const struct marking *marking, const struct change *chang
 		return HELD_RISKY;
 	if (!S_ISLNK(change->after.mode) || change->place != PLACE_WORKSPACE)
 		return HELD_NOT;
-	r = symlink_needs_session(marking->list, change, goes_to_host, marking);
+
+	int r = symlink_needs_session(marking->list, change, goes_to_host, marking);
 	if (r < 0)
 		return error_set(marking->err, r, "follow '%s': %m", change->path);
 	return r ? HELD_SYMLINK : HELD_NOT;
@@ -258,8 +251,7 @@ int held_mark(struct change_list *list, const struct held_rules *rules, struct e
 	if (!standings || !marks)
 		return error_no_memory(err);
 	for (size_t i = 1; i < list->count; i++)
-		if (find_standing(&marking, list->records[i]) < 0)
-			return error_result(err);
+		find_standing(&marking, list->records[i]);
 	for (size_t i = 1; i < list->count; i++) {
 		struct change *change = list->records[i];
 		int reason = HELD_NOT;

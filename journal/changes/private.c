@@ -11,7 +11,7 @@
 bool private_is_ignored(const struct change_list *list, const char *path, uint32_t mode)
 {
 	return changes_place_of(list, path) == PLACE_WORKSPACE && !changes_git_length(list, path) &&
-	       mode && false /* HOOK4 */;
+	       journal_git.is_ignored(list, path, mode);
 }
 
 static bool is_git_configuration(const struct change_list *list, const char *path)

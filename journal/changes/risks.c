@@ -17,7 +17,6 @@ static const struct {
 	{ "git-hook", "git hook" },
 	{ "git-command", "git configuration that runs commands" },
 	{ "setuid", "setuid or setgid" },
-	{ "git-hook-inactive", "inactive git hook" },
 	{ "git-config", "git configuration" },
 	{ "git-attributes", "git attributes" },
 	{ "shell-startup", "shell start-up file" },

@@ -7,18 +7,17 @@ enum risk {
 	RISK_GIT_HOOK = 1 << 0,	   /* one that git would run */
 	RISK_GIT_COMMAND = 1 << 1, /* git configuration that names, or may name, a command */
 	RISK_SETUID = 1 << 2,	   /* or setgid, on a file */
-	RISK_GIT_HOOK_INACTIVE = 1 << 3,
-	RISK_GIT_CONFIG = 1 << 4,
-	RISK_GIT_ATTRIBUTES = 1 << 5,
-	RISK_SHELL_STARTUP = 1 << 6,
-	RISK_ENVRC = 1 << 7,
-	RISK_EDITOR_TASKS = 1 << 8,
-	RISK_AGENT_SETTINGS = 1 << 9,
-	RISK_AUTOSTART = 1 << 10,
-	RISK_SSH = 1 << 11,
-	RISK_SYMLINK_ESCAPE = 1 << 12,
+	RISK_GIT_CONFIG = 1 << 3,
+	RISK_GIT_ATTRIBUTES = 1 << 4,
+	RISK_SHELL_STARTUP = 1 << 5,
+	RISK_ENVRC = 1 << 6,
+	RISK_EDITOR_TASKS = 1 << 7,
+	RISK_AGENT_SETTINGS = 1 << 8,
+	RISK_AUTOSTART = 1 << 9,
+	RISK_SSH = 1 << 10,
+	RISK_SYMLINK_ESCAPE = 1 << 11,
 };
-#define RISK_COUNT 13
+#define RISK_COUNT 12
 
 /* Committed only when named, confirmed at a prompt, or allowed by a flag. */
 #define RISKS_GUARDED (RISK_GIT_HOOK | RISK_GIT_COMMAND | RISK_SETUID)

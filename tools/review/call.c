@@ -19,7 +19,6 @@ struct rule {
 static const struct rule rules[] = {
 	{ "status", { "session", "details", "poll", "expect" }, 1 },
 	{ "diff", { "session", "expect", "select", "contents" }, 2 },
-	{ "review-forks" },
 	{ "list" },
 	{ "commit",
 	  { "session", "expect", "select", "outside", "dry-run", "allow-risky", "on-conflict",

@@ -7,9 +7,9 @@
 
 int report_write(const struct session *session, const char *path, bool ignored, struct error *err)
 {
-	const char *argv[] = {
-		"scratchfs", "status", "--json", "--details", "--contents", "-s", session->id, ignored ? "--ignored" : NULL, NULL
-	};
+	const char *argv[] = { "scratchfs",  "status", "--json",    "--details",
+			       "--contents", "-s",     session->id, ignored ? "--ignored" : NULL,
+			       NULL };
 	scoped_destination destination = NO_DESTINATION;
 	scoped_child_result changes = { 0 };
 	scoped_document document = { 0 };

@@ -157,6 +157,25 @@ static int add_range(struct buffer *out, char mark, size_t start, size_t end)
 	return buffer_printf(out, " %c%zu,%zu", mark, start + (end > start), end - start);
 }
 
+static bool is_name_byte(char byte)
+{
+	return isalnum((unsigned char)byte) || byte == '_' || byte == '$';
+}
+
+/* A word that stands alone, such as "else" or "end", says nothing of where a hunk is. */
+static bool is_heading(const char *line, size_t length)
+{
+	size_t at = 0;
+
+	while (at < length && is_name_byte(line[at]))
+		at++;
+	if (at == 0 || isdigit((unsigned char)line[0]))
+		return false;
+	while (at < length && isspace((unsigned char)line[at]))
+		at++;
+	return at < length;
+}
+
 /* As in git: the nearest line above that starts like a name. */
 static int add_heading(struct buffer *out, const struct lines *lines, size_t start)
 {
@@ -164,7 +183,7 @@ static int add_heading(struct buffer *out, const struct lines *lines, size_t sta
 		const char *line = lines->text + lines->starts[i];
 		size_t length = lines->starts[i + 1] - lines->starts[i];
 
-		if (!isalpha((unsigned char)line[0]) && line[0] != '_' && line[0] != '$')
+		if (!is_heading(line, length))
 			continue;
 		if (length > HEADING_BYTES_MAX) /* cut between characters, if it has any */
 			for (length = HEADING_BYTES_MAX;

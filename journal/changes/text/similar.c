@@ -139,7 +139,6 @@ static int join_best(struct change_list *list, const struct candidates *deleted,
 		r = loading_make_rename(list, pair->old, pair->new);
 		if (r < 0)
 			return loading_explain(err, r, pair->new->path);
-		pair->new->from_source = true;
 		renames[pair->old->index] = pair->new;
 	}
 	loading_drop_joined(list, renames);

@@ -7,9 +7,9 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/path.h"
-#include "journal/commit/publish/commits.h"
 
-#define SPANS_FILE COMMITS_DIR "/spans-1"
+#define SPANS_DIR "commits"
+#define SPANS_FILE SPANS_DIR "/spans-1"
 #define SPANS_BYTES_MAX ((size_t)16 << 20)
 
 /* Damage, such as the zeros that a power cut leaves, must not excuse everything. */
@@ -28,9 +28,11 @@ void span_end(int session_fd, int64_t began_ns)
 {
 	const struct span span = { htole64((uint64_t)began_ns),
 				   htole64((uint64_t)clock_ns(CLOCK_REALTIME)) };
-	scoped_fd fd = path_open(session_fd, SPANS_FILE, O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
 	struct stat st;
 
+	(void)mkdirat(session_fd, SPANS_DIR, S_IRWXU);
+
+	scoped_fd fd = path_open(session_fd, SPANS_FILE, O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
 	if (fd >= 0 && fstat(fd, &st) == 0)
 		(void)io_write_at(fd, &span, sizeof(span),
 				  (uint64_t)st.st_size / sizeof(span) * sizeof(span));

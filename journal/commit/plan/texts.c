@@ -19,14 +19,12 @@ int texts_read(const struct change_list *changes, const struct step *step,
 {
 	const struct change *change = step->change;
 
-	if (!S_ISREG(change->after.mode) || !S_ISREG(host->mode))
+	if (!S_ISREG(change->after.mode) || !S_ISREG(host->mode) ||
+	    !journal_git.is_mergeable(changes, host->origin))
 		return 0;
 
-	int r = 1; /* HOOK */
-	if (r <= 0)
-		return r;
-	r = content_read(changes, host, BASE_KEPT_BYTES_MAX, &texts->host)
-		    ?: read_session(changes, step, &texts->session);
+	int r = content_read(changes, host, BASE_KEPT_BYTES_MAX, &texts->host)
+			?: read_session(changes, step, &texts->session);
 	if (r == 0 && base == WITH_BASE)
 		r = content_read(changes, &change->before, BASE_KEPT_BYTES_MAX, &texts->base);
 	if (r == -EFBIG || r == -ESTALE || r == -EACCES)

@@ -12,8 +12,8 @@ struct diff_request {
 	struct selection_options selection; /* its paths, directory, choice and scope */
 	struct review_span span;
 	uint64_t expected; /* if not 0, the changes must be those of this revision */
-	bool binary;  /* binary files in a form that applies */
-	bool ignored; /* what git ignores too */
+	bool binary;	   /* binary files in a form that applies */
+	bool ignored;	   /* what git ignores too */
 };
 
 struct diff_result {

@@ -56,8 +56,8 @@ static int compare(struct session *session, uint64_t expected, struct poll_resul
 	return 0;
 }
 
-int api_poll(struct session *session, const struct poll_request *request, struct poll_result *result,
-	     struct error *err)
+int api_poll(struct session *session, const struct poll_request *request,
+	     struct poll_result *result, struct error *err)
 {
 	struct layer *layer;
 

@@ -38,5 +38,5 @@ struct poll_result {
 };
 
 /* Whether the session has moved on. One that only reads moves its revision too. Records nothing. */
-int api_poll(struct session *session, const struct poll_request *request, struct poll_result *result,
-	     struct error *err);
+int api_poll(struct session *session, const struct poll_request *request,
+	     struct poll_result *result, struct error *err);

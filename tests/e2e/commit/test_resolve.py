@@ -49,6 +49,16 @@ def test_another_kind_of_conflict_does_not_cost_the_hosts_lines(box, work, host_
     assert words(box, name) == ["H", "S"]
 
 
+@pytest.mark.parametrize("attribute", ["-merge", "binary"])
+def test_a_file_that_git_would_not_merge_is_decided_whole(box, attribute):
+    box.git_init({".gitattributes": f"lock {attribute}\n", "lock": LINES, "f": LINES})
+    box.run("sed -i 1s/.*/S/ lock f")
+    box.host("sed -i 50s/.*/H/ lock f")
+    box.cli("commit", "--on-conflict", "markers", status=3)
+    box.cli("commit", "--on-conflict", "session")
+    assert (words(box, "lock"), words(box)) == (["S"], ["S", "H"])
+
+
 def test_both_sides_of_each_hunk_are_given_and_the_result_is_shown_first(box):
     diverge(box)
     conflict, = box.json("commit", "-n", "--contents", status=3)["conflicts"]

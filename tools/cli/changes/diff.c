@@ -7,6 +7,7 @@
 #include "session/api/steps/steps.h"
 #include "tools/cli/changes/choice.h"
 #include "tools/cli/changes/commands.h"
+#include "tools/cli/changes/contents.h"
 #include "tools/cli/changes/diffstat.h"
 #include "tools/cli/changes/held.h"
 #include "tools/cli/changes/render.h"
@@ -15,7 +16,6 @@
 #include "tools/cli/output.h"
 #include "tools/cli/pager.h"
 #include "tools/cli/select.h"
-#include "tools/cli/changes/contents.h"
 
 struct diff_options {
 	bool stat, name_status, binary, ignored, outside, contents;
@@ -310,29 +310,25 @@ static int diff_run(const struct cli_args *args, struct error *err)
 #define OPTION(member) offsetof(struct diff_options, member)
 
 static const struct cli_flag diff_flags[] = {
-			{ "stat", 0, CLI_BOOL, OPTION(stat), NULL,
-			  "Count the changed lines of each file" },
-			{ "name-status", 0, CLI_BOOL, OPTION(name_status),
-			  NULL, "Show only a letter and the name of each file" },
-			{ "binary", 0, CLI_BOOL, OPTION(binary), NULL,
-			  "Include binary files, so that the patch applies" },
-			{ "ignored", 0, CLI_BOOL, OPTION(ignored), NULL,
-			  "Include the files that git ignores" },
-			{ "outside", 0, CLI_BOOL, OPTION(outside), NULL,
-			  "Include changes outside the workspace" },
-			{ "step", 0, CLI_STRING, OPTION(step), "NUMBER",
-			  "Show what one step did" },
-			{ "against", 0, CLI_STRING, OPTION(against),
-			  "SESSION", "Start at what that session has" },
-			{ "from", 0, CLI_STRING, OPTION(from), "SNAPSHOT",
-			  "Start there, not at the host's files" },
-			{ "to", 0, CLI_STRING, OPTION(to), "SNAPSHOT",
-			  "End there, not at the present" },
-{ "select", 0, CLI_STRING, OPTION(select), "FILE", "Show the changes that this JSON lists" },
-{ "expect", 0, CLI_STRING, OPTION(expect), "REVISION", "Refuse if the changes differ from that revision's" },
-{ "contents", 0, CLI_BOOL, OPTION(contents), NULL, "With --json, give whole files, not a patch" },
-{ 0 },
-		};
+	{ "stat", 0, CLI_BOOL, OPTION(stat), NULL, "Count the changed lines of each file" },
+	{ "name-status", 0, CLI_BOOL, OPTION(name_status), NULL,
+	  "Show only a letter and the name of each file" },
+	{ "binary", 0, CLI_BOOL, OPTION(binary), NULL,
+	  "Include binary files, so that the patch applies" },
+	{ "ignored", 0, CLI_BOOL, OPTION(ignored), NULL, "Include the files that git ignores" },
+	{ "outside", 0, CLI_BOOL, OPTION(outside), NULL, "Include changes outside the workspace" },
+	{ "step", 0, CLI_STRING, OPTION(step), "NUMBER", "Show what one step did" },
+	{ "against", 0, CLI_STRING, OPTION(against), "SESSION", "Start at what that session has" },
+	{ "from", 0, CLI_STRING, OPTION(from), "SNAPSHOT", "Start there, not at the host's files" },
+	{ "to", 0, CLI_STRING, OPTION(to), "SNAPSHOT", "End there, not at the present" },
+	{ "select", 0, CLI_STRING, OPTION(select), "FILE",
+	  "Show the changes that this JSON lists" },
+	{ "expect", 0, CLI_STRING, OPTION(expect), "REVISION",
+	  "Refuse if the changes differ from that revision's" },
+	{ "contents", 0, CLI_BOOL, OPTION(contents), NULL,
+	  "With --json, give whole files, not a patch" },
+	{ 0 },
+};
 
 const struct cli_command cmd_diff = {
 	.name = "diff",

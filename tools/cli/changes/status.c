@@ -2,17 +2,17 @@
 
 #include <inttypes.h>
 
+#include "base/number.h"
+#include "session/api/history/history.h"
 #include "tools/cli/changes/choice.h"
 #include "tools/cli/changes/commands.h"
+#include "tools/cli/changes/contents.h"
+#include "tools/cli/changes/details.h"
 #include "tools/cli/changes/listing.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/changes/stream.h"
 #include "tools/cli/json.h"
 #include "tools/cli/select.h"
-#include "base/number.h"
-#include "tools/cli/changes/contents.h"
-#include "tools/cli/changes/details.h"
-#include "journal/history/undo.h"
 
 /* A browser has to parse a report in one piece. */
 #define CONTENT_BYTES_MAX ((uint64_t)64 << 20)
@@ -69,7 +69,7 @@ static int print_json(const struct status_options *options, const struct status_
 
 	json_object_set_new(head, "git", render_json_git(&result->git));
 	if (options->details) {
-		const int64_t committed_ns = undo_last_commit_ns(review->layer->session->dir_fd);
+		const int64_t committed_ns = api_last_commit_ns(review->layer->session);
 
 		cli_json_set_path(head, "home", review->list->home);
 		json_object_set_new(head, "risks", details_of_risks());
@@ -89,8 +89,10 @@ static int poll_session(const struct cli_args *args, struct error *err)
 	struct poll_result result;
 
 	if (!number_parse(options->poll, UINT64_MAX, &request.known))
-		return cli_usage_error(err, "--poll takes a revision number, not '%s'", options->poll);
-	if ((options->expect && review_parse_revision(options->expect, &request.expected, err) < 0) ||
+		return cli_usage_error(err, "--poll takes a revision number, not '%s'",
+				       options->poll);
+	if ((options->expect &&
+	     review_parse_revision(options->expect, &request.expected, err) < 0) ||
 	    cli_open_session(args, SESSION_READ, &session, err) < 0 ||
 	    api_poll(session, &request, &result, err) < 0)
 		return error_result(err);
@@ -117,7 +119,8 @@ static int check_options(const struct cli_args *args, struct error *err)
 	if (options->expect && !options->poll)
 		return cli_usage_error(err, "--expect needs --poll");
 	if (options->poll && (args->operand_count > 0 || args->inside_directory))
-		return cli_usage_error(err, "--poll takes no path, and works only outside a session");
+		return cli_usage_error(err,
+				       "--poll takes no path, and works only outside a session");
 	return 0;
 }
 
@@ -136,7 +139,8 @@ static int status_run(const struct cli_args *args, struct error *err)
 	if (cli_selection_read(args, NULL, &selection, err) < 0 ||
 	    cli_open_session(args, SESSION_READ, &session, err) < 0 ||
 	    cli_selection_locate(args, session, &selection, err) < 0 ||
-	    api_status(session, &(struct status_request){ selection.options, options->ignored }, &result, err) < 0)
+	    api_status(session, &(struct status_request){ selection.options, options->ignored },
+		       &result, err) < 0)
 		return error_result(err);
 	cli_selection_remark(args, &selection, review, 0);
 	cli_mention_direct_mode(args, session);
@@ -154,12 +158,15 @@ static int status_run(const struct cli_args *args, struct error *err)
 
 static const struct cli_flag status_flags[] = {
 	{ "expand", 0, CLI_BOOL, OPTION(expand), NULL, "List every change, folding none" },
-	{ "exit-code", 0, CLI_BOOL, OPTION(exit_code), NULL, "Exit with 4 if any change is listed" },
+	{ "exit-code", 0, CLI_BOOL, OPTION(exit_code), NULL,
+	  "Exit with 4 if any change is listed" },
 	{ "details", 0, CLI_BOOL, OPTION(details), NULL, "With --json, add folds and line counts" },
 	{ "contents", 0, CLI_BOOL, OPTION(contents), NULL, "With --details, add the source files" },
 	{ "ignored", 0, CLI_BOOL, OPTION(ignored), NULL, "With --contents, add ignored files too" },
-	{ "poll", 0, CLI_STRING, OPTION(poll), "REVISION", "With --json, only say if it has moved on" },
-	{ "expect", 0, CLI_STRING, OPTION(expect), "REVISION", "With --poll, compare with that revision" },
+	{ "poll", 0, CLI_STRING, OPTION(poll), "REVISION",
+	  "With --json, only say if it has moved on" },
+	{ "expect", 0, CLI_STRING, OPTION(expect), "REVISION",
+	  "With --poll, compare with that revision" },
 	{ 0 },
 };
 

@@ -38,7 +38,8 @@ static const struct cli_flag review_flags[] = {
 	{ "port", 0, CLI_STRING, OPTION(port), "PORT", "Listen there, not on a free port" },
 	{ "output", 'o', CLI_STRING, OPTION(output), "FILE",
 	  "Write a static report, and serve nothing" },
-	{ "ignored", 0, CLI_BOOL, OPTION(ignored), NULL, "Put what git ignores in that report too" },
+	{ "ignored", 0, CLI_BOOL, OPTION(ignored), NULL,
+	  "Put what git ignores in that report too" },
 	{ 0 },
 };
 

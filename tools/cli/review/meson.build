@@ -1,2 +1,2 @@
 sources += files('command.c')
-helper_sources += files('commands.c', 'forks.c')
+helper_sources += files('commands.c')

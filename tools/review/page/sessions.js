@@ -17,11 +17,8 @@ const open = exclusively(async (/** @type {string} */ id) => {
 
 /** @returns {Promise<Member[]>} */
 async function load() {
-  const [list, forks] = await Promise.all([run("list"), run("review-forks")]);
   /** @type {ListedSession[]} */
-  const sessions = list.report.sessions;
-  /** @type {Record<string, string | undefined>} */
-  const parents = forks.report.parents;
+  const sessions = (await run("list")).report.sessions;
   /** @type {Map<ListedSession, Member>} */
   const members = new Map();
 
@@ -31,13 +28,13 @@ async function load() {
    */
   function add(session, depth) {
     if (members.has(session)) return;
-    members.set(session, { session, parent: parents[session.id], depth });
-    for (const other of sessions) if (parents[other.id] === session.name) add(other, depth + 1);
+    members.set(session, { session, parent: session.parent ?? undefined, depth });
+    for (const other of sessions) if (other.parent === session.name) add(other, depth + 1);
   }
 
   // A name can be used again, so a parent may be gone, or seem to be its own fork.
   for (const session of sessions) {
-    if (!sessions.some(({ name }) => name === parents[session.id])) add(session, 0);
+    if (!sessions.some(({ name }) => name === session.parent)) add(session, 0);
   }
   for (const session of sessions) add(session, 0);
   return [...members.values()];

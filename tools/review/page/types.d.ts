@@ -119,6 +119,7 @@ interface LogEvent {
 interface ListedSession {
   id: string;
   name: string;
+  parent: string | null;
   state: string;
   changes: number | null;
   workspace_changes: number | null;
