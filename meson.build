@@ -65,6 +65,7 @@ subdir('sandbox')
 subdir('fs')
 subdir('session')
 subdir('tools/cli')
+subdir('tools/mcp')
 subdir('tools/review')
 
 root = include_directories('.')

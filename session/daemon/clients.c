@@ -197,6 +197,7 @@ static void *accept_clients(void *context)
 
 		if (fd < 0 && errno == EINVAL)
 			return NULL;
+		linger_check_layer(server);
 		if (fd < 0)
 			(void)usleep(ACCEPT_RETRY_US);
 		else if (control_check_peer(fd, inside_fd, &err) < 0 ||

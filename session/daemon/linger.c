@@ -319,6 +319,14 @@ void linger_check_store(struct server *server)
 	server_retire(server);
 }
 
+void linger_check_layer(struct server *server)
+{
+	scoped_lock(&server->linger.lock);
+
+	if (server->linger.resting && store_was_disturbed(server->assembly.daemon.store))
+		server_stop(server);
+}
+
 void linger_end(struct server *server)
 {
 	scoped_lock(&server->linger.lock);

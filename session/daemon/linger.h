@@ -57,5 +57,8 @@ int linger_tend(struct server *server);
 /* For the main thread, on SIGIO: something in the session's directory was deleted. */
 void linger_check_store(struct server *server);
 
+/* Before a client is let in: ends a resting daemon whose layer someone else has written to. */
+void linger_check_layer(struct server *server);
+
 /* Logs the stop, unless resting has. The daemon must be closed. */
 void linger_end(struct server *server);

@@ -104,6 +104,7 @@ extern const struct cli_command *const history_helper_commands[];
 extern const struct cli_command *const steps_commands[];
 extern const struct cli_command *const exchange_commands[];
 extern const struct cli_command *const view_commands[];
+extern const struct cli_command *const mcp_commands[];
 extern const struct cli_command *const store_commands[];
 extern const struct cli_command *const doctor_commands[];
 extern const struct cli_command *const describe_commands[];

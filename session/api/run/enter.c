@@ -187,6 +187,11 @@ int api_start(const struct enter_result *entered, struct error *err)
 	return session_call(entered->session, "stay", NULL, NULL, err);
 }
 
+int api_keep(const struct enter_result *entered, struct error *err)
+{
+	return session_keep(entered->session, err);
+}
+
 /* The lock's file may be gone before the rest, so whichever is left is deleted from here. */
 static void await_deletion(const struct session *session)
 {

@@ -46,6 +46,9 @@ int api_enter(const struct enter_request *request, struct enter_result *result, 
 /* Keeps the session running, with whatever commands leave behind, until it is stopped. */
 int api_start(const struct enter_result *entered, struct error *err);
 
+/* Keeps a new session though no command has run in it. */
+int api_keep(const struct enter_result *entered, struct error *err);
+
 /* Detaches the session. One that ends with this, and is to be deleted, is gone on return. */
 void enter_leave(struct enter_result *result);
 

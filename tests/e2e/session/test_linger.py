@@ -172,6 +172,20 @@ def test_it_takes_no_processor_time(box):
     assert is_running(daemon)
 
 
+def test_a_backup_can_be_put_back_over_it(box):
+    box.run("echo old >f")
+    box.host(f"cp -a {box.store}/sessions/s/layer ~/backup")
+    box.run("echo new >f")
+    box.host(f"cp -a ~/backup/. {box.store}/sessions/s/layer")
+    assert box.inside("cat f") == "old\n"
+    box.cli("fsck")
+
+
+def test_a_tracer_is_not_kept_waiting(box):
+    box.exec(["strace", "-f", "-o", "/dev/null", BUILD / "scratchfs", "run", "-s", "s", "true"],
+             env={"ASAN_OPTIONS": "detect_leaks=0"})
+
+
 def test_an_upgrade_takes_over(box):
     installed = box.top / "bin"
     installed.mkdir()

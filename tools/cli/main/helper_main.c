@@ -8,6 +8,7 @@
 const struct cli_group helper_groups[] = {
 	{ run_commands, "Run" },
 	{ run_helper_commands },
+	{ mcp_commands },
 	{ changes_commands, "Review and accept" },
 	{ review_commands },
 	{ commit_commands },
