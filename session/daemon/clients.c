@@ -252,7 +252,7 @@ void clients_drain(struct server *server)
 		;
 
 	DL_FOREACH(server->clients, client)
-		if (client->frozen_count == 0) /* D3 */
+		if (client->frozen_count == 0) /* DAEMON3 */
 			(void)shutdown(client->fd, SHUT_RD);
 	while (server->clients)
 		pthread_cond_wait(&server->changed, &server->lock);

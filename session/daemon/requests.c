@@ -1,4 +1,4 @@
-/* The requests that every daemon answers. docs/internals/daemon.md lists their fields. */
+/* The requests that every daemon answers. */
 #include <fcntl.h>
 
 #include "base/array.h"
@@ -204,7 +204,7 @@ static int handle_drop(const struct daemon_call *call, maybe_unused struct error
 
 /* ---- The layer ---- */
 
-/* D5: to be called before looking at the layer. Says whether commands are running. */
+/* DAEMON5: to be called before looking at the layer. Says whether commands are running. */
 static bool note_seen(struct client *client)
 {
 	struct server *server = client->server;

@@ -32,7 +32,7 @@ bool server_is_untouched(const struct server *server)
 	return server->launch.draft_policy && !overlay_is_touched(server->assembly.daemon.overlay);
 }
 
-/* D5 */
+/* DAEMON5 */
 static bool is_to_be_deleted(const struct server *server)
 {
 	const struct session *session = server->assembly.daemon.session;
@@ -47,7 +47,8 @@ static bool is_to_be_deleted(const struct server *server)
 	       (!session->named && server_is_untouched(server));
 }
 
-/* D2. The name goes first, so that whoever finds no daemon does not wait for a doomed session. */
+/* DAEMON2. The name goes first, so that whoever finds no daemon does not wait for a doomed session.
+ */
 static void close_to_clients(struct server *server)
 {
 	const struct session *session = server->assembly.daemon.session;
@@ -238,7 +239,7 @@ static void wind_down(struct server *server)
 		server_log(&err);
 }
 
-/* D1. Whoever comes next need not wait for what follows this. */
+/* DAEMON1. Whoever comes next need not wait for what follows this. */
 static void let_go(struct server *server)
 {
 	struct session *session = server->assembly.daemon.session;

@@ -6,13 +6,14 @@
  * the daemon's own are in requests.c.
  *
  * Invariants
- *   D1  The daemon holds the session's lock from before it listens until its layer is closed.
- *   D2  It stays open while it has a client or a command, was started, or lingers. Once closed it
- *       takes no new client or command, so whoever finds it closed waits for the lock.
- *   D3  A frozen revision stays readable until its connection ends, even after a stop.
- *   D4  No exit is reported before what the command wrote is durable, or is to be deleted.
- *   D5  A session is deleted only if that was asked for at its creation, if no command ever ran, or
- *       if it is unnamed and untouched, or no command has run since a client saw it unchanged.
+ *   DAEMON1  The daemon holds the session's lock from before it listens until its layer is closed.
+ *   DAEMON2  It stays open while it has a client or a command, was started, or lingers. Once closed
+ *            it takes no new client or command, so whoever finds it closed waits for the lock.
+ *   DAEMON3  A frozen revision stays readable until its connection ends, even after a stop.
+ *   DAEMON4  No exit is reported before what the command wrote is durable, or is to be deleted.
+ *   DAEMON5  A session is deleted only if that was asked for at its creation, if no command ever
+ *            ran, or if it is unnamed and untouched, or no command has run since a client saw it
+ *            unchanged.
  */
 #pragma once
 
@@ -80,10 +81,10 @@ struct server {
 	size_t holders, watchers;
 	struct task *tasks;
 	uint64_t running, spawned;
-	uint64_t drop_after; /* D5: deleted if `spawned` is this at the end */
+	uint64_t drop_after; /* DAEMON5: deleted if `spawned` is this at the end */
 	bool started, stopping, closed, withdrawn;
 	bool retiring;	/* it closes as soon as nothing holds it */
-	bool suspended; /* another daemon follows, so the session stays whatever D5 says */
+	bool suspended; /* another daemon follows, so the session stays whatever DAEMON5 says */
 	bool hurried;	/* processes get no time to end */
 	bool ended;	/* every process is gone for good */
 };
@@ -106,7 +107,7 @@ bool server_is_untouched(const struct server *server);
 /* The reply to "state". */
 void server_describe(struct server *server, struct fields *reply);
 
-/* D4. */
+/* DAEMON4. */
 int server_sync(struct server *server, struct error *err);
 
 /* For a failure that no client waits to hear of. */

@@ -82,7 +82,8 @@ bool call_read(struct call *call)
 {
 	char chunk[CHUNK_BYTES];
 
-	const ssize_t count = call->output_fd < 0 ? -1 : read(call->output_fd, chunk, sizeof(chunk));
+	const ssize_t count =
+		call->output_fd < 0 ? -1 : read(call->output_fd, chunk, sizeof(chunk));
 	if (count == 0)
 		close_fd_at(&call->output_fd);
 	for (ssize_t i = 0; i < count; i++)

@@ -52,7 +52,8 @@ static void discard_if_unused(const char *name)
 static int serve(const struct cli_args *args, const struct policy_request *settings,
 		 struct error *err)
 {
-	scoped_free char *directory = args->workspace ? strdup(settings->workspace) : getcwd(NULL, 0);
+	scoped_free char *directory =
+		args->workspace ? strdup(settings->workspace) : getcwd(NULL, 0);
 	char own_name[sizeof("mcp-12345678")];
 	uint32_t number;
 

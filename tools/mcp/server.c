@@ -46,10 +46,11 @@ static void answer(struct mcp_server *server, json_t *request, const char *key, 
 		server->output_error = negative_errno();
 }
 
-static void refuse(struct mcp_server *server, json_t *request, enum rpc_error code, const char *text)
+static void refuse(struct mcp_server *server, json_t *request, enum rpc_error code,
+		   const char *text)
 {
 	answer(server, request, "error",
-	     json_pack("{si so}", "code", code, "message", cli_json_text(text)));
+	       json_pack("{si so}", "code", code, "message", cli_json_text(text)));
 }
 
 static json_t *parameter_of(const json_t *request, const char *name)
@@ -156,7 +157,8 @@ static void take_message(struct mcp_server *server, json_t *message)
 	const char *method = json_string_value(json_object_get(message, "method"));
 
 	if (!method)
-		refuse(server, message, RPC_INVALID_REQUEST, "a message is one object, with a method");
+		refuse(server, message, RPC_INVALID_REQUEST,
+		       "a message is one object, with a method");
 	else if (json_object_get(message, "id"))
 		take_request(server, message, method);
 	else if (strcmp(method, "notifications/cancelled") == 0)
@@ -185,8 +187,7 @@ static void parse_line(struct mcp_server *server, const char *text, size_t size)
 static void end_line(struct mcp_server *server)
 {
 	if (server->line_is_too_long)
-		refuse(server, NULL, RPC_INVALID_REQUEST,
-		       "a message may have at most 16 MiB");
+		refuse(server, NULL, RPC_INVALID_REQUEST, "a message may have at most 16 MiB");
 	else
 		parse_line(server, server->line.data ?: "", server->line.size);
 	buffer_truncate(&server->line, 0);
@@ -217,7 +218,8 @@ static void read_input(struct mcp_server *server)
 
 static void await_events(struct mcp_server *server)
 {
-	const bool reads = !server->input_has_ended && json_array_size(server->waiting) < WAITING_MAX;
+	const bool reads =
+		!server->input_has_ended && json_array_size(server->waiting) < WAITING_MAX;
 	struct pollfd events[] = {
 		{ reads ? STDIN_FILENO : -1, POLLIN },
 		{ server->running ? server->call.output_fd : -1, POLLIN },

@@ -129,8 +129,10 @@ static int tool_write_file(const struct tool_call *call, struct error *err)
 	    put_on_stdin(content, err) < 0)
 		return error_result(err);
 
-	const char *const argv[] = { "/bin/sh", "-c", "mkdir -p \"${1%/*}/\" && cat >\"$1\"",
-				     "write_file", path.data, NULL };
+	const char *const argv[] = {
+		"/bin/sh",    "-c",	 "mkdir -p \"${1%/*}/\" && cat >\"$1\"",
+		"write_file", path.data, NULL
+	};
 	if (run_in_session(call, argv, &result, err) < 0)
 		return error_result(err);
 	if (result.command.status == 0)
@@ -160,7 +162,8 @@ static int tool_status(const struct tool_call *call, struct error *err)
 	scoped_session *session = NULL;
 	scoped_status_result result = { 0 };
 
-	if (open_session(call, &session, err) < 0 || api_status(session, &request, &result, err) < 0)
+	if (open_session(call, &session, err) < 0 ||
+	    api_status(session, &request, &result, err) < 0)
 		return error_result(err);
 	return listing_print(&result.review, &result.git, path ? LISTING_EXPANDED : LISTING_FOLDED,
 			     err);
@@ -178,7 +181,8 @@ static int print_patch(const struct diff_result *result, struct error *err)
 	if (result->patch.count == 0)
 		cli_say("no changes");
 	if (result->outside > 0)
-		cli_note("changes outside the workspace, which 'outside' shows: %zu", result->outside);
+		cli_note("changes outside the workspace, which 'outside' shows: %zu",
+			 result->outside);
 	return 0;
 }
 
@@ -214,7 +218,8 @@ static int tool_steps(const struct tool_call *call, struct error *err)
 		return error_result(err);
 	if (steps.count == 0)
 		cli_say("no steps");
-	for (const struct step_summary *step = steps.items; step < steps.items + steps.count; step++)
+	for (const struct step_summary *step = steps.items; step < steps.items + steps.count;
+	     step++)
 		cli_say("%" PRIu64 ": %zu added, %zu modified, %zu deleted: %.200s", step->number,
 			step->counts[STEP_ADDED], step->counts[STEP_MODIFIED],
 			step->counts[STEP_DELETED], step->command);
@@ -230,7 +235,8 @@ static int tool_snapshot(const struct tool_call *call, struct error *err)
 	struct snapshot_result result;
 
 	if ((request.name && snapshot_check_name(request.name, err) < 0) ||
-	    open_session(call, &session, err) < 0 || api_snapshot(session, &request, &result, err) < 0)
+	    open_session(call, &session, err) < 0 ||
+	    api_snapshot(session, &request, &result, err) < 0)
 		return error_result(err);
 	cli_say("took the snapshot '%s'", result.name.text);
 	return 0;
@@ -293,7 +299,8 @@ const struct tool tools[] = {
 	{ "steps", "List the commands that changed something, numbered from 1.",
 	  PARAMETERS({ "first", PARAMETER_COUNT, false, "The lowest number to list" }),
 	  .only_reads = true, .run = tool_steps },
-	{ "snapshot", "Name the session's present state, so that restore and fork can go back to it.",
+	{ "snapshot",
+	  "Name the session's present state, so that restore and fork can go back to it.",
 	  PARAMETERS({ "name", PARAMETER_TEXT, false, "Letters, digits, '.', '_' and '-'" }),
 	  .run = tool_snapshot },
 	{ "restore", "Take the session's files back to an earlier state. This can be undone.",
@@ -302,7 +309,8 @@ const struct tool tools[] = {
 	  .run = tool_restore },
 	{ "fork", "Copy the session, to try another approach beside it.",
 	  PARAMETERS({ "name", PARAMETER_TEXT, true, "Of the new session" },
-		     { "from", PARAMETER_TEXT, false, "A snapshot or step-N, in place of the present" }),
+		     { "from", PARAMETER_TEXT, false,
+		       "A snapshot or step-N, in place of the present" }),
 	  .forks = true, .run = tool_fork },
 	{ 0 },
 };

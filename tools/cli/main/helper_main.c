@@ -1,6 +1,6 @@
 /* The helper executable: see helper.h. */
-#include "git/transfer/git.h"
 #include "sandbox/sandbox.h"
+#include "session/api/changes/review.h"
 #include "session/client/counts.h"
 #include "tools/cli/helper.h"
 #include "tools/cli/run/commands.h"
