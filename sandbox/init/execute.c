@@ -8,6 +8,7 @@
 
 #include "base/path.h"
 #include "sandbox/init/confine.h"
+#include "sandbox/common/kernel.h"
 
 /* A hard limit cannot be raised, so a command that joins a session may get less than it asks. */
 static void set_limits(const struct rlimit *wanted)
@@ -87,6 +88,25 @@ static int explain(const char *name, int code, struct error *err)
 	return code == ENOENT ? COMMAND_NOT_FOUND : COMMAND_NOT_EXECUTABLE;
 }
 
+static bool make_writable(const char *path)
+{
+	scoped_buffer with_slash = { 0 };
+
+	if (access(path, W_OK | X_OK) == 0)
+		return true;
+	return buffer_printf(&with_slash, "%s/", path) == 0 &&
+	       make_parents(AT_FDCWD, with_slash.data, 0700) == 0 && access(path, W_OK | X_OK) == 0;
+}
+
+/* The host's may be in its own /dev/shm, or out of sight. Failing all else, the variable moves. */
+static void provide_directory(const char *variable, const char *substitute)
+{
+	const char *path = getenv(variable);
+
+	if (path && path[0] == '/' && !make_writable(path) && make_writable(substitute))
+		(void)setenv(variable, substitute, true);
+}
+
 int execute_command(const struct request *request, const int stream_fds[STREAM_COUNT],
 		    int terminal_fd, struct error *err)
 {
@@ -104,8 +124,10 @@ int execute_command(const struct request *request, const int stream_fds[STREAM_C
 		return COMMAND_FAILED;
 	}
 
-	set_limits(request->settings.limits);
 	environ = (char **)command->envp;
+	provide_directory("TMPDIR", "/tmp");
+	provide_directory("XDG_RUNTIME_DIR", "/dev/shm/runtime");
+	set_limits(request->settings.limits);
 	execvp(command->argv[0], command->argv);
 	return explain(command->argv[0], errno, err);
 }

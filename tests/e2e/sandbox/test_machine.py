@@ -97,6 +97,32 @@ def test_the_hosts_terminals_are_no_devices_to_pass(box):
     os.close(slave)
 
 
+@pytest.mark.parametrize("variable", ["TMPDIR", "XDG_RUNTIME_DIR"])
+def test_a_directory_for_temporary_files_is_writable_wherever_it_is(box, variable):
+    write_tree(box.home, {".unknown/tmp/private": "x", "hidden/tmp/private": "x"})
+    make = f'test ! -e "${variable}/private"; mktemp -p "${variable}"'
+    for path in ("/dev/shm/made/here", box.home / ".unknown/tmp", box.home / "missing/tmp"):
+        assert box.inside(make, session=None, env={variable: path}).startswith(f"{path}/")
+    box.inside(make, "--hide", box.home / "hidden", env={variable: box.home / "hidden/tmp"})
+
+
+@pytest.mark.long
+def test_chromium_trusts_the_users_own_authority(box):
+    box.host("""openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=mine \\
+            -keyout ca.key -out ca
+        openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost \\
+            -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:false \\
+            -CA ca -CAkey ca.key -keyout key -out certificate; echo page-text >page.txt""")
+    browse = """openssl s_server -quiet -WWW -accept 8443 -cert certificate -key key &
+        until (: </dev/tcp/localhost/8443) 2>/dev/null; do sleep 0.1; done
+        chromium --headless --no-sandbox --dump-dom https://localhost:8443/page.txt 2>/dev/null
+        test ! -e ~/.pki/nssdb/marker"""
+    assert "page-text" not in box.inside(browse, session="before", timeout=180)
+    box.host("""mkdir -p ~/.pki/nssdb; touch ~/.pki/nssdb/marker; db=sql:$HOME/.pki/nssdb
+        certutil -d $db -N --empty-password; certutil -d $db -A -n mine -t C,, -i ca""")
+    assert "page-text" in box.inside(browse, timeout=180)
+
+
 def with_etc(box, files):
     """Has every later command see these in /etc, in a mount namespace of its own."""
     write_tree(box.top / "etc", files)

@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 import re
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -263,7 +262,7 @@ def test_go_is_let_in_unchanged(box, api):
             if err != nil {{ panic(err) }}
             io.Copy(os.Stdout, reply.Body)
         }}"""})
-    box.host(f"CGO_ENABLED=0 {shutil.which('go')} build get.go", timeout=300)
+    box.host("CGO_ENABLED=0 go build get.go", timeout=300)
     assert box.inside("./get", *SECRET) == "welcome\n"
 
 
