@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 
 #include "base/path.h"
-#include "sandbox/init/confine.h"
 #include "sandbox/common/kernel.h"
+#include "sandbox/init/confine.h"
 
 /* A hard limit cannot be raised, so a command that joins a session may get less than it asks. */
 static void set_limits(const struct rlimit *wanted)

@@ -1,2 +1,3 @@
-secrets_sources = files('authority.c', 'exchange.c', 'frames.c', 'main.c', 'mask.c',
-  'message.c', 'peer.c', 'replies.c', 'requests.c')
+sources += files('frames.c', 'mask.c')
+secrets_sources = files('authority.c', 'exchange.c', 'main.c', 'message.c', 'peer.c', 'replies.c',
+  'requests.c')

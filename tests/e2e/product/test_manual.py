@@ -81,7 +81,7 @@ def test_commands_and_flags_in_examples_exist(box):
     for page, text in PAGES.items():
         spans = [span for span in re.findall(r"`([^`\n]+)`", prose(text)) if flag.search(span)]
         code = "\n".join(blocks(text, "(?:sh|bash)") + spans)
-        for name, rest in re.findall(r"(?:^|\()\s*scratchfs ([a-z]+)(.*)", code, re.M):
+        for name, rest in re.findall(r"(?:^|\()\s*scratchfs ([a-z][a-z-]*)(.*)", code, re.M):
             assert set(flag.findall(re.split(r" -- |[|#;]", rest)[0])) <= flags_of(name), page
 
 
