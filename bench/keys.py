@@ -1,4 +1,4 @@
-"""What --secret costs. As a program, the workload's ends: `serve COMMAND...` and `measure SCALE`."""
+"""What --secret costs. As a program, its two ends: `serve COMMAND...` and `measure SCALE`."""
 
 import http.client
 import http.server

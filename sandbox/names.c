@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "sandbox/net/secrets.h"
 
 /* Lists of hosts to block reach some megabytes. */
 #define FILE_BYTES_MAX ((size_t)256 << 20)
@@ -25,9 +26,9 @@ static int read_lines(const char *path, struct buffer *lines)
 								       : buffer_add(lines, "\n", 1);
 }
 
-static const char *next_line(const char *line)
+static char *next_line(const char *line)
 {
-	const char *end = strchrnul(line, '\n');
+	char *end = strchrnul(line, '\n');
 
 	return *end ? end + 1 : end;
 }
@@ -77,6 +78,14 @@ int names_add_group(struct buffer *text)
 	return buffer_printf(text, "%s%s:x:%u:\n", lines.data, group->gr_name, group->gr_gid);
 }
 
+/* Steps to the next word of a line of hosts, and gives its length; 0 at the line's end. */
+static size_t next_word(char **word, size_t length)
+{
+	*word += length;
+	*word += strspn(*word, BLANKS);
+	return strcspn(*word, BLANKS "#\n");
+}
+
 /* Whether it is the machine's name, or that without its domain. */
 static bool is_machine(const char *word, size_t length, const char *machine)
 {
@@ -84,12 +93,15 @@ static bool is_machine(const char *word, size_t length, const char *machine)
 	       (machine[length] == '\0' || machine[length] == '.');
 }
 
-static bool names_machine(const char *names, const char *machine)
+static bool is_host_of_secret(const char *word, size_t length, const struct net_policy *policy)
 {
-	for (size_t length; (length = strcspn(names += strspn(names, BLANKS), BLANKS "#\n"));
-	     names += length)
-		if (is_machine(names, length, machine))
+	for (size_t i = 0; i < policy->secret_count; i++) {
+		const struct net_target *target = &policy->secrets[i].target;
+
+		if (strncasecmp(word, target->name, length) == 0 && !target->name[length] &&
+		    !secrets_is_host_port(target))
 			return true;
+	}
 	return false;
 }
 
@@ -99,27 +111,48 @@ static bool is_loopback(const char *address, size_t length)
 	       (length == strlen("::1") && strncmp(address, "::1", length) == 0);
 }
 
-int names_move_machine_to_loopback(struct buffer *text)
+/* Adds the line as the session is to have it. 1 if that differs, 0 if not, or -ENOMEM. */
+static int adjust_line(char *line, const char *machine, const struct net_policy *policy,
+		       struct buffer *text)
+{
+	char *address = line;
+	const size_t address_length = next_word(&address, 0);
+	char *word = address, *names = address + address_length;
+	bool moves = false, loses_name = false;
+
+	for (size_t length = address_length; (length = next_word(&word, length));) {
+		if (is_machine(word, length, machine)) {
+			moves = !is_loopback(address, address_length);
+		} else if (is_host_of_secret(word, length, policy)) {
+			memset(word, ' ', length);
+			loses_name = true;
+		}
+	}
+
+	const char *loopback = memchr(address, ':', address_length) ? "::1" : "127.0.0.1";
+	const char *kept = moves ? names : line;
+	if ((moves && buffer_add_string(text, loopback) < 0) ||
+	    buffer_add(text, kept, (size_t)(next_line(line) - kept)) < 0)
+		return -ENOMEM;
+	return moves || loses_name;
+}
+
+int names_adjust_hosts(const struct net_policy *policy, struct buffer *text)
 {
 	scoped_buffer lines = { 0 };
 	struct utsname system;
+	bool differs = false;
 
 	int r = uname(&system) < 0 ? negative_errno() : read_lines(NAMES_HOSTS, &lines);
 	if (r < 0)
 		return r;
-
-	const char *copied = lines.data;
-	for (const char *line = lines.data; *line; line = next_line(line)) {
-		const char *address = line + strspn(line, BLANKS);
-		const size_t length = strcspn(address, BLANKS "#\n");
-
-		if (is_loopback(address, length) ||
-		    !names_machine(address + length, system.nodename))
-			continue;
-		if (buffer_add(text, copied, (size_t)(address - copied)) < 0 ||
-		    buffer_add_string(text, memchr(address, ':', length) ? "::1" : "127.0.0.1") < 0)
-			return -ENOMEM;
-		copied = address + length;
+	for (char *line = lines.data; *line; line = next_line(line)) {
+		r = adjust_line(line, system.nodename, policy, text);
+		if (r < 0)
+			return r;
+		differs |= r;
 	}
-	return copied == lines.data ? 0 : buffer_add_string(text, copied);
+	if (!differs)
+		buffer_free(text);
+	return 0;
 }

@@ -70,7 +70,7 @@ static int hide_in_arguments(struct loan *loan, const struct net_secret *secret,
 	char **variable = find_variable(&loan->variables, secret->name);
 
 	if (strlen(value) < SECRET_DISTINCT_BYTES ||
-	    (variable && strstr(strchr(*variable, '='), value)))
+	    (variable && strstr(*variable + strlen(secret->name), value)))
 		return 0;
 	for (size_t i = 0; i < loan->arguments.count; i++)
 		if (replace_in(&loan->arguments.items[i], value, secret->placeholder) < 0)
@@ -209,7 +209,7 @@ static int apply_secret(struct loan *loan, const struct policy *policy,
 	if (!find_variable(&loan->variables, secret->name) &&
 	    set_variable(&loan->variables, secret->name, secret->placeholder) < 0)
 		return error_no_memory(err);
-	return hide_in_arguments(loan, secret, value.data) < 0 ? error_no_memory(err) : 0;
+	return hide_in_arguments(loan, secret, value.data ?: "") < 0 ? error_no_memory(err) : 0;
 }
 
 static int apply_trust(struct string_list *variables)

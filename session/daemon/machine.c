@@ -8,39 +8,35 @@
 #include "sandbox/sandbox.h"
 #include "session/daemon/guard_binds.h"
 
-struct names_file {
-	const char *path;
-	int (*make)(struct buffer *text);
-	bool wanted;
-};
-
-/* The layer remembers what was presented, and the host may have changed since. */
-static int present_names(struct overlay *overlay, struct names_file file, struct error *err)
+int machine_present(struct overlay *overlay, const char *path, const struct buffer *text,
+			struct error *err)
 {
-	scoped_buffer text = { 0 };
+	if (text->size == 0)
+		return overlay_unpresent(overlay, path, err);
+	return overlay_present(overlay, path, S_IFREG | 0444, text->data, text->size, err);
+}
 
-	int r = file.wanted ? file.make(&text) : 0;
+static int present_names(struct overlay *overlay, const struct policy_terms *terms, struct error *err)
+{
+	scoped_buffer users = { 0 }, groups = { 0 }, hosts = { 0 };
+
+	int r = terms->net.mode == NET_HOST ? 0 : names_adjust_hosts(&terms->net, &hosts);
+	if (r == 0 && sandbox_user(terms->root).identity == IDENTITY_USER)
+		r = names_add_user(&users) ?: names_add_group(&groups);
 	if (r < 0)
-		return error_set(err, r, "read '%s': %m", file.path);
-	if (text.size == 0)
-		return overlay_unpresent(overlay, file.path, err);
-	return overlay_present(overlay, file.path, S_IFREG | 0444, text.data, text.size, err);
+		return error_set(err, r, "read the names of users and hosts: %m");
+	return machine_present(overlay, NAMES_USERS, &users, err)
+	    ?: machine_present(overlay, NAMES_GROUPS, &groups, err)
+	    ?: machine_present(overlay, NAMES_HOSTS, &hosts, err);
 }
 
 static int prepare(struct daemon *daemon, void **ret_state, struct error *err)
 {
 	const struct policy_terms *terms = policy_terms(daemon->policy);
-	const bool is_user = sandbox_user(terms->root).identity == IDENTITY_USER;
-	const struct names_file files[] = {
-		{ NAMES_USERS, names_add_user, is_user },
-		{ NAMES_GROUPS, names_add_group, is_user },
-		{ NAMES_HOSTS, names_move_machine_to_loopback, terms->net.mode != NET_HOST },
-	};
 
 	*ret_state = daemon;
-	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
-		if (present_names(daemon->overlay, files[i], err) < 0)
-			return error_result(err);
+	if (present_names(daemon->overlay, terms, err) < 0)
+		return error_result(err);
 	if (!terms->ssh_agent)
 		return 0;
 	if (overlay_present(daemon->overlay, MACHINE_SSH_AGENT, S_IFREG | 0600, "", 0, err) < 0)

@@ -15,3 +15,6 @@
 #define MACHINE_SSH_AGENT POLICY_INSIDE_DIR "/ssh-agent"
 
 extern const struct daemon_service machine_service;
+
+/* Presents a read-only file. An empty text withdraws one, which the layer may have from before. */
+int machine_present(struct overlay *overlay, const char *path, const struct buffer *text, struct error *err);

@@ -1,13 +1,11 @@
 #include "session/daemon/net.h"
 
-#include <sys/stat.h>
-
 #include "base/array.h"
-#include "overlay/overlay.h"
 #include "sandbox/net/net.h"
 #include "sandbox/net/secrets.h"
 #include "sandbox/sandbox.h"
 #include "session/daemon/guard.h"
+#include "session/daemon/machine.h"
 
 struct net_state {
 	struct daemon *daemon;
@@ -22,14 +20,6 @@ static bool ask_user(void *daemon, const char *target, int cancel_fd)
 }
 
 /* An empty bundle lets the host's files show again. */
-static int present_bundle_at(struct overlay *overlay, const char *path, const struct buffer *bundle,
-			     struct error *err)
-{
-	if (bundle->size == 0)
-		return overlay_unpresent(overlay, path, err);
-	return overlay_present(overlay, path, S_IFREG | 0444, bundle->data, bundle->size, err);
-}
-
 static int present_bundle(struct overlay *overlay, const struct buffer *bundle, struct error *err)
 {
 	static const char *const systems[] = { "/etc/ssl/certs/ca-certificates.crt",
@@ -39,10 +29,10 @@ static int present_bundle(struct overlay *overlay, const struct buffer *bundle, 
 	for (size_t i = 0; i < ARRAY_SIZE(systems); i++) {
 		scoped_free char *path = realpath(systems[i], NULL);
 
-		if (path && present_bundle_at(overlay, path, bundle, err) < 0)
+		if (path && machine_present(overlay, path, bundle, err) < 0)
 			return error_result(err);
 	}
-	return present_bundle_at(overlay, NET_CERTIFICATES, bundle, err);
+	return machine_present(overlay, NET_CERTIFICATES, bundle, err);
 }
 
 static int start(struct daemon *daemon, void **ret_state, struct error *err)

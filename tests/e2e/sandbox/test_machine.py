@@ -80,7 +80,7 @@ def test_forks_publish_one_inner_port_on_free_ones(box):
     with pytest.raises(ConnectionRefusedError):
         greeting(ports["one"])
     box.cli("stop", "-s", "two")
-    assert box.json("ports", "-s", "one")["published"] == box.json("ports", "-s", "two")["published"] == []
+    assert [box.json("ports", "-s", name)["published"] for name in ports] == [[], []]
 
 
 def test_a_device_is_there_only_when_it_is_named(box):
@@ -108,8 +108,8 @@ def test_a_directory_for_temporary_files_is_writable_wherever_it_is(box, variabl
 
 @pytest.mark.long
 def test_chromium_trusts_the_users_own_authority(box):
-    box.host("""openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=mine \\
-            -keyout ca.key -out ca
+    box.host("""openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes \\
+            -subj /CN=mine -keyout ca.key -out ca
         openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost \\
             -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:false \\
             -CA ca -CAkey ca.key -keyout key -out certificate; echo page-text >page.txt""")

@@ -76,7 +76,8 @@ def test_git_clones_and_pushes_with_basic(box, api):
     box.git_init({"f": "one\n"})
     box.host(f"git clone -q --bare . {api.directory}/r.git")
     box.inside(f"""git clone -q "https://me:$TOKEN@{HOST}/git/r.git" copy; cd copy
-        head -c 2M /dev/urandom >large; git add large; git commit -qm large; git push -q""", *SECRET)
+        head -c 2M /dev/urandom >large; git add large; git commit -qm large
+        git push -q""", *SECRET)
     assert box.host(f"git -C {api.directory}/r.git log --format=%s") == "large\nstart\n"
 
 
@@ -92,7 +93,8 @@ def test_npm_installs_from_a_private_registry(box, api):
             "dist": {"tarball": f"{URL}/files/mine.tgz", "shasum": digest}}}}))
     box.write({"package.json": "{}",
                ".npmrc": f"registry={URL}/files/\n//{HOST}/files/:_authToken=${{TOKEN}}\n"})
-    got = box.inside("npm install -s --no-audit --no-update-notifier mine; ls node_modules", *SECRET)
+    got = box.inside("npm install -s --no-audit --no-update-notifier mine; ls node_modules",
+                     *SECRET)
     assert got == "mine\n"
 
 
@@ -136,8 +138,8 @@ def test_bodies_arrive_whole_and_a_cut_is_seen(box, api):
 
 
 def test_an_event_arrives_before_the_next_is_sent(box, api):
-    got = box.inside(f"{CURL} -N {URL}/events | {{ read line; echo $line; {CURL} {URL}/next; cat; }}",
-                     *SECRET)
+    got = box.inside(f"""{CURL} -N {URL}/events |
+        {{ read line; echo $line; {CURL} {URL}/next; cat; }}""", *SECRET)
     assert got == "data: first\n\ndata: second\n\n"
 
 
@@ -166,9 +168,10 @@ def test_a_request_for_another_host_carries_no_value(box, api):
     forgeries = ["-H 'Host: other.test'", "-H 'Host: site.test:1'", "-H 'Host:'", "-X TRACE",
                  "--request-target https://other.test/", "-H 'Host : other.test'"]
     got = box.inside("".join(f"{STATUS} {forgery} {URL}/\n" for forgery in forgeries) + rf"""
-        printf 'GET / HTTP/1.1\r\nHost: {HOST}\r\nHost: other.test\r\nX-Api-Key: %s\r\n\r\n' $TOKEN |
+        printf 'GET / HTTP/1.1\r\nHost: {HOST}\r\nHost: other.test\r\nX-Key: %s\r\n\r\n' $TOKEN |
             openssl s_client -quiet -connect {HOST} 2>/dev/null | head -n1 | cut -d' ' -f2
-        curl -so /dev/null -A $TOKEN -e $TOKEN -d $TOKEN -H 'Host: other.test' {URL}/$TOKEN""", *SECRET)
+        curl -so /dev/null -A $TOKEN -e $TOKEN -d $TOKEN -H 'Host: other.test' {URL}/$TOKEN
+        """, *SECRET)
     assert got.split() == ["421"] * 5 + ["400", "421"]
     assert len(api.requests()) == 1 and not api.saw_key()
     assert "not addressed to the secret's host" in log(box)
@@ -207,6 +210,20 @@ def test_plain_http_is_only_for_a_host_port(box, api):
                      "--secret", "TOKEN@localhost:8080")
     assert got.split() == ["403", "200", "200"]
     assert remote.requests() == [] and local.saw_key()
+
+
+@pytest.mark.root_only
+def test_a_host_that_is_in_etc_hosts_gets_the_value(box, api):
+    (box.top / "hosts").write_text(f"127.0.0.1 localhost\n{PUBLIC} kept.test Site.test\n")
+    box.wrapper += ["unshare", "--mount", "sh", "-ec",
+                    f'mount --bind {box.top}/hosts /etc/hosts; exec "$@"', "sh"]
+    got = box.inside(f"{CURL} {URL}/; getent hosts kept.test", *SECRET)
+    assert got.split() == ["welcome", PUBLIC, "kept.test"]
+
+
+def test_many_requests_at_once(box, api):
+    got = box.inside(f"{CURL} -Z --parallel-max 100 --parallel-immediate '{URL}/[1-300]'", *SECRET)
+    assert got == "welcome\n" * 300
 
 
 def test_the_upstream_proxy_is_used(box, api, network):
