@@ -1,8 +1,8 @@
 /*
  * names.h - the files that name users, groups and hosts, where the host's would mislead inside.
  *
- * Each call fills an empty buffer with the text to present in place of the file, unless the host's will do. They
- * return 0 or a negative errno.
+ * Each call fills an empty buffer with the text to present in place of the file, unless the host's
+ * will do. They return 0 or a negative errno.
  */
 #pragma once
 

@@ -9,14 +9,15 @@
 #include "session/daemon/guard_binds.h"
 
 int machine_present(struct overlay *overlay, const char *path, const struct buffer *text,
-			struct error *err)
+		    struct error *err)
 {
 	if (text->size == 0)
 		return overlay_unpresent(overlay, path, err);
 	return overlay_present(overlay, path, S_IFREG | 0444, text->data, text->size, err);
 }
 
-static int present_names(struct overlay *overlay, const struct policy_terms *terms, struct error *err)
+static int present_names(struct overlay *overlay, const struct policy_terms *terms,
+			 struct error *err)
 {
 	scoped_buffer users = { 0 }, groups = { 0 }, hosts = { 0 };
 

@@ -17,4 +17,5 @@
 extern const struct daemon_service machine_service;
 
 /* Presents a read-only file. An empty text withdraws one, which the layer may have from before. */
-int machine_present(struct overlay *overlay, const char *path, const struct buffer *text, struct error *err);
+int machine_present(struct overlay *overlay, const char *path, const struct buffer *text,
+		    struct error *err);

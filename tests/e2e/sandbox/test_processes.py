@@ -55,6 +55,7 @@ def test_killing_run_leaves_none_of_its_processes_in_a_joined_session(box, name)
 
 
 def test_killing_the_only_run_ends_the_session(box):
+    box.env["SCRATCHFS_LINGER"] = "0"
     start(box, TREE).kill()
     wait_for(lambda: not box.pids())
 

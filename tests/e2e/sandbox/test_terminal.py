@@ -212,6 +212,7 @@ def test_password_prompt_with_all_stdio_redirected(box):
 
 
 def test_closing_the_terminal_ends_everything(box):
+    box.env["SCRATCHFS_LINGER"] = "0"
     terminal = run(box, "sh", "-c", "setsid sleep 100 & echo ready; exec sleep 100")
     terminal.expect("ready")
     terminal.hang_up()
