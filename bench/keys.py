@@ -72,6 +72,7 @@ def measure(scale: float) -> dict[str, tuple[float, str]]:
     connect = partial(http.client.HTTPSConnection, ADDRESS, PORT,
                       context=ssl.create_default_context())
     kept, repeats = connect(), math.ceil(REQUESTS * scale)
+    kept.connect()
     return {CONNECTION_ROW: timed(lambda: fetch(connect()), repeats),
             REQUEST_ROW: timed(lambda: fetch(kept), repeats),
             DOWNLOAD_ROW: timed(lambda: fetch(kept, math.ceil(DOWNLOAD_MIB * scale)), 1)}
