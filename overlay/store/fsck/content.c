@@ -7,6 +7,7 @@
 struct checked_file {
 	struct table_link link;
 	uint64_t number, length;
+	int result; /* of reading it */
 	struct extents damaged; /* as if they were borrowed from it */
 };
 
@@ -91,7 +92,7 @@ static int find_file(struct content_check *check, const struct body_row *body, u
 	     l = l->next) {
 		*ret = container_of(l, struct checked_file, link);
 		if ((*ret)->number == number)
-			return 0;
+			return (*ret)->result;
 	}
 
 	struct checked_file *file = calloc(1, sizeof(*file));
@@ -100,11 +101,8 @@ static int find_file(struct content_check *check, const struct body_row *body, u
 	file->number = number;
 	table_add(&check->files, &file->link);
 	*ret = file;
-
-	int r = read_file(check, body, file);
-	if (r < 0)
-		file->length = 0;
-	return r;
+	file->result = read_file(check, body, file);
+	return file->result;
 }
 
 static int check_run(struct content_check *check, const struct body_row *body, struct extent run)

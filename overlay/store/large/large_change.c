@@ -101,11 +101,12 @@ static int set_length(struct editor *editor, uint64_t size)
 	return 0;
 }
 
-static int admit(struct large *large, uint64_t bytes)
+/* A copy of a borrowed chunk would take no room if the revision that lends it were let go. */
+static int admit(struct large *large, uint64_t bytes, bool replaces_borrowed)
 {
 	int r = space_admit(large->home->space, bytes);
 
-	if (r < 0 && large->extents.count > 0)
+	if (r < 0 && replaces_borrowed)
 		large->home->space->refused_copy = true;
 	return r;
 }
@@ -119,9 +120,11 @@ static bool is_dense(const struct large *large)
 /* Writing where there are blocks already needs no room. */
 static int admit_range(struct large *large, uint64_t start, uint64_t end)
 {
+	const struct extent run = extents_run(&large->extents, large->number, chunks_in(start));
+
 	if (is_dense(large))
 		start = MAX(start, large->blocks * BLOCK_BYTES);
-	return start < end ? admit(large, end - start) : 0;
+	return start < end ? admit(large, end - start, run.file != large->number) : 0;
 }
 
 /* ---- Borrowed chunks ---- */
@@ -146,7 +149,7 @@ static int take_over(struct editor *editor, uint64_t chunk)
 	if (lent_by == large->number)
 		return 0;
 
-	int r = admit(large, end - start);
+	int r = admit(large, end - start, true);
 	if (r == 0)
 		r = extents_prepare_removal(&large->extents);
 	if (r == 0)
@@ -443,7 +446,7 @@ int large_fill(struct large *large, int fd, uint64_t size)
 		return r;
 	if (fstat(fd, &source) < 0)
 		return negative_errno();
-	r = admit(large, MIN(size, (uint64_t)source.st_blocks * BLOCK_BYTES));
+	r = space_admit(large->home->space, MIN(size, (uint64_t)source.st_blocks * BLOCK_BYTES));
 	if (r < 0)
 		return r;
 

@@ -1,6 +1,7 @@
 """durable.py write|check NUMBER: files that are fsynced one after another, amid other work.
 
-`write` prints each number from NUMBER on, once that file and its record in the log are durable.
+`write` prints each number from NUMBER on, once that file, its record in the log and its slot in
+the table are durable.
 `check` asserts that those below NUMBER are all there.
 """
 
@@ -13,6 +14,7 @@ import sys
 from observe import put
 
 RECORD_BYTES = 20_000
+SLOTS, SLOT_BYTES = 64, 5000
 
 
 def content(number):
@@ -37,7 +39,13 @@ def churn(number):
     os.rename(*(("host", "away") if os.path.exists("host") else ("away", "host")))
 
 
+def slot(number):
+    return number.to_bytes(4, "big") * (SLOT_BYTES // 4)
+
+
 def write(first):
+    table = os.open("table", os.O_WRONLY | os.O_CREAT)
+    os.ftruncate(table, 2 * SLOTS * SLOT_BYTES)
     log = os.open("log", os.O_WRONLY | os.O_CREAT)
     for number in itertools.count(first):
         churn(number)
@@ -46,7 +54,10 @@ def write(first):
         os.rename("new", f"file{number}")
         os.pwrite(log, bytes([number % 256]) * RECORD_BYTES, number * RECORD_BYTES)
         os.fsync(log)
+        os.pwrite(table, slot(number), number % SLOTS * SLOT_BYTES)
+        os.fsync(table)
         sync(".")
+        os.pwrite(table, slot(number), (SLOTS + number % SLOTS) * SLOT_BYTES)  # not synced
         print(number, flush=True)
 
 
@@ -56,6 +67,11 @@ def check(end):
             assert file.read() == content(number), number
             log.seek(number * RECORD_BYTES)
             assert log.read(RECORD_BYTES) == bytes([number % 256]) * RECORD_BYTES, number
+    if end > 0:
+        with open("table", "rb") as file:
+            table = file.read()
+    for number in range(max(end - SLOTS + 2, 0), end):
+        assert table[number % SLOTS * SLOT_BYTES:][:SLOT_BYTES] == slot(number), number
     assert os.path.exists("host/file") != os.path.exists("away/file")
 
 
