@@ -52,7 +52,8 @@ void store_close(struct store *store);
 
 /*
  * Whether something else has replaced or written the rows since this writer last did, as restoring
- * a backup does. From then on it saves and removes nothing, and is only good for closing.
+ * a backup does; from then on it saves and removes nothing. Also whether a sync has failed for
+ * good. Either way it is only good for closing.
  */
 bool store_was_disturbed(struct store *store);
 

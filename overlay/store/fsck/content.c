@@ -7,7 +7,7 @@
 struct checked_file {
 	struct table_link link;
 	uint64_t number, length;
-	int result; /* of reading it */
+	int result;		/* of reading it */
 	struct extents damaged; /* as if they were borrowed from it */
 };
 

@@ -495,5 +495,5 @@ bool store_was_disturbed(struct store *store)
 
 	if (store->access == STORE_WRITE && !fingerprint_equal(&found, &store->rows_version))
 		files->are_disturbed = files->lost_writes = true;
-	return files->are_disturbed;
+	return files->lost_writes;
 }

@@ -89,6 +89,7 @@ def test_a_power_cut_keeps_what_was_fsynced(box, filesystem, cuts):
     mount = box.home / ".local"
     box.mount_image(mount, filesystem, megabytes=1024)
     (image,) = box.top.glob("image*")
+    box.env["SCRATCHFS_LINGER"] = "0"
     box.write({"host/file": ""})
     box.become_user()
     subprocess.run(["sync", "-f", mount], check=True)
