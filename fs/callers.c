@@ -9,9 +9,6 @@
 #define FIELD_PENDING_SIGNALS 29
 #define FIELD_PROCESSOR 37
 
-static _Thread_local const struct fs *current_fs;
-static _Thread_local uint32_t current_caller;
-
 long proc_read_field(int dir_fd, const char *path, int spaces)
 {
 	scoped_fd fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
@@ -39,24 +36,17 @@ long caller_core(const struct fs *fs, uint32_t caller)
 	return read_caller_field(fs, caller, FIELD_PROCESSOR);
 }
 
-void caller_set_current(const struct fs *fs, uint32_t caller)
-{
-	current_fs = fs;
-	current_caller = caller;
-	overlay_set_caller_tid(caller);
-}
-
 uint32_t fs_caller_tid(void)
 {
-	return current_caller;
+	return serving.caller_tid;
 }
 
 /* The kernel turns a fatal signal into SIGKILL for each thread. */
 bool fs_caller_is_killed(void)
 {
-	const long pending =
-		current_fs ? read_caller_field(current_fs, current_caller, FIELD_PENDING_SIGNALS)
-			   : -1;
+	const long pending = serving.fs ? read_caller_field(serving.fs, serving.caller_tid,
+							    FIELD_PENDING_SIGNALS)
+					: -1;
 
 	return pending > 0 && pending & 1L << (SIGKILL - 1);
 }

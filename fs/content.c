@@ -51,7 +51,7 @@ static void do_read(fuse_req_t request, fuse_ino_t id, size_t size, off_t offset
 		    maybe_unused struct fuse_file_info *file)
 {
 	const struct fs *fs = fuse_req_userdata(request);
-	char *data = worker_buffer();
+	char *data = serving.reply_buffer;
 
 	ssize_t count = size > TRANSFER_BYTES_MAX ? -EINVAL
 						  : overlay_read(fs->overlay, node_of_id(fs, id),

@@ -16,11 +16,10 @@
 
 #define JOINED_BYTES_MAX 256 /* any answer but data; aligned, it lies within one page */
 
-/* The answer to INIT is the next thing that this thread sends. */
-static _Thread_local bool answering_init;
-
-static void negotiate(maybe_unused void *context, struct fuse_conn_info *connection)
+static void negotiate(void *context, struct fuse_conn_info *connection)
 {
+	struct fs *fs = context;
+
 	/*
 	 * Left out on purpose: AUTO_INVAL_DATA and READDIRPLUS_AUTO, which cost requests;
 	 * WRITEBACK_CACHE, which makes the kernel ignore sizes that the host changes; and
@@ -32,7 +31,7 @@ static void negotiate(maybe_unused void *context, struct fuse_conn_info *connect
 	connection->want = connection->capable & wanted;
 	connection->max_write = TRANSFER_BYTES_MAX;
 	connection->max_background = BACKGROUND_REQUESTS_MAX;
-	answering_init = true;
+	fs->answering_init = true;
 }
 
 /* The kernel pins the pages of each part in turn, which costs more than joining short ones. */
@@ -50,13 +49,19 @@ static ssize_t write_parts(int fd, const struct iovec *parts, int count)
 	return write(fd, joined, size);
 }
 
-static ssize_t write_device(int fd, struct iovec *parts, int count, maybe_unused void *context)
+static ssize_t write_device(int fd, struct iovec *parts, int count, void *context)
 {
-	if (answering_init && count == 2 && parts[1].iov_len >= FUSE_COMPAT_22_INIT_OUT_SIZE)
-		((struct fuse_init_out *)parts[1].iov_base)->flags |= EXTRA_INIT_FLAGS;
-	answering_init = false;
-	if (((const struct fuse_out_header *)parts[0].iov_base)->unique != 0)
-		tally_end();
+	struct fs *fs = context;
+	const struct fuse_out_header *header = parts[0].iov_base;
+
+	if (header->unique == 0)
+		return write_parts(fd, parts, count); /* a notice, which answers nothing */
+	if (fs->answering_init) {
+		fs->answering_init = false;
+		if (count == 2 && parts[1].iov_len >= FUSE_COMPAT_22_INIT_OUT_SIZE)
+			((struct fuse_init_out *)parts[1].iov_base)->flags |= EXTRA_INIT_FLAGS;
+	}
+	tally_end();
 	return write_parts(fd, parts, count);
 }
 

@@ -191,7 +191,7 @@ static void do_readdirplus(fuse_req_t request, fuse_ino_t dir, size_t size, off_
 	const struct fs *fs = fuse_req_userdata(request);
 	struct page page = {
 		.request = request,
-		.data = worker_buffer(),
+		.data = serving.reply_buffer,
 		.capacity = size < TRANSFER_BYTES_MAX ? size : TRANSFER_BYTES_MAX,
 	};
 	const struct lister lister = { add_to_page, &page, page.capacity / LISTED_BYTES_MIN };

@@ -45,9 +45,6 @@ struct notifier {
 	bool stopping;
 };
 
-/* queued_count just after this thread's last notice, until it has waited for that. */
-static _Thread_local uint64_t own_count;
-
 static void add_notice(struct buffer *queue, struct notice notice, const char *name)
 {
 	size_t name_size = strlen(name) + 1;
@@ -74,7 +71,7 @@ static void enqueue(struct notifier *notifier, enum notice_kind kind, const stru
 	scoped_lock(&notifier->lock);
 
 	add_notice(&notifier->queue, (struct notice){ id_of_node(notifier->fs, node), kind }, name);
-	own_count = ++notifier->queued_count;
+	serving.own_notices = ++notifier->queued_count;
 	pthread_cond_signal(&notifier->wake);
 }
 
@@ -244,17 +241,17 @@ void notifier_flush(struct notifier *notifier)
 
 void notifier_await_own(struct notifier *notifier)
 {
-	if (own_count == 0)
+	if (serving.own_notices == 0)
 		return;
 
 	const struct timespec until =
 		timespec_from_ns(clock_ns(CLOCK_REALTIME) + OWN_NOTICES_WAIT_NS);
 	scoped_lock(&notifier->lock);
 
-	while (notifier->attributes_count < own_count)
+	while (notifier->attributes_count < serving.own_notices)
 		if (pthread_cond_timedwait(&notifier->sent, &notifier->lock, &until) != 0)
 			break;
-	own_count = 0;
+	serving.own_notices = 0;
 }
 
 void notifier_stop(struct fs *fs)

@@ -24,8 +24,26 @@ struct fs {
 	atomic_int proc_fd;		 /* its /proc; -1 until then */
 	atomic_int replaying_pid;	 /* of the replayer's helper, or 0 */
 	struct tally *tallies;
+	atomic_bool answering_init;		  /* the next answer is that to INIT */
 	const struct fs_witness *_Atomic witness; /* or NULL */
 };
+
+/* The request that a thread is serving. Neither libfuse nor the overlay's hooks can pass it on. */
+struct serving {
+	const struct fs *fs; /* NULL in other threads */
+	uint32_t caller_tid;
+	char *reply_buffer; /* of TRANSFER_BYTES_MAX */
+	int64_t began_ns;
+	struct tally *tally;  /* NULL once the request is counted */
+	uint64_t own_notices; /* the count just after this thread's last, until it has waited for it
+			       */
+	struct witnessed_write {
+		fuse_ino_t id;
+		uint32_t caller_tid;
+		int64_t at_ns;
+	} last_write;
+};
+extern _Thread_local struct serving serving;
 
 /* A node's id is its address, which stays good until the kernel forgets it. */
 static inline fuse_ino_t id_of_node(const struct fs *fs, const struct node *node)
@@ -87,9 +105,6 @@ long proc_read_field(int dir_fd, const char *path, int spaces);
 
 /* The core that it last ran on, or -1. */
 long caller_core(const struct fs *fs, uint32_t caller);
-
-/* Of the request that this thread is about to serve. */
-void caller_set_current(const struct fs *fs, uint32_t caller);
 
 /* ---- witness.c: telling of the changes that processes ask for ---- */
 
@@ -186,6 +201,3 @@ void tally_end(void);
 
 int workers_start(struct fs *fs);
 void workers_stop(struct fs *fs);
-
-/* TRANSFER_BYTES_MAX bytes for the answer to the request that this thread is serving. */
-char *worker_buffer(void);

@@ -44,9 +44,6 @@ static const char *const kinds[] = {
 	[FUSE_LSEEK] = "lseek",
 };
 
-static _Thread_local struct tally *current;
-static _Thread_local int64_t began_ns;
-
 int tally_open(struct fs *fs)
 {
 	fs->tallies = calloc(ARRAY_SIZE(kinds), sizeof(*fs->tallies));
@@ -55,18 +52,18 @@ int tally_open(struct fs *fs)
 
 void tally_begin(struct fs *fs, uint32_t opcode)
 {
-	current = &fs->tallies[opcode < ARRAY_SIZE(kinds) && kinds[opcode] ? opcode : 0];
-	began_ns = clock_ns(CLOCK_MONOTONIC);
+	serving.tally = &fs->tallies[opcode < ARRAY_SIZE(kinds) && kinds[opcode] ? opcode : 0];
+	serving.began_ns = clock_ns(CLOCK_MONOTONIC);
 }
 
 void tally_end(void)
 {
-	struct tally *tally = take_ptr(current);
+	struct tally *tally = take_ptr(serving.tally);
 
 	if (!tally)
 		return;
 
-	const uint64_t ns = (uint64_t)(clock_ns(CLOCK_MONOTONIC) - began_ns);
+	const uint64_t ns = (uint64_t)(clock_ns(CLOCK_MONOTONIC) - serving.began_ns);
 	const int bits = 64 - __builtin_clzll(ns | 1);
 	tally->buckets[MIN(bits, BUCKET_COUNT - 1)]++;
 	tally->total_ns += ns;

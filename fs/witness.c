@@ -6,6 +6,21 @@ void fs_set_witness(struct fs *fs, const struct fs_witness *witness)
 	fs->witness = witness;
 }
 
+/* A run of writes to one file is told once in a while, which is too often to look like a pause. */
+#define WRITES_TOLD_EVERY_NS NS_PER_MS
+
+static bool continues_writing(struct change_site site)
+{
+	struct witnessed_write *last = &serving.last_write;
+
+	if (site.act == FS_WRITE && site.id == last->id && serving.caller_tid == last->caller_tid &&
+	    serving.began_ns - last->at_ns < WRITES_TOLD_EVERY_NS)
+		return true;
+	*last = (struct witnessed_write){ site.act == FS_WRITE ? site.id : 0, serving.caller_tid,
+					  serving.began_ns };
+	return false;
+}
+
 struct change_report witness_begin(fuse_req_t request, struct change_site site)
 {
 	const struct fs *fs = fuse_req_userdata(request);
@@ -14,7 +29,7 @@ struct change_report witness_begin(fuse_req_t request, struct change_site site)
 	struct fs_change *change = &report.change;
 	bool taken;
 
-	if (!report.witness || !change->tid || !site.id ||
+	if (!report.witness || !change->tid || !site.id || continues_writing(site) ||
 	    overlay_session_path(fs->overlay, node_of_id(fs, site.id), site.name, &report.path,
 				 &taken) < 0)
 		return report;

@@ -24,19 +24,15 @@
 #define TICK_NS (500 * INT64_C(1000))
 #define SPRINT_TICK_NS NS_PER_MS
 #define CROWDED_TICK_NS (2 * NS_PER_MS) /* there, each tick takes a core from someone */
-#define QUIET_TICKS 40 /* the supervisor ticks on through a shorter pause, which spares waking it \
-			*/
+#define QUIET_TICKS                                                                   \
+	40 /* the supervisor ticks on through a shorter pause, which spares waking it \
+	    */
 #define READ_AHEAD_OFFSET_MIN ((uint64_t)1 << 20)
 #define REQUEST_BYTES_MAX (TRANSFER_BYTES_MAX + 4096)
 
-static _Thread_local char *reply_buffer;
+_Thread_local struct serving serving;
 
 static void *run_supervisor(void *context);
-
-char *worker_buffer(void)
-{
-	return reply_buffer;
-}
 
 /* With the lock held. */
 static int add_thread(struct workers *workers, void *(*run)(void *))
@@ -54,7 +50,7 @@ void *worker_memory_new(void)
 {
 	char *memory = malloc(REQUEST_BYTES_MAX + TRANSFER_BYTES_MAX);
 
-	reply_buffer = memory ? memory + REQUEST_BYTES_MAX : NULL;
+	serving.reply_buffer = memory ? memory + REQUEST_BYTES_MAX : NULL;
 	return memory;
 }
 
@@ -99,7 +95,9 @@ void worker_serve(struct workers *workers, void *memory, size_t size)
 	if (workers->quiet)
 		wake_supervisor(workers);
 	note_caller(workers, header);
-	caller_set_current(workers->fs, header->pid);
+	serving.fs = workers->fs;
+	serving.caller_tid = header->pid;
+	overlay_set_caller_tid(header->pid);
 	tally_begin(workers->fs, header->opcode);
 	quirks_mend_request(memory);
 	fuse_session_process_buf(workers->fs->session, &request);
@@ -181,34 +179,37 @@ static bool is_wanted(const struct workers *workers)
 	return !workers->stopping && !pinned_worker_is_running(workers->pinned_worker);
 }
 
+struct spins {
+	unsigned skips, skips_left;
+};
+
 /*
  * On a crowded machine a spin takes a core from the caller, so there is none. The caller may also
  * be waiting for this very core, so each spin that finds nothing doubles the number skipped.
  */
-static size_t spin_for_request(struct workers *workers, void *memory)
+static size_t spin_for_request(struct workers *workers, void *memory, struct spins *spins)
 {
-	static _Thread_local unsigned skips, skips_left;
 	size_t size = worker_read(workers, memory);
 
 	if (size > 0 || workers->crowded)
 		return size;
-	if (skips_left > 0) {
-		skips_left--;
+	if (spins->skips_left > 0) {
+		spins->skips_left--;
 		return 0;
 	}
 	for (const int64_t until = clock_ns(CLOCK_MONOTONIC) + SPIN_NS;
 	     size == 0 && is_wanted(workers) && clock_ns(CLOCK_MONOTONIC) < until;)
 		size = worker_read(workers, memory);
-	skips = size > 0 ? skips / 2 : MIN(2 * skips + 1, SKIPPED_SPINS_MAX);
-	skips_left = size > 0 ? 0 : skips;
+	spins->skips = size > 0 ? spins->skips / 2 : MIN(2 * spins->skips + 1, SKIPPED_SPINS_MAX);
+	spins->skips_left = size > 0 ? 0 : spins->skips;
 	return size;
 }
 
 /* The size of the next request, or 0 if this worker is not needed. */
-static size_t next_request(struct workers *workers, void *memory)
+static size_t next_request(struct workers *workers, void *memory, struct spins *spins)
 {
 	const bool alone = workers->looking++ == 0;
-	size_t size = alone && is_wanted(workers) ? spin_for_request(workers, memory) : 0;
+	size_t size = alone && is_wanted(workers) ? spin_for_request(workers, memory, spins) : 0;
 
 	while (size == 0 && alone && is_wanted(workers)) {
 		(void)workers_await(workers, -1);
@@ -222,9 +223,10 @@ static void *run_worker(void *context)
 {
 	struct workers *workers = context;
 	scoped_free void *memory = worker_memory_new();
+	struct spins spins = { 0 };
 
 	while (memory && !workers->stopping) {
-		size_t size = next_request(workers, memory);
+		size_t size = next_request(workers, memory, &spins);
 
 		if (size > 0)
 			worker_serve(workers, memory, size);

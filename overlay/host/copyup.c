@@ -34,6 +34,12 @@ bool base_is_content(const struct node *node)
 	       (node_has(node, NODE_BASE_KEPT) && node->record->body == node->record->base.body);
 }
 
+static bool is_of_this_tick(const struct fingerprint *version)
+{
+	return version->mtime_ns >= clock_ns(CLOCK_REALTIME_COARSE) &&
+	       version->mtime_ns <= clock_ns(CLOCK_REALTIME);
+}
+
 /*
  * Before Linux 6.13, writes within one tick of the clock get the same time. So a version stands for
  * its content only once its tick is over. This waits for that, a few milliseconds at most.
@@ -42,9 +48,20 @@ static void outwait_tick(const struct fingerprint *version)
 {
 	const struct timespec pause = timespec_from_ns(TICK_POLL_NS);
 
-	while (version->mtime_ns >= clock_ns(CLOCK_REALTIME_COARSE) &&
-	       version->mtime_ns <= clock_ns(CLOCK_REALTIME))
+	while (is_of_this_tick(version))
 		(void)nanosleep(&pause, NULL);
+}
+
+void base_outwait_tick(struct overlay *overlay, const struct node *node)
+{
+	const struct fingerprint version = node->seen.version;
+
+	if (node->read_noted || node->written_through || !is_of_this_tick(&version))
+		return;
+
+	const struct yield yield = tree_yield(overlay);
+	outwait_tick(&version);
+	tree_resume(yield);
 }
 
 /* Only the workspace's reads are remembered: every command reads hundreds of files outside it. */

@@ -32,6 +32,9 @@ void copier_close(struct overlay *overlay);
 /* Keeps the content of a small host file that is about to be, or has been, replaced, if it can. */
 void base_keep(struct overlay *overlay, struct node *node);
 
+/* Spares base_note_read() a wait with the tree locked. */
+void base_outwait_tick(struct overlay *overlay, const struct node *node);
+
 /* ---- These do not yield. Some may wait for one tick of the clock. ---- */
 
 /* Whether its content, wherever that is kept, is still its base's. */

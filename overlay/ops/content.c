@@ -34,6 +34,7 @@ static struct body_access access_body(struct overlay *overlay, const struct node
 /* False if the content is the host's. */
 static bool begin_reading(struct overlay *overlay, struct node *node, struct body_access *ret)
 {
+	base_outwait_tick(overlay, node);
 	while (node->writer && !node_follows_host(node))
 		tree_wait(overlay);
 	base_note_read(overlay, node);
@@ -83,8 +84,11 @@ static ssize_t read_host(struct overlay *overlay, struct node *node, void *data,
 	int attempts = 0;
 	silent_writes_note_read(node);
 	do {
+		/* Asking for no more than there is spares a second call to find the end. */
+		const uint64_t left =
+			node->seen.version.size - MIN(offset, node->seen.version.size);
 		const struct yield yield = tree_yield(overlay);
-		count = io_read_at(loan.fd, data, size, offset);
+		count = io_read_at(loan.fd, data, MIN(size, left), offset);
 		r = count < 0 ? (int)count
 			      : host_probe(overlay->host, loan.fd, "", PROBE_CACHED, &probe);
 		if (r == 0)

@@ -20,7 +20,7 @@
 static int open_parts(struct overlay *overlay)
 {
 	static int (*const openers[])(struct overlay *) = {
-		chores_open,	   nodes_init,	 entries_init,	   descriptors_open,
+		paths_open,	   chores_open,	 nodes_init,	   entries_init, descriptors_open,
 		checkpointer_open, watches_open, event_queue_open, watcher_open,
 	};
 
@@ -104,6 +104,7 @@ void overlay_close(struct overlay *overlay)
 	event_queue_close(overlay);
 	sqlite_reads_free(overlay);
 	nodes_free(overlay);
+	paths_close(overlay);
 	chores_close(overlay);
 	host_close(overlay->host);
 	free(overlay);

@@ -101,6 +101,8 @@ void entries_free(struct overlay *overlay, struct directory *directory)
 
 void entry_link(struct overlay *overlay, struct entry *entry, struct node *child)
 {
+	if (entry->child || (child && child->names))
+		paths_changed(overlay);
 	if (entry->child) {
 		struct entry **at = &entry->child->names;
 
@@ -121,6 +123,8 @@ void node_set_origin(struct overlay *overlay, struct node *node, struct entry *o
 {
 	if (origin)
 		node_hold(origin->dir);
+	if (node->origin && node->origin != origin)
+		paths_changed(overlay);
 	if (node->origin)
 		node_release(overlay, node->origin->dir);
 	node->origin = origin;

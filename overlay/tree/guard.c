@@ -274,11 +274,14 @@ static int decide(struct overlay *overlay, const struct ruling *ruling)
 	return (int)route;
 }
 
-static void tell_write(const struct overlay *overlay, const struct ruling *ruling, int route)
+static void tell_write(struct overlay *overlay, const struct ruling *ruling, int route)
 {
-	if (overlay->hooks.wrote && ruling->path.size > 0)
-		overlay->hooks.wrote(overlay->hooks.context, ruling->path.data,
-				     route == ROUTE_HOST);
+	if (!overlay->hooks.wrote || ruling->path.size == 0)
+		return;
+	if (route == ROUTE_HOST)
+		overlay->hooks.wrote(overlay->hooks.context, ruling->path.data, true);
+	else
+		tree_note_written(overlay, &ruling->path);
 }
 
 static void consider_name(struct ruling *ruling, const struct overlay *overlay,
@@ -357,6 +360,10 @@ int guard_content(struct overlay *overlay, struct node *node, enum content_chang
 			     entry_is_in_place(node->origin);
 	scoped_ruling(ruling, overlay);
 
+	if (!node_is_host(node) && paths_is_layered(overlay, node)) {
+		overlay->touched = true;
+		return ROUTE_LAYER;
+	}
 	if (node == overlay->root)
 		consider(&ruling, "/", AS_NAME);
 	for (const struct entry *name = node->names; name; name = name->next_name)
@@ -369,6 +376,8 @@ int guard_content(struct overlay *overlay, struct node *node, enum content_chang
 		ruling.route = ROUTE_HIDDEN;
 	if (!refills)
 		consider_loss(&ruling, node, change, from);
+	if (ruling.route == ROUTE_LAYER && ruling.error == 0 && node->names)
+		paths_note_layered(overlay, node);
 	if (ruling.route == ROUTE_ASK && node->approved)
 		ruling.route = ruling.approved;
 
@@ -428,6 +437,7 @@ void overlay_reroute(struct overlay *overlay)
 {
 	scoped_tree(overlay);
 
+	paths_changed(overlay);
 	nodes_visit(overlay, reroute_directory, NULL);
 	tree_await_routed(overlay);
 }

@@ -1,6 +1,55 @@
 #include <string.h>
 
+#include "base/array.h"
 #include "overlay/tree/tree.h"
+
+#define CACHED_MAX 16 /* a few for each program that is busy at the same time */
+
+/* All of it is void once `epoch` has moved on. */
+struct path_cache {
+	uint64_t epoch;
+	struct cached_path {
+		uint64_t dir_id, epoch;
+		struct buffer path;
+	} on_host[CACHED_MAX], in_session[CACHED_MAX];
+	struct layered {
+		uint64_t node_id, epoch;
+	} layered[CACHED_MAX];
+};
+
+int paths_open(struct overlay *overlay)
+{
+	overlay->path_cache = calloc(1, sizeof(*overlay->path_cache));
+	return overlay->path_cache ? 0 : -ENOMEM;
+}
+
+void paths_close(struct overlay *overlay)
+{
+	for (size_t i = 0; overlay->path_cache && i < CACHED_MAX; i++) {
+		buffer_free(&overlay->path_cache->on_host[i].path);
+		buffer_free(&overlay->path_cache->in_session[i].path);
+	}
+	free(overlay->path_cache);
+}
+
+void paths_changed(struct overlay *overlay)
+{
+	overlay->path_cache->epoch++;
+}
+
+void paths_note_layered(struct overlay *overlay, const struct node *node)
+{
+	struct path_cache *cache = overlay->path_cache;
+
+	cache->layered[node->id % CACHED_MAX] = (struct layered){ node->id, cache->epoch };
+}
+
+bool paths_is_layered(const struct overlay *overlay, const struct node *node)
+{
+	const struct layered *layered = &overlay->path_cache->layered[node->id % CACHED_MAX];
+
+	return layered->node_id == node->id && layered->epoch == overlay->path_cache->epoch;
+}
 
 typedef const struct entry *step_fn(const struct node *node);
 
@@ -14,14 +63,12 @@ static const struct entry *name_of(const struct node *node)
 	return node->names;
 }
 
-/* Measures on the way up, then fills from the end on a second way up. */
+/* Measures on the way up, then fills from the end on a second way up. The root's is empty. */
 static int build_path(const struct overlay *overlay, const struct node *node, step_fn *step,
 		      struct buffer *path)
 {
 	size_t size = 0;
 
-	if (node == overlay->root)
-		return buffer_add_string(path, "/");
 	for (const struct node *at = node; at != overlay->root; at = step(at)->dir) {
 		if (!step(at))
 			return -ESTALE;
@@ -41,12 +88,42 @@ static int build_path(const struct overlay *overlay, const struct node *node, st
 	return 0;
 }
 
+/* It leaves room for a name, which most callers add. */
+static int find_path(const struct overlay *overlay, const struct node *node, step_fn *step,
+		     struct cached_path *cache, struct buffer *path)
+{
+	if (node == overlay->root)
+		return buffer_add_string(path, "/");
+	if (!step(node))
+		return -ESTALE;
+
+	const struct node *dir = node->directory ? node : step(node)->dir;
+	struct cached_path *cached = &cache[dir->id % CACHED_MAX];
+	if (cached->dir_id != dir->id || cached->epoch != overlay->path_cache->epoch) {
+		cached->dir_id = 0;
+		buffer_truncate(&cached->path, 0);
+
+		int r = build_path(overlay, dir, step, &cached->path);
+		if (r < 0)
+			return r;
+		cached->dir_id = dir->id;
+		cached->epoch = overlay->path_cache->epoch;
+	}
+
+	if (array_reserve(path->data, path->capacity, cached->path.size + NAME_MAX + 2) < 0 ||
+	    buffer_add(path, cached->path.data, cached->path.size) < 0)
+		return -ENOMEM;
+	if (dir == node)
+		return 0;
+	return buffer_add(path, "/", 1) ?: buffer_add_string(path, step(node)->name);
+}
+
 int node_host_path(const struct overlay *overlay, const struct node *node, struct buffer *path)
 {
-	return build_path(overlay, node, origin_of, path);
+	return find_path(overlay, node, origin_of, overlay->path_cache->on_host, path);
 }
 
 int node_session_path(const struct overlay *overlay, const struct node *node, struct buffer *path)
 {
-	return build_path(overlay, node, name_of, path);
+	return find_path(overlay, node, name_of, overlay->path_cache->in_session, path);
 }

@@ -1,5 +1,6 @@
 #include "overlay/tree/tree.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 struct overlay *tree_enter(struct overlay *overlay)
@@ -54,12 +55,22 @@ static struct lock_holder take_holder(struct overlay *overlay)
 
 void tree_leave(struct overlay *overlay)
 {
-	const struct lock_holder holder = take_holder(overlay);
+	struct lock_holder holder = take_holder(overlay);
+	const struct buffer *written = &holder.written;
 
 	if (holder.routed && --*holder.routed == 0)
 		tree_signal(overlay);
 	nodes_free_idle(overlay);
 	pthread_mutex_unlock(&overlay->lock);
+
+	for (size_t at = 0; at < written->size; at += strlen(written->data + at) + 1)
+		overlay->hooks.wrote(overlay->hooks.context, written->data + at, false);
+	buffer_free(&holder.written);
+}
+
+void tree_note_written(struct overlay *overlay, const struct buffer *path)
+{
+	(void)buffer_add(&overlay->holder.written, path->data, path->size + 1);
 }
 
 struct yield tree_yield(struct overlay *overlay)

@@ -134,8 +134,9 @@ struct node_list {
 
 /* The state of the operation that holds the tree's lock. It is all zero while nobody does. */
 struct lock_holder {
-	bool atomic;	  /* its yields keep the lock, and it ignores pauses */
-	unsigned *routed; /* where it has counted itself; see tree_note_routed() */
+	bool atomic;	       /* its yields keep the lock, and it ignores pauses */
+	unsigned *routed;      /* where it has counted itself; see tree_note_routed() */
+	struct buffer written; /* see tree_note_written() */
 };
 
 struct overlay {
@@ -170,6 +171,7 @@ struct overlay {
 	uint32_t unwatched_ms; /* when an answer last came from a directory that is not watched */
 
 	struct git_state *git; /* see git_hooks.h */
+	struct path_cache *path_cache;
 	struct sqlite_read *sqlite_reads;
 	struct chores *chores;
 	struct descriptors *descriptors;
@@ -232,6 +234,9 @@ void tree_await_host(struct overlay *overlay);
  */
 void tree_note_routed(struct overlay *overlay);
 void tree_await_routed(struct overlay *overlay);
+
+/* Has the wrote() hook told of a path in the layer, once this operation has left the tree. */
+void tree_note_written(struct overlay *overlay, const struct buffer *path);
 
 /* A coarse clock that wraps: only differences mean anything. */
 uint32_t tree_now_ms(void);
@@ -353,7 +358,18 @@ int load_covered(struct overlay *overlay, struct entry *entry, struct node **ret
 int record_from_row(struct store *store, const struct node_row *row, struct record **ret);
 void record_destroy(struct record *record);
 
-/* ---- paths.c. Both fill an empty buffer; -ESTALE if the node is not connected. ---- */
+/* ---- paths.c ---- */
 
+int paths_open(struct overlay *overlay);
+void paths_close(struct overlay *overlay);
+
+/* Both fill an empty buffer; -ESTALE if the node is not connected. */
 int node_host_path(const struct overlay *overlay, const struct node *node, struct buffer *path);
 int node_session_path(const struct overlay *overlay, const struct node *node, struct buffer *path);
+
+/* Some node's path, or what the policy says of paths, is no longer what it was. */
+void paths_changed(struct overlay *overlay);
+
+/* Remembers, for a while and until paths change, that writes to a node go to the layer. */
+void paths_note_layered(struct overlay *overlay, const struct node *node);
+bool paths_is_layered(const struct overlay *overlay, const struct node *node);
