@@ -37,7 +37,7 @@ int db_get(struct txn *txn, struct bytes key, struct bytes *ret)
 	return r < 0 ? r : unwrap(key, stored, ret);
 }
 
-struct scan {
+struct prefix_scan {
 	struct bytes prefix;
 	row_visitor *visit;
 	void *context;
@@ -46,7 +46,7 @@ struct scan {
 
 static int visit_stored(struct bytes key, struct bytes stored, void *context)
 {
-	struct scan *scan = context;
+	struct prefix_scan *scan = context;
 	struct bytes value;
 
 	/* Checked first: a damaged key must not pass for the end of the range. */
@@ -59,7 +59,7 @@ static int visit_stored(struct bytes key, struct bytes stored, void *context)
 
 int db_scan(struct txn *txn, struct bytes from, size_t shared, row_visitor *visit, void *context)
 {
-	struct scan scan = { { from.data, shared }, visit, context };
+	struct prefix_scan scan = { { from.data, shared }, visit, context };
 	int r = db_raw_scan(txn, from, visit_stored, &scan);
 
 	return scan.past_end ? 0 : r;

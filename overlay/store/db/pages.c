@@ -11,9 +11,9 @@
 #define LMDB_DATA_FORMAT 1
 #define META_PAGES 2
 #define NO_PAGE SIZE_MAX
-#define DEPTH_MAX 32 /* of LMDB's cursors */
-#define PAGE_BYTES_MIN 4096
-#define PAGE_BYTES_MAX 32768
+#define LMDB_DEPTH_MAX 32 /* of LMDB's cursors */
+#define LMDB_PAGE_BYTES_MIN 4096
+#define LMDB_PAGE_BYTES_MAX 32768
 
 enum {
 	PAGE_BRANCH = 1,
@@ -25,7 +25,7 @@ enum {
 	CELL_OVERFLOWS = 1
 };
 
-struct page {
+struct lmdb_page {
 	size_t number;
 	uint16_t unused, flags;
 	union {
@@ -48,14 +48,14 @@ struct tree {
 };
 
 struct meta {
-	struct page page;
+	struct lmdb_page page;
 	uint32_t magic, format;
 	size_t address, map_bytes;
 	struct tree free, main;
 	size_t last_page, transaction;
 };
 
-struct cell {
+struct lmdb_cell {
 	struct cell_head head;
 	struct bytes key, value; /* a value that overflows is the number of its first page */
 };
@@ -65,7 +65,7 @@ struct range {
 	struct bytes low, high;
 };
 
-struct walk {
+struct page_walk {
 	int fd;
 	size_t page_bytes, page_count;
 	uint8_t *claimed; /* a bit for each page that is in a tree or free */
@@ -93,7 +93,7 @@ static int read_meta(int fd, uint64_t offset, struct meta *meta)
 	size_t page_bytes = meta->free.page_bytes;
 	bool sound = meta->page.flags == PAGE_META && meta->magic == LMDB_MAGIC &&
 		     meta->format == LMDB_DATA_FORMAT && meta->address == 0 &&
-		     page_bytes >= PAGE_BYTES_MIN && page_bytes <= PAGE_BYTES_MAX &&
+		     page_bytes >= LMDB_PAGE_BYTES_MIN && page_bytes <= LMDB_PAGE_BYTES_MAX &&
 		     powerof2(page_bytes) && meta->map_bytes <= PAGES_FILE_BYTES_MAX &&
 		     meta->last_page >= META_PAGES - 1 &&
 		     meta->last_page < meta->map_bytes / page_bytes && meta->main.flags == 0;
@@ -121,13 +121,13 @@ int pages_check_head(int fd)
 	return read_metas(fd, metas);
 }
 
-static bool is_claimed(const struct walk *walk, size_t number)
+static bool is_claimed(const struct page_walk *walk, size_t number)
 {
 	return isset(walk->claimed, number);
 }
 
 /* A page has one use, which also rules out cycles. */
-static int claim(struct walk *walk, size_t number)
+static int claim(struct page_walk *walk, size_t number)
 {
 	if (number < META_PAGES || number >= walk->page_count || is_claimed(walk, number))
 		return -EBADMSG;
@@ -143,13 +143,13 @@ static size_t load_word(const uint8_t *data)
 	return word;
 }
 
-static size_t cell_count(const struct page *page)
+static size_t cell_count(const struct lmdb_page *page)
 {
 	return (page->lower - sizeof(*page)) / sizeof(uint16_t);
 }
 
-static bool read_cell(const struct walk *walk, const struct page *page, size_t index,
-		      struct cell *cell)
+static bool read_cell(const struct page_walk *walk, const struct lmdb_page *page, size_t index,
+		      struct lmdb_cell *cell)
 {
 	size_t offset = ((const uint16_t *)(page + 1))[index];
 
@@ -169,7 +169,7 @@ static bool read_cell(const struct walk *walk, const struct page *page, size_t i
 }
 
 /* The cells must fill the page from `upper` on: LMDB moves them about by that rule. */
-static bool cells_are_sound(const struct walk *walk, const struct page *page)
+static bool cells_are_sound(const struct page_walk *walk, const struct lmdb_page *page)
 {
 	size_t filled = 0;
 
@@ -177,7 +177,7 @@ static bool cells_are_sound(const struct walk *walk, const struct page *page)
 	    page->upper > walk->page_bytes)
 		return false;
 	for (size_t i = 0; i < cell_count(page); i++) {
-		struct cell cell;
+		struct lmdb_cell cell;
 
 		if (!read_cell(walk, page, i, &cell) ||
 		    cell.key.data < (const uint8_t *)page + page->upper + sizeof(cell.head))
@@ -188,7 +188,7 @@ static bool cells_are_sound(const struct walk *walk, const struct page *page)
 }
 
 /* The free tree's keys are transaction numbers in the machine's own order. */
-static bool precedes(const struct walk *walk, struct bytes a, struct bytes b)
+static bool precedes(const struct page_walk *walk, struct bytes a, struct bytes b)
 {
 	if (a.size == 0 || b.size == 0)
 		return true;
@@ -198,7 +198,7 @@ static bool precedes(const struct walk *walk, struct bytes a, struct bytes b)
 	       load_word(a.data) < load_word(b.data);
 }
 
-static bool is_in_range(const struct walk *walk, struct bytes key, struct range range)
+static bool is_in_range(const struct page_walk *walk, struct bytes key, struct range range)
 {
 	return key.size > 0 &&
 	       (bytes_compare(range.low, key) == 0 || precedes(walk, range.low, key)) &&
@@ -206,7 +206,7 @@ static bool is_in_range(const struct walk *walk, struct bytes key, struct range 
 }
 
 /* A list is a count and then the pages. */
-static int claim_free_list(struct walk *walk, struct bytes list)
+static int claim_free_list(struct page_walk *walk, struct bytes list)
 {
 	size_t words = list.size / sizeof(size_t);
 	int r = words > 0 && load_word(list.data) < words ? 0 : -EBADMSG;
@@ -216,10 +216,10 @@ static int claim_free_list(struct walk *walk, struct bytes list)
 	return r;
 }
 
-static int claim_long_free_list(struct walk *walk, size_t first, size_t size)
+static int claim_long_free_list(struct page_walk *walk, size_t first, size_t size)
 {
 	uint64_t offset = (uint64_t)first * walk->page_bytes;
-	struct page page;
+	struct lmdb_page page;
 
 	int r = claim(walk, first);
 	if (r == 0)
@@ -241,7 +241,7 @@ static int claim_long_free_list(struct walk *walk, size_t first, size_t size)
 	return r < 0 ? r : claim_free_list(walk, (struct bytes){ list, size });
 }
 
-static int visit_leaf_cell(struct walk *walk, const struct cell *cell)
+static int visit_leaf_cell(struct page_walk *walk, const struct lmdb_cell *cell)
 {
 	walk->rows++;
 	if (!walk->visit && cell->head.flags == CELL_OVERFLOWS)
@@ -253,12 +253,12 @@ static int visit_leaf_cell(struct walk *walk, const struct cell *cell)
 	return walk->visit(cell->key, cell->value, walk->context);
 }
 
-static int walk_page(struct walk *walk, size_t number, unsigned depth, struct range range);
+static int walk_page(struct page_walk *walk, size_t number, unsigned depth, struct range range);
 
-static int walk_cell(struct walk *walk, const struct page *page, size_t index, unsigned depth,
-		     struct range range)
+static int walk_cell(struct page_walk *walk, const struct lmdb_page *page, size_t index,
+		     unsigned depth, struct range range)
 {
-	struct cell cell, next;
+	struct lmdb_cell cell, next;
 
 	if (!read_cell(walk, page, index, &cell))
 		return -EBADMSG;
@@ -276,9 +276,9 @@ static int walk_cell(struct walk *walk, const struct page *page, size_t index, u
 			 depth + 1, range);
 }
 
-static int walk_page(struct walk *walk, size_t number, unsigned depth, struct range range)
+static int walk_page(struct page_walk *walk, size_t number, unsigned depth, struct range range)
 {
-	scoped_free struct page *page = malloc(walk->page_bytes);
+	scoped_free struct lmdb_page *page = malloc(walk->page_bytes);
 	if (!page)
 		return -ENOMEM;
 
@@ -298,11 +298,11 @@ static int walk_page(struct walk *walk, size_t number, unsigned depth, struct ra
 	return r;
 }
 
-static int walk_tree(struct walk *walk, const struct tree *tree, row_visitor *visit)
+static int walk_tree(struct page_walk *walk, const struct tree *tree, row_visitor *visit)
 {
 	if (tree->root == NO_PAGE)
 		return tree->depth == 0 && tree->rows == 0 ? 0 : -EBADMSG;
-	if (tree->depth == 0 || tree->depth > DEPTH_MAX)
+	if (tree->depth == 0 || tree->depth > LMDB_DEPTH_MAX)
 		return -EBADMSG;
 
 	walk->tree = tree;
@@ -332,14 +332,14 @@ int pages_check(int fd, uint64_t transaction, row_visitor *visit, void *context)
 	if (!claimed)
 		return -ENOMEM;
 
-	struct walk walk = { fd, meta->free.page_bytes, meta->last_page + 1, claimed,
-			     .context = context };
+	struct page_walk walk = { fd, meta->free.page_bytes, meta->last_page + 1, claimed,
+				  .context = context };
 	r = walk_tree(&walk, &meta->free, NULL);
 	return r < 0 ? r : walk_tree(&walk, &meta->main, visit);
 }
 
 /* Trusts nothing in the page's head, which may be the damaged part. */
-static int salvage_page(struct walk *walk, struct page *page, row_visitor *visit)
+static int salvage_page(struct page_walk *walk, struct lmdb_page *page, row_visitor *visit)
 {
 	const uint16_t *offsets = (const uint16_t *)(page + 1);
 	size_t cells_start = walk->page_bytes;
@@ -349,7 +349,7 @@ static int salvage_page(struct walk *walk, struct page *page, row_visitor *visit
 	page->flags = PAGE_LEAF;
 	for (size_t i = 0; r == 0 && sizeof(*page) + (i + 1) * sizeof(*offsets) <= cells_start;
 	     i++) {
-		struct cell cell;
+		struct lmdb_cell cell;
 
 		if (head_is_sound && i == cell_count(page))
 			break;
@@ -360,7 +360,7 @@ static int salvage_page(struct walk *walk, struct page *page, row_visitor *visit
 }
 
 /* Claims the free pages, if they are known for certain. */
-static void exclude_free_pages(struct walk *walk, const struct meta metas[META_PAGES])
+static void exclude_free_pages(struct page_walk *walk, const struct meta metas[META_PAGES])
 {
 	const struct meta *meta = &metas[metas[1].transaction > metas[0].transaction];
 
@@ -377,15 +377,15 @@ int pages_salvage(int fd, row_visitor *visit, void *context)
 		return negative_errno();
 
 	bool has_head = read_metas(fd, metas) == 0;
-	size_t page_bytes =
-		has_head ? metas[0].free.page_bytes : MIN((size_t)getpagesize(), PAGE_BYTES_MAX);
+	size_t page_bytes = has_head ? metas[0].free.page_bytes
+				     : MIN((size_t)getpagesize(), LMDB_PAGE_BYTES_MAX);
 	size_t page_count = (size_t)st.st_size / page_bytes;
 	scoped_free uint8_t *claimed = calloc(page_count / NBBY + 1, 1);
-	scoped_free struct page *page = malloc(page_bytes);
+	scoped_free struct lmdb_page *page = malloc(page_bytes);
 	if (!claimed || !page)
 		return -ENOMEM;
 
-	struct walk walk = { fd, page_bytes, page_count, claimed, .context = context };
+	struct page_walk walk = { fd, page_bytes, page_count, claimed, .context = context };
 	if (has_head)
 		exclude_free_pages(&walk, metas);
 

@@ -6,10 +6,11 @@
 
 /* clang-format off */
 static const struct column header_columns[] = {
-	{ COLUMN(header, revision) }, { COLUMN(header, sweep_from) },
-	{ COLUMN(header, next_node) }, { COLUMN(header, next_body) }, { COLUMN(header, next_file) },
-	{ COLUMN(header, pack_bytes) }, { COLUMN(header, packed_bytes) },
-	{ COLUMN(header, file_bytes) }, { COLUMN(header, pack) },
+	{ COLUMN(layer_header, revision) }, { COLUMN(layer_header, sweep_from) },
+	{ COLUMN(layer_header, next_node) }, { COLUMN(layer_header, next_body) },
+	{ COLUMN(layer_header, next_file) },
+	{ COLUMN(layer_header, pack_bytes) }, { COLUMN(layer_header, packed_bytes) },
+	{ COLUMN(layer_header, file_bytes) }, { COLUMN(layer_header, pack) },
 	{ 0 },
 };
 
@@ -65,9 +66,9 @@ static const struct column file_columns[] = {
 };
 /* clang-format on */
 
-struct header empty_header(void)
+struct layer_header empty_header(void)
 {
-	return (struct header){
+	return (struct layer_header){
 		.revision = FIRST_REVISION,
 		.next_node = ROOT_NODE_ID + 1,
 		.next_body = 1,
@@ -76,7 +77,7 @@ struct header empty_header(void)
 	};
 }
 
-void header_count_body(struct header *header, const struct body_row *body, int sign)
+void header_count_body(struct layer_header *header, const struct body_row *body, int sign)
 {
 	if (body->names > 0 && body->place.pack != 0)
 		header->packed_bytes += (uint64_t)sign * packed_bytes(body->size);
@@ -265,7 +266,7 @@ int table_copy(struct txn *from, enum table_tag table, struct txn *to)
 	return table_scan(from, table, copy_row, to);
 }
 
-int header_get(struct txn *txn, struct header *ret)
+int header_get(struct txn *txn, struct layer_header *ret)
 {
 	struct encoding key;
 	struct bytes value;
@@ -285,7 +286,7 @@ static int put_columns(struct txn *txn, const struct encoding *key, const void *
 	return db_put(txn, encoding_bytes(key), encoding_bytes(&value));
 }
 
-int header_put(struct txn *txn, const struct header *header)
+int header_put(struct txn *txn, const struct layer_header *header)
 {
 	struct encoding key;
 
@@ -349,10 +350,14 @@ static int visit_body_row(struct bytes key, struct bytes value, void *context)
 	return r < 0 ? r : scan->visit(&body, scan->context);
 }
 
-int body_rows_scan(struct txn *txn, int (*visit)(const struct body_row *body, void *context),
-		   void *context)
+int body_rows_scan(struct txn *txn, uint64_t first_id,
+		   int (*visit)(const struct body_row *body, void *context), void *context)
 {
-	return table_scan(txn, TABLE_BODIES, visit_body_row, &(struct body_scan){ visit, context });
+	struct encoding key;
+
+	key_of_number(&key, TABLE_BODIES, first_id);
+	return db_scan(txn, encoding_bytes(&key), 1, visit_body_row,
+		       &(struct body_scan){ visit, context });
 }
 
 static void key_of_file(struct encoding *key, const struct file_row *row)
@@ -371,7 +376,7 @@ int file_row_get(struct txn *txn, struct file_row *row)
 	return r < 0 ? r : decode_columns(value, row, file_columns);
 }
 
-int file_row_put(struct txn *txn, const struct file_row *row, struct header *header)
+int file_row_put(struct txn *txn, const struct file_row *row, struct layer_header *header)
 {
 	struct file_row old = { row->family, row->number };
 	struct encoding key;
@@ -379,16 +384,16 @@ int file_row_put(struct txn *txn, const struct file_row *row, struct header *hea
 	int r = file_row_get(txn, &old);
 	if (r < 0 && r != -ENOENT)
 		return r;
-	header->file_bytes += (row->blocks - old.blocks) * BLOCK_BYTES;
+	header->file_bytes += (row->blocks - old.blocks) * SECTOR_BYTES;
 	key_of_file(&key, row);
 	return put_columns(txn, &key, row, file_columns);
 }
 
-int file_row_delete(struct txn *txn, const struct file_row *row, struct header *header)
+int file_row_delete(struct txn *txn, const struct file_row *row, struct layer_header *header)
 {
 	struct encoding key;
 
-	header->file_bytes -= row->blocks * BLOCK_BYTES;
+	header->file_bytes -= row->blocks * SECTOR_BYTES;
 	key_of_file(&key, row);
 	return db_delete(txn, encoding_bytes(&key));
 }

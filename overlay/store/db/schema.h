@@ -35,10 +35,10 @@ enum table_tag {
 	TABLE_EXTENTS = 'X',
 };
 
-#define BLOCK_BYTES 512
+#define SECTOR_BYTES 512
 #define NUMBERED_KEY_BYTES (1 + sizeof(uint64_t))
 
-struct header {
+struct layer_header {
 	uint64_t revision;   /* the last that was written */
 	uint64_t sweep_from; /* holds from this revision on may have ended; 0 if none has */
 	uint64_t next_node, next_body, next_file;
@@ -48,7 +48,7 @@ struct header {
 };
 
 /* Where a packed body lies. Its checksum, seeded with its id, follows it. */
-struct place {
+struct pack_place {
 	uint32_t pack; /* 0: nowhere */
 	uint32_t offset;
 };
@@ -58,7 +58,7 @@ struct body_row {
 	uint64_t id;
 	uint64_t revision; /* in which it was made */
 	uint64_t size;
-	struct place place;
+	struct pack_place place;
 	uint32_t names;
 
 	/* A large body's, as in large.h; else 0. In format 1, `family` and what follows are 0. */
@@ -78,10 +78,10 @@ static inline size_t packed_bytes(uint64_t size)
 	return (size_t)size + CHECKSUM_BYTES;
 }
 
-struct header empty_header(void);
+struct layer_header empty_header(void);
 
 /* Counts a packed body's bytes into a header, or with a `sign` of -1 out of it. */
-void header_count_body(struct header *header, const struct body_row *body, int sign);
+void header_count_body(struct layer_header *header, const struct body_row *body, int sign);
 
 #define NODE_BODIES 4
 
@@ -123,19 +123,19 @@ int table_scan(struct txn *txn, enum table_tag table, row_visitor *visit, void *
 int table_copy(struct txn *from, enum table_tag table, struct txn *to);
 
 /* The rows that are not versioned. Getting gives -ENOENT where there is none. */
-int header_get(struct txn *txn, struct header *ret);
-int header_put(struct txn *txn, const struct header *header);
+int header_get(struct txn *txn, struct layer_header *ret);
+int header_put(struct txn *txn, const struct layer_header *header);
 int number_get(struct txn *txn, const struct encoding *key, uint64_t *ret);
 int number_put(struct txn *txn, const struct encoding *key, uint64_t number);
 int body_row_get(struct txn *txn, uint64_t id, struct body_row *ret);
 int body_row_put(struct txn *txn, const struct body_row *body); /* or deletes, with no names */
-int body_rows_scan(struct txn *txn, int (*visit)(const struct body_row *body, void *context),
-		   void *context);
+int body_rows_scan(struct txn *txn, uint64_t first_id,
+		   int (*visit)(const struct body_row *body, void *context), void *context);
 
 /* Getting takes the family and the number from the row. The header's bytes are kept in step. */
 int file_row_get(struct txn *txn, struct file_row *row);
-int file_row_put(struct txn *txn, const struct file_row *row, struct header *header);
-int file_row_delete(struct txn *txn, const struct file_row *row, struct header *header);
+int file_row_put(struct txn *txn, const struct file_row *row, struct layer_header *header);
+int file_row_delete(struct txn *txn, const struct file_row *row, struct layer_header *header);
 
 /* Of one family, or with 0 of all. */
 int file_rows_scan(struct txn *txn, uint64_t family,

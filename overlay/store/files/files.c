@@ -16,9 +16,9 @@ static const char *const prefixes[] = {
 	[FILE_INTENTS] = "intents-",
 };
 
-struct file_name file_name(struct file_id id)
+struct stored_name file_name(struct file_id id)
 {
-	struct file_name name;
+	struct stored_name name;
 
 	(void)snprintf(name.text, sizeof(name.text), "%s%" PRIu64, prefixes[id.kind], id.number);
 	return name;
@@ -72,7 +72,7 @@ static struct file_slot *find_idlest_slot(struct files *files)
 }
 
 /* If the file is not cached and *fd is open, caches that, and gives back the one it displaces. */
-static bool lend(struct files *files, struct file_id id, int *fd, struct open_file *ret)
+static bool lend(struct files *files, struct file_id id, int *fd, struct lent_file *ret)
 {
 	scoped_lock(&files->lock);
 	struct file_slot *slot = find_slot(files, id);
@@ -88,11 +88,11 @@ static bool lend(struct files *files, struct file_id id, int *fd, struct open_fi
 	}
 	slot->users++;
 	slot->last_use = ++files->clock;
-	*ret = (struct open_file){ files, slot, slot->fd };
+	*ret = (struct lent_file){ files, slot, slot->fd };
 	return true;
 }
 
-int file_acquire(struct files *files, struct file_id id, int flags, struct open_file *ret)
+int file_acquire(struct files *files, struct file_id id, int flags, struct lent_file *ret)
 {
 	scoped_fd fd = -1;
 
@@ -110,7 +110,7 @@ int file_acquire(struct files *files, struct file_id id, int flags, struct open_
 	return lend(files, id, &fd, ret) ? 0 : -EMFILE;
 }
 
-void file_release(struct open_file *file)
+void file_release(struct lent_file *file)
 {
 	scoped_fd last = -1; /* closed once the lock is released: freeing a file can be slow */
 
@@ -134,6 +134,11 @@ static int sync_fd(struct files *files, int fd, int (*sync)(int fd))
 	return negative_errno();
 }
 
+bool file_exists(const struct files *files, struct file_id id)
+{
+	return faccessat(files->dir_fd, file_name(id).text, F_OK, 0) == 0;
+}
+
 int file_create_durably(struct files *files, struct file_id id)
 {
 	if (fault_point("store.create") < 0)
@@ -145,7 +150,7 @@ int file_create_durably(struct files *files, struct file_id id)
 
 int file_sync(struct files *files, struct file_id id)
 {
-	scoped_open_file file = { 0 };
+	scoped_lent_file file = { 0 };
 	int r = file_acquire(files, id, 0, &file);
 
 	return r < 0 ? r : sync_fd(files, file.fd, fdatasync);
@@ -164,7 +169,7 @@ int files_sync_names(struct files *files)
 
 void file_remove(struct files *files, struct file_id id)
 {
-	scoped_open_file file = { 0 };
+	scoped_lent_file file = { 0 };
 	int no_fd = -1;
 
 	if (files->are_disturbed)

@@ -46,24 +46,26 @@ struct files {
 };
 
 /* A descriptor that is lent until file_release(). Others share it, and so its offset. */
-struct open_file {
+struct lent_file {
 	struct files *files;
 	struct file_slot *slot;
 	int fd;
 };
 
-struct file_name {
+struct stored_name {
 	char text[sizeof("overwriting-18446744073709551615")];
 };
-struct file_name file_name(struct file_id id);
+struct stored_name file_name(struct file_id id);
 
 void files_init(struct files *files, int dir_fd, int open_flags);
 void files_free(struct files *files);
 
 /* `flags` may have O_CREAT and O_TRUNC. */
-int file_acquire(struct files *files, struct file_id id, int flags, struct open_file *ret);
-void file_release(struct open_file *file);
-#define scoped_open_file scoped(file_release) struct open_file
+int file_acquire(struct files *files, struct file_id id, int flags, struct lent_file *ret);
+void file_release(struct lent_file *file);
+#define scoped_lent_file scoped(file_release) struct lent_file
+
+bool file_exists(const struct files *files, struct file_id id);
 
 /* Makes it if it is not there, and syncs its name. */
 int file_create_durably(struct files *files, struct file_id id);

@@ -114,7 +114,7 @@ static int append(struct intents *intents, struct buffer *record)
 {
 	const size_t size = record->size;
 	const size_t padded = roundup(size + CHECKSUM_BYTES, RECORD_ALIGNMENT);
-	scoped_open_file file = { 0 };
+	scoped_lent_file file = { 0 };
 
 	if (intents->length_max == 0) {
 		int r = file_create_durably(intents->files, INTENTS_FILE);
@@ -216,7 +216,7 @@ static int scan_record(struct bytes record,
 int intents_scan(struct intents *intents, int (*visit)(const struct intent *intent, void *context),
 		 void *context)
 {
-	scoped_open_file file = { 0 };
+	scoped_lent_file file = { 0 };
 	scoped_buffer log = { 0 };
 	bool has_ended = false;
 

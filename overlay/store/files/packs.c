@@ -15,7 +15,7 @@ void packs_rotate(struct packs *packs)
 	packs->measured = false;
 }
 
-static int acquire_current(struct packs *packs, struct open_file *file)
+static int acquire_current(struct packs *packs, struct lent_file *file)
 {
 	struct stat st;
 
@@ -31,9 +31,9 @@ static int acquire_current(struct packs *packs, struct open_file *file)
 	return 0;
 }
 
-int packs_append(struct packs *packs, const void *data, size_t size, struct place *ret)
+int packs_append(struct packs *packs, const void *data, size_t size, struct pack_place *ret)
 {
-	scoped_open_file file = { 0 };
+	scoped_lent_file file = { 0 };
 
 	int r = acquire_current(packs, &file);
 	while (r == 0 && packs->length >= PACK_BYTES) {
@@ -49,7 +49,7 @@ int packs_append(struct packs *packs, const void *data, size_t size, struct plac
 	if (r < 0)
 		return r;
 
-	*ret = (struct place){ packs->current, (uint32_t)packs->length };
+	*ret = (struct pack_place){ packs->current, (uint32_t)packs->length };
 	packs->length += size;
 	packs->space->pack_bytes += size;
 	if (packs->first_unsynced == 0)
@@ -57,9 +57,9 @@ int packs_append(struct packs *packs, const void *data, size_t size, struct plac
 	return 0;
 }
 
-int packs_read(struct packs *packs, struct place place, uint64_t size, void *data)
+int packs_read(struct packs *packs, struct pack_place place, uint64_t size, void *data)
 {
-	scoped_open_file file = { 0 };
+	scoped_lent_file file = { 0 };
 
 	int r = file_acquire(packs->files, (struct file_id){ FILE_PACK, place.pack }, 0, &file);
 	if (r < 0)

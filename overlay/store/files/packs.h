@@ -27,13 +27,13 @@ struct pack_range {
 };
 
 /* Appends bodies that already have their checksums. */
-int packs_append(struct packs *packs, const void *data, size_t size, struct place *ret);
+int packs_append(struct packs *packs, const void *data, size_t size, struct pack_place *ret);
 
 /* Nothing more is added to the packs that exist now. */
 void packs_rotate(struct packs *packs);
 
 /* Reads packed_bytes(size), unchecked. -ENOENT if the pack is gone. */
-int packs_read(struct packs *packs, struct place place, uint64_t size, void *data);
+int packs_read(struct packs *packs, struct pack_place place, uint64_t size, void *data);
 
 /* Takes over the duty to sync, and hands it back after a failure. */
 struct pack_range packs_take_unsynced(struct packs *packs);

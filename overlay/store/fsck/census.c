@@ -250,7 +250,7 @@ static int count_row(maybe_unused struct bytes key, maybe_unused struct bytes va
 	return 0;
 }
 
-int census_choose_snapshots(struct txn *txn, struct revisions *ret)
+int census_choose_snapshots(struct txn *txn, struct revision_list *ret)
 {
 	scoped_snapshot_index index = { 0 };
 	size_t rows = 1;
@@ -262,7 +262,7 @@ int census_choose_snapshots(struct txn *txn, struct revisions *ret)
 		r = table_scan(txn, TABLE_ENTRIES, count_row, &rows);
 
 	for (enum snapshot_kind kind = 0; kind < SNAPSHOT_KINDS; kind++) {
-		const struct revisions *list = &index.of_kind[kind];
+		const struct revision_list *list = &index.of_kind[kind];
 		const size_t most =
 			kind == SNAPSHOT_NAMED ? SIZE_MAX : AUTOMATIC_ROWS_MAX / rows + 1;
 

@@ -73,4 +73,4 @@ int census_mend(struct census *census);
  * The revisions of the snapshots whose trees are worth a census each, in order and once each: all
  * that are named, and as many of the latest automatic ones as take a bounded time.
  */
-int census_choose_snapshots(struct txn *txn, struct revisions *ret);
+int census_choose_snapshots(struct txn *txn, struct revision_list *ret);

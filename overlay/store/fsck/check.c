@@ -6,7 +6,7 @@
 /* A running session can compact a pack, or drop a snapshot, while it is being checked. */
 #define TRIES 5
 
-struct check {
+struct layer_check {
 	struct store *store;
 	struct txn txn;
 	struct content_check *content;
@@ -16,7 +16,7 @@ struct check {
 	uint64_t balance; /* what rows imply less what the tables hold, as sums of checksums */
 };
 
-static int check_revision(struct check *check, uint64_t revision, struct fsck_report *report)
+static int check_revision(struct layer_check *check, uint64_t revision, struct fsck_report *report)
 {
 	scoped_census census = { revision, &check->txn, check->content, report, ROOT_NODE_ID + 1 };
 
@@ -29,7 +29,7 @@ static int check_revision(struct check *check, uint64_t revision, struct fsck_re
 /* What the present revision sees has been checked, and what is later may still be changing. */
 static int check_old_bodies(struct bytes listing, maybe_unused struct bytes empty, void *context)
 {
-	struct check *check = context;
+	struct layer_check *check = context;
 	struct node_row node;
 	struct db_row row;
 
@@ -49,7 +49,7 @@ static int check_old_bodies(struct bytes listing, maybe_unused struct bytes empt
  * Every body is read. The tree is checked at the snapshots that census_choose_snapshots() gives,
  * since each of them costs as much as the present one.
  */
-static int check_snapshots(struct check *check)
+static int check_snapshots(struct layer_check *check)
 {
 	scoped_revisions snapshots = { 0 };
 	scoped_fsck_report report = { 0 };
@@ -79,13 +79,13 @@ static int add_mentions(struct bytes key, struct bytes value, void *context)
 
 	struct node_bodies bodies = node_row_bodies(&node);
 	for (size_t i = 0; i < NODE_BODIES; i++)
-		((struct check *)context)->balance += weight_of_body(bodies.ids[i]);
+		((struct layer_check *)context)->balance += weight_of_body(bodies.ids[i]);
 	return 0;
 }
 
 static int subtract_names(const struct body_row *body, void *context)
 {
-	((struct check *)context)->balance -= body->names * weight_of_body(body->id);
+	((struct layer_check *)context)->balance -= body->names * weight_of_body(body->id);
 	return 0;
 }
 
@@ -96,26 +96,26 @@ static int add_inode(struct bytes key, struct bytes value, void *context)
 
 	if (decode_node((struct db_row){ key, value }, &node) == 0 && node_row_is_indexed(&node)) {
 		key_of_inode(&index, &node);
-		((struct check *)context)->balance += checksum(index.data, index.size, 0);
+		((struct layer_check *)context)->balance += checksum(index.data, index.size, 0);
 	}
 	return 0;
 }
 
 static int subtract_inode(struct bytes key, maybe_unused struct bytes value, void *context)
 {
-	((struct check *)context)->balance -= checksum(key.data, key.size, 0);
+	((struct layer_check *)context)->balance -= checksum(key.data, key.size, 0);
 	return 0;
 }
 
 /* The counts of bodies' names and the index of inodes both follow from the nodes. */
-static int check_derived_rows(struct check *check)
+static int check_derived_rows(struct layer_check *check)
 {
 	struct txn *txn = &check->txn;
 
 	check->balance = 0;
 	int r = table_scan(txn, TABLE_NODES, add_mentions, check);
 	if (r == 0)
-		r = body_rows_scan(txn, subtract_names, check);
+		r = body_rows_scan(txn, 0, subtract_names, check);
 	if (r == 0)
 		r = version_scan(txn, UINT64_MAX, TABLE_NODES, add_inode, check);
 	if (r == 0)
@@ -126,7 +126,7 @@ static int check_derived_rows(struct check *check)
 			       "they are rebuilt");
 }
 
-static int check_once(struct check *check)
+static int check_once(struct layer_check *check)
 {
 	scoped_content_check content;
 
@@ -147,7 +147,7 @@ static int check_once(struct check *check)
 int fsck_check(struct store *store, uint64_t revision, struct fsck_report *report,
 	       struct error *err)
 {
-	struct check check = { store, .report = report, .revision = revision };
+	struct layer_check check = { store, .report = report, .revision = revision };
 	const size_t earlier = report->count;
 
 	for (int tries = 1;; tries++) {

@@ -53,20 +53,12 @@ static int find_damaged_chunks(const struct summed_file *file, struct extents *d
 	}
 }
 
-/* LARGE3: one that a crash interrupted has sums that mean nothing. */
-static bool has_marker(const struct files *files, uint64_t number)
-{
-	const struct file_name name = file_name((struct file_id){ FILE_MARKER, number });
-
-	return faccessat(files->dir_fd, name.text, F_OK, 0) == 0;
-}
-
 static int read_file(struct content_check *check, const struct body_row *body,
 		     struct checked_file *checked)
 {
 	struct files *files = check->packs->files;
 	struct file_row row = { body->family, checked->number };
-	scoped_open_file open = { 0 };
+	scoped_lent_file open = { 0 };
 	struct stat st;
 
 	int r = file_acquire(files, (struct file_id){ FILE_LARGE, row.number }, 0, &open);
@@ -77,7 +69,7 @@ static int read_file(struct content_check *check, const struct body_row *body,
 	if (body->family == 0)
 		return 0;
 	r = file_row_get(check->txn, &row);
-	if (r < 0 || has_marker(files, row.number))
+	if (r < 0 || file_exists(files, (struct file_id){ FILE_MARKER, row.number })) /* LARGE3 */
 		return r;
 
 	const struct summed_file file = { &check->sums, open.fd, row.number, row.size,
@@ -107,7 +99,8 @@ static int find_file(struct content_check *check, const struct body_row *body, u
 
 static int check_run(struct content_check *check, const struct body_row *body, struct extent run)
 {
-	const uint64_t end = run.end < chunks_in(body->size) ? run.end * CHUNK_BYTES : body->size;
+	const uint64_t end =
+		run.end < chunks_in(body->size) ? run.end * LARGE_CHUNK_BYTES : body->size;
 	const struct checked_file *file;
 
 	int r = find_file(check, body, run.file, &file);

@@ -25,11 +25,11 @@ struct repair {
 	struct db *scratch, *rebuilt;
 	struct txn source; /* of the scratch database */
 	struct content_check content;
-	struct revisions snapshots; /* that are kept */
-	struct header found;
+	struct revision_list snapshots; /* that are kept */
+	struct layer_header found;
 
 	/* Each try at writing starts these afresh. */
-	struct header header;
+	struct layer_header header;
 	struct version_writer writer;
 };
 
@@ -76,7 +76,7 @@ static int salvage(struct repair *repair)
 
 static int clear_row(struct bytes key, struct bytes value, void *context)
 {
-	struct header *header = context;
+	struct layer_header *header = context;
 	struct entry_row entry;
 
 	if (key.data[0] == TABLE_BODIES)
@@ -94,7 +94,7 @@ static int clear_row(struct bytes key, struct bytes value, void *context)
 
 static int clear_file(struct file_id id, uint64_t length, void *context)
 {
-	struct header *header = context;
+	struct layer_header *header = context;
 
 	if (id.kind != FILE_PACK) {
 		header->next_file = MAX(header->next_file, id.number + 1);
@@ -107,7 +107,7 @@ static int clear_file(struct file_id id, uint64_t length, void *context)
 
 static int find_counters(struct repair *repair)
 {
-	struct header *header = &repair->found;
+	struct layer_header *header = &repair->found;
 	struct encoding first;
 
 	if (header_get(&repair->source, header) < 0)
@@ -193,7 +193,7 @@ static int put_revision(struct repair *repair, uint64_t revision, struct census 
 	return r < 0 ? r : put_rows(repair, last, last);
 }
 
-static int put_revisions(struct repair *repair, const struct revisions *snapshots)
+static int put_revisions(struct repair *repair, const struct revision_list *snapshots)
 {
 	scoped_fsck_report in_snapshots = { 0 };
 	scoped_census last = { 0 };
@@ -214,7 +214,7 @@ static int ignore_file(maybe_unused uint64_t file, maybe_unused void *context)
 	return 0;
 }
 
-static int put_bodies(struct repair *repair, struct mentions *mentions)
+static int put_bodies(struct repair *repair, struct body_mentions *mentions)
 {
 	mentions_merge(mentions);
 	for (size_t i = 0; i < mentions->count; i++) {
@@ -248,7 +248,7 @@ static int put_snapshot(struct bytes key, struct bytes value, void *context)
 static int rebuild(struct txn *txn, void *context)
 {
 	static const enum table_tag copied[] = { TABLE_DEVICES, TABLE_MARK, TABLE_READS };
-	struct mentions mentions = { 0 };
+	struct body_mentions mentions = { 0 };
 	struct repair *repair = context;
 
 	fsck_report_forget_paths(repair->report);
@@ -271,7 +271,7 @@ static int rebuild(struct txn *txn, void *context)
 static int link_into_backup(struct file_id id, maybe_unused uint64_t length, void *context)
 {
 	const struct repair *repair = context;
-	struct file_name name = file_name(id);
+	struct stored_name name = file_name(id);
 
 	if (linkat(repair->dir_fd, name.text, repair->backup_fd, name.text, 0) < 0 &&
 	    errno != EEXIST)

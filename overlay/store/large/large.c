@@ -39,7 +39,7 @@ int large_open(struct large_home *home, struct txn *txn, const struct body_row *
 
 int large_create(struct large_home *home, uint64_t number, struct large **ret)
 {
-	scoped_open_file file = { 0 };
+	scoped_lent_file file = { 0 };
 
 	struct large *large = large_new(home, number);
 	if (!large)
@@ -74,11 +74,11 @@ void large_discard(struct large *large)
 		file_remove(large->home->files, (struct file_id){ FILE_LARGE, large->number });
 	if (large->has_marker)
 		file_remove(large->home->files, (struct file_id){ FILE_MARKER, large->number });
-	large->home->space->file_bytes -= (large->blocks - large->stored_blocks) * BLOCK_BYTES;
+	large->home->space->file_bytes -= (large->blocks - large->stored_blocks) * SECTOR_BYTES;
 	large_close(large);
 }
 
-int large_acquire(struct large *large, uint64_t number, struct open_file *file,
+int large_acquire(struct large *large, uint64_t number, struct lent_file *file,
 		  struct summed_file *ret)
 {
 	int r = file_acquire(large->home->files, (struct file_id){ FILE_LARGE, number }, 0, file);
@@ -110,7 +110,7 @@ int large_measure(struct large *large, int fd)
 	if (!large->measured)
 		return r < 0 ? r : -EBADMSG;
 
-	large->home->space->file_bytes += (st.stx_blocks - large->blocks) * BLOCK_BYTES;
+	large->home->space->file_bytes += (st.stx_blocks - large->blocks) * SECTOR_BYTES;
 	large->blocks = st.stx_blocks;
 	large->length = st.stx_size;
 	return 0;
@@ -123,11 +123,11 @@ int large_read(struct large *large, void *data, size_t size, uint64_t offset)
 	for (size_t done = 0, length; done < size; done += length) {
 		const uint64_t at = offset + done;
 		const struct extent run =
-			extents_run(&large->extents, large->number, at / CHUNK_BYTES);
-		scoped_open_file open = { 0 };
+			extents_run(&large->extents, large->number, at / LARGE_CHUNK_BYTES);
+		scoped_lent_file open = { 0 };
 		struct summed_file file;
 
-		length = MIN(size - done, CHUNK_BYTES - at % CHUNK_BYTES);
+		length = MIN(size - done, LARGE_CHUNK_BYTES - at % LARGE_CHUNK_BYTES);
 		int r = large_acquire(large, run.file, &open, &file);
 		if (r == 0)
 			r = sums_read(&file, (uint8_t *)data + done, length, at);
@@ -138,13 +138,14 @@ int large_read(struct large *large, void *data, size_t size, uint64_t offset)
 }
 
 /* Lends the file that holds `offset`, having checked that it reaches the end of that run. */
-static int acquire_run(struct large *large, uint64_t offset, struct open_file *open,
+static int acquire_run(struct large *large, uint64_t offset, struct lent_file *open,
 		       struct summed_file *file, uint64_t *ret_end)
 {
-	const struct extent run = extents_run(&large->extents, large->number, offset / CHUNK_BYTES);
+	const struct extent run =
+		extents_run(&large->extents, large->number, offset / LARGE_CHUNK_BYTES);
 	struct statx st;
 
-	*ret_end = run.end < chunks_in(large->size) ? run.end * CHUNK_BYTES : large->size;
+	*ret_end = run.end < chunks_in(large->size) ? run.end * LARGE_CHUNK_BYTES : large->size;
 	int r = large_acquire(large, run.file, open, file);
 	if (r == 0)
 		r = stat_space(file->fd, &st);
@@ -154,7 +155,7 @@ static int acquire_run(struct large *large, uint64_t offset, struct open_file *o
 off_t large_seek(struct large *large, uint64_t offset, int whence)
 {
 	for (uint64_t end; offset < large->size; offset = end) {
-		scoped_open_file open = { 0 };
+		scoped_lent_file open = { 0 };
 		struct summed_file file;
 
 		int r = acquire_run(large, offset, &open, &file, &end);
@@ -174,8 +175,8 @@ off_t large_seek(struct large *large, uint64_t offset, int whence)
 int large_copy_to_file(struct large *large, int fd)
 {
 	for (uint64_t offset = 0, end; offset < large->size; offset = end) {
-		uint64_t chunk = offset / CHUNK_BYTES;
-		scoped_open_file open = { 0 };
+		uint64_t chunk = offset / LARGE_CHUNK_BYTES;
+		scoped_lent_file open = { 0 };
 		struct summed_file file;
 
 		int r = acquire_run(large, offset, &open, &file, &end);

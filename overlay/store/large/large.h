@@ -63,7 +63,7 @@ void large_close(struct large *large);
 void large_discard(struct large *large);
 
 /* Lends one of the files that it reads from. */
-int large_acquire(struct large *large, uint64_t number, struct open_file *file,
+int large_acquire(struct large *large, uint64_t number, struct lent_file *file,
 		  struct summed_file *ret);
 
 /* Brings `blocks` and `length` up to date. */

@@ -18,11 +18,11 @@
 /* A body that is being changed, with its own file. */
 struct editor {
 	struct large *large;
-	struct open_file open;
+	struct lent_file open;
 	struct summed_file file;
 };
 
-struct change {
+struct range_change {
 	const uint8_t *data; /* NULL for zeros */
 	uint64_t start, end;
 	uint32_t first_sum, last_sum; /* of the blocks at its ends, if it covers only a part */
@@ -114,7 +114,7 @@ static int admit(struct large *large, uint64_t bytes, bool replaces_borrowed)
 /* Whether the own file has a block for every byte, as far as their count can tell. */
 static bool is_dense(const struct large *large)
 {
-	return large->extents.count == 0 && large->blocks * BLOCK_BYTES >= large->size;
+	return large->extents.count == 0 && large->blocks * SECTOR_BYTES >= large->size;
 }
 
 /* Writing where there are blocks already needs no room. */
@@ -123,7 +123,7 @@ static int admit_range(struct large *large, uint64_t start, uint64_t end)
 	const struct extent run = extents_run(&large->extents, large->number, chunks_in(start));
 
 	if (is_dense(large))
-		start = MAX(start, large->blocks * BLOCK_BYTES);
+		start = MAX(start, large->blocks * SECTOR_BYTES);
 	return start < end ? admit(large, end - start, run.file != large->number) : 0;
 }
 
@@ -133,8 +133,8 @@ static int admit_range(struct large *large, uint64_t start, uint64_t end)
 static void stop_borrowing(struct large *large, uint64_t first, uint64_t end)
 {
 	extents_remove(&large->extents, first, end);
-	large->borrowed_blocks =
-		MIN(large->borrowed_blocks, large->extents.chunks * (CHUNK_BYTES / BLOCK_BYTES));
+	large->borrowed_blocks = MIN(large->borrowed_blocks,
+				     large->extents.chunks * (LARGE_CHUNK_BYTES / SECTOR_BYTES));
 }
 
 /* The sums are copied with the bytes, so damage is carried over and stays visible. */
@@ -142,8 +142,9 @@ static int take_over(struct editor *editor, uint64_t chunk)
 {
 	struct large *large = editor->large;
 	const uint64_t lent_by = extents_run(&large->extents, large->number, chunk).file;
-	const uint64_t start = chunk * CHUNK_BYTES, end = MIN(start + CHUNK_BYTES, large->size);
-	scoped_open_file open = { 0 };
+	const uint64_t start = chunk * LARGE_CHUNK_BYTES,
+		       end = MIN(start + LARGE_CHUNK_BYTES, large->size);
+	scoped_lent_file open = { 0 };
 	struct summed_file lender;
 
 	if (lent_by == large->number)
@@ -168,7 +169,7 @@ static int take_over(struct editor *editor, uint64_t chunk)
 /* For a change that begins or ends at `offset`. */
 static int take_over_around(struct editor *editor, uint64_t offset)
 {
-	return offset % CHUNK_BYTES == 0 ? 0 : take_over(editor, offset / CHUNK_BYTES);
+	return offset % LARGE_CHUNK_BYTES == 0 ? 0 : take_over(editor, offset / LARGE_CHUNK_BYTES);
 }
 
 /* LARGE2, LARGE4: before the body grows, with zeros up to `end`. */
@@ -186,13 +187,13 @@ static int prepare_to_grow(struct editor *editor, uint64_t end)
 
 /* ---- Changing a range ---- */
 
-static bool covers_block(const struct change *change, uint64_t block_start)
+static bool covers_block(const struct range_change *change, uint64_t block_start)
 {
 	return change->start <= block_start && block_start + SUMMED_BYTES <= change->end;
 }
 
 /* The sum that the block around `offset` will have, unless the change covers all of it. */
-static int sum_edge(struct editor *editor, const struct change *change, uint64_t offset,
+static int sum_edge(struct editor *editor, const struct range_change *change, uint64_t offset,
 		    uint32_t *ret)
 {
 	const uint64_t block_start = offset - offset % SUMMED_BYTES;
@@ -214,7 +215,7 @@ static int sum_edge(struct editor *editor, const struct change *change, uint64_t
 	return 0;
 }
 
-static int prepare_change(struct editor *editor, struct change *change)
+static int prepare_change(struct editor *editor, struct range_change *change)
 {
 	int r = take_over_around(editor, change->start);
 
@@ -230,7 +231,7 @@ static int prepare_change(struct editor *editor, struct change *change)
 	return sum_edge(editor, change, change->end - 1, &change->last_sum);
 }
 
-static uint32_t new_sum(const struct change *change, uint64_t block_start)
+static uint32_t new_sum(const struct range_change *change, uint64_t block_start)
 {
 	if (!covers_block(change, block_start))
 		return block_start <= change->start ? change->first_sum : change->last_sum;
@@ -248,7 +249,7 @@ static uint64_t skip_holes(const struct editor *editor, uint64_t offset)
 }
 
 /* Says how far it got. */
-static int set_sums(struct editor *editor, const struct change *change, uint64_t *at)
+static int set_sums(struct editor *editor, const struct range_change *change, uint64_t *at)
 {
 	for (*at = change->start; *at < change->end;) {
 		const uint64_t next = change->data ? *at : skip_holes(editor, *at);
@@ -257,14 +258,14 @@ static int set_sums(struct editor *editor, const struct change *change, uint64_t
 		if (next >= change->end)
 			return 0;
 
-		int r = sums_change(&editor->file, next / CHUNK_BYTES, &editor->large->changed,
-				    &sums);
+		int r = sums_change(&editor->file, next / LARGE_CHUNK_BYTES,
+				    &editor->large->changed, &sums);
 		if (r < 0)
 			return r;
 
-		const uint64_t end = MIN(change->end, (sums->chunk + 1) * CHUNK_BYTES);
+		const uint64_t end = MIN(change->end, (sums->chunk + 1) * LARGE_CHUNK_BYTES);
 		for (*at = next - next % SUMMED_BYTES; *at < end; *at += SUMMED_BYTES)
-			sums->blocks[*at % CHUNK_BYTES / SUMMED_BYTES] = new_sum(change, *at);
+			sums->blocks[*at % LARGE_CHUNK_BYTES / SUMMED_BYTES] = new_sum(change, *at);
 	}
 	return 0;
 }
@@ -273,16 +274,16 @@ static int set_sums(struct editor *editor, const struct change *change, uint64_t
 static void take_back_sums(struct editor *editor, uint64_t start, uint64_t end)
 {
 	for (struct changed_sums *each = editor->large->changed; each; each = each->next) {
-		const uint64_t from = MAX(start, each->sums.chunk * CHUNK_BYTES);
-		const uint64_t to = MIN(end, (each->sums.chunk + 1) * CHUNK_BYTES);
+		const uint64_t from = MAX(start, each->sums.chunk * LARGE_CHUNK_BYTES);
+		const uint64_t to = MIN(end, (each->sums.chunk + 1) * LARGE_CHUNK_BYTES);
 
 		if (from < to)
 			(void)sums_accept(&editor->file, from, to, &editor->large->changed);
 	}
 }
 
-static int change_range(struct editor *editor, struct change change,
-			int (*apply)(struct editor *editor, const struct change *change))
+static int change_range(struct editor *editor, struct range_change change,
+			int (*apply)(struct editor *editor, const struct range_change *change))
 {
 	uint64_t reached;
 
@@ -297,11 +298,11 @@ static int change_range(struct editor *editor, struct change change,
 		take_back_sums(editor, change.start, reached);
 		return r;
 	}
-	stop_borrowing(editor->large, chunks_in(change.start), change.end / CHUNK_BYTES);
+	stop_borrowing(editor->large, chunks_in(change.start), change.end / LARGE_CHUNK_BYTES);
 	return 0;
 }
 
-static int apply_write(struct editor *editor, const struct change *change)
+static int apply_write(struct editor *editor, const struct range_change *change)
 {
 	int r = prepare_to_overwrite(editor->large, change->start);
 
@@ -310,14 +311,14 @@ static int apply_write(struct editor *editor, const struct change *change)
 				   change->start);
 }
 
-static int apply_punch(struct editor *editor, const struct change *change)
+static int apply_punch(struct editor *editor, const struct range_change *change)
 {
 	int r = prepare_to_overwrite(editor->large, change->start);
 
 	return r < 0 ? r : punch(editor, change->start, change->end);
 }
 
-static int apply_shrink(struct editor *editor, const struct change *change)
+static int apply_shrink(struct editor *editor, const struct range_change *change)
 {
 	return set_length(editor, change->start);
 }
@@ -327,9 +328,9 @@ static int apply_shrink(struct editor *editor, const struct change *change)
 /* Spares most writes a system call. A checkpoint measures the file. */
 static void count_dense_write(struct large *large, uint64_t end)
 {
-	const uint64_t blocks = MAX(large->blocks, roundup(end, SUMMED_BYTES) / BLOCK_BYTES);
+	const uint64_t blocks = MAX(large->blocks, roundup(end, SUMMED_BYTES) / SECTOR_BYTES);
 
-	large->home->space->file_bytes += (blocks - large->blocks) * BLOCK_BYTES;
+	large->home->space->file_bytes += (blocks - large->blocks) * SECTOR_BYTES;
 	large->blocks = blocks;
 	large->size = MAX(large->size, end);
 	large->length = MAX(large->length, end);
@@ -349,7 +350,7 @@ int large_write(struct large *large, const void *data, size_t size, uint64_t off
 	const bool stays_dense = is_dense(large) && offset <= large->size;
 	r = prepare_to_grow(&editor, offset);
 	if (r == 0)
-		r = change_range(&editor, (struct change){ data, offset, end }, apply_write);
+		r = change_range(&editor, (struct range_change){ data, offset, end }, apply_write);
 	if (r < 0 || !stays_dense)
 		return editor_end(&editor, r, MAX(large->size, end));
 	count_dense_write(large, end);
@@ -365,7 +366,8 @@ int large_truncate(struct large *large, uint64_t size)
 		return r;
 
 	if (size < large->size) {
-		const struct change cut = { NULL, size, chunks_in(large->size) * CHUNK_BYTES };
+		const struct range_change cut = { NULL, size,
+						  chunks_in(large->size) * LARGE_CHUNK_BYTES };
 
 		return editor_end(&editor, change_range(&editor, cut, apply_shrink), size);
 	}
@@ -380,9 +382,9 @@ static int allocate_own(struct editor *editor, int mode, uint64_t start, uint64_
 
 	for (uint64_t run_end; start < end; start = run_end) {
 		const struct extent run =
-			extents_run(&large->extents, large->number, start / CHUNK_BYTES);
+			extents_run(&large->extents, large->number, start / LARGE_CHUNK_BYTES);
 
-		run_end = run.end < chunks_in(end) ? run.end * CHUNK_BYTES : end;
+		run_end = run.end < chunks_in(end) ? run.end * LARGE_CHUNK_BYTES : end;
 		if (run.file == large->number &&
 		    fallocate(editor->file.fd, mode, (off_t)start, (off_t)(run_end - start)) < 0)
 			return negative_errno();
@@ -407,7 +409,7 @@ int large_allocate(struct large *large, int mode, uint64_t offset, uint64_t leng
 	if (size > large->size)
 		r = prepare_to_grow(&editor, size);
 	if (r == 0 && zeroes && offset < large->size)
-		r = change_range(&editor, (struct change){ NULL, offset, end }, apply_punch);
+		r = change_range(&editor, (struct range_change){ NULL, offset, end }, apply_punch);
 	if (r == 0 && allocates)
 		r = allocate_own(&editor, mode & FALLOC_FL_KEEP_SIZE, offset, end);
 	return editor_end(&editor, r, size);
@@ -421,7 +423,7 @@ static int accept_file(struct editor *editor)
 		int r = sums_next_chunk(file, chunk, &chunk);
 		if (r < 0 || chunk >= chunks_in(file->size))
 			return r;
-		r = sums_accept(file, chunk * CHUNK_BYTES, (chunk + 1) * CHUNK_BYTES,
+		r = sums_accept(file, chunk * LARGE_CHUNK_BYTES, (chunk + 1) * LARGE_CHUNK_BYTES,
 				&editor->large->changed);
 		if (r < 0)
 			return r;
@@ -446,7 +448,7 @@ int large_fill(struct large *large, int fd, uint64_t size)
 		return r;
 	if (fstat(fd, &source) < 0)
 		return negative_errno();
-	r = space_admit(large->home->space, MIN(size, (uint64_t)source.st_blocks * BLOCK_BYTES));
+	r = space_admit(large->home->space, MIN(size, (uint64_t)source.st_blocks * SECTOR_BYTES));
 	if (r < 0)
 		return r;
 

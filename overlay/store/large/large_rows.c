@@ -35,7 +35,7 @@ static int copy_state(struct large_capture *capture, struct body_row *row, int f
 
 int large_capture(struct large *large, struct body_row *row, struct large_capture **ret)
 {
-	scoped_open_file open = { .fd = -1 };
+	scoped_lent_file open = { .fd = -1 };
 	struct summed_file file;
 
 	*ret = calloc(1, sizeof(**ret));
@@ -60,7 +60,7 @@ void large_capture_free(struct large_capture *capture)
 
 /* Last first: the list is newest first, and LMDB fills its pages best from rows in order. */
 static int write_file(struct txn *txn, const struct body_row *row,
-		      const struct large_capture *capture, struct header *header)
+		      const struct large_capture *capture, struct layer_header *header)
 {
 	const struct file_row file = { row->family, row->file, row->id, row->size, row->blocks };
 
@@ -79,7 +79,7 @@ static bool has_lost_lender(struct txn *txn, const struct large *large)
 }
 
 static int write_captured(struct txn *txn, const struct body_row *row,
-			  const struct large_capture *capture, struct header *header)
+			  const struct large_capture *capture, struct layer_header *header)
 {
 	int r = write_file(txn, row, capture, header);
 
@@ -98,7 +98,7 @@ static int write_leaving(struct txn *txn, const struct body_row *old)
 }
 
 int large_rows_write(struct txn *txn, const struct body_row *old, const struct body_row *row,
-		     const struct large_capture *capture, struct header *header)
+		     const struct large_capture *capture, struct layer_header *header)
 {
 	const bool leaves_file = old->file != 0 && (row->names == 0 || row->file != old->file);
 
@@ -111,7 +111,7 @@ int large_rows_write(struct txn *txn, const struct body_row *old, const struct b
 void large_settle(struct large *large, const struct body_row *row)
 {
 	scoped_lock(&large->lock);
-	scoped_open_file open = { 0 };
+	scoped_lent_file open = { 0 };
 	struct summed_file file;
 
 	large->is_stored = true;
@@ -137,7 +137,7 @@ static int copy_row(struct bytes key, struct bytes value, void *txn)
 
 /* Gives 1 if it was not there yet. */
 static int copy_file_rows(struct txn *from, struct txn *to, struct file_row file,
-			  struct header *header)
+			  struct layer_header *header)
 {
 	struct encoding key;
 
@@ -155,7 +155,7 @@ static int copy_file_rows(struct txn *from, struct txn *to, struct file_row file
 }
 
 int large_rows_copy(struct txn *from, struct txn *to, const struct body_row *body,
-		    struct header *header, int (*visit)(uint64_t file, void *context),
+		    struct layer_header *header, int (*visit)(uint64_t file, void *context),
 		    void *context)
 {
 	scoped_extents extents = { 0 };

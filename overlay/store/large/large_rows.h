@@ -20,12 +20,12 @@ void large_capture_free(struct large_capture *capture); /* accepts NULL */
  * `capture` is NULL unless the new one has been captured. Gives 1 if that may leave garbage.
  */
 int large_rows_write(struct txn *txn, const struct body_row *old, const struct body_row *row,
-		     const struct large_capture *capture, struct header *header);
+		     const struct large_capture *capture, struct layer_header *header);
 
 /* What was captured is now durable. */
 void large_settle(struct large *large, const struct body_row *row);
 
 /* Copies the rows that a body needs to another layer, and visits each file that is new there. */
 int large_rows_copy(struct txn *from, struct txn *to, const struct body_row *body,
-		    struct header *header, int (*visit)(uint64_t file, void *context),
+		    struct layer_header *header, int (*visit)(uint64_t file, void *context),
 		    void *context);

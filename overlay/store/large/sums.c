@@ -170,7 +170,7 @@ static int read_blocks(const struct summed_file *file, uint8_t *data, size_t siz
 
 static size_t block_in_chunk(uint64_t offset)
 {
-	return offset % CHUNK_BYTES / SUMMED_BYTES;
+	return offset % LARGE_CHUNK_BYTES / SUMMED_BYTES;
 }
 
 /* `sums` is NULL where there are none. */
@@ -189,7 +189,7 @@ int sums_read(const struct summed_file *file, void *data, size_t size, uint64_t 
 {
 	struct chunk_sums found;
 
-	int r = get(file, offset / CHUNK_BYTES, &found);
+	int r = get(file, offset / LARGE_CHUNK_BYTES, &found);
 	if (r < 0 && r != -ENODATA)
 		return r;
 
@@ -225,16 +225,16 @@ int sums_next_chunk(const struct summed_file *file, uint64_t chunk, uint64_t *re
 	if (r < 0 || *ret == chunk || first_summed >= chunks_in(file->size))
 		return r;
 
-	const off_t data = lseek(file->fd, (off_t)(first_summed * CHUNK_BYTES), SEEK_DATA);
+	const off_t data = lseek(file->fd, (off_t)(first_summed * LARGE_CHUNK_BYTES), SEEK_DATA);
 	if (data < 0)
 		return errno == ENXIO ? 0 : negative_errno();
-	*ret = MIN(*ret, (uint64_t)data / CHUNK_BYTES);
+	*ret = MIN(*ret, (uint64_t)data / LARGE_CHUNK_BYTES);
 	return 0;
 }
 
 int sums_check(const struct summed_file *file, uint64_t *chunk, uint64_t end)
 {
-	scoped_free uint8_t *data = malloc(CHUNK_BYTES);
+	scoped_free uint8_t *data = malloc(LARGE_CHUNK_BYTES);
 
 	if (!data)
 		return -ENOMEM;
@@ -242,7 +242,7 @@ int sums_check(const struct summed_file *file, uint64_t *chunk, uint64_t end)
 		int r = sums_next_chunk(file, *chunk, chunk);
 		if (r < 0 || *chunk >= end)
 			return r;
-		r = sums_read(file, data, CHUNK_BYTES, *chunk * CHUNK_BYTES);
+		r = sums_read(file, data, LARGE_CHUNK_BYTES, *chunk * LARGE_CHUNK_BYTES);
 		if (r < 0)
 			return r;
 	}
@@ -270,7 +270,8 @@ static int get_or_compute(const struct summed_file *file, uint64_t chunk, struct
 {
 	int r = get(file, chunk, ret);
 
-	return r == -ENODATA ? compute(file, chunk * CHUNK_BYTES, (chunk + 1) * CHUNK_BYTES, ret)
+	return r == -ENODATA ? compute(file, chunk * LARGE_CHUNK_BYTES,
+				       (chunk + 1) * LARGE_CHUNK_BYTES, ret)
 			     : r;
 }
 
@@ -322,7 +323,7 @@ int sums_accept(const struct summed_file *file, uint64_t start, uint64_t end,
 		struct changed_sums **changed)
 {
 	struct chunk_sums *sums;
-	int r = sums_change(file, start / CHUNK_BYTES, changed, &sums);
+	int r = sums_change(file, start / LARGE_CHUNK_BYTES, changed, &sums);
 
 	return r < 0 ? r : compute(file, start, end, sums);
 }

@@ -19,7 +19,7 @@
 
 #define SUMMED_BYTES ((uint64_t)4096) /* a block */
 #define CHUNK_BLOCKS 32
-#define CHUNK_BYTES (CHUNK_BLOCKS * SUMMED_BYTES)
+#define LARGE_CHUNK_BYTES (CHUNK_BLOCKS * SUMMED_BYTES)
 
 struct chunk_sums {
 	uint64_t file, chunk;
@@ -51,7 +51,7 @@ struct summed_file {
 
 static inline uint64_t chunks_in(uint64_t size)
 {
-	return (size + CHUNK_BYTES - 1) / CHUNK_BYTES;
+	return (size + LARGE_CHUNK_BYTES - 1) / LARGE_CHUNK_BYTES;
 }
 
 /* The caller has set `db` or `txn`. */

@@ -106,6 +106,24 @@ int bodies_get_row(struct bodies *bodies, uint64_t id, struct body_row *ret)
 	return r == -ENOENT ? -EBADMSG : r;
 }
 
+static int take_if_large(const struct body_row *row, void *ret)
+{
+	*(struct body_row *)ret = *row;
+	return row->file != 0;
+}
+
+int bodies_next_large(struct bodies *bodies, struct body_row *row)
+{
+	scoped_txn txn = { 0 };
+
+	int r = db_read(*bodies->db, &txn);
+	if (r == 0)
+		r = body_rows_scan(&txn, row->id + 1, take_if_large, row);
+	if (r == 0)
+		return -ENOENT;
+	return r < 0 ? r : 0;
+}
+
 /*
  * A checkpoint commits a row and then, under content_lock, brings the handle into line. So either
  * this reads the new row, or the checkpoint finds the new handle.
@@ -164,7 +182,7 @@ struct body *body_ref(struct body *body)
 static void list_for_removal(struct bodies *bodies, struct large **list, struct large *large)
 {
 	LL_PREPEND(*list, large);
-	bodies->unused_bytes += large->blocks * BLOCK_BYTES;
+	bodies->unused_bytes += large->blocks * SECTOR_BYTES;
 }
 
 void body_close(struct body *body)
@@ -210,7 +228,7 @@ void body_leave_place(struct body *body)
 {
 	if (body->place.pack != 0)
 		body->bodies->packs.garbage_bytes += packed_bytes(body->size);
-	body->place = (struct place){ 0 };
+	body->place = (struct pack_place){ 0 };
 }
 
 void body_set_large(struct body *body, struct large *large)
@@ -231,7 +249,7 @@ void bodies_remove_files(struct bodies *bodies, struct large *list)
 	uint64_t bytes = 0;
 
 	LL_FOREACH_SAFE(list, large, next) {
-		bytes += large->blocks * BLOCK_BYTES;
+		bytes += large->blocks * SECTOR_BYTES;
 		if (large->is_stored || large->family != large->number)
 			bodies->has_garbage = true;
 		large_discard(large);

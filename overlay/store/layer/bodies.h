@@ -35,7 +35,7 @@ struct bodies {
 
 	pthread_mutex_t content_lock;
 	struct packs packs;
-	struct draft *drafts; /* each holds a reference */
+	struct body_draft *drafts; /* each holds a reference */
 
 	pthread_mutex_t table_lock;
 	struct table table;
@@ -52,9 +52,9 @@ struct body {
 	uint64_t id;
 	_Atomic uint64_t revision; /* the only one in which it may be changed */
 	_Atomic uint64_t size;
-	struct place place;  /* content_lock */
-	struct draft *draft; /* content_lock */
-	struct large *large; /* changed under both locks, and only by the body's writer */
+	struct pack_place place;  /* content_lock */
+	struct body_draft *draft; /* content_lock */
+	struct large *large;	  /* changed under both locks, and only by the body's writer */
 
 	/* table_lock */
 	struct body *next_queued;
@@ -79,6 +79,9 @@ struct body *bodies_find(struct bodies *bodies, uint64_t id);
 /* Visits each handle, with both locks held. */
 int bodies_for_each(struct bodies *bodies, int (*visit)(const struct body *body, void *context),
 		    void *context);
+
+/* The row of the first large body with an id above that of *row. -ENOENT if there is none. */
+int bodies_next_large(struct bodies *bodies, struct body_row *row);
 
 /* -EBADMSG where there is no such row. */
 int bodies_get_row(struct bodies *bodies, uint64_t id, struct body_row *ret);

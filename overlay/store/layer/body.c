@@ -10,8 +10,8 @@
 
 /* A gap this long is kept as a hole, which takes a file. Assemblers leave shorter ones. */
 #define HOLE_BYTES_MIN ((uint64_t)32 << 10)
-#define PAGE_BYTES 4096 /* st_blocks grows by this much, as on ext4 */
-#define BODY_BYTES_MAX ((uint64_t)INT64_MAX)
+#define ALLOCATION_BYTES 4096 /* st_blocks grows by this much, as on ext4 */
+#define LARGE_BYTES_MAX ((uint64_t)INT64_MAX)
 
 int body_create(struct store *store, struct body **ret)
 {
@@ -43,7 +43,7 @@ uint64_t body_blocks(const struct body *body)
 	scoped_lock(&body->bodies->table_lock);
 	if (body->large)
 		return body->large->blocks + body->large->borrowed_blocks;
-	return roundup(body->size, PAGE_BYTES) / BLOCK_BYTES;
+	return roundup(body->size, ALLOCATION_BYTES) / SECTOR_BYTES;
 }
 
 bool body_is_frozen(const struct body *body)
@@ -104,7 +104,7 @@ int body_copy_to_file(struct body *body, int fd)
 /* Gives the body a file unless it can stay small with data from `start` to `end`. */
 static int choose_form(struct body *body, uint64_t start, uint64_t end)
 {
-	if (start > end || end > BODY_BYTES_MAX)
+	if (start > end || end > LARGE_BYTES_MAX)
 		return -EFBIG;
 	if (body->large || (end <= SMALL_BYTES_MAX && start < body->size + HOLE_BYTES_MIN))
 		return 0;
@@ -190,7 +190,7 @@ int body_allocate(struct body *body, int mode, uint64_t offset, uint64_t length)
 		return -EOPNOTSUPP;
 	if (length == 0)
 		return -EINVAL;
-	if (offset > BODY_BYTES_MAX || length > BODY_BYTES_MAX - offset)
+	if (offset > LARGE_BYTES_MAX || length > LARGE_BYTES_MAX - offset)
 		return -EFBIG;
 
 	int r = body->large ? 0 : small_promote(body);
@@ -220,7 +220,7 @@ static int fill_from_file(struct body *body, int fd, uint64_t size)
 	if (fstat(fd, &st) < 0)
 		return negative_errno();
 	if (size > SMALL_BYTES_MAX ||
-	    size >= (uint64_t)st.st_blocks * BLOCK_BYTES + HOLE_BYTES_MIN) {
+	    size >= (uint64_t)st.st_blocks * SECTOR_BYTES + HOLE_BYTES_MIN) {
 		body->round = 0;
 
 		int r = small_promote(body);

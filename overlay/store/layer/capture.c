@@ -93,7 +93,7 @@ int capture_sync(struct capture *capture)
 
 /* `captured` is NULL if only the count of names changes. */
 static int write_row(struct capture *capture, struct txn *txn, uint64_t id,
-		     const struct captured *captured, int64_t change, struct header *header)
+		     const struct captured *captured, int64_t change, struct layer_header *header)
 {
 	struct body_row old = { 0 };
 
@@ -122,8 +122,8 @@ static int write_row(struct capture *capture, struct txn *txn, uint64_t id,
 	return r < 0 ? r : body_row_put(txn, &row);
 }
 
-int capture_write(struct capture *capture, struct txn *txn, struct mentions *mentions,
-		  struct header *header)
+int capture_write(struct capture *capture, struct txn *txn, struct body_mentions *mentions,
+		  struct layer_header *header)
 {
 	size_t c = 0, m = 0;
 	int r = 0;
@@ -132,7 +132,8 @@ int capture_write(struct capture *capture, struct txn *txn, struct mentions *men
 	capture->written_count = 0;
 	while (r == 0 && (c < capture->count || m < mentions->count)) {
 		const struct captured *captured = c < capture->count ? &capture->items[c] : NULL;
-		const struct mention *mention = m < mentions->count ? &mentions->items[m] : NULL;
+		const struct body_mention *mention =
+			m < mentions->count ? &mentions->items[m] : NULL;
 		uint64_t id = MIN(captured ? captured->row.id : UINT64_MAX,
 				  mention ? mention->body : UINT64_MAX);
 		bool is_captured = captured && captured->row.id == id;

@@ -36,7 +36,7 @@ int capture_begin(struct capture *capture, struct bodies *bodies, const struct b
 int capture_sync(struct capture *capture);
 
 /* Writes the rows of the captured and the mentioned bodies, and counts their files' bytes. */
-int capture_write(struct capture *capture, struct txn *txn, struct mentions *mentions,
-		  struct header *header);
+int capture_write(struct capture *capture, struct txn *txn, struct body_mentions *mentions,
+		  struct layer_header *header);
 void capture_settle(struct capture *capture);
 void capture_free(struct capture *capture);

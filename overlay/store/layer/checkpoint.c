@@ -10,25 +10,16 @@
 #include "overlay/store/layer/capture.h"
 #include "overlay/store/layer/collect.h"
 #include "overlay/store/layer/compact.h"
-#include "overlay/store/layer/internal.h"
+#include "overlay/store/layer/eviction.h"
 #include "overlay/store/revisions/snapshots.h"
 
 #define UNUSED_BYTES_MAX ((uint64_t)16 << 20)
 #define NOTES_MAX 16384
 
-/* Automatic snapshots keep one part in so many at most: of the disk, and of a layer that is full.
- */
-#define AUTOMATIC_DISK_SHARE 8
-#define AUTOMATIC_FULL_SHARE 16
-
-/* They are weighed each time the layer has grown by this part of what they may keep. */
-#define WEIGHING_SHARE 8
-
 struct snapshot_change {
-	const char *name;	   /* or NULL */
-	uint64_t revision;	   /* 0 drops it */
-	uint64_t automatic_before; /* automatic snapshots before this revision are dropped */
-	uint64_t spared;	   /* except that of the run with this revision */
+	const char *name;  /* or NULL */
+	uint64_t revision; /* 0 drops it */
+	struct eviction eviction;
 };
 
 struct checkpoint {
@@ -38,14 +29,14 @@ struct checkpoint {
 
 	struct capture capture;
 	struct snapshot promise; /* with its freeze, until it is durable */
-	struct revisions freezes;
+	struct revision_list freezes;
 	uint64_t sweep_from;
 	struct buffer notes;
 	bool has_new_notes;
 	uint64_t new_row_bytes;
 
 	/* Each try at writing starts these afresh. */
-	struct header header;
+	struct layer_header header;
 	struct snapshot_index snapshots;
 	uint64_t epoch, mark;
 };
@@ -61,10 +52,10 @@ static void checkpoint_free(struct checkpoint *c)
 	snapshot_index_free(&c->snapshots);
 }
 
-struct header store_current_header(struct store *store)
+struct layer_header store_current_header(struct store *store)
 {
 	scoped_lock(&store->bodies.content_lock);
-	struct header header = store->header;
+	struct layer_header header = store->header;
 
 	header.next_node = store->next_node;
 	header.next_body = store->bodies.next_id;
@@ -101,7 +92,7 @@ static int create_db(struct store *store)
 }
 
 int store_commit(struct store *store, int (*change)(struct txn *txn, void *context), void *context,
-		 const struct header *header)
+		 const struct layer_header *header)
 {
 	scoped_lock(&store->rows_lock);
 
@@ -152,8 +143,8 @@ static int write_snapshots(struct checkpoint *c, struct txn *txn)
 	if (r == 0 && c->snapshot.name)
 		r = change_snapshot(c, txn);
 	return r < 0 ? r
-		     : snapshots_drop_automatic(txn, &c->snapshots, c->snapshot.automatic_before,
-						c->snapshot.spared);
+		     : snapshots_drop_automatic(txn, &c->snapshots, c->snapshot.eviction.before,
+						c->snapshot.eviction.spared);
 }
 
 static int put_version(struct bytes stem, struct bytes value, void *context)
@@ -161,7 +152,7 @@ static int put_version(struct bytes stem, struct bytes value, void *context)
 	return version_put(context, stem, value);
 }
 
-static int write_versions(struct checkpoint *c, struct txn *txn, struct mentions *mentions)
+static int write_versions(struct checkpoint *c, struct txn *txn, struct body_mentions *mentions)
 {
 	const uint64_t sweep_from = revision_earlier(c->sweep_from, c->snapshots.sweep_from);
 	scoped_revisions held = { 0 };
@@ -206,7 +197,7 @@ static uint64_t last_revision(const struct batch *batch)
 static int write_rows(struct txn *txn, void *context)
 {
 	struct checkpoint *c = context;
-	struct mentions mentions = { 0 };
+	struct body_mentions mentions = { 0 };
 
 	c->header = store_current_header(c->store);
 	c->header.revision = MAX(c->header.revision, last_revision(c->batches));
@@ -259,25 +250,10 @@ static bool needs_commit(struct checkpoint *c)
 	struct store *store = c->store;
 
 	if (has_changes(c) || c->mark != 0 || c->snapshot.name || c->sweep_from != 0 ||
-	    c->snapshot.automatic_before != 0 || c->capture.replaced || store->header_is_ahead ||
+	    c->snapshot.eviction.before != 0 || c->capture.replaced || store->header_is_ahead ||
 	    store->intents.length > 0)
 		return true;
 	return store->db ? c->notes.size > 0 : notes_count(&store->notes) > NOTES_IN_FILE_MAX;
-}
-
-static int load_snapshots(struct store *store)
-{
-	scoped_txn txn = { 0 };
-
-	if (store->has_snapshots)
-		return 0;
-	snapshot_index_free(&store->snapshots);
-
-	int r = db_read(store->db, &txn);
-	if (r == 0)
-		r = snapshot_index_load(&txn, &store->snapshots);
-	store->has_snapshots = r == 0;
-	return r;
 }
 
 static int commit(struct checkpoint *c)
@@ -287,7 +263,7 @@ static int commit(struct checkpoint *c)
 
 	int r = is_first ? create_db(store) : 0;
 	if (r == 0)
-		r = load_snapshots(store);
+		r = store_load_snapshots(store);
 	if (r == 0)
 		r = capture_sync(&c->capture);
 	if (r == 0)
@@ -354,59 +330,13 @@ static int try_checkpoint(struct store *store, const struct batch *batches,
 	return r;
 }
 
-/* ---- SNAP2. Both give the revision before which automatic snapshots have to go, or 0. ---- */
-
-static uint64_t find_snapshots_in_the_way(struct store *store, struct txn *txn)
-{
-	uint64_t bytes, revision;
-
-	if (atomic_exchange(&store->space.refused_copy, false)) {
-		holds_promise(&store->holds, &(struct snapshot){ 0 });
-		return UINT64_MAX;
-	}
-	if (snapshots_weigh(txn, &store->snapshots, 0, UINT64_MAX, &bytes, &revision) < 0 ||
-	    bytes < space_used(&store->space) / AUTOMATIC_FULL_SHARE)
-		return 0;
-	return revision;
-}
-
-/* Weighing reads every version that is kept, so it waits for growth, and then makes some room. */
-static uint64_t find_snapshots_too_many(struct store *store, struct txn *txn, uint64_t spared)
-{
-	const struct snapshot_index *index = &store->snapshots;
-	const uint64_t limit =
-		space_share(&store->space, AUTOMATIC_SNAPSHOT_BYTES_MAX, AUTOMATIC_DISK_SHARE);
-	const uint64_t used = space_used(&store->space), interval = limit / WEIGHING_SHARE + 1;
-	const bool has_grown = used / interval > store->last_used / interval;
-	uint64_t bytes, revision;
-
-	store->last_used = used;
-	if (!has_grown || used <= limit ||
-	    snapshots_weigh(txn, index, spared, 0, &bytes, &revision) < 0 || bytes <= limit ||
-	    snapshots_weigh(txn, index, spared, bytes - limit + interval, &bytes, &revision) < 0)
-		return 0;
-	return MIN(revision, revisions_newest(&index->all));
-}
-
 /* If this fails, the next write is refused again, or the next weighing tries again. */
 static void make_room(struct store *store)
 {
 	struct batch empty = { store, &empty, .revision = store->holds.revision };
-	struct snapshot_change change = { 0 };
-	scoped_txn txn = { 0 };
+	const struct snapshot_change change = { .eviction = eviction_choose(store) };
 
-	if (!store->db ||
-	    (!store->space.refused && space_used(&store->space) == store->last_used) ||
-	    load_snapshots(store) < 0 || db_read(store->db, &txn) < 0)
-		return;
-	if (store->space.refused) {
-		change.automatic_before = find_snapshots_in_the_way(store, &txn);
-	} else {
-		change.spared = revisions_newest(&store->snapshots.of_kind[SNAPSHOT_OF_RUN]);
-		change.automatic_before = find_snapshots_too_many(store, &txn, change.spared);
-	}
-	db_end(&txn);
-	if (change.automatic_before != 0)
+	if (change.eviction.before != 0)
 		(void)try_checkpoint(store, &empty, change, &(struct error){ 0 });
 }
 

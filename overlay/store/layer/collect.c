@@ -10,10 +10,10 @@ struct uses {
 	size_t count, capacity;
 };
 
-struct collection {
+struct collector {
 	struct store *store;
 	struct uses by_handles; /* of bodies that have no row; by file */
-	struct header header;
+	struct layer_header header;
 };
 
 static void uses_free(struct uses *uses)
@@ -88,19 +88,19 @@ static int add_handle(const struct body *body, void *uses)
 
 static void punch_chunks(int fd, uint64_t first, uint64_t end)
 {
-	const off_t data = lseek(fd, (off_t)(first * CHUNK_BYTES), SEEK_DATA);
+	const off_t data = lseek(fd, (off_t)(first * LARGE_CHUNK_BYTES), SEEK_DATA);
 
-	if (data >= 0 && (uint64_t)data < end * CHUNK_BYTES)
+	if (data >= 0 && (uint64_t)data < end * LARGE_CHUNK_BYTES)
 		(void)fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, data,
-				(off_t)(end * CHUNK_BYTES) - data);
+				(off_t)(end * LARGE_CHUNK_BYTES) - data);
 }
 
-static int free_gaps(struct collection *c, struct txn *txn, struct file_row *file,
+static int free_gaps(struct collector *c, struct txn *txn, struct file_row *file,
 		     const struct uses *uses)
 {
 	const uint64_t chunks = chunks_in(file->size);
 	const struct file_id id = { FILE_LARGE, file->number };
-	scoped_open_file open = { 0 };
+	scoped_lent_file open = { 0 };
 	struct stat st;
 
 	if (file_acquire(&c->store->bodies.files, id, 0, &open) < 0 || fstat(open.fd, &st) < 0 ||
@@ -127,7 +127,7 @@ static int free_gaps(struct collection *c, struct txn *txn, struct file_row *fil
 	return file_row_put(txn, file, &c->header);
 }
 
-static int remove_file(struct collection *c, struct txn *txn, const struct file_row *file)
+static int remove_file(struct collector *c, struct txn *txn, const struct file_row *file)
 {
 	int r = sums_delete(txn, file->number, 0, UINT64_MAX);
 
@@ -135,7 +135,7 @@ static int remove_file(struct collection *c, struct txn *txn, const struct file_
 	return r < 0 ? r : file_row_delete(txn, file, &c->header);
 }
 
-static int collect_file(struct collection *c, struct txn *txn, struct file_row *file,
+static int collect_file(struct collector *c, struct txn *txn, struct file_row *file,
 			const struct uses *uses)
 {
 	const size_t first_use = position_of(uses, file->number);
@@ -185,7 +185,7 @@ static int add_uses_by_handles(struct family *family, const struct uses *all)
 }
 
 /* It stays listed while a handle keeps some of it, since the process may end before that does. */
-static int collect_family(struct collection *c, struct txn *txn, uint64_t number)
+static int collect_family(struct collector *c, struct txn *txn, uint64_t number)
 {
 	scoped(family_free) struct family family = { 0 };
 
@@ -205,7 +205,7 @@ static int collect_family(struct collection *c, struct txn *txn, uint64_t number
 /* Space is freed before the commit, which on a full disk needs it. No row can see that. */
 static int collect_families(struct txn *txn, void *context)
 {
-	struct collection *c = context;
+	struct collector *c = context;
 	uint64_t family = 0;
 	int r;
 
@@ -228,7 +228,7 @@ static bool has_garbage_rows(struct store *store)
 
 int collect_chunks(struct store *store)
 {
-	struct collection c = { store };
+	struct collector c = { store };
 	const uint64_t before = store->header.file_bytes;
 
 	if (!atomic_exchange(&store->bodies.has_garbage, false) || !has_garbage_rows(store))

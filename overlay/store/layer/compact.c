@@ -18,9 +18,9 @@ struct pack_use {
 	bool chosen;
 };
 
-struct move {
+struct body_move {
 	uint64_t body, size;
-	struct place from, to;
+	struct pack_place from, to;
 };
 
 struct compaction {
@@ -28,10 +28,10 @@ struct compaction {
 	uint32_t first_open; /* packs before this one gain no more users */
 	struct pack_use *uses;
 	size_t use_count, use_capacity;
-	struct move *moves;
+	struct body_move *moves;
 	size_t move_count, move_capacity;
-	int (*visit)(struct compaction *compaction, struct pack_use *use, struct move move);
-	struct header header;
+	int (*visit)(struct compaction *compaction, struct pack_use *use, struct body_move move);
+	struct layer_header header;
 };
 
 static void compaction_free(struct compaction *compaction)
@@ -40,7 +40,7 @@ static void compaction_free(struct compaction *compaction)
 	free(compaction->moves);
 }
 
-static bool same_place(struct place a, struct place b)
+static bool same_place(struct pack_place a, struct pack_place b)
 {
 	return a.pack == b.pack && a.offset == b.offset;
 }
@@ -61,7 +61,8 @@ static int compare_used(const void *a, const void *b)
 
 static int compare_moves(const void *a, const void *b)
 {
-	struct place x = ((const struct move *)a)->from, y = ((const struct move *)b)->from;
+	struct pack_place x = ((const struct body_move *)a)->from,
+			  y = ((const struct body_move *)b)->from;
 
 	if (x.pack != y.pack)
 		return x.pack > y.pack ? 1 : -1;
@@ -80,12 +81,12 @@ static int add_pack(struct file_id id, uint64_t length, void *context)
 	return 0;
 }
 
-static int visit_place(struct compaction *c, uint64_t body, uint64_t size, struct place place)
+static int visit_place(struct compaction *c, uint64_t body, uint64_t size, struct pack_place place)
 {
 	struct pack_use *use = bsearch(&(struct pack_use){ place.pack }, c->uses, c->use_count,
 				       sizeof(*use), compare_packs);
 
-	return use ? c->visit(c, use, (struct move){ body, size, place }) : 0;
+	return use ? c->visit(c, use, (struct body_move){ body, size, place }) : 0;
 }
 
 static int visit_row(const struct body_row *row, void *context)
@@ -102,7 +103,8 @@ static int visit_handle(const struct body *body, void *context)
 }
 
 static int visit_users(struct compaction *c,
-		       int (*visit)(struct compaction *c, struct pack_use *use, struct move move))
+		       int (*visit)(struct compaction *c, struct pack_use *use,
+				    struct body_move move))
 {
 	scoped_txn txn = { 0 };
 
@@ -111,16 +113,16 @@ static int visit_users(struct compaction *c,
 	int r = bodies_for_each(&c->store->bodies, visit_handle, c);
 	if (r == 0)
 		r = db_read(c->store->db, &txn);
-	return r < 0 ? r : body_rows_scan(&txn, visit_row, c);
+	return r < 0 ? r : body_rows_scan(&txn, 0, visit_row, c);
 }
 
-static int count_use(maybe_unused struct compaction *c, struct pack_use *use, struct move move)
+static int count_use(maybe_unused struct compaction *c, struct pack_use *use, struct body_move move)
 {
 	use->used = MIN(use->used + packed_bytes(move.size), use->length);
 	return 0;
 }
 
-static int plan_move(struct compaction *c, struct pack_use *use, struct move move)
+static int plan_move(struct compaction *c, struct pack_use *use, struct body_move move)
 {
 	if (!use->chosen)
 		return 0;
@@ -178,7 +180,7 @@ static bool choose_packs(struct compaction *c)
 	return any;
 }
 
-static int append(struct bodies *bodies, const void *data, struct move *move)
+static int append(struct bodies *bodies, const void *data, struct body_move *move)
 {
 	scoped_lock(&bodies->content_lock);
 
@@ -197,7 +199,7 @@ static int copy_bodies(struct compaction *c)
 	if (c->move_count > 0)
 		qsort(c->moves, c->move_count, sizeof(*c->moves), compare_moves);
 	for (size_t i = 0; r == 0 && i < c->move_count; i++) {
-		struct move *move = &c->moves[i];
+		struct body_move *move = &c->moves[i];
 
 		r = packs_read(&bodies->packs, move->from, move->size, data);
 		if (r == 0)
@@ -211,7 +213,7 @@ static int move_rows(struct txn *txn, void *context)
 	struct compaction *c = context;
 
 	for (size_t i = 0; i < c->move_count; i++) {
-		const struct move *move = &c->moves[i];
+		const struct body_move *move = &c->moves[i];
 		struct body_row row;
 
 		int r = body_row_get(txn, move->body, &row);
@@ -225,7 +227,7 @@ static int move_rows(struct txn *txn, void *context)
 	return header_put(txn, &c->header);
 }
 
-static void move_handle(struct bodies *bodies, const struct move *move)
+static void move_handle(struct bodies *bodies, const struct body_move *move)
 {
 	scoped_lock(&bodies->content_lock);
 	scoped_body *body = bodies_find(bodies, move->body);

@@ -12,7 +12,7 @@
 #include "overlay/store/revisions/versions.h"
 
 /* A running source can compact a pack between the reading of a row and the link. */
-#define ATTEMPTS_MAX 16
+#define LINK_ATTEMPTS_MAX 16
 
 struct fork {
 	struct store *source;
@@ -22,7 +22,7 @@ struct fork {
 
 	/* Each try at writing starts these afresh. */
 	struct txn rows;
-	struct header header;
+	struct layer_header header;
 	uint32_t last_pack;
 };
 
@@ -34,7 +34,7 @@ static int remove_file(struct file_id id, maybe_unused uint64_t length, void *fi
 
 static int link_file(struct fork *fork, struct file_id id)
 {
-	const struct file_name name = file_name(id);
+	const struct stored_name name = file_name(id);
 
 	if (fault_point("store.link") == 0 &&
 	    linkat(fork->source->dir_fd, name.text, fork->files.dir_fd, name.text, 0) == 0)
@@ -62,7 +62,7 @@ static int link_large(uint64_t file, void *fork)
 	return link_file(fork, (struct file_id){ FILE_LARGE, file });
 }
 
-static int share_body(struct fork *fork, struct txn *txn, struct mention mention)
+static int share_body(struct fork *fork, struct txn *txn, struct body_mention mention)
 {
 	struct body_row body;
 
@@ -86,8 +86,8 @@ static int copy_version(struct bytes key, struct bytes value, void *writer)
 
 static int copy_tree(struct fork *fork, struct txn *txn)
 {
-	const struct revisions none = { 0 };
-	struct mentions mentions = { 0 };
+	const struct revision_list none = { 0 };
+	struct body_mentions mentions = { 0 };
 	struct version_writer writer = { txn, fork->revision, &none, &mentions };
 
 	int r = version_scan_tree(&fork->rows, fork->revision, copy_version, &writer);
@@ -100,7 +100,7 @@ static int copy_tree(struct fork *fork, struct txn *txn)
 
 static int start_afresh(struct fork *fork)
 {
-	struct header *header = &fork->header;
+	struct layer_header *header = &fork->header;
 
 	db_end(&fork->rows);
 	fork->last_pack = 0;
@@ -153,7 +153,7 @@ static int build(struct fork *fork)
 	if (r < 0)
 		return r;
 	r = -EAGAIN;
-	for (unsigned attempt = 0; r == -EAGAIN && attempt < ATTEMPTS_MAX; attempt++)
+	for (unsigned attempt = 0; r == -EAGAIN && attempt < LINK_ATTEMPTS_MAX; attempt++)
 		r = db_write(db, write_rows, fork);
 	db_end(&fork->rows);
 

@@ -62,3 +62,18 @@ bool store_renew_promise(struct store *store, const char *label)
 		*promise = snapshot_of_run(promise->revision, label);
 	return promise->revision != 0;
 }
+
+int store_load_snapshots(struct store *store)
+{
+	scoped_txn txn = { 0 };
+
+	if (store->has_snapshots)
+		return 0;
+	snapshot_index_free(&store->snapshots);
+
+	int r = db_read(store->db, &txn);
+	if (r == 0)
+		r = snapshot_index_load(&txn, &store->snapshots);
+	store->has_snapshots = r == 0;
+	return r;
+}

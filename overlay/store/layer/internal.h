@@ -22,7 +22,7 @@ struct store {
 	struct fingerprint rows_version; /* as this writer left it */
 
 	/* The checkpoint's own */
-	struct header header;		 /* as last committed */
+	struct layer_header header;	 /* as last committed */
 	struct snapshot_index snapshots; /* likewise, once `has_snapshots` */
 	uint64_t last_used;		 /* what the layer took after the last checkpoint */
 	bool has_snapshots;
@@ -54,14 +54,17 @@ int batch_keep_body(struct batch *batch, struct body *body);
 int batch_for_each(const struct batch *batch, row_visitor *visit, void *context);
 
 /* The last committed header, with the counters as they are now. */
-struct header store_current_header(struct store *store);
+struct layer_header store_current_header(struct store *store);
 
 /* Commits `change`, which writes `header`. */
 int store_commit(struct store *store, int (*change)(struct txn *txn, void *context), void *context,
-		 const struct header *header);
+		 const struct layer_header *header);
 
 /* Calls what store_before_first_checkpoint() was given, unless that has been done. */
 int store_prepare(struct store *store, struct error *err);
+
+/* Fills store->snapshots, unless that has been done. */
+int store_load_snapshots(struct store *store);
 
 /* Begins to read. A reader that has seen no database yet looks again. */
 int store_read(struct store *store, struct txn *txn);

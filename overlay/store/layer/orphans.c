@@ -66,7 +66,7 @@ static int search_files(struct store *store, struct orphan_search *search)
 
 	int r = db_read(store->db, &txn);
 	if (r == 0)
-		r = body_rows_scan(&txn, note_body, search);
+		r = body_rows_scan(&txn, 0, note_body, search);
 	if (r == 0)
 		r = file_rows_scan(&txn, 0, note_file, search);
 	if (r == 0 && search->count > 0)

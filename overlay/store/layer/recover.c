@@ -2,138 +2,45 @@
 
 #include <fcntl.h>
 #include <sys/param.h>
-#include <utlist.h>
 
-#include "base/array.h"
-#include "overlay/store/db/layout.h"
-
-struct recovery {
+struct log_replay {
 	struct store *store;
 	struct batch *batches;
-	struct batch *open;	  /* has no rows, and keeps open every body that was touched */
-	struct revisions markers; /* the numbers of their files */
-	uint64_t *ids;		  /* of the bodies to sum */
-	size_t id_count, id_capacity;
+	struct batch *open; /* has no rows, and keeps open every body that was made */
 };
 
-static void recovery_free(struct recovery *recovery)
+static void replay_free(struct log_replay *replay)
 {
-	batch_free(recovery->batches);
-	batch_free(recovery->open);
-	revisions_free(&recovery->markers);
-	free(recovery->ids);
-}
-#define scoped_recovery scoped(recovery_free) struct recovery
-
-static int add_id(struct recovery *recovery, uint64_t id)
-{
-	if (array_reserve(recovery->ids, recovery->id_capacity, recovery->id_count + 1) < 0)
-		return -ENOMEM;
-	recovery->ids[recovery->id_count++] = id;
-	return 0;
+	batch_free(replay->batches);
+	batch_free(replay->open);
 }
 
-static int find_bodies(struct recovery *recovery,
-		       int (*visit)(const struct body_row *body, void *context))
+/* LARGE3 */
+static int accept_marked(struct store *store)
 {
-	scoped_txn txn = { 0 };
-	int r = db_read(recovery->store->db, &txn);
-
-	return r < 0 ? r : body_rows_scan(&txn, visit, recovery);
-}
-
-/* ---- Format 1 ---- */
-
-static int add_if_format_1(const struct body_row *body, void *recovery)
-{
-	return body->file != 0 && body->family == 0 ? add_id(recovery, body->id) : 0;
-}
-
-/* A file that is missing or short stays without sums, and as damaged as it was. */
-static int sum_body(struct store *store, uint64_t id)
-{
-	scoped_body *body = NULL;
-
-	int r = body_open(store, id, &body);
-	if (r < 0)
-		return r;
-
-	body->large->unsummed = 0;
-	r = large_accept(body->large);
-	if (r == -EBADMSG)
-		body->large->unsummed = UINT64_MAX;
-	body_note_change(body);
-	return r == -EBADMSG ? 0 : r;
-}
-
-/* From the new name of the format on, an older scratchfs leaves the layer alone. */
-int migrate_layer(struct store *store, struct error *err)
-{
-	scoped_recovery recovery = { store };
-
-	int r = layout_raise_format(store->dir_fd);
-	if (r == 0)
-		r = find_bodies(&recovery, add_if_format_1);
-	for (size_t i = 0; r == 0 && i < recovery.id_count; i++)
-		r = sum_body(store, recovery.ids[i]);
-	if (r == 0)
-		r = batch_new(store, &recovery.open);
-	if (r < 0)
-		return store_fail(err, r, "convert the layer to the new format");
-	if (recovery.id_count == 0)
-		return 0;
-
-	store->header.file_bytes = 0; /* the files' new rows count them */
-	r = store_checkpoint(store, recovery.open, err);
-	store->space.file_bytes = store->header.file_bytes;
-	return r;
-}
-
-/* ---- Files that were being overwritten (LARGE3) ---- */
-
-static int add_marker(struct file_id id, maybe_unused uint64_t length, void *markers)
-{
-	return id.kind == FILE_MARKER ? revisions_add(markers, id.number) : 0;
-}
-
-static int add_if_marked(const struct body_row *body, void *context)
-{
-	struct recovery *recovery = context;
-
-	if (!revisions_meet(&recovery->markers, body->file, body->file + 1))
-		return 0;
-	return add_id(recovery, body->id);
-}
-
-static int accept_marked(struct recovery *recovery)
-{
-	struct store *store = recovery->store;
-
-	int r = files_list(&store->bodies.files, add_marker, &recovery->markers);
-	if (r == 0 && recovery->markers.count > 0)
-		r = find_bodies(recovery, add_if_marked);
-	for (size_t i = 0; r == 0 && i < recovery->id_count; i++) {
+	for (struct body_row row = { 0 };;) {
 		scoped_body *body = NULL;
 
-		r = body_open(store, recovery->ids[i], &body);
+		int r = bodies_next_large(&store->bodies, &row);
+		if (r < 0)
+			return r == -ENOENT ? 0 : r;
+		if (!file_exists(&store->bodies.files, (struct file_id){ FILE_MARKER, row.file }))
+			continue;
+		r = body_open(store, row.id, &body) ?: large_accept(body->large);
 		if (r < 0)
 			return r;
-		r = large_accept(body->large);
 		body_note_change(body);
 	}
-	return r;
 }
 
-/* ---- The log ---- */
-
-static int replay_create(struct recovery *recovery, const struct intent *intent)
+static int replay_create(struct log_replay *replay, const struct intent *intent)
 {
-	struct bodies *bodies = &recovery->store->bodies;
+	struct bodies *bodies = &replay->store->bodies;
 	struct body *body;
 
 	bodies->next_id = MAX(bodies->next_id, intent->body + 1);
 	int r = bodies_create(bodies, intent->body, intent->revision, &body);
-	return r < 0 ? r : batch_keep_body(recovery->open, body);
+	return r < 0 ? r : batch_keep_body(replay->open, body);
 }
 
 /* Gives NULL for one that had no row and was made before the log: nothing can name it (INTENT2). */
@@ -183,15 +90,15 @@ static int replay_change(struct store *store, const struct intent *intent)
 	}
 }
 
-static int replay_batch(struct recovery *recovery, const struct intent *intent)
+static int replay_batch(struct log_replay *replay, const struct intent *intent)
 {
-	struct store *store = recovery->store;
+	struct store *store = replay->store;
 	struct batch *batch;
 
 	int r = batch_new(store, &batch);
 	if (r < 0)
 		return r;
-	batch_append(&recovery->batches, batch);
+	batch_append(&replay->batches, batch);
 	batch->revision = intent->revision;
 	batch->mark = intent->mark;
 	batch->step = intent->step;
@@ -203,19 +110,19 @@ static int replay_batch(struct recovery *recovery, const struct intent *intent)
 	return buffer_add(&batch->rows, intent->data.data, intent->data.size);
 }
 
-static int replay(const struct intent *intent, void *context)
+static int replay_intent(const struct intent *intent, void *context)
 {
-	struct recovery *recovery = context;
+	struct log_replay *replay = context;
 
 	switch (intent->kind) {
 	case INTENT_CREATE:
-		return replay_create(recovery, intent);
+		return replay_create(replay, intent);
 	case INTENT_NOTE:
-		return notes_put(&recovery->store->notes, intent->key, intent->data);
+		return notes_put(&replay->store->notes, intent->key, intent->data);
 	case INTENT_BATCH:
-		return replay_batch(recovery, intent);
+		return replay_batch(replay, intent);
 	default:
-		return replay_change(recovery->store, intent);
+		return replay_change(replay->store, intent);
 	}
 }
 
@@ -239,19 +146,19 @@ static int remove_leftover(struct file_id id, uint64_t length, void *files)
 
 static int do_again(struct store *store, struct error *err)
 {
-	scoped_recovery recovery = { store };
+	scoped(replay_free) struct log_replay replay = { store };
 
-	int r = batch_new(store, &recovery.open);
+	int r = batch_new(store, &replay.open);
 	if (r == 0)
-		r = accept_marked(&recovery);
+		r = accept_marked(store);
 	if (r == 0)
-		r = intents_scan(&store->intents, replay, &recovery);
+		r = intents_scan(&store->intents, replay_intent, &replay);
 	if (r < 0)
 		return store_fail(err, r, "recover the layer");
 
-	recovery.open->revision = store->holds.revision;
-	batch_append(&recovery.batches, take_ptr(recovery.open));
-	return store_checkpoint(store, recovery.batches, err);
+	replay.open->revision = store->holds.revision;
+	batch_append(&replay.batches, take_ptr(replay.open));
+	return store_checkpoint(store, replay.batches, err);
 }
 
 /* The writer that crashed has left its reserve, which is room for what it had accepted. */

@@ -1,15 +1,12 @@
 /*
- * recover.h - what a writer does before it can start: after a crash, or in a layer of format 1.
+ * recover.h - what a writer does first after a crash.
  *
- * Each takes effect in one transaction and destroys nothing before that, so it can be interrupted
+ * It takes effect in one transaction and removes nothing before that, so it can be interrupted
  * anywhere and done again. No body may be open.
  */
 #pragma once
 
 #include "overlay/store/layer/internal.h"
-
-/* Gives each large body of format 1 its sums. Their files stay as they are. */
-int migrate_layer(struct store *store, struct error *err);
 
 /* Whether a crash has left files that recover_layer() has to work through. */
 bool recovery_is_due(int dir_fd);

@@ -7,15 +7,15 @@
 #define DRAFTS_BYTES_MAX ((uint64_t)2 << 20)
 #define APPEND_BYTES ((size_t)96 << 10) /* the least that is worth a system call */
 
-struct draft {
-	struct draft *prev, *next;
+struct body_draft {
+	struct body_draft *prev, *next;
 	struct body *body;
 	uint8_t *data;
 	size_t capacity;
 };
 
 /* `data` has room for the checksum too. */
-static int read_packed(struct body *body, struct place place, uint8_t *data)
+static int read_packed(struct body *body, struct pack_place place, uint8_t *data)
 {
 	int r = packs_read(&body->bodies->packs, place, body->size, data);
 
@@ -26,7 +26,7 @@ static int read_packed(struct body *body, struct place place, uint8_t *data)
 
 /* Reads a draft if there is one, or else says where the body is packed. */
 static bool read_draft(struct body *body, void *data, size_t size, uint64_t offset,
-		       struct place *ret_place)
+		       struct pack_place *ret_place)
 {
 	scoped_lock(&body->bodies->content_lock);
 
@@ -38,7 +38,7 @@ static bool read_draft(struct body *body, void *data, size_t size, uint64_t offs
 
 /* The pack is gone: this process compacted it, and the handle knows; or another, and the row does.
  */
-static int follow_move(struct body *body, struct place *place)
+static int follow_move(struct body *body, struct pack_place *place)
 {
 	scoped_lock(&body->bodies->content_lock);
 
@@ -58,7 +58,7 @@ static int follow_move(struct body *body, struct place *place)
 
 int small_read(struct body *body, void *data, size_t size, uint64_t offset)
 {
-	struct place place;
+	struct pack_place place;
 	int r;
 
 	if (size == 0 || read_draft(body, data, size, offset, &place))
@@ -77,7 +77,7 @@ int small_read(struct body *body, void *data, size_t size, uint64_t offset)
 	return r;
 }
 
-static void drop_draft(struct draft *draft)
+static void drop_draft(struct body_draft *draft)
 {
 	struct body *body = draft->body;
 
@@ -91,7 +91,7 @@ static void drop_draft(struct draft *draft)
 
 void small_drop_drafts(struct bodies *bodies)
 {
-	struct draft *draft, *next;
+	struct body_draft *draft, *next;
 
 	DL_FOREACH_SAFE(bodies->drafts, draft, next)
 		drop_draft(draft);
@@ -108,8 +108,8 @@ static bool is_needed(const struct body *body)
 /* Packs the oldest drafts with one write. */
 static int pack_some(struct bodies *bodies, struct buffer *chunk)
 {
-	struct draft *draft, *next, *end = NULL;
-	struct place place = { 0 };
+	struct body_draft *draft, *next, *end = NULL;
+	struct pack_place place = { 0 };
 
 	buffer_truncate(chunk, 0);
 	DL_FOREACH_SAFE(bodies->drafts, draft, next) {
@@ -162,7 +162,7 @@ static int begin_draft(struct body *body, size_t new_size)
 	if (r < 0)
 		return r;
 
-	scoped_free struct draft *draft = malloc(sizeof(*draft));
+	scoped_free struct body_draft *draft = malloc(sizeof(*draft));
 	scoped_free uint8_t *data = malloc(capacity);
 	if (!draft || !data)
 		return -ENOMEM;
@@ -170,9 +170,9 @@ static int begin_draft(struct body *body, size_t new_size)
 	if (r < 0)
 		return r == -ENOENT ? -EBADMSG : r;
 
-	*draft = (struct draft){ .body = body_ref(body),
-				 .data = take_ptr(data),
-				 .capacity = capacity };
+	*draft = (struct body_draft){ .body = body_ref(body),
+				      .data = take_ptr(data),
+				      .capacity = capacity };
 	body_leave_place(body);
 	body->draft = take_ptr(draft);
 	DL_APPEND(bodies->drafts, body->draft);
@@ -180,7 +180,7 @@ static int begin_draft(struct body *body, size_t new_size)
 	return 0;
 }
 
-static int grow_draft(struct draft *draft, size_t new_size)
+static int grow_draft(struct body_draft *draft, size_t new_size)
 {
 	struct space *space = draft->body->bodies->space;
 	size_t capacity = MIN(MAX(new_size, 2 * draft->capacity), SMALL_BYTES_MAX);

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "overlay/store/db/layout.h"
 #include "overlay/store/layer/collect.h"
+#include "overlay/store/layer/migrate.h"
 #include "overlay/store/layer/orphans.h"
 #include "overlay/store/layer/recover.h"
 
@@ -22,7 +23,7 @@ bool store_needs_recovery(int dir_fd)
 	return layout_read_seal(dir_fd, &transaction) == SEAL_ABSENT && recovery_is_due(dir_fd);
 }
 
-static void adopt_header(struct store *store, struct header header)
+static void adopt_header(struct store *store, struct layer_header header)
 {
 	store->header = header;
 	store->holds.revision = header.revision + 1;
@@ -52,7 +53,7 @@ static int get_single_number(struct txn *txn, enum table_tag table, uint64_t *re
 static int load(struct store *store, struct db *db, enum seal_state seal, uint64_t sealed_at)
 {
 	scoped_txn txn = { 0 };
-	struct header header;
+	struct layer_header header;
 	uint64_t mark;
 
 	int r = store->access == STORE_WRITE && seal == SEAL_INTACT ? 0 : db_verify(db);

@@ -11,7 +11,7 @@ uint64_t revision_earlier(uint64_t a, uint64_t b)
 }
 
 /* The index of the first that is not before `revision`. */
-static size_t position_of(const struct revisions *list, uint64_t revision)
+static size_t position_of(const struct revision_list *list, uint64_t revision)
 {
 	size_t low = 0, high = list->count;
 
@@ -26,7 +26,7 @@ static size_t position_of(const struct revisions *list, uint64_t revision)
 	return low;
 }
 
-int revisions_add(struct revisions *list, uint64_t revision)
+int revisions_add(struct revision_list *list, uint64_t revision)
 {
 	if (array_reserve(list->items, list->capacity, list->count + 1) < 0)
 		return -ENOMEM;
@@ -38,7 +38,7 @@ int revisions_add(struct revisions *list, uint64_t revision)
 	return 0;
 }
 
-int revisions_copy(const struct revisions *list, struct revisions *ret)
+int revisions_copy(const struct revision_list *list, struct revision_list *ret)
 {
 	if (list->count == 0)
 		return 0;
@@ -56,13 +56,13 @@ static int compare_revisions(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
-void revisions_sort(struct revisions *list)
+void revisions_sort(struct revision_list *list)
 {
 	if (list->count > 0)
 		qsort(list->items, list->count, sizeof(*list->items), compare_revisions);
 }
 
-void revisions_remove(struct revisions *list, uint64_t revision)
+void revisions_remove(struct revision_list *list, uint64_t revision)
 {
 	size_t at = position_of(list, revision);
 
@@ -72,23 +72,23 @@ void revisions_remove(struct revisions *list, uint64_t revision)
 	memmove(&list->items[at], &list->items[at + 1], (list->count - at) * sizeof(revision));
 }
 
-void revisions_free(struct revisions *list)
+void revisions_free(struct revision_list *list)
 {
 	free(list->items);
-	*list = (struct revisions){ 0 };
+	*list = (struct revision_list){ 0 };
 }
 
-uint64_t revisions_oldest(const struct revisions *list)
+uint64_t revisions_oldest(const struct revision_list *list)
 {
 	return list->count > 0 ? list->items[0] : 0;
 }
 
-uint64_t revisions_newest(const struct revisions *list)
+uint64_t revisions_newest(const struct revision_list *list)
 {
 	return list->count > 0 ? list->items[list->count - 1] : 0;
 }
 
-bool revisions_meet(const struct revisions *list, uint64_t first, uint64_t end)
+bool revisions_meet(const struct revision_list *list, uint64_t first, uint64_t end)
 {
 	size_t at = position_of(list, first);
 
@@ -149,7 +149,7 @@ void holds_note_ended(struct holds *holds, uint64_t revision)
 	holds->sweep_from = revision_earlier(holds->sweep_from, revision);
 }
 
-int holds_copy(struct holds *holds, struct revisions *freezes, uint64_t *ret_sweep_from)
+int holds_copy(struct holds *holds, struct revision_list *freezes, uint64_t *ret_sweep_from)
 {
 	scoped_lock(&holds->lock);
 

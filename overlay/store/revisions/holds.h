@@ -10,7 +10,7 @@
 #include "overlay/store/db/schema.h"
 #include "overlay/store/history.h"
 
-struct revisions {
+struct revision_list {
 	uint64_t *items;
 	size_t count, capacity;
 };
@@ -20,7 +20,7 @@ struct holds {
 	atomic_bool changed;	   /* anything has been written in it */
 
 	pthread_mutex_t lock; /* for the rest */
-	struct revisions freezes;
+	struct revision_list freezes;
 	struct snapshot promise; /* see history.h; its revision is 0 if none is open */
 	uint64_t sweep_from;	 /* the oldest hold that has ended since the last sweep, or 0 */
 };
@@ -41,7 +41,7 @@ void holds_hand_over(struct holds *holds, uint64_t revision);
 void holds_note_ended(struct holds *holds, uint64_t revision);
 
 /* Copies the freezes, and takes over the sweep that is due. */
-int holds_copy(struct holds *holds, struct revisions *freezes, uint64_t *ret_sweep_from);
+int holds_copy(struct holds *holds, struct revision_list *freezes, uint64_t *ret_sweep_from);
 
 /* Each promise owns a freeze. One with revision 0 only ends the open one. */
 void holds_promise(struct holds *holds, const struct snapshot *promise);
@@ -53,16 +53,17 @@ void holds_return_promise(struct holds *holds, const struct snapshot *promise);
 /* The earlier of two revisions, where 0 is none. */
 uint64_t revision_earlier(uint64_t a, uint64_t b);
 
-int revisions_add(struct revisions *list, uint64_t revision);
-int revisions_copy(const struct revisions *list, struct revisions *ret); /* into a zeroed one */
-void revisions_sort(struct revisions *list);
-void revisions_remove(struct revisions *list, uint64_t revision); /* one of them */
-void revisions_free(struct revisions *list);
-#define scoped_revisions scoped(revisions_free) struct revisions
+int revisions_add(struct revision_list *list, uint64_t revision);
+int revisions_copy(const struct revision_list *list,
+		   struct revision_list *ret); /* into a zeroed one */
+void revisions_sort(struct revision_list *list);
+void revisions_remove(struct revision_list *list, uint64_t revision); /* one of them */
+void revisions_free(struct revision_list *list);
+#define scoped_revisions scoped(revisions_free) struct revision_list
 
 /* These take a list to be in order, as adding keeps it. Both give 0 for an empty one. */
-uint64_t revisions_oldest(const struct revisions *list);
-uint64_t revisions_newest(const struct revisions *list);
+uint64_t revisions_oldest(const struct revision_list *list);
+uint64_t revisions_newest(const struct revision_list *list);
 
 /* Whether one of them is from `first` on and before `end`. */
-bool revisions_meet(const struct revisions *list, uint64_t first, uint64_t end);
+bool revisions_meet(const struct revision_list *list, uint64_t first, uint64_t end);

@@ -60,7 +60,7 @@ static enum snapshot_kind kind_of(const char *name)
 	return SNAPSHOT_NAMED;
 }
 
-static int append_revision(struct revisions *list, uint64_t revision)
+static int append_revision(struct revision_list *list, uint64_t revision)
 {
 	if (array_reserve(list->items, list->capacity, list->count + 1) < 0)
 		return -ENOMEM;
@@ -175,7 +175,7 @@ struct snapshot snapshot_automatic(enum snapshot_kind kind, uint64_t revision)
 static int drop_of_kind(struct txn *txn, struct snapshot_index *index, enum snapshot_kind kind,
 			uint64_t before, uint64_t spared)
 {
-	const struct revisions *list = &index->of_kind[kind];
+	const struct revision_list *list = &index->of_kind[kind];
 	const size_t kept = automatic[kind].kept;
 	size_t count = list->count > kept + kept / 10 ? list->count - kept : 0;
 	int r = 0;
@@ -217,7 +217,7 @@ static uint64_t weigh_body(struct txn *txn, uint64_t id, uint64_t next_id)
 	uint64_t blocks = body.blocks + body.borrowed_blocks;
 	if (body_row_get(txn, next_id, &next) == 0 && next.family == body.family)
 		blocks -= MIN(blocks, next.borrowed_blocks);
-	return blocks * BLOCK_BYTES;
+	return blocks * SECTOR_BYTES;
 }
 
 static int weigh_bodies(struct scales *scales, struct db_row row, uint64_t superseded_in)

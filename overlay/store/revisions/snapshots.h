@@ -12,7 +12,7 @@ enum snapshot_kind {
 
 /* The revisions that snapshots hold, so that a checkpoint need not read their rows. */
 struct snapshot_index {
-	struct revisions all, of_kind[SNAPSHOT_KINDS];
+	struct revision_list all, of_kind[SNAPSHOT_KINDS];
 	uint64_t sweep_from; /* the oldest revision that has left it, or 0 */
 };
 

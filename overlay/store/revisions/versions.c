@@ -8,11 +8,11 @@
 #define EMPTY ((struct bytes){ 0 })
 
 /* A copy, which outlasts writes to the transaction. */
-struct version {
+struct version_copy {
 	struct encoding key, value;
 };
 
-static struct db_row row_of(const struct version *version)
+static struct db_row row_of(const struct version_copy *version)
 {
 	return (struct db_row){ encoding_bytes(&version->key), encoding_bytes(&version->value) };
 }
@@ -28,7 +28,8 @@ static int seek(struct txn *txn, struct bytes stem, uint64_t revision, struct db
 	return r == 0 && ret->key.size != from.size ? -EBADMSG : r;
 }
 
-static int seek_copy(struct txn *txn, struct bytes stem, uint64_t revision, struct version *ret)
+static int seek_copy(struct txn *txn, struct bytes stem, uint64_t revision,
+		     struct version_copy *ret)
 {
 	struct db_row row;
 
@@ -70,7 +71,7 @@ int version_get_entry(struct txn *txn, uint64_t revision, uint64_t dir, const ch
 	return r < 0 ? r : decode_entry(row, ret);
 }
 
-struct scan {
+struct revision_scan {
 	uint64_t revision;
 	struct bytes done; /* the stem whose version has been found */
 	row_visitor *visit;
@@ -81,7 +82,7 @@ struct scan {
 
 static int visit_if_seen(struct bytes key, struct bytes value, void *context)
 {
-	struct scan *scan = context;
+	struct revision_scan *scan = context;
 
 	if (!key_is_versioned(key))
 		return -EBADMSG;
@@ -99,7 +100,8 @@ static int visit_if_seen(struct bytes key, struct bytes value, void *context)
 	return 1;
 }
 
-static int scan_from(struct txn *txn, struct encoding from, size_t shared, struct scan *scan)
+static int scan_from(struct txn *txn, struct encoding from, size_t shared,
+		     struct revision_scan *scan)
 {
 	for (;; from = scan->resume) {
 		scan->skipped = scan->resume.size = 0;
@@ -116,7 +118,8 @@ int version_scan(struct txn *txn, uint64_t revision, enum table_tag table, row_v
 	struct encoding from;
 
 	key_of_table(&from, table);
-	return scan_from(txn, from, from.size, &(struct scan){ revision, EMPTY, visit, context });
+	return scan_from(txn, from, from.size,
+			 &(struct revision_scan){ revision, EMPTY, visit, context });
 }
 
 int version_scan_tree(struct txn *txn, uint64_t revision, row_visitor *visit, void *context)
@@ -132,20 +135,21 @@ int version_scan_entries(struct txn *txn, uint64_t revision, uint64_t dir, const
 	struct encoding from;
 
 	key_of_entry(&from, dir, after);
-	struct scan scan = { revision, encoding_bytes(&from), visit, context };
+	struct revision_scan scan = { revision, encoding_bytes(&from), visit, context };
 	return scan_from(txn, from, NUMBERED_KEY_BYTES, &scan);
 }
 
 static int compare_mentions(const void *a, const void *b)
 {
-	uint64_t x = ((const struct mention *)a)->body, y = ((const struct mention *)b)->body;
+	uint64_t x = ((const struct body_mention *)a)->body,
+		 y = ((const struct body_mention *)b)->body;
 
 	return (x > y) - (x < y);
 }
 
-void mentions_merge(struct mentions *mentions)
+void mentions_merge(struct body_mentions *mentions)
 {
-	struct mention *items = mentions->items;
+	struct body_mention *items = mentions->items;
 	size_t last = 0;
 
 	if (mentions->count == 0)
@@ -167,7 +171,7 @@ static bool is_node(struct db_row row)
 
 static int count_mentions(struct version_writer *writer, struct db_row row, int change)
 {
-	struct mentions *list = writer->mentions;
+	struct body_mentions *list = writer->mentions;
 	struct node_row node;
 
 	if (!is_node(row))
@@ -182,7 +186,7 @@ static int count_mentions(struct version_writer *writer, struct db_row row, int 
 	struct node_bodies bodies = node_row_bodies(&node);
 	for (size_t i = 0; i < NODE_BODIES; i++)
 		if (bodies.ids[i] != 0)
-			list->items[list->count++] = (struct mention){ bodies.ids[i], change };
+			list->items[list->count++] = (struct body_mention){ bodies.ids[i], change };
 	return 0;
 }
 
@@ -205,14 +209,14 @@ static int index_inode(struct txn *txn, struct db_row row, int change)
 	return r == -ENOENT ? 0 : r;
 }
 
-static int delete_version(struct version_writer *writer, const struct version *version)
+static int delete_version(struct version_writer *writer, const struct version_copy *version)
 {
 	int r = count_mentions(writer, row_of(version), -1);
 
 	return r < 0 ? r : db_delete(writer->txn, encoding_bytes(&version->key));
 }
 
-static int supersede(struct version_writer *writer, const struct version *old)
+static int supersede(struct version_writer *writer, const struct version_copy *old)
 {
 	uint64_t born = key_revision(encoding_bytes(&old->key));
 	struct encoding key;
@@ -233,7 +237,7 @@ static int supersede(struct version_writer *writer, const struct version *old)
 
 int version_put(struct version_writer *writer, struct bytes stem, struct bytes value)
 {
-	struct version old;
+	struct version_copy old;
 	struct encoding key;
 	struct db_row row;
 
@@ -288,7 +292,7 @@ int outdated_key(struct bytes listing, struct bytes *ret)
 
 static int sweep_one(struct version_writer *writer, struct bytes listing)
 {
-	struct version version;
+	struct version_copy version;
 	struct bytes key, value;
 
 	int r = outdated_key(listing, &key);

@@ -10,24 +10,24 @@
 #include "overlay/store/revisions/holds.h"
 
 /* A mention of a body that was added or removed. */
-struct mention {
+struct body_mention {
 	uint64_t body;
 	int change;
 };
 
-struct mentions {
-	struct mention *items;
+struct body_mentions {
+	struct body_mention *items;
 	size_t count, capacity;
 };
 
 /* Leaves one for each body, in order. */
-void mentions_merge(struct mentions *mentions);
+void mentions_merge(struct body_mentions *mentions);
 
 struct version_writer {
 	struct txn *txn;
 	uint64_t revision;
-	const struct revisions *held;
-	struct mentions *mentions; /* added to */
+	const struct revision_list *held;
+	struct body_mentions *mentions; /* added to */
 };
 
 /* These give -ENOENT where the revision sees no such row. */
