@@ -6,6 +6,7 @@
 #include "base/io.h"
 #include "journal/changes/text/merge.h"
 #include "journal/commit/host/cursor.h"
+#include "journal/commit/host/in_use.h"
 #include "journal/commit/host/path_map.h"
 #include "journal/commit/publish/publish.h"
 #include "journal/commit/publish/repositories.h"
@@ -20,12 +21,14 @@ struct check {
 	struct path_map arrived;  /* where the commit put something */
 	struct path_map departed; /* where it only took something away */
 	struct path_map moved;	  /* where it took a directory from, or put one that it had taken */
+	struct use_check use;
 	struct error *err;
 };
 
 static void check_free(struct check *check)
 {
 	cursor_free(&check->host);
+	use_check_free(&check->use);
 	path_map_free(&check->arrived);
 	path_map_free(&check->departed);
 	path_map_free(&check->moved);
@@ -181,6 +184,16 @@ static bool may_be_missing(struct check *check, const struct op *op)
 	       (op->out.mode == 0 || cursor_seek(&check->host, op->path) == 0);
 }
 
+/* A process that has the file open would go on writing to what the undo removes. */
+static int is_idle(struct check *check, const struct op *op)
+{
+	int r = S_ISREG(op->in.mode) && !(op->flags & OP_MOVED)
+			? use_find(&check->use, op->path, &(struct file_user){ 0 })
+			: 0;
+
+	return r < 0 ? r : r == 0;
+}
+
 static int check_arrival(struct check *check, struct op *op)
 {
 	struct fingerprint found;
@@ -192,6 +205,8 @@ static int check_arrival(struct check *check, struct op *op)
 	}
 	if (r == 0)
 		r = can_go_back(check, op, &found);
+	if (r > 0)
+		r = is_idle(check, op);
 	if (r <= 0)
 		return r < 0 ? r : note_edited(check, op->path);
 	op->in = found;
@@ -342,5 +357,5 @@ int host_edits_check(struct host_edits *edits, struct script *script, struct err
 		return 0;
 	}
 	error_because(err, edits->options->allow_missing ? "undo_still_edited" : "undo_edited");
-	return error_set(err, ETXTBSY, "the host has been edited since the commit");
+	return error_set(err, ETXTBSY, "what the commit wrote has been edited since, or is in use");
 }

@@ -1,1 +1,1 @@
-sources += files('discard.c', 'host_edits.c', 'in_layer.c', 'undo.c')
+sources += files('check.c', 'discard.c', 'host_edits.c', 'in_layer.c', 'restored.c', 'undo.c')

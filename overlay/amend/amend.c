@@ -194,12 +194,21 @@ static int spare_busy_repositories(struct amending *amending)
 	return 0;
 }
 
+static int touch_item(struct amending *amending, const struct item *item)
+{
+	const struct entry *entry = amending_find_entry(amending->overlay, item);
+
+	return entry && entry->child ? node_list_add(&amending->to_touch, entry->child) : 0;
+}
+
 static int apply_item(struct amending *amending, const struct item *item)
 {
 	if (amend_action_settles(item->action))
 		return settle_item(amending, item);
 	if (amend_action_drops(item->action))
 		return drop_item(amending, item);
+	if (item->action == AMEND_TOUCH)
+		return touch_item(amending, item);
 	if (item->action == AMEND_EXCUSE)
 		return settle_excuse(amending, item);
 	return item->action == AMEND_REWRITE || item->action == AMEND_REJOIN ? 0 : -EINVAL;

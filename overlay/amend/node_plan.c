@@ -397,6 +397,25 @@ int node_plan_unsettle(struct reversal *reversal, struct past_node *past, struct
 	return add_plan(reversal, &plan);
 }
 
+int node_plan_keep_host_edit(struct reversal *reversal, const struct past_name *name,
+			     struct node *committed, struct node *covered)
+{
+	const struct item *item = name->item;
+	const bool is_unchanged = base_is_content(committed);
+	scoped(node_plan_free) struct node_plan edit = { committed, name->child[AFTER],
+							 .take = NODE_OWNS_CONTENT, .is_merged = true };
+
+	int r = body_from_bytes(reversal->overlay->config.store, item->content.data,
+				item->content.size, &edit.body);
+	if (r == 0)
+		r = is_unchanged ? add_plan(reversal, &edit) ?: 1
+				 : bodies_equal(committed->record->base.body, edit.body);
+	if (r <= 0)
+		return r;
+	return add_plan(reversal,
+			&(struct node_plan){ covered, name->covered[BEFORE], .host = &item->host });
+}
+
 /* ---- Applying ---- */
 
 static int replace_body(struct overlay *overlay, struct body **body, uint64_t id)
@@ -492,51 +511,26 @@ static int take_parts(struct reversal *reversal, struct node_plan *plan)
 	return 0;
 }
 
-/*
- * The undo took the commit out of a file that the host had edited since. If the session saw that
- * edit, it goes on seeing it, and what the host has now is its base.
- */
-static int keep_host_edit(struct reversal *reversal, const struct node_plan *plan,
-			  const struct item *item)
+static void take_host_as_base(struct overlay *overlay, struct node *node,
+			      const struct fingerprint *host)
 {
-	struct overlay *overlay = reversal->overlay;
-	struct node *node = plan->node;
 	scoped_buffer path = { 0 };
-	scoped_body *edited = NULL;
 
-	int r = body_from_bytes(overlay->config.store, item->content.data, item->content.size,
-				&edited);
-	if (r == 0 && !base_is_content(node))
-		r = bodies_equal(node->record->base.body, edited) ?: -ESTALE;
-	if (r < 0 || node_host_path(overlay, node, &path) < 0)
-		return r == -ESTALE ? 0 : r;
-
-	if (base_is_content(node)) {
-		body_close(node->record->body);
-		node->record->body = take_ptr(edited);
-	}
-	node->record->flags |= NODE_OWNS_CONTENT;
-	node->record->base.version = item->host;
-	node->seen = host_file_from_version(overlay->host, &item->host);
-	descriptor_drop(overlay, node);
-	base_take_from_host(overlay, node, path.data);
-	return 1;
+	/* A mere copy would otherwise become an edit. */
+	if (node->record->names == 0)
+		record_disown(overlay, node, NODE_OWNS_CONTENT);
+	base_excuse(node, host);
+	node->seen = host_file_from_version(overlay->host, host);
+	if (node_host_path(overlay, node, &path) == 0)
+		base_take_from_host(overlay, node, path.data);
 }
 
 int node_plan_apply(struct reversal *reversal, struct node_plan *plan)
 {
 	struct overlay *overlay = reversal->overlay;
-	const struct item *item = plan->from->item;
 	struct node *node = plan->node;
 
 	int r = record_node(overlay, node);
-	if (r == 0 && item && amend_action_settles(item->action) && item->content.data &&
-	    node->origin && plan->takes_base)
-		r = keep_host_edit(reversal, plan, item);
-	if (r > 0) {
-		plan->take &= ~(uint32_t)NODE_OWNS_CONTENT;
-		plan->takes_base = false;
-	}
 	if (r < 0)
 		return r;
 
@@ -544,6 +538,8 @@ int node_plan_apply(struct reversal *reversal, struct node_plan *plan)
 	r = take_parts(reversal, plan);
 	if (r == 0 && plan->takes_base)
 		r = take_base(reversal, plan);
+	if (r == 0 && plan->host)
+		take_host_as_base(overlay, node, plan->host);
 	if (node->directory)
 		node->directory->listed = false;
 	node->record->ctime_ns = clock_ns(CLOCK_REALTIME);

@@ -59,6 +59,11 @@ static int is_chosen(const struct reversal *reversal, const struct past_name *na
 	return 0;
 }
 
+static bool is_file(const struct past_node *node)
+{
+	return node && S_ISREG(node->type);
+}
+
 static bool is_settled(const struct past_name *name)
 {
 	return name->item && amend_action_settles(name->item->action);
@@ -88,6 +93,8 @@ static int plan_settled_name(struct reversal *reversal, const struct past_name *
 		r = node_plan_unsettle(reversal, committed, now.covered);
 	if (r == 0 && earlier)
 		r = node_plan_unsettle(reversal, earlier, covered);
+	if (r == 0 && name->item->content.data && is_file(committed) && is_file(earlier) && now.covered)
+		r = node_plan_keep_host_edit(reversal, name, now.covered, covered);
 	if (r < 0)
 		return r;
 
@@ -112,11 +119,6 @@ static bool is_left_alone(const struct present_name *now)
 static bool is_entangled(const struct past_node *node)
 {
 	return node && (S_ISDIR(node->type) || (node->name[BEFORE] && node->name[AFTER]));
-}
-
-static bool is_file(const struct past_node *node)
-{
-	return node && S_ISREG(node->type);
 }
 
 static int plan_name_with_later_work(struct reversal *reversal, const struct past_name *name,
@@ -175,10 +177,15 @@ static int plan_cover(struct reversal *reversal, const struct past_name *name,
 	int r = locate_node(reversal, name->covered[AFTER], &left);
 	if (r < 0)
 		return r;
-	if (name->was_left_alone ? left && left == now->covered && before == name->covered[AFTER]
-				 : before == name->covered[AFTER] || left != now->covered)
+	if (!name->was_left_alone && (before == name->covered[AFTER] || left != now->covered))
 		return 0;
-	return locate_or_make(reversal, before, ret);
+
+	r = locate_or_make(reversal, before, ret);
+	if (r < 0 || !before || before->name[BEFORE])
+		return r;
+
+	/* With the base that was replaced or removed, so that a commit meets the host's edits. */
+	return node_plan_unsettle(reversal, before, *ret);
 }
 
 static int plan_dropped_name(struct reversal *reversal, const struct past_name *name)

@@ -39,10 +39,8 @@ static const char *const caches[] = {
 
 static bool is_cache(const struct change_list *list, const struct change *change)
 {
-	if (path_is_within(change->path, "/var/cache"))
-		return true;
 	if (!list->home || !path_is_within(change->path, list->home))
-		return false;
+		return path_is_within(change->path, "/var/cache");
 
 	const char *rest = change->path + strlen(list->home);
 	for (size_t i = 0; i < ARRAY_SIZE(caches); i++)

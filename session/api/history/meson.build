@@ -1,2 +1,2 @@
 sources += files('history.c', 'snapshots.c')
-helper_sources += files('check.c', 'discard.c', 'gc.c', 'undo.c')
+helper_sources += files('discard.c', 'gc.c', 'undo.c')

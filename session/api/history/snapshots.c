@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "journal/commit/publish/history.h"
+#include "journal/history/restored.h"
 #include "policy/audit/audit.h"
 #include "session/api/changes/hold.h"
 #include "session/client/launch.h"
@@ -121,26 +121,6 @@ struct restore_target {
 	uint64_t revision;
 };
 
-static int describe(const struct layer *layer, struct history_entry *entry, struct error *err)
-{
-	const struct change_source source = { layer->store, entry->after, layer->session->workspace,
-					      layer->policy, entry->before };
-	scoped_changes *changes = NULL;
-
-	if (changes_load(&source, &changes, err) < 0)
-		return error_result(err);
-	for (size_t i = 0; i < changes->count; i++) {
-		const struct change *change = changes->records[i];
-
-		if (change->kind == CHANGE_NONE || change->place != PLACE_WORKSPACE)
-			continue;
-		entry->count++;
-		if (history_entry_add_path(entry, change->path) < 0)
-			return error_no_memory(err);
-	}
-	return 0;
-}
-
 static int note_restore(struct session *session, const struct restore_target *target,
 			uint64_t before, struct restore_result *result, struct error *err)
 {
@@ -154,11 +134,10 @@ static int note_restore(struct session *session, const struct restore_target *ta
 	if (hold_take_layer(&hold, session, &layer, err) < 0)
 		return error_result(err);
 
-	/* The entry matters more than its list of paths. */
-	(void)describe(layer, &entry, &(struct error){ 0 });
-
 	const struct commit_session owner = layer_commit_session(layer);
-	if (history_note(&owner, &entry, NULL, err) < 0)
+	const struct change_source source = { layer->store, layer->revision, session->workspace,
+ layer->policy };
+	if (restored_note(&owner, &source, &entry, err) < 0)
 		return error_result(err);
 	result->entry = entry.id;
 	return 0;

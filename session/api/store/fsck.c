@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/replace.h"
 #include "journal/commit/publish/salvage.h"
+#include "journal/history/check.h"
 #include "overlay/store/fsck/report.h"
 #include "policy/policy.h"
 #include "session/client/layer.h"
@@ -192,6 +193,53 @@ static int examine(struct fsck *fsck, struct error *err)
 	return 0;
 }
 
+/* ---- The history ---- */
+
+struct history_damage {
+	int home_fd;
+	struct fsck_report *report;
+};
+
+static int add_history_problem(void *context, const char *place, struct error *err)
+{
+	const struct history_damage *damage = context;
+	scoped_free char *path = NULL;
+
+	if (name_path(damage->home_fd, place, &path, err) < 0)
+		return error_result(err);
+	if (fsck_report_add(damage->report, path, "this entry of the history is damaged",
+			    "it can no longer be undone, and its files are kept") < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
+/* Returns the number of entries. */
+static int examine_history(int home_fd, const char *workspace, bool repair,
+			   struct fsck_result *result, struct error *err)
+{
+	const size_t earlier = result->report.count;
+
+	int r = history_check(home_fd, workspace, repair, add_history_problem,
+			      &(struct history_damage){ home_fd, &result->report }, err);
+	if (earlier == 0 && result->report.count > 0)
+		result->is_repaired = repair;
+	return r;
+}
+
+int api_fsck_history(const char *workspace, const struct fsck_request *request,
+		     struct fsck_result *result, struct error *err)
+{
+	scoped_fd home_fd = -1;
+
+	int r = session_open_home(&home_fd, err);
+	if (r == 0 && home_fd >= 0)
+		r = examine_history(home_fd, workspace, request->repair, result, err);
+	if (r != 0)
+		return r < 0 ? r : 0;
+	error_because(err, "no_session_here");
+	return error_set(err, ENOENT, "there is no session in '%s'", workspace);
+}
+
 int api_fsck(struct session *session, const struct fsck_request *request,
 	     struct fsck_result *result, struct error *err)
 {
@@ -202,7 +250,9 @@ int api_fsck(struct session *session, const struct fsck_request *request,
 		return r;
 	r = examine(&fsck, err);
 	session_detach(session);
-	return r;
+	if (r == 0)
+		r = examine_history(session->home_fd, session->workspace, request->repair, result, err);
+	return r < 0 ? r : 0;
 }
 
 void fsck_result_free(struct fsck_result *result)

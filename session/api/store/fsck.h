@@ -21,5 +21,10 @@ struct fsck_result {
  */
 int api_fsck(struct session *session, const struct fsck_request *request,
 	     struct fsck_result *result, struct error *err);
+
+/* Only the history of a workspace that has no session. -ENOENT if it has none. */
+int api_fsck_history(const char *workspace, const struct fsck_request *request,
+		     struct fsck_result *result, struct error *err);
+
 void fsck_result_free(struct fsck_result *result);
 #define scoped_fsck_result scoped(fsck_result_free) struct fsck_result

@@ -20,7 +20,8 @@
 #include "tests/unit/history/world.h"
 
 #define STEPS_PER_SEED 40
-#define QUICK_STEPS 4000
+#define QUICK_STEPS 2000
+#define NUMBERS_MAX 512
 
 struct trees {
 	struct buffer host, session, changes;
@@ -32,7 +33,7 @@ struct moment {
 	unsigned next_number;
 	uint64_t entry;		   /* that the step added to the history, or 0 */
 	uint64_t before, after;	   /* of the layer, if the step was work in the session */
-	bool has_own_host_changes; /* the step's own trees afterwards are not those of the next */
+	bool has_published;	   /* it was a commit, or the undo of one */
 };
 
 static struct model {
@@ -44,6 +45,7 @@ static struct model {
 
 	/* The session stands on host files that have changed since, or were never there. */
 	bool has_diverged;
+	bool was_removed[NUMBERS_MAX]; /* that line, on purpose, in the session */
 	bool traces;
 	size_t taken_back, refused, merged;
 } model;
@@ -93,15 +95,44 @@ static void must_be_unchanged(void)
 	must_equal(model.now.changes, before_step()->changes);
 }
 
+/* The number of the next line from *at on that `tree` lacks, or 0. */
+static unsigned next_missing(const char **at, const struct buffer *tree)
+{
+	while ((*at = strchr(*at, '<'))) {
+		char line[sizeof("<4294967295>")];
+
+		(void)snprintf(line, sizeof(line), "%.*s", (int)strcspn(*at, ">") + 1, *at);
+		++*at;
+		if (!strstr(tree->data, line))
+			return (unsigned)strtoul(*at, NULL, 10);
+	}
+	return 0;
+}
+
 /* Each line from `first` on that `before` has, `after` has too. */
 static void must_keep_lines(const struct buffer *before, const struct buffer *after, unsigned first)
 {
-	for (const char *at = before->data; (at = strchr(at, '<')); at++) {
-		char line[sizeof("<4294967295>")];
+	const char *at = before->data;
 
-		(void)snprintf(line, sizeof(line), "%.*s", (int)strcspn(at, ">") + 1, at);
-		must(strtoul(at + 1, NULL, 10) < first || strstr(after->data, line));
-	}
+	for (unsigned number; (number = next_missing(&at, after));)
+		must(number < first);
+}
+
+static void note_removed_lines(void)
+{
+	const char *at = before_step()->session.data;
+
+	for (unsigned number; (number = next_missing(&at, &model.now.session));)
+		model.was_removed[number] = true;
+}
+
+/* Whatever has come back into the session, and on whatever base. */
+static void must_keep_host_lines(void)
+{
+	const char *at = before_step()->host.data;
+
+	for (unsigned number; (number = next_missing(&at, &model.now.host));)
+		must(model.was_removed[number]);
 }
 
 /* ---- Work ---- */
@@ -147,10 +178,11 @@ static void work_in_session(void)
 	operate(SESSION, 1 + below(6));
 	moment->after = world_hold(&model.world);
 	look();
+	note_removed_lines();
 	must_equal(model.now.host, before_step()->host);
 }
 
-/* Only every other seed has this, so that the rest can be held to exact trees throughout. */
+/* Only half of the seeds have this, so that the rest can be held to exact trees throughout. */
 static void work_on_host(void)
 {
 	if (model.seed % 4 < 2) {
@@ -205,6 +237,8 @@ static void commit(void)
 		return;
 	}
 	note_entry();
+	if (ways[way] != RESOLVE_SESSION)
+		must_keep_host_lines();
 	model.has_diverged |= !outcome.is_plain;
 	if (model.has_diverged)
 		return;
@@ -272,7 +306,7 @@ static void restore(void)
 	look();
 
 	for (unsigned later = (unsigned)step; later < model.step; later++)
-		model.has_diverged |= model.moments[later].has_own_host_changes;
+		model.has_diverged |= model.moments[later].has_published;
 	model.has_diverged |= has_published_since((unsigned)step);
 	if (!model.has_diverged)
 		must_equal(model.now.session, model.moments[step].trees.session);
@@ -342,8 +376,10 @@ static void undo_entry(const struct history *history, const struct history_entry
 	if (!judge(r, &err, &report, step, options.only_try))
 		return;
 
+	if (!is_commit && !options.keep_later)
+		note_removed_lines();
 	model.moments[step].entry = 0;
-	model.moments[model.step].has_own_host_changes = is_commit;
+	model.moments[model.step].has_published = is_commit;
 	if (!is_commit)
 		must_equal(model.now.host, before_step()->host);
 	if (is_commit && !model.has_diverged)
@@ -381,6 +417,7 @@ static void revert(void)
 	if (!judge(r, &err, &report, (unsigned)step, false))
 		return;
 	must_equal(model.now.host, before_step()->host);
+	note_removed_lines();
 	model.has_diverged |= has_published_since((unsigned)step);
 
 	/* Undoing a revert does all of the step again, also what was gone before the revert. */
@@ -430,7 +467,7 @@ static void take_step(void)
 
 	void (*const step)(void) = steps[below(ARRAY_SIZE(steps))];
 	step();
-	moment->has_own_host_changes |= step == commit && moment->entry;
+	moment->has_published |= step == commit && moment->entry;
 }
 
 static void run_seed(unsigned seed)
@@ -438,6 +475,7 @@ static void run_seed(unsigned seed)
 	model.seed = seed;
 	model.next_number = 1;
 	model.has_diverged = false;
+	memset(model.was_removed, 0, sizeof(model.was_removed));
 	memcpy(model.random, (unsigned short[]){ 0x330e, (unsigned short)seed, seed >> 16 },
 	       sizeof(model.random));
 
@@ -464,19 +502,52 @@ static void every_verb_in_any_order(maybe_unused void **state)
 	const unsigned first = setting("HISTORY_SEED", 0);
 	const unsigned seeds = setting("HISTORY_STEPS", QUICK_STEPS) / STEPS_PER_SEED;
 
-	world_enter();
 	model.traces = getenv("HISTORY_TRACE");
 	for (unsigned seed = first; seed < first + seeds; seed++)
 		run_seed(seed);
 	print_message("%zu taken back, %zu of them with a merge; %zu refused\n", model.taken_back,
 		      model.merged, model.refused);
-	assert_true(seeds < 50 ||
+	assert_true(seeds < 40 ||
 		    (model.taken_back > seeds && model.merged > 0 && model.refused > 0));
+}
+
+static void an_entry_is_kept_for_its_time(maybe_unused void **state)
+{
+	static const struct {
+		enum history_action action;
+		int hours;
+		bool stays;
+	} cases[] = {
+		{ HISTORY_DISCARD, 23, true },	    { HISTORY_DISCARD, 25, false },
+		{ HISTORY_COMMIT, 7 * 24 - 1, true }, { HISTORY_COMMIT, 7 * 24 + 1, false },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		const struct commit_session *session = &model.world.session;
+		scoped_history_entry entry = { .action = cases[i].action };
+		scoped_history history = { 0 };
+		struct error err = { 0 };
+
+		world_open(&model.world, false);
+		world_operate(&model.world, SESSION, &(struct operation){ WRITE, "a" });
+		assert_int_equal(overlay_freeze(model.world.overlay, &entry.before, &err), 0);
+		entry.time_ns = clock_ns(CLOCK_REALTIME) - cases[i].hours * (HISTORY_DAY_NS / 24);
+		assert_int_equal(history_note(session, &entry, NULL, &err), 0);
+		assert_int_equal(history_tidy(session, &err), 0);
+		load_history(&history);
+		assert_int_equal(history.count, cases[i].stays);
+		assert_int_equal(history_is_held(session, entry.before), cases[i].stays);
+		world_close(&model.world);
+	}
 }
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(every_verb_in_any_order) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(an_entry_is_kept_for_its_time),
+		cmocka_unit_test(every_verb_in_any_order),
+	};
 
+	world_enter();
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -25,7 +25,7 @@ static void print_json(const struct session *session, const struct fsck_result *
 		json_array_append_new(problems, item);
 	}
 	json_object_update_new(object,
-			       json_pack("{sssbsbsIsIsIso}", "session", session->name, "clean",
+			       json_pack("{ss?sbsbsIsIsIso}", "session", session ? session->name : NULL, "clean",
 					 report->count == 0, "repaired", result->is_repaired,
 					 "nodes", (json_int_t)report->nodes, "entries",
 					 (json_int_t)report->entries, "problem_count",
@@ -50,7 +50,10 @@ static void print_text(const struct session *session, const struct fsck_result *
 	if (report->count > PROBLEMS_SHOWN)
 		cli_print(stdout, "and %zu more\n", report->count - PROBLEMS_SHOWN);
 
-	if (report->count == 0)
+	if (!session)
+		cli_print(stdout, "history: %zu problem%s%s\n", report->count, plural(report->count),
+			  result->is_repaired ? " repaired" : "");
+	else if (report->count == 0)
 		cli_print(stdout, "%s: clean, %" PRIu64 " nodes and %" PRIu64 " entries\n",
 			  session->name, report->nodes, report->entries);
 	else if (result->is_repaired)
@@ -64,6 +67,16 @@ static void print_text(const struct session *session, const struct fsck_result *
 			  session->name, report->count, plural(report->count), session->name);
 }
 
+static int check_history_alone(const struct cli_args *args, struct fsck_result *result,
+			       struct error *err)
+{
+	scoped_free char *workspace = NULL;
+
+	*err = (struct error){ 0 };
+	return cli_workspace(args, &workspace, err)
+		       ?: api_fsck_history(workspace, args->options, result, err);
+}
+
 static int fsck_run(const struct cli_args *args, struct error *err)
 {
 	const struct fsck_request *request = args->options;
@@ -73,11 +86,11 @@ static int fsck_run(const struct cli_args *args, struct error *err)
 	/* Finishing an interrupted commit may need this repair first. */
 	int r = cli_find_session(args, request->repair ? SESSION_WRITE : SESSION_READ, &session,
 				 err);
-	if (r < 0)
-		return r;
-
-	r = api_fsck(session, request, &result, err);
-	if (result.kept) {
+	if (r == -ENOENT && !args->session)
+		r = check_history_alone(args, &result, err);
+	else if (r == 0)
+		r = api_fsck(session, request, &result, err);
+	if (session && result.kept) {
 		cli_warn("gave up an interrupted commit or undo of session '%s', whose journal is "
 			 "damaged; "
 			 "the host may have part of it",
