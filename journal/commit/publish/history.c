@@ -378,8 +378,9 @@ static int stop_at_revision(const struct snapshot *snapshot, void *revision)
 
 bool history_is_held(const struct commit_session *session, uint64_t revision)
 {
-	return session->store &&
-	       store_list_snapshots(session->store, stop_at_revision, &revision) > 0;
+	if (!session->store)
+		return session->amend;
+	return store_list_snapshots(session->store, stop_at_revision, &revision) > 0;
 }
 
 struct release {

@@ -23,7 +23,7 @@ struct commit_session {
 	const char *id, *name, *workspace;
 
 	/* The rest is NULL if the session has no layer any more. */
-	struct store *store; /* only to be read */
+	struct store *store; /* only to be read. A layer without one has every revision */
 
 	/* overlay_amend() and overlay_set_snapshot(), wherever the overlay is. */
 	int (*amend)(void *context, const struct buffer *amendment, struct buffer *findings,

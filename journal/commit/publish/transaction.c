@@ -53,8 +53,6 @@ int transaction_begin(struct transaction *transaction, struct history_entry *ent
 	int r = commit_lock_mark_pending(session->home_fd, session->id, err);
 	if (r < 0)
 		return r;
-	if (session->dir_fd >= 0)
-		(void)mkdirat(session->dir_fd, COMMITS_DIR, S_IRWXU); /* for spans.h */
 	r = commits_make(session->home_fd, COMMITS_DIR, &transaction->commits_fd)
 		    ?: commits_make(transaction->commits_fd, transaction_directory(transaction),
 				    &transaction->journal.dir_fd);

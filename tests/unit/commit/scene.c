@@ -15,6 +15,7 @@
 #include "journal/commit/commit.h"
 #include "journal/commit/host/cursor.h"
 #include "journal/commit/publish/commit_lock.h"
+#include "journal/commit/publish/journal.h"
 #include "journal/history/undo.h"
 #include "overlay/amend/message.h"
 
@@ -200,9 +201,9 @@ void scene_enter(void)
 	make_tree("session", after, ARRAY_SIZE(after));
 	digests[TREE_AFTER] = digest("session");
 
-	session.home_fd = session.dir_fd = open("store", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	session.amend = amend;
-	session.set_snapshot = set_snapshot;
+	must(mkdir("own", S_IRWXU) == 0);
+	session.dir_fd = open("own", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	session.home_fd = open("store", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	scene_reset();
 	digests[TREE_BEFORE] = digest("host");
 }
@@ -257,6 +258,9 @@ void scene_reset(void)
 {
 	must(tree_walk(AT_FDCWD, "host", remove_entry, NULL) == 0);
 	must(tree_walk(AT_FDCWD, "store", remove_entry, NULL) == 0);
+	must(tree_walk(AT_FDCWD, "own", remove_entry, NULL) == 0);
+	session.amend = amend;
+	session.set_snapshot = set_snapshot;
 	make_tree("host", before, ARRAY_SIZE(before));
 	for (size_t i = 0; i < ARRAY_SIZE(planned); i++)
 		make_record(i);
@@ -297,6 +301,52 @@ int scene_undo(void)
 		return r ?: -ENOENT;
 	return undo_published(&session, &history, &history.entries[0], &(struct undo_options){ 0 },
 			      &report, &err);
+}
+
+void scene_lose_layer(void)
+{
+	session.amend = NULL;
+	session.set_snapshot = NULL;
+}
+
+static void write_first_format(const char *path, const struct script *script)
+{
+	scoped_fd fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct journal journal = { fd };
+	struct error err = { 0 };
+
+	must(journal_write(&journal, script, &err) == 0 &&
+	     journal_enter(&journal, JOURNAL_SETTLED, &err) == 0);
+}
+
+void scene_downgrade(void)
+{
+	scoped_fd fd = open("store/history/1", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	scoped_script script = { 0 };
+
+	must(journal_read(&(struct journal){ fd }, &script, &(struct error){ 0 }) == 0);
+	script.is_first_format = true;
+	for (size_t i = 0; i < script.op_count; i++)
+		script.ops[i].flags &= ~(unsigned)(OP_SUMMED | OP_TEXT_KEPT | OP_OUT_IS_SOURCE);
+	must(!tree_remove(fd, "entry") && !tree_remove(fd, "sums") && !tree_remove(fd, "texts"));
+	must(rename("store/history/1", "own/commits/last") == 0);
+	write_first_format("own/commits/last", &script);
+
+	must(mkdir("own/discards", S_IRWXU) == 0 && mkdir("own/discards/5", S_IRWXU) == 0);
+	write_first_format("own/discards/5", &(struct script){ 1, 5, .is_first_format = true });
+}
+
+int scene_migrate(void)
+{
+	return history_migrate(&session, &(struct error){ 0 });
+}
+
+size_t scene_entry_count(void)
+{
+	scoped_history history = { 0 };
+
+	must(history_load(session.home_fd, &history, &(struct error){ 0 }) == 0);
+	return history.count;
 }
 
 bool scene_is_pending(void)

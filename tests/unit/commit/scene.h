@@ -21,7 +21,7 @@ void scene_enter(void);
 void scene_reset(void);
 
 int scene_commit(void);
-int scene_undo(void);
+int scene_undo(void); /* of the latest entry of the history */
 int scene_recover(void);
 int scene_recover_reporting(struct recovery *ret, struct error *err);
 
@@ -31,6 +31,14 @@ enum scene_tree scene_tree(void);
 /* What the layer was last told that it has. */
 enum scene_tree scene_layer(void);
 
+/* Until the next reset, so that an undo is kept as an entry of the history. */
+void scene_lose_layer(void);
+
+/* Lays the one commit out as the first format did, with a discard beside it. */
+void scene_downgrade(void);
+int scene_migrate(void);
+
+size_t scene_entry_count(void);
 bool scene_is_pending(void);
 
 void scene_write(const char *path, const char *text);

@@ -56,6 +56,7 @@ static enum scene_tree check_whole(const struct trace *trace, unsigned nth)
 		fail_msg("tree %d and layer %d after call %u, %s", tree, scene_layer(), nth,
 			 trace->fired_in);
 	assert_false(exists("store/commits/new") || exists("store/commits/undo"));
+	assert_int_equal(scene_entry_count(), tree == TREE_AFTER);
 	if (tree == TREE_AFTER && scene_undo() != 0)
 		fail_msg("no undo after call %u, %s", nth, trace->fired_in);
 	assert_int_equal(scene_tree(), TREE_BEFORE);
@@ -103,6 +104,50 @@ static void a_failing_undo_ends_whole(void **state maybe_unused)
 static void a_killed_undo_ends_whole(void **state maybe_unused)
 {
 	sweep(after_commit, scene_undo, KILL, TREE_BEFORE);
+}
+
+/* However far it got, the history has the one entry that leads to the other tree. */
+static void an_undo_with_no_session_ends_whole(void **state maybe_unused)
+{
+	for (unsigned nth = 1;; nth++) {
+		after_commit();
+		scene_lose_layer();
+
+		const struct trace trace = trace_run(scene_undo, (struct fault){ nth, KILL });
+		assert_int_equal(scene_recover(), 0);
+
+		const enum scene_tree tree = scene_tree();
+		if (tree == TREE_MIXED || scene_entry_count() != 1 || scene_undo() != 0)
+			fail_msg("tree %d after call %u, %s", tree, nth, trace.fired_in);
+		assert_int_equal(scene_tree(), tree == TREE_BEFORE ? TREE_AFTER : TREE_BEFORE);
+		if (!trace.fired) {
+			assert_int_equal(tree, TREE_BEFORE);
+			return;
+		}
+	}
+}
+
+static void sweep_migration(int code)
+{
+	for (unsigned nth = 1;; nth++) {
+		after_commit();
+		scene_downgrade();
+
+		const struct trace trace = trace_run(scene_migrate, (struct fault){ nth, code });
+		if (scene_migrate() != 0 || scene_entry_count() != 2 || scene_undo() != 0)
+			fail_msg("after call %u, %s", nth, trace.fired_in);
+		assert_int_equal(scene_tree(), TREE_BEFORE);
+		if (!trace.fired) {
+			assert_true(nth > 10);
+			return;
+		}
+	}
+}
+
+static void an_interrupted_migration_loses_nothing(void **state maybe_unused)
+{
+	sweep_migration(KILL);
+	sweep_migration(EIO);
 }
 
 /* The state that recovery starts from: the work, killed at one call. */
@@ -286,6 +331,8 @@ int main(int argc, char **argv)
 		cmocka_unit_test(a_killed_commit_ends_whole),
 		cmocka_unit_test(a_failing_undo_ends_whole),
 		cmocka_unit_test(a_killed_undo_ends_whole),
+		cmocka_unit_test(an_undo_with_no_session_ends_whole),
+		cmocka_unit_test(an_interrupted_migration_loses_nothing),
 		cmocka_unit_test(recovery_of_a_commit_ends_whole),
 		cmocka_unit_test(recovery_of_an_undo_ends_whole),
 		cmocka_unit_test(a_cut_or_damaged_draft_is_dropped),
