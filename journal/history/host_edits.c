@@ -234,7 +234,12 @@ static bool is_coming_back(const struct check *check, const struct op *op)
 {
 	scoped_buffer dir = { 0 };
 
-	return parent_of(op->path, &dir) == 0 && path_map_find(&check->departed, dir.data);
+	if (parent_of(op->path, &dir) < 0)
+		return false;
+
+	const struct op *above = path_map_get(&check->departed, dir.data, struct op, path)
+					 ?: path_map_get(&check->arrived, dir.data, struct op, path);
+	return above && S_ISDIR(above->out.mode);
 }
 
 /* Under a moved directory the path means something else now; publishing finds out there. */
@@ -276,7 +281,7 @@ static int check_op(struct check *check, struct op *op)
 {
 	int r = 0;
 
-	if (op->kind == OP_ATTRS && !(op->flags & OP_UNLOCKS))
+	if (op->kind == OP_ATTRS && !(op->flags & OP_UNLOCKS) && !check->edits->is_undo)
 		r = check_attrs(check, op);
 	else if (op->kind == OP_SWAP && !(op->flags & OP_LOCK))
 		r = op->in.mode ? check_arrival(check, op) : check_vacancy(check, op);

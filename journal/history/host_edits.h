@@ -11,13 +11,14 @@ struct merged_text {
 	struct buffer edited;
 };
 
-/* The caller sets the first five. A struct with only those set may be freed. */
+/* The caller sets the first six. A struct with only those set may be freed. */
 struct host_edits {
 	const struct commit_session *session;
 	const struct undo_options *options;
 	struct undo_report *report;
 	const struct buffer *repositories;
 	int dir_fd; /* the commit's */
+	bool is_undo; /* the script is an undo's, which set its attributes first */
 
 	struct merged_text *merges;
 	size_t merge_count, merge_capacity;

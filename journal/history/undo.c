@@ -98,7 +98,7 @@ static int renumber_op(const struct stashes *stashes, struct op *op, int64_t now
 	return r < 0 ? error_set(err, r, "find the earlier version of '%s': %m", op->path) : 0;
 }
 
-/* A lock or an unlocked directory is mentioned again after it has been brought back. */
+/* A lock or a directory is mentioned again after it has been brought back. */
 static void follow_renumbering(struct script *script, const struct path_map *brought)
 {
 	for (size_t i = 0; i < script->op_count; i++) {
@@ -107,7 +107,7 @@ static void follow_renumbering(struct script *script, const struct path_map *bro
 
 		if (back && (op->flags & OP_LOCK) && op->out.mode)
 			op->out = back->in;
-		else if (back && (op->flags & OP_UNLOCKS))
+		else if (back && back < op && op->kind == OP_ATTRS)
 			op->in = back->in;
 	}
 	for (size_t i = 0; i < script->settlement_count; i++) {
@@ -250,8 +250,8 @@ int undo_published(const struct commit_session *session, const struct history *h
 	if (history_open_entry(session->home_fd, entry->id, &fd, err) < 0)
 		return error_result(err);
 
-	scoped(host_edits_free) struct host_edits edits = { session, options, report, &repositories,
-							    fd };
+	scoped(host_edits_free) struct host_edits edits = {
+ session, options, report, &repositories, fd, entry->action == HISTORY_UNDO };
 	int r = load(&edits, &transaction.script, &repositories, err);
 	if (r == -EBADMSG)
 		error_because(err, "history_damaged");

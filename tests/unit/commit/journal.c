@@ -149,7 +149,7 @@ static void a_newer_format_is_refused(void **state)
 	struct fixture *fixture = *state;
 	scoped_script script = { 0 };
 
-	fixture->version_1.data[VERSION_OFFSET] = 2;
+	fixture->version_1.data[VERSION_OFFSET] = 3;
 	mend_checksum(&fixture->version_1);
 	assert_int_equal(read_sealed(fixture, fixture->version_1.size, &script), -EPROTONOSUPPORT);
 }

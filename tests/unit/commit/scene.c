@@ -329,6 +329,7 @@ void scene_downgrade(void)
 	for (size_t i = 0; i < script.op_count; i++)
 		script.ops[i].flags &= ~(unsigned)(OP_SUMMED | OP_TEXT_KEPT | OP_OUT_IS_SOURCE);
 	must(!tree_remove(fd, "entry") && !tree_remove(fd, "sums") && !tree_remove(fd, "texts"));
+	(void)mkdir("own/commits", S_IRWXU);
 	must(rename("store/history/1", "own/commits/last") == 0);
 	write_first_format("own/commits/last", &script);
 
