@@ -5,10 +5,10 @@
 
 #include "journal/commit/publish/commit_lock.h"
 #include "journal/commit/publish/commits.h"
+#include "journal/commit/publish/history.h"
 #include "journal/commit/publish/journal.h"
 #include "journal/commit/publish/repositories.h"
 #include "journal/commit/publish/undo_data.h"
-#include "journal/commit/publish/history.h"
 
 static bool needs_journal(const struct history_entry *entry)
 {
@@ -51,17 +51,19 @@ static int set_aside(int home_fd, uint64_t id, struct buffer *place, struct erro
 }
 
 /* Fills `place` if the entry is damaged. */
-static int examine(int home_fd, const struct history_entry *entry, bool repair, struct buffer *place,
-		   struct error *err)
+static int examine(int home_fd, const struct history_entry *entry, bool repair,
+		   struct buffer *place, struct error *err)
 {
 	int r = check_entry(home_fd, entry, err);
 
 	if (r != -EBADMSG)
-		return r < 0 ? error_wrap(err, "check entry %" PRIu64 " of the history", entry->id) : 0;
+		return r < 0 ? error_wrap(err, "check entry %" PRIu64 " of the history", entry->id)
+			     : 0;
 	*err = (struct error){ 0 };
 	if (repair)
 		return set_aside(home_fd, entry->id, place, err);
-	return buffer_printf(place, HISTORY_DIR "/%" PRIu64, entry->id) < 0 ? error_no_memory(err) : 0;
+	return buffer_printf(place, HISTORY_DIR "/%" PRIu64, entry->id) < 0 ? error_no_memory(err)
+									    : 0;
 }
 
 int history_check(int home_fd, const char *workspace, bool repair, history_damage_visitor *visit,
@@ -71,7 +73,8 @@ int history_check(int home_fd, const char *workspace, bool repair, history_damag
 	scoped_fd lock_fd = -1;
 	int count = 0;
 
-	if (commit_lock_take(home_fd, &lock_fd, err) < 0 || history_load(home_fd, &history, err) < 0)
+	if (commit_lock_take(home_fd, &lock_fd, err) < 0 ||
+	    history_load(home_fd, &history, err) < 0)
 		return error_result(err);
 	for (size_t i = 0; i < history.count; i++) {
 		const struct history_entry *entry = &history.entries[i];

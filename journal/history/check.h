@@ -9,8 +9,8 @@
 typedef int history_damage_visitor(void *context, const char *place, struct error *err);
 
 /*
- * Reads all that a workspace's entries keep, once it has the commit lock, and returns how many there
- * are. A repair takes a damaged one out of the history, and deletes nothing.
+ * Reads all that a workspace's entries keep, once it has the commit lock, and returns how many
+ * there are. A repair takes a damaged one out of the history, and deletes nothing.
  */
 int history_check(int home_fd, const char *workspace, bool repair, history_damage_visitor *visit,
 		  void *context, struct error *err);

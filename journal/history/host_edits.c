@@ -237,8 +237,9 @@ static bool is_coming_back(const struct check *check, const struct op *op)
 	if (parent_of(op->path, &dir) < 0)
 		return false;
 
-	const struct op *above = path_map_get(&check->departed, dir.data, struct op, path)
-					 ?: path_map_get(&check->arrived, dir.data, struct op, path);
+	const struct op *above =
+		path_map_get(&check->departed, dir.data, struct op, path)
+			?: path_map_get(&check->arrived, dir.data, struct op, path);
 	return above && S_ISDIR(above->out.mode);
 }
 

@@ -17,7 +17,7 @@ struct host_edits {
 	const struct undo_options *options;
 	struct undo_report *report;
 	const struct buffer *repositories;
-	int dir_fd; /* the commit's */
+	int dir_fd;   /* the commit's */
 	bool is_undo; /* the script is an undo's, which set its attributes first */
 
 	struct merged_text *merges;

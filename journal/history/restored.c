@@ -39,15 +39,17 @@ static int list_touches(struct change_list *changes, struct buffer *amendment)
 	for (size_t i = 0; r == 0 && i < changes->count; i++) {
 		struct change *change = changes->records[i];
 
-		if (change->kind != CHANGE_NONE && S_ISREG(change->after.mode) && change->after.stored &&
-		    change->place == PLACE_WORKSPACE && changes_git_length(changes, change->path) == 0)
+		if (change->kind != CHANGE_NONE && S_ISREG(change->after.mode) &&
+		    change->after.stored && change->place == PLACE_WORKSPACE &&
+		    changes_git_length(changes, change->path) == 0)
 			files[count++] = change;
 	}
 	if (count > 1)
 		qsort(files, count, sizeof(struct change *), newest_first);
 	for (size_t i = 0; r == 0 && i < count; i++)
-		r = amendment_add(amendment, &(struct amend_item){ AMEND_TOUCH, .dir = files[i]->after.dir,
-								   .name = files[i]->after.name });
+		r = amendment_add(amendment,
+				  &(struct amend_item){ AMEND_TOUCH, .dir = files[i]->after.dir,
+							.name = files[i]->after.name });
 	return r;
 }
 
@@ -55,8 +57,8 @@ static int list_touches(struct change_list *changes, struct buffer *amendment)
  * The host shows products that a later state of the session built. So the session's files get the
  * present time, in reverse order, which also keeps its own earlier products from looking new.
  */
-static int outdate_products(const struct commit_session *session, const struct change_source *source,
-			    struct error *err)
+static int outdate_products(const struct commit_session *session,
+			    const struct change_source *source, struct error *err)
 {
 	scoped_buffer amendment = { 0 }, findings = { 0 };
 	scoped_changes *changes = NULL;

@@ -251,7 +251,8 @@ int undo_published(const struct commit_session *session, const struct history *h
 		return error_result(err);
 
 	scoped(host_edits_free) struct host_edits edits = {
- session, options, report, &repositories, fd, entry->action == HISTORY_UNDO };
+		session, options, report, &repositories, fd, entry->action == HISTORY_UNDO
+	};
 	int r = load(&edits, &transaction.script, &repositories, err);
 	if (r == -EBADMSG)
 		error_because(err, "history_damaged");

@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <malloc.h>
 
 #include "base/array.h"
 #include "overlay/amend/amending.h"
@@ -310,6 +311,7 @@ int overlay_amend(struct overlay *overlay, const struct buffer *amendment, struc
 	if (r == 0 && (!head->sequence || head->sequence != store_get_mark(overlay->config.store)))
 		r = apply(&amending, findings);
 	free(amending.items);
+	(void)malloc_trim(0); /* before the checkpoint takes as much again */
 	if (r < 0)
 		return explain(r, err);
 	if (r > 0 && has_left_out(findings) &&

@@ -403,7 +403,8 @@ int node_plan_keep_host_edit(struct reversal *reversal, const struct past_name *
 	const struct item *item = name->item;
 	const bool is_unchanged = base_is_content(committed);
 	scoped(node_plan_free) struct node_plan edit = { committed, name->child[AFTER],
-							 .take = NODE_OWNS_CONTENT, .is_merged = true };
+							 .take = NODE_OWNS_CONTENT,
+							 .is_merged = true };
 
 	int r = body_from_bytes(reversal->overlay->config.store, item->content.data,
 				item->content.size, &edit.body);

@@ -23,8 +23,8 @@ struct assignments {
 struct node_plan {
 	struct node *node;
 	const struct past_node *from;
-	struct body *body;     /* in place of that moment's content, or NULL */
-	uint32_t take, disown; /* NODE_OWNS_ flags */
+	struct body *body;		/* in place of that moment's content, or NULL */
+	uint32_t take, disown;		/* NODE_OWNS_ flags */
 	const struct fingerprint *host; /* the version that is to be its base, content and all */
 	bool takes_base, is_merged, touch;
 };
@@ -107,8 +107,8 @@ int node_plan_return(struct reversal *reversal, struct past_node *past, struct n
 int node_plan_unsettle(struct reversal *reversal, struct past_node *past, struct node *node);
 
 /*
- * The undo took a commit out of a file that the host had edited since. If the session saw that edit,
- * its file `committed` keeps it, and the base of `covered` is what the host has now.
+ * The undo took a commit out of a file that the host had edited since. If the session saw that
+ * edit, its file `committed` keeps it, and the base of `covered` is what the host has now.
  */
 int node_plan_keep_host_edit(struct reversal *reversal, const struct past_name *name,
 			     struct node *committed, struct node *covered);

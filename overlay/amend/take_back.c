@@ -93,7 +93,8 @@ static int plan_settled_name(struct reversal *reversal, const struct past_name *
 		r = node_plan_unsettle(reversal, committed, now.covered);
 	if (r == 0 && earlier)
 		r = node_plan_unsettle(reversal, earlier, covered);
-	if (r == 0 && name->item->content.data && is_file(committed) && is_file(earlier) && now.covered)
+	if (r == 0 && name->item->content.data && is_file(committed) && is_file(earlier) &&
+	    now.covered)
 		r = node_plan_keep_host_edit(reversal, name, now.covered, covered);
 	if (r < 0)
 		return r;

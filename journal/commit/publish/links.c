@@ -185,11 +185,10 @@ static int collect_copies(struct linked_slots *slots, const struct script *scrip
 		const struct op *op = &script->ops[i];
 		struct fingerprint held;
 
-		if (!op_brings_own_file(op) || op->in.nlink < 2 ||
-		    op->stash >= slots->stashes->count)
+		if (op->kind != OP_SWAP || op->in.nlink < 2 || op->stash >= slots->stashes->count)
 			continue;
 		r = look_at(slots->stashes->items[op->stash].fd, slot_name(op->slot).text, &held);
-		if (r == 0 && held.ino != op->in.ino)
+		if (r == 0 && held.mode != 0 && held.ino != op->in.ino)
 			r = add_if_linked(slots,
 					  (struct linked_slot){ op->in, op->stash, op->slot });
 	}

@@ -136,7 +136,7 @@ static int note_restore(struct session *session, const struct restore_target *ta
 
 	const struct commit_session owner = layer_commit_session(layer);
 	const struct change_source source = { layer->store, layer->revision, session->workspace,
- layer->policy };
+					      layer->policy };
 	if (restored_note(&owner, &source, &entry, err) < 0)
 		return error_result(err);
 	result->entry = entry.id;

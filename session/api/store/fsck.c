@@ -251,7 +251,8 @@ int api_fsck(struct session *session, const struct fsck_request *request,
 	r = examine(&fsck, err);
 	session_detach(session);
 	if (r == 0)
-		r = examine_history(session->home_fd, session->workspace, request->repair, result, err);
+		r = examine_history(session->home_fd, session->workspace, request->repair, result,
+				    err);
 	return r < 0 ? r : 0;
 }
 

@@ -31,9 +31,9 @@ struct trees {
 struct moment {
 	struct trees trees;
 	unsigned next_number;
-	uint64_t entry;		   /* that the step added to the history, or 0 */
-	uint64_t before, after;	   /* of the layer, if the step was work in the session */
-	bool has_published;	   /* it was a commit, or the undo of one */
+	uint64_t entry;		/* that the step added to the history, or 0 */
+	uint64_t before, after; /* of the layer, if the step was work in the session */
+	bool has_published;	/* it was a commit, or the undo of one */
 };
 
 static struct model {
@@ -518,8 +518,10 @@ static void an_entry_is_kept_for_its_time(maybe_unused void **state)
 		int hours;
 		bool stays;
 	} cases[] = {
-		{ HISTORY_DISCARD, 23, true },	    { HISTORY_DISCARD, 25, false },
-		{ HISTORY_COMMIT, 7 * 24 - 1, true }, { HISTORY_COMMIT, 7 * 24 + 1, false },
+		{ HISTORY_DISCARD, 23, true },
+		{ HISTORY_DISCARD, 25, false },
+		{ HISTORY_COMMIT, 7 * 24 - 1, true },
+		{ HISTORY_COMMIT, 7 * 24 + 1, false },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

@@ -24,12 +24,12 @@ static void print_json(const struct session *session, const struct fsck_result *
 			cli_json_set_path(item, "path", problem->path);
 		json_array_append_new(problems, item);
 	}
-	json_object_update_new(object,
-			       json_pack("{ss?sbsbsIsIsIso}", "session", session ? session->name : NULL, "clean",
-					 report->count == 0, "repaired", result->is_repaired,
-					 "nodes", (json_int_t)report->nodes, "entries",
-					 (json_int_t)report->entries, "problem_count",
-					 (json_int_t)report->count, "problems", problems));
+	json_object_update_new(
+		object,
+		json_pack("{ss?sbsbsIsIsIso}", "session", session ? session->name : NULL, "clean",
+			  report->count == 0, "repaired", result->is_repaired, "nodes",
+			  (json_int_t)report->nodes, "entries", (json_int_t)report->entries,
+			  "problem_count", (json_int_t)report->count, "problems", problems));
 	if (result->backup)
 		cli_json_set_path(object, "backup", result->backup);
 	if (result->kept)
@@ -51,8 +51,8 @@ static void print_text(const struct session *session, const struct fsck_result *
 		cli_print(stdout, "and %zu more\n", report->count - PROBLEMS_SHOWN);
 
 	if (!session)
-		cli_print(stdout, "history: %zu problem%s%s\n", report->count, plural(report->count),
-			  result->is_repaired ? " repaired" : "");
+		cli_print(stdout, "history: %zu problem%s%s\n", report->count,
+			  plural(report->count), result->is_repaired ? " repaired" : "");
 	else if (report->count == 0)
 		cli_print(stdout, "%s: clean, %" PRIu64 " nodes and %" PRIu64 " entries\n",
 			  session->name, report->nodes, report->entries);
