@@ -126,7 +126,7 @@ static bool list_unknown(const struct change_list *list, const struct change *co
 static bool goes_with_repository(const struct change_list *list, const struct change *record)
 {
 	for (; record->kind == CHANGE_DELETED; record = record->parent)
-		if (S_ISDIR(record->before.mode) && is_git_directory(list, record))
+		if (S_ISDIR(record->before->mode) && is_git_directory(list, record))
 			return true;
 	return false;
 }
@@ -136,12 +136,12 @@ static unsigned assess_config(const struct change_list *list, const struct chang
 {
 	scoped_buffer old = { 0 }, new = { 0 };
 	/* An imported base that the host does not have has no inode, and may say anything. */
-	const bool has_base = record->kind != CHANGE_RENAMED && record->before.base.ino != 0;
+	const bool has_base = record->kind != CHANGE_RENAMED && record->before->base.ino != 0;
 
 	if (goes_with_repository(list, record))
 		return RISK_GIT_CONFIG;
 	if (leads_elsewhere(record) || !list_unknown(list, record, &record->after, &new) ||
-	    (has_base && !list_unknown(list, record, &record->before, &old)))
+	    (has_base && !list_unknown(list, record, record->before, &old)))
 		return RISK_GIT_COMMAND;
 	return buffer_equal(&old, &new) ? RISK_GIT_CONFIG : RISK_GIT_COMMAND;
 }

@@ -43,7 +43,7 @@ static ssize_t match_host_rules(const struct change_list *list, const struct cha
 
 	if (length <= 0 || change->kind != CHANGE_TYPE)
 		return length;
-	return ignore_rules_match(list->ignore_rules, change->path, change->before.mode);
+	return ignore_rules_match(list->ignore_rules, change->path, change->before->mode);
 }
 
 static int judge(const struct change_list *list, const struct change *change,
@@ -82,10 +82,10 @@ static bool was_in_sight(const struct change_list *list, const struct change *ch
 	const struct change *parent = change->parent;
 
 	if (change->from)
-		return !ignore_rules_ignore(list->ignore_rules, change->from, change->before.mode);
+		return !ignore_rules_ignore(list->ignore_rules, change->from, change->before->mode);
 	if (change->host_path != change->path)
 		return parent->ignored_length == 0 && verdicts[parent->index].ignored_length > 0;
-	return change->kind != CHANGE_NONE && change->before.mode &&
+	return change->kind != CHANGE_NONE && change->before->mode &&
 	       ignore_rules_track(list->ignore_rules, change->path);
 }
 

@@ -30,11 +30,11 @@ int publish_host_has_base(const struct transfer *transfer, const struct change *
 	int r = stat_record(transfer, record, &host);
 	if (r < 0)
 		return r;
-	if (record->before.mode == 0 || record->kind == CHANGE_RENAMED)
+	if (record->before->mode == 0 || record->kind == CHANGE_RENAMED)
 		return host.mode == 0;
-	if (S_ISDIR(record->before.mode))
+	if (S_ISDIR(record->before->mode))
 		return S_ISDIR(host.mode);
-	return fingerprint_same_content(&host, &record->before.base);
+	return fingerprint_same_content(&host, &record->before->base);
 }
 
 static int apply_step(struct transfer *transfer, struct step *step, int order)
@@ -54,7 +54,7 @@ static int apply_step(struct transfer *transfer, struct step *step, int order)
 static int provide_directory(struct transfer *transfer, const struct change *record, int order)
 {
 	struct step *step = plan_step_of(transfer->plan, record);
-	bool made = step && record->before.node != record->after.node;
+	bool made = step && record->before->node != record->after.node;
 	struct fingerprint host;
 
 	if (record == transfer->repository->root ||
@@ -147,7 +147,7 @@ static int remove_file(struct transfer *transfer, const char *path, int order)
 	int r = git_host_stat(transfer->repository->host_fd, path, &host);
 	if (r < 0 || !S_ISREG(host.mode))
 		return r;
-	if (step && S_ISREG(record->before.mode) &&
+	if (step && S_ISREG(record->before->mode) &&
 	    (record->kind == CHANGE_DELETED ||
 	     (record->kind == CHANGE_TYPE && S_ISDIR(record->after.mode))))
 		return apply_step(transfer, step, order);

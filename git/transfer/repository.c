@@ -12,7 +12,7 @@ struct index_source {
 
 bool record_is_kept_directory(const struct change *record)
 {
-	return S_ISDIR(record->after.mode) && record->before.node == record->after.node &&
+	return S_ISDIR(record->after.mode) && record->before->node == record->after.node &&
 	       record->kind != CHANGE_RENAMED;
 }
 
@@ -102,7 +102,7 @@ int repository_read_record(const struct repository *repository, enum version ver
 		return git_host_read(repository->host_fd, repository_path(repository, record),
 				     content);
 
-	const struct change_side *side = version == VERSION_BASE ? &record->before : &record->after;
+	const struct change_side *side = version == VERSION_BASE ? record->before : &record->after;
 	if (!S_ISREG(side->mode) || (version == VERSION_BASE && record->kind == CHANGE_RENAMED))
 		return -ENOENT;
 	return content_read(repository->list, side, GIT_FILE_BYTES_MAX, content);

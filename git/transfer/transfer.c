@@ -70,7 +70,7 @@ static int put_record(const struct transfer *transfer, enum version version,
 		      const struct change *record)
 {
 	const struct repository *repository = transfer->repository;
-	const struct change_side *side = version == VERSION_BASE ? &record->before : &record->after;
+	const struct change_side *side = version == VERSION_BASE ? record->before : &record->after;
 	const char *path = repository_path(repository, record);
 	const int dir_fd = transfer->replicas[version].fd;
 	const enum git_role role = git_role_of(path);
@@ -79,7 +79,7 @@ static int put_record(const struct transfer *transfer, enum version version,
 		return 0;
 	/* A refreshed index stands for the base's, and may come with a shared index of its own. */
 	if (role == GIT_SHARED_INDEX && !side->mode)
-		side = version == VERSION_BASE ? &record->after : &record->before;
+		side = version == VERSION_BASE ? &record->after : record->before;
 	else if (!S_ISREG(side->mode) || (version == VERSION_BASE && record->from))
 		return repository_is_pinned(repository) || S_ISDIR(side->mode)
 			       ? 0

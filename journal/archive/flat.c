@@ -81,10 +81,10 @@ static int add_moved_file(const struct moved_file *moved, void *context)
 /* Whether a rename above takes the host's version along, as it would in a commit. */
 static bool comes_along(const struct flattening *flattening, const struct change *change)
 {
-	return change->before.mode && change->kind != CHANGE_RENAMED && change->parent &&
+	return change->before->mode && change->kind != CHANGE_RENAMED && change->parent &&
 	       flattening->marks[change->parent->index].taken &&
 	       strcmp(change->host_path, change->path) != 0 &&
-	       may_come_along(flattening, &change->before, change->path);
+	       may_come_along(flattening, change->before, change->path);
 }
 
 static int add_record(struct flattening *flattening, const struct change *change, struct error *err)
@@ -96,15 +96,15 @@ static int add_record(struct flattening *flattening, const struct change *change
 	if (!mark->taken)
 		return 0;
 
-	const struct flat_path before = { .before = change->before,
+	const struct flat_path before = { .before = *change->before,
 					  .is_git_state = mark->is_git_state };
 	const struct flat_path after = {
-		.after = chosen ? change->after : change->before,
-		.keeps_content = change->before.mode && change->kind != CHANGE_TYPE &&
-				 strcmp(change->before.origin, change->path) == 0 &&
+		.after = chosen ? change->after : *change->before,
+		.keeps_content = change->before->mode && change->kind != CHANGE_TYPE &&
+				 strcmp(change->before->origin, change->path) == 0 &&
 				 !(change->differs & (DIFFERS_CONTENT | DIFFERS_LINKS)),
 	};
-	if (add_half(flattening, change->before.origin, before) < 0 ||
+	if (add_half(flattening, change->before->origin, before) < 0 ||
 	    add_half(flattening, change->path, after) < 0)
 		return error_no_memory(err);
 	if (!moved_is_directory(change))

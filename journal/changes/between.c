@@ -114,7 +114,9 @@ static int read_host(const struct change_list *list, const char *origin, const c
 static int read_side(struct change_list *list, const struct view *view, const struct view *other,
 		     const char *path, struct change_side *ret)
 {
-	struct change rows = { .after.node = view->has_entry ? view->entry.child : 0 };
+	struct change_side covered = { 0 };
+	struct change rows = { .before = &covered,
+			       .after.node = view->has_entry ? view->entry.child : 0 };
 	int r;
 
 	if (view->has_entry) {
@@ -131,9 +133,9 @@ static int read_side(struct change_list *list, const struct view *view, const st
 	if (!other->has_entry || other->store != view->store || !share_host_dir(view, other))
 		return read_host(list, rows.host_path, path, ret);
 
-	rows.before.node = other->entry.covered;
+	covered.node = other->entry.covered;
 	r = read_rows(list, other, &rows);
-	*ret = rows.before;
+	*ret = covered;
 	ret->node = 0; /* it has no row in this view */
 	ret->stored &= !S_ISDIR(ret->mode);
 	return r;
@@ -152,7 +154,8 @@ static bool is_presented(const struct view *view)
 static int compare_name(struct change_list *list, struct change *parent, struct view *then,
 			struct view *now, const char *name)
 {
-	struct change change = { .parent = parent };
+	struct change_side before = { 0 };
+	struct change change = { .before = &before, .parent = parent };
 
 	int r = find_entry(then, name) ?: find_entry(now, name);
 	if (r < 0 || is_presented(then) || is_presented(now))
@@ -162,18 +165,18 @@ static int compare_name(struct change_list *list, struct change *parent, struct 
 	if (r < 0)
 		return r;
 	change.host_path = change.path;
-	r = read_side(list, then, now, change.path, &change.before)
+	r = read_side(list, then, now, change.path, &before)
 		    ?: read_side(list, now, then, change.path, &change.after);
 	if (r < 0 || change_mode(&change) == 0)
 		return r;
-	change.before.name = change.after.name = strrchr(change.path, '/') + 1;
+	before.name = change.after.name = strrchr(change.path, '/') + 1;
 	return loading_classify(list, &change) ?: loading_add_record(list, &change, NULL);
 }
 
 static int compare_directory(struct change_list *list, struct change *dir)
 {
 	struct view then = { list->source.since_store ?: list->source.store, list->source.since,
-			     &dir->before };
+			     dir->before };
 	struct view now = { list->source.store, list->source.revision, &dir->after };
 	scoped_string_list names = { 0 };
 
@@ -192,7 +195,7 @@ static int compare_directory(struct change_list *list, struct change *dir)
 
 static const struct change_side *only_side(const struct change *change)
 {
-	return change->kind == CHANGE_DELETED ? &change->before : &change->after;
+	return change->kind == CHANGE_DELETED ? change->before : &change->after;
 }
 
 /* A host file is known by its origin, since it has a node only where the session touched it. */
@@ -251,7 +254,9 @@ int loading_compare_revisions(struct change_list *list, struct error *err)
 	const struct change_side side = {
 		.name = "", .node = ROOT_NODE_ID, .mode = S_IFDIR, .origin = "/"
 	};
-	const struct change root = { .path = "/", .host_path = "/", .before = side, .after = side };
+	const struct change root = {
+		.path = "/", .host_path = "/", .before = &side, .after = side
+	};
 
 	if (loading_add_record(list, &root, NULL) < 0)
 		return error_no_memory(err);

@@ -13,6 +13,8 @@
 #define NO_EDGE SIZE_MAX
 #define BLOCK_BYTES ((size_t)64 << 10)
 
+const struct change_side loading_no_side;
+
 /* malloc() would add a sixth to each path and record, and they all live equally long. */
 struct change_block {
 	struct change_block *next;
@@ -64,6 +66,15 @@ int loading_add_record(struct change_list *list, const struct change *record, st
 	if (!copy)
 		return -ENOMEM;
 	*copy = *record;
+	copy->before = &loading_no_side;
+	if (record->before && (record->before->node || record->before->mode)) {
+		struct change_side *before = allocate(list->memory, sizeof(*before));
+
+		if (!before)
+			return -ENOMEM;
+		*before = *record->before;
+		copy->before = before;
+	}
 	copy->index = list->count;
 	list->records[list->count++] = copy;
 	if (ret)

@@ -93,7 +93,8 @@ struct change {
 	const char *from;      /* CHANGE_RENAMED: where it is on the host now. Otherwise NULL */
 
 	/* Their entries differ in a rename, and under a directory that was made again. */
-	struct change_side before, after;
+	const struct change_side *before; /* never NULL. New files share one that is all zero */
+	struct change_side after;
 
 	struct change *parent; /* the record of the directory that holds `path`; NULL for "/" */
 	size_t index;	       /* in the list */
@@ -171,7 +172,7 @@ enum change_place changes_place_of(const struct change_list *list, const char *p
 /* The mode, with its type, of what is there now; for a deletion, of what was. */
 static inline uint32_t change_mode(const struct change *change)
 {
-	return change->after.mode ? change->after.mode : change->before.mode;
+	return change->after.mode ? change->after.mode : change->before->mode;
 }
 
 /* Whether it is selected, and a change. */
@@ -196,8 +197,8 @@ const struct change *change_ignored_root(const struct change *change);
 /* A directory that the session removed and made again. It shows none of the host's names. */
 static inline bool change_is_remade(const struct change *change)
 {
-	return S_ISDIR(change->before.mode) && S_ISDIR(change->after.mode) &&
-	       change->before.node != change->after.node;
+	return S_ISDIR(change->before->mode) && S_ISDIR(change->after.mode) &&
+	       change->before->node != change->after.node;
 }
 
 /* If the path is or lies in a ".git", or `repository`, its length up to there. Otherwise 0. */

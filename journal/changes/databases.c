@@ -56,7 +56,7 @@ static bool is_genuine(const struct change_list *list, const struct change *jour
 	scoped_free char *path = strndup(journal->host_path, database_length(journal->host_path));
 	struct stat st;
 
-	if (own && (database_is(list, &own->after) || database_is(list, &own->before)))
+	if (own && (database_is(list, &own->after) || database_is(list, own->before)))
 		return true;
 
 	scoped_fd fd = path ? path_open_stat(AT_FDCWD, path, &st) : -ENOMEM;
@@ -73,7 +73,7 @@ static bool is_only_read(const struct database *database)
 	const struct change *log = database->files[DATABASE_WAL];
 
 	return !database->files[DATABASE_MAIN] && !database->files[DATABASE_JOURNAL] &&
-	       (!log || (log->before.size == 0 && log->after.size == 0));
+	       (!log || (log->before->size == 0 && log->after.size == 0));
 }
 
 static int join_files(struct change_list *list, struct change *journal)

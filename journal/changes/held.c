@@ -103,7 +103,7 @@ static void find_standing(const struct marking *marking, const struct change *ch
 static bool costs_ignored_file(const struct marking *marking, const struct change *change)
 {
 	const struct change_list *list = marking->list;
-	const struct change_side *before = &change->before;
+	const struct change_side *before = change->before;
 	const char *path = change->from ?: change->host_path;
 	const struct change *dir = change->parent;
 
@@ -153,8 +153,8 @@ static bool covers_hidden_file(const struct change_list *list, const struct chan
 {
 	const struct policy *policy = list->source.policy;
 
-	return policy && !change->from && change->parent->before.mode &&
-	       policy_bars_commit(policy, change->host_path, change->before.mode) &&
+	return policy && !change->from && change->parent->before->mode &&
+	       policy_bars_commit(policy, change->host_path, change->before->mode) &&
 	       real_is_kept_out(policy, change->host_path);
 }
 

@@ -20,7 +20,9 @@ struct change_memory {
 int loading_keep_path(struct change_list *list, const char *dir, const char *name,
 		      const char **ret);
 
-/* Appends a copy of `record`, and sets its index. `ret` may be NULL. */
+extern const struct change_side loading_no_side;
+
+/* Appends a copy of `record` and of its `before`, and sets its index. `ret` may be NULL. */
 int loading_add_record(struct change_list *list, const struct change *record, struct change **ret);
 int loading_add_prerequisite(struct change_list *list, struct change *change,
 			     struct change *needed);

@@ -32,8 +32,7 @@ static int add_name(const struct listing *listing, const char *name, uint64_t co
 		return r;
 
 	name = strrchr(record.path, '/') + 1;
-	if (covered)
-		record.before = (struct change_side){ listing->base_dir, name, covered };
+	record.before = &(struct change_side){ listing->base_dir, name, covered };
 	if (child)
 		record.after = (struct change_side){ listing->session_dir, name, child };
 	return loading_add_record(listing->list, &record, NULL);
@@ -82,14 +81,14 @@ static int visit_base_entry(const struct entry_row *entry, void *context)
 
 static bool directory_left(const struct change *change)
 {
-	return S_ISDIR(change->before.mode) && change->before.names > 0 &&
-	       change->before.node != change->after.node;
+	return S_ISDIR(change->before->mode) && change->before->names > 0 &&
+	       change->before->node != change->after.node;
 }
 
 static bool directory_arrived(const struct change *change)
 {
 	return S_ISDIR(change->after.mode) && (change->after.flags & NODE_HOST) &&
-	       change->before.node != change->after.node;
+	       change->before->node != change->after.node;
 }
 
 static int add_contents(struct change_list *list, struct change *change)
@@ -103,8 +102,8 @@ static int add_contents(struct change_list *list, struct change *change)
 	if (directory_arrived(change)) {
 		listing.base_dir = change->after.node;
 		listing.host_dir = change->after.origin;
-	} else if (S_ISDIR(change->before.mode) && !directory_left(change)) {
-		listing.base_dir = change->before.node;
+	} else if (S_ISDIR(change->before->mode) && !directory_left(change)) {
+		listing.base_dir = change->before->node;
 	}
 
 	if (listing.session_dir)
@@ -122,7 +121,7 @@ static int split_off_deletion(struct change_list *list, struct change *change)
 	struct change record = *change, *deletion;
 
 	record.after = (struct change_side){ 0 };
-	change->before = (struct change_side){ 0 };
+	change->before = &loading_no_side;
 
 	int r = loading_add_record(list, &record, &deletion);
 	return r < 0 ? r : loading_tie(list, change, deletion);
@@ -132,7 +131,7 @@ static int complete_record(struct change_list *list, struct change *change)
 {
 	int r = loading_read_sides(list, change);
 
-	if (r == 0 && change->before.node && change->after.node &&
+	if (r == 0 && change->before->node && change->after.node &&
 	    (directory_left(change) || directory_arrived(change)))
 		r = split_off_deletion(list, change);
 	if (r == 0)
@@ -143,7 +142,7 @@ static int complete_record(struct change_list *list, struct change *change)
 static int add_root(struct change_list *list)
 {
 	const struct change_side side = { .name = "", .node = ROOT_NODE_ID };
-	struct change root = { .path = "/", .before = side, .after = side };
+	struct change root = { .path = "/", .before = &side, .after = side };
 	struct node_row row;
 	int r = store_get_node(list->source.store, list->source.revision, ROOT_NODE_ID, &row);
 

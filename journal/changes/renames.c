@@ -17,12 +17,12 @@ struct joining {
 
 static bool makes_directory(const struct change *change)
 {
-	return S_ISDIR(change->after.mode) && change->before.node != change->after.node;
+	return S_ISDIR(change->after.mode) && change->before->node != change->after.node;
 }
 
 static bool removes_directory(const struct change *change)
 {
-	return S_ISDIR(change->before.mode) && !S_ISDIR(change->after.mode);
+	return S_ISDIR(change->before->mode) && !S_ISDIR(change->after.mode);
 }
 
 /* Before renames are joined, a directory that was renamed looks like one that was made. */
@@ -70,11 +70,11 @@ static int collect_mentions(struct joining *joining)
 {
 	for (size_t i = 0; i < joining->list->count; i++) {
 		struct change *change = joining->list->records[i];
-		bool in_place = change->before.node == change->after.node;
+		bool in_place = change->before->node == change->after.node;
 
 		if (in_place && change->kind == CHANGE_NONE)
 			continue;
-		if (add_mention(joining, change, &change->before) < 0 ||
+		if (add_mention(joining, change, change->before) < 0 ||
 		    (!in_place && add_mention(joining, change, &change->after) < 0))
 			return -ENOMEM;
 	}
@@ -129,7 +129,7 @@ static int tie_names(struct joining *joining, const struct mention *first,
 {
 	const struct mention *own = first;
 
-	while (own < end && own->change->before.node != own->node)
+	while (own < end && own->change->before->node != own->node)
 		own++;
 	for (const struct mention *other = first; own < end && other < end; other++)
 		if (other != own && loading_tie(joining->list, own->change, other->change) < 0)

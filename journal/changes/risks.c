@@ -223,7 +223,7 @@ static bool is_housekeeping(const struct change_list *list, const struct change 
 
 	return change->place != PLACE_WORKSPACE && change->kind != CHANGE_RENAMED &&
 	       S_ISREG(change->after.mode) &&
-	       content_read(list, &change->before, AGENT_FILE_BYTES_MAX, &before) == 0 &&
+	       content_read(list, change->before, AGENT_FILE_BYTES_MAX, &before) == 0 &&
 	       content_read(list, &change->after, AGENT_FILE_BYTES_MAX, &after) == 0 &&
 	       strlen(after.data ?: "") == after.size &&
 	       agent_change_is_housekeeping(list->source.workspace, change->path, before.data ?: "",

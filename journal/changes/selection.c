@@ -197,7 +197,7 @@ bool selection_shares_change(const struct selection *selection, const struct cha
 		return true;
 	if (change->ignored_length > 0 && !may_share_ignored(selection, list, change->path))
 		return false;
-	return shares_side(selection, list, &change->before, change->path) &&
+	return shares_side(selection, list, change->before, change->path) &&
 	       shares_side(selection, list, &change->after, change->path);
 }
 

@@ -69,7 +69,8 @@ static void fill_from_base(struct change_side *side, const struct node_row *node
 
 static void fill_before(struct change *change, const struct node_row *node)
 {
-	struct change_side *side = &change->before;
+	struct change_side *side =
+		(struct change_side *)change->before; /* its own, as it has a node */
 
 	fill_from_base(side, node);
 	side->origin = change->host_path;
@@ -116,7 +117,7 @@ static int fill_after(struct change_list *list, struct change *change, const str
 	int r = side->stored ? measure_body(list, side) : 0;
 	if (r < 0 || !(node->flags & NODE_HOST))
 		return r;
-	if (side->node != change->before.node)
+	if (side->node != change->before->node)
 		return find_origin(list, node, &side->origin);
 	side->origin = change->host_path;
 	return 0;
@@ -126,8 +127,8 @@ int loading_read_sides(struct change_list *list, struct change *change)
 {
 	struct node_row node = { 0 };
 
-	if (change->before.node) {
-		int r = read_node(list, change->before.node, &node);
+	if (change->before->node) {
+		int r = read_node(list, change->before->node, &node);
 		if (r < 0)
 			return r;
 		fill_before(change, &node);
@@ -149,7 +150,7 @@ static int difference_unless(int equal, enum change_difference difference)
 
 static int compare_content(const struct change_list *list, const struct change *change)
 {
-	const struct change_side *before = &change->before, *after = &change->after;
+	const struct change_side *before = change->before, *after = &change->after;
 
 	if (!S_ISREG(after->mode) && !S_ISLNK(after->mode))
 		return 0;
@@ -165,14 +166,14 @@ static int xattrs_equal(const struct change_list *list, const struct change *cha
 	scoped_buffer before = { 0 };
 	scoped_buffer after = { 0 };
 
-	if (change->before.node == change->after.node &&
-	    change->before.xattrs == change->after.xattrs)
+	if (change->before->node == change->after.node &&
+	    change->before->xattrs == change->after.xattrs)
 		return 1;
 
 	int r = content_read_xattrs(list, &change->after, &after);
 	if (r < 0)
 		return r;
-	r = content_read_xattrs(list, &change->before, &before);
+	r = content_read_xattrs(list, change->before, &before);
 	if (r == -ESTALE || r == -EACCES) /* most files have none */
 		return after.size == 0;
 	if (r == 0)
@@ -201,7 +202,7 @@ static int compare_sides(const struct change_list *list, struct change *change)
 		return content;
 
 	if (list->source.since) {
-		change->differs = (compare_inodes(&change->before, &change->after) & DIFFERS_MODE) |
+		change->differs = (compare_inodes(change->before, &change->after) & DIFFERS_MODE) |
 				  (unsigned)content;
 		return 0;
 	}
@@ -210,14 +211,14 @@ static int compare_sides(const struct change_list *list, struct change *change)
 	if (xattrs < 0)
 		return xattrs;
 
-	change->differs = compare_inodes(&change->before, &change->after) | (unsigned)content |
+	change->differs = compare_inodes(change->before, &change->after) | (unsigned)content |
 			  (unsigned)xattrs;
 	return 0;
 }
 
 int loading_classify(const struct change_list *list, struct change *change)
 {
-	uint32_t before = change->before.mode & S_IFMT, after = change->after.mode & S_IFMT;
+	uint32_t before = change->before->mode & S_IFMT, after = change->after.mode & S_IFMT;
 
 	if (before != after) {
 		change->kind = !before ? CHANGE_ADDED : !after ? CHANGE_DELETED : CHANGE_TYPE;

@@ -52,7 +52,7 @@ struct patch_file patch_file_of(const struct change *change)
 	struct patch_file file = {
 		.old_path = change->from ?: change->host_path,
 		.new_path = change->path,
-		.old = change->before,
+		.old = *change->before,
 		.new = change->after,
 		.same_content = change->kind != CHANGE_TYPE && !(change->differs & DIFFERS_CONTENT),
 	};
@@ -189,7 +189,7 @@ static bool holds_records(const struct change_list *list, const struct change *d
 
 static bool is_inexpressible(const struct change_list *list, const struct change *change)
 {
-	uint32_t before = change->before.mode, after = change->after.mode;
+	uint32_t before = change->before->mode, after = change->after.mode;
 	uint32_t expressible_bits = S_ISREG(after) && ((before ^ after) & S_IXUSR) ? 0111 : 0;
 
 	if (change->differs & (DIFFERS_OWNER | DIFFERS_XATTRS | DIFFERS_LINKS))

@@ -43,7 +43,7 @@ static void candidates_free_at(struct candidates **candidates)
 
 static const struct change_side *only_side(const struct change *change)
 {
-	return change->kind == CHANGE_DELETED ? &change->before : &change->after;
+	return change->kind == CHANGE_DELETED ? change->before : &change->after;
 }
 
 /* A hard link, or a host file from another name, has a story of its own. */
@@ -109,7 +109,7 @@ static int compare_pairs(const void *left, const void *right)
 /* A signature only estimates. A copy with the very same bytes is no edit, and stays a copy. */
 static int is_edit(const struct change_list *list, const struct pair *pair, struct error *err)
 {
-	const struct patch_file file = { pair->old->host_path, pair->new->path, pair->old->before,
+	const struct patch_file file = { pair->old->host_path, pair->new->path, *pair->old->before,
 					 pair->new->after };
 	struct patch_stat stat;
 

@@ -24,7 +24,7 @@ static int find_read_only(struct access *access)
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < changes->count; i++) {
-		const struct change_side *before = &changes->records[i]->before;
+		const struct change_side *before = changes->records[i]->before;
 
 		if (S_ISDIR(before->mode) &&
 		    (before->base.mode & WRITE_AND_SEARCH) != WRITE_AND_SEARCH)

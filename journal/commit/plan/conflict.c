@@ -100,7 +100,7 @@ static int find_vacated(struct checker *checker)
 static bool is_barred(const struct policy *policy, const struct change *change)
 {
 	for (const struct change *at = change; policy && at; at = at->parent) {
-		const bool has_base = at->before.mode != 0 && at->kind != CHANGE_RENAMED;
+		const bool has_base = at->before->mode != 0 && at->kind != CHANGE_RENAMED;
 
 		if (at != change && has_base)
 			break;

@@ -60,7 +60,7 @@ static bool is_made(const struct ignored_tree *tree, const struct change *change
 static int move_since_back(struct ignored_tree *tree, const struct change *change)
 {
 	const int64_t earliest_ns =
-		MAX(tree->root->before.base.mtime_ns, tree->checker->plan->session_began_ns);
+		MAX(tree->root->before->base.mtime_ns, tree->checker->plan->session_began_ns);
 	struct node_row node;
 
 	int r = checker_read_node(tree->checker, change->after.node ?: change->parent->after.node,

@@ -21,7 +21,7 @@ static int still_has_base(const struct checker *checker, const struct change_sid
 
 static bool is_unseen(const struct change *change)
 {
-	return (change->before.flags | change->after.flags) & NODE_BASE_UNSEEN;
+	return (change->before->flags | change->after.flags) & NODE_BASE_UNSEEN;
 }
 
 bool parent_is_new(const struct checker *checker, const struct change *change)
@@ -66,13 +66,13 @@ static int judge_removal(struct checker *checker, struct step *step)
 	if (step->host.mode == 0)
 		return 0;
 	if (S_ISDIR(step->host.mode)) {
-		int r = S_ISDIR(change->before.mode)
+		int r = S_ISDIR(change->before->mode)
 				? 0
 				: set_conflict(step, CONFLICT_HOST_EDITED, NULL);
 		return r < 0 ? r : judge_emptied(checker, step);
 	}
 
-	int r = still_has_base(checker, &change->before, change->host_path, &step->host);
+	int r = still_has_base(checker, change->before, change->host_path, &step->host);
 	if (r < 0)
 		return r;
 	step->host_edited = r == 0;
@@ -113,7 +113,7 @@ static int judge_source(struct checker *checker, struct step *step)
 			       ? 0
 			       : set_conflict(step, CONFLICT_HOST_EDITED, path);
 
-	r = still_has_base(checker, &change->before, path, &step->source);
+	r = still_has_base(checker, change->before, path, &step->source);
 	if (r == 0)
 		r = set_conflict(step, CONFLICT_HOST_EDITED, path);
 	else if (r > 0)
@@ -129,7 +129,7 @@ static int merge_edits(struct checker *checker, struct step *step)
 	scoped_texts texts = { 0 };
 	scoped_buffer merged = { 0 };
 
-	int r = step->change->before.stored
+	int r = step->change->before->stored
 			? texts_read(checker->changes, step, &host, WITH_BASE, &texts, checker->err)
 			: 0;
 	if (r <= 0)
@@ -181,7 +181,7 @@ static int judge_content(struct checker *checker, struct step *step)
 {
 	const struct change *change = step->change;
 
-	int r = still_has_base(checker, &change->before, change->host_path, &step->host);
+	int r = still_has_base(checker, change->before, change->host_path, &step->host);
 	if (r < 0)
 		return r;
 	step->host_edited = r == 0;
@@ -214,7 +214,7 @@ static int judge_edit(struct checker *checker, struct step *step)
 	} else {
 		step->keeps_content = true;
 		step->host_edited = !S_ISDIR(step->host.mode) &&
-				    !fingerprint_same_content(&step->host, &change->before.base);
+				    !fingerprint_same_content(&step->host, &change->before->base);
 	}
 	return r < 0 ? r : judge_attrs(checker, step, change->host_path, &step->host);
 }
@@ -227,7 +227,7 @@ static int renamed_alike(const struct checker *checker, const struct step *step)
 	if (change->kind == CHANGE_NONE || !comes_from_elsewhere(change) || step->source.mode != 0)
 		return 0;
 	if (change->kind == CHANGE_RENAMED && change->differs == 0 &&
-	    step->host.ino == change->before.base.ino &&
+	    step->host.ino == change->before->base.ino &&
 	    same_type(step->host.mode, change->after.mode))
 		return 1;
 	if (!S_ISREG(change->after.mode) || step->host.mode != change->after.mode ||

@@ -14,10 +14,10 @@ static int has_unseen_links(const struct checker *checker, const struct change *
 {
 	struct node_row node;
 
-	if (file->nlink < 2 || change->before.node != change->after.node)
+	if (file->nlink < 2 || change->before->node != change->after.node)
 		return 0;
 
-	int r = checker_read_node(checker, change->before.node, &node);
+	int r = checker_read_node(checker, change->before->node, &node);
 	return r < 0 ? r : file->nlink > node.covers;
 }
 

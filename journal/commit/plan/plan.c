@@ -95,7 +95,7 @@ void plan_trust(struct step *step, const struct fingerprint *host)
 {
 	step->host = *host;
 	step->source = step->change->after.base;
-	step->host_edited = !fingerprint_equal(host, &step->change->before.base);
+	step->host_edited = !fingerprint_equal(host, &step->change->before->base);
 	step->checked = true;
 }
 

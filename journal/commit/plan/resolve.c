@@ -94,7 +94,7 @@ struct change_side conflict_host_side(const struct step *step)
 static bool is_about_lines(const struct step *step)
 {
 	if (step->conflict == CONFLICT_HOST_EDITED)
-		return step->change->from && step->host.mode == 0 && step->change->before.stored;
+		return step->change->from && step->host.mode == 0 && step->change->before->stored;
 	return (step->conflict == CONFLICT_BOTH_EDITED || step->conflict == CONFLICT_BOTH_ADDED ||
 		step->conflict == CONFLICT_UNSEEN) &&
 	       !step->mixes_trees && !step->keeps_content;
@@ -104,7 +104,7 @@ static bool is_about_lines(const struct step *step)
 static enum merge_base base_for(const struct step *step)
 {
 	return step->conflict == CONFLICT_UNSEEN || step->conflict == CONFLICT_BOTH_ADDED ||
-			       !step->change->before.stored
+			       !step->change->before->stored
 		       ? WITHOUT_BASE
 		       : WITH_BASE;
 }
@@ -138,7 +138,7 @@ static void lines_decided(struct step *step)
 		step->conflict = __builtin_ctz(step->conflicts_found & INODE_CONFLICTS);
 	else if (step->attrs_clash)
 		step->conflict =
-			step->change->before.mode ? CONFLICT_BOTH_EDITED : CONFLICT_BOTH_ADDED;
+			step->change->before->mode ? CONFLICT_BOTH_EDITED : CONFLICT_BOTH_ADDED;
 }
 
 static int put_markers(const struct plan *plan, struct step *step, struct error *err)
@@ -167,7 +167,7 @@ static int favour(const struct plan *plan, struct step *step, enum resolution si
 {
 	/* What the host did after an edit that the session never read is no part of the conflict.
 	 */
-	const bool has_base = step->conflict != CONFLICT_BOTH_ADDED && step->change->before.stored;
+	const bool has_base = step->conflict != CONFLICT_BOTH_ADDED && step->change->before->stored;
 	const struct decision decision = { side };
 	scoped_texts texts = { 0 };
 	scoped_merge merge = { 0 };

@@ -40,7 +40,7 @@ int side_matches_host(const struct change_list *changes, const struct change_sid
 bool comes_from_elsewhere(const struct change *change)
 {
 	return change->kind == CHANGE_RENAMED ||
-	       ((change->after.flags & NODE_HOST) && change->after.node != change->before.node);
+	       ((change->after.flags & NODE_HOST) && change->after.node != change->before->node);
 }
 
 bool can_keep_owner(const struct fingerprint *file)
@@ -115,7 +115,7 @@ static int read_sets(const struct change_list *changes, const struct change *cha
 	if (buffer_add(&sets->host, host->data ?: "", host->size) < 0)
 		return -ENOMEM;
 	return acl_strip_unseen(&sets->host)
-		       ?: read_visible(changes, &change->before, &sets->base)
+		       ?: read_visible(changes, change->before, &sets->base)
 		       ?: read_visible(changes, &change->after, &sets->session);
 }
 
@@ -158,7 +158,7 @@ int attrs_clash(const struct change_list *changes, const struct change *change, 
 	scoped_xattr_sets sets = { 0 };
 	scoped_attrs host = { 0 };
 
-	if ((change->differs & DIFFERS_MODE) && found->mode != change->before.base.mode &&
+	if ((change->differs & DIFFERS_MODE) && found->mode != change->before->base.mode &&
 	    found->mode != change->after.mode)
 		return 1;
 	if (!(change->differs & DIFFERS_XATTRS))
@@ -179,7 +179,7 @@ static int attrs_over_host(const struct change_list *changes, const struct step 
 	int r = read_host_attrs(path, ret);
 
 	if ((change->differs & DIFFERS_MODE) &&
-	    !(step->attrs_yield && ret->mode != (change->before.mode & PERMISSION_BITS)))
+	    !(step->attrs_yield && ret->mode != (change->before->mode & PERMISSION_BITS)))
 		ret->mode = change->after.mode & PERMISSION_BITS;
 	/* Nobody has consented to the session's bytes under a bit that the host set afterwards. */
 	if (change->differs & DIFFERS_CONTENT)
@@ -237,7 +237,7 @@ int merge_attrs(const struct change_list *changes, const struct step *step, stru
 		return attrs_over_host(changes, step, change->from, ret);
 	if (comes_from_elsewhere(change) && same_type(step->source.mode, mode))
 		return attrs_over_origin(changes, change, ret);
-	if (same_type(change->before.mode, mode) && same_type(step->host.mode, mode))
+	if (same_type(change->before->mode, mode) && same_type(step->host.mode, mode))
 		return attrs_over_host(changes, step, change->host_path, ret);
 	return attrs_of_session(changes, &change->after, ret);
 }

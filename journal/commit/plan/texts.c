@@ -26,7 +26,7 @@ int texts_read(const struct change_list *changes, const struct step *step,
 	int r = content_read(changes, host, BASE_KEPT_BYTES_MAX, &texts->host)
 			?: read_session(changes, step, &texts->session);
 	if (r == 0 && base == WITH_BASE)
-		r = content_read(changes, &change->before, BASE_KEPT_BYTES_MAX, &texts->base);
+		r = content_read(changes, change->before, BASE_KEPT_BYTES_MAX, &texts->base);
 	if (r == -EFBIG || r == -ESTALE || r == -EACCES)
 		return 0;
 	return r < 0 ? error_set(err, r, "read '%s': %m", change->path) : 1;

@@ -66,7 +66,7 @@ static bool has_entry(const struct change_side *side)
 static bool is_bystander(const struct change *change)
 {
 	return change->kind == CHANGE_NONE && S_ISDIR(change->after.mode) &&
-	       change->before.node == change->after.node && !(change->after.flags & OWNS_ANYTHING);
+	       change->before->node == change->after.node && !(change->after.flags & OWNS_ANYTHING);
 }
 
 static int list_entries(struct lister *lister, const struct change *change,
@@ -74,8 +74,8 @@ static int list_entries(struct lister *lister, const struct change *change,
 {
 	if (is_bystander(change))
 		return 0;
-	if (has_entry(&change->before)) {
-		struct settlement *entry = settlement_of(lister, &change->before, action);
+	if (has_entry(change->before)) {
+		struct settlement *entry = settlement_of(lister, change->before, action);
 
 		if (!entry)
 			return -ENOMEM;
@@ -93,13 +93,13 @@ static int settle_before(struct lister *lister, const struct step *step, enum am
 	const char *path = change->from ? change->from : change->host_path;
 	const struct fingerprint *version = change->from ? &step->source : &step->host;
 
-	struct settlement *entry = settlement_of(lister, &change->before, action);
+	struct settlement *entry = settlement_of(lister, change->before, action);
 	if (!entry)
 		return -ENOMEM;
 	if (!entry->path && set_path(&entry->path, path) < 0)
 		return -ENOMEM;
 	if (step->fate != FATE_APPLY || step->host_edited || step->overrides ||
-	    !same_type(version->mode, change->before.mode))
+	    !same_type(version->mode, change->before->mode))
 		return 0;
 	entry->base = *version;
 	return set_path(&entry->base_path, path);
@@ -138,8 +138,8 @@ static bool is_same_file_again(const struct step *step)
 	if (S_ISDIR(change->after.mode))
 		return change_is_remade(change) && S_ISDIR(step->host.mode);
 	return change->after.mode != 0 &&
-	       (change->before.node != change->after.node || change->after.names > 1) &&
-	       fingerprint_equal(&step->host, &change->before.base);
+	       (change->before->node != change->after.node || change->after.names > 1) &&
+	       fingerprint_equal(&step->host, &change->before->base);
 }
 
 static int add_step(struct lister *lister, const struct layout *layout, const struct step *step)
@@ -151,13 +151,13 @@ static int add_step(struct lister *lister, const struct layout *layout, const st
 
 	/* The new time of a source is what keeps the products that stay from looking up to date. */
 	if (lister->leaves_products && change->kind == CHANGE_NONE && !change->after.stored &&
-	    change->before.node == change->after.node && times_is_source(lister->changes, change))
+	    change->before->node == change->after.node && times_is_source(lister->changes, change))
 		return 0;
 	if (step->fate == FATE_DROP || step->redirect ||
 	    (change->kind == CHANGE_NONE && !is_same_file_again(step)))
 		return list_entries(lister, change, AMEND_DROP_UNCHANGED);
 
-	int r = has_entry(&change->before) ? settle_before(lister, step, AMEND_SETTLE) : 0;
+	int r = has_entry(change->before) ? settle_before(lister, step, AMEND_SETTLE) : 0;
 	return r == 0 && has_entry(&change->after) ? settle_after(lister, layout, step) : r;
 }
 

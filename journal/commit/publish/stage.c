@@ -152,7 +152,7 @@ static int remember(struct stager *stager, struct arrival *arrival, int fd)
 		return 0;
 
 	int r = undo_data_sum_file(fd, size, &arrival->sum);
-	if (r < 0 || !arrival->step || !S_ISREG(arrival->step->change->before.mode) ||
+	if (r < 0 || !arrival->step || !S_ISREG(arrival->step->change->before->mode) ||
 	    changes_git_length(stager->layout->plan->changes, arrival->path) > 0)
 		return r;
 	r = undo_data_keep_text(stager->stashes->dir_fd, &stager->texts_fd, fd, size,

@@ -23,7 +23,7 @@ struct staleness {
 
 bool times_is_source(const struct change_list *changes, const struct change *change)
 {
-	return S_ISREG(change->before.mode) && change->place == PLACE_WORKSPACE &&
+	return S_ISREG(change->before->mode) && change->place == PLACE_WORKSPACE &&
 	       change->ignored_length == 0 && changes_git_length(changes, change->path) == 0;
 }
 

@@ -60,7 +60,7 @@ bool pick_read_texts(const struct change_list *list, const struct change *change
 		     struct buffer *old, struct buffer *new)
 {
 	return pick_can_split(change) &&
-	       content_read(list, &change->before, PATCH_FILE_BYTES_MAX, old) == 0 &&
+	       content_read(list, change->before, PATCH_FILE_BYTES_MAX, old) == 0 &&
 	       content_read(list, &change->after, PATCH_FILE_BYTES_MAX, new) == 0 &&
 	       !text_is_binary(old) && !text_is_binary(new) && !buffer_equal(old, new);
 }

@@ -69,6 +69,7 @@ static const struct planned {
 
 static struct change records[ARRAY_SIZE(planned)], *record_pointers[ARRAY_SIZE(planned)];
 static char session_paths[ARRAY_SIZE(planned)][64];
+static struct change_side befores[ARRAY_SIZE(planned)];
 static struct change_list changes = { .source = { .revision = 1, .workspace = HOST },
 				      .records = record_pointers,
 				      .count = ARRAY_SIZE(planned) };
@@ -235,14 +236,15 @@ static void make_record(size_t i)
 	};
 	change->from = renamed ? row->from : NULL;
 	change->differs = row->kind == CHANGE_METADATA ? DIFFERS_MODE : 0;
-	change->before = side_at(renamed ? row->from : row->path, i + 2, name);
+	change->before = &befores[i];
+	befores[i] = side_at(renamed ? row->from : row->path, i + 2, name);
 	change->after = side_at(row->from ? row->from : session_paths[i], i + 2, name);
 	if (!row->from)
 		change->after.flags = 0;
 	if (row->kind == CHANGE_METADATA || (row->from && !renamed)) { /* the script and its link */
 		change->after.node = UINT32_MAX;
 		change->after.names = 2;
-		change->before.node = row->from ? 0 : change->after.node;
+		befores[i].node = row->from ? 0 : change->after.node;
 	}
 }
 
@@ -279,7 +281,7 @@ int scene_commit(void)
 	for (struct step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
 		const struct change *change = step->change;
 
-		plan_trust(step, change->from ? &(struct fingerprint){ 0 } : &change->before.base);
+		plan_trust(step, change->from ? &(struct fingerprint){ 0 } : &change->before->base);
 		step->host_edited = false;
 		step->keeps_content = change->kind == CHANGE_METADATA;
 	}

@@ -20,7 +20,7 @@ static json_t *describe_fold(const struct fold *fold)
 
 static json_t *describe_attributes(const struct change *change)
 {
-	const struct change_side *before = &change->before, *after = &change->after;
+	const struct change_side *before = change->before, *after = &change->after;
 	json_t *notes = json_array();
 
 	if (change->kind == CHANGE_TYPE)
@@ -45,7 +45,7 @@ static json_t *describe_attributes(const struct change *change)
 /* Text that stays the same as long as both sides do, so that a tick can outlast a refresh. */
 static json_t *describe_version(const struct change *change)
 {
-	const struct change_side *before = &change->before, *after = &change->after;
+	const struct change_side *before = change->before, *after = &change->after;
 
 	return json_sprintf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64, before->revision,
 			    before->body, after->node, after->revision);

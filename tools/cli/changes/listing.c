@@ -93,15 +93,16 @@ static int add_path(struct buffer *out, const struct listing *listing, const cha
 
 static int add_name(struct row *row, const struct listing *listing, const struct change *change)
 {
-	if (change->from && (add_path(&row->name, listing, change->from, change->before.mode) < 0 ||
-			     buffer_add_string(&row->name, " -> ") < 0))
+	if (change->from &&
+	    (add_path(&row->name, listing, change->from, change->before->mode) < 0 ||
+	     buffer_add_string(&row->name, " -> ") < 0))
 		return -ENOMEM;
 	return add_path(&row->name, listing, change->path, change_mode(change));
 }
 
 static int add_attributes(struct buffer *text, const struct change *change)
 {
-	const struct change_side *before = &change->before, *after = &change->after;
+	const struct change_side *before = change->before, *after = &change->after;
 	int r = 0;
 
 	if (change->kind == CHANGE_TYPE)

@@ -27,7 +27,7 @@ static void print_heading(const struct change_list *list, const struct change *c
 		cli_print(stdout, "%s -> ", show_path(list, change->from));
 	cli_print(stdout, "%s", show_path(list, change->path));
 	if (change->differs & DIFFERS_MODE)
-		printf(" (mode %04o -> %04o)", change->before.mode & ALLPERMS,
+		printf(" (mode %04o -> %04o)", change->before->mode & ALLPERMS,
 		       change->after.mode & ALLPERMS);
 	printf("%s\n", cli_colour(stdout, COLOUR_RESET));
 }
