@@ -10,6 +10,7 @@ enum overlay_access {
 };
 
 enum transcript_use {
+	TRANSCRIPT_MADE, /* by the commands that run now, so that they may take it back */
 	TRANSCRIPT_OWN,
 	TRANSCRIPT_BORROWED, /* another session adds to it, so this one's changes go to the layer */
 	TRANSCRIPT_FOREIGN,  /* withheld */

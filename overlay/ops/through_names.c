@@ -109,11 +109,7 @@ int through_make(const struct site *site, mode_t mode, const char *target, uid_t
 	if (r == 0 && site->overlay->config.owners == OWNERS_REAL && (uid != 0 || gid != 0))
 		r = change_host(site,
 				fchownat(at.dir_fd, site->name, uid, gid, AT_SYMLINK_NOFOLLOW));
-	if (r == 0)
-		r = look_again(site, ret);
-	if (r == 0)
-		(*ret)->made_through = true;
-	return r;
+	return r < 0 ? r : look_again(site, ret);
 }
 
 /* Gives the name this child, which has no row, in place of whatever the host had there. */
@@ -265,7 +261,6 @@ static int hand_over(const struct site *from, const struct site *to, const struc
 
 	name_assign(from->overlay, source, NULL);
 	record_destroy(take_ptr(node->record));
-	node->made_through = !to->child || to->child->made_through;
 	node->seen = probe->file;
 	node->mount_kind = probe->mount_kind;
 	return place_node(to, node);

@@ -58,9 +58,9 @@ static void consider(struct ruling *ruling, const char *path, enum path_use use)
 		policy ? policy_judge(policy, path) : (struct verdict){ ROUTE_LAYER };
 	const enum transcript_use transcript = use_of(ruling->overlay, &verdict, path);
 
-	if (transcript != TRANSCRIPT_OWN)
+	if (transcript >= TRANSCRIPT_BORROWED)
 		keep_in_layer(ruling);
-	if (verdict.passage > ruling->passage)
+	if (transcript != TRANSCRIPT_MADE && verdict.passage > ruling->passage)
 		ruling->passage = verdict.passage;
 	if (use == AS_HOST_FILE) {
 		ruling->withheld |= verdict.withheld_length > 0;
@@ -310,7 +310,7 @@ int guard_name(struct overlay *overlay, struct node *dir, const char *name,
 		ruling.route = ROUTE_HIDDEN;
 	if (child)
 		ruling.access = OVERLAY_DELETE;
-	if (child && !child->made_through && ruling.passage != PASSAGE_ALL &&
+	if (child && ruling.passage != PASSAGE_ALL &&
 	    !(ruling.passage == PASSAGE_LOGIN && change == NAME_REPLACED))
 		keep_in_layer(&ruling);
 
@@ -339,7 +339,7 @@ static void consider_loss(struct ruling *ruling, struct node *node, enum content
 		return;
 	if (change == CONTENT_CUT)
 		ruling->access = OVERLAY_DELETE;
-	if (ruling->route != ROUTE_HOST || node->made_through)
+	if (ruling->route != ROUTE_HOST)
 		return;
 
 	node->emptied_login =

@@ -118,7 +118,6 @@ struct node {
 	bool may_be_mapped : 1;	      /* for writing, on the host; see silent_writes.c */
 	bool write_told : 1;	      /* the wrote() hook has been called */
 	bool written_through : 1;     /* to the host, so that fsync must go there too */
-	bool made_through : 1;	      /* the session made it on the host */
 	bool emptied_login : 1;	      /* in the layer alone, until it is written */
 	bool approved : 1;	      /* the user allowed a write, and the file is still open */
 	bool stored : 1, changed : 1; /* as for an entry */

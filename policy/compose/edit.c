@@ -19,7 +19,7 @@ static int refuse_values(const struct policy_request *request, struct error *err
 		const struct policy_option *option = &request->options[i];
 
 		if (setting_key_find(option->name) == KEY_ENV && strchr(option->value, '=')) {
-			err->hint = "give --env NAME=VALUE to 'scratchfs run' each time";
+			error_because(err, "value_is_not_stored");
 			return error_set(err, EINVAL,
 					 "a policy stores a variable's name, never its value");
 		}
@@ -50,7 +50,7 @@ int policy_edit_from_options(const struct policy *policy, const struct policy_re
 		struct setting opposite = *setting;
 
 		if (setting->key == KEY_MODE && setting->number == MODE_OFF) {
-			err->hint = "use 'scratchfs run --mode off', which makes no session";
+			error_because(err, "session_mode_off");
 			return error_set(err, EPERM, "a session cannot be put in mode off");
 		}
 		opposite.key = setting_displaces(setting->key);

@@ -45,9 +45,9 @@ static int check_grant(const struct policy *policy, const struct setting *grant,
 
 	if (terms->mode == MODE_SCRATCH && !grant->glob &&
 	    strcmp(grant->value, terms->workspace) == 0) {
-		err->hint = "use --mode direct to write to the workspace itself";
+		error_because(err, "grant_of_workspace");
 		return error_set(err, EPERM,
-				 "'%s' is the workspace, which only --mode direct passes through",
+				 "'%s' is the workspace, which only direct mode passes through",
 				 grant->value);
 	}
 	if (verdict.route == ROUTE_HIDDEN)

@@ -21,6 +21,10 @@ static bool is_grant(const struct policy *policy, const struct setting *setting)
 {
 	if (setting->key == KEY_WORKSPACE)
 		return policy_terms(policy)->mode == MODE_DIRECT;
+
+	const struct setting as_grant = { KEY_WRITE, .value = setting->value };
+	if (setting->key == KEY_APPROVED && settings_find(policy_settings(policy), &as_grant))
+		return false;
 	return (setting->key == KEY_WRITE || setting->key == KEY_APPROVED) &&
 	       settings_find(policy_settings(policy), setting) == setting;
 }

@@ -136,7 +136,7 @@ int saved_grants_add(const char *workspace, const struct setting *setting, struc
 		return error_no_memory(err);
 	if (strpbrk(workspace, "\r\n") || strpbrk(setting->operand, "\r\n") ||
 	    find(&file, workspace, setting, &search, err) <= 0) {
-		err->hint = "leave out --always, or choose names without line ends and quotes";
+		error_because(err, "cannot_be_saved");
 		return error_set(err, EINVAL, "'%s' for '%s' cannot be written in an INI file",
 				 setting->operand, workspace);
 	}
@@ -171,4 +171,10 @@ int saved_grants_remove(const char *workspace, const struct setting *setting, st
 		removed = true;
 	}
 	return r < 0 || !removed ? r : saved_grants_save(&file, err);
+}
+
+int saved_grants_read(const char *workspace, struct settings *list, struct error *err)
+{
+	return source_read(SOURCE_SAVED, &(struct policy_request){ workspace },
+			   &(struct settings){ 0 }, list, err);
 }

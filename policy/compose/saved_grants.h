@@ -9,6 +9,9 @@
 
 #include "policy/load/setting.h"
 
+/* Fills an empty list with those of the workspace. */
+int saved_grants_read(const char *workspace, struct settings *list, struct error *err);
+
 /* Both return 1, or 0 if the file already said so. */
 int saved_grants_add(const char *workspace, const struct setting *setting, struct error *err);
 int saved_grants_remove(const char *workspace, const struct setting *setting, struct error *err);

@@ -112,14 +112,30 @@ static bool may_match(const struct list_entry *pattern, const char *name, size_t
 		       lower(text[strlen(text) - pattern->tail_length]);
 }
 
-enum name_kind name_list_find(const char *name, size_t length)
+static const struct list_entry *find_pattern(const struct list *list, const char *name,
+					     size_t length)
 {
 	char copy[NAME_MAX + 1];
 
 	length = length < NAME_MAX ? length : NAME_MAX;
 	*(char *)mempcpy(copy, name, length) = '\0';
-	list_each(name_list, pattern) if (length > 0 && may_match(pattern, copy, length) &&
-					  fnmatch(pattern->text, copy, FNM_CASEFOLD) ==
-						  0) return pattern->kind;
-	return NAME_PUBLIC;
+	list_each(*list,
+		  pattern) if (length > 0 && may_match(pattern, copy, length) &&
+			       fnmatch(pattern->text, copy, FNM_CASEFOLD) == 0) return pattern;
+	return NULL;
+}
+
+enum name_kind name_list_find(const char *name, size_t length)
+{
+	const struct list_entry *pattern = find_pattern(&name_list, name, length);
+
+	return pattern ? pattern->kind : NAME_PUBLIC;
+}
+
+bool private_list_has(const char *path)
+{
+	for (const char *slash = path; *slash; slash = strchrnul(slash + 1, '/'))
+		if (find_pattern(&private_list, slash + 1, strcspn(slash + 1, "/")))
+			return true;
+	return false;
 }

@@ -161,7 +161,7 @@ static const char *screen_word(struct buffer *out, const struct word *word)
 			       : value_at(word, start).end;
 
 	const bool is_login = word->lead.end + 1 == name.start &&
-			      span_length(name) >= VALUE_LENGTH_MIN &&
+			      strcspn(name.start, WORD_ENDS) >= VALUE_LENGTH_MIN &&
 			      (span_is(word->lead, "bearer") ||
 			       (word->lead.start > word->line + 2 && word->lead.start[-2] == ':' &&
 				(span_is(word->lead, "basic") || span_is(word->lead, "token"))));

@@ -204,7 +204,10 @@ static int guard_start(struct daemon *daemon, maybe_unused void **ret_state, str
 
 static void guard_rest(void *state)
 {
-	guard_remember_answers(((struct guard *)state)->daemon);
+	struct guard *guard = state;
+
+	guard_remember_answers(guard->daemon);
+	guard->made_count = 0;
 }
 
 static int guard_wake(void *state, struct error *err)

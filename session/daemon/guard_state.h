@@ -18,6 +18,11 @@ struct guard {
 	size_t waiter_count;
 	uint64_t last_request_id;
 
+	/* Hashes of the latest transcripts made since the daemon last rested. The overlay's lock.
+	 */
+	uint64_t made[64];
+	size_t made_count;
+
 	pthread_t mount_watcher;
 	bool watches_mounts;
 	int mountinfo_fd, stop_fd;

@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
+#include "base/array.h"
 #include "base/path.h"
 #include "policy/secrets/transcripts.h"
 #include "session/daemon/guard_state.h"
@@ -67,6 +68,16 @@ static bool is_conversation(const char *path)
 	return strrchr(path, '/')[1] != '.' && lstat(path, &st) == 0 && S_ISREG(st.st_mode);
 }
 
+static bool was_made(const struct guard *guard, const char *path)
+{
+	const uint64_t hash = XXH3_64bits(path, strlen(path));
+
+	for (size_t i = 0; i < guard->made_count && i < ARRAY_SIZE(guard->made); i++)
+		if (guard->made[i] == hash)
+			return true;
+	return false;
+}
+
 enum transcript_use guard_judge_transcript(void *guard, const char *path, size_t dir_length)
 {
 	const struct session *session = ((struct guard *)guard)->daemon->session;
@@ -80,7 +91,7 @@ enum transcript_use guard_judge_transcript(void *guard, const char *path, size_t
 	    (home == TRANSCRIPT_UNMARKED && find_claimant(session, &folder) != CLAIMED_BY_ME))
 		return TRANSCRIPT_FOREIGN;
 	if (find_claimant(session, &file) != CLAIMED_BY_ANOTHER || !is_conversation(path))
-		return TRANSCRIPT_OWN;
+		return was_made(guard, path) ? TRANSCRIPT_MADE : TRANSCRIPT_OWN;
 	return faccessat(session->dir_fd, sign_of(&file), F_OK, 0) == 0 ? TRANSCRIPT_FOREIGN
 									: TRANSCRIPT_BORROWED;
 }
@@ -92,6 +103,9 @@ void guard_claim_transcript(struct guard *guard, const char *path, size_t dir_le
 
 	if (!on_host && guard_judge_transcript(guard, path, dir_length) != TRANSCRIPT_BORROWED)
 		return;
+	if (on_host && access(path, F_OK) < 0)
+		guard->made[guard->made_count++ % ARRAY_SIZE(guard->made)] =
+			XXH3_64bits(path, strlen(path));
 	if (on_host && find_claimant(session, &claim) == CLAIMED_BY_NONE) {
 		(void)mkdirat(session->home_fd, CLAIMS_DIR, 0700);
 		(void)unlinkat(session->home_fd, claim.path, 0);

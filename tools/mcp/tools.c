@@ -66,7 +66,8 @@ static int run_in_session(const struct tool_call *call, const char *const *argv,
 		return error_result(err);
 
 	json_auto_t *refusals = cli_refusals_since(entered.session, mark);
-	cli_refusals_drop_histories(refusals);
+	cli_refusals_drop_harmless(refusals, result->command.status == 0 ? COMMAND_SUCCEEDED
+									 : COMMAND_UNDECIDED);
 	cli_refusals_print(refusals, true);
 	for (enum run_limit limit = 0; limit < LIMIT_COUNT; limit++)
 		if (result->hit[limit])

@@ -1,1 +1,2 @@
-sources += files()
+sources += files('access.c', 'check.c', 'context.c', 'grants.c', 'host_writes.c', 'log.c', 'policy.c',
+  'remedy.c', 'requests.c')

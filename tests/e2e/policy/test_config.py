@@ -174,3 +174,25 @@ def test_what_cannot_change_live_is_refused(box):
     box.cli("policy", "--mode", "read-only")
     box.run("touch f", status=1)
     box.cli("policy", "--mode", "off", status=1)
+
+
+@pytest.mark.parametrize("text", [
+    "hide = ~/a:~/b", 'hide = ["~/a"]', "hide = .env .secrets", "hide = a,b", "protect = /a;/b",
+    "hide = {a,b}", "hide = *.pem *.key", "hide = !keep", "hide = $HOME/a $HOME/b",
+    "[workspace ~/*]", "[workspace ~/work:~/b]", "[workspace ~/work/sub]", "[workspace ~/work/f]"])
+def test_a_rule_that_would_do_nothing_is_refused(box, text):
+    box.git_init({"sub/f": "", "f": ""})
+    configure(box, text)
+    assert "config.ini:1" in box.run("true", status=125).stderr
+
+
+def test_odd_names_that_are_meant_are_taken(box):
+    box.write({"a,b": "", "tax returns": "", "seen": ""})
+    configure(box, 'hide = a,b\nhide = tax returns\nhide = "c,d"\n[workspace ~/not/yet]\nhide = seen')
+    assert box.inside("ls") == "seen\n"
+
+
+def test_a_bare_name_hides_at_any_depth(box):
+    box.write(dict.fromkeys([".env", "a/.env", "a/b/k.pem", "top", "a/top", "a/private/f"], ""))
+    configure(box, "hide = .env\nhide = *.pem\nhide = ./top\nhide = private/")
+    assert box.inside("find . -type f") == "./a/top\n"

@@ -1,7 +1,7 @@
 """The home directory is a list of what is safe."""
 
 import pytest
-from support import wait_for, write_tree
+from support import CHECKOUT, wait_for, write_tree
 from support.sessions import settle
 
 
@@ -152,3 +152,31 @@ def test_a_grant_is_a_bind_unless_a_secret_is_really_beneath_it(box):
 def test_a_miss_is_no_refusal(box):
     box.run("cat ~/.nothing ~/.config/nothing ~/.netrc ../.env", status=1)
     assert box.cli("log", "--denied").stdout == ""
+
+
+def test_the_runtime_directory_is_empty_and_writable(box):
+    write_tree(box.outside, {"run/bus": "", "run/tmp/host": ""})
+    env = {"XDG_RUNTIME_DIR": box.outside / "run", "TMPDIR": box.outside / "run/tmp"}
+    script = "cd $XDG_RUNTIME_DIR; touch own $TMPDIR/own; pwd; find . -type f | sort"
+    assert box.inside(script, "--mode", "direct", "--write", box.outside, env=env) == (
+        f"{box.outside}/run\n./own\n./tmp/own\n")
+    assert not (box.outside / "run/own").exists()
+
+
+def test_a_session_of_format_1_gets_the_safe_defaults(box):
+    write_tree(box.home, {".tool/token": "word\n", ".npmrc": "a=1\n_auth=word\n", "notes": "word\n",
+                          ".toolrc": "old\n", ".claude/projects/-other/1.jsonl": "word\n"})
+    box.run("echo mine >>~/.toolrc", "--show", "~/.toolrc")
+    settle(box)
+    old = (CHECKOUT / "tests/e2e/fixtures/policy-1").read_text().removesuffix("end\n") + (
+        "hide\t/home/ana/.npmrc\t\tdefault\tdefault\t\n"
+        "profile\tclaude\t\tflag\tcommand line\t\n"
+        "show\t/home/ana/.claude\t\tprofile\tprofile claude:19\t\n"
+        "write\t/home/ana/.claude/projects\t\tprofile\tprofile claude:28\tdirectory\nend\n")
+    (box.store / "sessions/s/policy").write_text(
+        old.replace("/home/ana/shop", str(box.workspace)).replace("/home/ana", str(box.home)))
+    assert found(box, "word") == ["notes"]
+    assert box.inside("cat ~/.npmrc ~/.toolrc; rm -rf ~/.claude") == "a=1\nold\nmine\n"
+    assert (box.home / ".claude/projects/-other/1.jsonl").exists()
+    box.cli("commit", "--outside", box.home / ".toolrc")
+    assert (box.home / ".toolrc").read_text() == "old\nmine\n"

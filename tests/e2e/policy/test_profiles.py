@@ -152,3 +152,65 @@ def test_install_opens_a_mirrors_private_address_and_no_other_kind(box):
         box.run(greet % "link-local.test", status=1)
     finally:
         network.close()
+
+
+def test_install_keeps_the_public_registry_beside_a_scoped_one(box):
+    write_tree(box.home, {
+        ".yarnrc.yml": 'npmScopes:\n  a:\n    npmRegistryServer: "https://scoped.test"\n',
+        ".config/pnpm/auth.ini": "@b:registry=https://pnpm.test/\n//pnpm.test/:_authToken=t\n"})
+    box.run("true", "--profile", "install", env={"GOPROXY": None, "YARN_REGISTRY": None,
+                                                 "YARN_NPM_REGISTRY_SERVER": None})
+    assert {"scoped.test:443", "registry.yarnpkg.com", "pnpm.test:443",
+            "storage.googleapis.com"} <= rules(box, "allow")
+    assert [rule.partition("@")[2] for rule in rules(box, "secret")] == ["pnpm.test:443"]
+
+
+@pytest.mark.root_only
+def test_install_reads_apts_list_of_mirrors(box):
+    write_tree(box.outside, {"mirrors": "# http://old.test/\nhttp://mirror.test/debian\tpriority:1\n",
+                             "apt/sources.list": f"deb mirror+file:{box.outside}/mirrors a main\n"})
+    box.mount(box.top / "/etc/apt", "--bind", box.outside / "apt")
+    box.run("true", "--profile", "install")
+    assert {rule for rule in rules(box, "allow") if ".test" in rule} == {"mirror.test:80"}
+
+
+class Registry(SimpleHTTPRequestHandler):
+    def do_GET(self):
+        self.server.seen.append((self.command, self.headers["Authorization"]))
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(b'{"name": "p", "dist-tags": {"latest": "1.2.3"}, "versions": {"1.2.3": '
+                         b'{"name": "p", "version": "1.2.3"}}}')
+
+    do_PUT = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.mark.parametrize("written", ["hunter2-hunter2", "${MY_TOKEN}"])
+def test_install_downloads_with_a_login_that_it_never_holds(box, written):
+    with HTTPServer(("127.0.0.1", 0), Registry) as server:
+        server.seen, host = [], f"127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        write_tree(box.home, {
+            ".npmrc": f"registry=http://{host}/\n//{host}/:_authToken={written}\n",
+            ".config/pip/pip.conf": f"[global]\nindex-url = http://ana:hunter%402@{host}/simple\n"})
+        said = box.inside(f"""env; cat ~/.npmrc ~/.config/pip/pip.conf
+            token=$(sed -n 's/.*_authToken=//p' ~/.npmrc)
+            for verb in GET PUT; do curl -s -X $verb -H "Authorization: Bearer $token" {host}; done
+            curl -s $(sed -n 's/index-url = //p' ~/.config/pip/pip.conf)""",
+                          "--profile", "install", env={"MY_TOKEN": "hunter2-hunter2"})
+        server.shutdown()
+    assert "hunter" not in said
+    assert server.seen[::2] == [("GET", "Bearer hunter2-hunter2"), ("GET", "Basic YW5hOmh1bnRlckAy")]
+    assert "placeholder" in server.seen[1][1]
+    box.exec(["grep", "-rl", "hunter", box.store], status=1)
+
+
+def test_on_the_hosts_network_a_profiles_key_is_passed_and_a_secret_refused(box):
+    env = {"ANTHROPIC_API_KEY": "real"}
+    assert box.inside("echo $ANTHROPIC_API_KEY", "--profile", "claude", "--net", "host",
+                      env=env) == "real\n"
+    assert "--env" in box.run("true", "--secret", "K@a.test", "--net", "host", session="t",
+                              status=125).stderr

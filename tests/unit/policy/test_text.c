@@ -135,6 +135,59 @@ static void managers_files_lose_their_credentials(maybe_unused void **state)
 	}
 }
 
+static void settings_keep_all_but_their_credentials(maybe_unused void **state)
+{
+	static const struct {
+		enum home_kind syntax;
+		const char *text, *screened; /* NULL if it holds no credential */
+	} cases[] = {
+		{ HOME_SCRIPT, "export A=1 B_KEY=\"x y\" C=2", "export A=1 B_KEY C=2" },
+		{ HOME_SCRIPT, "MY_TOKEN=x; export MY_TOKEN",
+		  "MY_TOKEN=${MY_TOKEN-}; export MY_TOKEN" },
+		{ HOME_SCRIPT, "export PRIVATE_KEY='a\nb'\nls", "export PRIVATE_KEY\nls" },
+		{ HOME_SCRIPT, "export STRIPE=a1b2c3d4e5f6g7h8i9j0k", "export STRIPE" },
+		{ HOME_SCRIPT, "# export OLD_TOKEN=it's\nls 'a'", "# export OLD_TOKEN's\nls 'a'" },
+		{ HOME_SCRIPT, "export DB=postgres://u:p@h/d", "export DB=postgres://h/d" },
+		{ HOME_SCRIPT, "set -gx A_TOKEN abc", "set -gx A_TOKEN $A_TOKEN" },
+		{ HOME_SCRIPT, "alias d='db --password hunter2'",
+		  "alias d='db --password withheld'" },
+		{ HOME_SCRIPT, "curl -H \"Authorization: Bearer a.b.c.d\" u",
+		  "curl -H \"Authorization: Bearer withheld\" u" },
+		{ HOME_SCRIPT, "x=${K:-ghp_0123456789abcdef}", "x=${K:-withheld}" },
+		{ HOME_SCRIPT, "local key=$1 token=\"${w[i]}\"; case $1 in --key) k=up;; esac" },
+		{ HOME_SCRIPT,
+		  "export GH_TOKEN=$(gh auth token) P=/nix/store/a1b2c3d4e5f6g7h8i9j0k" },
+		{ HOME_SCRIPT, "grep \"token=\" f; echo \"done\"; gpg --list-key | less" },
+		{ HOME_GIT,
+		  "[user]\n\tsigningkey = AB12\n[credential]\n\thelper = store\n\tusername = a" },
+		{ HOME_GIT,
+		  "# c\n[remote \"token\"]\n\turl = ssh://git@h/auth\n\tfetch = +auth:auth" },
+		{ HOME_GIT,
+		  "[branch \"sk-learn-upgrade-now\"]\n\tmerge = refs/heads/sk-learn-upgrade-now" },
+		{ HOME_GIT, "[credential]\n\thelper = \"!f() { echo password=p; }; f\"\n\ta = 1",
+		  "[credential]\n\ta = 1\n" },
+		{ HOME_INI, "always-auth=true\n; why\nfund=false" },
+		{ HOME_INI, "#_authToken=old\nfund=false", "fund=false\n" },
+		{ HOME_INI, "token = \"\"\"\na\n\"\"\"\nb = 1", "b = 1\n" },
+		{ HOME_INI, "signing.key=a\\\nb\nc=1", "c=1\n" },
+		{ HOME_INI, "BUNDLE_PATH: v\nBUNDLE_GEMS__X__COM: \"u:p\"", "BUNDLE_PATH: v\n" },
+		{ HOME_XML, "<a><add key=\"ClearTextPassword\" value=\"p\" /><add key=\"u\"/></a>",
+		  "<a><add key=\"u\"/></a>" },
+		{ HOME_XML, "<a><httpHeaders><value>t</value></httpHeaders></a>", "<a></a>" },
+		{ HOME_XML, "<a><password><![CDATA[</a>p", "<a>" },
+		{ HOME_XML, "<mirror><url>https://h</url><email>a@b</email></mirror>" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct buffer text = { (char *)cases[i].text, strlen(cases[i].text) }, out = { 0 };
+		const int found = screen_text(NULL, cases[i].syntax, &text, &out);
+
+		assert_true(found >= 0);
+		assert_string_equal(found ? out.data : "(none)", cases[i].screened ?: "(none)");
+		buffer_free(&out);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -142,6 +195,7 @@ int main(void)
 		cmocka_unit_test(ini_reads_as_meant_or_names_the_line),
 		cmocka_unit_test(secrets_are_masked_and_the_rest_is_kept),
 		cmocka_unit_test(managers_files_lose_their_credentials),
+		cmocka_unit_test(settings_keep_all_but_their_credentials),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

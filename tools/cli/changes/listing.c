@@ -11,6 +11,7 @@
 #include "tools/cli/changes/held.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/output.h"
+#include "tools/cli/policy/advice.h"
 
 #define NAME_COLUMNS 36
 #define FOLDS_OF_A_KIND_MAX 5 /* lines; any more folds share the last */
@@ -472,11 +473,13 @@ int listing_print(const struct review *review, const struct git_report *git, enu
 	if (count == 0 && total > 0)
 		printf("no changes there, but %zu elsewhere\n", total);
 	else if (count == 0)
-		printf("no changes\n");
+		puts(cli_tell_host_writes(review->layer->session, NULL) ? "the layer is empty"
+									: "no changes");
 	else
 		printf("%zu change%s\n", count, plural(count));
 
 	int r = print_all(&listing, err);
 	folds_free(&listing.folds);
+	(void)cli_tell_host_writes(review->layer->session, stdout);
 	return r;
 }

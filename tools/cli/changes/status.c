@@ -12,6 +12,7 @@
 #include "tools/cli/changes/render.h"
 #include "tools/cli/changes/stream.h"
 #include "tools/cli/json.h"
+#include "tools/cli/policy/advice.h"
 #include "tools/cli/select.h"
 
 /* A browser has to parse a report in one piece. */
@@ -68,6 +69,7 @@ static int print_json(const struct status_options *options, const struct status_
 	json_t *head = render_json_report(review);
 
 	json_object_set_new(head, "git", render_json_git(&result->git));
+	json_object_set_new(head, "written_to_host", cli_host_writes_json(review->layer->session));
 	if (options->details) {
 		const int64_t committed_ns = api_last_commit_ns(review->layer->session);
 

@@ -15,5 +15,13 @@ const struct cli_hint policy_hints[] = {
 	{ "needs_stopped_session", "end it with 'scratchfs stop' first; its changes are kept" },
 	{ "no_such_request",
 	  "it was answered or timed out; 'scratchfs requests' lists those that wait" },
+	{ "access_stays_open",
+	  "take that rule away too; or, for a path, use 'scratchfs policy --layer'" },
+	{ "no_such_access", "'scratchfs grants' lists what it has" },
+	{ "cannot_stand", "use --for session, and leave that rule out of later sessions" },
+	{ "value_is_not_stored", "give --env NAME=VALUE to 'scratchfs run' each time" },
+	{ "session_mode_off", "use 'scratchfs run --mode off', which makes no session" },
+	{ "grant_of_workspace", "use --mode direct to write to the workspace itself" },
+	{ "cannot_be_saved", "leave out --always, or choose names without line ends and quotes" },
 	{ 0 },
 };

@@ -4,19 +4,6 @@
 #include "tools/cli/output.h"
 #include "tools/cli/policy/change.h"
 
-struct rule_options {
-	bool always;
-};
-
-static int change_rules(const struct cli_args *args, enum cli_change_action action,
-			struct error *err)
-{
-	const struct rule_options *options = args->options;
-
-	return cli_change_policy(args, &(struct cli_change){ action, KEY_ALLOW, options->always },
-				 err);
-}
-
 static bool names_loopback(const char *text)
 {
 	struct error unused = { 0 };
@@ -31,16 +18,16 @@ static int allow_run(const struct cli_args *args, struct error *err)
 		if (names_loopback(args->operands[i]))
 			cli_warn("loopback is the session's own; to reach a port of the host's, "
 				 "use 'scratchfs policy --host-port PORT'");
-	return change_rules(args, CLI_CHANGE_ADD, err);
+	return cli_change_access(args, AUDIT_ALLOW, err);
 }
 
 static int disallow_run(const struct cli_args *args, struct error *err)
 {
-	return change_rules(args, CLI_CHANGE_REMOVE, err);
+	return cli_change_access(args, AUDIT_DISALLOW, err);
 }
 
 static const struct cli_flag rule_flags[] = {
-	{ "always", 0, CLI_BOOL, offsetof(struct rule_options, always), NULL,
+	{ "always", 0, CLI_BOOL, offsetof(struct access_options, always), NULL,
 	  "For all of the workspace's sessions, now and later" },
 	{ 0 },
 };
@@ -59,7 +46,7 @@ static const struct cli_command cmd_allow = {
 		    "scratchfs allow --always '*.example.org' git.example.org:22\n"
 		    "scratchfs allow 10.0.4.0/24:5432\n",
 	.flags = rule_flags,
-	.options_size = sizeof(struct rule_options),
+	.options_size = sizeof(struct access_options),
 	.run = allow_run,
 };
 
@@ -70,11 +57,11 @@ static const struct cli_command cmd_disallow = {
 	.operands_max = CLI_UNLIMITED,
 	.summary = "Take a network rule back, and cut its connections",
 	.description =
-		"Give the rule as 'scratchfs policy' shows it. Connections that no other rule\n"
+		"Give the rule as 'scratchfs grants' shows it. Connections that no other rule\n"
 		"allows are reset before this returns.\n",
 	.examples = "scratchfs disallow registry.npmjs.org\n",
 	.flags = rule_flags,
-	.options_size = sizeof(struct rule_options),
+	.options_size = sizeof(struct access_options),
 	.run = disallow_run,
 };
 

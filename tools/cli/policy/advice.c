@@ -3,14 +3,12 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/array.h"
-#include "base/path.h"
-#include "base/relative.h"
-#include "policy/audit/reader.h"
-#include "policy/load/resolve.h"
+#include "base/number.h"
 #include "policy/quote.h"
+#include "session/api/policy/host_writes.h"
+#include "session/api/policy/log.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 
@@ -23,6 +21,8 @@ static const char *const agents[][2] = {
 	{ "claude", "@anthropic-ai/claude-code" },
 	{ "codex", "@openai/codex" },
 	{ "gemini", "@google/gemini-cli" },
+	{ "copilot", "@github/copilot" },
+	{ "opencode", "opencode-ai" },
 	{ "aider", "aider-chat" },
 };
 
@@ -82,112 +82,67 @@ void cli_advise_host_port(const struct policy *policy)
 	}
 }
 
+void cli_json_set_step(json_t *object, uint64_t step, const char *command)
+{
+	if (step)
+		json_object_set_new(object, "step", json_integer((json_int_t)step));
+	if (*command)
+		json_object_set_new(object, "command", cli_json_text(command));
+}
+
+void cli_print_step(uint64_t step, const char *command)
+{
+	if (step)
+		printf("  step %ju:", (uintmax_t)step);
+	if (*command)
+		cli_print(stdout, "%s %.60s", step ? "" : "  for:", command);
+}
+
+/* The option of `run` that is the remedy, and the command that does the same to a session. */
+static int set_commands(json_t *object, const char *session, const struct remedy *remedy)
+{
+	const bool has_command = remedy->kind == REMEDY_WRITE || remedy->kind == REMEDY_HOST;
+	const char *name = remedy->kind == REMEDY_HOST ? "allow" : remedy_name(remedy->kind);
+	scoped_buffer option = { 0 }, command = { 0 };
+
+	if (name && (buffer_printf(&option, "--%s", name) < 0 ||
+		     (remedy->target.data && quote_word(&option, remedy->target.data) < 0)))
+		return -ENOMEM;
+	if (has_command && buffer_printf(&command, "scratchfs %s -s %s%s",
+					 remedy->kind == REMEDY_HOST ? "allow" : "grant", session,
+					 strchr(option.data, ' ')) < 0)
+		return -ENOMEM;
+	if (name && !has_command &&
+	    buffer_printf(&command, "scratchfs policy -s %s %s", session, option.data) < 0)
+		return -ENOMEM;
+	json_object_set_new(object, "option", cli_json_text(option.data));
+	json_object_set_new(object, "command", cli_json_text(command.data));
+	return 0;
+}
+
+int cli_json_set_remedy(json_t *event, const struct session *session, const struct remedy *remedy)
+{
+	json_t *object = remedy->kind && !remedy->changed_nothing ? json_object() : json_null();
+
+	json_object_set_new(event, "remedy", object);
+	if (json_is_null(object))
+		return 0;
+	json_object_set_new(object, "kind", cli_json_text(remedy_name(remedy->kind)));
+	if (remedy->target.data)
+		cli_json_set_path(object, "target", remedy->target.data);
+	json_object_set_new(object, "secret", json_boolean(remedy->shows_secret));
+	return set_commands(object, session->name, remedy);
+}
+
 uint64_t cli_refusals_mark(const struct session *session)
 {
-	return audit_end(session->dir_fd);
+	return log_end(session);
 }
 
 struct collection {
 	const struct session *session;
-	struct policy *policy; /* loaded at the first refusal: most commands have none */
 	json_t *refusals;
 };
-
-/* The option that would allow it, and the command that does the same; NULL where there is none. */
-struct remedy {
-	const char *option, *command, *operand;
-};
-
-/* A time, a hash or a temporary name, which the next run will not use again. */
-static bool is_made_up(const char *name)
-{
-	static const char *const shapes[] = {
-		"*[0-9]*[0-9]*[0-9]*[0-9]*[0-9]*[0-9]*",
-		"sed??????",
-		"?(.)tmp??????*",
-		"*.tmp.*",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++)
-		if (fnmatch(shapes[i], name, FNM_EXTMATCH) == 0)
-			return true;
-	return false;
-}
-
-/* Cuts a path in one program's cache, which is full of such names, down to that cache. */
-static bool cut_to_cache(struct buffer *path, const char *home)
-{
-	const char *rest = path_is_within(path->data, home) ? path_beneath(path->data, home) : "";
-
-	if (path_is_within(rest, ".cache") && strchr(rest, '/'))
-		rest = strchr(rest, '/') + 1;
-	else if (!path_is_within(rest, ".npm"))
-		return false;
-	buffer_truncate(path, (size_t)(strchrnul(rest, '/') - path->data));
-	return true;
-}
-
-/* What to grant so that the next run can write too. It lasts as long as `room`. */
-static const char *place_to_grant(const struct policy *policy, const char *path,
-				  struct buffer *room)
-{
-	scoped_buffer home = { 0 };
-
-	if (resolve_path(resolve_home() ?: "/", RESOLVE_ALL, &home) < 0 ||
-	    buffer_add_string(room, path) < 0)
-		return path;
-	if (!cut_to_cache(room, home.data) && is_made_up(basename(path)))
-		path_go_up(room);
-
-	bool is_too_wide = path_is_within(home.data, room->data) ||
-			   path_is_within(policy_terms(policy)->workspace, room->data);
-	return is_too_wide ? path : room->data;
-}
-
-static struct remedy remedy_for(const struct policy *policy, const struct audit_event *event,
-				struct buffer *room)
-{
-	if (strcmp(event->detail, "connect") == 0)
-		return (struct remedy){ "--allow", "allow", event->target };
-
-	struct verdict verdict = policy_judge(policy, event->target);
-	if (verdict.withheld_length && strcmp(event->detail, "write") == 0)
-		verdict = policy_judge_own(policy, event->target);
-	if (verdict.rule->key == KEY_HIDE || verdict.withheld_length)
-		return (struct remedy){ "--show", NULL, event->target };
-	if (verdict.rule->key == KEY_MODE && policy_terms(policy)->mode == MODE_READ_ONLY)
-		return (struct remedy){ "--mode", NULL, "scratch" };
-	if (verdict.rule->key == KEY_MODE)
-		return (struct remedy){ "--write", "grant",
-					place_to_grant(policy, event->target, room) };
-	if (verdict.rule->key == KEY_PROTECT && verdict.route != ROUTE_ASK)
-		return (struct remedy){ "--ask" };
-	return (struct remedy){ 0 };
-}
-
-static int set_remedy(json_t *refusal, const char *session, struct remedy remedy)
-{
-	scoped_buffer option = { 0 }, command = { 0 };
-
-	if (remedy.option &&
-	    (quote_word(&option, remedy.option) < 0 ||
-	     (remedy.operand && quote_word(&option, remedy.operand) < 0) ||
-	     buffer_printf(&command, "scratchfs %s -s %s%s%s", remedy.command ?: "policy", session,
-			   remedy.command ? "" : " ",
-			   option.data + (remedy.command ? strlen(remedy.option) : 0)) < 0))
-		return -ENOMEM;
-	json_object_set_new(refusal, "option", cli_json_text(option.data));
-	json_object_set_new(refusal, "command", cli_json_text(command.data));
-	return 0;
-}
-
-/* Many programs look for credentials that the user does not have. */
-static bool changed_nothing(const struct audit_event *event)
-{
-	struct stat st;
-
-	return strcmp(event->detail, "read") == 0 && lstat(event->target, &st) < 0;
-}
 
 /* The log repeats a refusal once it has forgotten it, and for each command that starts. */
 static bool is_listed(const json_t *refusals, const json_t *refusal)
@@ -198,27 +153,19 @@ static bool is_listed(const json_t *refusals, const json_t *refusal)
 	return false;
 }
 
-static int collect(void *context, maybe_unused int64_t time_ns, const struct audit_event *event,
-		   struct error *err)
+static int collect(void *context, const struct log_entry *entry, struct error *err)
 {
 	struct collection *collection = context;
 
-	if (event->kind != AUDIT_REFUSAL || changed_nothing(event) ||
+	if (!entry->remedy || entry->remedy->changed_nothing ||
 	    json_array_size(collection->refusals) >= REFUSALS_KEPT_MAX)
 		return 0;
 
-	if (!collection->policy &&
-	    session_load_policy(collection->session, &collection->policy, err) < 0)
-		return error_result(err);
-
 	json_auto_t *refusal = json_object();
-	json_object_set_new(refusal, "access", cli_json_text(event->detail));
-	cli_json_set_path(refusal, "target", event->target);
-	json_object_set_new(refusal, "rule", cli_json_text(event->rule));
-
-	scoped_buffer room = { 0 };
-	struct remedy remedy = remedy_for(collection->policy, event, &room);
-	if (set_remedy(refusal, collection->session->name, remedy) < 0)
+	json_object_set_new(refusal, "access", cli_json_text(entry->event->detail));
+	cli_json_set_path(refusal, "target", entry->event->target);
+	json_object_set_new(refusal, "rule", cli_json_text(entry->event->rule));
+	if (set_commands(refusal, collection->session->name, entry->remedy) < 0)
 		return error_no_memory(err);
 	if (!is_listed(collection->refusals, refusal))
 		json_array_append(collection->refusals, refusal);
@@ -228,11 +175,11 @@ static int collect(void *context, maybe_unused int64_t time_ns, const struct aud
 json_t *cli_refusals_since(const struct session *session, uint64_t mark)
 {
 	struct error err = { 0 };
-	struct collection collection = { session, .refusals = json_array() };
+	struct collection collection = { session, json_array() };
 
-	if (audit_read(session->dir_fd, &mark, collect, &collection, &err) < 0)
+	if (api_log(session, &(struct log_request){ LOG_DENIED, collect, &collection }, &mark,
+		    &err) < 0)
 		cli_warn("could not sum up the refusals: %s", err.message);
-	policy_free(collection.policy);
 	return collection.refusals;
 }
 
@@ -241,14 +188,26 @@ static const char *field(const json_t *refusal, const char *key)
 	return json_string_value(json_object_get(refusal, key));
 }
 
-void cli_refusals_drop_histories(json_t *refusals)
+/* A program that goes into a hidden directory for a file wants more than one that tries a dotfile.
+ */
+static bool is_harmless(const json_t *refusal, enum command_outcome outcome)
 {
-	for (size_t i = json_array_size(refusals); i-- > 0;) {
-		const char *rule = field(json_array_get(refusals, i), "rule") ?: "";
+	const char *rule = field(refusal, "rule"), *target = field(refusal, "target");
 
-		if (fnmatch("hide *@(_history|/.histfile) (default)", rule, FNM_EXTMATCH) == 0)
+	if (strcmp(field(refusal, "access"), "read") != 0 ||
+	    fnmatch("hide * (default)", rule, 0) != 0)
+		return false;
+	if (outcome == COMMAND_SUCCEEDED ||
+	    fnmatch("*@(history|histfile)", target, FNM_EXTMATCH) == 0)
+		return true;
+	return strlen(rule) == strlen("hide  (default)") + strlen(target);
+}
+
+void cli_refusals_drop_harmless(json_t *refusals, enum command_outcome outcome)
+{
+	for (size_t i = json_array_size(refusals); i-- > 0;)
+		if (is_harmless(json_array_get(refusals, i), outcome))
 			json_array_remove(refusals, i);
-	}
 }
 
 /* The program may have asked for a name, which only the rule then tells. */
@@ -308,4 +267,32 @@ void cli_refusals_print(const json_t *refusals, bool session_stays)
 	if (count > printed)
 		cli_say("refused: %s%zu more%s", count == REFUSALS_KEPT_MAX ? "at least " : "",
 			count - printed, session_stays ? "; see 'scratchfs log --denied'" : "");
+}
+
+bool cli_tell_host_writes(const struct session *session, FILE *stream)
+{
+	scoped_host_writes writes = { 0 };
+
+	if (api_host_writes(session, &writes, &(struct error){ 0 }) < 0 || !writes.first.data)
+		return false;
+	if (!stream)
+		return true;
+	if (writes.count == 0)
+		cli_print(stream,
+			  "%s: writes to %s went straight to the host, and are not counted\n",
+			  session->name, writes.first.data);
+	else
+		cli_print(stream, "%s: %s%zu path%s written straight to the host (%s%s)\n",
+			  session->name, writes.is_partial ? "at least " : "", writes.count,
+			  plural(writes.count), writes.first.data, writes.count > 1 ? ", ..." : "");
+	return true;
+}
+
+json_t *cli_host_writes_json(const struct session *session)
+{
+	scoped_host_writes writes = { 0 };
+
+	if (api_host_writes(session, &writes, &(struct error){ 0 }) < 0)
+		return json_null();
+	return json_pack("{sIsb}", "count", (json_int_t)writes.count, "partial", writes.is_partial);
 }

@@ -3,19 +3,12 @@
 
 static int grant_run(const struct cli_args *args, struct error *err)
 {
-	const struct cli_change *options = args->options;
-
-	return cli_change_policy(
-		args, &(struct cli_change){ CLI_CHANGE_ADD, KEY_WRITE, options->always }, err);
+	return cli_change_access(args, AUDIT_GRANT, err);
 }
 
 static int revoke_run(const struct cli_args *args, struct error *err)
 {
-	const struct cli_change *options = args->options;
-	struct cli_change change = { CLI_CHANGE_REMOVE, KEY_WRITE, options->always,
-				     options->force };
-
-	return cli_change_policy(args, &change, err);
+	return cli_change_access(args, AUDIT_REVOKE, err);
 }
 
 const struct cli_command cmd_grant = {
@@ -30,11 +23,11 @@ const struct cli_command cmd_grant = {
 	.examples = "scratchfs grant ~/.cache/pip\nscratchfs grant --always ~/datasets\n",
 	.flags =
 		(const struct cli_flag[]){
-			{ "always", 0, CLI_BOOL, offsetof(struct cli_change, always), NULL,
+			{ "always", 0, CLI_BOOL, offsetof(struct access_options, always), NULL,
 			  "For all of the workspace's sessions, now and later" },
 			{ 0 },
 		},
-	.options_size = sizeof(struct cli_change),
+	.options_size = sizeof(struct access_options),
 	.run = grant_run,
 };
 
@@ -46,16 +39,16 @@ const struct cli_command cmd_revoke = {
 	.summary = "Take a grant away",
 	.description =
 		"Once it succeeds, nothing more is written there. While processes still could, it\n"
-		"fails and names them.\n",
+		"fails and names them. A grant made with --always is taken from every session.\n",
 	.examples = "scratchfs revoke ~/.cache/pip\n",
 	.flags =
 		(const struct cli_flag[]){
-			{ "always", 0, CLI_BOOL, offsetof(struct cli_change, always), NULL,
+			{ "always", 0, CLI_BOOL, offsetof(struct access_options, always), NULL,
 			  "For all of the workspace's sessions, now and later" },
-			{ "force", 0, CLI_BOOL, offsetof(struct cli_change, force), NULL,
+			{ "force", 0, CLI_BOOL, offsetof(struct access_options, force), NULL,
 			  "End the session's commands if they hold the path" },
 			{ 0 },
 		},
-	.options_size = sizeof(struct cli_change),
+	.options_size = sizeof(struct access_options),
 	.run = revoke_run,
 };

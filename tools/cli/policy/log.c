@@ -1,11 +1,14 @@
+#include "session/api/policy/log.h"
+
+#include <inttypes.h>
 #include <poll.h>
 #include <sys/inotify.h>
 
 #include "base/path.h"
-#include "policy/audit/reader.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/pager.h"
+#include "tools/cli/policy/advice.h"
 #include "tools/cli/policy/commands.h"
 #include "tools/cli/select.h"
 
@@ -16,11 +19,12 @@ struct log_options {
 	bool follow, denied;
 };
 
-static void print_json(int64_t time_ns, const struct audit_event *event)
+static int print_json(void *session, const struct log_entry *entry, struct error *err)
 {
+	const struct audit_event *event = entry->event;
 	json_t *object = cli_json_new();
 
-	json_object_set_new(object, "time", cli_json_time(time_ns));
+	json_object_set_new(object, "time", cli_json_time(entry->time_ns));
 	json_object_set_new(object, "event", cli_json_text(audit_kind_name(event->kind)));
 	if (*event->target)
 		cli_json_set_path(object, "target", event->target);
@@ -28,33 +32,35 @@ static void print_json(int64_t time_ns, const struct audit_event *event)
 		json_object_set_new(object, "detail", cli_json_text(event->detail));
 	if (*event->rule)
 		json_object_set_new(object, "rule", cli_json_text(event->rule));
+	if (event->id)
+		json_object_set_new(object, "id", json_sprintf("%" PRIu64, event->id));
+	if (event->kind == AUDIT_REQUEST)
+		json_object_set_new(object, "deletes", json_boolean(event->deletes));
+	cli_json_set_step(object, event->step, event->command);
+
+	int r = entry->remedy ? cli_json_set_remedy(object, session, entry->remedy) : 0;
 	cli_json_print(object);
+	return r < 0 ? error_no_memory(err) : 0;
 }
 
-static void print_text(int64_t time_ns, const struct audit_event *event)
+static int print_text(maybe_unused void *session, const struct log_entry *entry,
+		      maybe_unused struct error *err)
 {
-	cli_print(stdout, "%s  %-8s", cli_local_time(time_ns).text, audit_kind_name(event->kind));
+	const struct audit_event *event = entry->event;
+
+	cli_print(stdout, "%s  %-8s", cli_local_time(entry->time_ns).text,
+		  audit_kind_name(event->kind));
+	if (event->id)
+		printf("  %" PRIu64, event->id);
 	if (*event->target)
 		cli_print(stdout, "  %s", event->target);
 	if (*event->detail)
-		cli_print(stdout, *event->target ? "  (%s)" : "  %s", event->detail);
+		cli_print(stdout, *event->target ? "  (%s)" : "  %s",
+			  event->deletes ? "delete" : event->detail);
 	if (*event->rule)
 		cli_print(stdout, "  by: %s", event->rule);
+	cli_print_step(event->step, event->command);
 	putchar('\n');
-}
-
-static int print_event(void *context, int64_t time_ns, const struct audit_event *event,
-		       maybe_unused struct error *err)
-{
-	const struct cli_args *args = context;
-	const struct log_options *options = args->options;
-
-	if (options->denied && event->kind != AUDIT_REFUSAL && event->kind != AUDIT_DENY)
-		return 0;
-	if (args->json)
-		print_json(time_ns, event);
-	else
-		print_text(time_ns, event);
 	return 0;
 }
 
@@ -67,7 +73,8 @@ static bool still_exists(const struct session *session)
 }
 
 /* Ends when the session is discarded, or nobody reads any more. */
-static int follow(const struct cli_args *args, const struct session *session, struct error *err)
+static int follow(const struct session *session, const struct log_request *request,
+		  struct error *err)
 {
 	scoped_fd notify_fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
 	struct pollfd fds[] = { { STDOUT_FILENO, 0 }, { notify_fd, POLLIN } };
@@ -76,7 +83,7 @@ static int follow(const struct cli_args *args, const struct session *session, st
 
 	(void)inotify_add_watch(notify_fd, path_of_fd(session->dir_fd).text, IN_MODIFY);
 	for (bool exists = true;; exists = still_exists(session)) {
-		if (audit_read(session->dir_fd, &offset, print_event, (void *)args, err) < 0)
+		if (api_log(session, request, &offset, err) < 0)
 			return error_result(err);
 		if (fflush(stdout) != 0 || !exists || fds[0].revents)
 			return STATUS_DONE;
@@ -94,11 +101,14 @@ static int log_run(const struct cli_args *args, struct error *err)
 
 	if (cli_open_session(args, SESSION_READ, &session, err) < 0)
 		return error_result(err);
+
+	const struct log_request request = { options->denied ? LOG_DENIED : LOG_ALL,
+					     args->json ? print_json : print_text, session };
 	if (options->follow)
-		return follow(args, session, err);
+		return follow(session, &request, err);
 	if (!args->json)
 		cli_pager_start();
-	return audit_read(session->dir_fd, &offset, print_event, (void *)args, err);
+	return api_log(session, &request, &offset, err);
 }
 
 const struct cli_command cmd_log = {

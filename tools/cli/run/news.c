@@ -26,7 +26,7 @@ static bool is_due(struct command_news *calls)
 	    json_array_size(news->told) + json_array_size(news->due) < TOLD_MAX) {
 		json_auto_t *found = cli_refusals_since(news->session, news->mark);
 
-		cli_refusals_drop_histories(found);
+		cli_refusals_drop_harmless(found, COMMAND_UNDECIDED);
 		drop_listed(found, news->told);
 		drop_listed(found, news->due);
 		json_array_extend(news->due, found);

@@ -7,6 +7,7 @@
 #include "base/escape.h"
 #include "base/io.h"
 #include "tools/cli/output.h"
+#include "tools/cli/policy/advice.h"
 
 json_t *result_new(const struct session *session)
 {
@@ -96,6 +97,7 @@ void result_say_summary(const struct session *session, const struct policy *poli
 			const struct change_counts *counts, const char *line)
 {
 	/* In direct mode, "no changes" would seem to speak of the workspace. */
-	if (counts_total(counts) > 0 || policy_terms(policy)->mode != MODE_DIRECT)
+	if (counts_total(counts) > 0 ||
+	    (policy_terms(policy)->mode != MODE_DIRECT && !cli_tell_host_writes(session, NULL)))
 		cli_say("%s: %s", session->name, line);
 }

@@ -78,7 +78,7 @@ static int run_confined(struct run *run, struct run_request *request, struct err
 
 	/* A shell's status is that of whatever was typed last. */
 	if (run->outcome.command.status == 0 || run->args->operand_count == 0)
-		cli_refusals_drop_histories(run->refusals);
+		cli_refusals_drop_harmless(run->refusals, COMMAND_SUCCEEDED);
 	return r;
 }
 
@@ -196,8 +196,10 @@ static void close_session(const struct run *run)
 	if (direct && !silent)
 		cli_say("%s: in direct mode, writes to the workspace went straight to the host",
 			entry->session->name);
+
+	const bool wrote_through = !silent && cli_tell_host_writes(entry->session, stderr);
 	if (outcome->untouched) {
-		if (!silent && !direct)
+		if (!silent && !direct && !wrote_through)
 			cli_say("%s: no changes", entry->session->name);
 		return;
 	}
