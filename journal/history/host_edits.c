@@ -22,6 +22,7 @@ struct check {
 	struct path_map departed; /* where it only took something away */
 	struct path_map moved;	  /* where it took a directory from, or put one that it had taken */
 	struct use_check use;
+	bool found_in_use;
 	struct error *err;
 };
 
@@ -191,6 +192,7 @@ static int is_idle(struct check *check, const struct op *op)
 			? use_find(&check->use, op->path, &(struct file_user){ 0 })
 			: 0;
 
+	check->found_in_use |= r > 0;
 	return r < 0 ? r : r == 0;
 }
 
@@ -362,6 +364,10 @@ int host_edits_check(struct host_edits *edits, struct script *script, struct err
 		edits->may_have_built = may_have_built(&check);
 		return 0;
 	}
+	if (check.found_in_use) {
+		error_because(err, "undo_in_use");
+		return error_set(err, ETXTBSY, "a program has a committed file open for writing");
+	}
 	error_because(err, edits->options->allow_missing ? "undo_still_edited" : "undo_edited");
-	return error_set(err, ETXTBSY, "what the commit wrote has been edited since, or is in use");
+	return error_set(err, ETXTBSY, "the host has been edited since the commit");
 }

@@ -371,6 +371,21 @@ int node_plan_return(struct reversal *reversal, struct past_node *past, struct n
 	return add_plan(reversal, &plan);
 }
 
+int node_plan_return_to_host(struct reversal *reversal, struct past_node *past, struct node *node)
+{
+	struct node_plan plan = { node, past, .takes_base = true, .touch = true };
+	struct past_state before;
+
+	int r = past_read_state(&reversal->past, past, BEFORE, &before)
+			?: node_is_as_left(reversal, past, node);
+	if (r <= 0)
+		return r ?: reversal_report(reversal, FINDING_CONFLICT, past->origin[BEFORE]);
+	past->is_planned = true;
+	plan.take = before.flags & NODE_OWNS_ANYTHING;
+	plan.disown = NODE_OWNS_ANYTHING & ~plan.take;
+	return add_plan(reversal, &plan);
+}
+
 /* What the node owns already is later than the commit, and stays. */
 int node_plan_unsettle(struct reversal *reversal, struct past_node *past, struct node *node)
 {
@@ -451,7 +466,11 @@ static int take_base(struct reversal *reversal, const struct node_plan *plan)
 	if (r < 0)
 		return r;
 
-	record->flags = (record->flags & ~base_flags) | (row.flags & base_flags);
+	if (node->directory && !node_is_host(node)) {
+		record->link_delta -= 2; /* the host's count has those */
+		record->flags &= ~(uint32_t)NODE_OWNS_CONTENT;
+	}
+	record->flags = (record->flags & ~base_flags) | (row.flags & base_flags) | NODE_HOST;
 	record->base.version = row.base;
 	record->base.moved_ns = row.moved_ns;
 	if (item && item->has_host && (item->host.mode & S_IFMT) == node_type(node))
@@ -537,7 +556,7 @@ int node_plan_apply(struct reversal *reversal, struct node_plan *plan)
 
 	record_disown(overlay, node, plan->disown);
 	r = take_parts(reversal, plan);
-	if (r == 0 && plan->takes_base)
+	if (r == 0 && plan->takes_base && node->record->covers > 0)
 		r = take_base(reversal, plan);
 	if (r == 0 && plan->host)
 		take_host_as_base(overlay, node, plan->host);

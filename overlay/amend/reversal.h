@@ -103,6 +103,9 @@ int node_plan_reverse(struct reversal *reversal, const struct past_node *before,
 int node_plan_return(struct reversal *reversal, struct past_node *past, struct node *node,
 		     bool is_covered);
 
+/* For a node that was the host's before, and that a restore made the session's own again. */
+int node_plan_return_to_host(struct reversal *reversal, struct past_node *past, struct node *node);
+
 /* For a node that the host has given back, or that gets its earlier base again. */
 int node_plan_unsettle(struct reversal *reversal, struct past_node *past, struct node *node);
 

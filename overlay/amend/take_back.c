@@ -182,6 +182,8 @@ static int plan_cover(struct reversal *reversal, const struct past_name *name,
 		return 0;
 
 	r = locate_or_make(reversal, before, ret);
+	if (r == 0 && before && !node_is_host(*ret))
+		return node_plan_return_to_host(reversal, before, *ret);
 	if (r < 0 || !before || before->name[BEFORE])
 		return r;
 

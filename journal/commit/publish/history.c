@@ -270,6 +270,14 @@ static int take_id(int home_fd, uint64_t *ret)
 	return r < 0 ? negative_errno() : 0;
 }
 
+uint64_t history_last_id(int home_fd)
+{
+	struct counter counter = { 0 };
+
+	(void)tree_walk(home_fd, ".", count_past, &counter);
+	return counter.highest;
+}
+
 static int hold(const struct commit_session *session, uint64_t revision, struct error *err)
 {
 	if (revision == 0 || !session->set_snapshot)

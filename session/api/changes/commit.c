@@ -203,6 +203,7 @@ static int carry_out(const struct session *session, const struct commit_dialog *
 		return error_result(err);
 	if (count > 0)
 		audit_changes(session, AUDIT_COMMIT, count, &result->untidy);
+	result->entry = count > 0 ? history_last_id(session->home_fd) : 0;
 	shown_forget(session->dir_fd, result->review.list);
 	(void)history_tidy(&target, &result->untidy);
 	return 0;

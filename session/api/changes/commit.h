@@ -47,6 +47,7 @@ struct commit_result {
 	struct git_report git;
 	size_t unconfirmed; /* steps for which step_needs_consent(), unless they were allowed */
 	enum commit_refusal refusal;
+	uint64_t entry;		      /* of the history; 0 if nothing was committed */
 	struct error warning, untidy; /* each is for the user if its code is set */
 };
 #define COMMIT_RESULT_INIT ((struct commit_result){ .hold = NO_HOLD })

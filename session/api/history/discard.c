@@ -118,6 +118,13 @@ static int discard_paths(struct session *session, const struct discard_request *
 	    name_outside(result, err) < 0)
 		return error_result(err);
 
+	if (request->dry_run) {
+		for (size_t i = 0; i < remainders.count; i++)
+			review->list->records[remainders.items[i].change->index]->selected = true;
+		result->count = changes_count_chosen(review->list);
+		return 0;
+	}
+
 	const struct commit_session target = layer_commit_session(review->layer);
 	const struct discard discard = {
 		.changes = review->list,
@@ -127,6 +134,7 @@ static int discard_paths(struct session *session, const struct discard_request *
 	};
 	if (discard_changes(&target, &discard, &result->count, err) < 0)
 		return error_result(err);
+	result->entry = request->purge ? 0 : history_last_id(session->home_fd);
 	audit_changes(session, AUDIT_DISCARD, result->count, &result->untidy);
 	shown_forget(session->dir_fd, review->list);
 	(void)history_tidy(&target, &result->untidy);
@@ -159,11 +167,7 @@ static int look_at_whole(struct session *session, uint64_t expect, struct histor
 			?: review_select(review, &everything, err)
 			?: review_expect(review, expect, err)
 			?: name_outside(result, err);
-	if (r == 0 && describe(review->list, entry) < 0)
-		r = error_no_memory(err);
-	review_close(review);
-	*review = (struct review){ 0 };
-	return r;
+	return r == 0 && describe(review->list, entry) < 0 ? error_no_memory(err) : r;
 }
 
 static size_t count_commits(const struct session *session)
@@ -195,11 +199,15 @@ static int discard_whole(struct session *session, const struct discard_request *
 
 	/* A session that cannot be read must still be able to go. */
 	if (look_at_whole(session, request->expect, &entry, result, &unseen) < 0 &&
-	    request->expect) {
+	    (request->expect || request->dry_run)) {
 		*err = unseen;
 		return error_result(err);
 	}
 	result->count = entry.count;
+	if (request->dry_run)
+		return 0;
+	review_close(&result->review);
+	result->review = (struct review){ 0 };
 	if (request->purge)
 		return purge(session, result, err);
 
@@ -207,7 +215,8 @@ static int discard_whole(struct session *session, const struct discard_request *
 	if (r < 0 || !session->discarded_ns)
 		return r;
 	(void)audit_note(session->dir_fd, &event, &result->untidy);
-	(void)history_note_discarded(session, &entry, &(struct error){ 0 });
+	if (history_note_discarded(session, &entry, &(struct error){ 0 }) == 0)
+		result->entry = entry.id;
 	return 0;
 }
 

@@ -8,13 +8,15 @@ struct discard_request {
 	const struct selection_options *selection; /* NULL for the whole session */
 	uint64_t expect; /* if not 0, refuse unless that revision showed the same changes */
 	bool purge;	 /* keep no way back */
+	bool dry_run;
 };
 
 /* Close it even after a failure. */
 struct discard_result {
 	struct hold hold;
-	struct review review; /* its layer may be closed, and it may have no list */
+	struct review review; /* has what is chosen; closed once a whole session has gone */
 	uint64_t count;	      /* of the chosen changes */
+	uint64_t entry;	      /* of the history, or 0 */
 
 	/* What was dropped outside the workspace, caches aside: the tops of trees, as people read
 	 * them */

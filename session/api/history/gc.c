@@ -102,7 +102,9 @@ static int tidy_history(struct gc *gc)
 
 /* What one session has to give up. */
 struct garbage {
-	struct snapshot_list snapshots;
+	int64_t limit_ns;
+	struct snapshot_list snapshots; /* of runs and of steps */
+	size_t runs;
 	bool has_holds;
 	uint64_t orphan_bytes;
 };
@@ -112,15 +114,27 @@ static void garbage_free(struct garbage *garbage)
 	snapshot_list_free(&garbage->snapshots);
 }
 
-static void keep_old_runs(const struct gc *gc, struct snapshot_list *list)
+static int add_if_old(const struct snapshot *snapshot, void *context)
 {
-	size_t kept = 0;
+	struct garbage *garbage = context;
+	struct snapshot_list *list = &garbage->snapshots;
+	const bool is_run = snapshot_name_is_numbered(snapshot->name, RUN_SNAPSHOT_PREFIX);
 
-	for (size_t i = 0; i < list->count; i++)
-		if (snapshot_name_is_numbered(list->items[i].name, RUN_SNAPSHOT_PREFIX) &&
-		    list->items[i].time_ns <= gc->limit_ns)
-			list->items[kept++] = list->items[i];
-	list->count = kept;
+	if (snapshot->time_ns > garbage->limit_ns ||
+	    !(is_run || snapshot_name_is_numbered(snapshot->name, STEP_SNAPSHOT_PREFIX)))
+		return 0;
+	if (array_reserve(list->items, list->capacity, list->count + 1) < 0)
+		return -ENOMEM;
+	list->items[list->count++] = *snapshot;
+	garbage->runs += is_run;
+	return 0;
+}
+
+static int by_revision(const void *left, const void *right)
+{
+	const struct snapshot *a = left, *b = right;
+
+	return (a->revision > b->revision) - (a->revision < b->revision);
 }
 
 static int survey(const struct gc *gc, struct session *session, struct garbage *garbage,
@@ -133,9 +147,14 @@ static int survey(const struct gc *gc, struct session *session, struct garbage *
 
 	int r = layer_open(session, SESSION_READ, &layer, err);
 	session_detach(session);
-	if (r < 0 || snapshots_of(layer, &garbage->snapshots, err) < 0)
-		return error_result(err);
-	keep_old_runs(gc, &garbage->snapshots);
+	if (r < 0)
+		return r;
+	r = store_list_snapshots(layer->store, add_if_old, garbage);
+	if (r < 0)
+		return store_fail(err, r, "list the snapshots");
+	if (garbage->snapshots.count > 1)
+		qsort(garbage->snapshots.items, garbage->snapshots.count, sizeof(struct snapshot),
+		      by_revision);
 
 	const struct commit_session target = layer_commit_session(layer);
 	r = history_release(&target, true, err);
@@ -172,7 +191,7 @@ static int collect(struct session *session, const struct garbage *garbage, struc
 
 static int tidy_live(struct gc *gc, struct session *session, struct error *err)
 {
-	scoped(garbage_free) struct garbage garbage = { 0 };
+	scoped(garbage_free) struct garbage garbage = { gc->limit_ns };
 
 	if (survey(gc, session, &garbage, err) < 0)
 		return error_result(err);
@@ -180,7 +199,7 @@ static int tidy_live(struct gc *gc, struct session *session, struct error *err)
 	    (garbage.snapshots.count || garbage.has_holds || garbage.orphan_bytes) &&
 	    collect(session, &garbage, err) < 0)
 		return error_result(err);
-	report(gc, session->name, GC_SNAPSHOTS, garbage.snapshots.count);
+	report(gc, session->name, GC_SNAPSHOTS, garbage.runs);
 	report(gc, session->name, GC_ORPHANED_BYTES, garbage.orphan_bytes);
 
 	if (session->used_ns > clock_ns(CLOCK_REALTIME) - HISTORY_KEPT_NS ||

@@ -199,6 +199,18 @@ def test_a_hunk_that_was_merged_into_the_host_is_settled(box):
     assert words(box.host("cat f")) == ["HOST"]
 
 
+def test_a_discard_can_be_tried_and_names_its_entry(box):
+    box.run("mkdir d; touch d/f g")
+    for paths, count in ((["d"], 2), ([], 3)):
+        assert len(box.json("discard", "-n", *paths)["changes"]) == count
+        assert "d/" in box.cli("discard", "-n", *paths).stdout
+    assert (len(box.changes()), history(box)) == (3, [])
+
+    entries = [box.json(*command)["entry"] for command in (["commit", "g"], ["discard", "d"],
+                                                           ["discard"])]
+    assert entries == [id_of(box, position) for position in (2, 1, 0)]
+
+
 def test_discard_takes_several_sessions_or_none(box):
     for name in "abc":
         box.run("touch f", session=name)

@@ -131,8 +131,14 @@ static void must_keep_host_lines(void)
 {
 	const char *at = before_step()->host.data;
 
-	for (unsigned number; (number = next_missing(&at, &model.now.host));)
+	for (unsigned number; (number = next_missing(&at, &model.now.host));) {
+		char line[sizeof("<4294967295>")];
+
+		/* Half of a rename may be committed, and the session keeps the other half. */
+		(void)snprintf(line, sizeof(line), "<%u>", number);
+		model.was_removed[number] |= strstr(model.now.session.data, line) != NULL;
 		must(model.was_removed[number]);
+	}
 }
 
 /* ---- Work ---- */

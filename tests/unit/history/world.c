@@ -380,8 +380,13 @@ static void edit(struct file *file, const struct operation *operation)
 		return;
 	if (operation->kind == SAVE) { /* as an editor does, into a new file */
 		remove_tree(file->world, file->side, file->path);
-		release(file->world, file->node);
-		file_make(file, file->st.st_mode, NULL);
+
+		scoped_open_path fresh = file_open(file->world, file->side, file->path);
+		if (!fresh.st.st_mode) {
+			file_make(&fresh, file->st.st_mode, NULL);
+			file_write(&fresh, &edited);
+		}
+		return;
 	}
 	file_write(file, &edited);
 }

@@ -262,6 +262,9 @@ static int print_json(const struct commit_report *report, json_t *head, struct e
 	const struct change_list *list = result->review.list;
 
 	json_object_set_new(head, "committed", json_boolean(!report->dry_run && !result->refusal));
+	if (result->entry)
+		json_object_set_new(head, "entry",
+				    json_sprintf("%llu", (unsigned long long)result->entry));
 	json_object_set_new(head, "git", render_json_git(&result->git));
 
 	struct stream stream = stream_begin(head);

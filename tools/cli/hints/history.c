@@ -13,6 +13,7 @@ const struct cli_hint history_hints[] = {
 	  "them away and add --allow-missing" },
 	{ "undo_still_edited", "nothing was changed; move edited files away, put back what was "
 			       "renamed and any directory that is gone, and undo again" },
+	{ "undo_in_use", "nothing was changed; end that program, and undo again" },
 	{ "undo_conflict",
 	  "nothing was changed; take that work back first, or go back to a snapshot "
 	  "with 'scratchfs restore'" },

@@ -4,6 +4,8 @@
 
 #include "base/number.h"
 #include "tools/cli/changes/choice.h"
+#include "tools/cli/changes/listing.h"
+#include "tools/cli/changes/render.h"
 #include "tools/cli/commit/outcome.h"
 #include "tools/cli/history/commands.h"
 #include "tools/cli/json.h"
@@ -13,7 +15,7 @@
 #define PLACES_SHOWN_MAX 20
 
 struct discard_flags {
-	bool purge;
+	bool purge, dry_run;
 	const char *expect, *select;
 };
 
@@ -22,6 +24,16 @@ static bool means_whole_session(const struct cli_args *args)
 	const struct discard_flags *flags = args->options;
 
 	return args->operand_count == 0 && !flags->select;
+}
+
+static json_t *chosen_json(const struct change_list *list)
+{
+	json_t *changes = json_array();
+
+	for (size_t i = 0; i < list->count; i++)
+		if (change_is_chosen(list->records[i]))
+			json_array_append_new(changes, render_json_change(list->records[i]));
+	return changes;
 }
 
 static json_t *result_json(const struct cli_args *args, const struct session *session,
@@ -41,6 +53,11 @@ static json_t *result_json(const struct cli_args *args, const struct session *se
 		json_array_append_new(outside, place);
 	}
 	json_object_set_new(report, "outside", outside);
+	json_object_set_new(report, "dry_run", json_boolean(flags->dry_run));
+	if (flags->dry_run)
+		json_object_set_new(report, "changes", chosen_json(result->review.list));
+	if (result->entry)
+		json_object_set_new(report, "entry", json_sprintf("%" PRIu64, result->entry));
 	return report;
 }
 
@@ -75,7 +92,9 @@ static int discard_one(const struct cli_args *args, struct session *session, uin
 		       json_t *reports, struct error *err)
 {
 	const struct discard_flags *flags = args->options;
-	struct discard_request request = { .expect = expect, .purge = flags->purge };
+	struct discard_request request = { .expect = expect,
+					   .purge = flags->purge,
+					   .dry_run = flags->dry_run };
 	scoped_cli_selection selection = { 0 };
 	scoped_discard_result result = NO_DISCARD_RESULT;
 
@@ -91,11 +110,15 @@ static int discard_one(const struct cli_args *args, struct session *session, uin
 	if (request.selection)
 		cli_selection_remark(args, &selection, &result.review, r);
 	print_warning(&result.untidy);
-	if (r == 0 && args->json)
-		json_array_append_new(reports, result_json(args, session, &result));
-	else if (r == 0)
-		say_result(args, session, &result);
-	return r;
+	if (r < 0)
+		return r;
+	if (args->json)
+		return json_array_append_new(reports, result_json(args, session, &result));
+	if (flags->dry_run)
+		return listing_print(&result.review, &(struct git_report){ 0 }, LISTING_FOLDED,
+				     err);
+	say_result(args, session, &result);
+	return 0;
 }
 
 /* --purge also takes a session that has been discarded already, if -s names it. */
@@ -186,6 +209,8 @@ const struct cli_command cmd_discard = {
 		    "scratchfs discard -s first-try -s second-try --purge\n",
 	.flags =
 		(const struct cli_flag[]){
+			{ "dry-run", 'n', CLI_BOOL, offsetof(struct discard_flags, dry_run), NULL,
+			  "Only list what would be dropped" },
 			{ "select", 0, CLI_STRING, offsetof(struct discard_flags, select), "FILE",
 			  "Take the changes and hunks that this JSON lists" },
 			{ "expect", 0, CLI_STRING, offsetof(struct discard_flags, expect),
