@@ -208,7 +208,7 @@ static void overwrite_and_crash(struct fixture *fx)
 		put_file(fx, ID + i, bodies[i]);
 	}
 	fixture_checkpoint(fx);
-	assert_ok(body_write(bodies[0], "new", 3, MIB));
+	assert_ok(body_write(bodies[0], &(uint8_t){ (uint8_t)~data[MIB] }, 1, MIB));
 	assert_ok(body_write(bodies[1], "appended", 8, SIZE));
 }
 
@@ -227,7 +227,7 @@ static void a_crash_excuses_only_the_file_that_was_being_overwritten(void **stat
 	assert_int_equal(faccessat(fx->dir_fd, "overwriting-1", F_OK, 0), -1);
 	fixture_reopen(fx, STORE_READ);
 
-	memcpy(data + MIB, "new", 3);
+	data[MIB] = (uint8_t)~data[MIB];
 	assert_content(fx->store, store_revision(fx->store), data, SIZE);
 
 	scoped_body *appended = open_file_body(fx->store, store_revision(fx->store), ID + 1);

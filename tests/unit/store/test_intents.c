@@ -161,7 +161,7 @@ static void log_large_changes(struct fixture *fx, uint8_t *data)
 	assert_ok(body_from_bytes(fx->store, data, MIB, &body));
 	put_file(fx, 3, body);
 	start_logging(fx);
-	memcpy(data + 5000, "changed", 7);
+	memset(data + 5000, 0, 7);
 	assert_ok(body_write(body, data + 5000, 7, 5000));
 	assert_ok(body_truncate(body, MIB / 2 + 1));
 	fixture_hold_step(fx);
