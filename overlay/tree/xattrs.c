@@ -1,11 +1,11 @@
 #include "overlay/tree/xattrs.h"
 
-#include <endian.h>
 #include <linux/limits.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/xattr.h>
 
+#include "base/codec.h"
 #include "base/error.h"
 #include "base/path.h"
 
@@ -28,11 +28,11 @@ bool xattrs_next(const struct buffer *set, size_t *position, struct xattr *ret)
 	size_t left = set->size - *position, head = strnlen(name, left) + 1 + sizeof(size);
 	if (head > left)
 		return false;
-	memcpy(&size, name + head - sizeof(size), sizeof(size));
-	if (le32toh(size) > left - head)
+	size = (uint32_t)load_little_endian(name + head - sizeof(size), sizeof(size));
+	if (size > left - head)
 		return false;
 
-	*ret = (struct xattr){ .name = name, .value = name + head, .size = le32toh(size) };
+	*ret = (struct xattr){ .name = name, .value = name + head, .size = size };
 	*position += head + ret->size;
 	return true;
 }
@@ -71,8 +71,7 @@ static size_t place_for(const struct buffer *set, const char *name)
 
 int xattrs_set(struct buffer *set, const char *name, const void *value, size_t size)
 {
-	const uint32_t stored_size = htole32((uint32_t)size);
-	const size_t name_size = strlen(name) + 1, added = name_size + sizeof(stored_size) + size;
+	const size_t name_size = strlen(name) + 1, added = name_size + sizeof(uint32_t) + size;
 
 	(void)xattrs_remove(set, name);
 	if (set->size + added > XATTRS_BYTES_MAX)
@@ -84,9 +83,10 @@ int xattrs_set(struct buffer *set, const char *name, const void *value, size_t s
 
 	char *at = set->data + place;
 	memmove(at + added, at, after);
-	at = mempcpy(mempcpy(at, name, name_size), &stored_size, sizeof(stored_size));
+	at = mempcpy(at, name, name_size);
+	save_little_endian(at, size, sizeof(uint32_t));
 	if (size > 0)
-		memcpy(at, value, size);
+		memcpy(at + sizeof(uint32_t), value, size);
 	return 0;
 }
 

@@ -273,7 +273,7 @@ def crash_with_a_log(box):
     """Leaves `f` at 3, and three records that say so. The kill comes before any checkpoint."""
     script = "for n in 0 1 2 3 4; do echo NUMBER$n >f; sync f; done"
     box.run(script, env={"SCRATCHFS_FAULT": "4:0:store.log"}, status=None)
-    settle(box)
+    wait_for(lambda: not box.pids())  # any command would replay the log
     return layer_of(box) / "intents-1"
 
 
