@@ -7,7 +7,7 @@
 #include "journal/changes/git_hooks.h"
 #include "journal/changes/moved.h"
 
-struct mark {
+struct flat_mark {
 	bool is_git_state, is_pin;
 	bool taken;
 };
@@ -15,7 +15,7 @@ struct mark {
 struct flattening {
 	struct flat_list *flat;
 	const struct flat_options *options;
-	struct mark *marks; /* by the index of a record */
+	struct flat_mark *marks; /* by the index of a record */
 };
 
 static int mark_repositories(const struct flattening *flattening, struct error *err)
@@ -89,7 +89,7 @@ static bool comes_along(const struct flattening *flattening, const struct change
 
 static int add_record(struct flattening *flattening, const struct change *change, struct error *err)
 {
-	struct mark *mark = &flattening->marks[change->index];
+	struct flat_mark *mark = &flattening->marks[change->index];
 	const bool chosen = change_is_chosen(change) || mark->is_pin;
 
 	mark->taken = chosen || comes_along(flattening, change);
@@ -175,7 +175,7 @@ static int find_links(struct flat_list *flat)
 int flat_load(const struct change_list *changes, const struct flat_options *options,
 	      struct flat_list *flat, struct error *err)
 {
-	scoped_free struct mark *marks = calloc(changes->count + 1, sizeof(*marks));
+	scoped_free struct flat_mark *marks = calloc(changes->count + 1, sizeof(*marks));
 	struct flattening flattening = { flat, options, marks };
 
 	if (!marks)

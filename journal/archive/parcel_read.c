@@ -10,7 +10,7 @@
 #include "journal/archive/member.h"
 #include "policy/secrets/real.h"
 
-#define PIECE_BYTES ((size_t)256 << 10)
+#define PARCEL_PIECE_BYTES ((size_t)256 << 10)
 
 struct parcel {
 	struct archive *tar;
@@ -23,7 +23,7 @@ struct parcel {
 	SHA2_CTX sum_before, sum;
 
 	const struct parcel_target *target;
-	char piece[PIECE_BYTES];
+	char piece[PARCEL_PIECE_BYTES];
 };
 
 static int damaged(struct error *err, const char *how)
@@ -103,8 +103,8 @@ static int read_content(struct parcel *parcel, struct graft_side *side, struct e
 	const uint64_t total = parcel->member.size;
 	int r = total > 0 ? body_create(parcel->target->store, &side->body) : 0;
 
-	for (uint64_t offset = 0; r == 0 && offset < total; offset += PIECE_BYTES) {
-		const size_t size = MIN(PIECE_BYTES, total - offset);
+	for (uint64_t offset = 0; r == 0 && offset < total; offset += PARCEL_PIECE_BYTES) {
+		const size_t size = MIN(PARCEL_PIECE_BYTES, total - offset);
 
 		if (check_size(parcel, size, err) < 0)
 			return error_result(err);
@@ -346,7 +346,7 @@ int parcel_open(int fd, struct parcel **ret, struct error *err)
 
 	if (archive_read_support_format_tar(parcel->tar) ||
 	    archive_read_support_filter_gzip(parcel->tar) ||
-	    archive_read_open_fd(parcel->tar, fd, PIECE_BYTES))
+	    archive_read_open_fd(parcel->tar, fd, PARCEL_PIECE_BYTES))
 		return unreadable(parcel, err);
 	if (archive_filter_count(parcel->tar) > 2) /* gzip, and the file itself */
 		return damaged(err, "it is compressed twice");

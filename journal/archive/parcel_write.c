@@ -9,7 +9,7 @@
 #include "journal/changes/git_hooks.h"
 #include "journal/changes/text/hunks.h"
 
-struct writer {
+struct parcel_writer {
 	const struct flat_list *flat;
 	struct archive *tar;
 	SHA2_CTX sum;
@@ -22,7 +22,8 @@ static int add_text(const char *text, size_t size, void *buffer)
 }
 
 /* Takes `facts`. A symlink is written as a file, so that plain tar can unpack nothing harmful. */
-static int write_header(struct writer *writer, struct member *member, uint32_t mode, json_t *facts)
+static int write_header(struct parcel_writer *writer, struct member *member, uint32_t mode,
+			json_t *facts)
 {
 	scoped_tar_entry *entry = archive_entry_new();
 	json_auto_t *taken = facts;
@@ -44,13 +45,13 @@ static int write_header(struct writer *writer, struct member *member, uint32_t m
 /* 1 for a failure that has been worded. */
 static int write_piece(const char *data, size_t size, void *context)
 {
-	struct writer *writer = context;
+	struct parcel_writer *writer = context;
 
 	SHA256Update(&writer->sum, (const uint8_t *)data, size);
 	return tar_add_data(writer->tar, data, size, writer->err) < 0;
 }
 
-static int write_note(struct writer *writer, const char *name, json_t *facts)
+static int write_note(struct parcel_writer *writer, const char *name, json_t *facts)
 {
 	scoped_member member = { 0 };
 
@@ -105,7 +106,7 @@ static int read_base(const struct change_list *changes, const struct flat_path *
 	return path->is_git_state || !text_is_binary(base);
 }
 
-static int write_before(struct writer *writer, const struct flat_path *path)
+static int write_before(struct parcel_writer *writer, const struct flat_path *path)
 {
 	const struct change_list *changes = writer->flat->changes;
 	const struct change_side *side = &path->before;
@@ -133,7 +134,7 @@ static int write_before(struct writer *writer, const struct flat_path *path)
 	return write_piece(base.data, base.size, writer) ? error_result(writer->err) : 0;
 }
 
-static int write_after(struct writer *writer, const struct flat_path *path)
+static int write_after(struct parcel_writer *writer, const struct flat_path *path)
 {
 	const struct flat_list *flat = writer->flat;
 	const struct change_side *side = &path->after;
@@ -190,7 +191,7 @@ int parcel_write(const struct flat_list *flat, const char *session, int fd, stru
 	if (check_paths(flat, err) < 0 || tar_start(fd, TAR_GZIP, &tar, err) < 0)
 		return error_result(err);
 
-	struct writer writer = { .flat = flat, .tar = tar, .err = err };
+	struct parcel_writer writer = { .flat = flat, .tar = tar, .err = err };
 	SHA256Init(&writer.sum);
 
 	int r = write_note(&writer, MEMBER_HEADING,

@@ -16,7 +16,7 @@
 #include "policy/secrets/real.h"
 
 /* One revision's directory, and its entry for the name at hand. */
-struct view {
+struct revision_dir {
 	struct store *store;
 	uint64_t revision;
 	const struct change_side *dir;
@@ -45,7 +45,7 @@ static const char *host_dir(const struct change_side *side)
 	return S_ISDIR(side->mode) && !side->stored ? side->origin : NULL;
 }
 
-static bool share_host_dir(const struct view *a, const struct view *b)
+static bool share_host_dir(const struct revision_dir *a, const struct revision_dir *b)
 {
 	return host_dir(a->dir) && host_dir(b->dir) &&
 	       strcmp(host_dir(a->dir), host_dir(b->dir)) == 0;
@@ -56,7 +56,7 @@ static bool is_absence(int code)
 	return path_leads_nowhere(code) || code == -EACCES;
 }
 
-static int gather_names(const struct view *view, const struct view *other,
+static int gather_names(const struct revision_dir *view, const struct revision_dir *other,
 			struct string_list *names)
 {
 	int r = 0;
@@ -70,7 +70,7 @@ static int gather_names(const struct view *view, const struct view *other,
 	return is_absence(r) ? 0 : r;
 }
 
-static int find_entry(struct view *view, const char *name)
+static int find_entry(struct revision_dir *view, const char *name)
 {
 	int r = S_ISDIR(view->dir->mode) && view->dir->node
 			? store_get_entry(view->store, view->revision, view->dir->node, name,
@@ -81,7 +81,7 @@ static int find_entry(struct view *view, const char *name)
 	return r == -ENOENT ? 0 : r;
 }
 
-static int read_rows(struct change_list *list, const struct view *view, struct change *rows)
+static int read_rows(struct change_list *list, const struct revision_dir *view, struct change *rows)
 {
 	const struct change_source own = list->source;
 
@@ -111,8 +111,8 @@ static int read_host(const struct change_list *list, const char *origin, const c
 }
 
 /* Fills a zeroed side with what the name holds in `view`. */
-static int read_side(struct change_list *list, const struct view *view, const struct view *other,
-		     const char *path, struct change_side *ret)
+static int read_side(struct change_list *list, const struct revision_dir *view,
+		     const struct revision_dir *other, const char *path, struct change_side *ret)
 {
 	struct change_side covered = { 0 };
 	struct change rows = { .before = &covered,
@@ -146,13 +146,13 @@ static bool has_content(const struct change_side *side)
 	return S_ISREG(side->mode) || S_ISLNK(side->mode);
 }
 
-static bool is_presented(const struct view *view)
+static bool is_presented(const struct revision_dir *view)
 {
 	return view->has_entry && (view->entry.flags & ENTRY_PRESENTED);
 }
 
-static int compare_name(struct change_list *list, struct change *parent, struct view *then,
-			struct view *now, const char *name)
+static int compare_name(struct change_list *list, struct change *parent, struct revision_dir *then,
+			struct revision_dir *now, const char *name)
 {
 	struct change_side before = { 0 };
 	struct change change = { .before = &before, .parent = parent };
@@ -175,9 +175,9 @@ static int compare_name(struct change_list *list, struct change *parent, struct 
 
 static int compare_directory(struct change_list *list, struct change *dir)
 {
-	struct view then = { list->source.since_store ?: list->source.store, list->source.since,
-			     dir->before };
-	struct view now = { list->source.store, list->source.revision, &dir->after };
+	struct revision_dir then = { list->source.since_store ?: list->source.store,
+				     list->source.since, dir->before };
+	struct revision_dir now = { list->source.store, list->source.revision, &dir->after };
 	scoped_string_list names = { 0 };
 
 	int r = gather_names(&then, &now, &names) ?: gather_names(&now, &then, &names);

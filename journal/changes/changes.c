@@ -11,7 +11,7 @@
 #include "policy/policy.h"
 
 #define NO_EDGE SIZE_MAX
-#define BLOCK_BYTES ((size_t)64 << 10)
+#define CHANGE_BLOCK_BYTES ((size_t)64 << 10)
 
 const struct change_side loading_no_side;
 
@@ -28,7 +28,7 @@ static void *allocate(struct change_memory *memory, size_t size)
 
 	size = roundup(size, _Alignof(struct change));
 	if (!block || block->room < size) {
-		const size_t room = MAX(size, BLOCK_BYTES);
+		const size_t room = MAX(size, CHANGE_BLOCK_BYTES);
 
 		block = malloc(sizeof(*block) + room);
 		if (!block)

@@ -11,19 +11,19 @@
 #define PIECE_BYTES ((size_t)256 << 10)
 
 /* An open side: a body, a host file, or a host symlink held with O_PATH. */
-struct reader {
+struct side_reader {
 	const struct change_side *side;
 	uint64_t size;
 	struct body *body;
 	int fd;
 };
 
-static void reader_close(struct reader *reader)
+static void reader_close(struct side_reader *reader)
 {
 	body_close(reader->body);
 	close_fd_at(&reader->fd);
 }
-#define scoped_reader scoped(reader_close) struct reader
+#define scoped_reader scoped(reader_close) struct side_reader
 
 static struct store *store_of(const struct change_list *list, const struct change_side *side)
 {
@@ -67,7 +67,7 @@ static int open_origin(const struct change_side *side)
 }
 
 static int reader_open(const struct change_list *list, const struct change_side *side,
-		       struct reader *reader)
+		       struct side_reader *reader)
 {
 	reader->side = side;
 	if (!S_ISREG(side->mode) && !S_ISLNK(side->mode))
@@ -84,7 +84,7 @@ static int reader_open(const struct change_list *list, const struct change_side 
 }
 
 /* Reads exactly `size` bytes. A symlink's target fits in one piece, so its offset is 0. */
-static int reader_read(const struct reader *reader, char *data, size_t size, uint64_t offset)
+static int reader_read(const struct side_reader *reader, char *data, size_t size, uint64_t offset)
 {
 	ssize_t n;
 
@@ -106,7 +106,7 @@ static int reader_read(const struct reader *reader, char *data, size_t size, uin
 }
 
 /* The host may have written to its file while that was being read. */
-static int reader_finish(const struct reader *reader)
+static int reader_finish(const struct side_reader *reader)
 {
 	return reader->fd < 0 ? 0 : check_version(reader->fd, reader->side);
 }
@@ -166,8 +166,8 @@ bool content_starts_with(const struct change_list *list, const struct change_sid
 	       reader_read(&reader, start, size, 0) == 0 && memcmp(start, bytes, size) == 0;
 }
 
-struct comparison {
-	const struct reader *other;
+struct side_comparison {
+	const struct side_reader *other;
 	char *piece;
 	uint64_t offset;
 };
@@ -175,7 +175,7 @@ struct comparison {
 /* 1 at the first difference. */
 static int compare_piece(const char *data, size_t size, void *context)
 {
-	struct comparison *comparison = context;
+	struct side_comparison *comparison = context;
 
 	if (size > comparison->other->size - comparison->offset)
 		return 1;
@@ -203,7 +203,7 @@ int content_equal(const struct change_list *list, const struct change_side *a,
 	if (!piece)
 		return -ENOMEM;
 
-	struct comparison comparison = { &other, piece };
+	struct side_comparison comparison = { &other, piece };
 	r = content_stream(list, a, compare_piece, &comparison);
 	if (r != 0)
 		return r < 0 ? r : 0;

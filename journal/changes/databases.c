@@ -6,7 +6,7 @@
 #include "journal/changes/content.h"
 #include "journal/changes/loading.h"
 
-#define MAGIC "SQLite format 3"
+#define SQLITE_MAGIC "SQLite format 3"
 
 const char *const database_suffixes[DATABASE_FILE_COUNT] = { "", "-wal", "-shm", "-journal" };
 
@@ -22,7 +22,8 @@ size_t database_length(const char *path)
 
 bool database_is(const struct change_list *list, const struct change_side *side)
 {
-	return S_ISREG(side->mode) && content_starts_with(list, side, MAGIC, sizeof(MAGIC));
+	return S_ISREG(side->mode) &&
+	       content_starts_with(list, side, SQLITE_MAGIC, sizeof(SQLITE_MAGIC));
 }
 
 /* The changed files of one database, by their suffixes; NULL for the others. */

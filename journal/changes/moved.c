@@ -7,7 +7,7 @@
 #include "base/tree.h"
 #include "policy/secrets/real.h"
 
-struct walk {
+struct moved_walk {
 	const struct change_source *source;
 	const struct change *top;
 	int (*visit)(const struct moved_file *file, void *context);
@@ -27,7 +27,7 @@ static bool is_hidden(const struct policy *policy, const struct moved_file *file
 }
 
 /* 1 or 0. A directory that has entries has a record, so only the top one can have any. */
-static int has_entry(const struct walk *walk, const char *rest)
+static int has_entry(const struct moved_walk *walk, const char *rest)
 {
 	struct entry_row entry;
 
@@ -41,7 +41,7 @@ static int has_entry(const struct walk *walk, const char *rest)
 
 static int visit_entry(const struct tree_entry *entry, void *context)
 {
-	const struct walk *walk = context;
+	const struct moved_walk *walk = context;
 	const char *rest = path_beneath(entry->path, walk->top->after.origin);
 	scoped_buffer path = { 0 };
 	int r = has_entry(walk, rest);
@@ -65,7 +65,7 @@ int moved_walk(const struct change_list *list, const struct change *directory,
 	       int (*visit)(const struct moved_file *file, void *context), void *context,
 	       struct error *err)
 {
-	struct walk walk = { &list->source, directory, visit, context };
+	struct moved_walk walk = { &list->source, directory, visit, context };
 	const char *origin = directory->after.origin;
 	scoped_fd fd = path_open(AT_FDCWD, origin, O_RDONLY | O_DIRECTORY, 0);
 

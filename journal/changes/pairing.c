@@ -7,14 +7,14 @@
 #include "base/path.h"
 #include "journal/changes/loading.h"
 
-struct listing {
+struct paired_directory {
 	struct change_list *list;
 	struct change *parent;
 	const char *host_dir;
 	uint64_t base_dir, session_dir; /* 0 where that tree has no directory here */
 };
 
-static int add_name(const struct listing *listing, const char *name, uint64_t covered,
+static int add_name(const struct paired_directory *listing, const char *name, uint64_t covered,
 		    uint64_t child)
 {
 	struct change record = { .parent = listing->parent };
@@ -39,7 +39,7 @@ static int add_name(const struct listing *listing, const char *name, uint64_t co
 }
 
 /* Gives an entry with neither child nor covered node where there is none that counts. */
-static int find_entry(const struct listing *listing, uint64_t dir, const char *name,
+static int find_entry(const struct paired_directory *listing, uint64_t dir, const char *name,
 		      struct entry_row *ret)
 {
 	const struct change_source *source = &listing->list->source;
@@ -52,7 +52,7 @@ static int find_entry(const struct listing *listing, uint64_t dir, const char *n
 
 static int visit_session_entry(const struct entry_row *entry, void *context)
 {
-	const struct listing *listing = context;
+	const struct paired_directory *listing = context;
 	struct entry_row base;
 
 	if (entry->flags & ENTRY_PRESENTED)
@@ -69,7 +69,7 @@ static int visit_session_entry(const struct entry_row *entry, void *context)
 /* The names of a removed directory that did not come back in one made in its place. */
 static int visit_base_entry(const struct entry_row *entry, void *context)
 {
-	const struct listing *listing = context;
+	const struct paired_directory *listing = context;
 	struct entry_row session;
 
 	if ((entry->flags & ENTRY_PRESENTED) || !entry->covered)
@@ -94,7 +94,7 @@ static bool directory_arrived(const struct change *change)
 static int add_contents(struct change_list *list, struct change *change)
 {
 	const struct change_source *source = &list->source;
-	struct listing listing = { list, change, change->host_path };
+	struct paired_directory listing = { list, change, change->host_path };
 	int r = 0;
 
 	if (S_ISDIR(change->after.mode))

@@ -89,7 +89,7 @@ const char *risk_description(enum risk risk)
 }
 
 /* How the end of one path matches the table. */
-struct verdict {
+struct path_risks {
 	unsigned itself;  /* as a file */
 	unsigned beneath; /* for all that it holds */
 	unsigned leading; /* were it a link to a directory, for what that might hold */
@@ -106,7 +106,7 @@ static bool glob_matches(const char *pattern, size_t length, const char *tail)
 }
 
 static void judge_tail(const char *tail, enum risk risk, const char *pattern,
-		       struct verdict *verdict)
+		       struct path_risks *verdict)
 {
 	if (pattern[0] != tail[0] && pattern[0] != '*')
 		return;
@@ -122,9 +122,9 @@ static void judge_tail(const char *tail, enum risk risk, const char *pattern,
 	}
 }
 
-static struct verdict judge_path(const char *path)
+static struct path_risks judge_path(const char *path)
 {
-	struct verdict verdict = { 0 };
+	struct path_risks verdict = { 0 };
 	const char *slash = path + strlen(path);
 
 	for (int names = 0; names < PATTERN_NAMES_MAX && slash > path; names++) {
@@ -138,7 +138,7 @@ static struct verdict judge_path(const char *path)
 
 bool risks_lie_within(const char *path)
 {
-	const struct verdict verdict = judge_path(path);
+	const struct path_risks verdict = judge_path(path);
 
 	return verdict.beneath || (verdict.leading && strcmp(strrchr(path, '/'), "/.config") != 0);
 }
@@ -147,7 +147,7 @@ static int assess_file(const struct change_list *list, const char *path,
 		       const struct change_side *side, unsigned *risks)
 {
 	scoped_buffer target = { 0 };
-	struct verdict verdict = judge_path(path);
+	struct path_risks verdict = judge_path(path);
 
 	*risks |= verdict.itself;
 	if (S_ISREG(side->mode) && (side->mode & (S_ISUID | S_ISGID)))

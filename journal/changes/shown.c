@@ -393,6 +393,20 @@ static bool is_same(const struct shown_item *item, const struct change *change)
 	       strcmp(item->from, change->from ?: "") == 0;
 }
 
+int shown_find_seen(int session_fd, const struct change_list *list, bool *seen)
+{
+	scoped_record_reader record = { 0 };
+
+	int r = reader_open(session_fd, name_of(SHOWN_LAST), &record);
+	for (struct shown_item item; read_item(&record, &item);) {
+		const struct change *change = find_change(list, &item);
+
+		if (change && is_same(&item, change))
+			seen[change->index] = true;
+	}
+	return r;
+}
+
 static int refuse(struct error *err, const char *path, uint64_t revision)
 {
 	error_because(err, "changed_since_shown");

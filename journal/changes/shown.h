@@ -26,6 +26,9 @@ int shown_record(int session_fd, const struct change_list *list, const struct se
 /* Strikes the selected changes, now committed or discarded, from the records, if it can. */
 void shown_forget(int session_fd, const struct change_list *list);
 
+/* Sets the flag, by index, of each record that is as it was last shown. -ENOENT if none was. */
+int shown_find_seen(int session_fd, const struct change_list *list, bool *seen);
+
 /* Gives SHOWN_LAST, or -ENOENT if nothing has been shown. */
 int shown_last(int session_fd, uint64_t *ret_revision);
 

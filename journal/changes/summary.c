@@ -7,7 +7,7 @@
 
 #define PLACES_NAMED_MAX 2
 
-struct tally {
+struct summary_tally {
 	size_t kinds[CHANGE_METADATA + 1]; /* of the changes that are not folded */
 	size_t risky, held;
 	struct folds folds;
@@ -34,7 +34,7 @@ struct change_counts summary_count(const struct change_list *list)
 	return counts;
 }
 
-static int take_tally(const struct change_list *list, struct tally *tally)
+static int take_tally(const struct change_list *list, struct summary_tally *tally)
 {
 	for (size_t i = 0; i < list->count; i++) {
 		const struct change *change = list->records[i];
@@ -63,7 +63,7 @@ static int add_count(struct buffer *line, const char *separator, size_t count, c
 	return buffer_printf(line, "%s%zu %s", line->size > 0 ? separator : "", count, what);
 }
 
-static int add_kinds(struct buffer *line, const struct tally *tally)
+static int add_kinds(struct buffer *line, const struct summary_tally *tally)
 {
 	static const struct {
 		enum change_kind kind;
@@ -152,21 +152,22 @@ static int add_losses(struct buffer *line, const struct change_list *list, const
 		       ?: add_places(line, list, places, count);
 }
 
+static int add_tally(struct buffer *text, const struct change_list *list,
+		     const struct summary_tally *tally)
+{
+	if (add_kinds(text, tally) < 0 || add_folds(text, list, &tally->folds) < 0 ||
+	    add_losses(text, list, "deleted") < 0 || add_losses(text, list, "replaced") < 0 ||
+	    add_count(text, "; ", tally->risky, "flagged as risky") < 0)
+		return -ENOMEM;
+	return add_count(text, "; ", tally->held, "held back");
+}
+
 int summary_describe(const struct change_list *list, struct buffer *line)
 {
 	scoped_buffer text = { 0 };
-	struct tally tally = { 0 };
-	int r = take_tally(list, &tally);
+	struct summary_tally tally = { 0 };
+	int r = take_tally(list, &tally) ?: add_tally(&text, list, &tally);
 
-	if (r == 0)
-		r = add_kinds(&text, &tally);
-	if (r == 0)
-		r = add_folds(&text, list, &tally.folds);
-	if (r == 0)
-		r = add_losses(&text, list, "deleted") ?: add_losses(&text, list, "replaced");
-	if (r == 0)
-		r = add_count(&text, "; ", tally.risky, "flagged as risky")
-			    ?: add_count(&text, "; ", tally.held, "held back");
 	folds_free(&tally.folds);
 	return r < 0 ? r : buffer_add_string(line, text.size > 0 ? text.data : "no changes");
 }

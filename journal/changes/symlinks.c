@@ -45,7 +45,7 @@ static int read_untouched_link(const struct change_list *list, const char *path,
 	return content_read(list, &side, PATH_MAX, target);
 }
 
-struct way {
+struct link_walk {
 	const struct change_list *list;
 	bool (*goes_to_host)(const struct change *change, const void *context); /* may be NULL */
 	const void *context;
@@ -55,7 +55,7 @@ struct way {
 /* Leaves `target` empty if the session has no symlink there. */
 static int read_link(void *context, const char *path, struct buffer *target)
 {
-	struct way *way = context;
+	struct link_walk *way = context;
 	const struct change *change = changes_find(way->list, path);
 	struct stat st;
 
@@ -69,7 +69,7 @@ static int read_link(void *context, const char *path, struct buffer *target)
 		       : 0;
 }
 
-static int follow(struct way *way, const char *path, const char *target, struct buffer *end)
+static int follow(struct link_walk *way, const char *path, const char *target, struct buffer *end)
 {
 	const struct link_reader links = { read_link, way };
 	const int dir_length = target[0] == '/' ? 0 : (int)(strrchr(path, '/') - path);
@@ -83,7 +83,7 @@ int symlink_leaves_workspace(const struct change_list *list, const char *path, c
 {
 	scoped_buffer end = { 0 };
 
-	int r = follow(&(struct way){ list }, path, target, &end);
+	int r = follow(&(struct link_walk){ list }, path, target, &end);
 	if (r < 0)
 		return r == -ELOOP ? 0 : r; /* a loop leads nowhere */
 	return !path_is_within(end.data, list->source.workspace);
@@ -93,7 +93,7 @@ int symlink_needs_session(const struct change_list *list, const struct change *l
 			  bool (*goes_to_host)(const struct change *change, const void *context),
 			  const void *context)
 {
-	struct way way = { list, goes_to_host, context };
+	struct link_walk way = { list, goes_to_host, context };
 	scoped_buffer target = { 0 };
 	scoped_buffer end = { 0 };
 

@@ -10,7 +10,7 @@
 #include "overlay/tree/acl.h"
 #include <stdint.h>
 
-#define HEADER_BYTES sizeof(struct posix_acl_xattr_header)
+#define ACL_HEADER_BYTES sizeof(struct posix_acl_xattr_header)
 
 int acl_strip_unseen(struct buffer *set)
 {
@@ -39,7 +39,7 @@ static int add_entries(struct buffer *entries, const struct xattr *acl, unsigned
 {
 	struct posix_acl_xattr_entry entry;
 
-	for (size_t at = HEADER_BYTES; at + sizeof(entry) <= acl->size; at += sizeof(entry)) {
+	for (size_t at = ACL_HEADER_BYTES; at + sizeof(entry) <= acl->size; at += sizeof(entry)) {
 		memcpy(&entry, acl->value + at, sizeof(entry));
 		if ((kind_of(&entry) & kinds) && buffer_add(entries, &entry, sizeof(entry)) < 0)
 			return -ENOMEM;
@@ -62,10 +62,10 @@ static int restore_one(struct buffer *set, const struct xattr *host)
 	scoped_buffer acl = { 0 };
 	struct xattr own;
 
-	if (buffer_add(&acl, host->value, HEADER_BYTES) < 0 ||
+	if (buffer_add(&acl, host->value, ACL_HEADER_BYTES) < 0 ||
 	    add_entries(&acl, host, ENTRY_UNSEEN) < 0)
 		return -ENOMEM;
-	if (acl.size == HEADER_BYTES)
+	if (acl.size == ACL_HEADER_BYTES)
 		return 0;
 
 	/* Named entries need a mask, which a plain ACL lacks. */
@@ -73,7 +73,7 @@ static int restore_one(struct buffer *set, const struct xattr *host)
 	if (add_entries(&acl, has_own ? &own : host, ENTRY_OF_MODE | (has_own ? ENTRY_SEEN : 0)) <
 	    0)
 		return -ENOMEM;
-	qsort(acl.data + HEADER_BYTES, (acl.size - HEADER_BYTES) / entry_bytes, entry_bytes,
+	qsort(acl.data + ACL_HEADER_BYTES, (acl.size - ACL_HEADER_BYTES) / entry_bytes, entry_bytes,
 	      compare_entries);
 	return xattrs_set(set, host->name, acl.data, acl.size);
 }
@@ -84,7 +84,7 @@ int acl_restore_unseen(struct buffer *set, const struct buffer *host)
 	struct xattr acl;
 
 	for (size_t i = 0; geteuid() != 0 && i < ARRAY_SIZE(names); i++) {
-		int r = xattrs_find(host, names[i], &acl) && acl.size > HEADER_BYTES
+		int r = xattrs_find(host, names[i], &acl) && acl.size > ACL_HEADER_BYTES
 				? restore_one(set, &acl)
 				: 0;
 		if (r < 0)

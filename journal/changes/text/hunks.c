@@ -24,7 +24,7 @@ static size_t end_of_line(const struct buffer *text, size_t start)
 	return newline ? (size_t)(newline + 1 - text->data) : text->size;
 }
 
-static int split_lines(const struct buffer *text, struct lines *lines)
+static int split_lines(const struct buffer *text, struct text_lines *lines)
 {
 	size_t capacity = 0;
 
@@ -132,13 +132,13 @@ size_t hunks_end(const struct hunks *hunks, size_t first)
 	return end;
 }
 
-static int add_text(struct buffer *out, const struct lines *lines, size_t first, size_t end)
+static int add_text(struct buffer *out, const struct text_lines *lines, size_t first, size_t end)
 {
 	return buffer_add(out, lines->text + lines->starts[first],
 			  lines->starts[end] - lines->starts[first]);
 }
 
-static int add_marked(struct buffer *out, char mark, const struct lines *lines, size_t first,
+static int add_marked(struct buffer *out, char mark, const struct text_lines *lines, size_t first,
 		      size_t count)
 {
 	for (size_t i = first; i < first + count; i++) {
@@ -177,7 +177,7 @@ static bool is_heading(const char *line, size_t length)
 }
 
 /* As in git: the nearest line above that starts like a name. */
-static int add_heading(struct buffer *out, const struct lines *lines, size_t start)
+static int add_heading(struct buffer *out, const struct text_lines *lines, size_t start)
 {
 	for (size_t i = start; i-- > 0 && start - i <= HEADING_LINES_BACK_MAX;) {
 		const char *line = lines->text + lines->starts[i];

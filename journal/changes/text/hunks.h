@@ -20,7 +20,7 @@ struct edit {
 	bool taken; /* the caller's, for hunks_apply() */
 };
 
-struct lines {
+struct text_lines {
 	const char *text;
 	size_t *starts; /* count + 1 offsets */
 	size_t count;
@@ -28,7 +28,7 @@ struct lines {
 
 /* A zeroed struct has no edits. */
 struct hunks {
-	struct lines old, new;
+	struct text_lines old, new;
 	struct edit *edits;
 	size_t edit_count, edit_capacity;
 };

@@ -15,7 +15,7 @@
 #define BINARY_HEADING "GIT binary patch\n"
 
 /* A zeroed struct is no file. */
-struct version {
+struct file_version {
 	const char *path;
 	uint32_t mode; /* as git has it */
 	struct buffer content;
@@ -24,7 +24,7 @@ struct version {
 
 /* One "diff --git" and what follows it. */
 struct section {
-	const struct version *old, *new;
+	const struct file_version *old, *new;
 	bool same_content;
 	const char *root;
 	unsigned flags;
@@ -32,11 +32,11 @@ struct section {
 	struct patch_stat *stat;
 };
 
-static void version_free(struct version *version)
+static void version_free(struct file_version *version)
 {
 	buffer_free(&version->content);
 }
-#define scoped_version scoped(version_free) struct version
+#define scoped_version scoped(version_free) struct file_version
 
 /* ---- Reading ---- */
 
@@ -48,7 +48,7 @@ static uint32_t git_mode(uint32_t mode)
 }
 
 static int read_stand_in(const struct change_list *list, const char *origin, size_t limit,
-			 struct version *version)
+			 struct file_version *version)
 {
 	struct stat st;
 
@@ -63,7 +63,7 @@ static int read_stand_in(const struct change_list *list, const char *origin, siz
 }
 
 static int read_version(const struct change_list *list, const struct change_side *side,
-			size_t limit, struct version *version, struct patch_stat *stat,
+			size_t limit, struct file_version *version, struct patch_stat *stat,
 			struct error *err)
 {
 	int r = content_read(list, side, limit, &version->content);
@@ -98,7 +98,7 @@ static int add_name_line(const struct section *section, const char *words, const
 }
 
 static int add_label(const struct section *section, const char *prefix,
-		     const struct version *version)
+		     const struct file_version *version)
 {
 	return version->mode ? add_name(section, prefix, version->path)
 			     : buffer_add_string(section->out, "/dev/null");
@@ -106,7 +106,7 @@ static int add_label(const struct section *section, const char *prefix,
 
 /* A tab marks the end of a name that has a space in it. */
 static int add_label_line(const struct section *section, const char *marks, const char *prefix,
-			  const struct version *version)
+			  const struct file_version *version)
 {
 	bool has_space = version->mode && strchr(path_beneath(version->path, section->root), ' ');
 
@@ -144,7 +144,7 @@ static int add_heading(const struct section *section)
 	return add_name_line(section, "rename to ", new);
 }
 
-static int hash_version(const struct version *version, char ret[GIT_OID_HEXSZ + 1])
+static int hash_version(const struct file_version *version, char ret[GIT_OID_HEXSZ + 1])
 {
 	git_oid id = { 0 };
 
@@ -206,7 +206,7 @@ static int add_binary_body(const struct section *section, struct error *err)
 	return buffer_add_string(section->out, body) < 0 ? error_no_memory(err) : 0;
 }
 
-static int refuse_unread(const struct version *version, struct error *err)
+static int refuse_unread(const struct file_version *version, struct error *err)
 {
 	error_because(err, "not_for_a_patch");
 	if (version->unread == -EFBIG)
@@ -218,9 +218,9 @@ static int refuse_unread(const struct version *version, struct error *err)
 
 static int add_binary(const struct section *section, struct error *err)
 {
-	const struct version *unread = section->old->unread   ? section->old
-				       : section->new->unread ? section->new
-							      : NULL;
+	const struct file_version *unread = section->old->unread   ? section->old
+					    : section->new->unread ? section->new
+								   : NULL;
 	bool whole = section->flags & PATCH_BINARY;
 
 	if (unread && whole)
@@ -269,7 +269,7 @@ static void count_lines(const struct hunks *hunks, struct patch_stat *stat)
 /* For a rename or a change of mode. A stand-in may leave not even that. */
 static int add_bare_heading(const struct section *section, struct error *err)
 {
-	const struct version *old = section->old, *new = section->new;
+	const struct file_version *old = section->old, *new = section->new;
 
 	section->stat->similarity = 100;
 	if (!section->out || (old->mode == new->mode &&strcmp(old->path, new->path) == 0))
@@ -277,7 +277,7 @@ static int add_bare_heading(const struct section *section, struct error *err)
 	return add_heading(section) < 0 ? error_no_memory(err) : 0;
 }
 
-static bool have_same_bytes(const struct version *old, const struct version *new)
+static bool have_same_bytes(const struct file_version *old, const struct file_version *new)
 {
 	return old->mode && new->mode && !old->unread &&
 	       !new->unread &&buffer_equal(&old->content, &new->content);
@@ -285,7 +285,7 @@ static bool have_same_bytes(const struct version *old, const struct version *new
 
 static int add_section(const struct section *section, struct error *err)
 {
-	const struct version *old = section->old, *new = section->new;
+	const struct file_version *old = section->old, *new = section->new;
 	scoped_hunks hunks = { 0 };
 
 	if (!old->mode && !new->mode)
@@ -311,7 +311,7 @@ static int add_file(const struct change_list *list, const struct patch_file *fil
 {
 	scoped_version old = { file->old_path, git_mode(file->old.mode) };
 	scoped_version new = { file->new_path, git_mode(file->new.mode) };
-	const struct version none = { 0 };
+	const struct file_version none = { 0 };
 
 	*section.stat = (struct patch_stat){ 0 };
 	section.same_content = file->same_content;

@@ -12,7 +12,7 @@
 
 /* Each deleted file is compared with each new one. Past these, files stay apart. */
 #define FILES_MAX 1000 /* of either kind */
-#define FILE_BYTES_MAX ((size_t)1 << 20)
+#define PAIRED_BYTES_MAX ((size_t)1 << 20)
 
 #define SIMILARITY_MIN 50 /* percent, as in git */
 #define SHARED_LINES_MIN 2
@@ -51,7 +51,7 @@ static bool may_pair(const struct change_list *list, const struct change *change
 {
 	const struct change_side *side = only_side(change);
 
-	if (!S_ISREG(side->mode) || side->size == 0 || side->size > FILE_BYTES_MAX ||
+	if (!S_ISREG(side->mode) || side->size == 0 || side->size > PAIRED_BYTES_MAX ||
 	    change->place != PLACE_WORKSPACE || fold_of(list, change).kind != FOLD_NONE)
 		return false;
 	if (change->kind == CHANGE_ADDED)
@@ -77,7 +77,8 @@ static void sign(const struct change_list *list, struct candidates *candidates)
 		struct candidate *candidate = &candidates->items[i];
 		scoped_buffer text = { 0 };
 
-		if (content_read(list, only_side(candidate->change), FILE_BYTES_MAX, &text) == 0 &&
+		if (content_read(list, only_side(candidate->change), PAIRED_BYTES_MAX, &text) ==
+			    0 &&
 		    !text_is_binary(&text))
 			(void)git_hashsig_create(&candidate->signature, text.data, text.size,
 						 GIT_HASHSIG_ALLOW_SMALL_FILES);
@@ -113,7 +114,7 @@ static int is_edit(const struct change_list *list, const struct pair *pair, stru
 					 pair->new->after };
 	struct patch_stat stat;
 
-	if (patch_measure(list, &file, FILE_BYTES_MAX, &stat, err) < 0)
+	if (patch_measure(list, &file, PAIRED_BYTES_MAX, &stat, err) < 0)
 		return error_result(err);
 	return stat.similarity >= SIMILARITY_MIN && stat.kept >= SHARED_LINES_MIN;
 }

@@ -15,7 +15,7 @@
 /* Damage, such as the zeros that a power cut leaves, must not excuse everything. */
 #define SPAN_NS_MAX (3600 * NS_PER_SECOND)
 
-struct span {
+struct commit_span {
 	uint64_t began, ended;
 };
 
@@ -26,8 +26,8 @@ int64_t span_begin(void)
 
 void span_end(int session_fd, int64_t began_ns)
 {
-	const struct span span = { htole64((uint64_t)began_ns),
-				   htole64((uint64_t)clock_ns(CLOCK_REALTIME)) };
+	const struct commit_span span = { htole64((uint64_t)began_ns),
+					  htole64((uint64_t)clock_ns(CLOCK_REALTIME)) };
 	struct stat st;
 
 	(void)mkdirat(session_fd, SPANS_DIR, S_IRWXU);
@@ -49,7 +49,7 @@ void spans_load(int session_fd, struct buffer *spans)
 bool spans_hold(const struct buffer *spans, int64_t time_ns)
 {
 	const uint64_t time = (uint64_t)time_ns;
-	struct span span;
+	struct commit_span span;
 
 	for (size_t at = 0; at + sizeof(span) <= spans->size; at += sizeof(span)) {
 		memcpy(&span, spans->data + at, sizeof(span));

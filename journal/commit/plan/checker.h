@@ -5,6 +5,9 @@
 #include "journal/commit/host/path_map.h"
 #include "journal/commit/plan/conflict.h"
 
+/* From a visitor of tree_walk(): it has seen enough. */
+#define SCAN_DONE 2
+
 struct checker {
 	struct plan *plan;
 	const struct change_list *changes;

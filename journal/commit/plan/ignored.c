@@ -5,8 +5,6 @@
 #include "journal/commit/plan/checker.h"
 #include "journal/commit/plan/sides.h"
 
-#define SCAN_DONE 2
-
 enum host_work {
 	WORK_NONE,
 	WORK_REPLACEABLE, /* the session has its own side of all of it */

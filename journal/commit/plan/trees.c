@@ -5,15 +5,13 @@
 #include "base/tree.h"
 #include "journal/commit/plan/checker.h"
 
-#define SCAN_DONE 2
-
-struct scan {
+struct host_scan {
 	struct checker *checker;
 	struct step *step;
 	int64_t since_ns;
 };
 
-static int run_scan(struct scan *scan, const char *path,
+static int run_scan(struct host_scan *scan, const char *path,
 		    int (*visit)(const struct tree_entry *entry, void *context))
 {
 	int r = tree_walk(AT_FDCWD, path, visit, scan);
@@ -21,7 +19,7 @@ static int run_scan(struct scan *scan, const char *path,
 	return path_leads_nowhere(r) ? 0 : r;
 }
 
-static bool has_record(const struct scan *scan, const char *name)
+static bool has_record(const struct host_scan *scan, const char *name)
 {
 	const struct change *directory = scan->step->change;
 	scoped_buffer path = { 0 };
@@ -33,7 +31,7 @@ static bool has_record(const struct scan *scan, const char *name)
 /* It goes on into a stranger: the user may choose to remove that, but never a hidden file in it. */
 static int visit_emptied(const struct tree_entry *entry, void *context)
 {
-	struct scan *scan = context;
+	struct host_scan *scan = context;
 	const size_t top_length = strlen(scan->step->change->host_path);
 	const bool direct = !strchr(entry->path + top_length + 1, '/');
 
@@ -54,14 +52,14 @@ static int visit_emptied(const struct tree_entry *entry, void *context)
 
 int judge_emptied(struct checker *checker, struct step *step)
 {
-	struct scan scan = { .checker = checker, .step = step };
+	struct host_scan scan = { .checker = checker, .step = step };
 
 	return MIN(run_scan(&scan, step->change->host_path, visit_emptied), 0);
 }
 
 static int visit_moved(const struct tree_entry *entry, void *context)
 {
-	struct scan *scan = context;
+	struct host_scan *scan = context;
 	const struct change *change = scan->step->change;
 	scoped_buffer new_path = { 0 };
 
@@ -88,7 +86,7 @@ int judge_moved(struct checker *checker, struct step *step)
 	if (r < 0)
 		return r;
 
-	struct scan scan = { .checker = checker, .step = step, .since_ns = node.moved_ns };
+	struct host_scan scan = { .checker = checker, .step = step, .since_ns = node.moved_ns };
 	r = run_scan(&scan, from, visit_moved);
 	if (r < 0 && r != -EACCES)
 		return r;

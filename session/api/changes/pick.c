@@ -171,22 +171,20 @@ static int ask_about_steps(struct picker *picker, struct error *err)
 	return 0;
 }
 
-static void keep_what_needs_the_kept(const struct plan *plan)
+static int keep_what_needs_the_kept(const struct plan *plan)
 {
-	for (bool again = true; again;) {
-		again = false;
-		for (size_t i = 0; i < plan->changes->prerequisite_count; i++) {
-			const struct prerequisite *link = &plan->changes->prerequisites[i];
-			struct step *step = plan_step_of(plan, link->change),
-				    *needed = plan_step_of(plan, link->needed);
+	scoped_free bool *kept = calloc(plan->changes->count + 1, sizeof(bool));
 
-			if (step && needed && step->fate == FATE_APPLY &&
-			    needed->fate == FATE_KEEP) {
-				step->fate = FATE_KEEP;
-				again = true;
-			}
-		}
-	}
+	if (!kept)
+		return -ENOMEM;
+	for (size_t i = 0; i < plan->step_count; i++)
+		kept[plan->steps[i].change->index] = plan->steps[i].fate == FATE_KEEP;
+	if (changes_spread(plan->changes, TO_DEPENDENTS, kept) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < plan->step_count; i++)
+		if (kept[plan->steps[i].change->index])
+			plan->steps[i].fate = FATE_KEEP;
+	return 0;
 }
 
 /* A new directory is made only for the sake of something in it. */
@@ -226,7 +224,8 @@ int pick_from_plan(struct plan *plan, const struct git_report *git, pick_fn *ask
 	if (repositories_visit(plan->changes, note_repository, is_repository, err) < 0 ||
 	    ask_about_steps(&picker, err) < 0)
 		return error_result(err);
-	keep_what_needs_the_kept(plan);
+	if (keep_what_needs_the_kept(plan) < 0)
+		return error_no_memory(err);
 	keep_idle_directories(plan);
 	return 0;
 }

@@ -1,5 +1,7 @@
 #include "session/api/changes/status.h"
 
+#include "journal/changes/shown.h"
+
 int api_status(struct session *session, const struct status_request *request,
 	       struct status_result *result, struct error *err)
 {
@@ -14,6 +16,13 @@ int api_status(struct session *session, const struct status_request *request,
 	selection.directory = result->review.directory;
 	if (selection_new(&selection, &result->shareable, err) < 0)
 		return error_result(err);
+	if (request->find_seen && !selection.from_inside) {
+		result->seen = calloc(result->review.list->count + 1, sizeof(bool));
+		if (!result->seen)
+			return error_no_memory(err);
+		if (shown_find_seen(session->dir_fd, result->review.list, result->seen) < 0)
+			free(take_ptr(result->seen));
+	}
 	review_foresee(&result->review, &result->git);
 	review_record_shown(&result->review);
 	return 0;
@@ -21,6 +30,7 @@ int api_status(struct session *session, const struct status_request *request,
 
 void status_result_free(struct status_result *result)
 {
+	free(result->seen);
 	selection_free(result->shareable);
 	git_report_free(&result->git);
 	review_close(&result->review);

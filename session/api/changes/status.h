@@ -5,7 +5,8 @@
 
 struct status_request {
 	struct selection_options selection; /* its paths, directory and choice */
-	bool share_ignored;		    /* for status_may_share() */
+	bool find_seen;
+	bool share_ignored; /* for status_may_share() */
 };
 
 /* The selected records of the review's list are the answer. */
@@ -13,6 +14,7 @@ struct status_result {
 	struct review review;
 	struct git_report git;
 	struct selection *shareable;
+	bool *seen; /* by index: it is as it was last shown. NULL if not asked, or nothing was */
 };
 
 /* Fills a zeroed result, which borrows from both arguments and is freed even after a failure. */

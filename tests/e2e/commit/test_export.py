@@ -120,7 +120,8 @@ def test_a_running_session_in_a_linked_worktree_exports_its_files_alone(box):
 
 @pytest.mark.parametrize("form", ["patch", "oci", "session", "report"])
 def test_nothing_leaves_unseen(box, form):
-    box.git_init({".gitignore": ".env\n/api/key\n", "api/code": "old\n", "api/.gitignore": "*.pem\n"})
+    box.git_init({".gitignore": ".env\n/api/key\n", "api/code": "old\n",
+                  "api/.gitignore": "*.pem\n"})
     box.write(dict.fromkeys([".env", "api/.env", "api/key", "api/a.pem", "other/.env"], "SECRET\n"))
     box.host("git remote add origin https://u:SECRET@example.invalid/r; git init -q api/inner;"
              "git -C api/inner remote add origin https://u:SECRET@example.invalid/r")

@@ -68,10 +68,12 @@ def test_both_sides_of_each_hunk_are_given_and_the_result_is_shown_first(box):
 
     choice = {"f": {"resolve": ["both", {"text": "mine\n"}],
                     "conflict_stamp": conflict["conflict_stamp"]}}
-    result = select(box, choice, "-n", "--contents")["changes"][0]["result"]["text"]
+    change, = select(box, choice, "-n", "--contents")["changes"]
+    assert change["host"]["text"] == box.host("cat f")
+    assert change["hunks"] == [[[4, 1, 4, 1]], [[30, 0, 30, 1]], [[49, 1, 50, 1]]]
     assert "S5" not in words(box)
     select(box, choice)
-    assert box.host("cat f") == result
+    assert box.host("cat f") == change["result"]["text"]
     assert words(box) == ["S5", "H15", "H30", "S30", "mine"]
 
 
@@ -81,7 +83,7 @@ def test_added_deleted_and_binary_files_are_decided_too(box):
     box.host("echo h >>bin; echo h >gone; rm kept; printf 'same\\nh' >new")
     found = box.json("commit", "-n", "--contents", status=3)["conflicts"]
     binary, gone, kept, new = found
-    assert (binary["host"]["size"], "text" in binary["host"], "hunks" in binary) == (3, False, False)
+    assert binary["host"]["size"] == 3 and "text" not in binary["host"] and "hunks" not in binary
     assert (gone["host"]["text"], gone["session"], kept["host"]) == ("h\n", None, None)
     assert new["hunks"] == [{"before": "same\n", "host": "h", "session": "s"}]
 
@@ -170,8 +172,8 @@ def test_dense_edits_are_decided_as_git_decides_them(box, side, flag):
     assert len(box.json("commit", "-n", status=3)["conflicts"]) > 40
 
     box.cli("commit", "--on-conflict", side)
-    box.host(f"cd {box.outside}/host; for f in *; do git merge-file {flag} $f ../{{base,session}}/$f;"
-             f"done; diff -r . {box.workspace}")
+    box.host(f"cd {box.outside}/host; for f in *; do "
+             f"git merge-file {flag} $f ../{{base,session}}/$f; done; diff -r . {box.workspace}")
 
 
 SLOTS = 4
@@ -190,7 +192,8 @@ class Model:
                        for line in (*lines, *(f"gap {number} {gap}" for gap in range(8))))
 
     def hunks(self):
-        return [slot for slot in range(SLOTS) if self.base and self.session[slot] != self.base[slot]]
+        return [slot for slot in range(SLOTS)
+                if self.base and self.session[slot] != self.base[slot]]
 
     def commit(self, rng, side, fresh):
         """Chooses a way to commit, takes it, and returns the fields of --select."""
@@ -214,7 +217,8 @@ class Model:
         return fields
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.long) for n in range(1, 30))])
+@pytest.mark.parametrize("seed", [
+    0, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(1, 30))])
 def test_no_line_is_lost_or_invented(box, seed):
     rng = random.Random(seed)
     numbers = iter(range(1 << 30))

@@ -368,3 +368,11 @@ def test_a_new_owner_is_a_change(box):
     box.write(FILES)
     box.run("chown 12:34 a; chown 0:0 b")
     assert listing(box) == ["metadata a owner 0:0 to 12:34"]
+
+
+def test_details_say_what_has_changed_since_it_was_last_shown(box):
+    box.run("echo 1 | tee a b")
+    assert "since_shown" not in box.json("status", "--details")["changes"][0]
+    box.run("echo 2 | tee b c")
+    changes = box.json("status", "--details")["changes"]
+    assert [change["since_shown"] for change in changes] == [False, True, True]

@@ -114,12 +114,28 @@ int contents_describe(const struct change_list *list, const struct change *chang
 	return 0;
 }
 
-json_t *contents_of_text(const struct buffer *text)
+int contents_add_result(json_t *change, const struct plan *plan, const struct step *step,
+			struct error *err)
 {
-	json_t *object = json_pack("{sI}", "size", (json_int_t)text->size);
+	const struct change_side host = conflict_host_side(step);
+	json_t *result = json_pack("{sI}", "size", (json_int_t)step->content.size);
+	scoped_buffer replaced = { 0 };
+	scoped_hunks hunks = { 0 };
 
-	cli_json_set_path(object, "text", text->data ?: "");
-	return object;
+	json_object_set_new(change, "result", result);
+	json_object_set_new(change, "host", json_null());
+	if (text_is_binary(&step->content))
+		return 0;
+	cli_json_set_path(result, "text", step->content.data ?: "");
+
+	const int is_text = add_side(change, "host", plan->changes, &host,
+				     host.mode ? step->change->path : NULL, &replaced);
+	if (is_text < 0)
+		return error_no_memory(err);
+	if (is_text && hunks_compute(&replaced, &step->content, &hunks, err) < 0)
+		return error_result(err);
+	json_object_set_new(change, "hunks", describe_hunks(&hunks));
+	return 0;
 }
 
 static int set_excerpt(json_t *object, const char *key, struct excerpt excerpt)

@@ -12,8 +12,9 @@
 int contents_describe(const struct change_list *list, const struct change *change, json_t **ret,
 		      struct error *err);
 
-/* A side that is not stored anywhere yet. */
-json_t *contents_of_text(const struct buffer *text);
+/* For a step with content of its own: sets "result", the "host" that it replaces, and "hunks". */
+int contents_add_result(json_t *change, const struct plan *plan, const struct step *step,
+			struct error *err);
 
 /* Sets "host" and "session", and "hunks" and "rest" if the conflict is about lines. */
 int contents_add_conflict(json_t *conflict, const struct plan *plan, const struct step *step,

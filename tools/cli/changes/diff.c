@@ -307,25 +307,29 @@ static int diff_run(const struct cli_args *args, struct error *err)
 	return STATUS_DONE;
 }
 
-#define OPTION(member) offsetof(struct diff_options, member)
+#define DIFF_OPTION(member) offsetof(struct diff_options, member)
 
 static const struct cli_flag diff_flags[] = {
-	{ "stat", 0, CLI_BOOL, OPTION(stat), NULL, "Count the changed lines of each file" },
-	{ "name-status", 0, CLI_BOOL, OPTION(name_status), NULL,
+	{ "stat", 0, CLI_BOOL, DIFF_OPTION(stat), NULL, "Count the changed lines of each file" },
+	{ "name-status", 0, CLI_BOOL, DIFF_OPTION(name_status), NULL,
 	  "Show only a letter and the name of each file" },
-	{ "binary", 0, CLI_BOOL, OPTION(binary), NULL,
+	{ "binary", 0, CLI_BOOL, DIFF_OPTION(binary), NULL,
 	  "Include binary files, so that the patch applies" },
-	{ "ignored", 0, CLI_BOOL, OPTION(ignored), NULL, "Include the files that git ignores" },
-	{ "outside", 0, CLI_BOOL, OPTION(outside), NULL, "Include changes outside the workspace" },
-	{ "step", 0, CLI_STRING, OPTION(step), "NUMBER", "Show what one step did" },
-	{ "against", 0, CLI_STRING, OPTION(against), "SESSION", "Start at what that session has" },
-	{ "from", 0, CLI_STRING, OPTION(from), "SNAPSHOT", "Start there, not at the host's files" },
-	{ "to", 0, CLI_STRING, OPTION(to), "SNAPSHOT", "End there, not at the present" },
-	{ "select", 0, CLI_STRING, OPTION(select), "FILE",
+	{ "ignored", 0, CLI_BOOL, DIFF_OPTION(ignored), NULL,
+	  "Include the files that git ignores" },
+	{ "outside", 0, CLI_BOOL, DIFF_OPTION(outside), NULL,
+	  "Include changes outside the workspace" },
+	{ "step", 0, CLI_STRING, DIFF_OPTION(step), "NUMBER", "Show what one step did" },
+	{ "against", 0, CLI_STRING, DIFF_OPTION(against), "SESSION",
+	  "Start at what that session has" },
+	{ "from", 0, CLI_STRING, DIFF_OPTION(from), "SNAPSHOT",
+	  "Start there, not at the host's files" },
+	{ "to", 0, CLI_STRING, DIFF_OPTION(to), "SNAPSHOT", "End there, not at the present" },
+	{ "select", 0, CLI_STRING, DIFF_OPTION(select), "FILE",
 	  "Show the changes that this JSON lists" },
-	{ "expect", 0, CLI_STRING, OPTION(expect), "REVISION",
+	{ "expect", 0, CLI_STRING, DIFF_OPTION(expect), "REVISION",
 	  "Refuse if the changes differ from that revision's" },
-	{ "contents", 0, CLI_BOOL, OPTION(contents), NULL,
+	{ "contents", 0, CLI_BOOL, DIFF_OPTION(contents), NULL,
 	  "With --json, give whole files, not a patch" },
 	{ 0 },
 };

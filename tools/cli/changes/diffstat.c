@@ -10,7 +10,7 @@
 #define LINE_COLUMNS 80
 #define NAME_COLUMNS_MAX 56 /* a longer name is never cut: it pushes its own count along */
 
-struct layout {
+struct diffstat_columns {
 	int count_columns;
 	size_t name_columns, bar_columns, most_lines;
 };
@@ -55,8 +55,8 @@ static int add_name(struct buffer *out, const struct patch *patch, size_t index)
 	return add_rename(out, &old, &new);
 }
 
-static int measure(const struct patch *patch, struct patch_stat *stats, struct layout *layout,
-		   struct error *err)
+static int measure(const struct patch *patch, struct patch_stat *stats,
+		   struct diffstat_columns *layout, struct error *err)
 {
 	for (size_t i = 0; i < patch->count; i++) {
 		scoped_buffer name = { 0 };
@@ -79,7 +79,8 @@ static int measure(const struct patch *patch, struct patch_stat *stats, struct l
 	return 0;
 }
 
-static void print_bar(const struct layout *layout, size_t lines, char mark, enum cli_colour colour)
+static void print_bar(const struct diffstat_columns *layout, size_t lines, char mark,
+		      enum cli_colour colour)
 {
 	size_t length = lines;
 
@@ -93,7 +94,8 @@ static void print_bar(const struct layout *layout, size_t lines, char mark, enum
 	(void)fputs(cli_colour(stdout, COLOUR_RESET), stdout);
 }
 
-static void print_line(const struct layout *layout, const char *name, const struct patch_stat *stat)
+static void print_line(const struct diffstat_columns *layout, const char *name,
+		       const struct patch_stat *stat)
 {
 	size_t lines = stat->additions + stat->deletions;
 
@@ -113,7 +115,7 @@ static void print_line(const struct layout *layout, const char *name, const stru
 int diffstat_print(const struct patch *patch, struct error *err)
 {
 	scoped_free struct patch_stat *stats = calloc(patch->count, sizeof(*stats));
-	struct layout layout = { 0 };
+	struct diffstat_columns layout = { 0 };
 	size_t additions = 0, deletions = 0;
 	int r = stats ? measure(patch, stats, &layout, err) : error_no_memory(err);
 

@@ -24,7 +24,7 @@ struct row {
 	struct buffer name, details, warnings;
 };
 
-struct listing {
+struct status_listing {
 	const struct review *review;
 	const struct change_list *list;
 	const char *directory;
@@ -84,7 +84,7 @@ static int add_risks(struct buffer *text, unsigned risks)
 
 /* ---- Single changes ---- */
 
-static int add_path(struct buffer *out, const struct listing *listing, const char *path,
+static int add_path(struct buffer *out, const struct status_listing *listing, const char *path,
 		    uint32_t mode)
 {
 	const struct fold whole = { FOLD_NONE, path, strlen(path), .is_directory = S_ISDIR(mode) };
@@ -92,7 +92,8 @@ static int add_path(struct buffer *out, const struct listing *listing, const cha
 	return fold_add_name(out, listing->list, listing->directory, &whole);
 }
 
-static int add_name(struct row *row, const struct listing *listing, const struct change *change)
+static int add_name(struct row *row, const struct status_listing *listing,
+		    const struct change *change)
 {
 	if (change->from &&
 	    (add_path(&row->name, listing, change->from, change->before->mode) < 0 ||
@@ -189,7 +190,7 @@ static const enum cli_colour change_colours[] = {
 	[CHANGE_TYPE] = COLOUR_MAGENTA, [CHANGE_METADATA] = COLOUR_BLUE,
 };
 
-static int print_change(const struct listing *listing, const struct change *change,
+static int print_change(const struct status_listing *listing, const struct change *change,
 			struct error *err)
 {
 	scoped_row row = { change_kind_name(change->kind), change_colours[change->kind] };
@@ -247,7 +248,7 @@ static size_t count_tree(const struct change_list *list, const struct change *tr
 	return count;
 }
 
-static int print_tree(struct listing *listing, const struct change *tree, size_t count,
+static int print_tree(struct status_listing *listing, const struct change *tree, size_t count,
 		      struct error *err)
 {
 	scoped_row row = { change_kind_name(tree->kind), change_colours[tree->kind] };
@@ -260,7 +261,8 @@ static int print_tree(struct listing *listing, const struct change *tree, size_t
 	return 0;
 }
 
-static int list_change(struct listing *listing, const struct change *change, struct error *err)
+static int list_change(struct status_listing *listing, const struct change *change,
+		       struct error *err)
 {
 	const struct fold fold = fold_of(listing->list, change);
 
@@ -313,7 +315,7 @@ static int add_news(struct buffer *text, const struct git_report *git, const str
 	return 0;
 }
 
-static int print_risks_within(const struct listing *listing, const struct fold *fold)
+static int print_risks_within(const struct status_listing *listing, const struct fold *fold)
 {
 	scoped_row row = { "risky", COLOUR_RED };
 
@@ -333,7 +335,7 @@ static int add_size(struct buffer *text, const struct fold *fold)
 	return fold->deleted > 0 ? buffer_printf(text, ", %zu deleted", fold->deleted) : 0;
 }
 
-static int print_fold(const struct listing *listing, const struct fold *fold)
+static int print_fold(const struct status_listing *listing, const struct fold *fold)
 {
 	scoped_row row = { fold_words[fold->kind], COLOUR_DIM };
 	struct buffer *details = &row.details;
@@ -362,7 +364,7 @@ static int print_remainder(const struct fold *rest, size_t places)
 	return 0;
 }
 
-static int print_folds_of_kind(const struct listing *listing, enum fold_kind kind)
+static int print_folds_of_kind(const struct status_listing *listing, enum fold_kind kind)
 {
 	struct fold rest = { kind };
 	size_t lines = 0, places = 0;
@@ -387,7 +389,7 @@ static int print_folds_of_kind(const struct listing *listing, enum fold_kind kin
 
 /* ---- What is held back ---- */
 
-static int print_held_tree(const struct listing *listing, const struct held_item *item)
+static int print_held_tree(const struct status_listing *listing, const struct held_item *item)
 {
 	scoped_row row = { "ignored", COLOUR_YELLOW };
 
@@ -400,7 +402,7 @@ static int print_held_tree(const struct listing *listing, const struct held_item
 	return 0;
 }
 
-static int list_held(const struct listing *listing, struct error *err)
+static int list_held(const struct status_listing *listing, struct error *err)
 {
 	for (struct held_item item = { 0 }; held_next(listing->list, &item);) {
 		if (item.count == 1 && print_change(listing, item.change, err) < 0)
@@ -413,7 +415,7 @@ static int list_held(const struct listing *listing, struct error *err)
 
 /* ---- The whole ---- */
 
-static void print_advice(const struct listing *listing)
+static void print_advice(const struct status_listing *listing)
 {
 	const struct git_report *git = listing->git;
 
@@ -434,7 +436,7 @@ static void print_advice(const struct listing *listing)
 		cli_print(stdout, "  %s\n", git->refusal.hint);
 }
 
-static int list_place(struct listing *listing, enum change_place place, struct error *err)
+static int list_place(struct status_listing *listing, enum change_place place, struct error *err)
 {
 	for (size_t i = 0; i < listing->list->count; i++) {
 		const struct change *change = listing->list->records[i];
@@ -446,7 +448,7 @@ static int list_place(struct listing *listing, enum change_place place, struct e
 	return 0;
 }
 
-static int print_all(struct listing *listing, struct error *err)
+static int print_all(struct status_listing *listing, struct error *err)
 {
 	for (enum change_place place = PLACE_WORKSPACE; place <= PLACE_TEMP; place++)
 		if (list_place(listing, place, err) < 0)
@@ -464,7 +466,7 @@ static int print_all(struct listing *listing, struct error *err)
 int listing_print(const struct review *review, const struct git_report *git, enum listing_form form,
 		  struct error *err)
 {
-	struct listing listing = { review, review->list, review->directory, git, form };
+	struct status_listing listing = { review, review->list, review->directory, git, form };
 	const struct change_counts counts = summary_count(review->list);
 	size_t count = changes_count_chosen(review->list), total = counts_total(&counts);
 

@@ -87,6 +87,8 @@ json_t *render_json_change(const struct change *change)
 	if (change->held) {
 		json_object_set_new(object, "outcome", json_string("held"));
 		json_object_set_new(object, "held_reason", json_string(held_name(change->held)));
+		json_object_set_new(object, "held_description",
+				    json_string(held_description(change->held)));
 	}
 	return object;
 }

@@ -14,12 +14,12 @@
 #include "tools/cli/json.h"
 
 /* Room for a million changes. */
-#define FILE_BYTES_MAX ((size_t)256 << 20)
+#define SELECT_BYTES_MAX ((size_t)256 << 20)
 
 /* Of one item, its strings aside: room for 100,000 hunks. */
 #define ITEM_VALUES_MAX 100000
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define JSON_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* ---- One change ---- */
 
@@ -127,14 +127,14 @@ static int add_change(struct choice *choice, const json_t *change, struct error 
 
 /* ---- The document ---- */
 
-struct reader {
+struct select_reader {
 	const char *file, *at, *end;
 	struct choice *choice;
 	bool has_changes;
 	struct error *err;
 };
 
-static bool skip_mark(struct reader *reader, char mark)
+static bool skip_mark(struct select_reader *reader, char mark)
 {
 	reader->at += strspn(reader->at, " \t\r\n");
 	if (*reader->at != mark)
@@ -143,7 +143,7 @@ static bool skip_mark(struct reader *reader, char mark)
 	return true;
 }
 
-static int need_mark(struct reader *reader, char mark)
+static int need_mark(struct select_reader *reader, char mark)
 {
 	if (skip_mark(reader, mark))
 		return 0;
@@ -152,7 +152,7 @@ static int need_mark(struct reader *reader, char mark)
 }
 
 /* Whether the next value is made of too many others. It checks no syntax. */
-static bool is_crowded(const struct reader *reader)
+static bool is_crowded(const struct select_reader *reader)
 {
 	size_t depth = 0, values = 0;
 	bool in_string = false;
@@ -176,7 +176,7 @@ static bool is_crowded(const struct reader *reader)
 	return values > ITEM_VALUES_MAX;
 }
 
-static int read_value(struct reader *reader, json_t **ret)
+static int read_value(struct select_reader *reader, json_t **ret)
 {
 	json_error_t problem;
 
@@ -194,7 +194,7 @@ static int read_value(struct reader *reader, json_t **ret)
 }
 
 /* After the opening bracket. The items of other lists than "changes" are passed over. */
-static int read_list(struct reader *reader, bool is_changes)
+static int read_list(struct select_reader *reader, bool is_changes)
 {
 	if (skip_mark(reader, ']'))
 		return 0;
@@ -208,7 +208,7 @@ static int read_list(struct reader *reader, bool is_changes)
 	return need_mark(reader, ']');
 }
 
-static int read_member(struct reader *reader)
+static int read_member(struct select_reader *reader)
 {
 	json_auto_t *key = NULL;
 	json_auto_t *value = NULL;
@@ -225,7 +225,7 @@ static int read_member(struct reader *reader)
 	return read_list(reader, is_changes);
 }
 
-static int read_document(struct reader *reader)
+static int read_document(struct select_reader *reader)
 {
 	if (skip_mark(reader, '{') && !skip_mark(reader, '}')) {
 		do {
@@ -250,13 +250,13 @@ int select_file_read(const char *file, struct choice *choice, struct error *err)
 					      : open(file, O_RDONLY | O_NOCTTY | O_CLOEXEC);
 	scoped_buffer text = { 0 };
 
-	int r = fd < 0 ? negative_errno() : io_read_all(fd, FILE_BYTES_MAX, &text);
+	int r = fd < 0 ? negative_errno() : io_read_all(fd, SELECT_BYTES_MAX, &text);
 	if (r < 0)
 		return error_set(err, r, "read '%s': %m", file);
 
 	const char *start = text.data ?: "";
-	struct reader reader = { file, start, start + text.size, choice, .err = err };
-	if (strncmp(start, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		reader.at += strlen(BYTE_ORDER_MARK);
+	struct select_reader reader = { file, start, start + text.size, choice, .err = err };
+	if (strncmp(start, JSON_BYTE_ORDER_MARK, strlen(JSON_BYTE_ORDER_MARK)) == 0)
+		reader.at += strlen(JSON_BYTE_ORDER_MARK);
 	return read_document(&reader);
 }

@@ -55,6 +55,8 @@ static int stream_changes(const struct status_options *options, const struct sta
 		json_auto_t *object = render_json_change(change);
 		if (options->details)
 			details_add(object, list, change);
+		if (result->seen)
+			json_object_set_new(object, "since_shown", json_boolean(!result->seen[i]));
 		if (options->contents && add_contents(object, result, change, &room_bytes, err) < 0)
 			return error_result(err);
 		stream_item(stream, take_ptr(object));
@@ -141,7 +143,9 @@ static int status_run(const struct cli_args *args, struct error *err)
 	if (cli_selection_read(args, NULL, &selection, err) < 0 ||
 	    cli_open_session(args, SESSION_READ, &session, err) < 0 ||
 	    cli_selection_locate(args, session, &selection, err) < 0 ||
-	    api_status(session, &(struct status_request){ selection.options, options->ignored },
+	    api_status(session,
+		       &(struct status_request){ selection.options, options->details,
+						 options->ignored },
 		       &result, err) < 0)
 		return error_result(err);
 	cli_selection_remark(args, &selection, review, 0);
@@ -156,18 +160,21 @@ static int status_run(const struct cli_args *args, struct error *err)
 									    : STATUS_DONE;
 }
 
-#define OPTION(member) offsetof(struct status_options, member)
+#define STATUS_OPTION(member) offsetof(struct status_options, member)
 
 static const struct cli_flag status_flags[] = {
-	{ "expand", 0, CLI_BOOL, OPTION(expand), NULL, "List every change, folding none" },
-	{ "exit-code", 0, CLI_BOOL, OPTION(exit_code), NULL,
+	{ "expand", 0, CLI_BOOL, STATUS_OPTION(expand), NULL, "List every change, folding none" },
+	{ "exit-code", 0, CLI_BOOL, STATUS_OPTION(exit_code), NULL,
 	  "Exit with 4 if any change is listed" },
-	{ "details", 0, CLI_BOOL, OPTION(details), NULL, "With --json, add folds and line counts" },
-	{ "contents", 0, CLI_BOOL, OPTION(contents), NULL, "With --details, add the source files" },
-	{ "ignored", 0, CLI_BOOL, OPTION(ignored), NULL, "With --contents, add ignored files too" },
-	{ "poll", 0, CLI_STRING, OPTION(poll), "REVISION",
+	{ "details", 0, CLI_BOOL, STATUS_OPTION(details), NULL,
+	  "With --json, add folds and line counts" },
+	{ "contents", 0, CLI_BOOL, STATUS_OPTION(contents), NULL,
+	  "With --details, add the source files" },
+	{ "ignored", 0, CLI_BOOL, STATUS_OPTION(ignored), NULL,
+	  "With --contents, add ignored files too" },
+	{ "poll", 0, CLI_STRING, STATUS_OPTION(poll), "REVISION",
 	  "With --json, only say if it has moved on" },
-	{ "expect", 0, CLI_STRING, OPTION(expect), "REVISION",
+	{ "expect", 0, CLI_STRING, STATUS_OPTION(expect), "REVISION",
 	  "With --poll, compare with that revision" },
 	{ 0 },
 };

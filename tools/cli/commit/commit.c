@@ -128,28 +128,31 @@ static int run_commit(const struct cli_args *args, struct error *err)
 	return report_success(&conversation.report, err);
 }
 
-#define OPTION(member) offsetof(struct commit_options, member)
+#define COMMIT_OPTION(member) offsetof(struct commit_options, member)
 
 static const struct cli_flag commit_flags[] = {
-	{ "patch", 'p', CLI_BOOL, OPTION(patch), NULL, "Choose hunk by hunk" },
-	{ "select", 0, CLI_STRING, OPTION(select), "FILE",
+	{ "patch", 'p', CLI_BOOL, COMMIT_OPTION(patch), NULL, "Choose hunk by hunk" },
+	{ "select", 0, CLI_STRING, COMMIT_OPTION(select), "FILE",
 	  "Take the changes and hunks that this JSON lists" },
-	{ "dry-run", 'n', CLI_BOOL, OPTION(dry_run), NULL, "List the plan, and change nothing" },
-	{ "outside", 0, CLI_BOOL, OPTION(outside), NULL, "Take in changes outside the workspace" },
-	{ "exclude", 0, CLI_LIST, OPTION(excludes), "GLOB", "Leave these paths in the session" },
-	{ "ignored", 0, CLI_BOOL, OPTION(ignored), NULL,
+	{ "dry-run", 'n', CLI_BOOL, COMMIT_OPTION(dry_run), NULL,
+	  "List the plan, and change nothing" },
+	{ "outside", 0, CLI_BOOL, COMMIT_OPTION(outside), NULL,
+	  "Take in changes outside the workspace" },
+	{ "exclude", 0, CLI_LIST, COMMIT_OPTION(excludes), "GLOB",
+	  "Leave these paths in the session" },
+	{ "ignored", 0, CLI_BOOL, COMMIT_OPTION(ignored), NULL,
 	  "Edit and delete the host's ignored files too" },
-	{ "skip-ignored", 0, CLI_BOOL, OPTION(skip_ignored), NULL,
+	{ "skip-ignored", 0, CLI_BOOL, COMMIT_OPTION(skip_ignored), NULL,
 	  "Leave what git ignores in the session" },
-	{ "expect", 0, CLI_STRING, OPTION(expect), "REVISION",
+	{ "expect", 0, CLI_STRING, COMMIT_OPTION(expect), "REVISION",
 	  "Refuse if the changes differ from that revision's" },
-	{ "latest", 0, CLI_BOOL, OPTION(latest), NULL,
+	{ "latest", 0, CLI_BOOL, COMMIT_OPTION(latest), NULL,
 	  "Take a running session's changes, shown or not" },
-	{ "allow-risky", 0, CLI_BOOL, OPTION(allow_risky), NULL,
+	{ "allow-risky", 0, CLI_BOOL, COMMIT_OPTION(allow_risky), NULL,
 	  "Commit hooks, setuid bits and agents' settings too" },
-	{ "on-conflict", 0, CLI_STRING, OPTION(on_conflict), "HOW",
+	{ "on-conflict", 0, CLI_STRING, COMMIT_OPTION(on_conflict), "HOW",
 	  "stop (the default), markers, session or host" },
-	{ "contents", 0, CLI_BOOL, OPTION(contents), NULL,
+	{ "contents", 0, CLI_BOOL, COMMIT_OPTION(contents), NULL,
 	  "With -n --json, give each conflict's sides and each merge" },
 	{ 0 },
 };

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/array.h"
 #include "base/escape.h"
 #include "base/number.h"
 #include "base/path.h"
@@ -178,48 +179,76 @@ static size_t count_given_way(const struct plan *plan)
 	return count;
 }
 
+static int add_remainders(struct buffer *line, const struct commit_report *report)
+{
+	const struct plan *plan = report->result->plan;
+	const struct {
+		const char *before;
+		size_t count;
+		const char *after;
+	} parts[] = {
+		{ report->dry_run ? "would drop " : "dropped ", count_given_way(plan),
+		  "in favour of the host's" },
+		{ "", count_held(plan->changes), "held back" },
+		{ "", count_remaining(plan, PLACE_WORKSPACE), "left in the session" },
+		{ "", count_remaining(plan, PLACE_OUTSIDE),
+		  "outside the workspace left (see --outside)" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (parts[i].count > 0 && buffer_printf(line, "; %s%zu %s", parts[i].before,
+							parts[i].count, parts[i].after) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
 static void print_summary(const struct commit_report *report)
 {
-	const size_t dropped = count_given_way(report->result->plan);
-	const size_t count = plan_count_settled(report->result->plan) - dropped;
-	const size_t inside = count_remaining(report->result->plan, PLACE_WORKSPACE);
-	const size_t outside = count_remaining(report->result->plan, PLACE_OUTSIDE);
-	const size_t held = count_held(report->result->review.list);
-	const struct git_news *loss = first_loss(&report->result->git);
-	scoped_buffer line = { 0 }, room = { 0 };
+	const struct commit_result *result = report->result;
+	const char *name = result->review.layer->session->name;
+	const size_t count = plan_count_settled(result->plan) - count_given_way(result->plan);
+	const struct git_news *loss = first_loss(&result->git);
+	scoped_buffer rest = { 0 }, room = { 0 };
 
-	int r = count == 0 ? buffer_add_string(&line, "nothing to commit")
-			   : buffer_printf(&line, "%s %zu change%s",
-					   report->dry_run ? "would commit" : "committed", count,
-					   plural(count));
-	if (r == 0 && loss)
-		r = buffer_printf(&line, "; %s (%s/)", loss->summary,
-				  display(report, loss->repository, &room));
-	if (r == 0 && dropped > 0)
-		r = buffer_printf(&line, "; %s %zu in favour of the host's",
-				  report->dry_run ? "would drop" : "dropped", dropped);
-	if (r == 0 && held > 0)
-		r = buffer_printf(&line, "; %zu held back", held);
-	if (r == 0 && inside > 0)
-		r = buffer_printf(&line, "; %zu left in the session", inside);
-	if (r == 0 && outside > 0)
-		r = buffer_printf(&line, "; %zu outside the workspace left (see --outside)",
-				  outside);
-	if (r == 0)
-		cli_say("%s: %s", report->result->review.layer->session->name, line.data);
+	if (loss)
+		(void)buffer_printf(&rest, "; %s (%s/)", loss->summary,
+				    display(report, loss->repository, &room));
+	(void)add_remainders(&rest, report);
+	if (count == 0)
+		cli_say("%s: nothing to commit%s", name, rest.data ?: "");
+	else
+		cli_say("%s: %s %zu change%s%s", name,
+			report->dry_run ? "would commit" : "committed", count, plural(count),
+			rest.data ?: "");
 }
 
 /* ---- As JSON ---- */
 
-static json_t *describe_step(const struct commit_report *report, const struct step *step)
+static int stream_changes(const struct commit_report *report, struct stream *stream,
+			  struct error *err)
 {
-	json_t *object = render_json_change(step->change);
+	const struct plan *plan = report->result->plan;
 
-	json_object_set_new(object, "outcome", json_string(outcome_of(step)));
-	if (report->with_contents && !step->conflict && step->fate == FATE_APPLY &&
-	    step->content_kind != CONTENT_SESSION)
-		json_object_set_new(object, "result", contents_of_text(&step->content));
-	return object;
+	stream_list(stream, "changes");
+	for (size_t i = 0; i < plan->changes->count; i++) {
+		const struct change *change = plan->changes->records[i];
+		const struct step *step = plan_step_of(plan, change);
+
+		if (change_is_held(change))
+			stream_item(stream, render_json_change(change));
+		if (!step || !step_is_settled(step))
+			continue;
+
+		json_auto_t *object = render_json_change(change);
+		json_object_set_new(object, "outcome", json_string(outcome_of(step)));
+		if (report->with_contents && !step->conflict && step->fate == FATE_APPLY &&
+		    step->content_kind != CONTENT_SESSION &&
+		    !changes_git_length(plan->changes, change->path) &&
+		    contents_add_result(object, plan, step, err) < 0)
+			return error_result(err);
+		stream_item(stream, take_ptr(object));
+	}
+	return 0;
 }
 
 static json_t *describe_conflict(const struct plan *plan, const struct step *step)
@@ -259,7 +288,6 @@ static int stream_conflicts(const struct commit_report *report, struct stream *s
 static int print_json(const struct commit_report *report, json_t *head, struct error *err)
 {
 	const struct commit_result *result = report->result;
-	const struct change_list *list = result->review.list;
 
 	json_object_set_new(head, "committed", json_boolean(!report->dry_run && !result->refusal));
 	if (result->entry)
@@ -268,16 +296,9 @@ static int print_json(const struct commit_report *report, json_t *head, struct e
 	json_object_set_new(head, "git", render_json_git(&result->git));
 
 	struct stream stream = stream_begin(head);
-	stream_list(&stream, "changes");
-	for (size_t i = 0; i < list->count; i++) {
-		const struct step *step = plan_step_of(result->plan, list->records[i]);
-
-		if (step && step_is_settled(step))
-			stream_item(&stream, describe_step(report, step));
-		else if (change_is_held(list->records[i]))
-			stream_item(&stream, render_json_change(list->records[i]));
-	}
-	return stream_end(&stream, stream_conflicts(report, &stream, err), err);
+	const int r =
+		stream_changes(report, &stream, err) ?: stream_conflicts(report, &stream, err);
+	return stream_end(&stream, r, err);
 }
 
 int report_success(const struct commit_report *report, struct error *err)

@@ -113,16 +113,18 @@ static int run_export(const struct cli_args *args, struct error *err)
 	return STATUS_DONE;
 }
 
-#define OPTION(member) offsetof(struct export_options, member)
+#define EXPORT_OPTION(member) offsetof(struct export_options, member)
 
 static const struct cli_flag export_flags[] = {
-	{ "format", 0, CLI_STRING, OPTION(format), "FORMAT",
+	{ "format", 0, CLI_STRING, EXPORT_OPTION(format), "FORMAT",
 	  "session (the default), patch or oci" },
-	{ "output", 'o', CLI_STRING, OPTION(output), "FILE", "Write to this file, not to stdout" },
-	{ "outside", 0, CLI_BOOL, OPTION(outside), NULL, "Take in changes outside the workspace" },
-	{ "exclude", 0, CLI_LIST, OPTION(excludes), "GLOB", "Leave these paths out" },
-	{ "ignored", 0, CLI_BOOL, OPTION(ignored), NULL, "Take in what git ignores" },
-	{ "skip-ignored", 0, CLI_BOOL, OPTION(skip_ignored), NULL,
+	{ "output", 'o', CLI_STRING, EXPORT_OPTION(output), "FILE",
+	  "Write to this file, not to stdout" },
+	{ "outside", 0, CLI_BOOL, EXPORT_OPTION(outside), NULL,
+	  "Take in changes outside the workspace" },
+	{ "exclude", 0, CLI_LIST, EXPORT_OPTION(excludes), "GLOB", "Leave these paths out" },
+	{ "ignored", 0, CLI_BOOL, EXPORT_OPTION(ignored), NULL, "Take in what git ignores" },
+	{ "skip-ignored", 0, CLI_BOOL, EXPORT_OPTION(skip_ignored), NULL,
 	  "Leave that out, even if it is named" },
 	{ 0 },
 };

@@ -9,13 +9,13 @@
 #include "tools/cli/hunks/edit.h"
 #include "tools/cli/output.h"
 
-#define LINE_BYTES_MAX 1024
+#define ANSWER_BYTES_MAX 1024
 #define WHOLE_KEYS "ynqad"
 
 /* A hunk, or a part of one that was split. */
 struct piece {
 	size_t first, end; /* its edits */
-	enum answer answer;
+	enum menu_answer answer;
 	bool edited;
 	struct buffer
 		replacement; /* if edited: for the old lines from its first edit to its last */
@@ -57,7 +57,7 @@ static void print_help(const char *keys)
 }
 
 /* Ends a prompt and reads its answer. A longer line is cut. */
-static bool read_line(char line[LINE_BYTES_MAX])
+static bool read_line(char line[ANSWER_BYTES_MAX])
 {
 	size_t length = 0;
 	int c;
@@ -65,7 +65,7 @@ static bool read_line(char line[LINE_BYTES_MAX])
 	printf("? %s", cli_colour(stdout, COLOUR_RESET));
 	(void)fflush(stdout);
 	while ((c = getchar()) != EOF && c != '\n')
-		if (length < LINE_BYTES_MAX - 1 && c != '\r')
+		if (length < ANSWER_BYTES_MAX - 1 && c != '\r')
 			line[length++] = (char)c;
 	line[length] = '\0';
 	if (c == EOF || !isatty(STDIN_FILENO))
@@ -74,7 +74,7 @@ static bool read_line(char line[LINE_BYTES_MAX])
 }
 
 /* Asks until the answer starts with one of the keys, and returns that. */
-static char ask(const char *question, const char *keys, char line[LINE_BYTES_MAX])
+static char ask(const char *question, const char *keys, char line[ANSWER_BYTES_MAX])
 {
 	for (;;) {
 		printf("%s%s [", cli_colour(stdout, COLOUR_BLUE), question);
@@ -93,9 +93,9 @@ static char ask(const char *question, const char *keys, char line[LINE_BYTES_MAX
 	}
 }
 
-enum answer menu_ask_whole(struct menu *menu, const char *what)
+enum menu_answer menu_ask_whole(struct menu *menu, const char *what)
 {
-	char question[64], line[LINE_BYTES_MAX];
+	char question[64], line[ANSWER_BYTES_MAX];
 
 	(void)snprintf(question, sizeof(question), "Commit %s", what);
 	char key = ask(question, WHOLE_KEYS, line);
@@ -147,7 +147,7 @@ static void list_keys(const struct picking *picking, char keys[ARRAY_SIZE(meanin
 }
 
 /* Goes on to the next undecided piece, and then to those that were put off. */
-static void decide(struct picking *picking, enum answer answer)
+static void decide(struct picking *picking, enum menu_answer answer)
 {
 	picking->pieces[picking->at].answer = answer;
 	picking->at = find_undecided(picking, picking->at, 1);
@@ -155,7 +155,7 @@ static void decide(struct picking *picking, enum answer answer)
 		picking->at = find_undecided(picking, 0, 1);
 }
 
-static void decide_rest(struct picking *picking, enum answer answer)
+static void decide_rest(struct picking *picking, enum menu_answer answer)
 {
 	for (size_t i = picking->at; i < picking->count; i++)
 		if (picking->pieces[i].answer == ANSWER_NONE)
@@ -192,7 +192,7 @@ static int list_pieces(const struct picking *picking)
 }
 
 /* `line` holds the key, and perhaps its argument. If not, that is asked for. */
-static const char *take_argument(char line[LINE_BYTES_MAX], const char *question)
+static const char *take_argument(char line[ANSWER_BYTES_MAX], const char *question)
 {
 	if (line[1])
 		return line + 1;
@@ -201,7 +201,7 @@ static const char *take_argument(char line[LINE_BYTES_MAX], const char *question
 	return line;
 }
 
-static int go_to_number(struct picking *picking, char line[LINE_BYTES_MAX])
+static int go_to_number(struct picking *picking, char line[ANSWER_BYTES_MAX])
 {
 	if (!line[1] && list_pieces(picking) < 0)
 		return -ENOMEM;
@@ -215,7 +215,7 @@ static int go_to_number(struct picking *picking, char line[LINE_BYTES_MAX])
 	return 0;
 }
 
-static int go_to_match(struct picking *picking, char line[LINE_BYTES_MAX])
+static int go_to_match(struct picking *picking, char line[ANSWER_BYTES_MAX])
 {
 	regex_t pattern;
 
@@ -258,7 +258,7 @@ static void edit(struct picking *picking)
 	decide(picking, ANSWER_YES);
 }
 
-static int obey(struct picking *picking, char key, char line[LINE_BYTES_MAX])
+static int obey(struct picking *picking, char key, char line[ANSWER_BYTES_MAX])
 {
 	switch (key) {
 	case 'y':
@@ -303,7 +303,7 @@ static int obey(struct picking *picking, char key, char line[LINE_BYTES_MAX])
 
 static int ask_about_piece(struct picking *picking)
 {
-	char question[80], keys[ARRAY_SIZE(meanings) + 1], line[LINE_BYTES_MAX];
+	char question[80], keys[ARRAY_SIZE(meanings) + 1], line[ANSWER_BYTES_MAX];
 	scoped_buffer text = { 0 };
 
 	if (format_piece(picking, picking->at, &text) < 0 || render_patch(text.data, text.size) < 0)
@@ -314,7 +314,7 @@ static int ask_about_piece(struct picking *picking)
 	return obey(picking, ask(question, keys, line), line);
 }
 
-static size_t bytes_between(const struct lines *lines, size_t first, size_t end)
+static size_t bytes_between(const struct text_lines *lines, size_t first, size_t end)
 {
 	return lines->starts[end] - lines->starts[first];
 }

@@ -3,7 +3,7 @@
 
 #include "session/api/changes/review.h"
 
-enum answer {
+enum menu_answer {
 	ANSWER_NONE,
 	ANSWER_YES,
 	ANSWER_NO,
@@ -15,7 +15,7 @@ struct menu {
 };
 
 /* Asks "Commit WHAT?", and returns ANSWER_YES or ANSWER_NO. */
-enum answer menu_ask_whole(struct menu *menu, const char *what);
+enum menu_answer menu_ask_whole(struct menu *menu, const char *what);
 
 /* Shows each hunk and asks about it. Adds the old text, with what was accepted, to `chosen`. */
 int menu_ask_hunks(struct menu *menu, struct hunks *hunks, struct buffer *chosen,

@@ -31,14 +31,14 @@ static int hand_over(const struct cli_args *args, struct error *err)
 	return helper_exec(REVIEW_HELPER_NAME, (char *const *)argv, err);
 }
 
-#define OPTION(member) offsetof(struct review_options, member)
+#define REVIEW_OPTION(member) offsetof(struct review_options, member)
 
 static const struct cli_flag review_flags[] = {
-	{ "no-open", 0, CLI_BOOL, OPTION(no_open), NULL, "Only print the link" },
-	{ "port", 0, CLI_STRING, OPTION(port), "PORT", "Listen there, not on a free port" },
-	{ "output", 'o', CLI_STRING, OPTION(output), "FILE",
+	{ "no-open", 0, CLI_BOOL, REVIEW_OPTION(no_open), NULL, "Only print the link" },
+	{ "port", 0, CLI_STRING, REVIEW_OPTION(port), "PORT", "Listen there, not on a free port" },
+	{ "output", 'o', CLI_STRING, REVIEW_OPTION(output), "FILE",
 	  "Write a static report, and serve nothing" },
-	{ "ignored", 0, CLI_BOOL, OPTION(ignored), NULL,
+	{ "ignored", 0, CLI_BOOL, REVIEW_OPTION(ignored), NULL,
 	  "Put what git ignores in that report too" },
 	{ 0 },
 };
