@@ -214,14 +214,19 @@ static int set_xattr_in_layer(struct overlay *overlay, struct node *node, const 
 	scoped_body *edited = NULL;
 
 	int r = attributes_load_xattrs(overlay, node, &set);
-	if (r == 0 && !node_has(node, NODE_OWNS_XATTRS))
-		r = attributes_store_xattrs(overlay, &set, &base);
-	if (r == 0)
-		r = edit_set(&set, edit, flags);
-	if (r == 0)
-		r = attributes_store_xattrs(overlay, &set, &edited);
-	if (r == 0)
-		r = record_node(overlay, node);
+	if (r < 0)
+		return r;
+	r = node_has(node, NODE_OWNS_XATTRS) ? 0 : attributes_store_xattrs(overlay, &set, &base);
+	if (r < 0)
+		return r;
+
+	r = edit_set(&set, edit, flags);
+	if (r < 0)
+		return r;
+	r = attributes_store_xattrs(overlay, &set, &edited);
+	if (r < 0)
+		return r;
+	r = record_node(overlay, node);
 	if (r < 0)
 		return r;
 
@@ -248,10 +253,12 @@ int overlay_set_xattr(struct overlay *overlay, struct node *node, const char *na
 		return value ? -EOPNOTSUPP : -ENODATA;
 
 	int r = value ? xattrs_set(&alone, name, value, size) : 0;
-	if (r == 0)
-		r = renumber(overlay, &alone, FOR_HOST);
-	if (r == 0)
-		r = guard_node(overlay, node);
+	if (r < 0)
+		return r;
+	r = renumber(overlay, &alone, FOR_HOST);
+	if (r < 0)
+		return r;
+	r = guard_node(overlay, node);
 	if (r < 0)
 		return r;
 

@@ -48,11 +48,11 @@ int site_find_child(struct site *site)
 	struct node *child;
 
 	int r = guarded_child(site->overlay, site->dir, site->name, &child);
-	if (r == 0) {
-		node_release(site->overlay, site->child);
-		site->child = node_hold(child);
-	}
-	return r;
+	if (r < 0)
+		return r;
+	node_release(site->overlay, site->child);
+	site->child = node_hold(child);
+	return 0;
 }
 
 void site_close(struct site *site)
@@ -68,16 +68,20 @@ int site_check_empty(const struct site *site)
 	int r = follow_directory(site->overlay, dir);
 	if (r == 0)
 		r = follow_listing(site->overlay, dir);
-	if (r == 0)
-		r = place_init(site->overlay, dir, &place);
-	for (size_t slot = 0; r == 0 && slot < dir->directory->slot_count; slot++) {
+	if (r < 0)
+		return r == -EACCES ? -ENOTEMPTY : r;
+	r = place_init(site->overlay, dir, &place);
+	if (r < 0)
+		return r;
+
+	for (size_t slot = 0; slot < dir->directory->slot_count; slot++) {
 		const struct entry *entry = entry_in_slot(dir->directory, slot);
 
 		if (entry_is_visible(entry) &&
 		    (entry->recorded || !guard_hides(site->overlay, &place, entry->name, NULL)))
-			r = -ENOTEMPTY;
+			return -ENOTEMPTY;
 	}
-	return r == -EACCES ? -ENOTEMPTY : r;
+	return 0;
 }
 
 void site_keep_base(const struct site *site)
@@ -116,6 +120,26 @@ void name_assign(struct overlay *overlay, struct entry *entry, struct node *chil
 		}
 	}
 	record_tidy(overlay, entry);
+}
+
+/* With NULL, takes it away. */
+static int give_name(const struct site *site, struct node *node)
+{
+	struct entry *entry;
+
+	int r = site_record(site, &entry);
+	if (r < 0)
+		return r;
+	name_assign(site->overlay, entry, node);
+	return 0;
+}
+
+/* As site_open(), for a name that must be free. */
+static int site_open_free(struct site *site)
+{
+	int r = site_open(site);
+
+	return site->child && (r == 0 || r == -EBUSY) ? -EEXIST : r;
 }
 
 /* What a new node starts with. */
@@ -172,17 +196,12 @@ static int make_in_layer(const struct site *site, const struct seed *seed, struc
 	scoped_sqlite_step step = S_ISREG(seed->mode) ? sqlite_step_begin(site->overlay, site->dir,
 									  site->name, change)
 						      : (struct sqlite_step){ 0 };
-	struct entry *entry;
 
 	if (S_ISREG(seed->mode) || S_ISLNK(seed->mode))
 		site_keep_base(site);
 
 	int r = make_from_seed(site->overlay, seed, ret);
-	if (r == 0)
-		r = site_record(site, &entry);
-	if (r == 0)
-		name_assign(site->overlay, entry, *ret);
-	return r;
+	return r < 0 ? r : give_name(site, *ret);
 }
 
 int overlay_make(struct overlay *overlay, struct node *dir, const char *name, mode_t mode,
@@ -199,11 +218,10 @@ int overlay_make(struct overlay *overlay, struct node *dir, const char *name, mo
 	if (!name && !guard_layers_new_names(overlay, dir))
 		return -EOPNOTSUPP;
 
-	int r = name ? site_open(&site) : 0;
-	if (site.child && (r == 0 || r == -EBUSY))
-		return -EEXIST;
-	if (r == 0)
-		r = seed_inherit(overlay, dir, maker->umask, &seed);
+	int r = name ? site_open_free(&site) : 0;
+	if (r < 0)
+		return r;
+	r = seed_inherit(overlay, dir, maker->umask, &seed);
 	if (r < 0)
 		return r;
 
@@ -228,22 +246,19 @@ int overlay_make(struct overlay *overlay, struct node *dir, const char *name, mo
 static int link_in_layer(const struct site *site, struct node *node)
 {
 	struct overlay *overlay = site->overlay;
-	struct entry *entry;
 
 	site_keep_base(site);
 
 	int r = store_check_room(overlay->config.store);
-	if (r == 0)
-		r = record_node(overlay, node);
-	if (r == 0 && node_is_host(node) && !node->origin)
-		r = -ESTALE;
-	if (r == 0)
-		r = copy_up_later(overlay, node);
-	if (r == 0)
-		r = site_record(site, &entry);
-	if (r == 0)
-		name_assign(overlay, entry, node);
-	return r;
+	if (r < 0)
+		return r;
+	r = record_node(overlay, node);
+	if (r < 0)
+		return r;
+	if (node_is_host(node) && !node->origin)
+		return -ESTALE;
+	r = copy_up_later(overlay, node);
+	return r < 0 ? r : give_name(site, node);
 }
 
 int overlay_link(struct overlay *overlay, struct node *node, struct node *dir, const char *name,
@@ -257,39 +272,38 @@ int overlay_link(struct overlay *overlay, struct node *node, struct node *dir, c
 	if (node_links(overlay, node) >= LINKS_MAX)
 		return -EMLINK;
 
-	int r = site_open(&site);
-	if (r < 0 || site.child)
-		return site.child && (r == 0 || r == -EBUSY) ? -EEXIST : r;
+	int r = site_open_free(&site);
+	if (r < 0)
+		return r;
 
 	/* Linking changes the file's count, so it is a write to the file too. */
 	r = guard_node(overlay, node);
-	if (r < 0 || r != site.route)
-		return r < 0 && r != -EROFS ? r : -EXDEV;
+	if (r < 0 && r != -EROFS)
+		return r;
+	if (r != site.route)
+		return -EXDEV;
 
 	r = site.route == ROUTE_HOST ? through_link(&site, node) : link_in_layer(&site, node);
-	if (r == 0) {
-		node->lookups++;
-		node_describe(overlay, dir, node, ret);
-	}
-	return r;
+	if (r < 0)
+		return r;
+	node->lookups++;
+	node_describe(overlay, dir, node, ret);
+	return 0;
 }
 
 static int remove_name(const struct site *site)
 {
-	struct entry *entry;
-
 	if (site->route == ROUTE_HOST)
 		return through_remove(site);
 
 	const struct sqlite_change change = { SQLITE_CHANGE_REMOVE };
 	scoped_sqlite_step step = sqlite_step_begin(site->overlay, site->dir, site->name, change);
 
-	int r = site_record(site, &entry);
-	if (r == 0) {
-		name_assign(site->overlay, entry, NULL);
-		overlay_git.after_removing(site);
-	}
-	return r;
+	int r = give_name(site, NULL);
+	if (r < 0)
+		return r;
+	overlay_git.after_removing(site);
+	return 0;
 }
 
 int overlay_unlink(struct overlay *overlay, struct node *dir, const char *name)
@@ -300,8 +314,10 @@ int overlay_unlink(struct overlay *overlay, struct node *dir, const char *name)
 	int r = site_open(&site);
 	if (r < 0)
 		return r;
-	if (!site.child || site.child->directory)
-		return site.child ? -EISDIR : -ENOENT;
+	if (!site.child)
+		return -ENOENT;
+	if (site.child->directory)
+		return -EISDIR;
 	return site.child->is_mount_point ? -EBUSY : remove_name(&site);
 }
 
@@ -313,8 +329,10 @@ int overlay_rmdir(struct overlay *overlay, struct node *dir, const char *name)
 	int r = site_open(&site);
 	if (r < 0)
 		return r;
-	if (!site.child || site.child->is_mount_point)
-		return site.child ? -EBUSY : -ENOENT;
+	if (!site.child)
+		return -ENOENT;
+	if (site.child->is_mount_point)
+		return -EBUSY;
 
 	r = site_check_empty(&site);
 	return r < 0 ? r : remove_name(&site);

@@ -48,6 +48,21 @@ static int open_root(struct overlay *overlay)
 	return r;
 }
 
+static int start(struct overlay *overlay)
+{
+	if (getrandom(&overlay->hash_seed, sizeof(overlay->hash_seed), GRND_INSECURE) < 0)
+		return negative_errno();
+
+	int r = open_parts(overlay);
+	if (r < 0)
+		return r;
+	r = open_root(overlay);
+	if (r < 0)
+		return r;
+	r = chores_start(overlay);
+	return r < 0 ? r : watcher_start(overlay);
+}
+
 int overlay_open(const struct overlay_config *config, struct overlay **ret, struct error *err)
 {
 	struct overlay *overlay = calloc(1, sizeof(*overlay));
@@ -63,20 +78,12 @@ int overlay_open(const struct overlay_config *config, struct overlay **ret, stru
 	overlay->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 	pthread_cond_init(&overlay->progress, NULL);
 
-	int r = getrandom(&overlay->hash_seed, sizeof(overlay->hash_seed), GRND_INSECURE) < 0
-			? negative_errno()
-			: open_parts(overlay);
-	if (r == 0)
-		r = open_root(overlay);
-	if (r == 0)
-		r = chores_start(overlay);
-	if (r == 0)
-		r = watcher_start(overlay);
+	int r = start(overlay);
 	if (r < 0) {
 		overlay_close(overlay);
 		if (r != -EIO && r != -EBADMSG)
 			return error_set(err, r, "open the layer: %m");
-		err->hint = "'scratchfs fsck' says what is damaged, and can save the rest";
+		error_because(err, "layer_damaged");
 		return error_set(err, EBADMSG, "open the layer: its root directory is damaged");
 	}
 	*ret = overlay;

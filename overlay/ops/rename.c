@@ -125,10 +125,12 @@ int overlay_rename(struct overlay *overlay, struct node *from_dir, const char *f
 	to.is_target = flags == 0;
 
 	int r = site_open(&from);
-	if (r == 0)
-		r = site_open(&to);
-	if (r == 0)
-		r = check_rename(&from, &to, flags);
+	if (r < 0)
+		return r;
+	r = site_open(&to);
+	if (r < 0)
+		return r;
+	r = check_rename(&from, &to, flags);
 	if (r < 0 || from.child == to.child)
 		return r;
 

@@ -1,14 +1,17 @@
-/* Who has been told a directory's attributes: nobody, one thread, or several. */
+/* For whom a thread calls, and who has been told a directory's attributes: nobody, one or several. */
 #include "overlay/tree/tree.h"
 
 #define NOBODY 0
 #define SEVERAL UINT32_MAX
 
-static _Thread_local uint32_t this_caller_tid = SEVERAL;
+static _Thread_local struct {
+	enum overlay_caller kind;
+	uint32_t tid;
+} caller = { CALLER_SESSION, SEVERAL };
 
 void overlay_set_caller_tid(uint32_t thread)
 {
-	this_caller_tid = thread ?: SEVERAL;
+	caller.tid = thread ?: SEVERAL;
 }
 
 /* If overlay_others_asked() comes between the two steps, a later call says yes needlessly. */
@@ -16,25 +19,23 @@ void caller_tids_add(struct directory *directory)
 {
 	const uint32_t before = directory->caller_tid;
 
-	if (before != this_caller_tid)
-		directory->caller_tid = before == NOBODY ? this_caller_tid : SEVERAL;
+	if (before != caller.tid)
+		directory->caller_tid = before == NOBODY ? caller.tid : SEVERAL;
 }
 
 bool overlay_others_asked(struct node *dir)
 {
 	const uint32_t caller_tid = atomic_exchange(&dir->directory->caller_tid, NOBODY);
 
-	return caller_tid == SEVERAL || (caller_tid != NOBODY && caller_tid != this_caller_tid);
+	return caller_tid == SEVERAL || (caller_tid != NOBODY && caller_tid != caller.tid);
 }
 
-static _Thread_local enum overlay_caller this_caller;
-
-void overlay_set_caller(enum overlay_caller caller)
+void overlay_set_caller(enum overlay_caller kind)
 {
-	this_caller = caller;
+	caller.kind = kind;
 }
 
 enum overlay_caller overlay_caller(void)
 {
-	return this_caller;
+	return caller.kind;
 }

@@ -94,3 +94,24 @@ def test_only_an_append_may_follow_an_unread_host_edit(box, script, conflicts):
         box.run(command)
     box.cli("commit", "-s", "s", status=3 if conflicts else 0)
     assert box.host("cat f").lower() == ("one\ntwo\n" if conflicts else "one\ntwo\nthree\n")
+
+
+@pytest.mark.root_only
+def test_the_host_can_unmount_what_the_last_command_read(box):
+    box.mount_tmpfs(box.outside)
+    (box.outside / "f").write_text("read\n")
+    inside = Insider(box)
+    assert inside(f"exec 3<{box.outside}/f; cat <&3") == "read\n"
+    assert open_in_daemon(box, box.outside) == {"f"}
+    inside.shell.communicate()
+    wait_for(lambda: box.exec(["umount", box.outside], status=None).returncode == 0, timeout=4)
+    assert box.inside(f"ls {box.outside}") == ""
+
+
+def test_a_lingering_session_catches_up_with_all_that_the_host_did(box):
+    box.write({"f": "one\n", "busy/a": "", "busy/b": "", "gone": ""})
+    assert box.inside("ls -l busy >/dev/null; cat f gone") == "one\n"
+    for i in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 10):
+        os.utime(box.workspace / "busy" / "ab"[i % 2])
+    box.host("echo two >f; rm gone; touch new")
+    assert box.inside("cat f; ls") == "two\nbusy\nf\nnew\n"
