@@ -66,7 +66,7 @@ struct lock_waits {
 };
 struct lock_waits overlay_lock_waits(struct overlay *overlay);
 
-/* Takes in every change that the host made before the call. It looks at each file that it knows. */
+/* Takes in every change that the host made before the call; but see host/silent_writes.h. */
 void overlay_catch_up(struct overlay *overlay);
 
 /*

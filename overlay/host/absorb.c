@@ -2,6 +2,7 @@
 
 #include "overlay/host/event_queue.h"
 #include "overlay/host/git_hooks.h"
+#include "overlay/host/silent_writes.h"
 #include "overlay/tree/descriptors.h"
 #include "overlay/tree/record.h"
 #include "overlay/tree/stat.h"
@@ -78,6 +79,7 @@ void absorb_node(struct overlay *overlay, struct node *node, const struct probe 
 	node->missing = false;
 	node->verified = true;
 	node->seen_ms = tree_now_ms();
+	silent_writes_note_seen(node);
 }
 
 static void lose_directory(struct overlay *overlay, struct node *dir)

@@ -1,6 +1,8 @@
 /*
  * Only a look at each file finds these, and every command waits for it. So several threads share
- * the directories, and each makes one system call for a file, with the tree unlocked.
+ * the directories, and each makes one system call for a file, with the tree unlocked. In a large
+ * tree even that is too slow, so the command waits only for the suspects: files with several links,
+ * those written lately, and those caught before. A chore then goes through all, a slice at a time.
  *
  * A write to a mapped page sets the file's time only if the page was clean. So the time tells
  * nothing about a file that was read soon after a write, for as long as that writer has it open.
@@ -13,19 +15,28 @@
 #include <sys/param.h>
 
 #include "overlay/host/follow.h"
+#include "overlay/tree/chores.h"
 #include "overlay/tree/watches.h"
 
 /* The kernel cleans a page after 35 seconds, unless it is set up to spare a laptop's disk. */
 #define DIRTY_AGE_MAX_NS (600 * NS_PER_SECOND)
 
+#define SMALL_TREE_NODES 1500
+#define SLICE_FILES 1000 /* a few milliseconds */
 #define BATCH_FILES 64
 #define THREADS_MAX 8
-#define ENTRIES_PER_THREAD_MIN 1000
+#define DIRECTORIES_PER_THREAD_MIN 32
 
 struct search {
 	struct overlay *overlay;
+	bool suspects_only;
 	struct node_list dirs;
 	size_t next; /* of `dirs`, under the tree's lock */
+};
+
+struct silent_writes {
+	struct search search; /* the chore's */
+	bool is_wanted;	      /* a command has started since that began */
 };
 
 struct known_file {
@@ -35,10 +46,29 @@ struct known_file {
 	bool differs, has_writer; /* on the host */
 };
 
+static bool is_written_lately(const struct node *node)
+{
+	return clock_ns(CLOCK_REALTIME_COARSE) - DIRTY_AGE_MAX_NS < node->seen.version.mtime_ns;
+}
+
+static bool is_suspect(const struct node *node)
+{
+	return node->may_be_mapped || node->written_silently || node->seen.version.nlink > 1 ||
+	       is_written_lately(node);
+}
+
+void silent_writes_note_seen(const struct node *node)
+{
+	if (node->directory || !is_suspect(node))
+		return;
+	for (const struct entry *name = node->names; name; name = name->next_name)
+		name->dir->directory->has_suspects = true;
+}
+
 void silent_writes_note_read(struct node *node)
 {
-	if (clock_ns(CLOCK_REALTIME_COARSE) - DIRTY_AGE_MAX_NS < node->seen.version.mtime_ns)
-		node->may_be_mapped = true;
+	node->may_be_mapped |= is_written_lately(node);
+	silent_writes_note_seen(node);
 }
 
 static struct node *cached_file(const struct entry *entry)
@@ -51,7 +81,8 @@ static struct node *cached_file(const struct entry *entry)
 	return node;
 }
 
-static size_t take_batch(const struct directory *directory, size_t *slot, struct known_file *files)
+static size_t take_batch(const struct search *search, const struct directory *directory,
+			 size_t *slot, struct known_file *files)
 {
 	size_t count = 0;
 
@@ -59,7 +90,7 @@ static size_t take_batch(const struct directory *directory, size_t *slot, struct
 		const struct entry *entry = entry_in_slot(directory, *slot);
 		const struct node *node = cached_file(entry);
 
-		if (!node)
+		if (!node || (search->suspects_only && !is_suspect(node)))
 			continue;
 		strcpy(files[count].name, entry->name);
 		files[count].ctime_ns = node->seen.version.ctime_ns;
@@ -82,27 +113,45 @@ static void take_in(struct overlay *overlay, struct node *dir, const struct know
 {
 	const char *name = file->name;
 
+	if (!file->differs && !file->may_be_mapped)
+		return;
 	if (file->differs)
 		(void)follow_names(overlay, dir, &name, 1, ABSORB_NAME);
 
-	struct node *node =
-		file->may_be_mapped ? cached_file(entry_find(overlay, dir, name)) : NULL;
+	struct node *node = cached_file(entry_find(overlay, dir, name));
 	if (!node)
 		return;
-	node->may_be_mapped = false;
+	node->may_be_mapped &= !file->may_be_mapped;
+	node->written_silently |= file->differs;
 	if (file->has_writer)
 		notice_content(overlay, node);
 }
 
-static void search_directory(struct overlay *overlay, struct node *dir)
+static bool has_suspects(const struct directory *directory)
 {
+	for (size_t slot = 0; slot < directory->slot_count; slot++) {
+		const struct entry *entry = entry_in_slot(directory, slot);
+
+		if (entry && entry->child && !entry->child->directory && is_suspect(entry->child))
+			return true;
+	}
+	return false;
+}
+
+/* Returns how many files it looked at. */
+static size_t search_next_directory(struct search *search)
+{
+	struct overlay *overlay = search->overlay;
+	struct node *dir = search->dirs.nodes[search->next++];
 	struct known_file files[BATCH_FILES];
 	scoped_buffer path = { 0 };
 	scoped_fd dir_fd = -1;
+	size_t slot = 0, total = 0;
 
-	for (size_t slot = 0, count; (count = take_batch(dir->directory, &slot, files)) > 0;) {
+	for (size_t count; (count = take_batch(search, dir->directory, &slot, files)) > 0;
+	     total += count) {
 		if (dir_fd < 0 && node_host_path(overlay, dir, &path) < 0)
-			return;
+			break;
 
 		const struct yield yield = tree_yield(overlay);
 		if (dir_fd < 0)
@@ -111,10 +160,20 @@ static void search_directory(struct overlay *overlay, struct node *dir)
 			look_at(dir_fd, &files[i]);
 		tree_resume(yield);
 		if (dir_fd < 0)
-			return;
+			break;
 		for (size_t i = 0; i < count; i++)
 			take_in(overlay, dir, &files[i]);
 	}
+	dir->directory->has_suspects = has_suspects(dir->directory);
+	return total;
+}
+
+static void list_if_wanted(struct node *dir, void *context)
+{
+	struct search *search = context;
+
+	if (!search->suspects_only || dir->directory->has_suspects)
+		(void)node_list_add(&search->dirs, dir);
 }
 
 static void *search_directories(void *context)
@@ -124,30 +183,31 @@ static void *search_directories(void *context)
 	scoped_tree(overlay);
 
 	while (search->next < search->dirs.count)
-		search_directory(overlay, search->dirs.nodes[search->next++]);
+		(void)search_next_directory(search);
 	return NULL;
 }
 
-static size_t threads_for(const struct overlay *overlay)
+static size_t threads_for(const struct search *search)
 {
+	const size_t useful = search->dirs.count / DIRECTORIES_PER_THREAD_MIN;
 	cpu_set_t cores;
 
-	if (sched_getaffinity(0, sizeof(cores), &cores) < 0)
+	if (useful < 2 || sched_getaffinity(0, sizeof(cores), &cores) < 0)
 		return 1;
-
-	const size_t useful = overlay->entries.count / ENTRIES_PER_THREAD_MIN;
 	return MIN(MIN(useful, THREADS_MAX), (size_t)CPU_COUNT(&cores));
 }
 
 void silent_writes_find(struct overlay *overlay)
 {
-	struct search search = { overlay, { overlay } };
-	const size_t wanted = threads_for(overlay);
+	struct search search = { overlay,
+				 overlay->nodes_by_id.count > SMALL_TREE_NODES,
+				 { overlay } };
 	pthread_t helpers[THREADS_MAX];
 	size_t helper_count = 0;
 
-	(void)watches_list(overlay, &search.dirs);
+	watches_visit(overlay, list_if_wanted, &search);
 
+	const size_t wanted = threads_for(&search);
 	const struct yield yield = tree_yield(overlay);
 	while (helper_count + 1 < wanted &&
 	       pthread_create(&helpers[helper_count], NULL, search_directories, &search) == 0)
@@ -159,4 +219,45 @@ void silent_writes_find(struct overlay *overlay)
 
 	node_list_free(&search.dirs);
 	follow_rescans(overlay);
+	if (search.suspects_only) {
+		overlay->silent_writes->is_wanted = true;
+		chore_later(overlay, CHORE_FIND_SILENT_WRITES);
+	}
+}
+
+static void search_a_slice(struct overlay *overlay)
+{
+	struct silent_writes *state = overlay->silent_writes;
+	struct search *search = &state->search;
+
+	if (search->dirs.count == 0) {
+		state->is_wanted = false;
+		search->next = 0;
+		watches_visit(overlay, list_if_wanted, search);
+	}
+	for (size_t files = 0;
+	     files < SLICE_FILES && search->next < search->dirs.count && overlay->pauses == 0;)
+		files += search_next_directory(search);
+	follow_rescans(overlay);
+	if (search->next == search->dirs.count)
+		node_list_free(&search->dirs);
+	if (search->dirs.count > 0 || state->is_wanted)
+		chore_later(overlay, CHORE_FIND_SILENT_WRITES);
+}
+
+int silent_writes_open(struct overlay *overlay)
+{
+	overlay->silent_writes = malloc(sizeof(*overlay->silent_writes));
+	if (!overlay->silent_writes)
+		return -ENOMEM;
+	*overlay->silent_writes = (struct silent_writes){ { overlay, .dirs = { overlay } } };
+	chore_assign(overlay, CHORE_FIND_SILENT_WRITES, search_a_slice);
+	return 0;
+}
+
+void silent_writes_close(struct overlay *overlay)
+{
+	if (overlay->silent_writes)
+		node_list_free(&overlay->silent_writes->search.dirs);
+	free(overlay->silent_writes);
 }

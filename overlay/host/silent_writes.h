@@ -6,8 +6,15 @@
 
 #include "overlay/tree/tree.h"
 
-/* The kernel is about to cache some of a host file's content. */
+int silent_writes_open(struct overlay *overlay);
+void silent_writes_close(struct overlay *overlay);
+
+/* A node has taken in the host's state, or the kernel is about to cache some of its content. */
+void silent_writes_note_seen(const struct node *node);
 void silent_writes_note_read(struct node *node);
 
-/* Yields. Compares each file that the kernel knows in a watched directory with the host's. */
+/*
+ * Yields. Compares the files that the kernel knows in watched directories with the host's. In a
+ * large tree that is only those that are likely to be written so, and the rest within seconds.
+ */
 void silent_writes_find(struct overlay *overlay);

@@ -8,6 +8,7 @@
 #include "overlay/host/event_queue.h"
 #include "overlay/host/follow.h"
 #include "overlay/host/git_hooks.h"
+#include "overlay/host/silent_writes.h"
 #include "overlay/host/watch.h"
 #include "overlay/ops/ops.h"
 #include "overlay/tree/checkpoint.h"
@@ -20,8 +21,9 @@
 static int open_parts(struct overlay *overlay)
 {
 	static int (*const openers[])(struct overlay *) = {
-		paths_open,	   chores_open,	 nodes_init,	   entries_init, descriptors_open,
-		checkpointer_open, watches_open, event_queue_open, watcher_open,
+		paths_open,	    chores_open,       nodes_init,   entries_init,
+		descriptors_open,   checkpointer_open, watches_open, event_queue_open,
+		silent_writes_open, watcher_open,
 	};
 
 	int r = host_open(overlay->config.owners, &overlay->host);
@@ -108,6 +110,7 @@ void overlay_close(struct overlay *overlay)
 	watches_close(overlay);
 	descriptors_close(overlay);
 	overlay_git.close(overlay);
+	silent_writes_close(overlay);
 	event_queue_close(overlay);
 	sqlite_reads_free(overlay);
 	nodes_free(overlay);

@@ -1,4 +1,5 @@
-/* For whom a thread calls, and who has been told a directory's attributes: nobody, one or several. */
+/* For whom a thread calls, and who has been told a directory's attributes: nobody, one or several.
+ */
 #include "overlay/tree/tree.h"
 
 #define NOBODY 0

@@ -10,6 +10,7 @@
 struct chores {
 	pthread_t thread;
 	bool started;
+	void (*run[CHORE_COUNT])(struct overlay *overlay);
 
 	/* Under the tree's lock. Times are by CLOCK_MONOTONIC. */
 	pthread_cond_t wake;
@@ -32,6 +33,7 @@ static const struct {
 	[CHORE_CHECKPOINT] = { checkpoint_in_background, 2 * NS_PER_SECOND },
 	[CHORE_AGE_DESCRIPTORS] = { descriptors_age, 5 * NS_PER_SECOND },
 	[CHORE_RETURN_MEMORY] = { return_memory, NS_PER_SECOND },
+	[CHORE_FIND_SILENT_WRITES] = { NULL, 100 * NS_PER_MS },
 };
 
 static void set_due(struct chores *chores, enum chore chore, int64_t due_ns)
@@ -85,10 +87,15 @@ static void *do_chores(void *context)
 			pthread_cond_timedwait(&chores->wake, &overlay->lock, &until);
 		} else {
 			chore_cancel(overlay, chore);
-			kinds[chore].run(overlay);
+			chores->run[chore](overlay);
 		}
 	}
 	return NULL;
+}
+
+void chore_assign(struct overlay *overlay, enum chore chore, void (*run)(struct overlay *overlay))
+{
+	overlay->chores->run[chore] = run;
 }
 
 int chores_open(struct overlay *overlay)
@@ -98,8 +105,10 @@ int chores_open(struct overlay *overlay)
 	overlay->chores = calloc(1, sizeof(*overlay->chores));
 	if (!overlay->chores)
 		return -ENOMEM;
-	for (enum chore chore = 0; chore < CHORE_COUNT; chore++)
+	for (enum chore chore = 0; chore < CHORE_COUNT; chore++) {
+		chore_assign(overlay, chore, kinds[chore].run);
 		chore_cancel(overlay, chore);
+	}
 	pthread_condattr_init(&monotonic);
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
 	pthread_cond_init(&overlay->chores->wake, &monotonic);

@@ -7,10 +7,15 @@ enum chore {
 	CHORE_CHECKPOINT,
 	CHORE_AGE_DESCRIPTORS,
 	CHORE_RETURN_MEMORY,
+	CHORE_FIND_SILENT_WRITES,
 	CHORE_COUNT
 };
 
 int chores_open(struct overlay *overlay);
+
+/* For a chore that is done by a folder above this one. `run` may yield. */
+void chore_assign(struct overlay *overlay, enum chore chore, void (*run)(struct overlay *overlay));
+
 int chores_start(struct overlay *overlay);
 
 /* With the tree unlocked, and `closing` set. Chores can still be asked for, and are not done. */

@@ -22,6 +22,7 @@ struct kept {
 	struct node *node; /* held */
 	struct host_file file;
 	int fd;
+	enum home_kind syntax;
 };
 
 struct descriptors {
@@ -188,6 +189,7 @@ static int borrow_kept(struct overlay *overlay, struct node *node, struct loan *
 	loan->fd = fcntl(kept->fd, F_DUPFD_CLOEXEC, 0);
 	if (loan->fd < 0)
 		return negative_errno();
+	loan->syntax = kept->syntax;
 	cache_loan(overlay, node, DESCRIPTOR_READ, loan);
 	return 0;
 }
@@ -253,7 +255,7 @@ static void keep(struct overlay *overlay, struct node *node)
 	if (fd < 0)
 		return;
 	descriptors->kept[descriptors->kept_count++] =
-		(struct kept){ node_hold(node), node->seen, fd };
+		(struct kept){ node_hold(node), node->seen, fd, loan.syntax };
 	node->kept_open = true;
 }
 

@@ -75,6 +75,7 @@ struct directory {
 	bool tracked : 1;	/* names that appear on the host get entries */
 	bool listed : 1;	/* every host name has an entry */
 	bool to_rescan : 1;
+	bool has_suspects : 1; /* or may have; see silent_writes.c */
 };
 
 /* What a row holds beyond what every node has. The fields are those of struct node_row. */
@@ -116,6 +117,7 @@ struct node {
 	bool read_noted : 1; /* the store knows that the session read `seen` */
 	bool kept_open : 1;  /* see overlay_keep_open() */
 	bool may_be_mapped : 1;	      /* for writing, on the host; see silent_writes.c */
+	bool written_silently : 1;    /* once, so it may be again */
 	bool write_told : 1;	      /* the wrote() hook has been called */
 	bool written_through : 1;     /* to the host, so that fsync must go there too */
 	bool emptied_login : 1;	      /* in the layer alone, until it is written */
@@ -177,6 +179,7 @@ struct overlay {
 	struct watches *watches;
 	struct watcher *watcher;
 	struct event_queue *event_queue;
+	struct silent_writes *silent_writes;
 	struct checkpointer *checkpointer;
 	struct node_list to_copy;
 };

@@ -32,16 +32,14 @@ struct directory *watch_find(const struct overlay *overlay, int watch,
 	return link ? container_of(link, struct directory, by_watch) : NULL;
 }
 
-int watches_list(const struct overlay *overlay, struct node_list *dirs)
+void watches_visit(const struct overlay *overlay, void (*visit)(struct node *dir, void *context),
+		   void *context)
 {
 	const struct table *table = &overlay->watches->directories;
 
 	for (size_t i = 0; i < table->chain_count; i++)
 		for (struct table_link *link = table->chains[i]; link; link = link->next)
-			if (node_list_add(dirs,
-					  container_of(link, struct directory, by_watch)->node) < 0)
-				return -ENOMEM;
-	return 0;
+			visit(container_of(link, struct directory, by_watch)->node, context);
 }
 
 bool watch_add(struct overlay *overlay, struct directory *directory, int fd)

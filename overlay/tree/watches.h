@@ -22,5 +22,6 @@ void watch_remove(struct overlay *overlay, struct directory *directory);
 struct directory *watch_find(const struct overlay *overlay, int watch,
 			     const struct directory *after);
 
-/* Adds every watched directory. 0 or -ENOMEM. */
-int watches_list(const struct overlay *overlay, struct node_list *dirs);
+/* `visit` must neither yield nor change the watches. */
+void watches_visit(const struct overlay *overlay, void (*visit)(struct node *dir, void *context),
+		   void *context);

@@ -79,6 +79,16 @@ def test_a_write_through_a_distant_link_shows_by_the_next_command(box, first_use
     assert box.inside("stat -c %s f; cat f") == "8\none\ntwo\n"
 
 
+def test_silent_writes_show_in_a_large_tree(box):
+    box.write({**{f"d{i % 20}/{i}": "" for i in range(1600)}, "young": "", "old": "", "d0/two": ""})
+    box.host("mkdir -p ../far/away; ln d0/two ../far/away; touch -d @5 old d*/*")
+    inside = Insider(box)
+    inside("ls -lR")
+    box.host("ln young old ../far/away; echo 1 | tee -a ../far/away/*")
+    assert box.inside("stat -c %s young d0/two") == "2\n2\n"
+    wait_for(lambda: inside("stat -c %s old") == "2\n")
+
+
 @pytest.mark.parametrize("script, conflicts", [
     ("echo three >>f", False),
     ("echo three >>f; cat f; sed -i s/one/ONE/ f", False),
