@@ -13,7 +13,6 @@
 
 /* After so many rounds that found the same files, it looks less often. */
 #define CALM_ROUNDS 20
-#define CALM_PAUSE_NS (2 * NS_PER_SECOND)
 
 #define EMPTY_ROUNDS_MAX 20 /* a command may be slow to appear */
 
@@ -47,7 +46,7 @@ static struct round keep_files_in_use(const struct fs *fs)
 
 static int64_t pause_after(const struct keeper *keeper, const struct round *round)
 {
-	const int64_t least_ns = keeper->calm_rounds < CALM_ROUNDS ? PAUSE_MIN_NS : CALM_PAUSE_NS;
+	const int64_t least_ns = keeper->calm_rounds < CALM_ROUNDS ? PAUSE_MIN_NS : PAUSE_MAX_NS;
 
 	return MIN(MAX(PAUSE_PER_WORK * round->work_ns, least_ns), PAUSE_MAX_NS);
 }
