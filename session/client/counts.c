@@ -1,13 +1,7 @@
 #include "session/client/counts.h"
 
+#include "git/transfer/git.h"
 #include "session/state/files.h"
-
-static int (*refine_list)(struct change_list *list, struct error *err);
-
-void counts_refine_with(int (*refine)(struct change_list *list, struct error *err))
-{
-	refine_list = refine;
-}
 
 /* False too if the daemon has gone: it may have changed the layer first. */
 static bool is_at_revision(struct session *session, uint64_t revision)
@@ -65,40 +59,50 @@ void counts_remember(const struct layer *layer, const struct tally *tally)
 					 &(struct error){ 0 });
 }
 
-static int count(struct session *session, const struct counter *counter, struct tally *ret,
+static int count(const struct layer *layer, const struct counter *counter, struct tally *ret,
 		 struct error *err)
 {
-	scoped_layer *layer = NULL;
 	scoped_changes *changes = NULL;
 
 	*ret = (struct tally){ counter->parts };
-	if (layer_open(session, SESSION_READ, &layer, err) < 0 ||
-	    layer_load_changes(layer, &changes, err) < 0 || counter->count(changes, ret, err) < 0)
+	if (layer_load_changes(layer, &changes, err) < 0 || counter->count(changes, ret, err) < 0)
 		return error_result(err);
 	ret->counts = summary_count(changes);
 	counts_remember(layer, ret);
 	return 0;
 }
 
-static int only_refine(struct change_list *list, maybe_unused struct tally *tally,
-		       struct error *err)
+static int leave_out_noise(struct change_list *list, maybe_unused struct tally *tally, struct error *err)
 {
-	return refine_list ? refine_list(list, err) : 0;
+	return git_mark_changes(list, err);
 }
+
+static const struct counter plain_counter = { 0, leave_out_noise };
 
 int counts_get(struct session *session, const struct counter *counter, struct tally *ret,
 	       struct error *err)
 {
-	const struct counter usual = { refine_list ? TALLY_REFINED : 0, only_refine };
+	scoped_layer *layer = NULL;
 
 	if (!counter)
-		counter = &usual;
+		counter = &plain_counter;
 	if (counts_recall(session, counter->parts, ret))
 		return 0;
 	if (session_try_attach(session, SESSION_READ, err) < 0)
 		return error_result(err);
 
-	int r = count(session, counter, ret, err);
+	int r = layer_open(session, SESSION_READ, &layer, err);
 	session_detach(session);
-	return r;
+	return r < 0 ? r : count(layer, counter, ret, err);
+}
+
+int counts_drop_if_none(struct session *session, struct error *err)
+{
+	scoped_layer *layer = NULL;
+	struct tally tally;
+
+	if (layer_open(session, SESSION_READ, &layer, err) < 0 ||
+	    count(layer, &plain_counter, &tally, err) < 0)
+		return error_result(err);
+	return counts_total(&tally.counts) == 0 ? layer_drop_session(layer, err) : 0;
 }

@@ -11,9 +11,8 @@
 
 /* What a tally has beside its counts. Each takes the helper's libraries. */
 enum tally_part {
-	TALLY_REFINED = 1 << 0, /* the counts are without git's noise; else they may be too high */
-	TALLY_LINES = 1 << 1,
-	TALLY_SUMMARY = 1 << 2,
+	TALLY_LINES = 1 << 0,
+	TALLY_SUMMARY = 1 << 1,
 };
 
 struct tally {
@@ -29,15 +28,15 @@ struct counter {
 	int (*count)(struct change_list *list, struct tally *tally, struct error *err);
 };
 
-/* Sets what takes git's noise out of a change list, where no counter is given. */
-void counts_refine_with(int (*refine)(struct change_list *list, struct error *err));
-
-/* Reads the layer if need be. -EBUSY, rather than waiting, while another command has it. */
+/* Reads the layer if need be; -EBUSY while another command has it. `counter` may be NULL. */
 int counts_get(struct session *session, const struct counter *counter, struct tally *ret,
 	       struct error *err);
 
 /* Never reads the layer. False unless a tally with those parts is remembered, and still holds. */
 bool counts_recall(struct session *session, unsigned parts, struct tally *ret);
+
+/* layer_drop_session(), if it has no changes. */
+int counts_drop_if_none(struct session *session, struct error *err);
 
 /* Best effort, for a layer that is open for reading. */
 void counts_remember(const struct layer *layer, const struct tally *tally);

@@ -82,7 +82,7 @@ static int add_size(const struct tree_entry *entry, void *total)
 static void examine(struct list_row *row)
 {
 	struct session *session = row->session;
-	const struct counter counter = { TALLY_REFINED | TALLY_LINES, count_lines };
+	const struct counter counter = { TALLY_LINES, count_lines };
 	scoped_fd memory_fd = -1;
 
 	row->in_memory = session_is_in_memory(session);

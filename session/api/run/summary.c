@@ -4,10 +4,10 @@
 
 static void remember(const struct summary_result *result)
 {
-	struct tally tally = { TALLY_REFINED, result->counts };
+	struct tally tally = { .counts = result->counts };
 
 	if (result->line.size < sizeof(tally.summary)) {
-		tally.parts |= TALLY_SUMMARY;
+		tally.parts = TALLY_SUMMARY;
 		memcpy(tally.summary, result->line.data, result->line.size);
 	}
 	counts_remember(result->review.layer, &tally);

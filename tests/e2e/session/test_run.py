@@ -303,11 +303,11 @@ def test_the_offer_shows_the_diff_and_commits(box):
 def test_the_offer_tells_of_a_lost_repository_again_after_the_diff(box):
     box.git_init()
     terminal = offered(box, "rm -rf .git")
-    for key in "dc":
+    for key in "dck":
         terminal.expect(r"would leave the whole repository deleted.\s+\[d\]iff.*\[k\] ")
         terminal.type(f"{key}\n")
     assert terminal.wait() == 0
-    assert not (box.workspace / ".git").exists()
+    assert (box.workspace / ".git").exists()
 
 
 @pytest.mark.parametrize("keys, kept", [

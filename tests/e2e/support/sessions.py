@@ -14,7 +14,8 @@ def daemon_pid(box, name="s"):
 
 def stored(box):
     """Every session's directory in the store, finished or not, as "SHELF/NAME"."""
-    return sorted(str(path.relative_to(box.store)) for path in box.store.glob("*/*"))
+    return sorted(str(path.relative_to(box.store)) for shelf in ("sessions", "discarded", "tmp")
+                  for path in box.store.glob(f"{shelf}/*"))
 
 
 def settle(box):

@@ -1,7 +1,5 @@
 /* The helper executable: see helper.h. */
 #include "sandbox/sandbox.h"
-#include "session/api/changes/review.h"
-#include "session/client/counts.h"
 #include "tools/cli/helper.h"
 #include "tools/cli/run/commands.h"
 
@@ -28,6 +26,5 @@ const struct cli_group helper_groups[] = {
 int main(int argc, char **argv)
 {
 	sandbox_become_init(argv);
-	counts_refine_with(git_mark_changes);
 	return cli_main(helper_groups, argc, argv);
 }

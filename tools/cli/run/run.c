@@ -180,42 +180,46 @@ static void say_outcome(const struct run *run, const struct error *failure)
 	}
 }
 
-/* Sums up the changes, drops a session that has none, and offers what to do with the others. */
-static void close_session(const struct run *run)
+/* Starting the helper takes longer than many a command, so it is avoided where possible. */
+static int sum_up(const struct run *run, struct error *err)
 {
-	const struct enter_result *entry = &run->entry.entered;
-	const struct run_result *outcome = &run->outcome;
-	const bool silent = run->args->quiet || run->args->json || !outcome->command.started;
-	const bool direct = policy_terms(entry->policy)->mode == MODE_DIRECT;
-	const char *argv[] = { "scratchfs", CLOSING_COMMAND, "-s", entry->session->id, NULL, NULL };
-	struct error err = { 0 };
+	const struct enter_result *entered = &run->entry.entered;
+	struct session *session = entered->session;
+	const bool offer = run->outcome.last && !run->options->no_prompt &&
+			   !run->outcome.command.interrupted && cli_can_prompt() &&
+			   cli_is_terminal(stdout);
+	const char *const argv[] = { "scratchfs", CLOSING_COMMAND, "-s", session->id,
+				     offer ? "--offer" : NULL, NULL };
 	struct tally tally;
 
-	if (run->options->remove || outcome->stopped || (silent && entry->session->named))
-		return;
-	if (direct && !silent)
+	if (offer || !session->named || !counts_recall(session, TALLY_SUMMARY, &tally))
+		return helper_run(argv, err);
+	result_say_summary(session, entered->policy, &tally.counts, tally.summary);
+	return 0;
+}
+
+/* Sums up the changes, drops a session that has none, and offers what to do with the others. */
+static int close_session(const struct run *run, struct error *err)
+{
+	const struct run_result *outcome = &run->outcome;
+	struct session *session = run->entry.entered.session;
+	const bool direct = policy_terms(run->entry.entered.policy)->mode == MODE_DIRECT;
+
+	if (run->options->remove || outcome->stopped)
+		return 0;
+	if (run->args->quiet || run->args->json || !outcome->command.started)
+		return session->named || outcome->untouched ? 0 : counts_drop_if_none(session, err);
+
+	if (direct)
 		cli_say("%s: in direct mode, writes to the workspace went straight to the host",
-			entry->session->name);
+			session->name);
 
-	const bool wrote_through = !silent && cli_tell_host_writes(entry->session, stderr);
-	if (outcome->untouched) {
-		if (!silent && !direct && !wrote_through)
-			cli_say("%s: no changes", entry->session->name);
-		return;
-	}
-
-	if (silent)
-		argv[4] = "--quiet";
-	else if (outcome->last && !run->options->no_prompt && !outcome->command.interrupted &&
-		 cli_can_prompt() && cli_is_terminal(stdout))
-		argv[4] = "--offer";
-
-	/* Starting the helper takes longer than many a command that changes nothing. */
-	if (!argv[4] && entry->session->named &&
-	    counts_recall(entry->session, TALLY_SUMMARY, &tally))
-		result_say_summary(entry->session, entry->policy, &tally.counts, tally.summary);
-	else if (helper_run(argv, &err) < 0)
-		cli_print_error(&err);
+	const bool wrote_through = cli_tell_host_writes(session, stderr);
+	if (!outcome->untouched)
+		return sum_up(run, err);
+	if (!direct && !wrote_through)
+		cli_say("%s: no changes", session->name);
+	return 0;
 }
 
 static int report(struct run *run, const struct cli_args *args, int result_fd,
@@ -256,8 +260,9 @@ static int run_main(const struct cli_args *args, struct error *err)
 	enter_leave(&run.entry.entered);
 
 	int status = report(&run, args, result_fd, r < 0 ? err : NULL);
-	if (run.outcome.finished)
-		close_session(&run);
+	struct error late = { 0 };
+	if (run.outcome.finished && close_session(&run, &late) < 0 && late.code != ENOENT)
+		cli_print_error(&late);
 	command_pass_on_interrupt(&run.outcome.command);
 	return status;
 }
