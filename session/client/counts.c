@@ -72,7 +72,8 @@ static int count(const struct layer *layer, const struct counter *counter, struc
 	return 0;
 }
 
-static int leave_out_noise(struct change_list *list, maybe_unused struct tally *tally, struct error *err)
+static int leave_out_noise(struct change_list *list, maybe_unused struct tally *tally,
+			   struct error *err)
 {
 	return git_mark_changes(list, err);
 }

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/tree.h"
+#include "overlay/store/files/space.h"
 #include "policy/audit/reader.h"
 #include "session/api/changes/review.h"
 #include "session/state/memory.h"
@@ -73,9 +74,11 @@ static int count_lines(struct change_list *list, struct tally *tally, struct err
 	return 0;
 }
 
+/* The room that a daemon holds back goes with it, and is not the session's. */
 static int add_size(const struct tree_entry *entry, void *total)
 {
-	*(uint64_t *)total += (uint64_t)entry->st.st_blocks * DEV_BSIZE;
+	if (strcmp(entry->name, SPACE_RESERVE_NAME) != 0)
+		*(uint64_t *)total += (uint64_t)entry->st.st_blocks * DEV_BSIZE;
 	return 0;
 }
 

@@ -161,3 +161,14 @@ def test_every_reader_and_a_time_limit_give_up_on_a_suspended_daemon(box):
     assert is_running(daemon)
     os.kill(daemon, signal.SIGCONT)
     assert box.cli("cat", "f").stdout == "1\n"
+
+
+@pytest.mark.root_only
+def test_a_stopped_session_is_changed_and_viewed_without_fuse(box):
+    box.run("echo 1 >f; echo 2 >g")
+    box.cli("stop")
+    box.wrapper = ["unshare", "-m", "sh", "-ec", 'mount --bind /dev/null /dev/fuse; exec "$@"', "-"]
+    box.run("true", status=125)
+    for command in ("snapshot both", "discard g", "restore both", "commit f"):
+        box.cli(*command.split())
+    assert box.cli("cat", "g").stdout + box.host("cat f") == "2\n1\n"

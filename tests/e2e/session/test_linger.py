@@ -38,10 +38,12 @@ def test_a_lingering_session_looks_stopped(box):
 
     [listed] = box.json("list")["sessions"]
     assert (listed["state"], listed["pid"], listed["commands"]) == ("stopped", None, 0)
+    assert listed["size"] < 1 << 20
     assert "not running" in box.cli("stats", status=1).stderr
     assert Path(f"/proc/{daemon}/cmdline").read_bytes().rstrip(b"\0") == b"scratchfsd"
     events = [json.loads(line)["event"] for line in box.cli("log", "--json").stdout.splitlines()]
-    assert [event for event in events if event != "write"] == ["start", "command", "exit", "stop"] * 2
+    events.remove("write")
+    assert events == ["start", "command", "exit", "stop"] * 2
 
     for command in ("status", "diff", "cat f", "snapshot", "fsck", "commit"):
         box.cli(*command.split())

@@ -188,8 +188,8 @@ static int sum_up(const struct run *run, struct error *err)
 	const bool offer = run->outcome.last && !run->options->no_prompt &&
 			   !run->outcome.command.interrupted && cli_can_prompt() &&
 			   cli_is_terminal(stdout);
-	const char *const argv[] = { "scratchfs", CLOSING_COMMAND, "-s", session->id,
-				     offer ? "--offer" : NULL, NULL };
+	const char *const argv[] = { "scratchfs", CLOSING_COMMAND,	    "-s",
+				     session->id, offer ? "--offer" : NULL, NULL };
 	struct tally tally;
 
 	if (offer || !session->named || !counts_recall(session, TALLY_SUMMARY, &tally))
