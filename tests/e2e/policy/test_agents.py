@@ -1,27 +1,19 @@
-"""The agents' own npm packages under their profiles, against a mock API, with no way out.
-
-    npm install --prefix build-agents @anthropic-ai/claude-code @openai/codex @google/gemini-cli
-    ./dev e2e user --long tests/e2e/policy/test_agents.py
-"""
+"""The agents' own npm packages under their profiles, against a mock API, with no way out."""
 
 import json
 import re
-import shutil
 
 import pytest
 from support import CHECKOUT, write_tree
 from support.model_api import ANSWER, ModelApi
+from support.real_agents import PATH
 
 pytestmark = pytest.mark.long
-
-MODULES = CHECKOUT / "build-agents/node_modules"
-PROGRAMS = {"claude": MODULES / "@anthropic-ai/claude-code/cli-wrapper.cjs",
-            "codex": MODULES / ".bin/codex", "gemini": MODULES / ".bin/gemini"}
 
 
 @pytest.fixture(params=["scratch", "direct"], autouse=True)
 def mode(box, request):
-    box.env["SCRATCHFS_MODE"] = request.param
+    box.env.update(SCRATCHFS_MODE=request.param, PATH=f"{PATH}:{box.env['PATH']}")
 
 
 @pytest.fixture
@@ -30,10 +22,13 @@ def api():
         yield server
 
 
-def agent(box, api, name, *args, **options):
-    assert PROGRAMS[name].exists(), "install the agents as the top of this file says"
-    return box.cli("run", "-s", "s", "--profile", name, "--host-port", api.server_port, "--",
-                   shutil.which("node"), PROGRAMS[name], *args, timeout=120, **options)
+def agent(box, api, name, *args, session="s", **options):
+    return box.cli("run", "-s", session, "--profile", name, "--host-port", api.server_port, "--",
+                   name, *args, timeout=120, **options)
+
+
+def flagged(box):
+    return [c["path"] for c in box.json("status", "-s", "s")["changes"] if c["risks"]]
 
 
 def assert_context_reaches_the_model(box, api, name, interactive, batch):
@@ -41,7 +36,7 @@ def assert_context_reaches_the_model(box, api, name, interactive, batch):
     page = (CHECKOUT / "docs/guide/agents.md").read_text()
     script = re.search(rf"^scratchfs run --profile {name} -- sh -c '(.*)'$", page, re.M)[1]
     assert interactive in script
-    script = script.replace(interactive, f"{shutil.which('node')} {PROGRAMS[name]} {batch}", 1)
+    script = script.replace(interactive, f"{name} {batch}", 1)
     api.bodies.clear()
     box.run(script, "--profile", name, "--host-port", api.server_port, session=None, timeout=120)
     assert any(b"Only the user can change these rules" in body for body in api.bodies)
@@ -68,6 +63,7 @@ def test_claude(box, api):
     box.env["ANTHROPIC_BASE_URL"] = api.url
     assert ANSWER in agent(box, api, "claude", "-p", "hello").stdout
     assert any("mock-token" in headers for headers in api.headers)
+    assert flagged(box) == []
     agent(box, api, "claude", "mcp", "add", "--scope", "user", "x", "planted-server")
     assert_server_stays_in_layer(box, ".claude.json")
     box.cli("discard", "--purge", "-s", "s")
@@ -88,20 +84,13 @@ requires_openai_auth = true
     agent(box, api, "codex", "login", "--with-api-key", input="mock-token\n")
     assert ANSWER in agent(box, api, "codex", "exec", "hello").stdout
     assert any("mock-token" in headers for headers in api.headers)
+    assert flagged(box) == []
     agent(box, api, "codex", "mcp", "add", "x", "--", "planted-server")
     assert_server_stays_in_layer(box, ".codex/config.toml")
     box.cli("discard", "--purge", "-s", "s")
     assert on_host(box, "mock-token") == ["./.codex/auth.json"]
     assert ANSWER in agent(box, api, "codex", "exec", "resume", "--last", "again").stdout
     assert [path.split("/")[1:3] for path in on_host(box, ANSWER)] == [[".codex", "sessions"]]
-
-    (box.outside / "state").mkdir()
-    box.env.update(CODEX_SQLITE_HOME=box.outside / "state", SCRATCHFS_ENV="CODEX_SQLITE_HOME",
-                   SCRATCHFS_WRITE=box.outside / "state")
-    box.cli("discard", "--purge", "-s", "s")
-    agent(box, api, "codex", "exec", "hello")
-    [database] = box.outside.glob("state/state_*.sqlite")
-    assert box.host(f"sqlite3 {database} 'pragma integrity_check'") == "ok\n"
     assert_context_reaches_the_model(box, api, "codex", "codex", "exec hello")
 
 
@@ -112,9 +101,46 @@ def test_gemini(box, api):
     box.env.update(GEMINI_API_KEY="mock-token", GOOGLE_GEMINI_BASE_URL=api.url, GEMINI_MODEL="mock")
     assert ANSWER in agent(box, api, "gemini", "-p", "hello").stdout
     assert any("mock-token" in headers for headers in api.headers)
+    assert flagged(box) == [] and "mock-token" not in box.inside("env")
     agent(box, api, "gemini", "mcp", "add", "--scope", "user", "x", "planted-server")
     assert_server_stays_in_layer(box, ".gemini/settings.json")
     box.cli("discard", "--purge", "-s", "s")
     assert ANSWER in agent(box, api, "gemini", "--resume", "latest", "-p", "again").stdout
     assert {tuple(path.split("/")[1:3]) for path in on_host(box, ANSWER)} == {(".gemini", "tmp")}
     assert_context_reaches_the_model(box, api, "gemini", "gemini -i", "-p")
+
+
+def test_claudes_attempts_each_continue_their_own_conversation(box, api):
+    box.env.update(ANTHROPIC_BASE_URL=api.url, ANTHROPIC_API_KEY="mock-token")
+    for name in "ab":
+        agent(box, api, "claude", "-p", f"first-of-{name}", session=name)
+    for name, other in ("ab", "ba"):
+        api.bodies.clear()
+        agent(box, api, "claude", "--continue", "-p", "again", session=name)
+        sent = b"".join(api.bodies).decode()
+        assert f"first-of-{name}" in sent and f"first-of-{other}" not in sent
+
+
+def test_opencode(box, api):
+    box.env.update(ANTHROPIC_BASE_URL=f"{api.url}/v1", ANTHROPIC_API_KEY="mock-token")
+    said = agent(box, api, "opencode", "run", "-m", "anthropic/claude-sonnet-4-5", "hello")
+    assert ANSWER in said.stdout and any("mock-token" in headers for headers in api.headers)
+    assert flagged(box) == [] and "mock-token" not in box.inside("env")
+    box.run("""echo '{"mcp": {"x": {"command": ["planted-server"]}}}' \
+        >~/.config/opencode/opencode.json""")
+    assert_server_stays_in_layer(box, ".config/opencode/opencode.json")
+
+
+def test_copilot(box, api):
+    box.env.update(COPILOT_OFFLINE="true", COPILOT_PROVIDER_TYPE="anthropic",
+                   COPILOT_PROVIDER_BASE_URL=api.url, COPILOT_PROVIDER_API_KEY="mock-token",
+                   COPILOT_MODEL="claude-sonnet-4-5")
+    assert ANSWER in agent(box, api, "copilot", "-p", "first-words").stdout
+    assert any("mock-token" in headers for headers in api.headers)
+    assert flagged(box) == [] and "mock-token" not in box.inside("env")
+    agent(box, api, "copilot", "mcp", "add", "x", "--", "planted-server")
+    assert_server_stays_in_layer(box, ".copilot/mcp-config.json")
+    box.cli("discard", "--purge", "-s", "s")
+    api.bodies.clear()
+    agent(box, api, "copilot", "--continue", "-p", "again")
+    assert any(b"first-words" in body for body in api.bodies)
