@@ -394,6 +394,8 @@ static int interpret_secret(const struct statement *statement, struct settings *
 		return error_result(err);
 	if (net_rule_is_loopback(&rule))
 		return add_value(statement, KEY_HOST_PORT, strrchr(host.text, ':') + 1, list, err);
+	if (settings_find(list, &(struct setting){ KEY_ALLOW, .value = host.text }))
+		return 0;
 	return add_value(statement, KEY_ALLOW, host.text, list, err);
 }
 

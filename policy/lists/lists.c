@@ -63,7 +63,7 @@ static bool descend(struct search *search, const char *name, size_t length, size
 
 	const struct list_entry *entry = find_key(search->key) ?: find_with_suffix(search->key, at);
 	const enum home_kind kind = entry ? entry->kind : HOME_UNKNOWN;
-	if (kind > HOME_WAY || search->found.kind == HOME_WAY) {
+	if (kind > HOME_WAY || kind == HOME_DOCUMENT || search->found.kind == HOME_WAY) {
 		search->found.kind = !entry && is_first && name[0] != '.' ? HOME_DOCUMENT : kind;
 		search->found.length = offset;
 	}
@@ -130,6 +130,11 @@ enum name_kind name_list_find(const char *name, size_t length)
 	const struct list_entry *pattern = find_pattern(&name_list, name, length);
 
 	return pattern ? pattern->kind : NAME_PUBLIC;
+}
+
+bool login_list_has(const char *name, size_t length)
+{
+	return find_pattern(&login_list, name, length);
 }
 
 bool private_list_has(const char *path)

@@ -27,6 +27,10 @@ enum name_kind {
 	NAME_SECRET,
 };
 
+enum login_kind {
+	LOGIN_NAME,
+};
+
 enum private_kind {
 	PRIVATE_NAME,
 };
@@ -50,7 +54,7 @@ struct list {
 	size_t count;
 };
 
-extern const struct list home_list, name_list, private_list, variable_list;
+extern const struct list home_list, login_list, name_list, private_list, variable_list;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `entry` is the name that the loop declares */
 #define list_each(list, entry)                                \
@@ -81,6 +85,8 @@ static inline bool home_kind_is_withheld(enum home_kind kind)
 }
 
 enum name_kind name_list_find(const char *name, size_t length);
+
+bool login_list_has(const char *name, size_t length);
 
 /* Whether any name of the path is in private.list. */
 bool private_list_has(const char *path);

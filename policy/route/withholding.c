@@ -6,6 +6,9 @@
 #include "base/array.h"
 #include "base/path.h"
 
+/* Deeper than this lie packages, whose code has such names too. */
+#define LOGIN_LEVELS 2
+
 static const struct setting secret_name = {
 	KEY_HIDE,
 	.value = "/",
@@ -72,12 +75,20 @@ static bool is_of_the_system(const char *path)
 	return false;
 }
 
-static bool is_judged_by_name(const struct withholding *walk)
+static void judge_logins(const struct withholding *walk, struct verdict *verdict)
 {
-	if (MAX(walk->workspace_at, walk->granted_at) > walk->home_at)
-		return false;
-	return walk->deepest.home ? walk->deepest.kind == HOME_DOCUMENT
-				  : !is_of_the_system(walk->path);
+	const char *at = walk->path + walk->deepest.at;
+
+	for (int level = 0; *at && level < LOGIN_LEVELS; level++) {
+		const char *name = at + 1;
+
+		at = strchrnul(name, '/');
+		if (at > walk->path + walk->shown_at && login_list_has(name, (size_t)(at - name))) {
+			verdict->kind = HOME_SECRET;
+			verdict->withheld_length = (size_t)(at - walk->path);
+			return;
+		}
+	}
 }
 
 static void judge_names(const struct withholding *walk, struct verdict *verdict)
@@ -139,7 +150,12 @@ const struct setting *withholding_decide(const struct withholding *walk, struct 
 		verdict->screened = walk->shown_at < walk->settings.at;
 		return NULL;
 	}
-	if (is_judged_by_name(walk))
+
+	const bool is_opened = MAX(walk->workspace_at, walk->granted_at) > walk->home_at;
+	if (!is_opened && deepest->kind == HOME_SAFE)
+		judge_logins(walk, verdict);
+	if (!is_opened && deepest->kind == HOME_DOCUMENT &&
+	    (deepest->home || !is_of_the_system(walk->path)))
 		judge_names(walk, verdict);
 	if (verdict->withheld_length)
 		return &secret_name;

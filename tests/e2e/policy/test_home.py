@@ -18,10 +18,12 @@ def kind(box, path, **options):
 def test_only_what_is_known_to_be_safe_is_seen(box):
     safe = [".cargo/bin/x", ".cache/pip/x", ".config/nvim/init.lua", ".gitconfig-work", "notes",
             ".local/share/pnpm/x", "other/main.c", "other/.env.example", "other/ca-cert.pem",
-            "other/node_modules/x/test/key.pem", "go/pkg/x/key.pem", "work/.env", "work/key.pem"]
+            "other/node_modules/x/test/key.pem", "go/pkg/x/key.pem", "work/.env", "work/key.pem",
+            "other/credentials/a.go", "go/pkg/mod/grpc/credentials/a.go"]
     unknown = [".tool/token", ".toolrc", ".config/tool/x", ".local/share/tool/x", ".local/tool",
                ".local/state/tool/x", ".cargo/credentials.toml", "other/.env", "other/a/.env.prod",
-               "other/terraform.tfstate.backup", "Downloads/KEY.PEM", "backup/.ssh/config"]
+               "other/terraform.tfstate.backup", "Downloads/KEY.PEM", "backup/.ssh/config",
+               ".ivy2/.credentials", ".cache/tool/token", "go/src/a/b/.env"]
     write_tree(box.home, dict.fromkeys(safe + unknown, "word\n"))
     assert found(box, "word") == sorted(safe)
     assert found(box, "word", "--show", "~/.tool", "--show", "~/other/.env", session="t") == sorted(

@@ -95,7 +95,7 @@ void cli_print_step(uint64_t step, const char *command)
 	if (step)
 		printf("  step %ju:", (uintmax_t)step);
 	if (*command)
-		cli_print(stdout, "%s %.60s", step ? "" : "  for:", command);
+		cli_print(stdout, "%s %.160s", step ? "" : "  for:", command);
 }
 
 /* The option of `run` that is the remedy, and the command that does the same to a session. */
