@@ -219,7 +219,8 @@ static uint64_t begin_step(struct recorder *recorder, const struct origin *origi
 	scoped_buffer command = { 0 };
 
 	end_step(recorder);
-	(void)origin_describe(recorder->proc_fd, origin, &command);
+	if (origin->kind != ORIGIN_AGENT)
+		(void)origin_describe(recorder->proc_fd, origin, &command);
 	if (!draft_begin(&recorder->draft, command.data ?: ""))
 		return 0;
 	recorder->origin = *origin;

@@ -39,9 +39,10 @@ static const char *const build_tools[] = {
 /* What agents put before and after the command that the model asked for. */
 static const struct {
 	const char *before, *after;
+	bool is_quoted;
 } wrappers[] = {
-	{ " && eval '", "' < /dev/null && pwd -P" },
-	{ " && eval '", "' && pwd -P" },
+	{ " && eval '", "' < /dev/null && pwd -P", true },
+	{ " && eval '", "' && pwd -P", true },
 	{ "' EXIT\n", "\n)\n__code=$?" },
 };
 
@@ -193,6 +194,20 @@ static enum role role_of(char *const *words)
 	return program_is_among(build_tools, program) ? ROLE_BUILD : ROLE_OTHER;
 }
 
+/* Within single quotes, a single quote is spelled as one in double quotes. */
+static char *unquote(char *text)
+{
+	static const char quote[] = "'\"'\"'";
+	char *to = text;
+
+	for (const char *from = text; *from;) {
+		*to++ = *from;
+		from += strncmp(from, quote, strlen(quote)) == 0 ? strlen(quote) : 1;
+	}
+	*to = '\0';
+	return text;
+}
+
 static const char *unwrap(char *script)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++) {
@@ -202,7 +217,8 @@ static const char *unwrap(char *script)
 
 		if (end) {
 			*end = '\0';
-			return start + strlen(wrappers[i].before);
+			start += strlen(wrappers[i].before);
+			return wrappers[i].is_quoted ? unquote(start) : start;
 		}
 	}
 	return script;

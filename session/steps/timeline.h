@@ -75,7 +75,7 @@ struct step_path {
 struct timeline_step {
 	uint64_t number;
 	int64_t time_ns;
-	const char *command;
+	const char *command;	/* empty for an agent's own edit */
 	uint64_t before, after; /* the second is 0 if it has not ended, or a crash cut it short */
 	bool ended;		/* and lists all that it touched */
 	const struct step_path *paths; /* sorted; without those that it made and removed again */

@@ -25,7 +25,7 @@ static int bring_up_to_date(struct session *session, bool *ret_under_way, struct
 /* ---- Listing ---- */
 
 struct listing {
-	const char *path;
+	const char *path, *workspace;
 	struct steps_result *result;
 };
 
@@ -33,6 +33,21 @@ static bool concerns(const struct step_path *touched, const char *path)
 {
 	return !path || path_is_within(touched->path, path) ||
 	       (touched->with_contents && path_is_within(path, touched->path));
+}
+
+/* An agent's command line is the same for all of its edits, so those go by their file. */
+static char *label(const struct timeline_step *step, const char *workspace)
+{
+	char *text;
+
+	if (*step->command || step->path_count == 0)
+		return strdup(step->command);
+
+	const char *path = step->paths[step->path_count - 1].path;
+	const size_t length = strlen(workspace);
+	if (path_is_within(path, workspace) && path[length] == '/')
+		path += length + 1;
+	return asprintf(&text, "(edit) %s", path) < 0 ? NULL : text;
 }
 
 static int summarise(const struct timeline_step *step, void *context)
@@ -49,7 +64,7 @@ static int summarise(const struct timeline_step *step, void *context)
 		return 0;
 
 	if (array_reserve(result->items, result->capacity, result->count + 1) < 0 ||
-	    !(summary.command = strdup(step->command)))
+	    !(summary.command = label(step, listing->workspace)))
 		return -ENOMEM;
 	result->items[result->count++] = summary;
 	return 0;
@@ -58,7 +73,7 @@ static int summarise(const struct timeline_step *step, void *context)
 int api_steps(struct session *session, const struct steps_request *request,
 	      struct steps_result *result, struct error *err)
 {
-	struct listing listing = { request->path, result };
+	struct listing listing = { request->path, session->workspace, result };
 	bool under_way;
 
 	if (bring_up_to_date(session, &under_way, err) < 0 ||

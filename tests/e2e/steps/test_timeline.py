@@ -47,7 +47,13 @@ def test_a_known_agent_s_edits_are_steps_wherever_it_is_started(box):
     argv = agent_argv(box, [*edits, "echo >g", edits[0]], name="claude")
     box.cli("run", "-s", "s", "--", "sh", "-c", '"$@"; true', "sh", *argv)
     assert [step["changes"] for step in steps(box)] == [1, 1, 1, 1]
+    assert commands(box) == ["(edit) f", "(edit) f", "echo >g", "(edit) f"]
     assert commands(box, "g", command="blame") == ["echo >g"]
+
+
+def test_a_call_is_shown_without_the_agent_s_wrapping_and_quoting(box):
+    run_agent(box, """true && eval 'echo '"'"'a b'"'"' >f' && pwd -P""")
+    assert commands(box) == ["echo 'a b' >f"]
 
 
 def test_a_command_that_only_writes_to_a_dot_directory_is_a_step(box):
