@@ -342,9 +342,10 @@ static void consider_loss(struct ruling *ruling, struct node *node, enum content
 	if (ruling->route != ROUTE_HOST)
 		return;
 
-	node->emptied_login =
-		ruling->passage == PASSAGE_LOGIN && change == CONTENT_CUT && from == 0;
-	if (ruling->passage == PASSAGE_TRANSCRIPTS || node->emptied_login)
+	const bool cuts_login = ruling->passage == PASSAGE_LOGIN && change == CONTENT_CUT &&
+				(from == 0 || !node->written_through);
+	node->emptied_login = cuts_login && from == 0;
+	if (ruling->passage == PASSAGE_TRANSCRIPTS || cuts_login)
 		keep_in_layer(ruling);
 }
 

@@ -193,20 +193,20 @@ static void name_step(struct audit *audit, struct audit_event *event, struct buf
 	event->command = command->data;
 }
 
-void audit_record(struct audit *audit, const struct audit_event *bare)
+void audit_record(struct audit *audit, const struct audit_event *event)
 {
-	const uint64_t budget = budget_of(bare->kind);
-	struct audit_event named = *bare, *event = &named;
+	const uint64_t budget = budget_of(event->kind);
+	struct audit_event named = *event;
 	scoped_buffer command = { 0 };
 
 	if (budget && event->kind <= AUDIT_REFUSAL && is_repeat(audit, event))
 		return;
-	name_step(audit, event, &command);
+	name_step(audit, &named, &command);
 
 	scoped_lock(&audit->lock);
 	if (!budget)
 		report_dropped(audit);
-	if ((budget && audit->size >= budget) || append(audit, event) < 0)
+	if ((budget && audit->size >= budget) || append(audit, &named) < 0)
 		audit->dropped++;
 
 	/* Each command's refusals are summed up when it ends, so they are news again. */

@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "policy/line.h"
 
-enum field {
+enum event_field {
 	FIELD_TIME,
 	FIELD_KIND,
 	FIELD_TARGET,

@@ -17,7 +17,7 @@ struct saved_grants_file {
 	int dir_fd; /* locked */
 };
 
-struct search {
+struct grant_search {
 	const char *workspace;
 	const struct setting *wanted;
 	bool applies;
@@ -67,7 +67,7 @@ static int saved_grants_save(const struct saved_grants_file *file, struct error 
 
 static int match_entry(void *context, const struct inifile_entry *entry, struct error *err)
 {
-	struct search *search = context;
+	struct grant_search *search = context;
 	struct statement statement = { search->wanted->key, entry->value, SOURCE_SAVED, "",
 				       search->workspace };
 	scoped_settings said = { 0 };
@@ -96,9 +96,9 @@ static int match_entry(void *context, const struct inifile_entry *entry, struct 
 
 /* Returns 1 or 0. */
 static int find(const struct saved_grants_file *file, const char *workspace,
-		const struct setting *wanted, struct search *ret, struct error *err)
+		const struct setting *wanted, struct grant_search *ret, struct error *err)
 {
-	*ret = (struct search){ workspace, wanted };
+	*ret = (struct grant_search){ workspace, wanted };
 	return inifile_parse(file->path.data, &file->text, match_entry, ret, err) ?: ret->last > 0;
 }
 
@@ -127,7 +127,7 @@ static int add_entry(struct buffer *text, const char *workspace, const struct se
 int saved_grants_add(const char *workspace, const struct setting *setting, struct error *err)
 {
 	scoped(saved_grants_close) struct saved_grants_file file = { .dir_fd = -1 };
-	struct search search;
+	struct grant_search search;
 
 	int r = saved_grants_open(&file, err) ?: find(&file, workspace, setting, &search, err);
 	if (r != 0)
@@ -156,7 +156,7 @@ static char *start_of_line(char *text, unsigned line)
 int saved_grants_remove(const char *workspace, const struct setting *setting, struct error *err)
 {
 	scoped(saved_grants_close) struct saved_grants_file file = { .dir_fd = -1 };
-	struct search search;
+	struct grant_search search;
 	bool removed = false;
 	int r;
 

@@ -20,7 +20,7 @@
 /* Far above any real use. Profiles may name each other: each is read once. */
 #define PROFILES_MAX 64
 
-struct file {
+struct source_file {
 	const char *place;
 	enum setting_source source;
 	const char *workspace;
@@ -94,7 +94,7 @@ static const char *why_no_workspace(const char *path, const char *workspace)
 	return NULL;
 }
 
-static int enter_section(struct file *file, const char *section, struct error *err)
+static int enter_section(struct source_file *file, const char *section, struct error *err)
 {
 	scoped_buffer path = { 0 };
 
@@ -113,7 +113,7 @@ static int enter_section(struct file *file, const char *section, struct error *e
 
 static int take_entry(void *context, const struct inifile_entry *entry, struct error *err)
 {
-	struct file *file = context;
+	struct source_file *file = context;
 	struct statement statement = { .text = entry->value,
 				       file->source,
 				       .workspace = file->workspace,
@@ -150,7 +150,7 @@ static int read_file(enum setting_source source, const char *workspace, struct s
 	if (r < 0)
 		return r == -ENOENT ? 0 : r;
 
-	struct file file = { path.data, source, workspace, list };
+	struct source_file file = { path.data, source, workspace, list };
 	return inifile_parse(path.data, &text, take_entry, &file, err);
 }
 
@@ -237,7 +237,7 @@ int source_read_profile(const struct setting *mention, const char *workspace, st
 	if (profile_read(mention->value, &text, &place, err) < 0)
 		return error_wrap(err, "%s", mention->origin);
 
-	struct file file = { place.data, SOURCE_PROFILE, workspace, list };
+	struct source_file file = { place.data, SOURCE_PROFILE, workspace, list };
 	return inifile_parse(place.data, &text, take_entry, &file, err);
 }
 

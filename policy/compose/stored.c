@@ -27,7 +27,7 @@ static struct ending ending_for(const char *text, size_t size)
 	return ending;
 }
 
-enum field {
+enum setting_field {
 	FIELD_KEY,
 	FIELD_VALUE,
 	FIELD_GLOB,

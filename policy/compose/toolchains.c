@@ -1,5 +1,5 @@
 /*
- * What PATH and the toolchains' variables lead into. A tool's directory often holds its login
+ * What PATH, the toolchains' variables and settings lead into. A tool's directory often holds its login
  * beside its programs, as ~/.fly/config.yml is beside ~/.fly/bin, so PATH opens no such directory
  * whole.
  */
@@ -13,11 +13,16 @@
 #include "policy/compose/homes.h"
 #include "policy/lists/lists.h"
 #include "policy/load/resolve.h"
+#include "policy/secrets/managers.h"
 
-struct search {
+/* Settings that name other files, and the keys by which they do. */
+#define SETTINGS_FILES "${GIT_CONFIG_GLOBAL:-~/.gitconfig} ${XDG_CONFIG_HOME:-~/.config}/git/config ~/.npmrc"
+#define PATH_KEYS "excludesFile attributesFile hooksPath template templateDir sslCAInfo cafile prefix cache store-dir"
+
+struct toolchain_search {
 	struct settings *list;
 	const char *workspace;
-	const char *variable;
+	const char *variable; /* or file */
 	struct error *err;
 };
 
@@ -38,7 +43,7 @@ static size_t unknown_length(const struct settings *list, const char *path)
 	return longest;
 }
 
-static int add_toolchain(const struct search *search, const char *path)
+static int add_toolchain(const struct toolchain_search *search, const char *path)
 {
 	const struct setting toolchain = { KEY_TOOLCHAIN, SOURCE_DEFAULT, path,
 					   .origin = search->variable };
@@ -48,7 +53,7 @@ static int add_toolchain(const struct search *search, const char *path)
 	return settings_add(search->list, &toolchain, search->err);
 }
 
-static int add_parts_of_prefix(const struct search *search, struct buffer *prefix)
+static int add_parts_of_prefix(const struct toolchain_search *search, struct buffer *prefix)
 {
 	static const char *const parts[] = {
 		"bin",	      "sbin",	 "lib",		 "lib64",      "libexec",
@@ -68,7 +73,7 @@ static int add_parts_of_prefix(const struct search *search, struct buffer *prefi
 }
 
 /* Adds a canonical directory of programs, with the libraries that lie beside it. */
-static int add_programs(const struct search *search, struct buffer *dir)
+static int add_programs(const struct toolchain_search *search, struct buffer *dir)
 {
 	const size_t unknown = unknown_length(search->list, dir->data);
 
@@ -84,7 +89,7 @@ static int add_programs(const struct search *search, struct buffer *dir)
 }
 
 /* Installers link a program into a directory such as ~/.local/bin. */
-static int add_linked_program(const struct search *search, const char *dir, const char *name)
+static int add_linked_program(const struct toolchain_search *search, const char *dir, const char *name)
 {
 	scoped_buffer link = { 0 }, target = { 0 };
 	struct stat st;
@@ -105,7 +110,7 @@ static int add_linked_program(const struct search *search, const char *dir, cons
 	return add_programs(search, &target);
 }
 
-static int add_path_entry(const struct search *search, struct buffer *dir)
+static int add_path_entry(const struct toolchain_search *search, struct buffer *dir)
 {
 	const char *home = resolve_home();
 	const bool is_users = home && path_is_within(dir->data, home) &&
@@ -121,7 +126,7 @@ static int add_path_entry(const struct search *search, struct buffer *dir)
 }
 
 /* A file of certificates may have a name that suggests a key. */
-static int add_named(const struct search *search, struct buffer *path)
+static int add_named(const struct toolchain_search *search, struct buffer *path)
 {
 	const char *name = strrchr(path->data, '/') + 1;
 
@@ -131,8 +136,8 @@ static int add_named(const struct search *search, struct buffer *path)
 	return add_toolchain(search, path->data);
 }
 
-static int add_each(const struct search *search,
-		    int (*add)(const struct search *search, struct buffer *path))
+static int add_each(const struct toolchain_search *search,
+		    int (*add)(const struct toolchain_search *search, struct buffer *path))
 {
 	scoped_free char *paths = strdup(getenv(search->variable) ?: "");
 
@@ -148,9 +153,50 @@ static int add_each(const struct search *search,
 	return 0;
 }
 
+/* Git passes over a missing include or list of ignores, and would silently act otherwise inside. */
+static int add_setting(const struct toolchain_search *search, const char *line)
+{
+	size_t length;
+	const char *key = manager_key_of(line, &length);
+	const char *value = key + length + strspn(key + length, INIFILE_BLANKS "=\"");
+	const bool includes = manager_has_word("path", key, length);
+	scoped_buffer text = { 0 }, absolute = { 0 }, path = { 0 };
+
+	if (!includes && !manager_has_word(PATH_KEYS, key, length))
+		return 0;
+	if (buffer_add(&text, value, strcspn(value, INIFILE_BLANKS "\"")) < 0)
+		return error_no_memory(search->err);
+	if (resolve_absolute(text.data ?: "", resolve_home(), &absolute, &(struct error){ 0 }) < 0)
+		return 0;
+	if (defaults_resolve(absolute.data, &path, search->err) < 0)
+		return error_result(search->err);
+	if (!path.data || homes_is_shared(search->list, path.data))
+		return 0;
+	if (!includes)
+		return add_named(search, &path);
+
+	const struct setting included = { KEY_HOME, SOURCE_DEFAULT, path.data,
+					  .origin = search->variable, .role = ".gitconfig" };
+	return settings_add(search->list, &included, search->err);
+}
+
+static int add_settings(void *context, const char *path, const struct buffer *content, struct error *err)
+{
+	struct toolchain_search search = *(const struct toolchain_search *)context;
+	scoped_free char *text = strdup(content->data);
+
+	if (!text)
+		return error_no_memory(err);
+	search.variable = path;
+	for (char *rest = text; rest;)
+		if (add_setting(&search, strsep(&rest, LINE_ENDS)) < 0)
+			return error_result(err);
+	return 0;
+}
+
 int toolchains_add(const char *workspace, struct settings *list, struct error *err)
 {
-	struct search search = { list, workspace, "PATH", err };
+	struct toolchain_search search = { list, workspace, "PATH", err };
 
 	if (add_each(&search, add_path_entry) < 0)
 		return error_result(err);
@@ -160,5 +206,6 @@ int toolchains_add(const char *workspace, struct settings *list, struct error *e
 		if (variable->kind == VARIABLE_TOOLCHAIN && add_each(&search, add_named) < 0)
 			return error_result(err);
 	}
-	return 0;
+	return manager_visit_files(&(struct manager){ .files = SETTINGS_FILES }, workspace, add_settings,
+				   &search, err);
 }

@@ -60,11 +60,13 @@ static int renew_profile(struct settings *list, const struct setting *mention,
 	if (list->count == count)
 		return 0;
 
+	/* If it cannot be read, or is the user's own by now, the session opens with less. */
 	scoped_settings said = { 0 };
-	if (source_read_profile(mention, workspace, &said, err) < 0)
-		return error_result(err);
+	if (source_read_profile(mention, workspace, &said, &(struct error){ 0 }) < 0)
+		return 0;
 	settings_each(&said, setting)
-		if (setting_is_path(setting->key) && settings_add(list, setting, err) < 0)
+		if (setting_is_path(setting->key) && strncmp(setting->origin, origin, strlen(origin)) == 0 &&
+		    settings_add(list, setting, err) < 0)
 			return error_result(err);
 	return 0;
 }

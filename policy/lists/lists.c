@@ -8,7 +8,7 @@
 /* Above the longest entry, with room for one more name. */
 #define KEY_SIZE (128 + NAME_MAX)
 
-struct search {
+struct home_search {
 	struct home_finding found;
 	char key[KEY_SIZE];
 	size_t key_length;
@@ -50,7 +50,7 @@ static const struct list_entry *find_with_suffix(char *key, char *name)
 }
 
 /* Takes one more name into the search, and returns whether a further one could matter. */
-static bool descend(struct search *search, const char *name, size_t length, size_t offset)
+static bool descend(struct home_search *search, const char *name, size_t length, size_t offset)
 {
 	const bool is_first = search->key_length == 0;
 	char *at = search->key + search->key_length;
@@ -73,7 +73,7 @@ static bool descend(struct search *search, const char *name, size_t length, size
 
 struct home_finding home_list_find(const char *start, const char *rest)
 {
-	struct search search;
+	struct home_search search;
 	bool goes_on = true;
 	const char *at;
 

@@ -8,11 +8,10 @@
 #include "base/array.h"
 #include "base/io.h"
 
-#define BLANKS " \t"
 #define UTF8_BOM "\xef\xbb\xbf"
 
 /* A path, with room for a key and a comment. */
-#define LINE_BYTES_MAX (16 * PATH_MAX)
+#define INIFILE_LINE_BYTES_MAX (16 * PATH_MAX)
 
 struct parser {
 	struct inifile_entry entry; /* the latest */
@@ -44,13 +43,13 @@ static void trim_end(char *text)
 {
 	size_t length = strlen(text);
 
-	while (length > 0 && strchr(BLANKS, text[length - 1]))
+	while (length > 0 && strchr(INIFILE_BLANKS, text[length - 1]))
 		text[--length] = '\0';
 }
 
 static bool ends_line(const char *rest)
 {
-	return strchr("#;", rest[strspn(rest, BLANKS)]);
+	return strchr("#;", rest[strspn(rest, INIFILE_BLANKS)]);
 }
 
 /* What word processors and web pages put in, and nobody can tell from a quote or a space. */
@@ -77,7 +76,7 @@ static char *cut_quotes(char *value, struct error *err)
 			*end = '\0';
 			return value + 1;
 		}
-		if (strchr(BLANKS ",", end[1]))
+		if (strchr(INIFILE_BLANKS ",", end[1]))
 			break;
 	}
 	err->hint = "put one value on each line; a key may be repeated";
@@ -91,9 +90,9 @@ char *inifile_unquote(char *value, struct error *err)
 		return cut_quotes(value, err);
 
 	for (char *at = value; (at = strpbrk(at, "#;")); at++) {
-		if (at > value && !strchr(BLANKS, at[-1]))
+		if (at > value && !strchr(INIFILE_BLANKS, at[-1]))
 			continue;
-		if (!strchr(BLANKS "#;", at[1]) && strchr(value, '/')) {
+		if (!strchr(INIFILE_BLANKS "#;", at[1]) && strchr(value, '/')) {
 			err->hint = "put a space after it to start a comment, or quote the path";
 			error_format(err, EINVAL, "'%s' could be a comment or part of the path",
 				     at);
@@ -124,7 +123,7 @@ static int read_heading(struct parser *parser, char *line)
 		return error_set(parser->err, EINVAL, "the heading does not end with ']'");
 	*end = '\0';
 	trim_end(line);
-	parser->entry = (struct inifile_entry){ line + 1 + strspn(line + 1, BLANKS),
+	parser->entry = (struct inifile_entry){ line + 1 + strspn(line + 1, INIFILE_BLANKS),
 						.line = parser->entry.line };
 	return parser->handle(parser->context, &parser->entry, parser->err);
 }
@@ -138,7 +137,7 @@ static int read_pair(struct parser *parser, char *line)
 		return error_set(parser->err, EINVAL,
 				 "expected KEY = VALUE, a [heading] or a comment");
 	trim_end(line);
-	value += strspn(value, BLANKS);
+	value += strspn(value, INIFILE_BLANKS);
 	parser->entry.is_quoted = value[0] == '"' || value[0] == '\'';
 	parser->entry.value = inifile_unquote(value, parser->err);
 	if (!parser->entry.value)
@@ -148,10 +147,10 @@ static int read_pair(struct parser *parser, char *line)
 
 static int read_line(struct parser *parser, char *line)
 {
-	line += strspn(line, BLANKS);
-	if (strlen(line) > LINE_BYTES_MAX)
+	line += strspn(line, INIFILE_BLANKS);
+	if (strlen(line) > INIFILE_LINE_BYTES_MAX)
 		return error_set(parser->err, E2BIG, "the line is longer than %d bytes",
-				 LINE_BYTES_MAX);
+				 INIFILE_LINE_BYTES_MAX);
 	if (ends_line(line))
 		return 0;
 	return *line == '[' ? read_heading(parser, line) : read_pair(parser, line);

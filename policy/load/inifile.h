@@ -11,6 +11,8 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+#define INIFILE_BLANKS " \t"
+
 /* Far above any real configuration. */
 #define INIFILE_BYTES_MAX ((size_t)1 << 20)
 

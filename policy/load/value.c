@@ -6,7 +6,7 @@
 #include "policy/load/setting.h"
 #include "policy/net/net.h"
 
-#define DIGITS "0123456789"
+#define VALUE_DIGITS "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 /* Leaves room to turn milliseconds into nanoseconds and add them to a clock. */
@@ -86,8 +86,8 @@ int value_switch(const char *text, uint64_t *ret, struct error *err)
 /* Reads a decimal number in the same way in every locale. Returns what follows it, or NULL. */
 static const char *read_decimal(const char *text, long double *ret)
 {
-	size_t whole = strspn(text, DIGITS);
-	size_t fraction = text[whole] == '.' ? strspn(text + whole + 1, DIGITS) : 0;
+	size_t whole = strspn(text, VALUE_DIGITS);
+	size_t fraction = text[whole] == '.' ? strspn(text + whole + 1, VALUE_DIGITS) : 0;
 	long double digits = 0, scale = 1;
 
 	if (whole + fraction == 0)
@@ -214,7 +214,7 @@ int value_net_rule(const char *text, maybe_unused uint64_t *ret, struct error *e
 
 int value_name(const char *text, maybe_unused uint64_t *ret, struct error *err)
 {
-	size_t length = strspn(text, LETTERS DIGITS "-_.");
+	size_t length = strspn(text, LETTERS VALUE_DIGITS "-_.");
 
 	if (length == 0 || length > NAME_LENGTH_MAX || text[length] || text[0] == '.')
 		return error_set(
@@ -226,7 +226,7 @@ int value_name(const char *text, maybe_unused uint64_t *ret, struct error *err)
 
 size_t variable_name_length(const char *text)
 {
-	return strspn(text, DIGITS) ? 0 : strspn(text, LETTERS DIGITS "_");
+	return strspn(text, VALUE_DIGITS) ? 0 : strspn(text, LETTERS VALUE_DIGITS "_");
 }
 
 int value_variable(const char *text, maybe_unused uint64_t *ret, struct error *err)

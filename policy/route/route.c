@@ -13,7 +13,7 @@
 #include "policy/route/withholding.h"
 
 struct pursuit {
-	const struct rule *rule;
+	const struct path_rule *rule;
 	uint64_t state;
 };
 
@@ -24,7 +24,7 @@ struct matches {
 	const struct setting *protect, *protect_glob, *approved, *store;
 };
 
-struct walk {
+struct route_walk {
 	const struct ruleset *rules;
 	const struct branch *branch; /* NULL once the path has left the tree of rules */
 	const struct setting *hide;
@@ -60,7 +60,7 @@ static bool outranks(const struct setting *rule, const struct setting *other)
 	return rule->key == KEY_HIDE;
 }
 
-static void note_match(struct walk *walk, struct matches *found, const struct setting *rule)
+static void note_match(struct route_walk *walk, struct matches *found, const struct setting *rule)
 {
 	withholding_note(&walk->lists, rule, walk->at);
 	switch (rule->key) {
@@ -102,7 +102,7 @@ static void note_match(struct walk *walk, struct matches *found, const struct se
 	}
 }
 
-static void open_to(struct walk *walk, enum route route, const struct setting *rule)
+static void open_to(struct route_walk *walk, enum route route, const struct setting *rule)
 {
 	walk->open = route;
 	walk->opener = rule;
@@ -110,7 +110,7 @@ static void open_to(struct walk *walk, enum route route, const struct setting *r
 }
 
 /* A glob does not grant into a stricter tree that lies beneath its start. */
-static void drop_granting_globs(struct walk *walk)
+static void drop_granting_globs(struct route_walk *walk)
 {
 	size_t kept = 0;
 
@@ -120,7 +120,7 @@ static void drop_granting_globs(struct walk *walk)
 	walk->pursuit_count = kept;
 }
 
-static void enter_workspace(struct walk *walk, const struct setting *workspace)
+static void enter_workspace(struct route_walk *walk, const struct setting *workspace)
 {
 	enum policy_mode mode = walk->rules->terms.mode;
 
@@ -131,7 +131,7 @@ static void enter_workspace(struct walk *walk, const struct setting *workspace)
 }
 
 /* The later wins a tie. That is the stricter, except that a temp directory can be granted. */
-static void apply_writes(struct walk *walk, const struct matches *found)
+static void apply_writes(struct route_walk *walk, const struct matches *found)
 {
 	if (found->layer) {
 		open_to(walk, ROUTE_LAYER, found->layer);
@@ -158,7 +158,7 @@ static void apply_writes(struct walk *walk, const struct matches *found)
 	}
 }
 
-static void apply_sight(struct walk *walk, const struct matches *found)
+static void apply_sight(struct route_walk *walk, const struct matches *found)
 {
 	const struct setting *sight = found->sight;
 
@@ -174,23 +174,23 @@ static void apply_sight(struct walk *walk, const struct matches *found)
 }
 
 /* Takes in the rules of the branch that the walk has reached. */
-static void arrive(struct walk *walk, struct matches *found)
+static void arrive(struct route_walk *walk, struct matches *found)
 {
-	const struct rule *rules = walk->branch ? walk->branch->rules : NULL;
+	const struct path_rule *rules = walk->branch ? walk->branch->rules : NULL;
 
-	for (const struct rule *rule = rules; rule; rule = rule->next)
+	for (const struct path_rule *rule = rules; rule; rule = rule->next)
 		if (!rule->glob)
 			note_match(walk, found, rule->setting);
 	apply_writes(walk, found);
 	apply_sight(walk, found);
 
-	for (const struct rule *rule = rules; rule; rule = rule->next)
+	for (const struct path_rule *rule = rules; rule; rule = rule->next)
 		if (rule->glob)
 			walk->pursuits[walk->pursuit_count++] =
 				(struct pursuit){ rule, glob_start(rule->glob) };
 }
 
-static void pursue_globs(struct walk *walk, const char *at, size_t length, struct matches *found)
+static void pursue_globs(struct route_walk *walk, const char *at, size_t length, struct matches *found)
 {
 	char name[NAME_MAX + 1];
 	size_t kept = 0;
@@ -198,7 +198,7 @@ static void pursue_globs(struct walk *walk, const char *at, size_t length, struc
 	/* No file has a longer name. */
 	*(char *)mempcpy(name, at, length < NAME_MAX ? length : NAME_MAX) = '\0';
 	for (size_t i = 0; i < walk->pursuit_count; i++) {
-		const struct rule *rule = walk->pursuits[i].rule;
+		const struct path_rule *rule = walk->pursuits[i].rule;
 		uint64_t state = glob_step(rule->glob, walk->pursuits[i].state, name);
 
 		if (glob_matched(rule->glob, state))
@@ -209,7 +209,7 @@ static void pursue_globs(struct walk *walk, const char *at, size_t length, struc
 	walk->pursuit_count = kept;
 }
 
-static void step(struct walk *walk, const char *name, size_t length)
+static void step(struct route_walk *walk, const char *name, size_t length)
 {
 	struct matches found = { 0 };
 
@@ -221,17 +221,17 @@ static void step(struct walk *walk, const char *name, size_t length)
 	arrive(walk, &found);
 }
 
-static bool is_hidden(const struct walk *walk)
+static bool is_hidden(const struct route_walk *walk)
 {
 	return walk->hide && !(walk->branch && walk->branch->shown_beneath);
 }
 
-static struct walk walk_path(const struct policy *policy, const char *path,
+static struct route_walk walk_path(const struct policy *policy, const char *path,
 			     struct pursuit pursuits[static GLOBS_MAX])
 {
 	const struct ruleset *rules = policy_rules(policy);
 	enum policy_mode mode = rules->terms.mode;
-	struct walk walk = {
+	struct route_walk walk = {
 		.rules = rules,
 		.branch = rules->root,
 		.open = mode >= MODE_DIRECT ? ROUTE_HOST : ROUTE_LAYER,
@@ -266,7 +266,7 @@ enum whose {
 static struct verdict judge(const struct policy *policy, const char *path, enum whose file)
 {
 	struct pursuit pursuits[GLOBS_MAX];
-	const struct walk walk = walk_path(policy, path, pursuits);
+	const struct route_walk walk = walk_path(policy, path, pursuits);
 	const struct setting *refusal = walk.firm_refusal ?: walk.refusal;
 	struct verdict verdict = { walk.open, walk.open, walk.opener,
 				   .passage = walk.opener->passage };
@@ -324,7 +324,7 @@ bool policy_is_uniform_but_for(const struct policy *policy, const char *path,
 			       const struct list_entry **ret_entry)
 {
 	struct pursuit pursuits[GLOBS_MAX];
-	const struct walk walk = walk_path(policy, path, pursuits);
+	const struct route_walk walk = walk_path(policy, path, pursuits);
 	const struct list_entry *entry = walk.lists.entry;
 
 	*ret_entry = entry && entry->has_children ? entry : NULL;
@@ -350,7 +350,7 @@ bool policy_is_uniform(const struct policy *policy, const char *path)
 bool policy_guards_beneath(const struct policy *policy, const char *path)
 {
 	struct pursuit pursuits[GLOBS_MAX];
-	const struct walk walk = walk_path(policy, path, pursuits);
+	const struct route_walk walk = walk_path(policy, path, pursuits);
 
 	return walk.branch || walk.lists.entry || walk.opener->passage != PASSAGE_ALL;
 }

@@ -81,10 +81,10 @@ static int add_rule(struct ruleset *rules, const struct setting *setting)
 		at += length;
 	}
 
-	struct rule *rule = malloc(sizeof(*rule));
+	struct path_rule *rule = malloc(sizeof(*rule));
 	if (!rule)
 		return -ENOMEM;
-	*rule = (struct rule){ setting, .next = branch->rules };
+	*rule = (struct path_rule){ setting, .next = branch->rules };
 	branch->rules = rule;
 	if (!setting->glob)
 		return 0;
@@ -274,7 +274,7 @@ static void free_branches(struct branch *branch)
 		scoped_free struct branch *done = branch;
 
 		branch = done->made_before;
-		for (struct rule *rule = done->rules, *next; rule; rule = next) {
+		for (struct path_rule *rule = done->rules, *next; rule; rule = next) {
 			next = rule->next;
 			free(rule->glob);
 			free(rule);

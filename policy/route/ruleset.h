@@ -9,10 +9,10 @@
 /* A lookup keeps the state of each on its stack. */
 #define GLOBS_MAX 1024
 
-struct rule {
+struct path_rule {
 	const struct setting *setting;
 	struct glob *glob; /* for the names beneath its branch; NULL if it names the branch */
-	struct rule *next;
+	struct path_rule *next;
 };
 
 /* The paths that rules name form a tree, with a branch for each name. */
@@ -21,7 +21,7 @@ struct branch {
 	size_t length;
 	struct branch *children, *sibling;
 	struct branch *made_before;
-	struct rule *rules;
+	struct path_rule *rules;
 	bool shown_beneath;
 	bool opened_beneath; /* as shown_beneath, but for what is only withheld */
 	bool stricter_beneath;

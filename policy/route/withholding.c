@@ -21,7 +21,7 @@ static const struct setting secret_name = {
 static void note_home(struct withholding *walk, const struct setting *home, size_t at)
 {
 	const struct home_finding found = home_list_find(home->role, walk->path + at);
-	const struct listed listed = { found.kind, at + found.length, home };
+	const struct listed_place listed = { found.kind, at + found.length, home };
 
 	walk->home_at = at;
 	walk->entry = found.entry ?: walk->entry;
@@ -126,7 +126,7 @@ static bool is_git_config(const char *path)
 	return strstr(path, ".git/");
 }
 
-static const struct setting *withhold(const struct listed *listed, struct verdict *verdict)
+static const struct setting *withhold(const struct listed_place *listed, struct verdict *verdict)
 {
 	verdict->kind = listed->kind;
 	verdict->withheld_length = listed->at;
@@ -136,7 +136,7 @@ static const struct setting *withhold(const struct listed *listed, struct verdic
 const struct setting *withholding_decide(const struct withholding *walk, struct verdict *verdict)
 {
 	const size_t opened_at = MAX(MAX(walk->workspace_at, walk->granted_at), walk->toolchain_at);
-	const struct listed *secret = &walk->secret, *deepest = &walk->deepest;
+	const struct listed_place *secret = &walk->secret, *deepest = &walk->deepest;
 
 	if (walk->user_shown_at < walk->transcripts_at)
 		verdict->transcripts_length = walk->transcripts_at;

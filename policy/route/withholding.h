@@ -17,7 +17,7 @@
 #include "policy/load/setting.h"
 #include "policy/route/route.h"
 
-struct listed {
+struct listed_place {
 	enum home_kind kind;
 	size_t at;
 	const struct setting *home; /* NULL while nothing has been found */
@@ -29,7 +29,7 @@ struct withholding {
 	size_t shown_at, workspace_at, granted_at, toolchain_at, home_at;
 	size_t transcripts_at,
 		user_shown_at; /* only the user shows other workspaces' transcripts */
-	struct listed deepest, secret, settings;
+	struct listed_place deepest, secret, settings;
 	const struct list_entry *entry; /* that the whole path is */
 };
 

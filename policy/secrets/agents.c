@@ -260,14 +260,14 @@ static int add_acting_lines(const char *workspace, const char *text, struct buff
 	for (char *rest = copy; rest;) {
 		const char *line = strsep(&rest, LINE_ENDS);
 
-		line += strspn(line, BLANKS);
+		line += strspn(line, INIFILE_BLANKS);
 		if (line[0] == '[') {
 			at_top = false;
 			is_harmless = strcmp(line, own.data) == 0 ||
 				      fnmatch("\\[@(notice|tui)?(.*)]", line, FNM_EXTMATCH) == 0;
 		}
 		if (is_harmless || manager_is_comment(line) ||
-		    (at_top && manager_has_word(PREFERENCES, line, strcspn(line, BLANKS "="))))
+		    (at_top && manager_has_word(PREFERENCES, line, strcspn(line, INIFILE_BLANKS "="))))
 			continue;
 		if (buffer_printf(out, "%s\n", line) < 0)
 			return -ENOMEM;

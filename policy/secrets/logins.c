@@ -8,7 +8,7 @@
 #include "policy/secrets/managers.h"
 #include "policy/secrets/secret.h"
 
-#define HOST_ENDS "/?#\"',|" BLANKS
+#define HOST_ENDS "/?#\"',|" INIFILE_BLANKS
 
 int url_target(const char *url, struct net_target *ret)
 {
@@ -46,8 +46,8 @@ static bool find_token(const char *key, size_t length, struct login *ret)
 {
 	if (strncmp(key, "//", 2) != 0 || !manager_has_word("*:_authToken *:_auth", key, length))
 		return false;
-	*ret = (struct login){ .value = key + length + strspn(key + length, BLANKS "=\"'") };
-	ret->value_length = strcspn(ret->value, BLANKS "\"'");
+	*ret = (struct login){ .value = key + length + strspn(key + length, INIFILE_BLANKS "=\"'") };
+	ret->value_length = strcspn(ret->value, INIFILE_BLANKS "\"'");
 	return name_login(ret, key + 2, key, length);
 }
 
@@ -56,7 +56,7 @@ static bool find_password(const char *line, struct login *ret)
 {
 	const char *url = strstr(line, "https://") ?: strstr(line, "http://");
 	const char *user = url ? strchr(url, '/') + 2 : "";
-	const char *end = memrchr(user, '@', strcspn(user, "/\"" BLANKS));
+	const char *end = memrchr(user, '@', strcspn(user, "/\"" INIFILE_BLANKS));
 
 	if (!end)
 		return false;
@@ -64,7 +64,7 @@ static bool find_password(const char *line, struct login *ret)
 	const char *colon = memchr(user, ':', (size_t)(end - user));
 	*ret = (struct login){ .value = colon ? colon + 1 : user, .is_in_url = true };
 	ret->value_length = (size_t)(end - ret->value);
-	return name_login(ret, url, end, strcspn(end, "\"'," BLANKS));
+	return name_login(ret, url, end, strcspn(end, "\"'," INIFILE_BLANKS));
 }
 
 bool login_find(const char *line, struct login *ret)

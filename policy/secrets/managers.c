@@ -123,13 +123,13 @@ bool manager_has_word(const char *words, const char *word, size_t length)
 
 bool manager_is_comment(const char *line)
 {
-	return strchr("#;", line[strspn(line, BLANKS)]);
+	return strchr("#;", line[strspn(line, INIFILE_BLANKS)]);
 }
 
 const char *manager_key_of(const char *line, size_t *ret_length)
 {
-	const char *key = line + strspn(line, BLANKS "\"'\xef\xbb\xbf");
-	size_t length = strcspn(key, BLANKS "=\"'");
+	const char *key = line + strspn(line, INIFILE_BLANKS "\"'\xef\xbb\xbf");
+	size_t length = strcspn(key, INIFILE_BLANKS "=\"'");
 
 	*ret_length = length - (length > 0 && key[length - 1] == ':');
 	return key;

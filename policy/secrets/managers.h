@@ -1,9 +1,9 @@
 /* managers.h - where package managers are told which registry to use. Private to policy/. */
 #pragma once
 
+#include "policy/load/inifile.h"
 #include "policy/policy.h"
 
-#define BLANKS " \t"
 #define LINE_ENDS "\r\n"
 
 /* Every list has spaces between its items. Keys and variables match in any letter case. */

@@ -129,7 +129,7 @@ static int allow_mirror_list(struct finding *finding, const char *line, struct e
 	if (!start)
 		return 0;
 	start += strlen(MIRROR_LIST);
-	if (buffer_add(&path, start, strcspn(start, BLANKS)) < 0)
+	if (buffer_add(&path, start, strcspn(start, INIFILE_BLANKS)) < 0)
 		return error_no_memory(err);
 	if (path.size == 0 || inifile_read(path.data, &text, &(struct error){ 0 }) < 0)
 		return 0;
@@ -147,7 +147,7 @@ static int allow_from_line(struct finding *finding, const char *key, size_t leng
 			   const char *line, struct error *err)
 {
 	const bool replaces = manager_has_word(finding->manager->replacing, key, length);
-	const bool is_scoped = strspn(line, BLANKS) > 0 && key[length] == ':';
+	const bool is_scoped = strspn(line, INIFILE_BLANKS) > 0 && key[length] == ':';
 
 	if (!replaces && !manager_has_word(finding->manager->adding, key, length))
 		return 0;

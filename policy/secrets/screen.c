@@ -41,7 +41,7 @@ static bool names_no_credential(const char *key, size_t length, const char *valu
 	return manager_has_word("credential-provider global-credential-providers cargo:token "
 				"cargo:libsecret signingkey sslkey fetch push merge",
 				key, length) ||
-	       manager_has_word("true false", value, strcspn(value, BLANKS "\"'"));
+	       manager_has_word("true false", value, strcspn(value, INIFILE_BLANKS "\"'"));
 }
 
 /* As in "_authToken=${NPM_TOKEN}". Some managers fail on a variable that is not set. */
@@ -60,8 +60,8 @@ static int is_credential(const struct lines *lines, const char *line)
 {
 	scoped_buffer masked = { 0 };
 	size_t length;
-	const char *key = manager_key_of(line + strspn(line, BLANKS "#;"), &length);
-	const char *value = key + length + strspn(key + length, BLANKS "\"'=:");
+	const char *key = manager_key_of(line + strspn(line, INIFILE_BLANKS "#;"), &length);
+	const char *value = key + length + strspn(key + length, INIFILE_BLANKS "\"'=:");
 
 	if (key[0] == '[' || names_no_credential(key, length, value) ||
 	    refers_to_passed_variable(lines, value))
@@ -80,7 +80,7 @@ static void begin_dropping(struct lines *lines, const char *line)
 	lines->found = true;
 	if (manager_is_comment(line))
 		return;
-	lines->dropped_indent = lines->syntax == HOME_GIT ? SIZE_MAX : strspn(line, BLANKS);
+	lines->dropped_indent = lines->syntax == HOME_GIT ? SIZE_MAX : strspn(line, INIFILE_BLANKS);
 	lines->dropped_until = strchr(line, '[') && !strchr(line, ']') ? "]" : NULL;
 	for (const char *const *quote = quotes; *quote; quote++)
 		if (strstr(line, *quote) && !strstr(strstr(line, *quote) + 3, *quote))
@@ -91,7 +91,7 @@ static void begin_dropping(struct lines *lines, const char *line)
 static bool goes_on_dropping(struct lines *lines, const char *line)
 {
 	if (!lines->dropped_until && !lines->dropped_goes_on &&
-	    strspn(line, BLANKS) <= lines->dropped_indent) {
+	    strspn(line, INIFILE_BLANKS) <= lines->dropped_indent) {
 		lines->dropped_indent = SIZE_MAX;
 		return false;
 	}
@@ -168,7 +168,7 @@ static int screen_xml(const char *text, struct buffer *out)
 	scoped_buffer kept = { 0 };
 
 	for (const char *tag = text; (tag = strchr(tag, '<'));) {
-		const size_t name_length = strcspn(tag + 1, BLANKS LINE_ENDS "/<>");
+		const size_t name_length = strcspn(tag + 1, INIFILE_BLANKS LINE_ENDS "/<>");
 		const size_t tag_length = 1 + strcspn(tag + 1, "<>");
 
 		if (!starts_credential(tag, name_length, tag_length)) {

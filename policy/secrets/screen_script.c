@@ -5,12 +5,12 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "policy/load/inifile.h"
 #include "policy/secrets/screen.h"
 #include "policy/secrets/secret.h"
 
-#define BLANKS " \t"
-#define QUOTES "\"'"
-#define WORD_ENDS BLANKS "\r\n;&|<>()" QUOTES
+#define SCRIPT_QUOTES "\"'"
+#define SCRIPT_WORD_ENDS INIFILE_BLANKS "\r\n;&|<>()" SCRIPT_QUOTES
 
 /* Any other name than a variable's in capitals has values such as "up" and "none". */
 #define VALUE_LENGTH_MIN 6
@@ -20,7 +20,7 @@ struct span {
 };
 
 /* One word of a script, and what stands before it on its line. */
-struct word {
+struct script_word {
 	struct span name;
 	struct span lead; /* the word before it */
 	const char *line;
@@ -50,24 +50,24 @@ static bool is_in_capitals(struct span name)
 	return true;
 }
 
-static bool line_starts_with(const struct word *word, const char *start)
+static bool line_starts_with(const struct script_word *word, const char *start)
 {
-	return strncmp(word->line + strspn(word->line, BLANKS "#"), start, strlen(start)) == 0;
+	return strncmp(word->line + strspn(word->line, INIFILE_BLANKS "#"), start, strlen(start)) == 0;
 }
 
-static bool is_exported(const struct word *word)
+static bool is_exported(const struct script_word *word)
 {
 	return span_is(word->lead, "export") || line_starts_with(word, "export ");
 }
 
 /* Where a quote closes. Only a variable in capitals, such as a private key, goes on for lines. */
-static const char *find_closing_quote(const struct word *word, const char *quote)
+static const char *find_closing_quote(const struct script_word *word, const char *quote)
 {
 	for (const char *at = quote + 1; *at; at++) {
 		if (*at == *quote)
 			return at;
 		if (*at == '\n' && (!is_in_capitals(word->name) || line_starts_with(word, "echo") ||
-				    word->line[strspn(word->line, BLANKS)] == '#'))
+				    word->line[strspn(word->line, INIFILE_BLANKS)] == '#'))
 			break;
 		at += *at == '\\' && *quote == '"' && at[1];
 	}
@@ -75,12 +75,12 @@ static const char *find_closing_quote(const struct word *word, const char *quote
 }
 
 /* The shell's word at `start`, with its quotes. */
-static struct span value_at(const struct word *word, const char *start)
+static struct span value_at(const struct script_word *word, const char *start)
 {
 	const char *quote = start + (start[0] == '$' && start[1] == '\'');
-	const char *end = *quote && strchr(QUOTES, *quote) ? find_closing_quote(word, quote) : NULL;
+	const char *end = *quote && strchr(SCRIPT_QUOTES, *quote) ? find_closing_quote(word, quote) : NULL;
 
-	for (end = end ? end + 1 : start; *end && !strchr(WORD_ENDS, *end); end++)
+	for (end = end ? end + 1 : start; *end && !strchr(SCRIPT_WORD_ENDS, *end); end++)
 		end += *end == '\\' && end[1];
 	return (struct span){ start, end };
 }
@@ -94,10 +94,10 @@ static bool is_written_out(struct span value)
 	return first < value.end && !strchr("$`\"~", *first);
 }
 
-static bool is_credential(const struct word *word, struct span value)
+static bool is_credential(const struct script_word *word, struct span value)
 {
 	const struct span name = word->name;
-	const char *first = value.start + strspn(value.start, QUOTES);
+	const char *first = value.start + strspn(value.start, SCRIPT_QUOTES);
 
 	if (!is_written_out(value))
 		return false;
@@ -108,19 +108,19 @@ static bool is_credential(const struct word *word, struct span value)
 }
 
 /* Where the word is followed by its value: after '=' or ':', or as a flag or in fish and csh. */
-static const char *find_value(const struct word *word)
+static const char *find_value(const struct script_word *word)
 {
-	const char *after = word->name.end, *next = after + strspn(after, BLANKS);
+	const char *after = word->name.end, *next = after + strspn(after, INIFILE_BLANKS);
 	const bool is_flag = *word->name.start == '-';
 
 	/* As in: grep "token=" file */
-	if (*after == '=' && after[1] && strchr(QUOTES, after[1]) &&
+	if (*after == '=' && after[1] && strchr(SCRIPT_QUOTES, after[1]) &&
 	    word->name.start > word->line && word->name.start[-1] == after[1])
 		return NULL;
 	if (*after == '=')
 		return after + 1;
 	if (*next == '=' && next[1] != '=')
-		return next + 1 + strspn(next + 1, BLANKS);
+		return next + 1 + strspn(next + 1, INIFILE_BLANKS);
 	if (*after == ':' && after[1] == ' ' &&
 	    memchr(word->name.start, '-', span_length(word->name)))
 		return after + 2;
@@ -132,7 +132,7 @@ static const char *find_value(const struct word *word)
 }
 
 /* A variable keeps the value that the session gave it, if any. */
-static int add_without_value(struct buffer *out, const struct word *word, struct span value)
+static int add_without_value(struct buffer *out, const struct script_word *word, struct span value)
 {
 	const int length = (int)span_length(word->name);
 	const char *name = word->name.start;
@@ -146,11 +146,11 @@ static int add_without_value(struct buffer *out, const struct word *word, struct
 		return -ENOMEM;
 	if (line_starts_with(word, "set "))
 		return buffer_printf(out, "$%.*s", length, name);
-	return buffer_add_string(out, strchr(QUOTES, *value.start) ? "\"\"" : "withheld");
+	return buffer_add_string(out, strchr(SCRIPT_QUOTES, *value.start) ? "\"\"" : "withheld");
 }
 
 /* Adds the word, and its value if that is a credential. Gives what follows them, or NULL. */
-static const char *screen_word(struct buffer *out, const struct word *word)
+static const char *screen_word(struct buffer *out, const struct script_word *word)
 {
 	const struct span name = word->name;
 	const char *start = find_value(word);
@@ -161,14 +161,14 @@ static const char *screen_word(struct buffer *out, const struct word *word)
 			       : value_at(word, start).end;
 
 	const bool is_login = word->lead.end + 1 == name.start &&
-			      strcspn(name.start, WORD_ENDS) >= VALUE_LENGTH_MIN &&
+			      strcspn(name.start, SCRIPT_WORD_ENDS) >= VALUE_LENGTH_MIN &&
 			      (span_is(word->lead, "bearer") ||
 			       (word->lead.start > word->line + 2 && word->lead.start[-2] == ':' &&
 				(span_is(word->lead, "basic") || span_is(word->lead, "token"))));
 	if (is_login || secret_is_token(name.start, span_length(name)))
 		return buffer_add_string(out, "withheld") < 0
 			       ? NULL
-			       : name.end + strcspn(name.end, WORD_ENDS "}\\");
+			       : name.end + strcspn(name.end, SCRIPT_WORD_ENDS "}\\");
 	return buffer_add(out, name.start, span_length(name)) < 0 ? NULL : name.end;
 }
 
@@ -180,12 +180,12 @@ int screen_script(const char *text, struct buffer *out)
 		return -ENOMEM;
 
 	const char *at = stripped.data;
-	struct word word = { { at, at }, { at, at }, at };
+	struct script_word word = { { at, at }, { at, at }, at };
 	while (at && *at) {
 		/* In "${NAME:-value}", the dash is no part of the value. */
 		if (!is_name_letter(*at) || (*at == '-' && at > word.line && at[-1] == ':')) {
 			if (*at == '\n')
-				word = (struct word){ { at, at }, { at, at }, at + 1 };
+				word = (struct script_word){ { at, at }, { at, at }, at + 1 };
 			at = buffer_add(out, at, 1) < 0 ? NULL : at + 1;
 			continue;
 		}

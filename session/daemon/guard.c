@@ -74,7 +74,7 @@ int guard_apply(struct guard *guard, const struct policy_edit *edit, enum guard_
 	if (change_to(guard, take_ptr(next), force, err) == 0)
 		return 0;
 
-	/* G1 */
+	/* GD1 */
 	struct error later = { 0 };
 	if (policy_terms(daemon->policy) == terms)
 		(void)guard_bind(guard, &later);

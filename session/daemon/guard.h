@@ -5,8 +5,8 @@
  * that the policy calls for, audits what the overlay reports, and keeps the requests of --ask.
  *
  * Invariants
- *   G1  A change is stored before it takes effect, and one that fails changes nothing.
- *   G2  Once a change has returned, nothing is written to the host that the new policy forbids.
+ *   GD1  A change is stored before it takes effect, and one that fails changes nothing.
+ *   GD2  Once a change has returned, nothing is written to the host that the new policy forbids.
  */
 #pragma once
 

@@ -19,14 +19,14 @@
 #define ANSWERS_DIR "answers"
 
 /* One of an agent's files, as the session has it. */
-struct file {
+struct session_file {
 	struct overlay *overlay;
 	struct node *dir, *node; /* the second is NULL if it does not exist */
 	const char *name;
 	struct buffer text;
 };
 
-static void file_close(struct file *file)
+static void file_close(struct session_file *file)
 {
 	if (file->node)
 		overlay_forget(file->overlay, file->node, 1);
@@ -35,7 +35,7 @@ static void file_close(struct file *file)
 	buffer_free(&file->text);
 }
 
-static int file_read(struct file *file)
+static int file_read(struct session_file *file)
 {
 	char chunk[16384];
 	ssize_t count;
@@ -49,7 +49,7 @@ static int file_read(struct file *file)
 }
 
 /* Follows no symlink. */
-static int file_open(struct file *file, const char *path)
+static int file_open(struct session_file *file, const char *path)
 {
 	scoped_free char *names = strdup(path + 1);
 	struct lookup_result found = { overlay_root(file->overlay), .st.st_mode = S_IFDIR };
@@ -75,7 +75,7 @@ static int file_open(struct file *file, const char *path)
 	return S_ISREG(found.st.st_mode) ? file_read(file) : -EINVAL;
 }
 
-static int file_replace(struct file *file, const struct buffer *text)
+static int file_replace(struct session_file *file, const struct buffer *text)
 {
 	const struct maker maker = { getuid(), getgid() };
 	const struct stat size = { .st_size = (off_t)text->size };
@@ -118,7 +118,7 @@ static void memo_read(const struct session *session, const struct agent_file *ki
 
 static void recall(struct daemon *daemon, const struct agent_file *kind, const char *path)
 {
-	scoped(file_close) struct file file = { daemon->overlay };
+	scoped(file_close) struct session_file file = { daemon->overlay };
 	scoped(memo_free) struct memo memo = { 0 };
 	scoped_buffer text = { 0 };
 
@@ -133,7 +133,7 @@ static void recall(struct daemon *daemon, const struct agent_file *kind, const c
 static void remember(struct daemon *daemon, const struct agent_file *kind, const char *path)
 {
 	const struct session *session = daemon->session;
-	scoped(file_close) struct file file = { daemon->overlay };
+	scoped(file_close) struct session_file file = { daemon->overlay };
 	scoped(memo_free) struct memo memo = { 0 };
 	scoped_buffer answers = { 0 };
 

@@ -17,7 +17,7 @@
 #define SLEEP_LOOKS_MAX 200
 
 /* The system call that a thread waits in. */
-struct attempt {
+struct waiting_call {
 	bool creates;
 	char path[PATH_MAX];
 };
@@ -45,12 +45,12 @@ static bool is_mkdir(long number)
 }
 
 /* A path is the first argument, or follows a descriptor. Leaves it empty if there is no telling. */
-static void read_attempt(int proc_fd, uint32_t tid, struct attempt *attempt)
+static void read_attempt(int proc_fd, uint32_t tid, struct waiting_call *attempt)
 {
 	char text[256] = "running", *at;
 	uint64_t arguments[3];
 
-	*attempt = (struct attempt){ 0 };
+	*attempt = (struct waiting_call){ 0 };
 	for (int looks = 0; text[0] == 'r' && looks < SLEEP_LOOKS_MAX; looks++)
 		if (read_of_thread(proc_fd, tid, "syscall", text, sizeof(text), 0) > 0 &&
 		    text[0] == 'r')
@@ -114,7 +114,7 @@ static void note_miss(void *context, const char *path)
 	const struct daemon *daemon = ((struct guard *)context)->daemon;
 	const struct verdict verdict = policy_judge(daemon->policy, path);
 	scoped_buffer wanted = { 0 };
-	struct attempt attempt;
+	struct waiting_call attempt;
 
 	if (verdict.route != ROUTE_HIDDEN) /* another workspace's transcript */
 		return;

@@ -112,13 +112,13 @@ static int check_for_new_session(const struct policy_request *place,
 /* ---- Taking back ---- */
 
 /* One session's part. The edit removes the session's own settings, so adding those undoes it. */
-struct removal {
+struct access_removal {
 	struct session *session;
 	struct policy_edit edit;
 };
 
 struct removals {
-	struct removal *items;
+	struct access_removal *items;
 	size_t count;
 };
 
@@ -153,7 +153,7 @@ static const char *still_allowed(const struct policy *next, const struct setting
 	return other ? other->text : NULL;
 }
 
-static int check_removed(const struct removal *removal, const struct policy *next,
+static int check_removed(const struct access_removal *removal, const struct policy *next,
 			 const struct setting *rule, bool always, struct error *err)
 {
 	const struct setting approval = { KEY_APPROVED, .value = rule->value };
@@ -173,7 +173,7 @@ static int check_removed(const struct removal *removal, const struct policy *nex
 }
 
 /* `rules` are those of the result's that this session is to lose. */
-static int plan_removal(struct removal *removal, const struct settings *rules,
+static int plan_removal(struct access_removal *removal, const struct settings *rules,
 			struct access_result *result, struct error *err)
 {
 	scoped_policy *policy = NULL, *next = NULL;
@@ -199,7 +199,7 @@ static int plan_removal(struct removal *removal, const struct settings *rules,
 /* AC2 */
 static void put_back(const struct removals *removals, size_t count, struct access_result *result)
 {
-	for (const struct removal *at = removals->items; at < removals->items + count; at++) {
+	for (const struct access_removal *at = removals->items; at < removals->items + count; at++) {
 		struct error err = { 0 };
 
 		if (session_edit_policy(at->session, &(struct policy_edit){ at->edit.removed },
@@ -275,7 +275,7 @@ static int take_back(struct session *session, const struct access_request *reque
 	if (!removals.items)
 		return error_no_memory(err);
 	while (removals.count < count) {
-		struct removal *removal = &removals.items[removals.count];
+		struct access_removal *removal = &removals.items[removals.count];
 
 		removal->session = result->always ? sessions.items[removals.count] : session;
 		removals.count++;
@@ -328,26 +328,26 @@ static int interpret(const struct access_request *request, struct settings *as_f
 	return rules->count > 0 ? 0 : error_set(err, EINVAL, "no path or host was given");
 }
 
-int api_access(struct session *session, const struct access_request *given,
+int api_access(struct session *session, const struct access_request *request,
 	       struct access_result *result, struct error *err)
 {
-	struct access_request request = *given;
+	struct access_request placed = *request;
 	scoped_settings as_flags = { 0 };
 
 	if (session)
-		request.place.workspace = session->workspace;
-	result->always = request.always;
+		placed.place.workspace = session->workspace;
+	result->always = placed.always;
 	if (session_require_outside(err) < 0 ||
-	    interpret(&request, &as_flags, &result->rules, err) < 0)
+	    interpret(&placed, &as_flags, &result->rules, err) < 0)
 		return error_result(err);
-	if (!session && !request.always)
+	if (!session && !placed.always)
 		return error_set(err, EINVAL, "a change for one session needs that session");
-	if (!adds(request.action))
-		return take_back(session, &request, result, err);
-	if (!request.always)
+	if (!adds(placed.action))
+		return take_back(session, &placed, result, err);
+	if (!placed.always)
 		return add_to(session, result, err);
-	return check_for_new_session(&request.place, &as_flags, err)
-		       ?: access_save(request.place.workspace, result, err);
+	return check_for_new_session(&placed.place, &as_flags, err)
+		       ?: access_save(placed.place.workspace, result, err);
 }
 
 void access_result_free(struct access_result *result)

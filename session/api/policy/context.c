@@ -5,26 +5,26 @@
 #include "policy/load/value.h"
 
 /* A prompt has little room: longer lists end with a count. */
-#define LISTED_MAX 12
+#define CONTEXT_LISTED_MAX 12
 
-struct listing {
+struct sentence {
 	FILE *stream;
 	const char *lead;
 	size_t count;
 };
 
-static void list_item(struct listing *listing, const char *item)
+static void list_item(struct sentence *listing, const char *item)
 {
-	if (++listing->count > LISTED_MAX)
+	if (++listing->count > CONTEXT_LISTED_MAX)
 		return;
 	fputs(listing->count == 1 ? listing->lead : ", ", listing->stream);
 	escape_print(listing->stream, item);
 }
 
-static void list_end(const struct listing *listing)
+static void list_end(const struct sentence *listing)
 {
-	if (listing->count > LISTED_MAX)
-		fprintf(listing->stream, " and %zu more", listing->count - LISTED_MAX);
+	if (listing->count > CONTEXT_LISTED_MAX)
+		fprintf(listing->stream, " and %zu more", listing->count - CONTEXT_LISTED_MAX);
 	if (listing->count > 0)
 		fputs(".\n", listing->stream);
 }
@@ -33,7 +33,7 @@ static void list_settings(FILE *stream, const struct policy *policy, enum settin
 			  const char *lead)
 {
 	const struct settings *list = policy_settings(policy);
-	struct listing listing = { stream, lead };
+	struct sentence listing = { stream, lead };
 
 	settings_each(list, setting)
 		if (setting->key == key && setting->source != SOURCE_DEFAULT && !setting->derived &&
@@ -53,7 +53,7 @@ static int describe_files(FILE *stream, const struct policy *policy, struct erro
 			"disposable, and all else is read-only.",
 		[MODE_OFF] = "Nothing is isolated.",
 	};
-	struct listing granted = { stream, "Written straight to the real filesystem: " };
+	struct sentence granted = { stream, "Written straight to the real filesystem: " };
 	scoped_free struct grant *grants = NULL;
 	size_t count;
 
@@ -89,7 +89,7 @@ static void describe_network(FILE *stream, const struct policy *policy)
 
 static void describe_limits(FILE *stream, const struct policy *policy)
 {
-	struct listing limits = { stream, "Limits: " };
+	struct sentence limits = { stream, "Limits: " };
 
 	for (enum setting_key key = KEY_MEMORY; key <= KEY_TIMEOUT; key++) {
 		const struct setting *limit = settings_get(policy_settings(policy), key);

@@ -20,14 +20,14 @@ struct interval {
 	int64_t from_ns, to_ns;
 };
 
-struct tally {
+struct write_tally {
 	struct string_list paths;
 	struct interval *running; /* in order */
 	size_t running_count, running_capacity, commands;
 	size_t names_left;
 };
 
-static void tally_free(struct tally *tally)
+static void tally_free(struct write_tally *tally)
 {
 	string_list_free(&tally->paths);
 	free(tally->running);
@@ -36,7 +36,7 @@ static void tally_free(struct tally *tally)
 static int note_event(void *context, int64_t time_ns, const struct audit_event *event,
 		      struct error *err)
 {
-	struct tally *tally = context;
+	struct write_tally *tally = context;
 
 	if (event->kind == AUDIT_WRITE && strcmp(event->detail, route_name(ROUTE_HOST)) == 0)
 		return string_list_add(&tally->paths, event->target) ? 0 : error_no_memory(err);
@@ -60,7 +60,7 @@ static int note_event(void *context, int64_t time_ns, const struct audit_event *
 }
 
 /* Files are stamped by a clock that lags by up to a tick. */
-static bool changed_while_running(const struct tally *tally, const struct stat *st)
+static bool changed_while_running(const struct write_tally *tally, const struct stat *st)
 {
 	const int64_t changed_ns = timespec_to_ns(st->st_ctim);
 	struct timespec tick = { 0 };
@@ -74,7 +74,7 @@ static bool changed_while_running(const struct tally *tally, const struct stat *
 
 static int note_name(const struct tree_entry *entry, void *context)
 {
-	struct tally *tally = context;
+	struct write_tally *tally = context;
 
 	if (tally->names_left == 0)
 		return SCAN_GAVE_UP;
@@ -88,7 +88,7 @@ static int note_name(const struct tree_entry *entry, void *context)
 		       : 0;
 }
 
-static int scan_binds(const struct policy *policy, struct tally *tally, struct host_writes *result,
+static int scan_binds(const struct policy *policy, struct write_tally *tally, struct host_writes *result,
 		      struct error *err)
 {
 	scoped_free struct grant *grants = NULL;
@@ -144,7 +144,7 @@ static int count_paths(struct string_list *paths, const char *left_out, struct h
 
 int api_host_writes(const struct session *session, struct host_writes *result, struct error *err)
 {
-	scoped(tally_free) struct tally tally = { .names_left = BIND_NAMES_MAX };
+	scoped(tally_free) struct write_tally tally = { .names_left = BIND_NAMES_MAX };
 	scoped_settings list = { 0 };
 	scoped_policy *policy = NULL;
 

@@ -2,7 +2,7 @@
 
 #include "policy/audit/reader.h"
 
-struct reading {
+struct log_reading {
 	const struct session *session;
 	const struct log_request *request;
 	struct policy *policy; /* loaded at the first refusal: most commands have none */
@@ -12,7 +12,7 @@ struct reading {
 static int visit_event(void *context, int64_t time_ns, const struct audit_event *event,
 		       struct error *err)
 {
-	struct reading *reading = context;
+	struct log_reading *reading = context;
 	const struct log_request *request = reading->request;
 	struct log_entry entry = { time_ns, event };
 	struct remedy remedy = { 0 };
@@ -38,7 +38,7 @@ static int visit_event(void *context, int64_t time_ns, const struct audit_event 
 int api_log(const struct session *session, const struct log_request *request, uint64_t *offset,
 	    struct error *err)
 {
-	struct reading reading = { session, request };
+	struct log_reading reading = { session, request };
 	int r = audit_read(session->dir_fd, offset, visit_event, &reading, err);
 
 	policy_free(reading.policy);

@@ -188,7 +188,8 @@ def test_a_rule_that_would_do_nothing_is_refused(box, text):
 
 def test_odd_names_that_are_meant_are_taken(box):
     box.write({"a,b": "", "tax returns": "", "seen": ""})
-    configure(box, 'hide = a,b\nhide = tax returns\nhide = "c,d"\n[workspace ~/not/yet]\nhide = seen')
+    configure(box, 'hide = a,b\nhide = tax returns\nhide = "c,d"\n'
+                   '[workspace ~/not/yet]\nhide = seen')
     assert box.inside("ls") == "seen\n"
 
 

@@ -40,12 +40,13 @@ def test_a_tool_starts_afresh_and_no_commit_reaches_the_real_one(box, flags):
     assert box.inside("cd; ls .tool; cat .tool/token .toolrc other/.env") == (
         "new\ntoken\n" + "own\n" * 3)
     for name in (".tool", ".tool/new", ".toolrc", "other/.env"):
-        for way in ((), ("--ours",), ("--merge",)):
-            said = box.cli("commit", "--outside", "--allow-risky", *way, box.home / name, status=None)
-            assert "real\n" not in said.stdout
+        for way in ((), ("--on-conflict=session",), ("--on-conflict=markers",)):
+            said = box.cli("commit", "--outside", "--allow-risky", *way, box.home / name,
+                           status=None)
+            assert said.returncode != 2 and "real\n" not in said.stdout
     assert {name: (box.home / name).read_text() for name in real} == real
     assert not (box.home / ".tool/new").exists() and found(box, "^real") == []
-    box.cli("commit", "--outside", "--allow-risky", box.home / ".fresh")
+    box.cli("commit", "--outside", box.home / ".fresh")
     assert (box.home / ".fresh/f").read_text() == "own\n"
     assert box.inside("cd; rm -r .tool .toolrc; ls -d .tool* || true") == ""
 
@@ -144,7 +145,8 @@ def test_path_through_the_runtime_directory_finds_the_same_program(box):
 
 
 def test_a_grant_is_a_bind_unless_a_secret_is_really_beneath_it(box):
-    write_tree(box.home, {"other/.env": "", ".tool/x": "", ".cache/x": "", ".cargo/credentials": ""})
+    write_tree(box.home, dict.fromkeys(["other/.env", ".tool/x", ".cache/x",
+                                        ".cargo/credentials"], ""))
     places = [box.home / name for name in ("other", ".tool", ".cache", ".cargo")]
     box.run("cat ~/other/.env ~/.tool/x; test ! -e ~/.cargo/credentials",
             *(f"--write={place}" for place in places))
@@ -182,3 +184,13 @@ def test_a_session_of_format_1_gets_the_safe_defaults(box):
     assert (box.home / ".claude/projects/-other/1.jsonl").exists()
     box.cli("commit", "--outside", box.home / ".toolrc")
     assert (box.home / ".toolrc").read_text() == "old\nmine\n"
+
+
+def test_files_that_gits_settings_name_are_there(box):
+    write_tree(box.home, {".dots/ignore": "*.log\n", ".dots/other": "word\n",
+                          ".dots/work": "[user]\nname = Work\n[github]\ntoken = word\n"})
+    box.git_init({"f": ""})
+    box.host("git config --global core.excludesFile '~/.dots/ignore'\n"
+             "printf '[include]\\n\\tpath = .dots/work\\n' >>~/.gitconfig")
+    assert box.inside("touch a.log; git status -s; git config user.name") == "Work\n"
+    assert found(box, "word") == []

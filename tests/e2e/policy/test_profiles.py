@@ -167,7 +167,7 @@ def test_install_keeps_the_public_registry_beside_a_scoped_one(box):
 
 @pytest.mark.root_only
 def test_install_reads_apts_list_of_mirrors(box):
-    write_tree(box.outside, {"mirrors": "# http://old.test/\nhttp://mirror.test/debian\tpriority:1\n",
+    write_tree(box.outside, {"mirrors": "# http://old.test/\nhttp://mirror.test/d\tpriority:1\n",
                              "apt/sources.list": f"deb mirror+file:{box.outside}/mirrors a main\n"})
     box.mount(box.top / "/etc/apt", "--bind", box.outside / "apt")
     box.run("true", "--profile", "install")
@@ -203,7 +203,8 @@ def test_install_downloads_with_a_login_that_it_never_holds(box, written):
                           "--profile", "install", env={"MY_TOKEN": "hunter2-hunter2"})
         server.shutdown()
     assert "hunter" not in said
-    assert server.seen[::2] == [("GET", "Bearer hunter2-hunter2"), ("GET", "Basic YW5hOmh1bnRlckAy")]
+    assert server.seen[::2] == [("GET", "Bearer hunter2-hunter2"),
+                                ("GET", "Basic YW5hOmh1bnRlckAy")]
     assert "placeholder" in server.seen[1][1]
     box.exec(["grep", "-rl", "hunter", box.store], status=1)
 

@@ -58,7 +58,8 @@ def test_pnpm_keeps_the_users_safety_setting(box):
     (box.home / ".local/share/pnpm/pnpm").symlink_to("tool/bin/pnpm.cjs")
     write_tree(box.home, {".npmrc": "ignore-scripts=true\n//r.test/:_authToken=hunter2\n"})
     box.write({"package.json": '{"scripts": {"postinstall": "touch ran"}}',
-               "p/package.json": '{"name": "p", "version": "1.0.0"}', "p/index.js": "console.log(1)"})
+               "p/package.json": '{"name": "p", "version": "1.0.0"}',
+               "p/index.js": "console.log(1)"})
     script = "(cd p; pnpm pack; cd ..; pnpm add --offline ./p/*.tgz; pnpm i --offline) >&2; "
     assert works(box, script + "node -e 'require(\"p\")'; test ! -e ran") == "1\n"
     box.run("rm ~/.npmrc; pnpm i --offline --force; test -e ran")
@@ -68,7 +69,8 @@ def test_uv(box):
     install(box, "uv", ".local/bin")
     write_tree(box.home, {".config/uv/uv.toml": 'offline = true\ncache-dir = "/tmp/uv-mine"\n'
                                                 'index-url = "https://u:hunter2@r.test/"\n'})
-    assert works(box, "uv venv -q; uv run python -c 'print(1)'; uv cache dir") == "1\n/tmp/uv-mine\n"
+    script = "uv venv -q; uv run python -c 'print(1)'; uv cache dir"
+    assert works(box, script) == "1\n/tmp/uv-mine\n"
 
 
 def test_conda(box):
@@ -90,7 +92,8 @@ def test_go(box):
 def test_maven(box):
     write_tree(box.home, {".m2/settings.xml": """<settings><offline>true</offline>
         <localRepository>/tmp/mine</localRepository><servers><server>
-        <id>a</id><username>u</username><password>hunter2</password></server></servers></settings>"""})
+        <id>a</id><username>u</username><password>hunter2</password></server></servers>
+        </settings>"""})
     box.write({"pom.xml": "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId>"
                           "<artifactId>a</artifactId><version>1</version></project>"})
     said = works(box, f"MAVEN_OPTS=-Duser.home={box.home} mvn -B -X validate")

@@ -83,7 +83,8 @@ def test_attempts_keep_to_their_own_conversations(box, transcript):
 
 @pytest.mark.parametrize("script, left", [
     ("echo new >$f", "new\n"), ("echo new >$f.tmp; mv $f.tmp $f", "new\n"),
-    ("rm $f", "old login\n"), (": >$f", "old login\n"), ("mv $f $f.old", "old login\n")])
+    ("rm $f", "old login\n"), (": >$f", "old login\n"), ("mv $f $f.old", "old login\n"),
+    ("truncate -s 1 $f", "old login\n")])
 def test_a_login_rotates_and_is_never_lost(box, script, left):
     write_tree(box.home, {".codex/auth.json": "old login\n"})
     box.run(f"f=~/.codex/auth.json; {script}", "--profile", "codex")

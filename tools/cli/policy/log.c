@@ -13,7 +13,7 @@
 #include "tools/cli/select.h"
 
 /* How soon --follow notices the session's end, and new events if inotify is not to be had. */
-#define FOLLOW_INTERVAL_MS 500
+#define LOG_FOLLOW_INTERVAL_MS 500
 
 struct log_options {
 	bool follow, denied;
@@ -87,7 +87,7 @@ static int follow(const struct session *session, const struct log_request *reque
 			return error_result(err);
 		if (fflush(stdout) != 0 || !exists || fds[0].revents)
 			return STATUS_DONE;
-		if (poll(fds, 2, FOLLOW_INTERVAL_MS) > 0 && fds[1].revents &&
+		if (poll(fds, 2, LOG_FOLLOW_INTERVAL_MS) > 0 && fds[1].revents &&
 		    read(notify_fd, events, sizeof(events)) < 0 && errno != EAGAIN)
 			return error_set(err, errno, "watch the audit log: %m");
 	}
