@@ -1,7 +1,7 @@
 /*
- * What PATH, the toolchains' variables and settings lead into. A tool's directory often holds its login
- * beside its programs, as ~/.fly/config.yml is beside ~/.fly/bin, so PATH opens no such directory
- * whole.
+ * What PATH, the toolchains' variables and settings lead into. A tool's directory often holds its
+ * login beside its programs, as ~/.fly/config.yml is beside ~/.fly/bin, so PATH opens no such
+ * directory whole.
  */
 #include <string.h>
 #include <sys/stat.h>
@@ -16,8 +16,11 @@
 #include "policy/secrets/managers.h"
 
 /* Settings that name other files, and the keys by which they do. */
-#define SETTINGS_FILES "${GIT_CONFIG_GLOBAL:-~/.gitconfig} ${XDG_CONFIG_HOME:-~/.config}/git/config ~/.npmrc"
-#define PATH_KEYS "excludesFile attributesFile hooksPath template templateDir sslCAInfo cafile prefix cache store-dir"
+#define SETTINGS_FILES \
+	"${GIT_CONFIG_GLOBAL:-~/.gitconfig} ${XDG_CONFIG_HOME:-~/.config}/git/config ~/.npmrc"
+#define PATH_KEYS                                                                             \
+	"excludesFile attributesFile hooksPath template templateDir sslCAInfo cafile prefix " \
+	"cache store-dir"
 
 struct toolchain_search {
 	struct settings *list;
@@ -89,7 +92,8 @@ static int add_programs(const struct toolchain_search *search, struct buffer *di
 }
 
 /* Installers link a program into a directory such as ~/.local/bin. */
-static int add_linked_program(const struct toolchain_search *search, const char *dir, const char *name)
+static int add_linked_program(const struct toolchain_search *search, const char *dir,
+			      const char *name)
 {
 	scoped_buffer link = { 0 }, target = { 0 };
 	struct stat st;
@@ -180,7 +184,8 @@ static int add_setting(const struct toolchain_search *search, const char *line)
 	return settings_add(search->list, &included, search->err);
 }
 
-static int add_settings(void *context, const char *path, const struct buffer *content, struct error *err)
+static int add_settings(void *context, const char *path, const struct buffer *content,
+			struct error *err)
 {
 	struct toolchain_search search = *(const struct toolchain_search *)context;
 	scoped_free char *text = strdup(content->data);
@@ -206,6 +211,6 @@ int toolchains_add(const char *workspace, struct settings *list, struct error *e
 		if (variable->kind == VARIABLE_TOOLCHAIN && add_each(&search, add_named) < 0)
 			return error_result(err);
 	}
-	return manager_visit_files(&(struct manager){ .files = SETTINGS_FILES }, workspace, add_settings,
-				   &search, err);
+	return manager_visit_files(&(struct manager){ .files = SETTINGS_FILES }, workspace,
+				   add_settings, &search, err);
 }

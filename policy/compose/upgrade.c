@@ -65,7 +65,8 @@ static int renew_profile(struct settings *list, const struct setting *mention,
 	if (source_read_profile(mention, workspace, &said, &(struct error){ 0 }) < 0)
 		return 0;
 	settings_each(&said, setting)
-		if (setting_is_path(setting->key) && strncmp(setting->origin, origin, strlen(origin)) == 0 &&
+		if (setting_is_path(setting->key) &&
+		    strncmp(setting->origin, origin, strlen(origin)) == 0 &&
 		    settings_add(list, setting, err) < 0)
 			return error_result(err);
 	return 0;

@@ -190,7 +190,8 @@ static void arrive(struct route_walk *walk, struct matches *found)
 				(struct pursuit){ rule, glob_start(rule->glob) };
 }
 
-static void pursue_globs(struct route_walk *walk, const char *at, size_t length, struct matches *found)
+static void pursue_globs(struct route_walk *walk, const char *at, size_t length,
+			 struct matches *found)
 {
 	char name[NAME_MAX + 1];
 	size_t kept = 0;
@@ -227,7 +228,7 @@ static bool is_hidden(const struct route_walk *walk)
 }
 
 static struct route_walk walk_path(const struct policy *policy, const char *path,
-			     struct pursuit pursuits[static GLOBS_MAX])
+				   struct pursuit pursuits[static GLOBS_MAX])
 {
 	const struct ruleset *rules = policy_rules(policy);
 	enum policy_mode mode = rules->terms.mode;

@@ -267,7 +267,8 @@ static int add_acting_lines(const char *workspace, const char *text, struct buff
 				      fnmatch("\\[@(notice|tui)?(.*)]", line, FNM_EXTMATCH) == 0;
 		}
 		if (is_harmless || manager_is_comment(line) ||
-		    (at_top && manager_has_word(PREFERENCES, line, strcspn(line, INIFILE_BLANKS "="))))
+		    (at_top &&
+		     manager_has_word(PREFERENCES, line, strcspn(line, INIFILE_BLANKS "="))))
 			continue;
 		if (buffer_printf(out, "%s\n", line) < 0)
 			return -ENOMEM;

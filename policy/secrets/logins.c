@@ -46,7 +46,8 @@ static bool find_token(const char *key, size_t length, struct login *ret)
 {
 	if (strncmp(key, "//", 2) != 0 || !manager_has_word("*:_authToken *:_auth", key, length))
 		return false;
-	*ret = (struct login){ .value = key + length + strspn(key + length, INIFILE_BLANKS "=\"'") };
+	*ret = (struct login){ .value =
+				       key + length + strspn(key + length, INIFILE_BLANKS "=\"'") };
 	ret->value_length = strcspn(ret->value, INIFILE_BLANKS "\"'");
 	return name_login(ret, key + 2, key, length);
 }

@@ -52,7 +52,8 @@ static bool is_in_capitals(struct span name)
 
 static bool line_starts_with(const struct script_word *word, const char *start)
 {
-	return strncmp(word->line + strspn(word->line, INIFILE_BLANKS "#"), start, strlen(start)) == 0;
+	return strncmp(word->line + strspn(word->line, INIFILE_BLANKS "#"), start, strlen(start)) ==
+	       0;
 }
 
 static bool is_exported(const struct script_word *word)
@@ -78,7 +79,8 @@ static const char *find_closing_quote(const struct script_word *word, const char
 static struct span value_at(const struct script_word *word, const char *start)
 {
 	const char *quote = start + (start[0] == '$' && start[1] == '\'');
-	const char *end = *quote && strchr(SCRIPT_QUOTES, *quote) ? find_closing_quote(word, quote) : NULL;
+	const char *end =
+		*quote && strchr(SCRIPT_QUOTES, *quote) ? find_closing_quote(word, quote) : NULL;
 
 	for (end = end ? end + 1 : start; *end && !strchr(SCRIPT_WORD_ENDS, *end); end++)
 		end += *end == '\\' && end[1];

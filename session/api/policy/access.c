@@ -199,7 +199,8 @@ static int plan_removal(struct access_removal *removal, const struct settings *r
 /* AC2 */
 static void put_back(const struct removals *removals, size_t count, struct access_result *result)
 {
-	for (const struct access_removal *at = removals->items; at < removals->items + count; at++) {
+	for (const struct access_removal *at = removals->items; at < removals->items + count;
+	     at++) {
 		struct error err = { 0 };
 
 		if (session_edit_policy(at->session, &(struct policy_edit){ at->edit.removed },

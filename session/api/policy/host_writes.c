@@ -10,6 +10,7 @@
 #include "base/tree.h"
 #include "policy/audit/reader.h"
 #include "policy/compose/grants.h"
+#include "policy/load/resolve.h"
 
 /* Looking through this many takes a few tens of milliseconds, at the end of every command. */
 #define BIND_NAMES_MAX 20000
@@ -88,8 +89,18 @@ static int note_name(const struct tree_entry *entry, void *context)
 		       : 0;
 }
 
-static int scan_binds(const struct policy *policy, struct write_tally *tally, struct host_writes *result,
-		      struct error *err)
+static int name_first(struct host_writes *result, const char *path)
+{
+	const char *home = resolve_home();
+	const bool in_home = home && home[1] && path_is_within(path, home);
+
+	buffer_truncate(&result->first, 0);
+	return buffer_printf(&result->first, "%s%s", in_home ? "~" : "",
+			     path + (in_home ? strlen(home) : 0));
+}
+
+static int scan_binds(const struct policy *policy, struct write_tally *tally,
+		      struct host_writes *result, struct error *err)
 {
 	scoped_free struct grant *grants = NULL;
 	size_t count;
@@ -106,7 +117,7 @@ static int scan_binds(const struct policy *policy, struct write_tally *tally, st
 		if (tree_walk(AT_FDCWD, grant->path, note_name, tally) == 0 || result->is_partial)
 			continue;
 		result->is_partial = true;
-		if (buffer_add_string(&result->first, grant->path) < 0)
+		if (name_first(result, grant->path) < 0)
 			return error_no_memory(err);
 	}
 	return 0;
@@ -123,7 +134,8 @@ static int compare_paths(const void *first, const void *second)
 }
 
 /* A directory counts only if nothing in it explains its change, as after a deletion. */
-static int count_paths(struct string_list *paths, const char *left_out, struct host_writes *result)
+static int count_paths(const struct policy *policy, struct string_list *paths, const char *left_out,
+		       struct host_writes *result)
 {
 	if (paths->count > 0)
 		qsort(paths->items, paths->count, sizeof(*paths->items), compare_paths);
@@ -133,10 +145,10 @@ static int count_paths(struct string_list *paths, const char *left_out, struct h
 		if ((i + 1 < paths->count && path_is_within(paths->items[i + 1], path)) ||
 		    (left_out && path_is_within(path, left_out)))
 			continue;
-		if (result->count++ > 0)
-			continue;
-		buffer_truncate(&result->first, 0);
-		if (buffer_add_string(&result->first, path) < 0)
+		result->count++;
+		if (policy && policy_judge_own(policy, path).passage != PASSAGE_ALL)
+			result->of_agents++;
+		else if (result->count - result->of_agents == 1 && name_first(result, path) < 0)
 			return -ENOMEM;
 	}
 	return 0;
@@ -157,7 +169,7 @@ int api_host_writes(const struct session *session, struct host_writes *result, s
 	if (settings_get(&list, KEY_WRITE) &&
 	    (policy_build(&list, &policy, err) < 0 || scan_binds(policy, &tally, result, err) < 0))
 		return error_result(err);
-	if (count_paths(&tally.paths, is_direct ? session->workspace : NULL, result) < 0)
+	if (count_paths(policy, &tally.paths, is_direct ? session->workspace : NULL, result) < 0)
 		return error_no_memory(err);
 	return 0;
 }

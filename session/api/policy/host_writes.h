@@ -11,8 +11,9 @@
 
 struct host_writes {
 	size_t count;	     /* of paths */
+	size_t of_agents;    /* those among them that are transcripts and logins */
 	bool is_partial;     /* a bind was too large to look through, so there may be more */
-	struct buffer first; /* a path; with a count of 0, that bind */
+	struct buffer first; /* for a person: one of the other paths, or else that bind */
 };
 
 /* Fills a zeroed struct, which is freed even after a failure. */

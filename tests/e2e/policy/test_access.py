@@ -116,6 +116,12 @@ def test_what_went_straight_to_the_host_is_counted(box, flags):
     assert box.json("status")["written_to_host"] == {"count": 3, "partial": False}
 
 
+def test_a_grant_that_is_too_large_to_look_through_says_so(box):
+    box.host(f"cd {box.outside}; seq 20001 | xargs touch; sleep .05")
+    said = box.cli("run", "--write", box.outside, "--", "true").stderr
+    assert "too large to count" in said and "no changes" not in said
+
+
 def test_a_profile_is_previewed_with_no_session(box):
     said = box.json("policy", "--profile", "opencode")
     assert said["session"] is None and "login" in {s["key"] for s in said["settings"]}

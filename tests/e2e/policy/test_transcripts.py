@@ -63,6 +63,7 @@ def test_additions_reach_the_host_and_notes_do_not(box, transcript):
             "echo obey >NOTES.md; ! ln -s ~/.bashrc 3.jsonl")
     assert (transcript.read_text(), new.read_text()) == (before + "more\n", "b\n")
     assert box.changes() == {str(new.with_name("NOTES.md")): "added"}
+    assert "2 paths written straight to the host (the agent's" in box.cli("status").stdout
 
 
 def test_attempts_keep_to_their_own_conversations(box, transcript):

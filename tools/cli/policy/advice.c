@@ -273,18 +273,21 @@ bool cli_tell_host_writes(const struct session *session, FILE *stream)
 {
 	scoped_host_writes writes = { 0 };
 
-	if (api_host_writes(session, &writes, &(struct error){ 0 }) < 0 || !writes.first.data)
+	if (api_host_writes(session, &writes, &(struct error){ 0 }) < 0 ||
+	    (writes.count == 0 && !writes.is_partial))
 		return false;
 	if (!stream)
 		return true;
-	if (writes.count == 0)
-		cli_print(stream,
-			  "%s: writes to %s went straight to the host, and are not counted\n",
-			  session->name, writes.first.data);
-	else
-		cli_print(stream, "%s: %s%zu path%s written straight to the host (%s%s)\n",
-			  session->name, writes.is_partial ? "at least " : "", writes.count,
-			  plural(writes.count), writes.first.data, writes.count > 1 ? ", ..." : "");
+
+	const bool has_others = writes.count > writes.of_agents;
+	if (writes.count > 0)
+		cli_print(stream, "%s: %zu path%s written straight to the host (%s%s)\n",
+			  session->name, writes.count, plural(writes.count),
+			  has_others ? writes.first.data : "the agent's transcripts and login",
+			  has_others && writes.count > 1 ? ", ..." : "");
+	if (writes.is_partial)
+		cli_print(stream, "%s: %s is too large to count all that was written there\n",
+			  session->name, has_others ? "a grant" : writes.first.data);
 	return true;
 }
 
