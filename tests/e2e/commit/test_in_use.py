@@ -4,7 +4,7 @@ import glob
 
 import pytest
 
-from support import IS_ROOT, assert_same_tree, snapshot
+from support import assert_same_tree, snapshot
 
 HOLD = "import fcntl, mmap, os; {}; print(flush=True); input()"
 USES = {
@@ -114,7 +114,7 @@ def test_a_log_that_the_host_left_since_is_not_joined_to_the_sessions_database(b
     assert box.host(ROWS) == "ok\n1\n"
 
 
-@pytest.mark.skipif(IS_ROOT, reason="PostgreSQL does not run as root")
+@pytest.mark.user_only
 def test_a_running_postgresql_server_keeps_all_of_its_directory(box):
     box.env["PATH"] += ":" + max(glob.glob("/usr/lib/postgresql/*/bin"))
     start = "pg_ctl -sw -D pg -l ~/log -o \"-k $HOME -h '' -F\" start"

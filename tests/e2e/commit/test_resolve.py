@@ -128,11 +128,10 @@ def test_a_stamp_holds_whoever_has_looked_since(box):
     select(box, {"f": {"resolve": "session", "conflict_stamp": stamp}}, status=3)
 
 
+@pytest.mark.user_only
 @pytest.mark.parametrize("work", ["sed -i s/1/2/ f", "echo 2 >t; chmod 664 t; mv t f",
                                   "echo 2 >f; setfacl -m u:$UID:r f"])
 def test_acl_entries_that_the_session_could_not_see_survive(box, work):
-    if box.host("id -u") == "0\n":
-        pytest.skip("root's session sees them all")
     box.host("echo 1 >f; setfacl -m g:daemon:rw,u:bin:r f")
     box.run(work)
     box.host("setfacl -m u:sys:r f")
