@@ -149,7 +149,7 @@ static int find_reason(const struct marking *marking, const struct change *chang
 	return r ? HELD_SYMLINK : HELD_NOT;
 }
 
-static bool covers_hidden_file(const struct change_list *list, const struct change *change)
+bool held_covers_hidden_file(const struct change_list *list, const struct change *change)
 {
 	const struct policy *policy = list->source.policy;
 
@@ -217,10 +217,9 @@ static int hold_dependents(const struct marking *marking)
 	return 0;
 }
 
-static bool is_new_parent(const struct change_list *list, const struct change *change)
+static bool holds_records(const struct change_list *list, const struct change *change)
 {
-	return change->kind == CHANGE_ADDED && change->held != HELD_HIDDEN &&
-	       change->index + 1 < list->count &&
+	return change->index + 1 < list->count &&
 	       list->records[change->index + 1]->parent == change;
 }
 
@@ -235,7 +234,7 @@ static void hold_idle_directories(const struct marking *marking)
 
 		if (!in_scope(marking, change))
 			continue;
-		if (!change->held && is_new_parent(list, change) && next_held &&
+		if (!change->held && change->kind == CHANGE_ADDED && next_held &&
 		    next_held->parent == change && !(next_taken && next_taken->parent == change))
 			change->held = HELD_DEPENDENT;
 		*(change->held ? &next_held : &next_taken) = change;
@@ -257,7 +256,7 @@ int held_mark(struct change_list *list, const struct held_rules *rules, struct e
 		int reason = HELD_NOT;
 
 		if (change->kind != CHANGE_NONE && in_scope(&marking, change)) {
-			if (covers_hidden_file(list, change))
+			if (held_covers_hidden_file(list, change))
 				reason = HELD_HIDDEN;
 			else if (may_be_held(&marking, change))
 				reason = find_reason(&marking, change);
@@ -307,7 +306,8 @@ bool held_next(const struct change_list *list, struct held_item *item)
 					    i + 1,  item->named_end };
 		if (change->ignored_length > 0 && i >= item->named_end)
 			count_tree(list, item);
-		if (item->count > 1 || !is_new_parent(list, change))
+		if (item->count > 1 || change->held != HELD_DEPENDENT ||
+		    !holds_records(list, change))
 			return true;
 	}
 	return false;

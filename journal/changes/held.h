@@ -30,6 +30,9 @@ struct held_rules {
 /* Sets every record's `held`. The list has its ignore marks and risks. */
 int held_mark(struct change_list *list, const struct held_rules *rules, struct error *err);
 
+/* HB4, for a change in any place. */
+bool held_covers_hidden_file(const struct change_list *list, const struct change *change);
+
 static inline bool change_is_held(const struct change *change)
 {
 	return change->held && change->kind != CHANGE_NONE;
@@ -44,7 +47,7 @@ struct held_item {
 	size_t named_end; /* up to this index, changes are named one by one */
 };
 
-/* Steps a zeroed item through the held changes, but for new directories that go without saying. */
+/* Steps a zeroed item through the held changes, but for directories that only go with theirs. */
 bool held_next(const struct change_list *list, struct held_item *item);
 
 /* The word in JSON, and a few for a person. */

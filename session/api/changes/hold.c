@@ -19,8 +19,9 @@ int hold_find_session(const char *id, struct session **ret, struct error *err)
 {
 	scoped_session_list discarded = { 0 };
 
-	if (session_list(SESSIONS_DISCARDED, NULL, &discarded, err) < 0)
-		return error_result(err);
+	int r = session_list(SESSIONS_DISCARDED, NULL, &discarded, err);
+	if (r < 0)
+		return r;
 	for (size_t i = 0; i < discarded.count; i++) {
 		if (strcmp(discarded.items[i]->id, id) == 0) {
 			*ret = take_ptr(discarded.items[i]);

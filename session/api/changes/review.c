@@ -160,6 +160,19 @@ void review_record_conflicts(struct review *review, const struct plan *plan, uin
 		error_format(&review->unrecorded, r, "record the conflicts that were shown: %m");
 }
 
+/* No commit takes these, so they meet no conflict. */
+static void keep_hidden(const struct plan *plan)
+{
+	for (struct step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+		const struct change *change = step->change;
+		const struct step *parent = plan_step_of(plan, change->parent);
+
+		if (parent && change->kind != CHANGE_NONE &&
+		    (parent->fate == FATE_KEEP || held_covers_hidden_file(plan->changes, change)))
+			step->fate = FATE_KEEP;
+	}
+}
+
 /* Goes through a commit as far as it can without changing anything. */
 static int foresee_commit(struct review *review, struct git_report *git, struct error *err)
 {
@@ -170,6 +183,7 @@ static int foresee_commit(struct review *review, struct git_report *git, struct 
 	if (plan_new(review->list, PLAN_ALL, &plan, err) < 0)
 		return error_result(err);
 	plan_recall(plan, session->dir_fd, session->created_ns);
+	keep_hidden(plan);
 	if (git_adjust_plan(plan, &git_options, git, err) < 0 || plan_check(plan, err) < 0)
 		return error_result(err);
 	plan_mark_conflicts(plan);

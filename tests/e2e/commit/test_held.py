@@ -20,15 +20,16 @@ def held(box, command, *args):
 
 @pytest.mark.parametrize("work", [
     "git clean -qfdx", "echo new >.env", "echo more >>.env", "echo new >t; mv t .env",
-    "mv .env .env.old", "mv .env /tmp", "rm .env; mkdir .env", "ln -sf f .env", "rm -r api",
+    "mv .env .env.old", "mv .env $TMPDIR/", "rm .env; mkdir .env", "ln -sf f .env", "rm -r api",
     "rm -r api; git checkout -q api", "echo new | tee uploads/a uploads/c", "mv uploads old",
     "touch uploads/CACHEDIR.TAG; rm uploads/a", "echo >.gitignore; rm .env", "chmod 666 .env",
 ])
 def test_the_hosts_ignored_files_outlive_a_plain_commit(box, work):
+    box.env["TMPDIR"] = box.outside
     box.git_init(FILES)
     look = "stat -c %a .env; ls -R uploads; cat .env api/.env api/key uploads/a uploads/2024/b"
     before = box.host(look)
-    box.run(f"{work}; echo 2 >f")
+    box.run(f"TMPDIR={box.outside}; {work}; echo 2 >f")
     listed = held(box, "status")
     assert "ignored" in listed.values()
     assert listed == held(box, "diff") == held(box, "commit")
@@ -56,8 +57,9 @@ def test_every_report_names_each_and_the_way_to_take_it(box):
         result = box.cli(*command)
         said = result.stdout + result.stderr
         lines = "\n".join(line for line in said.splitlines() if "held back" in line)
-        for name in (*names, ".mcp.json", "uploads/ ", "34 changes", "--ignored and --allow-risky"):
+        for name in (*names, ".mcp.json", "uploads/ ", "34 changes"):
             assert name in lines, command
+        assert "With --ignored" in said and "With --allow-risky" in said
 
 
 def test_the_question_that_ends_run_names_it(box):
@@ -148,7 +150,18 @@ def test_a_held_file_that_keeps_changing_does_not_stop_the_rest(box):
 def test_nothing_goes_over_a_file_that_was_kept_from_the_session(box):
     box.host("mkdir ~/.tool; echo real >~/.tool/state")
     box.run("mkdir ~/.tool; echo own >~/.tool/state; echo 1 >~/note")
+    assert "conflict" not in box.cli("status").stdout
     flags = ["--outside", "--ignored", "--allow-risky", "--on-conflict", "session"]
     assert held(box, "commit", *flags)[f"{box.home}/.tool"] == "hidden"
     box.cli("commit", box.home / ".tool/state")
     assert box.host("cat ~/.tool/state ~/note") == "real\n1\n"
+
+
+def test_a_plan_folds_what_status_folds_and_names_only_what_is_held(box):
+    box.git_init(FILES)
+    box.run("git rm -qr api; rm -r api; git commit -qm gone; mkdir node_modules;"
+            "touch node_modules/a")
+    plan = box.cli("commit", "-n")
+    assert [line.split()[:2] for line in plan.stdout.splitlines()] == [
+        ["git", ".git/"], ["deleted", "api/code"], ["ignored", "node_modules/"]]
+    assert "held back: api/.env" in plan.stderr and "held back: api/ " not in plan.stderr

@@ -83,10 +83,30 @@ static void print_conflicts(const struct commit_report *report)
 	}
 }
 
+/* Whether the step is one of many in a repository or an ignored tree, and needs no attention. */
+static bool is_folded(const struct step *step, const struct fold *fold)
+{
+	return (fold->kind == FOLD_GIT || fold->kind == FOLD_IGNORED) && fold->is_directory &&
+	       !step->conflict && !step->gave_way && !step->change->risks && !step->change->named;
+}
+
+/* Prints it unless it is empty, and empties it. */
+static void flush_fold(const struct commit_report *report, struct fold *fold)
+{
+	const struct review *review = &report->result->review;
+	scoped_buffer name = { 0 };
+
+	if (fold->count > 0 && fold_add_name(&name, review->list, review->directory, fold) == 0)
+		printf("%-8s  %s (%zu change%s)\n", fold->kind == FOLD_GIT ? "git" : "ignored",
+		       name.data, fold->count, plural(fold->count));
+	*fold = (struct fold){ 0 };
+}
+
 static void print_plan(const struct commit_report *report)
 {
 	scoped_buffer room = { 0 };
 	scoped_buffer from_room = { 0 };
+	struct fold run = { 0 };
 
 	for (size_t i = 0; i < report->result->plan->step_count; i++) {
 		const struct step *step = &report->result->plan->steps[i];
@@ -96,12 +116,25 @@ static void print_plan(const struct commit_report *report)
 
 		if (!step_is_settled(step))
 			continue;
+
+		const struct fold fold = fold_of(report->result->review.list, change);
+		if (run.count == 0 || fold.length != run.length ||
+		    memcmp(fold.path, run.path, run.length) != 0)
+			flush_fold(report, &run);
+		if (is_folded(step, &fold)) {
+			const size_t count = run.count + 1;
+
+			run = fold;
+			run.count = count;
+			continue;
+		}
 		cli_print(stdout, "%-8s  %s%s%s%s%s%s%s\n", change_kind_name(change->kind),
 			  change->from ? display(report, change->from, &from_room) : "",
 			  change->from ? " -> " : "", display(report, change->path, &room),
 			  S_ISDIR(change_mode(change)) ? "/" : "", plain ? "" : " (",
 			  plain ? "" : outcome, plain ? "" : ")");
 	}
+	flush_fold(report, &run);
 }
 
 static void print_merges(const struct commit_report *report)
