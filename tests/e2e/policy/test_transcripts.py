@@ -60,10 +60,11 @@ def test_what_the_host_had_is_never_lost(box, agent, transcript, harm):
 def test_additions_reach_the_host_and_notes_do_not(box, transcript):
     before, new = transcript.read_text(), transcript.with_name("2.jsonl")
     box.run(f"echo more >>{transcript}; echo a >{new}; echo b >{new}; cd {new.parent}\n"
-            "echo obey >NOTES.md; ! ln -s ~/.bashrc 3.jsonl")
+            "echo obey >NOTES.md")
     assert (transcript.read_text(), new.read_text()) == (before + "more\n", "b\n")
     assert box.changes() == {str(new.with_name("NOTES.md")): "added"}
     assert "2 paths written straight to the host (the agent's" in box.cli("status").stdout
+    box.run(f"ln -s ~/.bashrc {new.parent}/3.jsonl", status=1)
 
 
 def test_attempts_keep_to_their_own_conversations(box, transcript):
