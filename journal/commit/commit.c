@@ -1,5 +1,7 @@
 #include "journal/commit/commit.h"
 
+#include <malloc.h>
+
 #include "journal/commit/publish/compile.h"
 #include "journal/commit/publish/repositories.h"
 #include "journal/commit/publish/settle.h"
@@ -46,15 +48,17 @@ static int stage_and_publish(struct transaction *transaction, struct layout *lay
 	const struct under_locks hooks = { check_repositories, save_repositories, &commit };
 	uint32_t slots = 0;
 
-	int r = begin(transaction, layout->plan, err);
-	if (r == 0)
-		r = stage_layout(layout, &transaction->stashes, &slots, progress, err);
-	if (r == 0)
-		r = compile_settlements(&transaction->script, layout, err);
-	if (r == 0)
-		r = compile_ops(&transaction->script, layout, &transaction->stashes, slots, err);
+	int r = begin(transaction, commit.plan, err)
+			?: stage_layout(layout, &transaction->stashes, &slots, progress, err)
+			?: compile_ops(&transaction->script, layout, &transaction->stashes, slots, err);
+	if (r < 0)
+		return r;
+
+	/* The layout and the settlements are of a size, so one goes before the other comes. */
 	layout_free(layout);
-	return r < 0 ? r : transaction_publish(transaction, &hooks, progress, err);
+	(void)malloc_trim(0);
+	return compile_settlements(&transaction->script, commit.plan, err)
+		       ?: transaction_publish(transaction, &hooks, progress, err);
 }
 
 int commit_rehearse(const struct plan *plan, struct error *err)
@@ -83,7 +87,7 @@ int commit_run(const struct commit_session *session, const struct plan *plan,
 	if (script->change_count == 0 && plan->file_count == 0) {
 		scoped_buffer findings = { 0 };
 
-		r = compile_settlements(script, &layout, err);
+		r = compile_settlements(script, plan, err);
 		return r < 0 ? r : settle(session, script, SETTLE_COMMITTED, &findings, err);
 	}
 	r = stage_and_publish(&transaction, &layout, progress, err);

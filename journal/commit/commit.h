@@ -7,7 +7,7 @@
 #pragma once
 
 #include "journal/commit/plan/plan.h"
-#include "journal/commit/progress.h"
+#include "journal/commit/publish/progress.h"
 #include "journal/commit/publish/recover.h"
 
 /* The refusals of commit_run() that can be known beforehand, such as a lack of rights. */

@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "journal/commit/progress.h"
 #include "journal/commit/publish/history.h"
+#include "journal/commit/publish/progress.h"
 
 struct undo_options {
 	bool only_try;

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "overlay/amend/reversal.h"
 #include "overlay/host/copyup.h"
+#include "overlay/host/follow.h"
 #include "overlay/tree/record.h"
 
 int reversal_report(struct reversal *reversal, enum amend_finding_kind kind,
@@ -146,7 +147,15 @@ static int holds_what_was_left(struct reversal *reversal, const struct past_name
 						   !(now->child && reversal_is_strict(reversal)));
 	if (now->child != left)
 		return 0;
-	return after->name[BEFORE] ? 1 : node_is_as_left(reversal, after, left);
+	if (after->name[BEFORE])
+		return 1;
+
+	/* So that the check of the result sees what the host has put in a directory that is to go.
+	 */
+	int r = left->directory && reversal_is_strict(reversal)
+			? follow_listing(reversal->overlay, left)
+			: 0;
+	return r ?: node_is_as_left(reversal, after, left);
 }
 
 static int plan_child(struct reversal *reversal, const struct past_name *name,
@@ -336,20 +345,23 @@ static bool leads_to_root(const struct overlay *overlay, const struct node *dir,
 	return false;
 }
 
-static bool holds_a_row(const struct node *dir)
+/* Only in the strict way does a host file count. Otherwise a commit will meet it. */
+static bool holds_later_work(const struct reversal *reversal, const struct node *dir)
 {
 	for (size_t slot = 0; slot < dir->directory->slot_count; slot++) {
 		const struct entry *entry = entry_in_slot(dir->directory, slot);
 
-		if (entry && entry->recorded && entry->child && record_matters(entry->child))
+		if (entry_is_visible(entry) && (reversal_is_strict(reversal) ||
+						(entry->recorded && record_matters(entry->child))))
 			return true;
 	}
 	return false;
 }
 
 /* `displaced` is an assignment that has been set. */
-static bool is_sound(const struct overlay *overlay, const struct assignment *displaced)
+static bool is_sound(const struct reversal *reversal, const struct assignment *displaced)
 {
+	const struct overlay *overlay = reversal->overlay;
 	const struct entry *entry = entry_find(overlay, displaced->dir, displaced->name->name);
 	const struct node *covered =
 		entry->covered_id ? node_find(overlay, entry->covered_id) : NULL;
@@ -358,7 +370,7 @@ static bool is_sound(const struct overlay *overlay, const struct assignment *dis
 	if (child && (!leads_to_root(overlay, entry->dir, false) ||
 		      (child->directory && child->record->names != 1)))
 		return false;
-	if (old && old->directory && old->record->names == 0 && holds_a_row(old))
+	if (old && old->directory && old->record->names == 0 && holds_later_work(reversal, old))
 		return false;
 	if (!covered || covered == displaced->covered)
 		return true;
@@ -452,7 +464,7 @@ static int try_names(struct reversal *reversal)
 	if (r < 0)
 		return r;
 	for (size_t i = 0; r == 0 && i < wanted->count; i++)
-		if (!is_sound(reversal->overlay, &wanted->items[i]))
+		if (!is_sound(reversal, &wanted->items[i]))
 			r = reversal_report(reversal, FINDING_CONFLICT, wanted->items[i].name);
 	if (r == 0 && !reversal->is_refused && !reversal->amending->head.only_try)
 		return 1;

@@ -48,7 +48,7 @@ struct entry {
 	bool removed : 1; /* out of the tree, and only waiting for its row to be dropped */
 	bool presented : 1;
 	bool screened : 1;  /* so the kernel must look it up again whenever its file changes */
-	bool reverting : 1; /* only within revert_prepare() */
+	bool reverting : 1; /* only within drop_prepare() */
 	bool pinned : 1;    /* a mount lies on or under it */
 	char name[];
 };

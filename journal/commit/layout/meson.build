@@ -1,1 +1,1 @@
-sources += files('access.c', 'arrange.c', 'layout.c', 'origins.c')
+sources += files('access.c', 'arrange.c', 'layout.c', 'origins.c', 'volume.c')

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
+#include "journal/commit/layout/volume.h"
 #include "journal/commit/plan/sides.h"
-#include "journal/commit/publish/stash.h"
 
 /* A record whose `after` is a file with several names, or from another name. */
 struct shared_name {

@@ -18,8 +18,8 @@
 int compile_ops(struct script *script, struct layout *layout, struct stashes *stashes,
 		uint32_t slots, struct error *err);
 
-/* Adds what becomes of each step's entries in the layer. */
-int compile_settlements(struct script *script, const struct layout *layout, struct error *err);
+/* Adds what becomes of each step's entries in the layer, once the script has its operations. */
+int compile_settlements(struct script *script, const struct plan *plan, struct error *err);
 
 /* Adds the settlements that drop the selected records, by an action that drops. */
 int compile_discard(struct script *script, const struct change_list *changes,

@@ -21,6 +21,7 @@ struct lister {
 	const struct change_list *changes;
 	bool leaves_products; /* an ignored change stays in the session */
 	void *listed;
+	struct path_map arrivals; /* of operations */
 };
 
 static int compare_listed(const void *a, const void *b)
@@ -115,16 +116,16 @@ static enum amend_action action_of(const struct step *step)
 	return AMEND_SETTLE;
 }
 
-static int settle_after(struct lister *lister, const struct layout *layout, const struct step *step)
+static int settle_after(struct lister *lister, const struct step *step)
 {
 	const struct change *change = step->change;
-	const struct arrival *arrival = layout_arrival(layout, change->path);
+	const struct op *arrival = path_map_get(&lister->arrivals, change->path, struct op, path);
 
 	struct settlement *entry = settlement_of(lister, &change->after, AMEND_SETTLE);
 	if (!entry)
 		return -ENOMEM;
 	entry->action = action_of(step);
-	entry->version = arrival ? arrival->version : step->host;
+	entry->version = arrival ? arrival->in : step->host;
 	if (step->unmerged.data && settlement_set_content(entry, &step->unmerged) < 0)
 		return -ENOMEM;
 	return set_path(&entry->path, change->path);
@@ -142,7 +143,7 @@ static bool is_same_file_again(const struct step *step)
 	       fingerprint_equal(&step->host, &change->before->base);
 }
 
-static int add_step(struct lister *lister, const struct layout *layout, const struct step *step)
+static int add_step(struct lister *lister, const struct step *step)
 {
 	const struct change *change = step->change;
 
@@ -158,7 +159,7 @@ static int add_step(struct lister *lister, const struct layout *layout, const st
 		return list_entries(lister, change, AMEND_DROP_UNCHANGED);
 
 	int r = has_entry(change->before) ? settle_before(lister, step, AMEND_SETTLE) : 0;
-	return r == 0 && has_entry(&change->after) ? settle_after(lister, layout, step) : r;
+	return r == 0 && has_entry(&change->after) ? settle_after(lister, step) : r;
 }
 
 static bool leaves_products(const struct plan *plan)
@@ -174,13 +175,17 @@ static bool leaves_products(const struct plan *plan)
 	return false;
 }
 
-int compile_settlements(struct script *script, const struct layout *layout, struct error *err)
+int compile_settlements(struct script *script, const struct plan *plan, struct error *err)
 {
-	struct lister lister = { script, layout->plan->changes, leaves_products(layout->plan) };
+	struct lister lister = { script, plan->changes, leaves_products(plan) };
 	int r = 0;
 
-	for (size_t i = 0; r == 0 && i < layout->plan->step_count; i++)
-		r = add_step(&lister, layout, &layout->plan->steps[i]);
+	for (const struct op *op = script->ops; r == 0 && op < script->ops + script->op_count; op++)
+		if (op->kind == OP_SWAP && op->in.mode && !(op->flags & OP_LOCK))
+			r = path_map_add(&lister.arrivals, (const char *const *)&op->path);
+	for (size_t i = 0; r == 0 && i < plan->step_count; i++)
+		r = add_step(&lister, &plan->steps[i]);
+	path_map_free(&lister.arrivals);
 	tdestroy(lister.listed, free);
 	return r < 0 ? error_no_memory(err) : 0;
 }

@@ -5,7 +5,6 @@
 #include "base/io.h"
 #include "base/path.h"
 
-#define FILE_NAME "repositories"
 #define STAMP_BYTES sizeof(struct git_stamp)
 
 static int check_stamp(const char *path, const void *expected, struct error *err)
@@ -45,7 +44,7 @@ int repositories_save(int dir_fd, const struct plan *plan, struct error *err)
 			return error_no_memory(err);
 	}
 
-	scoped_fd fd = path_open(dir_fd, FILE_NAME, O_WRONLY | O_CREAT | O_EXCL, 0600);
+	scoped_fd fd = path_open(dir_fd, REPOSITORIES_FILE, O_WRONLY | O_CREAT | O_EXCL, 0600);
 	int r = fd < 0 ? fd : io_write(fd, bytes.data, bytes.size);
 	return r < 0 ? error_set(err, r, "note the commit's repositories: %m") : 0;
 }
@@ -63,7 +62,7 @@ static const char *next_stamp(const struct buffer *saved, size_t *position)
 
 int repositories_load(int dir_fd, struct buffer *saved, struct error *err)
 {
-	scoped_fd fd = path_open(dir_fd, FILE_NAME, O_RDONLY, 0);
+	scoped_fd fd = path_open(dir_fd, REPOSITORIES_FILE, O_RDONLY, 0);
 	size_t position = 0;
 
 	int r = fd < 0 ? fd : io_read_all(fd, SIZE_MAX, saved);

@@ -7,6 +7,8 @@
 
 #include "journal/commit/plan/plan.h"
 
+#define REPOSITORIES_FILE "repositories"
+
 /* -ESTALE if one has been worked in since the plan was made. */
 int repositories_check_planned(const struct plan *plan, struct error *err);
 

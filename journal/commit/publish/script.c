@@ -98,6 +98,8 @@ void script_drop_settlements(struct script *script)
 		free(entry->base_path);
 		settlement_drop_content(entry);
 	}
+	free(take_ptr(script->settlements));
+	script->settlement_capacity = 0;
 }
 
 void script_free(struct script *script)
@@ -106,6 +108,5 @@ void script_free(struct script *script)
 		op_free(&script->ops[i]);
 	script_drop_settlements(script);
 	free(script->ops);
-	free(script->settlements);
 	*script = (struct script){ 0 };
 }

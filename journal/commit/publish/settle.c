@@ -80,7 +80,7 @@ static uint64_t first_format_mark(const struct script *script, enum settling how
 	return mark | 1;
 }
 
-int settle(const struct commit_session *session, const struct script *script, enum settling how,
+int settle(const struct commit_session *session, struct script *script, enum settling how,
 	   struct buffer *findings, struct error *err)
 {
 	struct amend_head head = { how == SETTLE_UNDONE ? AMEND_BACK_FROM_HOST : AMEND_FORWARD,
@@ -98,6 +98,7 @@ int settle(const struct commit_session *session, const struct script *script, en
 	for (size_t i = 0; session->amend && i < script->settlement_count; i++)
 		if (add_entry(&amendment, &script->settlements[i], how, &host) < 0)
 			return error_no_memory(err);
+	script_drop_settlements(script);
 	if (amendment.size == head_size)
 		return 0;
 	return session->amend(session->context, &amendment, findings, err);

@@ -10,8 +10,11 @@ enum settling {
 	SETTLE_ROLLED_BACK, /* it never kept them, but moving its files changed their ctime */
 };
 
-/* Does nothing for a session with no layer. Fills the empty `findings` as overlay_amend() does. */
-int settle(const struct commit_session *session, const struct script *script, enum settling how,
+/*
+ * Uses up the script's settlements, and does nothing else for a session with no layer. Fills the
+ * empty `findings` as overlay_amend() does.
+ */
+int settle(const struct commit_session *session, struct script *script, enum settling how,
 	   struct buffer *findings, struct error *err);
 
 /* Adds a script's settlements to an amendment that takes something back. 0 or -ENOMEM. */

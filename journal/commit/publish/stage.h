@@ -2,7 +2,7 @@
 #pragma once
 
 #include "journal/commit/layout/layout.h"
-#include "journal/commit/progress.h"
+#include "journal/commit/publish/progress.h"
 #include "journal/commit/publish/stash.h"
 
 /*

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/random.h>
-#include <sys/sysmacros.h>
 #include <sys/xattr.h>
 
 #include "base/tree.h"
@@ -33,16 +32,6 @@ struct slot_name slot_name(uint32_t slot)
 
 	(void)snprintf(name.text, sizeof(name.text), "%" PRIu32, slot);
 	return name;
-}
-
-int volume_of(int fd, struct volume *ret)
-{
-	struct statx st;
-
-	if (statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &st) < 0)
-		return negative_errno();
-	*ret = (struct volume){ st.stx_mnt_id, makedev(st.stx_dev_major, st.stx_dev_minor) };
-	return 0;
 }
 
 /* What is staged must not inherit a group or an ACL from wherever its stash happens to be. */

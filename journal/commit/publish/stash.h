@@ -13,20 +13,9 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "journal/commit/layout/volume.h"
 
 #define STASHES_MAX 64 /* each holds a descriptor; a commit seldom spans three mounts */
-
-/* Files can be renamed between directories that agree in both: Btrfs has subvolumes. */
-struct volume {
-	uint64_t mount, device;
-};
-
-int volume_of(int fd, struct volume *ret);
-
-static inline bool volume_equal(struct volume a, struct volume b)
-{
-	return a.mount == b.mount && a.device == b.device;
-}
 
 struct stash {
 	int fd; /* open for reading; -1 if an away stash is not there */

@@ -8,10 +8,10 @@
 #pragma once
 
 #include "journal/commit/host/spans.h"
-#include "journal/commit/progress.h"
 #include "journal/commit/publish/commits.h"
 #include "journal/commit/publish/history.h"
 #include "journal/commit/publish/journal.h"
+#include "journal/commit/publish/progress.h"
 #include "journal/commit/publish/recover.h"
 #include "journal/commit/publish/stash.h"
 

@@ -7,6 +7,7 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/replace.h"
+#include "journal/commit/publish/repositories.h"
 #include "journal/commit/publish/stash.h"
 
 #define SUMS_FILE "sums"
@@ -151,12 +152,20 @@ static int sum_slot(int dir_fd, struct open_stash *stash, const struct op *op, u
 	return r == -EACCES ? 0 : r;
 }
 
+static uint64_t sum_of_repositories(int dir_fd)
+{
+	uint64_t sum;
+
+	return undo_data_sum_entry(dir_fd, REPOSITORIES_FILE, &sum) < 0 ? NO_SUM : sum;
+}
+
 int undo_data_seal(int dir_fd, const struct script *script)
 {
 	scoped(open_stash_close) struct open_stash stash = { -1 };
 	scoped_buffer bytes = { 0 };
 	struct codec codec = codec_writer(&bytes);
 
+	(void)codec_fixed(&codec, sum_of_repositories(dir_fd), sizeof(uint64_t));
 	for (size_t i = 0; i < script->op_count; i++) {
 		uint64_t sum;
 
@@ -168,9 +177,7 @@ int undo_data_seal(int dir_fd, const struct script *script)
 			return r;
 		codec_fixed_field(&codec, sum);
 	}
-	if (codec_end(&codec) < 0 || bytes.size == 0)
-		return codec_end(&codec);
-	return replace_file(dir_fd, SUMS_FILE, bytes.data, bytes.size);
+	return codec_end(&codec) ?: replace_file(dir_fd, SUMS_FILE, bytes.data, bytes.size);
 }
 
 static int check_op(int dir_fd, struct open_stash *stash, const struct op *op, struct codec *sums)
@@ -200,6 +207,10 @@ int undo_data_check(int dir_fd, const struct script *script, struct error *err)
 		return error_set(err, r, "read the commit's checksums: %m");
 
 	struct codec sums = codec_reader(bytes.data ?: "", bytes.size);
+	const uint64_t expected = codec_fixed(&sums, 0, sizeof(expected));
+	if (expected != NO_SUM && expected != sum_of_repositories(dir_fd))
+		return error_set(err, EBADMSG, "the commit's note of its repositories is damaged");
+
 	for (size_t i = 0; i < script->op_count; i++) {
 		const struct op *op = &script->ops[i];
 

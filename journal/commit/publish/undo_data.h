@@ -2,8 +2,9 @@
  * undo_data.h - checksums of what a commit wrote and of what it displaced, and the text that it
  * wrote.
  *
- * Beside the journal, "sums" has one for each displaced file in the order of the operations.
- * "texts" has each text that replaced another, so that an undo can merge without the session.
+ * Beside the journal, "sums" has one for the commit's note of repositories, and then one for each
+ * displaced file in the order of the operations. "texts" has each text that replaced another, so
+ * that an undo can merge without the session.
  */
 #pragma once
 

@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "journal/commit/progress.h"
+#include "journal/commit/publish/progress.h"
 #include "session/api/changes/hold.h"
 #include "session/api/changes/pick.h"
 

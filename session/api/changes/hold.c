@@ -101,7 +101,7 @@ int hold_recover(struct recovered *ret, struct error *err)
 		return 0;
 
 	r = hold_find_session(id, &session, err);
-	if (r == 0 && recover_session(session, ret, err) < 0)
+	if (session && recover_session(session, ret, err) < 0)
 		return error_wrap(err, "recover session '%s' from an interrupted commit",
 				  session->name);
 	if (r == -ENOENT) {

@@ -93,6 +93,23 @@ def test_text_that_the_host_edited_since_is_merged(box, newline):
     assert words(box.host("cat f")) == ["SESSION", "HOST"]
 
 
+@pytest.mark.parametrize("point, outcome", [
+    ("1:0:commit.publish", ["SESSION", "HOST"]), ("2:0:commit.publish", ["SESSION", "HOST"]),
+    ("1:0:commit.settle", ["HOST", "only"]),
+])
+def test_a_killed_merge_loses_no_edit(box, point, outcome):
+    box.write({"f": LINES, "notes": "only"})
+    box.run("sed -i 5s/5/SESSION/ f; rm notes")
+    box.cli("commit")
+    box.host("sed -i 30s/30/HOST/ f")
+    box.cli("undo", env={"SCRATCHFS_FAULT": point}, status=-9)
+    box.cli("status")
+    assert words(box.host("cat *")) == outcome
+    box.cli("undo", status=0 if "SESSION" in outcome else 1)
+    assert words(box.host("cat *")) == ["HOST", "only"]
+    assert words(box.inside("cat *")) == ["SESSION", "HOST"]
+
+
 def test_an_earlier_commit_is_taken_out_from_under_a_later_one(box):
     box.write({"f": LINES})
     for line in ("5s/5/FIRST/", "30s/30/SECOND/"):
@@ -152,7 +169,7 @@ def test_undo_of_a_discard_merges_where_undiscard_keeps(box):
     assert words(box.inside("cat f")) == ["FIRST", "LATER"]
 
 
-@pytest.mark.parametrize("edit", ["sed -i 5s/5/SESSION/ f", "sed 5s/5/SESSION/ f >t; cat t >f; rm t"])
+@pytest.mark.parametrize("edit", ["sed -i 5s/5/SESSION/ f", "sed 5s/5/SESSION/ f >t; cat t >f"])
 def test_what_comes_back_meets_the_host_s_edit_at_the_commit(box, edit):
     box.write({"f": LINES})
     box.run(edit)
@@ -161,6 +178,17 @@ def test_what_comes_back_meets_the_host_s_edit_at_the_commit(box, edit):
     box.cli("undiscard")
     box.cli("commit")
     assert words(box.host("cat f")) == ["SESSION", "HOST"]
+
+
+def test_undo_of_a_discard_removes_no_directory_that_the_host_has_added_to(box):
+    box.write({"d/old": "old"})
+    box.run("rm -r d")
+    box.cli("discard", "d")
+    box.write({"d/new": "the host's"})
+    box.cli("undo", id_of(box, 0), status=3)
+    box.host("rm d/new")
+    box.cli("undo", id_of(box, 0))
+    assert box.inside("ls") == ""
 
 
 def test_a_restore_is_undone_around_later_work(box):
@@ -245,9 +273,9 @@ def test_a_spent_session_leaves_the_list_until_it_is_needed(box):
 
 
 def test_no_flipped_byte_of_undo_data_reaches_the_host(box):
-    box.write({"f": LINES, "gone": "the only copy"})
+    box.git_init({"f": LINES, "gone": "the only copy"})
     box.host("ln -s target link")
-    box.run("sed -i 5s/5/NEW/ f; rm gone link")
+    box.run("sed -i 5s/5/NEW/ f; rm gone link; git branch new")
     box.cli("commit")
     committed = snapshot(box.workspace)
     files = [path for path in box.store.glob("history/*/**/*")
