@@ -1,4 +1,4 @@
-"""The examples of docs/guide/integration.md, run as they stand there."""
+"""The examples of docs/reference/integration.md, run as they stand there."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from support.sessions import names, settle, stored
 
 def example(box, name):
     """Saves the example with that name in its second line, and returns its path."""
-    text = (CHECKOUT / "docs/guide/integration.md").read_text()
+    text = (CHECKOUT / "docs/reference/integration.md").read_text()
     path = box.top / name
     path.write_text(re.search(rf"^```\w+\n(#!.*\n# {name}\n(?s:.*?))^```", text, re.M)[1])
     path.chmod(0o755)

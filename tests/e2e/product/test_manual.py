@@ -7,7 +7,7 @@ import functools
 import re
 
 import pytest
-from support import CHECKOUT
+from support import CHECKOUT, write_tree
 
 pytestmark = [pytest.mark.user_only, pytest.mark.plain_only]
 
@@ -23,7 +23,8 @@ SCENES = {
     "docs/reference/commit.md": """mkdir src; echo >src/main.c
         scratchfs run -s fix sh -c 'cd src; echo fixed >main.c; touch scratch.c debug.log'""",
     "docs/reference/export.md": f"echo 18 >react-version; {COMMITTED}",
-    "docs/guide/getting-started.md": "mkdir ~/.ssh",
+    "docs/guide/attempts.md": f"echo 18 >react-version; {COMMITTED}",
+    "docs/guide/rewinding.md": "echo 18 >react-version; mkdir tests; touch tests/cart.js",
     "docs/reference/git.md": f"echo teh >README; {COMMITTED}",
     "docs/reference/policy.md": f"mkdir -p ~/.cache/pip ~/notes; {MAKEFILE}",
     "docs/reference/review.md": f"""mkdir -p src/old; echo 18 | tee package.json src/util.js src/old/cart.js
@@ -73,6 +74,17 @@ def test_the_sample_configuration_is_accepted(box):
     box.config.write_text(sample)
     shown = box.cli("policy", cwd=workspace).stdout
     assert f"{box.home}/Documents/tax returns" in shown and f"{box.home}/.cache/shop" in shown
+
+
+def test_the_sample_profile_does_what_its_comments_say(box):
+    [sample] = blocks(PAGES["docs/guide/profiles.md"], "ini")
+    write_tree(box.config.parent, {"profiles/robin.ini": sample})
+    write_tree(box.home / ".robin", {"settings.json": "mine\n", "auth.json": "old\n"})
+    box.env["ROBIN_API_KEY"] = "real-value"
+    ran = box.run("""cd ~/.robin; cat settings.json auth.json; echo $ROBIN_API_KEY
+        echo new | tee settings.json auth.json >sessions/1.jsonl""", "--profile", "robin")
+    assert ran.stdout.split() == ["mine", "old", "scratchfs-ROBIN_API_KEY-placeholder"]
+    assert box.host("cd ~/.robin; cat settings.json auth.json sessions/*") == "mine\nnew\nnew\n"
 
 
 def test_commands_and_flags_in_examples_exist(box):

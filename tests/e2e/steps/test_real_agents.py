@@ -1,10 +1,12 @@
 """Real agents, driven through five calls by the mock API."""
 
 import json
+import re
+import shlex
 
 import pytest
 
-from support import write_tree
+from support import CHECKOUT, write_tree
 from support.agent import steps
 from support.real_agents import PATH
 from support.scripted_model import ScriptedModel
@@ -47,6 +49,7 @@ def codex(box, sandboxed):
 def gemini(box, sandboxed):
     write_tree(box.home, {".gemini/settings.json": json.dumps({"security": {
         "auth": {"selectedType": "gemini-api-key"}, "toolSandboxing": sandboxed}})})
+    box.env["SCRATCHFS_SHOW"] = box.home / ".gemini/settings.json"
     calls = script(lambda line: ("run_shell_command", {"command": line}),
                    lambda name, text: ("write_file", {"file_path": name, "content": text}))
     return calls, lambda url: [
@@ -80,3 +83,19 @@ def test_one_step_for_each_call_that_changed_something(box, agent, sandboxed):
     box.cli("revert", "3")
     assert box.inside("git status -s; cat f").splitlines() == [
         " M f", "?? d/", "?? one", "?? two", "A"]
+
+
+@pytest.mark.user_only  # Claude Code asks root for permission regardless
+@pytest.mark.parametrize("agent", [claude, codex, gemini, opencode])
+def test_the_guide_s_flags_let_an_agent_work_unattended(box, agent):
+    guide = (CHECKOUT / "docs/guide/agents.md").read_text()
+    line = re.search(rf"--profile {agent.__name__} -- (.*)", guide)[1]
+    box.git_init({"f": "a\n"})
+    calls, command = agent(box, False)
+    with ScriptedModel(calls) as api:
+        usual = command(api.url)
+        variables = [word for word in usual[:usual.index(agent.__name__)] if "TRUST" not in word]
+        model = [word for pair in zip(usual, usual[1:]) if pair[0] in ("-c", "-m") for word in pair]
+        box.cli("run", "-s", "s", "--host-port", api.server_port, "--", "env", *variables,
+                *shlex.split(line), *model, timeout=180, env={"PATH": f"{PATH}:{box.env['PATH']}"})
+    assert box.inside("cat one two d/x") == "one\n2\n3\n"
