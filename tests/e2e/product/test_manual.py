@@ -26,8 +26,9 @@ SCENES = {
     "docs/guide/attempts.md": f"echo 18 >react-version; {COMMITTED}",
     "docs/guide/rewinding.md": "echo 18 >react-version; mkdir tests; touch tests/cart.js",
     "docs/reference/git.md": f"echo teh >README; {COMMITTED}",
-    "docs/reference/policy.md": f"mkdir -p ~/.cache/pip ~/notes; {MAKEFILE}",
-    "docs/reference/review.md": f"""mkdir -p src/old; echo 18 | tee package.json src/util.js src/old/cart.js
+    "docs/reference/policy.md": "mkdir ~/notes",
+    "docs/reference/review.md": f"""mkdir -p src/old
+        echo 18 | tee package.json src/util.js src/old/cart.js
         echo node_modules >.gitignore; {COMMITTED}
         scratchfs run -s upgrade bash -ec 'echo 19 | tee package.json src/util.js .envrc
             git commit -qam Upgrade; mv src/old src/new

@@ -78,7 +78,7 @@ def test_one_step_for_each_call_that_changed_something(box, agent, sandboxed):
                       "--", "env", *command(api.url), timeout=180,
                       env={"PATH": f"{PATH}:{box.env['PATH']}"})
     listed = steps(box)
-    assert [step["changes"] for step in listed] == [2, 1, 1, 2], (listed, ran, api.bodies[-1][-2500:])
+    assert [step["changes"] for step in listed] == [2, 1, 1, 2], (ran, api.bodies[-1][-2500:])
     assert (listed[0]["command"], listed[3]["command"]) == (FIRST, THIRD)
     box.cli("revert", "3")
     assert box.inside("git status -s; cat f").splitlines() == [
