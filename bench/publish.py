@@ -15,7 +15,6 @@ import chart
 import report
 import results
 import targets
-from filesystems import FILESYSTEMS
 from model import BenchError
 from results import Figure, Results
 from workloads import WORKLOADS
@@ -27,11 +26,6 @@ HEADLINE = ["make -j2 mm/", "npm ci, 22,000 files", "git status, again"]
 HEADLINE_LOSSES = 3
 
 
-def _rounds(row: dict[str, Figure]) -> str:
-    counts = [len(figure.values) for name, figure in row.items() if name in FILESYSTEMS]
-    return str(max(counts)) if min(counts) == max(counts) else ", ".join(map(str, counts))
-
-
 def _beside_native(row: dict[str, Figure], names: list[str]) -> list[str]:
     return [report.amount(row["native"].median, row["native"].unit),
             *(report.multiple(row[name].ratio) if name in row else "" for name in names)]
@@ -41,28 +35,46 @@ def machine(found: Results) -> str:
     return textwrap.fill(" ".join([f"Measured on {found.machine}.", *report.caveats(found)]), 100)
 
 
-def verdicts(found: Results) -> str:
-    judged = list(targets.judge(found))
-    return f"{report.tally(judged)}\n\n{report.as_markdown(report.verdicts(judged))}"
+def _target(verdict: targets.Verdict) -> str:
+    target = verdict.target
+    who = "" if target.contender == "scratchfs" else f"{target.contender} "
+    against = target.against_name or target.against
+    limit = report.amount(target.limit, target.unit) if not against else f"{target.limit:g}×"
+    text = f"{who}{limit}" if against in (None, "native") else f"{who}{limit} {against}"
+    return text if verdict.outcome == "met" else f"**{text}**"
+
+
+def _targets(found: Results, work: str) -> str:
+    """Those that were missed are bold."""
+    return ", ".join(_target(verdict) for verdict in targets.judge(found)
+                     if verdict.target.work == work and verdict.measured is not None)
+
+
+def _others(row: dict[str, Figure], shown: list[str]) -> str:
+    return ", ".join(f"{name} {report.multiple(figure.ratio)}"
+                     for name, figure in row.items() if name not in shown)
+
+
+def tally(found: Results) -> str:
+    return report.tally(targets.judge(found))
 
 
 def filesystems(found: Results) -> str:
-    names = list(FILESYSTEMS)[1:]
-    return report.as_markdown([["Work", "Native", *names, "Rounds"], *(
-        [work, *_beside_native(row, names), _rounds(row)]
+    names = ["scratchfs", "overlayfs", targets.PEER]
+    return report.as_markdown([["Work", "Native", *names, "Variants", "Targets"], *(
+        [work, *_beside_native(row, names), _others(row, ["native", *names]), _targets(found, work)]
         for work, row in found.rows().items() if "native" in row)])
 
 
-def costs(found: Results) -> str:
-    """scratchfs's own figures for the rows of `filesystems`."""
-    table = report.figures(row["scratchfs"] for row in found.rows().values()
-                           if "native" in row and "scratchfs" in row)
-    return report.as_markdown([[work, *rest] for work, _, *rest in table])
-
-
 def commands(found: Results) -> str:
-    return report.as_markdown(report.figures(
-        figure for row in found.rows().values() if "native" not in row for figure in row.values()))
+    def line(work: str, row: dict[str, Figure]) -> list[str]:
+        name, first = next(iter(row.items()))
+        label = "" if name == "scratchfs" else f"{name} "
+        return [work, label + report.amount(first.median, first.unit), _others(row, [name]),
+                _targets(found, work)]
+
+    return report.as_markdown([["Work", "Figure", "Beside it", "Targets"], *(
+        line(work, row) for work, row in found.rows().items() if "native" not in row)])
 
 
 def headline(found: Results) -> str:
@@ -77,8 +89,8 @@ def headline(found: Results) -> str:
 
 
 TABLES: dict[str, Callable[[Results], str]] = {
-    "machine": machine, "targets": verdicts, "filesystems": filesystems, "costs": costs,
-    "commands": commands, "headline": headline,
+    "machine": machine, "tally": tally, "filesystems": filesystems, "commands": commands,
+    "headline": headline,
 }
 
 

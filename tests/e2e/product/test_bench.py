@@ -62,16 +62,15 @@ def test_figures_are_checked_gathered_judged_and_published(box):
     for figure in document["runs"]["unpack"]["figures"]:
         figure["median"] = medians[figure["work"]][CONTENDERS.index(figure["contender"])]
     (box.top / "results.json").write_text(json.dumps(document))
-    page = publish(box, "before\n<!-- bench:targets -->\nstale\n<!-- /bench -->\nafter\n")
+    page = publish(box, "before\n<!-- bench:filesystems -->\nstale\n<!-- /bench -->\nafter\n")
     assert page.startswith("before\n") and page.endswith("after\n") and "stale" not in page
-    assert [line for line in page.splitlines() if line.endswith(("met |", "missed |"))] == [
-        "| unpack 28,000 entries | 2.8× native | 3.00× | missed |",
-        "| unpack 28,000 entries | 0.5× fuse-overlayfs | 0.38× | met |",
-        "| delete what was unpacked | 1.5× native | 1.50× | met |"]
+    assert [line.split(" | ")[2:] for line in page.splitlines() if "unpack" in line] == [
+        ["3.00×", "1.00×", "8.00×", "", "**2.8×**, 0.5× fuse-overlayfs |"],
+        ["1.50×", "1.00×", "2.00×", "", "1.5× |"]]
     chart = ElementTree.parse(box.workspace / "docs/images/benchmark.svg")
     assert {"3.00×", "8.00×", "misses its target of 2.8×"} <= set(chart.getroot().itertext())
 
-    unclosed = "<!-- bench:targets -->\nprose\n<!-- bench:costs -->\n<!-- /bench -->\n"
+    unclosed = "<!-- bench:filesystems -->\nprose\n<!-- bench:commands -->\n<!-- /bench -->\n"
     assert publish(box, unclosed, status=1) == unclosed
 
 
