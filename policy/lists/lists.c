@@ -144,3 +144,10 @@ bool private_list_has(const char *path)
 			return true;
 	return false;
 }
+
+bool system_list_has(const char *path)
+{
+	const char *name = strrchr(path, '/') + 1;
+
+	return strstr(path, "/etc/") && find_pattern(&system_list, name, strlen(name));
+}

@@ -35,6 +35,10 @@ enum private_kind {
 	PRIVATE_NAME,
 };
 
+enum system_kind {
+	SYSTEM_INI,
+};
+
 enum variable_kind {
 	VARIABLE_PASSED,
 	VARIABLE_PROXY,
@@ -54,7 +58,7 @@ struct list {
 	size_t count;
 };
 
-extern const struct list home_list, login_list, name_list, private_list, variable_list;
+extern const struct list home_list, login_list, name_list, private_list, system_list, variable_list;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `entry` is the name that the loop declares */
 #define list_each(list, entry)                                \
@@ -90,3 +94,5 @@ bool login_list_has(const char *name, size_t length);
 
 /* Whether any name of the path is in private.list. */
 bool private_list_has(const char *path);
+
+bool system_list_has(const char *path);

@@ -1,4 +1,5 @@
-list_files = files('home.list', 'login.list', 'name.list', 'private.list', 'variable.list')
+list_files = files('home.list', 'login.list', 'name.list', 'private.list', 'system.list',
+  'variable.list')
 sources += files('lists.c')
 sources += custom_target('lists',
   input: list_files,

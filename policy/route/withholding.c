@@ -159,9 +159,12 @@ const struct setting *withholding_decide(const struct withholding *walk, struct 
 		judge_names(walk, verdict);
 	if (verdict->withheld_length)
 		return &secret_name;
-	if (is_git_config(walk->path)) {
+	if (is_git_config(walk->path))
 		verdict->kind = HOME_GIT;
-		verdict->screened = walk->shown_at < strlen(walk->path);
-	}
+	else if (!is_opened && system_list_has(walk->path))
+		verdict->kind = HOME_INI;
+	else
+		return NULL;
+	verdict->screened = walk->shown_at < strlen(walk->path);
 	return NULL;
 }

@@ -114,9 +114,9 @@ static int screen_line(struct lines *lines, const char *line)
 		lines->found = true;
 		return r < 0 ? r : buffer_add_string(lines->out, "\n");
 	}
-	if (secret_strip_urls(&stripped, line) < 0)
+	if (secret_screen_urls(&stripped, line) < 0)
 		return -ENOMEM;
-	lines->found |= stripped.size != strlen(line);
+	lines->found |= strcmp(stripped.data, line) != 0;
 
 	r = is_credential(lines, stripped.data);
 	if (r > 0)
@@ -179,7 +179,7 @@ static int screen_xml(const char *text, struct buffer *out)
 			return -ENOMEM;
 		text = tag = skip_element(tag, name_length, tag_length);
 	}
-	return buffer_add_string(&kept, text) ?: secret_strip_urls(out, kept.data);
+	return buffer_add_string(&kept, text) ?: secret_screen_urls(out, kept.data);
 }
 
 int screen_text(const struct policy *policy, enum home_kind syntax, const struct buffer *text,

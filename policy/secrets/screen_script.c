@@ -151,6 +151,37 @@ static int add_without_value(struct buffer *out, const struct script_word *word,
 	return buffer_add_string(out, strchr(SCRIPT_QUOTES, *value.start) ? "\"\"" : "withheld");
 }
 
+static bool is_argument_of(const struct script_word *word, const char *program)
+{
+	const char *start = word->name.start;
+
+	while (start > word->line && !strchr(";|&", start[-1]))
+		start--;
+	return memmem(start, (size_t)(word->name.start - start), program, strlen(program));
+}
+
+/* The password in "mysql -pWORD", "sshpass -p WORD" and "curl -u USER:WORD", or NULL. */
+static const char *find_short_flags_password(const struct script_word *word)
+{
+	const struct span name = word->name;
+	const char *next = name.end + strspn(name.end, INIFILE_BLANKS SCRIPT_QUOTES);
+
+	if (span_is(name, "-u") || span_is(name, "--user")) {
+		const char *colon = memchr(next, ':', strcspn(next, SCRIPT_WORD_ENDS));
+
+		return colon && is_argument_of(word, "curl") ? colon + 1 : NULL;
+	}
+	if (strncmp(name.start, "-p", 2) != 0)
+		return NULL;
+	if (span_is(word->lead, "sshpass") && span_length(name) == 2)
+		return next;
+	if (span_is(word->lead, "sshpass") || is_argument_of(word, "mysql") ||
+	    is_argument_of(word, "mariadb"))
+		return name.start + 2 +
+		       (name.start[2] == '\'' && isalnum((unsigned char)name.start[3]));
+	return NULL;
+}
+
 /* Adds the word, and its value if that is a credential. Gives what follows them, or NULL. */
 static const char *screen_word(struct buffer *out, const struct script_word *word)
 {
@@ -161,6 +192,13 @@ static const char *screen_word(struct buffer *out, const struct script_word *wor
 		return add_without_value(out, word, value_at(word, start)) < 0
 			       ? NULL
 			       : value_at(word, start).end;
+
+	const char *password = find_short_flags_password(word);
+	if (password && *password != '$' && strcspn(password, SCRIPT_WORD_ENDS) > 0)
+		return buffer_printf(out, "%.*swithheld", (int)(password - name.start),
+				     name.start) < 0
+			       ? NULL
+			       : password + strcspn(password, SCRIPT_WORD_ENDS);
 
 	const bool is_login = word->lead.end + 1 == name.start &&
 			      strcspn(name.start, SCRIPT_WORD_ENDS) >= VALUE_LENGTH_MIN &&
@@ -178,7 +216,7 @@ int screen_script(const char *text, struct buffer *out)
 {
 	scoped_buffer stripped = { 0 };
 
-	if (secret_strip_urls(&stripped, text) < 0)
+	if (secret_screen_urls(&stripped, text) < 0)
 		return -ENOMEM;
 
 	const char *at = stripped.data;

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 
@@ -121,6 +122,48 @@ bool secret_looks_random(const char *text, size_t length)
 			return true;
 	}
 	return false;
+}
+
+/* A commit's id or a file's digest is long and random too. These registries' tokens may be short.
+ */
+static bool is_token_in_url(const char *url, const char *part, size_t length)
+{
+	static const char *const hosts[] = { "fury.io/", "dl.cloudsmith.io/" };
+	const bool is_digest =
+		(length == 40 || length == 64) && strspn(part, "0123456789abcdef") == length;
+
+	for (size_t i = 0; i < ARRAY_SIZE(hosts); i++)
+		if (ends_with(url, (size_t)(part - url), hosts[i]) && length >= 12 &&
+		    part[length] == '/')
+			return true;
+	return secret_is_token(part, length) || (!is_digest && secret_looks_random(part, length));
+}
+
+int secret_screen_urls(struct buffer *out, const char *text)
+{
+	scoped_buffer stripped = { 0 };
+
+	if (secret_strip_urls(&stripped, text) < 0)
+		return -ENOMEM;
+
+	const char *rest = stripped.data;
+	for (const char *url = rest, *end; (url = strstr(url, "://")); url = end) {
+		const char *part = url + strlen("://");
+
+		end = part + strcspn(part, " \t\r\n<>" QUOTES);
+		for (part += strcspn(part, "/?"); ++part < end;) {
+			const size_t length = MIN(strcspn(part, "/?&=#"), (size_t)(end - part));
+
+			if (is_token_in_url(url, part, length)) {
+				if (buffer_printf(out, "%.*swithheld", (int)(part - rest), rest) <
+				    0)
+					return -ENOMEM;
+				rest = part + length;
+			}
+			part += length;
+		}
+	}
+	return buffer_add_string(out, rest);
 }
 
 /* The value in "NAME=VALUE" if that is a secret, else NULL. */

@@ -19,6 +19,9 @@ bool secret_looks_random(const char *text, size_t length);
 /* Without the user and password of any URL in it, or of a proxy's address. ssh's user stays. */
 int secret_strip_urls(struct buffer *out, const char *text);
 
+/* As secret_strip_urls(), and with "withheld" for a token in a URL's path or query. */
+int secret_screen_urls(struct buffer *out, const char *text);
+
 /* With "***" for what follows a secret's name, and for tokens of well-known forms. */
 int secret_mask_words(struct buffer *out, const char *text);
 

@@ -62,6 +62,15 @@ SETTINGS = {
                          "<server><id>a</id></server>"),
     ".gradle/gradle.properties": ("repoPass=hunter2\norg.gradle.daemon=false\n",
                                   "org.gradle.daemon=false\n"),
+    ".zshrc": ("alias m='mysql -uroot -phunter2 db' n='mysql -p db'\n"
+               "sshpass -p hunter2 ssh -p 22 h; curl -u 'a:hunter2' h; docker run -u 0:0 x\n"
+               "alias say='post https://h.test/T0/B0/hunter2AbCdEfGh12345678Zz?v=1'\n",
+               "alias m='mysql -uroot -pwithheld db' n='mysql -p db'\n"
+               "sshpass -p withheld ssh -p 22 h; curl -u 'a:withheld' h; docker run -u 0:0 x\n"
+               "alias say='post https://h.test/T0/B0/withheld?v=1'\n"),
+    ".yarnrc": (f"registry https://npm.fury.io/x-hunter2-abcd/acme/\nx https://r.test/{'a1' * 20}",
+                f"registry https://npm.fury.io/withheld/acme/\nx https://r.test/{'a1' * 20}\n"),
+    "node/etc/npmrc": ("fund=false\n_auth=hunter2\n", "fund=false\n"),
     "other/.git/config": ("[http]\n\textraheader = X: hunter2\n", "[http]\n"),
 }
 
