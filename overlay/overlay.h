@@ -60,6 +60,9 @@ int overlay_set_snapshot(struct overlay *overlay, const char *name, uint64_t rev
 /* Whether the session, or an amendment, has set out to change the layer since it was opened. */
 bool overlay_is_touched(struct overlay *overlay);
 
+/* How often. It takes no lock. */
+uint64_t overlay_count_touches(struct overlay *overlay);
+
 /* How often, and for how long in all, a thread has found the tree locked by another. */
 struct lock_waits {
 	uint64_t count, total_ns, max_ns;

@@ -65,7 +65,8 @@ int choice_check(const struct choice *choice, const struct change_list *list, st
 	for (size_t i = 0; choice && i < choice->count; i++) {
 		const struct change *change = changes_find(list, choice->items[i].path);
 
-		if (!change || change->kind == CHANGE_NONE) {
+		/* The top of a tree that is in conflict as a whole need not have changed. */
+		if (!change || (change->kind == CHANGE_NONE && !choice->items[i].resolution)) {
 			error_because(err, "chosen_unchanged");
 			return error_set(err, ENOENT, "'%s' has no change", choice->items[i].path);
 		}

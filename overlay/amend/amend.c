@@ -250,7 +250,7 @@ static int apply(struct amending *amending, struct buffer *findings)
 					    &amending->repositories };
 	scoped_atomic_tree(overlay);
 
-	overlay->touched = true;
+	overlay->touches++;
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		lists[i]->overlay = overlay;
 

@@ -136,7 +136,12 @@ bool overlay_is_touched(struct overlay *overlay)
 {
 	scoped_tree(overlay);
 
-	return overlay->touched;
+	return overlay->touches > 0;
+}
+
+uint64_t overlay_count_touches(struct overlay *overlay)
+{
+	return overlay->touches;
 }
 
 int overlay_statfs(struct overlay *overlay, struct statvfs *ret)

@@ -268,7 +268,7 @@ static int decide(struct overlay *overlay, const struct ruling *ruling)
 		return route == ROUTE_READ_ONLY ? -EROFS : -EACCES;
 	}
 	if (route == ROUTE_LAYER)
-		overlay->touched = true;
+		overlay->touches++;
 	else
 		tree_note_routed(overlay);
 	return (int)route;
@@ -362,7 +362,7 @@ int guard_content(struct overlay *overlay, struct node *node, enum content_chang
 	scoped_ruling(ruling, overlay);
 
 	if (!node_is_host(node) && paths_is_layered(overlay, node)) {
-		overlay->touched = true;
+		overlay->touches++;
 		return ROUTE_LAYER;
 	}
 	if (node == overlay->root)

@@ -165,8 +165,8 @@ struct overlay {
 	bool freezing;		     /* no write to a body may start */
 	bool copying;		     /* in the background; see copyup.h */
 	bool closing;
-	bool touched;	 /* see overlay_is_touched() */
-	unsigned pauses; /* in force */
+	_Atomic uint64_t touches; /* see overlay_is_touched() */
+	unsigned pauses;	  /* in force */
 	unsigned pauses_begun;
 	unsigned host_changes; /* counts the names that the session has changed on the host */
 	uint32_t unwatched_ms; /* when an answer last came from a directory that is not watched */

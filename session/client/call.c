@@ -90,6 +90,7 @@ struct session_state call_parse_state(const struct fields *reply)
 	struct session_state state = {
 		.started = fields_number(reply, "started"),
 		.commands = fields_number(reply, "commands"),
+		.touches = fields_number(reply, "touches"),
 		.role = (enum daemon_role)fields_number(reply, "role"),
 		.pid = (pid_t)fields_number(reply, "pid"),
 	};

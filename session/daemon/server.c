@@ -114,6 +114,8 @@ void server_describe(struct server *server, struct fields *reply)
 	fields_add_decimal(reply, "role", server->launch.role);
 	fields_add_decimal(reply, "commands", server->running);
 	fields_add_decimal(reply, "started", server->started);
+	fields_add_decimal(reply, "touches",
+			   overlay_count_touches(server->assembly.daemon.overlay));
 }
 
 int server_sync(struct server *server, struct error *err)

@@ -39,6 +39,7 @@ struct session_state {
 	bool running;	   /* it has commands, or was started. A daemon alone does not count */
 	bool started;	   /* its processes stay between commands */
 	uint64_t commands; /* running now */
+	uint64_t touches;  /* how often it has set out to change the layer */
 	enum daemon_role role;
 	pid_t pid;
 	char version[32];

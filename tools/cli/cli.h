@@ -21,6 +21,13 @@ enum cli_flag_kind {
 	CLI_SETTING, /* nothing: the flag is added to the `settings` of struct cli_args */
 };
 
+/* Whether the review page gives a flag. Mark none that runs a program, or never ends. */
+enum cli_page_use {
+	CLI_PAGE_NEVER,
+	CLI_PAGE_MAY,
+	CLI_PAGE_MUST,
+};
+
 struct cli_flag {
 	const char *name;
 	char letter; /* or 0 */
@@ -28,6 +35,7 @@ struct cli_flag {
 	size_t offset;	   /* in the command's options */
 	const char *value; /* its name in --help, as in "GLOB"; NULL if the flag takes none */
 	const char *help;
+	enum cli_page_use page;
 };
 
 struct cli_list {
@@ -59,6 +67,8 @@ enum cli_trait {
 	CLI_RUNS_COMMAND = 1 << 1, /* flags end at the first operand, and every failure is 125 */
 	CLI_INTERNAL = 1 << 2,	   /* started by another command, and not in --help */
 	CLI_ASKS_DAEMON = 1 << 3,  /* inside a session, it is run outside: session/steps/inside.h */
+	CLI_PAGE_READS = 1 << 4,   /* the review page may call it: tools/review/call.h */
+	CLI_PAGE_ACTS = 1 << 5,	   /* the same, but only on a session that it names */
 };
 
 #define CLI_UNLIMITED UINT_MAX

@@ -1,5 +1,8 @@
 #include "session/api/changes/status.h"
 
+#include <inttypes.h>
+#include <string.h>
+
 #include "journal/changes/shown.h"
 
 int api_status(struct session *session, const struct status_request *request,
@@ -66,16 +69,32 @@ static int compare(struct session *session, uint64_t expected, struct poll_resul
 	return 0;
 }
 
+static int find_mark(struct session *session, const struct session_state *daemon,
+		     struct poll_result *result, struct error *err)
+{
+	scoped_layer *layer = NULL;
+
+	if (!daemon->pid && layer_open(session, SESSION_READ, &layer, err) < 0)
+		return error_result(err);
+	(void)snprintf(result->mark, sizeof(result->mark), "%d.%" PRIu64, daemon->pid,
+		       layer ? layer->revision : daemon->touches);
+	return 0;
+}
+
 int api_poll(struct session *session, const struct poll_request *request,
 	     struct poll_result *result, struct error *err)
 {
-	struct layer *layer;
+	struct session_state daemon;
 
-	if (layer_open(session, SESSION_READ, &layer, err) < 0)
+	if (session_get_state(session, &daemon, err) < 0)
 		return error_result(err);
-	*result = (struct poll_result){ layer->revision, session_is_running(session) };
-	layer_close(layer);
-	if (!request->expected || result->revision == request->known)
+	*result = (struct poll_result){ .running = daemon.running };
+	if (find_mark(session, &daemon, result, err) < 0)
+		return error_result(err);
+	if (!request->expected || strcmp(result->mark, request->known) == 0)
 		return 0;
-	return compare(session, request->expected, result, err);
+	if (!daemon.running)
+		return compare(session, request->expected, result, err);
+	result->differs = daemon.touches > 0;
+	return 0;
 }

@@ -27,18 +27,21 @@ void status_result_free(struct status_result *result);
 bool status_may_share(const struct status_result *result, const struct change *change);
 
 struct poll_request {
-	uint64_t known;	   /* a revision at which nothing needs comparing */
+	const char *known; /* a mark at which nothing needs comparing */
 	uint64_t expected; /* one that was shown, or 0 */
 };
 
 struct poll_result {
-	uint64_t revision;
+	char mark[32]; /* another one whenever the layer may have changed */
 	bool running;
 	bool compared;
 	bool differs; /* from `expected`, in more than what was committed or discarded since */
 	size_t count;
 };
 
-/* Whether the session has moved on. One that only reads moves its revision too. Records nothing. */
+/*
+ * Whether the session has moved on. It records nothing. It never freezes a layer under running
+ * commands, so while there are any it does not compare, and takes any write for a difference.
+ */
 int api_poll(struct session *session, const struct poll_request *request,
 	     struct poll_result *result, struct error *err);

@@ -1,2 +1,2 @@
-sources += files('access.c', 'check.c', 'context.c', 'grants.c', 'host_writes.c', 'log.c', 'policy.c',
-  'remedy.c', 'requests.c')
+sources += files('access.c', 'check.c', 'completion.c', 'context.c', 'grants.c', 'host_writes.c',
+  'log.c', 'policy.c', 'remedy.c', 'requests.c')

@@ -310,7 +310,8 @@ static int diff_run(const struct cli_args *args, struct error *err)
 #define DIFF_OPTION(member) offsetof(struct diff_options, member)
 
 static const struct cli_flag diff_flags[] = {
-	{ "stat", 0, CLI_BOOL, DIFF_OPTION(stat), NULL, "Count the changed lines of each file" },
+	{ "stat", 0, CLI_BOOL, DIFF_OPTION(stat), NULL, "Count the changed lines of each file",
+	  CLI_PAGE_MAY },
 	{ "name-status", 0, CLI_BOOL, DIFF_OPTION(name_status), NULL,
 	  "Show only a letter and the name of each file" },
 	{ "binary", 0, CLI_BOOL, DIFF_OPTION(binary), NULL,
@@ -318,19 +319,20 @@ static const struct cli_flag diff_flags[] = {
 	{ "ignored", 0, CLI_BOOL, DIFF_OPTION(ignored), NULL,
 	  "Include the files that git ignores" },
 	{ "outside", 0, CLI_BOOL, DIFF_OPTION(outside), NULL,
-	  "Include changes outside the workspace" },
-	{ "step", 0, CLI_STRING, DIFF_OPTION(step), "NUMBER", "Show what one step did" },
+	  "Include changes outside the workspace", CLI_PAGE_MAY },
+	{ "step", 0, CLI_STRING, DIFF_OPTION(step), "NUMBER", "Show what one step did",
+	  CLI_PAGE_MAY },
 	{ "against", 0, CLI_STRING, DIFF_OPTION(against), "SESSION",
-	  "Start at what that session has" },
+	  "Start at what that session has", CLI_PAGE_MAY },
 	{ "from", 0, CLI_STRING, DIFF_OPTION(from), "SNAPSHOT",
 	  "Start there, not at the host's files" },
 	{ "to", 0, CLI_STRING, DIFF_OPTION(to), "SNAPSHOT", "End there, not at the present" },
 	{ "select", 0, CLI_STRING, DIFF_OPTION(select), "FILE",
-	  "Show the changes that this JSON lists" },
+	  "Show the changes that this JSON lists", CLI_PAGE_MAY },
 	{ "expect", 0, CLI_STRING, DIFF_OPTION(expect), "REVISION",
-	  "Refuse if the changes differ from that revision's" },
+	  "Refuse if the changes differ from that revision's", CLI_PAGE_MAY },
 	{ "contents", 0, CLI_BOOL, DIFF_OPTION(contents), NULL,
-	  "With --json, give whole files, not a patch" },
+	  "With --json, give whole files, not a patch", CLI_PAGE_MAY },
 	{ 0 },
 };
 
@@ -349,6 +351,6 @@ const struct cli_command cmd_diff = {
 		    "scratchfs diff --binary | git apply\n",
 	.flags = diff_flags,
 	.options_size = sizeof(struct diff_options),
-	.traits = CLI_ASKS_DAEMON,
+	.traits = CLI_ASKS_DAEMON | CLI_PAGE_READS,
 	.run = diff_run,
 };

@@ -1,8 +1,6 @@
 #include "session/api/changes/status.h"
 
-#include <inttypes.h>
-
-#include "base/number.h"
+#include "policy/load/value.h"
 #include "session/api/history/history.h"
 #include "tools/cli/changes/choice.h"
 #include "tools/cli/changes/commands.h"
@@ -75,6 +73,9 @@ static int print_json(const struct status_options *options, const struct status_
 	if (options->details) {
 		const int64_t committed_ns = api_last_commit_ns(review->layer->session);
 
+		json_object_set_new(
+			head, "mode",
+			json_string(mode_name(policy_terms(review->layer->policy)->mode)));
 		cli_json_set_path(head, "home", review->list->home);
 		json_object_set_new(head, "risks", details_of_risks());
 		json_object_set_new(head, "committed",
@@ -89,12 +90,9 @@ static int poll_session(const struct cli_args *args, struct error *err)
 {
 	const struct status_options *options = args->options;
 	scoped_session *session = NULL;
-	struct poll_request request = { 0 };
+	struct poll_request request = { options->poll };
 	struct poll_result result;
 
-	if (!number_parse(options->poll, UINT64_MAX, &request.known))
-		return cli_usage_error(err, "--poll takes a revision number, not '%s'",
-				       options->poll);
 	if ((options->expect &&
 	     review_parse_revision(options->expect, &request.expected, err) < 0) ||
 	    cli_open_session(args, SESSION_READ, &session, err) < 0 ||
@@ -102,12 +100,11 @@ static int poll_session(const struct cli_args *args, struct error *err)
 		return error_result(err);
 
 	json_t *report = cli_json_about(session->name);
-	json_object_set_new(report, "revision", json_sprintf("%" PRIu64, result.revision));
+	json_object_set_new(report, "mark", json_string(result.mark));
 	json_object_set_new(report, "running", json_boolean(result.running));
-	if (result.compared) {
-		json_object_set_new(report, "differs", json_boolean(result.differs));
+	json_object_set_new(report, "differs", json_boolean(result.differs));
+	if (result.compared)
 		json_object_set_new(report, "count", json_integer((json_int_t)result.count));
-	}
 	cli_json_print(report);
 	return STATUS_DONE;
 }
@@ -167,15 +164,15 @@ static const struct cli_flag status_flags[] = {
 	{ "exit-code", 0, CLI_BOOL, STATUS_OPTION(exit_code), NULL,
 	  "Exit with 4 if any change is listed" },
 	{ "details", 0, CLI_BOOL, STATUS_OPTION(details), NULL,
-	  "With --json, add folds and line counts" },
+	  "With --json, add folds and line counts", CLI_PAGE_MAY },
 	{ "contents", 0, CLI_BOOL, STATUS_OPTION(contents), NULL,
 	  "With --details, add the source files" },
 	{ "ignored", 0, CLI_BOOL, STATUS_OPTION(ignored), NULL,
 	  "With --contents, add ignored files too" },
-	{ "poll", 0, CLI_STRING, STATUS_OPTION(poll), "REVISION",
-	  "With --json, only say if it has moved on" },
+	{ "poll", 0, CLI_STRING, STATUS_OPTION(poll), "MARK",
+	  "With --json, only say if it has moved on", CLI_PAGE_MAY },
 	{ "expect", 0, CLI_STRING, STATUS_OPTION(expect), "REVISION",
-	  "With --poll, compare with that revision" },
+	  "With --poll, compare with that revision", CLI_PAGE_MAY },
 	{ 0 },
 };
 
@@ -193,6 +190,6 @@ const struct cli_command cmd_status = {
 		    "scratchfs status --exit-code .\n",
 	.flags = status_flags,
 	.options_size = sizeof(struct status_options),
-	.traits = CLI_ASKS_DAEMON,
+	.traits = CLI_ASKS_DAEMON | CLI_PAGE_READS,
 	.run = status_run,
 };

@@ -1,4 +1,4 @@
-/* The command tables as JSON, from which the build writes the man pages. */
+/* The command tables as JSON, for the man pages and the review page's server. */
 #include "base/scope.h"
 #include "tools/cli/describe/commands.h"
 #include "tools/cli/help.h"
@@ -12,14 +12,16 @@ static json_t *command_json(const struct cli_command *command, const char *group
 	json_t *flags = json_array();
 
 	for (size_t i = 0; (flag = cli_flag_at(command, i)); i++)
-		json_array_append_new(flags,
-				      json_pack("{ss ss ss ss}", "name", flag->name, "letter",
-						(char[]){ flag->letter, '\0' }, "value",
-						flag->value ?: "", "help", flag->help));
-	return json_pack("{ss ss ss ss ss ss so}", "name", command->name, "group", group,
+		json_array_append_new(flags, json_pack("{ss ss ss ss si}", "name", flag->name,
+						       "letter", (char[]){ flag->letter, '\0' },
+						       "value", flag->value ?: "", "help",
+						       flag->help, "page", flag->page));
+	return json_pack("{ss ss ss ss ss ss so sI sI sI}", "name", command->name, "group", group,
 			 "operands", command->operands ?: "", "summary", command->summary,
 			 "description", command->description ?: "", "examples", command->examples,
-			 "flags", flags);
+			 "flags", flags, "traits", (json_int_t)command->traits, "operands_min",
+			 (json_int_t)command->operands_min, "operands_max",
+			 (json_int_t)command->operands_max);
 }
 
 static int table_main(maybe_unused const struct cli_args *args, maybe_unused struct error *err)

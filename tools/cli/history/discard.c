@@ -210,15 +210,17 @@ const struct cli_command cmd_discard = {
 	.flags =
 		(const struct cli_flag[]){
 			{ "dry-run", 'n', CLI_BOOL, offsetof(struct discard_flags, dry_run), NULL,
-			  "Only list what would be dropped" },
+			  "Only list what would be dropped", CLI_PAGE_MAY },
 			{ "select", 0, CLI_STRING, offsetof(struct discard_flags, select), "FILE",
-			  "Take the changes and hunks that this JSON lists" },
+			  "Take the changes and hunks that this JSON lists", CLI_PAGE_MAY },
 			{ "expect", 0, CLI_STRING, offsetof(struct discard_flags, expect),
-			  "REVISION", "Refuse if the changes differ from that revision's" },
+			  "REVISION", "Refuse if the changes differ from that revision's",
+			  CLI_PAGE_MUST },
 			{ "purge", 0, CLI_BOOL, offsetof(struct discard_flags, purge), NULL,
 			  "Delete at once, with no way back" },
 			{ 0 },
 		},
 	.options_size = sizeof(struct discard_flags),
+	.traits = CLI_PAGE_ACTS,
 	.run = discard_main,
 };

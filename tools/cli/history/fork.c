@@ -47,9 +47,10 @@ const struct cli_command cmd_fork = {
 	.flags =
 		(const struct cli_flag[]){
 			{ "from", 0, CLI_STRING, offsetof(struct fork_options, from), "SNAPSHOT",
-			  "Branch from there, not from the present" },
+			  "Branch from there, not from the present", CLI_PAGE_MAY },
 			{ 0 },
 		},
 	.options_size = sizeof(struct fork_options),
+	.traits = CLI_PAGE_ACTS,
 	.run = fork_main,
 };

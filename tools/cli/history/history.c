@@ -90,5 +90,6 @@ const struct cli_command cmd_history = {
 		"sessions. 'scratchfs undo ID' takes one back.\n",
 	.examples = "scratchfs history\n"
 		    "scratchfs history -s upgrade --json\n",
+	.traits = CLI_PAGE_READS,
 	.run = history_main,
 };

@@ -175,7 +175,7 @@ const struct cli_command cmd_undo = {
 	.flags =
 		(const struct cli_flag[]){
 			{ "dry-run", 'n', CLI_BOOL, offsetof(struct undo_flags, dry_run), NULL,
-			  "Only list what would change" },
+			  "Only list what would change", CLI_PAGE_MAY },
 			{ "expect", 0, CLI_STRING, offsetof(struct undo_flags, expect), "REVISION",
 			  "Refuse if the commit was made since that revision" },
 			{ "allow-missing", 0, CLI_BOOL, offsetof(struct undo_flags, allow_missing),
@@ -183,6 +183,7 @@ const struct cli_command cmd_undo = {
 			{ 0 },
 		},
 	.options_size = sizeof(struct undo_flags),
+	.traits = CLI_PAGE_ACTS,
 	.run = undo_main,
 };
 
@@ -309,9 +310,10 @@ const struct cli_command cmd_revert = {
 	.flags =
 		(const struct cli_flag[]){
 			{ "dry-run", 'n', CLI_BOOL, offsetof(struct undo_flags, dry_run), NULL,
-			  "Only list what would change" },
+			  "Only list what would change", CLI_PAGE_MAY },
 			{ 0 },
 		},
 	.options_size = sizeof(struct undo_flags),
+	.traits = CLI_PAGE_ACTS,
 	.run = revert_main,
 };

@@ -28,7 +28,7 @@ static int disallow_run(const struct cli_args *args, struct error *err)
 
 static const struct cli_flag rule_flags[] = {
 	{ "always", 0, CLI_BOOL, offsetof(struct access_options, always), NULL,
-	  "For all of the workspace's sessions, now and later" },
+	  "For all of the workspace's sessions, now and later", CLI_PAGE_MAY },
 	{ 0 },
 };
 
@@ -47,6 +47,7 @@ static const struct cli_command cmd_allow = {
 		    "scratchfs allow 10.0.4.0/24:5432\n",
 	.flags = rule_flags,
 	.options_size = sizeof(struct access_options),
+	.traits = CLI_PAGE_ACTS,
 	.run = allow_run,
 };
 
@@ -62,6 +63,7 @@ static const struct cli_command cmd_disallow = {
 	.examples = "scratchfs disallow registry.npmjs.org\n",
 	.flags = rule_flags,
 	.options_size = sizeof(struct access_options),
+	.traits = CLI_PAGE_ACTS,
 	.run = disallow_run,
 };
 

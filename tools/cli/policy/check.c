@@ -3,21 +3,47 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "session/api/policy/completion.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy/commands.h"
 #include "tools/cli/policy/view.h"
 
-static void print_json(const char *session, const char *access, const struct check_result *result)
-{
-	json_t *object = cli_json_about(session);
+struct check_options {
+	bool complete;
+};
 
-	json_object_set_new(object, "access", cli_json_text(access));
+static int add_completion(json_t *object, const char *typed, struct error *err)
+{
+	scoped_completion completion = { 0 };
+
+	if (api_complete_path(typed, &completion, err) < 0)
+		return error_result(err);
+
+	json_t *directories = json_array();
+	for (size_t i = 0; i < completion.directories.count; i++)
+		json_array_append_new(directories, cli_json_text(completion.directories.items[i]));
+	cli_json_set_path(object, "resolved", completion.resolved.data);
+	json_object_set_new(object, "exists", json_boolean(completion.exists));
+	json_object_set_new(object, "completions", directories);
+	return 0;
+}
+
+static int print_json(const struct cli_args *args, const char *session,
+		      const struct check_result *result, struct error *err)
+{
+	const struct check_options *options = args->options;
+	json_auto_t *object = cli_json_about(session);
+
+	json_object_set_new(object, "access", cli_json_text(args->operands[0]));
 	cli_json_set_path(object, "target", result->target.data);
 	json_object_set_new(object, "allowed", json_boolean(result->allowed));
 	json_object_set_new(object, "route", cli_json_text(result->route));
 	json_object_set_new(object, "rule", cli_json_text(result->rule.data));
-	cli_json_print(object);
+	if (options->complete && add_completion(object, args->operands[1], err) < 0)
+		return error_result(err);
+	cli_json_print(take_ptr(object));
+	return 0;
 }
 
 static int check_run(const struct cli_args *args, struct error *err)
@@ -40,9 +66,9 @@ static int check_run(const struct cli_args *args, struct error *err)
 	if (api_check(view.result.policy, &request, &result, err) < 0)
 		return cli_blame_input(err);
 
-	if (args->json) {
-		print_json(view.name, access, &result);
-	} else if (!args->quiet) {
+	if (args->json && print_json(args, view.name, &result, err) < 0)
+		return error_result(err);
+	if (!args->json && !args->quiet) {
 		cli_print(stdout, "%s: %s %s\n", result.allowed ? "allowed" : "denied", access,
 			  result.target.data);
 		cli_print(stdout, "  route: %s\n", result.route);
@@ -60,5 +86,13 @@ const struct cli_command cmd_check = {
 	.description = "Exits 0 if it does and 1 if not. It also works inside a session.\n",
 	.examples = "scratchfs check read ~/.ssh/id_ed25519\n"
 		    "scratchfs check connect registry.npmjs.org:443\n",
+	.flags =
+		(const struct cli_flag[]){
+			{ "complete", 0, CLI_BOOL, offsetof(struct check_options, complete), NULL,
+			  "With --json, add the directories that start with TARGET", CLI_PAGE_MAY },
+			{ 0 },
+		},
+	.options_size = sizeof(struct check_options),
+	.traits = CLI_PAGE_READS,
 	.run = check_run,
 };

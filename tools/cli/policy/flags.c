@@ -17,7 +17,7 @@ const struct cli_flag policy_flags[] = {
 	SETTING("layer", "PATH", "Send writes there to the layer, in any mode"),
 	SETTING("protect", "PATH", "Make a path or glob read-only"),
 	SETTING("hide", "PATH", "Make a path or glob absent"),
-	SETTING("show", "PATH", "Lift a hide"),
+	{ "show", 0, CLI_SETTING, 0, "PATH", "Lift a hide", CLI_PAGE_MAY },
 	SETTING("socket", "PATH", "Let commands connect to a socket of the host's"),
 	SETTING("ssh-agent", NULL, "Sign and log in with your ssh agent; private keys stay hidden"),
 	SETTING("device", "PATH", "Let commands use a device, such as /dev/kvm or /dev/dri"),

@@ -24,10 +24,11 @@ const struct cli_command cmd_grant = {
 	.flags =
 		(const struct cli_flag[]){
 			{ "always", 0, CLI_BOOL, offsetof(struct access_options, always), NULL,
-			  "For all of the workspace's sessions, now and later" },
+			  "For all of the workspace's sessions, now and later", CLI_PAGE_MAY },
 			{ 0 },
 		},
 	.options_size = sizeof(struct access_options),
+	.traits = CLI_PAGE_ACTS,
 	.run = grant_run,
 };
 
@@ -44,11 +45,12 @@ const struct cli_command cmd_revoke = {
 	.flags =
 		(const struct cli_flag[]){
 			{ "always", 0, CLI_BOOL, offsetof(struct access_options, always), NULL,
-			  "For all of the workspace's sessions, now and later" },
+			  "For all of the workspace's sessions, now and later", CLI_PAGE_MAY },
 			{ "force", 0, CLI_BOOL, offsetof(struct access_options, force), NULL,
 			  "End the session's commands if they hold the path" },
 			{ 0 },
 		},
 	.options_size = sizeof(struct access_options),
+	.traits = CLI_PAGE_ACTS,
 	.run = revoke_run,
 };

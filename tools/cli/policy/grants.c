@@ -66,5 +66,6 @@ const struct cli_command cmd_grants = {
 		       "through the daemon. An 'inert' one is overridden by the mode or a stricter "
 		       "rule.\n",
 	.examples = "scratchfs grants\n",
+	.traits = CLI_PAGE_READS,
 	.run = grants_run,
 };

@@ -121,9 +121,10 @@ const struct cli_command cmd_log = {
 			{ "follow", 'f', CLI_BOOL, offsetof(struct log_options, follow), NULL,
 			  "Go on printing events as they come" },
 			{ "denied", 0, CLI_BOOL, offsetof(struct log_options, denied), NULL,
-			  "Only what was refused" },
+			  "Only what was refused", CLI_PAGE_MAY },
 			{ 0 },
 		},
 	.options_size = sizeof(struct log_options),
+	.traits = CLI_PAGE_READS,
 	.run = log_run,
 };

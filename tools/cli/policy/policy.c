@@ -103,5 +103,6 @@ const struct cli_command cmd_policy = {
 		},
 	.shared_flags = policy_flags,
 	.options_size = sizeof(struct policy_options),
+	.traits = CLI_PAGE_ACTS,
 	.run = policy_run,
 };

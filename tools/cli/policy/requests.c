@@ -4,11 +4,16 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "session/client/client.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy/advice.h"
 #include "tools/cli/policy/commands.h"
 #include "tools/cli/select.h"
+
+struct requests_options {
+	bool all;
+};
 
 struct approve_options {
 	const char *lasting;
@@ -40,11 +45,58 @@ static void print_waiting(const struct waiting *waiting)
 	putchar('\n');
 }
 
+/* A session that has ended or does not answer must not hide the others' requests. */
+static void add_requests(const struct cli_args *args, struct session *session, json_t *items)
+{
+	scoped_requests_result result = { 0 };
+	struct session_state daemon;
+	struct error err = { 0 };
+
+	if (session_get_state(session, &daemon, &err) < 0 ||
+	    (daemon.running && api_requests(session, &result, &err) < 0))
+		cli_warn("%s", err.message);
+	for (size_t i = 0; i < result.count; i++) {
+		json_t *item =
+			json_pack("{ss ss}", "session", session->name, "session_id", session->id);
+
+		json_array_append_new(items, describe(item, &result.items[i]));
+		if (args->json)
+			continue;
+		printf("%s: ", session->name);
+		print_waiting(&result.items[i]);
+	}
+}
+
+static int list_all(const struct cli_args *args, struct error *err)
+{
+	scoped_free char *workspace = NULL;
+	scoped_session_list sessions = { 0 };
+	json_auto_t *items = json_array();
+
+	if (cli_workspace(args, &workspace, err) < 0 ||
+	    session_list(SESSIONS_LIVE, workspace, &sessions, err) < 0)
+		return error_result(err);
+	for (size_t i = 0; i < sessions.count; i++)
+		add_requests(args, sessions.items[i], items);
+	if (args->json) {
+		json_t *object = cli_json_new();
+
+		json_object_set(object, "requests", items);
+		cli_json_print(object);
+	} else if (json_array_size(items) == 0) {
+		cli_say("nothing is waiting");
+	}
+	return STATUS_DONE;
+}
+
 static int requests_run(const struct cli_args *args, struct error *err)
 {
+	const struct requests_options *options = args->options;
 	scoped_session *session = NULL;
 	scoped_requests_result result = { 0 };
 
+	if (options->all)
+		return list_all(args, err);
 	if (cli_open_session(args, SESSION_READ, &session, err) < 0 ||
 	    api_requests(session, &result, err) < 0)
 		return error_result(err);
@@ -107,6 +159,14 @@ const struct cli_command cmd_requests = {
 	.name = "requests",
 	.summary = "List what a session under --ask is waiting for",
 	.examples = "scratchfs requests\n",
+	.flags =
+		(const struct cli_flag[]){
+			{ "all", 'a', CLI_BOOL, offsetof(struct requests_options, all), NULL,
+			  "Those of all the workspace's sessions", CLI_PAGE_MAY },
+			{ 0 },
+		},
+	.options_size = sizeof(struct requests_options),
+	.traits = CLI_PAGE_READS,
 	.run = requests_run,
 };
 
@@ -121,10 +181,11 @@ const struct cli_command cmd_approve = {
 	.flags =
 		(const struct cli_flag[]){
 			{ "for", 0, CLI_STRING, offsetof(struct approve_options, lasting), "TIME",
-			  "once (default), session or always" },
+			  "once (default), session or always", CLI_PAGE_MAY },
 			{ 0 },
 		},
 	.options_size = sizeof(struct approve_options),
+	.traits = CLI_PAGE_ACTS,
 	.run = approve_run,
 };
 
@@ -135,5 +196,6 @@ const struct cli_command cmd_deny = {
 	.operands_max = 1,
 	.summary = "Refuse a waiting write or connection",
 	.examples = "scratchfs deny 3\n",
+	.traits = CLI_PAGE_ACTS,
 	.run = deny_run,
 };

@@ -201,5 +201,6 @@ const struct cli_command cmd_list = {
 			{ 0 },
 		},
 	.options_size = sizeof(struct list_options),
+	.traits = CLI_PAGE_READS,
 	.run = list_main,
 };

@@ -129,7 +129,7 @@ const struct cli_command cmd_steps = {
 			{ 0 },
 		},
 	.options_size = sizeof(struct steps_options),
-	.traits = CLI_ASKS_DAEMON,
+	.traits = CLI_ASKS_DAEMON | CLI_PAGE_READS,
 	.run = steps_run,
 };
 
