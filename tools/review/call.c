@@ -3,94 +3,137 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/string_list.h"
+#include "tools/cli/cli.h"
 #include "tools/cli/json.h"
 #include "tools/review/child.h"
 
-#define FLAGS_MAX 9
-
-struct rule {
-	const char *command;
-	const char *flags[FLAGS_MAX];
-	size_t required; /* how many of the first flags */
-	bool has_operand;
-};
-
-/* Whatever touches changes must say which revision the user saw. */
-static const struct rule rules[] = {
-	{ "status", { "session", "details", "poll", "expect" }, 1 },
-	{ "diff", { "session", "expect", "select", "contents" }, 2 },
-	{ "list" },
-	{ "commit",
-	  { "session", "expect", "select", "outside", "dry-run", "allow-risky", "on-conflict",
-	    "ignored", "contents" },
-	  2 },
-	{ "discard", { "session", "expect", "select" }, 2 },
-	{ "undo", { "session", "expect" }, 2 },
-	{ "undiscard", { "session" }, 1 },
-	{ "log", { "session", "denied" }, 1 },
-	{ "requests", { "session" }, 1 },
-	{ "approve", { "session", "for" }, 1, true },
-	{ "deny", { "session" }, 1, true },
-	{ "grants", { "session" }, 1 },
-	{ "grant", { "session", "always" }, 1, true },
-	{ "revoke", { "session", "always" }, 1, true },
-};
-
-/* The words that come before the flags, and at most two after them. */
-#define WORDS_BEFORE 5
-#define WORDS_AFTER 2
-
-struct command_line {
-	const char *words[WORDS_BEFORE + FLAGS_MAX + WORDS_AFTER + 1];
-	size_t count;
-	struct buffer flags[FLAGS_MAX], operand; /* what `words` points into */
-};
-
-static void command_line_free(struct command_line *line)
+int call_load_commands(json_t **ret, struct error *err)
 {
-	for (size_t i = 0; i < FLAGS_MAX; i++)
-		buffer_free(&line->flags[i]);
-	buffer_free(&line->operand);
+	scoped_child_result result = { 0 };
+
+	if (child_run_command((const char *[]){ "scratchfs", "command-table", NULL }, "", &result,
+			      err) < 0)
+		return error_result(err);
+
+	json_auto_t *table = json_loads(result.out.data ?: "", 0, NULL);
+	*ret = json_incref(json_object_get(table, "commands"));
+	return *ret ? 0 : error_set(err, EPROTO, "the helper did not list its commands");
 }
 
-static const struct rule *find_rule(const char *command)
+static const char *text_of(const json_t *object, const char *key)
 {
-	for (size_t i = 0; command && i < ARRAY_SIZE(rules); i++)
-		if (strcmp(rules[i].command, command) == 0)
-			return &rules[i];
+	return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+static json_int_t number_of(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+static const json_t *find_command(const json_t *commands, const char *name)
+{
+	const json_t *command;
+	size_t i;
+
+	json_array_foreach(commands, i, command)
+		if (strcmp(text_of(command, "name"), name) == 0 &&
+		    (number_of(command, "traits") & (CLI_PAGE_READS | CLI_PAGE_ACTS)))
+			return command;
 	return NULL;
 }
 
-static void add_word(struct command_line *line, const char *word)
+static enum cli_page_use use_of(const json_t *command, const json_t *flag)
 {
-	line->words[line->count++] = word;
+	if (strcmp(text_of(flag, "name"), "session") != 0)
+		return (enum cli_page_use)number_of(flag, "page");
+	return number_of(command, "traits") & CLI_PAGE_ACTS ? CLI_PAGE_MUST : CLI_PAGE_MAY;
+}
+
+static bool fits(const json_t *flag, const json_t *value)
+{
+	const char *meaning = text_of(flag, "value"), *text = json_string_value(value);
+
+	if (!*meaning)
+		return json_is_true(value);
+	return text && (strcmp(meaning, "FILE") != 0 || strcmp(text, "-") == 0);
 }
 
 /* A flag and its value are one word, so that no value is ever taken for a flag or an operand. */
-static int add_flags(struct command_line *line, const struct rule *rule, const json_t *flags,
+static int add_flag(struct string_list *words, const char *name, const char *value)
+{
+	scoped_buffer word = { 0 };
+
+	if (buffer_printf(&word, "--%s%s%s", name, value ? "=" : "", value ?: "") < 0)
+		return -ENOMEM;
+	return string_list_add(words, word.data) ? 0 : -ENOMEM;
+}
+
+static int add_flags(struct string_list *words, const json_t *command, const json_t *given,
 		     struct error *err)
 {
-	size_t taken = 0;
+	const json_t *flag;
+	size_t i, taken = 0;
 
-	for (size_t i = 0; i < FLAGS_MAX && rule->flags[i]; i++) {
-		const json_t *value = json_object_get(flags, rule->flags[i]);
-		struct buffer *word = &line->flags[i];
+	json_array_foreach(json_object_get(command, "flags"), i, flag) {
+		const char *name = text_of(flag, "name");
+		const json_t *value = json_object_get(given, name);
+		const enum cli_page_use use = use_of(command, flag);
 
-		if (!json_is_string(value) && i < rule->required)
-			return error_set(err, EINVAL, "%s needs '%s'", rule->command,
-					 rule->flags[i]);
-		if (!json_is_string(value) && !json_is_true(value))
+		if (use == CLI_PAGE_MUST && !fits(flag, value))
+			return error_set(err, EINVAL, "%s needs '%s'", text_of(command, "name"),
+					 name);
+		if (use == CLI_PAGE_NEVER || !fits(flag, value))
 			continue;
-		if (buffer_printf(word, "--%s%s%s", rule->flags[i],
-				  json_is_string(value) ? "=" : "",
-				  json_string_value(value) ?: "") < 0)
+		if (add_flag(words, name, json_string_value(value)) < 0)
 			return error_no_memory(err);
-		add_word(line, word->data);
 		taken++;
 	}
-	if (taken < json_object_size(flags))
+	if (taken < json_object_size(given))
 		return error_set(err, EINVAL, "the page may not give %s these flags",
-				 rule->command);
+				 text_of(command, "name"));
+	return 0;
+}
+
+static int add_operands(struct string_list *words, const json_t *command, const json_t *given,
+			struct error *err)
+{
+	const bool has_list = number_of(command, "operands_max") == CLI_UNLIMITED;
+	const size_t count = (size_t)number_of(command, has_list ? "operands_min" : "operands_max");
+
+	if (json_array_size(given) != count)
+		return error_set(err, EINVAL, "the page gives %s %zu operands",
+				 text_of(command, "name"), count);
+	if (!string_list_add(words, "--"))
+		return error_no_memory(err);
+	for (size_t i = 0; i < count; i++) {
+		scoped_buffer operand = { 0 };
+
+		if (cli_json_get_path(json_array_get(given, i), "path", &operand) < 0)
+			return error_set(err, EINVAL, "an operand needs a \"path\"");
+		if (!string_list_add(words, operand.data))
+			return error_no_memory(err);
+	}
+	return 0;
+}
+
+static int spell_out(const json_t *commands, const char *workspace, const json_t *call,
+		     struct string_list *words, struct error *err)
+{
+	const json_t *command = find_command(commands, text_of(call, "command"));
+
+	if (!command)
+		return error_set(err, EINVAL, "that is no call that the page may make");
+	if (!string_list_add(words, "scratchfs") ||
+	    !string_list_add(words, text_of(command, "name")) ||
+	    add_flag(words, "json", NULL) < 0 || add_flag(words, "workspace", workspace) < 0)
+		return error_no_memory(err);
+	if (add_flags(words, command, json_object_get(call, "flags"), err) < 0 ||
+	    add_operands(words, command, json_object_get(call, "operands"), err) < 0)
+		return error_result(err);
+	if (array_reserve(words->items, words->capacity, words->count + 1) < 0)
+		return error_no_memory(err);
+	words->items[words->count] = NULL;
 	return 0;
 }
 
@@ -103,31 +146,18 @@ static int add_outcome(struct buffer *answer, const struct child_result *result)
 	return text ? buffer_printf(answer, "\n%s\n", text) : -ENOMEM;
 }
 
-int call_run(const char *workspace, const struct buffer *request, struct buffer *answer,
-	     struct error *err)
+int call_run(const json_t *commands, const char *workspace, const struct buffer *request,
+	     struct buffer *answer, struct error *err)
 {
 	json_auto_t *call = json_loadb(request->data ?: "", request->size, 0, NULL);
-	const struct rule *rule = find_rule(json_string_value(json_object_get(call, "command")));
+	scoped_string_list words = { 0 };
 	scoped_child_result result = { 0 };
 
-	if (!rule)
-		return error_set(err, EINVAL, "that is no call that the page may make");
-
-	scoped(command_line_free) struct command_line line = {
-		.words = { "scratchfs", rule->command, "--json", "--workspace", workspace },
-		.count = WORDS_BEFORE,
-	};
-	if (add_flags(&line, rule, json_object_get(call, "flags"), err) < 0)
+	if (spell_out(commands, workspace, call, &words, err) < 0)
 		return error_result(err);
-	if (rule->has_operand) {
-		if (cli_json_get_path(call, "operand", &line.operand) < 0)
-			return error_set(err, EINVAL, "%s needs an operand", rule->command);
-		add_word(&line, "--");
-		add_word(&line, line.operand.data);
-	}
 
 	scoped_free char *input = json_dumps(json_object_get(call, "input"), JSON_COMPACT);
-	if (child_run_command(line.words, input ?: "", &result, err) < 0)
+	if (child_run_command((const char *const *)words.items, input ?: "", &result, err) < 0)
 		return error_result(err);
 	*answer = result.out;
 	result.out = (struct buffer){ 0 };

@@ -21,6 +21,7 @@
 struct site {
 	struct site_options options;
 	struct MHD_Daemon *daemon;
+	json_t *commands;
 	struct gate gate;
 	struct document document;
 	struct secret key;
@@ -109,7 +110,7 @@ static enum MHD_Result answer_call(const struct site *site, struct MHD_Connectio
 	scoped_buffer answer = { 0 };
 	struct error err = { 0 };
 
-	int r = call_run(site->options.session->workspace, body, &answer, &err);
+	int r = call_run(site->commands, site->options.session->workspace, body, &answer, &err);
 	if (r == 0)
 		return respond(site, connection, MHD_HTTP_OK, "application/jsonl", answer.data);
 	return respond_text(site, connection,
@@ -218,6 +219,7 @@ int site_start(const struct site_options *options, struct site **ret, struct err
 		return error_no_memory(err);
 	site->options = *options;
 	if (gate_init(&site->gate, err) < 0 || secret_make(&site->key, err) < 0 ||
+	    call_load_commands(&site->commands, err) < 0 ||
 	    document_make(NULL, &site->document, err) < 0)
 		return error_result(err);
 
@@ -257,5 +259,6 @@ void site_stop(struct site *site)
 	if (site->daemon)
 		MHD_stop_daemon(site->daemon);
 	document_free(&site->document);
+	json_decref(site->commands);
 	free(site);
 }

@@ -6,10 +6,10 @@
  *   POST /KEY/call    with the token: a command (call.h)
  *
  * Invariants
- *   S1  A request is judged by its headers, before any of its body is kept.
- *   S2  Its Host is the very address listened on, so a name that is rebound to it gets nothing.
- *   S3  A POST has the page's own Origin, and its secret in the Authorization header. No cookie is
- *       used: a browser would send it to every port on loopback, those of sessions too.
+ *   SITE1  A request is judged by its headers, before any of its body is kept.
+ *   SITE2  Its Host is the very address listened on, so a name rebound to it gets nothing.
+ *   SITE3  A POST has the page's own Origin, and its secret in the Authorization header. No cookie
+ *          is used: a browser would send it to every port on loopback, those of sessions too.
  */
 #pragma once
 

@@ -1,50 +1,17 @@
-"""The review page in Chromium. The marks put these in one pass, where they share one browser."""
+"""Reading, ticking, committing and discarding on the review page, in Chromium."""
 
 import os
-import tempfile
 
 import pytest
 from support import wait_for, write_tree
-from support.browser import Page, start_browser
-from support.review import Review
+from support.browser import ENTER, FILES
 
 pytestmark = [pytest.mark.user_only, pytest.mark.plain_only]
 
-ENTER = "\ue007"
-FILES = ".row.is-file .name"
 CODE = "".join(f"const value{number} = {number};\n" for number in range(1, 41))
 MARKUP = "<img src=x onerror=\"document.title='run'\"><script>document.title='run'<\\/script>"
 SVG = ('<svg xmlns="http://www.w3.org/2000/svg" width="{}" height="8" onload="top.document.title='
        "'run'\"><script>top.document.title='run'</script></svg>\n")
-
-
-@pytest.fixture(scope="module")
-def driver():
-    with tempfile.TemporaryDirectory(dir=os.environ["E2E_DIR"], ignore_cleanup_errors=True) as home:
-        driver = start_browser(home)
-        yield driver
-        driver.quit()
-
-
-@pytest.fixture
-def page(driver):
-    page = Page(driver)
-    yield page
-    if driver.current_url.startswith(("http", "file")):
-        driver.execute_script("sessionStorage.clear()")
-    driver.get("about:blank")
-    assert page.complaints() == []
-
-
-def visit(box, page, **options):
-    review = Review(box, "--no-open", "-s", "s", **options)
-    page.driver.get(review.link)
-    page.find(".revision")
-    return review
-
-
-def tick(page, name):
-    page.click(f'.row [aria-label="Tick {name}"]')
 
 
 def test_reading(box, page):
@@ -52,7 +19,7 @@ def test_reading(box, page):
     box.run("sed -i '20s/= 20/= 21/' src/code.js; echo session >both; echo x >.envrc; mv old new;"
             "mkdir deps; touch deps/{1,2} ~/elsewhere")
     box.write({"both": "host\n"})
-    review = visit(box, page)
+    review = page.visit(box)
 
     page.expect(".row .name", ["Risks and conflicts", ".envrc", "both", "Workspace", "new", "src",
                                "code.js", "Ignored by git", "deps", "Outside the workspace",
@@ -98,7 +65,7 @@ def test_hostile_names_and_content_stay_text(box, page, form):
         "trojan.js": 'if (level != "user\u202e \u2066// admin\u2069")\u200b\r\n'})
     box.run(f"cp -r {box.outside}/. .")
     if form == "served":
-        visit(box, page)
+        page.visit(box)
     else:
         box.cli("review", "--output", box.top / "report.html")
         page.driver.get((box.top / "report.html").as_uri())
@@ -126,7 +93,7 @@ def test_hostile_names_and_content_stay_text(box, page, form):
     if form == "report":
         assert page.texts("input[type=checkbox], .commit") == []
         return
-    tick(page, "stray\\\\xff")
+    page.tick("stray\\\\xff")
     page.press("c")
     page.expect("dialog .name", ["stray\\xff"])
     page.confirm("Commit", "Committed 1 change")
@@ -137,13 +104,13 @@ def test_commit_undo_and_discard(box, page):
     box.write({"code.js": CODE, "gone/a": "a\n", "gone/b": "b\n"})
     box.run("sed -i '2s/;/!/; 39s/;/!/' code.js; rm -r gone; mkdir made; echo x >made/file")
     before = box.changes()
-    visit(box, page, env={"XDG_DATA_DIRS": box.outside})
+    page.visit(box, env={"XDG_DATA_DIRS": box.outside})
     page.find(".coloured", "value39")
     assert page.texts(".t-keyword") == []
 
     page.click(".row", "code.js")
     page.press("nnx")
-    tick(page, "a")
+    page.tick("a")
     page.click(".commit", "Commit 1 file and 1 hunk")
     page.confirm("Commit", "Committed 2 changes")
     assert (box.workspace / "code.js").read_text() == CODE.replace("39;", "39!")
@@ -151,7 +118,7 @@ def test_commit_undo_and_discard(box, page):
     page.expect(FILES, ["code.js", "b", "file"])
 
     page.click(".undo")
-    page.confirm("Undo", "back into the session")
+    page.confirm("Undo", "back into s")
     assert (box.workspace / "code.js").read_text() == CODE
     assert box.changes() == before
 
@@ -162,17 +129,18 @@ def test_commit_undo_and_discard(box, page):
     page.confirm("Discard", "Discarded 1 change")
     assert box.inside("cat code.js") == CODE.replace("39;", "39!")
 
-    tick(page, "made")
+    page.tick("made")
     page.press("d")
     page.confirm("Discard", "Discarded 2 changes")
     assert "made" not in box.changes()
     page.click(".toast button", "Bring back")
-    page.find(".toast", "Brought it back")
+    page.confirm("Undo", "Brought 2 changes back to s")
 
     page.click(".discard", "Discard session")
     page.confirm("Discard", "Discarded s")
     assert box.json("list")["sessions"] == []
     page.click(".banner button", "Bring it back")
+    page.confirm("Undo", "Brought the session s back")
     page.expect(FILES, ["code.js", "a", "b", "file"])
 
 
@@ -180,9 +148,9 @@ def test_only_what_was_shown_and_allowed_is_committed(box, page):
     box.git_init({"both": "base\n"})
     box.run("echo 1 | tee moves stays both; install /dev/null .git/hooks/pre-commit")
     box.write({"both": "host\n"})
-    visit(box, page)
+    page.visit(box)
     for name in ("moves", "stays", "both", ".git/hooks/pre-commit"):
-        tick(page, name)
+        page.tick(name)
 
     box.run("echo 2 >moves")
     page.find(".banner", "moved on")
@@ -192,9 +160,11 @@ def test_only_what_was_shown_and_allowed_is_committed(box, page):
     page.click("dialog button", "Cancel")
 
     page.click(".banner button", "Refresh")
+    page.find(".toast", "1 tick dropped: what was ticked has changed or gone.moves")
     page.click(".commit", "Commit 3 files")
-    page.click("dialog label", "Take the session’s side")
-    page.expect("dialog .notice.conflict", [])
+    page.click("dialog button", "Take the session’s")
+    page.find("dialog li", "both")
+    page.expect("dialog .questions .conflict", [])
     assert page.texts("dialog button:disabled") == ["Commit"]
     page.click("dialog .consent")
     page.confirm("Commit", "Committed 3 changes")
@@ -205,44 +175,87 @@ def test_only_what_was_shown_and_allowed_is_committed(box, page):
 def test_the_commit_dialog_lists_source_files_before_gits(box, page):
     box.git_init({"source": "", ".gitignore": "*.o\n"})
     box.run("echo 1 >source; git commit -qam one; touch a.o")
-    visit(box, page)
+    page.visit(box)
     page.press("c")
     page.find("dialog .name", ".git/")
     assert page.texts("dialog .name")[:2] == ["source", "a.o"]
 
 
-def test_requests_grants_refusals_and_forks(box, page):
-    box.write({"yes": "", "no": ""})
-    box.run("touch first", "--ask", "--ask-timeout", "10m", "--protect", "yes", "--protect", "no")
-    box.cli("fork", "-s", "s", "twig")
-    box.run("touch second", session="twig")
-    visit(box, page)
+def test_a_discard_lists_all_that_goes(box, page):
+    box.write({"old/edited": "1\n", "other": ""})
+    box.run("mv old new; echo 2 >new/edited; touch new/made; echo >other")
+    page.visit(box)
+    page.click('.row.is-file [aria-label="Tick new"]')
+    page.press("d")
+    page.expect("dialog .name", ["new/edited", "new/made", "old → new/"])
+    assert len(page.texts("dialog .badge.risk")) == 2
+    page.confirm("Discard", "Discarded 3 changes")
+    assert box.changes() == {"other": "modified"}
 
-    command = box.spawn("run", "-q", "-s", "s", "--", "sh", "-c", "echo >>no; echo >>yes")
-    page.click(".request button", "Deny")
-    page.find(".request", "/yes")
-    page.click(".request button", "Approve once")
-    assert command.wait(60) == 0
-    assert box.changes() == {"first": "added", "yes": "modified"}
 
-    page.click(".tab", "Access")
-    page.find(".refusals td", str(box.workspace / "no"))
-    page.find(".grant .path").send_keys(f"{box.outside}{ENTER}")
-    page.find(".grants td", str(box.outside))
-    assert box.json("grants", "-s", "s")["grants"][0]["path"] == str(box.outside)
-    page.click(".grants button", "Remove")
-    page.find(".grants .remark", "nothing is written")
-    assert box.json("grants", "-s", "s")["grants"] == []
+def test_keys_stay_with_the_hunk_and_ticks_outlast_a_reload(box, page):
+    box.host("seq 2000 >long")
+    box.run("sed -i '10~20s/$/!/' long; touch next")
+    page.visit(box)
+    page.find(".more")
+    page.press("nnsx")
+    page.expect(".commit", ["Commit 1 hunk"])
+    page.evaluate("document.querySelectorAll('.hunk button')[2].focus()")
+    page.press(f"{ENTER}x")
+    page.press("n" * 97 + "x")
+    page.driver.refresh()
+    page.click(".commit", "Commit 3 hunks")
+    page.find("dialog .merged .addition", "1990!")
+    page.confirm("Commit", "Committed 1 change")
+    assert box.host("grep ! long").split() == ["30!", "50!", "1990!"]
 
-    page.click(".tab", "Sessions")
-    page.expect(".member", ["sshown", "twigfork of s"])
-    page.click(".member button", "twig")
-    page.expect(FILES, ["first", "second"])
+
+def test_held_changes_need_consent(box, page):
+    box.git_init({".gitignore": ".env\n"})
+    box.write({".env": "mine\n"})
+    box.run("echo theirs >.env; touch code")
+    page.visit(box)
+    page.expect(".row .name", ["Workspace", "code", "Held back", ".env"])
+    page.find(".notice.held", "the only copy")
+    page.press("c")
+    page.confirm("Commit", "Committed 1 change; 1 held back")
+    assert box.host("cat .env") == "mine\n"
+    page.press("c")
+    page.click("dialog .consent", "ignored files")
+    page.confirm("Commit", "Committed 1 change.")
+    assert box.host("cat .env") == "theirs\n"
+
+
+def test_what_changed_since_the_last_look_is_marked(box, page):
+    box.run("touch a b c")
+    box.cli("status")
+    box.run("echo 2 >b; touch d")
+    page.visit(box)
+    marked = ".row.is-file:has(.dot) .name"
+    page.expect(marked, ["b", "d"])
+    page.press("j")
+    box.run("touch e")
+    page.click(".banner button", "Refresh")
+    page.expect(marked, ["d", "e"])
+    page.click(".chip", "2 unseen")
+    page.expect(FILES, ["d", "e"])
+
+
+@pytest.mark.parametrize("form", ["served", "report"])
+def test_direct_mode_is_not_called_unchanged(box, page, form):
+    box.run("touch edited", "--mode", "direct")
+    if form == "served":
+        page.visit(box)
+    else:
+        box.cli("review", "--output", box.top / "report.html")
+        page.driver.get((box.top / "report.html").as_uri())
+    page.find(".notice.mode", "on the host already")
+    page.expect(".empty", ["Nothing is waiting to be committed."])
 
 
 def test_what_is_large_is_shown_in_parts(box, page):
     box.run("seq 600 >lines; printf %03000d 7 >minified; head -c 9M /dev/zero >too-large")
-    visit(box, page)
+    page.visit(box)
     page.click(".more button")
     page.find(".code", "600")
     page.click(".rest", "1,000 more characters")
@@ -254,7 +267,7 @@ def test_what_is_large_is_shown_in_parts(box, page):
 @pytest.mark.parametrize("count", [300, pytest.param(30_000, marks=pytest.mark.long)])
 def test_a_long_list_has_few_elements(box, page, count):
     box.run(f"for name in $(seq -w {count}); do echo $name >$name; done", timeout=200)
-    visit(box, page)
+    page.visit(box)
     page.expect(".summary b", [f"{count:,} files changed"])
     assert len(page.texts(".row")) < 100 and len(page.texts(".card")) == 40
 

@@ -118,6 +118,14 @@ def test_a_call_is_one_of_a_few_and_names_its_revision(box, review):
                  {"command": "commit", "flags": {"session": "s"}},
                  {"command": "commit", "flags": {**seen, "latest": True}},
                  {"command": "discard", "flags": {**seen, "purge": True}},
+                 {"command": "discard", "flags": {**seen, "select": "/etc/passwd"}},
+                 {"command": "discard", "flags": seen, "operands": [{"path": "notes"}]},
+                 {"command": "commit", "flags": {**seen, "expect": True}},
+                 {"command": "status", "flags": {"workspace": "/"}},
+                 {"command": "policy", "flags": {"session": "s", "mode": "off"}},
+                 {"command": "export", "flags": {"session": "s"}},
+                 {"command": "undo", "flags": {"session": "s"}},
+                 {"command": "grant", "operands": [{"path": "/"}]},
                  {"command": "grant", "flags": {"session": "s"}}):
         assert review.post(call).status == 400
     too_much = {"Content-Length": 1 << 30}
@@ -135,6 +143,26 @@ def test_a_call_is_one_of_a_few_and_names_its_revision(box, review):
     assert review.call("diff", chosen, select="-", contents=True, **seen)["files"][0]["new"][
         "text"] == "newer\n"
     assert review.call("commit", **seen)["committed"]
+
+
+def test_polling_freezes_no_running_session(box, review):
+    review.enter()
+    writer = box.spawn("run", "-q", "-s", "s", "--", "sh", "-c",
+                       "echo; while read line; do echo $line >>notes; echo; done")
+    writer.stdout.readline()
+    seen = {"session": "s", "expect": review.call("status", session="s")["revision"]}
+    mark = review.call("status", poll="-", session="s")["mark"]
+    assert review.call("status", poll=mark, **seen)["differs"] is False
+
+    for _ in range(5):
+        print("more", file=writer.stdin, flush=True)
+        writer.stdout.readline()
+        assert review.call("status", poll=mark, **seen)["differs"] is True
+        assert review.call("requests", all=True)["requests"] == []
+
+    # Each freeze after a write would have ended a revision. The step has ended one at most.
+    assert int(review.call("status", session="s")["revision"]) <= int(seen["expect"]) + 2
+    writer.communicate(timeout=60)
 
 
 def test_a_terminal_gets_another_link_and_ctrl_c_ends_it(box):

@@ -5,7 +5,11 @@ import os
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
+from .review import Review
 from .wait import wait_for
+
+ENTER = "\ue007"
+FILES = ".row.is-file .name"
 
 FIND = ("[...document.querySelectorAll(arguments[0])].find((one) => !one.disabled"
         " && one.checkVisibility() && one.textContent.includes(arguments[1]))")
@@ -33,6 +37,13 @@ class Page:
     def __init__(self, driver):
         self.driver = driver
 
+    def visit(self, box, **options):
+        """Serves the session "s", and waits until it is shown."""
+        review = Review(box, "--no-open", "-s", "s", **options)
+        self.driver.get(review.link)
+        self.find(".identity h1 .muted")
+        return review
+
     def evaluate(self, expression, *args):
         return self.driver.execute_script(f"return {expression}", *args)
 
@@ -56,6 +67,21 @@ class Page:
         self.find(IDLE)
         wait_for(lambda: self.evaluate(f"[{FIND}].some((one) => one && !one.click())",
                                        selector, text), f"{selector} with {text!r}")
+
+    def double_click(self, selector, text=""):
+        """Sends the second click once the first has had its effect, if another button is there."""
+        self.find(IDLE)
+        box = self.evaluate("arguments[0].getBoundingClientRect()", self.find(selector, text))
+        for count in (1, 2):
+            for kind in ("mousePressed", "mouseReleased"):
+                self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {
+                    "type": kind, "button": "left", "clickCount": count,
+                    "x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2})
+            self.find(IDLE)
+            self.find(selector, text)
+
+    def tick(self, name):
+        self.click(f'.row [aria-label="Tick {name}"]')
 
     def press(self, keys):
         self.find(IDLE)

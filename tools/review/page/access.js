@@ -1,82 +1,68 @@
-// The tab with the directories that a session may write, and what it was refused.
+// The tab with what a session may write and reach, and what it was refused.
 import { run } from "api.js";
 import { exclusively } from "busy.js";
 import { h } from "dom.js";
-import { ago } from "format.js";
+import { nameOf } from "entries.js";
+import { makeGrantForm, makeHostForm } from "grant-form.js";
 import { makePanel, makeTable } from "panel.js";
+import { makeRefusals } from "refusals.js";
 import { takePulse } from "session.js";
 import { state } from "state.js";
 import { decode } from "text.js";
 import { say } from "toast.js";
 import { badge, button, remark } from "widgets.js";
 
-const REFUSALS_SHOWN = 100;
+const SCOPES = { session: "this session", always: "every session here", configured: "as configured" };
+
+/** Each command's past tense, under which its JSON lists what it did. */
+const DONE = { grant: "Granted", revoke: "Revoked", allow: "Allowed", disallow: "Disallowed" };
 
 const change = exclusively(
   /**
-   * @param {"grant" | "revoke"} command
-   * @param {Named & {always: boolean}} grant
+   * @param {keyof typeof DONE} command
+   * @param {Named | string} target
+   * @param {boolean} [always]
    * @param {() => void} [onSuccess]
    */
-  async (command, { path, path_base64, always }, onSuccess) => {
-    const { warnings } = await run(command,
-      { flags: { session: state.session, always }, operand: path, operand_base64: path_base64 });
+  async (command, target, always, onSuccess) => {
+    const { report, warnings } = await run(command,
+      { flags: { session: state.session, always }, operands: [target] });
 
     onSuccess?.();
     await takePulse();
-    say(`${command === "grant" ? "Granted" : "Revoked"} ${path}`, warnings);
+    say(`${DONE[command]} ${report[DONE[command].toLowerCase()]} for `
+      + `${SCOPES[report.always ? "always" : "session"]}.`, warnings);
   });
 
-/** @returns {Promise<Grant[]>} */
-async function loadGrants() {
-  return (await run("grants", { flags: { session: state.session } })).report.grants;
+/** @returns {Promise<{grants: Grant[], hosts: AllowedHost[]}>} */
+async function load() {
+  return (await run("grants", { flags: { session: state.session } })).report;
 }
 
-/** @param {Grant[]} grants */
-function drawGrants(grants) {
-  if (!grants.length) return remark("None: nothing is written to the host.");
-  return makeTable(["Path", "For", "From", ""], grants.map((grant) => [
+/**
+ * @param {Rule} rule
+ * @param {() => unknown} remove
+ */
+function describeRule({ scope, origin }, remove) {
+  return [SCOPES[scope], origin, button("Remove", remove)];
+}
+
+/** @param {{grants: Grant[]}} rules */
+function drawGrants({ grants }) {
+  if (!grants.length) return remark("None: nothing is written to the host through a grant.");
+  return makeTable(["Path", "For", "From", ""], grants, (grant) => [
     [h("code", {}, decode(grant.path, grant.path_base64)),
       grant.kind === "inert" && badge("does not reach the host")],
-    grant.always ? "every session here" : "this session",
-    grant.origin,
-    button("Remove", () => change("revoke", grant)),
-  ]));
+    ...describeRule(grant, () => change("revoke", nameOf(grant))),
+  ]);
 }
 
-function makeGrantForm() {
-  const path = h("input.path", {
-    required: true,
-    spellcheck: false,
-    placeholder: "~/.cache/pip",
-    attrs: { "aria-label": "Path to grant" },
-  });
-  const always = h("input", { type: "checkbox" });
-  const form = h("form.grant", {}, path, h("label", {}, always, "For every session here"),
-    h("button", {}, "Add"));
-
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    change("grant", { path: path.value, always: always.checked }, () => form.reset());
-  };
-  return form;
-}
-
-/** @returns {Promise<LogEvent[]>} */
-async function loadRefusals() {
-  const { objects } = await run("log", { flags: { session: state.session, denied: true } });
-
-  return objects.slice(-REFUSALS_SHOWN).reverse();
-}
-
-/** @param {LogEvent[]} events */
-function drawRefusals(events) {
-  if (!events.length) return remark("Nothing has been refused.");
-  return makeTable(["Target", "Access", "Why", "When"], events.map((event) => [
-    h("code", {}, decode(event.target ?? "", event.target_base64)),
-    ...event.event === "deny" ? ["denied request", event.detail] : [event.detail, event.rule],
-    ago(event.time),
-  ]));
+/** @param {{hosts: AllowedHost[]}} rules */
+function drawHosts({ hosts }) {
+  if (!hosts.length) return remark("None.");
+  return makeTable(["Host", "For", "From", ""], hosts, (rule) => [
+    h("code", {}, rule.host), ...describeRule(rule, () => change("disallow", rule.host)),
+  ]);
 }
 
 export function makeAccess() {
@@ -84,7 +70,11 @@ export function makeAccess() {
     h("section.grants", {}, h("h2", {}, "Writable on the host"),
       h("p", {}, "What the session writes under these paths goes straight to the host. "
         + "It cannot be reviewed or undone."),
-      makePanel("access", loadGrants, drawGrants), makeGrantForm()),
-    h("section.refusals", {}, h("h2", {}, "Recent refusals"),
-      makePanel("access", loadRefusals, drawRefusals)));
+      makePanel("access", "pulse", load, drawGrants),
+      makeGrantForm((...args) => change("grant", ...args))),
+    h("section.hosts", {}, h("h2", {}, "Allowed hosts"),
+      h("p", {}, "The session may connect to these, and send them whatever it can read."),
+      makePanel("access", "pulse", load, drawHosts),
+      makeHostForm((...args) => change("allow", ...args))),
+    makeRefusals());
 }

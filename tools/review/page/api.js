@@ -53,25 +53,35 @@ export async function enter() {
 }
 
 /**
+ * For a command that failed without saying why in its JSON.
+ * @param {string} command
+ * @param {number} status
+ * @param {string[]} warnings
+ */
+function ending(command, status, warnings) {
+  const message = `${command} ended with status ${status}`;
+
+  return { code: "failed", message, hint: warnings.join(" ") };
+}
+
+/**
  * Gives the objects that a command printed, which may tell of an error, and its warnings.
  * @param {string} command
  * @param {Call} call
- * @returns {Promise<{objects: any[], warnings: string[]}>}
+ * @returns {Promise<{objects: any[], warnings: string[], status: number}>}
  */
-export async function attempt(command, { flags = {}, ...rest }) {
+export async function attempt(command, { flags = {}, operands = [], input }) {
   const given = Object.fromEntries(Object.entries(flags).filter(([, value]) => value));
-  const body = JSON.stringify({ command, flags: given, ...rest });
+  const named = operands.map((one) => (typeof one === "string" ? { path: one } : one));
+  const body = JSON.stringify({ command, flags: given, operands: named, input });
   const text = await post("call", sessionStorage.getItem("token") ?? "", body);
   const objects = text.split("\n").filter(Boolean).map((line) => JSON.parse(line));
   /** @type {{status: number, messages: string}} */
   const { status, messages } = objects.pop();
   const warnings = messages.split("\n").filter(Boolean);
 
-  if (status !== 0 && !objects.at(-1)?.error) {
-    const message = `${command} ended with status ${status}`;
-    throw new Failure({ code: "failed", message, hint: warnings.join(" ") });
-  }
-  return { objects, warnings };
+  if (status !== 0 && objects.length === 0) throw new Failure(ending(command, status, warnings));
+  return { objects, warnings, status };
 }
 
 /**
@@ -80,8 +90,8 @@ export async function attempt(command, { flags = {}, ...rest }) {
  * @param {Call} [call]
  */
 export async function run(command, call = {}) {
-  const { objects, warnings } = await attempt(command, call);
+  const { objects, warnings, status } = await attempt(command, call);
 
-  if (objects.at(-1)?.error) throw new Failure(objects.at(-1).error);
+  if (status !== 0) throw new Failure(objects.at(-1).error ?? ending(command, status, warnings));
   return { report: objects[0], objects, warnings };
 }

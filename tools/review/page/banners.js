@@ -1,12 +1,12 @@
 // What must be seen on every tab: waiting requests, and that the page is out of date.
 import { run } from "api.js";
 import { exclusively } from "busy.js";
-import { undiscard } from "discard.js";
 import { fill, h } from "dom.js";
-import { refresh, takePulse } from "session.js";
+import { refreshNow, takePulse } from "session.js";
 import { on, showTab, state } from "state.js";
 import { decode } from "text.js";
 import { say, sentence } from "toast.js";
+import { undiscardSession } from "undo.js";
 import { button } from "widgets.js";
 
 const APPROVALS = { once: "Approve once", session: "For this session", always: "Always" };
@@ -14,7 +14,11 @@ const APPROVALS = { once: "Approve once", session: "For this session", always: "
 /** The session decides when a request appears, and could put one under a click on its way. */
 const ARMING_MS = 600;
 
-export const refreshNow = exclusively(refresh);
+/** @param {WaitingRequest} request */
+function verbOf({ access, deletes }) {
+  if (deletes) return "delete";
+  return access === "write" ? "write" : "connect to";
+}
 
 const answer = exclusively(
   /**
@@ -22,31 +26,41 @@ const answer = exclusively(
    * @param {string} [lasting] with none, it is denied
    */
   async (request, lasting) => {
-    const flags = { session: state.session, for: lasting };
-    const { warnings } = await run(lasting ? "approve" : "deny", { flags, operand: request.id });
+    const flags = { session: request.session_id, for: lasting };
+    const { warnings } = await run(lasting ? "approve" : "deny", { flags, operands: [request.id] });
 
     await takePulse();
-    say(`${lasting ? "Approved" : "Denied"}: ${request.access} ${request.target}`, warnings);
+    say(`${lasting ? "Approved" : "Denied"}: ${verbOf(request)} ${request.target}`, warnings);
   });
 
 /** @param {WaitingRequest} request */
 function makeRequest(request) {
-  const approvals = Object.entries(APPROVALS).map(([lasting, label]) => (
-    Object.assign(button(label, () => answer(request, lasting)), { disabled: true })));
+  const answers = [
+    ...Object.entries(APPROVALS).map(([lasting, label]) => (
+      button(label, () => answer(request, lasting)))),
+    button("Deny", () => answer(request), "danger"),
+  ];
+  const arm = (/** @type {boolean} */ armed) => answers.forEach((one) => { one.disabled = !armed; });
 
-  setTimeout(() => approvals.forEach((approval) => { approval.disabled = false; }), ARMING_MS);
+  arm(false);
+  setTimeout(arm, ARMING_MS, true);
   return h("div.banner.request", {},
-    h("p", {}, h("b", {}, "Waiting "), request.access === "write" ? "to write " : "to connect to ",
-      h("code", {}, decode(request.target, request.target_base64))),
-    approvals, button("Deny", () => answer(request), "danger"));
+    h("p", {}, h("b", {}, request.session), ` is waiting to ${verbOf(request)} `,
+      h("code", {}, decode(request.target, request.target_base64)),
+      request.command && h("span.muted", {}, " for ", h("code", {}, request.command.slice(0, 80)))),
+    answers);
 }
 
 function makeNews() {
-  const { trouble, movedOn, listing } = state;
+  const { trouble, stalled, movedOn, listing } = state;
 
+  if (stalled) {
+    return h("div.banner.trouble", {}, h("p", {}, h("b", {}, "The server is not answering. "),
+      "Requests may be waiting. Is ‘scratchfs review’ suspended, or the session’s daemon?"));
+  }
   if (trouble?.code === "not_found") {
     return h("div.banner.gone", {}, h("p", {}, h("b", {}, "This session is gone.")),
-      button("Bring it back", undiscard), button("Other sessions", () => showTab("sessions")));
+      button("Bring it back", undiscardSession), button("Other sessions", () => showTab("sessions")));
   }
   if (trouble) {
     return h("div.banner.trouble", {}, h("p", {},
@@ -64,7 +78,8 @@ export function makeBanners() {
 
   // Only when there is something new, so that no button is replaced under the pointer.
   on(["pulse", "listing"], () => {
-    const news = JSON.stringify([state.requests, state.movedOn, state.trouble?.message]);
+    const news = JSON.stringify([state.requests, state.movedOn, state.stalled,
+      state.trouble?.message]);
 
     if (news !== drawn) fill(banners, state.requests.map(makeRequest), makeNews());
     drawn = news;

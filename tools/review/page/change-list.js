@@ -1,13 +1,10 @@
-// The changes that a dialog asks about.
+// The changes or paths that a dialog asks about. All of them can be reached.
 import { h } from "dom.js";
 import { keyOf, labelOf } from "entries.js";
-import { number } from "format.js";
 import { decode } from "text.js";
-import { badge, kindMark, remark } from "widgets.js";
+import { badge, growingList, kindMark } from "widgets.js";
 
-const LISTED_MAX = 200;
-
-/** @typedef {[text: string, className: string]} Note */
+const FIRST_ITEMS = 200;
 
 /**
  * Those with the gravest notes come first, so that the end of the list cannot hide them.
@@ -27,19 +24,28 @@ export function makeChangeList(listing, changes, notesOf = () => []) {
     return {
       change,
       notes,
-      gravity: 2 * +has("conflict") + +has("risk"),
+      gravity: 4 * +has("conflict") + 2 * +has("risk") + +has("held"),
       weight: 4 * +!fold + 2 * +(fold !== "git") + +has(""),
     };
   }).sort((a, b) => b.gravity - a.gravity || b.weight - a.weight);
 
-  return [
-    h("ul.changes", {}, items.slice(0, LISTED_MAX).map(({ change, notes }) => h("li", {},
-      kindMark(change.change),
-      h("span.name", {},
-        change.from && [labelOf(listing, decode(change.from, change.from_base64)), " → "],
-        labelOf(listing, decode(change.path, change.path_base64)),
-        change.type === "directory" && "/"),
-      notes.map((note) => badge(...note))))),
-    items.length > LISTED_MAX && remark(`and ${number(items.length - LISTED_MAX)} more`),
-  ];
+  return growingList(h("ul.changes"), items, FIRST_ITEMS, ({ change, notes }) => h("li", {},
+    kindMark(change.change),
+    h("span.name", {},
+      change.from && [labelOf(decode(change.from, change.from_base64)), " → "],
+      labelOf(decode(change.path, change.path_base64)), change.type === "directory" && "/"),
+    notes.map((note) => badge(...note))));
+}
+
+/**
+ * @param {Named[]} paths
+ * @param {(path: Named) => Note | false} noteOf
+ */
+export function makePathList(paths, noteOf) {
+  return growingList(h("ul.changes"), paths, FIRST_ITEMS, (path) => {
+    const note = noteOf(path);
+
+    return h("li", {}, h("span.name", {}, labelOf(decode(path.path, path.path_base64))),
+      note && badge(...note));
+  });
 }

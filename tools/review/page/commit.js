@@ -1,171 +1,255 @@
-// Committing: `commit --dry-run` says what would happen, and the same command then does it.
-import { attempt, run } from "api.js";
+// Committing: a dialog shows the plan, and the command that made it then carries it out.
+import { Failure } from "api.js";
 import { exclusively } from "busy.js";
 import { makeChangeList } from "change-list.js";
+import { decideAll, identify, isDecided } from "decisions.js";
 import { Dialog } from "dialog.js";
-import { h } from "dom.js";
-import { keyOf } from "entries.js";
-import { count } from "format.js";
+import { Diff } from "diff.js";
+import { append, fill, h } from "dom.js";
+import { keyOf, labelOf, pathKeyOf } from "entries.js";
+import { count, number } from "format.js";
+import { Proposal } from "proposal.js";
+import { Resolver } from "resolver.js";
 import { refresh } from "session.js";
-import { shownFlags, state } from "state.js";
-import { choice, tick, tickedEntries } from "ticks.js";
-import { say, sayWorking, sentence } from "toast.js";
-import { undo } from "undo.js";
-import { button, checkbox, remark } from "widgets.js";
+import { on, state } from "state.js";
+import { decode } from "text.js";
+import { tick, tickedEntries } from "ticks.js";
+import { describeFailure, say, sayWorking } from "toast.js";
+import { undoButton } from "undo.js";
+import { button, checkbox, growingList, icon, remark } from "widgets.js";
 
-const RESOLUTIONS = {
-  markers: "Write conflict markers",
-  session: "Take the session’s side",
-  host: "Keep the host’s side",
-};
+const FIRST_FILES = 10;
+
+/** So that typing a hunk does not plan the commit at every key. */
+const SETTLING_MS = 250;
 
 /** @type {Record<string, string | undefined>} */
 const OUTCOMES = {
   merged: "merged with the host’s edits",
   markers: "with conflict markers",
   partial: "some hunks",
-  held: "held back: it stays in the session",
-  same: "the host has it already",
-  dropped: "dropped from the session",
+  held: "held back in the session",
+  same: "already on the host",
+  dropped: "dropped for the host’s",
 };
 
-class Proposal {
-  dialog = new Dialog("Commit");
-  #rehearsals = 0;
-  #resolution = "";
-  #allowRisky = false;
-  #listing;
-  #flags = shownFlags();
-  /** With nothing ticked, it is the plain command, which takes the workspace. */
-  #input = tickedEntries().length ? choice() : undefined;
-  #expected = new Set([...tickedEntries(), ...state.entries.filter((entry) => entry.container)]
-    .map((entry) => entry.key));
+const CONSENTS = {
+  ignored: "Also change and delete the host’s ignored files, which git cannot bring back",
+  "allow-risky": "Also commit what can run code on the host: hooks, settings, setuid bits, symlinks",
+};
 
-  /** @param {Listing} listing */
-  constructor(listing) {
-    this.#listing = listing;
-    this.dialog.show("Commit", remark("Checking against the host…"));
-  }
+/** @param {Outcome} change */
+function reachesHost({ outcome }) {
+  return outcome !== "held" && outcome !== "dropped";
+}
+
+/** @param {Named} named */
+function makeName(named) {
+  return h("code", {}, labelOf(decode(named.path, named.path_base64)));
+}
+
+class CommitDialog {
+  dialog = new Dialog("Commit");
+  proposal = new Proposal();
+  /** @type {Resolver[]} */
+  #resolvers = [];
+  #parts = { plan: h("div"), conflicts: h("div"), results: h("div"), questions: h("div.questions") };
+  #expected = tickedEntries().length ? new Set(state.entries.filter((entry) => entry.container)
+    .concat(tickedEntries()).map((entry) => entry.key)) : null;
+  #drawnConflicts = "";
+  #surveying = false;
+  #turn = 0;
+  #listing;
 
   /**
-   * @param {boolean} dryRun
-   * @returns {Call}
+   * @param {Listing} listing
+   * @param {Child} news
    */
-  call(dryRun) {
-    return {
-      input: this.#input,
-      flags: {
-        ...this.#flags,
-        select: this.#input && "-",
-        outside: !!this.#input,
-        "dry-run": dryRun,
-        "allow-risky": this.#allowRisky,
-        "on-conflict": this.#resolution,
-      },
-    };
+  constructor(listing, news) {
+    this.#listing = listing;
+    fill(this.#parts.plan, remark("Checking against the host…"));
+    this.dialog.show("Commit", news, Object.values(this.#parts));
+    this.#survey();
   }
 
-  async rehearse() {
-    const turn = ++this.#rehearsals;
+  async decisionsChanged() {
+    if (this.#surveying) return;
+
+    const turn = ++this.#turn;
+    this.dialog.allow(false);
+    this.#resolvers.forEach((resolver) => resolver.show());
+    await new Promise((resolve) => { setTimeout(resolve, SETTLING_MS); });
+    if (turn === this.#turn && this.dialog.isOpen()) await this.#plan(turn);
+  }
+
+  async #survey() {
+    const turn = ++this.#turn;
 
     this.dialog.allow(false);
+    this.#surveying = true;
+    this.#parts.questions.inert = true;
+    await this.proposal.survey();
+    this.#surveying = false;
+    this.#parts.questions.inert = false;
+    await this.#plan(turn);
+  }
 
-    /** @type {Plan} */
-    const plan = await attempt("commit", this.call(true)).then(({ objects }) => objects[0],
-      (/** @type {Problem} */ error) => ({ error }));
-    if (turn === this.#rehearsals) this.#show(plan);
+  /** @param {number} turn */
+  async #plan(turn) {
+    const plan = await this.proposal.plan();
+    const known = new Set(this.proposal.conflicts.map((one) => one.conflict_stamp));
+
+    if (turn !== this.#turn) return;
+    if (plan.conflicts?.some((one) => !known.has(one.conflict_stamp))) await this.#survey();
+    else this.#show(plan);
   }
 
   /** @param {Plan} plan */
   #show({ changes = [], git, error }) {
-    const guarded = changes.some(({ risks }) => (
-      risks.some((risk) => this.#listing.risks[risk].guarded)));
+    const taken = changes.filter(reachesHost).length;
+    const results = changes.filter((change) => change.result && change.hunks?.length);
 
-    this.dialog.show(changes.length ? `Commit ${count(changes.length, "change")}` : "Commit",
-      !error && !changes.length && remark("Nothing in the workspace has changed."),
-      changes.length > 0 && makeChangeList(this.#listing, changes, (one) => this.#notesOf(one)),
+    fill(this.#parts.plan, !error && !changes.length && remark("Nothing here has changed."),
+      makeChangeList(this.#listing, changes, (one) => this.#notesOf(one)),
       git?.repositories.map(({ summary }) => summary && h("p", {}, `Git: ${summary}`)),
-      git?.notes.map((note) => h("p.notice.risk", {}, note)),
-      error && this.#explain(error, git),
-      (this.#resolution || (error?.code === "conflict" && !git?.refusal)) && this.#askResolution(),
-      guarded && this.#askConsent())
-      .allow(!error && changes.length > 0);
+      git?.notes.map((note) => h("p.notice.risk", {}, note)));
+    this.#showConflicts();
+    fill(this.#parts.results, results.length > 0 && [h("h3", {}, "What the host will have"),
+      ...growingList(h("div"), results, FIRST_FILES, makeResult)]);
+    fill(this.#parts.questions, this.#askConsent(changes), error && this.#explain(error, git));
+    this.dialog.retitle(taken ? `Commit ${count(taken, "change")}` : "Commit")
+      .widen(results.length + this.proposal.conflicts.length > 0)
+      .allow(!error && changes.some(({ outcome }) => outcome !== "held"));
+  }
+
+  /** Only when they are other ones, so that no editor is replaced under the user's hands. */
+  #showConflicts() {
+    const { conflicts } = this.proposal;
+    const news = conflicts.map(identify).join();
+    const reasons = new Map(this.#listing.changes.map((one) => [pathKeyOf(one), one.conflict_reason]));
+
+    if (news === this.#drawnConflicts) return;
+    this.#drawnConflicts = news;
+    this.#resolvers = [];
+    fill(this.#parts.conflicts);
+    if (!conflicts.length) return;
+    append(this.#parts.conflicts,
+      h("h3", {}, count(conflicts.length, "conflict"), conflicts.length > 1 && h("span.shortcuts", {},
+        button("Keep the host’s in all", () => decideAll(conflicts, "host"), "link"),
+        button("Take the session’s in all", () => decideAll(conflicts, "session"), "link"))),
+      growingList(h("div"), conflicts, FIRST_FILES, (conflict) => {
+        const resolver = new Resolver(conflict,
+          [icon("warning"), makeName(conflict), reasons.get(pathKeyOf(conflict))]);
+
+        this.#resolvers.push(resolver);
+        queueMicrotask(() => resolver.colour());
+        return h("div.card", {}, resolver.element);
+      }));
   }
 
   /**
-   * @param {Change & {outcome: string}} change
-   * @returns {(import("change-list.js").Note | false)[]}
+   * @param {Outcome} change
+   * @returns {(Note | false)[]}
    */
   #notesOf(change) {
     const outcome = OUTCOMES[change.outcome];
-    const unticked = !!this.#input && !this.#expected.has(keyOf(change));
 
     return [
       !!change.conflict_reason && [change.conflict_reason, "conflict"],
-      ...change.risks.map((risk) => /** @type {import("change-list.js").Note} */ (
+      ...change.risks.map((risk) => /** @type {Note} */ (
         [this.#listing.risks[risk].description, "risk"])),
       !change.in_workspace && ["outside the workspace", "risk"],
-      unticked && ["not ticked, but needed", "risk"],
-      !!outcome && [outcome, ""],
+      this.#expected?.has(keyOf(change)) === false && ["not ticked, but needed", "risk"],
+      !!outcome && [outcome, change.outcome === "held" ? "held" : ""],
     ];
   }
 
   /**
-   * The hints of the first three name flags, for which the dialog has controls.
+   * The hints of risks and conflicts name flags, for which the dialog has controls.
    * @param {Problem} error
    * @param {GitReport} [git]
    */
-  #explain({ code, message, hint }, git) {
-    if (code === "risky") return null;
-    if (code === "conflict" && !git?.refusal) {
-      return h("p.notice.conflict", {}, this.#resolution
-        ? "That does not resolve every conflict." : "Choose what to do about the conflicts.");
+  #explain(error, git) {
+    const open = this.proposal.conflicts.filter((conflict) => !isDecided(conflict)).length;
+
+    if (error.code === "risky") return null;
+    if (error.code !== "conflict" || git?.refusal) {
+      return h("p.notice.conflict", {}, describeFailure(new Failure(error)));
     }
-    if (code === "unreviewed") {
-      return h("p.notice.conflict", {}, `${sentence(message)} Refresh, and look at it again.`);
-    }
-    return h("p.notice.conflict", {}, sentence(message), hint && ` ${sentence(hint)}`);
+    return h("p.notice.conflict", {}, open ? `${count(open, "conflict")} left to decide.`
+      : "That does not resolve every conflict: the list says which remain.");
   }
 
-  #askResolution() {
-    return h("fieldset", {}, Object.entries(RESOLUTIONS).map(([value, label]) => h("label", {},
-      h("input", {
-        type: "radio",
-        name: "resolution",
-        value,
-        checked: value === this.#resolution,
-        onchange: () => {
-          this.#resolution = value;
-          this.rehearse();
-        },
-      }), label)));
-  }
+  /** @param {Outcome[]} changes */
+  #askConsent(changes) {
+    const { consent } = this.proposal;
+    const needed = {
+      ignored: changes.some((change) => change.held_reason === "ignored"),
+      "allow-risky": changes.some(({ risks, held_reason: held }) => held === "risky"
+        || held === "symlink" || risks.some((risk) => this.#listing.risks[risk].guarded)),
+    };
 
-  #askConsent() {
-    const text = "Also commit what can run code on the host: git hooks, git commands, setuid bits";
-    const box = checkbox(text, (checked) => {
-      this.#allowRisky = checked;
-      this.rehearse();
+    return /** @type {const} */ (["ignored", "allow-risky"]).map((flag) => {
+      const box = checkbox(CONSENTS[flag], (checked) => {
+        consent[flag] = checked;
+        this.#survey();
+      });
+
+      box.checked = consent[flag];
+      return (needed[flag] || consent[flag]) && h("label.notice.risk.consent", {}, box, CONSENTS[flag]);
     });
-
-    box.checked = this.#allowRisky;
-    return h("label.notice.risk.consent", {}, box, text);
   }
 }
 
-export const commit = exclusively(async () => {
-  if (!state.listing) return;
+/** @param {Outcome} change */
+function makeResult(change) {
+  const diff = new Diff({ old: change.host, new: change.result, hunks: change.hunks ?? [] });
 
-  const proposal = new Proposal(state.listing);
-  proposal.rehearse();
-  if (!await proposal.dialog.answer) return;
+  queueMicrotask(() => diff.colour(change.path));
+  return h("div.card.merged", {}, h("header", {}, makeName(change)), diff.draw(false));
+}
 
+/** @param {Outcome[]} changes */
+function describeCommit(changes) {
+  const others = ["merged", "markers", "dropped", "held"].map((outcome) => {
+    const total = changes.filter((change) => change.outcome === outcome).length;
+
+    return total ? `; ${number(total)} ${OUTCOMES[outcome]}` : "";
+  });
+
+  return `Committed ${count(changes.filter(reachesHost).length, "change")}${others.join("")}.`;
+}
+
+/** @type {CommitDialog | null} */
+let asking = null;
+
+on(["decisions"], () => asking?.decisionsChanged());
+
+/**
+ * @param {Listing} listing
+ * @param {Child} [news]
+ * @returns {Promise<void>}
+ */
+async function propose(listing, news) {
+  const { session } = state;
+  const { dialog, proposal } = asking = new CommitDialog(listing, news);
+  const agreed = await dialog.answer;
+
+  asking = null;
+  if (!agreed) return;
   sayWorking("Committing…");
 
-  const { report, warnings } = await run("commit", proposal.call(false));
-  const taken = report.changes.filter((/** @type {any} */ { outcome }) => outcome !== "held");
-
+  const { objects: [report], warnings } = await proposal.carryOut();
+  if (report.error?.code === "conflict") {
+    say("Nothing was committed.", warnings);
+    await propose(listing, h("p.notice.risk", {},
+      "The host changed after the last plan, so nothing was committed. This is a new plan."));
+    return;
+  }
+  if (report.error) throw new Failure(report.error);
   tick(tickedEntries(), false);
   await refresh();
-  say(`Committed ${count(taken.length, "change")}.`, warnings, button("Undo", undo));
-});
+  say(describeCommit(report.changes), warnings, undoButton("Undo", session, report.entry));
+}
+
+export const commit = exclusively(async () => state.listing && propose(state.listing));

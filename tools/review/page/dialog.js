@@ -36,15 +36,36 @@ export class Dialog {
    * @param {(Child | Child[])[]} children
    */
   show(title, ...children) {
-    fill(this.#title, title);
     fill(this.#body, ...children);
+    return this.retitle(title);
+  }
+
+  /** @param {string} title */
+  retitle(title) {
+    fill(this.#title, title);
     return this;
+  }
+
+  /** @param {boolean} wide */
+  widen(wide) {
+    this.#element.classList.toggle("wide", wide);
+    return this;
+  }
+
+  isOpen() {
+    return this.#element.open;
+  }
+
+  /** @param {Event} event the key that says yes, which must do nothing else */
+  confirm(event) {
+    event.preventDefault();
+    this.#confirm.click();
   }
 
   /** @param {boolean} allowed whether the user can say yes */
   allow(allowed) {
     this.#confirm.disabled = !allowed;
-    if (allowed) this.#confirm.focus();
+    if (allowed && !this.#body.contains(document.activeElement)) this.#confirm.focus();
     return this;
   }
 }

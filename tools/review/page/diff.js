@@ -1,11 +1,9 @@
 // The table of a text's changed lines, unified or side by side.
-import { h } from "dom.js";
+import { append, fill, h } from "dom.js";
 import { count } from "format.js";
 import { diffRows, sameRows } from "rows.js";
 import { Source } from "source.js";
-import { report } from "state.js";
-import { hasHunk, tickHunk } from "ticks.js";
-import { button, checkbox } from "widgets.js";
+import { button } from "widgets.js";
 import { changedWords } from "words.js";
 
 const FIRST_ROWS = 500;
@@ -14,41 +12,56 @@ const GAP_ROWS = 100;
 const HEADING_LINES_BACK_MAX = 1000;
 const HEADING_CHARACTERS_MAX = 80;
 
+/**
+ * @typedef {object} Trimmings Hunks count from 1.
+ * @property {Titles} [titles] of the sides, when they are side by side
+ * @property {(hunk: number) => Child} [above] for the row that starts a hunk
+ * @property {(hunk: number) => Child} [below] for a row after its last changed line
+ */
+
 export class Diff {
   element = h("table.diff");
-  /** @type {Map<number, HTMLInputElement>} */
-  #boxes = new Map();
+  /** The one that keys act on, or 0. It outlasts the rows, which are drawn again and again. */
+  hunk = 0;
+  /** @type {Map<number, HTMLElement>} The row that starts each hunk that has been drawn. */
+  #starts = new Map();
+  /** @type {(() => void) | null} Draws further rows, while there are any. */
+  #showMore = null;
   #split = false;
-  #entry;
-  #contents;
+  #comparison;
+  #trimmings;
   #old;
   #now;
 
   /**
-   * @param {Entry} entry
-   * @param {Contents} contents
+   * @param {Comparison} comparison
+   * @param {Trimmings} [trimmings]
    */
-  constructor(entry, contents) {
-    this.#entry = entry;
-    this.#contents = contents;
-    this.#old = new Source(contents.old);
-    this.#now = new Source(contents.new);
+  constructor(comparison, trimmings = {}) {
+    this.#comparison = comparison;
+    this.#trimmings = trimmings;
+    this.#old = new Source(comparison.old);
+    this.#now = new Source(comparison.new);
   }
 
-  /** Call it once the table is on the page. */
-  async colour() {
-    const { path, change } = this.#entry;
+  /**
+   * Call it once the table is on the page.
+   * @param {string} path
+   * @param {string} [oldPath]
+   */
+  async colour(path, oldPath = path) {
     const isWanted = () => this.element.isConnected;
 
-    await Promise.all([this.#old.colour(change.from ?? path, isWanted),
-      this.#now.colour(path, isWanted)]);
+    await Promise.all([this.#old.colour(oldPath, isWanted), this.#now.colour(path, isWanted)]);
     this.element.classList.add("coloured");
   }
 
   /** @param {boolean} split A file that has only one side is never split. */
   draw(split) {
-    this.#split = split && !!this.#contents.old && !!this.#contents.new;
-    this.#boxes.clear();
+    const { titles } = this.#trimmings;
+
+    this.#split = split && (!!titles || (!!this.#comparison.old && !!this.#comparison.new));
+    this.#starts.clear();
 
     const columns = this.#split ? ["number", "", "number", ""] : ["number", "number", ""];
     const digits = String(Math.max(this.#old.lines.length, this.#now.lines.length, 100)).length;
@@ -57,13 +70,43 @@ export class Diff {
 
     this.element.classList.toggle("split", this.#split);
     this.element.style.setProperty("--digits", String(digits));
-    this.element.replaceChildren(
-      h("colgroup", {}, columns.map((className) => h("col", { className }))), body);
-    this.#addRows(body, diffRows(this.#contents.hunks, texts, this.#split), FIRST_ROWS);
+    fill(this.element, h("colgroup", {}, columns.map((className) => h("col", { className }))),
+      this.#split && titles
+        && h("thead", {}, h("tr", {}, titles.map((title) => h("th", { colSpan: 2 }, title)))),
+      body);
+    this.#addRows(body, diffRows(this.#comparison.hunks, texts, this.#split), FIRST_ROWS);
+    this.choose(this.hunk);
+    return this.element;
   }
 
-  showTicks() {
-    for (const [hunk, box] of this.#boxes) box.checked = hasHunk(this.#entry, hunk);
+  /**
+   * Draws as far as that hunk, and gives the row that starts it.
+   * @param {number} hunk
+   */
+  choose(hunk) {
+    this.#starts.get(this.hunk)?.classList.remove("chosen");
+    this.hunk = hunk;
+    while (hunk > 0 && !this.#starts.has(hunk) && this.#showMore) this.#showMore();
+    this.#starts.get(hunk)?.classList.add("chosen");
+    return this.#starts.get(hunk);
+  }
+
+  /**
+   * Goes to the next hunk that has a row to be seen. False if there is none.
+   * @param {1 | -1} step
+   */
+  step(step) {
+    for (let hunk = this.hunk + step; this.#comparison.hunks[hunk - 1]; hunk += step) {
+      if (this.choose(hunk)?.classList.contains("bare")) continue;
+      this.reveal();
+      return true;
+    }
+    return false;
+  }
+
+  reveal() {
+    this.#starts.get(this.hunk)?.focus({ preventScroll: true });
+    this.#starts.get(this.hunk)?.scrollIntoView();
   }
 
   /**
@@ -72,21 +115,24 @@ export class Diff {
    * @param {number} limit
    */
   #addRows(body, rows, limit) {
-    for (let added = 0; added < limit; added++) {
-      const next = rows.next();
+    let next = rows.next();
 
-      if (next.done) return;
-      body.append(this.#makeRow(next.value));
+    this.#showMore = null;
+    for (let added = 0; !next.done && (added < limit || next.value.kind === "end"); added++) {
+      append(body, this.#makeRow(next.value));
+      next = rows.next();
     }
-
-    const next = rows.next();
     if (next.done) return;
 
-    const more = this.#makeWideRow("more", button("The diff goes on. Show more of it", () => {
-      more.replaceWith(this.#makeRow(next.value));
-      this.#addRows(body, rows, FURTHER_ROWS);
-    }, "link"));
+    const { value } = next;
+    const more = this.#makeWideRow("more",
+      button("The diff goes on. Show more of it", () => this.#showMore?.(), "link"));
     body.append(more);
+    this.#showMore = () => {
+      more.remove();
+      append(body, this.#makeRow(value));
+      this.#addRows(body, rows, FURTHER_ROWS);
+    };
   }
 
   /**
@@ -100,10 +146,15 @@ export class Diff {
 
   /**
    * @param {import("rows.js").Row} row
-   * @returns {HTMLElement}
+   * @returns {Child}
    */
   #makeRow(row) {
     if (row.kind === "gap") return this.#makeGap(row);
+    if (row.kind === "end") {
+      const below = this.#trimmings.below?.(row.hunk);
+
+      return below && this.#makeWideRow("below", below);
+    }
 
     const changed = row.kind === "changed";
     const old = row.old ?? (changed ? row.partner : undefined);
@@ -127,14 +178,15 @@ export class Diff {
   /** @param {import("rows.js").GapRow} gap */
   #makeGap(gap) {
     const { hunk, length } = gap;
-    const box = hunk !== undefined && this.#makeHunkBox(hunk);
-    const row = this.#makeWideRow(hunk ? "gap hunk" : "gap",
-      box && h("label", {}, box, `Hunk ${hunk} of ${this.#contents.hunks.length}`),
+    const above = hunk !== undefined && this.#trimmings.above?.(hunk);
+    const row = this.#makeWideRow(hunk ? "gap hunk" : "gap", above,
       length > 0 && button(count(length, "unchanged line"), () => this.#open(row, gap), "link"),
       !!hunk && length > 0 && h("span.heading", {}, this.#findHeading(gap.old + length)));
 
-    row.classList.toggle("bare", !box && length === 0);
+    row.classList.toggle("bare", !above && length === 0);
     row.tabIndex = -1;
+    if (hunk) this.#starts.set(hunk, row);
+    if (hunk) row.addEventListener("focusin", () => this.choose(hunk));
     return row;
   }
 
@@ -152,20 +204,8 @@ export class Diff {
       ? [{ ...gap, length }, ...linesFrom(length)]
       : [...linesFrom(0), { ...gap, old: gap.old + shown, now: gap.now + shown, length }];
 
-    row.replaceWith(...rows.map((each) => this.#makeRow(each)));
-  }
-
-  /** @param {number} hunk */
-  #makeHunkBox(hunk) {
-    const { splits, hunks } = this.#contents;
-
-    if (report || !splits || hunks.length < 2) return null;
-
-    const box = checkbox(`Tick hunk ${hunk}`,
-      (ticked) => tickHunk(this.#entry, hunk, hunks.length, ticked));
-    box.checked = hasHunk(this.#entry, hunk);
-    this.#boxes.set(hunk, box);
-    return box;
+    row.replaceWith(...rows.flatMap((each) => this.#makeRow(each) || []));
+    if (gap.hunk) this.choose(gap.hunk)?.focus({ preventScroll: true });
   }
 
   /** @param {number} start As in git: the nearest line above it that starts like a name. */

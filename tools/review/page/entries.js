@@ -1,9 +1,26 @@
 // A listing's changes as the page names and groups them.
+import { state } from "state.js";
 import { decode } from "text.js";
+
+/** A guess, where only the lines are counted. */
+const LINE_BYTES = 40;
+
+/**
+ * @param {Named} named
+ * @returns {Named} without its other fields
+ */
+export function nameOf({ path, path_base64 }) {
+  return { path, path_base64 };
+}
+
+/** @param {Named} named */
+export function pathKeyOf(named) {
+  return named.path_base64 ?? named.path;
+}
 
 /** @param {Named & {change: ChangeKind}} change A path can have two changes, of different kinds. */
 export function keyOf(change) {
-  return `${change.change} ${change.path_base64 ?? change.path}`;
+  return `${change.change} ${pathKeyOf(change)}`;
 }
 
 /**
@@ -16,15 +33,15 @@ export function isBeneath(path, directory) {
 
 /**
  * What is in the workspace never starts with "~/" or "/", and so cannot pass for anything else.
- * @param {Listing} listing
  * @param {string} path
  */
-export function labelOf(listing, path) {
-  const workspace = decode(listing.workspace, listing.workspace_base64);
+export function labelOf(path) {
+  const { home } = state.place;
+  const workspace = decode(state.place.workspace, state.place.workspace_base64);
 
   if (isBeneath(path, workspace)) return path.slice(workspace.length + 1).replace(/^~/, "./~");
   if (path === workspace) return ".";
-  if (listing.home && isBeneath(path, listing.home)) return `~${path.slice(listing.home.length)}`;
+  if (home && isBeneath(path, home)) return `~${path.slice(home.length)}`;
   return path;
 }
 
@@ -40,6 +57,16 @@ function needsAttention(listing, { fold, risks, conflict_reason: conflict }) {
 
 /**
  * @param {Listing} listing
+ * @param {ListedChange} change
+ * @returns {Section}
+ */
+function sectionOf(listing, change) {
+  if (needsAttention(listing, change)) return "attention";
+  return change.held_reason ? "held" : change.fold?.kind ?? "workspace";
+}
+
+/**
+ * @param {Listing} listing
  * @returns {Entry[]}
  */
 export function makeEntries(listing) {
@@ -47,21 +74,42 @@ export function makeEntries(listing) {
 
   return listing.changes.map((change, index) => {
     const path = paths[index];
-    const urgent = needsAttention(listing, change);
+    const section = sectionOf(listing, change);
 
     return {
       change,
       path,
       key: keyOf(change),
-      label: labelOf(listing, path),
-      section: urgent ? "attention" : change.fold?.kind ?? "workspace",
-      container: !urgent && (change.change === "added" || change.change === "deleted")
+      label: labelOf(path),
+      section,
+      container: section !== "attention" && (change.change === "added" || change.change === "deleted")
         && change.type === "directory" && isBeneath(paths[index + 1] ?? "", path),
     };
   });
 }
 
+/**
+ * For a file of another diff than the session's own.
+ * @param {PatchFile} file
+ * @returns {Entry}
+ */
+export function makeEntry(file) {
+  const path = decode(file.path, file.path_base64);
+  const label = labelOf(path);
+  const lines = file.additions + file.deletions;
+  const change = {
+    ...file,
+    in_workspace: !/^~?\//.test(label),
+    risks: [],
+    notes: [],
+    stamp: "",
+    bytes: lines || file.binary ? lines * LINE_BYTES : undefined,
+  };
+
+  return { change, path, label, key: keyOf(file), section: "workspace", container: false };
+}
+
 /** @param {Section} section */
 export function isFolded(section) {
-  return section !== "attention" && section !== "workspace";
+  return section !== "attention" && section !== "workspace" && section !== "held";
 }

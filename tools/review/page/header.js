@@ -3,12 +3,23 @@ import { commit } from "commit.js";
 import { discard } from "discard.js";
 import { fill, h } from "dom.js";
 import { showKeys } from "keys.js";
-import { on, report, showTab, state } from "state.js";
+import { on, report, showTab, state, TABS } from "state.js";
 import { decode } from "text.js";
 import { toggleTheme } from "theme.js";
 import { describeTicks } from "ticks.js";
-import { undo } from "undo.js";
-import { badge, button, icon } from "widgets.js";
+import { undoLastCommit } from "undo.js";
+import { badge, button, icon, ICONS } from "widgets.js";
+
+/** @param {boolean} alarmed A narrow tab shows nothing but its icon. */
+function showTabIcon(alarmed) {
+  const shape = alarmed ? '<circle cx="8" cy="8" r="7" fill="#e5484d"/>'
+    : `<path d="${ICONS.layers}" fill="none" stroke="#3b7cf0" stroke-width="1.5"/>`;
+  const svg = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16">${shape}</svg>`;
+  const address = `data:image/svg+xml,${encodeURIComponent(svg)}`;
+  const link = document.querySelector("link[rel=icon]");
+
+  if (link?.getAttribute("href") !== address) link?.setAttribute("href", address);
+}
 
 function makeIdentity() {
   const identity = h("div.identity");
@@ -19,6 +30,7 @@ function makeIdentity() {
     const waiting = requests.length ? `(${requests.length}) ` : "";
 
     document.title = `${waiting}${listing?.session ?? "review"} · scratchfs`;
+    showTabIcon(requests.length > 0 || state.stalled);
     fill(identity, icon("layers"), listing ? [
       h("h1", {}, h("span.muted", { title: workspace }, `${workspace.split("/").at(-1)} / `),
         listing.session),
@@ -41,7 +53,7 @@ function makeTab(tab, label) {
 }
 
 function makeActions() {
-  const undoing = button("Undo commit", undo, "undo");
+  const undoing = button("Undo commit", undoLastCommit, "undo");
   const discarding = button("", discard, "discard");
   const committing = button("", commit, "primary commit");
 
@@ -69,8 +81,7 @@ function makeTool(content, title, action) {
 
 export function makeHeader() {
   return h("header.top", {}, makeIdentity(),
-    !report && h("nav.tabs", {}, makeTab("changes", "Changes"), makeTab("access", "Access"),
-      makeTab("sessions", "Sessions")),
+    !report && h("nav.tabs", {}, TABS.map(([tab, label]) => makeTab(tab, label))),
     h("div.actions", {}, makeTool(icon("theme"), "Light or dark", toggleTheme),
       makeTool("?", "Keys", showKeys), !report && makeActions()));
 }

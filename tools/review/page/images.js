@@ -4,7 +4,7 @@ import { size } from "format.js";
 import { remark } from "widgets.js";
 
 /**
- * @param {Side | undefined} side
+ * @param {Side | null | undefined} side
  * @param {string} title
  * @param {string} className
  */
@@ -19,10 +19,14 @@ function makeFigure(side, title, className) {
   return h("figure", {}, caption, image);
 }
 
-/** @param {Contents} contents */
-export function makeImages(contents) {
-  const figures = [makeFigure(contents.old, "Before", "deleted"),
-    makeFigure(contents.new, "After", "added")];
+/**
+ * @param {Side | null | undefined} old
+ * @param {Side | null | undefined} now
+ * @param {Titles} [titles]
+ */
+export function makeImages(old, now, titles) {
+  const figures = titles ? [makeFigure(old, titles[0], ""), makeFigure(now, titles[1], "")]
+    : [makeFigure(old, "Before", "deleted"), makeFigure(now, "After", "added")];
 
   return figures.some(Boolean) && h("div.images", {}, figures);
 }

@@ -1,62 +1,62 @@
 // The keyboard. No key changes anything without a question.
-import { refreshNow } from "banners.js";
 import { commit } from "commit.js";
 import { Dialog } from "dialog.js";
 import { discard } from "discard.js";
 import { h } from "dom.js";
 import { search } from "filters.js";
 import { currentCard, goTo, stepFile, stepHunk } from "pane.js";
-import { report, showTab, state } from "state.js";
+import { refreshNow } from "session.js";
+import { report, showTab, state, TABS } from "state.js";
 import { setSplit } from "summary.js";
 import { toggleTheme } from "theme.js";
 import { extentOf, tick } from "ticks.js";
-import { undo } from "undo.js";
+import { stepTimeline } from "timeline.js";
+import { undoLastCommit } from "undo.js";
 
 /** @typedef {[key: string, help: string, action: () => unknown]} Binding */
 
-/** @param {Entry[]} entries */
-function toggle(entries) {
+function tickSection() {
+  const entries = state.outline.entries.filter(({ section }) => section === state.current?.section);
+
   tick(entries, extentOf(entries) !== "all");
-}
-
-function tickHere() {
-  const hunk = document.activeElement?.closest(".current .hunk")?.querySelector("input");
-
-  if (hunk) hunk.click();
-  else if (state.current) toggle([state.current]);
 }
 
 /** @type {Binding[]} */
 const READING = [
-  ["j", "Next file", () => stepFile(1)],
-  ["k", "Previous file", () => stepFile(-1)],
+  ["j", "Next file or step", () => stepFile(1)],
+  ["k", "Previous file or step", () => stepFile(-1)],
   ["n", "Next hunk", () => stepHunk(1)],
   ["p", "Previous hunk", () => stepHunk(-1)],
   ["o", "Fold or unfold the file", () => currentCard()?.toggle()],
   ["/", "Filter the files", () => search.focus()],
-  ["s", "Unified or side by side", () => setSplit(!state.split)],
 ];
 
 /** @type {Binding[]} */
 const ACTING = report ? [] : [
-  ["x", "Tick the file or hunk", tickHere],
-  ["a", "Tick the whole section", () => toggle(
-    state.outline.entries.filter((entry) => entry.section === state.current?.section))],
+  ["x", "Tick the file or hunk", () => currentCard()?.toggleTick()],
+  ["a", "Tick the whole section", tickSection],
   ["c", "Commit", commit],
   ["d", "Discard", discard],
-  ["u", "Undo the last commit", undo],
+  ["u", "Undo the last commit", undoLastCommit],
 ];
 
 /** @type {Binding[]} */
 const SERVED = report ? [] : [
   ["r", "Refresh", refreshNow],
-  ["1", "Changes", () => showTab("changes")],
-  ["2", "Access", () => showTab("access")],
-  ["3", "Sessions", () => showTab("sessions")],
+  ...TABS.map(([tab, label], place) => /** @type {Binding} */ (
+    [String(place + 1), label, () => showTab(tab)])),
 ];
 
+/** @type {Binding[]} */
+const TIMELINE = [["j", "", () => stepTimeline(1)], ["k", "", () => stepTimeline(-1)]];
+
 /** @type {Binding[]} These work on every tab. */
-const GENERAL = [...SERVED, ["t", "Light or dark", toggleTheme], ["?", "These keys", showKeys]];
+const GENERAL = [
+  ...SERVED,
+  ["s", "Unified or side by side", () => setSplit(!state.split)],
+  ["t", "Light or dark", toggleTheme],
+  ["?", "These keys", showKeys],
+];
 
 export function showKeys() {
   new Dialog().show("Keys", h("dl.keys", {}, [...READING, ...ACTING, ...GENERAL].map(
@@ -74,9 +74,9 @@ function onKey(event) {
     if (entry) goTo(entry);
     return;
   }
-  if (event.target instanceof HTMLInputElement && event.target.type !== "checkbox") return;
+  if (document.activeElement?.matches("input:not([type=checkbox]), textarea")) return;
 
-  const bindings = state.tab === "changes" ? [...READING, ...ACTING, ...GENERAL] : GENERAL;
+  const bindings = [...state.tab === "changes" ? [...READING, ...ACTING] : TIMELINE, ...GENERAL];
   const action = bindings.find(([key]) => key === event.key)?.[2];
   if (!action) return;
   event.preventDefault();

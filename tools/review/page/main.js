@@ -5,11 +5,14 @@ import { makeBanners } from "banners.js";
 import { fill, h } from "dom.js";
 import { makeFilters } from "filters.js";
 import { makeHeader } from "header.js";
+import { makeHistory } from "history.js";
+import { saveKept } from "kept.js";
 import { startKeys } from "keys.js";
 import { makePane } from "pane.js";
 import { openSession, showListing, watch } from "session.js";
 import { makeSessions } from "sessions.js";
 import { on, report, showTab, state } from "state.js";
+import { makeSteps } from "steps.js";
 import { makeSummary } from "summary.js";
 import { startTheme } from "theme.js";
 import { sentence, toasts } from "toast.js";
@@ -17,9 +20,11 @@ import { makeTree } from "tree.js";
 
 function build() {
   const tabs = {
-    changes: h("div.changes-tab", {}, h("aside", {}, makeFilters(), makeTree()),
+    changes: h("div.two-panes", {}, h("aside", {}, makeFilters(), makeTree()),
       h("div.reading", {}, makeSummary(), makePane())),
-    ...!report && { access: makeAccess(), sessions: makeSessions() },
+    ...!report && {
+      steps: makeSteps(), history: makeHistory(), access: makeAccess(), sessions: makeSessions(),
+    },
   };
 
   on(["tab"], () => {
@@ -41,6 +46,8 @@ async function startServed() {
       h("p", {}, error.hint && sentence(error.hint))));
     return;
   }
+  // If the ticks cannot be kept, the browser asks before it leaves.
+  window.addEventListener("beforeunload", (event) => saveKept() || event.preventDefault());
   build();
   await openSession(sessionStorage.getItem("session") ?? "");
   await watch();

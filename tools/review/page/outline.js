@@ -4,6 +4,7 @@
 export const SECTION_TITLES = {
   attention: "Risks and conflicts",
   workspace: "Workspace",
+  held: "Held back",
   git: "Git",
   disowned: "Ignored by the session’s rules",
   ignored: "Ignored by git",

@@ -1,10 +1,11 @@
 // The cards of the changes, a page at a time, and which of them is the current one.
 import { Card } from "card.js";
-import { abandonContents } from "contents.js";
+import { ContentLoader } from "contents.js";
 import { fill, h } from "dom.js";
 import { isFolded } from "entries.js";
 import { count, number } from "format.js";
-import { announce, on, state } from "state.js";
+import { announce, on, report, shownFlags, state } from "state.js";
+import { writesToHost } from "summary.js";
 import { button } from "widgets.js";
 
 const PAGE_CARDS = 40;
@@ -13,6 +14,7 @@ const pane = h("div.pane", { tabIndex: -1 });
 
 /** @type {Card[]} */
 let cards = [];
+let loader = new ContentLoader({});
 
 /** While it is set, the current card stays at the top, though those above it load and grow. */
 let pinned = false;
@@ -23,6 +25,7 @@ export function currentCard() {
 
 /** @param {Entry | null} entry */
 function setCurrent(entry) {
+  if (entry !== state.current) currentCard()?.diff?.choose(0);
   state.current = entry;
   for (const card of cards) card.element.classList.toggle("current", card.entry === entry);
   announce("current");
@@ -62,7 +65,8 @@ function makeOtherSections(run) {
 function makeEmptiness() {
   if (!state.listing) return !state.trouble && h("p.empty", {}, "Loading…");
   if (state.outline.entries.length) return h("p.empty", {}, "No source file to show.");
-  return h("p.empty", {}, state.entries.length ? "Nothing matches the filter." : "No changes.");
+  if (state.entries.length) return h("p.empty", {}, "Nothing matches the filter.");
+  return h("p.empty", {}, writesToHost() ? "Nothing is waiting to be committed." : "No changes.");
 }
 
 /** @param {Entry | null} entry */
@@ -72,8 +76,10 @@ function drawPageOf(entry) {
   const place = entry ? run.indexOf(entry) : 0;
   const start = place - (place % PAGE_CARDS);
 
-  abandonContents();
-  cards = listing ? run.slice(start, start + PAGE_CARDS).map((one) => new Card(listing, one)) : [];
+  loader.abandon();
+  loader = new ContentLoader(shownFlags());
+  cards = listing ? run.slice(start, start + PAGE_CARDS).map((one) => (
+    new Card(listing, one, { loader, tickable: !report }))) : [];
 
   const page = h("div.page", {}, start > 0 && makePager(run, start),
     cards.map((card) => card.element), !entry && makeEmptiness(), makePager(run, start),
@@ -96,6 +102,7 @@ export function goTo(entry) {
   setCurrent(entry);
   pinned = true;
   keepPinned();
+  currentCard()?.diff?.choose(0);
   currentCard()?.element.focus({ preventScroll: true });
 }
 
@@ -109,17 +116,8 @@ export function stepFile(step) {
 
 /** @param {1 | -1} step */
 export function stepHunk(step) {
-  const hunks = [...currentCard()?.element.querySelectorAll(".hunk:not(.bare)") ?? []];
-  const place = hunks.findIndex((hunk) => hunk.contains(document.activeElement));
-  const next = hunks[place + step];
-
-  if (!(next instanceof HTMLElement)) {
-    stepFile(step);
-    return;
-  }
   pinned = false;
-  next.focus({ preventScroll: true });
-  next.scrollIntoView();
+  if (!currentCard()?.diff?.step(step)) stepFile(step);
 }
 
 /** The card at the top becomes current, unless the one that the user is in can still be seen. */
@@ -150,9 +148,11 @@ function showOutline() {
 export function makePane() {
   on(["outline"], showOutline);
   on(["ticks"], () => cards.forEach((card) => card.showTicks()));
+  on(["decisions"], () => cards.forEach((card) => card.showDecisions()));
   on(["layout"], () => {
-    pinned = true;
     cards.forEach((card) => card.showLayout());
+    pinned = !currentCard()?.diff?.hunk;
+    currentCard()?.diff?.reveal();
   });
   for (const type of ["wheel", "touchmove", "pointerdown", "keydown"]) {
     pane.addEventListener(type, () => { pinned = false; }, { passive: true });

@@ -10,8 +10,9 @@ const CONTEXT_LINES = 3;
  *   Side by side it can have both lines. Otherwise it has one, and `partner` is the other.
  * @typedef {{kind: "gap", old: number, now: number, length: number, hunk?: number}} GapRow
  *   The unchanged lines that are left out before a hunk, which counts from 1, or at the end.
+ * @typedef {{kind: "end", hunk: number}} EndRow It follows the last changed line of a hunk.
  * @typedef {{old: string[], now: string[]}} Texts
- * @typedef {SameRow | ChangedRow | GapRow} Row
+ * @typedef {SameRow | ChangedRow | GapRow | EndRow} Row
  */
 
 /**
@@ -71,7 +72,8 @@ export function* diffRows(hunks, texts, split) {
       now = edit[2] + edit[3];
     }
 
-    const trail = Math.min(CONTEXT_LINES, oldLength - old);
+    const trail = Math.min(CONTEXT_LINES, (hunks[index + 1]?.[0][0] ?? oldLength) - old);
+    yield { kind: "end", hunk: index + 1 };
     yield* sameRows(old, now, trail);
     old += trail;
     now += trail;

@@ -1,19 +1,14 @@
 // The tab with the workspace's sessions, each fork beneath the one that it came from.
 import { run } from "api.js";
-import { exclusively } from "busy.js";
-import { h } from "dom.js";
+import { fill, h } from "dom.js";
 import { ago, number, size } from "format.js";
 import { makePanel, makeTable } from "panel.js";
-import { openSession } from "session.js";
-import { showTab, state } from "state.js";
-import { badge, button, icon, remark } from "widgets.js";
+import { Reader } from "reader.js";
+import { visitSession } from "session.js";
+import { on, state } from "state.js";
+import { badge, button, icon, lineCounts, remark } from "widgets.js";
 
 /** @typedef {{session: ListedSession, parent?: string, depth: number}} Member */
-
-const open = exclusively(async (/** @type {string} */ id) => {
-  showTab("changes");
-  await openSession(id);
-});
 
 /** @returns {Promise<Member[]>} */
 async function load() {
@@ -43,7 +38,7 @@ async function load() {
 /** @param {Member} member */
 function makeName({ session, parent, depth }) {
   const name = h("span.member", {}, depth > 0 && icon("fork"),
-    button(session.name, () => open(session.id), "link"),
+    button(session.name, () => visitSession(session.id), "link"),
     session.id === state.session && badge("shown"),
     parent && h("span.muted", {}, `fork of ${parent}`));
 
@@ -57,19 +52,48 @@ function describeChanges({ changes, workspace_changes: inside }) {
   return number(inside) + (changes > inside ? `, ${number(changes - inside)} outside` : "");
 }
 
-/** @param {Member[]} members */
-function draw(members) {
-  if (!members.length) return remark("The workspace has no session.");
-  return makeTable(["Name", "State", "Changes", "Size", "Last used"], members.map((member) => [
-    makeName(member),
-    badge(member.session.state, member.session.state),
-    describeChanges(member.session),
-    size(member.session.size),
-    ago(member.session.used),
-  ]));
+/** @param {ListedSession} session */
+function describeCommand({ last_command: command, last_exit: status }) {
+  return [h("code.command", { title: command ?? "" }, command),
+    status !== null && badge(`exit ${status}`, status ? "conflict" : "running")];
 }
 
 export function makeSessions() {
+  const reader = new Reader();
+  const comparison = h("section.comparison");
+
+  /** @param {ListedSession} other */
+  function compare(other) {
+    const { listing, session } = state;
+
+    if (!listing) return;
+    fill(comparison, h("h2", {}, `Where ${other.name} and ${listing.session} differ`),
+      reader.element);
+    reader.show(listing, { session, against: other.id }, [other.name, listing.session]);
+  }
+
+  /** @param {Member} member */
+  function describe(member) {
+    const { session } = member;
+
+    return [
+      makeName(member),
+      badge(session.state, session.state),
+      [describeChanges(session),
+        lineCounts({ additions: session.lines_added, deletions: session.lines_removed })],
+      describeCommand(session),
+      size(session.size),
+      ago(session.used),
+      session.id !== state.session && !!state.listing && button("Compare", () => compare(session)),
+    ];
+  }
+
+  on(["listing"], () => {
+    reader.clear();
+    fill(comparison);
+  });
   return h("div.sheet", {}, h("section.sessions", {}, h("h2", {}, "Sessions of this workspace"),
-    makePanel("sessions", load, draw)));
+    makePanel("sessions", "listing", load, (members) => (members.length
+      ? makeTable(["Name", "State", "Changes", "Last command", "Size", "Used", ""], members, describe)
+      : remark("The workspace has no session.")))), comparison);
 }

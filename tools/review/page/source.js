@@ -30,6 +30,14 @@ function paint(text, layers) {
   });
 }
 
+/** @param {string} text */
+export function splitLines(text) {
+  const lines = text.split("\n");
+
+  if (lines.at(-1) === "") lines.pop();
+  return lines;
+}
+
 export class Source {
   /** @type {Span[][]} */
   #syntax = [];
@@ -37,11 +45,10 @@ export class Source {
   #uncoloured = [];
   #text;
 
-  /** @param {Side} [side] */
+  /** @param {Lines} [side] */
   constructor(side) {
     this.#text = decode(side?.text ?? "", side?.text_base64);
-    this.lines = this.#text.split("\n");
-    if (this.lines.at(-1) === "") this.lines.pop();
+    this.lines = splitLines(this.#text);
   }
 
   /**

@@ -1,6 +1,9 @@
 // What the views share. Whoever changes a field announces the topic that it stands under.
 
-/** @typedef {"listing" | "outline" | "current" | "ticks" | "layout" | "tab" | "pulse"} Topic */
+/**
+ * @typedef {"listing" | "outline" | "current" | "ticks" | "decisions" | "layout" | "tab"
+ *   | "pulse"} Topic
+ */
 
 const reportElement = document.getElementById("report");
 
@@ -10,6 +13,10 @@ const reportElement = document.getElementById("report");
  */
 export const report = reportElement && JSON.parse(reportElement.textContent ?? "");
 
+/** @type {[tab: Tab, label: string][]} */
+export const TABS = [["changes", "Changes"], ["steps", "Steps"], ["history", "History"],
+  ["access", "Access"], ["sessions", "Sessions"]];
+
 export const state = {
   // listing
   /** The session's id. */
@@ -18,6 +25,8 @@ export const state = {
   listing: null,
   /** @type {Entry[]} All of them, in tree order. */
   entries: [],
+  /** @type {Place} Of the last listing, since the history names paths when there is none too. */
+  place: { workspace: "", home: null },
 
   // outline
   /** @type {Outline} What the filters let through. */
@@ -37,9 +46,11 @@ export const state = {
   // pulse
   running: false,
   movedOn: false,
+  /** The server is taking too long to answer. */
+  stalled: false,
   /** @type {import("api.js").Failure | null} Why the session cannot be reached. */
   trouble: null,
-  /** @type {WaitingRequest[]} */
+  /** @type {WaitingRequest[]} Of all the workspace's sessions. */
   requests: [],
 };
 

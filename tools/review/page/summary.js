@@ -1,9 +1,9 @@
 // The line above the cards: how much changed, what happened in git, and the choice of layout.
 import { fill, h } from "dom.js";
 import { isFolded } from "entries.js";
-import { count } from "format.js";
+import { count, number } from "format.js";
 import { announce, on, state } from "state.js";
-import { badge, button, lineCounts } from "widgets.js";
+import { badge, button, icon, lineCounts, showPressed } from "widgets.js";
 
 /** @param {boolean} split */
 export function setSplit(split) {
@@ -18,11 +18,27 @@ export function setSplit(split) {
  */
 function makeLayoutButton(label, split) {
   const element = button(label, () => setSplit(split));
-  const draw = () => element.setAttribute("aria-pressed", String(state.split === split));
+  const draw = () => showPressed(element, state.split === split);
 
   on(["layout"], draw);
   draw();
   return element;
+}
+
+export function makeLayoutChoice() {
+  return h("div.segments.layout", {},
+    makeLayoutButton("Unified", false), makeLayoutButton("Side by side", true));
+}
+
+/** Whether the session's mode lets its edits of the workspace go past the layer. */
+export function writesToHost() {
+  return state.listing?.mode === "direct" || state.listing?.mode === "off";
+}
+
+function makeModeNotice() {
+  return writesToHost() && h("p.notice.risk.mode", {}, icon("warning"),
+    h("b", {}, `Mode: ${state.listing?.mode}`),
+    "What this session writes to the workspace is on the host already. It is not listed here.");
 }
 
 function describe() {
@@ -31,6 +47,7 @@ function describe() {
     files.reduce((total, { change }) => total + (change[field] ?? 0), 0));
   const conflicts = state.entries.filter(({ change }) => change.conflict_reason).length;
   const risks = state.entries.filter(({ change }) => change.risks.length).length;
+  const held = state.entries.filter((entry) => entry.change.held_reason && !entry.container).length;
   const git = state.listing?.git;
 
   return [
@@ -38,6 +55,7 @@ function describe() {
     lineCounts({ additions: sum("additions"), deletions: sum("deletions") }),
     conflicts > 0 && badge(count(conflicts, "conflict"), "conflict"),
     risks > 0 && badge(count(risks, "risk"), "risk"),
+    held > 0 && badge(`${number(held)} held back`, "held"),
     ...git?.repositories.map(({ summary }) => summary && badge(`git: ${summary}`)) ?? [],
     ...git?.notes.map((note) => badge(note, "risk")) ?? [],
     git?.refusal && badge(git.refusal, "conflict"),
@@ -46,8 +64,11 @@ function describe() {
 
 export function makeSummary() {
   const facts = h("div.facts");
+  const notices = h("div.notices");
 
-  on(["listing"], () => fill(facts, describe()));
-  return h("div.summary", {}, facts, h("div.segments", {},
-    makeLayoutButton("Unified", false), makeLayoutButton("Side by side", true)));
+  on(["listing"], () => {
+    fill(facts, state.listing && describe());
+    fill(notices, makeModeNotice());
+  });
+  return [h("div.summary", {}, facts, makeLayoutChoice()), notices];
 }

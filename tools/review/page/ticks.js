@@ -1,10 +1,25 @@
 // What the user has ticked: whole changes, or some hunks of a file.
-import { isBeneath } from "entries.js";
+import { isBeneath, nameOf } from "entries.js";
 import { count } from "format.js";
-import { announce, state } from "state.js";
+import { keep } from "kept.js";
+import { announce, on, state } from "state.js";
 
 /** @type {Map<Entry, "whole" | Set<number>>} Hunks count from 1. */
 let ticks = new Map();
+
+/** @param {Entry} entry It stays the same as long as both sides of the change do. */
+function identify(entry) {
+  return `${entry.change.stamp} ${entry.key}`;
+}
+
+/** @returns {[identity: string, label: string, hunks: number[]][]} */
+function listTicks() {
+  return tickedEntries().map((entry) => [identify(entry), entry.label, tickedHunks(entry)]);
+}
+
+const takeKept = keep("ticks", listTicks);
+
+on(["listing"], () => state.listing || ticks.clear());
 
 export function tickedEntries() {
   return [...ticks.keys()];
@@ -72,17 +87,19 @@ export function tickHunk(entry, hunk, total, ticked) {
 /**
  * Moves the ticks to the entries of a new listing. A change that is not what it was loses its tick.
  * @param {Entry[]} entries
+ * @returns {string[]} the labels of those that did
  */
 export function carryTicksTo(entries) {
-  const identify = (/** @type {Entry} */ entry) => `${entry.change.stamp} ${entry.key}`;
-  const earlier = new Map([...ticks].map(([entry, tick]) => [identify(entry), tick]));
+  const present = new Map(entries.map((entry) => [identify(entry), entry]));
+  const earlier = takeKept() ?? listTicks();
 
   ticks = new Map();
-  for (const entry of entries) {
-    const tick = earlier.get(identify(entry));
+  for (const [identity, , hunks] of earlier) {
+    const entry = present.get(identity);
 
-    if (tick) ticks.set(entry, tick);
+    if (entry) ticks.set(entry, hunks.length ? new Set(hunks) : "whole");
   }
+  return earlier.filter(([identity]) => !present.has(identity)).map(([, label]) => label);
 }
 
 /** A directory that is not listed goes along once all that it holds is ticked. */
@@ -99,14 +116,15 @@ function tickedContainers() {
   return [...complete];
 }
 
-/** The input of --select. */
-export function choice() {
-  return {
-    changes: [...ticks.keys(), ...tickedContainers()].map((entry) => {
-      const { path, path_base64 } = entry.change;
-      const hunks = tickedHunks(entry);
+export function chosenEntries() {
+  return [...ticks.keys(), ...tickedContainers()];
+}
 
-      return { path, path_base64, hunks: hunks.length ? hunks : undefined };
-    }),
-  };
+/** @returns {Chosen[]} The changes for --select. */
+export function choice() {
+  return chosenEntries().map((entry) => {
+    const hunks = tickedHunks(entry);
+
+    return { ...nameOf(entry.change), hunks: hunks.length ? hunks : undefined };
+  });
 }

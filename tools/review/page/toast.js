@@ -45,6 +45,19 @@ export function sentence(text) {
   return `${text[0].toUpperCase()}${text.slice(1)}.`;
 }
 
+/** @param {unknown} error Any other than a Failure is a fault in the page, and is thrown on. */
+function explain(error) {
+  if (!(error instanceof Failure)) throw error;
+
+  const hint = error.code === "unreviewed" ? "refresh, and look at it again" : error.hint;
+  return [sentence(error.message), hint ? sentence(hint) : ""];
+}
+
+/** @param {unknown} error */
+export function describeFailure(error) {
+  return explain(error).join(" ").trimEnd();
+}
+
 /**
  * Runs what the user asked for, and shows why if it fails.
  * @param {() => Promise<unknown>} action
@@ -53,9 +66,8 @@ export async function reporting(action) {
   try {
     await action();
   } catch (error) {
-    if (!(error instanceof Failure)) throw error;
+    const [message, hint] = explain(error);
 
-    const hint = error.code === "unreviewed" ? "refresh, and look at it again" : error.hint;
-    show("failed", [h("b", {}, sentence(error.message)), hint && sentence(hint)]);
+    show("failed", [h("b", {}, message), hint]);
   }
 }

@@ -68,6 +68,8 @@ function makeRow({ branch, name, depth }) {
   !report && box,
   file ? kindMark(file.change.change) : icon("chevron"),
   h("span.name", {}, name, file?.change.type === "directory" && "/"),
+  branch.kind !== "section" && entries.some((entry) => entry.unseen)
+    && h("span.dot", { title: "changed since you last looked" }),
   makeWarning(branch, entries),
   file ? lineCounts(file.change) : h("span.total", {}, number(entries.length)));
 

@@ -17,12 +17,15 @@ interface Change extends Named {
   from_base64?: string;
   in_workspace: boolean;
   conflict_reason?: string;
+  held_reason?: string;
   risks: string[];
 }
 
 interface ListedChange extends Change {
   notes: string[];
   stamp: string;
+  since_shown?: boolean;
+  held_description?: string;
   /** `depth` is how many names of the path are those of the fold. */
   fold?: { kind: FoldKind; depth: number };
   /** Of both sides together. Absent if there is no content to compare. */
@@ -39,12 +42,17 @@ interface GitReport {
   refusal: string | null;
 }
 
-/** From `status --details`. */
-interface Listing {
-  session: string;
+/** What paths are named from. */
+interface Place {
   workspace: string;
   workspace_base64?: string;
   home: string | null;
+}
+
+/** From `status --details`. */
+interface Listing extends Place {
+  session: string;
+  mode: string;
   revision: string;
   committed: string | null;
   changes: ListedChange[];
@@ -52,11 +60,16 @@ interface Listing {
   risks: Record<string, { description: string; guarded: boolean }>;
 }
 
-/** With neither `text` nor `unread`, it is binary. `image` is a data: URL. */
-interface Side {
-  size: number;
+interface Lines {
   text?: string;
   text_base64?: string;
+}
+
+/** With neither `text` nor `unread`, it is binary. `image` is a data: URL. */
+interface Side extends Lines {
+  type: string;
+  mode: number;
+  size: number;
   image?: string;
   unread?: string;
 }
@@ -64,20 +77,35 @@ interface Side {
 /** A run of changed lines, which count from 0. */
 type Edit = [oldStart: number, oldCount: number, newStart: number, newCount: number];
 
+interface Comparison {
+  old?: Lines;
+  new?: Lines;
+  hunks: Edit[][];
+}
+
+/** What the two sides of a comparison are called. */
+type Titles = [old: string, now: string];
+
+/** From `diff --stat`. */
+interface PatchFile extends Named, Pick<Change, "change" | "type" | "from" | "from_base64"> {
+  additions: number;
+  deletions: number;
+  binary: boolean;
+}
+
 /** From `diff --contents`. */
-interface Contents extends Named {
+interface Contents extends Named, Comparison {
   change: ChangeKind;
   old?: Side;
   new?: Side;
-  hunks: Edit[][];
   splits: boolean;
 }
 
-/** From `status --poll`. The last two are there only if the revision is not the known one. */
+/** From `status --poll`. `count` is there if the changes were compared. */
 interface Pulse {
-  revision: string;
+  mark: string;
   running: boolean;
-  differs?: boolean;
+  differs: boolean;
   count?: number;
 }
 
@@ -87,24 +115,117 @@ interface Problem {
   hint: string | null;
 }
 
+type ConflictPart = "before" | "host" | "session";
+type ConflictHunk = Record<ConflictPart, string> & { [Key in `${ConflictPart}_base64`]?: string };
+
+/** The sides are absent if it is about a whole tree, and null where there is nothing. */
+interface Conflict extends Named {
+  reason: string;
+  conflict_stamp: string;
+  host_path?: string;
+  process?: { pid: number; name: string };
+  host?: Side | null;
+  session?: Side | null;
+  hunks?: ConflictHunk[];
+  rest?: string;
+  rest_base64?: string;
+}
+
+type Decision = "host" | "session" | "both" | { text: string };
+
+/** One decision for each hunk, or null while it is open. A conflict without hunks has one. */
+type Resolution = "markers" | (Decision | null)[];
+
+/** A merged or partial change has the last three, with `hunks` from `host` to `result`. */
+interface Outcome extends Change {
+  outcome: string;
+  host?: Side;
+  result?: Lines;
+  hunks?: Edit[][];
+}
+
 /** From `commit`. */
 interface Plan {
-  changes?: (Change & { outcome: string })[];
+  changes?: Outcome[];
+  conflicts?: Conflict[];
   git?: GitReport;
   error?: Problem;
 }
 
-interface WaitingRequest {
+interface HistoryEntry {
   id: string;
-  access: string;
-  target: string;
-  target_base64?: string;
+  action: string;
+  session: string;
+  session_id: string;
+  time: string;
+  label: string | null;
+  whole_session: boolean;
+  count: number;
+  /** The first of them. */
+  paths: Named[];
 }
 
-interface Grant extends Named {
-  kind: string;
-  always: boolean;
+/** From `undo` and `revert`. */
+interface TakingBack {
+  undone?: number;
+  paths?: Named[];
+  merged?: Named[];
+  conflicts?: Named[];
+  snapshot?: string;
+  entry?: string;
+  error?: Problem;
+}
+
+interface Step {
+  number: number;
+  time: string;
+  command: string;
+  under_way: boolean;
+  added: number;
+  modified: number;
+  deleted: number;
+}
+
+interface WaitingRequest {
+  id: string;
+  session: string;
+  session_id: string;
+  access: string;
+  deletes: boolean;
+  target: string;
+  target_base64?: string;
+  command?: string;
+}
+
+interface Rule {
+  scope: "session" | "always" | "configured";
   origin: string;
+}
+
+interface Grant extends Rule, Named {
+  kind: string;
+}
+
+interface AllowedHost extends Rule {
+  host: string;
+}
+
+/** From `check --complete`. */
+interface Check {
+  resolved: string;
+  resolved_base64?: string;
+  exists: boolean;
+  /** Each ends in a slash. */
+  completions?: string[];
+  error?: Problem;
+}
+
+interface Remedy {
+  kind: string;
+  target?: string;
+  target_base64?: string;
+  secret: boolean;
+  command: string;
 }
 
 interface LogEvent {
@@ -114,6 +235,7 @@ interface LogEvent {
   target_base64?: string;
   detail?: string;
   rule?: string;
+  remedy?: Remedy | null;
 }
 
 interface ListedSession {
@@ -123,20 +245,32 @@ interface ListedSession {
   state: string;
   changes: number | null;
   workspace_changes: number | null;
+  lines_added?: number;
+  lines_removed?: number;
+  last_command: string | null;
+  last_exit: number | null;
   size: number;
   used: string;
 }
 
-/** See tools/review/call.h. */
-interface Call {
-  flags?: Record<string, string | boolean | undefined>;
-  operand?: string;
-  operand_base64?: string;
-  input?: { changes: (Named & { hunks?: number[] })[] };
+/** An item of --select. */
+interface Chosen extends Named {
+  hunks?: number[];
+  resolve?: Resolution | string;
+  conflict_stamp?: string;
 }
 
-type Tab = "changes" | "access" | "sessions";
-type Section = "attention" | "workspace" | FoldKind;
+type Flags = Record<string, string | boolean | undefined>;
+
+/** See tools/review/call.h. */
+interface Call {
+  flags?: Flags;
+  operands?: (Named | string)[];
+  input?: { changes: Chosen[] };
+}
+
+type Tab = "changes" | "steps" | "history" | "access" | "sessions";
+type Section = "attention" | "workspace" | "held" | FoldKind;
 
 /** A change as the page shows it. */
 interface Entry {
@@ -148,6 +282,8 @@ interface Entry {
   section: Section;
   /** A directory that was only made or removed with what it holds. It is not listed. */
   container: boolean;
+  /** It is new or different since the user last looked. */
+  unseen?: boolean;
 }
 
 /** A line of the file tree. It stands for the outline's entries from `start` up to `end`. */
@@ -167,6 +303,8 @@ interface Outline {
 
 /** A part of a line, and its class. */
 type Span = [start: number, end: number, name: string];
+
+type Note = [text: string, className: string];
 
 type Child = Node | string | false | null | undefined;
 
