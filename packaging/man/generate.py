@@ -60,7 +60,7 @@ TOPICS = {
 PAGE_OF_DOCUMENT = {"reference/cli.md": MAIN} | {name: page for page in TOPICS for name in TOPICS[page]}
 
 # Sections of docs/ that are about the source code.
-LEFT_OUT = re.compile(r"Tests|Libraries|The tree|Few requests")
+LEFT_OUT = re.compile(r"Tests|Folders|Three paths through them|The tree|Few requests")
 CODE_BLOCK = re.compile(r"(^```.*?^```\n)", re.M | re.S)
 
 
