@@ -40,7 +40,7 @@ SCENES = {
 
 # Times, revisions, and counts that depend on which directories git's objects fall into.
 VARYING = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d| +\d+s  |(?<=run-)\d+|(?<=restore-)\d+|"
-                     r"revision \d+: \d+|(?<=on main, )\d+|(?<=exported )\d+")
+                     r"revision \d+: \d+|(?<=on main, )\d+")
 
 
 def blocks(text, language):
