@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
+
 static atomic_long points_to_go;
 static atomic_bool fired;
 static int fail_with;
@@ -43,8 +45,7 @@ __attribute__((constructor)) static void arm_from_environment(void)
 
 int fault_point(const char *name)
 {
-	if (points_to_go <= 0 || strncmp(name, counted_prefix, strlen(counted_prefix)) != 0 ||
-	    --points_to_go != 0)
+	if (points_to_go <= 0 || !starts_with(name, counted_prefix) || --points_to_go != 0)
 		return 0;
 
 	fired = true;

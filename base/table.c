@@ -2,6 +2,9 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <xxhash.h>
 
 #define CHAINS_MIN 256
 #define MEMBERS_PER_CHAIN_MAX 2 /* on average */
@@ -49,6 +52,16 @@ void table_free(struct table *table)
 	*table = (struct table){ 0 };
 }
 
+void table_free_all(struct table *table, void (*release)(struct table_link *link))
+{
+	for (size_t i = 0; i < table->chain_count; i++)
+		for (struct table_link *link = table->chains[i], *next; link; link = next) {
+			next = link->next;
+			release(link);
+		}
+	table_free(table);
+}
+
 void table_add(struct table *table, struct table_link *link)
 {
 	if (++table->count > MEMBERS_PER_CHAIN_MAX * table->chain_count)
@@ -65,4 +78,13 @@ void table_remove(struct table *table, struct table_link *link)
 	*at = link->next;
 	if (--table->count < table->chain_count / 8 && table->chain_count > CHAINS_MIN)
 		(void)resize(table, table->chain_count / 2);
+}
+
+uint64_t table_hash_bytes(const void *key, size_t size)
+{
+	uint64_t seed;
+
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel's random bytes for this process */
+	memcpy(&seed, (const void *)getauxval(AT_RANDOM), sizeof(seed));
+	return XXH3_64bits_withSeed(key, size, seed);
 }

@@ -1,8 +1,8 @@
 /*
- * table.h - an intrusive hash table, for the few kinds of object that exist once per file.
+ * table.h - an intrusive hash table.
  *
- * uthash, which serves everywhere else, adds 56 bytes to an object for each table it is in. This
- * adds 8. The price is that the caller walks a chain and compares keys itself:
+ * Some kinds of object exist once per file, so a member pays only 8 bytes for each table it is in.
+ * The price is that the caller walks a chain and compares keys itself:
  *
  *	for (struct table_link *l = table_chain(t, hash); l; l = l->next)
  *
@@ -31,6 +31,9 @@ int table_init(struct table *table, uint64_t (*hash)(const struct table_link *li
 /* Frees the table, not its members. Accepts a zeroed struct. */
 void table_free(struct table *table);
 
+/* The same, after giving each member to `release`. */
+void table_free_all(struct table *table, void (*release)(struct table_link *link));
+
 void table_add(struct table *table, struct table_link *link);
 void table_remove(struct table *table, struct table_link *link);
 
@@ -38,6 +41,9 @@ static inline struct table_link *table_chain(const struct table *table, uint64_t
 {
 	return table->chains[hash & (table->chain_count - 1)];
 }
+
+/* For keys that a session chooses: the hash is another in each process. */
+uint64_t table_hash_bytes(const void *key, size_t size);
 
 /*
  * For keys that nobody hostile chooses. Numbers that are close are used together, so runs of them

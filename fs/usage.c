@@ -3,9 +3,9 @@
  * for any of these, so they are read from the session's /proc. Other filesystems' numbers may be
  * among those found, which costs no more than some needless work.
  */
-#include <ctype.h>
 #include <string.h>
 
+#include "base/kernel.h"
 #include "base/path.h"
 #include "fs/server.h"
 
@@ -78,39 +78,24 @@ static void survey_descriptor(struct survey *survey, int fds_fd, const char *num
 		read_numbers(survey, fds_fd, info, ino_of_watch);
 }
 
-static DIR *open_listing(int dir_fd, const char *path)
-{
-	scoped_fd fd = openat(dir_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	return take_fd_as_dir(&fd);
-}
-
-static const char *next_number(DIR *dir)
-{
-	for (const struct dirent *entry; dir && (entry = readdir(dir));)
-		if (isdigit((unsigned char)entry->d_name[0]))
-			return entry->d_name;
-	return NULL;
-}
-
 static void survey_process(struct survey *survey, int proc_fd, const char *pid)
 {
 	scoped_fd process_fd = openat(proc_fd, pid, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	scoped_dir *fds = open_listing(process_fd, "fd");
+	scoped_dir *fds = kernel_list(process_fd, "fd");
 
 	if (survey->usage == USAGE_OPEN)
 		read_numbers(survey, process_fd, "maps", ino_of_mapping);
-	for (const char *number; (number = next_number(fds));)
+	for (const char *number; (number = kernel_next_number(fds));)
 		survey_descriptor(survey, dirfd(fds), number);
 }
 
 size_t usage_find(const struct fs *fs, enum usage usage, struct ino_set *found)
 {
 	struct survey survey = { usage, found };
-	scoped_dir *processes = open_listing(fs->proc_fd, ".");
+	scoped_dir *processes = kernel_list(fs->proc_fd, ".");
 	size_t count = 0;
 
-	for (const char *pid; (pid = next_number(processes));) {
+	for (const char *pid; (pid = kernel_next_number(processes));) {
 		if (strcmp(pid, "1") == 0)
 			continue;
 		survey_process(&survey, fs->proc_fd, pid);

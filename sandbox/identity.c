@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "sandbox/common/kernel.h"
+#include "base/kernel.h"
 
 /* The kernel takes up to 340 ranges, and prints each in 33 bytes. */
 #define MAP_BYTES_MAX (340 * 33 + 1)

@@ -7,12 +7,12 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
-#include <sys/wait.h>
 
 #include "base/array.h"
 #include "base/buffer.h"
+#include "base/child.h"
+#include "base/kernel.h"
 #include "sandbox/common/diagnose.h"
-#include "sandbox/common/kernel.h"
 #include "sandbox/common/mount.h"
 #include "sandbox/common/packet.h"
 #include "sandbox/identity.h"
@@ -227,7 +227,7 @@ void launch_end(struct init_process *init)
 	close_fd_at(&init->user_namespace_fd);
 	if (init->pid > 0) {
 		(void)kill(init->pid, SIGKILL);
-		(void)TEMP_FAILURE_RETRY(waitpid(init->pid, NULL, 0));
+		(void)child_wait(init->pid);
 	}
 	init->pid = 0;
 }

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "base/text.h"
 #include "sandbox/net/secrets.h"
 
 /* Lists of hosts to block reach some megabytes. */
@@ -107,7 +108,7 @@ static bool is_host_of_secret(const char *word, size_t length, const struct net_
 
 static bool is_loopback(const char *address, size_t length)
 {
-	return strncmp(address, "127.", strlen("127.")) == 0 ||
+	return starts_with(address, "127.") ||
 	       (length == strlen("::1") && strncmp(address, "::1", length) == 0);
 }
 

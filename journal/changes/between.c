@@ -34,11 +34,6 @@ static int add_host_name(const struct tree_entry *entry, void *names)
 	return string_list_add(names, entry->name) ? TREE_SKIP : -ENOMEM;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* The host directory whose names show through, or NULL. */
 static const char *host_dir(const struct change_side *side)
 {
@@ -181,13 +176,12 @@ static int compare_directory(struct change_list *list, struct change *dir)
 	scoped_string_list names = { 0 };
 
 	int r = gather_names(&then, &now, &names) ?: gather_names(&now, &then, &names);
-	if (r < 0 || names.count == 0)
+	if (r < 0)
 		return r;
 
-	qsort(names.items, names.count, sizeof(*names.items), compare_names);
+	string_list_sort_unique(&names);
 	for (size_t i = 0; r == 0 && i < names.count; i++)
-		if (i == 0 || strcmp(names.items[i], names.items[i - 1]) != 0)
-			r = compare_name(list, dir, &then, &now, names.items[i]);
+		r = compare_name(list, dir, &then, &now, names.items[i]);
 	return r;
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/text.h"
 #include "journal/changes/content.h"
 #include "journal/changes/git_hooks.h"
 #include "policy/secrets/screen.h"
@@ -22,8 +23,7 @@ static bool is_git_configuration(const struct change_list *list, const char *pat
 	const char *name = strrchr(path, '/') + 1;
 
 	if (changes_git_length(list, path) > 0)
-		return strcmp(name, "config") == 0 ||
-		       strncmp(name, "config.", strlen("config.")) == 0;
+		return strcmp(name, "config") == 0 || starts_with(name, "config.");
 	for (size_t i = 0; i < ARRAY_SIZE(anywhere); i++)
 		if (fnmatch(anywhere[i], path, 0) == 0)
 			return true;

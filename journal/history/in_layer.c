@@ -16,31 +16,11 @@ void undo_report_free(struct undo_report *report)
 	string_list_free(&report->paths);
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static void sort_paths(struct string_list *list)
-{
-	size_t kept = 0;
-
-	if (list->count > 1)
-		qsort(list->items, list->count, sizeof(char *), compare_paths);
-	for (size_t i = 0; i < list->count; i++) {
-		if (kept > 0 && strcmp(list->items[kept - 1], list->items[i]) == 0)
-			free(list->items[i]);
-		else
-			list->items[kept++] = list->items[i];
-	}
-	list->count = kept;
-}
-
 void undo_report_sort(struct undo_report *report)
 {
-	sort_paths(&report->conflicts);
-	sort_paths(&report->merged);
-	sort_paths(&report->paths);
+	string_list_sort_unique(&report->conflicts);
+	string_list_sort_unique(&report->merged);
+	string_list_sort_unique(&report->paths);
 }
 
 /* Adds the answer to the amendment. Gives 1, or 0 if the edits cannot be merged. */

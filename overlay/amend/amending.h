@@ -15,8 +15,8 @@ struct amending {
 	struct item *items;
 	size_t item_count, item_capacity;
 
-	struct counterpart *by_old_id, *by_node;
-	struct node_list disturbed; /* each is looked at by amending_finish() */
+	struct table by_old_id, by_node; /* of counterparts; zeroed until there is one */
+	struct node_list disturbed;	 /* each is looked at by amending_finish() */
 	struct node_list to_follow; /* those that give up an unchanged copy, if they end in place */
 	struct node_list to_reset;  /* those that give up all changes, if they end in place */
 	struct node_list to_touch;  /* those that get the present time */

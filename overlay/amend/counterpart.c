@@ -1,9 +1,4 @@
 /* A commit plans from one revision, and the session goes on until the layer is amended. */
-#define HASH_NONFATAL_OOM 1
-#define HASH_FUNCTION(key, size, hash) ((hash) = (unsigned)XXH3_64bits(key, size))
-#include <uthash.h>
-#include <xxhash.h>
-
 #include "base/array.h"
 #include "overlay/amend/amending.h"
 #include "overlay/tree/record.h"
@@ -13,40 +8,63 @@ struct counterpart {
 	struct node *node;
 	struct node *successor;
 	uint64_t successor_id;
-	UT_hash_handle by_old_id, by_node;
+	struct table_link by_old_id, by_node;
 };
+
+static uint64_t hash_old_id(const struct table_link *link)
+{
+	return table_hash_number(container_of(link, const struct counterpart, by_old_id)->old_id);
+}
+
+/* Nodes do not overlap, so each gets a number of its own. */
+static uint64_t hash_address(const struct node *node)
+{
+	return table_hash_number((uintptr_t)node / sizeof(*node));
+}
+
+static uint64_t hash_node(const struct table_link *link)
+{
+	return hash_address(container_of(link, const struct counterpart, by_node)->node);
+}
 
 static bool is_taken(const struct amending *amending, const struct node *node)
 {
-	struct counterpart *counterpart;
-
-	HASH_FIND(by_node, amending->by_node, &node, sizeof(struct node *), counterpart);
-	return counterpart;
+	if (amending->by_node.count == 0)
+		return false;
+	for (const struct table_link *link = table_chain(&amending->by_node, hash_address(node));
+	     link; link = link->next)
+		if (container_of(link, const struct counterpart, by_node)->node == node)
+			return true;
+	return false;
 }
 
 static int pair(struct amending *amending, uint64_t id, struct node *node)
 {
-	struct counterpart *counterpart = calloc(1, sizeof(*counterpart));
+	if ((!amending->by_old_id.chains && table_init(&amending->by_old_id, hash_old_id) < 0) ||
+	    (!amending->by_node.chains && table_init(&amending->by_node, hash_node) < 0))
+		return -ENOMEM;
 
+	struct counterpart *counterpart = malloc(sizeof(*counterpart));
 	if (!counterpart)
 		return -ENOMEM;
-	counterpart->old_id = id;
-	counterpart->node = node;
-	HASH_ADD(by_old_id, amending->by_old_id, old_id, sizeof(id), counterpart);
-	if (!counterpart->by_old_id.tbl) {
-		free(counterpart);
-		return -ENOMEM;
-	}
-	HASH_ADD(by_node, amending->by_node, node, sizeof(struct node *), counterpart);
-	return counterpart->by_node.tbl ? node_list_add(&amending->disturbed, node) : -ENOMEM;
+	*counterpart = (struct counterpart){ id, node };
+	table_add(&amending->by_old_id, &counterpart->by_old_id);
+	table_add(&amending->by_node, &counterpart->by_node);
+	return node_list_add(&amending->disturbed, node);
 }
 
 static struct counterpart *find_counterpart(const struct amending *amending, uint64_t id)
 {
-	struct counterpart *counterpart;
+	if (amending->by_old_id.count == 0)
+		return NULL;
+	for (struct table_link *link = table_chain(&amending->by_old_id, table_hash_number(id));
+	     link; link = link->next) {
+		struct counterpart *counterpart = container_of(link, struct counterpart, by_old_id);
 
-	HASH_FIND(by_old_id, amending->by_old_id, &id, sizeof(id), counterpart);
-	return counterpart;
+		if (counterpart->old_id == id)
+			return counterpart;
+	}
+	return NULL;
 }
 
 uint64_t counterpart_successor(const struct amending *amending, uint64_t id)
@@ -56,16 +74,15 @@ uint64_t counterpart_successor(const struct amending *amending, uint64_t id)
 	return counterpart ? counterpart->successor_id : 0;
 }
 
+static void free_counterpart(struct table_link *link)
+{
+	free(container_of(link, struct counterpart, by_old_id));
+}
+
 void counterparts_free(struct amending *amending)
 {
-	struct counterpart *counterpart = amending->by_old_id;
-
-	HASH_CLEAR(by_node, amending->by_node);
-	HASH_CLEAR(by_old_id, amending->by_old_id);
-	for (struct counterpart *next; counterpart; counterpart = next) {
-		next = counterpart->by_old_id.next;
-		free(counterpart);
-	}
+	table_free(&amending->by_node);
+	table_free_all(&amending->by_old_id, free_counterpart);
 }
 
 /* Its counterpart so far, or the node itself if that still has its row; else NULL. */

@@ -285,11 +285,6 @@ static int gather_names(const struct past *past, enum moment moment, uint64_t di
 		   : 0;
 }
 
-static int compare_strings(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static int walk_directory(struct past *past, struct past_node *dir)
 {
 	const uint64_t id = dir ? dir->keys[BEFORE].id : 0;
@@ -304,13 +299,12 @@ static int walk_directory(struct past *past, struct past_node *dir)
 		r = gather_names(past, AFTER, dir->keys[AFTER].id, &names);
 	else if (r == 0 && dir->base_id != id)
 		r = gather_names(past, BEFORE, dir->base_id, &names);
-	if (r < 0 || names.count == 0)
+	if (r < 0)
 		return r;
 
-	qsort(names.items, names.count, sizeof(*names.items), compare_strings);
+	string_list_sort_unique(&names);
 	for (size_t i = 0; r == 0 && i < names.count; i++)
-		if (i == 0 || strcmp(names.items[i], names.items[i - 1]) != 0)
-			r = add_name(past, dir, names.items[i]);
+		r = add_name(past, dir, names.items[i]);
 	return r;
 }
 

@@ -8,13 +8,14 @@
 #include "base/codec.h"
 #include "base/error.h"
 #include "base/path.h"
+#include "base/text.h"
 
 #define USER_PREFIX "user."
 
 bool xattr_is_carried(const char *name)
 {
-	return strncmp(name, USER_PREFIX, strlen(USER_PREFIX)) == 0 ||
-	       strcmp(name, XATTR_ACL_ACCESS) == 0 || strcmp(name, XATTR_ACL_DEFAULT) == 0;
+	return starts_with(name, USER_PREFIX) || strcmp(name, XATTR_ACL_ACCESS) == 0 ||
+	       strcmp(name, XATTR_ACL_DEFAULT) == 0;
 }
 
 bool xattrs_next(const struct buffer *set, size_t *position, struct xattr *ret)

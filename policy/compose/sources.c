@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/glob.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "policy/compose/ssh.h"
 #include "policy/compose/statement.h"
 #include "policy/load/inifile.h"
@@ -163,7 +164,7 @@ static bool is_other_variable(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
 		if (strcmp(name, others[i]) == 0)
 			return true;
-	return strncmp(name, "TEST", strlen("TEST")) == 0;
+	return starts_with(name, "TEST");
 }
 
 /* A list is paths between colons, as in PATH, or other values between commas. */
@@ -191,7 +192,7 @@ static int take_variable(const char *name, char *value, const char *workspace,
 static int read_variables(const char *workspace, struct settings *list, struct error *err)
 {
 	for (char **variable = environ; variable && *variable; variable++) {
-		if (strncmp(*variable, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) != 0)
+		if (!starts_with(*variable, VARIABLE_PREFIX))
 			continue;
 
 		scoped_free char *name = strdup(*variable);

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/text.h"
 #include "policy/compose/homes.h"
 #include "policy/line.h"
 #include "policy/policy.h"
@@ -119,11 +120,6 @@ static int load_setting(char *line, size_t field_count, struct settings *list, s
 		return error_set(err, EBADMSG, "unknown setting '%s' from '%s'", fields[FIELD_KEY],
 				 fields[FIELD_SOURCE]);
 	return settings_add(list, &draft, err);
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-	return strncmp(text, start, strlen(start)) == 0;
 }
 
 static int refuse_damaged(const char *why, struct error *err)

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "policy/compose/homes.h"
 #include "policy/compose/sources.h"
 #include "policy/lists/lists.h"
@@ -55,7 +56,7 @@ static int renew_profile(struct settings *list, const struct setting *mention,
 	(void)snprintf(origin, sizeof(origin), "profile %s:", mention->value);
 	for (size_t i = count; i-- > 0;)
 		if (setting_is_path(list->items[i]->key) &&
-		    strncmp(list->items[i]->origin, origin, strlen(origin)) == 0)
+		    starts_with(list->items[i]->origin, origin))
 			settings_remove(list, list->items[i]);
 	if (list->count == count)
 		return 0;
@@ -65,8 +66,7 @@ static int renew_profile(struct settings *list, const struct setting *mention,
 	if (source_read_profile(mention, workspace, &said, &(struct error){ 0 }) < 0)
 		return 0;
 	settings_each(&said, setting)
-		if (setting_is_path(setting->key) &&
-		    strncmp(setting->origin, origin, strlen(origin)) == 0 &&
+		if (setting_is_path(setting->key) && starts_with(setting->origin, origin) &&
 		    settings_add(list, setting, err) < 0)
 			return error_result(err);
 	return 0;

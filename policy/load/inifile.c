@@ -7,8 +7,7 @@
 
 #include "base/array.h"
 #include "base/io.h"
-
-#define UTF8_BOM "\xef\xbb\xbf"
+#include "base/text.h"
 
 /* A path, with room for a key and a comment. */
 #define INIFILE_LINE_BYTES_MAX (16 * PATH_MAX)
@@ -169,8 +168,7 @@ int inifile_parse(const char *name, const struct buffer *text, inifile_handler *
 		return error_set(err, EILSEQ, "%s: the file is UTF-16, or is not text", name);
 	}
 
-	const bool has_bom = strncmp(copy, UTF8_BOM, strlen(UTF8_BOM)) == 0;
-	for (char *rest = copy + (has_bom ? strlen(UTF8_BOM) : 0); *rest;) {
+	for (char *rest = copy + byte_order_mark_length(copy); *rest;) {
 		char *line = rest, *end = line + strcspn(line, "\r\n");
 
 		rest = end + (*end == '\r');

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "policy/load/setting.h"
 #include "policy/net/net.h"
 
@@ -200,7 +201,7 @@ int value_secret(const char *text, maybe_unused uint64_t *ret, struct error *err
 
 int value_device(const char *text, maybe_unused uint64_t *ret, struct error *err)
 {
-	if (strncmp(text, "/dev/", strlen("/dev/")) != 0)
+	if (!starts_with(text, "/dev/"))
 		return error_set(err, EINVAL, "'%s' is not beneath /dev", text);
 	return 0;
 }

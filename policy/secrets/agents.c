@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/text.h"
 #include "policy/secrets/managers.h"
 
 #define TRUSTED_KEY "hasTrustDialogAccepted"
@@ -20,11 +21,6 @@ static const struct agent_file files[] = {
 	{ "copilot", "/config.json", TRUST_IN_LIST },
 	{ "gemini", "/trustedFolders.json", TRUST_IN_KEYS },
 };
-
-static bool ends_with(const char *text, const char *end)
-{
-	return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
-}
 
 const struct agent_file *agent_file_of_answers(const struct setting *setting)
 {

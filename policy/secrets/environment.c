@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "base/text.h"
 #include "policy/lists/lists.h"
 #include "policy/load/resolve.h"
 #include "policy/secrets/logins.h"
@@ -73,7 +74,7 @@ int policy_secret_value(const struct policy *policy, const struct net_secret *se
 {
 	const char *text = getenv(secret->name);
 
-	if (strncmp(secret->name, NET_REGISTRY_PREFIX, strlen(NET_REGISTRY_PREFIX)) == 0)
+	if (starts_with(secret->name, NET_REGISTRY_PREFIX))
 		return registries_find_login(policy_terms(policy)->workspace, secret, value, err);
 	if (!text || !*text)
 		return 0;

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/text.h"
 #include "policy/secrets/managers.h"
 #include "policy/secrets/secret.h"
 
@@ -21,8 +22,7 @@ int url_target(const char *url, struct net_target *ret)
 	(void)snprintf(copy.text, sizeof(copy.text), "%.*s", (int)strcspn(host, HOST_ENDS), host);
 	if (net_target_parse(copy.text, ret, &(struct error){ 0 }) < 0)
 		return -EINVAL;
-	if (strncmp(url, "http://", strlen("http://")) == 0 &&
-	    !strchr(strrchr(copy.text, ']') ?: copy.text, ':'))
+	if (starts_with(url, "http://") && !strchr(strrchr(copy.text, ']') ?: copy.text, ':'))
 		ret->port = 80;
 	return 0;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "base/text.h"
 #include "policy/load/inifile.h"
 #include "policy/load/resolve.h"
 
@@ -128,7 +129,7 @@ bool manager_is_comment(const char *line)
 
 const char *manager_key_of(const char *line, size_t *ret_length)
 {
-	const char *key = line + strspn(line, INIFILE_BLANKS "\"'\xef\xbb\xbf");
+	const char *key = line + strspn(line, INIFILE_BLANKS "\"'" BYTE_ORDER_MARK);
 	size_t length = strcspn(key, INIFILE_BLANKS "=\"'");
 
 	*ret_length = length - (length > 0 && key[length - 1] == ':');

@@ -3,6 +3,7 @@
 #include <netdb.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "policy/load/inifile.h"
 #include "policy/secrets/logins.h"
 #include "policy/secrets/managers.h"
@@ -113,8 +114,7 @@ static int allow_url(struct finding *finding, const char *url, bool replaces, st
 static int allow_urls(struct finding *finding, const char *text, bool replaces, struct error *err)
 {
 	for (const char *url = text; (url = strstr(url, "http")); url++)
-		if ((strncmp(url, "http://", strlen("http://")) == 0 ||
-		     strncmp(url, "https://", strlen("https://")) == 0) &&
+		if ((starts_with(url, "http://") || starts_with(url, "https://")) &&
 		    allow_url(finding, url, replaces, err) < 0)
 			return error_result(err);
 	return 0;
@@ -195,7 +195,7 @@ static int allow_from_variables(struct finding *finding, struct error *err)
 		if (!name)
 			return error_no_memory(err);
 		if ((!strchr(name, '_') && strcmp(name, "GOPROXY") != 0) ||
-		    (under_npm && strncmp(name, "npm_config_", strlen("npm_config_")) == 0))
+		    (under_npm && starts_with(name, "npm_config_")))
 			continue;
 		finding->place = name;
 		if (allow_from_line(finding, name, strlen(name), *variable, err) < 0)

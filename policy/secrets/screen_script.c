@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "policy/load/inifile.h"
 #include "policy/secrets/screen.h"
 #include "policy/secrets/secret.h"
@@ -52,8 +53,7 @@ static bool is_in_capitals(struct span name)
 
 static bool line_starts_with(const struct script_word *word, const char *start)
 {
-	return strncmp(word->line + strspn(word->line, INIFILE_BLANKS "#"), start, strlen(start)) ==
-	       0;
+	return starts_with(word->line + strspn(word->line, INIFILE_BLANKS "#"), start);
 }
 
 static bool is_exported(const struct script_word *word)

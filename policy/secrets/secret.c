@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/text.h"
 
 #define MASK "***"
 #define QUOTES "\"'\\"
@@ -26,7 +27,7 @@ static bool has_word(const char *text, size_t length, const char *word)
 	return false;
 }
 
-static bool ends_with(const char *text, size_t length, const char *word)
+static bool ends_in_word(const char *text, size_t length, const char *word)
 {
 	return length >= strlen(word) && has_word(text + length - strlen(word), strlen(word), word);
 }
@@ -42,7 +43,7 @@ bool secret_is_name(const char *name, size_t length)
 		if (has_word(name, length, words[i]))
 			return true;
 	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
-		if (ends_with(name, length, endings[i]))
+		if (ends_in_word(name, length, endings[i]))
 			return true;
 	return false;
 }
@@ -58,7 +59,7 @@ static const char *skip_login(const char *text)
 /* A proxy needs no scheme, as in "PIP_PROXY=ana:pw@host:3128". `at` follows the name. */
 static const char *find_proxy_login(const char *text, const char *at)
 {
-	if (!ends_with(text, (size_t)(at - text), "proxy"))
+	if (!ends_in_word(text, (size_t)(at - text), "proxy"))
 		return NULL;
 
 	const char *value = at + strspn(at, NAME_ENDS);
@@ -70,7 +71,7 @@ static bool is_ssh_user(const char *text, const char *at)
 {
 	const char *user = at + strlen("://");
 
-	return ends_with(text, (size_t)(at - text), "ssh") &&
+	return ends_in_word(text, (size_t)(at - text), "ssh") &&
 	       !memchr(user, ':', (size_t)(skip_login(user) - user));
 }
 
@@ -78,7 +79,7 @@ static bool is_ssh_user(const char *text, const char *at)
 static const char *find_login(const char *text)
 {
 	for (const char *at = text; (at = strpbrk(at, NAME_ENDS)); at++) {
-		if (strncmp(at, "://", strlen("://")) == 0 && !is_ssh_user(text, at))
+		if (starts_with(at, "://") && !is_ssh_user(text, at))
 			return at + strlen("://");
 
 		const char *login = find_proxy_login(text, at);
@@ -104,7 +105,7 @@ bool secret_is_token(const char *word, size_t length)
 					      "ASIA",  "AIza",	      "hf_",	"eyJ" };
 
 	for (size_t i = 0; length >= 16 && i < ARRAY_SIZE(starts); i++)
-		if (strncmp(word, starts[i], strlen(starts[i])) == 0)
+		if (starts_with(word, starts[i]))
 			return true;
 	return false;
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "sandbox/common/kernel.h"
+#include "base/kernel.h"
 
 static bool in_container(void)
 {

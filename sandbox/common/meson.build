@@ -1,2 +1,2 @@
-sources += files('diagnose.c', 'kernel.c', 'mount.c', 'packet.c', 'processes.c', 'request.c',
+sources += files('diagnose.c', 'mount.c', 'packet.c', 'processes.c', 'request.c',
   'views.c')

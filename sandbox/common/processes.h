@@ -2,15 +2,11 @@
 #pragma once
 
 #include <stddef.h>
-#include <sys/types.h>
 
-struct process {
-	pid_t pid, parent;
-	char name[16]; /* the process's own choice of bytes */
-};
+#include "base/process.h"
 
 struct processes {
-	struct process *items; /* by pid, without zombies */
+	struct process_stat *items; /* by pid, without zombies */
 	size_t count, capacity;
 };
 
@@ -19,4 +15,4 @@ int processes_read(int proc_fd, struct processes *processes);
 void processes_free(struct processes *processes);
 
 /* The child of init's that a process descends from; 0 for init and for its own children. */
-pid_t processes_job_of(const struct processes *processes, const struct process *process);
+pid_t processes_job_of(const struct processes *processes, const struct process_stat *process);

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <sys/wait.h>
 
 #include "base/array.h"
+#include "base/child.h"
 #include "base/mountinfo.h"
 #include "base/path.h"
 #include "sandbox/common/mount.h"
@@ -65,7 +65,7 @@ int binds_copy_from_host(int user_namespace_fd, const char *path, mode_t type, i
 
 	close_fd_at(&helper_end);
 	r = packet_await_done(own_end, "the helper", ret_mount_fd, err);
-	(void)TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	(void)child_wait(pid);
 	return r;
 }
 

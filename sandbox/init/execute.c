@@ -6,8 +6,8 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "base/kernel.h"
 #include "base/path.h"
-#include "sandbox/common/kernel.h"
 #include "sandbox/init/confine.h"
 
 /* A hard limit cannot be raised, so a command that joins a session may get less than it asks. */

@@ -12,7 +12,8 @@
 #include <sys/statvfs.h>
 
 #include "base/error.h"
-#include "sandbox/common/kernel.h"
+#include "base/kernel.h"
+#include "base/text.h"
 
 #define NAMED_MAX 10
 #define NESTED "in a nested sandbox"
@@ -46,8 +47,8 @@ static bool is_open_for_writing(int task_fd, const char *link)
 {
 	struct stat st;
 
-	return strncmp(link, "fd/", strlen("fd/")) == 0 &&
-	       fstatat(task_fd, link, &st, AT_SYMLINK_NOFOLLOW) == 0 && (st.st_mode & S_IWUSR);
+	return starts_with(link, "fd/") && fstatat(task_fd, link, &st, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       (st.st_mode & S_IWUSR);
 }
 
 /* `link` is "cwd", "root" or "fd/N". Says how that holds the mounts, or gives NULL. */
@@ -81,9 +82,9 @@ static const char *judge_descriptor(const struct search *search, int task_fd, co
 		return NULL;
 	if (target[0] == '/')
 		return judge_file(search, task_fd, path);
-	if (strncmp(target, "mnt:", strlen("mnt:")) == 0)
+	if (starts_with(target, "mnt:"))
 		return strcmp(target, search->own_namespace) != 0 ? NESTED : NULL;
-	if (strncmp(target, "socket:", strlen("socket:")) != 0)
+	if (!starts_with(target, "socket:"))
 		return NULL;
 
 	(void)snprintf(path, sizeof(path), "fdinfo/%s", number);
@@ -119,7 +120,7 @@ static bool maps_granted_file(const struct search *search, const char *line)
 	for (size_t i = 0; i < search->count; i++) {
 		const char *point = search->granted[i].mount->point;
 
-		if (strncmp(path, point, strlen(point)) == 0 && path[strlen(point)] == '/')
+		if (starts_with(path, point) && path[strlen(point)] == '/')
 			return true;
 	}
 	return false;

@@ -19,7 +19,7 @@
 
 #include "base/array.h"
 #include "base/io.h"
-#include "sandbox/common/kernel.h"
+#include "base/kernel.h"
 #include "sandbox/common/packet.h"
 #include "sandbox/init/binds.h"
 #include "sandbox/init/confine.h"

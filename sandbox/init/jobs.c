@@ -7,8 +7,8 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/kernel.h"
 #include "base/scope.h"
-#include "sandbox/common/kernel.h"
 #include "sandbox/common/packet.h"
 #include "sandbox/common/processes.h"
 

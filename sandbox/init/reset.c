@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/kernel.h"
 #include "base/path.h"
 #include "base/scope.h"
-#include "sandbox/common/kernel.h"
 
 static bool shared_memory_is_empty(void)
 {

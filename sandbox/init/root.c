@@ -7,10 +7,10 @@
 #include <sys/un.h>
 
 #include "base/array.h"
+#include "base/kernel.h"
 #include "base/path.h"
 #include "base/scope.h"
 #include "sandbox/common/diagnose.h"
-#include "sandbox/common/kernel.h"
 #include "sandbox/common/mount.h"
 #include "sandbox/common/packet.h"
 #include "sandbox/init/init.h"

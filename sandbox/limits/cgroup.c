@@ -4,8 +4,8 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "base/kernel.h"
 #include "base/path.h"
-#include "sandbox/common/kernel.h"
 #include "sandbox/limits/hierarchy.h"
 #include "sandbox/limits/user_scope.h"
 

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/kernel.h"
 #include "base/path.h"
-#include "sandbox/common/kernel.h"
 
 /* A group is named PREFIX-PIDNAMESPACE-PID after its daemon. */
 #define GROUP_PREFIX "scratchfs"

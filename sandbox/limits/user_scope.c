@@ -2,14 +2,13 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/wait.h>
 
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/kernel.h"
 #include "base/scope.h"
-#include "sandbox/common/kernel.h"
 
 /* It comes with systemd. PATH is not searched: it may lead into the project. */
 #define BUSCTL "/usr/bin/busctl"
@@ -19,22 +18,13 @@
 
 static int run_quietly(const char *const *argv)
 {
-	posix_spawn_file_actions_t actions;
-	int status, r = posix_spawn_file_actions_init(&actions);
-	pid_t pid;
-
-	if (r != 0)
-		return -r;
-	for (int fd = STDIN_FILENO; r == 0 && fd <= STDERR_FILENO; fd++)
-		r = posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
-	if (r == 0)
-		r = posix_spawn(&pid, argv[0], &actions, NULL, (char *const *)argv, environ);
-	(void)posix_spawn_file_actions_destroy(&actions);
-	if (r != 0)
-		return -r;
-	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+	scoped_fd null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+	if (null_fd < 0)
 		return negative_errno();
-	return status == 0 ? 0 : -ECONNREFUSED;
+
+	const int stdio[] = { null_fd, null_fd, null_fd };
+	const int status = child_run(&(struct child_program){ argv, .stdio = stdio });
+	return status > 0 ? -ECONNREFUSED : status;
 }
 
 static int start_unit(const char *unit, const char *pid)

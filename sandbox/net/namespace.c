@@ -4,8 +4,8 @@
 #include <linux/sockios.h>
 #include <sched.h>
 #include <sys/ioctl.h>
-#include <sys/wait.h>
 
+#include "base/child.h"
 #include "base/error.h"
 #include "base/rights.h"
 #include "base/scope.h"
@@ -94,7 +94,7 @@ int namespace_open_sockets(int member_fd, enum namespace_choice choice,
 	close_fd_at(&theirs);
 	int r = receive_sockets(ours, count, ret_fds);
 	close_fd_at(&ours);
-	(void)TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+	(void)child_wait(child);
 	return r;
 }
 

@@ -1,13 +1,12 @@
 #include "sandbox/net/secrets.h"
 
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
 #include "base/array.h"
+#include "base/child.h"
 #include "base/helper.h"
 #include "base/io.h"
 #include "base/string_list.h"
@@ -78,7 +77,7 @@ static void end_helper(struct secrets *secrets)
 	close_fd_at(&secrets->helper_fd);
 	if (secrets->helper_pid > 0) {
 		(void)kill(secrets->helper_pid, SIGKILL);
-		(void)TEMP_FAILURE_RETRY(waitpid(secrets->helper_pid, NULL, 0));
+		(void)child_wait(secrets->helper_pid);
 	}
 	secrets->helper_pid = 0;
 }
@@ -117,15 +116,11 @@ static int list_hosts(const struct net_policy *policy, struct string_list *words
 		      add_host(words, "::1")))
 			return -ENOMEM;
 	}
-	if (array_reserve(words->items, words->capacity, words->count + 1) < 0)
-		return -ENOMEM;
-	words->items[words->count] = NULL;
-	return 0;
+	return string_list_terminate(words);
 }
 
 static int spawn_helper(struct secrets *secrets, const struct net_policy *policy, struct error *err)
 {
-	scoped(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t actions = { 0 };
 	scoped_string_list words = { 0 };
 	scoped_buffer path = { 0 };
 	scoped_fd helper_end = -1;
@@ -133,12 +128,17 @@ static int spawn_helper(struct secrets *secrets, const struct net_policy *policy
 	if (helper_find(SECRETS_HELPER, &path, err) < 0)
 		return error_result(err);
 
-	int r = list_hosts(policy, &words)
-	    ?: packet_pair(&secrets->helper_fd, &helper_end)
-	    ?: posix_spawn_file_actions_init(&actions)
-	    ?: posix_spawn_file_actions_adddup2(&actions, helper_end, STDIN_FILENO)
-	    ?: posix_spawn(&secrets->helper_pid, path.data, &actions, NULL, words.items, environ);
-	return r ? error_set(err, r, "start '%s': %m", path.data) : 0;
+	int r = list_hosts(policy, &words) ?: packet_pair(&secrets->helper_fd, &helper_end);
+	if (r != 0)
+		return error_set(err, r, "start '%s': %m", path.data);
+
+	const struct child_program helper = { (const char *const *)words.items, path.data,
+					      .stdio = (int[]){ helper_end, -1, -1 } };
+	const pid_t pid = child_start(&helper);
+	if (pid < 0)
+		return error_set(err, pid, "start '%s': %m", path.data);
+	secrets->helper_pid = pid;
+	return 0;
 }
 
 int secrets_start(struct secrets *secrets, const struct net_policy *policy, struct buffer *bundle,

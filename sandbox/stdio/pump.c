@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 
 #include "base/array.h"
+#include "base/kernel.h"
 #include "base/scope.h"
-#include "sandbox/common/kernel.h"
 
 /* More than a pipe or pty holds, so that only a writer that is still at work outlasts it. */
 #define DRAIN_BYTES_MAX ((size_t)2 << 20)

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/fault.h"
+#include "base/process.h"
 #include "overlay/store/store.h"
 #include "session/client/call.h"
 #include "session/client/launch.h"

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "base/io.h"
 #include "base/path.h"
+#include "base/process.h"
 #include "session/control/socket.h"
 
 struct connection {
@@ -15,19 +15,6 @@ struct connection {
 	pid_t pid;
 	unsigned patience_s;
 };
-
-bool process_is_suspended(pid_t pid)
-{
-	char path[sizeof("/proc/-2147483648/stat")], text[128] = "";
-
-	(void)snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	scoped_fd fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0 || io_read(fd, text, sizeof(text) - 1) < 0)
-		return false;
-
-	const char *name_end = strrchr(text, ')');
-	return name_end && strncasecmp(name_end, ") T", strlen(") T")) == 0;
-}
 
 int call_fail_suspended(const struct session *session, pid_t pid, struct error *err)
 {

@@ -19,8 +19,5 @@ int call_greet(const struct session *session, int *ret_fd, struct session_state 
 /* The state in a greeting's reply, or in the message with which a new daemon says it is ready. */
 struct session_state call_parse_state(const struct fields *reply);
 
-/* Whether a signal or a debugger holds the process. */
-bool process_is_suspended(pid_t pid);
-
 /* The failure to report for such a daemon. */
 int call_fail_suspended(const struct session *session, pid_t pid, struct error *err);

@@ -1,8 +1,8 @@
 #include "session/client/launch.h"
 
 #include <sys/socket.h>
-#include <sys/wait.h>
 
+#include "base/child.h"
 #include "session/client/call.h"
 #include "session/state/files.h"
 
@@ -26,7 +26,7 @@ static int fork_daemon(struct session *session, const struct launch *launch, int
 		daemon_become(session, launch, theirs);
 	if (pid == 0)
 		_exit(EXIT_SUCCESS);
-	(void)TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	(void)child_wait(pid);
 	*ret_fd = take_fd(&ours);
 	return 0;
 }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/array.h"
+#include "base/text.h"
 #include "policy/secrets/environment.h"
 #include "sandbox/net/secrets.h"
 #include "session/client/client.h"
@@ -82,7 +83,6 @@ static int hide_in_arguments(struct loan *loan, const struct net_secret *secret,
 static int read_value(const struct policy *policy, const struct net_secret *secret,
 		      struct buffer *value, struct error *err)
 {
-	static const char bom[] = "\xef\xbb\xbf";
 	scoped_buffer raw = { 0 };
 
 	if (policy_secret_value(policy, secret, &raw, err) < 0)
@@ -91,7 +91,7 @@ static int read_value(const struct policy *policy, const struct net_secret *secr
 		buffer_truncate(&raw, raw.size - 1);
 
 	const char *text = raw.data ?: "";
-	text += strncmp(text, bom, strlen(bom)) == 0 ? strlen(bom) : 0;
+	text += byte_order_mark_length(text);
 	text += strspn(text, " \t\r\n");
 	if (strlen(text) > SECRET_BYTES_MAX)
 		return error_set(err, E2BIG, "the secret $%s has more than %d bytes", secret->name,
@@ -107,17 +107,10 @@ static int read_value(const struct policy *policy, const struct net_secret *secr
 	return buffer_add_string(value, text) < 0 ? error_no_memory(err) : 0;
 }
 
-static bool has_name(const struct string_list *names, const char *name)
-{
-	for (size_t i = 0; i < names->count; i++)
-		if (strcmp(names->items[i], name) == 0)
-			return true;
-	return false;
-}
-
 static int add_name(struct string_list *names, const char *name, struct error *err)
 {
-	return has_name(names, name) || string_list_add(names, name) ? 0 : error_no_memory(err);
+	return string_list_has(names, name) || string_list_add(names, name) ? 0
+									    : error_no_memory(err);
 }
 
 static int offer(const struct policy *policy, const struct net_secret *secret,
@@ -143,8 +136,7 @@ static bool was_asked_for(const struct policy *policy, const char *name)
 {
 	settings_each(policy_settings(policy), setting)
 		if (setting->key == KEY_SECRET && setting->source == SOURCE_FLAG &&
-		    strncmp(setting->value, name, strlen(name)) == 0 &&
-		    setting->value[strlen(name)] == '@')
+		    starts_with(setting->value, name) && setting->value[strlen(name)] == '@')
 			return true;
 	return false;
 }
@@ -168,7 +160,7 @@ static int lend_secrets(struct session *session, const struct policy *policy, st
 	for (size_t i = 0; i < net->secret_count; i++) {
 		const char *name = net->secrets[i].name;
 
-		if (!has_name(&loan->secrets, name) && was_asked_for(policy, name) &&
+		if (!string_list_has(&loan->secrets, name) && was_asked_for(policy, name) &&
 		    add_name(&loan->unset, name, err) < 0)
 			return error_result(err);
 	}
@@ -202,7 +194,7 @@ static int apply_secret(struct loan *loan, const struct policy *policy,
 {
 	scoped_buffer value = { 0 };
 
-	if (!has_name(&loan->secrets, secret->name))
+	if (!string_list_has(&loan->secrets, secret->name))
 		return 0;
 	if (read_value(policy, secret, &value, err) < 0)
 		return error_result(err);
@@ -218,14 +210,6 @@ static int apply_trust(struct string_list *variables)
 		if ((trust->needed || find_variable(variables, trust->name)) &&
 		    set_variable(variables, trust->name, NET_CERTIFICATES) < 0)
 			return -ENOMEM;
-	return 0;
-}
-
-static int end_with_null(struct string_list *list)
-{
-	if (array_reserve(list->items, list->capacity, list->count + 1) < 0)
-		return -ENOMEM;
-	list->items[list->count] = NULL;
 	return 0;
 }
 
@@ -246,7 +230,8 @@ int loan_apply(struct loan *loan, const struct policy *policy, struct command *c
 	if ((loan->secrets.count > 0 && apply_trust(&loan->variables) < 0) ||
 	    (terms->ssh_agent &&
 	     set_variable(&loan->variables, AGENT_VARIABLE, MACHINE_SSH_AGENT) < 0) ||
-	    end_with_null(&loan->arguments) < 0 || end_with_null(&loan->variables) < 0)
+	    string_list_terminate(&loan->arguments) < 0 ||
+	    string_list_terminate(&loan->variables) < 0)
 		return error_no_memory(err);
 	command->argv = loan->arguments.items;
 	command->envp = loan->variables.items;

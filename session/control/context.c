@@ -13,6 +13,7 @@
 #include "base/codec.h"
 #include "base/io.h"
 #include "base/scope.h"
+#include "base/text.h"
 
 #define GROUPS_MAX 1024
 
@@ -23,7 +24,7 @@ static bool is_passing(const char *variable)
 					     "COLUMNS=", "LINES=", "SCRATCHFS_SESSION=" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (strncmp(variable, names[i], strlen(names[i])) == 0)
+		if (starts_with(variable, names[i]))
 			return true;
 	return false;
 }

@@ -3,14 +3,13 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
+#include "base/child.h"
 #include "base/io.h"
 #include "sandbox/sandbox.h"
 #include "session/steps/inside.h"
@@ -64,7 +63,6 @@ static int spawn(const struct inside *inside, const struct buffer *words, const 
 	const char *const leading[] = { "scratchfs", INSIDE_COMMAND, "-s", inside->session_id,
 					"--" };
 	scoped_free const char **argv = calloc(words->size + 6, sizeof(*argv));
-	posix_spawn_file_actions_t actions;
 
 	if (!argv)
 		return -ENOMEM;
@@ -73,15 +71,9 @@ static int spawn(const struct inside *inside, const struct buffer *words, const 
 	for (size_t at = 0; at < words->size; at += strlen(words->data + at) + 1)
 		*next++ = words->data + at;
 
-	posix_spawn_file_actions_init(&actions);
-	int r = posix_spawn_file_actions_adddup2(&actions, outputs[0], STDOUT_FILENO);
-	if (r == 0)
-		r = posix_spawn_file_actions_adddup2(&actions, outputs[1], STDERR_FILENO);
-	if (r == 0)
-		r = posix_spawn(ret_pid, "/proc/self/exe", &actions, NULL, (char *const *)argv,
-				environ);
-	posix_spawn_file_actions_destroy(&actions);
-	return -r;
+	*ret_pid = child_start(&(struct child_program){
+		argv, "/proc/self/exe", .stdio = (int[]){ -1, outputs[0], outputs[1] } });
+	return *ret_pid < 0 ? *ret_pid : 0;
 }
 
 /* The exit status, or -ETIMEDOUT. */
@@ -89,15 +81,12 @@ static int finish(const struct inside *inside, pid_t pid)
 {
 	scoped_fd pid_fd = pidfd_open(pid, 0);
 	const bool in_time = pid_fd >= 0 && await(inside, pid_fd, INSIDE_SECONDS_MAX * 1000);
-	int status = 0;
 
 	if (!in_time)
 		(void)kill(pid, SIGKILL);
-	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
-		return negative_errno();
-	if (!in_time)
-		return -ETIMEDOUT;
-	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+
+	const int status = child_wait(pid);
+	return status < 0 || in_time ? status : -ETIMEDOUT;
 }
 
 static int add_output(struct message *reply, const char *key, int fd)

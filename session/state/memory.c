@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 
 #include "base/path.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "policy/route/route.h"
 #include "session/state/files.h"
@@ -51,7 +52,7 @@ static bool read_link(int dir_fd, struct memory_path *ret)
 {
 	*ret = (struct memory_path){ 0 };
 	return readlinkat(dir_fd, LAYER_DIR, ret->text, sizeof(ret->text) - 1) > 0 &&
-	       strncmp(ret->text, LAYER_PREFIX, strlen(LAYER_PREFIX)) == 0 &&
+	       starts_with(ret->text, LAYER_PREFIX) &&
 	       !strchr(ret->text + strlen(LAYER_PREFIX), '/');
 }
 
@@ -174,7 +175,7 @@ int memory_list_orphans(int home_fd, int (*visit)(const char *path, void *contex
 
 	const char *start = prefix.text + sizeof(MEMORY_DIR);
 	for (const struct dirent *entry; r == 0 && dir && (entry = readdir(dir));) {
-		if (strncmp(entry->d_name, start, strlen(start)) != 0)
+		if (!starts_with(entry->d_name, start))
 			continue;
 
 		const char *id = entry->d_name + strlen(start);

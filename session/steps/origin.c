@@ -5,22 +5,14 @@
 
 #include "base/array.h"
 #include "base/io.h"
+#include "base/process.h"
+#include "base/text.h"
 #include "policy/audit/audit.h"
 #include "policy/secrets/secret.h"
 
 #define DEPTH_MAX 64
 #define WORDS_MAX 64
 #define INIT_PID 1
-
-/* Fields of /proc/PID/stat, counted from the end of the name. */
-#define FIELD_PARENT 2
-#define FIELD_GROUP 3
-#define FIELD_SESSION 4
-#define FIELD_FLAGS 7
-#define FIELD_START 20
-
-/* The kernel's PF_FORKNOEXEC: it has executed nothing, so its command line is its parent's. */
-#define FLAG_FORKED 0x40
 
 static const char *const agents[] = { "aider",	"claude",   "codex", "copilot",
 				      "gemini", "opencode", NULL };
@@ -54,10 +46,8 @@ enum role {
 	ROLE_BUILD,
 };
 
-struct process {
-	uint32_t pid, parent, group, session;
-	uint64_t start_ticks;
-	bool exited, forked;
+struct ancestor {
+	struct process_stat stat;
 	bool is_sandbox, is_wrapped;
 	enum role role;
 	char program[sizeof((struct origin){ 0 }.program)];
@@ -80,31 +70,6 @@ static ssize_t read_proc(int proc_fd, uint32_t pid, const char *file, char *text
 		return -ESRCH;
 	text[count] = '\0';
 	return count;
-}
-
-static int read_stat(int proc_fd, uint32_t pid, struct process *ret)
-{
-	uint64_t fields[FIELD_START + 1] = { 0 };
-	char text[512];
-
-	if (read_proc(proc_fd, pid, "stat", text, sizeof(text)) < 0)
-		return -ESRCH;
-
-	const char *at = strrchr(text, ')');
-	if (!at || !at[1])
-		return -ESRCH;
-
-	const char state = at[2];
-	for (size_t i = 1; i < ARRAY_SIZE(fields) && (at = strchr(at + 1, ' ')); i++)
-		fields[i] = strtoull(at, NULL, 10);
-	*ret = (struct process){ pid,
-				 (uint32_t)fields[FIELD_PARENT],
-				 (uint32_t)fields[FIELD_GROUP],
-				 (uint32_t)fields[FIELD_SESSION],
-				 fields[FIELD_START],
-				 state == 'Z',
-				 fields[FIELD_FLAGS] & FLAG_FORKED };
-	return 0;
 }
 
 static uint32_t process_of_thread(int proc_fd, uint32_t tid)
@@ -202,7 +167,7 @@ static char *unquote(char *text)
 
 	for (const char *from = text; *from;) {
 		*to++ = *from;
-		from += strncmp(from, quote, strlen(quote)) == 0 ? strlen(quote) : 1;
+		from += starts_with(from, quote) ? strlen(quote) : 1;
 	}
 	*to = '\0';
 	return text;
@@ -224,12 +189,12 @@ static const char *unwrap(char *script)
 	return script;
 }
 
-static void identify(int proc_fd, struct process *process)
+static void identify(int proc_fd, struct ancestor *process)
 {
 	struct command_line line;
 
-	read_command_line(proc_fd, process->pid, &line);
-	process->role = process->forked ? ROLE_OTHER : role_of(line.words);
+	read_command_line(proc_fd, process->stat.pid, &line);
+	process->role = process->stat.is_bare_fork ? ROLE_OTHER : role_of(line.words);
 	process->is_sandbox = line.words[0] && program_is_among(sandboxes, line.words[0]);
 	if (process->role == ROLE_SHELL) {
 		char *script = first_operand(line.words, &(bool){ false });
@@ -243,23 +208,24 @@ static void identify(int proc_fd, struct process *process)
 /* ---- Choosing among a thread's ancestors ---- */
 
 /* From the thread's process up to the child of a command's monitor. Returns their number. */
-static int read_ancestors(int proc_fd, uint32_t tid, struct process *chain)
+static int read_ancestors(int proc_fd, uint32_t tid, struct ancestor *chain)
 {
 	uint32_t pid = process_of_thread(proc_fd, tid);
 
 	for (int count = 0; count < DEPTH_MAX; count++) {
-		if (read_stat(proc_fd, pid, &chain[count]) < 0)
+		chain[count] = (struct ancestor){ 0 };
+		if (!process_read_stat(proc_fd, pid, &chain[count].stat))
 			return -ESRCH;
-		if (chain[count].parent <= INIT_PID)
+		if (chain[count].stat.parent <= INIT_PID)
 			return count ?: -ESRCH;
 		identify(proc_fd, &chain[count]);
-		pid = chain[count].parent;
+		pid = chain[count].stat.parent;
 	}
 	return DEPTH_MAX;
 }
 
 /* The process that stands for the command. An agent beneath a build tool is `npx claude`. */
-static int find_top(const struct process *chain, int count)
+static int find_top(const struct ancestor *chain, int count)
 {
 	int top = count - 1;
 	bool within_call = false;
@@ -276,11 +242,11 @@ static int find_top(const struct process *chain, int count)
 }
 
 /* The outermost shell or build tool beneath `top`, or -1. */
-static int find_call(const struct process *chain, int top, const struct origin *shell)
+static int find_call(const struct ancestor *chain, int top, const struct origin *shell)
 {
 	for (int i = top - 1; i >= 0; i--) {
-		const bool was_shell = shell && shell->pid == chain[i].pid &&
-				       shell->start_ticks == chain[i].start_ticks;
+		const bool was_shell = shell && (pid_t)shell->pid == chain[i].stat.pid &&
+				       shell->start_ticks == chain[i].stat.start_ticks;
 
 		if (was_shell || chain[i].role == ROLE_SHELL || chain[i].role == ROLE_BUILD)
 			return i;
@@ -290,12 +256,13 @@ static int find_call(const struct process *chain, int top, const struct origin *
 
 /* The monitor adopts what a command leaves behind, but only the command leads a group of its own.
  */
-static bool is_command(const struct process *process)
+static bool is_command(const struct ancestor *process)
 {
-	return process->group == process->pid && process->session == process->parent;
+	return process->stat.group == process->stat.pid &&
+	       process->stat.session == process->stat.parent;
 }
 
-static int choose(const struct process *chain, int top, int call)
+static int choose(const struct ancestor *chain, int top, int call)
 {
 	const enum role role = chain[top].role;
 
@@ -310,7 +277,7 @@ static int choose(const struct process *chain, int top, int call)
 	return call >= 0 ? call : top - 1;
 }
 
-static enum origin_kind kind_of(const struct process *process)
+static enum origin_kind kind_of(const struct ancestor *process)
 {
 	if (process->role == ROLE_AGENT)
 		return ORIGIN_AGENT;
@@ -320,7 +287,7 @@ static enum origin_kind kind_of(const struct process *process)
 }
 
 /* The process that runs what the model asked for, beneath whatever the agent runs that in. */
-static int find_label(const struct process *chain, int origin)
+static int find_label(const struct ancestor *chain, int origin)
 {
 	for (int i = 0; i < origin; i++)
 		if (chain[i].is_wrapped || chain[i + 1].is_sandbox)
@@ -330,7 +297,7 @@ static int find_label(const struct process *chain, int origin)
 
 int origin_find(int proc_fd, uint32_t tid, const struct origin *shell, struct origin *ret)
 {
-	struct process chain[DEPTH_MAX];
+	struct ancestor chain[DEPTH_MAX];
 
 	const int count = read_ancestors(proc_fd, tid, chain);
 	if (count <= 0)
@@ -338,15 +305,15 @@ int origin_find(int proc_fd, uint32_t tid, const struct origin *shell, struct or
 
 	const int top = find_top(chain, count), call = find_call(chain, top, shell);
 	const int at = choose(chain, top, call);
-	const struct process *chosen = &chain[at];
+	const struct ancestor *chosen = &chain[at];
 
 	*ret = (struct origin){
-		.pid = chosen->pid,
-		.parent = chosen->parent,
-		.start_ticks = chosen->start_ticks,
+		.pid = chosen->stat.pid,
+		.parent = chosen->stat.parent,
+		.start_ticks = chosen->stat.start_ticks,
 		.kind = at == top ? kind_of(chosen) : ORIGIN_CALL,
 		.is_shell = chosen->role == ROLE_SHELL,
-		.label_pid = chain[find_label(chain, at)].pid,
+		.label_pid = chain[find_label(chain, at)].stat.pid,
 		.by_sandbox = chain[0].is_sandbox,
 	};
 	memcpy(ret->program, chosen->program, sizeof(ret->program));
@@ -355,9 +322,9 @@ int origin_find(int proc_fd, uint32_t tid, const struct origin *shell, struct or
 
 bool origin_is_alive(int proc_fd, const struct origin *origin)
 {
-	struct process process;
+	struct process_stat process;
 
-	return read_stat(proc_fd, origin->pid, &process) == 0 && !process.exited &&
+	return process_read_stat(proc_fd, (pid_t)origin->pid, &process) && process.state != 'Z' &&
 	       process.start_ticks == origin->start_ticks;
 }
 

@@ -8,6 +8,7 @@
 #include "base/io.h"
 #include "base/number.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "overlay/store/history.h"
 #include "policy/line.h"
 
@@ -298,8 +299,7 @@ int timeline_find_snapshot(int dir_fd, const char *name, struct step_snapshot *r
 	struct timeline_step step = { 0 };
 	uint64_t number;
 
-	if (strncmp(name, prefix, strlen(prefix)) != 0 ||
-	    !number_parse(name + strlen(prefix), UINT64_MAX, &number))
+	if (!starts_with(name, prefix) || !number_parse(name + strlen(prefix), UINT64_MAX, &number))
 		return -ENOENT;
 
 	int r = timeline_read(dir_fd, number, take_first, &step, &(struct error){ 0 });

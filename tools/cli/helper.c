@@ -1,9 +1,9 @@
 #include "tools/cli/helper.h"
 
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/wait.h>
+
+#include "base/child.h"
 
 /* A caller may have passed SIGCHLD on as ignored, and then no child's status can be had. */
 static void reclaim_children(void)
@@ -26,17 +26,16 @@ int helper_exec(const char *name, char *const *argv, struct error *err)
 int helper_run(const char *const *argv, struct error *err)
 {
 	scoped_buffer path = { 0 };
-	int status;
-	pid_t pid;
 
 	int r = helper_find(HELPER_NAME, &path, err);
 	if (r < 0)
 		return r;
 	reclaim_children();
-	r = posix_spawn(&pid, path.data, NULL, NULL, (char *const *)argv, environ);
-	if (r != 0)
-		return error_set(err, r, "execute '%s': %m", path.data);
-	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
-		return error_set(err, errno, "wait for '%s': %m", path.data);
-	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+
+	const pid_t pid = child_start(&(struct child_program){ argv, path.data });
+	if (pid < 0)
+		return error_set(err, pid, "execute '%s': %m", path.data);
+
+	const int status = child_wait(pid);
+	return status < 0 ? error_set(err, status, "wait for '%s': %m", path.data) : status;
 }

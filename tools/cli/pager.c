@@ -2,9 +2,8 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
-#include <sys/wait.h>
 
+#include "base/child.h"
 #include "base/scope.h"
 #include "tools/cli/spool.h"
 
@@ -20,7 +19,7 @@ static void pager_wait(void)
 	(void)close(STDOUT_FILENO);
 	if (pager.stderr_fd >= 0)
 		(void)dup2(pager.stderr_fd, STDERR_FILENO);
-	(void)TEMP_FAILURE_RETRY(waitpid(pager.pid, NULL, 0));
+	(void)child_wait(pager.pid);
 }
 
 /* The shell must not take the terminal back while the pager has it. */
@@ -40,19 +39,17 @@ static int pager_spawn(int input_fd)
 		chosen ? chosen : "command -v less >/dev/null && exec less; exec cat",
 		NULL,
 	};
-	posix_spawn_file_actions_t actions;
 
 	/* Quit if it fits the screen, pass colour, and leave the text on the screen. */
-	if ((chosen && !*chosen) || setenv("LESS", "FRX", 0) < 0 ||
-	    posix_spawn_file_actions_init(&actions) != 0)
+	if ((chosen && !*chosen) || setenv("LESS", "FRX", 0) < 0)
 		return -1;
 
-	int r = posix_spawn_file_actions_adddup2(&actions, input_fd, STDIN_FILENO);
-	if (r == 0)
-		r = posix_spawn(&pager.pid, "/bin/sh", &actions, NULL, (char *const *)argv,
-				environ);
-	(void)posix_spawn_file_actions_destroy(&actions);
-	return -r;
+	const int stdio[] = { input_fd, -1, -1 };
+	const pid_t pid = child_start(&(struct child_program){ argv, "/bin/sh", .stdio = stdio });
+	if (pid < 0)
+		return pid;
+	pager.pid = pid;
+	return 0;
 }
 
 void cli_pager_start(void)

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 
+#include "base/child.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 
@@ -65,7 +65,7 @@ int call_start(struct call *call, const struct toolset *toolset, const struct to
 	if (call->exit_fd < 0) {
 		error_format(err, errno, "start the tool: %m");
 		call_cancel(call);
-		(void)waitpid(call->pid, NULL, 0);
+		(void)child_wait(call->pid);
 		return error_result(err);
 	}
 	call->output_fd = take_fd(&ours);
@@ -132,9 +132,8 @@ static json_t *text_of(const struct call *call)
 
 json_t *call_finish(struct call *call)
 {
-	int status = -1;
+	const int status = child_wait(call->pid);
 
-	(void)TEMP_FAILURE_RETRY(waitpid(call->pid, &status, 0));
 	for (unsigned i = 0; i < LAST_CHUNKS_MAX && call_read(call); i++)
 		continue;
 	close_fd_at(&call->output_fd);

@@ -5,13 +5,13 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/text.h"
 #include "tools/cli/json.h"
 #include "tools/mcp/call.h"
 
 #define LINE_BYTES_MAX ((size_t)16 << 20)
 #define WAITING_MAX 64 /* with so many calls waiting, no more is read */
 #define CHUNK_BYTES 65536
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum rpc_error {
 	RPC_PARSE = -32700,
@@ -169,9 +169,7 @@ static void take_message(struct mcp_server *server, json_t *message)
 
 static void parse_line(struct mcp_server *server, const char *text, size_t size)
 {
-	const size_t start = strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0
-				     ? strlen(BYTE_ORDER_MARK)
-				     : 0;
+	const size_t start = byte_order_mark_length(text);
 	json_error_t problem;
 
 	if (start + strspn(text + start, " \t\r") == size)

@@ -2,22 +2,15 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/auxv.h>
-
-#include "base/codec.h"
 
 struct path_link {
 	struct table_link link;
 	const char *const *member;
 };
 
-/* Sessions choose the names, so the hash starts from the process's random bytes. */
 static uint64_t hash_path(const char *path)
 {
-	uint64_t seed;
-
-	memcpy(&seed, (const void *)getauxval(AT_RANDOM), sizeof(seed));
-	return checksum(path, strlen(path), seed);
+	return table_hash_bytes(path, strlen(path));
 }
 
 static const char *const *member_of(const struct table_link *link)
@@ -56,13 +49,12 @@ const char *const *path_map_find(const struct path_map *map, const char *path)
 	return NULL;
 }
 
+static void free_link(struct table_link *link)
+{
+	free(container_of(link, struct path_link, link));
+}
+
 void path_map_free(struct path_map *map)
 {
-	for (size_t i = 0; i < map->table.chain_count; i++)
-		for (struct table_link *link = map->table.chains[i], *next; link; link = next) {
-			next = link->next;
-			free(container_of(link, struct path_link, link));
-		}
-	table_free(&map->table);
-	*map = (struct path_map){ 0 };
+	table_free_all(&map->table, free_link);
 }

@@ -8,6 +8,7 @@
 #include "base/fault.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "overlay/store/store.h"
 
 #define NEW_ROWS_NAME LAYOUT_ROWS_NAME ".new"
@@ -58,7 +59,7 @@ static int check_format(int rows_fd, struct error *err)
 	ssize_t n = read_small_file(rows_fd, FORMAT_NAME, text, sizeof(text) - 1);
 	if (n < 0 && n != -ENOENT)
 		return error_set(err, (int)n, "read the layer's format: %m");
-	if (strncmp(text, FORMAT_PREFIX, strlen(FORMAT_PREFIX)) == 0)
+	if (starts_with(text, FORMAT_PREFIX))
 		format = strtoul(text + strlen(FORMAT_PREFIX), &end, 10);
 
 	if (format == 0 || *end != '\n')

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/text.h"
 #include "overlay/store/revisions/versions.h"
 
 static const struct column time_columns[] = { { COLUMN(snapshot, time_ns) }, { 0 } };
@@ -155,7 +156,7 @@ int snapshot_put(struct txn *txn, struct snapshot_index *index, const struct sna
 
 bool snapshot_name_is_numbered(const char *name, const char *prefix)
 {
-	if (strncmp(name, prefix, strlen(prefix)) != 0)
+	if (!starts_with(name, prefix))
 		return false;
 
 	const char *digits = name + strlen(prefix);

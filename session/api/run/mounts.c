@@ -1,12 +1,12 @@
 #include "session/api/run/mounts.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
-#include <sys/wait.h>
+
+#include "base/child.h"
 
 const char *view_scope_root(enum view_scope scope, const struct session *session)
 {
@@ -61,16 +61,16 @@ bool view_mount_is_stale(const struct mount_entry *mount)
 static int run_fusermount(const char *dir, struct error *err)
 {
 	const char *const argv[] = { "fusermount3", "-u", "-z", "--", dir, NULL };
-	int status;
-	pid_t pid;
 
-	int r = posix_spawnp(&pid, argv[0], NULL, NULL, (char *const *)argv, environ);
-	if (r != 0) {
+	const pid_t pid = child_start(&(struct child_program){ argv });
+	if (pid < 0) {
 		err->hint = "install the package fuse3";
-		return error_set(err, r, "run fusermount3 to unmount '%s': %m", dir);
+		return error_set(err, pid, "run fusermount3 to unmount '%s': %m", dir);
 	}
-	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
-		return error_set(err, errno, "wait for fusermount3: %m");
+
+	const int status = child_wait(pid);
+	if (status < 0)
+		return error_set(err, status, "wait for fusermount3: %m");
 	return status == 0 ? 0 : error_set(err, EIO, "fusermount3 could not unmount '%s'", dir);
 }
 

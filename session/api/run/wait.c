@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "base/process.h"
 #include "session/client/call.h"
 #include "session/state/detached.h"
 #include "session/state/files.h"

@@ -1,8 +1,6 @@
 #include "session/api/sandbox/ssh_keys.h"
 
-#include <spawn.h>
-#include <sys/wait.h>
-
+#include "base/child.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/replace.h"
@@ -26,20 +24,18 @@ int ssh_keys_read(const char *directory, const char *name, struct buffer *text, 
 static int make_pair(const char *directory, const char *name, struct error *err)
 {
 	scoped_buffer path = { 0 };
-	int status;
-	pid_t pid;
 
 	if (buffer_printf(&path, "%s/%s", directory, name) < 0)
 		return error_no_memory(err);
 
 	const char *argv[] = { "ssh-keygen", "-q", "-t", "ed25519", "-N", "",
 			       "-C",	     "",   "-f", path.data, NULL };
-	int code = posix_spawnp(&pid, argv[0], NULL, NULL, (char *const *)argv, environ);
-	if (code != 0) {
+	const pid_t pid = child_start(&(struct child_program){ argv });
+	if (pid < 0) {
 		err->hint = "install OpenSSH's client";
-		return error_set(err, code, "execute ssh-keygen: %m");
+		return error_set(err, pid, "execute ssh-keygen: %m");
 	}
-	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 || status != 0)
+	if (child_wait(pid) != 0)
 		return error_set(err, EIO, "ssh-keygen could not make '%s'", path.data);
 	return 0;
 }

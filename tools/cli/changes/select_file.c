@@ -10,6 +10,7 @@
 #include "base/array.h"
 #include "base/base64.h"
 #include "base/io.h"
+#include "base/text.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/json.h"
 
@@ -18,8 +19,6 @@
 
 /* Of one item, its strings aside: room for 100,000 hunks. */
 #define ITEM_VALUES_MAX 100000
-
-#define JSON_BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* ---- One change ---- */
 
@@ -256,7 +255,6 @@ int select_file_read(const char *file, struct choice *choice, struct error *err)
 
 	const char *start = text.data ?: "";
 	struct select_reader reader = { file, start, start + text.size, choice, .err = err };
-	if (strncmp(start, JSON_BYTE_ORDER_MARK, strlen(JSON_BYTE_ORDER_MARK)) == 0)
-		reader.at += strlen(JSON_BYTE_ORDER_MARK);
+	reader.at += byte_order_mark_length(start);
 	return read_document(&reader);
 }

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "policy/load/profiles.h"
 #include "policy/load/resolve.h"
 #include "session/client/snapshots.h"
@@ -17,7 +18,7 @@
 
 bool offer(const char *typed, const char *word, const char *description)
 {
-	if (strncmp(word, typed, strlen(typed)) != 0)
+	if (!starts_with(word, typed))
 		return false;
 	printf("%s\t", word);
 	cli_print(stdout, "%s\n", description);

@@ -1,10 +1,9 @@
 #include "tools/cli/hunks/edit.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/wait.h>
 
+#include "base/child.h"
 #include "base/io.h"
 
 #define SUFFIX ".diff"
@@ -25,16 +24,14 @@ static int run_editor(const char *path, struct error *err)
 {
 	const char *editor = getenv("GIT_EDITOR") ?: getenv("VISUAL") ?: getenv("EDITOR") ?: "vi";
 	scoped_buffer script = { 0 };
-	pid_t pid;
-	int status;
 
 	if (buffer_printf(&script, "%s \"$1\"", editor) < 0)
 		return error_no_memory(err);
 
 	const char *arguments[] = { "sh", "-c", script.data, "sh", path, NULL };
-	int r = posix_spawn(&pid, "/bin/sh", NULL, NULL, (char *const *)arguments, environ);
-	if (r != 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
-		return error_set(err, r ?: errno, "run the editor '%s': %m", editor);
+	const int status = child_run(&(struct child_program){ arguments, "/bin/sh" });
+	if (status < 0)
+		return error_set(err, status, "run the editor '%s': %m", editor);
 	return status == 0 ? 0 : error_set(err, ECANCELED, "the editor '%s' failed", editor);
 }
 

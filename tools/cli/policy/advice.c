@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/number.h"
+#include "base/text.h"
 #include "policy/quote.h"
 #include "session/api/policy/host_writes.h"
 #include "session/api/policy/log.h"
@@ -36,7 +37,7 @@ static const char *agent_of(char *const *argv)
 		if (strcmp(command, agents[i][0]) == 0)
 			return agents[i][0];
 		for (char *const *word = argv + 1; runs_package && *word; word++)
-			if (strncmp(*word, agents[i][1], strlen(agents[i][1])) == 0)
+			if (starts_with(*word, agents[i][1]))
 				return agents[i][0];
 	}
 	return NULL;
@@ -220,7 +221,7 @@ static bool is_of_an_address(const json_t *refusal)
 
 static bool has_option(const json_t *refusal, const char *name)
 {
-	return strncmp(field(refusal, "option") ?: "", name, strlen(name)) == 0;
+	return starts_with(field(refusal, "option") ?: "", name);
 }
 
 static bool would_show_a_secret(const json_t *refusal)

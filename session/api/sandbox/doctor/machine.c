@@ -1,5 +1,6 @@
 /* The checks of the kernel and its settings. */
 #include "sandbox/machine.h"
+#include "base/kernel.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -7,7 +8,6 @@
 #include <sys/utsname.h>
 
 #include "base/scope.h"
-#include "sandbox/common/kernel.h"
 #include "sandbox/sandbox.h"
 #include "session/api/sandbox/doctor/checks.h"
 

@@ -1,5 +1,4 @@
-/* kernel.h - the kernel's small files, and a process's descriptors. Failures are negative errnos.
- */
+/* kernel.h - the kernel's small files and a process's descriptors. Failures are -errno. */
 #pragma once
 
 #include <dirent.h>
@@ -22,7 +21,7 @@ int kernel_write(int dir_fd, const char *path, const char *fmt, ...)
 /* opendir() relative to a descriptor. */
 DIR *kernel_list(int dir_fd, const char *path);
 
-/* The next entry whose name is a number, as a process's or a descriptor's is; NULL at the end. */
+/* The next name that is a number, as a process's is; NULL at the end, or if `dir` is NULL. */
 const char *kernel_next_number(DIR *dir);
 
 /* Makes the directories that lead up to the last slash of `path`, where they are missing. */

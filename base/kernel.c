@@ -1,4 +1,4 @@
-#include "sandbox/common/kernel.h"
+#include "base/kernel.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "base/text.h"
 
 #define PAGE_BYTES 4096
 
@@ -34,7 +35,7 @@ int64_t kernel_field(int dir_fd, const char *path, const char *key, int64_t fall
 	for (char *rest = text; rest;) {
 		const char *line = strsep(&rest, "\n");
 
-		if (strncmp(line, key, strlen(key)) == 0)
+		if (starts_with(line, key))
 			return strtoll(line + strlen(key), NULL, 10);
 	}
 	return fallback;
@@ -64,7 +65,7 @@ DIR *kernel_list(int dir_fd, const char *path)
 
 const char *kernel_next_number(DIR *dir)
 {
-	for (const struct dirent *entry; (entry = readdir(dir));)
+	for (const struct dirent *entry; dir && (entry = readdir(dir));)
 		if (entry->d_name[strspn(entry->d_name, "0123456789")] == '\0')
 			return entry->d_name;
 	return NULL;
