@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-#define CHUNK_BYTES ((size_t)256 << 10)
+#define COPY_CHUNK_BYTES ((size_t)256 << 10)
 #define FILE_POSITION UINT64_MAX /* as an offset: wherever the descriptor stands */
 
 ssize_t io_read_at(int fd, void *data, size_t size, uint64_t offset)
@@ -59,7 +59,7 @@ int io_read_all(int fd, size_t limit, struct buffer *buffer)
 {
 	const size_t start = buffer->size;
 
-	for (size_t chunk = 4096;; chunk = MIN(2 * chunk, CHUNK_BYTES)) {
+	for (size_t chunk = 4096;; chunk = MIN(2 * chunk, COPY_CHUNK_BYTES)) {
 		size_t before = buffer->size;
 		void *room = buffer_extend(buffer, chunk);
 		if (!room)
@@ -78,12 +78,12 @@ int io_read_all(int fd, size_t limit, struct buffer *buffer)
 
 static int copy_through_memory(int from_fd, int to_fd, off_t start, off_t end)
 {
-	scoped_free char *chunk = malloc(CHUNK_BYTES);
+	scoped_free char *chunk = malloc(COPY_CHUNK_BYTES);
 
 	if (!chunk)
 		return -ENOMEM;
 	while (start < end) {
-		ssize_t n = io_read_at(from_fd, chunk, MIN(CHUNK_BYTES, (size_t)(end - start)),
+		ssize_t n = io_read_at(from_fd, chunk, MIN(COPY_CHUNK_BYTES, (size_t)(end - start)),
 				       (uint64_t)start);
 		if (n <= 0)
 			return (int)n;

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/path.h"
 
-struct walk {
+struct tree_walker {
 	int top_fd;
 	int (*visit)(const struct tree_entry *entry, void *context);
 	void *context;
@@ -24,7 +24,7 @@ static int pop_path(struct buffer *paths, struct buffer *path)
 	return r;
 }
 
-static int visit_name(struct walk *walk, int dir_fd, const char *name, struct buffer *path)
+static int visit_name(struct tree_walker *walk, int dir_fd, const char *name, struct buffer *path)
 {
 	struct tree_entry entry = { .dir_fd = dir_fd, .name = name };
 
@@ -40,7 +40,7 @@ static int visit_name(struct walk *walk, int dir_fd, const char *name, struct bu
 	return r == TREE_SKIP ? 0 : r;
 }
 
-static int visit_directory(struct walk *walk, struct buffer *path, bool is_top)
+static int visit_directory(struct tree_walker *walk, struct buffer *path, bool is_top)
 {
 	scoped_fd fd = path_open(walk->top_fd, path->data, O_RDONLY | O_DIRECTORY, 0);
 	if (fd < 0)
@@ -67,7 +67,7 @@ static int visit_directory(struct walk *walk, struct buffer *path, bool is_top)
 int tree_walk(int dir_fd, const char *path,
 	      int (*visit)(const struct tree_entry *entry, void *context), void *context)
 {
-	struct walk walk = { .top_fd = dir_fd, .visit = visit, .context = context };
+	struct tree_walker walk = { .top_fd = dir_fd, .visit = visit, .context = context };
 	scoped_buffer current = { 0 };
 	int r = buffer_add(&walk.waiting, path, strlen(path) + 1);
 
@@ -85,7 +85,7 @@ static int remove_name(int dir_fd, const char *name, int flags)
 	return unlinkat(dir_fd, name, flags) < 0 && errno != ENOENT ? negative_errno() : 0;
 }
 
-struct removal {
+struct tree_removal {
 	dev_t device;
 	struct buffer directories; /* emptied of files; a parent before its children */
 };
@@ -93,7 +93,7 @@ struct removal {
 /* Unlinks a file; opens up a directory and notes it for later. */
 static int empty_out(const struct tree_entry *entry, void *context)
 {
-	struct removal *removal = context;
+	struct tree_removal *removal = context;
 
 	if (!S_ISDIR(entry->st.st_mode))
 		return remove_name(entry->dir_fd, entry->name, 0);
@@ -122,7 +122,7 @@ int tree_remove(int dir_fd, const char *name)
 	if (fstatat(dir_fd, name, &top.st, AT_SYMLINK_NOFOLLOW) < 0)
 		return errno == ENOENT ? 0 : negative_errno();
 
-	struct removal removal = { .device = top.st.st_dev };
+	struct tree_removal removal = { .device = top.st.st_dev };
 	int r = empty_out(&top, &removal);
 	if (r == 0 && removal.directories.size > 0)
 		r = tree_walk(dir_fd, name, empty_out, &removal);

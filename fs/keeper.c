@@ -8,7 +8,7 @@
 
 /* The longest is within the time for which the overlay keeps a file open after a read. */
 #define PAUSE_MIN_NS (250 * NS_PER_MS)
-#define PAUSE_MAX_NS (4 * NS_PER_SECOND)
+#define KEEPER_PAUSE_MAX_NS (4 * NS_PER_SECOND)
 #define PAUSE_PER_WORK 100 /* so that it takes a hundredth of a core */
 
 /* After so many rounds that found the same files, it looks less often. */
@@ -46,9 +46,10 @@ static struct round keep_files_in_use(const struct fs *fs)
 
 static int64_t pause_after(const struct keeper *keeper, const struct round *round)
 {
-	const int64_t least_ns = keeper->calm_rounds < CALM_ROUNDS ? PAUSE_MIN_NS : PAUSE_MAX_NS;
+	const int64_t least_ns =
+		keeper->calm_rounds < CALM_ROUNDS ? PAUSE_MIN_NS : KEEPER_PAUSE_MAX_NS;
 
-	return MIN(MAX(PAUSE_PER_WORK * round->work_ns, least_ns), PAUSE_MAX_NS);
+	return MIN(MAX(PAUSE_PER_WORK * round->work_ns, least_ns), KEEPER_PAUSE_MAX_NS);
 }
 
 /* With the lock held. False when it is time to stop. */

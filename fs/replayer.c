@@ -21,10 +21,10 @@
 #include "sandbox/sandbox.h"
 
 #define HELPER_IDLE_MS 5000
-#define ATTEMPTS_MAX 3
+#define REPLAY_ATTEMPTS_MAX 3
 
 /* Between two searches for watchers, so that a busy host costs a hundredth of a core at most. */
-#define PAUSE_PER_WORK 100
+#define PAUSE_PER_SEARCH 100
 #define PAUSE_MAX_MS 200
 
 /* Names in the root directory that only the helper finds. */
@@ -269,7 +269,7 @@ static void raise_event(struct replayer *replayer, const struct host_event *even
 		return;
 
 	/* The kernel refuses a call by itself if it has the name cached as absent. */
-	for (int attempt = 0; attempt < ATTEMPTS_MAX && !is_stopping(replayer); attempt++) {
+	for (int attempt = 0; attempt < REPLAY_ATTEMPTS_MAX && !is_stopping(replayer); attempt++) {
 		if (have_called(replayer, &replay, replay.call, &paths[0], &paths[1]) ||
 		    (!changes_names(replay.call) && replayer->helper_fd >= 0))
 			return;
@@ -297,7 +297,7 @@ static int raise_events(struct replayer *replayer)
 		raise_event(replayer, &event);
 		overlay_free_event(fs->overlay, &event);
 	}
-	return (int)MIN(PAUSE_PER_WORK * work_ns / NS_PER_MS, PAUSE_MAX_MS);
+	return (int)MIN(PAUSE_PER_SEARCH * work_ns / NS_PER_MS, PAUSE_MAX_MS);
 }
 
 static void *run_replayer(void *context)

@@ -23,7 +23,7 @@ struct fs {
 	struct sandbox *_Atomic sandbox; /* see fs_set_sandbox() */
 	atomic_int proc_fd;		 /* its /proc; -1 until then */
 	atomic_int replaying_pid;	 /* of the replayer's helper, or 0 */
-	struct tally *tallies;
+	struct request_tally *tallies;
 	atomic_bool answering_init;		  /* the next answer is that to INIT */
 	const struct fs_witness *_Atomic witness; /* or NULL */
 };
@@ -34,7 +34,7 @@ struct serving {
 	uint32_t caller_tid;
 	char *reply_buffer; /* of TRANSFER_BYTES_MAX */
 	int64_t began_ns;
-	struct tally *tally;  /* NULL once the request is counted */
+	struct request_tally *tally; /* NULL once the request is counted */
 	uint64_t own_notices; /* the count just after this thread's last, until it has waited for it
 			       */
 	struct witnessed_write {

@@ -6,7 +6,7 @@
 
 #define BUCKET_COUNT 40 /* bucket N counts times under 2^N ns */
 
-struct tally {
+struct request_tally {
 	_Atomic uint64_t total_ns, max_ns, buckets[BUCKET_COUNT];
 };
 
@@ -58,7 +58,7 @@ void tally_begin(struct fs *fs, uint32_t opcode)
 
 void tally_end(void)
 {
-	struct tally *tally = take_ptr(serving.tally);
+	struct request_tally *tally = take_ptr(serving.tally);
 
 	if (!tally)
 		return;
@@ -72,7 +72,7 @@ void tally_end(void)
 			break;
 }
 
-static uint64_t count_of(const struct tally *tally)
+static uint64_t count_of(const struct request_tally *tally)
 {
 	uint64_t count = 0;
 
@@ -92,7 +92,7 @@ uint64_t fs_count_work(const struct fs *fs)
 	return count;
 }
 
-static uint64_t percentile_ns(const struct tally *tally, uint64_t count, unsigned percent)
+static uint64_t percentile_ns(const struct request_tally *tally, uint64_t count, unsigned percent)
 {
 	uint64_t below = 0;
 	size_t bucket = 0;
@@ -108,7 +108,7 @@ static uint64_t percentile_ns(const struct tally *tally, uint64_t count, unsigne
 bool fs_next_requests(const struct fs *fs, size_t *position, struct fs_requests *ret)
 {
 	for (; *position < ARRAY_SIZE(kinds); ++*position) {
-		const struct tally *tally = &fs->tallies[*position];
+		const struct request_tally *tally = &fs->tallies[*position];
 		const uint64_t count = count_of(tally);
 
 		if (count == 0)

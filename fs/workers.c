@@ -28,7 +28,7 @@
 	40 /* the supervisor ticks on through a shorter pause, which spares waking it \
 	    */
 #define READ_AHEAD_OFFSET_MIN ((uint64_t)1 << 20)
-#define REQUEST_BYTES_MAX (TRANSFER_BYTES_MAX + 4096)
+#define FUSE_REQUEST_BYTES_MAX (TRANSFER_BYTES_MAX + 4096)
 
 _Thread_local struct serving serving;
 
@@ -48,15 +48,15 @@ static int add_thread(struct workers *workers, void *(*run)(void *))
 
 void *worker_memory_new(void)
 {
-	char *memory = malloc(REQUEST_BYTES_MAX + TRANSFER_BYTES_MAX);
+	char *memory = malloc(FUSE_REQUEST_BYTES_MAX + TRANSFER_BYTES_MAX);
 
-	serving.reply_buffer = memory ? memory + REQUEST_BYTES_MAX : NULL;
+	serving.reply_buffer = memory ? memory + FUSE_REQUEST_BYTES_MAX : NULL;
 	return memory;
 }
 
 size_t worker_read(struct workers *workers, void *memory)
 {
-	ssize_t size = read(workers->device_fd, memory, REQUEST_BYTES_MAX);
+	ssize_t size = read(workers->device_fd, memory, FUSE_REQUEST_BYTES_MAX);
 
 	if (size < 0 && (errno == ENODEV || errno == ECONNABORTED || errno == EPERM))
 		workers->stopping = true; /* unmounted */

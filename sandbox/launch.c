@@ -25,7 +25,7 @@
 
 #define FUSE_DEVICE makedev(10, 229)
 
-struct launch {
+struct init_launch {
 	const struct sandbox_config *config; /* NULL to stop once privilege has been tried */
 	struct sandbox_user user;
 };
@@ -46,7 +46,7 @@ int machine_open_fuse(int *ret_fd, struct error *err)
 }
 
 /* The kernel wants /dev/fuse opened in the user namespace that mounts it. */
-static int mount_fuse(const struct launch *launch, int *ret_root_fd, int *ret_fuse_fd,
+static int mount_fuse(const struct init_launch *launch, int *ret_root_fd, int *ret_fuse_fd,
 		      struct error *err)
 {
 	scoped_buffer options = { 0 };
@@ -127,7 +127,7 @@ static int execute_init(int *control_fd, int root_fd, struct error *err)
 	return error_set(err, errno, "execute '%s' as init: %m", path);
 }
 
-static int run_clone(const struct launch *launch, int *control_fd, struct error *err)
+static int run_clone(const struct init_launch *launch, int *control_fd, struct error *err)
 {
 	scoped_fd root_fd = -1;
 	scoped_fd fuse_fd = -1;
@@ -166,7 +166,7 @@ static pid_t clone_into_namespaces(int cgroup_fd)
 #endif
 }
 
-static int start_clone(const struct launch *launch, int cgroup_fd, struct init_process *init,
+static int start_clone(const struct init_launch *launch, int cgroup_fd, struct init_process *init,
 		       struct error *err)
 {
 	scoped_fd clone_end = -1;
@@ -188,8 +188,8 @@ static int start_clone(const struct launch *launch, int cgroup_fd, struct init_p
 	return 0;
 }
 
-static int release_clone(const struct launch *launch, struct init_process *init, int *ret_fuse_fd,
-			 struct error *err)
+static int release_clone(const struct init_launch *launch, struct init_process *init,
+			 int *ret_fuse_fd, struct error *err)
 {
 	char path[sizeof("/proc/-2147483648")];
 
@@ -212,7 +212,7 @@ static int release_clone(const struct launch *launch, struct init_process *init,
 int launch_init(const struct sandbox_config *config, const struct cgroup *cgroup,
 		struct init_process *init, int *ret_fuse_fd, struct error *err)
 {
-	const struct launch launch = { config, sandbox_user(config->as_root) };
+	const struct init_launch launch = { config, sandbox_user(config->as_root) };
 
 	*init = (struct init_process){ 0, -1, -1 };
 	if (start_clone(&launch, cgroup_birthplace_fd(cgroup), init, err) < 0 ||
@@ -234,7 +234,7 @@ void launch_end(struct init_process *init)
 
 int machine_try_namespaces(struct error *err)
 {
-	const struct launch launch = { NULL, sandbox_user(false) };
+	const struct init_launch launch = { NULL, sandbox_user(false) };
 	scoped(launch_end) struct init_process init = { 0, -1, -1 };
 
 	int r = start_clone(&launch, -1, &init, err);

@@ -12,7 +12,7 @@
 #include "sandbox/net/secrets.h"
 
 /* Lists of hosts to block reach some megabytes. */
-#define FILE_BYTES_MAX ((size_t)256 << 20)
+#define NAMES_FILE_BYTES_MAX ((size_t)256 << 20)
 #define BLANKS " \t\r"
 
 /* One that cannot be read names nothing. It ends in a newline. */
@@ -20,7 +20,7 @@ static int read_lines(const char *path, struct buffer *lines)
 {
 	scoped_fd fd = open(path, O_RDONLY | O_CLOEXEC);
 
-	int r = fd < 0 ? 0 : io_read_all(fd, FILE_BYTES_MAX, lines);
+	int r = fd < 0 ? 0 : io_read_all(fd, NAMES_FILE_BYTES_MAX, lines);
 	if (r < 0)
 		return r;
 	return lines->size > 0 && lines->data[lines->size - 1] == '\n' ? 0

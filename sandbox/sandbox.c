@@ -298,11 +298,6 @@ int sandbox_terminate(struct sandbox *sandbox, uint64_t id, int grace_ms, int *r
 	return 0;
 }
 
-int sandbox_kill(struct sandbox *sandbox, uint64_t id, struct error *err)
-{
-	return call(sandbox, (struct outgoing){ PACKET_KILL, .id = id }, NULL, err);
-}
-
 int sandbox_reset(struct sandbox *sandbox, struct error *err)
 {
 	return call(sandbox, (struct outgoing){ PACKET_RESET, sandbox->resolver_fd >= 0 }, NULL,

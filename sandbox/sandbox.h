@@ -125,11 +125,7 @@ int sandbox_next_exit(struct sandbox *sandbox, struct sandbox_exit *ret);
 int sandbox_terminate(struct sandbox *sandbox, uint64_t id, int grace_ms, int *ret_gone_fd,
 		      struct error *err);
 
-/*
- * Both send SIGKILL and return once the processes are gone: a command with all that it started,
- * even after it has exited; or everything but init.
- */
-int sandbox_kill(struct sandbox *sandbox, uint64_t id, struct error *err);
+/* Sends SIGKILL to everything but init, and returns once the processes are gone. */
 int sandbox_kill_all(struct sandbox *sandbox, struct error *err);
 
 /* After sandbox_kill_all(): drops what the processes left in the kernel, or else fails. */

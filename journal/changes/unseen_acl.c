@@ -3,14 +3,12 @@
 #include <endian.h>
 #include <linux/posix_acl.h>
 #include <linux/posix_acl_xattr.h>
+#include <stdint.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "overlay/tree/acl.h"
-#include <stdint.h>
-
-#define ACL_HEADER_BYTES sizeof(struct posix_acl_xattr_header)
 
 int acl_strip_unseen(struct buffer *set)
 {

@@ -9,7 +9,7 @@
 #include "overlay/tree/record.h"
 
 /* A file that the host never stops writing is taken as it is, with a base that will conflict. */
-#define COPY_ATTEMPTS_MAX 4
+#define COPYUP_ATTEMPTS_MAX 4
 
 #define TICK_POLL_NS (NS_PER_MS / 2)
 
@@ -176,7 +176,7 @@ static int copy_steadily(struct overlay *overlay, int fd, uint64_t keep, struct 
 	struct probe after;
 
 	int r = host_probe(overlay->host, fd, "", PROBE_FRESH, &after);
-	for (int attempt = 0; r == 0 && attempt < COPY_ATTEMPTS_MAX; attempt++) {
+	for (int attempt = 0; r == 0 && attempt < COPYUP_ATTEMPTS_MAX; attempt++) {
 		copy->probe = after;
 		outwait_tick(&after.file.version);
 		body_close(take_ptr(copy->body));

@@ -24,10 +24,10 @@
 #define SMALL_TREE_NODES 1500
 #define SLICE_FILES 1000 /* a few milliseconds */
 #define BATCH_FILES 64
-#define THREADS_MAX 8
+#define SEARCH_THREADS_MAX 8
 #define DIRECTORIES_PER_THREAD_MIN 32
 
-struct search {
+struct write_search {
 	struct overlay *overlay;
 	bool suspects_only;
 	struct node_list dirs;
@@ -35,8 +35,8 @@ struct search {
 };
 
 struct silent_writes {
-	struct search search; /* the chore's */
-	bool is_wanted;	      /* a command has started since that began */
+	struct write_search search; /* the chore's */
+	bool is_wanted;		    /* a command has started since that began */
 };
 
 struct known_file {
@@ -81,7 +81,7 @@ static struct node *cached_file(const struct entry *entry)
 	return node;
 }
 
-static size_t take_batch(const struct search *search, const struct directory *directory,
+static size_t take_batch(const struct write_search *search, const struct directory *directory,
 			 size_t *slot, struct known_file *files)
 {
 	size_t count = 0;
@@ -139,7 +139,7 @@ static bool has_suspects(const struct directory *directory)
 }
 
 /* Returns how many files it looked at. */
-static size_t search_next_directory(struct search *search)
+static size_t search_next_directory(struct write_search *search)
 {
 	struct overlay *overlay = search->overlay;
 	struct node *dir = search->dirs.nodes[search->next++];
@@ -170,7 +170,7 @@ static size_t search_next_directory(struct search *search)
 
 static void list_if_wanted(struct node *dir, void *context)
 {
-	struct search *search = context;
+	struct write_search *search = context;
 
 	if (!search->suspects_only || dir->directory->has_suspects)
 		(void)node_list_add(&search->dirs, dir);
@@ -178,7 +178,7 @@ static void list_if_wanted(struct node *dir, void *context)
 
 static void *search_directories(void *context)
 {
-	struct search *search = context;
+	struct write_search *search = context;
 	struct overlay *overlay = search->overlay;
 	scoped_tree(overlay);
 
@@ -187,22 +187,22 @@ static void *search_directories(void *context)
 	return NULL;
 }
 
-static size_t threads_for(const struct search *search)
+static size_t threads_for(const struct write_search *search)
 {
 	const size_t useful = search->dirs.count / DIRECTORIES_PER_THREAD_MIN;
 	cpu_set_t cores;
 
 	if (useful < 2 || sched_getaffinity(0, sizeof(cores), &cores) < 0)
 		return 1;
-	return MIN(MIN(useful, THREADS_MAX), (size_t)CPU_COUNT(&cores));
+	return MIN(MIN(useful, SEARCH_THREADS_MAX), (size_t)CPU_COUNT(&cores));
 }
 
 void silent_writes_find(struct overlay *overlay)
 {
-	struct search search = { overlay,
-				 overlay->nodes_by_id.count > SMALL_TREE_NODES,
-				 { overlay } };
-	pthread_t helpers[THREADS_MAX];
+	struct write_search search = { overlay,
+				       overlay->nodes_by_id.count > SMALL_TREE_NODES,
+				       { overlay } };
+	pthread_t helpers[SEARCH_THREADS_MAX];
 	size_t helper_count = 0;
 
 	watches_visit(overlay, list_if_wanted, &search);
@@ -228,7 +228,7 @@ void silent_writes_find(struct overlay *overlay)
 static void search_a_slice(struct overlay *overlay)
 {
 	struct silent_writes *state = overlay->silent_writes;
-	struct search *search = &state->search;
+	struct write_search *search = &state->search;
 
 	if (search->dirs.count == 0) {
 		state->is_wanted = false;

@@ -70,7 +70,7 @@ static bool add_dots(const struct node *dir, uint64_t position, const struct lis
 		lister->add(lister->context, "..", &dots, POSITION_AFTER_DOTS));
 }
 
-struct listing {
+struct directory_listing {
 	struct overlay *overlay;
 	struct node *dir;
 	const struct lister *lister;
@@ -79,7 +79,7 @@ struct listing {
 	size_t room; /* for this many more names at most */
 };
 
-static struct entry *listed_entry(struct listing *listing, size_t slot)
+static struct entry *listed_entry(struct directory_listing *listing, size_t slot)
 {
 	struct entry *entry = entry_in_slot(listing->dir->directory, slot);
 
@@ -95,14 +95,14 @@ static struct entry *listed_entry(struct listing *listing, size_t slot)
 }
 
 /* A run of slots, with which of them are to be listed. */
-struct window {
+struct slot_window {
 	size_t slots[FOLLOW_BATCH_MAX];
 	uint32_t hashes[FOLLOW_BATCH_MAX];
 	size_t count;
 };
 
 /* Takes the next names, and looks at the host for those that need it. */
-static void open_window(struct listing *listing, struct window *window)
+static void open_window(struct directory_listing *listing, struct slot_window *window)
 {
 	char copies[FOLLOW_BATCH_MAX][NAME_MAX + 1];
 	const char *stale[FOLLOW_BATCH_MAX];
@@ -127,7 +127,7 @@ static void open_window(struct listing *listing, struct window *window)
 }
 
 /* A name that could not be looked at is listed alone, as in a directory that cannot be searched. */
-static bool add_entry(struct listing *listing, const struct entry *entry)
+static bool add_entry(struct directory_listing *listing, const struct entry *entry)
 {
 	struct lookup_result found = { .st.st_ino = INO_UNKNOWN };
 	struct node *child = entry->child;
@@ -151,9 +151,9 @@ static bool add_entry(struct listing *listing, const struct entry *entry)
 	return true;
 }
 
-static void add_entries(struct listing *listing)
+static void add_entries(struct directory_listing *listing)
 {
-	struct window window;
+	struct slot_window window;
 
 	while (listing->top > 0 && listing->room > 0) {
 		open_window(listing, &window);
@@ -174,7 +174,8 @@ int overlay_list(struct overlay *overlay, struct node *dir, uint64_t position,
 		 const struct lister *lister)
 {
 	scoped_tree(overlay);
-	struct listing listing = { overlay, dir, lister, .room = MAX(lister->names_max, 1) };
+	struct directory_listing listing = { overlay, dir, lister,
+					     .room = MAX(lister->names_max, 1) };
 
 	int r = follow_directory(overlay, dir);
 	if (r == 0 && (position < POSITION_SLOTS || !dir->directory->listed))

@@ -6,8 +6,6 @@
 
 #include "base/path.h"
 
-#define PERMISSION_BITS 07777
-
 struct host {
 	struct mounts *mounts;
 	enum overlay_owners owners;
@@ -71,7 +69,7 @@ static uint16_t mode_with_rights(const struct fingerprint *version, unsigned rig
 
 	if (rights & W_OK || (rights & R_OK && version->mode & S_IWUSR))
 		owner |= W_OK;
-	return (uint16_t)((version->mode & PERMISSION_BITS & ~(unsigned)S_IRWXU) | owner << 6);
+	return (uint16_t)((version->mode & ALLPERMS & ~(unsigned)S_IRWXU) | owner << 6);
 }
 
 static unsigned rights_by_mode(const struct host *host, const struct fingerprint *version)
@@ -87,7 +85,7 @@ struct host_file host_file_from_version(const struct host *host, const struct fi
 		.atime_ns = version->mtime_ns,
 		.shown_mode = is_foreign(host, version)
 				      ? mode_with_rights(version, rights_by_mode(host, version))
-				      : version->mode & PERMISSION_BITS,
+				      : version->mode & ALLPERMS,
 	};
 }
 

@@ -7,13 +7,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define HEADER_BYTES sizeof(struct posix_acl_xattr_header)
 #define ENTRY_BYTES sizeof(struct posix_acl_xattr_entry)
 #define PLAIN_ENTRIES 3
 
 static size_t entry_count(const struct xattr *acl)
 {
-	return acl->size < HEADER_BYTES ? 0 : (acl->size - HEADER_BYTES) / ENTRY_BYTES;
+	return acl->size < ACL_HEADER_BYTES ? 0 : (acl->size - ACL_HEADER_BYTES) / ENTRY_BYTES;
 }
 
 /* Values in a set are not aligned. */
@@ -21,13 +20,13 @@ static struct posix_acl_xattr_entry get_entry(const struct xattr *acl, size_t in
 {
 	struct posix_acl_xattr_entry entry;
 
-	memcpy(&entry, acl->value + HEADER_BYTES + index * ENTRY_BYTES, ENTRY_BYTES);
+	memcpy(&entry, acl->value + ACL_HEADER_BYTES + index * ENTRY_BYTES, ENTRY_BYTES);
 	return entry;
 }
 
 static void put_entry(const struct xattr *acl, size_t index, struct posix_acl_xattr_entry entry)
 {
-	memcpy(acl->value + HEADER_BYTES + index * ENTRY_BYTES, &entry, ENTRY_BYTES);
+	memcpy(acl->value + ACL_HEADER_BYTES + index * ENTRY_BYTES, &entry, ENTRY_BYTES);
 }
 
 bool acl_is_plain(const struct xattr *acl)
@@ -106,7 +105,7 @@ static int renumber_one(struct buffer *set, const char *name, struct acl_ids fro
 	if (!xattrs_find(set, name, &acl) || entry_count(&acl) == 0)
 		return 0;
 
-	int r = buffer_add(&kept, acl.value, HEADER_BYTES);
+	int r = buffer_add(&kept, acl.value, ACL_HEADER_BYTES);
 	for (size_t i = 0; r == 0 && i < entry_count(&acl); i++) {
 		struct posix_acl_xattr_entry entry = get_entry(&acl, i);
 		const unsigned tag = le16toh(entry.e_tag);

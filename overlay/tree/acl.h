@@ -1,10 +1,13 @@
 /* acl.h - POSIX ACLs, in the form that the kernel gives them as extended attributes. */
 #pragma once
 
+#include <linux/posix_acl_xattr.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
 #include "overlay/tree/xattrs.h"
+
+#define ACL_HEADER_BYTES sizeof(struct posix_acl_xattr_header)
 
 /* The mode and the ACL say the same of owner, group class and others. These copy each way. */
 mode_t acl_to_mode(const struct xattr *acl, mode_t mode);

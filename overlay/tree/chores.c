@@ -5,7 +5,7 @@
 #include "overlay/tree/checkpoint.h"
 #include "overlay/tree/descriptors.h"
 
-#define NEVER INT64_MAX
+#define NEVER_DUE INT64_MAX
 
 struct chores {
 	pthread_t thread;
@@ -46,7 +46,7 @@ static void set_due(struct chores *chores, enum chore chore, int64_t due_ns)
 
 void chore_later(struct overlay *overlay, enum chore chore)
 {
-	if (overlay->chores->due_ns[chore] == NEVER)
+	if (overlay->chores->due_ns[chore] == NEVER_DUE)
 		set_due(overlay->chores, chore, clock_ns(CLOCK_MONOTONIC) + kinds[chore].delay_ns);
 }
 
@@ -57,7 +57,7 @@ void chore_now(struct overlay *overlay, enum chore chore)
 
 void chore_cancel(struct overlay *overlay, enum chore chore)
 {
-	overlay->chores->due_ns[chore] = NEVER;
+	overlay->chores->due_ns[chore] = NEVER_DUE;
 }
 
 static enum chore next_chore(const struct chores *chores)
@@ -81,7 +81,7 @@ static void *do_chores(void *context)
 		const int64_t due_ns = chores->due_ns[chore];
 		const struct timespec until = timespec_from_ns(due_ns);
 
-		if (due_ns == NEVER) {
+		if (due_ns == NEVER_DUE) {
 			pthread_cond_wait(&chores->wake, &overlay->lock);
 		} else if (clock_ns(CLOCK_MONOTONIC) < due_ns) {
 			pthread_cond_timedwait(&chores->wake, &overlay->lock, &until);

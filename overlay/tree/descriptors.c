@@ -10,7 +10,7 @@
 #define SLOT_COUNT 256 /* a quarter of the usual limit on descriptors */
 #define KEPT_SHARE 4   /* another quarter of the limit, for the files that are in use */
 
-struct cached {
+struct cached_descriptor {
 	struct node *node; /* NULL if it is free, or only waits for its loans to end */
 	int fd;
 	unsigned loans;
@@ -26,7 +26,7 @@ struct kept {
 };
 
 struct descriptors {
-	struct cached slots[SLOT_COUNT];
+	struct cached_descriptor slots[SLOT_COUNT];
 	unsigned next; /* slots are reused in turn */
 	struct kept *kept;
 	size_t kept_count, kept_capacity;
@@ -61,7 +61,7 @@ void descriptor_drop(struct overlay *overlay, struct node *node)
 	if (!node->descriptor)
 		return;
 
-	struct cached *cached = &overlay->descriptors->slots[node->descriptor - 1];
+	struct cached_descriptor *cached = &overlay->descriptors->slots[node->descriptor - 1];
 	node->descriptor = 0;
 	cached->node = NULL;
 	if (cached->loans == 0)
@@ -71,7 +71,7 @@ void descriptor_drop(struct overlay *overlay, struct node *node)
 void descriptors_age(struct overlay *overlay)
 {
 	for (size_t i = 0; i < SLOT_COUNT; i++) {
-		struct cached *cached = &overlay->descriptors->slots[i];
+		struct cached_descriptor *cached = &overlay->descriptors->slots[i];
 
 		/* A file that has lost its name can be reached no other way. */
 		if (!cached->node || !cached->node->origin)
@@ -86,7 +86,7 @@ void descriptors_age(struct overlay *overlay)
 
 static void lend(struct overlay *overlay, const struct node *node, struct loan *loan)
 {
-	struct cached *cached = &overlay->descriptors->slots[node->descriptor - 1];
+	struct cached_descriptor *cached = &overlay->descriptors->slots[node->descriptor - 1];
 
 	cached->loans++;
 	cached->used_lately = true;
@@ -102,14 +102,14 @@ static void cache_loan(struct overlay *overlay, struct node *node, enum descript
 
 	for (size_t tries = 0; node->mount_kind == MOUNT_LOCAL && tries < SLOT_COUNT; tries++) {
 		unsigned slot = descriptors->next++ % SLOT_COUNT;
-		struct cached *cached = &descriptors->slots[slot];
+		struct cached_descriptor *cached = &descriptors->slots[slot];
 
 		if (cached->loans > 0)
 			continue;
 		if (cached->node)
 			descriptor_drop(overlay, cached->node);
 		descriptor_drop(overlay, node);
-		*cached = (struct cached){ .node = node, .fd = loan->fd, .use = use };
+		*cached = (struct cached_descriptor){ .node = node, .fd = loan->fd, .use = use };
 		node->descriptor = (uint16_t)(slot + 1);
 		lend(overlay, node, loan);
 		chore_later(overlay, CHORE_AGE_DESCRIPTORS);
@@ -226,7 +226,7 @@ int descriptor_open(struct overlay *overlay, const struct node *node, enum host_
 void loan_end(struct loan *loan)
 {
 	if (loan->slot >= 0) {
-		struct cached *cached = &loan->overlay->descriptors->slots[loan->slot];
+		struct cached_descriptor *cached = &loan->overlay->descriptors->slots[loan->slot];
 
 		if (--cached->loans == 0 && !cached->node)
 			close_fd_at(&cached->fd);

@@ -4,7 +4,7 @@
 
 #include "overlay/tree/ino.h"
 
-#define BLOCK_BYTES 4096
+#define STAT_BLOCK_BYTES 4096
 
 static bool is_other_name(const struct node *node, const struct host_file *file)
 {
@@ -112,8 +112,8 @@ static void fill_size(const struct node *node, struct stat *st)
 		st->st_size = (off_t)node->seen.version.size;
 		st->st_blocks = (blkcnt_t)node->seen.blocks;
 	} else if (node->directory) {
-		st->st_size = BLOCK_BYTES;
-		st->st_blocks = BLOCK_BYTES / 512;
+		st->st_size = STAT_BLOCK_BYTES;
+		st->st_blocks = STAT_BLOCK_BYTES / 512;
 	} else {
 		st->st_size = (off_t)body_size(node->record->body);
 		st->st_blocks = (blkcnt_t)body_blocks(node->record->body);
@@ -132,7 +132,7 @@ void node_stat(const struct overlay *overlay, const struct node *node, struct st
 		.st_nlink = node_links(overlay, node),
 		.st_uid = overlay->config.uid,
 		.st_gid = overlay->config.gid,
-		.st_blksize = BLOCK_BYTES,
+		.st_blksize = STAT_BLOCK_BYTES,
 		.st_atim = timespec_from_ns(own_times ? record->atime_ns : node->seen.atime_ns),
 		.st_mtim = timespec_from_ns(own_times ? record->mtime_ns : host->mtime_ns),
 		.st_ctim = timespec_from_ns(MAX(host->ctime_ns, record ? record->ctime_ns : 0)),

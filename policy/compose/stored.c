@@ -45,7 +45,7 @@ static const char *const sources[SOURCE_COUNT] = {
 	[SOURCE_FLAG] = "flag",
 };
 
-enum extent {
+enum stored_extent {
 	WITHOUT_DERIVED,
 	WITH_DERIVED
 };
@@ -67,7 +67,7 @@ static int save_setting(const struct setting *setting, struct buffer *text)
 	return line_add(text, fields, FIELDS);
 }
 
-static int save(const struct settings *list, enum extent extent, struct buffer *text,
+static int save(const struct settings *list, enum stored_extent extent, struct buffer *text,
 		struct error *err)
 {
 	const size_t start = text->size;

@@ -134,7 +134,7 @@ static bool is_token_in_url(const char *url, const char *part, size_t length)
 		(length == 40 || length == 64) && strspn(part, "0123456789abcdef") == length;
 
 	for (size_t i = 0; i < ARRAY_SIZE(hosts); i++)
-		if (ends_with(url, (size_t)(part - url), hosts[i]) && length >= 12 &&
+		if (ends_in_word(url, (size_t)(part - url), hosts[i]) && length >= 12 &&
 		    part[length] == '/')
 			return true;
 	return secret_is_token(part, length) || (!is_digest && secret_looks_random(part, length));

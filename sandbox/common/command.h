@@ -26,6 +26,6 @@ struct command_result {
 	bool started;
 	int status;	  /* what `run` exits with */
 	int signal;	  /* that killed it, or 0 */
-	bool cut_off;	  /* ended from outside: by sandbox_kill(), or with the session */
+	bool cut_off;	  /* ended from outside: by sandbox_kill_all(), or with the session */
 	bool interrupted; /* died of Ctrl-C at the caller's terminal */
 };

@@ -7,7 +7,7 @@
 #include "base/rights.h"
 #include "base/scope.h"
 
-#define HEADER_BYTES offsetof(struct packet, text)
+#define PACKET_HEADER_BYTES offsetof(struct packet, text)
 
 void packet_close(struct packet *packet)
 {
@@ -29,7 +29,7 @@ int packet_pair(int *ret_one, int *ret_other)
 static int transmit(int fd, const struct packet *packet, size_t text_size, const int *fds,
 		    size_t fd_count)
 {
-	ssize_t n = rights_send(fd, packet, HEADER_BYTES + text_size, fds, fd_count);
+	ssize_t n = rights_send(fd, packet, PACKET_HEADER_BYTES + text_size, fds, fd_count);
 
 	if (n == -ECONNRESET)
 		return -EPIPE;
@@ -66,13 +66,14 @@ int packet_receive(int fd, int flags, struct packet *packet)
 
 	/* A peer that left with packets unread is reported once, ahead of its last words. */
 	do
-		n = rights_receive(fd, packet, HEADER_BYTES + sizeof(packet->text), packet->fds,
-				   PACKET_FDS_MAX, flags);
+		n = rights_receive(fd, packet, PACKET_HEADER_BYTES + sizeof(packet->text),
+				   packet->fds, PACKET_FDS_MAX, flags);
 	while (n == -ECONNRESET);
 
 	if (n <= 0)
 		return n == 0 ? -EPIPE : (int)n;
-	if ((size_t)n <= HEADER_BYTES || packet->text[(size_t)n - HEADER_BYTES - 1] != '\0')
+	if ((size_t)n <= PACKET_HEADER_BYTES ||
+	    packet->text[(size_t)n - PACKET_HEADER_BYTES - 1] != '\0')
 		return -EBADMSG;
 	return 0;
 }

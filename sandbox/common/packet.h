@@ -27,7 +27,6 @@ enum packet_type {
 	PACKET_BIND,   /* text: a path; a detached mount */
 	PACKET_UNBIND, /* text: a path */
 	PACKET_SPAWN,  /* id; the channel */
-	PACKET_KILL,   /* id */
 	PACKET_RESET,  /* value: whether it has a network of its own */
 	PACKET_KILL_ALL,
 

@@ -125,7 +125,7 @@ int binds_attach(struct binds *binds, int mount_fd, const char *path, struct err
 }
 
 /* The mounts that one call removes, each after the one that it is mounted on. */
-struct removal {
+struct bind_removal {
 	struct mountinfo mounts;
 	struct doomed *items;
 	size_t count, capacity;
@@ -137,7 +137,7 @@ struct doomed {
 	bool sealed; /* made read-only by this call */
 };
 
-static void removal_free(struct removal *removal)
+static void removal_free(struct bind_removal *removal)
 {
 	for (size_t i = 0; i < removal->count; i++)
 		close_fd_at(&removal->items[i].fd);
@@ -145,7 +145,7 @@ static void removal_free(struct removal *removal)
 	mountinfo_free(&removal->mounts);
 }
 
-static int removal_add(struct removal *removal, const struct mount_entry *mount)
+static int removal_add(struct bind_removal *removal, const struct mount_entry *mount)
 {
 	uint64_t found_id = 0;
 
@@ -162,7 +162,7 @@ static int removal_add(struct removal *removal, const struct mount_entry *mount)
 	return 0;
 }
 
-static int removal_add_tree(struct removal *removal, const struct mount_entry *top)
+static int removal_add_tree(struct bind_removal *removal, const struct mount_entry *top)
 {
 	size_t next = removal->count;
 	int r = removal_add(removal, top);
@@ -174,7 +174,7 @@ static int removal_add_tree(struct removal *removal, const struct mount_entry *t
 	return r;
 }
 
-static int removal_plan(struct removal *removal, const struct binds *binds, const char *path)
+static int removal_plan(struct bind_removal *removal, const struct binds *binds, const char *path)
 {
 	int r = mountinfo_load(&removal->mounts);
 
@@ -189,7 +189,7 @@ static int removal_plan(struct removal *removal, const struct binds *binds, cons
 }
 
 /* The kernel refuses with EBUSY while a file is open, or mapped, for writing. */
-static int seal(struct removal *removal)
+static int seal(struct bind_removal *removal)
 {
 	struct mount_attr change = { .attr_set = MOUNT_ATTR_RDONLY };
 
@@ -206,7 +206,7 @@ static int seal(struct removal *removal)
 	return 0;
 }
 
-static void unseal(const struct removal *removal)
+static void unseal(const struct bind_removal *removal)
 {
 	struct mount_attr change = { .attr_clr = MOUNT_ATTR_RDONLY };
 
@@ -216,7 +216,7 @@ static void unseal(const struct removal *removal)
 					    sizeof(change));
 }
 
-static int check_holders(const struct removal *removal, int sealing, struct error *err)
+static int check_holders(const struct bind_removal *removal, int sealing, struct error *err)
 {
 	scoped_free struct granted_mount *granted = calloc(removal->count + 1, sizeof(*granted));
 	scoped_buffer names = { 0 };
@@ -238,7 +238,7 @@ static int check_holders(const struct removal *removal, int sealing, struct erro
 }
 
 /* Detaching a mount takes along those beneath it, which then answer EINVAL. */
-static int detach(const struct removal *removal, struct error *err)
+static int detach(const struct bind_removal *removal, struct error *err)
 {
 	scoped_mountinfo left = { 0 };
 
@@ -261,7 +261,7 @@ static int detach(const struct removal *removal, struct error *err)
 /* Sealing comes first: from then on, any copy that a command makes of a mount is read-only too. */
 int binds_detach(struct binds *binds, const char *path, struct error *err)
 {
-	scoped(removal_free) struct removal removal = { 0 };
+	scoped(removal_free) struct bind_removal removal = { 0 };
 
 	int r = removal_plan(&removal, binds, path);
 	if (r < 0)

@@ -13,7 +13,7 @@
 
 #define TTY_GID 5
 
-struct rule {
+struct filter_rule {
 	int syscall;
 	int code;		       /* the errno that the call gets; 0 to report success */
 	struct scmp_arg_cmp condition; /* zeroed for every call */
@@ -29,7 +29,7 @@ struct rule {
 		index, SCMP_CMP_NE, 0, 0 \
 	}
 
-static const struct rule refusals[] = {
+static const struct filter_rule refusals[] = {
 	/* Typing into a terminal, and pasting a console's selection. */
 	{ SCMP_SYS(ioctl), EPERM, INT_IS(1, TIOCSTI) },
 	{ SCMP_SYS(ioctl), EPERM, INT_IS(1, TIOCLINUX) },
@@ -66,7 +66,7 @@ static const struct rule refusals[] = {
  * Only id 0 is mapped, and it owns every file, so a call that names another has nothing to do. That
  * holds for -1 too, which leaves an id as it is.
  */
-static const struct rule pretences[] = {
+static const struct filter_rule pretences[] = {
 	{ SCMP_SYS(chown), 0, NOT_ROOT(1) },
 	{ SCMP_SYS(chown), 0, NOT_ROOT(2) },
 	{ SCMP_SYS(lchown), 0, NOT_ROOT(1) },
@@ -100,7 +100,7 @@ static const struct rule pretences[] = {
  * The group of terminals is not mapped, so nothing can be given to it. sshd goes on after that
  * failure only if it is EROFS.
  */
-static const struct rule terminal_refusals[] = {
+static const struct filter_rule terminal_refusals[] = {
 	{ SCMP_SYS(chown), EROFS, INT_IS(2, TTY_GID) },
 	{ SCMP_SYS(fchownat), EROFS, INT_IS(3, TTY_GID) },
 };
@@ -129,11 +129,11 @@ static int add_abis(scmp_filter_ctx filter)
 	return r;
 }
 
-static int add_rules(scmp_filter_ctx filter, const struct rule *rules, size_t count)
+static int add_rules(scmp_filter_ctx filter, const struct filter_rule *rules, size_t count)
 {
 	int r = 0;
 
-	for (const struct rule *rule = rules; r == 0 && rule < rules + count; rule++)
+	for (const struct filter_rule *rule = rules; r == 0 && rule < rules + count; rule++)
 		r = seccomp_rule_add_array(filter, SCMP_ACT_ERRNO((unsigned)rule->code),
 					   rule->syscall, rule->condition.op != 0,
 					   &rule->condition);

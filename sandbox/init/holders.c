@@ -15,11 +15,11 @@
 #include "base/kernel.h"
 #include "base/text.h"
 
-#define NAMED_MAX 10
+#define HOLDERS_NAMED_MAX 10
 #define NESTED "in a nested sandbox"
 #define WRITING "writing there"
 
-struct search {
+struct holder_search {
 	const struct mountinfo *all;
 	const struct granted_mount *granted;
 	size_t count;
@@ -34,7 +34,8 @@ static bool read_link(int dir_fd, const char *name, char *text, size_t size)
 	return n >= 0;
 }
 
-static const struct granted_mount *find_granted(const struct search *search, uint64_t mount_id)
+static const struct granted_mount *find_granted(const struct holder_search *search,
+						uint64_t mount_id)
 {
 	for (size_t i = 0; i < search->count; i++)
 		if (search->granted[i].mount->id == mount_id)
@@ -52,7 +53,7 @@ static bool is_open_for_writing(int task_fd, const char *link)
 }
 
 /* `link` is "cwd", "root" or "fd/N". Says how that holds the mounts, or gives NULL. */
-static const char *judge_file(const struct search *search, int task_fd, const char *link)
+static const char *judge_file(const struct holder_search *search, int task_fd, const char *link)
 {
 	scoped_fd fd = openat(task_fd, link, O_PATH | O_CLOEXEC);
 	struct statvfs fs;
@@ -73,7 +74,8 @@ static const char *judge_file(const struct search *search, int task_fd, const ch
 	return "with a file from a nested sandbox";
 }
 
-static const char *judge_descriptor(const struct search *search, int task_fd, const char *number)
+static const char *judge_descriptor(const struct holder_search *search, int task_fd,
+				    const char *number)
 {
 	char path[sizeof("fdinfo/") + NAME_MAX], target[sizeof(search->own_namespace)];
 
@@ -92,7 +94,7 @@ static const char *judge_descriptor(const struct search *search, int task_fd, co
 							      : NULL;
 }
 
-static const char *judge_task(const struct search *search, int task_fd)
+static const char *judge_task(const struct holder_search *search, int task_fd)
 {
 	char namespace[sizeof(search->own_namespace)];
 
@@ -111,7 +113,7 @@ static const char *judge_task(const struct search *search, int task_fd)
 }
 
 /* "START-END rw-s OFFSET MAJOR:MINOR INODE PATH" */
-static bool maps_granted_file(const struct search *search, const char *line)
+static bool maps_granted_file(const struct holder_search *search, const char *line)
 {
 	const char *permissions = strchr(line, ' '), *path = strchr(line, '/');
 
@@ -126,7 +128,7 @@ static bool maps_granted_file(const struct search *search, const char *line)
 	return false;
 }
 
-static const char *judge_mappings(const struct search *search, int process_fd)
+static const char *judge_mappings(const struct holder_search *search, int process_fd)
 {
 	scoped_fd fd = openat(process_fd, "maps", O_RDONLY | O_CLOEXEC);
 	scoped_file *maps = fd < 0 ? NULL : fdopen(fd, "r");
@@ -143,7 +145,7 @@ static const char *judge_mappings(const struct search *search, int process_fd)
 }
 
 /* Each thread can have a namespace and descriptors of its own. */
-static const char *judge_process(const struct search *search, int process_fd)
+static const char *judge_process(const struct holder_search *search, int process_fd)
 {
 	scoped_dir *tasks = kernel_list(process_fd, "task");
 	const char *how = NULL;
@@ -168,7 +170,7 @@ static int add_name(struct buffer *names, int process_fd, const char *pid, const
 int holders_name(const struct mountinfo *all, const struct granted_mount *granted, size_t count,
 		 struct buffer *names)
 {
-	struct search search = { all, granted, count };
+	struct holder_search search = { all, granted, count };
 	scoped_dir *processes = kernel_list(AT_FDCWD, "/proc");
 	unsigned named = 0;
 
@@ -182,7 +184,7 @@ int holders_name(const struct mountinfo *all, const struct granted_mount *grante
 					  ? NULL
 					  : judge_process(&search, process_fd);
 
-		if (how && named++ == NAMED_MAX)
+		if (how && named++ == HOLDERS_NAMED_MAX)
 			return buffer_add_string(names, " and others");
 		if (how && add_name(names, process_fd, pid, how) < 0)
 			return -ENOMEM;

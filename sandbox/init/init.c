@@ -37,8 +37,7 @@ struct init {
 	struct jobs jobs;
 	struct binds binds;
 	int signal_fd;
-	bool awaiting; /* the present request is answered once this job has ended: */
-	uint64_t awaited_id;
+	bool awaiting; /* the present request is answered once every job has ended */
 };
 
 static int take_signals(struct init *init, struct error *err)
@@ -155,15 +154,9 @@ static int handle(struct init *init, struct packet *request, struct error *err)
 		return terminate(init, request, err);
 	case PACKET_RESET:
 		return reset_sandbox(init->jobs.proc_fd, request->value, err);
-	case PACKET_KILL:
-		jobs_kill(&init->jobs, request->id);
-		init->awaiting = true;
-		init->awaited_id = request->id;
-		return 0;
 	case PACKET_KILL_ALL:
 		(void)kill(-1, SIGKILL);
 		init->awaiting = true;
-		init->awaited_id = JOB_ANY;
 		return 0;
 	default:
 		return error_set(err, EBADMSG, "init has no request %u", request->type);
@@ -185,7 +178,7 @@ static int serve_request(struct init *init)
 
 static int answer_if_ended(struct init *init)
 {
-	if (!init->awaiting || jobs_has(&init->jobs, init->awaited_id))
+	if (!init->awaiting || jobs_has(&init->jobs, JOB_ANY))
 		return 0;
 	init->awaiting = false;
 	return packet_send(INIT_CONTROL_FD, (struct outgoing){ PACKET_DONE });

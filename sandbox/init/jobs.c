@@ -32,14 +32,6 @@ static struct job *find_pid(const struct jobs *jobs, pid_t pid)
 	return NULL;
 }
 
-static struct job *find_id(const struct jobs *jobs, uint64_t id)
-{
-	for (size_t i = 0; i < jobs->count; i++)
-		if (jobs->items[i].id == id)
-			return &jobs->items[i];
-	return NULL;
-}
-
 pid_t jobs_fork(struct jobs *jobs, uint64_t id, int *channel_fd)
 {
 	if (array_reserve(jobs->items, jobs->capacity, jobs->count + 1) < 0)
@@ -183,14 +175,6 @@ int jobs_terminate(struct jobs *jobs, uint64_t id, int grace_ms, int gone_fd)
 			return r;
 	}
 	return 0;
-}
-
-void jobs_kill(struct jobs *jobs, uint64_t id)
-{
-	const struct job *job = find_id(jobs, id);
-
-	if (job && job->pid > 0)
-		(void)kill(job->pid, SIGKILL);
 }
 
 bool jobs_are_ending(const struct jobs *jobs)

@@ -40,7 +40,5 @@ bool jobs_are_ending(const struct jobs *jobs);
 /* See sandbox_terminate(). Takes JOB_ANY. Copies of `gone_fd` stay open until the end. */
 int jobs_terminate(struct jobs *jobs, uint64_t id, int grace_ms, int gone_fd);
 
-void jobs_kill(struct jobs *jobs, uint64_t id);
-
 /* Whether the job, or any process that it may have started, is left. Takes JOB_ANY. */
 bool jobs_has(const struct jobs *jobs, uint64_t id);

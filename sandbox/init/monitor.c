@@ -12,7 +12,7 @@
 #include "sandbox/common/packet.h"
 #include "sandbox/init/execute.h"
 
-enum verdict {
+enum monitor_verdict {
 	CARRY_ON = -1,
 	NOTHING_LEFT = EXIT_SUCCESS,
 	KILL_THE_REST = EXIT_FAILURE,
@@ -167,7 +167,7 @@ static void move_to_foreground(const struct monitor *m)
 		(void)tcsetpgrp(m->terminal_fd, m->command);
 }
 
-static enum verdict serve_client(struct monitor *m)
+static enum monitor_verdict serve_client(struct monitor *m)
 {
 	scoped_packet(packet);
 
@@ -192,7 +192,7 @@ static bool was_told_to_end(const struct monitor *m, int status)
 	       (WIFSIGNALED(status) && sigismember(&m->passed_on, WTERMSIG(status)) == 1);
 }
 
-static enum verdict report_exit(struct monitor *m, int status)
+static enum monitor_verdict report_exit(struct monitor *m, int status)
 {
 	const struct outgoing exited = { PACKET_EXITED, status, m->id };
 
@@ -211,7 +211,7 @@ static enum verdict report_exit(struct monitor *m, int status)
 	return CARRY_ON;
 }
 
-static enum verdict reap(struct monitor *m)
+static enum monitor_verdict reap(struct monitor *m)
 {
 	struct signalfd_siginfo info;
 	pid_t pid;
@@ -233,7 +233,7 @@ static enum verdict reap(struct monitor *m)
 	return pid < 0 ? NOTHING_LEFT : CARRY_ON;
 }
 
-static enum verdict step(struct monitor *m)
+static enum monitor_verdict step(struct monitor *m)
 {
 	struct pollfd watched[] = { { m->report_fd, POLLIN },
 				    { m->channel_fd, POLLIN },
@@ -253,7 +253,7 @@ int monitor_run(uint64_t id, int channel_fd, int exits_fd, int signal_fd)
 		id, channel_fd, exits_fd, signal_fd, .terminal_fd = -1, .report_fd = -1
 	};
 	struct error err = { 0 };
-	enum verdict verdict = CARRY_ON;
+	enum monitor_verdict verdict = CARRY_ON;
 
 	(void)prctl(PR_SET_NAME, "scratchfs-job");
 	sigemptyset(&m.passed_on);

@@ -18,7 +18,7 @@
 /* Requests are served in turn, so one walker would fall behind the 20 threads of `git status`. */
 #define HELPERS_MAX 31
 
-struct walk {
+struct warming_walk {
 	dev_t device;
 	int pace_fd;
 
@@ -36,7 +36,7 @@ struct walk {
 static void *run_walker(void *context);
 
 /* Time spent waiting is not taken from the budget. */
-static bool await_turn(struct walk *walk)
+static bool await_turn(struct warming_walk *walk)
 {
 	const int64_t left_ns = walk->deadline_ns - clock_ns(CLOCK_MONOTONIC);
 	char byte = 0;
@@ -56,7 +56,7 @@ static bool is_worth_entering(const struct dirent *entry)
 }
 
 /* With the lock held. Threads are added only while all are busy. */
-static void call_walker(struct walk *walk)
+static void call_walker(struct warming_walk *walk)
 {
 	if (walk->listing <= walk->helper_count)
 		pthread_cond_signal(&walk->news);
@@ -66,7 +66,7 @@ static void call_walker(struct walk *walk)
 }
 
 /* False once the budget is spent. */
-static bool take_in(struct walk *walk, const char *dir_path, const struct dirent *entry)
+static bool take_in(struct warming_walk *walk, const char *dir_path, const struct dirent *entry)
 {
 	scoped_buffer path = { 0 };
 	scoped_lock(&walk->lock);
@@ -83,7 +83,7 @@ static bool take_in(struct walk *walk, const char *dir_path, const struct dirent
  * The daemon answers a listing with each entry's attributes, so listing is all it takes. Granted
  * directories are left out, since the daemon does not serve them.
  */
-static void list(struct walk *walk, const char *path)
+static void list(struct warming_walk *walk, const char *path)
 {
 	scoped_fd fd = path_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0);
 	scoped_dir *dir = take_fd_as_dir(&fd);
@@ -99,7 +99,7 @@ static void list(struct walk *walk, const char *path)
 
 static void *run_walker(void *context)
 {
-	struct walk *walk = context;
+	struct warming_walk *walk = context;
 	scoped_lock(&walk->lock);
 
 	while (!walk->spent && (walk->waiting.count > 0 || walk->listing > 0)) {
@@ -121,7 +121,7 @@ static void *run_walker(void *context)
 
 void warm_tree(const char *path, int pace_fd)
 {
-	struct walk walk = {
+	struct warming_walk walk = {
 		.pace_fd = pace_fd,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.news = PTHREAD_COND_INITIALIZER,

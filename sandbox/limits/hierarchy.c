@@ -14,7 +14,7 @@
 #define GROUP_PREFIX "scratchfs"
 
 /* Commands can make groups beneath their leaf; deeper ones than this are left behind. */
-#define DEPTH_MAX 64
+#define CGROUP_DEPTH_MAX 64
 
 struct group_name {
 	char text[64];
@@ -120,10 +120,10 @@ static struct group_name own_name(void)
 	return name;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): DEPTH_MAX bounds it. */
+/* NOLINTNEXTLINE(misc-no-recursion): CGROUP_DEPTH_MAX bounds it. */
 static void remove_tree(int parent_fd, const char *name, unsigned depth)
 {
-	scoped_dir *dir = depth < DEPTH_MAX ? kernel_list(parent_fd, name) : NULL;
+	scoped_dir *dir = depth < CGROUP_DEPTH_MAX ? kernel_list(parent_fd, name) : NULL;
 
 	for (const struct dirent *entry; dir && (entry = readdir(dir));)
 		if (entry->d_type == DT_DIR && path_is_name(entry->d_name))

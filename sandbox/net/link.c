@@ -48,17 +48,20 @@ static int join(int session_fd, int gateway_fd)
 	int r = netlink_add_veth(session_fd,
 				 &(struct netlink_veth){ LINK_NAME, LINK_SESSION_INDEX,
 							 LINK_GATEWAY_INDEX, namespace_fd });
-	if (r == 0)
-		r = netlink_set_up(gateway_fd, LOOPBACK_INDEX);
-	if (r == 0)
-		r = netlink_set_up(gateway_fd, LINK_GATEWAY_INDEX);
-	if (r == 0)
-		r = netlink_set_up(session_fd, LINK_SESSION_INDEX);
-	if (r == 0) {
-		wait_for_carrier(gateway_fd);
-		wait_for_carrier(session_fd);
-	}
-	return r;
+	if (r < 0)
+		return r;
+	r = netlink_set_up(gateway_fd, LOOPBACK_INDEX);
+	if (r < 0)
+		return r;
+	r = netlink_set_up(gateway_fd, LINK_GATEWAY_INDEX);
+	if (r < 0)
+		return r;
+	r = netlink_set_up(session_fd, LINK_SESSION_INDEX);
+	if (r < 0)
+		return r;
+	wait_for_carrier(gateway_fd);
+	wait_for_carrier(session_fd);
+	return 0;
 }
 
 /* The built-in rule consults the local table before all others, so it has to move to the end. */
@@ -89,13 +92,15 @@ static int route_family(int session_fd, int gateway_fd, const struct net_address
 					   gateway, LINK_SESSION_INDEX, CONGESTION };
 
 	int r = add_gateway_rules(gateway_fd, family);
-	if (r == 0)
-		r = netlink_add_route(gateway_fd, &all_is_local);
-	if (r == 0)
-		r = netlink_add_route(gateway_fd, &back);
-	if (r == 0)
-		r = netlink_add_route(session_fd, &out);
-	return r;
+	if (r < 0)
+		return r;
+	r = netlink_add_route(gateway_fd, &all_is_local);
+	if (r < 0)
+		return r;
+	r = netlink_add_route(gateway_fd, &back);
+	if (r < 0)
+		return r;
+	return netlink_add_route(session_fd, &out);
 }
 
 int link_create(int session_fd, int gateway_fd, struct error *err)

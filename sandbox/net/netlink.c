@@ -14,15 +14,16 @@ enum {
 };
 
 /* Room for any request here, and for an error that quotes it. */
-union message {
+union netlink_message {
 	struct nlmsghdr header;
 	char bytes[1024];
 };
 
 /* Returns the zeroed header of the request's own type. */
-static void *begin(union message *message, uint16_t type, uint16_t flags, size_t header_size)
+static void *begin(union netlink_message *message, uint16_t type, uint16_t flags,
+		   size_t header_size)
 {
-	*message = (union message){ .bytes = { 0 } };
+	*message = (union netlink_message){ .bytes = { 0 } };
 
 	struct nlmsghdr *header = mnl_nlmsg_put_header(message);
 	header->nlmsg_type = type;
@@ -31,7 +32,7 @@ static void *begin(union message *message, uint16_t type, uint16_t flags, size_t
 }
 
 /* The kernel has answered by the time that send() returns. */
-static int submit(int fd, union message *message)
+static int submit(int fd, union netlink_message *message)
 {
 	if (send(fd, message, message->header.nlmsg_len, 0) < 0)
 		return negative_errno();
@@ -42,7 +43,8 @@ static int submit(int fd, union message *message)
 	return 0;
 }
 
-static void put_address(union message *message, uint16_t type, const struct net_address *address)
+static void put_address(union netlink_message *message, uint16_t type,
+			const struct net_address *address)
 {
 	mnl_attr_put(&message->header, type, address_size(address), address_bytes(address));
 }
@@ -61,7 +63,7 @@ static void describe_veth_end(struct nlmsghdr *header, struct ifinfomsg *link, c
 
 int netlink_add_veth(int fd, const struct netlink_veth *veth)
 {
-	union message message;
+	union netlink_message message;
 	struct nlmsghdr *header = &message.header;
 	struct ifinfomsg *link = begin(&message, RTM_NEWLINK, NLM_F_CREATE, sizeof(*link));
 
@@ -83,7 +85,7 @@ int netlink_add_veth(int fd, const struct netlink_veth *veth)
 
 int netlink_set_up(int fd, int index)
 {
-	union message message;
+	union netlink_message message;
 	struct ifinfomsg *link = begin(&message, RTM_NEWLINK, 0, sizeof(*link));
 
 	link->ifi_index = index;
@@ -93,7 +95,7 @@ int netlink_set_up(int fd, int index)
 
 int netlink_add_address(int fd, int index, const struct net_address *address)
 {
-	union message message;
+	union netlink_message message;
 	struct ifaddrmsg *header = begin(&message, RTM_NEWADDR, NLM_F_CREATE, sizeof(*header));
 
 	header->ifa_family = (uint8_t)address_family(address);
@@ -106,7 +108,7 @@ int netlink_add_address(int fd, int index, const struct net_address *address)
 
 int netlink_add_route(int fd, const struct netlink_route *route)
 {
-	union message message;
+	union netlink_message message;
 	struct rtmsg *header = begin(&message, RTM_NEWROUTE, NLM_F_CREATE, sizeof(*header));
 
 	header->rtm_family = (uint8_t)route->family;
@@ -134,7 +136,7 @@ int netlink_add_route(int fd, const struct netlink_route *route)
 
 static int submit_rule(int fd, uint16_t type, uint16_t flags, const struct netlink_rule *rule)
 {
-	union message message;
+	union netlink_message message;
 	struct fib_rule_hdr *header = begin(&message, type, flags, sizeof(*header));
 	struct fib_rule_port_range ports = { rule->port, rule->port };
 

@@ -7,7 +7,7 @@
 #include "base/base64.h"
 #include "sandbox/net/wait.h"
 
-#define SCHEME "http://"
+#define PROXY_SCHEME "http://"
 
 enum {
 	HTTP_PORT = 80,
@@ -67,8 +67,8 @@ static int parse_url(char *url, struct proxy *proxy)
 	struct error unused = { 0 }; /* its message could quote a password */
 	struct net_rule rule;
 
-	if (strncasecmp(url, SCHEME, strlen(SCHEME)) == 0)
-		url += strlen(SCHEME);
+	if (strncasecmp(url, PROXY_SCHEME, strlen(PROXY_SCHEME)) == 0)
+		url += strlen(PROXY_SCHEME);
 	else if (strstr(url, "://"))
 		return -EPROTONOSUPPORT;
 

@@ -108,7 +108,7 @@ static int recover_for_reader(struct session *session, struct error *err)
 		return error_result(err);
 
 	/* Damage is for the reader to find and report. */
-	int r = session_launch(session, &(struct launch){ DAEMON_WRITES }, err);
+	int r = session_launch(session, &(struct daemon_launch){ DAEMON_WRITES }, err);
 	return r == -EBADMSG ? try_lock(session, SESSION_READ, err) : r;
 }
 
@@ -123,7 +123,7 @@ static int try_once(struct session *session, const struct need *need, struct err
 		r = recover_for_reader(session, err);
 	if (r < 0 || !need->launches || session_has_daemon(session))
 		return r;
-	return session_launch(session, &(struct launch){ .role = need->role }, err);
+	return session_launch(session, &(struct daemon_launch){ .role = need->role }, err);
 }
 
 /* `marker` is the daemon that had the lock just before the try that gave `result`, or 0. */
@@ -172,7 +172,7 @@ static int attach_again(struct session *session, const struct need *need, struct
 				 session->name);
 	if (!need->launches || session_has_daemon(session))
 		return 0;
-	return session_launch(session, &(struct launch){ .role = need->role }, err);
+	return session_launch(session, &(struct daemon_launch){ .role = need->role }, err);
 }
 
 static int attach(struct session *session, struct need need, struct error *err)

@@ -9,7 +9,7 @@
 #include "base/process.h"
 #include "session/control/socket.h"
 
-struct connection {
+struct daemon_connection {
 	const struct session *session;
 	int fd;
 	pid_t pid;
@@ -23,7 +23,7 @@ int call_fail_suspended(const struct session *session, pid_t pid, struct error *
 			 session->name, pid);
 }
 
-static int await_reply(const struct connection *to, struct error *err)
+static int await_reply(const struct daemon_connection *to, struct error *err)
 {
 	struct pollfd reply = { to->fd, POLLIN };
 
@@ -39,7 +39,7 @@ static int await_reply(const struct connection *to, struct error *err)
 			 to->session->name, to->pid);
 }
 
-static int call(const struct connection *to, const char *name, struct message *request,
+static int call(const struct daemon_connection *to, const char *name, struct message *request,
 		struct message *reply, struct error *err)
 {
 	scoped_message no_request = { 0 };
@@ -64,8 +64,8 @@ static int call(const struct connection *to, const char *name, struct message *r
 int session_call(struct session *session, const char *name, struct message *request,
 		 struct message *reply, struct error *err)
 {
-	const struct connection to = { session, session->control_fd, session->daemon.pid,
-				       UINT_MAX };
+	const struct daemon_connection to = { session, session->control_fd, session->daemon.pid,
+					      UINT_MAX };
 
 	if (!session_has_daemon(session))
 		return error_set(err, ENOTCONN, "session '%s' is not running", session->name);
@@ -98,8 +98,8 @@ int call_greet(const struct session *session, int *ret_fd, struct session_state 
 	if (control_connect(session->dir_fd, &fd, &pid, err) < 0)
 		return error_result(err);
 
-	int r = call(&(struct connection){ session, fd, pid, GREETING_PATIENCE_S }, "state", NULL,
-		     &reply, err);
+	int r = call(&(struct daemon_connection){ session, fd, pid, GREETING_PATIENCE_S }, "state",
+		     NULL, &reply, err);
 	if (r == -EPROTONOSUPPORT)
 		return error_wrap(err, "reach process %d of session '%s'", pid, session->name);
 	if (r < 0)

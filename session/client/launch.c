@@ -7,7 +7,7 @@
 #include "session/state/files.h"
 
 /* Forks twice, so that a caller that lives long is left with no child to reap. */
-static int fork_daemon(struct session *session, const struct launch *launch, int *ret_fd,
+static int fork_daemon(struct session *session, const struct daemon_launch *launch, int *ret_fd,
 		       struct error *err)
 {
 	int ends[2];
@@ -44,7 +44,7 @@ static void abandon_draft(const struct session *session)
 		(void)session_delete(session, &ignored);
 }
 
-int session_launch(struct session *session, const struct launch *launch, struct error *err)
+int session_launch(struct session *session, const struct daemon_launch *launch, struct error *err)
 {
 	scoped_message ready = { 0 };
 	scoped_fd fd = -1;

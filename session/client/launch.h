@@ -9,4 +9,4 @@
  * connection in place of the lock. After a failure the caller has neither, and a draft is gone:
  * -EEXIST if its name was taken. For DAEMON_RUNS the process must have one thread.
  */
-int session_launch(struct session *session, const struct launch *launch, struct error *err);
+int session_launch(struct session *session, const struct daemon_launch *launch, struct error *err);

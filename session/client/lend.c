@@ -66,7 +66,8 @@ static int replace_in(char **word, const char *value, const char *placeholder)
 }
 
 /* Leaves the arguments alone if the command is given the value anyway. */
-static int hide_in_arguments(struct loan *loan, const struct net_secret *secret, const char *value)
+static int hide_in_arguments(struct lent_secrets *loan, const struct net_secret *secret,
+			     const char *value)
 {
 	char **variable = find_variable(&loan->variables, secret->name);
 
@@ -141,8 +142,8 @@ static bool was_asked_for(const struct policy *policy, const char *name)
 	return false;
 }
 
-static int lend_secrets(struct session *session, const struct policy *policy, struct loan *loan,
-			struct error *err)
+static int lend_secrets(struct session *session, const struct policy *policy,
+			struct lent_secrets *loan, struct error *err)
 {
 	const struct net_policy *net = &policy_terms(policy)->net;
 	scoped_message request = { 0 };
@@ -167,7 +168,7 @@ static int lend_secrets(struct session *session, const struct policy *policy, st
 	return 0;
 }
 
-static int lend_agent(struct session *session, struct loan *loan, struct error *err)
+static int lend_agent(struct session *session, struct lent_secrets *loan, struct error *err)
 {
 	scoped_free char *path = realpath(getenv(AGENT_VARIABLE) ?: "", NULL);
 	scoped_message request = { 0 };
@@ -179,7 +180,7 @@ static int lend_agent(struct session *session, struct loan *loan, struct error *
 	return session_call(session, "ssh-agent", &request, NULL, err);
 }
 
-int session_lend(struct session *session, const struct policy *policy, struct loan *loan,
+int session_lend(struct session *session, const struct policy *policy, struct lent_secrets *loan,
 		 struct error *err)
 {
 	const struct policy_terms *terms = policy_terms(policy);
@@ -189,7 +190,7 @@ int session_lend(struct session *session, const struct policy *policy, struct lo
 	return terms->ssh_agent ? lend_agent(session, loan, err) : 0;
 }
 
-static int apply_secret(struct loan *loan, const struct policy *policy,
+static int apply_secret(struct lent_secrets *loan, const struct policy *policy,
 			const struct net_secret *secret, struct error *err)
 {
 	scoped_buffer value = { 0 };
@@ -213,7 +214,7 @@ static int apply_trust(struct string_list *variables)
 	return 0;
 }
 
-int loan_apply(struct loan *loan, const struct policy *policy, struct command *command,
+int loan_apply(struct lent_secrets *loan, const struct policy *policy, struct command *command,
 	       struct error *err)
 {
 	const struct policy_terms *terms = policy_terms(policy);
@@ -238,7 +239,7 @@ int loan_apply(struct loan *loan, const struct policy *policy, struct command *c
 	return 0;
 }
 
-void loan_free(struct loan *loan)
+void lent_secrets_free(struct lent_secrets *loan)
 {
 	string_list_free(&loan->secrets);
 	string_list_free(&loan->unset);

@@ -15,21 +15,21 @@
 #define SECRET_BYTES_MAX (16 << 10)
 
 /* Start with a zeroed one. */
-struct loan {
+struct lent_secrets {
 	struct string_list secrets; /* the names of those that have a value */
 	struct string_list unset; /* the variables that the user counts on, and that lead nowhere */
 	struct string_list arguments, variables; /* of the latest command */
 };
 
 /* For a session that is attached to its running daemon. */
-int session_lend(struct session *session, const struct policy *policy, struct loan *loan,
+int session_lend(struct session *session, const struct policy *policy, struct lent_secrets *loan,
 		 struct error *err);
 
 /*
  * Gives a command the variables that lead to the keys; it then points into the loan. A value that
  * the caller's shell has put among its arguments becomes the placeholder.
  */
-int loan_apply(struct loan *loan, const struct policy *policy, struct command *command,
+int loan_apply(struct lent_secrets *loan, const struct policy *policy, struct command *command,
 	       struct error *err);
 
-void loan_free(struct loan *loan);
+void lent_secrets_free(struct lent_secrets *loan);

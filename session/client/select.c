@@ -11,7 +11,7 @@
 #include "session/client/counts.h"
 
 /* How many sessions a refusal names. */
-#define NAMED_MAX 10
+#define SESSIONS_NAMED_MAX 10
 
 bool session_is_inside(void)
 {
@@ -110,10 +110,10 @@ int session_list_describe(const struct session_list *list, struct buffer *text)
 {
 	int r = 0;
 
-	for (size_t i = 0; r == 0 && i < list->count && i < NAMED_MAX; i++)
+	for (size_t i = 0; r == 0 && i < list->count && i < SESSIONS_NAMED_MAX; i++)
 		r = buffer_printf(text, "%s%s", i ? ", " : "", list->items[i]->name);
-	if (r == 0 && list->count > NAMED_MAX)
-		r = buffer_printf(text, " and %zu more", list->count - NAMED_MAX);
+	if (r == 0 && list->count > SESSIONS_NAMED_MAX)
+		r = buffer_printf(text, " and %zu more", list->count - SESSIONS_NAMED_MAX);
 	return r;
 }
 

@@ -38,7 +38,8 @@ int session_suspend(struct session *session, struct suspension *suspension, stru
 static int start_again(struct session *session, const struct suspension *suspension,
 		       struct error *err)
 {
-	const struct launch launch = { DAEMON_RUNS, .remove_at_end = suspension->remove_at_end };
+	const struct daemon_launch launch = { DAEMON_RUNS,
+					      .remove_at_end = suspension->remove_at_end };
 
 	if (session->attachments == 0 && session_attach_to_run(session, err) < 0)
 		return error_result(err);

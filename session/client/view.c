@@ -144,14 +144,14 @@ int view_list(struct view *view, const char *path,
 	return 0;
 }
 
-struct resolution {
+struct view_lookup {
 	struct view *view;
 	struct error failure;
 };
 
 static int read_link(void *context, const char *path, struct buffer *target)
 {
-	struct resolution *resolution = context;
+	struct view_lookup *resolution = context;
 	scoped_message question = { 0 };
 	scoped_message reply = { 0 };
 	struct error err = { 0 };
@@ -168,7 +168,7 @@ static int read_link(void *context, const char *path, struct buffer *target)
 
 int view_resolve(struct view *view, const char *path, struct buffer *resolved, struct error *err)
 {
-	struct resolution resolution = { view };
+	struct view_lookup resolution = { view };
 
 	int r = resolve_with(&(struct link_reader){ read_link, &resolution }, path, resolved);
 	if (r == 0)

@@ -9,13 +9,13 @@
 #include "base/rights.h"
 #include "session/control/control.h"
 
-#define MAGIC "SFSC"
+#define CONTROL_MAGIC "SFSC"
 
 /* Memory is taken as the bytes arrive, not on the header's word. */
-#define CHUNK_BYTES ((size_t)1 << 20)
+#define RECEIVE_CHUNK_BYTES ((size_t)1 << 20)
 
 /* The same in every version. Numbers are little-endian. */
-struct header {
+struct message_header {
 	char magic[4];
 	uint8_t version[4], size[4];
 };
@@ -69,7 +69,7 @@ static int send_all(int socket_fd, const char *data, size_t size, const int *fds
 int message_send(int socket_fd, const struct message *message, struct error *err)
 {
 	const struct buffer *bytes = &message->fields.bytes;
-	struct header header;
+	struct message_header header;
 
 	if (message->fields.incomplete)
 		return error_set(err, ENOMEM, "out of memory or descriptors");
@@ -77,7 +77,7 @@ int message_send(int socket_fd, const struct message *message, struct error *err
 		return error_set(err, EMSGSIZE, "a control message may hold at most %zu bytes",
 				 MESSAGE_BYTES_MAX);
 
-	memcpy(header.magic, MAGIC, sizeof(header.magic));
+	memcpy(header.magic, CONTROL_MAGIC, sizeof(header.magic));
 	save_little_endian(header.version, CONTROL_VERSION, sizeof(header.version));
 	save_little_endian(header.size, bytes->size, sizeof(header.size));
 	int r = send_all(socket_fd, (const char *)&header, sizeof(header), message->fds,
@@ -96,7 +96,7 @@ static int receive_all(int socket_fd, void *data, size_t size, struct error *err
 	return 0;
 }
 
-static int receive_header(int socket_fd, struct header *header, struct message *message,
+static int receive_header(int socket_fd, struct message_header *header, struct message *message,
 			  struct error *err)
 {
 	ssize_t n = rights_receive(socket_fd, header, sizeof(*header), message->fds,
@@ -109,9 +109,9 @@ static int receive_header(int socket_fd, struct header *header, struct message *
 	return receive_all(socket_fd, (char *)header + n, sizeof(*header) - (size_t)n, err);
 }
 
-static int check_header(const struct header *header, struct error *err)
+static int check_header(const struct message_header *header, struct error *err)
 {
-	if (memcmp(header->magic, MAGIC, sizeof(header->magic)) != 0)
+	if (memcmp(header->magic, CONTROL_MAGIC, sizeof(header->magic)) != 0)
 		return error_set(err, EPROTO, "not a control message");
 	if (header_number(header->version) != CONTROL_VERSION) {
 		error_because(err, "daemon_version");
@@ -129,13 +129,13 @@ static int check_header(const struct header *header, struct error *err)
 int message_receive(int socket_fd, struct message *message, struct error *err)
 {
 	struct buffer *bytes = &message->fields.bytes;
-	struct header header;
+	struct message_header header;
 
 	if (receive_header(socket_fd, &header, message, err) < 0 || check_header(&header, err) < 0)
 		return error_result(err);
 
 	while (bytes->size < header_number(header.size)) {
-		size_t size = MIN(header_number(header.size) - bytes->size, CHUNK_BYTES);
+		size_t size = MIN(header_number(header.size) - bytes->size, RECEIVE_CHUNK_BYTES);
 		void *room = buffer_extend(bytes, size);
 
 		if (!room)

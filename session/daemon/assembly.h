@@ -11,8 +11,8 @@ struct assembly {
 };
 
 /*
- * `restore` is as in struct launch. The process must have one thread. After a failure too, call
- * the last two.
+ * `restore` is as in struct daemon_launch. The process must have one thread. After a failure too,
+ * call the last two.
  */
 int assembly_open(struct assembly *assembly, const char *restore, struct error *err);
 

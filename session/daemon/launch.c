@@ -90,7 +90,8 @@ static int leave_caller(const struct session *session, int client_fd, struct err
 	return r < 0 ? r : redirect_stdio(session, err);
 }
 
-_Noreturn void daemon_become(struct session *session, const struct launch *launch, int client_fd)
+_Noreturn void daemon_become(struct session *session, const struct daemon_launch *launch,
+			     int client_fd)
 {
 	struct error err = { 0 };
 

@@ -3,7 +3,7 @@
 
 #include "session/state/session.h"
 
-struct launch {
+struct daemon_launch {
 	enum daemon_role role;
 
 	/*
@@ -18,7 +18,8 @@ struct launch {
 };
 
 /* Takes the session with its lock, and tells `client_fd` its state, or why it failed. */
-_Noreturn void daemon_become(struct session *session, const struct launch *launch, int client_fd);
+_Noreturn void daemon_become(struct session *session, const struct daemon_launch *launch,
+			     int client_fd);
 
 /*
  * The daemon outlasts the command line that started it, which must not seem to be running still.

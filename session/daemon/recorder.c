@@ -40,7 +40,7 @@ struct writer {
 };
 
 /* A path that an origin has changed. Forgetting one costs a line of the timeline, or a step. */
-struct mark {
+struct changed_path {
 	uint64_t hash, ticket;
 };
 
@@ -66,7 +66,7 @@ struct recorder {
 
 	struct thread threads[32];
 	struct writer writers[32];
-	struct mark marks[2048];
+	struct changed_path marks[2048];
 };
 
 static bool is_in_doubt(const struct recorder *recorder)
@@ -132,11 +132,11 @@ static uint64_t mark(struct recorder *recorder, const struct origin *origin, con
 {
 	const uint64_t hash = XXH3_64bits_withSeed(
 		path, strlen(path), recorder->seed + (origin->start_ticks << 32 | origin->pid));
-	struct mark *slot = &recorder->marks[hash % ARRAY_SIZE(recorder->marks)];
+	struct changed_path *slot = &recorder->marks[hash % ARRAY_SIZE(recorder->marks)];
 	const uint64_t earlier = slot->hash == hash ? slot->ticket : 0;
 
 	if (ticket)
-		*slot = (struct mark){ hash, ticket };
+		*slot = (struct changed_path){ hash, ticket };
 	return earlier;
 }
 

@@ -273,7 +273,7 @@ static int open_for_clients(struct server *server, int client_fd, int *ret_signa
 	return 0;
 }
 
-int server_run(struct session *session, const struct launch *launch, int client_fd)
+int server_run(struct session *session, const struct daemon_launch *launch, int client_fd)
 {
 	/* Static, because the threads that served connections may still be on their way out. */
 	static struct server server;

@@ -65,7 +65,7 @@ struct client {
 
 struct server {
 	struct assembly assembly;
-	struct launch launch;
+	struct daemon_launch launch;
 	struct lingering linger;
 	int listen_fd;
 	int wake_fd;	    /* makes the main thread look again */
@@ -92,7 +92,7 @@ struct server {
 /* ---- server.c ---- */
 
 /* The daemon's whole life. It takes the attached session and `client_fd`. Returns a status. */
-int server_run(struct session *session, const struct launch *launch, int client_fd);
+int server_run(struct session *session, const struct daemon_launch *launch, int client_fd);
 
 /* With the lock held: closes the daemon if it is stopping, or nothing keeps it open. */
 void server_review(struct server *server);

@@ -15,16 +15,16 @@
 
 #define NEXT_POLICY_FILE POLICY_FILE ".next"
 
-struct place place_in(const char *dir, const struct session *session)
+struct session_place place_in(const char *dir, const struct session *session)
 {
-	struct place place;
+	struct session_place place;
 
 	(void)snprintf(place.text, sizeof(place.text), "%s/%s", dir,
 		       strcmp(dir, LIVE_DIR) == 0 ? session->name : session->id);
 	return place;
 }
 
-struct place place_of(const struct session *session)
+struct session_place place_of(const struct session *session)
 {
 	return place_in(session->discarded_ns ? DISCARDED_DIR : LIVE_DIR, session);
 }

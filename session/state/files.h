@@ -39,15 +39,15 @@ enum home_absence {
 int home_open(enum home_absence absence, int *ret_fd, struct error *err);
 
 /* A path relative to the store's directory. */
-struct place {
+struct session_place {
 	char text[sizeof(DISCARDED_DIR "/") + SESSION_NAME_MAX];
 };
 
 /* `dir` is one of the three above. */
-struct place place_in(const char *dir, const struct session *session);
+struct session_place place_in(const char *dir, const struct session *session);
 
 /* Where the handle believes its session to be. */
-struct place place_of(const struct session *session);
+struct session_place place_of(const struct session *session);
 
 /* -ENOENT if the session is not there any more. */
 int session_check_present(const struct session *session, struct error *err);

@@ -117,7 +117,6 @@ int home_open(enum home_absence absence, int *ret_fd, struct error *err)
 {
 	scoped_free char *path = home_path(err);
 	scoped_fd fd = -1;
-	int r = 0;
 
 	if (!path)
 		return error_result(err);
@@ -126,15 +125,14 @@ int home_open(enum home_absence absence, int *ret_fd, struct error *err)
 			*ret_fd = -1;
 			return 0;
 		}
-		r = make_with_parents(path, err);
+		if (make_with_parents(path, err) < 0)
+			return error_result(err);
 	}
-	if (r == 0)
-		r = open_private(path, &fd, err);
-	if (r == 0 && absence == HOME_CREATE)
-		r = make_shelves(fd, path, err);
-	if (r == 0)
-		*ret_fd = take_fd(&fd);
-	return r;
+	if (open_private(path, &fd, err) < 0 ||
+	    (absence == HOME_CREATE && make_shelves(fd, path, err) < 0))
+		return error_result(err);
+	*ret_fd = take_fd(&fd);
+	return 0;
 }
 
 int session_open_home(int *ret_fd, struct error *err)

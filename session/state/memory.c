@@ -137,7 +137,7 @@ int memory_remove(int dir_fd)
 
 static bool is_on_shelf(int home_fd, const char *shelf, const char *id)
 {
-	struct place place;
+	struct session_place place;
 
 	(void)snprintf(place.text, sizeof(place.text), "%s/%.*s", shelf, SESSION_ID_LENGTH, id);
 	return faccessat(home_fd, place.text, F_OK, 0) == 0 || errno != ENOENT;

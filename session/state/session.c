@@ -97,7 +97,7 @@ static int open_entry(int home_fd, enum session_shelf shelf, const char *entry,
 		      struct session **ret, struct error *err)
 {
 	scoped_session *session = session_new();
-	struct place place;
+	struct session_place place;
 	struct stat st;
 
 	if (!session)

@@ -10,7 +10,7 @@
 #include "policy/audit/audit.h"
 #include "policy/secrets/secret.h"
 
-#define DEPTH_MAX 64
+#define ANCESTORS_MAX 64
 #define WORDS_MAX 64
 #define INIT_PID 1
 
@@ -53,7 +53,7 @@ struct ancestor {
 	char program[sizeof((struct origin){ 0 }.program)];
 };
 
-struct command_line {
+struct process_words {
 	char text[4 * ORIGIN_COMMAND_BYTES_MAX];
 	char *words[WORDS_MAX + 1];
 };
@@ -83,7 +83,7 @@ static uint32_t process_of_thread(int proc_fd, uint32_t tid)
 	return at ? (uint32_t)strtoul(at + strlen(key), NULL, 10) : 0;
 }
 
-static void read_command_line(int proc_fd, uint32_t pid, struct command_line *line)
+static void read_command_line(int proc_fd, uint32_t pid, struct process_words *line)
 {
 	const ssize_t size = read_proc(proc_fd, pid, "cmdline", line->text, sizeof(line->text));
 	size_t count = 0;
@@ -191,7 +191,7 @@ static const char *unwrap(char *script)
 
 static void identify(int proc_fd, struct ancestor *process)
 {
-	struct command_line line;
+	struct process_words line;
 
 	read_command_line(proc_fd, process->stat.pid, &line);
 	process->role = process->stat.is_bare_fork ? ROLE_OTHER : role_of(line.words);
@@ -212,7 +212,7 @@ static int read_ancestors(int proc_fd, uint32_t tid, struct ancestor *chain)
 {
 	uint32_t pid = process_of_thread(proc_fd, tid);
 
-	for (int count = 0; count < DEPTH_MAX; count++) {
+	for (int count = 0; count < ANCESTORS_MAX; count++) {
 		chain[count] = (struct ancestor){ 0 };
 		if (!process_read_stat(proc_fd, pid, &chain[count].stat))
 			return -ESRCH;
@@ -221,7 +221,7 @@ static int read_ancestors(int proc_fd, uint32_t tid, struct ancestor *chain)
 		identify(proc_fd, &chain[count]);
 		pid = chain[count].stat.parent;
 	}
-	return DEPTH_MAX;
+	return ANCESTORS_MAX;
 }
 
 /* The process that stands for the command. An agent beneath a build tool is `npx claude`. */
@@ -297,7 +297,7 @@ static int find_label(const struct ancestor *chain, int origin)
 
 int origin_find(int proc_fd, uint32_t tid, const struct origin *shell, struct origin *ret)
 {
-	struct ancestor chain[DEPTH_MAX];
+	struct ancestor chain[ANCESTORS_MAX];
 
 	const int count = read_ancestors(proc_fd, tid, chain);
 	if (count <= 0)
@@ -333,7 +333,7 @@ bool origin_is_alive(int proc_fd, const struct origin *origin)
 int origin_describe(int proc_fd, const struct origin *origin, struct buffer *text)
 {
 	const size_t start = text->size;
-	struct command_line line;
+	struct process_words line;
 	bool is_inline;
 	int r;
 

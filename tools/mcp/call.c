@@ -12,7 +12,7 @@
 #include "tools/cli/output.h"
 
 #define HALF_BYTES (TOOL_OUTPUT_BYTES / 2)
-#define CHUNK_BYTES 65536
+#define CALL_CHUNK_BYTES 65536
 
 /* More than a pipe holds. In a started session, processes that were left may print for ever. */
 #define LAST_CHUNKS_MAX 32
@@ -80,7 +80,7 @@ static size_t place_of_byte(uint64_t offset)
 
 bool call_read(struct call *call)
 {
-	char chunk[CHUNK_BYTES];
+	char chunk[CALL_CHUNK_BYTES];
 
 	const ssize_t count =
 		call->output_fd < 0 ? -1 : read(call->output_fd, chunk, sizeof(chunk));

@@ -9,9 +9,9 @@
 #include "tools/cli/json.h"
 #include "tools/mcp/call.h"
 
-#define LINE_BYTES_MAX ((size_t)16 << 20)
+#define RPC_LINE_BYTES_MAX ((size_t)16 << 20)
 #define WAITING_MAX 64 /* with so many calls waiting, no more is read */
-#define CHUNK_BYTES 65536
+#define INPUT_CHUNK_BYTES 65536
 
 enum rpc_error {
 	RPC_PARSE = -32700,
@@ -194,7 +194,7 @@ static void end_line(struct mcp_server *server)
 
 static void read_input(struct mcp_server *server)
 {
-	char chunk[CHUNK_BYTES];
+	char chunk[INPUT_CHUNK_BYTES];
 
 	const ssize_t count = read(STDIN_FILENO, chunk, sizeof(chunk));
 	if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) {
@@ -205,7 +205,7 @@ static void read_input(struct mcp_server *server)
 		const char *end = memchr(chunk + at, '\n', (size_t)(count - at));
 		const size_t size = (size_t)((end ?: chunk + count) - (chunk + at));
 
-		if (server->line.size + size > LINE_BYTES_MAX ||
+		if (server->line.size + size > RPC_LINE_BYTES_MAX ||
 		    buffer_add(&server->line, chunk + at, size) < 0)
 			server->line_is_too_long = true;
 		if (end)

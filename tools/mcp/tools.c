@@ -24,7 +24,7 @@
 #define FORKS_MAX 100
 
 /* Leaves room for the line that says how to go on. */
-#define READ_BYTES (TOOL_OUTPUT_BYTES - 256)
+#define EXCERPT_BYTES (TOOL_OUTPUT_BYTES - 256)
 
 static int enter(const struct tool_call *call, struct enter_result *entered, struct error *err)
 {
@@ -95,7 +95,7 @@ static int tool_read_file(const struct tool_call *call, struct error *err)
 {
 	const struct cat_request request = { tool_text(call, "path"),
 					     MIN(tool_count(call, "offset"), CAT_OFFSET_MAX),
-					     READ_BYTES,
+					     EXCERPT_BYTES,
 					     { result_print_content } };
 	scoped_session *session = NULL;
 	struct cat_result result;

@@ -96,8 +96,7 @@ static int check_retouch(const struct retouch *retouch)
 
 static int refuse(const char *path, int result, struct error *err)
 {
-	err->hint =
-		"nothing was changed; get the right to write there, or leave it out with --exclude";
+	error_because(err, "no_right_to_write");
 	return error_set(err, result, "cannot write '%s': %m", path);
 }
 

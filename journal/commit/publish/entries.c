@@ -16,7 +16,7 @@ struct listed {
 	size_t index; /* of its settlement */
 };
 
-struct lister {
+struct entry_lister {
 	struct script *script;
 	const struct change_list *changes;
 	bool leaves_products; /* an ignored change stays in the session */
@@ -34,7 +34,7 @@ static int compare_listed(const void *a, const void *b)
 }
 
 /* Finds the settlement of a side's entry, or adds it with this action. NULL if memory ran out. */
-static struct settlement *settlement_of(struct lister *lister, const struct change_side *side,
+static struct settlement *settlement_of(struct entry_lister *lister, const struct change_side *side,
 					enum amend_action action)
 {
 	struct script *script = lister->script;
@@ -70,7 +70,7 @@ static bool is_bystander(const struct change *change)
 	       change->before->node == change->after.node && !(change->after.flags & OWNS_ANYTHING);
 }
 
-static int list_entries(struct lister *lister, const struct change *change,
+static int list_entries(struct entry_lister *lister, const struct change *change,
 			enum amend_action action)
 {
 	if (is_bystander(change))
@@ -88,7 +88,8 @@ static int list_entries(struct lister *lister, const struct change *change,
 	return 0;
 }
 
-static int settle_before(struct lister *lister, const struct step *step, enum amend_action action)
+static int settle_before(struct entry_lister *lister, const struct step *step,
+			 enum amend_action action)
 {
 	const struct change *change = step->change;
 	const char *path = change->from ? change->from : change->host_path;
@@ -116,7 +117,7 @@ static enum amend_action action_of(const struct step *step)
 	return AMEND_SETTLE;
 }
 
-static int settle_after(struct lister *lister, const struct step *step)
+static int settle_after(struct entry_lister *lister, const struct step *step)
 {
 	const struct change *change = step->change;
 	const struct op *arrival = path_map_get(&lister->arrivals, change->path, struct op, path);
@@ -143,7 +144,7 @@ static bool is_same_file_again(const struct step *step)
 	       fingerprint_equal(&step->host, &change->before->base);
 }
 
-static int add_step(struct lister *lister, const struct step *step)
+static int add_step(struct entry_lister *lister, const struct step *step)
 {
 	const struct change *change = step->change;
 
@@ -177,7 +178,7 @@ static bool leaves_products(const struct plan *plan)
 
 int compile_settlements(struct script *script, const struct plan *plan, struct error *err)
 {
-	struct lister lister = { script, plan->changes, leaves_products(plan) };
+	struct entry_lister lister = { script, plan->changes, leaves_products(plan) };
 	int r = 0;
 
 	for (const struct op *op = script->ops; r == 0 && op < script->ops + script->op_count; op++)
@@ -202,7 +203,7 @@ int compile_discard(struct script *script, const struct change_list *changes,
 		    enum amend_action action, struct error *err)
 {
 	scoped_free bool *above = calloc(changes->count + 1, sizeof(bool));
-	struct lister lister = { script, changes };
+	struct entry_lister lister = { script, changes };
 	int r = 0;
 
 	if (!above)

@@ -235,14 +235,14 @@ static int open_history(int home_fd, int *ret_fd)
 	return r == -ENOENT ? commits_make(home_fd, HISTORY_DIR, ret_fd) : r;
 }
 
-struct counter {
+struct entry_counter {
 	uint64_t highest;
 	struct numbered name;
 };
 
 static int count_past(const struct tree_entry *found, void *context)
 {
-	struct counter *counter = context;
+	struct entry_counter *counter = context;
 	const bool is_counter = snapshot_name_is_numbered(found->name, COUNTER_PREFIX);
 	const uint64_t number =
 		strtoull(found->name + (is_counter ? strlen(COUNTER_PREFIX) : 0), NULL, 10);
@@ -256,7 +256,7 @@ static int count_past(const struct tree_entry *found, void *context)
 /* Should a power cut take the counter back, the entries that remain still count. */
 static int take_id(int home_fd, uint64_t *ret)
 {
-	struct counter counter = { 0 };
+	struct entry_counter counter = { 0 };
 
 	int r = tree_walk(home_fd, ".", count_past, &counter)
 			?: tree_walk(home_fd, HISTORY_DIR, count_past, &counter);
@@ -272,7 +272,7 @@ static int take_id(int home_fd, uint64_t *ret)
 
 uint64_t history_last_id(int home_fd)
 {
-	struct counter counter = { 0 };
+	struct entry_counter counter = { 0 };
 
 	(void)tree_walk(home_fd, ".", count_past, &counter);
 	return counter.highest;

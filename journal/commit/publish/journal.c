@@ -85,12 +85,12 @@ static void code_settlement(struct codec *codec, const struct script *script,
 }
 
 /* Takes what has been coded so far, so that a journal is never in memory whole. */
-struct sink {
+struct journal_sink {
 	int fd;
 	XXH3_state_t *state;
 };
 
-static void flush(struct codec *codec, const struct sink *sink, size_t threshold)
+static void flush(struct codec *codec, const struct journal_sink *sink, size_t threshold)
 {
 	struct buffer *bytes = codec->output;
 
@@ -105,7 +105,7 @@ static void flush(struct codec *codec, const struct sink *sink, size_t threshold
 }
 
 /* `sink` is NULL when reading. */
-static void code_script(struct codec *codec, const struct sink *sink, struct script *script)
+static void code_script(struct codec *codec, const struct journal_sink *sink, struct script *script)
 {
 	const uint64_t version = codec_number(codec, script->is_first_format ? 1 : FORMAT_VERSION);
 
@@ -148,7 +148,7 @@ static int decode(const struct buffer *bytes, struct script *script)
 	return codec_end(&codec);
 }
 
-static int encode(const struct sink *sink, const struct script *script)
+static int encode(const struct journal_sink *sink, const struct script *script)
 {
 	scoped_buffer bytes = { 0 };
 	struct codec codec = codec_writer(&bytes);
@@ -170,7 +170,7 @@ int journal_write(const struct journal *journal, const struct script *script, st
 	if (fd < 0)
 		return error_set(err, fd, "write the commit's journal: %m");
 
-	const struct sink sink = { fd, XXH3_createState() };
+	const struct journal_sink sink = { fd, XXH3_createState() };
 	const int r = sink.state ? encode(&sink, script) : -ENOMEM;
 	(void)XXH3_freeState(sink.state);
 	return r < 0 ? error_set(err, r, "write the commit's journal: %m") : 0;

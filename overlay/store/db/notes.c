@@ -58,14 +58,14 @@ int notes_init(struct notes *notes)
 	return table_init(&notes->table, hash_note);
 }
 
+static void free_note(struct table_link *link)
+{
+	free(container_of(link, struct note, link));
+}
+
 void notes_free(struct notes *notes)
 {
-	for (size_t i = 0; i < notes->table.chain_count; i++)
-		for (struct table_link *l = notes->table.chains[i], *next; l; l = next) {
-			next = l->next;
-			free(container_of(l, struct note, link));
-		}
-	table_free(&notes->table);
+	table_free_all(&notes->table, free_note);
 	pthread_mutex_destroy(&notes->lock);
 }
 

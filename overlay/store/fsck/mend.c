@@ -22,28 +22,37 @@ static int report_node(struct census *census, const struct census_node *node, co
 
 /* ---- Bodies ---- */
 
-static int mend_bodies(struct census *census, struct census_node *node)
+static int check_bodies(struct census *census, struct census_node *node)
 {
 	struct node_row row;
 
 	census_found_row(node, &row);
 	int r = content_check_body(census->content, row.body, &node->is_lost);
-	if (r == 0)
-		r = content_check_body(census->content, row.base_body, &node->lost_base);
-	if (r == 0)
-		r = content_check_body(census->content, row.xattrs, &node->lost_xattrs);
-	if (r == 0)
-		r = content_check_body(census->content, row.base_xattrs, &node->lost_xattrs);
+	if (r < 0)
+		return r;
+	r = content_check_body(census->content, row.base_body, &node->lost_base);
+	if (r < 0)
+		return r;
+	r = content_check_body(census->content, row.xattrs, &node->lost_xattrs);
+	if (r < 0)
+		return r;
+	return content_check_body(census->content, row.base_xattrs, &node->lost_xattrs);
+}
 
-	if (r == 0 && node->is_lost)
+static int mend_bodies(struct census *census, struct census_node *node)
+{
+	int r = check_bodies(census, node);
+	if (r < 0)
+		return r;
+	if (node->is_lost)
 		return report_node(census, node, "its content is damaged", FOLLOWS_HOST);
-	if (r == 0 && node->lost_base)
+	if (node->lost_base)
 		r = report_node(census, node, "the copy of its base is damaged",
 				"it can no longer be merged");
-	if (r == 0 && node->lost_xattrs)
-		r = report_node(census, node, "its extended attributes are damaged",
-				"the change to them is dropped");
-	return r;
+	if (r < 0 || !node->lost_xattrs)
+		return r;
+	return report_node(census, node, "its extended attributes are damaged",
+			   "the change to them is dropped");
 }
 
 /* ---- Directories that rows refer to (R1) ---- */

@@ -304,6 +304,26 @@ static int publish(struct repair *repair)
 	return r == 0 && fsync(repair->dir_fd) < 0 ? negative_errno() : r;
 }
 
+static int replace_rows(struct repair *repair)
+{
+	int r = content_check_init(&repair->content, &repair->source, &repair->packs);
+	if (r < 0)
+		return r;
+	r = salvage(repair);
+	if (r < 0)
+		return r;
+	r = find_counters(repair);
+	if (r < 0)
+		return r;
+	r = layout_begin_rows(repair->dir_fd, &repair->rebuilt);
+	if (r < 0)
+		return r;
+	r = db_write(repair->rebuilt, rebuild, repair);
+	if (r < 0)
+		return r;
+	return publish(repair);
+}
+
 int fsck_repair(int dir_fd, struct fsck_report *report, struct error *err)
 {
 	struct error cause = { 0 };
@@ -326,16 +346,6 @@ int fsck_repair(int dir_fd, struct fsck_report *report, struct error *err)
 	files_init(&repair.files, own_fd, O_RDONLY);
 	repair.packs.files = &repair.files;
 
-	r = content_check_init(&repair.content, &repair.source, &repair.packs);
-	if (r == 0)
-		r = salvage(&repair);
-	if (r == 0)
-		r = find_counters(&repair);
-	if (r == 0)
-		r = layout_begin_rows(own_fd, &repair.rebuilt);
-	if (r == 0)
-		r = db_write(repair.rebuilt, rebuild, &repair);
-	if (r == 0)
-		r = publish(&repair);
+	r = replace_rows(&repair);
 	return r < 0 ? store_fail(err, r, "repair the layer") : 0;
 }

@@ -151,19 +151,25 @@ static int take_over(struct editor *editor, uint64_t chunk)
 		return 0;
 
 	int r = admit(large, end - start, true);
-	if (r == 0)
-		r = extents_prepare_removal(&large->extents);
-	if (r == 0)
-		r = large_acquire(large, lent_by, &open, &lender);
-	if (r == 0)
-		r = punch(editor, start, end); /* a crash may have left something there */
-	if (r == 0)
-		r = io_copy_range(lender.fd, editor->file.fd, start, end);
-	if (r == 0)
-		r = sums_copy(&lender, &editor->file, chunk, &large->changed);
-	if (r == 0)
-		stop_borrowing(large, chunk, chunk + 1);
-	return r;
+	if (r < 0)
+		return r;
+	r = extents_prepare_removal(&large->extents);
+	if (r < 0)
+		return r;
+	r = large_acquire(large, lent_by, &open, &lender);
+	if (r < 0)
+		return r;
+	r = punch(editor, start, end); /* a crash may have left something there */
+	if (r < 0)
+		return r;
+	r = io_copy_range(lender.fd, editor->file.fd, start, end);
+	if (r < 0)
+		return r;
+	r = sums_copy(&lender, &editor->file, chunk, &large->changed);
+	if (r < 0)
+		return r;
+	stop_borrowing(large, chunk, chunk + 1);
+	return 0;
 }
 
 /* For a change that begins or ends at `offset`. */

@@ -231,15 +231,18 @@ static int gather(struct checkpoint *c)
 		c->mark = batch->mark ?: c->mark;
 
 	int r = capture_begin(&c->capture, &store->bodies, c->batches);
-	if (r == 0)
-		r = notes_copy(&store->notes, &c->notes, &c->has_new_notes);
-	if (r == 0 && has_changes(c))
+	if (r < 0)
+		return r;
+	r = notes_copy(&store->notes, &c->notes, &c->has_new_notes);
+	if (r < 0)
+		return r;
+	if (has_changes(c))
 		holds_take_promise(&store->holds, &c->promise); /* SNAP1 */
-	if (r == 0)
-		r = holds_copy(&store->holds, &c->freezes, &c->sweep_from);
+	r = holds_copy(&store->holds, &c->freezes, &c->sweep_from);
 	revisions_remove(&c->freezes, c->promise.revision);
-	if (r == 0)
-		r = db_read(store->db, &txn);
+	if (r < 0)
+		return r;
+	r = db_read(store->db, &txn);
 	if (r == 0 && c->sweep_from != 0 && !versions_may_sweep(&txn, c->sweep_from))
 		c->sweep_from = 0;
 	return r;

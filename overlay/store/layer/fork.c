@@ -133,15 +133,21 @@ static int write_rows(struct txn *txn, void *context)
 	struct fork *fork = context;
 
 	int r = start_afresh(fork);
-	if (r == 0)
-		r = copy_tree(fork, txn);
-	if (r == 0)
-		r = table_copy(&fork->rows, TABLE_DEVICES, txn);
-	if (r == 0)
-		r = table_copy(&fork->rows, TABLE_READS, txn);
-	if (r == 0)
-		r = check_still_held(fork);
-	return r < 0 ? r : header_put(txn, &fork->header);
+	if (r < 0)
+		return r;
+	r = copy_tree(fork, txn);
+	if (r < 0)
+		return r;
+	r = table_copy(&fork->rows, TABLE_DEVICES, txn);
+	if (r < 0)
+		return r;
+	r = table_copy(&fork->rows, TABLE_READS, txn);
+	if (r < 0)
+		return r;
+	r = check_still_held(fork);
+	if (r < 0)
+		return r;
+	return header_put(txn, &fork->header);
 }
 
 static int build(struct fork *fork)

@@ -41,7 +41,7 @@ enum commit_refusal {
 };
 
 struct commit_result {
-	struct hold hold;
+	struct session_hold hold;
 	struct review review;
 	struct plan *plan;
 	struct git_report git;

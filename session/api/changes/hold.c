@@ -153,7 +153,7 @@ int hold_purge(struct session *session, struct error *err)
 
 /* ---- Holding ---- */
 
-int hold_take(struct hold *hold, struct session *session, struct error *err)
+int hold_take(struct session_hold *hold, struct session *session, struct error *err)
 {
 	for (bool recovered = false;; recovered = true) {
 		int r = session_attach_daemon(session, DAEMON_WRITES, err);
@@ -172,7 +172,7 @@ int hold_take(struct hold *hold, struct session *session, struct error *err)
 	}
 }
 
-int hold_take_layer(struct hold *hold, struct session *session, struct layer **ret,
+int hold_take_layer(struct session_hold *hold, struct session *session, struct layer **ret,
 		    struct error *err)
 {
 	int r = hold_take(hold, session, err);
@@ -180,17 +180,17 @@ int hold_take_layer(struct hold *hold, struct session *session, struct layer **r
 	return r < 0 ? r : layer_open(session, SESSION_WRITE, ret, err);
 }
 
-void hold_yield_turn(struct hold *hold)
+void hold_yield_turn(struct session_hold *hold)
 {
 	close_fd_at(&hold->commit_lock_fd);
 }
 
-int hold_regain_turn(struct hold *hold, struct error *err)
+int hold_regain_turn(struct session_hold *hold, struct error *err)
 {
 	return commit_lock_take_clean(hold->session->home_fd, &hold->commit_lock_fd, err);
 }
 
-void hold_release(struct hold *hold)
+void hold_release(struct session_hold *hold)
 {
 	hold_yield_turn(hold);
 	if (hold->session)

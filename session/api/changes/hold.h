@@ -31,23 +31,23 @@ struct commit_session commit_session_without_layer(const struct session *session
 int hold_purge(struct session *session, struct error *err);
 
 /* The session's lock, or its daemon, and the store's turn to commit. */
-struct hold {
+struct session_hold {
 	struct session *session; /* borrowed; NULL until it is attached */
 	int commit_lock_fd;
 	struct recovered recovered; /* by hold_take() */
 };
-#define NO_HOLD ((struct hold){ .commit_lock_fd = -1 })
+#define NO_HOLD ((struct session_hold){ .commit_lock_fd = -1 })
 
 /* Takes both, in the order that recovery does, ending any commit that was interrupted meanwhile. */
-int hold_take(struct hold *hold, struct session *session, struct error *err);
+int hold_take(struct session_hold *hold, struct session *session, struct error *err);
 
 /* hold_take(), and then the layer for writing. Close that before the hold is released. */
-int hold_take_layer(struct hold *hold, struct session *session, struct layer **ret,
+int hold_take_layer(struct session_hold *hold, struct session *session, struct layer **ret,
 		    struct error *err);
 
 /* So that a prompt keeps no other commit waiting. */
-void hold_yield_turn(struct hold *hold);
-int hold_regain_turn(struct hold *hold, struct error *err);
+void hold_yield_turn(struct session_hold *hold);
+int hold_regain_turn(struct session_hold *hold, struct error *err);
 
-void hold_release(struct hold *hold);
-#define scoped_hold scoped(hold_release) struct hold
+void hold_release(struct session_hold *hold);
+#define scoped_session_hold scoped(hold_release) struct session_hold

@@ -13,7 +13,7 @@ struct discard_request {
 
 /* Close it even after a failure. */
 struct discard_result {
-	struct hold hold;
+	struct session_hold hold;
 	struct review review; /* has what is chosen; closed once a whole session has gone */
 	uint64_t count;	      /* of the chosen changes */
 	uint64_t entry;	      /* of the history, or 0 */

@@ -170,7 +170,7 @@ static int survey(const struct gc *gc, struct session *session, struct garbage *
 /* Opening the layer for writing is what removes its orphans. */
 static int collect(struct session *session, const struct garbage *garbage, struct error *err)
 {
-	scoped_hold hold = NO_HOLD;
+	scoped_session_hold hold = NO_HOLD;
 	scoped_layer *layer = NULL;
 
 	if ((garbage->has_holds && hold_take(&hold, session, err) < 0) ||

@@ -128,7 +128,7 @@ static int note_restore(struct session *session, const struct restore_target *ta
 				       .label = strdup(target->name),
 				       .before = before,
 				       .after = target->revision };
-	scoped_hold hold = NO_HOLD;
+	scoped_session_hold hold = NO_HOLD;
 	scoped_layer *layer = NULL;
 
 	if (hold_take_layer(&hold, session, &layer, err) < 0)
@@ -147,7 +147,7 @@ static int note_restore(struct session *session, const struct restore_target *ta
 static int rewind_layer(struct session *session, const struct restore_target *target,
 			struct restore_result *result, struct error *err)
 {
-	const struct launch launch = { DAEMON_WRITES, .restore = target->stored.text };
+	const struct daemon_launch launch = { DAEMON_WRITES, .restore = target->stored.text };
 	scoped_message reply = { 0 };
 
 	int r = session_launch(session, &launch, err)

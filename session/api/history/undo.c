@@ -69,7 +69,7 @@ static int choose(const struct undo_request *request, struct undo_result *result
 /* What an undo works on. Without a layer, it has only the commit lock. */
 struct subject {
 	struct session *session; /* NULL if it is gone */
-	struct hold hold;
+	struct session_hold hold;
 	struct layer *layer;
 	int home_fd;
 	struct commit_session target;
@@ -254,7 +254,7 @@ int api_revert(struct session *session, const struct revert_request *request,
 {
 	const struct undo_options options = { .only_try = request->dry_run };
 	struct undo_range range = request->range;
-	scoped_hold hold = NO_HOLD;
+	scoped_session_hold hold = NO_HOLD;
 	scoped_layer *layer = NULL;
 
 	if (hold_take_layer(&hold, session, &layer, err) < 0)

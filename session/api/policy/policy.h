@@ -29,7 +29,6 @@ int api_policy(struct session *session, const struct policy_query *query,
 	       struct policy_result *result, struct error *err);
 
 void policy_result_free(struct policy_result *result);
-#define scoped_policy_result scoped(policy_result_free) struct policy_result
 
 /* Adds to `covered`. A layer that cannot be read has none. */
 void covered_count(struct session *session, struct covered *covered);

@@ -70,7 +70,7 @@ static int create(const struct enter_request *request, struct enter_result *resu
 		return error_result(err);
 	}
 
-	const struct launch launch = { DAEMON_RUNS, result->policy, request->remove };
+	const struct daemon_launch launch = { DAEMON_RUNS, result->policy, request->remove };
 	int r = session_launch(result->session, &launch, err);
 	result->created = r == 0;
 	result->removed_at_end = request->remove;
@@ -158,7 +158,7 @@ static int resume(const struct enter_request *request, struct enter_result *resu
 		return error_result(err);
 	if (session_has_daemon(session))
 		return 0;
-	return session_launch(session, &(struct launch){ DAEMON_RUNS }, err);
+	return session_launch(session, &(struct daemon_launch){ DAEMON_RUNS }, err);
 }
 
 int api_enter(const struct enter_request *request, struct enter_result *result, struct error *err)
@@ -217,7 +217,7 @@ void enter_result_free(struct enter_result *result)
 {
 	enter_leave(result);
 	session_close(result->session);
-	loan_free(&result->loan);
+	lent_secrets_free(&result->loan);
 	policy_free(result->policy);
 	free((char *)result->policy_request.store);
 	*result = (struct enter_result){ 0 };

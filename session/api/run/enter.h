@@ -33,7 +33,7 @@ struct enter_result {
 	bool created, removed_at_end;
 	struct policy *policy; /* for commands' terms and environment, and not for routes */
 	struct policy_request policy_request;
-	struct loan loan;
+	struct lent_secrets loan;
 	uint64_t timeout_ms; /* of each command; 0 for none */
 };
 

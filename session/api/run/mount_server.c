@@ -28,13 +28,13 @@
 #define THREADS_MAX 1024
 #define IDLE_THREADS_MAX 2
 
-struct server {
+struct mount_server {
 	struct session *session;
 	struct window window;
 	int caller_fd; /* told once the mount is served */
 };
 
-static const struct server *current_server(void)
+static const struct mount_server *current_server(void)
 {
 	return fuse_get_context()->private_data;
 }
@@ -51,7 +51,7 @@ static int to_session_path(const char *name, struct buffer *path)
 static int serve_getattr(const char *name, struct stat *st,
 			 maybe_unused struct fuse_file_info *file)
 {
-	const struct server *server = current_server();
+	const struct mount_server *server = current_server();
 	scoped_buffer path = { 0 };
 
 	if (name && !name[1]) {
@@ -196,7 +196,7 @@ static int leave_caller(void)
 	return 0;
 }
 
-static int serve_until_unmounted(struct fuse *fuse, struct server *server, struct error *err)
+static int serve_until_unmounted(struct fuse *fuse, struct mount_server *server, struct error *err)
 {
 	static const struct fuse_custom_io io = { .writev = write_device, .read = read_device };
 	struct fuse_session *device = fuse_get_session(fuse);
@@ -220,7 +220,7 @@ static int serve_until_unmounted(struct fuse *fuse, struct server *server, struc
 	return r < 0 ? error_set(err, r, "serve the mount: %m") : 0;
 }
 
-static int mount_and_serve(struct server *server, enum view_scope scope, const char *dir,
+static int mount_and_serve(struct mount_server *server, enum view_scope scope, const char *dir,
 			   struct error *err)
 {
 	scoped_buffer options = { 0 };
@@ -251,7 +251,9 @@ static int mount_and_serve(struct server *server, enum view_scope scope, const c
 _Noreturn static void become_server(struct session *session, enum view_scope scope, const char *dir,
 				    int caller_fd)
 {
-	struct server server = { session, { .root = view_scope_root(scope, session) }, caller_fd };
+	struct mount_server server = { session,
+				       { .root = view_scope_root(scope, session) },
+				       caller_fd };
 	struct error err = { 0 };
 
 	if (mount_and_serve(&server, scope, dir, &err) == 0)

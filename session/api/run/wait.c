@@ -9,7 +9,7 @@
 #include "session/state/detached.h"
 #include "session/state/files.h"
 
-#define CHUNK_BYTES 65536
+#define OUTPUT_CHUNK_BYTES 65536
 
 /* A lock cannot be waited for with a time limit, or together with a file's growth. */
 #define PAUSE_FIRST_US 200
@@ -26,7 +26,7 @@ size_t sink_whole_characters(const char *data, size_t size)
 	return size;
 }
 
-struct output {
+struct followed_output {
 	int fd;
 	uint64_t offset;
 	struct sink sink;
@@ -34,10 +34,10 @@ struct output {
 };
 
 /* Stops at the present end, so that a command that prints without pause cannot keep it here. */
-static int pass_on(struct output *output, struct error *err)
+static int pass_on(struct followed_output *output, struct error *err)
 {
 	const off_t end = output->fd < 0 ? output->fd : lseek(output->fd, 0, SEEK_END);
-	char chunk[CHUNK_BYTES];
+	char chunk[OUTPUT_CHUNK_BYTES];
 
 	if (end < 0)
 		return error_set(err, output->fd, "read the command's output: %m");
@@ -59,7 +59,8 @@ static int pass_on(struct output *output, struct error *err)
 
 /* 1 if the command has ended, and 0 if the time is up. */
 static int await_end(const struct session *session, const struct wait_request *request,
-		     const struct detached *command, struct output *output, struct error *err)
+		     const struct detached *command, struct followed_output *output,
+		     struct error *err)
 {
 	const int64_t deadline_ns = deadline_after_ms(request->timeout_ms);
 	int64_t awake_ns = clock_ns(CLOCK_MONOTONIC); /* when the daemon was last not suspended */
@@ -92,7 +93,7 @@ int api_wait(struct session *session, const struct wait_request *request,
 		return error_result(err);
 	result->number = command.number;
 
-	struct output output = { command.output_fd, 0, request->output };
+	struct followed_output output = { command.output_fd, 0, request->output };
 	int r = await_end(session, request, &command, &output, err);
 	if (r < 0 || (r > 0 && detached_wait(&command, &result->status, err) < 0))
 		return error_result(err);

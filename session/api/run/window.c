@@ -93,7 +93,7 @@ int window_stat(const struct window *window, const char *path, struct stat *ret,
 	return r < 0 ? r : admit(window, path, ret, err);
 }
 
-struct listing {
+struct window_listing {
 	const struct window *window;
 	const char *dir;
 	int (*visit)(void *context, const char *name, const struct stat *st);
@@ -102,7 +102,7 @@ struct listing {
 
 static int list_entry(void *context, const char *name, const struct stat *st)
 {
-	const struct listing *listing = context;
+	const struct window_listing *listing = context;
 	scoped_buffer path = { 0 };
 	struct stat shown = *st;
 
@@ -119,7 +119,7 @@ int window_list(const struct window *window, const char *path,
 		int (*visit)(void *context, const char *name, const struct stat *st), void *context,
 		struct error *err)
 {
-	struct listing listing = { window, path, visit, context };
+	struct window_listing listing = { window, path, visit, context };
 
 	return view_list(window->view, path, list_entry, &listing, err);
 }

@@ -24,7 +24,7 @@ static int bring_up_to_date(struct session *session, bool *ret_under_way, struct
 
 /* ---- Listing ---- */
 
-struct listing {
+struct step_listing {
 	const char *path, *workspace;
 	struct steps_result *result;
 };
@@ -52,7 +52,7 @@ static char *label(const struct timeline_step *step, const char *workspace)
 
 static int summarise(const struct timeline_step *step, void *context)
 {
-	const struct listing *listing = context;
+	const struct step_listing *listing = context;
 	struct steps_result *result = listing->result;
 	struct step_summary summary = { step->number, step->time_ns, .under_way = !step->after };
 
@@ -73,7 +73,7 @@ static int summarise(const struct timeline_step *step, void *context)
 int api_steps(struct session *session, const struct steps_request *request,
 	      struct steps_result *result, struct error *err)
 {
-	struct listing listing = { request->path, session->workspace, result };
+	struct step_listing listing = { request->path, session->workspace, result };
 	bool under_way;
 
 	if (bring_up_to_date(session, &under_way, err) < 0 ||
@@ -94,7 +94,7 @@ void steps_result_free(struct steps_result *result)
 
 /* ---- One step ---- */
 
-struct search {
+struct step_search {
 	uint64_t number;
 	struct step_extent *extent;
 	bool found, ended, has_successor;
@@ -102,7 +102,7 @@ struct search {
 
 static int take_extent(const struct timeline_step *step, void *context)
 {
-	struct search *search = context;
+	struct step_search *search = context;
 	struct step_extent *extent = search->extent;
 
 	if (step->number != search->number) {
@@ -131,7 +131,7 @@ static bool is_kept(const struct layer *layer, uint64_t revision)
 int step_find(struct session *session, uint64_t number, struct step_extent *extent,
 	      struct error *err)
 {
-	struct search search = { number, extent };
+	struct step_search search = { number, extent };
 	scoped_layer *layer = NULL;
 	bool under_way;
 

@@ -47,5 +47,7 @@ const struct cli_hint commit_hints[] = {
 	{ "export_repository", "export the files alone with '--exclude .git'" },
 	{ "import_direct_mode", "set SCRATCHFS_MODE=scratch for this command" },
 	{ "import_name_taken", "give it another name with -s" },
+	{ "no_right_to_write",
+	  "nothing was changed; get the right to write there, or leave it out with --exclude" },
 	{ 0 },
 };

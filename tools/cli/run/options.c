@@ -74,7 +74,7 @@ static void mention_others(const struct session *session)
 			 names.data);
 }
 
-static void mention_surprises(const struct entry *entry)
+static void mention_surprises(const struct run_entry *entry)
 {
 	const struct session *session = entry->entered.session;
 
@@ -88,7 +88,7 @@ static void mention_surprises(const struct entry *entry)
 			 "host's abstract sockets");
 }
 
-int entry_open(struct entry *entry, const struct cli_args *args, struct error *err)
+int entry_open(struct run_entry *entry, const struct cli_args *args, struct error *err)
 {
 	const struct run_options *options = args->options;
 	struct enter_request request = { args->session, .remove = options->remove };
@@ -116,7 +116,7 @@ int entry_open(struct entry *entry, const struct cli_args *args, struct error *e
 	return cli_announce_reach(args, &entry->entered, &entry->published, err);
 }
 
-void entry_free(struct entry *entry)
+void entry_free(struct run_entry *entry)
 {
 	enter_result_free(&entry->entered);
 	cli_policy_request_free(&entry->settings);

@@ -13,7 +13,7 @@ struct run_options {
 extern const struct cli_flag run_flags[];
 
 /* A zeroed struct is empty. */
-struct entry {
+struct run_entry {
 	char *workspace; /* of the command line */
 	struct policy_request settings;
 	struct enter_result entered;
@@ -21,9 +21,9 @@ struct entry {
 };
 
 /* Calls api_enter(), and mentions what may surprise the user. */
-int entry_open(struct entry *entry, const struct cli_args *args, struct error *err);
-void entry_free(struct entry *entry);
-#define scoped_entry scoped(entry_free) struct entry
+int entry_open(struct run_entry *entry, const struct cli_args *args, struct error *err);
+void entry_free(struct run_entry *entry);
+#define scoped_entry scoped(entry_free) struct run_entry
 
 /* A command's number as it is typed. */
 int parse_command_number(const char *text, unsigned *ret, struct error *err);

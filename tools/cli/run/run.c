@@ -15,16 +15,16 @@
 /* How many of the processes that a command left behind are named. */
 #define LEFT_NAMED_MAX 5
 
-struct run {
+struct run_state {
 	const struct cli_args *args;
 	const struct run_options *options;
-	struct entry entry;
+	struct run_entry entry;
 	struct run_result outcome;
 	struct news news;
 	json_t *refusals; /* of a command that was waited for */
 };
 
-static void run_free(struct run *run)
+static void run_free(struct run_state *run)
 {
 	entry_free(&run->entry);
 	run_result_free(&run->outcome);
@@ -32,7 +32,7 @@ static void run_free(struct run *run)
 	json_decref(run->refusals);
 }
 
-static int announce_unconfined(const struct run *run, struct error *err)
+static int announce_unconfined(const struct run_state *run, struct error *err)
 {
 	const struct policy_limits *limits = &policy_terms(run->entry.entered.policy)->limits;
 
@@ -44,7 +44,7 @@ static int announce_unconfined(const struct run *run, struct error *err)
 	return 0;
 }
 
-static void announce(const struct run *run, const struct run_request *request)
+static void announce(const struct run_state *run, const struct run_request *request)
 {
 	const struct enter_result *entered = &run->entry.entered;
 
@@ -63,7 +63,7 @@ static void announce(const struct run *run, const struct run_request *request)
 			 entered->session->name);
 }
 
-static int run_confined(struct run *run, struct run_request *request, struct error *err)
+static int run_confined(struct run_state *run, struct run_request *request, struct error *err)
 {
 	const struct session *session = run->entry.entered.session;
 	const uint64_t mark = cli_refusals_mark(session);
@@ -82,7 +82,7 @@ static int run_confined(struct run *run, struct run_request *request, struct err
 	return r;
 }
 
-static int execute(struct run *run, struct error *err)
+static int execute(struct run_state *run, struct error *err)
 {
 	static char default_shell[] = "/bin/sh";
 	const struct cli_args *args = run->args;
@@ -107,7 +107,7 @@ static int execute(struct run *run, struct error *err)
 	return api_run(&run->entry.entered, &request, &run->outcome, err);
 }
 
-static json_t *describe(const struct run *run, const struct error *failure)
+static json_t *describe(const struct run_state *run, const struct error *failure)
 {
 	json_t *result = result_new(run->entry.entered.session);
 
@@ -125,7 +125,7 @@ static json_t *describe(const struct run *run, const struct error *failure)
 	return result;
 }
 
-static void say_limits(const struct run *run)
+static void say_limits(const struct run_state *run)
 {
 	static const char *const effects[LIMIT_COUNT] = {
 		[LIMIT_TIMEOUT] = "the command timed out, and was ended",
@@ -146,7 +146,7 @@ static void say_limits(const struct run *run)
 		cli_note("session '%s' was stopped", run->entry.entered.session->name);
 }
 
-static void say_left(const struct run *run)
+static void say_left(const struct run_state *run)
 {
 	const struct string_list *left = &run->outcome.left;
 	scoped_buffer names = { 0 };
@@ -160,7 +160,7 @@ static void say_left(const struct run *run)
 			 names.data, left->count > LEFT_NAMED_MAX ? " and more" : "");
 }
 
-static void say_outcome(const struct run *run, const struct error *failure)
+static void say_outcome(const struct run_state *run, const struct error *failure)
 {
 	const struct session *session = run->entry.entered.session;
 	json_auto_t *untold = json_copy(run->refusals);
@@ -181,7 +181,7 @@ static void say_outcome(const struct run *run, const struct error *failure)
 }
 
 /* Starting the helper takes longer than many a command, so it is avoided where possible. */
-static int sum_up(const struct run *run, struct error *err)
+static int sum_up(const struct run_state *run, struct error *err)
 {
 	const struct enter_result *entered = &run->entry.entered;
 	struct session *session = entered->session;
@@ -199,7 +199,7 @@ static int sum_up(const struct run *run, struct error *err)
 }
 
 /* Sums up the changes, drops a session that has none, and offers what to do with the others. */
-static int close_session(const struct run *run, struct error *err)
+static int close_session(const struct run_state *run, struct error *err)
 {
 	const struct run_result *outcome = &run->outcome;
 	struct session *session = run->entry.entered.session;
@@ -222,7 +222,7 @@ static int close_session(const struct run *run, struct error *err)
 	return 0;
 }
 
-static int report(struct run *run, const struct cli_args *args, int result_fd,
+static int report(struct run_state *run, const struct cli_args *args, int result_fd,
 		  const struct error *failure)
 {
 	json_t *result = describe(run, failure);
@@ -248,8 +248,8 @@ static int report(struct run *run, const struct cli_args *args, int result_fd,
 static int run_main(const struct cli_args *args, struct error *err)
 {
 	const struct run_options *options = args->options;
-	scoped(run_free) struct run run = { args, options,
-					    .outcome.command.status = STATUS_REFUSED };
+	scoped(run_free) struct run_state run = { args, options,
+						  .outcome.command.status = STATUS_REFUSED };
 	scoped_fd result_fd = -1;
 
 	int r = result_open(options->result, &result_fd, err);

@@ -21,7 +21,7 @@ static int refuse_values(const struct cli_args *args, struct error *err)
 	return 0;
 }
 
-static int bring_up(struct entry *entry, const struct cli_args *args, struct error *err)
+static int bring_up(struct run_entry *entry, const struct cli_args *args, struct error *err)
 {
 	if (refuse_values(args, err) < 0 || entry_open(entry, args, err) < 0)
 		return error_result(err);
@@ -30,7 +30,7 @@ static int bring_up(struct entry *entry, const struct cli_args *args, struct err
 	return api_start(&entry->entered, err);
 }
 
-static json_t *describe(const struct entry *entry, const struct error *failure)
+static json_t *describe(const struct run_entry *entry, const struct error *failure)
 {
 	json_t *result = result_new(entry->entered.session);
 

@@ -12,12 +12,12 @@
 #include "tools/cli/select.h"
 #include "tools/cli/steps/commands.h"
 
-#define FLAGS_MAX 12
+#define ADMITTED_FLAGS_MAX 12
 
 /* A flag that is not listed here is unknown inside. */
 static const struct admitted {
 	const struct cli_command *command;
-	const char *flags[FLAGS_MAX];
+	const char *flags[ADMITTED_FLAGS_MAX];
 } admitted[] = {
 	{ &cmd_status, { "expand", "exit-code" } },
 	{ &cmd_diff,
@@ -91,7 +91,7 @@ static int from_inside_run(const struct cli_args *args, struct error *err)
 	char **words = args->operands; /* the directory stands for argv[0] */
 	const int count = (int)args->operand_count, at = cli_find_command_word(count, words);
 	const struct admitted *row = find_admitted(words[at]);
-	struct cli_flag flags[FLAGS_MAX] = { 0 };
+	struct cli_flag flags[ADMITTED_FLAGS_MAX] = { 0 };
 
 	if (!row || !args->session || words[0][0] != '/')
 		return error_set(err, EPERM, "this cannot be done from inside a session");

@@ -7,13 +7,13 @@
 #include "session/api/sandbox/doctor/checks.h"
 #include "session/client/client.h"
 
-struct check {
+struct doctor_step {
 	const char *name, *title;
 	int (*run)(struct examination *exam, struct error *err);
 };
 
 /* Each may rely on those before it. */
-static const struct check checks[] = {
+static const struct doctor_step checks[] = {
 	{ "kernel", "kernel", check_kernel },
 	{ "fuse", "/dev/fuse", check_fuse },
 	{ "namespaces", "user namespaces", check_namespaces },
@@ -31,7 +31,7 @@ static const struct check checks[] = {
 };
 _Static_assert(ARRAY_SIZE(checks) == DOCTOR_CHECKS, "each check has a finding");
 
-static enum doctor_outcome try_check(const struct check *check, struct examination *exam,
+static enum doctor_outcome try_check(const struct doctor_step *check, struct examination *exam,
 				     struct error *err)
 {
 	int r = check->run(exam, err);
