@@ -7,13 +7,13 @@
  * other process ever sees them. A call that it made on a cached name would act on the wrong inode.
  * That is refused with ESTALE, after which the kernel asks about the name and tries again.
  */
-#include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 
 #include "base/array.h"
+#include "base/stoppable.h"
 #include "fs/server.h"
 #include "overlay/events.h"
 #include "overlay/ops/paths.h"
@@ -42,9 +42,8 @@ struct pretence {
 
 struct replayer {
 	struct fs *fs;
-	pthread_t thread;
-	bool started;
-	int wake_fd, stop_fd, helper_fd;
+	struct stoppable thread;
+	int wake_fd, helper_fd;
 
 	pthread_mutex_t lock; /* guards the rest; taken before the overlay's */
 	struct pretence pretences[4];
@@ -131,16 +130,12 @@ void replayer_answer_rename(fuse_req_t request)
 /* False if the time was up, or the replayer is stopping. With a negative `fd` it only pauses. */
 static bool await_readable(const struct replayer *replayer, int fd, int timeout_ms)
 {
-	struct pollfd fds[] = { { replayer->stop_fd, POLLIN }, { fd, POLLIN } };
-
-	while (poll(fds, ARRAY_SIZE(fds), timeout_ms) < 0)
-		continue;
-	return !fds[0].revents && fds[1].revents;
+	return stoppable_wait(&replayer->thread, fd, POLLIN, timeout_ms) == AWOKE_BY_EVENT;
 }
 
 static bool is_stopping(const struct replayer *replayer)
 {
-	return poll(&(struct pollfd){ replayer->stop_fd, POLLIN }, 1, 0) > 0;
+	return stoppable_wait(&replayer->thread, -1, 0, 0) == AWOKE_TO_STOP;
 }
 
 /* It has ended, or is waiting for a request and now ends. */
@@ -345,19 +340,15 @@ int replayer_start(struct fs *fs)
 		(struct replayer){ .fs = fs, .helper_fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER };
 	fs->replayer = replayer;
 	replayer->wake_fd = eventfd(0, EFD_CLOEXEC);
-	replayer->stop_fd = eventfd(0, EFD_CLOEXEC);
-	if (replayer->wake_fd < 0 || replayer->stop_fd < 0)
+	if (replayer->wake_fd < 0)
 		return negative_errno();
-
-	int r = pthread_create(&replayer->thread, NULL, run_replayer, replayer);
-	replayer->started = r == 0;
-	return -r;
+	return stoppable_start(&replayer->thread, run_replayer, replayer);
 }
 
 void replayer_stop(struct replayer *replayer)
 {
-	if (replayer && replayer->started && eventfd_write(replayer->stop_fd, 1) == 0)
-		pthread_join(replayer->thread, NULL);
+	if (replayer)
+		stoppable_stop(&replayer->thread);
 }
 
 void replayer_free(struct replayer *replayer)
@@ -365,7 +356,6 @@ void replayer_free(struct replayer *replayer)
 	if (!replayer)
 		return;
 	close_fd_at(&replayer->wake_fd);
-	close_fd_at(&replayer->stop_fd);
 	close_fd_at(&replayer->helper_fd);
 	free(replayer);
 }

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/kernel.h"
-#include "base/path.h"
 #include "fs/server.h"
 
 #define INOTIFY_LINK "anon_inode:inotify"

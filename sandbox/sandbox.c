@@ -16,7 +16,6 @@
 #include "sandbox/launch.h"
 #include "sandbox/limits/cgroup.h"
 #include "sandbox/sockets.h"
-#include "sandbox/stdio/command.h"
 
 struct sandbox {
 	struct init_process init;

@@ -48,7 +48,6 @@ struct chosen *choice_add(struct choice *choice);
 int choice_sort(struct choice *choice, struct error *err);
 
 void choice_free(struct choice *choice);
-#define scoped_choice scoped(choice_free) struct choice
 
 /* Accepts NULL. */
 const struct chosen *choice_find(const struct choice *choice, const char *path);

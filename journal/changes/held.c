@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/path.h"
 #include "journal/changes/databases.h"
 #include "journal/changes/private.h"
 #include "journal/changes/regenerable.h"

@@ -154,6 +154,14 @@ int drop_prepare(struct amending *amending)
 	return r < 0 ? r : 0;
 }
 
+static int reset_later(struct amending *amending, const struct item *item, struct node *covered)
+{
+	if (node_list_add(&amending->to_reset, covered) < 0 ||
+	    node_list_add(&amending->disturbed, covered) < 0)
+		return -ENOMEM;
+	return item->touch ? node_list_add(&amending->to_touch, covered) : 0;
+}
+
 int drop_item(struct amending *amending, const struct item *item)
 {
 	struct entry *entry;
@@ -166,17 +174,14 @@ int drop_item(struct amending *amending, const struct item *item)
 		return 0;
 
 	r = amending_entry(amending, item, &entry);
-	if (r == 0 && covered)
-		r = node_list_add(&amending->to_reset, covered);
-	if (r == 0 && covered)
-		r = node_list_add(&amending->disturbed, covered);
-	if (r == 0 && covered && item->touch)
-		r = node_list_add(&amending->to_touch, covered);
-	if (r == 0)
-		r = amending_set_child(amending, entry, covered);
-	if (r == 0) {
-		entry->presented = false;
-		record_tidy(amending->overlay, entry);
-	}
-	return r;
+	if (r < 0)
+		return r;
+	if (covered && reset_later(amending, item, covered) < 0)
+		return -ENOMEM;
+	r = amending_set_child(amending, entry, covered);
+	if (r < 0)
+		return r;
+	entry->presented = false;
+	record_tidy(amending->overlay, entry);
+	return 0;
 }

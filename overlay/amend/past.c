@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "base/path.h"
 #include "base/string_list.h"
 
 static uint64_t hash_key(const struct table_link *link)

@@ -1,7 +1,6 @@
 /* Taking back: what each name is to hold, and whether the result is a tree. See reversal.h. */
 #include <string.h>
 
-#include "base/path.h"
 #include "overlay/amend/reversal.h"
 #include "overlay/host/copyup.h"
 #include "overlay/host/follow.h"
@@ -72,6 +71,26 @@ static bool is_settled(const struct past_name *name)
 
 /* ---- A name that was committed keeps its child, and covers what it did before ---- */
 
+static int plan_change_of_cover(struct reversal *reversal, const struct past_name *name,
+				struct node *present, struct node *wanted)
+{
+	struct past_node *committed = name->child[AFTER], *earlier = name->covered[BEFORE];
+
+	if (committed && present && node_type(present) == committed->type) {
+		int r = node_plan_unsettle(reversal, committed, present);
+		if (r < 0)
+			return r;
+	}
+	if (!earlier)
+		return 0;
+
+	int r = node_plan_unsettle(reversal, earlier, wanted);
+	if (r < 0 || !name->item->content.data || !is_file(committed) || !is_file(earlier) ||
+	    !present)
+		return r;
+	return node_plan_keep_host_edit(reversal, name, present, wanted);
+}
+
 static int plan_settled_name(struct reversal *reversal, const struct past_name *name)
 {
 	struct past_node *committed = name->child[AFTER], *earlier = name->covered[BEFORE];
@@ -88,15 +107,12 @@ static int plan_settled_name(struct reversal *reversal, const struct past_name *
 	if (r == 0 && node && !now.covered && !(now.entry && now.entry->recorded))
 		r = locate_presume(reversal, dir, name, node)
 			    ?: locate_name(reversal, dir, name->name, &now);
-	if (r == 0)
-		r = locate_or_make(reversal, earlier, &covered);
-	if (r == 0 && committed && now.covered && node_type(now.covered) == committed->type)
-		r = node_plan_unsettle(reversal, committed, now.covered);
-	if (r == 0 && earlier)
-		r = node_plan_unsettle(reversal, earlier, covered);
-	if (r == 0 && name->item->content.data && is_file(committed) && is_file(earlier) &&
-	    now.covered)
-		r = node_plan_keep_host_edit(reversal, name, now.covered, covered);
+	if (r < 0)
+		return r;
+	r = locate_or_make(reversal, earlier, &covered);
+	if (r < 0)
+		return r;
+	r = plan_change_of_cover(reversal, name, now.covered, covered);
 	if (r < 0)
 		return r;
 

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/path.h"
 #include "overlay/host/event_queue.h"
 #include "overlay/host/git_hooks.h"
 #include "overlay/tree/sqlite_reads.h"

@@ -2,11 +2,11 @@
 
 #include <poll.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
 
 #include "base/array.h"
+#include "base/stoppable.h"
 #include "overlay/host/event_queue.h"
 #include "overlay/host/follow.h"
 #include "overlay/host/silent_writes.h"
@@ -17,9 +17,7 @@
 #define EVENT_BYTES (64 << 10)
 
 struct watcher {
-	int stop_fd;
-	pthread_t thread;
-	bool started;
+	struct stoppable thread;
 
 	pthread_mutex_t reading; /* held from reading events until they are absorbed */
 	pthread_cond_t wake;
@@ -181,7 +179,7 @@ static void *watch_host(void *context)
 	struct overlay *overlay = context;
 	struct watcher *watcher = overlay->watcher;
 	struct pollfd fds[] = {
-		{ .fd = watcher->stop_fd, .events = POLLIN },
+		{ .fd = watcher->thread.stop_fd, .events = POLLIN },
 		{ .fd = watches_fd(overlay), .events = POLLIN },
 		{ .fd = mounts_fd(host_mounts(overlay->host)), .events = POLLPRI },
 	};
@@ -235,33 +233,26 @@ int watcher_open(struct overlay *overlay)
 	overlay->watcher = watcher;
 	pthread_mutex_init(&watcher->reading, NULL);
 	pthread_cond_init(&watcher->wake, NULL);
-	watcher->stop_fd = eventfd(0, EFD_CLOEXEC);
-	if (watcher->stop_fd < 0)
-		return negative_errno();
 	watcher->events = malloc(EVENT_BYTES);
 	return watcher->events ? 0 : -ENOMEM;
 }
 
 int watcher_start(struct overlay *overlay)
 {
-	int r = pthread_create(&overlay->watcher->thread, NULL, watch_host, overlay);
-
-	overlay->watcher->started = r == 0;
-	return -r;
+	return stoppable_start(&overlay->watcher->thread, watch_host, overlay);
 }
 
 void watcher_stop(struct overlay *overlay)
 {
 	struct watcher *watcher = overlay->watcher;
 
-	if (!watcher || !watcher->started)
+	if (!watcher || !watcher->thread.is_running)
 		return;
 	pthread_mutex_lock(&watcher->reading);
 	watcher->stopping = true;
 	pthread_cond_signal(&watcher->wake);
 	pthread_mutex_unlock(&watcher->reading);
-	(void)eventfd_write(watcher->stop_fd, 1);
-	pthread_join(watcher->thread, NULL);
+	stoppable_stop(&watcher->thread);
 }
 
 void watcher_close(struct overlay *overlay)
@@ -270,7 +261,6 @@ void watcher_close(struct overlay *overlay)
 
 	if (!watcher)
 		return;
-	close_fd_at(&watcher->stop_fd);
 	free(watcher->events);
 	free(watcher);
 }

@@ -3,7 +3,6 @@
 
 #include "base/io.h"
 #include "base/path.h"
-#include "overlay/host/absorb.h"
 #include "overlay/host/copyup.h"
 #include "overlay/ops/through.h"
 #include "overlay/tree/descriptors.h"

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/array.h"
 #include "base/base64.h"
 
 #define TELLING_BYTES 3

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "base/path.h"
 #include "base/process.h"
 #include "session/control/socket.h"
 

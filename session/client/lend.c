@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/array.h"
 #include "base/text.h"
 #include "policy/secrets/environment.h"
 #include "sandbox/net/secrets.h"

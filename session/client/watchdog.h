@@ -6,14 +6,14 @@
  */
 #pragma once
 
+#include "base/stoppable.h"
 #include "session/client/client.h"
 
 struct watchdog {
 	struct session *session;
 	int64_t deadline_ns; /* by CLOCK_MONOTONIC */
 	int channel_fd;
-	int stop_fd; /* -1 if there is no thread */
-	pthread_t thread;
+	struct stoppable thread;
 	struct error failure;
 };
 

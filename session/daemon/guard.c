@@ -1,8 +1,6 @@
-#include <poll.h>
-#include <sys/eventfd.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/path.h"
 #include "fs/fs.h"
 #include "overlay/hooks.h"
 #include "policy/audit/audit.h"
@@ -123,13 +121,12 @@ static int handle_binds(const struct daemon_call *call, maybe_unused struct erro
 static void *watch_mounts(void *context)
 {
 	struct guard *guard = context;
-	struct pollfd fds[] = { { guard->stop_fd, POLLIN }, { guard->mountinfo_fd, POLLPRI } };
 
-	while (!fds[0].revents) {
+	while (stoppable_wait(&guard->mount_watcher, guard->mountinfo_fd, POLLPRI, -1) ==
+	       AWOKE_BY_EVENT) {
 		struct error err = { 0 };
 
-		if (poll(fds, 2, -1) > 0 && !fds[0].revents &&
-		    guard_apply(guard, &(struct policy_edit){ 0 }, GUARD_FORCED, &err) < 0)
+		if (guard_apply(guard, &(struct policy_edit){ 0 }, GUARD_FORCED, &err) < 0)
 			(void)fprintf(stderr, "follow the host's mounts: %s\n", err.message);
 	}
 	return NULL;
@@ -138,15 +135,11 @@ static void *watch_mounts(void *context)
 static int start_watching_mounts(struct guard *guard, struct error *err)
 {
 	guard->mountinfo_fd = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
-	guard->stop_fd = eventfd(0, EFD_CLOEXEC);
-	if (guard->mountinfo_fd < 0 || guard->stop_fd < 0)
-		return error_set(err, errno, "watch the host's mounts: %m");
 
-	int r = pthread_create(&guard->mount_watcher, NULL, watch_mounts, guard);
-	if (r != 0)
-		return error_set(err, r, "watch the host's mounts: %m");
-	guard->watches_mounts = true;
-	return 0;
+	const int r = guard->mountinfo_fd < 0
+			      ? negative_errno()
+			      : stoppable_start(&guard->mount_watcher, watch_mounts, guard);
+	return r < 0 ? error_set(err, r, "watch the host's mounts: %m") : 0;
 }
 
 /* ---- The service ---- */
@@ -157,10 +150,7 @@ static void guard_halt(void *state)
 
 	audit_set_namer(guard->daemon->audit, NULL, NULL);
 	guard_remember_answers(guard->daemon);
-	if (!guard->watches_mounts)
-		return;
-	(void)eventfd_write(guard->stop_fd, 1);
-	pthread_join(guard->mount_watcher, NULL);
+	stoppable_stop(&guard->mount_watcher);
 }
 
 static void guard_stop(void *state)
@@ -169,7 +159,6 @@ static void guard_stop(void *state)
 
 	guard->daemon->guard = NULL;
 	close_fd_at(&guard->mountinfo_fd);
-	close_fd_at(&guard->stop_fd);
 	for (size_t i = 0; i < guard->bind_count; i++)
 		free(guard->binds[i]);
 	free(guard->binds);
@@ -187,7 +176,6 @@ static int guard_prepare(struct daemon *daemon, void **ret_state, struct error *
 		.change_lock = PTHREAD_MUTEX_INITIALIZER,
 		.request_lock = PTHREAD_MUTEX_INITIALIZER,
 		.mountinfo_fd = -1,
-		.stop_fd = -1,
 	};
 	*ret_state = daemon->guard = guard;
 	if (policy_prepare_grants(daemon->policy, err) < 0)

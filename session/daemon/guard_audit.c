@@ -1,12 +1,11 @@
 /* What the overlay reports, as events of the log. */
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "base/io.h"
-#include "base/path.h"
 #include "fs/witness.h"
 #include "policy/audit/audit.h"
 #include "sandbox/sandbox.h"

@@ -1,6 +1,7 @@
 /* guard_state.h - what the guard's files share. Nothing else includes it. */
 #pragma once
 
+#include "base/stoppable.h"
 #include "overlay/hooks.h"
 #include "session/daemon/guard.h"
 
@@ -23,9 +24,8 @@ struct guard {
 	uint64_t made[64];
 	size_t made_count;
 
-	pthread_t mount_watcher;
-	bool watches_mounts;
-	int mountinfo_fd, stop_fd;
+	struct stoppable mount_watcher;
+	int mountinfo_fd;
 };
 
 int guard_apply(struct guard *guard, const struct policy_edit *edit, enum guard_force force,

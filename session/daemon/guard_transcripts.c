@@ -14,7 +14,6 @@
 #include <xxhash.h>
 
 #include "base/array.h"
-#include "base/path.h"
 #include "policy/secrets/transcripts.h"
 #include "session/daemon/guard_state.h"
 #include "session/state/files.h"

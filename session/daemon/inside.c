@@ -1,16 +1,15 @@
 #include "session/daemon/inside.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
 
 #include "base/child.h"
 #include "base/io.h"
+#include "base/stoppable.h"
 #include "sandbox/sandbox.h"
 #include "session/steps/inside.h"
 
@@ -19,16 +18,14 @@
 
 struct inside {
 	const char *session_id;
-	int listen_fd, stop_fd;
-	pthread_t thread;
+	int listen_fd;
+	struct stoppable thread;
 };
 
 /* False if the time ran out or the service is to stop. */
 static bool await(const struct inside *inside, int fd, int timeout_ms)
 {
-	struct pollfd fds[] = { { fd, POLLIN }, { inside->stop_fd, POLLIN } };
-
-	return TEMP_FAILURE_RETRY(poll(fds, 2, timeout_ms)) > 0 && !fds[1].revents;
+	return stoppable_wait(&inside->thread, fd, POLLIN, timeout_ms) == AWOKE_BY_EVENT;
 }
 
 static int read_request(const struct inside *inside, int fd, struct buffer *words)
@@ -150,19 +147,16 @@ static void *serve(void *context)
 static int start_serving(struct daemon *daemon, void **ret_state, struct error *err)
 {
 	scoped_free struct inside *inside = malloc(sizeof(*inside));
-	scoped_fd stop_fd = eventfd(0, EFD_CLOEXEC);
 
 	if (!inside)
 		return error_no_memory(err);
-	*inside = (struct inside){ daemon->session->id, sandbox_daemon_socket_fd(daemon->sandbox),
-				   stop_fd };
-	if (stop_fd < 0 || listen(inside->listen_fd, BACKLOG) < 0)
+	*inside = (struct inside){ daemon->session->id, sandbox_daemon_socket_fd(daemon->sandbox) };
+	if (listen(inside->listen_fd, BACKLOG) < 0)
 		return error_set(err, errno, "listen for commands inside: %m");
 
-	int r = pthread_create(&inside->thread, NULL, serve, inside);
-	if (r != 0)
+	int r = stoppable_start(&inside->thread, serve, inside);
+	if (r < 0)
 		return error_set(err, r, "start a thread: %m");
-	(void)take_fd(&stop_fd);
 	*ret_state = take_ptr(inside);
 	return 0;
 }
@@ -171,20 +165,11 @@ static void end_serving(void *state)
 {
 	struct inside *inside = state;
 
-	(void)eventfd_write(inside->stop_fd, 1);
-	pthread_join(inside->thread, NULL);
-}
-
-static void free_inside(void *state)
-{
-	struct inside *inside = state;
-
-	close_fd_at(&inside->stop_fd);
-	free(inside);
+	stoppable_stop(&inside->thread);
 }
 
 const struct daemon_service inside_service = {
 	.start = start_serving,
 	.halt = end_serving,
-	.stop = free_inside,
+	.stop = free,
 };

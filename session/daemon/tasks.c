@@ -16,7 +16,6 @@
 #include "session/daemon/server.h"
 #include "session/daemon/snapshots.h"
 #include "session/state/detached.h"
-#include "session/state/files.h"
 
 /* How often to look whether the processes of a command that is being ended have gone. */
 #define GONE_POLL_MS 10

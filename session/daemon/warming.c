@@ -1,12 +1,11 @@
 #include "session/daemon/warming.h"
 
-#include <poll.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include "base/path.h"
+#include "base/stoppable.h"
 #include "fs/fs.h"
 #include "sandbox/sandbox.h"
 
@@ -20,11 +19,9 @@
 struct warming {
 	const struct daemon *daemon;
 	int place_fd, pace_fd;
-	int stop_fd;
 	atomic_bool cut_short; /* the walker may have been killed */
 	bool finished;
-	pthread_t pacer;
-	bool started;
+	struct stoppable pacer;
 	atomic_bool command_started; /* since the pacer last looked */
 	uint64_t work;		     /* as the last pause began */
 };
@@ -43,20 +40,17 @@ static int take_place(int home_fd)
 	return -1;
 }
 
-/* 0 if the time passed, 1 if the walker has that event, and -1 if the pacer is to stop. */
-static int await(const struct warming *warming, short event, int timeout_ms)
+/* For an event of the walker's. */
+static enum awakening await(const struct warming *warming, short event, int timeout_ms)
 {
-	struct pollfd events[] = { { warming->pace_fd, event }, { warming->stop_fd, POLLIN } };
-
-	(void)poll(events, 2, timeout_ms);
-	return events[1].revents ? -1 : events[0].revents != 0;
+	return stoppable_wait(&warming->pacer, warming->pace_fd, event, timeout_ms);
 }
 
 /* False if the walk ended meanwhile. */
 static bool pause_walk(struct warming *warming)
 {
 	warming->work = fs_count_work(warming->daemon->fs);
-	return await(warming, POLLRDHUP, PAUSE_MS) == 0;
+	return await(warming, POLLRDHUP, PAUSE_MS) == AWOKE_BY_TIMEOUT;
 }
 
 /*
@@ -75,7 +69,8 @@ static void *pace(void *context)
 	bool walking = pause_walk(warming);
 	char byte;
 
-	while (walking && await(warming, POLLIN, -1) > 0 && read(warming->pace_fd, &byte, 1) == 1) {
+	while (walking && await(warming, POLLIN, -1) == AWOKE_BY_EVENT &&
+	       read(warming->pace_fd, &byte, 1) == 1) {
 		while (walking && !is_calm(warming))
 			walking = pause_walk(warming);
 		(void)send(warming->pace_fd, &byte, 1, MSG_NOSIGNAL);
@@ -96,7 +91,9 @@ static bool begin_walk(struct warming *warming)
 
 static void *pace_later(void *warming)
 {
-	return await(warming, 0, RESUME_MS) == 0 && begin_walk(warming) ? pace(warming) : NULL;
+	return await(warming, 0, RESUME_MS) == AWOKE_BY_TIMEOUT && begin_walk(warming)
+		       ? pace(warming)
+		       : NULL;
 }
 
 static int start_warming(struct daemon *daemon, void **ret_state, struct error *err)
@@ -109,10 +106,10 @@ static int start_warming(struct daemon *daemon, void **ret_state, struct error *
 	struct warming *warming = malloc(sizeof(*warming));
 	if (!warming)
 		return error_no_memory(err);
-	*warming = (struct warming){ daemon, -1, -1, eventfd(0, EFD_CLOEXEC) };
+	*warming = (struct warming){ daemon, -1, -1 };
 	*ret_state = warming;
-	if (warming->stop_fd >= 0 && begin_walk(warming))
-		warming->started = pthread_create(&warming->pacer, NULL, pace, warming) == 0;
+	if (begin_walk(warming))
+		(void)stoppable_start(&warming->pacer, pace, warming);
 	return 0;
 }
 
@@ -120,10 +117,10 @@ static int resume_warming(void *state, maybe_unused struct error *err)
 {
 	struct warming *warming = state;
 
-	if (!warming || warming->finished || warming->started || warming->stop_fd < 0)
+	if (!warming || warming->finished || warming->pacer.is_running)
 		return 0;
 	warming->cut_short = false;
-	warming->started = pthread_create(&warming->pacer, NULL, pace_later, warming) == 0;
+	(void)stoppable_start(&warming->pacer, pace_later, warming);
 	return 0;
 }
 
@@ -150,22 +147,9 @@ static void end_walk(void *state)
 
 	if (!warming)
 		return;
-	if (warming->started) {
-		(void)eventfd_write(warming->stop_fd, 1);
-		pthread_join(warming->pacer, NULL);
-		(void)eventfd_read(warming->stop_fd, &(eventfd_t){ 0 });
-		warming->started = false;
-	}
+	stoppable_stop(&warming->pacer);
 	close_fd_at(&warming->pace_fd);
 	close_fd_at(&warming->place_fd);
-}
-
-static void free_warming(void *state)
-{
-	struct warming *warming = state;
-
-	close_fd_at(&warming->stop_fd);
-	free(warming);
 }
 
 const struct daemon_service warming_service = {
@@ -175,5 +159,5 @@ const struct daemon_service warming_service = {
 	.rest = end_walk,
 	.wake = resume_warming,
 	.halt = end_walk,
-	.stop = free_warming,
+	.stop = free,
 };

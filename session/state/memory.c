@@ -1,5 +1,6 @@
 #include "session/state/memory.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <linux/magic.h>
@@ -7,7 +8,6 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#include "base/path.h"
 #include "base/text.h"
 #include "base/tree.h"
 #include "policy/route/route.h"

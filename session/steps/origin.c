@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "base/io.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "policy/audit/audit.h"

@@ -6,9 +6,7 @@
 #include "base/clock.h"
 #include "base/escape.h"
 #include "base/scope.h"
-#include "tools/cli/cli.h"
 #include "tools/cli/hints/hints.h"
-#include "tools/cli/output.h"
 
 #define JSON_FORMAT_VERSION 1
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "policy/policy.h"
-#include "session/client/layer.h"
 #include "session/state/names.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"

@@ -1,10 +1,11 @@
 #include "tools/cli/unknown.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/array.h"
-#include "base/scope.h"
 #include "tools/cli/suggest.h"
 
 /* What other tools call the same thing. These are only suggested, never run. */

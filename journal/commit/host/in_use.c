@@ -11,7 +11,6 @@
 #include <sys/sysmacros.h>
 
 #include "base/array.h"
-#include "base/error.h"
 #include "base/io.h"
 #include "base/number.h"
 #include "base/path.h"

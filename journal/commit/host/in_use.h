@@ -31,4 +31,3 @@ struct use_check {
 int use_find(struct use_check *check, const char *path, struct file_user *ret);
 
 void use_check_free(struct use_check *check);
-#define scoped_use_check scoped(use_check_free) struct use_check

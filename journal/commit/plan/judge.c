@@ -1,7 +1,6 @@
 /* The three-way decision for one path: its base, what the session has, and what the host has. */
 #include <string.h>
 
-#include "journal/changes/content.h"
 #include "journal/changes/text/merge.h"
 #include "journal/commit/plan/checker.h"
 #include "journal/commit/plan/sides.h"

@@ -3,9 +3,9 @@
  * "discards/TIME". Each is already the directory that the history needs, but for its entry. So it
  * gets that where it lies, and then moves by one rename.
  */
+#include <fcntl.h>
 #include <string.h>
 
-#include "base/path.h"
 #include "base/tree.h"
 #include "journal/commit/publish/commits.h"
 #include "journal/commit/publish/history.h"

@@ -8,6 +8,7 @@
 #include "base/codec.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "journal/commit/publish/commits.h"
 #include "journal/commit/publish/journal.h"
@@ -403,7 +404,7 @@ static bool is_hold(const char *name)
 	static const char *const prefixes[] = { HOLD_PREFIX, ".commit-", ".discard-" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+		if (starts_with(name, prefixes[i]))
 			return true;
 	return false;
 }

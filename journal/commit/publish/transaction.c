@@ -148,17 +148,25 @@ int transaction_publish(struct transaction *transaction, const struct under_lock
 	const size_t locks = count_locks(&transaction->script), end = transaction->script.op_count;
 
 	int r = seal(transaction, progress, err);
-	if (r == 0)
-		r = run_ops(transaction, 0, locks, progress, err);
-	if (r == 0)
-		r = hooks->before(hooks->context, err);
-	if (r == 0)
-		r = transaction_pause_session(transaction, err);
-	if (r == 0)
-		r = run_ops(transaction, locks, end - locks, progress, err);
-	if (r == 0 && hooks->after)
-		r = hooks->after(hooks->context, err);
-	if (r == 0)
-		r = run_ops(transaction, end - locks, end, progress, err);
-	return r < 0 ? r : transaction_enter(transaction, JOURNAL_PUBLISHED, err);
+	if (r < 0)
+		return r;
+	r = run_ops(transaction, 0, locks, progress, err);
+	if (r < 0)
+		return r;
+	r = hooks->before(hooks->context, err);
+	if (r < 0)
+		return r;
+	r = transaction_pause_session(transaction, err);
+	if (r < 0)
+		return r;
+	r = run_ops(transaction, locks, end - locks, progress, err);
+	if (r < 0)
+		return r;
+	r = hooks->after ? hooks->after(hooks->context, err) : 0;
+	if (r < 0)
+		return r;
+	r = run_ops(transaction, end - locks, end, progress, err);
+	if (r < 0)
+		return r;
+	return transaction_enter(transaction, JOURNAL_PUBLISHED, err);
 }

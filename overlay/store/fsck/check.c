@@ -1,6 +1,5 @@
 #include "overlay/store/fsck/census.h"
 #include "overlay/store/layer/internal.h"
-#include "overlay/store/revisions/snapshots.h"
 #include "overlay/store/revisions/versions.h"
 
 /* A running session can compact a pack, or drop a snapshot, while it is being checked. */

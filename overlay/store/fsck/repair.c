@@ -12,7 +12,6 @@
 #include "overlay/store/files/intents.h"
 #include "overlay/store/fsck/census.h"
 #include "overlay/store/large/large_rows.h"
-#include "overlay/store/revisions/snapshots.h"
 #include "overlay/store/revisions/versions.h"
 
 #define SCRATCH_NAME "salvage"

@@ -2,8 +2,9 @@
  * A fork copies the rows that one revision sees, under the same numbers, and links the files that
  * they name. For SNAP3 it starts a pack of its own, and collect.h minds a file's other links.
  */
+#include <fcntl.h>
+
 #include "base/fault.h"
-#include "base/path.h"
 #include "overlay/store/db/layout.h"
 #include "overlay/store/history.h"
 #include "overlay/store/large/large_rows.h"

@@ -7,7 +7,6 @@
 #include "journal/commit/publish/commit_lock.h"
 #include "journal/commit/publish/history.h"
 #include "session/api/run/mounts.h"
-#include "session/client/counts.h"
 #include "session/client/snapshots.h"
 #include "session/state/files.h"
 #include "session/state/memory.h"

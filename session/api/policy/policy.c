@@ -1,7 +1,8 @@
 #include "session/api/policy/policy.h"
 
+#include <fcntl.h>
+
 #include "base/io.h"
-#include "base/path.h"
 #include "journal/changes/changes.h"
 #include "policy/audit/audit.h"
 #include "policy/quote.h"

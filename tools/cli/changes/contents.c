@@ -5,7 +5,6 @@
 #include "base/array.h"
 #include "base/base64.h"
 #include "session/api/changes/pick.h"
-#include "session/api/changes/review.h"
 #include "tools/cli/json.h"
 
 static const char *image_type_of(const char *path)

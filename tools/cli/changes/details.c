@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "tools/cli/changes/contents.h"
-#include "tools/cli/json.h"
 
 static json_t *describe_fold(const struct fold *fold)
 {

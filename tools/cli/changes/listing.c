@@ -9,7 +9,6 @@
 #include "base/path.h"
 #include "session/client/counts.h"
 #include "tools/cli/changes/held.h"
-#include "tools/cli/changes/render.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy/advice.h"
 

@@ -2,7 +2,6 @@
 
 #include "tools/cli/json.h"
 #include "tools/cli/net/commands.h"
-#include "tools/cli/output.h"
 #include "tools/cli/select.h"
 
 static int ssh_config_run(const struct cli_args *args, struct error *err)

@@ -5,7 +5,6 @@
 #include "tools/cli/changes/held.h"
 #include "tools/cli/helper.h"
 #include "tools/cli/output.h"
-#include "tools/cli/policy/advice.h"
 #include "tools/cli/prompt.h"
 #include "tools/cli/run/commands.h"
 #include "tools/cli/run/result.h"

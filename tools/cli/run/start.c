@@ -1,7 +1,6 @@
 #include <string.h>
 
 #include "tools/cli/dispatch.h"
-#include "tools/cli/output.h"
 #include "tools/cli/policy/flags.h"
 #include "tools/cli/run/commands.h"
 #include "tools/cli/run/options.h"

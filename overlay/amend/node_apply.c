@@ -1,0 +1,139 @@
+/* Carrying out what node_plan.c has decided for a node. */
+#include "overlay/amend/reversal.h"
+#include "overlay/host/copyup.h"
+#include "overlay/host/git_hooks.h"
+#include "overlay/tree/descriptors.h"
+#include "overlay/tree/record.h"
+
+static int replace_body(struct overlay *overlay, struct body **body, uint64_t id)
+{
+	struct body *opened;
+
+	int r = body_open(overlay->config.store, id, &opened);
+	if (r < 0)
+		return r;
+	body_close(*body);
+	*body = opened;
+	return 0;
+}
+
+static int take_base(struct reversal *reversal, const struct node_plan *plan)
+{
+	const uint32_t base_flags = NODE_BASE_KEPT | NODE_BASE_UNSEEN;
+	const struct item *item =
+		plan->from->origin[BEFORE] ? plan->from->origin[BEFORE]->cover_item : NULL;
+	struct overlay *overlay = reversal->overlay;
+	struct node *node = plan->node;
+	struct record *record = node->record;
+	struct node_row row;
+
+	int r = plan->from->base_id
+			? amending_read_node(reversal->amending, plan->from->base_id, &row)
+			: past_read_row(&reversal->past, plan->from, BEFORE, &row);
+	if (r == 0)
+		r = replace_body(overlay, &record->base.body, row.base_body);
+	if (r == 0 && (row.flags & NODE_OWNS_XATTRS))
+		r = replace_body(overlay, &record->base.xattrs, row.base_xattrs);
+	if (r < 0)
+		return r;
+
+	if (node->directory && !node_is_host(node)) {
+		record->link_delta -= 2; /* the host's count has those */
+		record->flags &= ~(uint32_t)NODE_OWNS_CONTENT;
+	}
+	record->flags = (record->flags & ~base_flags) | (row.flags & base_flags) | NODE_HOST;
+	record->base.version = row.base;
+	record->base.moved_ns = row.moved_ns;
+	if (item && item->has_host && (item->host.mode & S_IFMT) == node_type(node))
+		base_excuse(node, &item->host);
+	descriptor_drop(overlay, node);
+	node->seen = host_file_from_version(overlay->host, &record->base.version);
+	node->verified = node->missing = node->no_xattrs = false;
+	return 0;
+}
+
+static int take_content(struct reversal *reversal, struct node_plan *plan,
+			const struct past_state *before)
+{
+	struct node *node = plan->node;
+
+	if (plan->is_merged) {
+		body_close(node->record->body);
+		node->record->body = take_ptr(plan->body);
+		return 0;
+	}
+	if (!node->directory)
+		return replace_body(reversal->overlay, &node->record->body, before->body);
+	if (!node->origin || !(before->flags & NODE_HOST))
+		return 0;
+
+	int r = overlay_git.before_restoring(reversal->overlay, node);
+	return r > 0 ? node_list_add(&reversal->amending->repositories, node) : r;
+}
+
+static int take_parts(struct reversal *reversal, struct node_plan *plan)
+{
+	struct record *record = plan->node->record;
+	struct past_state before;
+	struct node_row row;
+
+	int r = past_read_state(&reversal->past, plan->from, BEFORE, &before)
+			?: past_read_row(&reversal->past, plan->from, BEFORE, &row);
+	if (r == 0 && (plan->take & NODE_OWNS_CONTENT))
+		r = take_content(reversal, plan, &before);
+	if (r == 0 && (plan->take & NODE_OWNS_XATTRS) && !(record->flags & NODE_OWNS_XATTRS))
+		r = replace_body(reversal->overlay, &record->base.xattrs, row.base_xattrs);
+	if (r == 0 && (plan->take & NODE_OWNS_XATTRS))
+		r = replace_body(reversal->overlay, &record->xattrs, before.xattrs);
+	if (r < 0)
+		return r;
+
+	if (plan->take & NODE_OWNS_MODE)
+		record->mode = before.mode;
+	if (plan->take & NODE_OWNS_OWNER) {
+		record->uid = before.uid;
+		record->gid = before.gid;
+	}
+	if (plan->take & NODE_OWNS_TIMES) {
+		record->atime_ns = row.atime_ns;
+		record->mtime_ns = row.mtime_ns;
+	}
+	record->flags |= plan->take;
+	return 0;
+}
+
+static void take_host_as_base(struct overlay *overlay, struct node *node,
+			      const struct fingerprint *host)
+{
+	scoped_buffer path = { 0 };
+
+	/* A mere copy would otherwise become an edit. */
+	if (node->record->names == 0)
+		record_disown(overlay, node, NODE_OWNS_CONTENT);
+	base_excuse(node, host);
+	node->seen = host_file_from_version(overlay->host, host);
+	if (node_host_path(overlay, node, &path) == 0)
+		base_take_from_host(overlay, node, path.data);
+}
+
+int node_plan_apply(struct reversal *reversal, struct node_plan *plan)
+{
+	struct overlay *overlay = reversal->overlay;
+	struct node *node = plan->node;
+
+	int r = record_node(overlay, node);
+	if (r < 0)
+		return r;
+
+	record_disown(overlay, node, plan->disown);
+	r = take_parts(reversal, plan);
+	if (r == 0 && plan->takes_base && node->record->covers > 0)
+		r = take_base(reversal, plan);
+	if (r == 0 && plan->host)
+		take_host_as_base(overlay, node, plan->host);
+	if (node->directory)
+		node->directory->listed = false;
+	node->record->ctime_ns = clock_ns(CLOCK_REALTIME);
+	notice_content(overlay, node);
+	return r == 0 && plan->touch ? node_list_add(&reversal->amending->to_touch, node) : r;
+}
