@@ -7,6 +7,7 @@
 #include "journal/changes/loading.h"
 
 #define SQLITE_MAGIC "SQLite format 3"
+#define SQLITE_PAGE_MIN 512
 
 const char *const database_suffixes[DATABASE_FILE_COUNT] = { "", "-wal", "-shm", "-journal" };
 
@@ -22,7 +23,7 @@ size_t database_length(const char *path)
 
 bool database_is(const struct change_list *list, const struct change_side *side)
 {
-	return S_ISREG(side->mode) &&
+	return S_ISREG(side->mode) && side->size % SQLITE_PAGE_MIN == 0 &&
 	       content_starts_with(list, side, SQLITE_MAGIC, sizeof(SQLITE_MAGIC));
 }
 

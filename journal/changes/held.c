@@ -92,8 +92,11 @@ static void find_standing(const struct marking *marking, const struct change *ch
 	if (!is_directory || standing->provenance == PROVENANCE_TOOL || !in_scope(marking, change))
 		return;
 
-	const enum provenance own = provenance_of(change->host_path);
-	if (own > standing->provenance && ignores_all_within(marking->list, change))
+	const enum provenance own = provenance_of(change->host_path, false);
+	if (own <= standing->provenance || !ignores_all_within(marking->list, change))
+		return;
+	if (change->place != PLACE_WORKSPACE || !ignores_all_within(marking->list, change->parent) ||
+	    provenance_of(change->host_path, true) == own)
 		standing->provenance = own;
 }
 

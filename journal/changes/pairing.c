@@ -4,8 +4,10 @@
  */
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/path.h"
 #include "journal/changes/loading.h"
+#include "policy/secrets/real.h"
 
 struct paired_directory {
 	struct change_list *list;
@@ -50,13 +52,34 @@ static int find_entry(const struct paired_directory *listing, uint64_t dir, cons
 	return r == -ENOENT ? 0 : r;
 }
 
+/*
+ * Whether the session has edited its copy of settings that hold a credential. An untouched copy has
+ * the real file's ctime for its mtime. A repository's configuration is left to git/.
+ */
+static bool is_edited_copy(const struct paired_directory *listing, const struct entry_row *entry)
+{
+	const struct change_source *source = &listing->list->source;
+	scoped_buffer path = { 0 };
+	struct node_row copy;
+	struct stat real;
+
+	if (!source->policy || !entry->child || buffer_add_string(&path, listing->host_dir) < 0 ||
+	    path_append(&path, entry->name) < 0 || changes_git_length(listing->list, path.data) > 0)
+		return false;
+	return policy_judge(source->policy, path.data).screened &&
+	       store_get_node(source->store, source->revision, entry->child, &copy) == 0 &&
+	       S_ISREG(copy.mode) && lstat(path.data, &real) == 0 &&
+	       copy.mtime_ns > timespec_to_ns(real.st_ctim) &&
+	       real_is_kept_out(source->policy, path.data);
+}
+
 static int visit_session_entry(const struct entry_row *entry, void *context)
 {
 	const struct paired_directory *listing = context;
 	struct entry_row base;
 
 	if (entry->flags & ENTRY_PRESENTED)
-		return 0;
+		return is_edited_copy(listing, entry) ? add_name(listing, entry->name, 0, entry->child) : 0;
 	if (listing->base_dir == listing->session_dir)
 		return add_name(listing, entry->name, entry->covered, entry->child);
 	if (!entry->child)

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "journal/changes/content.h"
 #include "journal/changes/git_hooks.h"
+#include "policy/route/route.h"
 #include "policy/secrets/screen.h"
 
 bool private_is_ignored(const struct change_list *list, const char *path, uint32_t mode)
@@ -30,15 +31,27 @@ static bool is_git_configuration(const struct change_list *list, const char *pat
 	return false;
 }
 
+static enum home_kind syntax_of(const struct change_list *list, const char *path)
+{
+	if (is_git_configuration(list, path))
+		return HOME_GIT;
+	if (!list->source.policy)
+		return HOME_UNKNOWN;
+
+	const struct verdict verdict = policy_judge(list->source.policy, path);
+	return verdict.screened ? verdict.kind : HOME_UNKNOWN;
+}
+
 bool private_has_credential(const struct change_list *list, const char *path,
 			    const struct change_side *side)
 {
 	scoped_buffer text = { 0 };
 	scoped_buffer screened = { 0 };
 
-	if (!S_ISREG(side->mode) || !is_git_configuration(list, path))
+	const enum home_kind syntax = S_ISREG(side->mode) ? syntax_of(list, path) : HOME_UNKNOWN;
+	if (!home_kind_is_settings(syntax))
 		return false;
 	return strstr(strrchr(path, '/'), "credentials") ||
 	       content_read(list, side, SCREEN_BYTES_MAX, &text) < 0 ||
-	       screen_text(NULL, HOME_GIT, &text, &screened) != 0;
+	       screen_text(NULL, syntax, &text, &screened) != 0;
 }

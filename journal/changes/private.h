@@ -6,6 +6,6 @@
 /* Whether git ignores the host's `path`. True too if that cannot be told. */
 bool private_is_ignored(const struct change_list *list, const char *path, uint32_t mode);
 
-/* Whether the side, at `path`, is git's configuration with a credential in it, or may be. */
+/* Whether the side, at `path`, is a file of settings with a credential in it, or may be. */
 bool private_has_credential(const struct change_list *list, const char *path,
 			    const struct change_side *side);

@@ -6,6 +6,8 @@
 
 #include "base/path.h"
 #include "journal/changes/content.h"
+#include "journal/changes/databases.h"
+#include "policy/lists/lists.h"
 
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
@@ -52,7 +54,7 @@ static bool holds_one_of(int dir_fd, const char *const *names)
 	return false;
 }
 
-enum provenance provenance_of(const char *host_path)
+enum provenance provenance_of(const char *host_path, bool among_ignored)
 {
 	if (name_is_one_of(host_path, tool_directories))
 		return PROVENANCE_TOOL;
@@ -60,9 +62,21 @@ enum provenance provenance_of(const char *host_path)
 	scoped_fd dir_fd = path_open(AT_FDCWD, host_path, O_PATH | O_DIRECTORY, 0);
 	if (holds_one_of(dir_fd, tool_marks))
 		return PROVENANCE_TOOL;
-	if (name_is_one_of(host_path, build_directories) || holds_one_of(dir_fd, build_marks))
+	if ((!among_ignored && name_is_one_of(host_path, build_directories)) || holds_one_of(dir_fd, build_marks))
 		return PROVENANCE_BUILD;
 	return PROVENANCE_UNKNOWN;
+}
+
+/* Deeper down, such names are those of the copies that a build makes of its resources. */
+static bool is_key_beside_products(const char *path)
+{
+	const char *name = strrchr(path, '/') + 1;
+
+	if (name_list_find(name, strlen(name)) != NAME_SECRET)
+		return false;
+
+	scoped_free char *dir = strndup(path, (size_t)(name - 1 - path));
+	return !dir || !*dir || provenance_of(dir, false) == PROVENANCE_BUILD;
 }
 
 bool is_regenerable(const struct change_list *list, const struct change_side *side,
@@ -71,9 +85,12 @@ bool is_regenerable(const struct change_list *list, const struct change_side *si
 	if (directory == PROVENANCE_TOOL)
 		return true;
 	if (S_ISDIR(side->mode))
-		return directory == PROVENANCE_BUILD || provenance_of(path) != PROVENANCE_UNKNOWN;
+		return directory == PROVENANCE_BUILD || provenance_of(path, false) != PROVENANCE_UNKNOWN;
 	if (name_is_one_of(path, never_products))
 		return false;
-	return directory == PROVENANCE_BUILD || name_is_one_of(path, products) ||
-	       (S_ISREG(side->mode) && content_starts_with(list, side, ELFMAG, SELFMAG));
+	if (name_is_one_of(path, products))
+		return true;
+	if (directory == PROVENANCE_BUILD)
+		return !is_key_beside_products(path) && !database_is(list, side);
+	return S_ISREG(side->mode) && content_starts_with(list, side, ELFMAG, SELFMAG);
 }

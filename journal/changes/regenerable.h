@@ -11,12 +11,15 @@
 /* Of a directory, and so of all beneath it. */
 enum provenance {
 	PROVENANCE_UNKNOWN,
-	PROVENANCE_BUILD, /* by custom only: a database or a `.env` there is still the user's */
+	PROVENANCE_BUILD, /* by custom only: a database or a key there is still the user's */
 	PROVENANCE_TOOL,
 };
 
-/* By a directory's name, or by a file that tools leave in it. */
-enum provenance provenance_of(const char *host_path);
+/*
+ * By a directory's name, or by a file that tools leave in it. Among ignored files, such as uploads,
+ * an everyday word like "vendor" or "out" says nothing.
+ */
+enum provenance provenance_of(const char *host_path, bool among_ignored);
 
 /* For what the host has at `path`, in a directory of this provenance. */
 bool is_regenerable(const struct change_list *list, const struct change_side *side,

@@ -224,15 +224,6 @@ int audit_describe_command(struct buffer *text, char *const *argv)
 	return r < 0 ? r : secret_redact(text, line.data ?: "");
 }
 
-void audit_command(struct audit *audit, char *const *argv)
-{
-	scoped_buffer redacted = { 0 };
-
-	if (audit_describe_command(&redacted, argv) < 0)
-		buffer_free(&redacted);
-	audit_record(audit, &(struct audit_event){ AUDIT_COMMAND, redacted.data });
-}
-
 int audit_note(int dir_fd, const struct audit_event *event, struct error *err)
 {
 	struct audit *audit;

@@ -82,10 +82,7 @@ void audit_set_namer(struct audit *audit, audit_namer *name, void *context);
 
 void audit_record(struct audit *audit, const struct audit_event *event);
 
-/* Records a command line, without the arguments that look like secrets. */
-void audit_command(struct audit *audit, char *const *argv);
-
-/* Adds that line to a buffer. 0 or -ENOMEM. */
+/* Adds a command's line to a buffer, without what looks like a secret. 0 or -ENOMEM. */
 int audit_describe_command(struct buffer *text, char *const *argv);
 
 /* Opens, records and closes. */

@@ -203,17 +203,32 @@ static size_t value_length(const char *value)
 	return strcspn(value, VALUE_ENDS);
 }
 
+/* To these "-p" gives a password, where to others it gives a port or a package. */
+static bool takes_password_flag(const char *word, size_t length)
+{
+	static const char *const programs[] = { "mysql",   "mysqldump", "mysqladmin",
+						"mariadb", "sshpass",	"login" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
+		if (ends_with(word, length, programs[i]) && word[length] == ' ')
+			return true;
+	return false;
+}
+
 int secret_mask_words(struct buffer *out, const char *text)
 {
-	for (bool is_value = false; *text;) {
+	for (bool is_value = false, expects_password = false; *text;) {
 		size_t gap = strspn(text, SEPARATORS);
 
 		if (buffer_add(out, text, gap) < 0)
 			return -ENOMEM;
+		expects_password &= strcspn(text, ";&\n") >= gap;
 		text += gap;
 
-		size_t length = strcspn(text, SEPARATORS), masked = 0;
-		bool introduces = length > 0 && introduces_secret(text, length);
+		const bool is_flag = expects_password && strncmp(text, "-p", 2) == 0;
+		size_t length = is_flag ? 2 : strcspn(text, SEPARATORS), masked = 0;
+		bool introduces = is_flag || (length > 0 && introduces_secret(text, length));
+		expects_password = (expects_password && !is_flag) || takes_password_flag(text, length);
 		if (is_value || secret_is_token(text, length))
 			masked = is_value ? value_length(text) : length;
 		if (masked ? buffer_add_string(out, MASK) < 0 : buffer_add(out, text, length) < 0)
@@ -241,12 +256,17 @@ static int mask_everywhere(struct buffer *text, const char *secret)
 	return buffer_add_string(text, masked.data);
 }
 
+int secret_mask_variable(struct buffer *text, const char *variable)
+{
+	return mask_everywhere(text, secret_of(variable));
+}
+
 int secret_redact(struct buffer *out, const char *text)
 {
 	scoped_buffer stripped = { 0 };
 
-	int r = secret_strip_urls(&stripped, text);
+	int r = secret_screen_urls(&stripped, text);
 	for (char **variable = environ; r == 0 && variable && *variable; variable++)
-		r = mask_everywhere(&stripped, secret_of(*variable));
+		r = secret_mask_variable(&stripped, *variable);
 	return r ?: secret_mask_words(out, stripped.data);
 }

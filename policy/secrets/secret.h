@@ -27,3 +27,6 @@ int secret_mask_words(struct buffer *out, const char *text);
 
 /* Both of those, and with "***" for the values of this process's secret variables. */
 int secret_redact(struct buffer *out, const char *text);
+
+/* In place: "***" for the value of "NAME=VALUE", if that is a secret. 0 or -ENOMEM. */
+int secret_mask_variable(struct buffer *text, const char *variable);

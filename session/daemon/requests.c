@@ -56,37 +56,21 @@ static int handle_retire(const struct daemon_call *call, maybe_unused struct err
 
 /* ---- Commands ---- */
 
-/* The strings stay the request's. */
-static char **collect_argv(const struct fields *fields)
-{
-	size_t count = 0;
-
-	for (struct field field = { 0 }; fields_next(fields, "argument", &field);)
-		count++;
-
-	char **argv = calloc(count + 1, sizeof(*argv)), **next = argv;
-	for (struct field field = { 0 }; argv && fields_next(fields, "argument", &field);)
-		*next++ = (char *)field.value;
-	return argv;
-}
-
 static int handle_spawn(const struct daemon_call *call, struct error *err)
 {
 	struct message *request = call->request;
-	scoped_free char **argv = collect_argv(&request->fields);
+	const char *line = fields_string(&request->fields, "line");
 
-	if (!argv)
-		return error_no_memory(err);
 	if (!call->daemon->sandbox)
 		return daemon_fail_not_running(call->daemon, err);
-	if (request->fd_count == 0 || !argv[0] || call->client->task || !call->client->may_run)
+	if (request->fd_count == 0 || !line || call->client->task || !call->client->may_run)
 		return malformed(call, err);
 
 	const struct task_spec spec = {
 		.channel_fd = request->fds[0],
 		.status_fd = request->fd_count > 1 ? &request->fds[1] : NULL,
 		.number = (unsigned)fields_number(&request->fields, "number"),
-		.argv = argv,
+		.line = line,
 		.timeout_ms = fields_number(&request->fields, "timeout-ms"),
 	};
 	return tasks_spawn(call->client->server, &spec, &call->client->task, err);

@@ -132,7 +132,7 @@ struct task_spec {
 	int channel_fd;
 	int *status_fd; /* taken; NULL unless the command is detached */
 	unsigned number;
-	char *const *argv;
+	const char *line; /* for people, without secrets */
 	uint64_t timeout_ms;
 };
 

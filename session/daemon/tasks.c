@@ -97,7 +97,7 @@ int tasks_spawn(struct server *server, const struct task_spec *spec, struct task
 	struct daemon *daemon = &server->assembly.daemon;
 	scoped(task_free_at) struct task *task = calloc(1, sizeof(*task));
 
-	if (!task || audit_describe_command(&task->line, spec->argv) < 0)
+	if (!task || buffer_add_string(&task->line, spec->line) < 0)
 		return error_no_memory(err);
 	linger_rouse_fs(server, true);
 	if (assembly_before_command(&server->assembly, err) < 0)
@@ -109,7 +109,7 @@ int tasks_spawn(struct server *server, const struct task_spec *spec, struct task
 		return error_result(err);
 
 	task->hits_before = tasks_limit_hits(server);
-	audit_command(daemon->audit, spec->argv);
+	audit_record(daemon->audit, &(struct audit_event){ AUDIT_COMMAND, spec->line });
 	if (sandbox_spawn(daemon->sandbox, spec->channel_fd, &task->id, err) < 0) {
 		unreserve(server);
 		return error_result(err);

@@ -11,6 +11,7 @@
 
 #define ANCESTORS_MAX 64
 #define WORDS_MAX 64
+#define VARIABLES_BYTES_MAX ((size_t)64 << 10)
 #define INIT_PID 1
 
 static const char *const agents[] = { "aider",	"claude",   "codex", "copilot",
@@ -329,6 +330,21 @@ bool origin_is_alive(int proc_fd, const struct origin *origin)
 
 /* ---- Describing ---- */
 
+/* A command has variables that the daemon, which is older, has never seen. */
+static int mask_variables(int proc_fd, uint32_t pid, struct buffer *text)
+{
+	scoped_free char *variables = malloc(VARIABLES_BYTES_MAX);
+
+	if (!variables)
+		return -ENOMEM;
+
+	const ssize_t size = read_proc(proc_fd, pid, "environ", variables, VARIABLES_BYTES_MAX);
+	for (ssize_t at = 0; at < size; at += (ssize_t)strlen(variables + at) + 1)
+		if (secret_mask_variable(text, variables + at) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
 int origin_describe(int proc_fd, const struct origin *origin, struct buffer *text)
 {
 	const size_t start = text->size;
@@ -347,7 +363,11 @@ int origin_describe(int proc_fd, const struct origin *origin, struct buffer *tex
 		r = secret_redact(text, line.words[0]);
 	else
 		r = audit_describe_command(text, line.words);
+	if (r < 0 || mask_variables(proc_fd, origin->label_pid, text) < 0) {
+		buffer_truncate(text, start);
+		return -ENOMEM;
+	}
 	if (text->size > start + ORIGIN_COMMAND_BYTES_MAX)
 		buffer_truncate(text, start + ORIGIN_COMMAND_BYTES_MAX);
-	return r;
+	return 0;
 }

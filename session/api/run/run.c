@@ -1,6 +1,7 @@
 #include "session/api/run/run.h"
 
 #include "policy/secrets/environment.h"
+#include "policy/audit/audit.h"
 #include "session/client/watchdog.h"
 #include "session/state/detached.h"
 #include "session/state/files.h"
@@ -21,6 +22,11 @@ static int spawn(struct session *session, const struct command *command, uint64_
 {
 	scoped_message request = { 0 };
 	scoped_fd sandbox_fd = -1;
+	scoped_buffer line = { 0 };
+
+	/* Only this process knows the values of its secret variables. */
+	if (audit_describe_command(&line, command->argv) < 0)
+		return error_no_memory(err);
 
 	int r = command_channel(ret_channel_fd, &sandbox_fd, err);
 	if (r < 0)
@@ -31,8 +37,7 @@ static int spawn(struct session *session, const struct command *command, uint64_
 		message_add_fd(&request, files->status_fd);
 	fields_add_decimal(&request.fields, "number", files ? files->number : (unsigned)getpid());
 	fields_add_decimal(&request.fields, "timeout-ms", timeout_ms);
-	for (char *const *argument = command->argv; *argument; argument++)
-		fields_add_string(&request.fields, "argument", *argument);
+	fields_add_string(&request.fields, "line", line.data);
 	return session_call(session, "spawn", &request, NULL, err);
 }
 

@@ -95,7 +95,7 @@ def test_a_listed_path_is_not_named(box):
 
 def test_installs_and_builds_need_no_flag(box):
     products = ["node_modules/m/i.js", "build/app.js", "dist/app.js", "cache/x", "src/a.o",
-                "env/lib/x.py", "tool"]
+                "env/lib/x.py", "tool", "build/classes/server.key"]
     box.git_init({**FILES, "env/.gitignore": "*\n", "env/pyvenv.cfg": "", "cache/CACHEDIR.TAG": "",
                   **dict.fromkeys(products, "old"), "tool": b"\x7fELF old"})
     box.run(f"""echo new | tee {' '.join(products)}; rm -r cache; mkdir new; echo 1 >new/.env
@@ -104,11 +104,23 @@ def test_installs_and_builds_need_no_flag(box):
     assert box.changes() == {}
 
 
-def test_a_database_among_build_output_is_still_the_users(box):
-    box.git_init({**FILES, "build/dev.db": "rows", "build/app.js": "old"})
+@pytest.mark.parametrize("path, content", [
+    ("build/dev.db", "rows"), ("build/release.keystore", "key"),
+    ("build/results", "SQLite format 3".ljust(512, "\0"))], ids=["database", "key", "unnamed"])
+def test_databases_and_keys_among_build_output_are_still_the_users(box, path, content):
+    box.git_init({**FILES, path: content, "build/app.js": "old"})
     box.run("rm -r build")
-    assert held(box, "commit")["build/dev.db"] == "ignored"
-    assert box.host("cat build/*") == "oldrows"
+    assert held(box, "commit")[path] == "ignored"
+    assert box.host("cat build/*") == "old" + content
+
+
+@pytest.mark.parametrize("rule", ["store/", "store/*"])
+def test_an_everyday_name_among_ignored_files_is_no_build(box, rule):
+    box.git_init({".gitignore": rule, "store/vendor/contract": "only", "store/out/build.ninja": ""})
+    box.run("rm -r store/out")
+    assert not held(box, "commit")
+    box.run("rm -r store/vendor")
+    assert held(box, "commit")["store/vendor/contract"] == "ignored"
 
 
 @pytest.mark.parametrize("path, named", [

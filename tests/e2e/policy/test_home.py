@@ -23,7 +23,8 @@ def test_only_what_is_known_to_be_safe_is_seen(box):
     unknown = [".tool/token", ".toolrc", ".config/tool/x", ".local/share/tool/x", ".local/tool",
                ".local/state/tool/x", ".cargo/credentials.toml", "other/.env", "other/a/.env.prod",
                "other/terraform.tfstate.backup", "Downloads/KEY.PEM", "backup/.ssh/config",
-               ".ivy2/.credentials", ".cache/tool/token", "go/src/a/b/.env"]
+               ".ivy2/.credentials", ".cache/tool/token", "go/src/a/b/.env",
+               "other/deploy_key", "other/.claude/settings.local.json"]
     write_tree(box.home, dict.fromkeys(safe + unknown, "word\n"))
     assert found(box, "word") == sorted(safe)
     assert found(box, "word", "--show", "~/.tool", "--show", "~/other/.env", session="t") == sorted(
@@ -85,10 +86,35 @@ def test_settings_are_presented_without_credentials_and_never_written_back(box, 
     box.run("echo more >>~/.bashrc; git config --global user.name Ana; rm ~/.npmrc; touch f")
     settle(box)
     assert box.inside("tail -1 ~/.bashrc; git config --global user.name") == "more\nAna\n"
-    assert box.changes() == {"f": "added"}
+    outside = box.json("commit", "-n", "--outside", "--allow-risky")["changes"]
+    assert {item["path"]: item.get("held_reason") for item in outside} == {
+        str(box.home / ".bashrc"): "hidden", str(box.home / ".gitconfig"): "hidden",
+        str(box.workspace / "f"): None}
     box.exec(["grep", "-rl", "hunter2", box.store], status=1)
     box.cli("commit", "--outside", "--allow-risky")
     assert {name: (box.home / name).read_bytes() for name in SETTINGS} == before
+
+
+def test_an_edited_copy_of_settings_is_listed_until_it_is_discarded(box):
+    real, presented = SETTINGS[".bashrc"]
+    write_tree(box.home, {".bashrc": real})
+    box.run("echo more >>~/.bashrc")
+    assert ".bashrc" in box.cli("status").stdout
+    shown = box.cli("diff", "--outside").stdout
+    assert "+more" in shown and "hunter2" not in shown
+    box.cli("discard", box.home / ".bashrc")
+    assert box.inside("cat ~/.bashrc") == presented
+    assert box.json("status")["changes"] == []
+    box.cli("undiscard")
+    assert box.inside("cat ~/.bashrc") == presented + "more\n"
+
+
+def test_no_export_has_a_credential_that_the_host_added_later(box):
+    write_tree(box.home, {".bashrc": "a=1\n", ".zshrc": "b=2\n"})
+    box.run("rm ~/.bashrc ~/.zshrc")
+    write_tree(box.home, {".bashrc": "export A_TOKEN=hunter2\n"})
+    patch = box.cli("export", "--outside", "--format", "patch").stdout
+    assert "-b=2" in patch and "hunter2" not in patch
 
 
 def test_settings_with_no_credential_are_ordinary_files(box):

@@ -84,6 +84,14 @@ def test_commands_are_masked_and_stay_text(box):
     assert "\x1b" not in shown and len(shown.splitlines()) == 2
 
 
+def test_a_variable_that_is_newer_than_the_daemon_is_masked(box):
+    box.cli("start", "-s", "s", "--env", "MY_TOKEN")
+    box.run("touch f; : hunter2hunter2", env={"MY_TOKEN": "hunter2hunter2"})
+    for command in ("steps", "log", "list", "snapshots"):
+        shown = box.cli(command, "--json").stdout
+        assert "touch f" in shown and "hunter2" not in shown
+
+
 def test_blame_follows_directories(box):
     calls = ["mkdir d", "echo >d/f", "echo >d/g", "mv d e", "echo >>e/f", "echo >~/note"]
     run_agent(box, *calls)
