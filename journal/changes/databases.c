@@ -8,6 +8,8 @@
 
 #define SQLITE_MAGIC "SQLite format 3"
 #define SQLITE_PAGE_MIN 512
+#define SQLITE_WAL_MAGIC "\x37\x7f\x06"
+#define SQLITE_JOURNAL_MAGIC "\xd9\xd5\x05"
 
 const char *const database_suffixes[DATABASE_FILE_COUNT] = { "", "-wal", "-shm", "-journal" };
 
@@ -21,9 +23,28 @@ size_t database_length(const char *path)
 	return strlen(path);
 }
 
+bool database_may_have_size(uint64_t size)
+{
+	return size > 0 && size % SQLITE_PAGE_MIN == 0;
+}
+
+bool database_journal_is_pending(const char *path)
+{
+	char start[sizeof(SQLITE_WAL_MAGIC)] = "";
+	struct stat st;
+
+	scoped_fd found_fd = path_open_stat(AT_FDCWD, path, &st);
+	if (found_fd < 0 || !S_ISREG(st.st_mode))
+		return false;
+
+	scoped_fd fd = open(path_of_fd(found_fd).text, O_RDONLY | O_CLOEXEC);
+	return fd >= 0 && read(fd, start, sizeof(start) - 1) > 0 &&
+	       (strcmp(start, SQLITE_WAL_MAGIC) == 0 || strcmp(start, SQLITE_JOURNAL_MAGIC) == 0);
+}
+
 bool database_is(const struct change_list *list, const struct change_side *side)
 {
-	return S_ISREG(side->mode) && side->size % SQLITE_PAGE_MIN == 0 &&
+	return S_ISREG(side->mode) && database_may_have_size(side->size) &&
 	       content_starts_with(list, side, SQLITE_MAGIC, sizeof(SQLITE_MAGIC));
 }
 

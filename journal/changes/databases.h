@@ -17,6 +17,12 @@ extern const char *const database_suffixes[DATABASE_FILE_COUNT];
 /* The length of the path without a journal's suffix. */
 size_t database_length(const char *path);
 
+/* A database is whole pages, which rules out most files unread. */
+bool database_may_have_size(uint64_t size);
+
+/* Whether the host's file is a journal that SQLite would apply to the database beside it. */
+bool database_journal_is_pending(const char *path);
+
 /* Whether the side is a file that starts as a database does. */
 bool database_is(const struct change_list *list, const struct change_side *side);
 

@@ -95,7 +95,8 @@ static void find_standing(const struct marking *marking, const struct change *ch
 	const enum provenance own = provenance_of(change->host_path, false);
 	if (own <= standing->provenance || !ignores_all_within(marking->list, change))
 		return;
-	if (change->place != PLACE_WORKSPACE || !ignores_all_within(marking->list, change->parent) ||
+	if (change->place != PLACE_WORKSPACE ||
+	    !ignores_all_within(marking->list, change->parent) ||
 	    provenance_of(change->host_path, true) == own)
 		standing->provenance = own;
 }

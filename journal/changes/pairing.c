@@ -79,7 +79,9 @@ static int visit_session_entry(const struct entry_row *entry, void *context)
 	struct entry_row base;
 
 	if (entry->flags & ENTRY_PRESENTED)
-		return is_edited_copy(listing, entry) ? add_name(listing, entry->name, 0, entry->child) : 0;
+		return is_edited_copy(listing, entry)
+			       ? add_name(listing, entry->name, 0, entry->child)
+			       : 0;
 	if (listing->base_dir == listing->session_dir)
 		return add_name(listing, entry->name, entry->covered, entry->child);
 	if (!entry->child)

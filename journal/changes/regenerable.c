@@ -62,7 +62,8 @@ enum provenance provenance_of(const char *host_path, bool among_ignored)
 	scoped_fd dir_fd = path_open(AT_FDCWD, host_path, O_PATH | O_DIRECTORY, 0);
 	if (holds_one_of(dir_fd, tool_marks))
 		return PROVENANCE_TOOL;
-	if ((!among_ignored && name_is_one_of(host_path, build_directories)) || holds_one_of(dir_fd, build_marks))
+	if ((!among_ignored && name_is_one_of(host_path, build_directories)) ||
+	    holds_one_of(dir_fd, build_marks))
 		return PROVENANCE_BUILD;
 	return PROVENANCE_UNKNOWN;
 }
@@ -85,7 +86,8 @@ bool is_regenerable(const struct change_list *list, const struct change_side *si
 	if (directory == PROVENANCE_TOOL)
 		return true;
 	if (S_ISDIR(side->mode))
-		return directory == PROVENANCE_BUILD || provenance_of(path, false) != PROVENANCE_UNKNOWN;
+		return directory == PROVENANCE_BUILD ||
+		       provenance_of(path, false) != PROVENANCE_UNKNOWN;
 	if (name_is_one_of(path, never_products))
 		return false;
 	if (name_is_one_of(path, products))

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/io.h"
+#include "journal/changes/databases.h"
 #include "journal/changes/text/merge.h"
 #include "journal/commit/host/cursor.h"
 #include "journal/commit/host/in_use.h"
@@ -13,6 +14,7 @@
 #include "journal/commit/publish/times.h"
 #include "journal/commit/publish/undo_data.h"
 #include "overlay/store/body.h"
+#include "policy/secrets/real.h"
 
 struct check {
 	struct host_edits *edits;
@@ -106,6 +108,14 @@ static int merge_edit(struct check *check, const struct op *displacing,
 	return r < 0 ? r : r == MERGE_CLEAN;
 }
 
+/* After a merge the session has the host's edits, so they must be ones that it may read. */
+static bool may_merge(const struct check *check, const char *path)
+{
+	const struct policy *policy = check->edits->session->policy;
+
+	return !policy || !real_is_kept_out(policy, path);
+}
+
 /* Gives 1 if the file has what the commit wrote, or an edit of that which can be merged. */
 static int compare_text(struct check *check, const struct op *op, const struct fingerprint *found)
 {
@@ -124,7 +134,7 @@ static int compare_text(struct check *check, const struct op *op, const struct f
 			?: read_file(check->host.dir_fd, check->host.name, &merge->edited);
 	const bool is_same = r == 0 && buffer_equal(&committed, &merge->edited);
 	if (r == 0 && !is_same && displacing && S_ISREG(displacing->out.mode) &&
-	    displacing->out.nlink == 1 && found->nlink == 1)
+	    displacing->out.nlink == 1 && found->nlink == 1 && may_merge(check, op->path))
 		r = merge_edit(check, displacing, &committed, merge);
 	if (r > 0 && displacing) {
 		merge->op = (size_t)(displacing - check->script->ops);
@@ -196,6 +206,21 @@ static int is_idle(struct check *check, const struct op *op)
 	return r < 0 ? r : r == 0;
 }
 
+/* A database's later rows may all be in its journal, which would ruin any other version of it. */
+static int check_journals(struct check *check, const struct op *op)
+{
+	for (enum database_file file = DATABASE_WAL; file < DATABASE_FILE_COUNT; file++) {
+		scoped_buffer path = { 0 };
+
+		if (buffer_printf(&path, "%s%s", op->path, database_suffixes[file]) < 0)
+			return -ENOMEM;
+		if (database_journal_is_pending(path.data) &&
+		    !path_map_find(&check->arrived, path.data))
+			return note_edited(check, path.data);
+	}
+	return 0;
+}
+
 static int check_arrival(struct check *check, struct op *op)
 {
 	struct fingerprint found;
@@ -212,6 +237,8 @@ static int check_arrival(struct check *check, struct op *op)
 	if (r <= 0)
 		return r < 0 ? r : note_edited(check, op->path);
 	op->in = found;
+	if (S_ISREG(found.mode) && database_may_have_size(found.size))
+		return check_journals(check, op);
 	if (!S_ISDIR(found.mode) || (op->flags & OP_MOVED))
 		return 0;
 	return tree_walk(AT_FDCWD, op->path, visit_new_directory, check);

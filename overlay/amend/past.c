@@ -201,8 +201,12 @@ static int read_amended(struct past *past, struct past_name *name)
 	int r = read_entry(past, BEFORE, dir->keys[BEFORE].id, name->name, &own);
 	if (r == 0 && dir->base_id != dir->keys[BEFORE].id)
 		r = read_entry(past, BEFORE, dir->base_id, name->name, &base);
-	if (r < 0 || (own.flags & ENTRY_PRESENTED))
+	if (r < 0 || (own.flags & ENTRY_PRESENTED)) {
+		const struct item *item = r < 0 ? NULL : find_item(past, &own);
+
+		name->dropped_copy = item && amend_action_drops(item->action);
 		return r;
+	}
 
 	name->item = find_item(past, &own) ?: find_item(past, &base);
 	name->cover_item = find_item(past, &base) ?: name->item;

@@ -20,6 +20,7 @@ struct past_name {
 	const struct item *item;		 /* what amended it, or NULL */
 	const struct item *cover_item; /* the same for what it covered: another, if rejoined */
 	bool was_left_alone;	       /* it had no row afterwards */
+	bool dropped_copy;	       /* the session's edits to a presented file were discarded */
 	char name[];
 };
 

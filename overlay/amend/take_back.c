@@ -307,6 +307,8 @@ static int plan_name(struct reversal *reversal, const struct past_name *name)
 {
 	if (is_settled(name))
 		return plan_settled_name(reversal, name);
+	if (name->dropped_copy)
+		return reversal_meet_later_work(reversal, name);
 	if (name->child[BEFORE] == name->child[AFTER] &&
 	    name->covered[BEFORE] == name->covered[AFTER])
 		return 0;

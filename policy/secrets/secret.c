@@ -210,7 +210,7 @@ static bool takes_password_flag(const char *word, size_t length)
 						"mariadb", "sshpass",	"login" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(programs); i++)
-		if (ends_with(word, length, programs[i]) && word[length] == ' ')
+		if (ends_in_word(word, length, programs[i]) && word[length] == ' ')
 			return true;
 	return false;
 }
@@ -228,7 +228,8 @@ int secret_mask_words(struct buffer *out, const char *text)
 		const bool is_flag = expects_password && strncmp(text, "-p", 2) == 0;
 		size_t length = is_flag ? 2 : strcspn(text, SEPARATORS), masked = 0;
 		bool introduces = is_flag || (length > 0 && introduces_secret(text, length));
-		expects_password = (expects_password && !is_flag) || takes_password_flag(text, length);
+		expects_password =
+			(expects_password && !is_flag) || takes_password_flag(text, length);
 		if (is_value || secret_is_token(text, length))
 			masked = is_value ? value_length(text) : length;
 		if (masked ? buffer_add_string(out, MASK) < 0 : buffer_add(out, text, length) < 0)

@@ -130,6 +130,7 @@ struct commit_session layer_commit_session(struct layer *layer)
 		.pause_host = pause_host,
 		.resume_host = resume_host,
 		.context = layer,
+		.policy = layer->policy,
 	};
 }
 

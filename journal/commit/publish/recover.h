@@ -15,6 +15,7 @@
 
 #define COMMIT_SESSION_ID_MAX 64
 
+struct policy;
 struct store;
 
 struct commit_session {
@@ -34,6 +35,8 @@ struct commit_session {
 	int (*pause_host)(void *context, struct error *err);
 	void (*resume_host)(void *context);
 	void *context;
+
+	const struct policy *policy;
 };
 
 /*

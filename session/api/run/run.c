@@ -1,7 +1,7 @@
 #include "session/api/run/run.h"
 
-#include "policy/secrets/environment.h"
 #include "policy/audit/audit.h"
+#include "policy/secrets/environment.h"
 #include "session/client/watchdog.h"
 #include "session/state/detached.h"
 #include "session/state/files.h"

@@ -123,6 +123,27 @@ def test_an_earlier_commit_is_taken_out_from_under_a_later_one(box):
     assert words(box.host("cat f")) == ["FIRST", "SECOND"]
 
 
+def test_undo_gives_the_session_no_credential_that_the_host_added(box):
+    settings = box.home / ".bashrc"
+    settings.write_text(LINES)
+    box.run("sed -i 5s/5/SESSION/ ~/.bashrc")
+    box.cli("commit", "--outside", settings)
+    box.host("echo export A_TOKEN=hunter2 >>~/.bashrc")
+    assert box.json("undo", status=3)["conflicts"] == [{"path": str(settings)}]
+    assert "hunter2" not in box.inside("cat ~/.bashrc")
+    box.host("sed -i s/A_TOKEN=hunter2/EDITOR=ed/ ~/.bashrc")
+    assert box.json("undo")["merged"] == [{"path": str(settings)}]
+
+
+def test_undo_leaves_a_database_whose_log_has_later_rows(box):
+    box.host("sqlite3 db 'pragma journal_mode=wal; create table t(x)'")
+    box.run("sqlite3 db 'create table u(x)'")
+    box.cli("commit")
+    box.host("sqlite3 db '.dbconfig no_ckpt_on_close on' 'insert into u values(7)'")
+    assert box.json("undo", status=3)["conflicts"] == [{"path": f"{box.workspace}/db-wal"}]
+    assert box.host("sqlite3 db 'select * from u'") == "7\n"
+
+
 def test_undo_leaves_a_file_that_is_being_written(box):
     box.run("echo 1 >log")
     box.cli("commit")

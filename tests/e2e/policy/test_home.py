@@ -106,6 +106,8 @@ def test_an_edited_copy_of_settings_is_listed_until_it_is_discarded(box):
     assert box.inside("cat ~/.bashrc") == presented
     assert box.json("status")["changes"] == []
     box.cli("undiscard")
+    box.cli("restore", *[item["name"] for item in box.json("snapshots")["snapshots"]
+                         if item["name"].startswith("kept-")])
     assert box.inside("cat ~/.bashrc") == presented + "more\n"
 
 
