@@ -77,6 +77,7 @@ TARGETS = [
     Target("peak memory with both, of the allowance", 1, None, "usual size"),
     Target("peak memory with both, of the allowance", 1, None, "ten times"),
     Target("status after one edit", 1, "git status"),
+    Target("start on a base of its own", 0.2, "git worktree add"),
     Target("commit the unpacked archive", 2, "cp -a, sync"),
     Target("snapshot, 256 files", 2, "1 MiB", "1 GiB"),
     Target("fork, 256 files", 2, "1 MiB", "1 GiB"),

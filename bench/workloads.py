@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+import bases
 import commands
 import growth
 import history
@@ -53,6 +54,7 @@ WORKLOADS = {
     "tenfold": Workload(growth.tenfold, fewer_rounds={"ten times": 1}, rehearse=False,
                         fresh_bytes=4 * GIB),
     "status": Workload(commands.status),
+    "frozen": Workload(bases.frozen, fresh_bytes=2 * GIB),
     "commit": Workload(commands.commit, rehearse=False, fresh_bytes=GIB),
     "history": Workload(history.history),
     "snapshots": Workload(history.snapshots, rounds=9),  # three cannot tell 10% from noise

@@ -138,6 +138,8 @@ static unsigned assess_config(const struct change_list *list, const struct chang
 	/* An imported base that the host does not have has no inode, and may say anything. */
 	const bool has_base = record->kind != CHANGE_RENAMED && record->before->base.ino != 0;
 
+	if (record->kind == CHANGE_ADDED && S_ISREG(record->after.mode) && record->after.size == 0)
+		return 0;
 	if (goes_with_repository(list, record))
 		return RISK_GIT_CONFIG;
 	if (leads_elsewhere(record) || !list_unknown(list, record, &record->after, &new) ||
@@ -214,7 +216,7 @@ static unsigned assess_by_name(const struct change_list *list, const struct chan
 	if (is_named(record, "git-rebase-todo") && is_git_directory(list, parent->parent))
 		return assess_todo(list, record);
 	if (is_named(record, "alternates") && matches("*/objects/info/alternates", record->path))
-		return record->after.mode ? RISK_GIT_COMMAND : 0;
+		return record->after.size > 0 || leads_elsewhere(record) ? RISK_GIT_COMMAND : 0;
 	return leads_elsewhere(record) && matches("*/.git/modules*", record->path)
 		       ? RISK_GIT_COMMAND
 		       : 0;

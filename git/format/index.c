@@ -320,6 +320,27 @@ void index_free(struct index *index)
 	*index = (struct index){ 0 };
 }
 
+static int64_t take_time(struct cursor *cursor)
+{
+	const uint64_t seconds = take_number(cursor, 4);
+
+	return (int64_t)(seconds * NS_PER_SECOND + take_number(cursor, 4));
+}
+
+struct fingerprint index_version(const struct index_entry *entry)
+{
+	struct cursor cursor = { entry->stat, INDEX_STAT_BYTES };
+	struct fingerprint version = { .mode = entry->mode };
+
+	version.ctime_ns = take_time(&cursor);
+	version.mtime_ns = take_time(&cursor);
+	take(&cursor, 4); /* the device */
+	version.ino = take_number(&cursor, 4);
+	take(&cursor, 12); /* the mode, the owner and the group */
+	version.size = take_number(&cursor, 4);
+	return version;
+}
+
 size_t index_seek(const struct index *index, const char *path)
 {
 	size_t low = 0, high = index->count;

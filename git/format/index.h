@@ -12,6 +12,7 @@
 
 #include "base/buffer.h"
 #include "git/format/oid.h"
+#include "overlay/store/rows.h"
 
 #define INDEX_SIGNATURE "DIRC"
 #define INDEX_STAT_BYTES 40
@@ -65,6 +66,9 @@ static inline struct oid index_oid(const struct index *index, const struct index
 {
 	return oid_from_bytes(entry->stat + INDEX_STAT_BYTES, index->hash_size);
 }
+
+/* What an entry remembers of the working file. Its inode and size are cut to 32 bits. */
+struct fingerprint index_version(const struct index_entry *entry);
 
 /* The first entry whose path is not less than this one; `count` if there is none. */
 size_t index_seek(const struct index *index, const char *path);

@@ -1,5 +1,7 @@
 #include "git/format/oid.h"
 
+#include <stdio.h>
+
 #include <ctype.h>
 
 static const char digits[] = "0123456789abcdef";
@@ -46,4 +48,9 @@ bool oid_is_null(const struct oid *oid)
 	static const uint8_t zeros[OID_SHA256_BYTES];
 
 	return memcmp(oid->bytes, zeros, oid->size) == 0;
+}
+
+void oid_text_set(struct oid_text *name, const char *line)
+{
+	(void)snprintf(name->text, sizeof(name->text), "%.*s", (int)strcspn(line, "\n"), line);
 }

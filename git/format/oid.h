@@ -25,6 +25,9 @@ size_t oid_parse(const char *text, struct oid *ret);
 
 struct oid_text oid_format(const struct oid *oid);
 
+/* From a line of git's, or "" for no object. */
+void oid_text_set(struct oid_text *name, const char *line);
+
 /* All zeros, which git writes for "nothing". */
 bool oid_is_null(const struct oid *oid);
 

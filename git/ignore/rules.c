@@ -20,6 +20,8 @@ struct scope {
 struct ignore_rules {
 	const char *workspace;
 	struct scope *scopes;
+	ignore_locator *locate;
+	void *context;
 };
 
 struct ignore_rules *ignore_rules_new(const char *workspace)
@@ -29,6 +31,12 @@ struct ignore_rules *ignore_rules_new(const char *workspace)
 	if (rules)
 		rules->workspace = workspace;
 	return rules;
+}
+
+void ignore_rules_redirect(struct ignore_rules *rules, ignore_locator *locate, void *context)
+{
+	rules->locate = locate;
+	rules->context = context;
 }
 
 static void scope_free(struct scope *scope)
@@ -66,6 +74,16 @@ static int start_worktree(struct scope *scope, const char *top)
 	return 0;
 }
 
+static int read_gitignore(const struct ignore_rules *rules, const char *dir, struct buffer *text)
+{
+	scoped_buffer path = { 0 };
+
+	if (buffer_add_string(&path, dir) < 0 || path_append(&path, ".gitignore") < 0 ||
+	    (rules->locate && rules->locate(rules->context, &path) < 0))
+		return -ENOMEM;
+	return worktree_read_gitignore(path.data, text);
+}
+
 static int enter(const struct ignore_rules *rules, const struct scope *above, struct scope *scope)
 {
 	const char *path = scope->length ? scope->path : "/";
@@ -86,7 +104,7 @@ static int enter(const struct ignore_rules *rules, const struct scope *above, st
 	if (!scope->worktree)
 		return 0;
 
-	int r = worktree_read_gitignore(path, &text);
+	int r = read_gitignore(rules, path, &text);
 	if (r < 0 || text.size == 0)
 		return r;
 	r = gitignore_parse(&text, scope->length, scope->rules, &scope->own_rules);

@@ -17,6 +17,10 @@ struct ignore_rules;
 /* Borrows the canonical path. NULL if memory ran out. */
 struct ignore_rules *ignore_rules_new(const char *workspace);
 
+/* Has `locate` say where each .gitignore is to be read from, by changing its path. */
+typedef int ignore_locator(void *context, struct buffer *path);
+void ignore_rules_redirect(struct ignore_rules *rules, ignore_locator *locate, void *context);
+
 /* Accepts NULL. */
 void ignore_rules_free(struct ignore_rules *rules);
 

@@ -117,13 +117,9 @@ int worktree_read_excludes(const struct worktree *worktree, struct buffer *text)
 	return r <= 0 ? r : read_user_rules(repository.data, "info/exclude", text);
 }
 
-int worktree_read_gitignore(const char *dir, struct buffer *text)
+int worktree_read_gitignore(const char *path, struct buffer *text)
 {
-	scoped_buffer path = { 0 };
-
-	if (buffer_add_string(&path, dir) < 0 || path_append(&path, ".gitignore") < 0)
-		return -ENOMEM;
-	return read_rules(path_open(AT_FDCWD, path.data, O_RDONLY | O_NONBLOCK, 0), text);
+	return read_rules(path_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK, 0), text);
 }
 
 static bool read_index(struct worktree *worktree)

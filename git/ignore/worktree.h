@@ -21,8 +21,8 @@ enum gitignore_case worktree_case(const struct worktree *worktree);
 /* Adds the text of core.excludesFile and of info/exclude. Returns 0 or -ENOMEM. */
 int worktree_read_excludes(const struct worktree *worktree, struct buffer *text);
 
-/* Adds the text of a directory's .gitignore, if it has one that git would read. 0 or -ENOMEM. */
-int worktree_read_gitignore(const char *dir, struct buffer *text);
+/* Adds the text of a .gitignore, if there is one that git would read. 0 or -ENOMEM. */
+int worktree_read_gitignore(const char *path, struct buffer *text);
 
 /* Whether the index has this canonical path, or any beneath it. False if it cannot be read. */
 bool worktree_tracks(struct worktree *worktree, const char *path);

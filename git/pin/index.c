@@ -17,17 +17,6 @@
 #include "overlay/tree/descriptors.h"
 #include "overlay/tree/record.h"
 
-#define INDEX_LOCKS_MAX 8
-
-/* The host's index as it was when the session's git locked its own. The oldest is forgotten. */
-struct git_state {
-	struct index_lock {
-		uint64_t node_id; /* of the lock; 0 in a free slot */
-		int fd;		  /* or a negative errno */
-	} slots[INDEX_LOCKS_MAX];
-	size_t next;
-};
-
 /* Where an index is read from: a base, a node or a descriptor. A shared one lies beside it. */
 struct source {
 	struct overlay *overlay;
@@ -252,6 +241,16 @@ int pin_around_rename(struct site *from, struct site *to, unsigned flags, site_m
 	if (!place.root.node || place.role != GIT_INDEX)
 		return move(from, to, flags);
 	return install_index(from, to, place.root.node, move);
+}
+
+bool pin_was_only_refreshed(struct overlay *overlay, struct node *node, uint64_t body)
+{
+	scoped_body *then = NULL;
+
+	return node->names && strcmp(node->names->name, "index") == 0 && pin_root_of(node->names) &&
+	       body_open(overlay->config.store, body, &then) == 0 && then &&
+	       same_entries((struct source){ overlay, node->names->dir, node },
+			    (struct source){ overlay, node->names->dir, .base = then });
 }
 
 bool pin_is_index(const struct node *node)

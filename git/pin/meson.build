@@ -1,1 +1,1 @@
-sources += files('amend.c', 'hooks.c', 'index.c', 'pin.c', 'triggers.c')
+sources += files('amend.c', 'index.c', 'pin.c', 'triggers.c')

@@ -95,9 +95,9 @@ static int pin_child(struct walk *walk, struct node *child, enum git_role role)
 		return git_role_is_state(role) ? pin_directory(walk, child)
 					       : record_node(walk->overlay, child);
 
-	/* What the session cannot read, it can do without, unless that is a part of the state. */
+	/* What cannot be copied goes on following the host, unless it is a part of the state. */
 	int r = copy_file(walk->overlay, child);
-	return r == -EACCES && !git_role_is_state(role) ? 0 : r;
+	return r == -EACCES && !git_role_is_state(role) ? record_node(walk->overlay, child) : r;
 }
 
 static bool is_hidden(struct overlay *overlay, const struct node *dir, const char *name)
@@ -202,6 +202,7 @@ int pin_repository(struct overlay *overlay, struct node *root)
 	scoped_walk(walk, overlay);
 	bool was_set = pin_is_set(root);
 
+	overlay->git->pin_changes += !was_set;
 	int r = pin_directory(&walk, root);
 	if (r < 0 && !was_set)
 		pin_release(overlay, root);
@@ -306,6 +307,7 @@ void pin_release(struct overlay *overlay, struct node *root)
 {
 	scoped_walk(walk, overlay);
 
+	overlay->git->pin_changes++;
 	release_directory(&walk, root);
 	(void)follow_node(overlay, root);
 	follow_rescans(overlay);

@@ -16,8 +16,24 @@
 #pragma once
 
 #include "git/format/layout.h"
-#include "overlay/host/git_hooks.h"
 #include "overlay/ops/names.h"
+#include "overlay/tree/git_hooks.h"
+
+#define INDEX_LOCKS_MAX 8
+
+struct git_state {
+	/* The host's index as it was when the session's git locked its own. The oldest is
+	 * forgotten. */
+	struct index_lock {
+		uint64_t node_id; /* of the lock; 0 in a free slot */
+		int fd;		  /* or a negative errno */
+	} slots[INDEX_LOCKS_MAX];
+	size_t next;
+
+	unsigned pin_changes;  /* counts the times that a repository was pinned or released */
+	uint64_t kept;	       /* the id of one that stays pinned though it is unchanged, or 0 */
+	struct git_base *base; /* NULL until git_base_start() */
+};
 
 /* ---- pin.c. These take the repository's directory, which must be held, in an atomic step. ---- */
 
@@ -43,7 +59,7 @@ struct pin_survey pin_survey(struct overlay *overlay, struct node *root);
 /* Lets all that is unchanged follow the host again. */
 void pin_release(struct overlay *overlay, struct node *root);
 
-/* ---- pin_triggers.c. For changes that go to the layer; all yield. ---- */
+/* ---- triggers.c. For changes that go to the layer; all yield. ---- */
 
 /* Where a name lies in a repository of the host's. */
 struct pin_place {
@@ -72,7 +88,7 @@ void pin_after_removing(const struct site *site);
 /* In an atomic step. */
 void pin_release_if_idle(struct overlay *overlay, struct node *root);
 
-/* ---- pin_index.c ---- */
+/* ---- index.c ---- */
 
 void pin_note_index_lock(struct overlay *overlay, struct node *dir, const struct node *lock);
 void pin_forget_index_lock(struct overlay *overlay, const struct node *lock);
@@ -90,6 +106,8 @@ int pin_around_rename(struct site *from, struct site *to, unsigned flags, site_m
  * cache behind, git could build on an older index than the one that was noted with its lock.
  */
 bool pin_is_index(const struct node *node);
+
+bool pin_was_only_refreshed(struct overlay *overlay, struct node *node, uint64_t body);
 
 /* Neither yields. The second says whether the entry is gone, and its name the host's again. */
 bool pin_is_refreshed_index(const struct node *node);

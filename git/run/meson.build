@@ -1,1 +1,1 @@
-sources += files('confine.c', 'run.c', 'scratch.c')
+sources += files('confine.c', 'pipe.c', 'run.c', 'scratch.c')

@@ -231,6 +231,16 @@ int git_run_list(const struct git *git, const struct git_io *io, const char *con
 	return r < 0 ? error_set(err, r, "read git's answer: %m") : status;
 }
 
+int git_start(const struct git *git, int fd, const char *const *args, size_t count, pid_t *ret)
+{
+	scoped(launch_free) struct launch launch = { git, .streams = { -1, -1, -1 } };
+
+	if (!make_args(&launch, args, count) || !make_env(&launch, NULL))
+		return -ENOMEM;
+	return open_streams(&launch, &(struct git_io){ .input_fd = fd, .output_fd = fd })
+		       ?: start(&launch, ret);
+}
+
 int git_end_line(struct buffer *line, int status)
 {
 	if (status >= 0 && line->size > 0 && line->data[line->size - 1] == '\n')

@@ -50,6 +50,9 @@ struct git_io {
 int git_run_list(const struct git *git, const struct git_io *io, const char *const *args,
 		 size_t count, struct error *err);
 
+/* For pipe.h: starts an unconfined git that reads and writes `fd`. The caller waits for it. */
+int git_start(const struct git *git, int fd, const char *const *args, size_t count, pid_t *ret);
+
 /* For a command that prints one line, given without its end. Status 1 is an answer. */
 #define git_ask(git, line, err, ...)                                                             \
 	git_end_line(line, git_run(git, (&(struct git_io){ .output = (line), .status_max = 1 }), \

@@ -121,3 +121,18 @@ int scratch_write(int dir_fd, const char *path, const void *data, size_t size)
 
 	return fd < 0 ? fd : io_write(fd, data, size);
 }
+
+int scratch_copy(int from_dir_fd, const char *from, int dir_fd, const char *path)
+{
+	scoped_fd from_fd = path_open(from_dir_fd, from, O_RDONLY | O_NONBLOCK, 0);
+	scoped_fd fd = from_fd < 0 ? from_fd : scratch_create(dir_fd, path);
+	struct stat st;
+
+	if (fd < 0 || fstat(from_fd, &st) < 0)
+		return fd < 0 ? fd : negative_errno();
+
+	int r = io_copy_file(from_fd, fd, (uint64_t)st.st_size);
+	if (r == 0 && futimens(fd, (struct timespec[]){ st.st_mtim, st.st_mtim }) < 0)
+		return negative_errno();
+	return r;
+}

@@ -29,3 +29,6 @@ int scratch_make_parents(int dir_fd, const char *path);
 /* A new, empty file for reading and writing, in place of any other. Makes its directories. */
 int scratch_create(int dir_fd, const char *path);
 int scratch_write(int dir_fd, const char *path, const void *data, size_t size);
+
+/* The time goes too: by an index's own, git tells which of its entries it cannot trust. */
+int scratch_copy(int from_dir_fd, const char *from, int dir_fd, const char *path);

@@ -25,7 +25,7 @@ static int code_record(struct codec codec, struct base_record *record)
 	code_text(&codec, record->head.branch, sizeof(record->head.branch));
 	codec_field(&codec, record->head.stamp);
 	codec_field(&codec, record->holds);
-	codec_field(&codec, record->is_frozen);
+	codec_field(&codec, record->keeps_pin);
 	codec_field(&codec, record->untracked_follow);
 	codec_field(&codec, record->captured_ns);
 	return codec_end(&codec);
@@ -44,11 +44,11 @@ int base_record_decode(const struct buffer *bytes, struct base_record *ret)
 	return code_record(codec_reader(bytes->data, bytes->size), ret);
 }
 
-int base_record_read(struct store *store, uint64_t revision, struct base_record *ret)
+/* Returns 1, or 0 if the layer has no such file. */
+static int read_file(struct store *store, uint64_t revision, const char *name, struct buffer *bytes)
 {
-	static const char *const names[] = { BASE_PARENT, BASE_DIRECTORY, "record" };
+	const char *const names[] = { BASE_PARENT, BASE_DIRECTORY, name };
 	struct entry_row entry = { .child = ROOT_NODE_ID };
-	scoped_buffer bytes = { 0 };
 	scoped_body *body = NULL;
 	struct node_row node;
 
@@ -57,11 +57,25 @@ int base_record_read(struct store *store, uint64_t revision, struct base_record 
 		if (r < 0 || entry.child == 0)
 			return r == -ENOENT ? 0 : r;
 	}
-	return store_get_node(store, revision, entry.child, &node)
-		?: body_open(store, node.body, &body)
-		?: body_read_all(body, sizeof(*ret) * 2, &bytes)
-		?: base_record_decode(&bytes, ret)
-		?: 1;
+
+	int r = store_get_node(store, revision, entry.child, &node)
+			?: body_open(store, node.body, &body);
+	return r ?: body_read_all(body, GIT_FILE_BYTES_MAX, bytes) ?: 1;
+}
+
+int base_record_read(struct store *store, uint64_t revision, struct base_record *ret)
+{
+	scoped_buffer bytes = { 0 };
+
+	int r = read_file(store, revision, "record", &bytes);
+	return r <= 0 ? r : base_record_decode(&bytes, ret) ?: 1;
+}
+
+int base_discards_read(struct store *store, uint64_t revision, struct buffer *paths)
+{
+	int r = read_file(store, revision, "discards", paths);
+
+	return r < 0 ? r : 0;
 }
 
 static uint64_t stamp_file(uint64_t stamp, const struct buffer *dir, const char *name)
@@ -108,7 +122,7 @@ int git_head_read(const char *workspace, struct git_head *ret)
 	ret->stamp = git_head_stamp(workspace, ret->branch);
 	if (git_ask(&git, &line, &err, "rev-parse", "-q", "--verify", "HEAD") < 0)
 		return 0;
-	(void)snprintf(ret->commit.text, sizeof(ret->commit.text), "%s", line.data);
+	oid_text_set(&ret->commit, line.data);
 	if (git_head_stamp(workspace, "") != before)
 		ret->stamp = 0;
 	return 1;

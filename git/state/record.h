@@ -7,7 +7,8 @@
  *
  *	record   a struct base_record, from the first write in a workspace that is a working tree
  *	index    while the session holds: git's index of the files, with what each was on the host
- *	files/   and over that, a tree of those that git cannot give back; see git/base/view.c
+ *	discards the paths of which a change has been discarded since, each ending in a NUL
+ *	files/   and over that, a tree of those that git cannot give back; see git/base/files.c
  */
 #pragma once
 
@@ -28,7 +29,7 @@ struct git_head {
 struct base_record {
 	struct git_head head;
 	bool holds;
-	bool is_frozen;	       /* it holds because it was asked to, and not for git's sake */
+	bool keeps_pin; /* it holds for the files' sake, whether or not git changes anything */
 	bool untracked_follow; /* the user's git does not list untracked files */
 	int64_t captured_ns;   /* when the host's files were taken as they were; 0 for a commit's */
 };
@@ -39,6 +40,9 @@ int base_record_decode(const struct buffer *bytes, struct base_record *ret);
 
 /* Returns 1, or 0 if the layer has none. */
 int base_record_read(struct store *store, uint64_t revision, struct base_record *ret);
+
+/* Adds the file "discards", if there is one. */
+int base_discards_read(struct store *store, uint64_t revision, struct buffer *paths);
 
 /* Returns 1, or 0 if the directory is no working tree that the host's git will work in. */
 int git_head_read(const char *workspace, struct git_head *ret);

@@ -102,27 +102,14 @@ bool replica_takes(enum git_role role)
 	return git_role_is_state(role) && role != GIT_OPERATION && role != GIT_WORKTREE;
 }
 
-/* The time goes too: by an index's own, git tells which of its entries it cannot trust. */
 static int copy_host_file(const struct git_host_file *file, void *context)
 {
 	const struct replica *replica = context;
-	struct stat st;
 
-	if (!replica_takes(file->role))
-		return 0;
-	scoped_fd from = path_open(file->dir_fd, file->name, O_RDONLY | O_NONBLOCK, 0);
-	if (from < 0)
-		return from == -ENOENT ? 0 : from;
-	scoped_fd to = scratch_create(replica->fd, file->path);
-	if (to < 0)
-		return to;
-	if (fstat(from, &st) < 0)
-		return negative_errno();
-
-	int r = io_copy_file(from, to, (uint64_t)st.st_size);
-	if (r == 0 && futimens(to, (struct timespec[]){ st.st_mtim, st.st_mtim }) < 0)
-		return negative_errno();
-	return r;
+	int r = replica_takes(file->role)
+			? scratch_copy(file->dir_fd, file->name, replica->fd, file->path)
+			: 0;
+	return r == -ENOENT ? 0 : r;
 }
 
 int replica_copy_host(const struct replica *replica)

@@ -108,7 +108,7 @@ static int run_transfer(struct transfer *transfer)
 	branches_decide(transfer);
 	r = audit_branches(transfer) ?: checkouts_decide(transfer) ?: apply_decisions(transfer);
 	if (r == 0 && transfer->options->purpose == GIT_TO_COMMIT)
-		r = publish_replica(transfer);
+		r = publish_replica(transfer, PUBLISH_BY_STEPS);
 	return r ?: publish_records(transfer) ?: news_report(transfer);
 }
 
@@ -193,11 +193,36 @@ static int adjust_repository(const struct repository *repository, void *context,
 	return 0;
 }
 
+/* A repository that is moved away from its working tree is as good as lost. */
+static int refuse_moved(const struct plan *plan, struct error *err)
+{
+	for (size_t i = 0; i < plan->step_count; i++) {
+		const struct change *record = plan->steps[i].change;
+
+		if (!record->from || record->named || plan->steps[i].fate == FATE_KEEP ||
+		    strcmp(strrchr(record->from, '/'), "/.git") != 0 ||
+		    !git_host_is_repository(record->from))
+			continue;
+
+		const struct change *successor = changes_find(plan->changes, record->from);
+		if (successor && successor->loss)
+			continue;
+		error_because(err, "repository_lost");
+		return error_set(
+			err, EPERM,
+			"the session has moved the repository '%s' to '%s'; nothing was committed",
+			record->from, record->path);
+	}
+	return 0;
+}
+
 int git_adjust_plan(struct plan *plan, const struct git_options *options, struct git_report *report,
 		    struct error *err)
 {
 	struct transfer start = { .options = options, .plan = plan, .report = report };
 
+	if (options->purpose == GIT_TO_COMMIT && refuse_moved(plan, err) < 0)
+		return error_result(err);
 	return base_report(plan, report, err)
 		       ?: repositories_visit(plan->changes, adjust_repository, &start, err);
 }

@@ -9,15 +9,13 @@
 
 #define KEPT_DIGITS 12
 
-/* Adds "SPACEscratchfs/SESSION/". A session may be called "a..b" or "x.lock". */
+/* Adds "SPACEscratchfs/SESSION/". */
 static int add_session_space(const struct transfer *transfer, const char *space,
 			     struct buffer *name)
 {
 	if (buffer_printf(name, "%sscratchfs/%s", space, transfer->options->session) < 0)
 		return -ENOMEM;
-	if (!git_ref_name_is_valid(name->data))
-		for (char *dot = name->data; (dot = strchr(dot, '.'));)
-			*dot = '-';
+	ref_name_mend(name->data);
 	return buffer_add_string(name, "/");
 }
 
@@ -203,6 +201,13 @@ static int list_unreachable(struct transfer *transfer, const struct buffer *tips
 		       "--ignore-missing", "--stdin", "--not", "--glob=refs/*");
 }
 
+int apply_name_kept(const struct transfer *transfer, const char *oid, const char *what,
+		    struct buffer *name)
+{
+	return add_session_space(transfer, "refs/", name)
+		       ?: buffer_printf(name, "kept/%.*s/%s", KEPT_DIGITS, oid, what);
+}
+
 static int keep_tips(struct transfer *transfer, struct buffer *tips)
 {
 	scoped_buffer unreachable = { 0 }, commands = { 0 };
@@ -215,9 +220,7 @@ static int keep_tips(struct transfer *transfer, struct buffer *tips)
 
 		if (!strstr(unreachable.data, oid))
 			continue;
-		r = add_session_space(transfer, "refs/", &kept)
-		    ?: buffer_printf(&kept, "kept/%.*s/%s", KEPT_DIGITS, oid, name)
-		    ?: buffer_printf(&commands, "update %s %s\n", kept.data, oid)
+		r = apply_name_kept(transfer, oid, name, &kept) ?: buffer_printf(&commands, "update %s %s\n", kept.data, oid)
 		    ?: transfer_note(transfer, "what only the host's %s held is kept as %s",
 				     strchr(name, '/') ? strchr(name, '/') + 1 : name, kept.data);
 	}

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "git/ignore/rules.h"
 #include "git/transfer/transfer.h"
+#include "journal/changes/content.h"
 
 /* Of the commits that the news lists. The summary counts them all. */
 #define LISTED_MAX "--max-count=1000"
@@ -15,11 +16,13 @@ struct audit {
 	const char *tree;
 	const struct change **renames; /* by where they come from */
 	size_t rename_count, rename_capacity;
+	struct buffer discards; /* a NUL, and then the file of that name in git/state/record.h */
 };
 
 static void audit_free(struct audit *audit)
 {
 	free(audit->renames);
+	buffer_free(&audit->discards);
 }
 
 static int compare_sources(const void *a, const void *b)
@@ -42,7 +45,9 @@ static int audit_start(struct audit *audit)
 	}
 	if (audit->rename_count > 1)
 		qsort(audit->renames, audit->rename_count, sizeof(void *), compare_sources);
-	return 0;
+	return buffer_add(&audit->discards, "", 1)
+		       ?: base_discards_read(list->source.store, list->source.revision,
+					     &audit->discards);
 }
 
 /* The change at a path, or the rename that takes it away or brings it along. Cuts `path` short. */
@@ -77,11 +82,38 @@ static bool is_ignored(const struct audit *audit, const char *whole)
 	return ignore_rules_ignore(audit->transfer->repository->list->ignore_rules, whole, S_IFREG);
 }
 
-static bool is_committed_whole(const struct audit *audit, char *whole)
+static bool was_discarded(const struct audit *audit, const char *whole)
 {
+	scoped_buffer key = { 0 };
+
+	return audit->discards.size > 1 &&
+	       (buffer_printf(&key, "%c%s", 0, whole) < 0 ||
+		memmem(audit->discards.data, audit->discards.size, key.data, key.size + 1));
+}
+
+static bool has_session_content(const struct audit *audit, const struct entry_change *change,
+				const struct change *record)
+{
+	scoped_buffer content = { 0 }, name = { 0 };
+	const struct git_io io = { &content, .output = &name };
+
+	return content_read(audit->transfer->repository->list, &record->after, GIT_FILE_BYTES_MAX,
+			    &content) == 0 &&
+	       git_end_line(&name, git_run(&(struct git){ audit->tree }, &io, &(struct error){ 0 },
+					   "hash-object", "--stdin", "--path", change->path)) ==
+		       0 &&
+	       strcmp(name.data, oid_format(&change->oid).text) == 0;
+}
+
+/* Where a part of a change was discarded, a commit may have that though the diff has the path. */
+static bool is_committed_whole(const struct audit *audit, const struct entry_change *change,
+			       char *whole)
+{
+	const bool is_doubtful = was_discarded(audit, whole);
 	const struct step *step = plan_step_of(audit->transfer->plan, find_change(audit, whole));
 
-	return step && step->fate != FATE_KEEP && step->content_kind != CONTENT_PARTIAL;
+	return step && step->fate != FATE_KEEP && step->content_kind != CONTENT_PARTIAL &&
+	       (!is_doubtful || !change->mode || has_session_content(audit, change, step->change));
 }
 
 static int compare_changes(const void *a, const void *b)
@@ -144,7 +176,7 @@ static int judge(const struct audit *audit, const struct index *sparse,
 				       S_IFREG) > 0)
 			continue;
 		change->is_unreviewed = change->mode && is_ignored(audit, whole.data);
-		if (change->is_unreviewed || is_committed_whole(audit, whole.data))
+		if (change->is_unreviewed || is_committed_whole(audit, change, whole.data))
 			continue;
 		change->is_unreviewed = is_on_host != (change->mode != 0);
 		if (change->mode && is_on_host &&
@@ -156,26 +188,26 @@ static int judge(const struct audit *audit, const struct index *sparse,
 }
 
 /* Each is ":MODE MODE OID OID STATUS\0PATH\0". */
-static int read_difference(struct transfer *transfer, const char *from, const char *to,
-			   struct tree_changes *changes)
+int tree_changes_read(struct transfer *transfer, const char *from, const char *to,
+		      struct tree_changes *changes)
 {
 	const struct git *git = transfer_git(transfer);
 	scoped_buffer empty = { 0 };
 	char *rest = NULL, *line;
 
-	int r = from[0] ? 0
-			: git_ask(git, &empty, transfer->err, "hash-object", "-t", "tree",
-				  "--stdin");
+	int r = from[0] && to[0] ? 0
+				 : git_ask(git, &empty, transfer->err, "hash-object", "-t", "tree",
+					   "--stdin");
 	if (r == 0)
 		r = git_run(git, &(struct git_io){ .output = &changes->text }, transfer->err,
 			    "diff-tree", "-r", "-z", "--no-renames", from[0] ? from : empty.data,
-			    to);
+			    to[0] ? to : empty.data);
 	while (r == 0 && (line = git_next_field(&changes->text, &rest, '\0'))) {
 		struct entry_change change = { git_next_field(&changes->text, &rest, '\0') };
 
-		strsep(&line, " ");
-		change.mode = (uint32_t)strtoul(strsep(&line, " "), NULL, 8);
-		strsep(&line, " ");
+		change.old_mode = (uint32_t)strtoul(line + 1, &line, 8);
+		change.mode = (uint32_t)strtoul(line, &line, 8);
+		line += 1 + oid_parse(line + 1, &change.old_oid) + 1;
 		oid_parse(line, &change.oid);
 		r = array_reserve(changes->items, changes->capacity, changes->count + 1);
 		if (r == 0)
@@ -190,7 +222,7 @@ int audit_difference(struct transfer *transfer, const char *tree, const char *fr
 	scoped(audit_free) struct audit audit = { transfer, tree };
 
 	return audit_start(&audit)
-		?: read_difference(transfer, from, to, changes)
+		?: tree_changes_read(transfer, from, to, changes)
 		?: judge(&audit, NULL, changes->items, changes->count);
 }
 
@@ -233,6 +265,13 @@ static int audit_commits(const struct audit *audit, const char *from, const char
 	return r < 0 ? r : has_ignored;
 }
 
+int audit_history(struct transfer *transfer, const char *tree, const char *from, const char *to)
+{
+	scoped(audit_free) struct audit audit = { transfer, tree };
+
+	return audit_start(&audit) ?: audit_commits(&audit, from, to);
+}
+
 /* The workspace's own, if it is one of this repository's. */
 static const char *find_tree(const struct transfer *transfer)
 {
@@ -244,14 +283,14 @@ static const char *find_tree(const struct transfer *transfer)
 	return transfer->checkout_count > 0 ? transfer->checkouts[0].tree : NULL;
 }
 
-static int list_commits(struct transfer *transfer, const struct buffer *tips)
+int audit_list_commits(struct transfer *transfer, const struct buffer *tips, const char *but)
 {
 	scoped_buffer lines = { 0 };
 	char *rest = NULL;
 
 	int r = git_run(transfer_git(transfer), (&(struct git_io){ tips, .output = &lines }),
 			transfer->err, "log", "-z", "--topo-order", "--format=%H %s", LISTED_MAX,
-			"--stdin", "--not", "--all", "--");
+			"--stdin", "--not", but, "--");
 	for (const char *line; r == 0 && (line = git_next_field(&lines, &rest, '\0'));)
 		r = string_list_add(&transfer->news.commits, line) ? 0 : -ENOMEM;
 	return r;
@@ -261,23 +300,53 @@ int audit_branches(struct transfer *transfer)
 {
 	scoped(audit_free) struct audit audit = { transfer, find_tree(transfer) };
 	scoped_buffer tips = { 0 };
+	struct oid oid;
 
 	if (audit_start(&audit) < 0)
 		return -ENOMEM;
 	for (struct ref *ref = transfer->refs.table; ref; ref = ref->hh.next) {
-		if (!ref_is_branch(ref) || ref->commits == 0)
+		/* Commits that came as another branch are no more reviewed for that. */
+		const bool gains = ref->fate == REF_PUBLISHED && ref_oid(ref, VERSION_HOST, &oid);
+
+		if (!ref_is_branch(ref) || !ref_oid(ref, VERSION_SESSION, &oid) ||
+		    (ref->commits == 0 && !gains))
 			continue;
 		if (buffer_printf(&tips, "%s\n", ref->value[VERSION_SESSION]) < 0)
 			return -ENOMEM;
 
-		int r = audit.tree ? audit_commits(&audit, "", ref->value[VERSION_SESSION]) : 0;
+		int r = audit.tree ? audit_commits(&audit, gains ? ref->value[VERSION_HOST] : "",
+						   ref->value[VERSION_SESSION])
+				   : 0;
 		if (r < 0)
 			return r;
 		ref->is_unreviewed = r > 0;
 		if (r > 0 && ref->fate == REF_PUBLISHED && ref->value[VERSION_HOST])
 			ref->fate = REF_DIVERTED;
 	}
-	return tips.size > 0 ? list_commits(transfer, &tips) : 0;
+	return tips.size > 0 ? audit_list_commits(transfer, &tips, "--all") : 0;
+}
+
+int audit_finds_ignored(struct transfer *transfer)
+{
+	const struct audit audit = { transfer, find_tree(transfer) };
+	scoped_buffer whole = { 0 };
+	struct oid oid;
+	int r = 0;
+
+	for (const struct ref *ref = transfer->refs.table; audit.tree && r == 0 && ref;
+	     ref = ref->hh.next)
+		if (ref_is_changed(ref) && ref_oid(ref, VERSION_SESSION, &oid) &&
+		    !ref_is_under(ref, "refs/remotes/"))
+			r = audit_commits(&audit, "", ref->value[VERSION_SESSION]);
+	for (size_t i = 0; audit.tree && i < transfer->checkout_count; i++) {
+		const struct checkout *checkout = &transfer->checkouts[i];
+
+		for (size_t j = 0; r == 0 && j < checkout->change_count; j++)
+			if (checkout->changes[j].mode)
+				r = locate(&audit, checkout->changes[j].path, &whole)
+					    ?: is_ignored(&audit, whole.data);
+	}
+	return r;
 }
 
 int audit_checkout(struct transfer *transfer, struct checkout *checkout)
@@ -299,7 +368,7 @@ int audit_checkout(struct transfer *transfer, struct checkout *checkout)
 	    strcmp(to, refs_resolve(refs, checkout->head, VERSION_BASE)) == 0)
 		return r;
 
-	r = read_difference(transfer, from, to, &changes)
+	r = tree_changes_read(transfer, from, to, &changes)
 		    ?: judge(&audit, index, changes.items, changes.count);
 	checkout->is_unreviewed = branch->is_unreviewed;
 	for (size_t i = 0; i < changes.count; i++)

@@ -19,7 +19,7 @@ static bool commits_work(const struct plan *plan)
 }
 
 static int compare_heads(const char *workspace, const struct git_head *base,
-			 const struct git_head *host, struct git_base *ret, struct error *err)
+			 const struct git_head *host, struct git_standing *ret, struct error *err)
 {
 	const struct git git = { workspace };
 	scoped_buffer count = { 0 };
@@ -48,7 +48,7 @@ static void refuse(const struct git_head *base, const struct git_head *host, str
 int base_report(const struct plan *plan, struct git_report *report, struct error *err)
 {
 	const struct change_source *source = &plan->changes->source;
-	struct git_base *base = &report->base;
+	struct git_standing *base = &report->base;
 	struct base_record record;
 	struct git_head host;
 

@@ -79,7 +79,8 @@ static int read_worktree(const struct tree_entry *entry, void *context)
 		return TREE_SKIP;
 	buffer_truncate(&prefix, prefix.size - strlen("HEAD"));
 
-	const bool is_touched = has_changes_in(transfer->repository, prefix.data);
+	const bool is_touched = ref_values_equal(transfer->own_prefix, prefix.data) ||
+				has_changes_in(transfer->repository, prefix.data);
 	if (!is_touched && reading->version != VERSION_HOST)
 		return TREE_SKIP;
 	int r = replica_enter(&transfer->replicas[reading->version], prefix.data, &git)

@@ -152,7 +152,8 @@ static int refuse_switched(struct transfer *transfer, const struct checkout *che
 		describe_head(head, VERSION_BASE), describe_head(head, VERSION_HOST), root);
 }
 
-int checkouts_retarget(struct transfer *transfer, struct checkout *checkout)
+/* A branch that the host has made since takes the work of the one that the session stayed on. */
+static int retarget(struct transfer *transfer, struct checkout *checkout)
 {
 	struct ref *head = checkout->head;
 	struct ref *old = refs_target(&transfer->refs, head, VERSION_BASE);
@@ -162,7 +163,7 @@ int checkouts_retarget(struct transfer *transfer, struct checkout *checkout)
 		return 0;
 
 	struct ref *new = refs_add(&transfer->refs, name);
-	if (!new || ref_is_changed(new))
+	if (!new || new->value[VERSION_BASE] || new->value[VERSION_SESSION])
 		return new ? 0 : -ENOMEM;
 	new->source = old;
 	return ref_set(new, VERSION_BASE, old->value[VERSION_BASE])
@@ -186,7 +187,7 @@ static int follow_host(struct transfer *transfer, struct checkout *checkout)
 			     refs_resolve(refs, head, VERSION_BASE), transfer->err);
 	if (r <= 0 || !head->value[VERSION_HOST])
 		return r < 0 ? r : refuse_switched(transfer, checkout);
-	return checkouts_retarget(transfer, checkout);
+	return retarget(transfer, checkout);
 }
 
 int checkouts_follow_host(struct transfer *transfer)
@@ -305,6 +306,29 @@ int checkouts_decide(struct transfer *transfer)
 			hold_branch(&transfer->refs, ref);
 
 	for (size_t i = 0; r == 0 && i < transfer->checkout_count; i++)
-		r = decide_checkout(transfer, &transfer->checkouts[i]);
+		r = transfer->checkouts[i].is_decided
+			    ? 0
+			    : decide_checkout(transfer, &transfer->checkouts[i]);
 	return r;
+}
+
+const char *checkouts_unfinished(const struct transfer *transfer, const struct checkout *checkout)
+{
+	static const char *const marks[][2] = {
+		{ "rebase-merge", "rebase" }, { "rebase-apply", "rebase" },
+		{ "MERGE_HEAD", "merge" },    { "CHERRY_PICK_HEAD", "cherry-pick" },
+		{ "REVERT_HEAD", "revert" },  { "BISECT_START", "bisection" },
+	};
+	char path[PATH_MAX];
+
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+		(void)snprintf(path, sizeof(path), "%s%s", checkout->prefix, marks[i][0]);
+
+		const struct change *file = repository_find(transfer->repository, path);
+		const struct ref *ref = refs_find(&transfer->refs, path);
+		if ((file && file->kind == CHANGE_ADDED) ||
+		    (ref && ref_is_changed(ref) && ref->value[VERSION_SESSION]))
+			return marks[i][1];
+	}
+	return NULL;
 }

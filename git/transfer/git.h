@@ -41,7 +41,7 @@ struct git_news {
 };
 
 /* Where the session's work starts from. */
-struct git_base {
+struct git_standing {
 	char *commit; /* NULL if it has no base; "" on a branch with no commit */
 	char *branch; /* NULL if it is on none */
 	bool holds;
@@ -51,7 +51,10 @@ struct git_base {
 
 /* Text for the user, as raw bytes. A zeroed struct is empty. */
 struct git_report {
-	struct git_base base;
+	struct git_standing base;
+	struct git_delivered {
+		char *branch, *commit;
+	} delivered; /* see deliver.h */
 	struct git_news *news;
 	size_t news_count, news_capacity;
 

@@ -75,30 +75,6 @@ static int describe_refs(const struct transfer *transfer, struct buffer *line)
 	return r;
 }
 
-/* What a commit would leave the user in the middle of. */
-static int describe_unfinished(const struct transfer *transfer, const struct checkout *checkout,
-			       struct buffer *line)
-{
-	static const char *const marks[][2] = {
-		{ "rebase-merge", "rebase" }, { "rebase-apply", "rebase" },
-		{ "MERGE_HEAD", "merge" },    { "CHERRY_PICK_HEAD", "cherry-pick" },
-		{ "REVERT_HEAD", "revert" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
-		scoped_buffer path = { 0 };
-
-		if (buffer_printf(&path, "%s%s", checkout->prefix, marks[i][0]) < 0)
-			return -ENOMEM;
-
-		const struct change *mark = repository_find(transfer->repository, path.data);
-		const struct ref *ref = refs_find(&transfer->refs, path.data);
-		if ((mark && mark->kind == CHANGE_ADDED) || (ref && ref->fate == REF_PUBLISHED))
-			return add_item(line, "an unfinished %s", marks[i][1]);
-	}
-	return 0;
-}
-
 static int summarise(const struct transfer *transfer, struct buffer *line)
 {
 	bool staged = false;
@@ -110,8 +86,9 @@ static int summarise(const struct transfer *transfer, struct buffer *line)
 		staged |= checkout->staged;
 		if (checkout->head->fate != REF_LEFT)
 			r = describe_move(checkout->head, line);
-		if (r == 0 && !checkout->stays)
-			r = describe_unfinished(transfer, checkout, line);
+		if (r == 0 && !checkout->stays && checkouts_unfinished(transfer, checkout))
+			r = add_item(line, "an unfinished %s",
+				     checkouts_unfinished(transfer, checkout));
 	}
 	return r == 0 && staged && line->size == 0 ? add_item(line, "staged changes") : r;
 }
@@ -291,14 +268,14 @@ static void sort_uniquely(struct string_list *list)
 	list->count = kept;
 }
 
-static int add_news(struct transfer *transfer, const char *summary)
+int news_add(struct transfer *transfer, const char *summary)
 {
 	struct git_report *report = transfer->report;
 	struct git_news *news = &transfer->news;
 
 	news->repository = strdup(transfer->repository->path);
 	news->summary = strdup(summary);
-	news->is_loss = transfer->repository->root->loss != NULL;
+	news->is_loss = transfer->repository->root && transfer->repository->root->loss;
 	if (!news->repository || !news->summary ||
 	    array_reserve(report->news, report->news_capacity, report->news_count + 1) < 0)
 		return -ENOMEM;
@@ -330,16 +307,23 @@ int news_report_whole(struct transfer *transfer)
 
 	if (!loss || !takes_core(transfer))
 		return 0;
-	return add_item(&line, "the whole repository %s", loss) ?: add_news(transfer, line.data);
+	return add_item(&line, "the whole repository %s", loss) ?: news_add(transfer, line.data);
+}
+
+int news_advise_on_refs(struct transfer *transfer)
+{
+	int r = 0;
+
+	for (const struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next)
+		r = advise_on_ref(transfer, ref);
+	return r;
 }
 
 int news_report(struct transfer *transfer)
 {
 	scoped_buffer line = { 0 };
 
-	int r = summarise(transfer, &line) ?: add_news(transfer, line.data);
-	for (const struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next)
-		r = advise_on_ref(transfer, ref);
+	int r = summarise(transfer, &line) ?: news_add(transfer, line.data) ?: news_advise_on_refs(transfer);
 	for (size_t i = 0; r == 0 && i < transfer->checkout_count; i++)
 		r = advise_on_checkout(transfer, &transfer->checkouts[i]);
 	for (size_t i = 0; r == 0 && i < transfer->repository->count; i++)
@@ -359,6 +343,8 @@ void git_report_free(struct git_report *report)
 {
 	free(report->base.commit);
 	free(report->base.branch);
+	free(report->delivered.branch);
+	free(report->delivered.commit);
 	for (size_t i = 0; i < report->news_count; i++)
 		git_news_free(&report->news[i]);
 	for (size_t i = 0; i < report->note_count; i++)

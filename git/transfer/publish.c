@@ -106,7 +106,8 @@ static int remove_if_directory(const struct tree_entry *entry, void *plan)
  */
 static struct step *find_own_step(const struct transfer *transfer, const struct change *record)
 {
-	if (!record || repository_role(transfer->repository, record) == GIT_REFTABLE)
+	if (!record || transfer->publishing == PUBLISH_AS_FILES ||
+	    repository_role(transfer->repository, record) == GIT_REFTABLE)
 		return NULL;
 	return plan_step_of(transfer->plan, record);
 }
@@ -250,8 +251,9 @@ static int publish_file(const char *path, int fd, void *context)
 		      : write_file(transfer, path, &content, order);
 }
 
-int publish_replica(struct transfer *transfer)
+int publish_replica(struct transfer *transfer, enum publishing how)
 {
+	transfer->publishing = how;
 	return replica_visit_changes(&transfer->replicas[VERSION_HOST], publish_file, transfer)
 		       ?: lock_file(transfer, "", "packed-refs");
 }
@@ -315,6 +317,17 @@ static int publish_object_file(struct transfer *transfer, const struct change *r
 	step->fate = FATE_APPLY;
 	step->order = ORDER_OBJECTS;
 	return plan_redirect(step, record->path, &host);
+}
+
+int publish_large_files(struct transfer *transfer)
+{
+	const struct repository *repository = transfer->repository;
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < repository->count; i++)
+		if (path_is_within(repository_path(repository, repository->records[i]), "lfs"))
+			r = publish_object_file(transfer, repository->records[i]);
+	return r;
 }
 
 static int publish_record(struct transfer *transfer, const struct change *record)

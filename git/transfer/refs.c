@@ -124,3 +124,10 @@ bool refs_obstruct(const struct refs *refs, const char *name)
 			return true;
 	return false;
 }
+
+void ref_name_mend(char *name)
+{
+	if (!git_ref_name_is_valid(name))
+		for (char *dot = name; (dot = strchr(dot, '.'));)
+			*dot = '-';
+}

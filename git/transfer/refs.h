@@ -106,3 +106,6 @@ bool ref_stays_on_host(const struct ref *ref);
 
 /* Whether a ref that stays on the host is in the way of a name: git cannot have "a" and "a/b". */
 bool refs_obstruct(const struct refs *refs, const char *name);
+
+/* For a name that ends in a session's, which may be "a..b" or "x.lock". */
+void ref_name_mend(char *name);

@@ -156,3 +156,15 @@ bool repository_same_index(const struct repository *repository, const char *pref
 	       repository_load_index(repository, b, prefix, &second) == 0 &&
 	       index_same(&first, &second);
 }
+
+bool repository_has_changes(const struct repository *repository, enum repository_changes which)
+{
+	for (size_t i = 0; i < repository->count; i++) {
+		const struct change *record = repository->records[i];
+
+		if (record->kind != CHANGE_NONE && (record->selected || which == CHANGES_ANY) &&
+		    git_role_is_state(repository_role(repository, record)))
+			return true;
+	}
+	return false;
+}

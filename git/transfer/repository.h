@@ -64,6 +64,14 @@ static inline bool repository_is_pinned(const struct repository *repository)
 	return repository->root && (repository->root->after.flags & NODE_OWNS_CONTENT);
 }
 
+enum repository_changes {
+	CHANGES_ANY,
+	CHANGES_SELECTED,
+};
+
+/* Whether the session has changed what is checked out, staged or referred to. */
+bool repository_has_changes(const struct repository *repository, enum repository_changes which);
+
 /* The record at a path, or NULL. */
 struct change *repository_find(const struct repository *repository, const char *path);
 

@@ -40,6 +40,8 @@ struct entry_change {
 	const char *path;
 	uint32_t mode; /* 0: it is deleted */
 	struct oid oid;
+	uint32_t old_mode; /* these two only between commits */
+	struct oid old_oid;
 	bool is_unreviewed;
 };
 
@@ -51,11 +53,17 @@ struct checkout {
 	bool staged;	    /* the session changed the index */
 	bool stays;	    /* as the host has it, whatever the session did */
 	bool is_unreviewed; /* which is why it stays */
+	bool is_decided;    /* by a sync, so that checkouts_decide() passes it over */
 	bool index_written; /* in the host's replica */
 
 	struct index indexes[VERSION_COUNT];
 	struct entry_change *changes; /* what the session staged that the host has not */
 	size_t change_count, change_capacity;
+};
+
+enum publishing {
+	PUBLISH_BY_STEPS, /* in place of the session's own */
+	PUBLISH_AS_FILES, /* and the session keeps its own */
 };
 
 /* Set the first five, and zero the rest. */
@@ -66,12 +74,14 @@ struct transfer {
 	struct git_report *report;
 	struct error *err;
 
+	const char *own_prefix; /* of a checkout that is read even if the session left it alone */
 	struct workshop shop;
 	struct replica replicas[VERSION_COUNT];
 	struct refs refs;
 	struct checkout *checkouts;
 	size_t checkout_count, checkout_capacity;
 	struct git_news news;
+	enum publishing publishing;
 };
 
 static inline const struct git *transfer_git(const struct transfer *transfer)
@@ -123,9 +133,10 @@ int checkouts_gather(struct transfer *transfer);
 
 /* Before the branches are related: moves the session's work to a branch made from its base. */
 int checkouts_follow_host(struct transfer *transfer);
-int checkouts_retarget(struct transfer *transfer, struct checkout *checkout); /* to any branch */
-
 int checkouts_decide(struct transfer *transfer); /* may change the fate of a ref */
+
+/* "merge", "rebase" or the like, if the session is in the middle of one there; or NULL. */
+const char *checkouts_unfinished(const struct transfer *transfer, const struct checkout *checkout);
 
 /* The one that holds a path of the repository, or NULL. */
 struct checkout *checkouts_find(const struct transfer *transfer, const char *path);
@@ -145,6 +156,16 @@ int staged_apply(struct transfer *transfer, struct checkout *checkout);
 /* Lists the new commits in the news, and diverts the branches that gain ignored files. */
 int audit_branches(struct transfer *transfer);
 
+/* Adds to the news the commits that lines of `git log --stdin` give. `but` may be NULL. */
+int audit_list_commits(struct transfer *transfer, const struct buffer *tips, const char *but);
+
+/* Adds to the news the paths that only commits touch. Returns 1 if the host ignores any of theirs.
+ */
+int audit_history(struct transfer *transfer, const char *tree, const char *from, const char *to);
+
+/* 1 if anything that the session's refs or indexes have gained is an ignored file, or else 0. */
+int audit_finds_ignored(struct transfer *transfer);
+
 /* Sets `is_unreviewed` in the checkout and in its changes. */
 int audit_checkout(struct transfer *transfer, struct checkout *checkout);
 
@@ -154,7 +175,9 @@ struct tree_changes {
 	struct buffer text; /* holds the paths */
 };
 
-/* From one commit to another, where "" is the empty tree. Each has `is_unreviewed` set. */
+/* From one commit to another, where "" has no files. The second sets `is_unreviewed` too. */
+int tree_changes_read(struct transfer *transfer, const char *from, const char *to,
+		      struct tree_changes *changes);
 int audit_difference(struct transfer *transfer, const char *tree, const char *from, const char *to,
 		     struct tree_changes *changes);
 void tree_changes_free(struct tree_changes *changes);
@@ -162,6 +185,10 @@ void tree_changes_free(struct tree_changes *changes);
 /* ---- apply.c ---- */
 
 int apply_decisions(struct transfer *transfer);
+
+/* Fills an empty buffer with the name of a ref that keeps an object which `what` had. */
+int apply_name_kept(const struct transfer *transfer, const char *oid, const char *what,
+		    struct buffer *name);
 
 /* ---- logs.c ---- */
 
@@ -187,7 +214,10 @@ int publish_host_has_base(const struct transfer *transfer, const struct change *
 int publish_register(struct transfer *transfer);
 
 /* The files that git has changed in the host's replica. */
-int publish_replica(struct transfer *transfer);
+int publish_replica(struct transfer *transfer, enum publishing how);
+
+/* The content that Git LFS has gained in the session. publish_records() includes that. */
+int publish_large_files(struct transfer *transfer);
 
 /* The session's own files, where git would not know what to do with them. */
 int publish_records(struct transfer *transfer);
@@ -196,6 +226,10 @@ int publish_records(struct transfer *transfer);
 
 /* Adds the summary and the advice to the report. */
 int news_report(struct transfer *transfer);
+
+/* The two parts of that, for what has no summary. */
+int news_add(struct transfer *transfer, const char *summary);
+int news_advise_on_refs(struct transfer *transfer);
 
 /* The same for a repository that is committed as plain files, if the host loses its own. */
 int news_report_whole(struct transfer *transfer);

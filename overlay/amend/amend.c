@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "overlay/amend/amending.h"
-#include "overlay/host/git_hooks.h"
+#include "overlay/tree/git_hooks.h"
 #include "overlay/tree/record.h"
 
 struct amend_snapshot_name amend_snapshot_name(uint64_t revision)
@@ -226,6 +226,19 @@ static int for_each_item(struct amending *amending,
 	return 0;
 }
 
+static int tell_git(struct amending *amending, const struct item *item)
+{
+	const struct amend_item told = { item->action, .name = item->then.name };
+	struct node *dir;
+
+	if (item->action == AMEND_EXCUSE || item->action == AMEND_REJOIN || !told.name)
+		return 0;
+	int r = amend_action_settles(item->action)
+			? counterpart_get(amending, item->then.dir, &dir)
+			: load_node(amending->overlay, item->then.dir, &dir);
+	return r == 0 && dir ? overlay_git.after_item(amending->overlay, &told, dir) : 0;
+}
+
 /* Returns 1, as take_back() does. */
 static int go_forward(struct amending *amending)
 {
@@ -235,7 +248,7 @@ static int go_forward(struct amending *amending)
 			?: for_each_item(amending, rejoin_item)
 			?: drop_prepare(amending)
 			?: for_each_item(amending, apply_item)
-			?: for_each_item(amending, settle_by_path);
+			?: for_each_item(amending, settle_by_path) ?: for_each_item(amending, tell_git);
 
 	return r < 0 ? r : 1;
 }
@@ -265,6 +278,8 @@ static int apply(struct amending *amending, struct buffer *findings)
 	counterparts_free(amending);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		node_list_free(lists[i]);
+	if (applied > 0 && r == 0)
+		overlay_git.after_amendment(overlay, &amending->head);
 	return applied < 0 || r == 0 ? applied : r;
 }
 

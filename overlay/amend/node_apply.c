@@ -1,8 +1,8 @@
 /* Carrying out what node_plan.c has decided for a node. */
 #include "overlay/amend/reversal.h"
 #include "overlay/host/copyup.h"
-#include "overlay/host/git_hooks.h"
 #include "overlay/tree/descriptors.h"
+#include "overlay/tree/git_hooks.h"
 #include "overlay/tree/record.h"
 
 static int replace_body(struct overlay *overlay, struct body **body, uint64_t id)

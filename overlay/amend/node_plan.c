@@ -4,8 +4,8 @@
 #include "base/array.h"
 #include "overlay/amend/reversal.h"
 #include "overlay/host/copyup.h"
-#include "overlay/host/git_hooks.h"
 #include "overlay/tree/descriptors.h"
+#include "overlay/tree/git_hooks.h"
 #include "overlay/tree/record.h"
 
 #define COMPARED_BYTES 16384
@@ -284,7 +284,8 @@ static int plan_content(struct reversal *reversal, const struct versions *versio
 		return 0;
 	}
 
-	int r = holds_content(reversal, node, versions->left, after);
+	int r = holds_content(reversal, node, versions->left, after)
+			?: overlay_git.was_only_refreshed(reversal->overlay, node, after->body);
 	if (r < 0 || (r == 0 && !before->is_edited && !after->is_edited))
 		return r;
 	if (r == 0)

@@ -1,9 +1,9 @@
 #include "overlay/host/absorb.h"
 
 #include "overlay/host/event_queue.h"
-#include "overlay/host/git_hooks.h"
 #include "overlay/host/silent_writes.h"
 #include "overlay/tree/descriptors.h"
+#include "overlay/tree/git_hooks.h"
 #include "overlay/tree/record.h"
 #include "overlay/tree/stat.h"
 #include "overlay/tree/watches.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "overlay/host/event_queue.h"
-#include "overlay/host/git_hooks.h"
+#include "overlay/tree/git_hooks.h"
 #include "overlay/tree/sqlite_reads.h"
 #include "overlay/tree/stat.h"
 
@@ -182,7 +182,9 @@ int follow_names(struct overlay *overlay, struct node *dir, const char *const *n
 
 	r = 0;
 	for (size_t i = 0; i < count; i++) {
-		int result = looks[i].result;
+		int result = looks[i].result
+				     ?: overlay_git.adjust_probe(overlay, dir, path.data, names[i],
+								 &looks[i].probe);
 
 		if (result == 0 && events == dir->directory->events)
 			result = absorb_name(overlay, dir, names[i], &looks[i].probe, need);
@@ -273,7 +275,7 @@ static int add_host_names(struct overlay *overlay, struct node *dir, enum new_na
 	const bool was_listed = dir->directory->listed;
 	dir->directory->consulted = dir->directory->tracked = true;
 
-	int r = list_host(overlay, dir, &names);
+	int r = list_host(overlay, dir, &names) ?: overlay_git.adjust_listing(overlay, dir, &names);
 	if (r < 0 || !node_follows_host(dir))
 		return r;
 	for (size_t at = 0; at < names.size; at += strlen(names.data + at) + 1) {

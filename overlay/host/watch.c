@@ -11,6 +11,7 @@
 #include "overlay/host/follow.h"
 #include "overlay/host/silent_writes.h"
 #include "overlay/tree/descriptors.h"
+#include "overlay/tree/git_hooks.h"
 #include "overlay/tree/sqlite_reads.h"
 #include "overlay/tree/watches.h"
 
@@ -126,6 +127,7 @@ static void take_events(struct overlay *overlay)
 			at += (ssize_t)(sizeof(*event) + event->len);
 		}
 		follow_rescans(overlay);
+		overlay_git.after_host_events(overlay);
 		event_queue_announce(overlay);
 	}
 }

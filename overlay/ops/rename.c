@@ -1,9 +1,9 @@
 #include <stdio.h>
 
 #include "overlay/host/copyup.h"
-#include "overlay/host/git_hooks.h"
 #include "overlay/ops/names.h"
 #include "overlay/ops/through.h"
+#include "overlay/tree/git_hooks.h"
 #include "overlay/tree/guard.h"
 #include "overlay/tree/record.h"
 

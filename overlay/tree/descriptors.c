@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/path.h"
 #include "overlay/tree/chores.h"
+#include "overlay/tree/git_hooks.h"
 #include "overlay/tree/guard.h"
 
 #define SLOT_COUNT 256 /* a quarter of the usual limit on descriptors */
@@ -161,6 +162,10 @@ static int borrow_from_origin(struct overlay *overlay, struct node *node, enum d
 	const struct host_file expected = node->seen;
 	loan->syntax = S_ISREG(expected.version.mode) ? r : 0;
 
+	r = overlay_git.locate(overlay, node, &path);
+	if (r < 0)
+		return r;
+
 	const struct yield yield = tree_yield(overlay);
 	r = open_origin(overlay->host, path.data, &expected, use, &probe);
 	if (r >= 0) {
@@ -214,7 +219,7 @@ int descriptor_open(struct overlay *overlay, const struct node *node, enum host_
 	const struct host_file expected = node->seen;
 	scoped_buffer path = { 0 };
 
-	int r = node_host_path(overlay, node, &path);
+	int r = node_host_path(overlay, node, &path) ?: overlay_git.locate(overlay, node, &path);
 	if (r < 0)
 		return r;
 	const struct yield yield = tree_yield(overlay);

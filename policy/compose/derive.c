@@ -192,6 +192,16 @@ static int allow_siblings(const struct derivation *job)
 	return derive(job, KEY_SIBLING, dir, glob.data);
 }
 
+/* Git LFS stores a file in order to compare it, so even `git status` has to write there. */
+static int allow_lfs(const struct derivation *job)
+{
+	scoped_buffer path = { 0 };
+
+	if (buffer_printf(&path, "%s/.git/lfs", job->from->value) < 0)
+		return error_no_memory(job->err);
+	return access(path.data, F_OK) == 0 ? derive(job, KEY_SIBLING, path.data, NULL) : 0;
+}
+
 int derive_settings(struct settings *list, struct error *err)
 {
 	const struct setting *setting = settings_get(list, KEY_MODE);
@@ -201,6 +211,8 @@ int derive_settings(struct settings *list, struct error *err)
 		struct derivation job = { list, list->items[i], err };
 
 		if (setting_tightens(job.from->key) && follow_links(&job) < 0)
+			return error_result(err);
+		if (job.from->key == KEY_WORKSPACE && mode == MODE_READ_ONLY && allow_lfs(&job) < 0)
 			return error_result(err);
 		if (job.from->key == KEY_WRITE && mode == MODE_DIRECT && allow_siblings(&job) < 0)
 			return error_result(err);

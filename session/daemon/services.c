@@ -1,3 +1,4 @@
+#include "session/daemon/base.h"
 #include "session/daemon/guard.h"
 #include "session/daemon/inside.h"
 #include "session/daemon/machine.h"
@@ -11,7 +12,17 @@
 #include "session/daemon/warming.h"
 
 const struct daemon_service *const daemon_services[] = {
-	&core_service,	  &guard_service, &net_service,	      &machine_service,
-	&stats_service,	  &view_service,  &snapshots_service, &suspend_service,
-	&warming_service, &steps_service, &inside_service,    NULL,
+	&core_service,
+	&guard_service,
+	&net_service,
+	&machine_service,
+	&base_service,
+	&stats_service,
+	&view_service,
+	&snapshots_service,
+	&suspend_service,
+	&warming_service,
+	&steps_service,
+	&inside_service,
+	NULL,
 };

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "git/transfer/deliver.h"
 #include "journal/changes/shown.h"
 #include "journal/commit/commit.h"
 #include "journal/commit/publish/history.h"
@@ -42,7 +43,7 @@ static int hold_back(const struct commit_request *request, struct change_list *l
 		     struct error *err)
 {
 	const struct held_rules rules = { HELD_AMONG_SELECTED, request->take_ignored,
-					  request->allow_risky };
+					  request->allow_risky || request->branch };
 
 	if (held_mark(list, &rules, err) < 0)
 		return error_result(err);
@@ -209,6 +210,18 @@ static int carry_out(const struct session *session, const struct commit_dialog *
 	return 0;
 }
 
+/* Nothing on a branch can run, or conflict, before it is checked out. */
+static int deliver(const struct session *session, const struct commit_request *request,
+		   struct commit_result *result, struct error *err)
+{
+	const struct git_options git = { session->name, session->dir_fd, GIT_TO_COMMIT };
+	const struct git_delivery delivery = { result->review.selection, request->branch,
+					       request->message };
+
+	return git_deliver_branch(result->plan, &delivery, &git, &result->git, err)
+		       ?: plan_check(result->plan, err);
+}
+
 int api_commit(struct session *session, const struct commit_request *request,
 	       struct commit_result *result, struct error *err)
 {
@@ -217,9 +230,11 @@ int api_commit(struct session *session, const struct commit_request *request,
 		return error_result(err);
 	if (request->dry_run)
 		review_record_shown(&result->review);
-	if (seek_consent(request, result, err) < 0 ||
-	    check_host(session, request, result, err) < 0 ||
-	    refuse_if_due(request, result, err) < 0)
+	if (request->branch ? deliver(session, request, result, err) < 0
+			    : seek_consent(request, result, err) < 0 ||
+				      check_host(session, request, result, err) < 0)
+		return error_result(err);
+	if (refuse_if_due(request, result, err) < 0)
 		return error_result(err);
 	return request->dry_run ? commit_rehearse(result->plan, err)
 				: carry_out(session, &request->dialog, result, err);

@@ -30,6 +30,7 @@ struct commit_request {
 	bool latest;			    /* take a running session's changes, shown or not */
 	bool allow_risky, take_ignored;
 	bool dry_run;
+	const char *branch, *message; /* if there is a branch, see git/transfer/deliver.h */
 	enum resolution resolution;
 	struct commit_dialog dialog;
 };

@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "base/io.h"
+#include "git/transfer/deliver.h"
 #include "journal/archive/oci.h"
 #include "journal/archive/parcel.h"
 #include "policy/policy.h"
@@ -12,6 +13,7 @@ const char *const export_format_names[EXPORT_FORMATS] = {
 	[EXPORT_SESSION] = "session",
 	[EXPORT_PATCH] = "patch",
 	[EXPORT_OCI] = "oci",
+	[EXPORT_BUNDLE] = "bundle",
 };
 
 static int write_text(int fd, const struct buffer *text, struct error *err)
@@ -52,6 +54,20 @@ static int write_patch(int fd, struct export_result *result, struct error *err)
 	return 0;
 }
 
+static int write_bundle(const struct export_request *request, const struct review *review,
+			struct error *err)
+{
+	const struct session *session = review->layer->session;
+	const struct git_options git = { session->name, session->dir_fd, GIT_TO_COMMIT };
+	const struct git_delivery delivery = { review->selection, session->name, request->message,
+					       request->take_ignored };
+	scoped_git_report report = { 0 };
+	scoped_plan *plan = NULL;
+
+	return plan_new(review->list, PLAN_SELECTED, &plan, err)
+		       ?: git_deliver_bundle(plan, &delivery, request->fd, &git, &report, err);
+}
+
 static int write_archive(const struct export_request *request, struct export_result *result,
 			 struct error *err)
 {
@@ -62,6 +78,12 @@ static int write_archive(const struct export_request *request, struct export_res
 	const struct oci_owner owner = { as_root ? 0 : geteuid(), as_root ? 0 : getegid() };
 	scoped_flat_list flat = { 0 };
 
+	if (request->format == EXPORT_BUNDLE)
+		return write_bundle(request, review, err);
+	const struct session *session = review->layer->session;
+	const struct git_options git = { session->name, session->dir_fd, GIT_TO_SHOW };
+	if (!request->take_ignored && git_check_export(review->list, &git, err) < 0)
+		return error_result(err);
 	if (flat_load(review->list, &options, &flat, err) < 0)
 		return error_result(err);
 	result->omitted = flat.sockets;

@@ -12,6 +12,7 @@ enum export_format {
 	EXPORT_SESSION,
 	EXPORT_PATCH,
 	EXPORT_OCI,
+	EXPORT_BUNDLE,
 	EXPORT_FORMATS,
 };
 
@@ -21,8 +22,9 @@ struct export_request {
 	struct selection_options selection; /* its paths, excludes, directory and scope */
 	bool take_ignored;
 	enum export_format format;
-	int fd;		    /* on a terminal, a patch is escaped */
-	const char *target; /* what that is, for the log */
+	const char *message; /* for a bundle's last commit, or NULL */
+	int fd;		     /* on a terminal, a patch is escaped */
+	const char *target;  /* what that is, for the log */
 };
 
 struct export_result {

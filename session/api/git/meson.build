@@ -1,1 +1,1 @@
-sources += files()
+sources += files('base.c', 'commits.c', 'sync.c')

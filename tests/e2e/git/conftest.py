@@ -23,3 +23,10 @@ def pytest_configure(config):
 @pytest.fixture
 def repo(request, box):
     return Repo(box, request.param)
+
+
+@pytest.fixture(params=["resumed", "running"])
+def live(request, repo):
+    if request.param == "running":
+        repo.box.cli("start", "-s", "s")
+    return repo

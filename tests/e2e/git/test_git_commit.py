@@ -62,6 +62,14 @@ def test_a_lost_repository_is_named_at_every_step(box, repo, work, loss, place):
     assert said.endswith(f" changes; {news} ({place})\n")
 
 
+@pytest.mark.formats("files")
+def test_a_repository_that_is_moved_from_its_tree_has_to_be_named(repo):
+    repo.inside("mv .git aside")
+    assert "moved the repository" in refused(repo, "--allow-risky", status=1)
+    repo.box.cli("commit", "--allow-risky", "aside")
+    assert not repo.git.exists()
+
+
 def test_a_repository_that_is_new_or_left_out_is_no_loss(box, repo):
     assert "whole" not in box.cli("run", "-s", "s", "--", "git", "init", "-q", "new").stderr
     repo.inside("rm -rf .git")

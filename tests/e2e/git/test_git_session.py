@@ -7,13 +7,6 @@ REFRESH = "touch -d @$RANDOM a; git status >/dev/null"
 LOG = "git log --format=%s"
 
 
-@pytest.fixture(params=["resumed", "running"])
-def live(request, repo):
-    if request.param == "running":
-        repo.box.cli("start", "-s", "s")
-    return repo
-
-
 def test_a_refreshed_index_is_no_change_and_gives_way_to_the_hosts(live):
     live.inside(REFRESH)
     assert live.inside("sha1sum .git/index") != live.host("sha1sum .git/index")

@@ -7,6 +7,7 @@
 #include "session/api/steps/steps.h"
 #include "tools/cli/changes/choice.h"
 #include "tools/cli/changes/commands.h"
+#include "tools/cli/changes/commits.h"
 #include "tools/cli/changes/contents.h"
 #include "tools/cli/changes/diffstat.h"
 #include "tools/cli/changes/held.h"
@@ -18,7 +19,7 @@
 #include "tools/cli/select.h"
 
 struct diff_options {
-	bool stat, name_status, binary, ignored, outside, contents;
+	bool stat, name_status, binary, ignored, outside, contents, commits;
 	const char *from, *to, *step, *against, *select, *expect;
 };
 
@@ -271,6 +272,16 @@ static int diff_run(const struct cli_args *args, struct error *err)
 		return cli_usage_error(err, "--stat and --name-status cannot be combined");
 	if (options->contents && !args->json)
 		return cli_usage_error(err, "--contents needs --json");
+	if (options->commits &&
+	    (args->operand_count || options->from || options->to || options->step ||
+	     options->against || options->select || options->expect))
+		return cli_usage_error(err, "--commits takes no paths, and no other start or end");
+	if (options->commits)
+		return commits_print(args,
+				     options->stat	    ? GIT_DETAIL_STAT
+				     : options->name_status ? GIT_DETAIL_NAMES
+							    : GIT_DETAIL_PATCH,
+				     err);
 	if (cli_selection_read(args, options->select, &selection, err) < 0 ||
 	    cli_open_session(args, SESSION_READ, &session, err) < 0 ||
 	    cli_selection_locate(args, session, &selection, err) < 0)
@@ -320,6 +331,8 @@ static const struct cli_flag diff_flags[] = {
 	  "Include the files that git ignores" },
 	{ "outside", 0, CLI_BOOL, DIFF_OPTION(outside), NULL,
 	  "Include changes outside the workspace", CLI_PAGE_MAY },
+	{ "commits", 0, CLI_BOOL, DIFF_OPTION(commits), NULL,
+	  "Show the session's git commits, one by one", CLI_PAGE_MAY },
 	{ "step", 0, CLI_STRING, DIFF_OPTION(step), "NUMBER", "Show what one step did",
 	  CLI_PAGE_MAY },
 	{ "against", 0, CLI_STRING, DIFF_OPTION(against), "SESSION",

@@ -92,20 +92,3 @@ json_t *render_json_change(const struct change *change)
 	}
 	return object;
 }
-
-json_t *render_json_git(const struct git_report *git)
-{
-	json_t *repositories = json_array(), *notes = json_array();
-
-	for (size_t i = 0; i < git->news_count; i++) {
-		json_t *object = json_object();
-
-		cli_json_set_path(object, "path", git->news[i].repository);
-		json_object_set_new(object, "summary", cli_json_text(git->news[i].summary));
-		json_array_append_new(repositories, object);
-	}
-	for (size_t i = 0; i < git->note_count; i++)
-		json_array_append_new(notes, cli_json_text(git->notes[i]));
-	return json_pack("{so so so}", "repositories", repositories, "notes", notes, "refusal",
-			 cli_json_text(git->refusal.code ? git->refusal.message : NULL));
-}

@@ -14,6 +14,5 @@ int render_patch(const char *data, size_t size);
 /* A report with "session", "workspace" and "revision". */
 json_t *render_json_report(const struct review *review);
 
-/* An item of its "changes", and its "git". */
+/* An item of its "changes". */
 json_t *render_json_change(const struct change *change);
-json_t *render_json_git(const struct git_report *git);

@@ -9,6 +9,7 @@
 #include "tools/cli/changes/listing.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/changes/stream.h"
+#include "tools/cli/git/report.h"
 #include "tools/cli/json.h"
 #include "tools/cli/policy/advice.h"
 #include "tools/cli/select.h"
@@ -68,7 +69,7 @@ static int print_json(const struct status_options *options, const struct status_
 	const struct review *review = &result->review;
 	json_t *head = render_json_report(review);
 
-	json_object_set_new(head, "git", render_json_git(&result->git));
+	json_object_set_new(head, "git", git_report_json(&result->git));
 	json_object_set_new(head, "written_to_host", cli_host_writes_json(review->layer->session));
 	if (options->details) {
 		const int64_t committed_ns = api_last_commit_ns(review->layer->session);
@@ -153,6 +154,8 @@ static int status_run(const struct cli_args *args, struct error *err)
 				 : listing_print(review, &result.git, form, err);
 	if (r != 0)
 		return r;
+	if (!args->json)
+		git_report_print(&result.git, session->workspace);
 	return options->exit_code && changes_count_chosen(review->list) > 0 ? STATUS_CHANGES
 									    : STATUS_DONE;
 }

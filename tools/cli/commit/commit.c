@@ -8,6 +8,7 @@
 #include "tools/cli/commit/commands.h"
 #include "tools/cli/commit/outcome.h"
 #include "tools/cli/commit/report.h"
+#include "tools/cli/git/report.h"
 #include "tools/cli/hunks/pick.h"
 #include "tools/cli/prompt.h"
 #include "tools/cli/select.h"
@@ -15,7 +16,7 @@
 struct commit_options {
 	bool patch, dry_run, outside, ignored, skip_ignored, latest, allow_risky, contents;
 	struct cli_list excludes;
-	const char *expect, *on_conflict, *select;
+	const char *expect, *on_conflict, *select, *branch, *message;
 };
 
 /* What the dialog's functions share. */
@@ -56,6 +57,8 @@ static int parse_options(const struct cli_args *args, struct commit_request *req
 		return cli_usage_error(err, "--contents needs --dry-run and --json");
 	if (options->patch && options->select)
 		return cli_usage_error(err, "--patch and --select cannot be used together");
+	if (options->message && !(options->branch && options->message[0]))
+		return cli_usage_error(err, "--message needs some text, and --branch");
 	if (options->patch && args->json)
 		return cli_usage_error(err, "--patch and --json cannot be used together");
 	if (options->expect && review_parse_revision(options->expect, &request->expected, err) < 0)
@@ -100,6 +103,8 @@ static int run_commit(const struct cli_args *args, struct error *err)
 		.allow_risky = options->allow_risky,
 		.take_ignored = options->ignored,
 		.dry_run = options->dry_run,
+		.branch = options->branch,
+		.message = options->message,
 		.dialog.pick = options->patch ? pick_ask : NULL,
 		.dialog.confirm_risks = !args->json && cli_can_prompt() ? confirm_risks : NULL,
 		.dialog.start_writing = start_writing,
@@ -125,6 +130,10 @@ static int run_commit(const struct cli_args *args, struct error *err)
 		return report_refusal(&conversation.report, err);
 	if (r < 0)
 		return r == -ESTALE && result.plan ? cli_fail(err, STATUS_CONFLICT, "conflict") : r;
+	if (options->branch) {
+		git_report_delivery(args, session, &result.git, options->dry_run);
+		return STATUS_DONE;
+	}
 	return report_success(&conversation.report, err);
 }
 
@@ -152,6 +161,10 @@ static const struct cli_flag commit_flags[] = {
 	  "Commit hooks, setuid bits and agents' settings too", CLI_PAGE_MAY },
 	{ "on-conflict", 0, CLI_STRING, COMMIT_OPTION(on_conflict), "HOW",
 	  "stop (the default), markers, session or host" },
+	{ "branch", 0, CLI_STRING, COMMIT_OPTION(branch), "NAME",
+	  "Deliver the work as a git branch, and touch no file" },
+	{ "message", 'm', CLI_STRING, COMMIT_OPTION(message), "TEXT",
+	  "With --branch, describe what was left uncommitted" },
 	{ "contents", 0, CLI_BOOL, COMMIT_OPTION(contents), NULL,
 	  "With -n --json, give each conflict's sides and each merge", CLI_PAGE_MAY },
 	{ 0 },
@@ -170,6 +183,7 @@ const struct cli_command cmd_commit = {
 		"commit back.\n",
 	.examples = "scratchfs commit\n"
 		    "scratchfs commit -p src\n"
+		    "scratchfs commit --branch fix -m 'Fix the parser'\n"
 		    "scratchfs commit --skip-ignored --exclude '*.log'\n"
 		    "scratchfs commit README.md --on-conflict markers\n",
 	.flags = commit_flags,

@@ -11,6 +11,7 @@
 #include "tools/cli/changes/held.h"
 #include "tools/cli/changes/render.h"
 #include "tools/cli/changes/stream.h"
+#include "tools/cli/git/report.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 
@@ -326,7 +327,7 @@ static int print_json(const struct commit_report *report, json_t *head, struct e
 	if (result->entry)
 		json_object_set_new(head, "entry",
 				    json_sprintf("%llu", (unsigned long long)result->entry));
-	json_object_set_new(head, "git", render_json_git(&result->git));
+	json_object_set_new(head, "git", git_report_json(&result->git));
 
 	struct stream stream = stream_begin(head);
 	const int r =

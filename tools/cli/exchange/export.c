@@ -13,7 +13,7 @@
 #include "tools/cli/select.h"
 
 struct export_options {
-	const char *format, *output;
+	const char *format, *output, *message;
 	bool outside, ignored, skip_ignored;
 	struct cli_list excludes;
 };
@@ -31,7 +31,7 @@ static int parse_format(const struct export_options *options, enum export_format
 	for (*ret = 0; *ret < EXPORT_FORMATS; ++*ret)
 		if (strcmp(options->format, export_format_names[*ret]) == 0)
 			return 0;
-	return cli_usage_error(err, "--format takes session, patch or oci, not '%s'",
+	return cli_usage_error(err, "--format takes session, patch, bundle or oci, not '%s'",
 			       options->format);
 }
 
@@ -97,6 +97,7 @@ static int run_export(const struct cli_args *args, struct error *err)
 		return cli_usage_error(err, "an archive is not for a terminal: add -o FILE");
 	request.selection = selection.options;
 	request.fd = destination.fd;
+	request.message = options->message;
 
 	const int r = api_export(session, &request, &result, err);
 	cli_selection_remark(args, &selection, &result.review, r);
@@ -117,7 +118,9 @@ static int run_export(const struct cli_args *args, struct error *err)
 
 static const struct cli_flag export_flags[] = {
 	{ "format", 0, CLI_STRING, EXPORT_OPTION(format), "FORMAT",
-	  "session (the default), patch or oci" },
+	  "session (the default), patch, bundle or oci" },
+	{ "message", 'm', CLI_STRING, EXPORT_OPTION(message), "TEXT",
+	  "In a bundle, describe what was left uncommitted" },
 	{ "output", 'o', CLI_STRING, EXPORT_OPTION(output), "FILE",
 	  "Write to this file, not to stdout" },
 	{ "outside", 0, CLI_BOOL, EXPORT_OPTION(outside), NULL,
@@ -137,7 +140,7 @@ const struct cli_command cmd_export = {
 	.description =
 		"It leaves out what git ignores, unless a PATH names it, and git's credentials.\n"
 		"The session stays as it is. A session file is for 'scratchfs import', a patch\n"
-		"for 'git apply', and an OCI layer for a container image.\n",
+		"for 'git apply', a bundle for 'git fetch', and an OCI layer for an image.\n",
 	.examples = "scratchfs export -o work.scratchfs\n"
 		    "scratchfs export --format patch src >fix.patch\n"
 		    "scratchfs export --format oci --outside -o layer.tar\n",

@@ -18,5 +18,21 @@ const struct cli_hint git_hints[] = {
 	{ "base_lacking",
 	  "switch back on the host, move the work there with 'scratchfs sync', or deliver it with "
 	  "'scratchfs commit --branch NAME'" },
+	{ "base_taken", "start a new session for that, or move this one with 'scratchfs sync'" },
+	{ "branch_name", "'git check-ref-format --help' has the rules", STATUS_USAGE, "usage" },
+	{ "branch_taken", "choose another name, or delete that branch first", STATUS_CONFLICT,
+	  "conflict" },
+	{ "bundle_ignored", "see 'scratchfs diff --commits --stat'; add --ignored to let them go, "
+			    "or leave the commits behind with --exclude .git" },
+	{ "git_at_work", "try again when it has finished" },
+	{ "sync_conflict", "leave them for the session to resolve with --on-conflict markers",
+	  STATUS_CONFLICT, "conflict" },
+	{ "sync_not_text",
+	  "markers need text on both sides; undo those changes inside, or drop them with "
+	  "'scratchfs discard PATH'",
+	  STATUS_CONFLICT, "conflict" },
+	{ "sync_other_branch", "switch back, on the host or inside, and sync again",
+	  STATUS_CONFLICT, "conflict" },
+	{ "sync_unfinished", "finish or abort that inside first", STATUS_CONFLICT, "conflict" },
 	{ 0 },
 };

@@ -2,6 +2,7 @@
 #include "sandbox/sandbox.h"
 #include "tools/cli/helper.h"
 #include "tools/cli/run/commands.h"
+#include "tools/cli/sync/commands.h"
 
 const struct cli_group helper_groups[] = {
 	{ run_commands, "Run" },
@@ -10,6 +11,7 @@ const struct cli_group helper_groups[] = {
 	{ changes_commands, "Review and accept" },
 	{ review_commands },
 	{ commit_commands },
+	{ sync_commands },
 	{ history_helper_commands },
 	{ history_commands, "Go back and branch" },
 	{ steps_commands },

@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/path.h"
 #include "sandbox/sandbox.h"
+#include "session/api/git/base.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy/flags.h"
 #include "tools/cli/select.h"
@@ -20,6 +21,10 @@ const struct cli_flag run_flags[] = {
 	{ "rm", 0, CLI_BOOL, OPTION(remove), NULL, "Delete the new session when it ends" },
 	{ "storage", 0, CLI_STRING, OPTION(storage), "WHERE",
 	  "Keep the layer on disk (default) or in memory" },
+	{ "frozen", 0, CLI_BOOL, OPTION(frozen), NULL,
+	  "Hold the project's files and git state as they are now" },
+	{ "at", 0, CLI_STRING, OPTION(at), "REV",
+	  "Start from a clean checkout of that git revision" },
 	{ "no-prompt", 0, CLI_BOOL, OPTION(no_prompt), NULL, "Never ask what to do with changes" },
 	{ "result", 0, CLI_STRING, OPTION(result), "FILE", "Write the outcome there, as JSON" },
 	{ 0 },
@@ -92,11 +97,14 @@ int entry_open(struct run_entry *entry, const struct cli_args *args, struct erro
 {
 	const struct run_options *options = args->options;
 	struct enter_request request = { args->session, .remove = options->remove };
+	const bool holds = options->frozen || options->at;
+	scoped_base_choice base = { 0 };
 
 	if (parse_storage(options->storage, &request.storage, err) < 0 ||
 	    parse_choice(args, &request.choice, err) < 0 ||
 	    cli_workspace(args, &entry->workspace, err) < 0 ||
 	    cli_policy_request(args, entry->workspace, &entry->settings, err) < 0 ||
+	    (holds && api_choose_base(entry->workspace, options->at, &base, err) < 0) ||
 	    (!cli_is_inside() && cli_recover(err) < 0))
 		return error_result(err);
 
@@ -108,7 +116,9 @@ int entry_open(struct run_entry *entry, const struct cli_args *args, struct erro
 
 	const struct session *session = entry->entered.session;
 	if (!session)
-		return 0;
+		return holds ? cli_usage_error(err, "--frozen and --at need a session") : 0;
+	if (holds && api_hold_base(entry->entered.session, &base, err) < 0)
+		return error_result(err);
 	if (entry->entered.created && !session->named && !args->quiet && !args->json &&
 	    !options->remove)
 		mention_others(session);

@@ -6,8 +6,8 @@
 #include "tools/cli/net/announce.h"
 
 struct run_options {
-	bool latest, must_be_new, must_exist, remove, no_prompt, detach;
-	const char *result, *storage;
+	bool latest, must_be_new, must_exist, remove, no_prompt, detach, frozen;
+	const char *result, *storage, *at;
 };
 
 extern const struct cli_flag run_flags[];

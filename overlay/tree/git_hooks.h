@@ -9,6 +9,8 @@
 
 #include "overlay/tree/tree.h"
 
+struct amend_head;
+struct amend_item;
 struct site;
 
 /* Renames in the layer. */
@@ -41,6 +43,20 @@ struct overlay_git_hooks {
 	/* Compares a stand-in with the host's file. True if its entry is gone as a result. */
 	bool (*give_way)(struct overlay *overlay, struct entry *entry, const struct probe *probe);
 
+	/*
+	 * A session that holds its base is shown that in place of the host's files. These change
+	 * what was found of a name, the names of a directory, and the host path from which a file
+	 * is read.
+	 */
+	int (*adjust_probe)(struct overlay *overlay, const struct node *dir, const char *dir_path,
+			    const char *name, struct probe *probe);
+	int (*adjust_listing)(struct overlay *overlay, const struct node *dir,
+			      struct buffer *names);
+	int (*locate)(struct overlay *overlay, const struct node *node, struct buffer *path);
+
+	/* This one may yield. */
+	void (*after_host_events)(struct overlay *overlay);
+
 	/* ---- Amending, in an atomic step. A repository's state changes only as a whole. ---- */
 
 	/* The directory of the repository whose copied state has the entry, or NULL. */
@@ -49,11 +65,20 @@ struct overlay_git_hooks {
 	/* Whether the session has changed that state since a revision, or is changing it now. */
 	bool (*has_moved_on)(struct overlay *overlay, struct node *repository, uint64_t revision);
 
+	/* Whether a file is an index that git has only refreshed since it was this body. */
+	bool (*was_only_refreshed)(struct overlay *overlay, struct node *node, uint64_t body);
+
 	/* Before a host directory owns its content again. Returns 1 if it is a repository. */
 	int (*before_restoring)(struct overlay *overlay, struct node *dir);
 
 	/* Once the tree is whole again, for each repository that the two above have named. */
 	int (*after_amending)(struct overlay *overlay, struct node *repository);
+
+	/* For each name that was settled, dropped or rewritten, while it still has its copy. */
+	int (*after_item)(struct overlay *overlay, const struct amend_item *item, struct node *dir);
+
+	/* Last of all, if anything was applied. */
+	void (*after_amendment)(struct overlay *overlay, const struct amend_head *head);
 };
 
 extern const struct overlay_git_hooks overlay_git;

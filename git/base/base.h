@@ -1,0 +1,65 @@
+/*
+ * base.h - keeping a session's working tree and its repository in step, whatever the host does.
+ *
+ * From its first write in the workspace, a session has a base: the commit that the host was at.
+ *
+ *	following  The base moves with the host's HEAD. Where the host commits to a file that the
+ *		   session has written, the two are merged in the layer.
+ *	holding    The repository is pinned (git/pin/pin.h), and every file that git does not ignore
+ *		   stays as it was. That starts with the pin, when the host's HEAD loses the base,
+ *		   when a merge conflicts, or on request. It ends with a sync, or with the work.
+ *
+ * Threads: any call from any thread, with the tree unlocked.
+ */
+#pragma once
+
+#include "base/string_list.h"
+#include "journal/changes/git_hooks.h"
+#include "overlay/overlay.h"
+
+enum base_access {
+	BASE_READ_ONLY, /* the store cannot be written, so the base stays where it is */
+	BASE_WRITABLE,
+};
+
+/* Before the overlay is served. Borrows a directory that is out of every session's reach. */
+int git_base_start(struct overlay *overlay, int dir_fd, enum base_access access, struct error *err);
+
+/* Takes in where the host's HEAD has gone. */
+int git_base_catch_up(struct overlay *overlay, struct error *err);
+
+/* Ends the programs that it keeps at hand, which keep the workspace busy. */
+void git_base_rest(struct overlay *overlay);
+
+/*
+ * Holds the host's files as they are, or with a `commit`, a clean checkout of that. HEAD is then
+ * on `branch`, or detached for "". A session that holds just that already is left alone.
+ */
+int git_base_freeze(struct overlay *overlay, const char *commit, const char *branch,
+		    struct error *err);
+
+struct base_sync {
+	uint64_t revision;	/* the session's repository must not have changed since this */
+	struct git_stamp stamp; /* nor the host's since this */
+
+	/* If not NULL: the files in which the repository is to differ from the host's. */
+	const char *directory;
+	struct string_list removed;
+
+	bool with_markers;
+	bool is_running; /* if not, a lock of git's is one that was left behind */
+};
+
+struct base_merges {
+	struct string_list merged, marked, conflicts; /* canonical paths */
+};
+
+void base_merges_free(struct base_merges *merges);
+#define scoped_base_merges scoped(base_merges_free) struct base_merges
+
+/*
+ * Makes the host's present state the base. With conflicts in `merges` nothing has changed, nor with
+ * -EAGAIN, which says that git has been at work on either side.
+ */
+int git_base_sync(struct overlay *overlay, const struct base_sync *sync, struct base_merges *merges,
+		  struct error *err);

@@ -1,0 +1,155 @@
+#include "git/base/internal.h"
+#include "overlay/host/follow.h"
+#include "overlay/tree/record.h"
+
+static int find_directory(struct overlay *overlay, struct node **ret)
+{
+	return edit_find(overlay, overlay->root, BASE_PARENT, ret)
+		       ?: edit_find(overlay, *ret, BASE_DIRECTORY, ret);
+}
+
+static int make_directory(struct overlay *overlay, struct node **ret)
+{
+	struct node *parent;
+
+	int r = find_directory(overlay, ret);
+	if (r < 0 || *ret)
+		return r;
+	r = follow_child(overlay, overlay->root, BASE_PARENT, &parent);
+	if (r < 0 || !parent || !parent->directory)
+		return r ?: -ENOENT;
+
+	r = edit_make(overlay, parent, BASE_DIRECTORY, S_IFDIR | 0700, NULL, EDIT_SESSION, ret);
+	if (r == 0)
+		entry_find(overlay, parent, BASE_DIRECTORY)->presented = true;
+	return r;
+}
+
+int saved_load(struct git_base *base)
+{
+	struct overlay *overlay = base->overlay;
+	struct node *dir, *record, *index, *copies;
+	scoped_buffer bytes = { 0 };
+
+	base_files_close(base);
+	base->has_record = false;
+
+	int r = find_directory(overlay, &dir)
+		?: edit_find(overlay, dir, "record", &record)
+		?: edit_find(overlay, dir, "index", &index)
+		?: edit_find(overlay, dir, "files", &copies);
+	if (r < 0 || !record)
+		return r;
+	r = body_read_all(record->record->body, 2 * sizeof(base->record), &bytes)
+		    ?: base_record_decode(&bytes, &base->record);
+	if (r == 0 && base->record.holds)
+		r = index && copies ? base_files_open(base, index->record->body, copies) : -EBADMSG;
+	base->has_record = r == 0;
+	return r;
+}
+
+/* It is small, and a session that is out of space must still be able to end its hold. */
+int saved_set_record(struct git_base *base, const struct base_record *record)
+{
+	struct overlay *overlay = base->overlay;
+	scoped_buffer bytes = { 0 };
+	scoped_body *body = NULL;
+	struct node *dir;
+
+	store_waive_limits(overlay->config.store);
+	int r = base_record_encode(record, &bytes)
+			?: body_from_bytes(overlay->config.store, bytes.data, bytes.size, &body);
+	store_restore_limits(overlay->config.store);
+
+	r = r ?: make_directory(overlay, &dir) ?: edit_make(overlay, dir, "record", S_IFREG | 0600, body, EDIT_SESSION, NULL);
+	if (r == 0) {
+		base->record = *record;
+		base->has_record = true;
+	}
+	return r;
+}
+
+int saved_set_index(struct git_base *base, struct body *index, struct node **ret_copies)
+{
+	struct overlay *overlay = base->overlay;
+	struct node *dir;
+
+	int r = make_directory(overlay, &dir);
+	if (r < 0 || !ret_copies)
+		return r ?: edit_forget(overlay, dir, "index") ?: edit_forget(overlay, dir, "files") ?: edit_forget(overlay, dir, "discards");
+	return edit_make(overlay, dir, "index", S_IFREG | 0600, index, EDIT_SESSION, NULL)
+		       ?: edit_make(overlay, dir, "files", S_IFDIR | 0700, NULL, EDIT_SESSION,
+				    ret_copies);
+}
+
+int saved_add_discards(struct git_base *base)
+{
+	struct overlay *overlay = base->overlay;
+	scoped_buffer paths = base->discards;
+	scoped_body *body = NULL;
+	struct node *dir, *old;
+
+	base->discards = (struct buffer){ 0 };
+	if (paths.size == 0)
+		return 0;
+	int r = make_directory(overlay, &dir) ?: edit_find(overlay, dir, "discards", &old);
+	if (r == 0 && old)
+		r = body_read_all(old->record->body, GIT_FILE_BYTES_MAX, &paths);
+	r = r ?: body_from_bytes(overlay->config.store, paths.data, paths.size, &body);
+	return r ?: edit_make(overlay, dir, "discards", S_IFREG | 0600, body, EDIT_SESSION, NULL);
+}
+
+static int gather_name(const struct entry_row *entry, void *names)
+{
+	return string_list_add(names, entry->name) ? 0 : -ENOMEM;
+}
+
+static int restore_directory(struct overlay *overlay, uint64_t revision, uint64_t id,
+			     struct node *dir);
+
+static int restore_name(struct overlay *overlay, uint64_t revision, uint64_t dir_id,
+			struct node *dir, const char *name)
+{
+	struct store *store = overlay->config.store;
+	scoped_body *body = NULL;
+	struct entry_row entry;
+	struct node_row row;
+	struct node *node;
+
+	int r = store_get_entry(store, revision, dir_id, name, &entry)
+		?: store_get_node(store, revision, entry.child, &row)
+		?: body_open(store, row.body, &body)
+		?: edit_make(overlay, dir, name, row.mode, body, EDIT_SESSION, &node);
+	if (r < 0)
+		return r;
+	node->record->atime_ns = row.atime_ns;
+	node->record->mtime_ns = row.mtime_ns;
+	return node->directory ? restore_directory(overlay, revision, row.id, node) : 0;
+}
+
+static int restore_directory(struct overlay *overlay, uint64_t revision, uint64_t id,
+			     struct node *dir)
+{
+	scoped_string_list names = { 0 };
+
+	int r = store_list_entries(overlay->config.store, revision, id, gather_name, &names);
+	for (size_t i = 0; r == 0 && i < names.count; i++)
+		r = restore_name(overlay, revision, id, dir, names.items[i]);
+	return r;
+}
+
+int saved_restore(struct git_base *base, uint64_t revision)
+{
+	struct overlay *overlay = base->overlay;
+	struct store *store = overlay->config.store;
+	struct entry_row parent, entry;
+	struct node *dir;
+
+	base_files_close(base);
+	int r = store_get_entry(store, revision, ROOT_NODE_ID, BASE_PARENT, &parent)
+		?: store_get_entry(store, revision, parent.child, BASE_DIRECTORY, &entry)
+		?: saved_set_index(base, NULL, NULL)
+		?: make_directory(overlay, &dir)
+		?: restore_directory(overlay, revision, entry.child, dir);
+	return saved_load(base) ?: r;
+}

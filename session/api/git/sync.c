@@ -1,0 +1,117 @@
+#include "base/array.h"
+#include "base/number.h"
+#include "journal/commit/publish/history.h"
+#include "session/api/git/base.h"
+
+/* A sync is worked out again while git is at work, for about two seconds. */
+#define ATTEMPTS_MAX 10
+#define PAUSE_NS (200 * NS_PER_MS)
+
+static int take_paths(const struct fields *reply, const char *key, struct string_list *paths)
+{
+	for (struct field path = { 0 }; fields_next(reply, key, &path);)
+		if (!string_list_add(paths, path.value))
+			return -ENOMEM;
+	return 0;
+}
+
+static int ask_daemon(struct session *session, struct sync_result *result, struct error *err)
+{
+	const struct base_sync *sync = &result->rebase.sync;
+	scoped_message request = { 0 }, reply = { 0 };
+
+	fields_add_decimal(&request.fields, "revision", result->review.layer->revision);
+	fields_add_decimal(&request.fields, "running", result->review.layer->commands_running);
+	fields_add_decimal(&request.fields, "markers", sync->with_markers);
+	fields_add_bytes(&request.fields, "stamp", &sync->stamp, sizeof(sync->stamp));
+	fields_add_string(&request.fields, "directory", sync->directory);
+	for (size_t i = 0; i < sync->removed.count; i++)
+		fields_add_string(&request.fields, "removed", sync->removed.items[i]);
+
+	if (session_call(session, "sync-base", &request, &reply, err) < 0)
+		return error_result(err);
+	if (take_paths(&reply.fields, "merged", &result->files.merged) < 0 ||
+	    take_paths(&reply.fields, "marked", &result->files.marked) < 0 ||
+	    take_paths(&reply.fields, "conflict", &result->files.conflicts) < 0)
+		return error_no_memory(err);
+	return 0;
+}
+
+static int note_in_history(struct session *session, struct sync_result *result, struct error *err)
+{
+	const struct commit_session target = layer_commit_session(result->review.layer);
+	const struct string_list *lists[] = { &result->files.marked, &result->files.merged };
+	scoped_history_entry entry = { .action = HISTORY_SYNC,
+				       .before = result->review.layer->revision };
+	scoped_message reply = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		for (size_t j = 0; j < lists[i]->count; j++, entry.count++)
+			if (history_entry_add_path(&entry, lists[i]->items[j]) < 0)
+				return error_no_memory(err);
+	if (session_call(session, "freeze", NULL, &reply, err) < 0)
+		return error_result(err);
+	entry.after = fields_number(&reply.fields, "revision");
+	if (history_note(&target, &entry, NULL, err) < 0)
+		return error_wrap(err, "the sync cannot be undone");
+	result->entry = entry.id;
+	return 0;
+}
+
+static int try_sync(struct session *session, const struct sync_request *request,
+		    struct sync_result *result, struct error *err)
+{
+	const struct git_options options = { session->name, session->dir_fd, GIT_TO_COMMIT };
+	struct git_rebase *rebase = &result->rebase;
+
+	rebase->sync.with_markers = request->with_markers;
+	if (review_open(session, SESSION_WRITE, &result->review, err) < 0 ||
+	    review_select(&result->review, &(struct selection_options){ .scope = SCOPE_WORKSPACE },
+			  err) < 0 ||
+	    review_expect(&result->review, request->expected, err) < 0 ||
+	    git_rebase(result->review.list, &options, rebase, err) < 0)
+		return error_result(err);
+	if (rebase->unmoved == 0 || request->with_markers)
+		return ask_daemon(session, result, err);
+	result->files.conflicts = rebase->conflicts;
+	rebase->conflicts = (struct string_list){ 0 };
+	return 0;
+}
+
+static void forget_attempt(struct sync_result *result)
+{
+	base_merges_free(&result->files);
+	git_rebase_free(&result->rebase);
+	result->rebase = (struct git_rebase){ 0 };
+	review_close(&result->review);
+}
+
+int api_sync(struct session *session, const struct sync_request *request,
+	     struct sync_result *result, struct error *err)
+{
+	int r = hold_take(&result->hold, session, err) ?: try_sync(session, request, result, err);
+
+	for (unsigned attempt = 1; r == -EAGAIN && attempt < ATTEMPTS_MAX; attempt++) {
+		forget_attempt(result);
+		*err = (struct error){ 0 };
+		(void)nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NS }, NULL);
+		r = try_sync(session, request, result, err);
+	}
+	if (r < 0)
+		return r;
+
+	const size_t conflicts = result->files.conflicts.count;
+	if (conflicts > 0) {
+		error_because(err, request->with_markers ? "sync_not_text" : "sync_conflict");
+		return error_set(err, ESTALE, "%zu conflict%s with the host; nothing was changed",
+				 conflicts, plural(conflicts));
+	}
+	(void)note_in_history(session, result, &result->untidy);
+	return 0;
+}
+
+void sync_result_free(struct sync_result *result)
+{
+	forget_attempt(result);
+	hold_release(&result->hold);
+}

@@ -1,0 +1,6 @@
+/* base.h - the daemon's service for the session's base: see git/base/base.h. */
+#pragma once
+
+#include "session/daemon/daemon.h"
+
+extern const struct daemon_service base_service;

@@ -1,0 +1,183 @@
+"""A session follows the host while that is harmless, and holds its base after."""
+
+import pytest
+from support import wait_for
+
+LINES = "seq 30 >a; seq 30 >b; git commit -qam lines; "
+TREE = "git status --porcelain -uall; find . -name .git -prune -o -printf '%p %y %l\\n' | sort; " \
+       "find . -name .git -prune -o -type f -print | sort | xargs md5sum"
+
+
+def base(repo):
+    return repo.box.json("status", "-s", "s")["git"]["base"]
+
+
+@pytest.mark.formats(quick=2)
+def test_the_hosts_commits_are_no_edits_inside(live):
+    live.host("mkdir -p d/e; save d/e/f; save c; save x; ln -s a l; git add l; git commit -qm l")
+    live.inside("save s")
+    before = live.inside(TREE)
+    live.host("""save a new; git rm -qr d/e c l; mkdir -p c d/n; echo >c/f; echo >d/n/f; ln -s b l
+        chmod +x x; git add --sparse -A; git commit -qm host; echo dirty >b; echo >untracked""")
+    assert live.inside(TREE) == before
+    assert live.box.cli("cat", "-s", "s", "d/e/f").stdout == "d/e/f\n"
+    assert base(live)["state"] == "holds" and base(live)["host_commits"] == 2
+
+    live.inside("git stash -uq; git clean -qfd; git commit -qa --allow-empty -m all")
+    host = live.host(TREE)
+    live.commit("--exclude", "s")
+    assert live.host(TREE) == host
+    assert live.host("git diff --name-only scratchfs/s/main~ scratchfs/s/main") == ""
+
+
+@pytest.mark.formats(quick=2)
+def test_a_host_commit_is_merged_into_a_written_file(live):
+    live.host(LINES)
+    live.inside("sed -i 2s/.*/S/ a; echo S >>b; mkdir -p d/n; echo >d/n/s")
+    live.host("sed -i 9s/.*/H/ a b; mkdir -p d/n; echo >d/n/h; git add .; git commit -qm host")
+    assert live.inside("grep -h [A-Z] a b; ls d/n; git log -1 --format=%s").split() == [
+        "S", "H", "H", "S", "h", "s", "host"]
+    assert base(live)["state"] == "follows"
+    live.inside("git add .; git commit -qm session")
+    live.commit()
+    assert live.log()[:2] == ["session", "host"] and live.dirty() == []
+    assert live.host("git diff --shortstat @~").endswith("3 insertions(+), 1 deletion(-)\n")
+
+
+@pytest.mark.parametrize("work, host", [
+    ("echo S >a", "save a H"), ("rm a", "save a H"), ("echo S >a", "git rm -q a; save h"),
+    pytest.param("mv a c", "save a H", marks=pytest.mark.long),
+    pytest.param("echo S >n", "save n H", marks=pytest.mark.long),
+    ("echo S >a", "git commit -q --amend -m other; save b H"),
+    ("echo S >a", "git switch -q --orphan other; save b H")])
+def test_it_holds_when_it_cannot_follow(repo, work, host):
+    repo.host("echo mine >notes")
+    view = f"git branch --show-current; git log --format=%H; git fsck; {TREE}"
+    before = repo.inside(f"{work}; {view}")
+    repo.host(host)
+    assert repo.inside(view) == before
+    assert base(repo)["state"] == "holds"
+    repo.box.cli("commit", status=3)
+
+    repo.box.cli("discard", "-s", "s", ".")
+    assert repo.inside(view) == repo.host(view)
+    repo.box.cli("undiscard")
+    assert repo.inside(view) == before
+
+
+def test_a_running_command_is_not_moved_to_another_branch(repo):
+    repo.host("git switch -qc feature; save f")
+    session = repo.box.spawn("run", "-s", "s", "--", "bash", "-ec", """
+        echo S >a; cat f; read; until test -e f; do sleep .05; done; git branch --show-current""")
+    assert session.stdout.readline() == "f\n"
+    repo.host("git switch -q main")
+    assert session.communicate("\n", timeout=30)[0] == "feature\n"
+
+
+@pytest.mark.formats(quick=2)
+def test_frozen_holds_dirty_and_untracked_files_and_not_ignored_ones(repo):
+    repo.host("""echo 'deps/\n*.log' >.gitignore; mkdir -p d/gone deps empty new; save d/gone/f
+        rm -r d/gone; echo staged >a; git add a; echo dirty >a; echo 1 >new/u; echo 1 >deps/x""")
+    view = f"git diff; git diff --cached; {TREE} | grep -v deps/x"
+    before = repo.host(view)
+    repo.inside("true", "--frozen")
+    repo.host("git stash -uq; save b H; echo 2 >deps/x")
+    assert repo.inside(view).replace("./empty d \n", "") == before.replace("./empty d \n", "")
+    repo.host("mkdir -p later; echo 3 | tee later/y.log later/z")
+    assert repo.inside("cat deps/x later/*", "--frozen").split() == ["2", "3"]
+    assert repo.box.changes() == {}
+
+    repo.box.cli("fork", "-s", "s", "twin")
+    assert repo.inside("cat a b new/u", session="twin").split() == ["dirty", "b", "1"]
+
+
+def test_holding_writes_nothing_into_the_repository(repo):
+    listing = "find .git -type f -printf '%p %T@ %s\\n' | sort"
+    repo.host("echo dirty >a; touch b; echo >u")
+    before = repo.host(listing)
+    repo.inside("save s", "--frozen")
+    repo.status()
+    repo.inside("cat a b", "--at", "HEAD", session="t")
+    assert [line for line in repo.host(listing).splitlines() if "/objects/" not in line] == [
+        line for line in before.splitlines() if "/objects/" not in line]
+    assert len(repo.host(listing).splitlines()) == len(before.splitlines())
+
+
+@pytest.mark.formats("files")
+def test_what_a_filter_or_a_conversion_hides_is_held_too(repo):
+    repo.host(r"""git config filter.strip.clean 'grep -v output'
+        echo -e 'nb filter=strip\n*.txt eol=crlf' >.gitattributes; echo -e 'code\noutput' >nb
+        printf 'x\r\n' >dos.txt; printf 'x\n' >unix.txt; git add . 2>&1; git commit -qm more""")
+    repo.inside("true", "--frozen")
+    repo.host("git rm -qf nb dos.txt unix.txt; git commit -qm gone")
+    assert repo.inside("cat nb dos.txt unix.txt") == "code\noutput\nx\r\nx\n"
+
+
+@pytest.mark.formats(quick=2)
+@pytest.mark.parametrize("revision, branch", [("old", "old\n"), ("old~0", "")])
+def test_at_starts_from_a_clean_checkout_with_the_ignored_files(repo, revision, branch):
+    repo.host("""mkdir -p d; save d/old; git branch old; git rm -q d/old; save a new; save n
+        save .gitignore .env; echo key >.env; echo dirty >b; echo >untracked""")
+    assert repo.inside("git branch --show-current; cat a b d/old .env; ls | grep -v far",
+                       "--at", revision) == f"{branch}a\nb\nd/old\nkey\na\nb\nd\n"
+    assert repo.inside("git fsck >&2; git status --porcelain", "--at", revision) == "?? .env\n"
+    assert repo.box.changes() == {}
+    assert "another base" in repo.box.run("true", "--at", "main", status=125).stderr
+
+    repo.inside("save s")
+    repo.commit()
+    assert repo.log("old" if branch else "scratchfs/s/detached") == ["s", "d/old", "start"]
+    assert repo.dirty() == [" M b", "?? s", "?? untracked"]
+
+
+@pytest.mark.formats("files")
+def test_a_base_that_cannot_be_had_starts_nothing(repo):
+    assert "names no commit" in repo.box.run("true", "--at", "absent", status=125).stderr
+    assert "not the top of a git" in repo.box.run("true", "--frozen", cwd=repo.box.outside,
+                                                  status=125).stderr
+    assert repo.box.json("list", "--all")["sessions"] == []
+
+
+def test_a_part_that_is_committed_stays_and_the_hold_ends_with_the_work(live):
+    live.host(LINES + "save c")
+    live.inside("sed -i 2s/.*/S/ a; rm c; echo S >n; echo S >last", "--frozen")
+    live.host("sed -i 9s/.*/H/ a b; git commit -qam host")
+    before = live.inside(TREE)
+    live.commit("--exclude", "last")
+    assert live.host("grep -h [A-Z] a n").split() == ["S", "H", "S"]
+    assert live.inside(TREE) == before
+
+    live.commit()
+    assert live.inside(TREE) == live.host(TREE) and base(live) is None
+    live.box.cli("undo")
+    assert live.inside(TREE) == before
+
+
+def test_a_held_file_that_the_host_has_changed_is_a_file_like_any_other(repo):
+    repo.host(LINES + "save c; save e")
+    repo.inside("true", "--frozen")
+    repo.host("sed -i 9s/.*/H/ a; echo H | tee b c e; git commit -qam host")
+    repo.inside("echo S >>a; mv b moved; rm c; chmod +x e; test $(cat e moved | wc -l) = 31")
+    assert "-c\n" in repo.box.cli("diff", "c").stdout
+    repo.box.cli("commit", status=3)
+    repo.commit("a", "e")
+    assert repo.host("grep [A-Z] a; test -x e; cat e").split() == ["H", "S", "H"]
+
+
+def test_a_linked_worktree_holds_too(repo):
+    tree = repo.box.home / "linked"
+    repo.host(f"git worktree add -q {tree}; cd {tree}; save l")
+    repo.inside("echo S >a", cwd=tree)
+    repo.host("git switch -qc other main; save b H", cwd=tree)
+    assert repo.inside("git branch --show-current; git status --porcelain; cat b l",
+                       cwd=tree) == "linked\n M a\nb\nl\n"
+
+
+@pytest.mark.formats("files")
+def test_a_reader_inside_never_sees_the_hosts_new_files(repo):
+    session = repo.box.spawn("run", "-s", "s", "--frozen", "--", "bash", "-ec", """
+        echo; until test -e $0; do cat a; done | uniq""", repo.box.outside / "done")
+    session.stdout.readline()
+    repo.host(f"for i in $(seq 20); do echo $i >n; mv n a; done; touch {repo.box.outside}/done")
+    wait_for(lambda: session.poll() is not None)
+    assert session.stdout.read() == "a\n"

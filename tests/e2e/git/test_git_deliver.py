@@ -1,0 +1,105 @@
+"""A session's work as a branch, and as a bundle."""
+
+import pytest
+from support import assert_same_tree, snapshot
+
+CHECKOUT = "git symbolic-ref HEAD; git rev-parse @; md5sum a b $(git rev-parse --git-path index); ls"
+WORK = """save s; echo T >b; mv d/e d/moved; ln -s a l; echo x >x; chmod +x x; rm a; mkdir a
+    echo >a/f; echo '*.tmp' >>.gitignore; echo | tee j.tmp .env"""
+FILES = [".gitignore", "a/f", "b", "d/moved/f", "l", "s", "x"]
+PROJECT = "mkdir -p d/e; save d/e/f; save .gitignore .env"
+
+
+def files(repo, revision):
+    return [name for name in repo.host(f"git ls-tree -r --name-only {revision}").split()
+            if name != "far/f"]
+
+
+@pytest.mark.formats(quick=2)
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_branch_has_it_all_and_the_checkout_is_left_alone(repo, linked):
+    tree = repo.box.home / "linked" if linked else repo.box.workspace
+    repo.host(f"{PROJECT}; git worktree add -q ../linked")
+    repo.inside(WORK, cwd=tree)
+    repo.host("save h; echo mine >b", cwd=tree)
+    before = repo.host(CHECKOUT, cwd=tree)
+
+    assert "delivered 2 commits" in repo.commit("--branch", "try", "-m", "rest", cwd=tree)
+    assert repo.host(CHECKOUT, cwd=tree) == before
+    assert repo.log("try")[:3] == ["rest", "s", ".gitignore"] and files(repo, "try") == FILES
+    assert repo.host("git worktree add -q ../try try; cd ../try; test -x x -a -L l; cat s b") == \
+        "s\nT\n"
+
+
+def test_a_branch_can_be_rehearsed_and_undone(repo):
+    repo.inside("save s; echo T >b")
+    before = snapshot(repo.git / "refs")
+    assert "would deliver" in repo.commit("--branch", "try", "-n")
+    assert repo.box.json("commit", "--branch", "try")["commit"] == \
+        repo.host("git rev-parse try").strip()
+    repo.box.cli("undo")
+    assert_same_tree(before, snapshot(repo.git / "refs"))
+    assert "try" not in repo.host("git fsck; git branch")
+    repo.commit()
+    assert repo.log() == ["s", "start"]
+
+
+@pytest.mark.formats("files")
+def test_a_branch_ends_without_what_was_left_out(repo):
+    repo.inside("save s; save a bad; echo T >b; echo >n")
+    repo.box.cli("discard", "-s", "s", "a")
+    repo.commit("--branch", "one", "--exclude", "n")
+    assert repo.host("git diff --name-only main one").split() == ["b", "s"]
+    repo.commit("--branch", "two", "-m", "part", "s")
+    assert repo.log("two") == ["part", "start"] and files(repo, "two") == ["a", "b", "s"]
+
+
+@pytest.mark.formats("files")
+def test_a_branch_starts_from_the_base_wherever_the_host_has_gone(repo):
+    repo.host("save x")
+    repo.inside("echo S >a")
+    repo.host("git switch -qc other @~; save h")
+    repo.commit("--branch", "try", "-m", "work")
+    assert repo.log("try") == ["work", "x", "start"]
+
+
+@pytest.mark.formats("files")
+def test_a_branch_of_the_hosts_only_moves_forward(repo):
+    repo.host("git branch old; git branch in/way; git switch -qc own; save h; git switch -q main")
+    repo.inside("true")
+    assert "no commit" in repo.commit("--branch", "try", status=1)
+    repo.inside("save s")
+    for name, status in [("main", 3), ("own", 3), ("in", 3), ("a..b", 2), ("HEAD", 2)]:
+        repo.commit("--branch", name, status=status)
+    repo.commit("--branch", "old")
+    assert repo.log("old") == ["s", "start"] and repo.log() == ["start"]
+
+
+@pytest.mark.formats("files", "reftable-sha256", "new-git", "split", "many-files", quick=2)
+def test_a_bundle_takes_the_work_to_another_clone(repo):
+    repo.host(f"{PROJECT}; git clone -q --no-local . ../clone; git worktree add -q ../linked")
+    repo.inside(WORK, cwd=repo.box.home / "linked")
+    repo.box.cli("export", "-s", "s", "--format", "bundle", "-m", "rest", "-o", "../b")
+    assert repo.host("cd ../clone; git pull -q ../b s; git fsck >&2; git ls-files").split() == FILES
+    assert repo.log("--all") == [".gitignore", "d/e/f", "start"]
+
+
+@pytest.mark.formats("files")
+def test_a_bundle_carries_no_ignored_file_unasked(repo):
+    repo.host("save .gitignore .env; echo key >.env")
+    repo.inside("git add -f .env; save s; git rm -q --cached .env; save t")
+    export = ["export", "-s", "s", "--format", "bundle", "-o", "../b"]
+    assert "the host ignores" in repo.box.cli(*export, status=1).stderr
+    assert not (repo.box.home / "b").exists()
+    repo.box.cli(*export, "--ignored")
+
+
+@pytest.mark.formats("files")
+@pytest.mark.parametrize("work", ["git add -f .env; save s", "git add -f .env", "git stash -qa"])
+def test_no_export_carries_an_ignored_file_in_gits_objects(repo, work):
+    repo.host("save .gitignore .env; echo key >.env")
+    repo.inside(work)
+    export = ["export", "-s", "s", "-o", "../x"]
+    assert "the host ignores" in repo.box.cli(*export, status=1).stderr
+    repo.box.cli(*export, "--exclude", ".git")
+    repo.box.cli(*export, "--ignored")

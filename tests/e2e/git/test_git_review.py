@@ -1,0 +1,141 @@
+"""Commits are reviewed too, and the host loses nothing that git holds."""
+
+import shutil
+
+import pytest
+from support.git import FORMATS
+
+KEPT = "git for-each-ref --format='%(subject)' refs/scratchfs"
+
+
+def test_status_lists_commits_and_what_only_they_touch(repo):
+    repo.inside(r"save s; save gone; git rm -q gone; git commit -qm $'tidy \e[2J'")
+    status = repo.status()
+    assert "only in commits: gone\n" in status and "\x1b" not in status
+    news = repo.box.json("status")["git"]["repositories"][0]
+    assert [commit["subject"] for commit in news["commits"]] == ["tidy \x1b[2J", "gone", "s"]
+    assert news["only_in_commits"] == [{"path": f"{repo.box.workspace}/gone"}]
+    assert "+gone\n" in repo.box.cli("diff", "--commits").stdout
+    assert "gone" not in repo.box.cli("diff").stdout
+    repo.commit()
+    assert repo.log()[-3:] == ["gone", "s", "start"]
+
+
+@pytest.mark.parametrize("work, discard, words", [
+    ("git add -f .env; save s; git rm -q --cached .env; save t", [], []),
+    ("save s; save b bad", ["b"], []),
+    ("save s; git rm -q b; save t", ["b"], []),
+    ("save s; save b bad", [], ["--exclude", "b"]),
+    ("git switch -qc topic; save s; save b bad", ["b"], []),
+])
+def test_unreviewed_commits_stay_off_the_users_branch(repo, work, discard, words):
+    repo.host("save .gitignore .env; echo key >.env")
+    repo.inside(work)
+    if discard:
+        repo.box.cli("discard", "-s", "s", *discard)
+    assert "ignored, discarded or left out" in repo.commit(*words)
+    assert repo.log() == [".gitignore", "start"] and "s" in repo.log("--all")
+    assert "?? s" in repo.dirty() and repo.host("git diff HEAD") == ""
+
+
+@pytest.mark.formats("files")
+def test_a_discarded_hunk_stays_off_the_users_branch(repo):
+    repo.host("seq 30 >a; git commit -qam lines")
+    repo.inside("sed -i '2s/.*/GOOD/; 28s/.*/BAD/' a; git commit -qam work")
+    repo.box.cli("discard", "-s", "s", "--select", "-",
+                 input=f'{{"changes": [{{"path": "{repo.box.workspace}/a", "hunks": [1]}}]}}')
+    repo.commit()
+    assert repo.log() == ["lines", "start"]
+    assert len(repo.host("grep [A-Z] a").split()) == 1
+
+
+def test_a_branch_that_was_delivered_is_no_way_round(repo):
+    repo.host("save .gitignore .env; echo key >.env")
+    repo.inside("git add -f .env; save s; git rm -q --cached .env; save t")
+    assert "the host ignores" in repo.commit("--branch", "try")
+    repo.commit()
+    assert repo.log() == [".gitignore", "start"]
+
+
+def test_what_the_user_had_edited_or_renamed_is_no_obstacle(repo):
+    repo.host("mkdir -p d/e; save d/e/f; echo mine >a")
+    repo.inside("git mv d/e d/moved; git commit -qam all; echo more >>a; git add -N .")
+    repo.commit()
+    assert repo.log()[0] == "all" and repo.dirty() == [" M a"]
+
+
+def test_an_ignored_file_is_not_staged_on_the_host(repo):
+    repo.host("save .gitignore .env; echo key >.env")
+    repo.inside("echo >s; echo >n; git add -f .env s; git add -N n")
+    repo.commit()
+    assert repo.dirty() == [" A n", "A  s"]
+
+
+@pytest.mark.formats(quick=2)
+def test_what_would_be_unreachable_keeps_a_ref(repo):
+    repo.host("""git switch -qc topic; save t; git switch -q main; git branch merged; save x
+        for name in one two; do echo $name >a; git stash -qm $name; done; git tag -am note v""")
+    repo.inside("""git branch -qD topic merged; git tag -d v; git stash drop -q stash@{1}
+        git commit -q --amend -m y""")
+    repo.commit()
+    assert sorted(repo.host(KEPT).splitlines()) == ["On main: one", "note", "t"]
+    assert repo.host("git stash list --format=%gs") == "On main: two\n"
+
+
+@pytest.mark.formats("alternates")
+def test_the_host_keeps_its_alternates(repo):
+    repo.inside("git repack -qad; rm .git/objects/info/alternates; save s")
+    repo.commit()
+    assert repo.log() == ["s", "start"] and (repo.git / "objects/info/alternates").exists()
+
+
+@pytest.mark.formats("lfs")
+def test_the_host_keeps_its_large_files(repo):
+    objects = "find .git/lfs/objects -type f"
+    repo.host("save a newer")
+    before = set(repo.host(objects).split())
+    repo.inside("rm -r .git/lfs/objects; save s")
+    repo.commit()
+    assert before < set(repo.host(objects).split())
+    assert repo.host("rm s; git checkout -q s; git checkout -q @~2 a; cat a s") == "a\ns\n"
+
+
+@pytest.mark.formats("lfs")
+def test_git_status_works_in_a_read_only_session_with_lfs(repo):
+    repo.host("echo c >a; touch b")
+    assert repo.inside("git status --porcelain", "--mode", "read-only") == " M a\n"
+
+
+@pytest.mark.formats("partial")
+def test_a_partial_clone_takes_what_the_session_fetched(repo):
+    repo.host("cd ../origin; save a one; save a two")
+    repo.inside("git pull -q origin main; save s")
+    repo.commit()
+    assert repo.host("git show @~2:a") == "one\n"
+    repo.host("cd ../origin; save b three; cd ../work; git fetch -q")
+    assert repo.inside("cat b", "--at", "origin/main", session="t") == "three\n"
+
+
+@pytest.mark.formats(quick=len(FORMATS))
+def test_every_ignore_rule_holds(repo):
+    repo.host("""git config --global core.excludesFile '~/ignore'; echo '*.g' >~/ignore
+        mkdir -p .git/info; echo '*.i' >.git/info/exclude; save .gitignore '*.p'
+        echo >tracked.p; git add -f tracked.p; echo | tee x.g x.i x.p""")
+    repo.inside("echo secret | tee x.g x.i x.p; echo seen >tracked.p")
+    patch = repo.box.cli("diff").stdout
+    assert "+seen" in patch and "secret" not in patch
+
+
+@pytest.mark.formats("files")
+def test_without_git_files_commit_and_a_repository_does_not(repo):
+    repo.host("save .gitignore .env; echo key >.env")
+    repo.inside("save s; echo other >.env")
+    repo.box.cli("stop", "-s", "s")
+    bare = {"env": {"PATH": repo.box.outside}}
+    assert "other" not in repo.box.cli("diff", **bare).stdout
+    assert "git is not installed" in repo.box.cli("commit", status=3, **bare).stderr
+    repo.box.cli("commit", "--exclude", ".git", **bare)
+    assert repo.dirty() == ["?? s"]
+    repo.box.cli("run", "-s", "t", "--", shutil.which("touch"), "t", **bare)
+    repo.box.cli("commit", "-s", "t", **bare)
+    assert repo.dirty() == ["?? s", "?? t"]

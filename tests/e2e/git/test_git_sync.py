@@ -1,0 +1,125 @@
+"""`scratchfs sync` brings the host's work into a session."""
+
+import pytest
+from support import assert_same_tree, snapshot
+
+LINES = "seq 30 >a; seq 30 >b; git commit -qam lines"
+VIEW = "git fsck --no-dangling >&2; git branch --show-current; git log --format='%H %s'; " \
+       "git status --porcelain; grep -sd skip ^ * || true"
+
+
+def sync(repo, *args, **options):
+    before = snapshot(repo.box.workspace / "a"), repo.host("git for-each-ref; git ls-files -s")
+    result = repo.box.cli("sync", "-s", "s", *args, **options)
+    assert_same_tree(before[0], snapshot(repo.box.workspace / "a"))
+    assert repo.host("git for-each-ref; git ls-files -s") == before[1]
+    return result.stderr
+
+
+def undo(repo):
+    repo.box.cli("undo", repo.box.json("history")["history"][0]["id"])
+
+
+@pytest.mark.formats(quick=2)
+def test_commits_move_files_merge_and_it_can_be_undone(live):
+    live.host(LINES)
+    live.inside("""save s; sed -i 2s/.*/S/ b; git commit -qam two --author 'Other <o@o.test>'
+        git tag mine; echo T >t; git add t; echo U >>b""")
+    live.host("sed -i 9s/.*/H/ b; git commit -qam host; git branch new; echo dirty >>a")
+    before = live.inside(VIEW)
+
+    assert "moved 2 commits and merged 1 file" in sync(live)
+    after = live.inside(VIEW)
+    assert live.inside("git log -3 --format='%s %an'").splitlines() == [
+        "two Other", "s Test", "host Test"]
+    assert live.inside("git status --porcelain; grep [A-Z] b") == " M a\n M b\nA  t\nS\nH\nU\n"
+    undo(live)
+    assert live.inside(VIEW) == before
+
+    sync(live)
+    live.commit()
+    assert live.host(VIEW) == after and live.log("mine") == ["two", "s", "lines", "start"]
+
+
+def test_it_goes_on_holding_only_with_commits(repo):
+    repo.inside("echo S >a", "--frozen")
+    repo.inside("save t", session="t")
+    repo.host("save b one")
+    sync(repo)
+    repo.box.cli("sync", "-s", "t")
+    repo.host("save b two")
+    assert (repo.inside("cat b"), repo.inside("cat b", session="t")) == ("two\n", "one\n")
+
+
+@pytest.mark.parametrize("work", ["echo S >b", "save s; save b S; save t"])
+def test_a_conflict_stops_it_or_is_left_to_resolve(repo, work):
+    repo.inside(work)
+    repo.host("save b H")
+    before = repo.inside(VIEW)
+    assert "conflict: b\n" in sync(repo, status=3)
+    assert repo.box.json("sync", status=3)["conflicts"] == [{"path": f"{repo.box.workspace}/b"}]
+    assert repo.inside(VIEW) == before
+
+    assert "markers in b" in sync(repo, "--on-conflict", "markers")
+    assert repo.inside("cat b") == "<<<<<<< session\nS\n=======\nH\n>>>>>>> host\n"
+    repo.inside("echo both >b; git add .; git commit -qm resolved")
+    repo.commit()
+    assert repo.log()[0] == "resolved" and repo.dirty() == []
+    assert ("t" in repo.log("--all")) == ("save" in work)
+
+
+@pytest.mark.formats("files")
+@pytest.mark.parametrize("work, host", [
+    ("rm b", "save b H"), (r"printf 'S\0' >b", "save b H"),
+    ("sed -i 1s/.*/S/ a", "echo 'a -merge' >.gitattributes; echo H >>a")])
+def test_what_is_no_text_gets_no_markers(repo, work, host):
+    repo.host(LINES)
+    repo.inside(work, "--frozen")
+    repo.host(host)
+    before = repo.inside(VIEW)
+    assert "text on both sides" in sync(repo, "--on-conflict", "markers", status=3)
+    assert repo.inside(VIEW) == before
+
+
+@pytest.mark.parametrize("work, host, branch, log", [
+    ("save s", "git switch -qc release @~; save r", "release", "s r start"),
+    ("save s", "git commit -q --amend -m other", "main", "s other start"),
+    ("git switch -qc topic; save s", "save h", "topic", "s h x start"),
+    ("save s; save t; git commit -q --allow-empty -m e", "save s", "main", "e t s x start"),
+    ("git switch -qc side; save t; git switch -q main; git merge -q --no-ff -m m side", "save h",
+     "main", "m t h x start"),
+    ("save s; git reset -q --soft @~", "git switch -q --detach; save h", "", "h x start"),
+])
+def test_the_work_ends_on_top_of_the_hosts(repo, work, host, branch, log):
+    repo.host("save x")
+    repo.inside(work)
+    repo.host(f"export GIT_AUTHOR_NAME=Host; {host}")
+    sync(repo)
+    assert repo.inside("git branch --show-current").strip() == branch
+    assert repo.inside("git log --topo-order --format=%s").split() == log.split()
+    state = repo.inside(VIEW)
+    assert "arrive" not in repo.commit()
+    assert repo.host(VIEW) == state
+
+
+@pytest.mark.formats("files", "reftable")
+def test_an_unfinished_operation_stops_it(repo):
+    repo.host("git switch -qc side; save a side; git switch -q main")
+    repo.inside("save a S; ! git cherry-pick side")
+    repo.host("save h")
+    assert "middle of a cherry-pick" in sync(repo, status=3)
+    repo.inside("git cherry-pick --abort")
+    sync(repo)
+
+
+def test_a_running_command_keeps_its_directory_and_its_open_file(repo):
+    tree = repo.box.home / "linked"
+    repo.host(f"{LINES}; git worktree add -q {tree}")
+    session = repo.box.spawn("run", "-s", "s", "--", "bash", "-ec", """
+        exec 3>>b; echo S >&3; git commit -qam one; echo; read
+        echo T >&3; git commit -qam two; grep [A-Z] b; git log --format=%s""", cwd=tree)
+    session.stdout.readline()
+    repo.host("sed -i 2s/.*/H/ b; git commit -qam host", cwd=tree)
+    repo.box.cli("sync", cwd=tree)
+    assert session.communicate("\n", timeout=30)[0].split() == [
+        "H", "S", "T", "two", "one", "host", "lines", "start"]

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "tools/cli/cli.h"
+
+extern const struct cli_command *const sync_commands[];
