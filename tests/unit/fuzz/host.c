@@ -126,7 +126,10 @@ static bool read_managers_files(struct buffer *input)
 	put_file(".gemrc", input);
 	assert_int_equal(registries_allow("/workspace", &list, &err), 0);
 	settings_each(&list, setting) {
-		assert_null(strpbrk(setting->value, "*/@ "));
+		const char *host = setting->key == KEY_SECRET ? strchr(setting->value, '@') + 1
+							      : setting->value;
+
+		assert_null(strpbrk(host, "*/@ "));
 		found |= strcmp(setting->value, "mirror.test:8443") == 0;
 	}
 	return found;

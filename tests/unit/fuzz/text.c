@@ -1,5 +1,7 @@
 /* The parsers of text. */
+#include <inttypes.h>
 #include <string.h>
+#include <xxhash.h>
 #include <sys/socket.h>
 
 #include "base/escape.h"
@@ -36,13 +38,18 @@ static void an_ini_value_never_spans_lines(maybe_unused void **state)
 			       "[profile x]\nallow = '*.test:80'\rmode=scratch");
 }
 
+/* The input gets a right checksum, or nothing behind that would ever be tried. */
 static bool read_policy(struct buffer *input)
 {
 	scoped_policy *policy = NULL;
 	scoped_policy *again = NULL;
-	scoped_buffer text = { 0 };
+	scoped_buffer sealed = { 0 }, text = { 0 };
 
-	if (policy_import(input->data, input->size, &policy, &err) < 0)
+	assert_int_equal(buffer_add(&sealed, input->data, input->size), 0);
+	assert_int_equal(buffer_printf(&sealed, "end %016" PRIx64 "\n",
+				       (uint64_t)XXH3_64bits(input->data, input->size)),
+			 0);
+	if (policy_import(sealed.data, sealed.size, &policy, &err) < 0)
 		return false;
 	assert_int_equal(policy_export(policy, &text, &err), 0);
 	assert_int_equal(policy_import(text.data, text.size, &again, &err), 0);
@@ -63,7 +70,7 @@ static void a_policy_that_is_read_can_be_stored_again(maybe_unused void **state)
 				       &policy, &err),
 			 0);
 	assert_int_equal(policy_export(policy, &text, &err), 0);
-	fuzz(read_policy, text.data, text.size, 500);
+	fuzz(read_policy, text.data, text.size - strlen("end 0123456789abcdef\n"), 500);
 }
 
 static bool read_line(struct buffer *input)

@@ -187,6 +187,29 @@ static void format_1_opens_and_is_written_with_a_checksum(maybe_unused void **st
 	policy_free(policy);
 }
 
+/* Never change this text either. */
+static const char format_2[] =
+	"scratchfs-policy 2\n"
+	"mode\tscratch\t\tdefault\tdefault\t\t\n"
+	"workspace\t/h/work\t\tdefault\tdefault\t\t\n"
+	"store\t/h/store\t\tdefault\tdefault\t\t\n"
+	"home\t/h\t\tdefault\tdefault\t\t\n"
+	"home\t/run/user/1\t\tdefault\tdefault\t\t.runtime\n"
+	"secret\tK@example.org:443\t\tflag\tcommand line\t\t\n"
+	"publish\t3001:3000\t\tflag\tcommand line\t\t\n"
+	"end 25ff01e7893f06ed\n";
+
+static void format_2_opens(maybe_unused void **state)
+{
+	scoped_policy *policy = NULL;
+
+	assert_int_equal(policy_load(format_2, strlen(format_2), &policy, &(struct error){ 0 }), 0);
+	assert_int_equal(policy_route(policy, "/h/.cargo/bin"), ROUTE_LAYER);
+	assert_int_equal(policy_route(policy, "/h/.unknown"), ROUTE_HIDDEN);
+	assert_int_equal(policy_route(policy, "/run/user/1/bus"), ROUTE_HIDDEN);
+	assert_int_equal(policy_terms(policy)->net.publications[0].host, 3001);
+}
+
 static void a_cut_or_newer_policy_is_refused(maybe_unused void **state)
 {
 	static const char newer[] = "scratchfs-policy 3\nend\n";
@@ -229,6 +252,7 @@ int main(void)
 		cmocka_unit_test(uniform_only_with_no_stricter_rule_beneath),
 		cmocka_unit_test(answers_outlive_a_replacement),
 		cmocka_unit_test(format_1_opens_and_is_written_with_a_checksum),
+		cmocka_unit_test(format_2_opens),
 		cmocka_unit_test(a_cut_or_newer_policy_is_refused),
 		cmocka_unit_test(aliases_follow_the_tree_of_mounts),
 	};
