@@ -160,12 +160,18 @@ int guard_bind(struct guard *guard, struct error *err)
 	return 0;
 }
 
-int guard_follow_sockets(struct guard *guard, struct error *err)
+int guard_refresh_binds(struct guard *guard, struct error *err)
 {
 	sandbox_follow_sockets(guard->daemon->sandbox);
-	if (policy_terms(guard->daemon->policy)->sockets.count == 0)
-		return 0;
 
 	scoped_lock(&guard->change_lock);
+	const struct policy *policy = guard->daemon->policy;
+	if (guard->bind_count == 0 && policy_terms(policy)->sockets.count == 0)
+		return 0;
+
+	const int r = guard_unbind(guard, policy, GUARD_PATIENT, err);
+	if (r < 0 && r != -EBUSY)
+		return r;
+	*err = (struct error){ 0 };
 	return guard_bind(guard, err);
 }

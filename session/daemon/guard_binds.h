@@ -5,5 +5,8 @@
 
 struct guard;
 
-/* Binds the sockets whose servers have restarted, or were down when the session started. */
-int guard_follow_sockets(struct guard *guard, struct error *err);
+/*
+ * Binds the sockets whose servers have restarted, or were down when the session started. A grant
+ * beneath which a secret has appeared is routed from now on, unless a process is writing there.
+ */
+int guard_refresh_binds(struct guard *guard, struct error *err);

@@ -52,7 +52,7 @@ static int wake(void *daemon, struct error *err)
 
 static int before_command(void *state, struct error *err)
 {
-	return guard_follow_sockets(((struct daemon *)state)->guard, err);
+	return guard_refresh_binds(((struct daemon *)state)->guard, err);
 }
 
 static int handle_ssh_agent(const struct daemon_call *call, struct error *err)

@@ -190,6 +190,14 @@ def test_a_grant_is_a_bind_unless_a_secret_is_really_beneath_it(box):
     assert [kind(box, place) for place in places] == ["bind", "bind", "bind", "routed"]
 
 
+def test_a_secret_that_appears_beneath_a_bind_is_hidden_from_the_next_command(box):
+    write_tree(box.home, {".cargo/x": "plain\n"})
+    box.cli("start", "-s", "s", "--write", "~/.cargo")
+    write_tree(box.home, {".cargo/credentials.toml": "hunter2\n"})
+    assert box.inside("cd ~/.cargo; cat *; echo new >y") == "plain\n"
+    assert (box.home / ".cargo/y").read_text() == "new\n"
+
+
 def test_a_miss_is_no_refusal(box):
     box.run("cat ~/.nothing ~/.config/nothing ~/.netrc ../.env", status=1)
     assert box.cli("log", "--denied").stdout == ""

@@ -1,8 +1,8 @@
 /* The parsers of text. */
 #include <inttypes.h>
 #include <string.h>
-#include <xxhash.h>
 #include <sys/socket.h>
+#include <xxhash.h>
 
 #include "base/escape.h"
 #include "base/glob.h"

@@ -188,16 +188,15 @@ static void format_1_opens_and_is_written_with_a_checksum(maybe_unused void **st
 }
 
 /* Never change this text either. */
-static const char format_2[] =
-	"scratchfs-policy 2\n"
-	"mode\tscratch\t\tdefault\tdefault\t\t\n"
-	"workspace\t/h/work\t\tdefault\tdefault\t\t\n"
-	"store\t/h/store\t\tdefault\tdefault\t\t\n"
-	"home\t/h\t\tdefault\tdefault\t\t\n"
-	"home\t/run/user/1\t\tdefault\tdefault\t\t.runtime\n"
-	"secret\tK@example.org:443\t\tflag\tcommand line\t\t\n"
-	"publish\t3001:3000\t\tflag\tcommand line\t\t\n"
-	"end 25ff01e7893f06ed\n";
+static const char format_2[] = "scratchfs-policy 2\n"
+			       "mode\tscratch\t\tdefault\tdefault\t\t\n"
+			       "workspace\t/h/work\t\tdefault\tdefault\t\t\n"
+			       "store\t/h/store\t\tdefault\tdefault\t\t\n"
+			       "home\t/h\t\tdefault\tdefault\t\t\n"
+			       "home\t/run/user/1\t\tdefault\tdefault\t\t.runtime\n"
+			       "secret\tK@example.org:443\t\tflag\tcommand line\t\t\n"
+			       "publish\t3001:3000\t\tflag\tcommand line\t\t\n"
+			       "end 25ff01e7893f06ed\n";
 
 static void format_2_opens(maybe_unused void **state)
 {
