@@ -65,13 +65,15 @@ def compiler_jobs(sources: list[str]) -> Iterator[Job]:
 
 def lint_jobs(files: list[str]) -> Iterator[Job]:
     c = [name for name in files if name.endswith((".c", ".h"))]
+    product = [name for name in c if not name.startswith("tests/")]
     python = [name for name in files if name.endswith(".py")]
     for name, argv, subjects in [
         ("mypy", ["mypy"], [name for name in python if not name.startswith("tests/")]),
         ("flake8", ["flake8", "--jobs=1"], python),
         ("shellcheck", ["shellcheck"], list(filter(is_shell, files))),
         ("clang-format", ["clang-format", "--dry-run", "--Werror"], c),
-        ("layers", ["scripts/layers.py"], [name for name in c if not name.startswith("tests/")]),
+        ("layers", ["scripts/layers.py"], product),
+        ("names", ["scripts/names.py"], product),
     ]:
         if subjects:
             yield Job(name, argv + subjects)
