@@ -45,7 +45,7 @@ int base_follow(struct git_base *base, const struct git_head *head)
 /* ---- Keeping the hold and the pin together ---- */
 
 /* Without git, or in a repository that it will not work in, nothing can be held. */
-static int hold_for_pin(struct git_base *base, enum capture kind, struct error *err)
+static int hold_for_pin(struct git_base *base, enum base_capture kind, struct error *err)
 {
 	struct git_head head = { 0 };
 
@@ -56,7 +56,7 @@ static int hold_for_pin(struct git_base *base, enum capture kind, struct error *
 	return capture_start(base, kind, &head, err);
 }
 
-static int match_pin(struct git_base *base, enum capture kind, struct error *err)
+static int match_pin(struct git_base *base, enum base_capture kind, struct error *err)
 {
 	struct node *root;
 

@@ -15,7 +15,7 @@
 
 struct capturing {
 	struct git_base *base;
-	enum capture kind;
+	enum base_capture kind;
 	struct error *err;
 
 	struct workshop shop;
@@ -361,7 +361,7 @@ static int explain(int code, struct error *err)
 	return error_wrap(err, "hold the session's base");
 }
 
-int capture_start(struct git_base *base, enum capture kind, const struct git_head *head,
+int capture_start(struct git_base *base, enum base_capture kind, const struct git_head *head,
 		  struct error *err)
 {
 	scoped(capturing_free) struct capturing capturing = { base, kind, err };

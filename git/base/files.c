@@ -53,21 +53,21 @@ static int find_copy(struct git_base *base, const char *path, struct base_file *
 }
 
 /* The entries beneath a directory, which is "" for the top. */
-struct span {
+struct index_span {
 	size_t first, end, prefix_length;
 };
 
-static struct span find_span(const struct index *index, const char *dir)
+static struct index_span find_span(const struct index *index, const char *dir)
 {
 	char bound[PATH_MAX];
 
 	const size_t length = (size_t)snprintf(bound, sizeof(bound), "%s/", dir);
 	if (!dir[0] || length >= sizeof(bound))
-		return (struct span){ .end = dir[0] ? 0 : index->count };
+		return (struct index_span){ .end = dir[0] ? 0 : index->count };
 
 	const size_t first = index_seek(index, bound);
 	bound[length - 1] = '/' + 1;
-	return (struct span){ first, index_seek(index, bound), length };
+	return (struct index_span){ first, index_seek(index, bound), length };
 }
 
 static bool is_in_submodule(const struct index *index, const char *path)
@@ -93,7 +93,7 @@ static enum base_file_kind kind_in_index(const struct index *index, const char *
 	if (entry)
 		return entry->mode == INDEX_MODE_SUBMODULE ? BASE_IS_DIRECTORY : BASE_IS_FILE;
 
-	const struct span span = find_span(index, path);
+	const struct index_span span = find_span(index, path);
 	for (size_t i = span.first; i < span.end; i++)
 		if (!(index->entries[i].flags & FOLLOWING_FLAGS))
 			return BASE_IS_DIRECTORY;
@@ -157,14 +157,14 @@ static bool is_ignored(struct git_base *base, const char *path, uint32_t mode)
 	       ignore_rules_match(base->files.held_rules, path, mode) > 0;
 }
 
-struct search {
+struct file_search {
 	struct git_base *base;
 	size_t count;
 };
 
 static int stop_at_ignored(const struct tree_entry *entry, void *context)
 {
-	struct search *search = context;
+	struct file_search *search = context;
 
 	if (is_ignored(search->base, entry->path, entry->st.st_mode))
 		return -EEXIST;
@@ -179,7 +179,7 @@ static bool shows_unlisted(struct git_base *base, const char *path, const struct
 	if (!S_ISDIR(host->mode))
 		return !S_ISREG(host->mode) && !S_ISLNK(host->mode);
 	return host->ctime_ns <= base->record.captured_ns ||
-	       tree_walk(AT_FDCWD, path, stop_at_ignored, &(struct search){ base }) == -EEXIST;
+	       tree_walk(AT_FDCWD, path, stop_at_ignored, &(struct file_search){ base }) == -EEXIST;
 }
 
 /* The part beneath the workspace, if the session holds that. */
@@ -304,7 +304,7 @@ static int list_copy(struct entry *entry, void *listing)
 static int list_indexed(struct listing *listing, const char *dir)
 {
 	const struct index *index = &listing->base->files.index;
-	const struct span span = find_span(index, dir);
+	const struct index_span span = find_span(index, dir);
 	const char *last = "";
 	size_t last_length = 0;
 

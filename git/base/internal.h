@@ -152,7 +152,7 @@ void blobs_remove(struct git_base *base);
 
 /* ---- capture.c: starting and ending a hold ---- */
 
-enum capture {
+enum base_capture {
 	CAPTURE_PINNED,	  /* the host's files as they are, for a repository that was just pinned */
 	CAPTURE_FROZEN,	  /* the same, however large they are */
 	CAPTURE_STRANDED, /* the files of the pinned index, which the host may have left behind */
@@ -164,7 +164,7 @@ enum capture {
 int capture_find_repository(struct git_base *base, struct node **ret);
 
 /* Pins the repository too. `head` is needed for a commit's files, and is the host's without. */
-int capture_start(struct git_base *base, enum capture kind, const struct git_head *head,
+int capture_start(struct git_base *base, enum base_capture kind, const struct git_head *head,
 		  struct error *err);
 
 /* Pins the repository as it would be with HEAD at the base, for files that are held already. */

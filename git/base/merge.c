@@ -17,7 +17,7 @@
 /* Of the times that a merge waits for a program to finish reading or writing a file. */
 #define WAITS_MAX 1000
 
-struct merge {
+struct base_merge {
 	struct entry *entry;
 	struct host_file host; /* the new base; with mode 0, none */
 	struct body *base, *content;
@@ -36,7 +36,7 @@ struct merging {
 	const char **committed; /* sorted, and relative to the workspace; in `text` */
 	size_t committed_count, committed_capacity;
 	struct scratch scratch;
-	struct merge *merges;
+	struct base_merge *merges;
 	size_t count, capacity;
 };
 
@@ -202,8 +202,8 @@ static int add_merge(struct merging *merging, struct entry *entry, const struct 
 	if (array_reserve(merging->merges, merging->capacity, merging->count + 1) < 0)
 		return -ENOMEM;
 
-	struct merge *merge = &merging->merges[merging->count++];
-	*merge = (struct merge){ entry, probe->file, .has_content = content != NULL };
+	struct base_merge *merge = &merging->merges[merging->count++];
+	*merge = (struct base_merge){ entry, probe->file, .has_content = content != NULL };
 	int r = host && host->size ? body_from_bytes(store, host->data, host->size, &merge->base)
 				   : 0;
 	if (r == 0 && content && content->size)
@@ -211,11 +211,11 @@ static int add_merge(struct merging *merging, struct entry *entry, const struct 
 	return r;
 }
 
-struct texts {
+struct merge_texts {
 	struct buffer session, base, host, merged;
 };
 
-static void texts_free(struct texts *texts)
+static void texts_free(struct merge_texts *texts)
 {
 	buffer_free(&texts->session);
 	buffer_free(&texts->base);
@@ -223,7 +223,7 @@ static void texts_free(struct texts *texts)
 	buffer_free(&texts->merged);
 }
 
-static int merge_texts(struct merging *merging, struct texts *texts)
+static int merge_texts(struct merging *merging, struct merge_texts *texts)
 {
 	const struct git_io io = { .output = &texts->merged, .status_max = STATUS_BINARY };
 	struct scratch *scratch = &merging->scratch;
@@ -240,7 +240,7 @@ static int merge_texts(struct merging *merging, struct texts *texts)
 }
 
 static int plan_text(struct merging *merging, struct entry *entry, const struct probe *probe,
-		     struct texts *texts)
+		     struct merge_texts *texts)
 {
 	int status = merge_texts(merging, texts);
 
@@ -272,7 +272,7 @@ static int plan_file(struct merging *merging, struct entry *entry, const struct 
 	const mode_t type = probe->file.version.mode & S_IFMT;
 	const bool has_base = base && node_has(base, NODE_BASE_KEPT) && node_type(base) == type;
 	const struct node *own = entry->child;
-	scoped(texts_free) struct texts texts = { 0 };
+	scoped(texts_free) struct merge_texts texts = { 0 };
 
 	int r = read_host(fd, probe, &texts.host);
 	if (r == 0 && has_base)
@@ -385,7 +385,7 @@ static void join_host(struct overlay *overlay, struct entry *entry)
 	absorb_later(overlay, node);
 }
 
-static void take_content(struct overlay *overlay, struct node *own, struct merge *merge)
+static void take_content(struct overlay *overlay, struct node *own, struct base_merge *merge)
 {
 	body_close(own->record->body);
 	own->record->body = take_ptr(merge->content);
@@ -394,7 +394,7 @@ static void take_content(struct overlay *overlay, struct node *own, struct merge
 	notice_content(overlay, own);
 }
 
-static int apply(struct overlay *overlay, struct merge *merge)
+static int apply(struct overlay *overlay, struct base_merge *merge)
 {
 	struct entry *entry = merge->entry;
 	struct node *own = entry->child, *base;

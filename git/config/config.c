@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/text.h"
+
 #define FILE_ORIGIN "file:"
 
 /* No repository is here, so git reads only what it is given. */
@@ -72,7 +74,7 @@ static int split(struct git_settings *settings, struct error *err)
 
 	while ((origin = git_next_field(&settings->text, &rest, '\0')) &&
 	       (key = git_next_field(&settings->text, &rest, '\0'))) {
-		const bool has_file = strncmp(origin, FILE_ORIGIN, strlen(FILE_ORIGIN)) == 0;
+		const bool has_file = starts_with(origin, FILE_ORIGIN);
 		char *value = strchr(key, '\n');
 
 		if (value)

@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "base/relative.h"
+#include "base/text.h"
 #include "git/config/config.h"
 #include "git/config/sources.h"
 #include "git/format/host.h"
@@ -80,7 +81,7 @@ static bool is_submodule_tree(const struct change *config, const char *tree)
 
 	if (!modules || buffer_add_string(&path, config->parent->path) < 0)
 		return false;
-	for (; strncmp(tree, "../", strlen("../")) == 0; tree += strlen("../"))
+	for (; starts_with(tree, "../"); tree += strlen("../"))
 		path_go_up(&path);
 	if (path.size != (size_t)(modules - config->path) || strchr("./", tree[0]) ||
 	    strstr(tree, "/.") || path_append(&path, tree) < 0)
@@ -194,7 +195,7 @@ static unsigned assess_todo(const struct change_list *list, const struct change 
 		return RISK_GIT_COMMAND;
 	for (size_t at = 0; at < text.size; at += strcspn(text.data + at, "\n") + 1) {
 		at += strspn(text.data + at, " \t\r");
-		if (text.data[at] == 'x' || strncmp(text.data + at, "exec", strlen("exec")) == 0)
+		if (text.data[at] == 'x' || starts_with(text.data + at, "exec"))
 			return RISK_GIT_COMMAND;
 	}
 	return 0;

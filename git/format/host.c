@@ -5,11 +5,12 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "base/tree.h"
 
 #define GITFILE_PREFIX "gitdir: "
 
-struct walk {
+struct host_walk {
 	int (*visit)(const struct git_host_file *file, void *context);
 	void *context;
 };
@@ -84,7 +85,7 @@ static int follow_pointer(struct buffer *path, const char *name, const char *pre
 	int r = dir_fd < 0 ? dir_fd : git_host_read(dir_fd, name, &text);
 	if (r < 0)
 		return r == -ENOMEM ? r : 0;
-	if (text.size == 0 || strncmp(text.data, prefix, strlen(prefix)) != 0)
+	if (text.size == 0 || !starts_with(text.data, prefix))
 		return 0;
 	buffer_truncate(&text, strcspn(text.data, "\r\n"));
 	return move_to(path, text.data + strlen(prefix));
@@ -118,7 +119,7 @@ int git_outside_repository(const char *workspace, struct buffer *path)
 
 static int visit_entry(const struct tree_entry *entry, void *context)
 {
-	const struct walk *walk = context;
+	const struct host_walk *walk = context;
 	const char *path = entry->path + strlen("./");
 	struct git_host_file file = { path, entry->name, entry->dir_fd, git_role_of(path) };
 
@@ -130,5 +131,5 @@ static int visit_entry(const struct tree_entry *entry, void *context)
 int git_host_walk(int repository_fd, int (*visit)(const struct git_host_file *file, void *context),
 		  void *context)
 {
-	return tree_walk(repository_fd, ".", visit_entry, &(struct walk){ visit, context });
+	return tree_walk(repository_fd, ".", visit_entry, &(struct host_walk){ visit, context });
 }

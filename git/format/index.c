@@ -16,7 +16,7 @@
 #define SHARED_PREFIX "sharedindex."
 
 /* Reading past the end gives zeros, and sets `failed` for good. */
-struct cursor {
+struct index_cursor {
 	const uint8_t *at;
 	size_t left;
 	bool failed;
@@ -27,7 +27,7 @@ enum mark {
 	MARK_REPLACED = 1 << 1,
 };
 
-static const uint8_t *take(struct cursor *cursor, size_t size)
+static const uint8_t *take(struct index_cursor *cursor, size_t size)
 {
 	if (cursor->failed || size > cursor->left) {
 		cursor->failed = true;
@@ -38,7 +38,7 @@ static const uint8_t *take(struct cursor *cursor, size_t size)
 	return cursor->at - size;
 }
 
-static uint64_t take_number(struct cursor *cursor, size_t size)
+static uint64_t take_number(struct index_cursor *cursor, size_t size)
 {
 	const uint8_t *bytes = take(cursor, size);
 	uint64_t number = 0;
@@ -48,15 +48,15 @@ static uint64_t take_number(struct cursor *cursor, size_t size)
 	return number;
 }
 
-static struct cursor take_part(struct cursor *cursor, size_t size)
+static struct index_cursor take_part(struct index_cursor *cursor, size_t size)
 {
 	const uint8_t *start = take(cursor, size);
 
-	return (struct cursor){ start, start ? size : 0, !start };
+	return (struct index_cursor){ start, start ? size : 0, !start };
 }
 
 /* Seven bits a byte, and each byte after the first adds one, so that no number has two forms. */
-static size_t take_varint(struct cursor *cursor)
+static size_t take_varint(struct index_cursor *cursor)
 {
 	uint64_t byte = take_number(cursor, 1), number = byte & 0x7f;
 
@@ -68,7 +68,8 @@ static size_t take_varint(struct cursor *cursor)
 }
 
 /* Adds a path that starts with `kept` bytes of the one at offset `previous`. Returns its length. */
-static ssize_t take_path(struct cursor *cursor, struct buffer *paths, size_t previous, size_t kept)
+static ssize_t take_path(struct index_cursor *cursor, struct buffer *paths, size_t previous,
+			 size_t kept)
 {
 	size_t length = strnlen((const char *)cursor->at, cursor->left);
 	const uint8_t *rest = take(cursor, length + 1);
@@ -85,7 +86,7 @@ static ssize_t take_path(struct cursor *cursor, struct buffer *paths, size_t pre
 	return (ssize_t)(kept + length);
 }
 
-static int parse_entry(struct cursor *cursor, unsigned version, struct buffer *paths,
+static int parse_entry(struct index_cursor *cursor, unsigned version, struct buffer *paths,
 		       struct index *index)
 {
 	struct index_entry entry = { .stat = cursor->at, .path = paths->size };
@@ -121,11 +122,12 @@ static int parse_entry(struct cursor *cursor, unsigned version, struct buffer *p
 	return 0;
 }
 
-static int parse_extensions(struct cursor *cursor, struct index *index, struct cursor *ret_link)
+static int parse_extensions(struct index_cursor *cursor, struct index *index,
+			    struct index_cursor *ret_link)
 {
 	while (cursor->left > 0 && !cursor->failed) {
 		const uint8_t *name = take(cursor, 4);
-		struct cursor content = take_part(cursor, take_number(cursor, 4));
+		struct index_cursor content = take_part(cursor, take_number(cursor, 4));
 
 		if (!name)
 			break;
@@ -143,13 +145,13 @@ static int parse_extensions(struct cursor *cursor, struct index *index, struct c
 
 /* Fills the entries of `index`, whose hash is set, and adds their paths to `paths`. */
 static int parse(const struct buffer *file, struct buffer *paths, struct index *index,
-		 struct cursor *ret_link)
+		 struct index_cursor *ret_link)
 {
 	if (file->size < index->hash_size)
 		return -EBADMSG;
 
-	struct cursor cursor = { (const uint8_t *)file->data, file->size - index->hash_size,
-				 false };
+	struct index_cursor cursor = { (const uint8_t *)file->data, file->size - index->hash_size,
+				       false };
 	const uint8_t *signature = take(&cursor, 4);
 	uint64_t version = take_number(&cursor, 4), count = take_number(&cursor, 4);
 	if (!signature || memcmp(signature, INDEX_SIGNATURE, 4) != 0 || version < 2 || version > 4)
@@ -177,10 +179,10 @@ static bool mark_word(uint64_t word, uint64_t first, struct buffer *marks, enum 
 }
 
 /* An EWAH bitmap: each header word gives a run of equal words and a count of literal ones. */
-static bool take_bitmap(struct cursor *cursor, struct buffer *marks, enum mark mark)
+static bool take_bitmap(struct index_cursor *cursor, struct buffer *marks, enum mark mark)
 {
 	take(cursor, 4); /* the count of bits */
-	struct cursor words = take_part(cursor, take_number(cursor, 4) * 8);
+	struct index_cursor words = take_part(cursor, take_number(cursor, 4) * 8);
 	take(cursor, 4); /* where the last header is */
 
 	for (uint64_t at = 0; words.left > 0;) {
@@ -209,7 +211,8 @@ static int compare_entries(const struct index *index, const struct index_entry *
 }
 
 /* Returns how many of the split index's entries were used as replacements. */
-static ssize_t edit_shared(const struct index *index, struct cursor *link, struct index *shared)
+static ssize_t edit_shared(const struct index *index, struct index_cursor *link,
+			   struct index *shared)
 {
 	scoped_buffer marks = { 0 };
 	size_t used = 0, kept = 0;
@@ -263,7 +266,8 @@ static int join(struct index *index, size_t next, const struct index *shared)
 	return 0;
 }
 
-static int add_shared(const struct git_reader *reader, struct cursor *link, struct index *index)
+static int add_shared(const struct git_reader *reader, struct index_cursor *link,
+		      struct index *index)
 {
 	const uint8_t *hash = take(link, index->hash_size);
 	if (!hash)
@@ -279,7 +283,7 @@ static int add_shared(const struct git_reader *reader, struct cursor *link, stru
 		return r == -ENOENT ? -EBADMSG : r;
 
 	scoped_index shared = { .hash_size = index->hash_size };
-	struct cursor nested_link;
+	struct index_cursor nested_link;
 	r = parse(&index->shared_file, &index->paths, &shared, &nested_link);
 	if (r < 0 || shared.split)
 		return r < 0 ? r : -EBADMSG;
@@ -290,7 +294,7 @@ static int add_shared(const struct git_reader *reader, struct cursor *link, stru
 
 int index_load(const struct git_reader *reader, const char *name, struct index *index)
 {
-	struct cursor link = { 0 };
+	struct index_cursor link = { 0 };
 
 	int r = reader->read(reader->context, name, &index->file);
 	if (r < 0)
@@ -320,7 +324,7 @@ void index_free(struct index *index)
 	*index = (struct index){ 0 };
 }
 
-static int64_t take_time(struct cursor *cursor)
+static int64_t take_time(struct index_cursor *cursor)
 {
 	const uint64_t seconds = take_number(cursor, 4);
 
@@ -329,7 +333,7 @@ static int64_t take_time(struct cursor *cursor)
 
 struct fingerprint index_version(const struct index_entry *entry)
 {
-	struct cursor cursor = { entry->stat, INDEX_STAT_BYTES };
+	struct index_cursor cursor = { entry->stat, INDEX_STAT_BYTES };
 	struct fingerprint version = { .mode = entry->mode };
 
 	version.ctime_ns = take_time(&cursor);

@@ -4,14 +4,15 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/text.h"
 
-struct rule {
+struct layout_rule {
 	const char *pattern; /* `*` matches slashes too */
 	enum git_role role;
 };
 
 /* In both tables the first match counts. These are found in a worktree's directory too. */
-static const struct rule checkout_rules[] = {
+static const struct layout_rule checkout_rules[] = {
 	{ "HEAD", GIT_HEAD },
 	{ "index", GIT_INDEX },
 	{ "sharedindex.*", GIT_SHARED_INDEX },
@@ -41,7 +42,7 @@ static const struct rule checkout_rules[] = {
 	{ 0 },
 };
 
-static const struct rule repository_rules[] = {
+static const struct layout_rule repository_rules[] = {
 	{ "packed-refs", GIT_PACKED_REFS },
 	{ "packed-refs.new", GIT_TRANSIENT },
 	{ "shallow", GIT_SHALLOW },
@@ -69,7 +70,7 @@ static const struct rule repository_rules[] = {
 	{ 0 },
 };
 
-static const struct rule worktree_rules[] = {
+static const struct layout_rule worktree_rules[] = {
 	{ "gitdir", GIT_WORKTREE },
 	{ "commondir", GIT_WORKTREE },
 	{ "locked", GIT_WORKTREE },
@@ -78,7 +79,7 @@ static const struct rule worktree_rules[] = {
 
 #define WORKTREES "worktrees/"
 
-static enum git_role match(const struct rule *rules, const char *path)
+static enum git_role match(const struct layout_rule *rules, const char *path)
 {
 	for (; rules->pattern; rules++)
 		if (rules->pattern[0] == path[0] && fnmatch(rules->pattern, path, 0) == 0)
@@ -100,7 +101,7 @@ bool git_is_sample_hook(const char *name)
 
 size_t git_worktree_prefix(const char *path)
 {
-	if (strncmp(path, WORKTREES, strlen(WORKTREES)) != 0)
+	if (!starts_with(path, WORKTREES))
 		return 0;
 
 	const char *slash = strchr(path + strlen(WORKTREES), '/');
@@ -110,7 +111,7 @@ size_t git_worktree_prefix(const char *path)
 enum git_role git_role_of(const char *path)
 {
 	size_t prefix = git_worktree_prefix(path);
-	if (prefix == 0 && strncmp(path, WORKTREES, strlen(WORKTREES)) == 0)
+	if (prefix == 0 && starts_with(path, WORKTREES))
 		return GIT_WORKTREE;
 
 	const char *rest = path + prefix;

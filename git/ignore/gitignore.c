@@ -5,10 +5,9 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-struct rule {
+struct gitignore_rule {
 	const char *names, *end; /* a glob for each name, each ending in a NUL */
 	bool negated, only_directories, anchored;
 };
@@ -17,7 +16,7 @@ struct gitignore {
 	const struct gitignore *outer;
 	size_t dir_length;
 	struct buffer text;
-	struct rule *rules;
+	struct gitignore_rule *rules;
 	size_t count, capacity;
 	int flags; /* for fnmatch() */
 };
@@ -41,7 +40,7 @@ static char *trim_end(char *line)
 	return end;
 }
 
-static bool parse_rule(char *line, struct rule *ret)
+static bool parse_rule(char *line, struct gitignore_rule *ret)
 {
 	char *end = trim_end(line);
 
@@ -73,8 +72,8 @@ int gitignore_parse(struct buffer *text, size_t dir_length, const struct gitigno
 	*text = (struct buffer){ 0 };
 
 	char *rest = rules->text.data;
-	if (rest && strncmp(rest, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		rest += strlen(BYTE_ORDER_MARK);
+	if (rest)
+		rest += byte_order_mark_length(rest);
 	for (char *line = strsep(&rest, "\n"); line; line = strsep(&rest, "\n")) {
 		if (array_reserve(rules->rules, rules->capacity, rules->count + 1) < 0) {
 			gitignore_free(rules);
@@ -115,7 +114,7 @@ static const char *after_name(const char *path)
 }
 
 /* "**" takes any number of names. After a mismatch, the latest one takes one more. */
-static bool anchored_matches(const struct rule *rule, const char *path, int flags)
+static bool anchored_matches(const struct gitignore_rule *rule, const char *path, int flags)
 {
 	const char *glob = rule->names, *retry_glob = NULL, *retry_path = NULL;
 
@@ -146,7 +145,7 @@ bool gitignore_matches(const struct gitignore *rules, const char *path, enum git
 		const char *rest = path + rules->dir_length;
 
 		for (size_t i = rules->count; i-- > 0;) {
-			const struct rule *rule = &rules->rules[i];
+			const struct gitignore_rule *rule = &rules->rules[i];
 
 			if (rule->only_directories && type != GITIGNORE_DIRECTORY)
 				continue;

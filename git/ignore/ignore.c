@@ -9,14 +9,14 @@
 #define SESSION_RULES_BYTES_MAX ((size_t)64 << 10)
 
 /* What holds for a record and, if it is a directory, for what it holds. */
-struct verdict {
+struct ignore_verdict {
 	size_t ignored_length, disowned_length; /* by the rules alone, whatever is tracked */
 	const struct gitignore *session_rules;
 	struct gitignore *own_rules;
 };
 
 static int read_session_rules(const struct change_list *list, const struct change *dir,
-			      struct verdict *verdict)
+			      struct ignore_verdict *verdict)
 {
 	scoped_buffer path = { 0 };
 	scoped_buffer text = { 0 };
@@ -47,9 +47,9 @@ static ssize_t match_host_rules(const struct change_list *list, const struct cha
 }
 
 static int judge(const struct change_list *list, const struct change *change,
-		 struct verdict *verdicts)
+		 struct ignore_verdict *verdicts)
 {
-	struct verdict *verdict = &verdicts[change->index];
+	struct ignore_verdict *verdict = &verdicts[change->index];
 
 	if (change->parent)
 		*verdict = verdicts[change->parent->index];
@@ -57,7 +57,7 @@ static int judge(const struct change_list *list, const struct change *change,
 	if (verdict->ignored_length > 0)
 		return 0;
 	if (changes_git_length(list, change->path) > 0) {
-		*verdict = (struct verdict){ 0 };
+		*verdict = (struct ignore_verdict){ 0 };
 		return 0;
 	}
 
@@ -77,7 +77,7 @@ static int judge(const struct change_list *list, const struct change *change,
 
 /* What came from elsewhere is ignored only if it was ignored there. */
 static bool was_in_sight(const struct change_list *list, const struct change *change,
-			 const struct verdict *verdicts)
+			 const struct ignore_verdict *verdicts)
 {
 	const struct change *parent = change->parent;
 
@@ -90,9 +90,9 @@ static bool was_in_sight(const struct change_list *list, const struct change *ch
 }
 
 static void mark(const struct change_list *list, struct change *change,
-		 const struct verdict *verdicts)
+		 const struct ignore_verdict *verdicts)
 {
-	const struct verdict *verdict = &verdicts[change->index];
+	const struct ignore_verdict *verdict = &verdicts[change->index];
 
 	if (verdict->ignored_length > 0 && !was_in_sight(list, change, verdicts))
 		change->ignored_length = verdict->ignored_length;
@@ -102,7 +102,7 @@ static void mark(const struct change_list *list, struct change *change,
 
 int ignore_mark(struct change_list *list, struct error *err)
 {
-	scoped_free struct verdict *verdicts = calloc(list->count + 1, sizeof(*verdicts));
+	scoped_free struct ignore_verdict *verdicts = calloc(list->count + 1, sizeof(*verdicts));
 	int r = 0;
 
 	list->ignore_rules = list->ignore_rules ?: ignore_rules_new(list->source.workspace);

@@ -1,7 +1,9 @@
 #include "git/ignore/rules.h"
 
+#include <string.h>
+
 #include "base/path.h"
-#include "git/format/hash.h"
+#include "base/table.h"
 #include "git/ignore/worktree.h"
 
 /* What holds for the names in one directory. There is none beneath an ignored directory. */
@@ -12,25 +14,33 @@ struct scope {
 
 	struct worktree *own_worktree;
 	struct gitignore *own_excludes, *own_rules;
-	UT_hash_handle hh;
+	struct table_link link;
 	size_t length;
 	char path[]; /* "" for the root */
 };
 
 struct ignore_rules {
 	const char *workspace;
-	struct scope *scopes;
+	struct table scopes;
 	ignore_locator *locate;
 	void *context;
 };
 
+static uint64_t hash_scope(const struct table_link *link)
+{
+	const struct scope *scope = container_of(link, const struct scope, link);
+
+	return table_hash_bytes(scope->path, scope->length);
+}
+
 struct ignore_rules *ignore_rules_new(const char *workspace)
 {
-	struct ignore_rules *rules = calloc(1, sizeof(*rules));
+	scoped_free struct ignore_rules *rules = calloc(1, sizeof(*rules));
 
-	if (rules)
-		rules->workspace = workspace;
-	return rules;
+	if (!rules || table_init(&rules->scopes, hash_scope) < 0)
+		return NULL;
+	rules->workspace = workspace;
+	return take_ptr(rules);
 }
 
 void ignore_rules_redirect(struct ignore_rules *rules, ignore_locator *locate, void *context)
@@ -39,8 +49,10 @@ void ignore_rules_redirect(struct ignore_rules *rules, ignore_locator *locate, v
 	rules->context = context;
 }
 
-static void scope_free(struct scope *scope)
+static void scope_free(struct table_link *link)
 {
+	struct scope *scope = container_of(link, struct scope, link);
+
 	worktree_close(scope->own_worktree);
 	gitignore_free(scope->own_excludes);
 	gitignore_free(scope->own_rules);
@@ -49,14 +61,8 @@ static void scope_free(struct scope *scope)
 
 void ignore_rules_free(struct ignore_rules *rules)
 {
-	struct scope *scope = rules ? rules->scopes : NULL;
-
 	if (rules)
-		HASH_CLEAR(hh, rules->scopes);
-	for (struct scope *next; scope; scope = next) {
-		next = scope->hh.next;
-		scope_free(scope);
-	}
+		table_free_all(&rules->scopes, scope_free);
 	free(rules);
 }
 
@@ -121,11 +127,23 @@ static struct scope *add_scope(struct ignore_rules *rules, const struct scope *a
 		return NULL;
 	scope->length = length;
 	memcpy(scope->path, path, length);
-	if (enter(rules, above, scope) == 0)
-		HASH_ADD_KEYPTR(hh, rules->scopes, scope->path, length, scope);
-	if (scope->hh.tbl)
-		return scope;
-	scope_free(scope);
+	if (enter(rules, above, scope) != 0) {
+		scope_free(&scope->link);
+		return NULL;
+	}
+	table_add(&rules->scopes, &scope->link);
+	return scope;
+}
+
+static struct scope *known_scope(const struct ignore_rules *rules, const char *path, size_t length)
+{
+	for (struct table_link *link = table_chain(&rules->scopes, table_hash_bytes(path, length));
+	     link; link = link->next) {
+		struct scope *scope = container_of(link, struct scope, link);
+
+		if (scope->length == length && memcmp(scope->path, path, length) == 0)
+			return scope;
+	}
 	return NULL;
 }
 
@@ -141,7 +159,7 @@ static const struct scope *find_scope(struct ignore_rules *rules, const char *pa
 	struct scope *scope;
 
 	for (size_t length = wanted;; length = parent_length(path, length)) {
-		HASH_FIND(hh, rules->scopes, path, length, scope);
+		scope = known_scope(rules, path, length);
 		if (scope || length == 0)
 			break;
 	}

@@ -2,7 +2,8 @@
 
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
+
+#include "base/child.h"
 
 int git_pipe_open_list(struct git_pipe *pipe, const struct git *git, const char *const *args,
 		       size_t count)
@@ -29,7 +30,7 @@ void git_pipe_close(struct git_pipe *pipe)
 		(void)shutdown(fileno(pipe->stream), SHUT_RDWR); /* a fork may have it too */
 	close_file_at(&pipe->stream);
 	if (pipe->pid > 0)
-		(void)TEMP_FAILURE_RETRY(waitpid(pipe->pid, NULL, 0));
+		(void)child_wait(pipe->pid);
 	*pipe = (struct git_pipe){ 0 };
 }
 

@@ -2,21 +2,19 @@
 #include "git/run/run.h"
 
 #include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
+#include "base/child.h"
 #include "base/io.h"
 #include "base/string_list.h"
+#include "base/text.h"
 #include "git/run/confine.h"
 
 /* Ten million names of objects have 650 MB. */
-#define OUTPUT_BYTES_MAX ((size_t)1 << 30)
+#define GIT_OUTPUT_BYTES_MAX ((size_t)1 << 30)
 
 /* Plus the signal, as a shell has it. */
-#define STATUS_KILLED 128
 
 struct launch {
 	const struct git *git;
@@ -60,14 +58,6 @@ static bool add_all(struct string_list *list, const char *const *items, size_t c
 	return true;
 }
 
-static bool terminate(struct string_list *list)
-{
-	if (array_reserve(list->items, list->capacity, list->count + 1) < 0)
-		return false;
-	list->items[list->count] = NULL;
-	return true;
-}
-
 static bool make_args(struct launch *launch, const char *const *args, size_t count)
 {
 	struct string_list *list = &launch->args;
@@ -77,12 +67,7 @@ static bool make_args(struct launch *launch, const char *const *args, size_t cou
 	for (size_t i = 0; i < ARRAY_SIZE(common_settings); i++)
 		if (!string_list_add(list, "-c") || !string_list_add(list, common_settings[i]))
 			return false;
-	return add_all(list, args, count) && terminate(list);
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
+	return add_all(list, args, count) && string_list_terminate(list) == 0;
 }
 
 /* Of git's own variables, only those that say who the user is, and how git is set up. */
@@ -121,7 +106,7 @@ static bool make_env(struct launch *launch, const char *const *more)
 		return false;
 	return add_variable(env, "GIT_INDEX_FILE", git->index) &&
 	       add_variable(env, "GIT_OBJECT_DIRECTORY", git->objects) &&
-	       add_all(env, common_env, ARRAY_SIZE(common_env)) && terminate(env);
+	       add_all(env, common_env, ARRAY_SIZE(common_env)) && string_list_terminate(env) == 0;
 }
 
 static int open_streams(struct launch *launch, const struct git_io *io)
@@ -139,44 +124,34 @@ static int open_streams(struct launch *launch, const struct git_io *io)
 
 static int start(const struct launch *launch, pid_t *ret)
 {
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	sigset_t none;
-
-	sigemptyset(&none);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &none);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
-	posix_spawn_file_actions_init(&actions);
-
-	int r = posix_spawn_file_actions_addchdir_np(&actions, launch->git->dir);
-	for (int fd = 0; r == 0 && fd <= STDERR_FILENO; fd++)
-		r = posix_spawn_file_actions_adddup2(&actions, launch->streams[fd], fd);
-	if (r == 0)
-		r = posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-	if (r == 0)
-		r = posix_spawnp(ret, "git", &actions, &attributes, launch->args.items,
-				 launch->env.items);
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	return -r;
+	const pid_t pid = child_start(&(struct child_program){
+		.argv = (const char *const *)launch->args.items,
+		.file = "git",
+		.environment = launch->env.items,
+		.directory = launch->git->dir,
+		.stdio = launch->streams,
+		.closes_other_fds = true,
+		.unblocks_signals = true,
+		.has_own_session = true,
+	});
+	if (pid < 0)
+		return pid;
+	*ret = pid;
+	return 0;
 }
 
 static int start_and_wait(const void *context)
 {
 	const struct launch *launch = context;
-	int status;
 	pid_t pid;
 
-	int r = access(launch->git->dir, X_OK) < 0 ? negative_errno() : 0;
-	if (r < 0)
-		return r;
-	r = start(launch, &pid);
+	if (access(launch->git->dir, X_OK) < 0)
+		return negative_errno();
+
+	int r = start(launch, &pid);
 	if (r < 0)
 		return r == -ENOENT ? -ENOPKG : r;
-	if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
-		return negative_errno();
-	return WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_KILLED + WTERMSIG(status);
+	return child_wait(pid);
 }
 
 static int read_stream(int fd, struct buffer *text)
@@ -186,7 +161,7 @@ static int read_stream(int fd, struct buffer *text)
 	buffer_truncate(text, 0);
 	if (lseek(fd, 0, SEEK_SET) < 0)
 		return negative_errno();
-	return buffer_add_string(text, "") ?: io_read_all(fd, OUTPUT_BYTES_MAX, text);
+	return buffer_add_string(text, "") ?: io_read_all(fd, GIT_OUTPUT_BYTES_MAX, text);
 }
 
 static int explain(const struct launch *launch, int status, struct error *err)

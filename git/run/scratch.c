@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "base/tree.h"
 
 #define PREFIX "git-"
@@ -16,7 +17,7 @@
 
 static int remove_if_abandoned(const struct tree_entry *entry, maybe_unused void *context)
 {
-	if (strncmp(entry->name, PREFIX, strlen(PREFIX)) != 0 ||
+	if (!starts_with(entry->name, PREFIX) ||
 	    time(NULL) - entry->st.st_ctime < UNLOCKED_SECONDS_MAX)
 		return TREE_SKIP;
 

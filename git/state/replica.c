@@ -191,7 +191,7 @@ int replica_remember(struct replica *replica)
 	return r;
 }
 
-struct comparison {
+struct replica_comparison {
 	const struct replica *replica;
 	replica_visitor *visit;
 	void *context;
@@ -199,7 +199,7 @@ struct comparison {
 
 static int compare_file(const struct tree_entry *entry, void *context)
 {
-	const struct comparison *comparison = context;
+	const struct replica_comparison *comparison = context;
 	const struct replica *replica = comparison->replica;
 	const struct replica_file now = { (char *)path_to_compare(entry),
 					  fingerprint_of(&entry->st) };
@@ -229,5 +229,5 @@ int replica_visit_changes(const struct replica *replica, replica_visitor *visit,
 			return r;
 	}
 	return tree_walk(replica->fd, ".", compare_file,
-			 &(struct comparison){ replica, visit, context });
+			 &(struct replica_comparison){ replica, visit, context });
 }

@@ -1,4 +1,5 @@
 /* Carrying out the decisions, in the host's replica. */
+#include "base/text.h"
 #include "git/transfer/transfer.h"
 
 /* Of the names that are tried for a diverted ref: NAME, NAME-2 and so on. */
@@ -41,7 +42,7 @@ static bool can_divert_to(const struct refs *refs, const struct ref *ref, const 
 	if (owner)
 		return owner->fate == REF_LEFT &&
 		       ref_values_equal(owner->value[VERSION_HOST], ref->value[VERSION_SESSION]);
-	for (const struct ref *other = refs->table; other; other = other->hh.next)
+	for (const struct ref *other = refs->first; other; other = other->next)
 		if (ref_values_equal(other->diversion, name))
 			return false;
 	return !refs_obstruct(refs, name);
@@ -98,7 +99,7 @@ static int remove_refs(struct transfer *transfer, const struct git *git, const c
 {
 	scoped_buffer commands = { 0 };
 
-	for (const struct ref *ref = transfer->refs.table; ref; ref = ref->hh.next)
+	for (const struct ref *ref = transfer->refs.first; ref; ref = ref->next)
 		if (belongs_to(ref, prefix) && is_removed_first(ref) &&
 		    buffer_printf(&commands, "delete %s\n", ref_local_name(ref)) < 0)
 			return -ENOMEM;
@@ -108,7 +109,7 @@ static int remove_refs(struct transfer *transfer, const struct git *git, const c
 static int set_ref(struct transfer *transfer, const struct git *git, const char *name,
 		   const char *value, struct buffer *commands)
 {
-	if (strncmp(value, REF_SYMBOLIC, strlen(REF_SYMBOLIC)) != 0)
+	if (!starts_with(value, REF_SYMBOLIC))
 		return buffer_printf(commands, "update %s %s\n", name, value);
 	return git_run(git, NULL, transfer->err, "symbolic-ref", name,
 		       value + strlen(REF_SYMBOLIC));
@@ -120,7 +121,7 @@ static int set_refs(struct transfer *transfer, const struct git *git, const char
 	size_t logged = 0;
 	int r = 0;
 
-	for (const struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next) {
+	for (const struct ref *ref = transfer->refs.first; r == 0 && ref; ref = ref->next) {
 		const char *name = ref->diversion ?: ref_local_name(ref);
 
 		if (!belongs_to(ref, prefix) || ref->fate == REF_LEFT || ref->fate == REF_DELETED ||
@@ -179,7 +180,7 @@ static int list_endangered(struct transfer *transfer, struct buffer *tips)
 {
 	const struct ref *stash = refs_find(&transfer->refs, REF_STASH);
 
-	for (const struct ref *ref = transfer->refs.table; ref; ref = ref->hh.next)
+	for (const struct ref *ref = transfer->refs.first; ref; ref = ref->next)
 		if (loses_its_tip(ref) &&
 		    buffer_printf(tips, "%s %s\n", ref->value[VERSION_HOST],
 				  ref_is_head(ref) ? "detached" : ref->name + strlen("refs/")) < 0)
@@ -232,7 +233,7 @@ int apply_decisions(struct transfer *transfer)
 	scoped_buffer tips = { 0 };
 
 	int r = list_endangered(transfer, &tips);
-	for (struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next)
+	for (struct ref *ref = transfer->refs.first; r == 0 && ref; ref = ref->next)
 		r = ref->fate == REF_DIVERTED ? choose_diversion(transfer, ref) : 0;
 	for (size_t i = 0; r == 0 && i < transfer->checkout_count; i++)
 		r = apply_checkout(transfer, &transfer->checkouts[i]);

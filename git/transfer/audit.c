@@ -11,7 +11,7 @@
 /* Of the commits that the news lists. The summary counts them all. */
 #define LISTED_MAX "--max-count=1000"
 
-struct audit {
+struct tree_audit {
 	struct transfer *transfer;
 	const char *tree;
 	const struct change **renames; /* by where they come from */
@@ -19,7 +19,7 @@ struct audit {
 	struct buffer discards; /* a NUL, and then the file of that name in git/state/record.h */
 };
 
-static void audit_free(struct audit *audit)
+static void audit_free(struct tree_audit *audit)
 {
 	free(audit->renames);
 	buffer_free(&audit->discards);
@@ -31,7 +31,7 @@ static int compare_sources(const void *a, const void *b)
 		      (*(const struct change *const *)b)->from);
 }
 
-static int audit_start(struct audit *audit)
+static int audit_start(struct tree_audit *audit)
 {
 	const struct change_list *list = audit->transfer->repository->list;
 
@@ -51,7 +51,7 @@ static int audit_start(struct audit *audit)
 }
 
 /* The change at a path, or the rename that takes it away or brings it along. Cuts `path` short. */
-static const struct change *find_change(const struct audit *audit, char *path)
+static const struct change *find_change(const struct tree_audit *audit, char *path)
 {
 	const struct change_list *list = audit->transfer->repository->list;
 	const struct change *record = changes_find(list, path);
@@ -71,18 +71,18 @@ static const struct change *find_change(const struct audit *audit, char *path)
 	return NULL;
 }
 
-static int locate(const struct audit *audit, const char *path, struct buffer *whole)
+static int locate(const struct tree_audit *audit, const char *path, struct buffer *whole)
 {
 	buffer_truncate(whole, 0);
 	return buffer_add_string(whole, audit->tree) ?: path_append(whole, path);
 }
 
-static bool is_ignored(const struct audit *audit, const char *whole)
+static bool is_ignored(const struct tree_audit *audit, const char *whole)
 {
 	return ignore_rules_ignore(audit->transfer->repository->list->ignore_rules, whole, S_IFREG);
 }
 
-static bool was_discarded(const struct audit *audit, const char *whole)
+static bool was_discarded(const struct tree_audit *audit, const char *whole)
 {
 	scoped_buffer key = { 0 };
 
@@ -91,7 +91,7 @@ static bool was_discarded(const struct audit *audit, const char *whole)
 		memmem(audit->discards.data, audit->discards.size, key.data, key.size + 1));
 }
 
-static bool has_session_content(const struct audit *audit, const struct entry_change *change,
+static bool has_session_content(const struct tree_audit *audit, const struct entry_change *change,
 				const struct change *record)
 {
 	scoped_buffer content = { 0 }, name = { 0 };
@@ -106,7 +106,7 @@ static bool has_session_content(const struct audit *audit, const struct entry_ch
 }
 
 /* Where a part of a change was discarded, a commit may have that though the diff has the path. */
-static bool is_committed_whole(const struct audit *audit, const struct entry_change *change,
+static bool is_committed_whole(const struct tree_audit *audit, const struct entry_change *change,
 			       char *whole)
 {
 	const bool is_doubtful = was_discarded(audit, whole);
@@ -123,7 +123,7 @@ static int compare_changes(const void *a, const void *b)
 }
 
 /* The host's git compares the working files, through its filters, with an index of just these. */
-static int compare_with_host(const struct audit *audit, const struct buffer *entries,
+static int compare_with_host(const struct tree_audit *audit, const struct buffer *entries,
 			     struct entry_change *changes, size_t count)
 {
 	struct transfer *transfer = audit->transfer;
@@ -153,7 +153,7 @@ static int compare_with_host(const struct audit *audit, const struct buffer *ent
 }
 
 /* What a sparse checkout leaves out cannot be in the diff. `sparse` says what that is. */
-static int judge(const struct audit *audit, const struct index *sparse,
+static int judge(const struct tree_audit *audit, const struct index *sparse,
 		 struct entry_change *changes, size_t count)
 {
 	scoped_buffer whole = { 0 }, entries = { 0 };
@@ -219,7 +219,7 @@ int tree_changes_read(struct transfer *transfer, const char *from, const char *t
 int audit_difference(struct transfer *transfer, const char *tree, const char *from, const char *to,
 		     struct tree_changes *changes)
 {
-	scoped(audit_free) struct audit audit = { transfer, tree };
+	scoped(audit_free) struct tree_audit audit = { transfer, tree };
 
 	return audit_start(&audit)
 		?: tree_changes_read(transfer, from, to, changes)
@@ -232,7 +232,7 @@ void tree_changes_free(struct tree_changes *changes)
 	buffer_free(&changes->text);
 }
 
-static int note_unseen(const struct audit *audit, struct buffer *whole)
+static int note_unseen(const struct tree_audit *audit, struct buffer *whole)
 {
 	struct string_list *unseen = &audit->transfer->news.unseen;
 
@@ -244,7 +244,7 @@ static int note_unseen(const struct audit *audit, struct buffer *whole)
 }
 
 /* Returns 1 if the commits that lead from `from` to `to` ever add or change an ignored file. */
-static int audit_commits(const struct audit *audit, const char *from, const char *to)
+static int audit_commits(const struct tree_audit *audit, const char *from, const char *to)
 {
 	scoped_buffer paths = { 0 }, whole = { 0 };
 	bool has_ignored = false;
@@ -267,7 +267,7 @@ static int audit_commits(const struct audit *audit, const char *from, const char
 
 int audit_history(struct transfer *transfer, const char *tree, const char *from, const char *to)
 {
-	scoped(audit_free) struct audit audit = { transfer, tree };
+	scoped(audit_free) struct tree_audit audit = { transfer, tree };
 
 	return audit_start(&audit) ?: audit_commits(&audit, from, to);
 }
@@ -298,13 +298,13 @@ int audit_list_commits(struct transfer *transfer, const struct buffer *tips, con
 
 int audit_branches(struct transfer *transfer)
 {
-	scoped(audit_free) struct audit audit = { transfer, find_tree(transfer) };
+	scoped(audit_free) struct tree_audit audit = { transfer, find_tree(transfer) };
 	scoped_buffer tips = { 0 };
 	struct oid oid;
 
 	if (audit_start(&audit) < 0)
 		return -ENOMEM;
-	for (struct ref *ref = transfer->refs.table; ref; ref = ref->hh.next) {
+	for (struct ref *ref = transfer->refs.first; ref; ref = ref->next) {
 		/* Commits that came as another branch are no more reviewed for that. */
 		const bool gains = ref->fate == REF_PUBLISHED && ref_oid(ref, VERSION_HOST, &oid);
 
@@ -328,13 +328,13 @@ int audit_branches(struct transfer *transfer)
 
 int audit_finds_ignored(struct transfer *transfer)
 {
-	const struct audit audit = { transfer, find_tree(transfer) };
+	const struct tree_audit audit = { transfer, find_tree(transfer) };
 	scoped_buffer whole = { 0 };
 	struct oid oid;
 	int r = 0;
 
-	for (const struct ref *ref = transfer->refs.table; audit.tree && r == 0 && ref;
-	     ref = ref->hh.next)
+	for (const struct ref *ref = transfer->refs.first; audit.tree && r == 0 && ref;
+	     ref = ref->next)
 		if (ref_is_changed(ref) && ref_oid(ref, VERSION_SESSION, &oid) &&
 		    !ref_is_under(ref, "refs/remotes/"))
 			r = audit_commits(&audit, "", ref->value[VERSION_SESSION]);
@@ -357,7 +357,7 @@ int audit_checkout(struct transfer *transfer, struct checkout *checkout)
 		refs_target(refs, checkout->head, VERSION_SESSION) ?: checkout->head;
 	const char *from = refs_resolve(refs, checkout->head, VERSION_HOST);
 	const char *to = refs_resolve(refs, checkout->head, VERSION_SESSION);
-	scoped(audit_free) struct audit audit = { transfer, checkout->tree };
+	scoped(audit_free) struct tree_audit audit = { transfer, checkout->tree };
 	scoped(tree_changes_free) struct tree_changes changes = { 0 };
 
 	if (!checkout->tree || !transfer->plan)

@@ -1,5 +1,6 @@
 /* Refs are merged by name and value, however either side stores them (GIT4). */
 #include "base/path.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "git/transfer/transfer.h"
 
@@ -58,8 +59,7 @@ static bool has_changes_in(const struct repository *repository, const char *pref
 {
 	for (size_t i = 0; i < repository->count; i++)
 		if (repository->records[i]->kind != CHANGE_NONE &&
-		    strncmp(repository_path(repository, repository->records[i]), prefix,
-			    strlen(prefix)) == 0)
+		    starts_with(repository_path(repository, repository->records[i]), prefix))
 			return true;
 	return false;
 }
@@ -106,8 +106,7 @@ static bool is_acceptable(const struct ref *ref)
 	struct oid oid;
 
 	if (target)
-		return strncmp(target, "refs/", strlen("refs/")) == 0 &&
-		       git_ref_name_is_valid(target);
+		return starts_with(target, "refs/") && git_ref_name_is_valid(target);
 	return !ref->value[VERSION_SESSION] || ref_oid(ref, VERSION_SESSION, &oid);
 }
 
@@ -131,7 +130,7 @@ int branches_read(struct transfer *transfer)
 			transfer, "git_damaged", "the session's '%s' is damaged: git says: %.*s",
 			transfer->repository->path, (int)strcspn(session.warnings.data, "\n"),
 			session.warnings.data);
-	for (const struct ref *ref = transfer->refs.table; ref; ref = ref->hh.next)
+	for (const struct ref *ref = transfer->refs.first; ref; ref = ref->next)
 		if (ref_is_changed(ref) && !is_acceptable(ref))
 			return transfer_refuse_damaged(transfer, ref->name);
 	return 0;
@@ -167,7 +166,7 @@ int branches_relate(struct transfer *transfer)
 	struct oid oid;
 
 	int r = logs_compare_stashes(transfer);
-	for (struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next)
+	for (struct ref *ref = transfer->refs.first; r == 0 && ref; ref = ref->next)
 		if (ref_is_changed(ref) && ref_oid(ref, VERSION_SESSION, &oid))
 			r = relate(transfer, ref);
 	return r;
@@ -176,7 +175,7 @@ int branches_relate(struct transfer *transfer)
 /* Without one, no name of the session's can be obstructed, which saves a search for each. */
 static bool host_has_unseen_ref(const struct refs *refs)
 {
-	for (const struct ref *ref = refs->table; ref; ref = ref->hh.next)
+	for (const struct ref *ref = refs->first; ref; ref = ref->next)
 		if (ref_stays_on_host(ref) && !ref->value[VERSION_SESSION] && !ref_is_head(ref))
 			return true;
 	return false;
@@ -203,13 +202,13 @@ void branches_decide(struct transfer *transfer)
 {
 	const struct refs *refs = &transfer->refs;
 
-	for (struct ref *ref = refs->table; ref; ref = ref->hh.next)
+	for (struct ref *ref = refs->first; ref; ref = ref->next)
 		if (!ref_is_head(ref) && !ref->value[VERSION_SESSION] && ref->value[VERSION_HOST] &&
 		    !ref_differs(ref, VERSION_BASE, VERSION_HOST))
 			ref->fate = REF_DELETED;
 
 	const bool is_crowded = host_has_unseen_ref(refs);
-	for (struct ref *ref = refs->table; ref; ref = ref->hh.next)
+	for (struct ref *ref = refs->first; ref; ref = ref->next)
 		if (!ref_is_head(ref) && ref->value[VERSION_SESSION] && ref_is_changed(ref) &&
 		    ref_differs(ref, VERSION_SESSION, VERSION_HOST))
 			ref->fate = decide(refs, ref, is_crowded);

@@ -99,7 +99,7 @@ int checkouts_gather(struct transfer *transfer)
 {
 	int r = 0;
 
-	for (struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next)
+	for (struct ref *ref = transfer->refs.first; r == 0 && ref; ref = ref->next)
 		if (ref_is_head(ref) && ref->value[VERSION_BASE] && ref->value[VERSION_SESSION])
 			r = add_checkout(transfer, ref);
 	return r;
@@ -263,7 +263,7 @@ static void keep_as_host_has_it(const struct refs *refs, struct checkout *checko
 
 	checkout->stays = true;
 	hold_branch(refs, head);
-	for (struct ref *ref = refs->table; ref; ref = ref->hh.next)
+	for (struct ref *ref = refs->first; ref; ref = ref->next)
 		if (ref_name_is_per_checkout(ref_local_name(ref)) && is_in(checkout, ref->name))
 			ref->fate = REF_LEFT;
 	if (ref_is_changed(head) && !ref_symbolic(head, VERSION_SESSION) &&
@@ -301,7 +301,7 @@ int checkouts_decide(struct transfer *transfer)
 	int r = 0;
 
 	/* The worktrees that the host has added since, of which the session knows nothing. */
-	for (const struct ref *ref = transfer->refs.table; ref; ref = ref->hh.next)
+	for (const struct ref *ref = transfer->refs.first; ref; ref = ref->next)
 		if (ref_is_head(ref) && !ref->value[VERSION_BASE])
 			hold_branch(&transfer->refs, ref);
 

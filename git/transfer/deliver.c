@@ -259,7 +259,7 @@ static int check_branch(struct delivering *delivering)
 	const char *name = delivering->ref.data;
 	const struct ref *ref = refs_find(&transfer->refs, name);
 
-	for (const struct ref *head = transfer->refs.table; head; head = head->hh.next)
+	for (const struct ref *head = transfer->refs.first; head; head = head->next)
 		if (ref_is_head(head) && ref_values_equal(ref_symbolic(head, VERSION_HOST), name))
 			return transfer_refuse(transfer, "branch_taken", "%s is checked out",
 					       ref_short_name(name));
@@ -399,7 +399,7 @@ static int show(struct transfer *transfer, const struct showing *showing)
 	struct oid oid;
 
 	int r = transfer_open(transfer);
-	for (const struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next)
+	for (const struct ref *ref = transfer->refs.first; r == 0 && ref; ref = ref->next)
 		if (ref_is_branch(ref) && ref_is_changed(ref) &&
 		    ref_oid(ref, VERSION_SESSION, &oid))
 			r = buffer_printf(&tips, "%s\n", ref->value[VERSION_SESSION]);

@@ -58,7 +58,7 @@ static int describe_refs(const struct transfer *transfer, struct buffer *line)
 	size_t named = 0, others = 0;
 	int r = 0;
 
-	for (const struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next) {
+	for (const struct ref *ref = transfer->refs.first; r == 0 && ref; ref = ref->next) {
 		if (ref->fate == REF_LEFT || ref_name_is_per_checkout(ref_local_name(ref)))
 			continue;
 		if (named < NAMED_MAX && ref_short_name(ref->name) != ref->name) {
@@ -248,26 +248,6 @@ static int advise_on_worktree(struct transfer *transfer, const struct change *li
 		transfer->options->session, tree->from ? "--outside " : "", word.data);
 }
 
-static int compare_strings(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static void sort_uniquely(struct string_list *list)
-{
-	size_t kept = 0;
-
-	if (list->count > 1)
-		qsort(list->items, list->count, sizeof(char *), compare_strings);
-	for (size_t i = 0; i < list->count; i++) {
-		if (kept > 0 && strcmp(list->items[kept - 1], list->items[i]) == 0)
-			free(list->items[i]);
-		else
-			list->items[kept++] = list->items[i];
-	}
-	list->count = kept;
-}
-
 int news_add(struct transfer *transfer, const char *summary)
 {
 	struct git_report *report = transfer->report;
@@ -279,7 +259,7 @@ int news_add(struct transfer *transfer, const char *summary)
 	if (!news->repository || !news->summary ||
 	    array_reserve(report->news, report->news_capacity, report->news_count + 1) < 0)
 		return -ENOMEM;
-	sort_uniquely(&news->unseen);
+	string_list_sort_unique(&news->unseen);
 	report->news[report->news_count++] = *news;
 	*news = (struct git_news){ 0 };
 	return 0;
@@ -314,7 +294,7 @@ int news_advise_on_refs(struct transfer *transfer)
 {
 	int r = 0;
 
-	for (const struct ref *ref = transfer->refs.table; r == 0 && ref; ref = ref->hh.next)
+	for (const struct ref *ref = transfer->refs.first; r == 0 && ref; ref = ref->next)
 		r = advise_on_ref(transfer, ref);
 	return r;
 }

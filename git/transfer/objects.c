@@ -116,7 +116,7 @@ static int list_tips(const struct transfer *transfer, struct buffer *tips)
 {
 	struct oid oid;
 
-	for (const struct ref *ref = transfer->refs.table; ref; ref = ref->hh.next)
+	for (const struct ref *ref = transfer->refs.first; ref; ref = ref->next)
 		if (ref_is_changed(ref) && ref_oid(ref, VERSION_SESSION, &oid) &&
 		    buffer_printf(tips, "%s%s\n", ref->value[VERSION_SESSION],
 				  ref_is_branch(ref) ? "^{commit}" : "") < 0)

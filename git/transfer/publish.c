@@ -1,6 +1,7 @@
 /* Turning the host's replica, and what it cannot stand for, into steps and files of the plan. */
 #include "base/io.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "git/format/stamp.h"
 #include "git/transfer/transfer.h"
@@ -179,11 +180,6 @@ int publish_register(struct transfer *transfer)
 		       ?: plan_add_repository(transfer->plan, path, &stamp);
 }
 
-static bool has_suffix(const char *path, const char *suffix)
-{
-	return strcmp(strrchr(path, '.') ?: "", suffix) == 0;
-}
-
 static enum order order_of(const char *path, enum git_role role)
 {
 	switch (role) {
@@ -194,13 +190,13 @@ static enum order order_of(const char *path, enum git_role role)
 	case GIT_REF:
 		return ORDER_REFS;
 	case GIT_REFTABLE:
-		return has_suffix(path, ".list") ? ORDER_REFS : ORDER_TABLES;
+		return ends_with(path, ".list") ? ORDER_REFS : ORDER_TABLES;
 	case GIT_HEAD:
 		return ORDER_HEAD;
 	case GIT_INDEX:
 		return ORDER_INDEX;
 	default:
-		return has_suffix(path, ".idx") ? ORDER_PACK_INDEXES : ORDER_OBJECTS;
+		return ends_with(path, ".idx") ? ORDER_PACK_INDEXES : ORDER_OBJECTS;
 	}
 }
 

@@ -2,6 +2,7 @@
 #include "git/transfer/rebase.h"
 
 #include "base/path.h"
+#include "base/text.h"
 #include "git/format/stamp.h"
 #include "git/transfer/project.h"
 
@@ -64,9 +65,9 @@ static int merge_trees(const struct rebasing *rebasing, const char *parent, cons
 
 /* ---- Moving commits ---- */
 
-static bool starts_with(const char *line, const char *word)
+static bool starts_with_word(const char *line, const char *word)
 {
-	return strncmp(line, word, strlen(word)) == 0;
+	return starts_with(line, word);
 }
 
 /* All stays but the tree, the first parent and a signature, which would no longer hold. */
@@ -80,9 +81,10 @@ static int rewrite(const struct buffer *old, const char *tree, const char *paren
 	for (size_t length; r == 0 && line < end && line[0] != '\n'; line += length) {
 		length = MIN(strcspn(line, "\n") + 1, (size_t)(end - line));
 		if (line[0] != ' ')
-			is_dropped = starts_with(line, "tree ") || starts_with(line, "gpgsig") ||
-				     (starts_with(line, "parent ") && !has_met_parent);
-		has_met_parent |= starts_with(line, "parent ");
+			is_dropped = starts_with_word(line, "tree ") ||
+				     starts_with_word(line, "gpgsig") ||
+				     (starts_with_word(line, "parent ") && !has_met_parent);
+		has_met_parent |= starts_with_word(line, "parent ");
 		r = is_dropped ? 0 : buffer_add(new, line, length);
 	}
 	return r ?: buffer_add(new, line, (size_t)(end - line));
@@ -294,7 +296,7 @@ static int hand_over(const char *path, int fd, void *context)
 	const enum git_role role = git_role_of(path);
 	scoped_buffer target = { 0 };
 
-	if (starts_with(path, "objects/pack/") || (role == GIT_SHARED_INDEX && fd < 0) ||
+	if (starts_with_word(path, "objects/pack/") || (role == GIT_SHARED_INDEX && fd < 0) ||
 	    (role == GIT_INDEX && !(checkout && checkout->index_written)))
 		return 0;
 	if (fd < 0)

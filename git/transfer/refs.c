@@ -1,11 +1,27 @@
 #include "git/transfer/refs.h"
 
+static uint64_t hash_name(const char *name)
+{
+	return table_hash_bytes(name, strlen(name));
+}
+
+static uint64_t hash_ref(const struct table_link *link)
+{
+	return hash_name(container_of(link, const struct ref, link)->name);
+}
+
 struct ref *refs_find(const struct refs *refs, const char *name)
 {
-	struct ref *ref;
+	if (!refs->first)
+		return NULL;
+	for (struct table_link *link = table_chain(&refs->by_name, hash_name(name)); link;
+	     link = link->next) {
+		struct ref *ref = container_of(link, struct ref, link);
 
-	HASH_FIND(hh, refs->table, name, strlen(name), ref);
-	return ref;
+		if (strcmp(ref->name, name) == 0)
+			return ref;
+	}
+	return NULL;
 }
 
 struct ref *refs_add(struct refs *refs, const char *name)
@@ -15,16 +31,20 @@ struct ref *refs_add(struct refs *refs, const char *name)
 	struct ref *ref = refs_find(refs, name);
 	if (ref)
 		return ref;
+	if (!refs->by_name.chains && table_init(&refs->by_name, hash_ref) < 0)
+		return NULL;
 
 	ref = calloc(1, sizeof(*ref) + length + 1);
 	if (!ref)
 		return NULL;
 	memcpy(ref->name, name, length);
-	HASH_ADD_KEYPTR(hh, refs->table, ref->name, length, ref);
-	if (ref->hh.tbl)
-		return ref;
-	free(ref);
-	return NULL;
+	table_add(&refs->by_name, &ref->link);
+	if (refs->last)
+		refs->last->next = ref;
+	else
+		refs->first = ref;
+	refs->last = ref;
+	return ref;
 }
 
 int ref_set(struct ref *ref, enum version version, const char *value)
@@ -38,20 +58,20 @@ int ref_set(struct ref *ref, enum version version, const char *value)
 	return 0;
 }
 
+static void free_ref(struct table_link *link)
+{
+	struct ref *ref = container_of(link, struct ref, link);
+
+	for (enum version version = 0; version < VERSION_COUNT; version++)
+		free(ref->value[version]);
+	free(ref->diversion);
+	free(ref);
+}
+
 void refs_free(struct refs *refs)
 {
-	struct ref *ref = refs->table;
-
-	HASH_CLEAR(hh, refs->table);
-	while (ref) {
-		struct ref *next = ref->hh.next;
-
-		for (enum version version = 0; version < VERSION_COUNT; version++)
-			free(ref->value[version]);
-		free(ref->diversion);
-		free(ref);
-		ref = next;
-	}
+	table_free_all(&refs->by_name, free_ref);
+	*refs = (struct refs){ 0 };
 }
 
 struct ref *refs_target(const struct refs *refs, const struct ref *ref, enum version version)
@@ -64,11 +84,6 @@ struct ref *refs_target(const struct refs *refs, const struct ref *ref, enum ver
 bool ref_values_equal(const char *a, const char *b)
 {
 	return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
-static const char *after_prefix(const char *text, const char *prefix)
-{
-	return text && strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
 const char *ref_symbolic(const struct ref *ref, enum version version)
@@ -118,7 +133,7 @@ static bool is_beneath(const char *name, const char *directory)
 
 bool refs_obstruct(const struct refs *refs, const char *name)
 {
-	for (const struct ref *other = refs->table; other; other = other->hh.next)
+	for (const struct ref *other = refs->first; other; other = other->next)
 		if (ref_stays_on_host(other) &&
 		    (is_beneath(name, other->name) || is_beneath(other->name, name)))
 			return true;

@@ -1,7 +1,8 @@
 /* refs.h - a repository's refs as the base, the session and the host have them. */
 #pragma once
 
-#include "git/format/hash.h"
+#include "base/table.h"
+#include "base/text.h"
 #include "git/transfer/repository.h"
 
 #define REF_SYMBOLIC "ref: "
@@ -29,14 +30,16 @@ struct ref {
 	bool is_unreviewed;		 /* which is why it is diverted */
 	bool log_changed[VERSION_COUNT]; /* since the base; only the stash is its log */
 
-	UT_hash_handle hh;
+	struct table_link link;
+	struct ref *next;
 	char name[]; /* as in "refs/heads/main", or "worktrees/x/HEAD" for a linked worktree's own
 		      */
 };
 
 /* A zeroed struct is empty. */
 struct refs {
-	struct ref *table;
+	struct ref *first, *last; /* in the order of adding */
+	struct table by_name;
 };
 
 void refs_free(struct refs *refs);
@@ -71,7 +74,7 @@ static inline bool ref_is_changed(const struct ref *ref)
 
 static inline bool ref_is_under(const struct ref *ref, const char *prefix)
 {
-	return strncmp(ref->name, prefix, strlen(prefix)) == 0;
+	return starts_with(ref->name, prefix);
 }
 
 /* Its name as git knows it in its own worktree. */

@@ -39,7 +39,7 @@ static int write_report(const struct cli_args *args, const struct session *sessi
 }
 
 /* Only for a terminal: a ticket that nobody spends must not lie in a log. */
-static void print_next_link(struct site *site)
+static void print_next_link(struct review_site *site)
 {
 	struct site_link link;
 	struct error err = { 0 };
@@ -52,8 +52,8 @@ static void print_next_link(struct site *site)
 	puts(link.text);
 }
 
-static int print_link(const struct cli_args *args, const struct session *session, struct site *site,
-		      struct error *err)
+static int print_link(const struct cli_args *args, const struct session *session,
+		      struct review_site *site, struct error *err)
 {
 	struct site_link link;
 	struct stat st;
@@ -72,7 +72,7 @@ static int print_link(const struct cli_args *args, const struct session *session
 	return fflush(stdout) == 0 ? 0 : error_set(err, errno, "print the link: %m");
 }
 
-static void open_browser(struct site *site)
+static void open_browser(struct review_site *site)
 {
 	struct site_link link;
 	struct error err = { 0 };
@@ -91,7 +91,7 @@ static int serve(const struct cli_args *args, const struct session *session, uin
 		.port = port,
 		.on_link_spent = !args->json && isatty(STDOUT_FILENO) ? print_next_link : NULL,
 	};
-	scoped_site *site = NULL;
+	scoped_review_site *site = NULL;
 	sigset_t endings;
 	int ending;
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/text.h"
 #include "tools/review/call.h"
 #include "tools/review/document.h"
 
@@ -18,7 +19,7 @@
 #define CONNECTIONS_MAX 64
 #define IDLE_SECONDS 30
 
-struct site {
+struct review_site {
 	struct site_options options;
 	struct MHD_Daemon *daemon;
 	json_t *commands;
@@ -28,7 +29,7 @@ struct site {
 	char origin[sizeof(SCHEME "127.0.0.1:65535")];
 };
 
-enum route {
+enum site_route {
 	ROUTE_REFUSED,
 	ROUTE_PAGE,
 	ROUTE_ENTER,
@@ -37,7 +38,7 @@ enum route {
 
 /* ---- Answering ---- */
 
-static enum MHD_Result respond(const struct site *site, struct MHD_Connection *connection,
+static enum MHD_Result respond(const struct review_site *site, struct MHD_Connection *connection,
 			       unsigned status, const char *type, const char *body)
 {
 	const char *const headers[][2] = {
@@ -64,13 +65,14 @@ static enum MHD_Result respond(const struct site *site, struct MHD_Connection *c
 	return result;
 }
 
-static enum MHD_Result respond_text(const struct site *site, struct MHD_Connection *connection,
-				    unsigned status, const char *text)
+static enum MHD_Result respond_text(const struct review_site *site,
+				    struct MHD_Connection *connection, unsigned status,
+				    const char *text)
 {
 	return respond(site, connection, status, "text/plain; charset=utf-8", text);
 }
 
-static enum MHD_Result refuse(const struct site *site, struct MHD_Connection *connection)
+static enum MHD_Result refuse(const struct review_site *site, struct MHD_Connection *connection)
 {
 	return respond_text(site, connection, MHD_HTTP_FORBIDDEN,
 			    "Open the link that 'scratchfs review' printed.\n");
@@ -85,10 +87,10 @@ static const char *bearer_of(struct MHD_Connection *connection)
 {
 	const char *value = header(connection, MHD_HTTP_HEADER_AUTHORIZATION);
 
-	return strncmp(value, BEARER, strlen(BEARER)) == 0 ? value + strlen(BEARER) : "";
+	return starts_with(value, BEARER) ? value + strlen(BEARER) : "";
 }
 
-static enum MHD_Result answer_enter(struct site *site, struct MHD_Connection *connection)
+static enum MHD_Result answer_enter(struct review_site *site, struct MHD_Connection *connection)
 {
 	const int fd =
 		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
@@ -104,8 +106,8 @@ static enum MHD_Result answer_enter(struct site *site, struct MHD_Connection *co
 	return respond(site, connection, MHD_HTTP_OK, "application/json", body);
 }
 
-static enum MHD_Result answer_call(const struct site *site, struct MHD_Connection *connection,
-				   const struct buffer *body)
+static enum MHD_Result answer_call(const struct review_site *site,
+				   struct MHD_Connection *connection, const struct buffer *body)
 {
 	scoped_buffer answer = { 0 };
 	struct error err = { 0 };
@@ -120,8 +122,8 @@ static enum MHD_Result answer_call(const struct site *site, struct MHD_Connectio
 
 /* ---- Receiving ---- */
 
-static enum route judge(const struct site *site, struct MHD_Connection *connection,
-			const char *method, const char *url)
+static enum site_route judge(const struct review_site *site, struct MHD_Connection *connection,
+			     const char *method, const char *url)
 {
 	const char *origin = header(connection, MHD_HTTP_HEADER_ORIGIN);
 	const bool from_page = strcmp(origin, site->origin) == 0;
@@ -142,8 +144,8 @@ static enum route judge(const struct site *site, struct MHD_Connection *connecti
 }
 
 /* Only a call has a body, and so only a holder of the token makes the server keep one. */
-static enum MHD_Result begin(struct site *site, struct MHD_Connection *connection, enum route route,
-			     void **ret_body)
+static enum MHD_Result begin(struct review_site *site, struct MHD_Connection *connection,
+			     enum site_route route, void **ret_body)
 {
 	const char *length = header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
 
@@ -166,7 +168,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 				  const char *method, maybe_unused const char *version,
 				  const char *piece, size_t *piece_size, void **state)
 {
-	struct site *site = context;
+	struct review_site *site = context;
 	struct buffer *body = *state;
 
 	if (!body)
@@ -190,7 +192,7 @@ static void on_request_end(maybe_unused void *context,
 
 /* ---- Starting and stopping ---- */
 
-static int listen_on_loopback(struct site *site, struct error *err)
+static int listen_on_loopback(struct review_site *site, struct error *err)
 {
 	struct sockaddr_in address = {
 		.sin_family = AF_INET,
@@ -211,9 +213,9 @@ static int listen_on_loopback(struct site *site, struct error *err)
 	return take_fd(&fd);
 }
 
-int site_start(const struct site_options *options, struct site **ret, struct error *err)
+int site_start(const struct site_options *options, struct review_site **ret, struct error *err)
 {
-	scoped_site *site = calloc(1, sizeof(*site));
+	scoped_review_site *site = calloc(1, sizeof(*site));
 
 	if (!site)
 		return error_no_memory(err);
@@ -240,7 +242,7 @@ int site_start(const struct site_options *options, struct site **ret, struct err
 }
 
 /* A browser sends no fragment anywhere, and the page takes it out of the address bar. */
-int site_make_link(struct site *site, enum ticket_kind kind, struct site_link *ret,
+int site_make_link(struct review_site *site, enum ticket_kind kind, struct site_link *ret,
 		   struct error *err)
 {
 	struct secret ticket;
@@ -252,7 +254,7 @@ int site_make_link(struct site *site, enum ticket_kind kind, struct site_link *r
 	return 0;
 }
 
-void site_stop(struct site *site)
+void site_stop(struct review_site *site)
 {
 	if (!site)
 		return;

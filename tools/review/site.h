@@ -17,7 +17,7 @@
 #include "session/state/session.h"
 #include "tools/review/gate.h"
 
-struct site;
+struct review_site;
 
 struct site_link {
 	char text[128];
@@ -28,21 +28,21 @@ struct site_options {
 	uint16_t port;		       /* 0 for any */
 
 	/* Called on one of the server's threads, once the TICKET_PRINTED link is spent. Or NULL. */
-	void (*on_link_spent)(struct site *site);
+	void (*on_link_spent)(struct review_site *site);
 };
 
 /* Serves on threads of its own, which inherit the caller's signal mask. */
-int site_start(const struct site_options *options, struct site **ret, struct error *err);
+int site_start(const struct site_options *options, struct review_site **ret, struct error *err);
 
 /* A link to the page with a new ticket. */
-int site_make_link(struct site *site, enum ticket_kind kind, struct site_link *ret,
+int site_make_link(struct review_site *site, enum ticket_kind kind, struct site_link *ret,
 		   struct error *err);
 
 /* Waits for the calls that are under way. Accepts NULL. */
-void site_stop(struct site *site);
+void site_stop(struct review_site *site);
 
-static inline void site_stop_at(struct site **site)
+static inline void site_stop_at(struct review_site **site)
 {
 	site_stop(*site);
 }
-#define scoped_site scoped(site_stop_at) struct site
+#define scoped_review_site scoped(site_stop_at) struct review_site

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "git/config/config.h"
 #include "git/format/host.h"
 
@@ -45,7 +46,7 @@ int api_choose_base(const char *workspace, const char *revision, struct base_cho
 			       "--symbolic-full-name", "--end-of-options", revision);
 	if (r < 0)
 		return r;
-	if (strncmp(choice->branch.data, BRANCHES, strlen(BRANCHES)) != 0)
+	if (!starts_with(choice->branch.data, BRANCHES))
 		buffer_truncate(&choice->branch, 0);
 	return fetch_missing(&git, choice->commit.data, err);
 }

@@ -4,8 +4,8 @@
 #include "session/api/git/base.h"
 
 /* A sync is worked out again while git is at work, for about two seconds. */
-#define ATTEMPTS_MAX 10
-#define PAUSE_NS (200 * NS_PER_MS)
+#define SYNC_ATTEMPTS_MAX 10
+#define SYNC_PAUSE_NS (200 * NS_PER_MS)
 
 static int take_paths(const struct fields *reply, const char *key, struct string_list *paths)
 {
@@ -91,10 +91,10 @@ int api_sync(struct session *session, const struct sync_request *request,
 {
 	int r = hold_take(&result->hold, session, err) ?: try_sync(session, request, result, err);
 
-	for (unsigned attempt = 1; r == -EAGAIN && attempt < ATTEMPTS_MAX; attempt++) {
+	for (unsigned attempt = 1; r == -EAGAIN && attempt < SYNC_ATTEMPTS_MAX; attempt++) {
 		forget_attempt(result);
 		*err = (struct error){ 0 };
-		(void)nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NS }, NULL);
+		(void)nanosleep(&(struct timespec){ .tv_nsec = SYNC_PAUSE_NS }, NULL);
 		r = try_sync(session, request, result, err);
 	}
 	if (r < 0)
