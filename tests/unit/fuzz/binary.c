@@ -107,7 +107,7 @@ static bool read_message(struct buffer *input)
 
 static void a_message_is_whole_or_refused(maybe_unused void **state)
 {
-	fuzz_literal(read_message, "SFSC\1\0\0\0\x15\0\0\0errno 1\n0\0\nhint 1\nx\0\n");
+	fuzz_literal(read_message, "SFSC\2\0\0\0\x15\0\0\0errno 1\n0\0\nhint 1\nx\0\n");
 }
 
 static bool read_base64(struct buffer *input)

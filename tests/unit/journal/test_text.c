@@ -44,7 +44,9 @@ static void hunks_look_as_they_do_in_git(maybe_unused void **state)
 		    "@@ -1,10 +1,10 @@\n-a\n+A\n b\n c\n d\n e\n f\n g\n-h\n+H\n i\n j\n");
 	check_patch(TEN_LINES, "A\nb\nc\nd\ne\nf\ng\nh\nI\nj\n",
 		    "@@ -1,4 +1,4 @@\n-a\n+A\n b\n c\n d\n"
-		    "@@ -6,5 +6,5 @@ e\n f\n g\n h\n-i\n+I\n j\n");
+		    "@@ -6,5 +6,5 @@\n f\n g\n h\n-i\n+I\n j\n");
+	check_patch("f()\nelse\nb\nc\nd\ne\n", "f()\nelse\nb\nc\nd\nE\n",
+		    "@@ -3,4 +3,4 @@ f()\n b\n c\n d\n-e\n+E\n");
 }
 
 static void edits_of_one_hunk_can_be_taken_apart(maybe_unused void **state)
@@ -59,7 +61,7 @@ static void edits_of_one_hunk_can_be_taken_apart(maybe_unused void **state)
 	assert_int_equal(hunks_compute(&old, &new, &hunks, &err), 0);
 	assert_int_equal(hunks_end(&hunks, 0), 2);
 	assert_int_equal(hunks_format(&hunks, 1, 2, &second), 0);
-	assert_string_equal(second.data, "@@ -2,2 +2,2 @@ a\n b\n-c\n+C\n");
+	assert_string_equal(second.data, "@@ -2,2 +2,2 @@\n b\n-c\n+C\n");
 	hunks.edits[1].taken = true;
 	assert_int_equal(hunks_apply(&hunks, &out), 0);
 	assert_string_equal(out.data, "a\nb\nC\n");
