@@ -54,7 +54,7 @@ static int find_entry(const struct paired_directory *listing, uint64_t dir, cons
 
 /*
  * Whether the session has edited its copy of settings that hold a credential. An untouched copy has
- * the real file's ctime for its mtime. A repository's configuration is left to git/.
+ * the real file's ctime for its mtime.
  */
 static bool is_edited_copy(const struct paired_directory *listing, const struct entry_row *entry)
 {
@@ -64,7 +64,7 @@ static bool is_edited_copy(const struct paired_directory *listing, const struct 
 	struct stat real;
 
 	if (!source->policy || !entry->child || buffer_add_string(&path, listing->host_dir) < 0 ||
-	    path_append(&path, entry->name) < 0 || changes_git_length(listing->list, path.data) > 0)
+	    path_append(&path, entry->name) < 0)
 		return false;
 	return policy_judge(source->policy, path.data).screened &&
 	       store_get_node(source->store, source->revision, entry->child, &copy) == 0 &&

@@ -8,6 +8,7 @@
 #include "journal/changes/content.h"
 #include "journal/changes/git_hooks.h"
 #include "policy/route/route.h"
+#include "policy/secrets/real.h"
 #include "policy/secrets/screen.h"
 
 bool private_is_ignored(const struct change_list *list, const char *path, uint32_t mode)
@@ -51,6 +52,10 @@ bool private_has_credential(const struct change_list *list, const char *path,
 	const enum home_kind syntax = S_ISREG(side->mode) ? syntax_of(list, path) : HOME_UNKNOWN;
 	if (!home_kind_is_settings(syntax))
 		return false;
+
+	/* Without its credentials, a session's copy is of no use elsewhere. */
+	if (list->source.policy && real_is_kept_out(list->source.policy, path))
+		return true;
 	return strstr(strrchr(path, '/'), "credentials") ||
 	       content_read(list, side, SCREEN_BYTES_MAX, &text) < 0 ||
 	       screen_text(NULL, syntax, &text, &screened) != 0;
