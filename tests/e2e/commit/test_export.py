@@ -99,7 +99,7 @@ def test_an_export_that_is_killed_leaves_nothing(box):
 
 def test_mistakes(box):
     box.run("touch a")
-    assert "session, patch or oci" in box.cli("export", "--format", "zip", status=2).stderr
+    assert "session, patch, bundle or oci" in box.cli("export", "--format", "zip", status=2).stderr
     assert "-o FILE" in box.json("export", status=2)["error"]["message"]
     assert "No such file" in box.cli("export", "-o", "no/dir", status=1).stderr
     for form in ("patch", "oci", "session"):
