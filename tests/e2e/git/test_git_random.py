@@ -1,52 +1,68 @@
-"""Seeded runs of git commands on both sides, and git at work while the session is committed."""
+"""Seeded runs of git commands on both sides, and commits that are killed or run meanwhile."""
 
+import itertools
 import random
 
 import pytest
-from support.git import Repo
+from support.git import FORMATS, Repo
 
 BRANCHES = ["x", "x/y", "x/y/z", "w"]
 EITHER = ["save {file}", "save {file}", "echo {file} >{file}; git add {file}",
+          "sed -i '{line}s/.*/{file}/' shared", "sed -i '{line}s/.*/{file}/' shared",
           "touch -d @$RANDOM a; git status", "git branch -f {branch}", "git branch -D {branch}",
-          "git tag -am {file} {file}", "git gc -q --prune=now", "git pack-refs --all",
-          "git repack -qad", "git commit -qm staged", "git update-index --split-index"]
+          "git tag -am {file} {file}", "git gc -q", "git pack-refs --all", "git repack -qad",
+          "git commit -qam all", "git update-index --split-index"]
+INSIDE = ["git add -A; git commit -qm sweep", "git stash -uq && git stash pop -q",
+          "git checkout -q -- ."]
 VIEW = "git for-each-ref; git ls-files --stage; git symbolic-ref HEAD"
+SUBJECTS = "git log --format='%s' main --tags"
 
 
-def tips(run):
-    return set(run("git for-each-ref --format='%(objectname)' refs/heads/main refs/tags").split())
+def work(repo, dice, name, lines):
+    """Each edit of `shared` has a line of its own, so that the two sides can always be merged."""
+    side = dice.choice([repo.host, repo.inside, repo.inside])
+    commands = EITHER + (INSIDE if side == repo.inside else [])
+    script = "; ".join(dice.choice(commands).format(
+        file=f"{side.__name__}{name}-{step}", branch=dice.choice(BRANCHES), line=next(lines))
+        for step in range(3))
+    print(side.__name__, script)
+    side(f"set +e; {script}; true")
 
 
 def play(repo, seed, rounds):
-    dice = random.Random(seed)
+    dice, lines = random.Random(seed), itertools.count(2, 4)
+    repo.host("seq 300 >shared; git add shared; git commit -qm shared")
     if seed % 2:
         repo.box.cli("start", "-s", "s")
-    repo.inside("true")
+    repo.inside("true", *(["--frozen"] if seed % 3 == 0 else []))
+    look = "grep -h ^host shared || true; ls | grep ^host || true"
 
     for number in range(rounds):
         for turn in range(4):
-            script = "; ".join(
-                dice.choice(EITHER).format(file=f"f{number}-{turn}-{step}",
-                                           branch=dice.choice(BRANCHES)) for step in range(3))
-            side = dice.choice([repo.host, repo.inside, repo.inside])
-            print(side.__name__, script)
-            side(f"set +e; {script}; true")
+            work(repo, dice, f"{number}-{turn}", lines)
+        subjects = set(repo.host(SUBJECTS).split() + repo.inside(SUBJECTS).split())
+        files = set(repo.host(look).split())
+        committed = set(repo.host("git grep -h ^host HEAD || true").split())
+        if dice.random() < 0.4:
+            print("sync")
+            if repo.box.cli("sync", "-s", "s", status=None).returncode == 0:
+                assert files <= set(repo.inside(f"git fsck >&2; {look}").split())
+                subjects -= {"all", "sweep"}  # one that the host has made too is dropped
 
-        wanted = tips(repo.host) | tips(repo.inside)
-        if not repo.box.changes():
-            continue
         print("commit")
+        has_changes = bool(repo.box.changes())
         before = repo.host(VIEW), repo.inside(VIEW)
         repo.commit()
-        if dice.random() < 0.3:
+        if has_changes and dice.random() < 0.3:
             print("undo and commit")
             repo.box.cli("undo")
             repo.fsck()
-            assert repo.host(VIEW) == before[0]
-            assert repo.inside(f"git fsck >&2; {VIEW}") == before[1]
+            assert (repo.host(VIEW), repo.inside(f"git fsck >&2; {VIEW}")) == before
             repo.commit()
 
-        assert wanted <= set(repo.host("git rev-list --all --objects --no-object-names").split())
+        assert subjects <= set(repo.host("git log --all --format=%s").split())
+        assert files <= set(repo.host(look).split())
+        assert committed <= set(repo.host("git grep -h ^host HEAD || true").split())
         assert repo.host("git diff --cached --name-only --diff-filter=D") == ""
         assert repo.box.changes() == {}
         assert repo.inside(VIEW) == repo.host(VIEW)
@@ -57,9 +73,32 @@ def test_no_commit_is_lost_or_reverted(box):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("seed", range(2, 32))
+@pytest.mark.parametrize("seed", range(2, 38))
 def test_no_commit_is_lost_or_reverted_at_length(box, seed):
-    play(Repo(box), seed, rounds=5)
+    forms = [form for form in FORMATS if form != "sparse"]  # which cannot be split
+    play(Repo(box, forms[seed % len(forms)]), seed, rounds=4)
+
+
+@pytest.mark.formats("files", "reftable-sha256", "split", "lfs", quick=0)
+@pytest.mark.parametrize("words", [[], ["--branch", "try"]])
+def test_a_killed_commit_is_all_or_nothing(repo, words):
+    state = f"{VIEW}; git stash list; git status --porcelain; cat a"
+    repo.host("git branch old; git pack-refs --all")
+    repo.inside("save a S; git branch -qD old; git tag v; echo >b; git stash -q; echo >n; git add n")
+    before = repo.host(state)
+    repo.commit(*words)
+    after = repo.host(state)
+    repo.box.cli("undo")
+
+    for point in itertools.count(1):
+        status = repo.box.cli("commit", *words, env={"SCRATCHFS_FAULT": f"{point}:0:commit.publish"},
+                              status=None).returncode
+        repo.status()
+        repo.fsck()
+        if status == 0:
+            break
+        assert status == -9 and repo.host(state) == before
+    assert point > 3 and repo.host(state) == after != before
 
 
 def test_a_session_goes_on_committing_while_it_is_committed(box):
