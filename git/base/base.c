@@ -307,7 +307,12 @@ static int take_back(struct git_base *base, const struct amend_head *head)
 			: base_holds(base) && !records_equal(&base->record, &then))
 		return 0;
 
-	r = saved_restore(base, head->revision);
+	/* Taking back leaves the bases as the host has them, and those of a pin must go back too.
+	 */
+	struct node *root;
+	r = saved_restore(base, head->revision) ?: capture_find_repository(base, &root);
+	if (r == 0 && head->later && base_holds(base) && root)
+		r = saved_restore_state(base, root, head->revision);
 	if (r == 0 && base_holds(base) && !stays_pinned(base))
 		r = capture_repin(base, &(struct error){ 0 });
 	base->files.has_diverged = true;
@@ -335,6 +340,8 @@ void base_after_amendment(struct overlay *overlay, const struct amend_head *head
 	if (!is_active(base))
 		return;
 	(void)saved_add_discards(base);
+	if (head->later)
+		(void)merge_take_back(base, head);
 	if (head->way != AMEND_FORWARD)
 		(void)take_back(base, head);
 	else if (base_holds(base) && is_spent(base))

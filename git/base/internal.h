@@ -96,6 +96,9 @@ int saved_set_index(struct git_base *base, struct body *index, struct node **ret
 /* Adds `base->discards`, and empties that. */
 int saved_add_discards(struct git_base *base);
 
+/* Makes the state of the pinned repository what it was at a revision, on both sides. */
+int saved_restore_state(struct git_base *base, struct node *root, uint64_t revision);
+
 /* Makes them what they were at a revision. */
 int saved_restore(struct git_base *base, uint64_t revision);
 
@@ -187,6 +190,9 @@ enum merge_scope {
 /* Gives them the host's present files as their bases, unless there is a conflict. It may yield. */
 int merge_files(struct git_base *base, const struct git_head *host, enum merge_scope scope,
 		struct base_merges *merges, struct error *err);
+
+/* Takes back the bases that it gave files between two revisions, whose content has gone back. */
+int merge_take_back(struct git_base *base, const struct amend_head *head);
 
 /* ---- base.c ---- */
 

@@ -458,3 +458,57 @@ int merge_files(struct git_base *base, const struct git_head *host, enum merge_s
 	follow_rescans(base->overlay);
 	return r < 0 && err->code != -r ? error_set(err, r, "merge the host's files: %m") : r;
 }
+
+/* ---- Taking back ---- */
+
+struct unmerging {
+	struct overlay *overlay;
+	const struct amend_head *head;
+};
+
+/* Taking back sees to a file that was written in place. This is for one that was replaced. */
+static int restore_base(struct entry *entry, void *context)
+{
+	const struct unmerging *unmerging = context;
+	struct store *store = unmerging->overlay->config.store;
+	struct node_row then, left;
+	struct node *base;
+
+	if (entry->presented || strcmp(entry->name, ".git") == 0)
+		return 0;
+	if (entry->child && entry->child->directory)
+		return node_is_host(entry->child)
+			       ? edit_visit(unmerging->overlay, entry->child, restore_base, context)
+			       : 0;
+
+	int r = entry_is_in_place(entry) ? -ENOENT : load_covered(unmerging->overlay, entry, &base);
+	if (r == 0)
+		r = !base || base->directory
+			    ? -ENOENT
+			    : store_get_node(store, unmerging->head->revision, base->id, &then);
+	r = r ?: store_get_node(store, unmerging->head->later, base->id, &left);
+	if (r < 0 || !(then.flags & NODE_HOST) || fingerprint_equal(&then.base, &left.base))
+		return r == -ENOENT ? 0 : r;
+
+	struct record *record = base->record;
+	if (!node_follows_host(base) && base_is_content(base)) {
+		body_close(take_ptr(record->body));
+		r = body_open(store, then.base_body, &record->body);
+	}
+	body_close(take_ptr(record->base.body));
+	record->base.version = then.base;
+	record->flags = (record->flags & ~(uint32_t)NODE_BASE_KEPT) | (then.flags & NODE_BASE_KEPT);
+	record_changed(unmerging->overlay, base);
+	return r ?: body_open(store, then.base_body, &record->base.body);
+}
+
+int merge_take_back(struct git_base *base, const struct amend_head *head)
+{
+	struct node *top;
+
+	int r = edit_resolve(base->overlay, base->workspace, &top);
+	if (r < 0 || !top || !top->record)
+		return r;
+	return edit_visit(base->overlay, top, restore_base,
+			  &(struct unmerging){ base->overlay, head });
+}

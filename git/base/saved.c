@@ -1,3 +1,4 @@
+#include "base/path.h"
 #include "git/base/internal.h"
 #include "overlay/host/follow.h"
 #include "overlay/tree/record.h"
@@ -152,4 +153,107 @@ int saved_restore(struct git_base *base, uint64_t revision)
 		?: make_directory(overlay, &dir)
 		?: restore_directory(overlay, revision, entry.child, dir);
 	return saved_load(base) ?: r;
+}
+
+/* ---- The repository ---- */
+
+struct restoring {
+	struct overlay *overlay;
+	uint64_t revision;
+	struct buffer path; /* in the repository */
+};
+
+static int restore_state(struct restoring *restoring, uint64_t id, struct node *dir);
+
+static int restore_side(struct restoring *restoring, uint64_t id, struct node *dir,
+			const char *name, enum edit_side side)
+{
+	struct overlay *overlay = restoring->overlay;
+	scoped_body *body = NULL;
+	struct node_row row;
+	struct node *node;
+
+	int r = store_get_node(overlay->config.store, restoring->revision, id, &row)
+			?: body_open(overlay->config.store,
+				     side == EDIT_BASE ? row.base_body : row.body, &body);
+	if (r < 0)
+		return r;
+
+	const mode_t mode = row.flags & NODE_OWNS_MODE ? row.mode : row.base.mode;
+	r = edit_make(overlay, dir, name, mode, body, side, &node);
+	if (r == 0 && side == EDIT_BASE && row.body == row.base_body)
+		node->record->base.version = row.base;
+	return r == 0 && node->directory ? restore_state(restoring, id, node) : r;
+}
+
+static int restore_state_entry(struct restoring *restoring, uint64_t id, struct node *dir,
+			       const char *name)
+{
+	struct overlay *overlay = restoring->overlay;
+	const enum git_role role = git_role_of(restoring->path.data);
+	struct entry_row entry = { 0 };
+	struct node_row child = { 0 };
+	struct node *now;
+
+	if (!replica_takes(role) && role != GIT_WORKTREE)
+		return 0;
+	int r = store_get_entry(overlay->config.store, restoring->revision, id, name, &entry);
+	if (r == 0 && entry.child)
+		r = store_get_node(overlay->config.store, restoring->revision, entry.child, &child);
+	r = (r == -ENOENT ? 0 : r) ?: edit_find(overlay, dir, name, &now);
+	if (r < 0)
+		return r;
+	if (S_ISDIR(child.mode) && now && now->directory &&
+	    (entry.child == entry.covered) == entry_is_in_place(entry_find(overlay, dir, name)))
+		return restore_state(restoring, entry.child, now);
+	if (role == GIT_WORKTREE)
+		return 0;
+
+	r = edit_forget(overlay, dir, name);
+	if (r == 0 && entry.covered)
+		r = restore_side(restoring, entry.covered, dir, name, EDIT_BASE);
+	if (r < 0 || (entry.child == entry.covered && child.body == child.base_body))
+		return r;
+	r = edit_put(overlay, dir, name, -1, EDIT_SESSION);
+	return r == 0 && entry.child ? restore_side(restoring, entry.child, dir, name, EDIT_SESSION)
+				     : r;
+}
+
+static int gather_present(struct entry *entry, void *names)
+{
+	return string_list_add(names, entry->name) ? 0 : -ENOMEM;
+}
+
+static int restore_state(struct restoring *restoring, uint64_t id, struct node *dir)
+{
+	const size_t length = restoring->path.size;
+	scoped_string_list names = { 0 };
+
+	int r = store_list_entries(restoring->overlay->config.store, restoring->revision, id,
+				   gather_name, &names)
+			?: edit_visit(restoring->overlay, dir, gather_present, &names);
+	string_list_sort_unique(&names);
+	for (size_t i = 0; r == 0 && i < names.count; i++) {
+		r = path_append(&restoring->path, names.items[i])
+			    ?: restore_state_entry(restoring, id, dir, names.items[i]);
+		buffer_truncate(&restoring->path, length);
+	}
+	return r;
+}
+
+int saved_restore_state(struct git_base *base, struct node *root, uint64_t revision)
+{
+	struct restoring restoring = { base->overlay, revision };
+	struct entry_row entry = { .child = ROOT_NODE_ID };
+	scoped_buffer path = { 0 };
+	char *rest = NULL;
+
+	int r = node_host_path(base->overlay, root, &path);
+	for (char *name = r == 0 ? strtok_r(path.data, "/", &rest) : NULL; r == 0 && name;
+	     name = strtok_r(NULL, "/", &rest))
+		r = store_get_entry(base->overlay->config.store, revision, entry.child, name,
+				    &entry);
+	r = r ?: pin_repository(base->overlay, root) ?: restore_state(&restoring, entry.child, root);
+	buffer_free(&restoring.path);
+	return r;
 }

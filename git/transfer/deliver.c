@@ -12,7 +12,7 @@
 struct delivering {
 	struct project project;
 	const struct git_delivery *delivery;
-	struct oid_text base, tip;
+	struct oid_text base, own_tip, tip;
 	bool has_ignored;
 
 	/* The host's git, so that the user's filters and name apply. It writes only to the replica.
@@ -178,6 +178,7 @@ static int commit_the_rest(struct delivering *delivering)
 	const char *tip = delivering->tip.text[0] ? delivering->tip.text : NULL;
 	scoped_buffer before = { 0 }, after = { 0 }, message = { 0 }, commit = { 0 };
 
+	delivering->own_tip = delivering->tip;
 	int r = run_in_tree(delivering, NULL, "read-tree", tip ?: "--empty")
 			?: write_tree(delivering, &before);
 	if (r == 0 && tip)
@@ -218,8 +219,6 @@ static int prepare_tree(struct delivering *delivering)
 static int make_commits(struct delivering *delivering)
 {
 	struct transfer *transfer = &delivering->project.transfer;
-	struct git_delivered *delivered = &transfer->report->delivered;
-	scoped_buffer tip = { 0 };
 
 	int r = project_open(&delivering->project)
 		?: objects_verify(transfer)
@@ -232,8 +231,17 @@ static int make_commits(struct delivering *delivering)
 		return error_set(transfer->err, ENODATA,
 				 "the session has no commit, and no change that git would track");
 
-	r = audit_history(transfer, delivering->git.dir, delivering->base.text,
-			  delivering->tip.text);
+	return 0;
+}
+
+static int report_commits(struct delivering *delivering)
+{
+	struct transfer *transfer = &delivering->project.transfer;
+	struct git_delivered *delivered = &transfer->report->delivered;
+	scoped_buffer tip = { 0 };
+
+	int r = audit_history(transfer, delivering->git.dir, delivering->base.text,
+			      delivering->tip.text);
 	delivering->has_ignored = r > 0;
 	if (r < 0 || buffer_printf(&tip, "%s\n%s%s\n", delivering->tip.text,
 				   delivering->base.text[0] ? "^" : "", delivering->base.text) < 0)
@@ -253,7 +261,39 @@ static int make_commits(struct delivering *delivering)
 
 /* ---- A branch ---- */
 
-static int check_branch(struct delivering *delivering)
+/* Returns 1 if this session delivered the branch's tip, whose last commit it does not have. */
+static int was_delivered(struct delivering *delivering, const char *reason)
+{
+	struct transfer *transfer = &delivering->project.transfer;
+	scoped_buffer last = { 0 };
+
+	int r = git_ask(transfer_git(transfer), &last, transfer->err, "log", "--walk-reflogs", "-1",
+			"--format=%gs", delivering->ref.data, "--");
+	return r < 0 ? r : strcmp(last.data, reason) == 0;
+}
+
+/* One more commit leads from there to the session's files, so that the branch only moves forward.
+ */
+static int continue_from(struct delivering *delivering, const char *delivered)
+{
+	struct transfer *transfer = &delivering->project.transfer;
+	scoped_buffer tree = { 0 }, commit = { 0 };
+
+	const int has_own = git_contains(transfer_git(transfer), delivered,
+					 delivering->own_tip.text, transfer->err);
+	int r = MIN(has_own, 0) ?: buffer_printf(&tree, "%s^{tree}", delivering->tip.text);
+	r = r
+		    ?: run_in_tree(delivering, &(struct git_io){ .output = &commit }, "commit-tree",
+				   tree.data, "-m",
+				   delivering->delivery->message ?: "Add the session's later work",
+				   "-p", delivered, has_own ? NULL : "-p",
+				   has_own ? NULL : delivering->own_tip.text);
+	if (r == 0)
+		oid_text_set(&delivering->tip, commit.data);
+	return r;
+}
+
+static int check_branch(struct delivering *delivering, const char *reason)
 {
 	struct transfer *transfer = &delivering->project.transfer;
 	const char *name = delivering->ref.data;
@@ -273,6 +313,9 @@ static int check_branch(struct delivering *delivering)
 			     transfer->err);
 	if (r != 0)
 		return MIN(r, 0);
+	r = was_delivered(delivering, reason);
+	if (r != 0)
+		return r < 0 ? r : continue_from(delivering, ref->value[VERSION_HOST]);
 	return transfer_refuse(transfer, "branch_taken", "%s has commits that the session lacks",
 			       ref_short_name(name));
 }
@@ -282,11 +325,13 @@ static int publish_branch(struct delivering *delivering)
 	struct transfer *transfer = &delivering->project.transfer;
 	struct plan *plan = transfer->plan;
 
-	int r = publish_register(transfer)
+	scoped_buffer reason = { 0 };
+
+	int r = buffer_printf(&reason, "scratchfs: deliver %s", transfer->options->session) ?: publish_register(transfer)
 		?: make_commits(delivering)
-		?: check_branch(delivering)
+		?: check_branch(delivering, reason.data) ?: report_commits(delivering)
 		?: git_run(transfer_git(transfer), NULL, transfer->err, "update-ref", "--no-deref", "-m",
-			   "scratchfs: commit --branch", delivering->ref.data, delivering->tip.text);
+			   reason.data, delivering->ref.data, delivering->tip.text);
 	if (r == 0 && delivering->has_ignored)
 		r = transfer_note(
 			transfer,
@@ -338,7 +383,7 @@ static int write_bundle(struct delivering *delivering, int fd)
 	const struct git *git = transfer_git(transfer);
 	const char *base = delivering->base.text[0] ? delivering->base.text : NULL;
 
-	int r = make_commits(delivering);
+	int r = make_commits(delivering) ?: report_commits(delivering);
 	if (r == 0 && delivering->has_ignored && !delivering->delivery->take_ignored)
 		return transfer_refuse(transfer, "bundle_ignored",
 				       "the session's commits hold files that the host ignores");

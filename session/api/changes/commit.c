@@ -43,7 +43,7 @@ static int hold_back(const struct commit_request *request, struct change_list *l
 		     struct error *err)
 {
 	const struct held_rules rules = { HELD_AMONG_SELECTED, request->take_ignored,
-					  request->allow_risky || request->branch };
+					  request->allow_risky };
 
 	if (held_mark(list, &rules, err) < 0)
 		return error_result(err);

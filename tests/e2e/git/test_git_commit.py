@@ -373,7 +373,7 @@ def test_undiscard_brings_the_commits_back(repo):
     repo.host("save h; git branch new; git pack-refs --all")
     repo.inside("touch -d 2001-01-01 a; git status")
     repo.box.cli("undiscard")
-    assert repo.inside("git branch; git status --porcelain") == "* main\n?? h\n"
+    assert repo.inside("git branch; git status --porcelain") == "* main\n"
     assert repo.inside("git fsck >&2; git log --format=%s").split() == ["s", "start"]
     repo.commit()
     assert repo.log("scratchfs/s/main") == ["s", "start"]

@@ -103,3 +103,17 @@ def test_no_export_carries_an_ignored_file_in_gits_objects(repo, work):
     assert "the host ignores" in repo.box.cli(*export, status=1).stderr
     repo.box.cli(*export, "--exclude", ".git")
     repo.box.cli(*export, "--ignored")
+
+
+@pytest.mark.formats("files", "reftable")
+def test_a_delivered_branch_can_be_updated_and_holds_back_what_a_commit_does(repo):
+    repo.inside("echo S >a; mkdir .claude; echo {} >.claude/settings.json")
+    assert ".claude" in repo.commit("--branch", "try", "-m", "one")
+    repo.inside("echo T >b")
+    repo.commit("--branch", "try", "-m", "two")
+    assert repo.log("try") == ["two", "one", "start"] and files(repo, "try") == ["a", "b"]
+    repo.inside("save s")
+    repo.commit("--branch", "try", "-m", "three")
+    assert {"one", "s"} < set(repo.log("try"))
+    repo.host("git switch -q try; save h; git switch -q main")
+    repo.commit("--branch", "try", status=3)

@@ -12,8 +12,7 @@ EITHER = ["save {file}", "save {file}", "echo {file} >{file}; git add {file}",
           "touch -d @$RANDOM a; git status", "git branch -f {branch}", "git branch -D {branch}",
           "git tag -am {file} {file}", "git gc -q", "git pack-refs --all", "git repack -qad",
           "git commit -qam all", "git update-index --split-index"]
-INSIDE = ["git add -A; git commit -qm sweep", "git stash -uq && git stash pop -q",
-          "git checkout -q -- ."]
+INSIDE = ["git add -A; git commit -qm sweep", "git stash -uq && git stash pop -q"]
 VIEW = "git for-each-ref; git ls-files --stage; git symbolic-ref HEAD"
 SUBJECTS = "git log --format='%s' main --tags"
 

@@ -35,6 +35,7 @@ def test_commits_move_files_merge_and_it_can_be_undone(live):
     assert live.inside("git status --porcelain; grep [A-Z] b") == " M a\n M b\nA  t\nS\nH\nU\n"
     undo(live)
     assert live.inside(VIEW) == before
+    assert "arrives as scratchfs/s/main" in live.status()
 
     sync(live)
     live.commit()
@@ -123,3 +124,17 @@ def test_a_running_command_keeps_its_directory_and_its_open_file(repo):
     repo.box.cli("sync", cwd=tree)
     assert session.communicate("\n", timeout=30)[0].split() == [
         "H", "S", "T", "two", "one", "host", "lines", "start"]
+
+
+@pytest.mark.formats("files")
+@pytest.mark.parametrize("work", ["echo S >>b", "sed -i 2s/.*/S/ b"])
+@pytest.mark.parametrize("host", ["true", "git commit -qam host"])
+def test_a_commit_after_an_undone_sync_reverts_nothing(repo, work, host):
+    repo.host(LINES)
+    repo.inside(work, "--frozen")
+    repo.host(f"sed -i 9s/.*/H/ b; {host}")
+    sync(repo)
+    undo(repo)
+    assert repo.inside("grep [A-Z] b") == "S\n"
+    repo.commit()
+    assert sorted(repo.host("grep [A-Z] b").split()) == ["H", "S"]

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "tools/cli/changes/choice.h"
+#include "tools/cli/changes/held.h"
 #include "tools/cli/commit/bar.h"
 #include "tools/cli/commit/commands.h"
 #include "tools/cli/commit/outcome.h"
@@ -131,6 +132,8 @@ static int run_commit(const struct cli_args *args, struct error *err)
 	if (r < 0)
 		return r == -ESTALE && result.plan ? cli_fail(err, STATUS_CONFLICT, "conflict") : r;
 	if (options->branch) {
+		if (!args->json)
+			held_print(&result.review);
 		git_report_delivery(args, session, &result.git, options->dry_run);
 		return STATUS_DONE;
 	}

@@ -64,7 +64,7 @@ static void print_text(const struct session *session, const struct sync_result *
 			 rebase->unmoved, plural(rebase->unmoved));
 	for (size_t i = 0; i < rebase->report.note_count; i++)
 		cli_warn("%s", rebase->report.notes[i]);
-	cli_say("%s: synced; moved %zu commit%s and merged %zu file%s", session->name,
+	cli_say("%s: has the host's work; moved %zu commit%s and merged %zu file%s", session->name,
 		rebase->moved, plural(rebase->moved), files->merged.count,
 		plural(files->merged.count));
 	if (result->entry)
