@@ -57,7 +57,8 @@ TOPICS = {
     Page("scratchfs", 7, "the model and its limits"):
         ["internals/architecture.md", "reference/security.md", "reference/filesystem.md"],
 }
-PAGE_OF_DOCUMENT = {"reference/cli.md": MAIN} | {name: page for page in TOPICS for name in TOPICS[page]}
+PAGE_OF_DOCUMENT = {"reference/cli.md": MAIN} | {
+    name: page for page in TOPICS for name in TOPICS[page]}
 
 # Sections of docs/ that are about the source code.
 LEFT_OUT = re.compile(r"Tests|Folders|Three paths through them|The tree|Few requests")

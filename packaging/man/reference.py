@@ -10,8 +10,8 @@ from generate import Command, Flag, Table
 
 INTRODUCTION = """# Commands
 
-`scratchfs COMMAND --help` and its man page add a description and examples. [The command line](cli.md)
-has the flags that all take, exit statuses and JSON. `./dev reference` writes this page.
+`scratchfs COMMAND --help` and its man page add a description and examples.
+[The command line](cli.md) has the flags that all take. `./dev reference` writes this page.
 """
 
 # A command that has this many of an earlier one's flags, and no others, refers to it.
@@ -26,7 +26,7 @@ def row(flag: Flag) -> str:
 
 def section(command: Command, flags: dict[str, list[Flag]]) -> Iterator[str]:
     own = flags[command["name"]]
-    usage = f"scratchfs {command['name']} [OPTIONS] {command['operands']}".strip()
+    usage = f"scratchfs {command['name']} {command['operands']}".strip()
     yield f"\n### {command['name']}\n\n`{usage}`: {command['summary']}.\n"
 
     first = next(name for name in flags if all(flag in flags[name] for flag in own))

@@ -1,4 +1,4 @@
-"""Fixtures and selection for the end-to-end tests. docs/internals/development.md says how to run them."""
+"""Fixtures and selection for the end-to-end tests. Run them with ./dev e2e."""
 
 import os
 import signal

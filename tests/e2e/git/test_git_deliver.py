@@ -3,7 +3,8 @@
 import pytest
 from support import assert_same_tree, snapshot
 
-CHECKOUT = "git symbolic-ref HEAD; git rev-parse @; md5sum a b $(git rev-parse --git-path index); ls"
+CHECKOUT = ("git symbolic-ref HEAD; git rev-parse @; md5sum a b $(git rev-parse --git-path index); "
+            "ls")
 WORK = """save s; echo T >b; mv d/e d/moved; ln -s a l; echo x >x; chmod +x x; rm a; mkdir a
     echo >a/f; echo '*.tmp' >>.gitignore; echo | tee j.tmp .env"""
 FILES = [".gitignore", "a/f", "b", "d/moved/f", "l", "s", "x"]

@@ -71,6 +71,7 @@ SETTINGS = {
                "alias say='post https://h.test/T0/B0/withheld?v=1'\n"),
     ".yarnrc": (f"registry https://npm.fury.io/x-hunter2-abcd/acme/\nx https://r.test/{'a1' * 20}",
                 f"registry https://npm.fury.io/withheld/acme/\nx https://r.test/{'a1' * 20}\n"),
+    ".config/nvim/init.lua": ('ai.setup { api_key = "hunter2x" }\n', 'ai.setup { api_key = "" }\n'),
     "node/etc/npmrc": ("fund=false\n_auth=hunter2\n", "fund=false\n"),
     "other/.git/config": ("[http]\n\textraheader = X: hunter2\n", "[http]\n"),
 }

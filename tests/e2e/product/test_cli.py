@@ -15,7 +15,7 @@ def test_the_reference_agrees_with_the_command_table(box):
     assert box.host(f"scratchfs command-table | {CHECKOUT}/packaging/man/reference.py") == text, \
         "run ./dev reference"
     for name, command in read_help(box).items():
-        assert command.usage in text
+        assert command.usage.replace(" [OPTIONS]", "") in text
         assert max(map(len, command.text.splitlines())) <= 100, name
 
 
@@ -46,7 +46,7 @@ def test_help_and_version(box):
     (["--", "make"], 2, "scratchfs run -- PROGRAM"),
     (["--profile", "claude", "run"], 2, "name comes before '--profile'"),
     (["diff", "path", "-stat"], 2, "did you mean '--stat'?"),
-    (["-s", "a", "discard", "-s", "b"], 2, "one value, but got 'a' and 'b'"),
+    (["-s", "a", "commit", "-s", "b"], 2, "one value, but got 'a' and 'b'"),
     (["-s", "a", "diff", "-s", "a", "--from", "-stat"], 1, "'a'"),
     (["run", "--detatch"], 125, "did you mean '--detach'?"),
     (["list", "--al"], 2, "did you mean '--all'?"),

@@ -352,7 +352,8 @@ def test_a_log_and_a_detached_command_of_format_1_are_read(box):
     assert [event["event"] for event in events] == ["command", "refusal", "exit"]
     assert events[1] == {
         "version": 1, "time": "2026-01-01T00:00:01Z", "event": "refusal",
-        "target": "/home/ana/a\nb", "detail": "read", "rule": "hide /home/ana (default)"}
+        "target": "/home/ana/a\nb", "detail": "read", "rule": "hide /home/ana (default)",
+        "remedy": None}
     assert box.cli("wait", "--output", status=2).stdout == "1 test failed\n"
 
     (directory / "audit").write_text("scratchfs-audit 2\n")

@@ -14,7 +14,8 @@ class Format(NamedTuple):
     new_git: bool = True
 
 
-CLONE = "mv $PWD ../origin; mkdir ../work; cd ../work; git clone -q {} .; git branch --unset-upstream"
+CLONE = ("mv $PWD ../origin; mkdir ../work; cd ../work; git clone -q {} .; "
+         "git branch --unset-upstream")
 
 FORMATS = {
     "files": Format("start", new_git=False),
