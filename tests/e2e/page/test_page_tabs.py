@@ -1,4 +1,4 @@
-"""The review page beyond the list of changes: steps, history, access and other sessions."""
+"""The review page beyond the changes: steps, commits, history, access and other sessions."""
 
 import signal
 
@@ -35,6 +35,45 @@ def test_steps_are_read_reverted_and_forked(box, page):
     assert box.inside("ls; cat first", session="again") == "first\none\n"
 
 
+def test_a_step_shows_renamed_trees_and_on_request_ignored_files(box, page):
+    box.git_init({"old/edited": "1\n", "old/moved": "x\n", ".gitignore": "*.o\n"})
+    box.run("mv old new; echo 2 >>new/edited; echo object >a.o")
+    page.visit(box)
+    page.press("2")
+    shown = "main > :not([hidden])"
+    page.expect(f"{shown} .card h2", ["old/edited → new/edited", "old/moved → new/moved"])
+    page.expect(f"{shown} .code.addition", ["2"])
+    page.click("button", "Show the ignored ones")
+    page.expect(f"{shown} .code.addition", ["object", "2"])
+
+
+def test_git_commits_are_read_and_the_host_is_synced_in(box, page):
+    box.git_init({"code": "".join(f"{n}\n" for n in range(1, 31)), "both": "base\n"})
+    box.run("sed -i '5s/$/!/; 25s/$/!/' code; echo key >secret; git add -A;"
+            "git commit -qm First -m 'diff --git a/fake b/fake'; git rm -q secret;"
+            "git commit -qm Second; echo session >both")
+    box.host("echo host | tee both new; git add -A; git commit -qm Host")
+    page.visit(box)
+    page.find(".notice", "Only in commitssecret")
+    page.click(".notice button", "Read the commits")
+    page.expect(".timeline button > span", ["Second", "First"])
+    page.press("j")
+    page.expect(".bare h2", ["code", "secret"])
+    assert page.texts(".bare tr:has(.addition) td") == [
+        "", "5", "5!", "", "25", "25!", "", "1", "key"]
+
+    page.press("1")
+    page.find(".notice.base", "1 commit ahead")
+    page.click(".notice button", "Sync")
+    page.click("dialog footer button", "Sync")
+    page.expect("dialog .name", ["both"])
+    page.confirm("Sync with markers", "moved 2 commits")
+    assert box.inside("cat new; grep -c '<<<' both") == "host\n1\n"
+    page.click(".toast button", "Undo")
+    page.confirm("Undo", "Undid the sync")
+    assert box.inside("ls; cat both") == "both\ncode\nsession\n"
+
+
 def test_a_toast_undoes_its_own_entry_and_the_history_any(box, page):
     box.run("touch a b")
     box.run("touch c", session="other")
@@ -44,7 +83,7 @@ def test_a_toast_undoes_its_own_entry_and_the_history_any(box, page):
     page.confirm("Commit", "Committed 1 change")
     box.cli("commit", "-s", "s")
     box.cli("commit", "-s", "other")
-    page.press("5")
+    page.press("6")
     page.click(".member button", "other")
     page.find(".identity h1", "other")
 
@@ -54,7 +93,7 @@ def test_a_toast_undoes_its_own_entry_and_the_history_any(box, page):
     page.confirm("Undo", "Took 1 change off the host and back into s")
     assert box.host("ls") == "b\nc\n"
 
-    page.press("3")
+    page.press("4")
     page.expect(".history code", ["c", "b"])
     box.host("printf '\\0' >c")
     page.click(".history tr:first-child button", "Undo")
@@ -73,7 +112,7 @@ def test_two_attempts_side_by_side(box, page):
     box.run("echo theirs >answer", session="twig")
     page.visit(box)
     page.tick("same")
-    page.press("5")
+    page.press("6")
     page.expect(".member", ["sshown", "twigfork of s"])
     page.click(".sessions button", "Compare")
     page.expect(".comparison .diff :is(th, .code)", ["twig", "s", "theirs", "mine"])
@@ -82,7 +121,7 @@ def test_two_attempts_side_by_side(box, page):
     page.find(".identity h1", "twig")
     page.expect(FILES, ["answer", "same"])
     page.expect(".commit", ["Commit workspace"])
-    page.press("5")
+    page.press("6")
     page.click(".member button", "s")
     page.expect(".commit", ["Commit 1 file"])
 
@@ -102,6 +141,7 @@ def test_requests_of_any_session_are_answered_one_by_one(box, page):
     assert box.changes(session="other") == {"b": "modified"}
 
 
+@pytest.mark.long
 def test_a_stalled_server_is_noticed(box, page):
     box.run("true")
     review = page.visit(box)
@@ -119,9 +159,10 @@ def test_grants_hosts_and_remedies(box, page):
         return [rule.get("path") or rule["host"] for rule in rules["grants"] + rules["hosts"]]
 
     box.host(f"mkdir {box.outside}/{{one,two}}; echo x >{box.outside}/hidden")
-    box.run(f"! cat {box.outside}/hidden", "--hide", box.outside / "hidden")
+    box.run(f"cat {box.outside}/hidden || getent hosts refused.test || true",
+            "--hide", box.outside / "hidden")
     page.visit(box)
-    page.press("4")
+    page.press("5")
 
     field = page.find(".grants .text")
     field.send_keys(f"{box.outside}/o")
@@ -151,3 +192,6 @@ def test_grants_hosts_and_remedies(box, page):
     page.click(".refusals button", "Show it")
     page.confirm("Show it", "Showed")
     assert box.inside(f"cat {box.outside}/hidden") == "x\n"
+    page.click(".refusals button", "Allow the host")
+    page.confirm("Allow the host", "Allowed refused.test")
+    assert granted("-s", "s") == [f"{box.outside}/two", "refused.test"]

@@ -164,7 +164,7 @@ def test_only_what_was_shown_and_allowed_is_committed(box, page):
     page.click(".commit", "Commit 3 files")
     page.click("dialog button", "Take the session’s")
     page.find("dialog li", "both")
-    page.expect("dialog .questions .conflict", [])
+    page.find("dialog:not(:has(.questions .conflict:not([hidden])))")
     assert page.texts("dialog button:disabled") == ["Commit"]
     page.click("dialog .consent")
     page.confirm("Commit", "Committed 3 changes")
@@ -218,11 +218,11 @@ def test_held_changes_need_consent(box, page):
     page.expect(".row .name", ["Workspace", "code", "Held back", ".env"])
     page.find(".notice.held", "the only copy")
     page.press("c")
-    page.confirm("Commit", "Committed 1 change; 1 held back")
+    page.confirm("Commit", "Committed 1 change from s; 1 held back")
     assert box.host("cat .env") == "mine\n"
     page.press("c")
     page.click("dialog .consent", "ignored files")
-    page.confirm("Commit", "Committed 1 change.")
+    page.confirm("Commit", "Committed 1 change from s.")
     assert box.host("cat .env") == "theirs\n"
 
 
@@ -251,6 +251,46 @@ def test_direct_mode_is_not_called_unchanged(box, page, form):
         page.driver.get((box.top / "report.html").as_uri())
     page.find(".notice.mode", "on the host already")
     page.expect(".empty", ["Nothing is waiting to be committed."])
+
+
+# The texts whose contrast is below WCAG's 4.5, with the colours that they have.
+FAINT = """[...document.querySelectorAll("body *")].flatMap((one) => {
+  const channels = (colour) => colour.match(/[\\d.]+/g).map(Number);
+  const light = (colour) => channels(colour).slice(0, 3).map((value) => value / 255)
+    .map((value) => (value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4))
+    .reduce((sum, value, place) => sum + value * [0.2126, 0.7152, 0.0722][place], 0.05);
+  let under = one;
+
+  if (![...one.childNodes].some((node) => node.data?.trim()) || !one.checkVisibility()) return [];
+  while (channels(getComputedStyle(under).backgroundColor)[3] === 0) under = under.parentElement;
+
+  const colours = [getComputedStyle(one).color, getComputedStyle(under).backgroundColor];
+  const [ink, paper] = colours.map(light);
+  return Math.max(ink / paper, paper / ink) < 4.5 ? [`${one.className}: ${colours}`] : [];
+})"""
+
+
+def test_text_has_contrast_and_a_narrow_window_cuts_nothing_off(box, page):
+    code = "// {0}\nconst {0} = {0}({1}, '{0}', new {2}(), {{ {0}: true }}); {3} {0};\n"
+    box.git_init({"both.js": "base\n", "code.js": code.format("a", 1, "A", "return")})
+    box.write({"../new.js": code.format("b", 2, "B", "throw")})
+    box.run("cp ../new.js code.js; cp code.js both.js; touch .envrc .mcp.json")
+    box.write({"both.js": code.format("c", 3, "C", "yield")})
+    page.visit(box)
+    page.click(".choice button", "Both")
+    page.find(".resolver .coloured")
+    page.find(".card .coloured:not(.split)")
+    page.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+        "width": 400, "height": 700, "deviceScaleFactor": 1, "mobile": False})
+    for key, sign in zip("12456", [".card", ".timeline", ".history", ".grant", ".member"]):
+        page.press(key)
+        page.find(sign)
+        for _ in ("light", "dark"):
+            assert set(page.evaluate(FAINT)) == set()
+            page.press("t")
+        assert page.evaluate("[...document.querySelectorAll('.top *, .summary *, .card, td *')]"
+                             ".filter((one) => one.getBoundingClientRect().right > 400)") == []
+    page.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
 
 
 def test_what_is_large_is_shown_in_parts(box, page):

@@ -16,7 +16,7 @@ int commits_print(const struct cli_args *args, enum git_detail detail, struct er
 	if (args->json) {
 		json_t *object = render_json_report(&result.review);
 
-		json_object_set_new(object, "log", cli_json_text(result.text.data));
+		cli_json_set_path(object, "log", result.text.data);
 		cli_json_print(object);
 		return STATUS_DONE;
 	}

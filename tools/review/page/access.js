@@ -12,7 +12,9 @@ import { decode } from "text.js";
 import { say } from "toast.js";
 import { badge, button, remark } from "widgets.js";
 
-const SCOPES = { session: "this session", always: "every session here", configured: "as configured" };
+const SCOPES = {
+  session: "this session", always: "every session here", configured: "as configured",
+};
 
 /** Each command's past tense, under which its JSON lists what it did. */
 const DONE = { grant: "Granted", revoke: "Revoked", allow: "Allowed", disallow: "Disallowed" };

@@ -40,10 +40,9 @@ function makeRequest(request) {
       button(label, () => answer(request, lasting)))),
     button("Deny", () => answer(request), "danger"),
   ];
-  const arm = (/** @type {boolean} */ armed) => answers.forEach((one) => { one.disabled = !armed; });
 
-  arm(false);
-  setTimeout(arm, ARMING_MS, true);
+  answers.forEach((one) => { one.disabled = true; });
+  setTimeout(() => answers.forEach((one) => { one.disabled = false; }), ARMING_MS);
   return h("div.banner.request", {},
     h("p", {}, h("b", {}, request.session), ` is waiting to ${verbOf(request)} `,
       h("code", {}, decode(request.target, request.target_base64)),
@@ -60,7 +59,8 @@ function makeNews() {
   }
   if (trouble?.code === "not_found") {
     return h("div.banner.gone", {}, h("p", {}, h("b", {}, "This session is gone.")),
-      button("Bring it back", undiscardSession), button("Other sessions", () => showTab("sessions")));
+      button("Bring it back", undiscardSession),
+      button("Other sessions", () => showTab("sessions")));
   }
   if (trouble) {
     return h("div.banner.trouble", {}, h("p", {},

@@ -7,7 +7,6 @@ import { size } from "format.js";
 import { makeImages } from "images.js";
 import { Resolver } from "resolver.js";
 import { report, state } from "state.js";
-import { decode } from "text.js";
 import { extentOf, hasHunk, tick, tickHunk } from "ticks.js";
 import { describeFailure } from "toast.js";
 import {
@@ -27,7 +26,7 @@ const EAGER_BYTES_MAX = 2 << 20;
 /** @param {Entry} entry */
 function makeTitle({ label, change }) {
   const cut = label.lastIndexOf("/") + 1;
-  const from = change.from && labelOf(decode(change.from, change.from_base64));
+  const from = change.from && labelOf({ path: change.from, path_base64: change.from_base64 });
 
   return h("h2", {}, from && [h("bdi.from", {}, from), h("span.from", {}, " → ")],
     h("bdi", {}, h("span.directory", {}, label.slice(0, cut)), label.slice(cut),
@@ -81,8 +80,8 @@ export class Card {
   /** @type {Map<number, HTMLInputElement>} By hunk. */
   #boxes = new Map();
   #conflict = h("div");
-  #contents = h("div.contents");
-  #body = h("div.body", {}, this.#conflict);
+  #contents = h("div");
+  #body = h("div.body", {}, this.#conflict, this.#contents);
   #options;
   #box;
   #fold;
@@ -110,8 +109,8 @@ export class Card {
       !change.in_workspace && badge("outside the workspace", "risk"),
       lineCounts(change));
     header.onpointerdown = () => this.diff?.choose(0);
-    fill(this.#conflict, change.conflict_reason && h("p.notice.conflict", {}, nameConflict(change)));
-    append(this.#body, this.#contents);
+    fill(this.#conflict,
+      change.conflict_reason && h("p.notice.conflict", {}, nameConflict(change)));
     this.element = h("article.card", { tabIndex: -1 }, header, makeWarnings(listing, change),
       this.#body);
     this.showTicks();
@@ -202,7 +201,8 @@ export class Card {
    * @param {number} total
    */
   #makeHunkBox(hunk, total) {
-    const box = checkbox(`Tick hunk ${hunk}`, (ticked) => tickHunk(this.entry, hunk, total, ticked));
+    const box = checkbox(`Tick hunk ${hunk}`,
+      (ticked) => tickHunk(this.entry, hunk, total, ticked));
 
     box.checked = hasHunk(this.entry, hunk);
     this.#boxes.set(hunk, box);

@@ -1,7 +1,6 @@
 // The changes or paths that a dialog asks about. All of them can be reached.
 import { h } from "dom.js";
 import { keyOf, labelOf } from "entries.js";
-import { decode } from "text.js";
 import { badge, growingList, kindMark } from "widgets.js";
 
 const FIRST_ITEMS = 200;
@@ -32,8 +31,8 @@ export function makeChangeList(listing, changes, notesOf = () => []) {
   return growingList(h("ul.changes"), items, FIRST_ITEMS, ({ change, notes }) => h("li", {},
     kindMark(change.change),
     h("span.name", {},
-      change.from && [labelOf(decode(change.from, change.from_base64)), " → "],
-      labelOf(decode(change.path, change.path_base64)), change.type === "directory" && "/"),
+      change.from && [labelOf({ path: change.from, path_base64: change.from_base64 }), " → "],
+      labelOf(change), change.type === "directory" && "/"),
     notes.map((note) => badge(...note))));
 }
 
@@ -45,7 +44,7 @@ export function makePathList(paths, noteOf) {
   return growingList(h("ul.changes"), paths, FIRST_ITEMS, (path) => {
     const note = noteOf(path);
 
-    return h("li", {}, h("span.name", {}, labelOf(decode(path.path, path.path_base64))),
+    return h("li", {}, h("span.name", {}, labelOf(path)),
       note && badge(...note));
   });
 }

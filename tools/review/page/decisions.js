@@ -29,10 +29,19 @@ export function identify(conflict) {
 
 /**
  * @param {Conflict} conflict
+ * @param {Decision | null} decision
+ * @returns {(Decision | null)[]}
+ */
+function sameForAll(conflict, decision) {
+  return Array(conflict.hunks?.length ?? 1).fill(decision);
+}
+
+/**
+ * @param {Conflict} conflict
  * @returns {Resolution}
  */
 export function resolutionOf(conflict) {
-  return resolutions.get(identify(conflict)) ?? Array(conflict.hunks?.length ?? 1).fill(null);
+  return resolutions.get(identify(conflict)) ?? sameForAll(conflict, null);
 }
 
 /**
@@ -42,7 +51,7 @@ export function resolutionOf(conflict) {
 export function decideAll(some, decision) {
   for (const conflict of some) {
     resolutions.set(identify(conflict),
-      decision === "markers" ? decision : Array(conflict.hunks?.length ?? 1).fill(decision));
+      decision === "markers" ? decision : sameForAll(conflict, decision));
   }
   announce("decisions");
 }
@@ -54,11 +63,10 @@ export function decideAll(some, decision) {
  */
 export function decide(conflict, place, decision) {
   const earlier = resolutionOf(conflict);
+  const decisions = earlier === "markers" ? sameForAll(conflict, null) : [...earlier];
 
-  resolutions.set(identify(conflict), Array.from({ length: conflict.hunks?.length ?? 1 }, (_, each) => {
-    if (each === place) return decision;
-    return earlier === "markers" ? null : earlier[each];
-  }));
+  decisions[place] = decision;
+  resolutions.set(identify(conflict), decisions);
   announce("decisions");
 }
 
@@ -85,7 +93,7 @@ export function chosenFor(conflict) {
 /** @param {Conflict[]} found */
 export function noteConflicts(found) {
   for (const conflict of found) conflicts.set(pathKeyOf(conflict), conflict);
-  announce("decisions");
+  announce("conflicts");
 }
 
 /** @param {Named} change */

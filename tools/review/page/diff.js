@@ -14,6 +14,7 @@ const HEADING_CHARACTERS_MAX = 80;
 
 /**
  * @typedef {object} Trimmings Hunks count from 1.
+ * @property {boolean} [excerpts] the texts lack the lines between the hunks
  * @property {Titles} [titles] of the sides, when they are side by side
  * @property {(hunk: number) => Child} [above] for the row that starts a hunk
  * @property {(hunk: number) => Child} [below] for a row after its last changed line
@@ -178,10 +179,13 @@ export class Diff {
   /** @param {import("rows.js").GapRow} gap */
   #makeGap(gap) {
     const { hunk, length } = gap;
+    const { excerpts } = this.#trimmings;
+    const label = count(length, "unchanged line");
     const above = hunk !== undefined && this.#trimmings.above?.(hunk);
     const row = this.#makeWideRow(hunk ? "gap hunk" : "gap", above,
-      length > 0 && button(count(length, "unchanged line"), () => this.#open(row, gap), "link"),
-      !!hunk && length > 0 && h("span.heading", {}, this.#findHeading(gap.old + length)));
+      length > 0 && (excerpts ? label : button(label, () => this.#open(row, gap), "link")),
+      !!hunk && length > 0 && !excerpts
+        && h("span.heading", {}, this.#findHeading(gap.old + length)));
 
     row.classList.toggle("bare", !above && length === 0);
     row.tabIndex = -1;

@@ -38,7 +38,8 @@ function notesOf(entry) {
   if (!entry) return [["not ticked, but cannot stay without the rest", "risk"]];
 
   const hunks = tickedHunks(entry);
-  return hunks.length ? [[`only ${hunks.length > 1 ? "hunks" : "hunk"} ${hunks.join(", ")}`, ""]] : [];
+  if (!hunks.length) return [];
+  return [[`only ${hunks.length > 1 ? "hunks" : "hunk"} ${hunks.join(", ")}`, ""]];
 }
 
 /** @param {Listing} listing */

@@ -33,9 +33,10 @@ export function isBeneath(path, directory) {
 
 /**
  * What is in the workspace never starts with "~/" or "/", and so cannot pass for anything else.
- * @param {string} path
+ * @param {Named} named
  */
-export function labelOf(path) {
+export function labelOf(named) {
+  const path = decode(named.path, named.path_base64);
   const { home } = state.place;
   const workspace = decode(state.place.workspace, state.place.workspace_base64);
 
@@ -80,9 +81,10 @@ export function makeEntries(listing) {
       change,
       path,
       key: keyOf(change),
-      label: labelOf(path),
+      label: labelOf(change),
       section,
-      container: section !== "attention" && (change.change === "added" || change.change === "deleted")
+      container: section !== "attention"
+        && (change.change === "added" || change.change === "deleted")
         && change.type === "directory" && isBeneath(paths[index + 1] ?? "", path),
     };
   });
@@ -95,7 +97,7 @@ export function makeEntries(listing) {
  */
 export function makeEntry(file) {
   const path = decode(file.path, file.path_base64);
-  const label = labelOf(path);
+  const label = labelOf(file);
   const lines = file.additions + file.deletions;
   const change = {
     ...file,

@@ -29,9 +29,9 @@ function makeForm(input, add) {
 
 /** @param {Add} add */
 export function makeHostForm(add) {
-  return makeForm(h("input.text",
-    { placeholder: "example.org, or *.example.org:8443", attrs: { "aria-label": "Host to allow" } }),
-  add);
+  return makeForm(h("input.text", {
+    placeholder: "example.org, or *.example.org:8443", attrs: { "aria-label": "Host to allow" },
+  }), add);
 }
 
 /** @param {Check} check */

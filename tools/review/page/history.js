@@ -3,7 +3,6 @@ import { h } from "dom.js";
 import { labelOf } from "entries.js";
 import { ago, count, number } from "format.js";
 import { makePanel, makeTable } from "panel.js";
-import { decode } from "text.js";
 import { loadHistory, undoButton } from "undo.js";
 import { badge, remark } from "widgets.js";
 
@@ -11,7 +10,7 @@ const PATHS_SHOWN = 3;
 
 /** @param {HistoryEntry} entry */
 function describe({ label, whole_session: whole, paths, count: total }) {
-  const names = paths.slice(0, PATHS_SHOWN).map((one) => labelOf(decode(one.path, one.path_base64)));
+  const names = paths.slice(0, PATHS_SHOWN).map(labelOf);
   const head = whole ? "The whole session" : label;
 
   return [

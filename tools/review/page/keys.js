@@ -23,8 +23,8 @@ function tickSection() {
 
 /** @type {Binding[]} */
 const READING = [
-  ["j", "Next file or step", () => stepFile(1)],
-  ["k", "Previous file or step", () => stepFile(-1)],
+  ["j", "Next file, step or commit", () => stepFile(1)],
+  ["k", "The previous one", () => stepFile(-1)],
   ["n", "Next hunk", () => stepHunk(1)],
   ["p", "Previous hunk", () => stepHunk(-1)],
   ["o", "Fold or unfold the file", () => currentCard()?.toggle()],
@@ -74,6 +74,7 @@ function onKey(event) {
     if (entry) goTo(entry);
     return;
   }
+  if (event.key === "Escape") currentCard()?.element.focus({ preventScroll: true });
   if (document.activeElement?.matches("input:not([type=checkbox]), textarea")) return;
 
   const bindings = [...state.tab === "changes" ? [...READING, ...ACTING] : TIMELINE, ...GENERAL];

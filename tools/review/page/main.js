@@ -2,6 +2,7 @@
 import { makeAccess } from "access.js";
 import { enter, Failure } from "api.js";
 import { makeBanners } from "banners.js";
+import { makeCommits } from "commits.js";
 import { fill, h } from "dom.js";
 import { makeFilters } from "filters.js";
 import { makeHeader } from "header.js";
@@ -23,7 +24,11 @@ function build() {
     changes: h("div.two-panes", {}, h("aside", {}, makeFilters(), makeTree()),
       h("div.reading", {}, makeSummary(), makePane())),
     ...!report && {
-      steps: makeSteps(), history: makeHistory(), access: makeAccess(), sessions: makeSessions(),
+      steps: makeSteps(),
+      commits: makeCommits(),
+      history: makeHistory(),
+      access: makeAccess(),
+      sessions: makeSessions(),
     },
   };
 

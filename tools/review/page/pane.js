@@ -4,8 +4,8 @@ import { ContentLoader } from "contents.js";
 import { fill, h } from "dom.js";
 import { isFolded } from "entries.js";
 import { count, number } from "format.js";
+import { writesToHost } from "notices.js";
 import { announce, on, report, shownFlags, state } from "state.js";
-import { writesToHost } from "summary.js";
 import { button } from "widgets.js";
 
 const PAGE_CARDS = 40;
@@ -148,7 +148,7 @@ function showOutline() {
 export function makePane() {
   on(["outline"], showOutline);
   on(["ticks"], () => cards.forEach((card) => card.showTicks()));
-  on(["decisions"], () => cards.forEach((card) => card.showDecisions()));
+  on(["conflicts", "decisions"], () => cards.forEach((card) => card.showDecisions()));
   on(["layout"], () => {
     cards.forEach((card) => card.showLayout());
     pinned = !currentCard()?.diff?.hunk;

@@ -56,7 +56,8 @@ export class Proposal {
   #call(changes, more) {
     const flags = { ...this.#flags, ...this.consent, ...more };
 
-    return changes ? { flags: { ...flags, select: "-", outside: true }, input: { changes } } : { flags };
+    if (!changes) return { flags };
+    return { flags: { ...flags, select: "-", outside: true }, input: { changes } };
   }
 
   /**

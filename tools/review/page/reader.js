@@ -7,7 +7,7 @@ import { makeEntry } from "entries.js";
 import { count, number } from "format.js";
 import { on } from "state.js";
 import { describeFailure } from "toast.js";
-import { growingList, lineCounts, remark } from "widgets.js";
+import { button, growingList, lineCounts, remark } from "widgets.js";
 
 const FIRST_CARDS = 40;
 
@@ -19,8 +19,9 @@ const OMISSIONS = {
 /**
  * @param {PatchFile[]} files
  * @param {Record<string, number>} omitted
+ * @param {() => unknown} showIgnored
  */
-function describe(files, omitted) {
+function describe(files, omitted, showIgnored) {
   const sum = (/** @type {"additions" | "deletions"} */ field) => (
     files.reduce((total, file) => total + file[field], 0));
   const omissions = Object.entries(OMISSIONS).filter(([name]) => omitted[name])
@@ -28,7 +29,8 @@ function describe(files, omitted) {
 
   return h("div.facts", {}, h("b", {}, count(files.length, "file")),
     lineCounts({ additions: sum("additions"), deletions: sum("deletions") }),
-    omissions.length > 0 && h("span.muted", {}, `Changes not shown: ${omissions.join(", ")}`));
+    omissions.length > 0 && h("span.muted", {}, `Changes not shown: ${omissions.join(", ")}`),
+    omitted.ignored > 0 && button("Show the ignored ones", showIgnored, "link"));
 }
 
 export class Reader {
@@ -46,6 +48,7 @@ export class Reader {
    * @param {Listing} listing
    * @param {Flags} flags those of `diff` that say what is compared
    * @param {Titles} [titles] of the two sides, which are then always side by side
+   * @returns {Promise<void>}
    */
   async show(listing, flags, titles) {
     const loader = new ContentLoader(flags);
@@ -64,7 +67,10 @@ export class Reader {
 
     /** @type {PatchFile[]} */
     const files = report.changes;
-    fill(this.element, describe(files, report.omitted),
+    const showIgnored = () => this.show(listing, { ...flags, ignored: true }, titles);
+
+    fill(this.element,
+      describe(files, report.omitted, showIgnored),
       growingList(h("div"), files, FIRST_CARDS, (file) => {
         const card = new Card(listing, makeEntry(file), { loader, titles });
 

@@ -56,7 +56,8 @@ const allow = exclusively(
 
     if (!await dialog.answer) return;
 
-    const { warnings } = await offer.apply(state.session, { path: target, path_base64: target_base64 });
+    const { warnings } = await offer.apply(state.session,
+      { path: target, path_base64: target_base64 });
     await takePulse();
     say(`${offer.done} ${name} for this session.`, warnings);
   });

@@ -116,12 +116,12 @@ class Choice {
     const chosen = typeof edited === "string" ? "edit" : decision;
     const text = typeof chosen === "string" ? this.#texts?.[chosen] : undefined;
     const lines = splitLines(text ?? "");
+    const rest = lines.length - RESULT_LINES_MAX;
 
     for (const [name, element] of this.#buttons) showPressed(element, name === chosen);
     this.#result.hidden = text === undefined;
     fill(this.#result, lines.slice(0, RESULT_LINES_MAX).map((line) => h("div", {}, line || " ")),
-      lines.length === 0 && remark("No lines."),
-      lines.length > RESULT_LINES_MAX && remark(count(lines.length - RESULT_LINES_MAX, "more line")));
+      lines.length === 0 && remark("No lines."), rest > 0 && remark(count(rest, "more line")));
     this.#editor.hidden = typeof edited !== "string";
     if (typeof edited !== "string") return;
     if (this.#editor !== document.activeElement) this.#editor.value = edited;
@@ -201,7 +201,8 @@ export class Resolver {
     const markers = resolutionOf(this.conflict) === "markers";
 
     this.element.classList.toggle("decided", decided);
-    fill(this.#progress, decided && badge(markers ? "gets conflict markers" : "decided", "running"));
+    fill(this.#progress,
+      decided && badge(markers ? "gets conflict markers" : "decided", "running"));
     this.#choices.forEach((choice) => choice.show());
   }
 
@@ -211,7 +212,8 @@ export class Resolver {
       button(label, () => decideAll([this.conflict], decision), "link"));
 
     return hunks && h("span.shortcuts", {},
-      hunks.length > 1 && [offer("All the host’s", "host"), offer("All the session’s", "session")],
+      hunks.length > 1
+        && [offer("All the host’s", "host"), offer("All the session’s", "session")],
       offer("Write conflict markers", "markers"));
   }
 

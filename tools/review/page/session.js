@@ -6,7 +6,7 @@ import { count } from "format.js";
 import { saveKept } from "kept.js";
 import { announce, shownFlags, showTab, state } from "state.js";
 import { carryTicksTo } from "ticks.js";
-import { say } from "toast.js";
+import { warn } from "toast.js";
 import { markUnseen } from "unseen.js";
 
 const PULSE_MS = 2000;
@@ -28,7 +28,7 @@ export function showListing(listing) {
 
   const lost = listing ? carryTicksTo(state.entries) : [];
   if (lost.length) {
-    say(`${count(lost.length, "tick")} dropped: what was ticked has changed or gone.`,
+    warn(`${count(lost.length, "tick")} dropped: what was ticked has changed or gone.`,
       [lost.slice(0, NAMED_MAX).join(", ") + (lost.length > NAMED_MAX ? ", …" : "")]);
   }
   announce("listing");
@@ -37,7 +37,7 @@ export function showListing(listing) {
 
 /** Puts the session's ticks and decisions aside, for when it is shown again. */
 function leaveListing() {
-  if (!saveKept()) say("There were too many ticks to keep.", []);
+  if (!saveKept()) warn("There were too many ticks to keep.", []);
   showListing(null);
 }
 
@@ -98,7 +98,7 @@ export async function refresh() {
     known = pulse.mark;
     Object.assign(state, { trouble: null, running: pulse.running });
     showListing(report);
-    if (warnings.length) say("The list may be incomplete.", warnings);
+    if (warnings.length) warn("The list may be incomplete.", warnings);
   } catch (error) {
     noteTrouble(error);
     leaveListing();

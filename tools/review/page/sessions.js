@@ -8,6 +8,8 @@ import { visitSession } from "session.js";
 import { on, state } from "state.js";
 import { badge, button, icon, lineCounts, remark } from "widgets.js";
 
+const HEADINGS = ["Name", "State", "Changes", "Last command", "Size", "Used", ""];
+
 /** @typedef {{session: ListedSession, parent?: string, depth: number}} Member */
 
 /** @returns {Promise<Member[]>} */
@@ -88,12 +90,16 @@ export function makeSessions() {
     ];
   }
 
+  /** @param {Member[]} members */
+  function draw(members) {
+    if (!members.length) return remark("The workspace has no session.");
+    return makeTable(HEADINGS, members, describe);
+  }
+
   on(["listing"], () => {
     reader.clear();
     fill(comparison);
   });
   return h("div.sheet", {}, h("section.sessions", {}, h("h2", {}, "Sessions of this workspace"),
-    makePanel("sessions", "listing", load, (members) => (members.length
-      ? makeTable(["Name", "State", "Changes", "Last command", "Size", "Used", ""], members, describe)
-      : remark("The workspace has no session.")))), comparison);
+    makePanel("sessions", "listing", load, draw)), comparison);
 }

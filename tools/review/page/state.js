@@ -1,8 +1,8 @@
 // What the views share. Whoever changes a field announces the topic that it stands under.
 
 /**
- * @typedef {"listing" | "outline" | "current" | "ticks" | "decisions" | "layout" | "tab"
- *   | "pulse"} Topic
+ * @typedef {"listing" | "outline" | "current" | "ticks" | "conflicts" | "decisions" | "layout"
+ *   | "tab" | "pulse"} Topic
  */
 
 const reportElement = document.getElementById("report");
@@ -14,8 +14,8 @@ const reportElement = document.getElementById("report");
 export const report = reportElement && JSON.parse(reportElement.textContent ?? "");
 
 /** @type {[tab: Tab, label: string][]} */
-export const TABS = [["changes", "Changes"], ["steps", "Steps"], ["history", "History"],
-  ["access", "Access"], ["sessions", "Sessions"]];
+export const TABS = [["changes", "Changes"], ["steps", "Steps"], ["commits", "Commits"],
+  ["history", "History"], ["access", "Access"], ["sessions", "Sessions"]];
 
 export const state = {
   // listing

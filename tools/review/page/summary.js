@@ -2,8 +2,9 @@
 import { fill, h } from "dom.js";
 import { isFolded } from "entries.js";
 import { count, number } from "format.js";
+import { makeNotices } from "notices.js";
 import { announce, on, state } from "state.js";
-import { badge, button, icon, lineCounts, showPressed } from "widgets.js";
+import { badge, button, lineCounts, showPressed } from "widgets.js";
 
 /** @param {boolean} split */
 export function setSplit(split) {
@@ -28,17 +29,6 @@ function makeLayoutButton(label, split) {
 export function makeLayoutChoice() {
   return h("div.segments.layout", {},
     makeLayoutButton("Unified", false), makeLayoutButton("Side by side", true));
-}
-
-/** Whether the session's mode lets its edits of the workspace go past the layer. */
-export function writesToHost() {
-  return state.listing?.mode === "direct" || state.listing?.mode === "off";
-}
-
-function makeModeNotice() {
-  return writesToHost() && h("p.notice.risk.mode", {}, icon("warning"),
-    h("b", {}, `Mode: ${state.listing?.mode}`),
-    "What this session writes to the workspace is on the host already. It is not listed here.");
 }
 
 function describe() {
@@ -68,7 +58,7 @@ export function makeSummary() {
 
   on(["listing"], () => {
     fill(facts, state.listing && describe());
-    fill(notices, makeModeNotice());
+    fill(notices, state.listing && makeNotices(state.listing));
   });
   return [h("div.summary", {}, facts, makeLayoutChoice()), notices];
 }

@@ -9,7 +9,7 @@ const FIRST_ITEMS = 200;
 /** @param {1 | -1} step */
 export function stepTimeline(step) {
   const items = [...document.querySelectorAll("main > :not([hidden]) .timeline li button")];
-  const next = items[items.findIndex((item) => item.getAttribute("aria-current") === "true") + step];
+  const next = items[items.findIndex((item) => item.matches("[aria-current=true]")) + step];
 
   if (!(next instanceof HTMLElement)) return;
   next.focus();

@@ -19,7 +19,8 @@ function show(className, lines, action) {
     h("div", {}, lines.map((line) => line && h("p", {}, line))), action, close);
 
   close.setAttribute("aria-label", "Close");
-  toasts.replaceChildren(toast);
+  toasts.querySelector(className === "warning" ? ".warning" : ".toast:not(.warning)")?.remove();
+  toasts.append(toast);
   return toast;
 }
 
@@ -33,6 +34,15 @@ export function say(message, warnings, action) {
   const toast = show("done", [h("b", {}, message), ...warnings], action);
 
   if (!warnings.length && !action) setTimeout(() => toast.remove(), SHOWN_MS);
+}
+
+/**
+ * It stays beside the outcome of the action that it came up in.
+ * @param {string} message
+ * @param {string[]} details
+ */
+export function warn(message, details) {
+  show("warning", [h("b", {}, message), ...details]);
 }
 
 /** @param {string} message It stays until the outcome replaces it. */

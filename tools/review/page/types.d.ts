@@ -36,8 +36,21 @@ interface ListedChange extends Change {
   contents?: Contents;
 }
 
+interface GitBase {
+  state: "follows" | "holds";
+  branch: string | null;
+  host_commits: number;
+  host_lacks_it: boolean;
+}
+
+interface Repository extends Named {
+  summary: string;
+  only_in_commits: Named[];
+}
+
 interface GitReport {
-  repositories: (Named & { summary: string })[];
+  base: GitBase | null;
+  repositories: Repository[];
   notes: string[];
   refusal: string | null;
 }
@@ -176,6 +189,15 @@ interface TakingBack {
   error?: Problem;
 }
 
+/** From `sync`. */
+interface Synced {
+  session: string;
+  commits: number;
+  uncommitted: number;
+  merged: Named[];
+  markers: Named[];
+}
+
 interface Step {
   number: number;
   time: string;
@@ -184,6 +206,20 @@ interface Step {
   added: number;
   modified: number;
   deleted: number;
+}
+
+interface LoggedFile {
+  name: string;
+  /** The lines that are in no plain hunk: modes, renames, and all of a merge's diff. */
+  notes: string[];
+  comparison: Comparison;
+}
+
+interface LoggedCommit {
+  id: string;
+  author: string;
+  message: string[];
+  files(): LoggedFile[];
 }
 
 interface WaitingRequest {
@@ -269,7 +305,7 @@ interface Call {
   input?: { changes: Chosen[] };
 }
 
-type Tab = "changes" | "steps" | "history" | "access" | "sessions";
+type Tab = "changes" | "steps" | "commits" | "history" | "access" | "sessions";
 type Section = "attention" | "workspace" | "held" | FoldKind;
 
 /** A change as the page shows it. */

@@ -83,11 +83,11 @@ function describeOutcome({ action, session, whole_session: whole }, report) {
   const rest = report.snapshot
     ? ` What no longer fits the session is in the snapshot ${report.snapshot}.` : "";
 
-  if (action === "discard") {
-    return `Brought ${whole ? `the session ${session} back` : `${changes} back to ${session}`}.${rest}`;
-  }
+  if (whole) return `Brought the session ${session} back.`;
+  if (action === "discard") return `Brought ${changes} back to ${session}.${rest}`;
   if (action !== "commit") return `Undid the ${action} in ${session}.${rest}`;
-  return `Took ${changes} off the host${rest || report.entry ? "" : ` and back into ${session}`}.${rest}`;
+  if (rest || report.entry) return `Took ${changes} off the host.${rest}`;
+  return `Took ${changes} off the host and back into ${session}.`;
 }
 
 const undoWhere = exclusively(

@@ -104,7 +104,7 @@ export function growingList(list, items, first, draw) {
     const shown = list.childElementCount;
 
     append(list, items.slice(shown, Math.max(2 * shown, first)).map(draw));
-    fill(more, `and ${number(items.length - list.childElementCount)} more`);
+    fill(more, `List more than ${number(list.childElementCount)} of ${number(items.length)}`);
     if (list.childElementCount === items.length) more.remove();
   }
 
