@@ -38,9 +38,9 @@ SCENES = {
     "docs/reference/snapshots.md": "mkdir src; touch src/main.js",
 }
 
-# Times, revisions, and counts that depend on which directories git's objects fall into.
+# Times, revisions, commits, and counts that depend on which directories git's objects fall into.
 VARYING = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d| +\d+s  |(?<=run-)\d+|(?<=restore-)\d+|"
-                     r"revision \d+: \d+|(?<=on main, )\d+")
+                     r"revision \d+: \d+|(?<=on main, )\d+|\b[0-9a-f]{10}\b")
 
 
 def blocks(text, language):
