@@ -1,6 +1,7 @@
 #include "journal/commit/publish/journal.h"
 
 #include <string.h>
+#include <sys/mman.h>
 #include <xxhash.h>
 
 #include "base/array.h"
@@ -84,17 +85,35 @@ static void code_settlement(struct codec *codec, const struct script *script,
 		codec_buffer(codec, settlement->content);
 }
 
-/* Takes what has been coded so far, so that a journal is never in memory whole. */
+/* Takes the bytes that have been coded so far, so that they are not in memory beside the script. */
 struct journal_sink {
-	int fd;
+	int fd; /* this and the next when writing */
 	XXH3_state_t *state;
+	char *spent; /* when reading: the first byte that has not been given back */
 };
 
-static void flush(struct codec *codec, const struct journal_sink *sink, size_t threshold)
+/* Whole pages of what has been decoded go back to the system, and read as zeros afterwards. */
+static void release_decoded(const struct codec *codec, struct journal_sink *sink, size_t threshold)
+{
+	const size_t page = (size_t)getpagesize();
+	const size_t decoded = (size_t)((const char *)codec->input.data - sink->spent);
+	const size_t skipped = -(uintptr_t)sink->spent % page;
+
+	if (codec->result < 0 || decoded < skipped + threshold)
+		return;
+
+	const size_t size = (decoded - skipped) / page * page;
+	(void)madvise(sink->spent + skipped, size, MADV_DONTNEED);
+	sink->spent += skipped + size;
+}
+
+static void flush(struct codec *codec, struct journal_sink *sink, size_t threshold)
 {
 	struct buffer *bytes = codec->output;
 
-	if (!sink || bytes->size < threshold)
+	if (!bytes)
+		release_decoded(codec, sink, threshold);
+	if (!bytes || bytes->size < threshold)
 		return;
 	(void)XXH3_64bits_update(sink->state, bytes->data, bytes->size);
 
@@ -104,8 +123,7 @@ static void flush(struct codec *codec, const struct journal_sink *sink, size_t t
 	buffer_truncate(bytes, 0);
 }
 
-/* `sink` is NULL when reading. */
-static void code_script(struct codec *codec, const struct journal_sink *sink, struct script *script)
+static void code_script(struct codec *codec, struct journal_sink *sink, struct script *script)
 {
 	const uint64_t version = codec_number(codec, script->is_first_format ? 1 : FORMAT_VERSION);
 
@@ -134,7 +152,8 @@ static void code_script(struct codec *codec, const struct journal_sink *sink, st
 	}
 }
 
-static int decode(const struct buffer *bytes, struct script *script)
+/* Uses up the bytes. */
+static int decode(struct buffer *bytes, struct script *script)
 {
 	const size_t magic = strlen(MAGIC);
 
@@ -144,11 +163,11 @@ static int decode(const struct buffer *bytes, struct script *script)
 
 	struct codec codec =
 		codec_reader(bytes->data + magic, bytes->size - magic - CHECKSUM_BYTES);
-	code_script(&codec, NULL, script);
+	code_script(&codec, &(struct journal_sink){ .spent = bytes->data }, script);
 	return codec_end(&codec);
 }
 
-static int encode(const struct journal_sink *sink, const struct script *script)
+static int encode(struct journal_sink *sink, const struct script *script)
 {
 	scoped_buffer bytes = { 0 };
 	struct codec codec = codec_writer(&bytes);
@@ -170,7 +189,7 @@ int journal_write(const struct journal *journal, const struct script *script, st
 	if (fd < 0)
 		return error_set(err, fd, "write the commit's journal: %m");
 
-	const struct journal_sink sink = { fd, XXH3_createState() };
+	struct journal_sink sink = { fd, XXH3_createState() };
 	const int r = sink.state ? encode(&sink, script) : -ENOMEM;
 	(void)XXH3_freeState(sink.state);
 	return r < 0 ? error_set(err, r, "write the commit's journal: %m") : 0;

@@ -1,9 +1,13 @@
 #include "journal/commit/publish/transaction.h"
 
+#include <malloc.h>
+
 #include "base/fault.h"
 #include "journal/commit/publish/commit_lock.h"
 #include "journal/commit/publish/publish.h"
 #include "journal/commit/publish/transacting.h"
+
+#define OWN_MAPPING_BYTES (1 << 20)
 
 int transaction_open_stashes(struct transaction *transaction, struct error *err)
 {
@@ -49,6 +53,9 @@ int transaction_begin(struct transaction *transaction, struct history_entry *ent
 		      struct error *err)
 {
 	const struct commit_session *session = transaction->session;
+
+	/* An array that grows in the heap leaves each earlier copy behind; a mapped one just moves. */
+	(void)mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
 
 	int r = commit_lock_mark_pending(session->home_fd, session->id, err);
 	if (r < 0)

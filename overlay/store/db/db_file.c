@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/fault.h"
 #include "base/path.h"
+#include "overlay/store/db/mapping.h"
 
 #define KNOWN_MAJOR 0
 #define KNOWN_MINOR 9
@@ -23,6 +24,7 @@
 #define READERS_MAX 254
 #define LOCK_FILE_BYTES 16384 /* what that many readers take */
 #define TRIM_READS 1024
+#define TRIM_WRITER_ROWS 4096
 #define TRIM_BYTES_MIN ((size_t)2 << 20)
 #define DISK_FULL_BYTES ((uint64_t)1 << 20)
 
@@ -169,6 +171,31 @@ static void trim_map(struct db *db)
 	pthread_rwlock_unlock(&db->map_lock);
 }
 
+/* The map cannot move under a transaction, and one that writes may read all of it. */
+static void count_row(struct txn *txn)
+{
+	if (txn->in_map && ++txn->rows % TRIM_WRITER_ROWS == 0)
+		mapping_release_pages(txn->in_map);
+}
+
+static void close_cursor_at(MDB_cursor **cursor)
+{
+	if (*cursor)
+		mdb_cursor_close(*cursor);
+}
+
+/* Until a transaction writes, every key lies in the map. NULL if there is none. */
+static const void *find_first_key(const struct txn *txn)
+{
+	scoped(close_cursor_at) MDB_cursor *cursor = NULL;
+	MDB_val key;
+
+	if (mdb_cursor_open(txn->mdb, txn->db->dbi, &cursor) != 0 ||
+	    mdb_cursor_get(cursor, &key, NULL, MDB_FIRST) != 0)
+		return NULL;
+	return key.mv_data;
+}
+
 /* ---- Transactions ---- */
 
 int db_read(struct db *db, struct txn *txn)
@@ -239,6 +266,7 @@ static int try_write(struct db *db, int (*change)(struct txn *txn, void *context
 	if (r < 0)
 		return r;
 
+	txn.in_map = find_first_key(&txn);
 	r = change(&txn, context);
 	if (r == 0 && fault_point("store.commit") < 0)
 		r = negative_errno();
@@ -302,14 +330,9 @@ int db_raw_get(struct txn *txn, struct bytes key, struct bytes *ret)
 	MDB_val k = val_of(key), v = { 0 };
 	int r = txn->mdb ? result_of(mdb_get(txn->mdb, txn->db->dbi, &k, &v)) : -ENOENT;
 
+	count_row(txn);
 	*ret = bytes_of(v);
 	return r;
-}
-
-static void close_cursor_at(MDB_cursor **cursor)
-{
-	if (*cursor)
-		mdb_cursor_close(*cursor);
 }
 
 int db_raw_scan(struct txn *txn, struct bytes from, row_visitor *visit, void *context)
@@ -325,6 +348,7 @@ int db_raw_scan(struct txn *txn, struct bytes from, row_visitor *visit, void *co
 		int code = mdb_cursor_get(cursor, &k, &v, step);
 		if (code != 0)
 			return code == MDB_NOTFOUND ? 0 : result_of(code);
+		count_row(txn);
 		r = visit(bytes_of(k), bytes_of(v), context);
 	}
 	return r;
@@ -352,6 +376,7 @@ int db_raw_add(struct txn *txn, struct bytes key, struct bytes stored, struct by
 	MDB_val k = val_of(key), v = val_of(stored);
 	int code = mdb_put(txn->mdb, txn->db->dbi, &k, &v, MDB_NOOVERWRITE);
 
+	count_row(txn);
 	*ret_old = bytes_of(v);
 	return code == MDB_KEYEXIST ? -EEXIST : result_of(code);
 }
@@ -360,6 +385,7 @@ int db_raw_put(struct txn *txn, struct bytes key, struct bytes stored)
 {
 	MDB_val k = val_of(key), v = val_of(stored);
 
+	count_row(txn);
 	return result_of(mdb_put(txn->mdb, txn->db->dbi, &k, &v, 0));
 }
 
@@ -367,5 +393,6 @@ int db_raw_delete(struct txn *txn, struct bytes key)
 {
 	MDB_val k = val_of(key);
 
+	count_row(txn);
 	return result_of(mdb_del(txn->mdb, txn->db->dbi, &k, NULL));
 }
