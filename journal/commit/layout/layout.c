@@ -46,7 +46,8 @@ int layout_add_departure(struct layout *layout, const char *host_path,
 static int add_arrival(struct layout *layout, const char *path, const char *host_path,
 		       const char *host_dir, struct arrival **ret)
 {
-	const size_t size = strlen(path) + (host_path ? strlen(host_path) + strlen(host_dir) : 0);
+	const struct change *change = changes_find(layout->plan->changes, path);
+	const size_t size = (change ? 0 : strlen(path)) + (host_path ? strlen(host_path) + strlen(host_dir) : 0);
 
 	if (list_reserve(layout->arrivals) < 0)
 		return -ENOMEM;
@@ -56,7 +57,7 @@ static int add_arrival(struct layout *layout, const char *path, const char *host
 		return -ENOMEM;
 
 	char *room = arrival->text;
-	arrival->path = keep_string(&room, path);
+	arrival->path = change ? change->path : keep_string(&room, path);
 	arrival->host_path = host_path ? keep_string(&room, host_path) : NULL;
 	arrival->host_dir = host_path ? keep_string(&room, host_dir) : host_dir;
 	*ret = arrival;

@@ -16,14 +16,16 @@ struct compiler {
 static int emit(const struct compiler *compiler, const struct op *op, const char *path)
 {
 	const struct change_list *changes = compiler->layout->plan->changes;
-	struct op *added = script_add_op(compiler->script, op, path);
+	const struct change *change = changes_find(changes, path);
+	struct op copy = *op;
 
+	copy.borrows_path = change;
+
+	struct op *added = script_add_op(compiler->script, &copy, change ? change->path : path);
 	if (!added)
 		return -ENOMEM;
 	if (op->kind != OP_SWAP || !S_ISREG(op->out.mode) || (op->flags & (OP_MOVED | OP_LOCK)))
 		return 0;
-
-	const struct change *change = changes_find(changes, path);
 	if (changes_git_length(changes, path) == 0 && !(change && change->ignored_length > 0))
 		added->flags |= OP_OUT_IS_SOURCE;
 	return 0;

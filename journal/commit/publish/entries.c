@@ -51,13 +51,6 @@ static struct settlement *settlement_of(struct entry_lister *lister, const struc
 	return found ? &script->settlements[(*found)->index] : NULL;
 }
 
-static int set_path(char **field, const char *path)
-{
-	free(*field);
-	*field = strdup(path);
-	return *field ? 0 : -ENOMEM;
-}
-
 static bool has_entry(const struct change_side *side)
 {
 	return side->mode != 0 && side->dir != 0;
@@ -98,13 +91,14 @@ static int settle_before(struct entry_lister *lister, const struct step *step,
 	struct settlement *entry = settlement_of(lister, change->before, action);
 	if (!entry)
 		return -ENOMEM;
-	if (!entry->path && set_path(&entry->path, path) < 0)
-		return -ENOMEM;
+	if (!entry->path)
+		entry->path = (char *)path;
 	if (step->fate != FATE_APPLY || step->host_edited || step->overrides ||
 	    !same_type(version->mode, change->before->mode))
 		return 0;
 	entry->base = *version;
-	return set_path(&entry->base_path, path);
+	entry->base_path = (char *)path;
+	return 0;
 }
 
 static enum amend_action action_of(const struct step *step)
@@ -127,9 +121,8 @@ static int settle_after(struct entry_lister *lister, const struct step *step)
 		return -ENOMEM;
 	entry->action = action_of(step);
 	entry->version = arrival ? arrival->in : step->host;
-	if (step->unmerged.data && settlement_set_content(entry, &step->unmerged) < 0)
-		return -ENOMEM;
-	return set_path(&entry->path, change->path);
+	entry->path = (char *)change->path;
+	return step->unmerged.data ? settlement_set_content(entry, &step->unmerged) : 0;
 }
 
 /* The host has what the session has, and not only because the session had changed nothing. */

@@ -18,7 +18,7 @@ struct op *script_add_op(struct script *script, const struct op *op, const char 
 
 	struct op *added = &script->ops[script->op_count++];
 	*added = *op;
-	added->path = strdup(path);
+	added->path = op->borrows_path ? (char *)path : strdup(path);
 
 	int before = attrs_copy(&op->before, &added->before);
 	int after = attrs_copy(&op->after, &added->after);
@@ -33,8 +33,8 @@ struct settlement *script_add_settlement(struct script *script, enum amend_actio
 		return NULL;
 
 	struct settlement *added = &script->settlements[script->settlement_count++];
-	*added = (struct settlement){ action, .dir = dir, .name = strdup(name) };
-	return added->name ? added : NULL;
+	*added = (struct settlement){ action, .borrows_strings = true, .dir = dir, .name = (char *)name };
+	return added;
 }
 
 int settlement_set_content(struct settlement *entry, const struct buffer *content)
@@ -63,7 +63,8 @@ void op_invert(struct op *op)
 
 static void op_free(struct op *op)
 {
-	free(op->path);
+	if (!op->borrows_path)
+		free(op->path);
 	attrs_free(&op->before);
 	attrs_free(&op->after);
 }
@@ -93,10 +94,12 @@ void script_drop_settlements(struct script *script)
 	while (script->settlement_count > 0) {
 		struct settlement *entry = &script->settlements[--script->settlement_count];
 
+		settlement_drop_content(entry);
+		if (entry->borrows_strings)
+			continue;
 		free(entry->name);
 		free(entry->path);
 		free(entry->base_path);
-		settlement_drop_content(entry);
 	}
 	free(take_ptr(script->settlements));
 	script->settlement_capacity = 0;

@@ -42,12 +42,14 @@ struct op {
 	struct fingerprint in, out; /* mode 0 for none */
 	uint64_t place, sum;
 	struct attrs before, after; /* OP_SWAP has `after` too: what `in` was staged with */
+	bool borrows_path;
 };
 
 /* What becomes of one entry of the layer. */
 struct settlement {
 	enum amend_action action;
 	bool touch; /* this and `content` as in struct amend_item */
+	bool borrows_strings;
 	uint64_t dir;
 	char *name; /* for AMEND_ONLY, a path */
 
@@ -60,7 +62,7 @@ struct settlement {
 	struct buffer *content;
 };
 
-/* Owns its strings and buffers. A zeroed struct is empty. */
+/* Owns its buffers, and its strings unless they are marked as borrowed. A zeroed struct is empty. */
 struct script {
 	uint64_t revision; /* of the layer */
 	int64_t time_ns;   /* when it was planned, by CLOCK_REALTIME */
@@ -74,8 +76,10 @@ struct script {
 	size_t settlement_count, settlement_capacity;
 };
 
-/* Both copy what they are given, and give NULL if memory ran out. The pointer lasts until the next
- * call. */
+/*
+ * Both give NULL if memory ran out, and the pointer lasts until the next call. The first copies what
+ * it is given, but for the path if `op` says so. The settlement borrows its name and its paths.
+ */
 struct op *script_add_op(struct script *script, const struct op *op, const char *path);
 struct settlement *script_add_settlement(struct script *script, enum amend_action action,
 					 uint64_t dir, const char *name);
