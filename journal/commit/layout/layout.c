@@ -47,7 +47,8 @@ static int add_arrival(struct layout *layout, const char *path, const char *host
 		       const char *host_dir, struct arrival **ret)
 {
 	const struct change *change = changes_find(layout->plan->changes, path);
-	const size_t size = (change ? 0 : strlen(path)) + (host_path ? strlen(host_path) + strlen(host_dir) : 0);
+	const size_t size = (change ? 0 : strlen(path)) +
+			    (host_path ? strlen(host_path) + strlen(host_dir) : 0);
 
 	if (list_reserve(layout->arrivals) < 0)
 		return -ENOMEM;

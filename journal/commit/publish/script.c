@@ -33,7 +33,8 @@ struct settlement *script_add_settlement(struct script *script, enum amend_actio
 		return NULL;
 
 	struct settlement *added = &script->settlements[script->settlement_count++];
-	*added = (struct settlement){ action, .borrows_strings = true, .dir = dir, .name = (char *)name };
+	*added = (struct settlement){ action, .borrows_strings = true, .dir = dir,
+				      .name = (char *)name };
 	return added;
 }
 

@@ -62,7 +62,8 @@ struct settlement {
 	struct buffer *content;
 };
 
-/* Owns its buffers, and its strings unless they are marked as borrowed. A zeroed struct is empty. */
+/* Owns its buffers, and its strings unless they are marked as borrowed. A zeroed struct is empty.
+ */
 struct script {
 	uint64_t revision; /* of the layer */
 	int64_t time_ns;   /* when it was planned, by CLOCK_REALTIME */
@@ -77,8 +78,9 @@ struct script {
 };
 
 /*
- * Both give NULL if memory ran out, and the pointer lasts until the next call. The first copies what
- * it is given, but for the path if `op` says so. The settlement borrows its name and its paths.
+ * Both give NULL if memory ran out, and the pointer lasts until the next call. The first copies
+ * what it is given, but for the path if `op` says so. The settlement borrows its name and its
+ * paths.
  */
 struct op *script_add_op(struct script *script, const struct op *op, const char *path);
 struct settlement *script_add_settlement(struct script *script, enum amend_action action,

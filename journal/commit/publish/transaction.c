@@ -54,7 +54,8 @@ int transaction_begin(struct transaction *transaction, struct history_entry *ent
 {
 	const struct commit_session *session = transaction->session;
 
-	/* An array that grows in the heap leaves each earlier copy behind; a mapped one just moves. */
+	/* An array that grows in the heap leaves each earlier copy behind; a mapped one just moves.
+	 */
 	(void)mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
 
 	int r = commit_lock_mark_pending(session->home_fd, session->id, err);

@@ -28,7 +28,8 @@ void mapping_release_pages(const void *inside)
 		if (address < start || address >= end)
 			continue;
 		if (strncmp(rest, READ_ONLY_SHARED, strlen(READ_ONLY_SHARED)) == 0)
-			(void)madvise((char *)inside - (address - start), end - start, MADV_DONTNEED);
+			(void)madvise((char *)inside - (address - start), end - start,
+				      MADV_DONTNEED);
 		break;
 	}
 	(void)fclose(maps);

@@ -95,6 +95,62 @@ static void the_first_format_opens(void **state)
 	assert_null(script.settlements[0].base_path);
 }
 
+static void the_second_format_opens(void **state)
+{
+	struct fixture *fixture = *state;
+	scoped_buffer bytes = { 0 }, written = { 0 };
+	scoped_script script = { 0 };
+	struct error err = { 0 };
+
+	read_file(AT_FDCWD, FIXTURES "/journal-2", &bytes);
+	scoped_fd fd = path_open(fixture->journal.dir_fd, "settled", O_WRONLY | O_CREAT, 0600);
+	assert_int_equal(io_write(fd, bytes.data, bytes.size), 0);
+	assert_int_equal(journal_read(&fixture->journal, &script, &err), 0);
+	assert_int_equal(fixture->journal.state, JOURNAL_SETTLED);
+	assert_false(script.is_first_format);
+	assert_int_equal(script.sequence, 2);
+	assert_int_equal(script.op_count, 2);
+
+	const struct op *added = &script.ops[0], *replaced = &script.ops[1];
+	assert_string_equal(added->path, "/tmp/ana/shop/added");
+	assert_int_equal(added->out.mode, 0);
+	assert_string_equal(replaced->path, "/tmp/ana/shop/price");
+	assert_int_equal(replaced->out.size, strlen("old\n"));
+	assert_true(replaced->flags & OP_SUMMED);
+	assert_string_equal(script.settlements[script.settlement_count - 1].base_path,
+			    replaced->path);
+
+	assert_int_equal(journal_write(&fixture->journal, &script, &err), 0);
+	read_file(fixture->journal.dir_fd, "draft", &written);
+	assert_true(buffer_equal(&written, &bytes));
+}
+
+/* The bytes are given back while they are decoded, which must spare those that are still to come.
+ */
+static void a_long_journal_is_read_whole(void **state)
+{
+	enum {
+		COUNT = 20000
+	};
+	struct fixture *fixture = *state;
+	scoped_script script = { 0 }, loaded = { 0 };
+	struct error err = { 0 };
+	char path[32];
+
+	for (uint32_t i = 0; i < COUNT; i++) {
+		(void)snprintf(path, sizeof(path), "/shop/%u", i);
+		assert_non_null(script_add_op(&script, &(struct op){ OP_SWAP, .slot = i }, path));
+	}
+	assert_int_equal(journal_write(&fixture->journal, &script, &err), 0);
+	assert_int_equal(journal_enter(&fixture->journal, JOURNAL_SEALED, &err), 0);
+	assert_int_equal(journal_read(&fixture->journal, &loaded, &err), 0);
+	assert_int_equal(loaded.op_count, COUNT);
+	for (uint32_t i = 0; i < COUNT; i++) {
+		assert_int_equal(loaded.ops[i].slot, i);
+		assert_string_equal(loaded.ops[i].path, script.ops[i].path);
+	}
+}
+
 static void what_is_read_is_written_the_same(void **state)
 {
 	struct fixture *fixture = *state;
@@ -160,6 +216,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		test(the_first_format_opens),
+		test(the_second_format_opens),
+		test(a_long_journal_is_read_whole),
 		test(what_is_read_is_written_the_same),
 		test(every_cut_and_every_changed_byte_is_damage),
 		test(nonsense_with_a_right_checksum_is_read_safely),
