@@ -190,3 +190,18 @@ int edit_put(struct overlay *overlay, struct node *top, const char *path, int fd
 			   : 0;
 	return r ?: edit_make(overlay, dir, name, S_IFREG | 0644, body, side, NULL);
 }
+
+void edit_join(struct overlay *overlay, struct entry *entry)
+{
+	struct node *node = entry->child;
+
+	node->record->flags |= NODE_HOST;
+	record_set_covered(overlay, entry, node);
+	if (!node->directory)
+		return;
+	node->record->link_delta -= 2;
+	record_disown(overlay, node, NODE_OWNS_ANYTHING);
+	node->directory->listed = false;
+	node->directory->consulted = true;
+	absorb_later(overlay, node);
+}

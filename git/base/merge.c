@@ -369,22 +369,6 @@ static int plan_entry(struct entry *entry, void *merging)
 
 /* ---- Applying ---- */
 
-/* What the session made stands for the host's from now on. */
-static void join_host(struct overlay *overlay, struct entry *entry)
-{
-	struct node *node = entry->child;
-
-	node->record->flags |= NODE_HOST;
-	record_set_covered(overlay, entry, node);
-	if (!node->directory)
-		return;
-	node->record->link_delta -= 2;
-	record_disown(overlay, node, NODE_OWNS_ANYTHING);
-	node->directory->listed = false;
-	node->directory->consulted = true;
-	absorb_later(overlay, node);
-}
-
 static void take_content(struct overlay *overlay, struct node *own, struct base_merge *merge)
 {
 	body_close(own->record->body);
@@ -402,7 +386,7 @@ static int apply(struct overlay *overlay, struct base_merge *merge)
 	if (!merge->host.version.mode)
 		return edit_forget(overlay, entry->dir, entry->name);
 	if (!entry->covered_id)
-		join_host(overlay, entry);
+		edit_join(overlay, entry);
 	int r = load_covered(overlay, entry, &base);
 	if (r < 0)
 		return r;

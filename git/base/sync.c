@@ -4,6 +4,8 @@
 #include "git/base/internal.h"
 #include "git/format/stamp.h"
 #include "overlay/host/copyup.h"
+#include "overlay/host/follow.h"
+#include "overlay/tree/record.h"
 
 struct syncing {
 	struct overlay *overlay;
@@ -35,6 +37,66 @@ static int drop_entry(struct entry *entry, void *context)
 
 	int r = path_append(&syncing->path, entry->name) ?: drop_at(syncing, entry);
 	buffer_truncate(&syncing->path, length);
+	return r;
+}
+
+static int forget_name(struct entry *entry, void *overlay)
+{
+	return edit_forget(overlay, entry->dir, entry->name);
+}
+
+/* A directory that the session made shows none of what the host has put in its own since. */
+static int join_directory(struct overlay *overlay, struct entry *entry)
+{
+	scoped_buffer path = { 0 };
+	struct fingerprint host;
+	struct node *removed;
+
+	int r = node_host_path(overlay, entry->dir, &path) ?: path_append(&path, entry->name);
+	r = r ?: git_host_stat(AT_FDCWD, path.data, &host) ?: load_covered(overlay, entry, &removed);
+	if (r < 0 || !S_ISDIR(host.mode))
+		return r;
+	if (removed && removed->directory)
+		r = edit_visit(overlay, removed, forget_name, overlay);
+	if (r < 0)
+		return r;
+	record_set_covered(overlay, entry, NULL);
+	edit_join(overlay, entry);
+	entry->child->record->base.version = host;
+	entry->child->seen = host_file_from_version(overlay->host, &host);
+	return 0;
+}
+
+/* The host's commits need all of its objects, those that `git gc` inside has removed too. */
+static int reveal_objects(struct entry *entry, void *overlay)
+{
+	struct node *dir = entry->dir, *child = entry->child;
+
+	if (!child) {
+		dir->directory->listed = false;
+		absorb_later(overlay, dir);
+		return forget_name(entry, overlay);
+	}
+	if (!child->directory)
+		return 0;
+
+	int r = node_is_host(child) ? 0 : join_directory(overlay, entry);
+	return r == 0 && node_is_host(child) ? edit_visit(overlay, child, reveal_objects, overlay)
+					     : r;
+}
+
+static int reveal_stores(struct overlay *overlay, struct node *root)
+{
+	static const char *const names[] = { "objects", "lfs" };
+
+	int r = load_entries(overlay, root);
+	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(names); i++) {
+		struct entry *entry = entry_find(overlay, root, names[i]);
+
+		if (entry && entry->recorded)
+			r = load_child(overlay, entry) ?: reveal_objects(entry, overlay);
+	}
+	follow_rescans(overlay);
 	return r;
 }
 
@@ -71,7 +133,7 @@ static int move_state(struct git_base *base, struct node *root, const struct bas
 	buffer_free(&syncing.path);
 	if (r == 0 && pin_is_set(root))
 		pin_release(base->overlay, root);
-	r = r ?: base_follow(base, host);
+	r = r ?: reveal_stores(base->overlay, root) ?: base_follow(base, host);
 	if (r == 0 && sync->directory)
 		r = put_state(&syncing, sync);
 	if (r < 0)

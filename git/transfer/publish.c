@@ -219,7 +219,7 @@ static int is_news(const struct transfer *transfer, const char *path, const stru
 	const enum git_role role = git_role_of(path);
 	scoped_buffer host = { 0 };
 
-	if (role == GIT_INDEX || role == GIT_SHARED_INDEX)
+	if (role == GIT_INDEX)
 		return checkout && checkout->index_written;
 
 	int r = git_host_read(transfer->repository->host_fd, path, &host);

@@ -29,7 +29,7 @@ static bool agree(const struct checkout *checkout, enum version a, enum version 
 	const struct index *first = &checkout->indexes[a], *second = &checkout->indexes[b];
 	const struct run x = find_run(first, path), y = find_run(second, path);
 
-	for (size_t i = 0; x.count == y.count && i < x.count; i++)
+	for (size_t i = 0; x.first && y.first && x.count == y.count && i < x.count; i++)
 		if (!index_entry_same(first, &x.first[i], second, &y.first[i]))
 			return false;
 	return x.count == y.count;
@@ -136,7 +136,7 @@ static int describe(const struct checkout *checkout, const char *path, struct bu
 	const size_t hash_size = checkout->indexes[VERSION_HOST].hash_size ?: session->hash_size;
 
 	int r = buffer_printf(lines, "0 %0*d\t%s%c", (int)(2 * hash_size), 0, path, 0);
-	for (size_t i = 0; r == 0 && i < run.count; i++) {
+	for (size_t i = 0; r == 0 && run.first && i < run.count; i++) {
 		const struct oid oid = index_oid(session, &run.first[i]);
 
 		if (!(run.first[i].flags & INDEX_INTENT_TO_ADD))

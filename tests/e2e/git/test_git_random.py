@@ -83,15 +83,16 @@ def test_no_commit_is_lost_or_reverted_at_length(box, seed):
 def test_a_killed_commit_is_all_or_nothing(repo, words):
     state = f"{VIEW}; git stash list; git status --porcelain; cat a"
     repo.host("git branch old; git pack-refs --all")
-    repo.inside("save a S; git branch -qD old; git tag v; echo >b; git stash -q; echo >n; git add n")
+    repo.inside("save a S; git branch -qD old; git tag v; echo >b; git stash -q; "
+                "echo >n; git add n")
     before = repo.host(state)
     repo.commit(*words)
     after = repo.host(state)
     repo.box.cli("undo")
 
     for point in itertools.count(1):
-        status = repo.box.cli("commit", *words, env={"SCRATCHFS_FAULT": f"{point}:0:commit.publish"},
-                              status=None).returncode
+        fault = {"SCRATCHFS_FAULT": f"{point}:0:commit.publish"}
+        status = repo.box.cli("commit", *words, env=fault, status=None).returncode
         repo.status()
         repo.fsck()
         if status == 0:

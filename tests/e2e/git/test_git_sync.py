@@ -138,3 +138,17 @@ def test_a_commit_after_an_undone_sync_reverts_nothing(repo, work, host):
     assert repo.inside("grep [A-Z] b") == "S\n"
     repo.commit()
     assert sorted(repo.host("grep [A-Z] b").split()) == ["H", "S"]
+
+
+@pytest.mark.formats("files", "reftable-sha256")
+@pytest.mark.parametrize("packing", ["", "git gc -q --prune=now"])
+def test_every_object_of_the_hosts_is_there_afterwards(repo, packing):
+    many = "for i in $(seq 100); do echo {0}$i >{0}$i; done; git add .; save {0}"
+    repo.inside(many.format("s"))
+    repo.host(many.format("h"))
+    repo.inside(f"{packing or ':'}; {many.format('t')}")
+    sync(repo)
+    assert repo.inside("git fsck >&2; git status --porcelain; git log --format=%s").split() == [
+        "t", "s", "h", "start"]
+    repo.commit()
+    assert repo.log() == ["t", "s", "h", "start"]
