@@ -20,8 +20,6 @@ COMMITTED = "git init -q; git add .; git commit -qm Start"
 # What a page takes for granted.
 SCENES = {
     "README.md": "echo colour >notes.txt; mkdir old; touch old/draft",
-    "docs/reference/commit.md": """mkdir src; echo >src/main.c
-        scratchfs run -s fix sh -c 'cd src; echo fixed >main.c; touch scratch.c debug.log'""",
     "docs/reference/export.md": f"echo 18 >react-version; {COMMITTED}",
     "docs/guide/attempts.md": f"echo 18 >react-version; {COMMITTED}",
     "docs/guide/rewinding.md": "echo 18 >react-version; mkdir tests; touch tests/cart.js",
