@@ -54,7 +54,7 @@ enum overlay_caller {
 };
 
 /* Says for whom this thread calls from now on. A thread starts as CALLER_SESSION. */
-void overlay_set_caller(enum overlay_caller caller);
+void overlay_set_caller(enum overlay_caller kind);
 enum overlay_caller overlay_caller(void);
 
 /* Says which of the session's threads this one calls for from now on. 0 is an unknown one. */

@@ -21,7 +21,8 @@ static struct run find_run(const struct index *index, const char *path)
 
 	while (end < index->count && strcmp(index_path(index, &index->entries[end]), path) == 0)
 		end++;
-	return (struct run){ end > first ? &index->entries[first] : NULL, end - first };
+	return end > first ? (struct run){ &index->entries[first], end - first }
+			   : (struct run){ 0 };
 }
 
 static bool agree(const struct checkout *checkout, enum version a, enum version b, const char *path)
