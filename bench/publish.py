@@ -28,7 +28,8 @@ HEADLINE_LOSSES = 3
 
 def _beside_native(row: dict[str, Figure], names: list[str]) -> list[str]:
     return [report.amount(row["native"].median, row["native"].unit),
-            *(report.multiple(row[name].ratio) if name in row else "" for name in names)]
+            *(report.multiple(row[name].median / row["native"].median) if name in row else ""
+              for name in names)]
 
 
 def machine(found: Results) -> str:

@@ -244,15 +244,15 @@ static int note_unseen(const struct tree_audit *audit, struct buffer *whole)
 }
 
 /* Returns 1 if the commits that lead from `from` to `to` ever add or change an ignored file. */
-static int audit_commits(const struct tree_audit *audit, const char *from, const char *to)
+static int audit_tips(const struct tree_audit *audit, const char *from, const struct buffer *to)
 {
 	scoped_buffer paths = { 0 }, whole = { 0 };
 	bool has_ignored = false;
 	char *rest = NULL;
 
-	int r = git_run(transfer_git(audit->transfer), &(struct git_io){ .output = &paths },
+	int r = git_run(transfer_git(audit->transfer), (&(struct git_io){ to, .output = &paths }),
 			audit->transfer->err, "log", "--format=", "--name-only", "-z",
-			"--no-renames", "-c", "--root", to, "--not", from[0] ? from : "--all",
+			"--no-renames", "-c", "--root", "--stdin", "--not", from[0] ? from : "--all",
 			"--");
 	for (const char *path; r == 0 && (path = git_next_field(&paths, &rest, '\0'));) {
 		if (!path[0])
@@ -263,6 +263,13 @@ static int audit_commits(const struct tree_audit *audit, const char *from, const
 		r = note_unseen(audit, &whole);
 	}
 	return r < 0 ? r : has_ignored;
+}
+
+static int audit_commits(const struct tree_audit *audit, const char *from, const char *to)
+{
+	scoped_buffer line = { 0 };
+
+	return buffer_printf(&line, "%s\n", to) < 0 ? -ENOMEM : audit_tips(audit, from, &line);
 }
 
 int audit_history(struct transfer *transfer, const char *tree, const char *from, const char *to)
@@ -330,14 +337,11 @@ int audit_finds_ignored(struct transfer *transfer)
 {
 	const struct tree_audit audit = { transfer, find_tree(transfer) };
 	scoped_buffer whole = { 0 };
-	struct oid oid;
-	int r = 0;
+	scoped_buffer commits = { 0 };
 
-	for (const struct ref *ref = transfer->refs.first; audit.tree && r == 0 && ref;
-	     ref = ref->next)
-		if (ref_is_changed(ref) && ref_oid(ref, VERSION_SESSION, &oid) &&
-		    !ref_is_under(ref, "refs/remotes/"))
-			r = audit_commits(&audit, "", ref->value[VERSION_SESSION]);
+	int r = objects_shed_dangling(transfer, &commits);
+	if (r == 0 && audit.tree && commits.size > 0)
+		r = audit_tips(&audit, "", &commits);
 	for (size_t i = 0; audit.tree && i < transfer->checkout_count; i++) {
 		const struct checkout *checkout = &transfer->checkouts[i];
 

@@ -77,6 +77,7 @@ struct transfer {
 	const char *own_prefix; /* of a checkout that is read even if the session left it alone */
 	struct workshop shop;
 	struct replica replicas[VERSION_COUNT];
+	struct buffer fetched; /* a line for each of the session's objects: its name */
 	struct refs refs;
 	struct checkout *checkouts;
 	size_t checkout_count, checkout_capacity;
@@ -120,6 +121,13 @@ int objects_fetch(struct transfer *transfer);
 
 /* GIT3, for every ref and index that the session has changed. */
 int objects_verify(struct transfer *transfer);
+
+/*
+ * For an export: unselects the loose blobs that nothing refers to, such as a file that was staged
+ * and then reset, which have no path to be judged by. Adds all of the session's commits, a line
+ * each, also those that only a reflog keeps.
+ */
+int objects_shed_dangling(struct transfer *transfer, struct buffer *commits);
 
 /* ---- branches.c, for refs of every kind ---- */
 

@@ -13,6 +13,7 @@
 
 const struct daemon_service *const daemon_services[] = {
 	&core_service,
+	&steps_service, /* before those whose events name a step */
 	&guard_service,
 	&net_service,
 	&machine_service,
@@ -22,7 +23,6 @@ const struct daemon_service *const daemon_services[] = {
 	&snapshots_service,
 	&suspend_service,
 	&warming_service,
-	&steps_service,
 	&inside_service,
 	NULL,
 };

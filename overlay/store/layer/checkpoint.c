@@ -36,6 +36,7 @@ struct checkpoint {
 	uint64_t new_row_bytes;
 
 	/* Each try at writing starts these afresh. */
+	struct layer_header counters; /* read first: a transaction never waits for the bodies */
 	struct layer_header header;
 	struct snapshot_index snapshots;
 	uint64_t epoch, mark;
@@ -199,7 +200,7 @@ static int write_rows(struct txn *txn, void *context)
 	struct checkpoint *c = context;
 	struct body_mentions mentions = { 0 };
 
-	c->header = store_current_header(c->store);
+	c->header = c->counters;
 	c->header.revision = MAX(c->header.revision, last_revision(c->batches));
 	c->header.sweep_from = revisions_oldest(&c->freezes); /* they end with the process */
 
@@ -269,8 +270,11 @@ static int commit(struct checkpoint *c)
 		r = store_load_snapshots(store);
 	if (r == 0)
 		r = capture_sync(&c->capture);
-	if (r == 0)
-		r = store_commit(store, write_rows, c, &c->header);
+	if (r < 0)
+		return r;
+
+	c->counters = store_current_header(store);
+	r = store_commit(store, write_rows, c, &c->header);
 	if (r < 0)
 		return r;
 

@@ -106,6 +106,17 @@ def test_no_export_carries_an_ignored_file_in_gits_objects(repo, work):
     repo.box.cli(*export, "--ignored")
 
 
+def test_an_export_leaves_out_a_blob_that_was_staged_and_reset(repo):
+    repo.host("save .gitignore .env; echo key >.env")
+    secret, staged = repo.inside("git add -f .env; git reset -q; echo S >a; git add a; "
+                                 "git hash-object .env a").split()
+    repo.box.cli("export", "-s", "s", "-o", "../x")
+    members = repo.host("tar tf ../x")
+    assert staged[2:] in members and secret[2:] not in members
+    repo.inside("git add -f .env; git commit -qm oops; git reset -q HEAD~")
+    assert "the host ignores" in repo.box.cli("export", "-s", "s", "-o", "../y", status=1).stderr
+
+
 @pytest.mark.formats("files", "reftable")
 def test_a_delivered_branch_can_be_updated_and_holds_back_what_a_commit_does(repo):
     repo.inside("echo S >a; mkdir .claude; echo {} >.claude/settings.json")

@@ -31,6 +31,11 @@ def test_each_command_has_examples_and_they_use_only_flags_that_exist(box):
             assert set(re.findall(r" (--?[a-zA-Z][\w-]*)", rest)) <= known, (called, rest)
 
 
+def test_a_repeated_value_and_one_with_a_dash_are_no_mistake(box):
+    assert "no session 'a'" in box.cli("-s", "a", "diff", "-s", "a", "--from", "-stat",
+                                       status=1).stderr
+
+
 def test_help_and_version(box):
     assert re.fullmatch(r"scratchfs \d+\.\d+\.\d+\n", box.cli("--version").stdout)
     assert box.cli("help", "run").stdout == box.cli("run", "-h").stdout
@@ -47,7 +52,6 @@ def test_help_and_version(box):
     (["--profile", "claude", "run"], 2, "name comes before '--profile'"),
     (["diff", "path", "-stat"], 2, "did you mean '--stat'?"),
     (["-s", "a", "commit", "-s", "b"], 2, "one value, but got 'a' and 'b'"),
-    (["-s", "a", "diff", "-s", "a", "--from", "-stat"], 1, "'a'"),
     (["run", "--detatch"], 125, "did you mean '--detach'?"),
     (["list", "--al"], 2, "did you mean '--all'?"),
     (["list", "-Z"], 2, "no option '-Z'"),

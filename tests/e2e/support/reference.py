@@ -18,7 +18,7 @@ def read_help(box):
 
 def _read_commands(box):
     commands = {}
-    for name, summary in re.findall(r"^  ([a-z]+) {2,}([A-Z].*)", box.cli("--help").stdout, re.M):
+    for name, summary in re.findall(r"^  ([a-z-]+) {2,}([A-Z].*)", box.cli("--help").stdout, re.M):
         text = box.cli(name, "--help").stdout
         options, _, examples = text.partition("\nOptions:\n")[2].partition("\nExamples:\n")
         flags = re.findall(r"^ {2,6}((?:-\w, )?(--[\w-]+)(?: \S+)?)\s{2,}(.*)", options, re.M)
