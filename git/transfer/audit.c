@@ -252,8 +252,8 @@ static int audit_tips(const struct tree_audit *audit, const char *from, const st
 
 	int r = git_run(transfer_git(audit->transfer), (&(struct git_io){ to, .output = &paths }),
 			audit->transfer->err, "log", "--format=", "--name-only", "-z",
-			"--no-renames", "-c", "--root", "--stdin", "--not", from[0] ? from : "--all",
-			"--");
+			"--no-renames", "-c", "--root", "--stdin", "--not",
+			from[0] ? from : "--all", "--");
 	for (const char *path; r == 0 && (path = git_next_field(&paths, &rest, '\0'));) {
 		if (!path[0])
 			continue;

@@ -163,8 +163,9 @@ static int list_roots(struct transfer *transfer, struct buffer *roots, struct bu
 	scoped_buffer lines = { 0 };
 	char *rest = NULL;
 
-	int r = git_run(transfer_git(transfer), (&(struct git_io){ &transfer->fetched, .output = &lines }),
-			transfer->err, "cat-file", "--batch-check=%(objecttype) %(objectname)");
+	int r = git_run(transfer_git(transfer),
+			(&(struct git_io){ &transfer->fetched, .output = &lines }), transfer->err,
+			"cat-file", "--batch-check=%(objecttype) %(objectname)");
 	for (const char *line; r == 0 && (line = git_next_field(&lines, &rest, '\n'));) {
 		const char *name = strchrnul(line, ' ');
 
@@ -186,8 +187,8 @@ int objects_shed_dangling(struct transfer *transfer, struct buffer *commits)
 	int r = transfer->fetched.size > 0 ? list_roots(transfer, &roots, commits) : 0;
 	if (r == 0 && roots.size > 0)
 		r = git_run(transfer_git(transfer), (&(struct git_io){ &roots, .output = &lines }),
-			    transfer->err, "rev-list", "--objects", "--no-object-names", "--no-walk",
-			    "--missing=allow-any", "--stdin");
+			    transfer->err, "rev-list", "--objects", "--no-object-names",
+			    "--no-walk", "--missing=allow-any", "--stdin");
 	if (r < 0)
 		return r;
 	for (const char *line; lines.size > 0 && (line = git_next_field(&lines, &rest, '\n'));)
@@ -200,8 +201,8 @@ int objects_shed_dangling(struct transfer *transfer, struct buffer *commits)
 		char name[sizeof(struct oid_text)], fan[3];
 
 		if (record->kind != CHANGE_ADDED || !S_ISREG(record->after.mode) ||
-		    sscanf(repository_path(repository, record), "objects/%2[0-9a-f]/%62[0-9a-f]", fan,
-			   name + 2) != 2)
+		    sscanf(repository_path(repository, record), "objects/%2[0-9a-f]/%62[0-9a-f]",
+			   fan, name + 2) != 2)
 			continue;
 		memcpy(name, fan, 2);
 		if (kept.count == 0 ||

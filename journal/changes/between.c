@@ -125,12 +125,13 @@ static int read_side(struct change_list *list, const struct revision_dir *view,
 	r = loading_keep_path(list, host_dir(view->dir), strrchr(path, '/') + 1, &rows.host_path);
 	if (r < 0)
 		return r;
-	if (!other->has_entry || other->store != view->store || !share_host_dir(view, other))
+	if (!other->has_entry || !share_host_dir(view, other))
 		return read_host(list, rows.host_path, path, ret);
 
 	covered.node = other->entry.covered;
 	r = read_rows(list, other, &rows);
 	*ret = covered;
+	ret->is_foreign = rows.after.is_foreign;
 	ret->node = 0; /* it has no row in this view */
 	ret->stored &= !S_ISDIR(ret->mode);
 	return r;

@@ -95,8 +95,14 @@ _Noreturn void daemon_become(struct session *session, const struct daemon_launch
 {
 	struct error err = { 0 };
 
-	if (leave_caller(session, client_fd, &err) == 0)
-		exit(server_run(session, launch, client_fd));
-	(void)message_send_error(client_fd, &err);
-	_exit(EXIT_FAILURE);
+	if (leave_caller(session, client_fd, &err) < 0) {
+		(void)message_send_error(client_fd, &err);
+		_exit(EXIT_FAILURE);
+	}
+
+	/* A view forks with other threads at work, so what they left here is not ours to tidy. */
+	const int status = server_run(session, launch, client_fd);
+	if (launch->role == DAEMON_READS)
+		_exit(status);
+	exit(status);
 }

@@ -12,17 +12,8 @@
 #include "session/daemon/warming.h"
 
 const struct daemon_service *const daemon_services[] = {
-	&core_service,
-	&steps_service, /* before those whose events name a step */
-	&guard_service,
-	&net_service,
-	&machine_service,
-	&base_service,
-	&stats_service,
-	&view_service,
-	&snapshots_service,
-	&suspend_service,
-	&warming_service,
-	&inside_service,
+	&core_service,	&steps_service, /* before those whose events name a step */
+	&guard_service, &net_service,	    &machine_service, &base_service,	&stats_service,
+	&view_service,	&snapshots_service, &suspend_service, &warming_service, &inside_service,
 	NULL,
 };

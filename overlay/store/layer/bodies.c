@@ -144,6 +144,7 @@ static int load(struct bodies *bodies, uint64_t id, struct body **ret)
 		r = body_row_get(&txn, id, &row);
 	if (r == 0 && row.file != 0)
 		r = large_open(&bodies->large_home, &txn, &row, &large);
+	db_end(&txn); /* no lock of the bodies' is taken within one */
 	if (r < 0)
 		return r == -ENOENT ? -EBADMSG : r;
 	return add_handle(bodies, &row, large, ret);

@@ -12,8 +12,8 @@ struct uses {
 
 struct collector {
 	struct store *store;
-	struct uses by_handles; /* of bodies that have no row; by file */
-	struct layer_header header;
+	struct uses by_handles;		      /* of bodies that have no row; by file */
+	struct layer_header counters, header; /* as the transaction starts, and as it ends */
 };
 
 static void uses_free(struct uses *uses)
@@ -209,7 +209,7 @@ static int collect_families(struct txn *txn, void *context)
 	uint64_t family = 0;
 	int r;
 
-	c->header = store_current_header(c->store);
+	c->header = c->counters;
 	while ((r = garbage_row_next(txn, family, &family)) == 0) {
 		r = collect_family(c, txn, family);
 		if (r < 0)
@@ -236,6 +236,7 @@ int collect_chunks(struct store *store)
 
 	int r = bodies_for_each(&store->bodies, add_handle, &c.by_handles);
 	sort_uses(&c.by_handles);
+	c.counters = store_current_header(store);
 	if (r == 0)
 		r = store_commit(store, collect_families, &c, &c.header);
 	uses_free(&c.by_handles);

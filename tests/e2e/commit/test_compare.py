@@ -59,3 +59,13 @@ def test_a_copy_and_what_git_ignores_are_no_renames(box):
     box.git_init({".gitignore": ".env\n", ".env": TEXT, "a": TEXT.upper()})
     box.run("sed 1d .env >example; cp a b; rm a .env")
     assert box.changes() == {".env": "deleted", "a": "deleted", "b": "added", "example": "added"}
+
+
+def test_later_edits_on_the_host_are_no_difference_between_attempts(box):
+    box.git_init({"f": "".join(f"{number}\n" for number in range(30))})
+    box.run("echo >other", "--frozen", session="a")
+    box.run("sed -i 1s/.*/B/ f", "--frozen", session="b")
+    box.host("sed -i 30s/.*/HOST/ f")
+    for first, second, lines in (("a", "b", "-B\n+0\n"), ("b", "a", "-0\n+B\n")):
+        patch = box.cli("diff", "-s", first, "--against", second, "f").stdout
+        assert lines in patch and "HOST" not in patch

@@ -205,6 +205,7 @@ def test_list_waits_for_a_daemon_that_is_ending_but_not_for_a_command(box):
     assert json.load(listing.stdout)["sessions"][0]["changes"] == 1
 
     box.run("touch g")
+    settle(box)
     with open(box.store / "sessions/s/lock") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         assert box.json("list")["sessions"][0]["changes"] is None
@@ -393,6 +394,7 @@ def test_a_killed_creation_is_swept_away(box, point):
 def test_a_waiting_run_says_so_and_never_enters_a_session_that_was_discarded(box):
     box.run("touch old")
     old = box.json("list")["sessions"][0]["id"]
+    settle(box)
     with open(box.store / "sessions/s/lock") as lock:
         fcntl.flock(lock, fcntl.LOCK_SH)
         box.cli("status")
