@@ -69,6 +69,7 @@ enum cli_trait {
 	CLI_ASKS_DAEMON = 1 << 3,  /* inside a session, it is run outside: session/steps/inside.h */
 	CLI_PAGE_READS = 1 << 4,   /* the review page may call it: tools/review/call.h */
 	CLI_PAGE_ACTS = 1 << 5,	   /* the same, but only on a session that it names */
+	CLI_MANY_SESSIONS = 1 << 6, /* it acts on every -s */
 };
 
 #define CLI_UNLIMITED UINT_MAX

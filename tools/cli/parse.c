@@ -108,7 +108,7 @@ static int add_setting(struct invocation *call, struct cli_setting setting, stru
 	return 0;
 }
 
-/* 'discard -s a -s b' must not quietly act on one of the two. */
+/* 'commit -s a -s b' must not quietly act on one of the two. */
 static int set_string(const struct cli_flag *flag, const char **target, const char *value,
 		      struct error *err)
 {
@@ -303,8 +303,14 @@ int cli_parse(struct invocation *call, int argc, char **argv, struct error *err)
 	if (r < 0)
 		return r;
 
-	if (call->args.sessions.count > 0)
-		call->args.session = call->args.sessions.items[call->args.sessions.count - 1];
+	for (size_t i = 0; i < call->args.sessions.count; i++) {
+		if (call->command->traits & CLI_MANY_SESSIONS)
+			call->args.session = NULL;
+		r = set_string(&common_flags[0], &call->args.session, call->args.sessions.items[i],
+			       err);
+		if (r < 0)
+			return r;
+	}
 	call->args.session_inherited = !call->args.session && inherited && *inherited;
 	if (call->args.session_inherited)
 		call->args.session = inherited;

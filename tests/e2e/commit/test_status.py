@@ -9,9 +9,10 @@ FILES = {"a": "one\ntwo\n", "b": "bee\n", "dir/x": "ex\n", "dir/sub/y": "why\n",
 
 
 def listing(box, *args, **options):
-    """The lines of `status` below its heading, with single spaces."""
+    """The lines of `status` between its heading and git's report, with single spaces."""
     lines = box.cli("status", "-s", "s", *args, **options).stdout.splitlines()[1:]
-    return [" ".join(line.split()) for line in lines]
+    return [" ".join(line.split()) for line in lines
+            if not line.startswith(("  commit  ", "  only in", "follows the", "holds its"))]
 
 
 def by_path(box, *args):

@@ -36,7 +36,7 @@ static const struct {
 	const char *values[5];
 } choices[] = {
 	{ "for", { "once", "session", "always" } },
-	{ "format", { "session", "patch", "oci" } },
+	{ "format", { "session", "patch", "bundle", "oci" } },
 	{ "mode", { "scratch", "direct", "read-only", "off" } },
 	{ "net", { "none", "public", "host" } },
 	{ "on-conflict", { "stop", "markers", "session", "host" } },

@@ -221,6 +221,6 @@ const struct cli_command cmd_discard = {
 			{ 0 },
 		},
 	.options_size = sizeof(struct discard_flags),
-	.traits = CLI_PAGE_ACTS,
+	.traits = CLI_PAGE_ACTS | CLI_MANY_SESSIONS,
 	.run = discard_main,
 };
