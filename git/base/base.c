@@ -293,6 +293,20 @@ static bool records_equal(const struct base_record *a, const struct base_record 
 	       a->captured_ns == b->captured_ns;
 }
 
+/* The commits that an undo took off the host are the session's own again, so it starts before them.
+ */
+static int start_before_undone(struct git_base *base, const struct base_record *then)
+{
+	struct base_record record = base->record;
+
+	if (!git_head_read(base->workspace, &record.head) ||
+	    strcmp(record.head.commit.text, then->head.commit.text) != 0 ||
+	    strcmp(record.head.branch, base->record.head.branch) != 0)
+		return 0;
+	base->record = record;
+	return saved_set_record(base, &record);
+}
+
 /* A hold that has begun since is later work, and stays. */
 static int take_back(struct git_base *base, const struct amend_head *head)
 {
@@ -302,10 +316,11 @@ static int take_back(struct git_base *base, const struct amend_head *head)
 	int r = base_record_read(store, head->revision, &then);
 	if (r <= 0 || (head->later && base_record_read(store, head->later, &left) <= 0))
 		return MIN(r, 0);
-	if (head->later ? records_equal(&then, &left) ||
-				  (base_holds(base) && !records_equal(&base->record, &left))
-			: base_holds(base) && !records_equal(&base->record, &then))
+	if (head->later && (records_equal(&then, &left) ||
+			    (base_holds(base) && !records_equal(&base->record, &left))))
 		return 0;
+	if (!head->later && base_holds(base) && !records_equal(&base->record, &then))
+		return head->way == AMEND_BACK_FROM_HOST ? start_before_undone(base, &then) : 0;
 
 	/* Taking back leaves the bases as the host has them, and those of a pin must go back too.
 	 */

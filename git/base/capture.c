@@ -303,6 +303,28 @@ static int forget_operations(struct entry *entry, void *overlay)
 	return edit_forget(overlay, entry->dir, entry->name);
 }
 
+/*
+ * Git trusts an entry's times once the index is newer than they are. The session may have changed a
+ * file within the second that its entry names, so it gets an index that remembers no times.
+ */
+static int open_sessions_index(struct capturing *capturing, const struct git_head *head)
+{
+	struct git git = capturing->git;
+	scoped_buffer sparse = { 0 };
+
+	/* A sparse checkout's index has marks that a tree lacks. */
+	if (capturing->kind != CAPTURE_LEFT || !head->commit.text[0] ||
+	    git_ask(&git, &sparse, capturing->err, "config", "--bool", "core.sparseCheckout") < 0 ||
+	    strcmp(sparse.data, "true") == 0)
+		return path_open(capturing->shop.scratch.fd, "index", O_RDONLY, 0);
+
+	git.index = scratch_path(&capturing->shop.scratch, "timeless");
+	int r = git.index ? git_run(&git, NULL, capturing->err, WHOLE_INDEX, "read-tree",
+				    head->commit.text)
+			  : -ENOMEM;
+	return r < 0 ? r : path_open(capturing->shop.scratch.fd, "timeless", O_RDONLY, 0);
+}
+
 static int pin_at(struct capturing *capturing, const struct git_head *head)
 {
 	struct overlay *overlay = capturing->base->overlay;
@@ -325,7 +347,9 @@ static int pin_at(struct capturing *capturing, const struct git_head *head)
 	if (r < 0 || !own)
 		return r ?: -ENOENT;
 
-	scoped_fd fd = path_open(capturing->shop.scratch.fd, "index", O_RDONLY, 0);
+	scoped_fd fd = open_sessions_index(capturing, head);
+	if (fd < 0 && fd != -ENOENT)
+		return fd;
 	return put_as_base(index.data, fd, capturing)
 		       ?: edit_visit(overlay, own, forget_operations, overlay);
 }
