@@ -22,7 +22,8 @@ from workloads import WORKLOADS
 PAGES = ["README.md", "docs/reference/performance.md"]
 REGION = re.compile(r"^(<!-- bench:(\S+) -->\n).*?^(<!-- /bench -->)", re.M | re.S)
 
-HEADLINE = ["make -j2 mm/", "npm ci, 22,000 files", "git status, again"]
+HEADLINE = ["make -j2 mm/", "npm ci, 22,000 files", "git status, again",
+            "compile one file, its own run", "300 SQLite transactions"]
 HEADLINE_LOSSES = 3
 
 
@@ -81,8 +82,8 @@ def commands(found: Results) -> str:
 def headline(found: Results) -> str:
     """Everyday work, and then the rows furthest from native."""
     rows, names = found.rows(), ["scratchfs", targets.PEER]
-    ratios = {verdict.target.work: verdict.measured for verdict in targets.judge(found)
-              if verdict.measured and verdict.target.against == "native"}
+    ratios = {work: row["scratchfs"].median / row["native"].median for work, row in rows.items()
+              if {"native", "scratchfs"} <= row.keys()}
     losses = sorted(set(ratios) - set(HEADLINE), key=lambda work: (ratios[work], work))
     return report.as_markdown([["Work", "Native", *names], *(
         [work, *_beside_native(rows[work], names)]
