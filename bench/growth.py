@@ -111,7 +111,8 @@ def new_files(bench: Bench) -> Trials:
         with scratchfs(bench, bench.directory("project")) as shell:
             shell.run(f"for d in $(seq {directories}); do mkdir d$d;"
                       " for f in {1..100}; do echo $d $f >d$d/file-$f.c; done; done; sync .")
-            require(int(shell.run("find . -type f -exec cat {} + | wc -l")), 100 * directories, "counting the files")
+            lines = shell.run("find . -type f -exec cat {} + | wc -l")
+            require(int(lines), 100 * directories, "counting the files")
             return {"peak memory with 100,000 new files, of the allowance":
                     _share_of_allowance(shell, 0, 101 * directories)}
 
