@@ -22,7 +22,7 @@ def test_the_reference_agrees_with_the_command_table(box):
 def test_each_command_has_examples_and_they_use_only_flags_that_exist(box):
     commands = read_help(box)
     for name, command in commands.items():
-        calls = re.findall(r"scratchfs ([a-z]+)(.*?)(?= -- |[|;&)]|$)",
+        calls = re.findall(r"scratchfs ([a-z][a-z-]*)(.*?)(?= -- |[|;&)]|$)",
                            "\n".join(command.examples), re.M)
         assert name in dict(calls)
         for called, rest in calls:

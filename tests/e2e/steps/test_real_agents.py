@@ -81,7 +81,8 @@ def test_one_step_for_each_call_that_changed_something(box, agent, sandboxed):
     assert [step["changes"] for step in listed] == [2, 1, 1, 2], (ran, api.bodies[-1][-2500:])
     assert (listed[0]["command"], listed[3]["command"]) == (FIRST, THIRD)
     box.cli("revert", "3")
-    assert box.inside("git status -s; cat f").splitlines() == [
+    # Gemini's sandbox leaves two empty files of that kind behind.
+    assert box.inside("git status -s ':!.*ignore'; cat f").splitlines() == [
         " M f", "?? d/", "?? one", "?? two", "A"]
 
 
