@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/path.h"
 #include "overlay/events.h"
 #include "overlay/tree/guard.h"
 #include "overlay/tree/ino.h"
@@ -11,7 +12,7 @@
 /* A checkout of 50,000 files fits. Later ones are dropped, as inotify's own are. */
 #define QUEUED_MAX ((uint64_t)1 << 18)
 
-#define LOSSES_MAX 1024 /* one that is forgotten costs a watcher of that very file its event */
+#define LOSSES_MAX 1024 /* one that is forgotten costs a watcher of that very file its events */
 
 /* One that is forgotten, or comes later, is heard twice. One that never comes must not linger. */
 #define ECHOES_MAX 256
@@ -27,9 +28,10 @@ struct event_queue {
 	struct queued *first, *last;
 	uint64_t added, taken;
 	struct loss {
-		uint32_t name_hash;
-		uint64_t node_id;
-	} losses[LOSSES_MAX];
+		uint64_t dir_id, node_id;
+		char *name;
+	} losses[LOSSES_MAX]; /* whose events are still to come, the oldest first */
+	size_t loss_count;
 	struct echo {
 		uint32_t name_hash, since_ms, count;
 	} echoes[ECHOES_MAX];
@@ -65,9 +67,28 @@ static struct host_event take_first(struct event_queue *queue)
 	return first->event;
 }
 
+static void drop_loss(struct event_queue *queue, struct loss *loss)
+{
+	const struct loss *end = queue->losses + --queue->loss_count;
+
+	free(loss->name);
+	memmove(loss, loss + 1, (size_t)(end - loss) * sizeof(*loss));
+}
+
+void event_queue_forget_losses(struct overlay *overlay)
+{
+	struct event_queue *queue = overlay->event_queue;
+
+	while (queue->loss_count > 0)
+		free(queue->losses[--queue->loss_count].name);
+}
+
 void event_queue_close(struct overlay *overlay)
 {
-	while (overlay->event_queue && overlay->event_queue->first) {
+	if (!overlay->event_queue)
+		return;
+	event_queue_forget_losses(overlay);
+	while (overlay->event_queue->first) {
 		struct host_event event = take_first(overlay->event_queue);
 
 		release_event(overlay, &event);
@@ -88,22 +109,80 @@ struct name_state name_state_of(const struct entry *entry)
 
 void event_queue_note_loss(struct overlay *overlay, const struct entry *entry)
 {
-	if (entry->child->lookups > 0)
-		overlay->event_queue->losses[entry->hash % LOSSES_MAX] =
-			(struct loss){ entry->hash, entry->child->id };
+	struct event_queue *queue = overlay->event_queue;
+	const struct node *node = entry->child;
+
+	if (!entry->dir->directory->watch || (node->lookups == 0 && !node->directory))
+		return;
+	if (queue->loss_count == LOSSES_MAX)
+		drop_loss(queue, queue->losses);
+
+	char *name = strdup(entry->name);
+	if (name)
+		queue->losses[queue->loss_count++] =
+			(struct loss){ entry->dir->id, node->id, name };
 }
 
+/* The node that an event has left with no name, or NULL. */
 static struct node *claim_lost(struct overlay *overlay, const struct node *dir, const char *name,
 			       bool is_directory)
 {
-	const uint32_t hash = entry_hash(overlay, dir, name);
-	struct loss *loss = &overlay->event_queue->losses[hash % LOSSES_MAX];
-	struct node *node = loss->name_hash == hash ? node_find(overlay, loss->node_id) : NULL;
+	struct event_queue *queue = overlay->event_queue;
 
-	if (!node || node->names || is_directory != (node->directory != NULL))
-		return NULL;
-	loss->node_id = 0;
-	return node;
+	for (struct loss *loss = queue->losses + queue->loss_count; loss > queue->losses;) {
+		if ((--loss)->dir_id != dir->id || strcmp(loss->name, name) != 0)
+			continue;
+
+		struct node *node = node_find(overlay, loss->node_id);
+		if (node && is_directory != (node->directory != NULL))
+			continue;
+		drop_loss(queue, loss);
+		return node && !node->names ? node : NULL;
+	}
+	return NULL;
+}
+
+/* Moves `id` to its parent. One that was found gone keeps its name until the event says so. */
+static const char *step_up(const struct overlay *overlay, uint64_t *id)
+{
+	const struct event_queue *queue = overlay->event_queue;
+	const struct node *dir = node_find(overlay, *id);
+
+	if (dir && dir->names) {
+		*id = dir->names->dir->id;
+		return dir->names->name;
+	}
+	for (size_t i = queue->loss_count; i-- > 0;)
+		if (queue->losses[i].node_id == *id) {
+			*id = queue->losses[i].dir_id;
+			return queue->losses[i].name;
+		}
+	return NULL;
+}
+
+/* Where a directory was at the time of the event in hand. -ESTALE if that is not known. */
+static int place_at_event(const struct overlay *overlay, uint64_t id, struct place *place)
+{
+	char below[PATH_MAX], *start = below + sizeof(below) - 1;
+
+	for (*start = '\0';; place_free(place)) {
+		const struct node *dir = node_find(overlay, id);
+
+		if (dir && place_init(overlay, dir, place) == 0 && place->session.size > 0)
+			break;
+
+		const char *name = step_up(overlay, &id);
+		if (!name || strlen(name) >= (size_t)(start - below))
+			return -ESTALE;
+		start -= strlen(name) + 1;
+		*start = '/';
+		mempcpy(start + 1, name, strlen(name));
+	}
+	if (!*start)
+		return 0;
+	if (place->host.size > 0 && path_append(&place->host, start + 1) < 0)
+		return -ENOMEM;
+	return path_append(&place->session, start + 1);
 }
 
 static bool shows_the_host(const struct node *dir, const struct entry *entry)
@@ -114,12 +193,15 @@ static bool shows_the_host(const struct node *dir, const struct entry *entry)
 	       (!entry->child || (node_follows_host(entry->child) && !entry->child->missing));
 }
 
+/* The policy cannot judge a directory with no path, so only what was seen in it is named. */
 static bool is_hidden(const struct overlay *overlay, const struct node *dir, const char *name,
-		      const struct entry *entry)
+		      bool was_seen)
 {
 	scoped_place place = { 0 };
 
-	return place_init(overlay, dir, &place) < 0 || guard_hides(overlay, &place, name, entry);
+	if (place_at_event(overlay, dir->id, &place) < 0)
+		return !was_seen;
+	return guard_hides(overlay, &place, name, entry_find(overlay, dir, name));
 }
 
 void event_queue_expect_echo(struct overlay *overlay, const struct node *dir, const char *name)
@@ -185,13 +267,12 @@ static enum host_event_kind kind_of(uint32_t mask)
 	return mask & IN_CLOSE_WRITE ? HOST_EVENT_CLOSE : HOST_EVENT_ATTRIBUTES;
 }
 
-/* Whether the session can be told, and it makes sense to. */
 static bool concerns_session(const struct overlay *overlay, const struct node *dir,
 			     const char *name, uint32_t mask)
 {
 	const struct entry *entry = entry_find(overlay, dir, name);
 
-	if (!shows_the_host(dir, entry) || is_hidden(overlay, dir, name, entry))
+	if (!shows_the_host(dir, entry))
 		return false;
 	if (mask & NAME_EVENTS)
 		return !entry || !entry->pinned;
@@ -204,19 +285,13 @@ void event_queue_add(struct overlay *overlay, struct node *dir, const char *name
 {
 	struct event_queue *queue = overlay->event_queue;
 	const struct host_event event = { kind_of(mask), mask & IN_ISDIR };
-
-	if (!overlay->observer.events_waiting || claim_echo(overlay, dir, name, before, mask) ||
-	    repeats(queue->last, event.kind, dir, name) ||
-	    !concerns_session(overlay, dir, name, mask))
-		return;
-
 	struct node *lost = mask & (IN_DELETE | IN_MOVE)
 				    ? claim_lost(overlay, dir, name, event.is_directory)
 				    : NULL;
 
-	/* The policy cannot judge a directory with no path, so only what was seen in it is named.
-	 */
-	if (!lost && node_links(overlay, dir) == 0)
+	if (!overlay->observer.events_waiting || claim_echo(overlay, dir, name, before, mask) ||
+	    repeats(queue->last, event.kind, dir, name) ||
+	    !concerns_session(overlay, dir, name, mask) || is_hidden(overlay, dir, name, lost))
 		return;
 
 	scoped_free char *copy = strdup(name);

@@ -18,6 +18,9 @@ struct name_state name_state_of(const struct entry *entry);
 /* The host has taken a name from its node. The event that says how may come later. */
 void event_queue_note_loss(struct overlay *overlay, const struct entry *entry);
 
+/* Events were lost, so those will not come. */
+void event_queue_forget_losses(struct overlay *overlay);
+
 /* The session is about to change a name on the host, which raises the event inside by itself. */
 void event_queue_expect_echo(struct overlay *overlay, const struct node *dir, const char *name);
 

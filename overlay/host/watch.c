@@ -81,6 +81,7 @@ static void rescan_if_watched(struct overlay *overlay, struct node *node,
 
 static void events_were_lost(struct overlay *overlay)
 {
+	event_queue_forget_losses(overlay);
 	nodes_visit(overlay, rescan_if_watched, NULL);
 	directory_changed(overlay, overlay->root, 0);
 }

@@ -1,5 +1,6 @@
 """A host change raises the same inotify events inside as it does on the host."""
 
+import contextlib
 import os
 import signal
 from pathlib import Path
@@ -46,16 +47,28 @@ class Watcher:
         return self.until("end create dir")
 
 
+@contextlib.contextmanager
+def daemon_suspended(box):
+    daemon = daemon_pid(box)
+    os.kill(daemon, signal.SIGSTOP)
+    wait_for(lambda: is_stopped(daemon))
+    yield
+    os.kill(daemon, signal.SIGCONT)
+
+
 def helpers(box):
     return box.inside("cat /proc/[0-9]*/comm 2>&1 || :").split().count("scratchfs-event")
 
 
+@pytest.mark.parametrize("pace", [contextlib.nullcontext, daemon_suspended], ids=["live", "late"])
 @pytest.mark.parametrize("edit", EDITS.values(), ids=EDITS)
-def test_events_are_those_of_the_host(box, edit):
+def test_events_are_those_of_the_host(box, edit, pace):
     box.host(TREE)
     paths = ["d", "d/sub", "e", "f", "g", "d/sub/f"]
     native, inside = Watcher(box, *paths, inside=False), Watcher(box, *paths)
-    heard = inside.hears(edit)
+    with pace(box):
+        box.host(edit)
+    heard = inside.hears(":")
     assert heard and sorted(heard) == sorted(native.until("end create dir"))
     assert box.changes() == {}
     view = "find . -printf '%p %y %m\n' | sort; find . -type f | sort | xargs cat"
@@ -82,6 +95,24 @@ def test_nothing_is_heard_of_hidden_names_or_the_sessions_own(box):
     heard = Watcher(box).hears("echo 1 | tee secret mine >>theirs; rm secret mine")
     assert heard == ["theirs modify", "theirs close_write"]
     assert box.inside("cat mine") == "mine\n"
+
+
+def test_a_directory_that_is_found_gone_early_still_tells_what_the_policy_shows(box):
+    box.host(f"{TREE}; touch d/secret d/sub/secret")
+    watcher = Watcher(box, "d", "d/sub", flags=("--hide", "secret"))
+    with daemon_suspended(box):
+        box.host("chmod 700 d; rm -r d")  # the first event has the daemon look at d
+    deleted = {event.split()[0] for event in watcher.hears(":") if " delete" in event}
+    assert deleted == {"d", "d/f", "d/sub", "d/sub/f"}
+
+
+def test_nothing_is_heard_from_where_the_host_has_moved_a_directory(box):
+    box.host(f"{TREE}; mkdir hidden")
+    watcher = Watcher(box, "d", "d/sub", flags=("--hide", "hidden"))
+    with daemon_suspended(box):
+        box.host("chmod 700 d; rm d/f; mv d hidden; touch hidden/d/new hidden/d/sub/new")
+    heard = watcher.hears(":")
+    assert "d/f delete" in heard and not [event for event in heard if "new" in event]
 
 
 def test_a_granted_directory_is_left_alone(box):
@@ -121,13 +152,10 @@ def test_changes_are_heard_after_the_hosts_queue_overflows(box):
     box.host(TREE)
     watcher = Watcher(box)
     box.run("ls -l . d")
-    daemon = daemon_pid(box)
-    os.kill(daemon, signal.SIGSTOP)
-    wait_for(lambda: is_stopped(daemon))
-    for i in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 10):
-        os.utime(box.workspace / ("d/f", "d/sub")[i % 2])
-    box.host("echo more >>f; rm g; touch new")
-    os.kill(daemon, signal.SIGCONT)
+    with daemon_suspended(box):
+        for i in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 10):
+            os.utime(box.workspace / ("d/f", "d/sub")[i % 2])
+        box.host("echo more >>f; rm g; touch new")
     wait_for(lambda: box.inside("ls") == "d\ne\nf\nnew\n")
     assert {"f modify", "g delete", "new create"} <= set(watcher.hears(":"))
 
