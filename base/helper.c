@@ -25,7 +25,7 @@ int helper_find(const char *name, struct buffer *path, struct error *err)
 		if (access(path->data, X_OK) == 0)
 			return 0;
 	}
-	err->hint = "build or install scratchfs again";
+	error_because(err, "executable_missing");
 	return error_set(err, ENOENT, "%s is neither in '%s' nor in '%s/%s'", name, self, self,
 			 LIBEXEC_FROM_BIN);
 }

@@ -74,6 +74,7 @@ def lint_jobs(files: list[str]) -> Iterator[Job]:
         ("clang-format", ["clang-format", "--dry-run", "--Werror"], c),
         ("layers", ["scripts/layers.py"], product),
         ("names", ["scripts/names.py"], product),
+        ("causes", ["scripts/causes.py"], product),
     ]:
         if subjects:
             yield Job(name, argv + subjects)

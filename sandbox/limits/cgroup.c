@@ -24,12 +24,10 @@ enum resource {
 	RESOURCE_COUNT,
 };
 
-static const struct {
-	const char *controller, *flag;
-} resources[RESOURCE_COUNT] = {
-	[MEMORY] = { "memory", "--memory" },
-	[PIDS] = { "pids", "--pids" },
-	[CPU] = { "cpu", "--cpus" },
+static const char *const controller_names[RESOURCE_COUNT] = {
+	[MEMORY] = "memory",
+	[PIDS] = "pids",
+	[CPU] = "cpu",
 };
 
 struct group {
@@ -114,7 +112,7 @@ static int make_v1_groups(struct cgroup *cgroup, const struct mountinfo *mounts,
 			  struct buffer *left, struct error *err)
 {
 	for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
-		const char *controller = resources[resource].controller;
+		const char *controller = controller_names[resource];
 		struct group *group = &cgroup->v1[resource];
 
 		if (cgroup->limits[resource] == 0)
@@ -125,9 +123,9 @@ static int make_v1_groups(struct cgroup *cgroup, const struct mountinfo *mounts,
 				? make_group(group)
 				: buffer_printf(left, "%s%s", left->size ? "," : "", controller);
 		if (r < 0) {
-			err->hint = "have your cgroup delegated to you, or run without the limit";
-			return error_set(err, r, "enforce %s: create a %s cgroup: %m",
-					 resources[resource].flag, controller);
+			error_because(err, "cgroup_not_delegated");
+			return error_set(err, r, "enforce limits: create a %s cgroup: %m",
+					 controller);
 		}
 	}
 	return 0;
@@ -156,8 +154,7 @@ static int make_limited_v2_group(struct cgroup *cgroup, const struct mountinfo *
 		r = make_v2_group(cgroup, mounts, controllers);
 	if (r == 0)
 		return 0;
-	err->hint = "have the controllers delegated ('Delegate=cpu memory pids' for systemd's "
-		    "user@.service), or run without the limit";
+	error_because(err, "controllers_not_delegated");
 	return error_set(err, r, "enforce limits: no cgroup with %s is delegated to you",
 			 controllers);
 }
@@ -211,7 +208,8 @@ int cgroup_create(const struct sandbox_limits *limits, struct cgroup **ret, stru
 	for (enum resource resource = 0; r == 0 && resource < RESOURCE_COUNT; resource++) {
 		r = cgroup->limits[resource] ? set_limit(cgroup, resource) : 0;
 		if (r < 0)
-			r = error_set(err, r, "enforce %s: %m", resources[resource].flag);
+			r = error_set(err, r, "enforce the %s limit: %m",
+				      controller_names[resource]);
 	}
 	if (r < 0)
 		cgroup_destroy(cgroup);
@@ -232,8 +230,8 @@ int cgroup_adopt(const struct cgroup *cgroup, pid_t pid, struct error *err)
 							       "cgroup.procs", "%d", pid)
 						: 0;
 		if (r < 0)
-			return error_set(err, r, "enforce %s: join its cgroup: %m",
-					 resources[resource].flag);
+			return error_set(err, r, "enforce the %s limit: join its cgroup: %m",
+					 controller_names[resource]);
 	}
 	return 0;
 }

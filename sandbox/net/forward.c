@@ -214,7 +214,7 @@ static int explain_failure(struct forward forward, int code, struct error *err)
 	if (code == -EADDRINUSE)
 		error_because(err, "published_port_taken");
 	if (code == -EACCES)
-		err->hint = "only root may listen on the host's low ports: use one from 1024 up";
+		error_because(err, "published_port_low");
 	return error_set(err, code, "publish on port %u of the host's loopback: %m", forward.from);
 }
 

@@ -117,7 +117,7 @@ static int set_up(struct gateway *gateway, int member_fd, struct error *err)
 	if (r == 0)
 		r = namespace_open_sockets(member_fd, NAMESPACE_NEW, kinds, SOCKET_COUNT, fds);
 	if (r == -ENOSPC)
-		err->hint = "raise the sysctl user.max_net_namespaces, or stop other sessions";
+		error_because(err, "too_many_gateways");
 	if (r < 0)
 		return error_set(err, r, "make the gateway's namespace: %m");
 	gateway->stock.member_fd = fds[SOCKET_NETLINK];

@@ -205,7 +205,8 @@ static int listen_on_loopback(struct review_site *site, struct error *err)
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
 	    bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, CONNECTIONS_MAX) < 0 ||
 	    getsockname(fd, (struct sockaddr *)&address, &size) < 0) {
-		err->hint = site->options.port ? "choose another --port, or leave it out" : NULL;
+		if (site->options.port)
+			error_because(err, "review_port_taken");
 		return error_set(err, errno, "listen on 127.0.0.1:%u: %m", site->options.port);
 	}
 	(void)snprintf(site->origin, sizeof(site->origin), SCHEME "127.0.0.1:%u",

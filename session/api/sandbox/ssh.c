@@ -55,7 +55,7 @@ static int find_sshd(const char **ret, struct error *err)
 		if (access(*ret, X_OK) == 0)
 			return 0;
 	}
-	err->hint = "install OpenSSH's server, as in openssh-server; it need not be running";
+	error_because(err, "no_ssh_server");
 	return error_set(err, ENOENT, "there is no %s", paths[0]);
 }
 

@@ -32,7 +32,7 @@ static int make_pair(const char *directory, const char *name, struct error *err)
 			       "-C",	     "",   "-f", path.data, NULL };
 	const pid_t pid = child_start(&(struct child_program){ argv });
 	if (pid < 0) {
-		err->hint = "install OpenSSH's client";
+		error_because(err, "no_ssh_client");
 		return error_set(err, pid, "execute ssh-keygen: %m");
 	}
 	if (child_wait(pid) != 0)

@@ -1,5 +1,8 @@
 #include "session/api/sandbox/doctor/doctor.h"
 
+#include <string.h>
+
+#include "base/array.h"
 #include "tools/cli/doctor/commands.h"
 #include "tools/cli/hints/hints.h"
 #include "tools/cli/json.h"
@@ -16,12 +19,41 @@ static const struct {
 	[DOCTOR_NOT_TRIED] = { "not tried", COLOUR_DIM },
 };
 
+static const char *title_of(const struct doctor_finding *finding)
+{
+	static const char *const titles[][2] = {
+		{ "fuse", "/dev/fuse" },
+		{ "namespaces", "user namespaces" },
+		{ "mount", "mounting a session" },
+		{ "write", "an isolated write" },
+		{ "hidden", "a hidden path" },
+		{ "seccomp", "the system call filter" },
+		{ "egress", "network isolation and relay" },
+		{ "landlock", "abstract sockets under --net host" },
+		{ "cgroups", "--memory, --pids and --cpus" },
+		{ "inotify", "watching the host" },
+		{ "store", "the store" },
+		{ "daemons", "running sessions" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(titles); i++)
+		if (strcmp(titles[i][0], finding->name) == 0)
+			return titles[i][1];
+	return finding->name;
+}
+
+static const char *fix_for(const struct doctor_finding *finding)
+{
+	return finding->hint[0] ? finding->hint : cli_error_hint(&finding->fault);
+}
+
 static void print_finding(const struct doctor_finding *finding)
 {
-	const char *hint = cli_error_hint(&finding->fault);
+	const char *hint = fix_for(finding);
 
 	printf("%s%-10s%s %s\n", cli_colour(stdout, outcomes[finding->outcome].colour),
-	       outcomes[finding->outcome].word, cli_colour(stdout, COLOUR_RESET), finding->title);
+	       outcomes[finding->outcome].word, cli_colour(stdout, COLOUR_RESET),
+	       title_of(finding));
 	if (finding->fault.code)
 		cli_print(stdout, "%-10s cause: %s\n", "", finding->fault.message);
 	if (hint)
@@ -40,7 +72,7 @@ static json_t *describe(const struct doctor_result *result)
 				      json_pack("{ss ss so so}", "name", finding->name, "status",
 						outcomes[finding->outcome].word, "message",
 						cli_json_text(fault->code ? fault->message : NULL),
-						"hint", cli_json_text(cli_error_hint(fault))));
+						"hint", cli_json_text(fix_for(finding))));
 	}
 	json_object_set_new(object, "ok", json_boolean(result->sound));
 	json_object_set_new(object, "checks", list);

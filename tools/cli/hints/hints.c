@@ -7,8 +7,8 @@
 const struct cli_hint *cli_hint_of(const struct error *err)
 {
 	static const struct cli_hint *const tables[] = {
-		commit_hints,  git_hints,     history_hints, policy_hints,
-		sandbox_hints, session_hints, store_hints,
+		commit_hints, doctor_hints,  git_hints,	    history_hints,
+		policy_hints, sandbox_hints, session_hints, store_hints,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)

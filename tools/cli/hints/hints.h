@@ -14,8 +14,8 @@ struct cli_hint {
 };
 
 /* Each ends with an empty entry. */
-extern const struct cli_hint commit_hints[], git_hints[], history_hints[], policy_hints[],
-	sandbox_hints[], session_hints[], store_hints[];
+extern const struct cli_hint commit_hints[], doctor_hints[], git_hints[], history_hints[],
+	policy_hints[], sandbox_hints[], session_hints[], store_hints[];
 
 /* The row of the error's cause, or NULL. */
 const struct cli_hint *cli_hint_of(const struct error *err);

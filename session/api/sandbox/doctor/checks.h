@@ -19,7 +19,7 @@ struct examination {
 	const char *workspace; /* the user's */
 	char *trial_dir;       /* a temporary home for the trial sessions, once one has run */
 	bool lacks_filter;
-	char *hint; /* DOCTOR_HINT_BYTES, for one that is not static */
+	char *hint; /* the present finding's */
 };
 
 /* Gives a filled error the weight of a warning. */

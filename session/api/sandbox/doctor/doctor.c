@@ -8,26 +8,26 @@
 #include "session/client/client.h"
 
 struct doctor_step {
-	const char *name, *title;
+	const char *name;
 	int (*run)(struct examination *exam, struct error *err);
 };
 
 /* Each may rely on those before it. */
 static const struct doctor_step checks[] = {
-	{ "kernel", "kernel", check_kernel },
-	{ "fuse", "/dev/fuse", check_fuse },
-	{ "namespaces", "user namespaces", check_namespaces },
-	{ "mount", "mounting a session", check_mount },
-	{ "write", "an isolated write", check_write },
-	{ "hidden", "a hidden path", check_hidden },
-	{ "seccomp", "the system call filter", check_seccomp },
-	{ "egress", "network isolation and relay", check_egress },
-	{ "landlock", "abstract sockets under --net host", check_landlock },
-	{ "cgroups", "--memory, --pids and --cpus", check_cgroups },
-	{ "inotify", "watching the host", check_inotify },
-	{ "store", "the store", check_store },
-	{ "configuration", "configuration", check_configuration },
-	{ "daemons", "running sessions", check_daemons },
+	{ "kernel", check_kernel },
+	{ "fuse", check_fuse },
+	{ "namespaces", check_namespaces },
+	{ "mount", check_mount },
+	{ "write", check_write },
+	{ "hidden", check_hidden },
+	{ "seccomp", check_seccomp },
+	{ "egress", check_egress },
+	{ "landlock", check_landlock },
+	{ "cgroups", check_cgroups },
+	{ "inotify", check_inotify },
+	{ "store", check_store },
+	{ "configuration", check_configuration },
+	{ "daemons", check_daemons },
 };
 _Static_assert(ARRAY_SIZE(checks) == DOCTOR_CHECKS, "each check has a finding");
 
@@ -55,11 +55,12 @@ int api_doctor(const struct doctor_request *request, struct doctor_result *resul
 	for (size_t i = 0; i < DOCTOR_CHECKS; i++) {
 		struct doctor_finding *finding = &result->findings[i];
 
-		*finding = (struct doctor_finding){ checks[i].name, checks[i].title,
-						    DOCTOR_NOT_TRIED };
+		*finding = (struct doctor_finding){ checks[i].name, DOCTOR_NOT_TRIED };
 		exam.hint = finding->hint;
 		if (result->sound)
 			finding->outcome = try_check(&checks[i], &exam, &finding->fault);
+		if (!finding->fault.code)
+			finding->hint[0] = '\0';
 		result->sound &= finding->outcome != DOCTOR_FAILED;
 	}
 

@@ -21,10 +21,10 @@ enum doctor_outcome {
 };
 
 struct doctor_finding {
-	const char *name, *title;
+	const char *name;
 	enum doctor_outcome outcome;
 	struct error fault;	      /* of a warning or a failure */
-	char hint[DOCTOR_HINT_BYTES]; /* where the fault's own may point */
+	char hint[DOCTOR_HINT_BYTES]; /* what a trial session advised, if anything */
 };
 
 struct doctor_result {

@@ -29,7 +29,7 @@ int check_kernel(maybe_unused struct examination *exam, struct error *err)
 	long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
 	if (major > OLDEST_MAJOR || (major == OLDEST_MAJOR && minor >= OLDEST_MINOR))
 		return 0;
-	err->hint = "upgrade the kernel; on Windows, use WSL 2 and run 'wsl --update'";
+	error_because(err, "kernel_too_old");
 	return error_set(err, ENOSYS, "Linux %s is older than %d.%d", system.release, OLDEST_MAJOR,
 			 OLDEST_MINOR);
 }
@@ -51,9 +51,8 @@ int check_landlock(maybe_unused struct examination *exam, struct error *err)
 	if (sandbox_blocks_abstract_sockets())
 		return 0;
 	error_because(err, "abstract_sockets_open");
-	return check_warn(
-		err, ENOSYS,
-		"with --net host, commands can reach the host's abstract sockets (X11's)");
+	return check_warn(err, ENOSYS,
+			  "on the host's network, commands can reach its abstract sockets (X11's)");
 }
 
 int check_inotify(maybe_unused struct examination *exam, struct error *err)
@@ -62,7 +61,7 @@ int check_inotify(maybe_unused struct examination *exam, struct error *err)
 
 	scoped_fd fd = inotify_init1(IN_CLOEXEC);
 	if (fd < 0) {
-		err->hint = "raise the limit: 'sudo sysctl fs.inotify.max_user_instances=1024'";
+		error_because(err, "no_inotify_instances");
 		return check_warn(err, errno, "no inotify instance is left: %s", effect);
 	}
 
@@ -70,7 +69,7 @@ int check_inotify(maybe_unused struct examination *exam, struct error *err)
 	int64_t budget = kernel_number(AT_FDCWD, "/proc/sys/fs/inotify/max_user_watches", 0);
 	if (!spent && budget >= WATCHES_ENOUGH)
 		return 0;
-	err->hint = "raise the limit: 'sudo sysctl fs.inotify.max_user_watches=524288'";
+	error_because(err, "few_inotify_watches");
 	if (spent)
 		return check_warn(err, ENOSPC, "no inotify watch is left: %s", effect);
 	return check_warn(err, ENOSPC,

@@ -37,10 +37,9 @@ static int open_nearest(char *path)
 static int blame_owner(const char *path, uid_t owner, struct error *err)
 {
 	if (geteuid() == 0)
-		err->hint = "run scratchfs as that user, without sudo";
+		error_because(err, "owner_is_not_root");
 	else
-		err->hint = "take it back with 'sudo chown -R \"$USER:\"' on that path; scratchfs "
-			    "itself never needs sudo";
+		error_because(err, "owner_is_another");
 	if (owner == 0)
 		return error_set(err, EACCES, "'%s' belongs to root, as after a run under sudo",
 				 path);
@@ -90,7 +89,7 @@ static int check_writable(const char *path, const struct stat *st, struct error 
 	if (code == EACCES && st->st_uid != geteuid() && home && home[0] && home[1] &&
 	    path_is_within(path, home))
 		return blame_owner(path, st->st_uid, err);
-	err->hint = "make it writable, or set XDG_STATE_HOME to a directory that is";
+	error_because(err, "store_unwritable");
 	return error_set(err, code, "write to '%s': %m", path);
 }
 
@@ -109,7 +108,7 @@ static int check_room(int fd, const char *path, struct error *err)
 	}
 	if (fs.f_type != TMPFS_MAGIC)
 		return 0;
-	err->hint = "set XDG_STATE_HOME to a directory on a disk";
+	error_because(err, "store_in_memory");
 	return check_warn(err, EINVAL, "'%s' is in memory, so a reboot loses every session", path);
 }
 
@@ -124,7 +123,7 @@ int check_store(maybe_unused struct examination *exam, struct error *err)
 	const size_t length = strlen(path);
 	scoped_fd fd = open_nearest(path);
 	if (fd < 0 || fstat(fd, &st) < 0) {
-		err->hint = "set XDG_STATE_HOME to a directory of yours";
+		error_because(err, "store_unreachable");
 		return error_set(err, fd < 0 ? fd : errno, "open '%s': %m", path);
 	}
 
@@ -150,8 +149,8 @@ static int check_daemon(struct session *session, struct error *err)
 	struct session_state state;
 
 	if (session_get_state(session, &state, err) < 0) {
-		if (!err->hint && !err->cause[0])
-			error_because(err, "daemon_silent");
+		if (!err->cause[0] || err->code == ETIMEDOUT)
+			error_because(err, "some_daemon_silent");
 		return error_wrap(err, "session '%s'", session->name);
 	}
 	if (!state.running || strcmp(state.version, SCRATCHFS_VERSION) == 0)
@@ -170,7 +169,7 @@ int check_daemons(maybe_unused struct examination *exam, struct error *err)
 	if (session_list(SESSIONS_LIVE, NULL, &sessions, err) < 0)
 		return error_result(err);
 	if (sessions.unreadable > 0) {
-		err->hint = "a newer scratchfs may have made them: upgrade this one";
+		error_because(err, "sessions_unreadable");
 		worst = check_warn(err, EBADMSG, "%zu sessions cannot be read",
 				   sessions.unreadable);
 	}

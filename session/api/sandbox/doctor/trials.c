@@ -23,9 +23,6 @@
 #define REPORT_BYTES_MAX ((size_t)64 << 10)
 #define RELAY_TIMEOUT_MS 5000
 
-/* A protection was set up without an error, and does not hold. */
-#define UNCONFINED_FIX "run nothing untrusted here; try outside any emulator or other sandbox"
-
 struct trial {
 	const char *probe, *target;
 	const char *options[OPTIONS_MAX]; /* of `run` */
@@ -47,7 +44,7 @@ static int make_trial_dir(struct examination *exam, struct error *err)
 	}
 	if (exam->trial_dir)
 		return 0;
-	err->hint = "set TMPDIR to a directory that you can write";
+	error_because(err, "tmpdir_unwritable");
 	return error_set(err, errno, "create a directory for trial sessions: %m");
 }
 
@@ -109,10 +106,8 @@ static int read_report(struct examination *exam, int report_fd, int status, stru
 		return error_set(err, EIO, "a trial session ended with %s %d",
 				 WIFEXITED(status) ? "status" : "signal",
 				 WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
-	if (json_is_string(hint)) {
+	if (json_is_string(hint))
 		(void)snprintf(exam->hint, DOCTOR_HINT_BYTES, "%s", json_string_value(hint));
-		err->hint = exam->hint;
-	}
 	return error_set(err, EIO, "%s", message);
 }
 
@@ -141,11 +136,11 @@ static int open_in_trial_dir(const struct examination *exam, const char *name, i
 	return dir_fd < 0 ? dir_fd : path_open(dir_fd, name, flags, 0600);
 }
 
-/* For a failure that has named no fix of its own. */
-static int suggest(const char *fix, struct error *err)
+/* For a failure that has named no cause of its own. */
+static int blame(const char *cause, struct error *err)
 {
-	if (!err->hint && !err->cause[0])
-		err->hint = fix;
+	if (!err->cause[0])
+		error_because(err, cause);
 	return error_result(err);
 }
 
@@ -174,8 +169,7 @@ int check_write(struct examination *exam, struct error *err)
 	if (exam->lacks_filter)
 		return CHECK_NOT_TRIED;
 	if (run_trial(exam, (struct trial){ "write", "written" }, err) < 0)
-		return suggest("trials are made in $TMPDIR: set it to a local directory with space",
-			       err);
+		return blame("trial_cannot_write", err);
 
 	scoped_fd fd = open_in_trial_dir(exam, "written", O_PATH);
 	return fd == -ENOENT ? 0 : error_set(err, EEXIST, "a session's write reached the host");
@@ -190,14 +184,15 @@ int check_hidden(struct examination *exam, struct error *err)
 	if (fd < 0)
 		return error_set(err, fd, "create a file in '%s': %m", exam->trial_dir);
 	if (run_trial(exam, (struct trial){ "absent", "secret", { "--hide=secret" } }, err) < 0)
-		return suggest(UNCONFINED_FIX, err);
+		return blame("trial_unconfined", err);
 	return 0;
 }
 
 int check_seccomp(struct examination *exam, struct error *err)
 {
-	return run_trial(exam, (struct trial){ "filter" }, err) < 0 ? suggest(UNCONFINED_FIX, err)
-								    : 0;
+	if (run_trial(exam, (struct trial){ "filter" }, err) < 0)
+		return blame("trial_unconfined", err);
+	return 0;
 }
 
 static int listen_on_loopback(int *ret_fd, unsigned *ret_port, struct error *err)
@@ -225,7 +220,7 @@ int check_egress(struct examination *exam, struct error *err)
 	(void)snprintf(number, sizeof(number), "%u", port);
 
 	if (run_trial(exam, (struct trial){ "unreachable", number }, err) < 0)
-		return suggest(UNCONFINED_FIX, err);
+		return blame("trial_unconfined", err);
 	if (run_trial(exam, (struct trial){ "reachable", number, { "--host-port", number } }, err))
 		return CHECK_WARNING;
 	if (poll(&(struct pollfd){ listener, POLLIN }, 1, RELAY_TIMEOUT_MS) != 1)
