@@ -1,6 +1,7 @@
 #include "journal/changes/held.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "journal/changes/databases.h"
 #include "journal/changes/private.h"
@@ -42,6 +43,7 @@ struct marking {
 	const struct held_rules *rules;
 	struct standing *standings; /* these two by a record's index */
 	bool *marks;
+	struct sources *sources;
 	struct error *err;
 };
 
@@ -56,8 +58,7 @@ static bool in_scope(const struct marking *marking, const struct change *change)
 
 /* ---- Each change by itself ---- */
 
-/* A rule may match every name in a directory and not the directory, as "*" in its .gitignore does.
- */
+/* A rule may match every name in a directory but not the directory, as "*" within it does. */
 static bool ignores_all_within(const struct change_list *list, const struct change *dir)
 {
 	scoped_buffer path = { 0 };
@@ -89,20 +90,20 @@ static void find_standing(const struct marking *marking, const struct change *ch
 					     ? change->named && (change->ignored_length > 0 ||
 								 risks_lie_within(change->path))
 					     : database_is_named(marking->list, change);
-	if (!is_directory || standing->provenance == PROVENANCE_TOOL || !in_scope(marking, change))
+	if (!is_directory || standing->provenance == PROVENANCE_TOOL ||
+	    !in_scope(marking, change) || !ignores_all_within(marking->list, change))
 		return;
 
-	const enum provenance own = provenance_of(change->host_path, false);
-	if (own <= standing->provenance || !ignores_all_within(marking->list, change))
-		return;
-	if (change->place != PLACE_WORKSPACE ||
-	    !ignores_all_within(marking->list, change->parent) ||
-	    provenance_of(change->host_path, true) == own)
-		standing->provenance = own;
+	const enum provenance above = standing->provenance;
+	standing->provenance = MAX(
+		above, provenance_of(change->host_path, above,
+				     change->place == PLACE_WORKSPACE &&
+					     ignores_all_within(marking->list, change->parent)));
+	if (standing->provenance == PROVENANCE_CONFIGURED && above != PROVENANCE_CONFIGURED)
+		(void)string_list_add(&marking->sources->build_dirs, change->host_path);
 }
 
-/* Whether the host would no longer have, as it is and where it is, a file that git cannot give
- * back. */
+/* Whether the change alters, moves or removes a file that git cannot give back. */
 static bool costs_ignored_file(const struct marking *marking, const struct change *change)
 {
 	const struct change_list *list = marking->list;
@@ -120,7 +121,7 @@ static bool costs_ignored_file(const struct marking *marking, const struct chang
 
 		dir = above ? changes_find(list, above) : NULL;
 	}
-	return !is_regenerable(list, before, path,
+	return !is_regenerable(marking->sources, change, path,
 			       dir ? marking->standings[dir->index].provenance
 				   : PROVENANCE_UNKNOWN);
 }
@@ -248,7 +249,8 @@ int held_mark(struct change_list *list, const struct held_rules *rules, struct e
 {
 	scoped_free struct standing *standings = calloc(list->count + 1, sizeof(*standings));
 	scoped_free bool *marks = calloc(list->count + 1, sizeof(bool));
-	const struct marking marking = { list, rules, standings, marks, err };
+	scoped(sources_free) struct sources sources = { list };
+	const struct marking marking = { list, rules, standings, marks, &sources, err };
 
 	if (!standings || !marks)
 		return error_no_memory(err);

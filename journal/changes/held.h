@@ -2,11 +2,11 @@
  * held.h - the changes that a plain commit holds back, while it takes the rest.
  *
  * Invariants
- *   HB1  Nothing that git ignores, and the host has, is changed or removed unless it is
- * regenerable. HB2  No setting that makes an agent, an editor or scratchfs do more reaches the
- * host. HB3  No symlink reaches the host without a target that only the session has. HB4  Nothing
- * goes over a file that the policy kept from the session. HB5  An ignored tree is held whole, and
- * so is whatever needs a held change.
+ *   HB1  Nothing ignored that the host has is changed or removed, unless it is regenerable.
+ *   HB2  No setting that makes an agent, an editor or scratchfs do more reaches the host.
+ *   HB3  No symlink reaches the host without a target that only the session has.
+ *   HB4  Nothing goes over a file that the policy kept from the session.
+ *   HB5  An ignored tree is held whole, and so is whatever needs a held change.
  *
  * Naming a change lifts the first three. So does naming an ignored directory, or one such as
  * ".claude", for what it holds.
