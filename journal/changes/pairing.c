@@ -52,25 +52,19 @@ static int find_entry(const struct paired_directory *listing, uint64_t dir, cons
 	return r == -ENOENT ? 0 : r;
 }
 
-/*
- * Whether the session has edited its copy of settings that hold a credential. An untouched copy has
- * the real file's ctime for its mtime.
- */
+/* Whether the session has edited its copy of settings that hold a credential. */
 static bool is_edited_copy(const struct paired_directory *listing, const struct entry_row *entry)
 {
 	const struct change_source *source = &listing->list->source;
 	scoped_buffer path = { 0 };
 	struct node_row copy;
-	struct stat real;
 
 	if (!source->policy || !entry->child || buffer_add_string(&path, listing->host_dir) < 0 ||
 	    path_append(&path, entry->name) < 0)
 		return false;
-	return policy_judge(source->policy, path.data).screened &&
+	return home_kind_is_settings(policy_judge(source->policy, path.data).kind) &&
 	       store_get_node(source->store, source->revision, entry->child, &copy) == 0 &&
-	       S_ISREG(copy.mode) && lstat(path.data, &real) == 0 &&
-	       copy.mtime_ns > timespec_to_ns(real.st_ctim) &&
-	       real_is_kept_out(source->policy, path.data);
+	       S_ISREG(copy.mode) && real_copy_is_edited(copy.atime_ns, copy.mtime_ns);
 }
 
 static int visit_session_entry(const struct entry_row *entry, void *context)

@@ -112,6 +112,8 @@ int overlay_setattr(struct overlay *overlay, struct node *node, unsigned which,
 				: set_in_layer(overlay, node, which, values);
 	if (r < 0)
 		return r;
+	if (which & SET_SIZE)
+		through_login(overlay, node);
 	node_describe(overlay, NULL, node, ret);
 	return 0;
 }

@@ -263,18 +263,12 @@ void content_drop_privileges(struct overlay *overlay, struct node *node)
 	notice_attributes(overlay, node);
 }
 
-int overlay_write(struct overlay *overlay, struct node *node, const void *data, size_t size,
-		  uint64_t offset, unsigned flags)
+static int write_in_layer(struct overlay *overlay, struct node *node, const void *data, size_t size,
+			  uint64_t offset, unsigned flags)
 {
-	scoped_tree(overlay);
 	struct body_access access;
 
-	int r = guard_content(overlay, node, CONTENT_WRITTEN,
-			      flags & WRITE_APPEND ? UINT64_MAX : offset);
-	if (r < 0 || r == ROUTE_HOST)
-		return r < 0 ? r : through_write(overlay, node, data, size, offset, flags);
-
-	r = overlay_git.before_writing(overlay, node);
+	int r = overlay_git.before_writing(overlay, node);
 	if (r < 0)
 		return r;
 
@@ -292,6 +286,22 @@ int overlay_write(struct overlay *overlay, struct node *node, const void *data, 
 		notice_content(overlay, node);
 	if (r == 0 && flags & WRITE_UNPRIVILEGED)
 		content_drop_privileges(overlay, node);
+	return r;
+}
+
+int overlay_write(struct overlay *overlay, struct node *node, const void *data, size_t size,
+		  uint64_t offset, unsigned flags)
+{
+	scoped_tree(overlay);
+
+	int r = guard_content(overlay, node, CONTENT_WRITTEN,
+			      flags & WRITE_APPEND ? UINT64_MAX : offset);
+	if (r < 0 || r == ROUTE_HOST)
+		return r < 0 ? r : through_write(overlay, node, data, size, offset, flags);
+
+	r = write_in_layer(overlay, node, data, size, offset, flags);
+	if (r == 0)
+		through_login(overlay, node);
 	return r;
 }
 

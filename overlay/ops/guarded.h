@@ -13,6 +13,6 @@ int guarded_child(struct overlay *overlay, struct node *dir, const char *name, s
 
 /*
  * Yields. Presents a file of settings without the credentials that the host's holds now, or stops
- * doing so. The session's edits to that copy last until the host's file changes. In presented.c.
+ * doing so. A copy that the session has edited stays as it is. In presented.c.
  */
 int present_screened(struct overlay *overlay, struct node *dir, const char *name);

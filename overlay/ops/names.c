@@ -28,8 +28,7 @@ int site_open(struct site *site)
 		return -ENOENT;
 
 	site->child = node_hold(child);
-	site->route = guard_name(site->overlay, site->dir, site->name, child,
-				 site->is_target ? NAME_REPLACED : NAME_CHANGED);
+	site->route = guard_name(site->overlay, site->dir, site->name, child);
 	if (site->route < 0)
 		return site->route;
 

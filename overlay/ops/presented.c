@@ -213,7 +213,13 @@ static int read_screened(const struct policy *policy, const char *path, struct s
 	return fd < 0 ? 0 : real_screen(policy, verdict.kind, fd, text);
 }
 
-/* The copy takes the real file's ctime for its mtime, so that the later of two changes is known. */
+static bool holds_edited_copy(const struct entry *entry)
+{
+	const struct record *record = entry->child->record;
+
+	return entry->presented && real_copy_is_edited(record->atime_ns, record->mtime_ns);
+}
+
 static int present_copy(struct overlay *overlay, struct node *dir, const char *name,
 			const struct stat *real, const struct buffer *text)
 {
@@ -228,6 +234,7 @@ static int present_copy(struct overlay *overlay, struct node *dir, const char *n
 	if (r < 0 || !entry || !entry->presented || entry->child->record->mtime_ns == changed_ns)
 		return r;
 	entry->child->record->mtime_ns = changed_ns;
+	entry->child->record->atime_ns = changed_ns + COPY_ATIME_LEAD_NS;
 	record_changed(overlay, entry->child);
 	return 0;
 }
@@ -239,7 +246,8 @@ int present_screened(struct overlay *overlay, struct node *dir, const char *name
 	struct stat real;
 
 	int r = follow_child(overlay, dir, name, &child);
-	if (r < 0 || !child || !S_ISREG(node_type(child)))
+	if (r < 0 || !child || !S_ISREG(node_type(child)) ||
+	    holds_edited_copy(entry_find(overlay, dir, name)))
 		return r;
 	r = node_host_path(overlay, dir, &path) ?: path_append(&path, name);
 	if (r < 0)
@@ -253,9 +261,11 @@ int present_screened(struct overlay *overlay, struct node *dir, const char *name
 		return r;
 
 	struct entry *entry = entry_find(overlay, dir, name);
-	if (!found)
-		return entry->presented ? withdraw(overlay, entry) : 0;
-	if (entry->presented && child->record->mtime_ns > timespec_to_ns(real.st_ctim))
+	if (holds_edited_copy(entry))
 		return 0;
-	return present_copy(overlay, dir, name, &real, &text);
+
+	/* So that the covered node says which version of the host's a copy was made from. */
+	if (entry->presented && (!found || child->record->mtime_ns != timespec_to_ns(real.st_ctim)))
+		r = withdraw(overlay, entry);
+	return r < 0 || !found ? r : present_copy(overlay, dir, name, &real, &text);
 }

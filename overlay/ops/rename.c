@@ -137,7 +137,10 @@ int overlay_rename(struct overlay *overlay, struct node *from_dir, const char *f
 	add_move(ret, &from, &to);
 	if (flags & RENAME_EXCHANGE)
 		add_move(ret, &to, &from);
-	if (from.route == ROUTE_LAYER && to.route == ROUTE_LAYER)
-		return overlay_git.around_rename(&from, &to, flags, rename_in_layer);
-	return through_rename(&from, &to, flags);
+	if (from.route == ROUTE_HOST || to.route == ROUTE_HOST)
+		return through_rename(&from, &to, flags);
+	r = overlay_git.around_rename(&from, &to, flags, rename_in_layer);
+	if (r == 0)
+		through_login(overlay, from.child);
+	return r;
 }

@@ -20,6 +20,12 @@ int through_remove(const struct site *site);
 /* At least one end is routed to the host. Only regular files cross; others get -EXDEV. */
 int through_rename(const struct site *from, const struct site *to, unsigned flags);
 
+/*
+ * Call after a file has been written or renamed in the layer, holding no content lock. If it is a
+ * renewed login, it goes to the host. Failing that, it stays a change like any other.
+ */
+void through_login(struct overlay *overlay, struct node *node);
+
 /* ---- through_content.c ---- */
 
 int through_write(struct overlay *overlay, struct node *node, const void *data, size_t size,

@@ -6,7 +6,6 @@
 #include "overlay/host/copyup.h"
 #include "overlay/ops/through.h"
 #include "overlay/tree/descriptors.h"
-#include "overlay/tree/record.h"
 
 /* Ends the yield in which `fd` was changed, and takes in what it now is. */
 static int finish(struct yield yield, struct node *node, int fd, int result)
@@ -35,27 +34,12 @@ static int truncate_through(struct overlay *overlay, struct node *node, off_t si
 	return finish(yield, node, loan.fd, ftruncate(loan.fd, size) < 0 ? negative_errno() : 0);
 }
 
-/* A login that was emptied in the layer is being written again, so the host's may go. */
-static int catch_up_with_emptying(struct overlay *overlay, struct node *node)
-{
-	if (!node->emptied_login)
-		return 0;
-	node->emptied_login = false;
-	if (node->record) {
-		scoped_content_lock(overlay, node);
-		record_disown(overlay, node, NODE_OWNS_CONTENT | NODE_OWNS_TIMES);
-	}
-	record_prune(overlay, node);
-	return truncate_through(overlay, node, 0);
-}
-
 int through_write(struct overlay *overlay, struct node *node, const void *data, size_t size,
 		  uint64_t offset, unsigned flags)
 {
 	scoped_loan(loan, overlay);
 
-	int r = catch_up_with_emptying(overlay, node)
-			?: descriptor_borrow(overlay, node, DESCRIPTOR_WRITE, &loan);
+	int r = descriptor_borrow(overlay, node, DESCRIPTOR_WRITE, &loan);
 	if (r < 0)
 		return r;
 
@@ -76,8 +60,7 @@ int through_allocate(struct overlay *overlay, struct node *node, int mode, uint6
 {
 	scoped_loan(loan, overlay);
 
-	int r = catch_up_with_emptying(overlay, node)
-			?: descriptor_borrow(overlay, node, DESCRIPTOR_WRITE, &loan);
+	int r = descriptor_borrow(overlay, node, DESCRIPTOR_WRITE, &loan);
 	if (r < 0)
 		return r;
 

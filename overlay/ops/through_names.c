@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "base/io.h"
 #include "base/path.h"
 #include "overlay/host/copyup.h"
 #include "overlay/host/follow.h"
@@ -12,6 +13,7 @@
 #include "overlay/tree/guard.h"
 #include "overlay/tree/record.h"
 #include "overlay/tree/stat.h"
+#include "policy/secrets/rotation.h"
 
 /* The policy hides names like this one from every session. */
 #define STAGED_NAME_FORMAT ".scratchfs-stage-%d-%ju"
@@ -231,22 +233,29 @@ static int rename_on_host(const struct site *from, const struct site *to, unsign
 	return r < 0 ? r : place_node(from, flags & RENAME_EXCHANGE ? to->child : NULL);
 }
 
+static int finish_staged(int fd, const struct stat *st)
+{
+	const struct timespec times[] = { st->st_atim, st->st_mtim };
+
+	if ((geteuid() == 0 && fchown(fd, st->st_uid, st->st_gid) < 0) ||
+	    fchmod(fd, st->st_mode & ALLPERMS) < 0 || futimens(fd, times) < 0 || fsync(fd) < 0)
+		return negative_errno();
+	return 0;
+}
+
 /* Writes a file beside its target, whole and synced, so that a rename can put it in place. */
 static int stage_file(int dir_fd, const char *name, struct body *body, const struct stat *st)
 {
-	const struct timespec times[] = { st->st_atim, st->st_mtim };
 	scoped_fd fd = path_open(dir_fd, name, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
 
-	if (fd < 0)
-		return fd;
+	return fd < 0 ? fd : body_copy_to_file(body, fd) ?: finish_staged(fd, st);
+}
 
-	int r = body_copy_to_file(body, fd);
-	if (r == 0 && geteuid() == 0 && fchown(fd, st->st_uid, st->st_gid) < 0)
-		r = negative_errno();
-	if (r == 0 &&
-	    (fchmod(fd, st->st_mode & ALLPERMS) < 0 || futimens(fd, times) < 0 || fsync(fd) < 0))
-		r = negative_errno();
-	return r;
+static int stage_text(int dir_fd, const char *name, const struct buffer *text, const struct stat *st)
+{
+	scoped_fd fd = path_open(dir_fd, name, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
+
+	return fd < 0 ? fd : io_write(fd, text->data, text->size) ?: finish_staged(fd, st);
 }
 
 /* The file that the session made has become the host's. */
@@ -346,4 +355,76 @@ int through_rename(const struct site *from, const struct site *to, unsigned flag
 		return -EXDEV;
 	return to->route == ROUTE_HOST ? rename_to_host(from, to, flags)
 				       : rename_to_layer(from, to);
+}
+
+static bool renews_login(int dir_fd, const char *name, const struct buffer *written,
+			 struct buffer *renewed)
+{
+	scoped_fd fd = path_open(dir_fd, name, O_RDONLY | O_NONBLOCK, 0);
+	scoped_buffer old = { 0 };
+
+	if (fd != -ENOENT && (fd < 0 || io_read_all(fd, LOGIN_BYTES_MAX, &old) < 0))
+		return false;
+	return rotation_find(&old, written, renewed) > 0;
+}
+
+/* The host has what the layer has, so the name can follow the host again. */
+static void release_login(const struct site *site, const struct probe *probe)
+{
+	struct overlay *overlay = site->overlay;
+	struct entry *entry;
+	struct node *covered;
+
+	if (site_record(site, &entry) < 0 || load_covered(overlay, entry, &covered) < 0 ||
+	    site->child->record->names != 1)
+		return;
+	if (covered != site->child &&
+	    (node_is_host(site->child) || (covered && covered->record->names > 0)))
+		return;
+	record_set_covered(overlay, entry, NULL);
+	if (covered == site->child)
+		record_adopt(overlay, covered);
+	(void)hand_over(site, site, probe);
+}
+
+static void pass_login(struct overlay *overlay, struct node *node)
+{
+	scoped_hold(dir, overlay, node->names->dir);
+	scoped_buffer written = { 0 }, renewed = { 0 };
+	scoped_host_site(at);
+	scoped_probe(probe);
+	char name[NAME_MAX + 1], staged[NAME_MAX + 1];
+	struct stat st;
+	const struct site site = { overlay, dir.node, strcpy(name, node->names->name), node };
+
+	if (!guard_passes_login(overlay, site.dir, name))
+		return;
+
+	scoped_content_lock(overlay, node);
+	if (host_site_open(&site, &at) < 0 || !node_has(node, NODE_OWNS_CONTENT) ||
+	    body_read_all(node->record->body, LOGIN_BYTES_MAX, &written) < 0)
+		return;
+
+	(void)snprintf(staged, sizeof(staged), STAGED_NAME_FORMAT, getpid(), (uintmax_t)node->id);
+	node_stat(overlay, node, &st);
+
+	const struct yield yield = tree_yield(overlay);
+	const bool is_ready = renews_login(at.dir_fd, name, &written, &renewed) &&
+			      stage_text(at.dir_fd, staged, &renewed, &st) == 0 &&
+			      host_probe(overlay->host, at.dir_fd, staged, PROBE_FRESH, &probe) == 0;
+	tree_resume(yield);
+	if (!is_ready || change_host(&site, renameat(at.dir_fd, staged, at.dir_fd, name)) < 0) {
+		(void)change_host(&site, unlinkat(at.dir_fd, staged, 0));
+		return;
+	}
+	if (overlay->hooks.wrote)
+		overlay->hooks.wrote(overlay->hooks.context, at.path.data, true);
+	if (node->record && strcmp(renewed.data, written.data) == 0)
+		release_login(&site, &probe);
+}
+
+void through_login(struct overlay *overlay, struct node *node)
+{
+	if (node->names && node->names->dir->has_login && S_ISREG(node_type(node)))
+		pass_login(overlay, node);
 }

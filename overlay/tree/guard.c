@@ -297,7 +297,7 @@ static void consider_name(struct ruling *ruling, const struct overlay *overlay,
 }
 
 int guard_name(struct overlay *overlay, struct node *dir, const char *name,
-	       const struct node *child, enum name_change change)
+	       const struct node *child)
 {
 	const struct entry *entry = entry_find(overlay, dir, name);
 	scoped_ruling(ruling, overlay);
@@ -310,14 +310,23 @@ int guard_name(struct overlay *overlay, struct node *dir, const char *name,
 		ruling.route = ROUTE_HIDDEN;
 	if (child)
 		ruling.access = OVERLAY_DELETE;
-	if (child && ruling.passage != PASSAGE_ALL &&
-	    !(ruling.passage == PASSAGE_LOGIN && change == NAME_REPLACED))
+	dir->has_login |= ruling.passage == PASSAGE_LOGIN;
+	if (child && ruling.passage != PASSAGE_ALL )
 		keep_in_layer(&ruling);
 
 	int route = decide(overlay, &ruling);
 	if (route >= 0)
 		tell_write(overlay, &ruling, route);
 	return route;
+}
+
+bool guard_passes_login(struct overlay *overlay, const struct node *dir, const char *name)
+{
+	scoped_ruling(ruling, overlay);
+
+	consider_name(&ruling, overlay, dir, name);
+	return ruling.passage == PASSAGE_LOGIN && ruling.route == ROUTE_HOST &&
+	       decide(overlay, &ruling) == ROUTE_HOST;
 }
 
 bool guard_layers_new_names(const struct overlay *overlay, const struct node *dir)
@@ -328,24 +337,17 @@ bool guard_layers_new_names(const struct overlay *overlay, const struct node *di
 	return ruling.route == ROUTE_LAYER && ruling.error == 0;
 }
 
-/*
- * What the host already had is not lost. A login that is emptied is about to be written again, or
- * not: the layer holds it until that is known.
- */
-static void consider_loss(struct ruling *ruling, struct node *node, enum content_change change,
-			  uint64_t from)
+/* What the host already had is not lost. The layer holds a login until it is known to be one. */
+static void consider_loss(struct ruling *ruling, const struct node *node,
+			  enum content_change change, uint64_t from)
 {
-	if (change == CONTENT_KEPT || from >= node->seen.version.size)
-		return;
-	if (change == CONTENT_CUT)
-		ruling->access = OVERLAY_DELETE;
-	if (ruling->route != ROUTE_HOST)
-		return;
+	const bool loses = from < node->seen.version.size;
 
-	const bool cuts_login = ruling->passage == PASSAGE_LOGIN && change == CONTENT_CUT &&
-				(from == 0 || !node->written_through);
-	node->emptied_login = cuts_login && from == 0;
-	if (ruling->passage == PASSAGE_TRANSCRIPTS || cuts_login)
+	if (change == CONTENT_CUT && loses)
+		ruling->access = OVERLAY_DELETE;
+	if (change == CONTENT_KEPT || ruling->route != ROUTE_HOST)
+		return;
+	if (ruling->passage == PASSAGE_LOGIN || (ruling->passage == PASSAGE_TRANSCRIPTS && loses))
 		keep_in_layer(ruling);
 }
 
@@ -357,8 +359,6 @@ int guard_node(struct overlay *overlay, struct node *node)
 int guard_content(struct overlay *overlay, struct node *node, enum content_change change,
 		  uint64_t from)
 {
-	const bool refills = node->emptied_login && change == CONTENT_WRITTEN && node->origin &&
-			     entry_is_in_place(node->origin);
 	scoped_ruling(ruling, overlay);
 
 	if (!node_is_host(node) && paths_is_layered(overlay, node)) {
@@ -369,21 +369,22 @@ int guard_content(struct overlay *overlay, struct node *node, enum content_chang
 		consider(&ruling, "/", AS_NAME);
 	for (const struct entry *name = node->names; name; name = name->next_name)
 		consider_name(&ruling, overlay, name->dir, name->name);
-	if (node->names)
+	if (node->names) {
 		consider_origin(&ruling, overlay, node);
-	if (!node->names || (node->record && !node->directory && !refills) || !node_is_host(node))
+		node->names->dir->has_login |= ruling.passage == PASSAGE_LOGIN;
+	}
+	if (!node->names || (node->record && !node->directory) || !node_is_host(node))
 		keep_in_layer(&ruling);
 	if (ruling.withheld && shows_host_content(node))
 		ruling.route = ROUTE_HIDDEN;
-	if (!refills)
-		consider_loss(&ruling, node, change, from);
+	consider_loss(&ruling, node, change, from);
 	if (ruling.route == ROUTE_LAYER && ruling.error == 0 && node->names)
 		paths_note_layered(overlay, node);
 	if (ruling.route == ROUTE_ASK && node->approved)
 		ruling.route = ruling.approved;
 
 	int route = decide(overlay, &ruling);
-	if (route >= 0 && (!node->write_told || refills)) {
+	if (route >= 0 && !node->write_told) {
 		node->write_told = true;
 		tell_write(overlay, &ruling, route);
 	}

@@ -50,11 +50,6 @@ int guard_read(const struct overlay *overlay, const char *host_path);
  */
 int guard_screen(const struct overlay *overlay, enum home_kind syntax, int fd);
 
-enum name_change {
-	NAME_CHANGED,
-	NAME_REPLACED, /* by a plain rename */
-};
-
 enum content_change {
 	CONTENT_KEPT,
 	CONTENT_WRITTEN,
@@ -67,12 +62,15 @@ enum content_change {
  * stays there under a grant, and so does all in a directory that is not in its place on the host.
  */
 int guard_name(struct overlay *overlay, struct node *dir, const char *name,
-	       const struct node *child, enum name_change change);
+	       const struct node *child);
 int guard_node(struct overlay *overlay, struct node *node);
 
 /* guard_node(), for a change to the content from the offset `from` on. */
 int guard_content(struct overlay *overlay, struct node *node, enum content_change change,
 		  uint64_t from);
+
+/* Whether the name is a login's that may now be written to the host. It asks nobody. */
+bool guard_passes_login(struct overlay *overlay, const struct node *dir, const char *name);
 
 /* Whether a new name in `dir` that no rule singles out goes to the layer. It asks nobody. */
 bool guard_layers_new_names(const struct overlay *overlay, const struct node *dir);

@@ -120,7 +120,7 @@ struct node {
 	bool written_silently : 1;    /* once, so it may be again */
 	bool write_told : 1;	      /* the wrote() hook has been called */
 	bool written_through : 1;     /* to the host, so that fsync must go there too */
-	bool emptied_login : 1;	      /* in the layer alone, until it is written */
+	bool has_login : 1;	      /* a directory in which a login was changed */
 	bool approved : 1;	      /* the user allowed a write, and the file is still open */
 	bool stored : 1, changed : 1; /* as for an entry */
 	bool idle : 1;		      /* in overlay.idle */

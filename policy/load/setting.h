@@ -83,7 +83,7 @@ enum setting_source {
 /* What a grant lets through to the host. All else goes to the layer. */
 enum passage {
 	PASSAGE_ALL,
-	PASSAGE_LOGIN,	     /* new content, but no deleting or emptying */
+	PASSAGE_LOGIN,	     /* what renews it; see secrets/rotation.h */
 	PASSAGE_TRANSCRIPTS, /* new files, and additions to old ones; see secrets/transcripts.h */
 };
 

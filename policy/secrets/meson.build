@@ -1,3 +1,3 @@
 sources += files('agents.c', 'environment.c', 'logins.c',
-  'managers.c', 'real.c', 'registries.c', 'screen.c',
-  'screen_script.c', 'secret.c', 'transcripts.c')
+  'managers.c', 'real.c', 'registries.c', 'rotation.c',
+  'screen.c', 'screen_script.c', 'secret.c', 'transcripts.c')

@@ -9,6 +9,17 @@
  */
 int real_screen(const struct policy *policy, enum home_kind syntax, int fd, struct buffer *text);
 
+/*
+ * A copy that is presented in place of settings has an atime just after its mtime. Writing, touching
+ * or replacing it ends that, whatever the host's file does meanwhile.
+ */
+#define COPY_ATIME_LEAD_NS 1
+
+static inline bool real_copy_is_edited(int64_t atime_ns, int64_t mtime_ns)
+{
+	return (uint64_t)atime_ns - (uint64_t)mtime_ns != COPY_ATIME_LEAD_NS;
+}
+
 /* Whether the path, with that verdict, is among transcripts and not marked as the workspace's. */
 bool real_is_others_transcript(const struct policy *policy, const struct verdict *verdict,
 			       const char *path);

@@ -112,6 +112,17 @@ def test_an_edited_copy_of_settings_is_listed_until_it_is_discarded(box):
     assert box.inside("cat ~/.bashrc") == presented + "more\n"
 
 
+@pytest.mark.parametrize("edit", ["echo more >>~/.bashrc", "sed -i '$a more' ~/.bashrc"])
+def test_an_edited_copy_of_settings_outlasts_the_hosts_changes(box, edit):
+    real, presented = SETTINGS[".bashrc"]
+    write_tree(box.home, {".bashrc": real})
+    box.run(edit)
+    for change in ("echo b=1 >>~/.bashrc", "echo c=1 >~/.bashrc", "rm ~/.bashrc"):
+        box.host(change)
+        assert box.inside("cat ~/.bashrc") == presented + "more\n"
+        assert list(box.changes()) == [str(box.home / ".bashrc")]
+
+
 def test_an_edit_to_a_repositorys_configuration_with_a_credential_is_held_back(box):
     box.git_init({"f": "1\n"})
     box.host("git remote add origin https://u:hunter2@r.test/; sleep .02")

@@ -83,15 +83,43 @@ def test_attempts_keep_to_their_own_conversations(box, transcript):
     assert box.inside(f"cd {folder}; ls [ab].jsonl", session="b") == "a.jsonl\nb.jsonl\n"
 
 
-@pytest.mark.parametrize("script, left", [
-    ("echo new >$f", "new\n"), ("echo new >$f.tmp; mv $f.tmp $f", "new\n"),
-    ("rm $f", "old login\n"), (": >$f", "old login\n"), ("mv $f $f.old", "old login\n"),
-    ("truncate -s 1 $f", "old login\n")])
-def test_a_login_rotates_and_is_never_lost(box, script, left):
-    write_tree(box.home, {".codex/auth.json": "old login\n"})
-    box.run(f"f=~/.codex/auth.json; {script}", "--profile", "codex")
-    assert (box.home / ".codex/auth.json").read_text() == left
-    assert (box.changes() == {}) == (left == "new\n")
+def login(main="a", server="a"):
+    tokens = [{"accessToken": letter * 40, "expiresAt": 1} for letter in (main, server)]
+    return json.dumps({"claudeAiOauth": tokens[0], "mcpOAuth": {"server": tokens[1]}})
+
+
+@pytest.mark.parametrize("old, new", [(login(), login("b")), ("old login\n", "new\n")],
+                         ids=["json", "text"])
+def test_a_renewed_login_reaches_the_host(box, old, new):
+    write_tree(box.home, {".claude/.credentials.json": old})
+    file = box.home / ".claude/.credentials.json"
+    box.cli("start", "-s", "s", "--profile", "claude")
+    for way in ("cat >$f", "cat >$f.tmp; mv $f.tmp $f", "dd bs=30 of=$f", "rm $f; cat >$f",
+                "echo >$f; cat >$f", "cat 1<>$f; truncate -s $size $f"):
+        for text in (new, old):
+            said = box.inside(f"f={file} size={len(text)}; {way}; cat $f", input=text)
+            assert (said, file.read_text(), box.changes()) == (text, text, {}), way
+    assert "1 path written straight to the host" in box.cli("status").stdout
+    box.cli("stop")
+    box.cli("fsck")
+
+
+@pytest.mark.parametrize("harm", [
+    "rm $f", ": >$f", "mv $f $f.old", "truncate -s 9 $f", "echo >$f", "echo {} >$f", "echo x >>$f",
+    "seq 99 >$f", "echo x >$f.tmp; mv $f.tmp $f", "echo x 1<>$f", "fallocate -p -l 9 $f",
+    "sed -i 's/aaaa*/test/g' $f"])
+def test_a_login_is_never_lost(box, harm):
+    write_tree(box.home, {".codex/auth.json": login()})
+    box.run(f"f=~/.codex/auth.json; {harm}", "--profile", "codex")
+    assert (box.home / ".codex/auth.json").read_text() == login() and box.changes()
+
+
+def test_logging_out_of_one_service_does_not_hold_up_anothers_rotation(box):
+    write_tree(box.home, {".claude/.credentials.json": login()})
+    for main in "abc":
+        box.run("cat >~/.claude/.credentials.json", "--profile", "claude", input=login(main, ""))
+        on_host = (box.home / ".claude/.credentials.json").read_text()
+        assert json.loads(on_host) == json.loads(login(main))
 
 
 def test_a_linked_agents_directory_is_found(box):
