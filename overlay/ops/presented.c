@@ -35,8 +35,7 @@ int overlay_pin_mount_point(struct overlay *overlay, const char *path, struct er
 
 		int r = descend(&at, name);
 		if (r < 0) {
-			err->hint =
-				"if the session removed or renamed it, discard that change first";
+			error_because(err, "mount_point_gone");
 			return error_set(err, r, "find '%s' in the session: %m", path);
 		}
 

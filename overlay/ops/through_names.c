@@ -251,7 +251,8 @@ static int stage_file(int dir_fd, const char *name, struct body *body, const str
 	return fd < 0 ? fd : body_copy_to_file(body, fd) ?: finish_staged(fd, st);
 }
 
-static int stage_text(int dir_fd, const char *name, const struct buffer *text, const struct stat *st)
+static int stage_text(int dir_fd, const char *name, const struct buffer *text,
+		      const struct stat *st)
 {
 	scoped_fd fd = path_open(dir_fd, name, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
 
@@ -409,9 +410,10 @@ static void pass_login(struct overlay *overlay, struct node *node)
 	node_stat(overlay, node, &st);
 
 	const struct yield yield = tree_yield(overlay);
-	const bool is_ready = renews_login(at.dir_fd, name, &written, &renewed) &&
-			      stage_text(at.dir_fd, staged, &renewed, &st) == 0 &&
-			      host_probe(overlay->host, at.dir_fd, staged, PROBE_FRESH, &probe) == 0;
+	const bool is_ready =
+		renews_login(at.dir_fd, name, &written, &renewed) &&
+		stage_text(at.dir_fd, staged, &renewed, &st) == 0 &&
+		host_probe(overlay->host, at.dir_fd, staged, PROBE_FRESH, &probe) == 0;
 	tree_resume(yield);
 	if (!is_ready || change_host(&site, renameat(at.dir_fd, staged, at.dir_fd, name)) < 0) {
 		(void)change_host(&site, unlinkat(at.dir_fd, staged, 0));

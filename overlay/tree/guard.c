@@ -311,7 +311,7 @@ int guard_name(struct overlay *overlay, struct node *dir, const char *name,
 	if (child)
 		ruling.access = OVERLAY_DELETE;
 	dir->has_login |= ruling.passage == PASSAGE_LOGIN;
-	if (child && ruling.passage != PASSAGE_ALL )
+	if (child && ruling.passage != PASSAGE_ALL)
 		keep_in_layer(&ruling);
 
 	int route = decide(overlay, &ruling);

@@ -56,7 +56,7 @@ static int check_heading(const char *line, struct error *err)
 	/* A full disk may have cut it short. */
 	if (strncmp(line, AUDIT_HEADING, strlen(line)) == 0)
 		return 0;
-	err->hint = "use the release of scratchfs that made the session, or a later one";
+	error_because(err, "policy_or_log_newer");
 	return error_set(err, EPROTONOSUPPORT, "the audit log is damaged or of a newer format");
 }
 

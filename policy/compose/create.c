@@ -15,7 +15,7 @@ static int add_from_project(struct settings *list, const struct settings *defaul
 	     compare_setting(list, setting) == COMPARED_SAME))
 		return 0;
 
-	err->hint = "move it to your own config.ini, or give it as a flag";
+	error_because(err, "project_widens");
 	return error_set(err, EPERM,
 			 "%s: a project's " PROJECT_NAME " can only tighten, not '%s = %s'",
 			 setting->origin, setting_key_name(setting->key), setting->operand);

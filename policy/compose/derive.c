@@ -152,7 +152,7 @@ static int follow_mounts(struct settings *list, enum policy_mode mode, struct er
 	int r = mountinfo_load(&mounts);
 
 	if (r < 0) {
-		err->hint = "mount /proc: without it, a second mount could reveal hidden paths";
+		error_because(err, "no_mount_list");
 		return error_set(err, r, "read the list of mounts: %m");
 	}
 

@@ -34,7 +34,7 @@ static int check_grant_place(const struct setting *grant, struct error *err)
 
 	if (fd >= 0 || (grant->makes_dir && fd == -ENOENT))
 		return 0;
-	err->hint = "make the directory first; a path that ends in a slash is made for you";
+	error_because(err, "grant_has_no_parent");
 	return error_set(err, fd, "cannot grant '%s': %m", grant->operand);
 }
 
@@ -93,7 +93,7 @@ static int check_setting(const struct policy *policy, const struct setting *sett
 	if (!setting_is_path(setting->key) || setting->source == SOURCE_DEFAULT)
 		return 0;
 	if (resolve_is_kernel_path(setting->value)) {
-		err->hint = "a session has its own /proc, /sys and /dev, which rules do not reach";
+		error_because(err, "rule_for_kernel_path");
 		return error_set(err, ENOTSUP, "cannot enforce '%s %s'",
 				 setting_key_name(setting->key), setting->operand);
 	}

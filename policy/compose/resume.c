@@ -56,7 +56,7 @@ static int refuse_weaker(const struct settings *stored, const struct settings *a
 	scoped_buffer options = { 0 }, difference = { 0 };
 
 	if (first->key == KEY_MODE && first->number == MODE_OFF) {
-		err->hint = "leave out the session: without isolation there is none";
+		error_because(err, "resumed_in_mode_off");
 		return error_set(err, EPERM,
 				 "session '%s' has mode %s, and cannot be resumed in mode off",
 				 session, present->value);
@@ -65,7 +65,7 @@ static int refuse_weaker(const struct settings *stored, const struct settings *a
 	int r = describe_difference(&difference, present, first);
 	if (r < 0 || list_weaker(stored, asked, &options) < 0)
 		return error_no_memory(err);
-	err->hint = "a session's policy is frozen when it is made; a new session can have any";
+	error_because(err, "policy_frozen");
 	return error_set(err, EPERM, "session '%s' %s; to widen it, run: scratchfs policy -s %s %s",
 			 session, difference.data, session, options.data);
 }

@@ -39,7 +39,7 @@ static int read_heading(const char *section, struct buffer *canonical, struct er
 		return 0;
 	if (word != strlen(WORKSPACE_HEADING) || !section[word] ||
 	    strncasecmp(section, WORKSPACE_HEADING, word) != 0) {
-		err->hint = "the headings are [policy] and [workspace PATH]";
+		error_because(err, "unknown_heading");
 		return error_set(err, EINVAL, "unknown heading [%s]", section);
 	}
 
@@ -108,7 +108,7 @@ static int enter_section(struct source_file *file, const char *section, struct e
 	const char *why = why_no_workspace(path.data, file->workspace);
 	if (!why)
 		return 0;
-	err->hint = "give each workspace a heading of its own, or put the settings under [policy]";
+	error_because(err, "heading_matches_nothing");
 	return error_set(err, EINVAL, "[%s] can match no workspace: %s", section, why);
 }
 

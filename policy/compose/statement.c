@@ -143,7 +143,7 @@ static int check_not_steered(const struct statement *statement, const char *writ
 	}
 	if (r <= 0)
 		return r < 0 ? error_set(err, r, "resolve '%s': %m", written) : 0;
-	err->hint = "remove the symlink, or name its target if you mean it";
+	error_because(err, "rule_through_symlink");
 	return error_set(err, ELOOP, "'%s' leads through a symlink in the workspace", written);
 }
 

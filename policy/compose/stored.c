@@ -140,7 +140,7 @@ static int check_frame(char *text, size_t size, struct error *err)
 	if (!last++ || strlen(text) != size || !starts_with(last, "end"))
 		return refuse_damaged("its end is missing", err);
 	if (!is_first && !starts_with(version, VERSION "\n")) {
-		err->hint = "use the release of scratchfs that made the session, or a later one";
+		error_because(err, "policy_or_log_newer");
 		return error_set(err, EPROTONOSUPPORT,
 				 "the stored policy has format %.*s, not " VERSION,
 				 (int)strcspn(version, "\n"), version);

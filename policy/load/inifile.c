@@ -78,7 +78,7 @@ static char *cut_quotes(char *value, struct error *err)
 		if (strchr(INIFILE_BLANKS ",", end[1]))
 			break;
 	}
-	err->hint = "put one value on each line; a key may be repeated";
+	error_because(err, "quote_not_closed");
 	error_format(err, EINVAL, "the value does not end with its closing quote");
 	return NULL;
 }
@@ -92,7 +92,7 @@ char *inifile_unquote(char *value, struct error *err)
 		if (at > value && !strchr(INIFILE_BLANKS, at[-1]))
 			continue;
 		if (!strchr(INIFILE_BLANKS "#;", at[1]) && strchr(value, '/')) {
-			err->hint = "put a space after it to start a comment, or quote the path";
+			error_because(err, "comment_or_path");
 			error_format(err, EINVAL, "'%s' could be a comment or part of the path",
 				     at);
 			return NULL;
@@ -108,7 +108,7 @@ char *inifile_unquote(char *value, struct error *err)
 		error_format(err, EINVAL, "'%s' looks like a list", value);
 	else
 		return value;
-	err->hint = "write one value on each line, in straight quotes if it is meant as it stands";
+	error_because(err, "value_ambiguous");
 	return NULL;
 }
 
@@ -164,7 +164,7 @@ int inifile_parse(const char *name, const struct buffer *text, inifile_handler *
 	if (!copy)
 		return error_no_memory(err);
 	if (strlen(copy) != text->size) {
-		err->hint = "save it as UTF-8";
+		error_because(err, "settings_not_text");
 		return error_set(err, EILSEQ, "%s: the file is UTF-16, or is not text", name);
 	}
 

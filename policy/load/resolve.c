@@ -111,7 +111,7 @@ static int expand_home(const char *text, struct buffer *path, struct error *err)
 
 	const char *home = *user ? home_of(getpwnam(user)) : resolve_home();
 	if (!home) {
-		err->hint = "write the path in full, or ./~NAME for a file of that name";
+		error_because(err, "no_such_home");
 		return error_set(err, ENOENT, "'~%s' names no home directory", user);
 	}
 	return buffer_printf(path, "%s%s", home, text + length) < 0 ? error_no_memory(err) : 0;
@@ -152,7 +152,7 @@ int resolve_variable(const char *text, struct buffer *expanded, struct error *er
 
 	const char *value = getenv(name) ?: "";
 	if (!*value && !has_fallback) {
-		err->hint = "set it, or give a fallback as in ${NAME:-~/path}";
+		error_because(err, "variable_not_set");
 		return error_set(err, ENOENT, "$%s is not set", name);
 	}
 	if (buffer_printf(expanded, "%.*s%s",
@@ -169,7 +169,7 @@ int resolve_config(const char *name, struct buffer *path, struct error *err)
 	const char *start = is_set ? config : resolve_home();
 
 	if (!start) {
-		err->hint = "set HOME or XDG_CONFIG_HOME";
+		error_because(err, "no_configuration_home");
 		return error_set(err, ENOENT,
 				 "there is no home directory to hold the configuration");
 	}

@@ -188,7 +188,7 @@ int settings_add(struct settings *list, const struct setting *draft, struct erro
 	if (check_value(draft, &number, err) < 0)
 		return error_result(err);
 	if (list->count >= SETTINGS_MAX) {
-		err->hint = "name a directory or a glob in place of many paths";
+		error_because(err, "too_many_settings");
 		return error_set(err, E2BIG, "a policy holds at most %d settings", SETTINGS_MAX);
 	}
 	if (array_reserve(list->items, list->capacity, list->count + 1) < 0)

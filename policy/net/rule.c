@@ -127,12 +127,11 @@ static int refuse_text(const char *text, struct error *err)
 	int r = error_set(err, EINVAL, "'%s' is not HOST or HOST:PORT", text);
 
 	if (strstr(text, "://"))
-		err->hint = "give the host alone, without a scheme or a path";
+		error_because(err, "host_is_url");
 	else if (strcmp(text, "*") == 0)
 		error_because(err, "rule_for_everything");
 	else
-		err->hint = "write it like example.org, *.example.org:22, 10.0.0.0/8:5432 or "
-			    "[2001:db8::1]:443, and an international name in its xn-- form";
+		error_because(err, "host_malformed");
 	return r;
 }
 
@@ -200,7 +199,7 @@ int net_secret_parse(const char *text, struct net_secret *ret, struct error *err
 
 	if (length == 0 || length > NET_SECRET_NAME_MAX || strspn(text, DIGITS) ||
 	    text[length] != '@') {
-		err->hint = "give a variable's name, not its value, as in API_KEY@api.example.org";
+		error_because(err, "secret_malformed");
 		return error_set(err, EINVAL, "it is not NAME@HOST or NAME@HOST:PORT");
 	}
 	*ret = (struct net_secret){ 0 };

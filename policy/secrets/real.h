@@ -10,8 +10,8 @@
 int real_screen(const struct policy *policy, enum home_kind syntax, int fd, struct buffer *text);
 
 /*
- * A copy that is presented in place of settings has an atime just after its mtime. Writing, touching
- * or replacing it ends that, whatever the host's file does meanwhile.
+ * A copy that is presented in place of settings has an atime just after its mtime. Writing,
+ * touching or replacing it ends that, whatever the host's file does meanwhile.
  */
 #define COPY_ATIME_LEAD_NS 1
 

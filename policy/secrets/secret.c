@@ -125,19 +125,25 @@ bool secret_looks_random(const char *text, size_t length)
 	return false;
 }
 
-/* A commit's id or a file's digest is long and random too. These registries' tokens may be short.
- */
+/* A commit's id or a file's digest is long and random too. */
+static bool looks_like_token(const char *text, size_t length)
+{
+	const bool is_digest =
+		(length == 40 || length == 64) && strspn(text, "0123456789abcdef") == length;
+
+	return secret_is_token(text, length) || (!is_digest && secret_looks_random(text, length));
+}
+
+/* These registries' tokens may be short. */
 static bool is_token_in_url(const char *url, const char *part, size_t length)
 {
 	static const char *const hosts[] = { "fury.io/", "dl.cloudsmith.io/" };
-	const bool is_digest =
-		(length == 40 || length == 64) && strspn(part, "0123456789abcdef") == length;
 
 	for (size_t i = 0; i < ARRAY_SIZE(hosts); i++)
 		if (ends_in_word(url, (size_t)(part - url), hosts[i]) && length >= 12 &&
 		    part[length] == '/')
 			return true;
-	return secret_is_token(part, length) || (!is_digest && secret_looks_random(part, length));
+	return looks_like_token(part, length);
 }
 
 int secret_screen_urls(struct buffer *out, const char *text)
@@ -173,8 +179,11 @@ static const char *secret_of(const char *variable)
 	size_t name_length = strcspn(variable, "=");
 	const char *value = variable + name_length + (variable[name_length] == '=');
 
-	return strlen(value) >= SECRET_LENGTH_MIN && secret_is_name(variable, name_length) ? value
-											   : NULL;
+	if (strlen(value) >= SECRET_LENGTH_MIN && secret_is_name(variable, name_length))
+		return value;
+
+	const bool is_one_word = value[0] != '/' && !strpbrk(value, " \t\n");
+	return is_one_word && looks_like_token(value, strlen(value)) ? value : NULL;
 }
 
 /* Followed by a space. */

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
+#include "base/codec.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/replace.h"
@@ -102,7 +103,7 @@ static void memo_free(struct memo *memo)
 	buffer_free(&memo->text);
 }
 
-/* Leaves the text empty if there is none. */
+/* Leaves the text empty if there is none, or if it is damaged. */
 static void memo_read(const struct session *session, const struct agent_file *kind,
 		      struct memo *memo)
 {
@@ -112,8 +113,13 @@ static void memo_read(const struct session *session, const struct agent_file *ki
 
 	scoped_fd dir_fd = path_open(session->home_fd, ANSWERS_DIR, O_PATH | O_DIRECTORY, 0);
 	scoped_fd fd = dir_fd < 0 ? dir_fd : path_open(dir_fd, memo->name, O_RDONLY, 0);
-	if (fd >= 0 && io_read_all(fd, AGENT_FILE_BYTES_MAX, &memo->text) < 0)
-		buffer_free(&memo->text);
+	struct buffer *text = &memo->text;
+	if (fd >= 0 && io_read_all(fd, AGENT_FILE_BYTES_MAX, text) == 0 &&
+	    text->size > sizeof(uint64_t) &&
+	    checksum_follows(text->data, text->size - sizeof(uint64_t), 0))
+		buffer_truncate(text, text->size - sizeof(uint64_t));
+	else
+		buffer_free(text);
 }
 
 static void recall(struct daemon *daemon, const struct agent_file *kind, const char *path)
@@ -140,8 +146,10 @@ static void remember(struct daemon *daemon, const struct agent_file *kind, const
 	memo_read(session, kind, &memo);
 	if (policy_route(daemon->policy, path) == ROUTE_HIDDEN || file_open(&file, path) < 0 ||
 	    agent_find_answers(kind, session->workspace, file.text.data, &answers) < 0 ||
-	    answers.size == 0 || strcmp(answers.data, memo.text.data ?: "") == 0)
+	    answers.size == 0 || strcmp(answers.data, memo.text.data ?: "") == 0 ||
+	    buffer_add(&answers, &(uint64_t){ 0 }, sizeof(uint64_t)) < 0)
 		return;
+	checksum_append(answers.data, answers.size - sizeof(uint64_t), 0);
 	(void)mkdirat(session->home_fd, ANSWERS_DIR, 0700);
 
 	scoped_fd dir_fd = path_open(session->home_fd, ANSWERS_DIR, O_RDONLY | O_DIRECTORY, 0);

@@ -148,6 +148,9 @@ def test_trust_is_asked_once_and_never_reaches_the_host(box, name):
     assert str(box.workspace) in box.inside(f"cat ~/{file}", session="next")
     box.run(f"test ! -e ~/{file}", "-C", box.outside, session="other")
     assert not (box.home / file).exists()
+    for memo in (box.store / "answers").iterdir():
+        memo.write_bytes(memo.read_bytes().replace(b"work", b"worm"))
+    box.run(f"test ! -e ~/{file}", session="damaged")
 
 
 @pytest.mark.parametrize("file, before, harmless, risky", [
