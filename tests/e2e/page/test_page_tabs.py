@@ -195,3 +195,35 @@ def test_grants_hosts_and_remedies(box, page):
     page.click(".refusals button", "Allow the host")
     page.confirm("Allow the host", "Allowed refused.test")
     assert granted("-s", "s") == [f"{box.outside}/two", "refused.test"]
+
+
+def test_a_write_remedy_always_and_a_remove_that_fails(box, page):
+    def expect_scopes(*scopes):
+        page.expect(".grants td:nth-child(2)", ["as configured", *scopes])
+
+    target = box.outside / "file"
+    target.touch()
+    box.run(f"echo >>{target} || true", "--mode", "direct")
+    page.visit(box)
+    page.press("5")
+    page.click(".refusals button", "Allow writing")
+    page.confirm("Allow writing", "Granted")
+    box.run(f"echo remedied >{target}")
+    assert target.read_text() == "remedied\n"
+    page.click(".grants tr:last-child button", "Remove")
+    expect_scopes()
+
+    box.cli("policy", "-s", "s", "--ask", "--ask-timeout", "10m")
+    command = box.spawn("run", "-q", "-s", "s", "--", "sh", "-c", f"echo >>{target}")
+    page.click(".request button", "Always")
+    assert command.wait(60) == 0
+    expect_scopes("every session here")
+
+    before = box.json("grants")
+    page.click(".grants button", "Remove")
+    page.find(".toast", "would stay open")
+    assert box.json("grants") == before
+    page.click(".grants tr:last-child button", "Remove")
+    expect_scopes()
+    box.run("true", session="new")
+    assert box.json("grants", "-s", "new")["grants"] == []
