@@ -3,37 +3,12 @@
 #include <string.h>
 
 #include "base/path.h"
-#include "git/ignore/rules.h"
-#include "journal/changes/content.h"
-
-#define SESSION_RULES_BYTES_MAX ((size_t)64 << 10)
+#include "git/ignore/session_rules.h"
 
 /* What holds for a record and, if it is a directory, for what it holds. */
 struct ignore_verdict {
 	size_t ignored_length, disowned_length; /* by the rules alone, whatever is tracked */
-	const struct gitignore *session_rules;
-	struct gitignore *own_rules;
 };
-
-static int read_session_rules(const struct change_list *list, const struct change *dir,
-			      struct ignore_verdict *verdict)
-{
-	scoped_buffer path = { 0 };
-	scoped_buffer text = { 0 };
-
-	if (buffer_add_string(&path, dir->path) < 0 || path_append(&path, ".gitignore") < 0)
-		return -ENOMEM;
-
-	const struct change *file = changes_find(list, path.data);
-	if (!file || file->kind == CHANGE_NONE || !S_ISREG(file->after.mode) ||
-	    content_read(list, &file->after, SESSION_RULES_BYTES_MAX, &text) < 0)
-		return 0;
-	if (gitignore_parse(&text, strlen(dir->path), verdict->session_rules, &verdict->own_rules) <
-	    0)
-		return -ENOMEM;
-	verdict->session_rules = verdict->own_rules;
-	return 0;
-}
 
 /* A file must not drop out of sight by becoming a directory, nor the other way round. */
 static ssize_t match_host_rules(const struct change_list *list, const struct change *change)
@@ -53,7 +28,6 @@ static int judge(const struct change_list *list, const struct change *change,
 
 	if (change->parent)
 		*verdict = verdicts[change->parent->index];
-	verdict->own_rules = NULL;
 	if (verdict->ignored_length > 0)
 		return 0;
 	if (changes_git_length(list, change->path) > 0) {
@@ -67,12 +41,10 @@ static int judge(const struct change_list *list, const struct change *change,
 	verdict->ignored_length = (size_t)length;
 	if (length > 0 || verdict->disowned_length > 0 || !S_ISDIR(change->after.mode))
 		return 0;
-	if (change->kind == CHANGE_ADDED &&
-	    gitignore_matches(verdict->session_rules, change->path, GITIGNORE_DIRECTORY)) {
+	if (change->kind == CHANGE_ADDED && change->host_path == change->path &&
+	    ignore_rules_match(list->session_rules, change->path, S_IFDIR) > 0)
 		verdict->disowned_length = strlen(change->path);
-		return 0;
-	}
-	return read_session_rules(list, change, verdict);
+	return 0;
 }
 
 /* What came from elsewhere is ignored only if it was ignored there. */
@@ -106,7 +78,8 @@ int ignore_mark(struct change_list *list, struct error *err)
 	int r = 0;
 
 	list->ignore_rules = list->ignore_rules ?: ignore_rules_new(list->source.workspace);
-	if (!verdicts || !list->ignore_rules)
+	list->session_rules = list->session_rules ?: session_rules_new(list);
+	if (!verdicts || !list->ignore_rules || !list->session_rules)
 		return error_no_memory(err);
 	for (size_t i = 0; r == 0 && i < list->count; i++) {
 		if (!path_is_within(list->records[i]->path, list->source.workspace))
@@ -114,7 +87,5 @@ int ignore_mark(struct change_list *list, struct error *err)
 		r = judge(list, list->records[i], verdicts);
 		mark(list, list->records[i], verdicts);
 	}
-	for (size_t i = 0; i < list->count; i++)
-		gitignore_free(verdicts[i].own_rules);
 	return r < 0 ? error_no_memory(err) : 0;
 }

@@ -1,1 +1,1 @@
-sources += files('attributes.c', 'gitignore.c', 'ignore.c', 'rules.c', 'worktree.c')
+sources += files('attributes.c', 'gitignore.c', 'ignore.c', 'rules.c', 'session_rules.c', 'worktree.c')

@@ -23,6 +23,7 @@ struct ignore_rules {
 	const char *workspace;
 	struct table scopes;
 	ignore_locator *locate;
+	ignore_reader *read;
 	void *context;
 };
 
@@ -49,6 +50,12 @@ void ignore_rules_redirect(struct ignore_rules *rules, ignore_locator *locate, v
 	rules->context = context;
 }
 
+void ignore_rules_read_with(struct ignore_rules *rules, ignore_reader *read, void *context)
+{
+	rules->read = read;
+	rules->context = context;
+}
+
 static void scope_free(struct table_link *link)
 {
 	struct scope *scope = container_of(link, struct scope, link);
@@ -66,14 +73,19 @@ void ignore_rules_free(struct ignore_rules *rules)
 	free(rules);
 }
 
-static int start_worktree(struct scope *scope, const char *top)
+static int start_worktree(const struct ignore_rules *rules, struct scope *scope, const char *top)
 {
+	scoped_buffer path = { 0 };
 	scoped_buffer text = { 0 };
 
 	scope->is_ignored = false;
 	scope->worktree = scope->own_worktree = worktree_open(top);
-	if (!scope->worktree || worktree_read_excludes(scope->worktree, &text) < 0 ||
-	    gitignore_parse(&text, scope->length, NULL, &scope->own_excludes) < 0)
+	if (!scope->worktree || worktree_read_excludes(scope->worktree, &text) < 0)
+		return -ENOMEM;
+	if (rules->read && (buffer_printf(&path, "%s/.git/info/exclude", top) < 0 ||
+			    rules->read(rules->context, path.data, &text) < 0))
+		return -ENOMEM;
+	if (gitignore_parse(&text, scope->length, NULL, &scope->own_excludes) < 0)
 		return -ENOMEM;
 	gitignore_set_case(scope->own_excludes, worktree_case(scope->worktree));
 	scope->rules = scope->own_excludes;
@@ -87,7 +99,8 @@ static int read_gitignore(const struct ignore_rules *rules, const char *dir, str
 	if (buffer_add_string(&path, dir) < 0 || path_append(&path, ".gitignore") < 0 ||
 	    (rules->locate && rules->locate(rules->context, &path) < 0))
 		return -ENOMEM;
-	return worktree_read_gitignore(path.data, text);
+	return rules->read ? rules->read(rules->context, path.data, text)
+			   : worktree_read_gitignore(path.data, text);
 }
 
 static int enter(const struct ignore_rules *rules, const struct scope *above, struct scope *scope)
@@ -105,7 +118,7 @@ static int enter(const struct ignore_rules *rules, const struct scope *above, st
 	if (scope->is_ignored && !is_workspace)
 		return 0;
 	if (((is_workspace && (!scope->worktree || scope->is_ignored)) || worktree_is_top(path)) &&
-	    start_worktree(scope, path) < 0)
+	    start_worktree(rules, scope, path) < 0)
 		return -ENOMEM;
 	if (!scope->worktree)
 		return 0;

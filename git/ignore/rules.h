@@ -21,6 +21,10 @@ struct ignore_rules *ignore_rules_new(const char *workspace);
 typedef int ignore_locator(void *context, struct buffer *path);
 void ignore_rules_redirect(struct ignore_rules *rules, ignore_locator *locate, void *context);
 
+/* Has `read` add the text of each .gitignore, and to the host's info/exclude. 0 or -errno. */
+typedef int ignore_reader(void *context, const char *path, struct buffer *text);
+void ignore_rules_read_with(struct ignore_rules *rules, ignore_reader *read, void *context);
+
 /* Accepts NULL. */
 void ignore_rules_free(struct ignore_rules *rules);
 

@@ -1,1 +1,1 @@
-sources += files('record.c', 'replica.c')
+sources += files('record.c', 'replica.c', 'versions.c')

@@ -3,6 +3,7 @@
 #include "git/format/stamp.h"
 #include "git/ignore/attributes.h"
 #include "git/ignore/rules.h"
+#include "git/state/versions.h"
 #include "git/transfer/repository.h"
 
 static bool is_context(enum git_role role)
@@ -45,6 +46,14 @@ static bool is_ignored(const struct change_list *list, const char *path, uint32_
 	return !list->ignore_rules || ignore_rules_ignore(list->ignore_rules, path, mode);
 }
 
+static bool is_disowned(const struct change_list *list, const char *path,
+			const struct change_side *side)
+{
+	return !list->session_rules ||
+	       (ignore_rules_match(list->session_rules, path, side->mode) != 0 &&
+		!ignore_rules_track(list->ignore_rules, side->origin ?: path));
+}
+
 static bool is_mergeable(maybe_unused const struct change_list *list, const char *path)
 {
 	return attributes_allow_merge(path);
@@ -54,8 +63,10 @@ const struct journal_git_hooks journal_git = {
 	.outside_repository = git_outside_repository,
 	.assess_risks = git_risks_assess,
 	.is_ignored = is_ignored,
+	.is_disowned = is_disowned,
 	.free_ignore_rules = ignore_rules_free,
 	.is_mergeable = is_mergeable,
+	.visit_versions = git_visit_versions,
 	.find_parts = find_parts,
 	.take_stamp = git_stamp_take,
 };

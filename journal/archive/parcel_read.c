@@ -49,7 +49,7 @@ static int check_size(const struct parcel *parcel, uint64_t more, struct error *
 
 	if (used <= limit && more <= limit - used)
 		return 0;
-	err->hint = "if you trust it, unpack it with 'gzip -d' and import that";
+	error_because(err, "import_compressed");
 	return error_set(err, EFBIG, "it unpacks to more than %d times its size", PARCEL_RATIO_MAX);
 }
 
@@ -320,7 +320,7 @@ static int read_heading(struct parcel *parcel, struct error *err)
 	    json_unpack(parcel->facts, "{sI}", "format", &format) < 0 || format < 1)
 		return damaged(err, "it has no heading");
 	if (format > PARCEL_FORMAT) {
-		err->hint = "import it with a newer scratchfs";
+		error_because(err, "import_newer");
 		return error_set(err, EPROTONOSUPPORT,
 				 "it has format %lld, and this version reads %d", format,
 				 PARCEL_FORMAT);

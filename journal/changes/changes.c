@@ -177,6 +177,7 @@ void changes_free(struct change_list *list)
 		free(block);
 	}
 	journal_git.free_ignore_rules(list->ignore_rules);
+	journal_git.free_ignore_rules(list->session_rules);
 	free(list->memory);
 	free(list);
 }

@@ -146,11 +146,10 @@ struct change_list {
 	struct prerequisite *prerequisites;
 	size_t prerequisite_count;
 
-	/* The workspace's git directory if that is elsewhere. It counts as the workspace's ".git".
-	 */
+	/* The workspace's git directory if that is elsewhere. It counts as its ".git". */
 	char *repository;
-	char *home;			   /* canonical, or NULL */
-	struct ignore_rules *ignore_rules; /* kept by whoever sets `ignored_length` */
+	char *home;					   /* canonical, or NULL */
+	struct ignore_rules *ignore_rules, *session_rules; /* set with `ignored_length` */
 	struct change_memory *memory;
 };
 

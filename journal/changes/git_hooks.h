@@ -29,10 +29,19 @@ struct journal_git_hooks {
 
 	/* For any path of the workspace, once the list has its ignore marks. True if in doubt. */
 	bool (*is_ignored)(const struct change_list *list, const char *path, uint32_t mode);
+
+	/* The same by the session's own rules, for a side that it has, or had, at `path`. */
+	bool (*is_disowned)(const struct change_list *list, const char *path,
+			    const struct change_side *side);
 	void (*free_ignore_rules)(struct ignore_rules *rules);
 
 	/* False if the host's .gitattributes mark the path `-merge` or `binary`. */
 	bool (*is_mergeable)(const struct change_list *list, const char *path);
+
+	/* Visits the contents of this size that the host's repository has had for a file. */
+	int (*visit_versions)(const char *path, uint64_t size,
+			      int (*visit)(const struct buffer *content, void *context),
+			      void *context);
 
 	/* Sets each record's enum git_part flags in a zeroed array, by the record's index. */
 	int (*find_parts)(const struct change_list *list, uint8_t *parts, struct error *err);

@@ -174,7 +174,7 @@ static int add_root(struct change_list *list)
 int loading_explain(struct error *err, int code, const char *path)
 {
 	if (code == -E2BIG) {
-		err->hint = "remove the deepest directories from inside the session";
+		error_because(err, "paths_too_long");
 		return error_set(err, code, "their paths take more than %zu MiB, at '%.200s'",
 				 CHANGES_PATH_BYTES_MAX >> 20, path);
 	}

@@ -17,6 +17,13 @@ bool private_is_ignored(const struct change_list *list, const char *path, uint32
 	       journal_git.is_ignored(list, path, mode);
 }
 
+bool private_is_disowned(const struct change_list *list, const char *path,
+			 const struct change_side *side)
+{
+	return side->mode && changes_place_of(list, path) == PLACE_WORKSPACE &&
+	       !changes_git_length(list, path) && journal_git.is_disowned(list, path, side);
+}
+
 static bool is_git_configuration(const struct change_list *list, const char *path)
 {
 	static const char *const anywhere[] = { "*/.gitconfig*",  "*/.git-credentials",

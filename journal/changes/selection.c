@@ -166,7 +166,8 @@ static bool may_share_ignored(const struct selection *selection, const struct ch
 
 		const struct change *record = changes_find(list, named);
 		if (strcmp(path, named) == 0 || (record && record->ignored_length > 0) ||
-		    private_is_ignored(list, named, S_IFDIR))
+		    private_is_ignored(list, named, S_IFDIR) ||
+		    private_is_disowned(list, named, &(struct change_side){ .mode = S_IFDIR }))
 			return true;
 	}
 	return selection->sharing == SHARE_IGNORED_TOO;
@@ -180,8 +181,10 @@ static bool shares_side(const struct selection *selection, const struct change_l
 
 	if (private_has_credential(list, moved ? side->origin : path, side))
 		return false;
-	return !moved || may_share_ignored(selection, list, path) ||
-	       !private_is_ignored(list, side->origin, side->mode);
+	if (may_share_ignored(selection, list, path))
+		return true;
+	return !(moved && private_is_ignored(list, side->origin, side->mode)) &&
+	       !private_is_disowned(list, path, side);
 }
 
 bool selection_shares_moved(const struct selection *selection, const struct change_list *list,
@@ -293,8 +296,9 @@ static void spare_named_ways(const struct change_list *list, bool *left_out)
 	for (size_t i = list->count; i-- > 1;) {
 		const struct change *change = list->records[i];
 
-		if (!left_out[i] && change->ignored_length > 0 &&
-		    change->parent->ignored_length > 0)
+		if (!left_out[i] &&
+		    ((change->ignored_length > 0 && change->parent->ignored_length > 0) ||
+		     change->parent->disowned_length > 0))
 			left_out[change->parent->index] = false;
 	}
 }

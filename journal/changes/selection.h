@@ -26,7 +26,7 @@ enum selection_closure {
 /* For changes that are to leave the machine. Neither kind takes a credential of git's. */
 enum selection_sharing {
 	SHARE_NOTHING, /* they stay here, so nothing is left out */
-	SHARE_SOURCE,  /* what git ignores goes only if it is named, or in a named ignored tree */
+	SHARE_SOURCE,  /* what either side's git ignores goes only if it or its tree is named */
 	SHARE_IGNORED_TOO,
 };
 

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "journal/commit/plan/recheck.h"
 #include "journal/commit/publish/compile.h"
 #include "journal/commit/publish/repositories.h"
 #include "journal/commit/publish/settle.h"
@@ -13,9 +14,12 @@ struct commit {
 	struct transaction *transaction;
 };
 
-static int check_repositories(void *context, struct error *err)
+static int check_again(void *context, struct error *err)
 {
-	return repositories_check_planned(((const struct commit *)context)->plan, err);
+	const struct commit *commit = context;
+
+	return repositories_check_planned(commit->plan, err)
+		       ?: plan_recheck_trees(commit->plan, &commit->transaction->span, err);
 }
 
 static int save_repositories(void *context, struct error *err)
@@ -45,7 +49,7 @@ static int stage_and_publish(struct transaction *transaction, struct layout *lay
 			     const struct progress *progress, struct error *err)
 {
 	struct commit commit = { layout->plan, transaction };
-	const struct under_locks hooks = { check_repositories, save_repositories, &commit };
+	const struct under_locks hooks = { check_again, save_repositories, &commit };
 	uint32_t slots = 0;
 
 	int r = begin(transaction, commit.plan, err)

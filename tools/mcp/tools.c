@@ -191,20 +191,12 @@ static int tool_diff(const struct tool_call *call, struct error *err)
 {
 	const uint64_t number = tool_count(call, "step");
 	const char *path;
-	struct diff_request request = { selection_of(call, &path) };
+	const struct diff_request request = { selection_of(call, &path), .has_step = number > 0,
+					      .step = number };
 	scoped_session *session = NULL;
-	scoped_step_extent step = { 0 };
 	scoped_diff_result result = { 0 };
 
-	if (open_session(call, &session, err) < 0 ||
-	    (number && step_find(session, number, &step, err) < 0))
-		return error_result(err);
-	if (number) {
-		request.selection.within = &step.paths;
-		request.span = (struct review_span){ { .revision = step.before },
-						     { .revision = step.after } };
-	}
-	if (api_diff(session, &request, &result, err) < 0)
+	if (open_session(call, &session, err) < 0 || api_diff(session, &request, &result, err) < 0)
 		return error_result(err);
 	return print_patch(&result, err);
 }

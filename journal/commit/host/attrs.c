@@ -1,11 +1,19 @@
 #include "journal/commit/host/attrs.h"
 
+#include <linux/fs.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/xattr.h>
 
 #include "base/error.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "overlay/tree/xattrs.h"
+
+/* The others are the filesystem's own, or forbid replacing the file. */
+#define INHERITED_FLAGS                                                                      \
+	(FS_SECRM_FL | FS_UNRM_FL | FS_COMPR_FL | FS_NOCOMP_FL | FS_SYNC_FL | FS_NODUMP_FL | \
+	 FS_NOATIME_FL | FS_NOCOW_FL)
 
 static bool id_differs(uint32_t wanted, uint32_t actual)
 {
@@ -109,6 +117,56 @@ int attrs_match(int fd, const struct attrs *attrs)
 
 	int r = xattrs_from_file(fd, &xattrs);
 	return r < 0 ? r : buffer_equal(&xattrs, &attrs->xattrs);
+}
+
+static void inherit_flags(const char *old_path, int fd)
+{
+	scoped_fd old_fd = open(old_path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	int old_flags = 0, flags = 0;
+
+	if (old_fd < 0 || ioctl(old_fd, FS_IOC_GETFLAGS, &old_flags) < 0 ||
+	    ioctl(fd, FS_IOC_GETFLAGS, &flags) < 0 || !((old_flags ^ flags) & INHERITED_FLAGS))
+		return;
+	flags = (flags & ~INHERITED_FLAGS) | (old_flags & INHERITED_FLAGS);
+	(void)ioctl(fd, FS_IOC_SETFLAGS, &flags);
+}
+
+/* These vouch for the old bytes, so a write would void them too; or they are overlayfs's own. */
+static bool is_bound_to_inode(const char *name)
+{
+	return strcmp(name, "security.capability") == 0 || strcmp(name, "security.ima") == 0 ||
+	       strcmp(name, "security.evm") == 0 || starts_with(name, "trusted.overlay.");
+}
+
+static void inherit_xattrs(const char *old_path, int fd)
+{
+	scoped_free char *names =
+		listxattr(old_path, NULL, 0) > 0 ? malloc(XATTR_LIST_MAX + XATTR_SIZE_MAX) : NULL;
+	if (!names)
+		return;
+
+	char *value = names + XATTR_LIST_MAX;
+	const ssize_t length = listxattr(old_path, names, XATTR_LIST_MAX);
+	for (ssize_t at = 0; at < length; at += (ssize_t)strlen(names + at) + 1) {
+		const char *name = names + at;
+
+		if (xattr_is_carried(name) || is_bound_to_inode(name))
+			continue;
+
+		const ssize_t size = getxattr(old_path, name, value, XATTR_SIZE_MAX);
+		if (size >= 0)
+			(void)fsetxattr(fd, name, value, (size_t)size, 0);
+	}
+}
+
+void attrs_inherit_unseen(int old_fd, int fd)
+{
+	struct stat st;
+
+	if (fstat(old_fd, &st) < 0 || !S_ISREG(st.st_mode))
+		return;
+	inherit_flags(path_of_fd(old_fd).text, fd);
+	inherit_xattrs(path_of_fd(old_fd).text, fd);
 }
 
 void attrs_free(struct attrs *attrs)

@@ -37,5 +37,11 @@ int attrs_apply_new(int fd, const struct attrs *attrs);
 /* Whether attrs_apply() would find nothing to do: 1, 0 or a negative errno. */
 int attrs_match(int fd, const struct attrs *attrs);
 
+/*
+ * Gives a new, empty file what no session sees of its predecessor, as far as the user may: inode
+ * flags, and xattrs such as a security label. Only `old_fd` may be O_PATH.
+ */
+void attrs_inherit_unseen(int old_fd, int fd);
+
 void attrs_free(struct attrs *attrs);
 #define scoped_attrs scoped(attrs_free) struct attrs

@@ -160,8 +160,7 @@ static bool is_locked(int fd)
 	return flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;
 }
 
-static int find_file_user(struct use_check *check, int dir_fd, const char *path,
-			  struct file_user *ret)
+int use_find_file(struct use_check *check, int dir_fd, const char *path, struct file_user *ret)
 {
 	struct stat st;
 
@@ -200,7 +199,7 @@ struct log_walk {
 static int visit_log(const struct tree_entry *entry, void *context)
 {
 	const struct log_walk *walk = context;
-	int r = find_file_user(walk->check, entry->dir_fd, entry->name, walk->user);
+	int r = use_find_file(walk->check, entry->dir_fd, entry->name, walk->user);
 
 	return r > 0 ? FOUND : r;
 }
@@ -281,12 +280,12 @@ int use_find(struct use_check *check, const char *path, struct file_user *ret)
 	if (path[ret->length]) {
 		scoped_free char *database = strndup(path, ret->length);
 
-		r = database ? find_file_user(check, AT_FDCWD, database, ret) : -ENOMEM;
+		r = database ? use_find_file(check, AT_FDCWD, database, ret) : -ENOMEM;
 		if (r != 0)
 			return r;
 	}
 	ret->length = strlen(path);
-	return find_file_user(check, AT_FDCWD, path, ret);
+	return use_find_file(check, AT_FDCWD, path, ret);
 }
 
 void use_check_free(struct use_check *check)

@@ -30,4 +30,7 @@ struct use_check {
 /* For a canonical path, which need not exist: 1 with `ret` filled, 0, or a negative errno. */
 int use_find(struct use_check *check, const char *path, struct file_user *ret);
 
+/* The same for one file by itself, into a zeroed `ret`. */
+int use_find_file(struct use_check *check, int dir_fd, const char *path, struct file_user *ret);
+
 void use_check_free(struct use_check *check);

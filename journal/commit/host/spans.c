@@ -1,61 +1,136 @@
 #include "journal/commit/host/spans.h"
 
-#include <endian.h>
-#include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/path.h"
 
 #define SPANS_DIR "commits"
-#define SPANS_FILE SPANS_DIR "/spans-1"
-#define SPANS_BYTES_MAX ((size_t)16 << 20)
+#define SPANS_FILE SPANS_DIR "/spans-2"
 
-/* Damage, such as the zeros that a power cut leaves, must not excuse everything. */
-#define SPAN_NS_MAX (3600 * NS_PER_SECOND)
+/* Past this, which is four million files, the earlier spans are forgotten. */
+#define SPANS_BYTES_MAX ((size_t)32 << 20)
 
-struct commit_span {
-	uint64_t began, ended;
+/* The words that precede a span's sorted inodes. */
+enum {
+	HEAD_BEGAN,
+	HEAD_ENDED,
+	HEAD_COUNT,
+	HEAD_WORDS,
 };
 
-int64_t span_begin(void)
+struct span span_begin(void)
 {
-	return clock_ns(CLOCK_REALTIME_COARSE);
+	return (struct span){ clock_ns(CLOCK_REALTIME_COARSE) };
 }
 
-void span_end(int session_fd, int64_t began_ns)
+void span_add(struct span *span, uint64_t ino)
 {
-	const struct commit_span span = { htole64((uint64_t)began_ns),
-					  htole64((uint64_t)clock_ns(CLOCK_REALTIME)) };
+	if (ino != 0 && (span->count == 0 || span->inodes[span->count - 1] != ino) &&
+	    array_reserve(span->inodes, span->capacity, span->count + 1) == 0)
+		span->inodes[span->count++] = ino;
+}
+
+void span_add_directory(struct span *span, int dir_fd, const char *name)
+{
 	struct stat st;
 
+	if (dir_fd >= 0 && fstatat(dir_fd, name, &st, AT_EMPTY_PATH) == 0)
+		span_add(span, st.st_ino);
+}
+
+bool span_has(const struct span *span, uint64_t ino)
+{
+	for (size_t i = 0; i < span->count; i++)
+		if (span->inodes[i] == ino)
+			return true;
+	return false;
+}
+
+void span_free(struct span *span)
+{
+	free(span->inodes);
+}
+
+static int compare_inodes(const void *left, const void *right)
+{
+	const uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+/* The index after the span that starts at `at`; 0 if a crash has cut it short, or there is none. */
+static size_t end_of(const struct spans *spans, size_t at)
+{
+	if (spans->count - at < HEAD_WORDS ||
+	    spans->words[at + HEAD_COUNT] > spans->count - at - HEAD_WORDS)
+		return 0;
+	return at + HEAD_WORDS + spans->words[at + HEAD_COUNT];
+}
+
+/* Readers map the file, so it is never cut shorter. */
+static uint64_t find_room(int session_fd)
+{
+	scoped(spans_free) struct spans spans = { 0 };
+	size_t at = 0;
+
+	spans_load(session_fd, &spans);
+	for (size_t end; (end = end_of(&spans, at));)
+		at = end;
+	if (at * sizeof(uint64_t) <= SPANS_BYTES_MAX)
+		return at * sizeof(uint64_t);
+	(void)unlinkat(session_fd, SPANS_FILE, 0);
+	return 0;
+}
+
+void span_end(struct span *span, int session_fd)
+{
+	const uint64_t head[HEAD_WORDS] = { (uint64_t)span->began_ns,
+					    (uint64_t)clock_ns(CLOCK_REALTIME), span->count };
+
+	if (span->count == 0)
+		return;
+	qsort(span->inodes, span->count, sizeof(uint64_t), compare_inodes);
 	(void)mkdirat(session_fd, SPANS_DIR, S_IRWXU);
 
+	const uint64_t offset = find_room(session_fd);
 	scoped_fd fd = path_open(session_fd, SPANS_FILE, O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
-	if (fd >= 0 && fstat(fd, &st) == 0)
-		(void)io_write_at(fd, &span, sizeof(span),
-				  (uint64_t)st.st_size / sizeof(span) * sizeof(span));
+	if (fd >= 0 && io_write_at(fd, head, sizeof(head), offset) == 0)
+		(void)io_write_at(fd, span->inodes, span->count * sizeof(uint64_t),
+				  offset + sizeof(head));
 }
 
-void spans_load(int session_fd, struct buffer *spans)
+void spans_load(int session_fd, struct spans *spans)
 {
 	scoped_fd fd = path_open(session_fd, SPANS_FILE, O_RDONLY, 0);
+	struct stat st;
 
-	if (fd >= 0 && io_read_all(fd, SPANS_BYTES_MAX, spans) < 0)
-		buffer_free(spans);
+	if (fd < 0 || fstat(fd, &st) < 0)
+		return;
+
+	const size_t count = (size_t)st.st_size / sizeof(uint64_t);
+	const void *words = mmap(NULL, count * sizeof(uint64_t), PROT_READ, MAP_SHARED, fd, 0);
+	if (words != MAP_FAILED)
+		*spans = (struct spans){ words, count };
 }
 
-bool spans_hold(const struct buffer *spans, int64_t time_ns)
+void spans_free(struct spans *spans)
 {
-	const uint64_t time = (uint64_t)time_ns;
-	struct commit_span span;
+	if (spans->words)
+		(void)munmap((void *)spans->words, spans->count * sizeof(uint64_t));
+}
 
-	for (size_t at = 0; at + sizeof(span) <= spans->size; at += sizeof(span)) {
-		memcpy(&span, spans->data + at, sizeof(span));
+bool spans_hold(const struct spans *spans, uint64_t ino, int64_t time_ns)
+{
+	for (size_t at = 0, end; (end = end_of(spans, at)); at = end) {
+		const uint64_t *head = spans->words + at;
 
-		const uint64_t began = le64toh(span.began), ended = le64toh(span.ended);
-		if (began <= time && time <= ended && ended - began <= SPAN_NS_MAX)
+		if ((int64_t)head[HEAD_BEGAN] <= time_ns && time_ns <= (int64_t)head[HEAD_ENDED] &&
+		    bsearch(&ino, head + HEAD_WORDS, end - at - HEAD_WORDS, sizeof(ino),
+			    compare_inodes))
 			return true;
 	}
 	return false;

@@ -1,23 +1,42 @@
 /*
- * spans.h - when a session's own commits, undos and rollbacks were changing the host.
+ * spans.h - when a session's own commits, undos and rollbacks changed which of the host's files.
  *
- * A file time within a span is no sign of an edit by the user. The spans are a cache, the file
- * "commits/spans-1": pairs of little-endian nanoseconds. Losing one can only cause a conflict.
+ * Such a file's time within its span is no sign of an edit by the user. The spans are a cache, the
+ * file "commits/spans-2", of this machine's inode numbers. Losing one can only cause a conflict.
  */
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
-#include "base/buffer.h"
+struct span {
+	int64_t began_ns;
+	uint64_t *inodes;
+	size_t count, capacity;
+};
 
 /* No file that is changed from now on gets an earlier time. */
-int64_t span_begin(void);
+struct span span_begin(void);
 
-/* Adds the span up to now, if it can. `session_fd` is the session's directory. */
-void span_end(int session_fd, int64_t began_ns);
+/* Both leave it out if they fail. */
+void span_add(struct span *span, uint64_t ino);
+void span_add_directory(struct span *span, int dir_fd, const char *name);
 
-/* Fills an empty buffer, which stays empty if they cannot be read. */
-void spans_load(int session_fd, struct buffer *spans);
+bool span_has(const struct span *span, uint64_t ino);
 
-bool spans_hold(const struct buffer *spans, int64_t time_ns);
+/* Saves it as lasting until now, if it can. `session_fd` is the session's directory. */
+void span_end(struct span *span, int session_fd);
+void span_free(struct span *span);
+
+/* A zeroed struct has none. */
+struct spans {
+	const uint64_t *words;
+	size_t count;
+};
+
+/* Fills a zeroed struct, which stays so if they cannot be read. */
+void spans_load(int session_fd, struct spans *spans);
+void spans_free(struct spans *spans);
+
+bool spans_hold(const struct spans *spans, uint64_t ino, int64_t time_ns);

@@ -24,7 +24,7 @@ bool is_off_limits(const struct change_list *changes, const char *path);
 int checker_read_node(const struct checker *checker, uint64_t id, struct node_row *ret);
 
 /* Whether a host file's time is after `since_ns`, and not from a commit of the session's own. */
-bool is_host_work(const struct checker *checker, int64_t time_ns, int64_t since_ns);
+bool is_host_work(const struct checker *checker, uint64_t ino, int64_t time_ns, int64_t since_ns);
 
 /* judge.c: one step by itself. */
 int judge_step(struct checker *checker, struct step *step);
@@ -54,10 +54,11 @@ struct texts {
 
 enum merge_base {
 	WITH_BASE,
+	WITH_READ_BASE, /* what the session read, before the host edit that it wrote over */
 	WITHOUT_BASE,
 };
 
-/* Gives 1, or 0 if they are not files that may be merged. */
+/* Gives 1, or 0 if they are not files that may be merged, or there is no such base. */
 int texts_read(const struct change_list *changes, const struct step *step,
 	       const struct change_side *host, enum merge_base base, struct texts *texts,
 	       struct error *err);

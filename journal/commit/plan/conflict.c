@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "journal/commit/host/spans.h"
 #include "journal/commit/plan/checker.h"
 #include "policy/secrets/real.h"
 
@@ -46,9 +45,9 @@ bool is_off_limits(const struct change_list *changes, const char *path)
 	       policy_route(changes->source.policy, path) >= ROUTE_READ_ONLY;
 }
 
-bool is_host_work(const struct checker *checker, int64_t time_ns, int64_t since_ns)
+bool is_host_work(const struct checker *checker, uint64_t ino, int64_t time_ns, int64_t since_ns)
 {
-	return time_ns > since_ns && !spans_hold(&checker->plan->spans, time_ns);
+	return time_ns > since_ns && !spans_hold(&checker->plan->spans, ino, time_ns);
 }
 
 int checker_read_node(const struct checker *checker, uint64_t id, struct node_row *ret)
@@ -155,8 +154,10 @@ static int judge_all(struct checker *checker)
 int plan_check(struct plan *plan, struct error *err)
 {
 	struct checker checker = { plan, plan->changes, HOST_CURSOR, .err = err };
-	int r = judge_all(&checker);
 
+	plan->checked_ns = clock_ns(CLOCK_REALTIME);
+
+	int r = judge_all(&checker);
 	path_map_free(&checker.vacated);
 	use_check_free(&checker.uses);
 	cursor_free(&checker.host);

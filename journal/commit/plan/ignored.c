@@ -98,9 +98,9 @@ static int note_record(struct ignored_tree *tree, const struct change *change)
 
 /* ---- What the host has ---- */
 
-static bool is_later(const struct ignored_tree *tree, int64_t time_ns)
+static bool is_later(const struct ignored_tree *tree, uint64_t ino, int64_t time_ns)
 {
-	return is_host_work(tree->checker, time_ns, tree->since_ns);
+	return is_host_work(tree->checker, ino, time_ns, tree->since_ns);
 }
 
 /* A deletion leaves no trace but its directory's time. */
@@ -108,7 +108,7 @@ static bool names_changed(const struct ignored_tree *tree, const struct change *
 			  const struct fingerprint *found)
 {
 	return !is_made(tree, directory) && !path_map_find(&tree->shared, directory->host_path) &&
-	       is_later(tree, found->mtime_ns);
+	       is_later(tree, found->ino, found->mtime_ns);
 }
 
 static int judge_stranger(const struct ignored_tree *tree, const char *path,
@@ -120,7 +120,7 @@ static int judge_stranger(const struct ignored_tree *tree, const char *path,
 		return -ENOMEM;
 	if (is_made(tree, record_at(tree, dir.data)))
 		return WORK_REPLACEABLE;
-	return is_later(tree, found->ctime_ns) ? WORK_LASTING : WORK_NONE;
+	return is_later(tree, found->ino, found->ctime_ns) ? WORK_LASTING : WORK_NONE;
 }
 
 /* Gives an enum host_work, for a path that no step changes or that is a directory. */
@@ -131,7 +131,7 @@ static int judge_path(const struct ignored_tree *tree, const struct change *chan
 		return judge_stranger(tree, path, found);
 	if (S_ISDIR(found->mode) && S_ISDIR(change_mode(change)))
 		return names_changed(tree, change, found) ? WORK_LASTING : WORK_NONE;
-	if (!is_later(tree, found->ctime_ns))
+	if (!is_later(tree, found->ino, found->ctime_ns))
 		return WORK_NONE;
 
 	int r = side_matches_host(tree->checker->changes, &change->after, path, found);

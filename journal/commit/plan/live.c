@@ -57,7 +57,7 @@ static int judge_sibling(struct checker *checker, struct step *step, size_t leng
 
 	int r = cursor_look(&checker->host, host_path.data, &found);
 	if (r < 0 || !S_ISREG(found.mode) || found.size == 0 ||
-	    !is_host_work(checker, found.mtime_ns, checker->plan->session_began_ns))
+	    !is_host_work(checker, found.ino, found.mtime_ns, checker->plan->session_began_ns))
 		return r == -ENAMETOOLONG ? 0 : r;
 
 	const struct change_side side = side_of_host(host_path.data, &found);

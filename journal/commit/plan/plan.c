@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 
 #include "base/array.h"
-#include "journal/commit/host/spans.h"
 
 int plan_new(const struct change_list *changes, enum plan_scope scope, struct plan **ret,
 	     struct error *err)
@@ -59,7 +58,7 @@ void plan_free(struct plan *plan)
 		free(plan->repositories[i].path);
 	free(plan->repositories);
 	free(plan->files);
-	buffer_free(&plan->spans);
+	spans_free(&plan->spans);
 	free(plan->by_record);
 	free(plan->steps);
 	free(plan);

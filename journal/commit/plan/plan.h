@@ -16,6 +16,7 @@
 #include "journal/changes/changes.h"
 #include "journal/changes/git_hooks.h"
 #include "journal/commit/host/in_use.h"
+#include "journal/commit/host/spans.h"
 
 enum step_fate {
 	FATE_APPLY, /* it goes to the host */
@@ -113,7 +114,9 @@ struct plan {
 
 	/* Set by plan_recall() */
 	int64_t session_began_ns; /* a file of the session's that is older was dated back */
-	struct buffer spans;
+	struct spans spans;
+
+	int64_t checked_ns; /* when plan_check() began */
 };
 
 enum plan_scope {

@@ -1,5 +1,8 @@
 #include "journal/commit/plan/resolve.h"
 
+#include <sys/param.h>
+
+#include "journal/changes/text/hunks.h"
 #include "journal/commit/plan/checker.h"
 #include "journal/commit/plan/sides.h"
 
@@ -161,49 +164,84 @@ static int put_markers(const struct plan *plan, struct step *step, struct error 
 	return 0;
 }
 
-/* Gives 1 if the host gets a merge, and 0 if the side can only be taken whole. */
-static int favour(const struct plan *plan, struct step *step, enum resolution side,
-		  struct error *err)
+enum favoured {
+	FAVOURED_NO_BASE, /* or no text: the side can only be taken whole */
+	FAVOURED_WHOLE,	  /* the merge is just that side */
+	FAVOURED_MERGE,	  /* the step has it */
+};
+
+/* Merges, with `side` for each hunk that conflicts. Gives an enum favoured. */
+static int favour(const struct plan *plan, struct step *step, enum merge_base base,
+		  enum resolution side, struct error *err)
 {
-	/* What the host did after an edit that the session never read is no part of the conflict.
-	 */
-	const bool has_base = step->conflict != CONFLICT_BOTH_ADDED && step->change->before->stored;
 	const struct decision decision = { side };
 	scoped_texts texts = { 0 };
 	scoped_merge merge = { 0 };
 	scoped_buffer merged = { 0 };
 
-	if (!has_base || (side == RESOLVE_HOST &&
-			  (step->conflict != CONFLICT_BOTH_EDITED || step->change->from ||
-			   (step->conflicts_found & INODE_CONFLICTS))))
-		return 0;
+	if (step->conflict == CONFLICT_BOTH_ADDED || !step->change->before->stored)
+		return FAVOURED_NO_BASE;
+	if (side == RESOLVE_HOST &&
+	    (step->change->from || (step->conflicts_found & INODE_CONFLICTS) ||
+	     (step->conflict == CONFLICT_UNSEEN && base != WITH_READ_BASE)))
+		return FAVOURED_NO_BASE;
 
-	int r = split(plan, step, WITH_BASE, &texts, &merge, err);
+	int r = split(plan, step, base, &texts, &merge, err);
 	if (r <= 0)
-		return r;
+		return r ?: FAVOURED_NO_BASE;
 	if (merge_join(&merge, &decision, 1, &merged) < 0)
 		return error_no_memory(err);
 
 	const bool is_whole = step->content_kind != CONTENT_PARTIAL;
 	if (side == RESOLVE_SESSION && buffer_equal(&merged, &texts.session))
-		return 0;
+		return FAVOURED_WHOLE;
 	if (side == RESOLVE_HOST && is_whole && buffer_equal(&merged, &texts.host) &&
 	    (step->attrs_clash || !(step->change->differs & ~DIFFERS_CONTENT)))
-		return 0;
+		return FAVOURED_WHOLE;
 	step_take_merge(step, &texts, &merged);
-	return 1;
+	return FAVOURED_MERGE;
 }
 
-static int take_side(const struct plan *plan, struct step *step, enum resolution side,
-		     struct error *err)
+/* If so, and with no base, nobody can tell which side made which of those edits. */
+static int differs_in_several_places(const struct plan *plan, const struct step *step,
+				     struct error *err)
 {
-	int r = favour(plan, step, side, err);
+	const struct change_side host = conflict_host_side(step);
+	scoped_texts texts = { 0 };
+	scoped_hunks hunks = { 0 };
 
+	int r = texts_read(plan->changes, step, &host, WITHOUT_BASE, &texts, err);
+	if (r <= 0 || text_is_binary(&texts.host) || text_is_binary(&texts.session))
+		return MIN(r, 0);
+	return hunks_compute(&texts.host, &texts.session, &hunks, err) ?: hunks.edit_count > 1;
+}
+
+enum choice_scope {
+	CHOSEN_FOR_ALL,
+	CHOSEN_FOR_THIS, /* the user has singled the path out */
+};
+
+static int take_side(const struct plan *plan, struct step *step, enum resolution side,
+		     enum choice_scope scope, struct error *err)
+{
+	/* Chosen hunks were shown against the host's edit. */
+	const bool is_blind =
+		step->conflict == CONFLICT_UNSEEN && step->content_kind != CONTENT_PARTIAL;
+
+	int r = is_blind ? favour(plan, step, WITH_READ_BASE, side, err) : FAVOURED_NO_BASE;
+	if (r == FAVOURED_NO_BASE && is_blind && scope == CHOSEN_FOR_ALL) {
+		const int several = differs_in_several_places(plan, step, err);
+
+		if (several != 0)
+			return MIN(several, 0);
+	}
+	if (r == FAVOURED_NO_BASE)
+		r = favour(plan, step, WITH_BASE, side, err);
 	if (r < 0)
 		return r;
 	if (side == RESOLVE_SESSION) {
 		take_session(step);
-	} else if (r > 0) {
+	} else if (r == FAVOURED_MERGE) {
 		clear_conflict(step);
 		step->attrs_yield = true;
 	} else {
@@ -212,21 +250,13 @@ static int take_side(const struct plan *plan, struct step *step, enum resolution
 	return 0;
 }
 
-static int resolve_step(const struct plan *plan, struct step *step, enum resolution resolution,
-			struct error *err)
-{
-	if (resolution == RESOLVE_MARKERS)
-		return put_markers(plan, step, err);
-	return resolution == RESOLVE_STOP ? 0 : take_side(plan, step, resolution, err);
-}
-
 static int decide_whole(const struct plan *plan, struct step *step, const struct decision *decision,
 			struct error *err)
 {
 	const struct change *change = step->change;
 
 	if (decision->how == RESOLVE_HOST || decision->how == RESOLVE_SESSION)
-		return take_side(plan, step, decision->how, err);
+		return take_side(plan, step, decision->how, CHOSEN_FOR_THIS, err);
 	if (decision->how != RESOLVE_TEXT || !S_ISREG(change->after.mode) || step->unit ||
 	    step->keeps_content || step->content_kind == CONTENT_PARTIAL)
 		return error_set(err, EINVAL, "only the host's or the session's '%s' can be chosen",
@@ -263,22 +293,29 @@ static int decide_hunks(const struct plan *plan, struct step *step, const struct
 	return 0;
 }
 
+static int resolve_step(const struct plan *plan, struct step *step, enum resolution resolution,
+			const struct chosen *chosen, struct error *err)
+{
+	enum choice_scope scope = step->change->named ? CHOSEN_FOR_THIS : CHOSEN_FOR_ALL;
+
+	if (chosen && chosen->decisions)
+		return decide_hunks(plan, step, chosen, err);
+	if (chosen && chosen->resolution) {
+		resolution = chosen->resolution;
+		scope = CHOSEN_FOR_THIS;
+	}
+	if (resolution == RESOLVE_MARKERS)
+		return put_markers(plan, step, err);
+	return resolution == RESOLVE_STOP ? 0 : take_side(plan, step, resolution, scope, err);
+}
+
 int plan_resolve(struct plan *plan, enum resolution resolution, const struct choice *choice,
 		 struct error *err)
 {
-	for (struct step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-		if (!step->conflict || step->conflict == CONFLICT_REPOSITORY)
-			continue;
-
-		const struct chosen *chosen = choice_find(choice, conflict_subject(step)->path);
-		int r = chosen && chosen->decisions
-				? decide_hunks(plan, step, chosen, err)
-				: resolve_step(plan, step,
-					       chosen && chosen->resolution ? chosen->resolution
-									    : resolution,
-					       err);
-		if (r < 0)
-			return r;
-	}
+	for (struct step *step = plan->steps; step < plan->steps + plan->step_count; step++)
+		if (step->conflict && step->conflict != CONFLICT_REPOSITORY &&
+		    resolve_step(plan, step, resolution,
+				 choice_find(choice, conflict_subject(step)->path), err) < 0)
+			return error_result(err);
 	return drop_dependents(plan) < 0 ? error_no_memory(err) : 0;
 }

@@ -72,7 +72,8 @@ static int visit_moved(const struct tree_entry *entry, void *context)
 		return r < 0 ? r : SCAN_DONE;
 	}
 	note_host_work(scan->step, timespec_to_ns(entry->st.st_ctim));
-	if (is_host_work(scan->checker, timespec_to_ns(entry->st.st_ctim), scan->since_ns))
+	if (is_host_work(scan->checker, entry->st.st_ino, timespec_to_ns(entry->st.st_ctim),
+			 scan->since_ns))
 		r = set_conflict(scan->step, CONFLICT_MOVED_TREE, entry->path);
 	return r < 0 ? r : descend_if_readable(entry);
 }
@@ -90,7 +91,7 @@ int judge_moved(struct checker *checker, struct step *step)
 	r = run_scan(&scan, from, visit_moved);
 	if (r < 0 && r != -EACCES)
 		return r;
-	return is_host_work(checker, step->source.ctime_ns, node.moved_ns)
+	return is_host_work(checker, step->source.ino, step->source.ctime_ns, node.moved_ns)
 		       ? set_conflict(step, CONFLICT_MOVED_TREE, from)
 		       : 0;
 }

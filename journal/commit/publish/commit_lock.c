@@ -48,7 +48,7 @@ int commit_lock_take_clean(int home_fd, int *ret_fd, struct error *err)
 	if (r < 0)
 		return r;
 	if (read_pending(home_fd, id)) {
-		err->hint = "run this command again, which ends that one first";
+		error_because(err, "commit_just_interrupted");
 		return error_set(err, EAGAIN, "another commit has just been interrupted");
 	}
 	*ret_fd = take_fd(&fd);

@@ -16,7 +16,10 @@ static int copy_regular(int fd, const struct stat *st, int to_fd, const char *na
 		return negative_errno();
 
 	scoped_fd output = path_open(to_fd, name, O_WRONLY | O_CREAT | O_EXCL, 0600);
-	return output < 0 ? output : io_copy_file(input, output, (uint64_t)st->st_size);
+	if (output < 0)
+		return output;
+	attrs_inherit_unseen(fd, output);
+	return io_copy_file(input, output, (uint64_t)st->st_size);
 }
 
 static int copy_symlink(int fd, int to_fd, const char *name)

@@ -17,10 +17,9 @@ static bool is_lasting(int result)
 	       result == -ESTALE || result == -EOPNOTSUPP;
 }
 
-static int give_up(const char *hint, struct error *warning, struct error *err)
+static int give_up(struct error *warning, struct error *err)
 {
 	*warning = *err;
-	warning->hint = hint;
 	*err = (struct error){ 0 };
 	return 0;
 }
@@ -34,8 +33,8 @@ static int tell_layer(struct transaction *transaction, enum settling how, struct
 	transaction->left_out = findings.size > 0;
 	if (!is_lasting(r))
 		return r;
-	return give_up("the host is whole, but the session's changes may be out of date", warning,
-		       err);
+	error_because(err, "layer_not_told");
+	return give_up(warning, err);
 }
 
 /* ---- Going on ---- */
@@ -63,9 +62,10 @@ static int enter_history(struct transaction *transaction, struct error *warning,
 {
 	int r = stashes_bring_home(&transaction->stashes, err);
 
-	if (is_lasting(r) || is_lack_of_room(r))
-		r = give_up("an undo needs them; they go with the commit's entry in the history",
-			    warning, err);
+	if (is_lasting(r) || is_lack_of_room(r)) {
+		error_because(err, "originals_left_away");
+		r = give_up(warning, err);
+	}
 	if (r < 0)
 		return r;
 
@@ -140,6 +140,8 @@ static int take_back_all(struct transaction *transaction, struct strandings *str
 
 		if (r < 0)
 			return r;
+		if (op->kind == OP_SWAP)
+			span_add_directory(&transaction->span, host.dir_fd, "");
 		if (r == OP_STRANDED && (stranded->count++ == 0 || !stranded->example->out.mode))
 			stranded->example = op;
 	}
@@ -218,6 +220,15 @@ static int abandon(struct transaction *transaction, struct error *warning, struc
 				      err);
 }
 
+static void end_span(struct transaction *transaction)
+{
+	for (size_t i = 0; i < transaction->script.op_count; i++) {
+		span_add(&transaction->span, transaction->script.ops[i].in.ino);
+		span_add(&transaction->span, transaction->script.ops[i].out.ino);
+	}
+	span_end(&transaction->span, transaction->session->dir_fd);
+}
+
 int transaction_end(struct transaction *transaction, struct recovery *ret, struct error *err)
 {
 	const bool undo = transaction->kind == TRANSACTION_UNDO;
@@ -225,6 +236,7 @@ int transaction_end(struct transaction *transaction, struct recovery *ret, struc
 	int r = 0;
 
 	*ret = (struct recovery){ 0 };
+	transaction_note_stashes(transaction);
 
 	/* Whatever failed may have been the sync that makes this state durable. */
 	if (transaction->journal.dir_fd >= 0)
@@ -239,7 +251,7 @@ int transaction_end(struct transaction *transaction, struct recovery *ret, struc
 		ret->outcome = undo ? RECOVERY_UNDO_ROLLED_BACK : RECOVERY_COMMIT_ROLLED_BACK;
 		r = abandon(transaction, &ret->warning, err);
 	}
-	span_end(transaction->session->dir_fd, transaction->began_ns);
+	end_span(transaction);
 	return r < 0 ? r : commit_lock_clear_pending(transaction->session->home_fd, err);
 }
 
@@ -255,7 +267,7 @@ int transaction_conclude(struct transaction *transaction, int result, struct err
 	if (r == 0)
 		return published ? 0 : result;
 
-	failure.hint = "put that right; the next command then completes the work";
+	error_because(&failure, "commit_pending");
 	if (!published) {
 		error_prefix(&failure, "could not roll back yet");
 		*warning = failure;

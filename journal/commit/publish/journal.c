@@ -198,7 +198,7 @@ int journal_write(const struct journal *journal, const struct script *script, st
 static int explain_unreadable(int result, struct error *err)
 {
 	if (result == -EPROTONOSUPPORT) {
-		err->hint = "run this command with that release";
+		error_because(err, "journal_newer");
 		return error_set(err, result, "the commit's journal is of a newer scratchfs");
 	}
 	if (result == -EBADMSG) {

@@ -133,12 +133,11 @@ static bool host_changed(int result)
 static int explain(const struct op *op, int result, struct error *err)
 {
 	if (result == -EEXIST && (op->flags & OP_LOCK)) {
-		err->hint =
-			"wait for the program that holds it; if that has crashed, remove the file";
+		error_because(err, "lock_file_exists");
 		return error_set(err, EBUSY, "the lock file '%s' exists", op->path);
 	}
 	if (host_changed(result)) {
-		err->hint = "nothing was changed; look at it, and try again";
+		error_because(err, "host_just_changed");
 		return error_set(err, ESTALE, "'%s' has just changed on the host", op->path);
 	}
 	return error_set(err, result, "%s '%s': %m",
@@ -170,6 +169,32 @@ int op_publish(const struct op *op, const struct stashes *stashes, struct cursor
 		r = take_lock(path, slot);
 	else
 		r = publish_swap(op, path, slot);
+	return r < 0 ? explain(op, r, err) : 0;
+}
+
+int op_check_displaced(const struct op *op, const struct stashes *stashes, struct use_check *uses,
+		       struct error *err)
+{
+	struct file_user user = { 0 };
+	struct fingerprint found;
+
+	if (op->kind != OP_SWAP || !S_ISREG(op->out.mode) || (op->flags & (OP_MOVED | OP_LOCK)))
+		return 0;
+
+	const int stash_fd = stashes->items[op->stash].fd;
+	const struct slot_name name = slot_name(op->slot);
+	int r = use_find_file(uses, stash_fd, name.text, &user);
+	if (r > 0) {
+		error_because(err, "host_just_opened");
+		return error_set(err, ESTALE, "'%s' has just been opened by %s on the host",
+				 op->path, user.pid ? user.name : "a process");
+	}
+
+	/* In this order, a writer that has come and gone is seen too. */
+	if (r == 0)
+		r = look_at(stash_fd, name.text, &found);
+	if (r == 0 && !fingerprint_same_content(&found, &op->out))
+		r = -ESTALE;
 	return r < 0 ? explain(op, r, err) : 0;
 }
 

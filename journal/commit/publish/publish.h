@@ -2,6 +2,7 @@
 #pragma once
 
 #include "journal/commit/host/cursor.h"
+#include "journal/commit/host/in_use.h"
 #include "journal/commit/publish/script.h"
 #include "journal/commit/publish/stash.h"
 
@@ -11,6 +12,10 @@
  */
 int op_publish(const struct op *op, const struct stashes *stashes, struct cursor *host,
 	       struct error *err);
+
+/* After op_publish(): -ESTALE if a host process is using the file that left, or has written it. */
+int op_check_displaced(const struct op *op, const struct stashes *stashes, struct use_check *uses,
+		       struct error *err);
 
 /* What op_take_back() returns where the host has changed in the way of it. Nothing was lost. */
 #define OP_STRANDED 1

@@ -24,7 +24,7 @@ int repositories_check_planned(const struct plan *plan, struct error *err)
 	for (size_t i = 0; r == 0 && i < plan->repository_count; i++)
 		r = check_stamp(plan->repositories[i].path, &plan->repositories[i].stamp, err);
 	if (r == -ESTALE)
-		err->hint = "nothing was changed; commit again";
+		error_because(err, "repository_just_changed");
 	return r;
 }
 
@@ -80,7 +80,7 @@ int repositories_check_saved(const struct buffer *saved, struct error *err)
 	for (size_t position = 0; r == 0 && (stamp = next_stamp(saved, &position));)
 		r = check_stamp(stamp + STAMP_BYTES, stamp, err);
 	if (r == -ESTALE)
-		err->hint = "undo could take away objects that it needs now; use git to go back";
+		error_because(err, "repository_worked_in");
 	return r;
 }
 

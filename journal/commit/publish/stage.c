@@ -62,6 +62,16 @@ static int seek_in_stash(struct stager *stager, const struct arrival *arrival)
 	return r < 0 ? r : cursor_seek(&stager->cursor, stager->path.data);
 }
 
+static void inherit_unseen(const struct arrival *arrival, int fd)
+{
+	const char *from = arrival->step ? arrival->step->change->from : NULL;
+	const char *path = arrival->replaces && !from ? arrival->replaces->host_path : from;
+	scoped_fd old_fd = path ? path_open(AT_FDCWD, path, O_PATH, 0) : -1;
+
+	if (old_fd >= 0)
+		attrs_inherit_unseen(old_fd, fd);
+}
+
 static int make_regular(const struct stager *stager, const struct arrival *arrival)
 {
 	const mode_t mode = (arrival->attrs.mode & ACCESSPERMS) | S_IWUSR;
@@ -69,6 +79,7 @@ static int make_regular(const struct stager *stager, const struct arrival *arriv
 				 O_RDWR | O_CREAT | O_EXCL, mode);
 	if (fd < 0)
 		return fd;
+	inherit_unseen(arrival, fd);
 
 	int r = arrival->content ? io_write(fd, arrival->content->data, arrival->content->size)
 				 : content_copy_to_file(stager->layout->plan->changes,
@@ -217,7 +228,7 @@ static int stage_arrival(struct stager *stager, struct arrival *arrival, struct 
 	arrival->slot = (*stager->slots)++;
 	r = arrival->way == ARRIVES_STAGED ? stage_file(stager, arrival) : 0;
 	if (r == -ENOSPC || r == -EDQUOT)
-		err->hint = "nothing was changed; free some space, or commit it in parts";
+		error_because(err, "no_room_to_stage");
 	return r < 0 ? error_set(err, r, "stage '%s': %m", arrival->path) : 0;
 }
 

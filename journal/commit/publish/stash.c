@@ -209,7 +209,7 @@ int stashes_find(struct stashes *stashes, const char *dir, uint32_t *ret, struct
 	while (index < stashes->count && !volume_equal(stashes->items[index].volume, volume))
 		index++;
 	if (index == STASHES_MAX) {
-		err->hint = "commit it in parts, by naming paths";
+		error_because(err, "too_many_mounts");
 		return error_set(err, EMFILE, "the commit spans more than %d mounts", STASHES_MAX);
 	}
 	if (index == stashes->count)

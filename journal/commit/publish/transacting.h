@@ -12,6 +12,9 @@ static inline const char *transaction_directory(const struct transaction *transa
 /* A commit's own; for an undo, those of the commit that it takes back. */
 int transaction_open_stashes(struct transaction *transaction, struct error *err);
 
+/* Adds the directories that away stashes were made in to its span. */
+void transaction_note_stashes(struct transaction *transaction);
+
 /* Both can be repeated. */
 int transaction_pause_session(struct transaction *transaction, struct error *err);
 void transaction_resume_session(struct transaction *transaction);

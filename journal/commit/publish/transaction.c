@@ -20,6 +20,12 @@ int transaction_open_stashes(struct transaction *transaction, struct error *err)
 	return stashes_open(&transaction->stashes, transaction->last_fd, err);
 }
 
+void transaction_note_stashes(struct transaction *transaction)
+{
+	for (uint32_t i = 1; i < transaction->stashes.count; i++)
+		span_add_directory(&transaction->span, transaction->stashes.items[i].fd, "..");
+}
+
 int transaction_pause_session(struct transaction *transaction, struct error *err)
 {
 	const struct commit_session *session = transaction->session;
@@ -43,6 +49,7 @@ void transaction_free(struct transaction *transaction)
 {
 	transaction_resume_session(transaction);
 	script_free(&transaction->script);
+	span_free(&transaction->span);
 	stashes_close(&transaction->stashes);
 	close_fd_at(&transaction->journal.dir_fd);
 	close_fd_at(&transaction->last_fd);
@@ -54,8 +61,7 @@ int transaction_begin(struct transaction *transaction, struct history_entry *ent
 {
 	const struct commit_session *session = transaction->session;
 
-	/* An array that grows in the heap leaves each earlier copy behind; a mapped one just moves.
-	 */
+	/* An array that grows in the heap leaves each earlier copy behind; a mapped one moves. */
 	(void)mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
 
 	int r = commit_lock_mark_pending(session->home_fd, session->id, err);
@@ -125,10 +131,26 @@ static int run_ops(struct transaction *transaction, size_t first, size_t end,
 			return error_set(err, errno, "write '%s': %m", op->path);
 		r = op->kind == OP_BARRIER ? transaction_enter(transaction, JOURNAL_DETACHED, err)
 					   : op_publish(op, &transaction->stashes, &host, err);
+		if (op->kind == OP_SWAP && !(op->flags & OP_CARRIED))
+			span_add_directory(&transaction->span, host.dir_fd, "");
+		if (op->flags & OP_LOCK)
+			span_add(&transaction->span, op->in.ino);
 		if (r == 0)
 			r = progress_report(progress, "publishing", i + 1, script->op_count, err);
 	}
 	return r;
+}
+
+/* No process can open a displaced file by its name any more, so what this finds is final. */
+static int check_displaced(const struct transaction *transaction, struct error *err)
+{
+	scoped(use_check_free) struct use_check uses = { 0 };
+
+	for (size_t i = 0; i < transaction->script.op_count; i++)
+		if (op_check_displaced(&transaction->script.ops[i], &transaction->stashes, &uses,
+				       err) < 0)
+			return error_result(err);
+	return 0;
 }
 
 /* A script starts by taking its locks, and ends by releasing as many. */
@@ -155,26 +177,15 @@ int transaction_publish(struct transaction *transaction, const struct under_lock
 {
 	const size_t locks = count_locks(&transaction->script), end = transaction->script.op_count;
 
-	int r = seal(transaction, progress, err);
-	if (r < 0)
-		return r;
-	r = run_ops(transaction, 0, locks, progress, err);
-	if (r < 0)
-		return r;
-	r = hooks->before(hooks->context, err);
-	if (r < 0)
-		return r;
-	r = transaction_pause_session(transaction, err);
-	if (r < 0)
-		return r;
-	r = run_ops(transaction, locks, end - locks, progress, err);
-	if (r < 0)
-		return r;
-	r = hooks->after ? hooks->after(hooks->context, err) : 0;
-	if (r < 0)
-		return r;
-	r = run_ops(transaction, end - locks, end, progress, err);
-	if (r < 0)
-		return r;
+	transaction_note_stashes(transaction);
+	if (seal(transaction, progress, err) < 0 ||
+	    run_ops(transaction, 0, locks, progress, err) < 0 ||
+	    hooks->before(hooks->context, err) < 0 ||
+	    transaction_pause_session(transaction, err) < 0 ||
+	    run_ops(transaction, locks, end - locks, progress, err) < 0 ||
+	    check_displaced(transaction, err) < 0 ||
+	    (hooks->after && hooks->after(hooks->context, err) < 0) ||
+	    run_ops(transaction, end - locks, end, progress, err) < 0)
+		return error_result(err);
 	return transaction_enter(transaction, JOURNAL_PUBLISHED, err);
 }

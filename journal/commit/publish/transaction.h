@@ -30,7 +30,7 @@ struct transaction {
 	struct script script;
 	bool left_out; /* the layer could not take back all that an undo returned */
 	bool paused;   /* the session waits for the host */
-	int64_t began_ns;
+	struct span span;
 };
 
 #define TRANSACTION_OF(of_session, of_kind)             \
@@ -39,7 +39,7 @@ struct transaction {
 			       .commits_fd = -1,        \
 			       .last_fd = -1,           \
 			       .journal.dir_fd = -1,    \
-			       .began_ns = span_begin() })
+			       .span = span_begin() })
 
 /* Frees memory and descriptors, and changes nothing on disk. */
 void transaction_free(struct transaction *transaction);

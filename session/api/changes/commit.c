@@ -163,7 +163,10 @@ static const char *conflict_cause(const struct plan *plan, enum resolution tried
 		return "conflict_in_use";
 	if (tried == RESOLVE_STOP)
 		return "conflict_undecided";
-	return tried == RESOLVE_MARKERS ? "conflict_not_text" : "conflict_unresolvable";
+	if (tried == RESOLVE_MARKERS)
+		return "conflict_not_text";
+	return all_conflicts_are(plan, CONFLICT_UNSEEN) ? "conflict_no_base"
+							: "conflict_unresolvable";
 }
 
 static int refuse_if_due(const struct commit_request *request, struct commit_result *result,

@@ -7,10 +7,13 @@
 #pragma once
 
 #include "session/api/changes/review.h"
+#include "session/api/steps/steps.h"
 
 struct diff_request {
 	struct selection_options selection; /* its paths, directory, choice and scope */
 	struct review_span span;
+	bool has_step; /* in place of `span`: what the step of this number did */
+	uint64_t step;
 	uint64_t expected; /* if not 0, the changes must be those of this revision */
 	bool binary;	   /* binary files in a form that applies */
 	bool ignored;	   /* what git ignores too */
@@ -18,6 +21,7 @@ struct diff_request {
 
 struct diff_result {
 	struct review review;
+	struct step_extent step;
 	struct patch patch;
 	unsigned flags;
 	size_t outside; /* changes that the default scope leaves out */

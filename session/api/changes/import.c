@@ -68,7 +68,7 @@ int api_import(const char *workspace, const struct import_request *request,
 	    fill_layer(request, draft, policy, parcel, err) < 0 ||
 	    review_open(draft, SESSION_READ, &result->review, err) < 0 ||
 	    session_keep(draft, err) < 0 || session_publish_durably(draft, err) < 0) {
-		if (err->code == EEXIST && !err->hint && !err->cause[0])
+		if (err->code == EEXIST && !err->cause[0])
 			error_because(err, "import_name_taken");
 		review_close(&result->review);
 		(void)session_delete(draft, &(struct error){ 0 });

@@ -95,6 +95,18 @@ def test_holes_and_xattrs_are_kept(box):
     assert (xattrs("f"), xattrs("d")) == ({"user.host": b"h", "user.gone": b"g"}, {})
 
 
+@pytest.mark.parametrize("mark, look", [
+    ("chattr +d f", "lsattr f"),
+    pytest.param("setfattr -n security.label -v secret f", "getfattr -dm- f",
+                 marks=pytest.mark.root_only)])
+def test_a_replaced_file_keeps_what_the_session_could_not_see(box, mark, look):
+    unmarked = box.host(f"echo 1 >f; {look}")
+    marked = box.host(f"{mark}; {look}")
+    box.run("sed -i s/1/2/ f")
+    box.cli("commit")
+    assert box.host(look) == marked != unmarked
+
+
 def test_acls_arrive_as_native_work_leaves_them_and_go_back(box):
     before = ("mkdir shared plain; touch edited masked stripped granted saved;"
               "setfacl -m u:$UID:rw edited masked stripped saved; setfacl -dm u:$UID:rwx shared")

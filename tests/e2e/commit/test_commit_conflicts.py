@@ -137,6 +137,36 @@ def test_a_write_over_a_version_that_was_never_read(box):
     assert conflicts(box) == [("f", "unseen")]
 
 
+def write_blindly(box, host_work=""):
+    """The session changes lines 10 and 20 of what it read, and the host lines 1 and 10."""
+    box.run("cp f /tmp/read")
+    box.host(f"sed -i '1s/line/HOST/;10s/line/HOST/' f; {host_work}")
+    box.run("sed '10s/line/SESS/;20s/line/SESS/' /tmp/read >f")
+    assert conflicts(box) == [("f", "unseen")]
+
+
+@pytest.mark.parametrize("side, middle", [("session", "SESS 10"), ("host", "HOST 10")])
+@pytest.mark.parametrize("host_work", [
+    "", "git add f", "git commit -qam 1; sed -i 5s/line/more/ f; git commit -qam 2"])
+def test_a_side_of_a_blind_write_is_taken_only_where_both_edited(box, side, middle, host_work):
+    box.git_init(FILES)
+    write_blindly(box, host_work)
+    box.host("sed -i 15s/line/LATE/ f; git add f")
+    box.cli("commit", "--on-conflict", side)
+    assert box.host("grep '^[A-Z]' f").splitlines() == ["HOST 1", middle, "LATE 15", "SESS 20"]
+    assert "f" not in box.changes()
+
+
+@pytest.mark.parametrize("side, kept", [("session", "SESS 10\nSESS 20\n"),
+                                        ("host", "HOST 1\nHOST 10\n")])
+def test_with_no_base_a_whole_side_is_taken_only_for_a_named_file(box, side, kept):
+    box.write(FILES)
+    write_blindly(box)
+    assert "name the file" in box.cli("commit", "--on-conflict", side, status=3).stderr
+    box.cli("commit", "f", "--on-conflict", side)
+    assert box.host("grep '^[A-Z]' f") == kept
+
+
 @pytest.mark.parametrize("work", ["echo s >d/x", "echo s >d/n", "rm d/x"])
 def test_a_directory_that_became_a_symlink_is_never_followed(box, work):
     diverge(box, work, f"mv d {box.outside}; ln -s {box.outside}/d d")

@@ -138,6 +138,26 @@ def test_nothing_leaves_unseen(box, form):
     assert "SECRET" in data and "u:SECRET" not in data
 
 
+@pytest.mark.parametrize("form", ["patch", "oci", "session", "report"])
+def test_what_only_the_session_ignores_does_not_leave_either(box, form):
+    box.git_init({"api/code": "old\n", "api/.gitignore": "*.pem\n!open.log\n", "tracked.log": ""})
+    box.write({"api/local.cfg": "SECRET\n", "own.cfg": "SECRET\n"})
+    box.run("""printf '%s\\n' .env '*.cfg' '*.log' keys/ >.gitignore; echo note >>.git/info/exclude
+        mv api server; mkdir keys; echo SECRET | tee .env keys/a keys/b note server/new.pem
+        echo 1 >>own.cfg; echo TRACKED >tracked.log; echo EXCEPTED >server/open.log""")
+    command = ["review"] if form == "report" else ["export", "--format", form]
+
+    def exported(*args):
+        box.cli(*command, "-o", "../file", *args)
+        return box.host("gzip -dcf ../file")
+
+    data = exported()
+    assert "TRACKED" in data and "EXCEPTED" in data and "SECRET" not in data
+    assert "SECRET" in exported("--ignored")
+    if form != "report":
+        assert [exported(path).count("SECRET") for path in (".env", "keys/a", "keys")] == [1, 1, 2]
+
+
 def test_a_layer_lists_the_directories_above_each_path(box):
     box.host("mkdir -m 750 a; mkdir a/b; touch a/b/gone")
     box.run("rm a/b/gone; touch a/new")

@@ -105,6 +105,6 @@ int review_parse_revision(const char *text, uint64_t *ret, struct error *err)
 {
 	if (number_parse(text, INT64_MAX, ret) && *ret != 0)
 		return 0;
-	err->hint = "'scratchfs status --json' gives the revision";
+	error_because(err, "not_a_revision");
 	return cli_usage_error(err, "--expect takes a revision number, not '%s'", text);
 }

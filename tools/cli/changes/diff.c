@@ -4,7 +4,6 @@
 #include "base/number.h"
 #include "base/relative.h"
 #include "session/api/changes/diff.h"
-#include "session/api/steps/steps.h"
 #include "tools/cli/changes/choice.h"
 #include "tools/cli/changes/commands.h"
 #include "tools/cli/changes/commits.h"
@@ -229,20 +228,13 @@ static void print_notes(const struct diff *diff, const struct session *session)
 			 diff->stale, plural(diff->stale));
 }
 
-static int span_step(struct session *session, const char *text, struct step_extent *step,
-		     struct diff_request *request, struct error *err)
+static int parse_step(const char *text, struct diff_request *request, struct error *err)
 {
-	uint64_t number;
-
 	if (request->span.from.snapshot || request->span.to.snapshot)
 		return cli_usage_error(err, "--step cannot be combined with --from or --to");
-	if (!number_parse(text, UINT64_MAX, &number))
+	if (!number_parse(text, UINT64_MAX, &request->step))
 		return cli_usage_error(err, "--step takes a step's number, not '%s'", text);
-	if (step_find(session, number, step, err) < 0)
-		return error_result(err);
-	request->selection.within = &step->paths;
-	request->span =
-		(struct review_span){ { .revision = step->before }, { .revision = step->after } };
+	request->has_step = true;
 	return 0;
 }
 
@@ -265,7 +257,6 @@ static int diff_run(const struct cli_args *args, struct error *err)
 	};
 	scoped_session *session = NULL;
 	scoped_session *other = NULL;
-	scoped_step_extent step = { 0 };
 	scoped(diff_free) struct diff diff = { options };
 
 	if (options->stat && options->name_status)
@@ -295,7 +286,7 @@ static int diff_run(const struct cli_args *args, struct error *err)
 	};
 	if (options->expect && review_parse_revision(options->expect, &request.expected, err) < 0)
 		return error_result(err);
-	if (options->step && span_step(session, options->step, &step, &request, err) < 0)
+	if (options->step && parse_step(options->step, &request, err) < 0)
 		return error_result(err);
 	if (options->against && open_other(args, &other, err) < 0)
 		return error_result(err);

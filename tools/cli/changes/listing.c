@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "session/client/counts.h"
 #include "tools/cli/changes/held.h"
+#include "tools/cli/hints/hints.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy/advice.h"
 
@@ -431,8 +432,8 @@ static void print_advice(const struct status_listing *listing)
 		cli_print(stdout, "%s\n", git->notes[i]);
 	if (git->refusal.code)
 		cli_print(stdout, "A commit would stop: %s\n", git->refusal.message);
-	if (git->refusal.code && git->refusal.hint)
-		cli_print(stdout, "  %s\n", git->refusal.hint);
+	if (git->refusal.code && cli_hint_of(&git->refusal))
+		cli_print(stdout, "  %s\n", cli_hint_of(&git->refusal)->text);
 }
 
 static int list_place(struct status_listing *listing, enum change_place place, struct error *err)

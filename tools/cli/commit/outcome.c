@@ -1,5 +1,6 @@
 #include "tools/cli/commit/outcome.h"
 
+#include "tools/cli/hints/hints.h"
 #include "tools/cli/json.h"
 #include "tools/cli/output.h"
 
@@ -13,7 +14,8 @@ json_t *session_json(const struct session *session)
 
 void print_warning(const struct error *warning)
 {
+	const struct cli_hint *hint = cli_hint_of(warning);
+
 	if (warning->code)
-		cli_warn("%s%s%s", warning->message, warning->hint ? "; " : "",
-			 warning->hint ? warning->hint : "");
+		cli_warn("%s%s%s", warning->message, hint ? "; " : "", hint ? hint->text : "");
 }

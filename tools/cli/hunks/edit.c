@@ -81,6 +81,6 @@ int edit_hunk(const struct hunks *hunks, size_t first, size_t end, struct buffer
 	int r = hunk_read_edited(hunks, first, end, &text, replacement);
 	if (r != -EBADMSG)
 		return r < 0 ? error_no_memory(err) : 0;
-	err->hint = "change only the lines marked '+', and the marks of those marked '-'";
+	error_because(err, "hunk_edited_badly");
 	return error_set(err, EBADMSG, "the edited hunk does not apply");
 }
