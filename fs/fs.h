@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "overlay/ino_set.h"
 #include "overlay/overlay.h"
 
 /* To follow "fd=N,user_id=U,group_id=G,". */
@@ -38,6 +39,9 @@ void fs_rest(struct fs *fs);
 
 /* Borrows it until fs_stop(). Call it after sandbox_finish(), before any command runs. */
 void fs_set_sandbox(struct fs *fs, struct sandbox *sandbox);
+
+/* The files that programs in the session watch with inotify. */
+void fs_find_watched(const struct fs *fs, struct ino_set *watched);
 
 /* For the overlay's hooks: whether only its request keeps this thread's caller from dying. */
 bool fs_caller_is_killed(void);

@@ -105,6 +105,11 @@ size_t usage_find(const struct fs *fs, enum usage usage, struct ino_set *found)
 	return count;
 }
 
+void fs_find_watched(const struct fs *fs, struct ino_set *watched)
+{
+	(void)usage_find(fs, USAGE_WATCHED, watched);
+}
+
 bool usage_is_locked(const struct fs *fs, uint64_t ino)
 {
 	scoped_ino_set locked = { 0 };

@@ -1,8 +1,9 @@
 /*
- * events.h - the host's changes as a program inside should hear of them, in order.
+ * events.h - changes from outside as a program inside should hear of them, in order.
  *
  * The tree has taken in each change before its event is queued. There are none for names that the
- * policy hides or the session has changed, and none without an observer.
+ * policy hides, none from the host for those that the session has changed, and none without an
+ * observer.
  */
 #pragma once
 
@@ -29,6 +30,13 @@ struct host_event {
 	bool is_directory;
 	struct event_name at, to; /* the second for a rename */
 };
+
+/*
+ * Around an amendment, these queue the events for what it changes. The first may give NULL, and the
+ * second frees what it gave.
+ */
+struct watched_names *overlay_list_watched(struct overlay *overlay, const struct ino_set *watched);
+void overlay_tell_watchers(struct overlay *overlay, struct watched_names *names);
 
 bool overlay_has_events(struct overlay *overlay);
 

@@ -324,6 +324,17 @@ void event_queue_add_difference(struct overlay *overlay, struct node *dir, const
 		event_queue_add(overlay, dir, name, before, IN_MODIFY, 0);
 }
 
+void event_queue_add_own(struct overlay *overlay, struct host_event event)
+{
+	event.at.name = strdup(event.at.name);
+	if (!event.at.name || !append(overlay->event_queue, event, 0)) {
+		free(event.at.name);
+		return;
+	}
+	node_hold(event.at.dir);
+	node_hold(event.at.lost);
+}
+
 void event_queue_announce(struct overlay *overlay)
 {
 	if (overlay->event_queue->first && overlay->observer.events_waiting)

@@ -1,6 +1,7 @@
 /* event_queue.h - making the events of overlay/events.h. Private. Nothing here yields. */
 #pragma once
 
+#include "overlay/events.h"
 #include "overlay/tree/tree.h"
 
 int event_queue_open(struct overlay *overlay);
@@ -31,6 +32,10 @@ void event_queue_add(struct overlay *overlay, struct node *dir, const char *name
 /* After a look that stood in for events that were lost. */
 void event_queue_add_difference(struct overlay *overlay, struct node *dir, const char *name,
 				struct name_state before);
+
+/* For a change in the layer. It holds the event's nodes and copies its name, of which it has one.
+ */
+void event_queue_add_own(struct overlay *overlay, struct host_event event);
 
 /* Tells the observer, if any are waiting. */
 void event_queue_announce(struct overlay *overlay);

@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "fs/fs.h"
 #include "overlay/amend/amend.h"
+#include "overlay/events.h"
 #include "session/daemon/recorder.h"
 #include "session/daemon/server.h"
 #include "session/state/create.h"
@@ -236,10 +237,16 @@ static int handle_amend(const struct daemon_call *call, struct error *err)
 	const struct buffer amendment = { .data = (char *)field.value, .size = field.size };
 	recorder_end_step(call->daemon->recorder);
 
+	scoped_ino_set watched = { 0 };
+	if (call->daemon->fs)
+		fs_find_watched(call->daemon->fs, &watched);
+
 	scoped_buffer findings = { 0 };
+	struct watched_names *before = overlay_list_watched(call->daemon->overlay, &watched);
 	store_waive_limits(call->daemon->store);
 	int r = overlay_amend(call->daemon->overlay, &amendment, &findings, err);
 	store_restore_limits(call->daemon->store);
+	overlay_tell_watchers(call->daemon->overlay, before);
 	fields_add_bytes(&call->reply->fields, "findings", findings.data ?: "", findings.size);
 	catch_up_unless_paused(call);
 	return r;

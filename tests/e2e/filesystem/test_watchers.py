@@ -115,6 +115,31 @@ def test_nothing_is_heard_from_where_the_host_has_moved_a_directory(box):
     assert "d/f delete" in heard and not [event for event in heard if "new" in event]
 
 
+def test_what_the_user_takes_out_of_a_session_or_puts_back_is_heard(box):
+    box.host(TREE)
+    box.run("echo more >>f; sed -i s/2/two/ g; rm d/f; mkdir new; echo >new/f; chmod 700 e")
+    watcher = Watcher(box, "d", "new", "g")
+    box.cli("discard", "-s", "s", "f", "g", "d", "new", "e")
+    heard = set(watcher.hears(":"))
+    assert heard >= {"f modify", "g modify", "g delete_self", "d/f create", "new/f delete",
+                     "new delete dir", "e attrib dir"}
+    assert not [event for event in heard if event.startswith(("d/sub", "f delete"))]
+    assert box.changes() == {}
+
+    box.cli("undiscard", "-s", "s")
+    assert set(watcher.hears("rmdir end")) >= {"f modify", "d/f delete", "new create dir"}
+    assert box.inside("cat f g; ls d new") == "1\nmore\ntwo\nd:\nsub\n\nnew:\nf\n"
+
+
+def test_the_hosts_lines_are_heard_when_a_commit_merges_them(box):
+    box.write({"d/f": "1\n2\n3\n4\n5\n"})
+    box.run("sed -i s/1/one/ d/f")
+    watcher = Watcher(box, "d")
+    assert watcher.hears("echo 6 >>d/f") == []
+    box.cli("commit", "-s", "s", "--latest")
+    assert "d/f modify" in watcher.hears("rmdir end")
+
+
 def test_a_granted_directory_is_left_alone(box):
     box.host("mkdir out; echo 1 >out/f")
     watcher = Watcher(box, "out", flags=("--write", "out"))
