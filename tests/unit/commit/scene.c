@@ -276,6 +276,7 @@ int scene_commit(void)
 	scoped_fd commit_lock_fd = -1;
 
 	must(plan_new(&changes, PLAN_ALL, &plan, &err) == 0);
+	plan->checked_ns = clock_ns(CLOCK_REALTIME);
 	must(plan_add_lock(plan, HOST "/edited.lock") == 0);
 	must(plan_add_lock(plan, HOST "/far/edited.lock") == 0);
 	for (struct step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
