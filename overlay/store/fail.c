@@ -8,6 +8,6 @@ int store_fail(struct error *err, int code, const char *action)
 		return error_result(err);
 	}
 	if (code == -ENOSPC || code == -EDQUOT)
-		err->hint = "free some space on the disk that holds the store";
+		error_because(err, "store_disk_full");
 	return error_set(err, code, "%s: %m", action);
 }

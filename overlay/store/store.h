@@ -113,10 +113,27 @@ int store_checkpoint(struct store *store, struct batch *batch, struct error *err
  */
 int store_sync(struct store *store, struct batch *batch, struct error *err);
 
+/*
+ * A transaction takes memory for every row, so a huge change is better checkpointed in parts. That
+ * can be done while nothing has been put in the present revision. `before` is the revision before
+ * it, frozen and checkpointed. From store_begin_parts() on, even if it fails, a crash may take the
+ * layer back to that, until a batch that was given to batch_end_parts() has been checkpointed.
+ */
+bool store_can_take_parts(struct store *store);
+int store_begin_parts(struct store *store, uint64_t before, struct error *err);
+void batch_end_parts(struct batch *batch);
+
 /* A checkpoint with nothing to write syncs nothing. The first that writes calls this first. */
 void store_before_first_checkpoint(struct store *store,
 				   int (*callback)(void *context, struct error *err),
 				   void *context);
+
+/*
+ * A reflink of a huge host file gets its checksums afterwards, a slice at a time, and at the latest
+ * when the store is closed. Summing counts as a checkpoint, and says whether it got any further.
+ */
+bool store_has_unsummed(struct store *store);
+bool store_sum_more(struct store *store);
 
 /* ---- Revisions ---- */
 

@@ -3,10 +3,13 @@
  * holds trees that existed. It then writes them with the tree unlocked, holding their nodes until
  * the rows can be read back. An fsync and a step take rows in the same way, and leave them for the
  * next checkpoint. So does a checkpoint that fails.
+ *
+ * A huge change, as an amendment makes, is written in parts, which a crash takes back together.
  */
 #include "overlay/tree/checkpoint.h"
 
 #include <string.h>
+#include <utlist.h>
 
 #include "base/array.h"
 #include "overlay/store/history.h"
@@ -16,6 +19,15 @@
 
 #define CHANGES_MAX 16384 /* bounds a batch, and the time that the tree is locked to take it */
 
+#define WHOLE_CHANGES_MAX (2 * CHANGES_MAX) /* more are written in parts */
+#define PART_CHANGES 8192
+
+/* Linked as the overlay's own are. */
+struct change_lists {
+	struct entry *entries;
+	struct node *nodes;
+};
+
 struct checkpointer {
 	pthread_mutex_t writing; /* one checkpoint at a time; taken before the tree's lock */
 	struct batch *claimed;	 /* under that: handed to the store, and not checkpointed yet */
@@ -24,6 +36,8 @@ struct checkpointer {
 	struct batch *taken;   /* since then */
 	struct node_list held; /* for the claimed rows, and then for those */
 	size_t claimed_holds;
+	struct change_lists backlog; /* for later parts, the oldest first */
+	bool is_in_parts;
 };
 
 void checkpoint_note_change(struct overlay *overlay)
@@ -108,27 +122,28 @@ static int add_entry(struct batch *batch, const struct entry *entry)
 }
 
 /* Drops come first: a name can have been removed and then made again. */
-static int fill_batch(const struct overlay *overlay, struct batch *batch)
+static int fill_batch(const struct overlay *overlay, struct change_lists lists, struct batch *batch)
 {
 	const struct entry *entry;
 	int r = 0;
 
-	for (entry = overlay->changed_entries; entry && r == 0; entry = entry->next_changed)
+	for (entry = lists.entries; entry && r == 0; entry = entry->next_changed)
 		if (!entry->recorded && entry->stored)
 			r = batch_drop_entry(batch, entry->dir->id, entry->name);
-	for (entry = overlay->changed_entries; entry && r == 0; entry = entry->next_changed)
+	for (entry = lists.entries; entry && r == 0; entry = entry->next_changed)
 		if (entry->recorded)
 			r = add_entry(batch, entry);
-	for (const struct node *node = overlay->changed_nodes; node && r == 0;
-	     node = node->next_changed)
+	for (const struct node *node = lists.nodes; node && r == 0; node = node->next_changed)
 		r = add_node(overlay, batch, node);
 	return r;
 }
 
 /* The holds that the changes had pass to `held`, which has room for them. */
-static void mark_taken(struct overlay *overlay, struct node_list *held)
+static void mark_taken(struct overlay *overlay, struct change_lists lists, struct node_list *held)
 {
-	for (struct entry *entry = take_ptr(overlay->changed_entries), *next; entry; entry = next) {
+	const size_t before = held->count;
+
+	for (struct entry *entry = lists.entries, *next; entry; entry = next) {
 		next = entry->next_changed;
 		held->nodes[held->count++] = entry->dir;
 		entry->changed = false;
@@ -136,36 +151,77 @@ static void mark_taken(struct overlay *overlay, struct node_list *held)
 		if (entry->removed)
 			free(entry);
 	}
-	for (struct node *node = take_ptr(overlay->changed_nodes); node;
-	     node = node->next_changed) {
+	for (struct node *node = lists.nodes; node; node = node->next_changed) {
 		held->nodes[held->count++] = node;
 		node->changed = false;
 		node->stored = has_row(overlay, node);
 	}
-	overlay->changed_count = 0;
+	overlay->changed_count -= held->count - before;
 }
 
-/* *ret is the new batch, which the checkpointer owns. */
-static int take_changes(struct overlay *overlay, struct batch **ret)
+/* Empties lists of at most `count` changes. *ret is the new batch, which the checkpointer owns. */
+static int take_lists(struct overlay *overlay, struct entry **entries, struct node **nodes,
+		      size_t count, struct batch **ret)
 {
 	struct checkpointer *checkpointer = overlay->checkpointer;
 	struct node_list *held = &checkpointer->held;
+	const struct change_lists lists = { *entries, *nodes };
 
-	int r = array_reserve(held->nodes, held->capacity, held->count + overlay->changed_count);
+	int r = array_reserve(held->nodes, held->capacity, held->count + count);
 	if (r == 0)
 		r = batch_new(overlay->config.store, ret);
 	if (r < 0)
 		return r;
 
-	r = fill_batch(overlay, *ret);
+	r = fill_batch(overlay, lists, *ret);
 	if (r < 0) {
 		batch_free(*ret);
 		return r;
 	}
+	batch_append(&checkpointer->taken, *ret);
+	mark_taken(overlay, lists, held);
+	*entries = NULL;
+	*nodes = NULL;
+	return 0;
+}
+
+/* Moves up to `count` changes, each from the head of one list to the head of another. */
+static void move_changes(struct change_lists *from, struct change_lists *to, size_t count)
+{
+	for (struct entry *entry; count > 0 && (entry = from->entries); count--) {
+		from->entries = entry->next_changed;
+		LL_PREPEND2(to->entries, entry, next_changed);
+	}
+	for (struct node *node; count > 0 && (node = from->nodes); count--) {
+		from->nodes = node->next_changed;
+		LL_PREPEND2(to->nodes, node, next_changed);
+	}
+}
+
+/* To the overlay's lists, whose order matters no more: the next batch takes all that they have. */
+static void return_changes(struct overlay *overlay, struct change_lists *lists)
+{
+	LL_CONCAT2(lists->entries, overlay->changed_entries, next_changed);
+	LL_CONCAT2(lists->nodes, overlay->changed_nodes, next_changed);
+	overlay->changed_entries = take_ptr(lists->entries);
+	overlay->changed_nodes = take_ptr(lists->nodes);
+}
+
+static int take_changes(struct overlay *overlay, struct batch **ret)
+{
+	struct checkpointer *checkpointer = overlay->checkpointer;
+
+	return_changes(overlay, &checkpointer->backlog);
+
+	int r = take_lists(overlay, &overlay->changed_entries, &overlay->changed_nodes,
+			   overlay->changed_count, ret);
+	if (r < 0)
+		return r;
+	if (checkpointer->is_in_parts)
+		batch_end_parts(*ret);
+	checkpointer->is_in_parts = false;
 	batch_set_mark(*ret, overlay->amendment_mark);
 	overlay->amendment_mark = 0;
-	batch_append(&checkpointer->taken, *ret);
-	mark_taken(overlay, held);
 	chore_later(overlay, CHORE_CHECKPOINT);
 	return 0;
 }
@@ -194,6 +250,12 @@ int overlay_hold_step(struct overlay *overlay, uint64_t *ret_revision)
 	return r;
 }
 
+static void claim_taken(struct checkpointer *checkpointer)
+{
+	batch_append(&checkpointer->claimed, take_ptr(checkpointer->taken));
+	checkpointer->claimed_holds = checkpointer->held.count;
+}
+
 /* With `writing` held. Takes all that has changed, and freezes it unless `ret_revision` is NULL. */
 static int claim(struct overlay *overlay, uint64_t *ret_revision, struct error *err)
 {
@@ -207,8 +269,7 @@ static int claim(struct overlay *overlay, uint64_t *ret_revision, struct error *
 	if (r < 0)
 		return error_set(err, r, "save the layer: %m");
 
-	batch_append(&checkpointer->claimed, take_ptr(checkpointer->taken));
-	checkpointer->claimed_holds = checkpointer->held.count;
+	claim_taken(checkpointer);
 	return 0;
 }
 
@@ -238,13 +299,14 @@ static int write_claimed(struct overlay *overlay, struct error *err)
 	if (r == 0)
 		batch_free(take_ptr(checkpointer->claimed));
 
+	const bool has_more = r < 0 || store_has_unsummed(overlay->config.store);
 	scoped_tree(overlay);
 	if (r < 0 || (overlay->changed_count == 0 && !checkpointer->taken))
 		chore_cancel(overlay, CHORE_CHECKPOINT);
-	if (r < 0) {
+	if (has_more)
 		chore_later(overlay, CHORE_CHECKPOINT);
+	if (r < 0)
 		return r;
-	}
 	release_claimed(overlay);
 	nodes_free_idle(overlay);
 	checkpoint_note_load(overlay);
@@ -252,10 +314,74 @@ static int write_claimed(struct overlay *overlay, struct error *err)
 	return 0;
 }
 
+/* ---- In parts, with `writing` held ---- */
+
+/* If it is time for that, freezes the revision before the changes. */
+static bool begin_parts(struct overlay *overlay, uint64_t *ret_before)
+{
+	struct checkpointer *checkpointer = overlay->checkpointer;
+	struct store *store = overlay->config.store;
+	scoped_tree(overlay);
+
+	if (overlay->changed_count <= WHOLE_CHANGES_MAX || checkpointer->claimed ||
+	    checkpointer->taken || !store_can_take_parts(store) ||
+	    store_freeze(store, NULL, ret_before) < 0)
+		return false;
+
+	/* That turns them round, so a name is dropped no later than it is made again. */
+	struct change_lists all = { take_ptr(overlay->changed_entries),
+				    take_ptr(overlay->changed_nodes) };
+	move_changes(&all, &checkpointer->backlog, SIZE_MAX);
+	checkpointer->is_in_parts = true;
+	return true;
+}
+
+/* False once the backlog is empty, as it is when a step has taken all of it. */
+static bool claim_part(struct overlay *overlay)
+{
+	struct checkpointer *checkpointer = overlay->checkpointer;
+	struct change_lists part = { 0 };
+	scoped_tree(overlay);
+	struct batch *batch;
+
+	move_changes(&checkpointer->backlog, &part, PART_CHANGES);
+	if (!part.entries && !part.nodes)
+		return false;
+	if (take_lists(overlay, &part.entries, &part.nodes, PART_CHANGES, &batch) < 0) {
+		return_changes(overlay, &part);
+		return false;
+	}
+	claim_taken(checkpointer);
+	return true;
+}
+
+/* The checkpoint that follows is the last part. It takes what is left, and meets any failure. */
+static void write_parts(struct overlay *overlay)
+{
+	struct store *store = overlay->config.store;
+	struct error err = { 0 };
+	uint64_t before;
+
+	if (!begin_parts(overlay, &before))
+		return;
+
+	int r = store_begin_parts(store, before, &err);
+	store_thaw(store, before);
+	while (r == 0 && claim_part(overlay))
+		r = write_claimed(overlay, &err);
+
+	scoped_tree(overlay);
+	return_changes(overlay, &overlay->checkpointer->backlog);
+}
+
+/* ---- Checkpoints ---- */
+
 /* Freezes too, unless `ret_revision` is NULL. */
 static int checkpoint(struct overlay *overlay, uint64_t *ret_revision, struct error *err)
 {
 	scoped_lock(&overlay->checkpointer->writing);
+
+	write_parts(overlay);
 
 	int r = claim(overlay, ret_revision, err);
 	if (r < 0)
@@ -319,14 +445,24 @@ int overlay_set_snapshot(struct overlay *overlay, const char *name, uint64_t rev
 			: store_drop_snapshot(store, name, err);
 }
 
+static bool sum_more(struct overlay *overlay)
+{
+	scoped_lock(&overlay->checkpointer->writing);
+
+	return store_sum_more(overlay->config.store);
+}
+
 void checkpoint_in_background(struct overlay *overlay)
 {
 	struct error err = { 0 };
 
 	const struct yield yield = tree_yield(overlay);
 	int r = checkpoint(overlay, NULL, &err);
+	const bool has_summed = r == 0 && sum_more(overlay);
 	tree_resume(yield);
-	if (r < 0)
+	if (has_summed)
+		chore_now(overlay, CHORE_CHECKPOINT);
+	else if (r < 0)
 		chore_later(overlay, CHORE_CHECKPOINT);
 }
 

@@ -48,7 +48,7 @@ int db_check_library(struct error *err)
 	(void)mdb_version(&major, &minor, &patch);
 	if (major == KNOWN_MAJOR && minor == KNOWN_MINOR && patch < KNOWN_PATCH_END)
 		return 0;
-	err->hint = "install LMDB 0.9, or put its directory in LD_LIBRARY_PATH";
+	error_because(err, "wrong_lmdb");
 	return error_set(err, ELIBBAD, "LMDB %d.%d.%d writes files that scratchfs cannot read back",
 			 major, minor, patch);
 }

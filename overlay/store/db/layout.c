@@ -35,7 +35,7 @@ int layout_check_filesystem(int dir_fd, struct error *err)
 	for (size_t i = 0; i < ARRAY_SIZE(network_filesystems); i++) {
 		if ((uint32_t)st.f_type != network_filesystems[i].magic)
 			continue;
-		err->hint = "set XDG_STATE_HOME to a directory on a local disk";
+		error_because(err, "store_on_network");
 		return error_set(
 			err, EREMOTE,
 			"the store is on %s, and a network filesystem cannot hold it safely",
@@ -51,6 +51,7 @@ static ssize_t read_small_file(int dir_fd, const char *name, void *data, size_t 
 	return fd < 0 ? fd : io_read(fd, data, size);
 }
 
+/* Since format 2 the line stands twice, so that a damaged number is not taken for a newer one. */
 static int check_format(int rows_fd, struct error *err)
 {
 	char text[64] = "", *end = text;
@@ -62,10 +63,11 @@ static int check_format(int rows_fd, struct error *err)
 	if (starts_with(text, FORMAT_PREFIX))
 		format = strtoul(text + strlen(FORMAT_PREFIX), &end, 10);
 
-	if (format == 0 || *end != '\n')
+	const size_t line = (size_t)(end - text) + 1;
+	if (format == 0 || *end != '\n' || (end[1] && strncmp(text, end + 1, line) != 0))
 		return store_fail(err, -EBADMSG, "read the layer's format");
 	if (format > STORE_FORMAT) {
-		err->hint = "upgrade scratchfs; the session has not been touched";
+		error_because(err, "newer_layer");
 		return error_set(
 			err, EPROTONOSUPPORT,
 			"the layer has the newer format %lu, and this scratchfs knows up to %d",
@@ -154,7 +156,9 @@ static int write_format(int rows_fd, int flags)
 
 	if (fd < 0)
 		return fd;
-	return dprintf(fd, FORMAT_PREFIX "%d\n", STORE_FORMAT) < 0 ? negative_errno() : 0;
+	if (dprintf(fd, FORMAT_PREFIX "%d\n" FORMAT_PREFIX "%d\n", STORE_FORMAT, STORE_FORMAT) < 0)
+		return negative_errno();
+	return 0;
 }
 
 int layout_begin_rows(int dir_fd, struct db **ret)

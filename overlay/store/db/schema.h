@@ -32,6 +32,7 @@ enum table_tag {
 	TABLE_OUTDATED = 'O', /* versions that are kept only for a hold */
 	TABLE_READS = 'R',
 	TABLE_SNAPSHOTS = 'S',
+	TABLE_UNSUMMED = 'U', /* reflinks whose sums are due; see sums.h */
 	TABLE_EXTENTS = 'X',
 };
 

@@ -1,9 +1,14 @@
 /*
- * A record is the size of its intents in 4 bytes, the intents, and a checksum. It starts a block of
- * its own, so a write that is torn harms no earlier one.
+ * A record is the size of its intents in 4 bytes, and the intents. It starts a block of its own, so
+ * a write that is torn harms no earlier one.
+ *
+ * A disk writes a sector whole or not at all. So each sector says twice over that it is of this
+ * epoch, by name and by its checksum. One that says neither was never written, and one that says
+ * only one is damaged, even in the last record.
  */
 #include "overlay/store/files/intents.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <sys/param.h>
 
@@ -13,6 +18,16 @@
 
 #define SIZE_BYTES sizeof(uint32_t)
 #define RECORD_ALIGNMENT 4096
+#define PAYLOAD_BYTES 492
+
+/* Little-endian. */
+struct sector {
+	uint8_t payload[PAYLOAD_BYTES];
+	uint32_t record; /* the offset at which that starts */
+	uint64_t sum;	 /* of the above */
+	uint64_t epoch;
+};
+static_assert(sizeof(struct sector) == 512, "what a disk writes whole");
 
 /* From here on, writing it all twice costs more than a checkpoint's other syncs. */
 #define GATHERED_BYTES_MAX ((size_t)1 << 20)
@@ -105,15 +120,40 @@ bool intents_can_recreate(struct intents *intents, uint32_t round, uint32_t name
 	return round == intents->round || (names > 0 && !intents->is_checkpointing);
 }
 
-static uint64_t seed_at(const struct intents *intents, uint64_t offset)
+static uint64_t sum_of(const struct intents *intents, const struct sector *sector, uint64_t offset)
 {
-	return checksum(&(uint64_t){ htole64(offset) }, sizeof(offset), intents->epoch);
+	return htole64(checksum(sector, offsetof(struct sector, sum), intents->epoch + offset));
+}
+
+/* What a record of this size takes in the log. */
+static size_t logged_bytes(size_t size)
+{
+	return roundup(howmany(size, PAYLOAD_BYTES) * sizeof(struct sector), RECORD_ALIGNMENT);
+}
+
+static int write_record(struct intents *intents, const struct buffer *record, int fd)
+{
+	const size_t bytes = logged_bytes(record->size);
+	const uint64_t start = intents->length;
+	scoped_free struct sector *sectors = calloc(1, bytes);
+
+	if (!sectors)
+		return -ENOMEM;
+	for (size_t i = 0, done = 0; done < record->size; i++, done += PAYLOAD_BYTES) {
+		memcpy(sectors[i].payload, record->data + done,
+		       MIN(PAYLOAD_BYTES, record->size - done));
+		sectors[i].record = htole32((uint32_t)start);
+		sectors[i].sum = sum_of(intents, &sectors[i], start + i * sizeof(*sectors));
+		sectors[i].epoch = htole64(intents->epoch);
+	}
+	if (fault_point("store.log") < 0)
+		return negative_errno();
+	intents->length += bytes;
+	return io_write_at(fd, sectors, bytes, start);
 }
 
 static int append(struct intents *intents, struct buffer *record)
 {
-	const size_t size = record->size;
-	const size_t padded = roundup(size + CHECKSUM_BYTES, RECORD_ALIGNMENT);
 	scoped_lent_file file = { 0 };
 
 	if (intents->length_max == 0) {
@@ -122,19 +162,13 @@ static int append(struct intents *intents, struct buffer *record)
 			return r;
 		intents->length_max = space_share(intents->space, LOG_BYTES_MAX, LOG_SHARE);
 	}
-	if (intents->length + padded > intents->length_max || !buffer_extend(record, padded - size))
+	if (intents->length + logged_bytes(record->size) > intents->length_max)
 		return -EFBIG;
 
-	memset(record->data + size, 0, padded - size);
-	save_little_endian(record->data, size - SIZE_BYTES, SIZE_BYTES);
-	checksum_append(record->data, size, seed_at(intents, intents->length));
-
-	int r = file_acquire(intents->files, INTENTS_FILE, 0, &file);
-	if (r < 0 || fault_point("store.log") < 0)
-		return r < 0 ? r : negative_errno();
-	r = io_write_at(file.fd, record->data, padded, intents->length);
-	intents->length += padded;
-	return r < 0 ? r : file_sync(intents->files, INTENTS_FILE);
+	save_little_endian(record->data, record->size - SIZE_BYTES, SIZE_BYTES);
+	return file_acquire(intents->files, INTENTS_FILE, 0, &file)
+		       ?: write_record(intents, record, file.fd)
+		       ?: file_sync(intents->files, INTENTS_FILE);
 }
 
 static bool take_gathered(struct intents *intents, struct buffer *ret)
@@ -180,27 +214,56 @@ void intents_end_checkpoint(struct intents *intents, uint64_t epoch)
 
 /* ---- Reading ---- */
 
-/* Empty if no record of this epoch starts there. */
-static struct bytes record_at(const struct intents *intents, const struct buffer *log,
-			      size_t offset)
+/* Gives 1 if the sector was written in this epoch, else 0. */
+static int read_sector(const struct intents *intents, const struct buffer *log, size_t offset,
+		       struct sector *ret)
 {
-	const uint8_t *start = (const uint8_t *)log->data + offset;
-	const size_t left = log->size - offset;
+	if (intents->epoch == 0 || offset + sizeof(*ret) > log->size)
+		return 0;
+	memcpy(ret, log->data + offset, sizeof(*ret));
 
-	if (left < SIZE_BYTES + CHECKSUM_BYTES)
-		return (struct bytes){ 0 };
-
-	const size_t size = load_little_endian(start, SIZE_BYTES);
-	if (size > left - SIZE_BYTES - CHECKSUM_BYTES ||
-	    !checksum_follows(start, SIZE_BYTES + size, seed_at(intents, offset)))
-		return (struct bytes){ 0 };
-	return (struct bytes){ start + SIZE_BYTES, size };
+	const bool is_summed = ret->sum == sum_of(intents, ret, offset);
+	return is_summed == (le64toh(ret->epoch) == intents->epoch) ? is_summed : -EBADMSG;
 }
 
-static int scan_record(struct bytes record,
+/* The offset of the last record of which any part was written, or 0. */
+static ssize_t find_last_record(const struct intents *intents, const struct buffer *log)
+{
+	struct sector sector;
+	ssize_t last = 0;
+
+	for (size_t offset = 0; offset < log->size; offset += sizeof(sector)) {
+		int r = read_sector(intents, log, offset, &sector);
+		if (r < 0)
+			return r;
+		if (r > 0)
+			last = le32toh(sector.record);
+	}
+	return last;
+}
+
+/* Fills an empty buffer. Gives 1, or 0 if a sector is missing. */
+static int read_record(const struct intents *intents, const struct buffer *log, size_t offset,
+		       struct buffer *record)
+{
+	struct sector sector;
+
+	for (size_t size = SIZE_BYTES; record->size < size; offset += sizeof(sector)) {
+		int r = read_sector(intents, log, offset, &sector);
+		if (r <= 0)
+			return r;
+		if (record->size == 0)
+			size += load_little_endian(sector.payload, SIZE_BYTES);
+		if (buffer_add(record, sector.payload, MIN(PAYLOAD_BYTES, size - record->size)) < 0)
+			return -ENOMEM;
+	}
+	return 1;
+}
+
+static int scan_record(const struct buffer *record,
 		       int (*visit)(const struct intent *intent, void *context), void *context)
 {
-	struct codec codec = codec_reader(record.data, record.size);
+	struct codec codec = codec_reader(record->data + SIZE_BYTES, record->size - SIZE_BYTES);
 
 	while (codec.input.size > 0) {
 		struct intent intent = { 0 };
@@ -218,21 +281,28 @@ int intents_scan(struct intents *intents, int (*visit)(const struct intent *inte
 {
 	scoped_lent_file file = { 0 };
 	scoped_buffer log = { 0 };
-	bool has_ended = false;
 
 	int r = file_acquire(intents->files, INTENTS_FILE, 0, &file);
 	if (r < 0)
 		return r == -ENOENT ? 0 : r;
 	r = io_read_all(file.fd, LOG_BYTES_MAX, &log);
+	if (r < 0)
+		return r == -EFBIG ? -EBADMSG : r;
 
-	for (size_t offset = 0; r == 0 && offset < log.size;) {
-		const struct bytes record = record_at(intents, &log, offset);
+	const ssize_t last = find_last_record(intents, &log);
+	if (last < 0)
+		return (int)last;
+	for (size_t offset = 0; offset <= (size_t)last;) {
+		scoped_buffer record = { 0 };
 
-		if (record.size == 0)
-			has_ended = true;
-		else
-			r = has_ended ? -EBADMSG : scan_record(record, visit, context);
-		offset += roundup(SIZE_BYTES + record.size + CHECKSUM_BYTES, RECORD_ALIGNMENT);
+		r = read_record(intents, &log, offset, &record);
+		if (r == 0)
+			return offset == (size_t)last ? 0 : -EBADMSG;
+		if (r > 0)
+			r = scan_record(&record, visit, context);
+		if (r < 0)
+			return r;
+		offset += logged_bytes(record.size);
 	}
-	return r == -EFBIG ? -EBADMSG : r;
+	return 0;
 }

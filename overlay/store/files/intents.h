@@ -78,6 +78,6 @@ int intents_sync(struct intents *intents);
 void intents_begin_checkpoint(struct intents *intents);
 void intents_end_checkpoint(struct intents *intents, uint64_t epoch);
 
-/* Visits each intent of the epoch. -EBADMSG if a record is damaged and is not the last. */
+/* Visits each intent of the epoch. A last record that was torn is left out; damage is -EBADMSG. */
 int intents_scan(struct intents *intents, int (*visit)(const struct intent *intent, void *context),
 		 void *context);

@@ -12,7 +12,7 @@
 #include "base/io.h"
 #include "overlay/store/large/large.h"
 
-/* A reflink of more than this is not read just to sum it. */
+/* A reflink of more than this is summed later. */
 #define SUMMED_REFLINK_BYTES_MAX ((uint64_t)64 << 20)
 
 /* A body that is being changed, with its own file. */

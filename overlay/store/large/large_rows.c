@@ -65,6 +65,8 @@ static int write_file(struct txn *txn, const struct body_row *row,
 	const struct file_row file = { row->family, row->file, row->id, row->size, row->blocks };
 
 	int r = file_row_put(txn, &file, header);
+	if (r == 0 && !capture->large->is_stored && row->file == row->family && row->unsummed > 0)
+		r = sums_set_due(txn, row->file, 0);
 	for (size_t i = capture->sum_count; r == 0 && i > 0; i--)
 		r = sums_put(txn, &capture->sums[i - 1]);
 	return r;
@@ -149,6 +151,9 @@ static int copy_file_rows(struct txn *from, struct txn *to, struct file_row file
 	r = file_row_get(from, &file);
 	if (r == 0)
 		r = file_row_put(to, &file, header);
+	if (r == 0)
+		r = db_scan(from, encoding_bytes(&key), key.size, copy_row, to);
+	key_of_number(&key, TABLE_UNSUMMED, file.number);
 	if (r == 0)
 		r = db_scan(from, encoding_bytes(&key), key.size, copy_row, to);
 	return r == -ENOENT ? -EBADMSG : r ?: 1;

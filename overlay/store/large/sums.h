@@ -6,8 +6,10 @@
  * row, which is left out if they are all 0. Sums that have changed stay in memory until a
  * checkpoint has written them.
  *
- * A file's first `unsummed` chunks are different: one that has no row has no sums yet, and is
- * taken on trust. That is how a reflink of a huge host file costs no reading.
+ * A file's first `unsummed` chunks are different: they are a reflink of a huge host file, which is
+ * made without reading it. One that has no row has a single sum instead, of its blocks' sums, so
+ * that the reflink still takes next to no room. Those are worked out afterwards, in order, and a
+ * chunk is taken on trust only until then. Nothing in format 1 has sums.
  *
  * Threads: any may read. Calls that take a file's `changed` list are kept apart by the caller, from
  * each other and, if they alter a sum, from reads of that file.
@@ -63,10 +65,7 @@ uint32_t sum_of_block(const void *block);
 /* Reads within one chunk. A wrong sum or a short file is -EBADMSG. */
 int sums_read(const struct summed_file *file, void *data, size_t size, uint64_t offset);
 
-/*
- * The first chunk from `chunk` on that has data or sums, leaving out what is taken on trust; or
- * UINT64_MAX.
- */
+/* The first chunk from `chunk` on that has data or sums; if none, one that is past the end. */
 int sums_next_chunk(const struct summed_file *file, uint64_t chunk, uint64_t *ret);
 
 /* Checks from *chunk up to `end`. With -EBADMSG, *chunk is the first that is damaged. */
@@ -80,7 +79,7 @@ int sums_change(const struct summed_file *file, uint64_t chunk, struct changed_s
 int sums_copy(const struct summed_file *from, const struct summed_file *to, uint64_t chunk,
 	      struct changed_sums **changed);
 
-/* Takes whatever the file holds from `start` to `end`, within one chunk, as right. */
+/* Takes what the file holds as right, in a whole chunk or a part of one that has changed. */
 int sums_accept(const struct summed_file *file, uint64_t start, uint64_t end,
 		struct changed_sums **changed);
 
@@ -92,3 +91,11 @@ void sums_forget_all(struct sums *sums, struct changed_sums **changed);
 
 int sums_put(struct txn *txn, const struct chunk_sums *sums);
 int sums_delete(struct txn *txn, uint64_t file, uint64_t first, uint64_t end);
+
+/* A reflink's sums are due from a chunk on. Finding one gives -ENOENT if there is none. */
+int sums_set_due(struct txn *txn, uint64_t file, uint64_t chunk);
+int sums_end_due(struct txn *txn, uint64_t file);
+int sums_next_due(struct txn *txn, uint64_t *ret_file);
+
+/* Reads about `bytes` more of such a file, which may be being changed, and writes those sums. */
+int sums_catch_up(struct txn *txn, const struct summed_file *file, uint64_t bytes);

@@ -11,6 +11,7 @@
 #include "overlay/store/layer/collect.h"
 #include "overlay/store/layer/compact.h"
 #include "overlay/store/layer/eviction.h"
+#include "overlay/store/layer/parts.h"
 #include "overlay/store/revisions/snapshots.h"
 
 #define UNUSED_BYTES_MAX ((uint64_t)16 << 20)
@@ -32,7 +33,7 @@ struct checkpoint {
 	struct revision_list freezes;
 	uint64_t sweep_from;
 	struct buffer notes;
-	bool has_new_notes;
+	bool has_new_notes, ends_parts;
 	uint64_t new_row_bytes;
 
 	/* Each try at writing starts these afresh. */
@@ -40,6 +41,7 @@ struct checkpoint {
 	struct layer_header header;
 	struct snapshot_index snapshots;
 	uint64_t epoch, mark;
+	uint64_t unswept_from; /* if the sweep is too long for one transaction */
 };
 
 static void checkpoint_free(struct checkpoint *c)
@@ -143,6 +145,8 @@ static int write_snapshots(struct checkpoint *c, struct txn *txn)
 		r = batch->step != 0 ? write_step(c, txn, batch) : 0;
 	if (r == 0 && c->snapshot.name)
 		r = change_snapshot(c, txn);
+	if (r == 0 && c->ends_parts)
+		r = snapshot_put(txn, &c->snapshots, &(struct snapshot){ PARTS_SNAPSHOT });
 	return r < 0 ? r
 		     : snapshots_drop_automatic(txn, &c->snapshots, c->snapshot.eviction.before,
 						c->snapshot.eviction.spared);
@@ -155,7 +159,6 @@ static int put_version(struct bytes stem, struct bytes value, void *context)
 
 static int write_versions(struct checkpoint *c, struct txn *txn, struct body_mentions *mentions)
 {
-	const uint64_t sweep_from = revision_earlier(c->sweep_from, c->snapshots.sweep_from);
 	scoped_revisions held = { 0 };
 	struct version_writer writer = { txn, 0, &held, mentions };
 
@@ -166,7 +169,11 @@ static int write_versions(struct checkpoint *c, struct txn *txn, struct body_men
 		writer.revision = batch->revision;
 		r = batch_for_each(batch, put_version, &writer);
 	}
-	return r < 0 || sweep_from == 0 ? r : versions_sweep(&writer, sweep_from);
+	c->unswept_from = revision_earlier(c->sweep_from, c->snapshots.sweep_from);
+	if (r == 0 && c->unswept_from != 0)
+		r = versions_sweep(&writer, &c->unswept_from);
+	c->header.sweep_from = revision_earlier(c->header.sweep_from, c->unswept_from);
+	return r;
 }
 
 static bool has_changes(const struct checkpoint *c)
@@ -228,8 +235,10 @@ static int gather(struct checkpoint *c)
 	scoped_txn txn = { 0 };
 
 	c->new_row_bytes = store->space.new_row_bytes;
-	for (const struct batch *batch = c->batches; batch; batch = batch->next)
+	for (const struct batch *batch = c->batches; batch; batch = batch->next) {
 		c->mark = batch->mark ?: c->mark;
+		c->ends_parts |= batch->ends_parts && store->is_in_parts;
+	}
 
 	int r = capture_begin(&c->capture, &store->bodies, c->batches);
 	if (r < 0)
@@ -255,7 +264,7 @@ static bool needs_commit(struct checkpoint *c)
 
 	if (has_changes(c) || c->mark != 0 || c->snapshot.name || c->sweep_from != 0 ||
 	    c->snapshot.eviction.before != 0 || c->capture.replaced || store->header_is_ahead ||
-	    store->intents.length > 0)
+	    store->intents.length > 0 || c->ends_parts)
 		return true;
 	return store->db ? c->notes.size > 0 : notes_count(&store->notes) > NOTES_IN_FILE_MAX;
 }
@@ -285,7 +294,12 @@ static int commit(struct checkpoint *c)
 	c->promise.revision = 0;
 	if (c->mark != 0)
 		store->mark = c->mark;
-	c->sweep_from = 0;
+	c->sweep_from = c->unswept_from;
+	store->is_sweeping = c->unswept_from != 0;
+	if (c->ends_parts) {
+		store->is_in_parts = false;
+		file_remove(&store->bodies.files, PARTS_MARKER);
+	}
 	capture_settle(&c->capture);
 	notes_forget(&store->notes, &c->notes);
 	if (is_first)
@@ -347,6 +361,17 @@ static void make_room(struct store *store)
 		(void)try_checkpoint(store, &empty, change, &(struct error){ 0 });
 }
 
+/* If this fails, the next checkpoint goes on with it. */
+static void finish_sweep(struct store *store)
+{
+	struct batch empty = { store, &empty, .revision = store->holds.revision };
+
+	while (store->is_sweeping) {
+		store->is_sweeping = false;
+		(void)try_checkpoint(store, &empty, (struct snapshot_change){ 0 }, &(struct error){ 0 });
+	}
+}
+
 static int run(struct store *store, const struct batch *batch, struct snapshot_change snapshot,
 	       struct error *err)
 {
@@ -360,7 +385,9 @@ static int run(struct store *store, const struct batch *batch, struct snapshot_c
 	if (r < 0)
 		return r;
 
+	finish_sweep(store);
 	make_room(store);
+	finish_sweep(store);
 	bodies_remove_unused(&store->bodies);
 	(void)collect_chunks(store);
 	if (compaction_is_due(store))

@@ -28,6 +28,8 @@ struct store {
 	bool has_snapshots;
 	bool is_sound;	      /* opened in full, and so may be sealed */
 	bool header_is_ahead; /* of its row, since recovering */
+	bool is_in_parts;     /* see parts.h */
+	bool is_sweeping;     /* the last transaction left some of its sweep */
 	int (*prepare)(void *context, struct error *err);
 	void *prepare_context;
 };
@@ -38,7 +40,7 @@ struct batch {
 	uint64_t revision, mark;
 	uint64_t step; /* the revision of a step's snapshot, or 0 */
 	int64_t step_time_ns;
-	bool is_logged;
+	bool is_logged, ends_parts;
 	struct buffer rows; /* see batch_for_each() */
 	struct body **bodies;
 	size_t body_count, body_capacity;

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/param.h>
 
+#include "overlay/store/layer/parts.h"
+
 struct log_replay {
 	struct store *store;
 	struct batch *batches;
@@ -169,7 +171,7 @@ int recover_layer(struct store *store, struct error *err)
 		return 0;
 
 	store_waive_limits(store);
-	int r = do_again(store, err);
+	int r = do_again(store, err) ?: parts_roll_back(store, err);
 	store_restore_limits(store);
 	if (r == 0)
 		(void)files_list(&store->bodies.files, remove_leftover, &store->bodies.files);

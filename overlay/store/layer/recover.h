@@ -1,8 +1,8 @@
 /*
  * recover.h - what a writer does first after a crash.
  *
- * It takes effect in one transaction and removes nothing before that, so it can be interrupted
- * anywhere and done again. No body may be open.
+ * It removes nothing before it has taken effect, so it can be interrupted anywhere and done again.
+ * No body may be open.
  */
 #pragma once
 
@@ -11,5 +11,5 @@
 /* Whether a crash has left files that recover_layer() has to work through. */
 bool recovery_is_due(int dir_fd);
 
-/* Sums again the files that were being overwritten, and does again what the log holds. */
+/* Sums again what was being overwritten, replays the log, and takes back a change left in part. */
 int recover_layer(struct store *store, struct error *err);

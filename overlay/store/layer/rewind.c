@@ -1,4 +1,6 @@
 /* Going back is going forward: the old rows are written again, so later snapshots stay whole. */
+#include "overlay/store/layer/rewind.h"
+
 #include "overlay/store/history.h"
 #include "overlay/store/layer/internal.h"
 #include "overlay/store/revisions/versions.h"
@@ -7,6 +9,7 @@ struct rewind {
 	struct txn txn;
 	struct batch *batch;
 	uint64_t target;
+	enum rewind_rows rows;
 };
 
 /* Encodes a node or an entry as if it had last changed in `revision`. */
@@ -35,6 +38,9 @@ static int put_if_different(struct bytes key, struct bytes value, void *context)
 	struct encoding wanted, present = { 0 };
 	struct db_row now;
 
+	if (rewind->rows == REWIND_AS_THEY_WERE) /* a row that is the same is not written */
+		return batch_add_row(rewind->batch, key_stem(key), value);
+
 	int r = restamp((struct db_row){ key, value }, revision, &wanted);
 	if (r == 0)
 		r = version_get(&rewind->txn, revision, key_stem(key), &now);
@@ -58,9 +64,9 @@ static int drop_if_later(struct bytes key, struct bytes value, void *context)
 	return batch_add_row(rewind->batch, key_stem(key), (struct bytes){ value.data, 0 });
 }
 
-static int fill_batch(struct store *store, uint64_t target, struct batch *batch)
+static int fill_batch(struct store *store, uint64_t target, enum rewind_rows rows, struct batch *batch)
 {
-	struct rewind rewind = { .batch = batch, .target = target };
+	struct rewind rewind = { .batch = batch, .target = target, .rows = rows };
 
 	int r = store_read(store, &rewind.txn);
 	if (r == 0)
@@ -71,14 +77,19 @@ static int fill_batch(struct store *store, uint64_t target, struct batch *batch)
 	return r;
 }
 
-int store_rewind(struct store *store, uint64_t revision, struct error *err)
+int rewind_layer(struct store *store, uint64_t revision, enum rewind_rows rows, struct error *err)
 {
 	struct batch *batch = NULL;
 
 	int r = batch_new(store, &batch);
 	if (r == 0)
-		r = fill_batch(store, revision, batch);
+		r = fill_batch(store, revision, rows, batch);
 	r = r < 0 ? store_fail(err, r, "read the snapshot") : store_checkpoint(store, batch, err);
 	batch_free(batch);
 	return r;
+}
+
+int store_rewind(struct store *store, uint64_t revision, struct error *err)
+{
+	return rewind_layer(store, revision, REWIND_AS_CHANGED_NOW, err);
 }

@@ -193,10 +193,12 @@ void store_close(struct store *store)
 	if (store->is_sound && !store_was_disturbed(store)) {
 		bodies_remove_unused(&store->bodies);
 		(void)collect_chunks(store);
+		while (store_sum_more(store))
+			continue;
 	}
 
 	bool may_seal = intents_free(&store->intents);
-	may_seal &= bodies_free(&store->bodies) && store->is_sound && !store->header_is_ahead;
+	may_seal &= bodies_free(&store->bodies) && store->is_sound && !store->header_is_ahead && !store->is_in_parts;
 	uint64_t transaction = db_transaction(store->db);
 	db_close(store->db);
 	space_free(&store->space);

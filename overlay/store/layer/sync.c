@@ -31,7 +31,7 @@ static bool needs_checkpoint(struct store *store)
 {
 	scoped_lock(&store->holds.lock);
 
-	return store->holds.promise.label[0] != '\0' || store->space.refused ||
+	return store->holds.promise.label[0] != '\0' || store->space.refused || store->is_in_parts ||
 	       store->bodies.files.lost_writes;
 }
 

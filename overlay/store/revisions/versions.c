@@ -5,6 +5,7 @@
 #include "base/array.h"
 
 #define SKIPPED_MAX 16 /* versions of a row, after which a scan seeks past the rest */
+#define SWEPT_MAX 16384 /* in one transaction, whose pages are all in memory */
 #define EMPTY ((struct bytes){ 0 })
 
 /* A copy, which outlasts writes to the transaction. */
@@ -290,7 +291,7 @@ int outdated_key(struct bytes listing, struct bytes *ret)
 	return key_is_versioned(*ret) ? 0 : -EBADMSG;
 }
 
-static int sweep_one(struct version_writer *writer, struct bytes listing)
+static int sweep_one(struct version_writer *writer, struct bytes listing, size_t *swept)
 {
 	struct version_copy version;
 	struct bytes key, value;
@@ -299,6 +300,7 @@ static int sweep_one(struct version_writer *writer, struct bytes listing)
 	if (r < 0 || revisions_meet(writer->held, key_revision(key), key_number(listing)))
 		return r;
 
+	++*swept;
 	r = db_delete(writer->txn, listing);
 	if (r == 0)
 		r = db_get(writer->txn, key, &value);
@@ -320,19 +322,24 @@ bool versions_may_sweep(struct txn *txn, uint64_t from)
 	return db_seek(txn, encoding_bytes(&key), 1, &row) != -ENOENT;
 }
 
-int versions_sweep(struct version_writer *writer, uint64_t from)
+int versions_sweep(struct version_writer *writer, uint64_t *from)
 {
 	struct encoding listing;
 	struct db_row row;
-	int r;
 
-	key_of_number(&listing, TABLE_OUTDATED, from + 1);
-	while ((r = db_seek(writer->txn, encoding_bytes(&listing), 1, &row)) == 0) {
+	key_of_number(&listing, TABLE_OUTDATED, *from + 1);
+	for (size_t swept = 0; swept < SWEPT_MAX;) {
+		int r = db_seek(writer->txn, encoding_bytes(&listing), 1, &row);
+		if (r < 0) {
+			*from = 0;
+			return r == -ENOENT ? 0 : r;
+		}
+		*from = key_number(row.key) - 1;
 		encoding_set(&listing, row.key);
-		r = sweep_one(writer, encoding_bytes(&listing));
+		r = sweep_one(writer, encoding_bytes(&listing), &swept);
 		if (r < 0)
 			return r;
 		encoding_add(&listing, "", 1); /* the least key after it */
 	}
-	return r == -ENOENT ? 0 : r;
+	return 0;
 }

@@ -54,5 +54,5 @@ int outdated_key(struct bytes listing, struct bytes *ret);
 /* Whether any version is kept for a hold from this revision on. */
 bool versions_may_sweep(struct txn *txn, uint64_t from);
 
-/* Deletes those of them that no hold sees. */
-int versions_sweep(struct version_writer *writer, uint64_t from);
+/* Deletes some of those that no hold sees, and sets *from to where to go on, or to 0. */
+int versions_sweep(struct version_writer *writer, uint64_t *from);

@@ -37,7 +37,7 @@ static bool notices_a_changed_byte(struct fixture *fx, struct store *store)
 static void assert_migrates(struct fixture *fx)
 {
 	fixture_reopen(fx, STORE_WRITE);
-	assert_format(fx->dir_fd, "scratchfs layer 2\n");
+	assert_format(fx->dir_fd, "scratchfs layer 2\nscratchfs layer 2\n");
 	assert_whole_sample(fx);
 	assert_true(notices_a_changed_byte(fx, fx->store));
 }

@@ -10,6 +10,7 @@
 #include "tests/unit/store/fixture.h"
 
 #define LOG "intents-1"
+#define SECTOR ((size_t)512)
 #define RECORD (4 * KIB)
 
 static unsigned nth;
@@ -32,11 +33,27 @@ static void assert_present(struct fixture *fx, uint64_t id, const char *text)
 	assert_text(fx->store, store_revision(fx->store), id, text);
 }
 
-static void overwrite_log(struct fixture *fx, uint64_t offset)
+static void flip_in_log(struct fixture *fx, uint64_t offset)
 {
-	scoped_fd fd = path_open(fx->dir_fd, LOG, O_WRONLY, 0);
+	scoped_fd fd = path_open(fx->dir_fd, LOG, O_RDWR, 0);
+	char byte;
 
-	assert_ok(io_write_at(fd, "?", 1, offset));
+	assert_int_equal(io_read_at(fd, &byte, 1, offset), 1);
+	byte ^= 4;
+	assert_ok(io_write_at(fd, &byte, 1, offset));
+}
+
+/* The last record takes three sectors. */
+static void crash_after_two_records(struct fixture *fx)
+{
+	char text[2 * SECTOR + 1] = "";
+
+	fixture_wipe(fx);
+	fixture_reopen(fx, STORE_WRITE);
+	start_logging(fx);
+	log_text(fx, 3, "first");
+	log_text(fx, 3, memset(text, 'x', 2 * SECTOR));
+	fixture_close(fx);
 }
 
 static void all_that_a_checkpoint_would_save_is_replayed(void **state)
@@ -92,19 +109,35 @@ static void records_from_before_a_checkpoint_are_not_replayed(void **state)
 static void a_torn_last_record_is_dropped_and_any_other_is_damage(void **state)
 {
 	struct fixture *fx = *state;
+	static const uint64_t unwritten[] = { 0, RECORD, RECORD + SECTOR, RECORD + 2 * SECTOR };
+	static const char zeros[SECTOR];
 
-	for (uint64_t torn = 0; torn < 2; torn++) {
-		fixture_wipe(fx);
-		fixture_reopen(fx, STORE_WRITE);
-		start_logging(fx);
-		log_text(fx, 3, "first");
-		log_text(fx, 3, "second");
-		fixture_close(fx);
-		overwrite_log(fx, torn * RECORD + 9);
+	for (size_t i = 0; i < sizeof(unwritten) / sizeof(*unwritten); i++) {
+		crash_after_two_records(fx);
+
+		scoped_fd fd = path_open(fx->dir_fd, LOG, O_WRONLY, 0);
+		assert_ok(io_write_at(fd, zeros, SECTOR, unwritten[i]));
 		assert_int_equal(store_open(fx->dir_fd, STORE_WRITE, &fx->store, &fx->err),
-				 torn == 0 ? -EBADMSG : 0);
+				 i == 0 ? -EBADMSG : 0);
+		if (i > 0)
+			assert_present(fx, 3, "first");
 	}
-	assert_present(fx, 3, "first");
+}
+
+static void a_changed_byte_in_the_last_record_is_damage(void **state)
+{
+	struct fixture *fx = *state;
+
+	crash_after_two_records(fx);
+	for (uint64_t offset = RECORD; offset < RECORD + 3 * SECTOR; offset += 3) {
+		flip_in_log(fx, offset);
+		assert_int_equal(store_open(fx->dir_fd, STORE_WRITE, &fx->store, &fx->err), -EBADMSG);
+		flip_in_log(fx, offset);
+	}
+	fixture_reopen(fx, STORE_WRITE);
+
+	scoped_body *body = open_file_body(fx->store, store_revision(fx->store), 3);
+	assert_int_equal(body_size(body), 2 * SECTOR);
 }
 
 /* INTENT2 */
@@ -209,6 +242,7 @@ int main(void)
 		STORE_TEST(all_that_a_checkpoint_would_save_is_replayed),
 		STORE_TEST(records_from_before_a_checkpoint_are_not_replayed),
 		STORE_TEST(a_torn_last_record_is_dropped_and_any_other_is_damage),
+		STORE_TEST(a_changed_byte_in_the_last_record_is_damage),
 		STORE_TEST(what_the_log_cannot_give_back_takes_a_checkpoint),
 		STORE_TEST(the_log_is_bounded),
 		STORE_TEST(a_recovery_can_be_killed_or_fail_anywhere),

@@ -59,7 +59,7 @@ static void a_network_filesystem_is_refused(void **state)
 
 	assert_int_equal(r, -EREMOTE);
 	assert_non_null(strstr(fx->err.message, "NFS"));
-	assert_non_null(strstr(fx->err.hint, "XDG_STATE_HOME"));
+	assert_string_equal(fx->err.cause, "store_on_network");
 }
 
 static void an_unknown_lmdb_is_refused_before_anything_is_written(void **state)

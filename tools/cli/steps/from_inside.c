@@ -59,7 +59,7 @@ static int check_snapshot(struct session *session, const char *name, struct erro
 		named += strcmp(snapshot_kind(&list.items[i]), "manual") == 0;
 	if (named < INSIDE_SNAPSHOTS_MAX)
 		return 0;
-	err->hint = "the user can delete some from outside";
+	error_because(err, "too_many_own_snapshots");
 	return error_set(err, EDQUOT, "session '%s' has %zu snapshots already", session->name,
 			 named);
 }
@@ -106,7 +106,7 @@ static int from_inside_run(const struct cli_args *args, struct error *err)
 	int status = run_admitted(args->session, &call, words, count - 1, err);
 
 	if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout))) {
-		err->hint = "name the paths that you want";
+		error_because(err, "output_too_long_inside");
 		status = error_set(err, EFBIG, "the output is over the %zu MiB that a session gets",
 				   INSIDE_OUTPUT_BYTES_MAX >> 20);
 		call.args.json = false;
