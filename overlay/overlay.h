@@ -57,6 +57,9 @@ int overlay_freeze(struct overlay *overlay, uint64_t *ret_revision, struct error
 int overlay_set_snapshot(struct overlay *overlay, const char *name, uint64_t revision,
 			 struct error *err);
 
+/* Whether a file of that name belongs to a host's SQLite database that is only being read. */
+bool overlay_is_reading_database(struct overlay *overlay, const char *path);
+
 /* Whether the session, or an amendment, has set out to change the layer since it was opened. */
 bool overlay_is_touched(struct overlay *overlay);
 

@@ -251,6 +251,17 @@ bool sqlite_reads_cover(const struct overlay *overlay, const struct node *dir, c
 	return find_read(overlay, dir, name);
 }
 
+bool overlay_is_reading_database(struct overlay *overlay, const char *path)
+{
+	const char *name = strrchr(path, '/') + 1;
+	scoped_tree(overlay);
+
+	for (struct sqlite_read *read = overlay->sqlite_reads; read; read = read->next)
+		if (strcmp(read->names[part_of(name)], name) == 0 && is_only_read(overlay, read))
+			return true;
+	return false;
+}
+
 static void take_back(struct overlay *overlay, struct node *dir, const char *name)
 {
 	struct entry *entry = entry_find(overlay, dir, name);

@@ -60,7 +60,7 @@ int snapshots_resolve(const struct layer *layer, const char *name, struct snapsh
 
 	int r = name[0] == '.' ? -ENOENT : store_get_snapshot(layer->store, name, ret_revision);
 	(void)snprintf(ret_stored->text, sizeof(ret_stored->text), "%s", name);
-	if (r == -ENOENT && timeline_find_snapshot(session->dir_fd, name, &step) == 0) {
+	if (r == -ENOENT && (r = timeline_find_snapshot(session->dir_fd, name, &step)) == 0) {
 		(void)snprintf(ret_stored->text, sizeof(ret_stored->text), "%s", step.name);
 		r = store_get_snapshot(layer->store, step.name, ret_revision);
 	}

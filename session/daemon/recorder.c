@@ -273,6 +273,8 @@ static void add_path(struct recorder *recorder, enum timeline_kind kind, const c
 
 	if (!listed || kind != TIMELINE_CHANGED)
 		draft_add(&recorder->draft, kind, path);
+	else
+		draft_add_again(&recorder->draft, path);
 }
 
 static void done(void *context, const struct fs_change *change, uint64_t ticket)

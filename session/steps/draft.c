@@ -40,10 +40,11 @@ bool draft_begin(struct draft *draft, const char *command)
 	const int dir_fd = draft->dir_fd;
 	uint64_t before;
 
-	if (draft->fd < 0 && timeline_open(dir_fd, &draft->fd, &draft->last) < 0)
+	if (overlay_hold_step(draft->overlay, &before) < 0)
 		return false;
-	if (timeline_rotate(dir_fd, &draft->fd) < 0 ||
-	    overlay_hold_step(draft->overlay, &before) < 0)
+	if (draft->fd < 0 && timeline_open(dir_fd, before, &draft->fd, &draft->last) < 0)
+		return false;
+	if (timeline_rotate(dir_fd, &draft->fd) < 0)
 		return false;
 
 	draft->number = draft->last + 1;
@@ -66,6 +67,10 @@ static void weigh(struct draft *draft, enum timeline_kind kind, const char *path
 
 	if (draft->lasting || is_git_index(path))
 		return;
+	if (overlay_is_reading_database(draft->overlay, path)) {
+		draft->reads_database = true;
+		return;
+	}
 	while (at < made->count && strcmp(made->items[at], path) != 0)
 		at++;
 
@@ -86,6 +91,12 @@ void draft_add(struct draft *draft, enum timeline_kind kind, const char *path)
 		draft->lasting = true;
 		draft_publish(draft);
 	}
+}
+
+void draft_add_again(struct draft *draft, const char *path)
+{
+	if (draft->reads_database)
+		weigh(draft, TIMELINE_CHANGED, path);
 }
 
 bool draft_has_changes(const struct draft *draft)

@@ -25,6 +25,7 @@ struct draft {
 	size_t written_bytes;
 	bool incomplete;	 /* a line was lost */
 	bool lasting;		 /* it has changed something that was there before it */
+	bool reads_database;	 /* and so has changed files that will follow the host again */
 	struct string_list made; /* while it is not `lasting`: what it has made and not removed */
 };
 
@@ -32,6 +33,9 @@ struct draft {
 bool draft_begin(struct draft *draft, const char *command);
 
 void draft_add(struct draft *draft, enum timeline_kind kind, const char *path);
+
+/* For a further change to a path that has its line. */
+void draft_add_again(struct draft *draft, const char *path);
 
 /* Whether it would be listed if it ended now. */
 bool draft_has_changes(const struct draft *draft);

@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "policy/audit/audit.h"
+#include "policy/load/profiles.h"
 #include "policy/secrets/secret.h"
 
 #define ANCESTORS_MAX 64
@@ -14,8 +15,6 @@
 #define VARIABLES_BYTES_MAX ((size_t)64 << 10)
 #define INIT_PID 1
 
-static const char *const agents[] = { "aider",	"claude",   "codex", "copilot",
-				      "gemini", "opencode", NULL };
 static const char *const shells[] = { "ash", "bash", "dash", "fish", "ksh", "sh", "zsh", NULL };
 
 /* Agents run a call's shell through these, which make and remove places to mount on. */
@@ -106,22 +105,40 @@ static bool is_among(const char *const *names, const char *name, size_t length)
 	return false;
 }
 
+/* An agent is what has a built-in profile that lends it a key to its model. */
+static bool is_agent(const char *name, size_t length)
+{
+	for (const struct shipped_profile *profile = shipped_profiles; profile->name; profile++)
+		if (is_among((const char *const[]){ profile->name, NULL }, name, length))
+			return strstr(profile->text, "\nsecret = ");
+	return false;
+}
+
 bool origin_names_agent(const char *name, size_t length)
 {
 	const size_t dot = length > 0 && name[0] == '.';
 	const size_t stem = strcspn(name + dot, "./-_");
 
-	return dot + stem <= length && is_among(agents, name + dot, stem);
+	return dot + stem <= length && is_agent(name + dot, stem);
 }
 
-/* Without a directory, a login shell's dash, an extension, or the rest of a title. */
-static bool program_is_among(const char *const *names, const char *word)
+/* Without a directory or a login shell's dash. It ends at an extension, or the rest of a title. */
+static const char *program_name(const char *word, size_t *ret_length)
 {
 	const char *slash = memrchr(word, '/', word[0] == '/' ? strlen(word) : strcspn(word, " "));
 	const char *name = slash ? slash + 1 : word;
 
 	name += name[0] == '-' || name[0] == '.';
-	return is_among(names, name, strcspn(name, ". "));
+	*ret_length = strcspn(name, ". ");
+	return name;
+}
+
+static bool program_is_among(const char *const *names, const char *word)
+{
+	size_t length;
+	const char *name = program_name(word, &length);
+
+	return is_among(names, name, length);
 }
 
 /* The first word after the options; `ret_inline` says whether one of them was -c. */
@@ -153,10 +170,11 @@ static enum role role_of(char *const *words)
 		return is_inline ? ROLE_SHELL : ROLE_PROMPT;
 
 	const bool runs_script = operand && (is_shell || program_is_among(interpreters, words[0]));
-	const char *program = runs_script ? operand : words[0];
-	if (program_is_among(agents, program))
+	size_t length;
+	const char *name = program_name(runs_script ? operand : words[0], &length);
+	if (is_agent(name, length))
 		return ROLE_AGENT;
-	return program_is_among(build_tools, program) ? ROLE_BUILD : ROLE_OTHER;
+	return is_among(build_tools, name, length) ? ROLE_BUILD : ROLE_OTHER;
 }
 
 /* Within single quotes, a single quote is spelled as one in double quotes. */

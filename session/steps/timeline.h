@@ -1,8 +1,8 @@
 /*
  * timeline.h - a session's steps as they are stored: what each one ran, and the paths it touched.
  *
- * The file is lines (policy/line.h) of a step's number, a kind and a text. Only the daemon writes
- * it, and never syncs it: what a step did is in the layer, between two revisions that
+ * The file is lines (policy/line.h) of a step's number, a kind, a text and a checksum. Only the
+ * daemon writes it, and never syncs it: what a step did is in the layer, between two revisions that
  * hidden snapshots hold until the store needs their room. A step without its "end" line may have
  * touched more than it lists.
  *
@@ -47,8 +47,11 @@ struct step_snapshot step_snapshot(uint64_t revision);
 
 /* ---- Writing ---- */
 
-/* Opens the file for appending, less any torn last line, and gives its last step's number or 0. */
-int timeline_open(int dir_fd, int *ret_fd, uint64_t *ret_last);
+/*
+ * Opens the file for appending, and gives its last step's number or 0. It first cuts off what a
+ * crash left: a torn line, and all that tells of revisions after `latest`, which the layer lost.
+ */
+int timeline_open(int dir_fd, uint64_t latest, int *ret_fd, uint64_t *ret_last);
 
 /* Between steps: moves on to a new file if this one is over its limit. */
 int timeline_rotate(int dir_fd, int *fd);
@@ -71,6 +74,10 @@ struct step_path {
 	bool with_contents; /* a rename or a removal, so it stands for what is beneath it too */
 };
 
+struct step_rename {
+	const char *from, *to;
+};
+
 /* It is valid during a visit. */
 struct timeline_step {
 	uint64_t number;
@@ -80,9 +87,13 @@ struct timeline_step {
 	bool ended;		/* and lists all that it touched */
 	const struct step_path *paths; /* sorted; without those that it made and removed again */
 	size_t path_count;
+	const struct step_rename *renames; /* in the order in which they were made */
+	size_t rename_count;
 };
 
-/* Visits the steps from number `first` on, in order. A result other than 0 ends it and is returned.
+/*
+ * Visits the steps from number `first` on, in order. A result other than 0 ends it and is returned.
+ * A damaged line is -EBADMSG.
  */
 int timeline_read(int dir_fd, uint64_t first,
 		  int (*visit)(const struct timeline_step *step, void *context), void *context,
@@ -93,3 +104,6 @@ int timeline_read(int dir_fd, uint64_t first,
  * holds that state, if it is still kept. -ENOENT for any other.
  */
 int timeline_find_snapshot(int dir_fd, const char *name, struct step_snapshot *ret);
+
+/* For the holder of the session's lock: forgets each step that a damaged line may belong to. */
+int timeline_repair(int dir_fd, struct error *err);

@@ -368,7 +368,8 @@ static void finish_sweep(struct store *store)
 
 	while (store->is_sweeping) {
 		store->is_sweeping = false;
-		(void)try_checkpoint(store, &empty, (struct snapshot_change){ 0 }, &(struct error){ 0 });
+		(void)try_checkpoint(store, &empty, (struct snapshot_change){ 0 },
+				     &(struct error){ 0 });
 	}
 }
 

@@ -64,7 +64,8 @@ static int drop_if_later(struct bytes key, struct bytes value, void *context)
 	return batch_add_row(rewind->batch, key_stem(key), (struct bytes){ value.data, 0 });
 }
 
-static int fill_batch(struct store *store, uint64_t target, enum rewind_rows rows, struct batch *batch)
+static int fill_batch(struct store *store, uint64_t target, enum rewind_rows rows,
+		      struct batch *batch)
 {
 	struct rewind rewind = { .batch = batch, .target = target, .rows = rows };
 

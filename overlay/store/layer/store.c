@@ -198,7 +198,8 @@ void store_close(struct store *store)
 	}
 
 	bool may_seal = intents_free(&store->intents);
-	may_seal &= bodies_free(&store->bodies) && store->is_sound && !store->header_is_ahead && !store->is_in_parts;
+	may_seal &= bodies_free(&store->bodies) && store->is_sound && !store->header_is_ahead &&
+		    !store->is_in_parts;
 	uint64_t transaction = db_transaction(store->db);
 	db_close(store->db);
 	space_free(&store->space);

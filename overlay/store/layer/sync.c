@@ -31,8 +31,8 @@ static bool needs_checkpoint(struct store *store)
 {
 	scoped_lock(&store->holds.lock);
 
-	return store->holds.promise.label[0] != '\0' || store->space.refused || store->is_in_parts ||
-	       store->bodies.files.lost_writes;
+	return store->holds.promise.label[0] != '\0' || store->space.refused ||
+	       store->is_in_parts || store->bodies.files.lost_writes;
 }
 
 int store_sync(struct store *store, struct batch *batch, struct error *err)

@@ -1,1 +1,1 @@
-sources += files('steps.c')
+sources += files('former_names.c', 'steps.c')

@@ -8,14 +8,16 @@
 
 struct steps_request {
 	uint64_t first;	  /* the lowest number; 0 for all */
-	const char *path; /* canonical: only the steps that changed it, or something beneath it */
+	const char *path; /* canonical: only the steps that changed it or beneath it, by any name */
 };
 
 struct step_summary {
 	uint64_t number;
 	int64_t time_ns;
+	uint64_t before; /* the revision */
 	char *command;
 	bool under_way;
+	bool is_reverted;	     /* taken out, or left behind by a restore */
 	size_t counts[STEP_EFFECTS]; /* of the request's path, if it has one */
 };
 

@@ -8,6 +8,7 @@
 #include "policy/policy.h"
 #include "session/client/layer.h"
 #include "session/state/files.h"
+#include "session/steps/timeline.h"
 
 struct fsck {
 	struct session *session;
@@ -184,10 +185,32 @@ static int examine_layer(struct fsck *fsck, struct error *err)
 		       ?: name_path(dir_fd, report->backup, &fsck->result->backup, err);
 }
 
+/* ---- The steps ---- */
+
+static int ignore_step(maybe_unused const struct timeline_step *step, maybe_unused void *context)
+{
+	return 0;
+}
+
+static int examine_steps(struct fsck *fsck, struct error *err)
+{
+	const int dir_fd = fsck->session->dir_fd;
+
+	int r = timeline_read(dir_fd, 0, ignore_step, NULL, err);
+	if (r != -EBADMSG)
+		return r;
+	*err = (struct error){ 0 };
+	r = add_problem(&fsck->result->report, "the record of a step is damaged",
+			"that step is no longer listed, and its changes stay", err);
+	if (r < 0 || !fsck->may_repair)
+		return r;
+	return check_may_write(fsck->session, err) ?: timeline_repair(dir_fd, err);
+}
+
 static int examine(struct fsck *fsck, struct error *err)
 {
 	if (examine_policy(fsck, err) < 0 || examine_commit(fsck, err) < 0 ||
-	    (fsck->has_policy && examine_layer(fsck, err) < 0))
+	    (fsck->has_policy && examine_layer(fsck, err) < 0) || examine_steps(fsck, err) < 0)
 		return error_result(err);
 	fsck->result->is_repaired = fsck->may_repair && fsck->result->report.count > 0;
 	return 0;

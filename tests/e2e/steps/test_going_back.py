@@ -83,3 +83,23 @@ def test_revert_while_running_leaves_a_server_s_log_alone(box):
     assert added_lines(box, number) == ["work"]
     box.cli("revert", number)
     assert box.inside("ls; cat log").split() == ["log", "up", "hit"]
+
+
+def test_steps_that_no_longer_count_are_marked(three):
+    def reverted():
+        return [step["number"] for step in steps(three) if step["reverted"]]
+
+    three.cli("snapshot", "all")
+    entry = three.json("revert", "2")["entry"]
+    assert reverted() == [2]
+    assert "(reverted) sed -i 15s" in three.cli("blame", "f").stdout
+    three.cli("undo", entry)
+    assert reverted() == []
+
+    three.cli("revert", "1")
+    three.run("echo >later")
+    assert reverted() == [1]
+    three.cli("restore", "step-3")
+    assert reverted() == [3, 4]
+    three.cli("restore", "all")
+    assert reverted() == [4]

@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from support.agent import agent_argv, commands, run_agent, steps
+from support.box import CHECKOUT
 from support.wait import wait_for
 
 
@@ -96,7 +97,7 @@ def test_blame_follows_directories(box):
     calls = ["mkdir d", "echo >d/f", "echo >d/g", "mv d e", "echo >>e/f", "echo >~/note"]
     run_agent(box, *calls)
     assert commands(box, "d/f", command="blame") == [calls[1], calls[3]]
-    assert commands(box, "e/f", command="blame") == calls[3:5]
+    assert commands(box, "e/f", command="blame") == [calls[1], *calls[3:5]]
     assert commands(box, "d", command="blame") == calls[:4]
     assert commands(box, box.home / "note", command="blame") == calls[5:]
     assert commands(box, "other", command="blame") == []
@@ -136,3 +137,54 @@ def test_a_crash_leaves_a_timeline_that_goes_on(box):
     wait_for(lambda: box.run("echo >c", status=None).returncode == 0)
     assert [(step["number"], step["under_way"]) for step in steps(box)] == [(1, False), (2, False)]
     assert box.cli("diff", "--step", "1", "--name-status").stdout == "A\ta\n"
+
+
+def test_steps_that_a_crash_took_from_the_layer_are_forgotten(box):
+    box.run("echo >a")
+    box.cli("stop", "-s", "s")
+    box.cli("run", "-s", "s", "--", *agent_argv(box, ["echo >b", "echo >c", "echo >d; sync d"]),
+            env={"SCRATCHFS_FAULT": "1:0:store.commit"}, status=None)
+    wait_for(lambda: not box.pids())
+    box.run("echo >e")
+    assert not {"echo >d; sync d"} & set(commands(box))
+    for step in steps(box):
+        changed = box.cli("diff", "--step", step["number"], "--name-status").stdout
+        assert changed in ("", f"A\t{step['command'][-1]}\n")
+    assert changed
+
+
+def test_blame_follows_renames(box):
+    box.write({"d/f": "0\n", "d/other": ""})
+    calls = ["echo 1 >>d/f", "echo >d/other", "mv d e", "sed -i s/1/2/ e/f", "mkdir d; echo >d/f",
+             "mkdir t; mv e/f t/g; mv t u"]
+    run_agent(box, *calls)
+
+    def blamed(path):
+        return [step["number"] for step in steps(box, path, command="blame")]
+
+    assert blamed("e/f") == blamed("u/g") == [1, 3, 4, 6]
+    assert blamed("e/other") == [2, 3]
+    assert blamed("e") == [1, 2, 3, 4, 6]
+
+
+def test_each_profile_of_an_agent_makes_it_known(box):
+    for profile in sorted((CHECKOUT / "profiles").glob("*.ini")):
+        name = profile.stem
+        run_agent(box, "!Path('f').write_text('x')", name=name, session=name)
+        is_known = commands(box, session=name) == ["(edit) f"]
+        assert is_known == (name not in ("install", "read-only")), name
+
+
+@pytest.mark.parametrize("ending", ["", "os._exit(0)"], ids=["closed", "with a log"])
+def test_reading_a_host_database_is_no_step(box, ending):
+    def python(sql, then):
+        return (f"python3 -c \"import os, sqlite3; db = sqlite3.connect('db');"
+                f" db.executescript('{sql}'); {then}\"")
+
+    box.host(python("pragma journal_mode=wal; create table t(x); insert into t values(1)", ending))
+    run_agent(box, "sqlite3 db 'select * from t'", "sqlite3 -readonly db 'select * from t'",
+              python("select * from t", "os._exit(0)"))
+    assert commands(box) == [] and not box.cli("diff", "-s", "s").stdout
+
+    run_agent(box, python("select * from t; insert into t values(2)", "os._exit(0)"))
+    assert ["insert" in command for command in commands(box)] == [True]

@@ -64,12 +64,15 @@ static void a_newer_format_is_refused_and_left_alone(void **state)
 
 	make_sample(fx);
 	write_file(fx, "rows/format", "3", 1, strlen("scratchfs layer "));
+	assert_int_equal(store_open(fx->dir_fd, STORE_WRITE, &fx->store, &fx->err), -EBADMSG);
+	write_file(fx, "rows/format", "3", 1, strlen("scratchfs layer 3\nscratchfs layer "));
 	assert_int_equal(store_open(fx->dir_fd, STORE_WRITE, &fx->store, &fx->err),
 			 -EPROTONOSUPPORT);
 	assert_non_null(strstr(fx->err.message, "newer format 3"));
 	assert_int_equal(fsck_repair(fx->dir_fd, &report, &fx->err), -EPROTONOSUPPORT);
 
 	write_file(fx, "rows/format", "2", 1, strlen("scratchfs layer "));
+	write_file(fx, "rows/format", "2", 1, strlen("scratchfs layer 2\nscratchfs layer "));
 	assert_whole_sample(fx);
 }
 

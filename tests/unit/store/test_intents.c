@@ -131,7 +131,8 @@ static void a_changed_byte_in_the_last_record_is_damage(void **state)
 	crash_after_two_records(fx);
 	for (uint64_t offset = RECORD; offset < RECORD + 3 * SECTOR; offset += 3) {
 		flip_in_log(fx, offset);
-		assert_int_equal(store_open(fx->dir_fd, STORE_WRITE, &fx->store, &fx->err), -EBADMSG);
+		assert_int_equal(store_open(fx->dir_fd, STORE_WRITE, &fx->store, &fx->err),
+				 -EBADMSG);
 		flip_in_log(fx, offset);
 	}
 	fixture_reopen(fx, STORE_WRITE);

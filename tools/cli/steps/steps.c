@@ -22,12 +22,13 @@ static json_t *describe(const struct step_summary *step, json_t *object)
 {
 	json_object_update_new(
 		object,
-		json_pack("{sI so so sI sI sI sI sb}", "number", (json_int_t)step->number, "time",
-			  cli_json_time(step->time_ns), "command", cli_json_text(step->command),
-			  "changes", (json_int_t)step_changes(step), "added",
-			  (json_int_t)step->counts[STEP_ADDED], "modified",
+		json_pack("{sI so so sI sI sI sI sb sb}", "number", (json_int_t)step->number,
+			  "time", cli_json_time(step->time_ns), "command",
+			  cli_json_text(step->command), "changes", (json_int_t)step_changes(step),
+			  "added", (json_int_t)step->counts[STEP_ADDED], "modified",
 			  (json_int_t)step->counts[STEP_MODIFIED], "deleted",
-			  (json_int_t)step->counts[STEP_DELETED], "under_way", step->under_way));
+			  (json_int_t)step->counts[STEP_DELETED], "under_way", step->under_way,
+			  "reverted", step->is_reverted));
 	return object;
 }
 
@@ -45,9 +46,10 @@ static void print_row(const struct step_summary *step)
 		if (step->counts[effect] > 0)
 			(void)buffer_printf(&counts, "%s%c%zu", counts.size ? " " : "",
 					    signs[effect], step->counts[effect]);
-	cli_print(stdout, "%4" PRIu64 "  %s  %-11s  %.*s%s\n", step->number,
-		  cli_local_time(step->time_ns).text, counts.data ?: "", COMMAND_BYTES_SHOWN,
-		  step->command, strlen(step->command) > COMMAND_BYTES_SHOWN ? "..." : "");
+	cli_print(stdout, "%4" PRIu64 "  %s  %-11s  %s%.*s%s\n", step->number,
+		  cli_local_time(step->time_ns).text, counts.data ?: "",
+		  step->is_reverted ? "(reverted) " : "", COMMAND_BYTES_SHOWN, step->command,
+		  strlen(step->command) > COMMAND_BYTES_SHOWN ? "..." : "");
 }
 
 static void print_steps(const struct cli_args *args, const struct session *session,
@@ -157,7 +159,8 @@ const struct cli_command cmd_blame = {
 	.operands_min = 1,
 	.operands_max = 1,
 	.summary = "List the steps that changed a path",
-	.description = "For a directory, those that changed anything beneath it.\n",
+	.description =
+		"For a directory, those that changed anything beneath it. It follows renames.\n",
 	.examples = "scratchfs blame src/main.c\nscratchfs blame ~/.bashrc\n",
 	.traits = CLI_ASKS_DAEMON,
 	.run = blame_run,
