@@ -27,7 +27,6 @@ const struct cli_hint sandbox_hints[] = {
 	{ "fuse_device_mode", "distributions ship it with mode 0666: 'sudo chmod 0666 /dev/fuse'" },
 	{ "mount_forbidden",
 	  "a security module or seccomp filter forbids it: see the kernel's log" },
-	{ "mount_point_gone", "discard the session's changes to that path first" },
 	{ "namespaces_forbidden",
 	  "a chroot or a security module forbids it: run scratchfs outside that" },
 	{ "no_fuse_module", "load the kernel's FUSE module: 'sudo modprobe fuse'" },
