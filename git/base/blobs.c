@@ -35,7 +35,8 @@ static int make_name(const struct git_base *base, const char *path, const struct
 		return r ?: -ENOMEM;
 
 	const XXH128_hash_t hash = XXH3_128bits(key.data, key.size);
-	return buffer_printf(name, CACHE "/%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+	return buffer_printf(name, CACHE "/%s/%016" PRIx64 "%016" PRIx64,
+			     base_name_of(base->tree).text, hash.high64, hash.low64);
 }
 
 /* Returns the blob's size. */
@@ -45,7 +46,7 @@ static int64_t write_blob(struct git_base *base, const struct oid_text *oid, int
 	scoped_buffer line = { 0 };
 	char chunk[CHUNK_BYTES];
 
-	int r = git_pipe_open(pipe, &(struct git){ base->workspace }, "cat-file", "--batch")
+	int r = git_pipe_open(pipe, (&(struct git){ base->record.repository, base->record.repository }), "cat-file", "--batch")
 		?: git_pipe_ask(pipe, oid->text, '\n')
 		?: git_pipe_read(pipe, '\n', &line);
 	const char *type = r == 0 ? strstr(line.data, " blob ") : NULL;
@@ -67,7 +68,7 @@ static bool converts_lines(struct git_base *base)
 	scoped_git_settings settings = { 0 };
 
 	if (base->files.converts_lines == 0) {
-		(void)git_settings_load(base->workspace, &settings, &(struct error){ 0 });
+		(void)git_settings_load(base->tree, &settings, &(struct error){ 0 });
 		const bool converts =
 			git_value_is_true(git_settings_get(&settings, "core.autocrlf")) ||
 			git_settings_get(&settings, "core.eol");
@@ -84,7 +85,7 @@ static int is_converted(struct git_base *base, const char *path)
 	scoped_buffer field = { 0 };
 	bool is_specified = false;
 
-	int r = git_pipe_open(pipe, &(struct git){ base->workspace }, "check-attr", "--stdin", "-z",
+	int r = git_pipe_open(pipe, &(struct git){ base->tree }, "check-attr", "--stdin", "-z",
 			      names[0], names[1], names[2], names[3])
 			?: git_pipe_ask(pipe, path, '\0');
 	for (size_t i = 0; r == 0 && i < 3 * ARRAY_SIZE(converting_attributes); i++) {
@@ -113,7 +114,7 @@ static int write_checkout(struct git_base *base, const char *path, const struct 
 	if (ftruncate(fd, 0) < 0 || lseek(fd, 0, SEEK_SET) < 0 ||
 	    buffer_printf(&option, "--path=%s", path) < 0)
 		return negative_errno();
-	r = git_run(&(struct git){ base->workspace }, &(struct git_io){ .output_fd = fd },
+	r = git_run(&(struct git){ base->tree }, &(struct git_io){ .output_fd = fd },
 		    &(struct error){ 0 }, "cat-file", "--filters", option.data, name.text);
 	return r == -EPROTO ? -EIO : r;
 }
@@ -139,7 +140,7 @@ static int make_file(struct git_base *base, const char *path, const struct base_
 	const int64_t mtime_ns = copy ? copy->mtime_ns : index_version(held->entry).mtime_ns;
 	const struct timespec time = timespec_from_ns(mtime_ns ?: clock_ns(CLOCK_REALTIME));
 
-	scoped_fd fd = scratch_create(base->dir_fd, DRAFT);
+	scoped_fd fd = scratch_create(base->all->dir_fd, DRAFT);
 	if (fd < 0)
 		return fd;
 	int r = copy ? body_copy_to_file(copy->body, fd)
@@ -151,12 +152,12 @@ static int make_file(struct git_base *base, const char *path, const struct base_
 	}
 
 	if (S_ISLNK(mode))
-		r = turn_into_symlink(base->dir_fd, fd);
+		r = turn_into_symlink(base->all->dir_fd, fd);
 	else if (fchmod(fd, mode & ACCESSPERMS) < 0)
 		return negative_errno();
-	if (r == 0 && (utimensat(base->dir_fd, DRAFT, (struct timespec[]){ time, time },
+	if (r == 0 && (utimensat(base->all->dir_fd, DRAFT, (struct timespec[]){ time, time },
 				 AT_SYMLINK_NOFOLLOW) < 0 ||
-		       renameat(base->dir_fd, DRAFT, base->dir_fd, name) < 0))
+		       renameat(base->all->dir_fd, DRAFT, base->all->dir_fd, name) < 0))
 		return negative_errno();
 	return r;
 }
@@ -164,11 +165,13 @@ static int make_file(struct git_base *base, const char *path, const struct base_
 static int make(struct git_base *base, const char *path, const struct base_file *held,
 		const char *name)
 {
+	int r = scratch_make_parents(base->all->dir_fd, name);
+
+	if (r < 0)
+		return r;
 	if (held->kind == BASE_IS_FILE)
 		return make_file(base, path, held, name);
-
-	int r = scratch_make_parents(base->dir_fd, name);
-	return r == 0 && mkdirat(base->dir_fd, name, 0755) < 0 ? negative_errno() : r;
+	return mkdirat(base->all->dir_fd, name, 0755) < 0 ? negative_errno() : 0;
 }
 
 int blobs_provide(struct git_base *base, const char *path, const struct base_file *held,
@@ -178,12 +181,15 @@ int blobs_provide(struct git_base *base, const char *path, const struct base_fil
 	struct stat st;
 
 	int r = make_name(base, path, held, &name);
-	if (r == 0 && fstatat(base->dir_fd, name.data, &st, AT_SYMLINK_NOFOLLOW) < 0)
+	if (r == 0 && fstatat(base->all->dir_fd, name.data, &st, AT_SYMLINK_NOFOLLOW) < 0)
 		r = make(base, path, held, name.data);
-	return r ?: buffer_printf(substitute, "%s/%s", base->dir_path, name.data);
+	return r ?: buffer_printf(substitute, "%s/%s", base->all->dir_path, name.data);
 }
 
 void blobs_remove(struct git_base *base)
 {
-	(void)tree_remove(base->dir_fd, CACHE);
+	scoped_fd fd = path_open(base->all->dir_fd, CACHE, O_PATH | O_DIRECTORY, 0);
+
+	if (fd >= 0)
+		(void)tree_remove(fd, base_name_of(base->tree).text);
 }

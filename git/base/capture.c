@@ -38,15 +38,20 @@ static void capturing_free(struct capturing *capturing)
 
 int capture_find_repository(struct git_base *base, struct node **ret)
 {
-	scoped_buffer path = { 0 };
+	scoped_buffer found = { 0 };
+	struct node *root;
 
 	*ret = NULL;
-	int r = git_workspace_repository(base->workspace, &path);
-	r = r > 0 ? edit_resolve(base->overlay, path.data, ret) : r;
-	if (*ret && !((*ret)->directory && node_is_host(*ret) && (*ret)->origin &&
-		      entry_is_in_place((*ret)->origin)))
-		*ret = NULL;
-	return r;
+	int r = base_holds(base) ? 1 : git_workspace_repository(base->tree, &found);
+	if (r <= 0)
+		return r;
+	r = edit_resolve(base->overlay, found.data ?: base->record.repository, &root);
+	if (r < 0 || !root || !root->directory || !node_is_host(root) || !root->origin ||
+	    !entry_is_in_place(root->origin))
+		return r;
+	base->root_id = root->id;
+	*ret = root;
+	return 0;
 }
 
 static int prepare(struct capturing *capturing)
@@ -55,21 +60,21 @@ static int prepare(struct capturing *capturing)
 
 	int r = capture_find_repository(base, &capturing->root);
 	if (r < 0 || !capturing->root ||
-	    git_workspace_repository(base->workspace, &capturing->repository) <= 0 ||
-	    git_workspace_git_dir(base->workspace, &capturing->git_dir) <= 0 ||
+	    git_workspace_repository(base->tree, &capturing->repository) <= 0 ||
+	    git_workspace_git_dir(base->tree, &capturing->git_dir) <= 0 ||
 	    !path_is_within(capturing->git_dir.data, capturing->repository.data))
 		return r ?: -ENOENT;
 
-	r = workshop_open(base->dir_fd, capturing->repository.data, &capturing->shop,
+	r = workshop_open(base->all->dir_fd, capturing->repository.data, &capturing->shop,
 			  capturing->err);
 	if (r < 0)
 		return r;
-	capturing->git = (struct git){ base->workspace,
+	capturing->git = (struct git){ base->tree,
 				       .index = scratch_path(&capturing->shop.scratch, "index") };
 	return capturing->git.index ? 0 : -ENOMEM;
 }
 
-/* A path of the repository, for a name in the directory of the workspace's own HEAD. */
+/* A path of the repository, for a name in the directory of the tree's own HEAD. */
 static int locate_own(const struct capturing *capturing, const char *name, struct buffer *path)
 {
 	const char *dir = path_beneath(capturing->git_dir.data, capturing->repository.data);
@@ -132,7 +137,7 @@ static int make_index(struct capturing *capturing, const struct git_head *head)
 				   "--ignore-submodules=all", wants_untracked ? "-uall" : "-uno");
 	if (r == 0 && capturing->kind == CAPTURE_STRANDED)
 		r = copy_pinned_index(capturing);
-	if (r == 0 && capturing->kind >= CAPTURE_LEFT)
+	if (r == 0 && capture_is_of_commit(capturing->kind))
 		return git_run(git, NULL, err, WHOLE_INDEX, "read-tree",
 			       head->commit.text[0] ? "--reset" : NULL,
 			       head->commit.text[0] ? head->commit.text : "--empty");
@@ -164,16 +169,9 @@ static int mark_absent(struct capturing *capturing, int top_fd, char *path)
 static int read_body(const struct capturing *capturing, int top_fd, const char *path,
 		     const struct fingerprint *version, struct body **ret)
 {
-	struct store *store = capturing->base->overlay->config.store;
-	scoped_fd fd =
-		path_open(top_fd, path, S_ISLNK(version->mode) ? O_PATH : O_RDONLY | O_NONBLOCK, 0);
-	scoped_buffer target = { 0 };
+	scoped_fd fd = path_open(top_fd, path, O_PATH, 0);
 
-	if (fd < 0 || version->size == 0)
-		return MIN(fd, 0);
-	if (S_ISREG(version->mode))
-		return body_from_file(store, fd, version->size, ret);
-	return host_read_link(fd, &target) ?: body_from_bytes(store, target.data, target.size, ret);
+	return fd < 0 ? fd : edit_read_body(capturing->base->overlay, fd, version, ret);
 }
 
 static bool may_copy(struct capturing *capturing, const char *path,
@@ -185,12 +183,11 @@ static bool may_copy(struct capturing *capturing, const char *path,
 	    (capturing->kind != CAPTURE_FROZEN &&
 	     version->size > COPIED_BYTES_MAX - capturing->copied_bytes))
 		return false;
-	return buffer_printf(&whole, "%s/%s", capturing->base->workspace, path) == 0 &&
+	return buffer_printf(&whole, "%s/%s", capturing->base->tree, path) == 0 &&
 	       guard_read(capturing->base->overlay, whole.data) >= 0;
 }
 
-/* Git lists a repository within the workspace as a directory, with a slash. That follows the host.
- */
+/* Git lists a repository within the tree with a slash. That is left to a base of its own. */
 static int copy_path(struct capturing *capturing, int top_fd, char *path)
 {
 	const size_t length = strlen(path);
@@ -246,7 +243,7 @@ static int list_filtered(struct capturing *capturing)
 	for (size_t i = 0; i < capturing->settings.count; i++)
 		has_filter |= git_key_matches(&capturing->settings.items[i], "filter.*") &&
 			      !git_key_matches(&capturing->settings.items[i], "filter.lfs.*");
-	if (!has_filter || capturing->kind > CAPTURE_FROZEN)
+	if (!has_filter || (capturing->kind != CAPTURE_PINNED && capturing->kind != CAPTURE_FROZEN))
 		return 0;
 
 	int r = git_run(&capturing->git, &(struct git_io){ .output = &paths }, capturing->err,
@@ -257,17 +254,29 @@ static int list_filtered(struct capturing *capturing)
 	return r;
 }
 
+/* The host may remove a submodule's tree, and keep its repository. */
+static int copy_git_file(struct capturing *capturing, int top_fd)
+{
+	char path[] = ".git";
+	struct fingerprint version;
+
+	int r = git_host_stat(top_fd, path, &version);
+	return r == 0 && S_ISREG(version.mode) ? copy_path(capturing, top_fd, path) : r;
+}
+
 static int save_files(struct capturing *capturing)
 {
 	struct git_base *base = capturing->base;
-	scoped_fd top_fd = path_open(AT_FDCWD, base->workspace, O_PATH | O_DIRECTORY, 0);
+	scoped_fd top_fd = path_open(AT_FDCWD, base->tree, O_PATH | O_DIRECTORY, 0);
 	scoped_body *index = NULL;
 	struct fingerprint version;
 
 	int r = top_fd < 0 ? top_fd : git_host_stat(capturing->shop.scratch.fd, "index", &version);
 	if (r == 0 && version.mode)
 		r = read_body(capturing, capturing->shop.scratch.fd, "index", &version, &index);
-	r = r ?: saved_set_index(base, index, &capturing->copies);
+	r = r ?: saved_start_hold(base, index, &capturing->copies);
+	if (r == 0 && strcmp(base->tree, base->all->workspace) != 0)
+		r = copy_git_file(capturing, top_fd);
 	if (r < 0 || capturing->kind == CAPTURE_CLEAN)
 		return r;
 	return list_filtered(capturing) ?: copy_listed(capturing, top_fd);
@@ -356,26 +365,38 @@ static int pin_at(struct capturing *capturing, const struct git_head *head)
 
 /* ---- Starting and ending ---- */
 
-static int capture(struct capturing *capturing, const struct git_head *head)
+static int capture(struct capturing *capturing, const struct capture_request *request)
 {
 	struct git_base *base = capturing->base;
+	const enum base_capture kind = request->kind;
 	struct base_record record = {
-		.head = *head,
+		.head = *request->head,
 		.holds = true,
 		.keeps_pin =
-			capturing->kind != CAPTURE_PINNED && capturing->kind != CAPTURE_STRANDED,
-		.captured_ns = capturing->kind == CAPTURE_CLEAN ? 0 : clock_ns(CLOCK_REALTIME),
+			!request->is_joined && kind != CAPTURE_PINNED && kind != CAPTURE_STRANDED,
+		.is_joined = request->is_joined,
+		.captured_ns = kind == CAPTURE_CLEAN ? 0 : clock_ns(CLOCK_REALTIME),
 	};
 
-	int r = git_settings_load(base->workspace, &capturing->settings, capturing->err);
-	if (r == 0 && capturing->kind == CAPTURE_FROZEN)
-		r = pin_repository(base->overlay, capturing->root);
-	r = r ?: make_index(capturing, head);
-	if (r == 0 && capturing->kind >= CAPTURE_LEFT)
-		r = pin_at(capturing, head);
+	int r = git_settings_load(base->tree, &capturing->settings, capturing->err);
+	if (r == 0 && kind != CAPTURE_STRANDED)
+		r = objects_reveal(base->overlay, capturing->root);
+	if (r < 0)
+		return r;
+	(void)snprintf(record.repository, sizeof(record.repository), "%s",
+		       capturing->repository.data);
+	record.untracked_follow = kind != CAPTURE_CLEAN && !lists_untracked(capturing);
 
-	record.untracked_follow = capturing->kind != CAPTURE_CLEAN && !lists_untracked(capturing);
-	return r ?: save_files(capturing) ?: saved_set_record(base, &record) ?: saved_load(base);
+	if (capture_is_of_commit(kind))
+		r = make_index(capturing, request->head) ?: pin_at(capturing, request->head);
+	else if (pin_is_set(capturing->root))
+		r = make_index(capturing, request->head);
+	else
+		r = pin_repository(base->overlay, capturing->root)
+			    ?: make_index(capturing, request->head);
+	if (r < 0)
+		return r;
+	return save_files(capturing) ?: saved_set_record(base, &record) ?: saved_load(base);
 }
 
 static int explain(int code, struct error *err)
@@ -385,10 +406,9 @@ static int explain(int code, struct error *err)
 	return error_wrap(err, "hold the session's base");
 }
 
-int capture_start(struct git_base *base, enum base_capture kind, const struct git_head *head,
-		  struct error *err)
+int capture_start(struct git_base *base, const struct capture_request *request, struct error *err)
 {
-	scoped(capturing_free) struct capturing capturing = { base, kind, err };
+	scoped(capturing_free) struct capturing capturing = { base, request->kind, err };
 
 	int r = prepare(&capturing);
 	if (r < 0)
@@ -396,15 +416,16 @@ int capture_start(struct git_base *base, enum base_capture kind, const struct gi
 
 	scoped_hold(root, base->overlay, capturing.root);
 	const bool was_pinned = pin_is_set(root.node);
-	r = capture(&capturing, head);
+	r = capture(&capturing, request);
 	if (r < 0) {
-		(void)saved_set_index(base, NULL, NULL);
+		(void)saved_drop_hold(base);
 		if (!was_pinned)
 			pin_release(base->overlay, root.node);
 		return explain(r, err);
 	}
-	if (kind >= CAPTURE_STRANDED)
-		base_files_refresh(base);
+	base->capture = request->kind;
+	if (request->kind == CAPTURE_STRANDED || capture_is_of_commit(request->kind))
+		base_files_refresh(base->overlay, base->tree);
 	return 0;
 }
 
@@ -420,17 +441,16 @@ int capture_repin(struct git_base *base, struct error *err)
 	return r < 0 ? explain(r, err) : 0;
 }
 
-int capture_end(struct git_base *base)
+int capture_end(struct git_base *base, const struct git_head *head)
 {
-	struct base_record record = { base->record.head };
+	int r = saved_set_record(base, &(struct base_record){ *head });
 
-	int r = saved_set_record(base, &record);
 	if (r < 0)
 		return r;
 	base_files_close(base);
-	r = saved_set_index(base, NULL, NULL);
+	r = saved_drop_hold(base);
 	if (base->files.has_diverged)
-		base_files_refresh(base);
+		base_files_refresh(base->overlay, base->tree);
 	base->files.has_diverged = false;
 	blobs_remove(base);
 	return r;

@@ -169,6 +169,22 @@ static int remove_entry(struct entry *entry, void *overlay)
 	return 0;
 }
 
+int edit_read_body(struct overlay *overlay, int path_fd, const struct fingerprint *version,
+		   struct body **ret)
+{
+	struct store *store = overlay->config.store;
+	scoped_buffer target = { 0 };
+
+	if (version->size == 0)
+		return 0;
+	if (S_ISLNK(version->mode))
+		return host_read_link(path_fd, &target)
+			       ?: body_from_bytes(store, target.data, target.size, ret);
+
+	scoped_fd fd = open(path_of_fd(path_fd).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return fd < 0 ? negative_errno() : body_from_file(store, fd, version->size, ret);
+}
+
 int edit_put(struct overlay *overlay, struct node *top, const char *path, int fd,
 	     enum edit_side side)
 {

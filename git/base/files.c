@@ -9,6 +9,7 @@
  */
 #include "base/path.h"
 #include "base/relative.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "git/base/internal.h"
 #include "overlay/host/follow.h"
@@ -106,7 +107,7 @@ int base_files_find(struct git_base *base, const char *path, struct base_file *r
 	const struct index *index = &base->files.index;
 
 	*ret = (struct base_file){ BASE_IS_HOSTS };
-	if (path_is_within(path, ".git"))
+	if (starts_with(path, ".git/"))
 		return 0;
 
 	ret->kind = BASE_IS_UNLISTED;
@@ -114,7 +115,8 @@ int base_files_find(struct git_base *base, const char *path, struct base_file *r
 	if (r < 0 || ret->kind != BASE_IS_UNLISTED)
 		return r;
 	ret->entry = index_find(index, path);
-	ret->kind = kind_in_index(index, path, ret->entry);
+	ret->kind =
+		strcmp(path, ".git") == 0 ? BASE_IS_HOSTS : kind_in_index(index, path, ret->entry);
 	return 0;
 }
 
@@ -182,20 +184,12 @@ static bool shows_unlisted(struct git_base *base, const char *path, const struct
 	       tree_walk(AT_FDCWD, path, stop_at_ignored, &(struct file_search){ base }) == -EEXIST;
 }
 
-/* The part beneath the workspace, if the session holds that. */
-static const char *held_path(const struct git_base *base, const char *path)
-{
-	if (!base_holds(base) || !path || !path_is_within(path, base->workspace))
-		return NULL;
-	return path_beneath(path, base->workspace);
-}
-
 /* What the session writes straight to the host, it has to see there. */
 static int find_whole(struct git_base *base, const char *path, struct base_file *ret)
 {
 	const struct policy *policy = base->overlay->config.policy;
 
-	int r = base_files_find(base, path_beneath(path, base->workspace), ret);
+	int r = base_files_find(base, path_beneath(path, base->tree), ret);
 	if (r == 0 && ret->kind != BASE_IS_HOSTS && policy &&
 	    (policy_route(policy, path) == ROUTE_HOST || policy_route(policy, path) == ROUTE_ASK))
 		ret->kind = BASE_IS_HOSTS;
@@ -219,19 +213,36 @@ static bool host_will_do(struct git_base *base, const char *path, const struct b
 	}
 }
 
+bool base_files_follow(struct git_base *base, const char *path, uint32_t mode)
+{
+	struct base_file held;
+
+	return base_files_find(base, path_beneath(path, base->tree), &held) == 0 &&
+	       (held.kind == BASE_IS_HOSTS ||
+		(held.kind == BASE_IS_UNLISTED && is_ignored(base, path, mode)));
+}
+
+int base_files_compare(struct git_base *base, const char *path, const struct fingerprint *host,
+		       struct base_file *ret)
+{
+	return find_whole(base, path, ret) ?: !host_will_do(base, path, ret, host);
+}
+
 /* ---- The hooks ---- */
 
 int base_files_adjust_probe(struct overlay *overlay, const struct node *dir, const char *dir_path,
 			    const char *name, struct probe *probe)
 {
-	struct git_base *base = base_of(overlay);
+	struct git_base *base = trees_holder_in(overlay, dir_path);
 	scoped_buffer path = { 0 }, substitute = { 0 };
 	struct base_file held;
 
-	if (!held_path(base, dir_path))
+	if (!base)
 		return 0;
-	int r = buffer_add_string(&path, dir_path) ?: path_append(&path, name) ?: find_whole(base, path.data, &held);
-	if (r < 0 || host_will_do(base, path.data, &held, &probe->file.version))
+	if (buffer_add_string(&path, dir_path) < 0 || path_append(&path, name) < 0)
+		return -ENOMEM;
+	int r = base_files_compare(base, path.data, &probe->file.version, &held);
+	if (r <= 0)
 		return r;
 
 	base->files.has_diverged = true;
@@ -248,7 +259,7 @@ int base_files_adjust_probe(struct overlay *overlay, const struct node *dir, con
 		return 0;
 	}
 
-	r = blobs_provide(base, path_beneath(path.data, base->workspace), &held, &substitute);
+	r = blobs_provide(base, path_beneath(path.data, base->tree), &held, &substitute);
 	scoped_fd fd = r < 0 ? r : path_open(AT_FDCWD, substitute.data, O_PATH, 0);
 	return fd < 0 ? fd : host_probe(overlay->host, fd, "", PROBE_CACHED, probe);
 }
@@ -324,31 +335,20 @@ static int list_indexed(struct listing *listing, const char *dir)
 	return 0;
 }
 
-int base_files_adjust_listing(struct overlay *overlay, const struct node *node,
-			      struct buffer *names)
+int base_files_list(struct git_base *base, const char *dir, struct buffer *names)
 {
-	scoped(listing_free) struct listing listing = { base_of(overlay) };
-	scoped_buffer path = { 0 };
+	scoped(listing_free) struct listing listing = { base, .dir_length = strlen(dir) };
+	const char *rest = path_beneath(dir, base->tree);
 	struct base_file held;
 
-	if (!base_holds(listing.base) || node_host_path(overlay, node, &path) < 0)
+	if (base_files_follow(base, dir, S_IFDIR))
 		return 0;
-
-	const char *dir = held_path(listing.base, path.data);
-	if (!dir)
-		return 0;
-	listing.dir_length = path.size;
-	int r = buffer_add_string(&listing.path, path.data)
-			?: base_files_find(listing.base, dir, &held);
-	if (r < 0 || held.kind == BASE_IS_HOSTS ||
-	    (held.kind == BASE_IS_UNLISTED && is_ignored(listing.base, path.data, S_IFDIR)))
-		return r;
-
+	int r = buffer_add_string(&listing.path, dir) ?: base_files_find(base, rest, &held);
 	for (size_t at = 0; r == 0 && at < names->size; at += strlen(names->data + at) + 1)
 		r = list_name(&listing, names->data + at, strlen(names->data + at), NAMED_BY_HOST);
-	r = r ?: list_indexed(&listing, dir);
+	r = r ?: list_indexed(&listing, rest);
 	if (r == 0 && held.copy && held.copy->directory)
-		r = edit_visit(overlay, held.copy, list_copy, &listing);
+		r = edit_visit(base->overlay, held.copy, list_copy, &listing);
 
 	const struct buffer hosts = *names;
 	*names = listing.names;
@@ -356,15 +356,27 @@ int base_files_adjust_listing(struct overlay *overlay, const struct node *node,
 	return r;
 }
 
+int base_files_adjust_listing(struct overlay *overlay, const struct node *node,
+			      struct buffer *names)
+{
+	scoped_buffer path = { 0 };
+
+	if (!trees_are_held(overlay) || node_host_path(overlay, node, &path) < 0)
+		return 0;
+
+	struct git_base *base = trees_holder_in(overlay, path.data);
+	return base ? base_files_list(base, path.data, names) : 0;
+}
+
 /* Returns 1 with the path of the substitute that a node shows, or 0. */
-static int find_substitute(struct git_base *base, const struct node *node, const char *path,
+static int find_substitute(struct overlay *overlay, const struct node *node, const char *path,
 			   struct buffer *substitute)
 {
-	const char *rest = held_path(base, path);
+	struct git_base *base = trees_holder_of(overlay, path);
 	struct base_file held;
 	struct stat st;
 
-	if (!rest || !rest[0] || !base->files.has_diverged)
+	if (!base || !base->files.has_diverged)
 		return 0;
 	int r = find_whole(base, path, &held);
 	if (r < 0 || held.kind != (node->directory ? BASE_IS_DIRECTORY : BASE_IS_FILE))
@@ -373,7 +385,7 @@ static int find_substitute(struct git_base *base, const struct node *node, const
 			    : host_has_held_file(&held, &node->seen.version))
 		return 0;
 
-	r = blobs_provide(base, rest, &held, substitute);
+	r = blobs_provide(base, path_beneath(path, base->tree), &held, substitute);
 	return r ?: lstat(substitute->data, &st) == 0 && st.st_ino == node->seen.version.ino;
 }
 
@@ -381,20 +393,20 @@ int base_files_locate(struct overlay *overlay, const struct node *node, struct b
 {
 	scoped_buffer substitute = { 0 };
 
-	int r = find_substitute(base_of(overlay), node, path->data, &substitute);
+	int r = find_substitute(overlay, node, path->data, &substitute);
 	if (r <= 0)
 		return r;
 	buffer_truncate(path, 0);
 	return buffer_add_string(path, substitute.data);
 }
 
-bool base_files_is_substitute(struct git_base *base, const struct node *node)
+bool base_files_is_substitute(struct overlay *overlay, const struct node *node)
 {
 	scoped_buffer path = { 0 }, substitute = { 0 };
 
-	return base_holds(base) && base->files.has_diverged && node_follows_host(node) &&
-	       node_host_path(base->overlay, node, &path) == 0 &&
-	       find_substitute(base, node, path.data, &substitute) > 0;
+	return node_follows_host(node) && trees_are_held(overlay) &&
+	       node_host_path(overlay, node, &path) == 0 &&
+	       find_substitute(overlay, node, path.data, &substitute) > 0;
 }
 
 /* ---- Opening ---- */
@@ -416,7 +428,9 @@ static int load_directory(struct entry *entry, void *context)
 static int locate_rules(void *context, struct buffer *path)
 {
 	struct git_base *base = context;
-	const char *rest = held_path(base, path->data);
+	const char *rest = path_is_within(path->data, base->tree)
+				   ? path_beneath(path->data, base->tree)
+				   : NULL;
 	scoped_buffer substitute = { 0 };
 	struct stat st = { 0 };
 	struct base_file held;
@@ -438,8 +452,8 @@ int base_files_open(struct git_base *base, struct body *index, struct node *copi
 
 	files->copies = copies;
 	files->loaded.overlay = base->overlay;
-	files->host_rules = ignore_rules_new(base->workspace);
-	files->held_rules = ignore_rules_new(base->workspace);
+	files->host_rules = ignore_rules_new(base->tree);
+	files->held_rules = ignore_rules_new(base->tree);
 	if (!files->host_rules || !files->held_rules)
 		return -ENOMEM;
 	ignore_rules_redirect(files->held_rules, locate_rules, base);
@@ -466,24 +480,24 @@ void base_files_close(struct git_base *base)
 	*files = (struct base_files){ .has_diverged = files->has_diverged };
 }
 
-static void rescan_if_in_workspace(struct overlay *overlay, struct node *node, void *workspace)
+static void rescan_if_within(struct overlay *overlay, struct node *node, void *top)
 {
 	const struct node *above = node;
 
 	if (!node->directory || !node->directory->consulted)
 		return;
-	while (above && above != workspace)
+	while (above && above != top)
 		above = above->origin ? above->origin->dir : NULL;
 	if (above)
 		absorb_later(overlay, node);
 }
 
-void base_files_refresh(struct git_base *base)
+void base_files_refresh(struct overlay *overlay, const char *dir)
 {
-	struct node *workspace;
+	struct node *top;
 
-	if (edit_resolve(base->overlay, base->workspace, &workspace) < 0 || !workspace)
+	if (edit_resolve(overlay, dir, &top) < 0 || !top)
 		return;
-	nodes_visit(base->overlay, rescan_if_in_workspace, workspace);
-	follow_rescans(base->overlay);
+	nodes_visit(overlay, rescan_if_within, top);
+	follow_rescans(overlay);
 }

@@ -24,31 +24,95 @@ struct base_files {
 	int converts_lines; /* by the settings: 1 if git does, -1 if not, 0 until it is known */
 };
 
+enum base_capture {
+	CAPTURE_PINNED,	  /* the host's files as they are, for a repository that was just pinned */
+	CAPTURE_FROZEN,	  /* the same, however large they are */
+	CAPTURE_STRANDED, /* the files of the pinned index, which the host may have left behind */
+	CAPTURE_LEFT,	  /* those of a commit, with the host's untracked files */
+	CAPTURE_CLEAN,	  /* those of a commit alone */
+};
+
+static inline bool capture_is_of_commit(enum base_capture kind)
+{
+	return kind == CAPTURE_LEFT || kind == CAPTURE_CLEAN;
+}
+
+/* That of one working tree. It lasts as long as the overlay. */
 struct git_base {
+	struct overlay *overlay;
+	struct git_bases *all;
+	struct git_base *next;
+	struct git_base *family; /* the outermost of those that hold together with it */
+
+	bool has_record;
+	bool has_looked;	   /* for its HEAD, since the command began */
+	bool knows_nested;	   /* the trees in what it holds have bases too */
+	enum base_capture capture; /* how its hold began, if in this process */
+	uint64_t given_up_stamp;   /* of a HEAD that could be neither followed nor held against */
+	uint64_t root_id;	   /* of its repository's directory */
+	struct base_record record;
+	struct base_files files;
+	struct buffer discards;	  /* of the amendment that is being applied */
+	struct node_list watched; /* the directories in which HEAD moves */
+	char tree[];		  /* canonical */
+};
+
+#define WRITTEN_DIRS_MAX 256
+
+struct git_bases {
 	struct overlay *overlay;
 	const char *workspace;
 	int dir_fd;
 	char *dir_path;
 	enum base_access access;
 
-	bool has_record;
-	bool has_looked; /* for a repository, since the command began */
+	struct git_base *first; /* each before those within it */
 	bool is_catching_up;
-	uint64_t given_up_stamp; /* of a HEAD that could be neither followed nor held against */
-	struct base_record record;
-	struct base_files files;
-	struct buffer discards;	  /* of the amendment that is being applied */
-	struct node_list watched; /* the directories in which HEAD moves */
+
+	/* Since the command began */
+	uint64_t written_dirs[WRITTEN_DIRS_MAX]; /* the ids of some whose trees have bases */
+	struct ignore_rules *rules;		 /* or NULL */
 };
 
-static inline struct git_base *base_of(const struct overlay *overlay)
-{
-	return overlay->git->base;
-}
+#define bases_each(base, all) for (struct git_base *base = (all)->first; base; base = base->next)
 
 static inline bool base_holds(const struct git_base *base)
 {
 	return base && base->has_record && base->record.holds;
+}
+
+/* ---- trees.c: the working trees of the workspace ---- */
+
+/* NULL if the tree has none yet. */
+struct git_base *trees_find(const struct git_bases *all, const char *tree);
+
+/* Finds or makes it. Those of the trees around it must have been made. NULL for no memory. */
+struct git_base *trees_add(struct git_bases *all, const char *tree);
+
+/* Adds the submodules and other repositories among what a base holds. */
+int trees_add_nested(struct git_base *base);
+
+/* Adds the tree of the repository that a directory lies in, and those around it. */
+int trees_add_for_repository(struct git_bases *all, const struct node *dir);
+
+/* Has the trees around a directory follow the host, unless they have a record. It may yield. */
+int trees_note_write(struct git_bases *all, const struct node *dir);
+
+/* Forgets what has been found out about the host. */
+void trees_look_afresh(struct git_bases *all);
+void trees_free(struct git_bases *all);
+
+/* The innermost base that holds the names in a directory, or the path itself. Or NULL. */
+bool trees_are_held(const struct overlay *overlay);
+struct git_base *trees_holder_in(const struct overlay *overlay, const char *dir);
+struct git_base *trees_holder_of(const struct overlay *overlay, const char *path);
+
+/* NULL unless the bases may move. */
+static inline struct git_bases *active_bases(const struct overlay *overlay)
+{
+	struct git_bases *all = overlay->git->bases;
+
+	return all && all->access == BASE_WRITABLE ? all : NULL;
 }
 
 /* ---- edit.c: changing the layer without being the session. None of these yields. ---- */
@@ -72,6 +136,10 @@ int edit_make(struct overlay *overlay, struct node *dir, const char *name, mode_
 int edit_make_parents(struct overlay *overlay, struct node *top, const char *path,
 		      enum edit_side side, struct node **ret, const char **ret_name);
 
+/* Copies a file or symlink of the host's, open with O_PATH. An empty one leaves *ret alone. */
+int edit_read_body(struct overlay *overlay, int path_fd, const struct fingerprint *version,
+		   struct body **ret);
+
 /* Gives a relative path the content of `fd`, or with a negative one, removes it. */
 int edit_put(struct overlay *overlay, struct node *top, const char *path, int fd,
 	     enum edit_side side);
@@ -93,8 +161,9 @@ int saved_load(struct git_base *base);
 
 int saved_set_record(struct git_base *base, const struct base_record *record);
 
-/* Starts a hold with an index and no copies, or with NULL, drops one. Set the record next. */
-int saved_set_index(struct git_base *base, struct body *index, struct node **ret_copies);
+/* A hold starts with an index and no copies. Neither call changes the record. */
+int saved_start_hold(struct git_base *base, struct body *index, struct node **ret_copies);
+int saved_drop_hold(struct git_base *base);
 
 /* Adds `base->discards`, and empties that. */
 int saved_add_discards(struct git_base *base);
@@ -126,7 +195,7 @@ struct base_file {
 	struct node *copy;		 /* and a directory may have this */
 };
 
-/* For a path relative to the workspace. */
+/* For a path relative to the tree. */
 int base_files_find(struct git_base *base, const char *path, struct base_file *ret);
 
 /* Notes that a path is to be held as `body`, which the host has as `version`. */
@@ -136,11 +205,21 @@ int base_files_add_copy(struct git_base *base, struct node *copies, const char *
 int base_files_open(struct git_base *base, struct body *index, struct node *copies);
 void base_files_close(struct git_base *base);
 
-/* Compares all that is cached of the workspace with what it should show now. */
-void base_files_refresh(struct git_base *base);
+/* Whether the host's is shown at a canonical path, whatever that is. */
+bool base_files_follow(struct git_base *base, const char *path, uint32_t mode);
+
+/* For a canonical path. Returns 1 if `ret` is shown in place of what the host has, or else 0. */
+int base_files_compare(struct git_base *base, const char *path, const struct fingerprint *host,
+		       struct base_file *ret);
+
+/* Turns the host's names in a directory, each ending in a NUL, into those that are shown. */
+int base_files_list(struct git_base *base, const char *dir, struct buffer *names);
+
+/* Compares all that is cached beneath a directory with what it should show now. */
+void base_files_refresh(struct overlay *overlay, const char *dir);
 
 /* Whether a node shows one of the files of blobs.c. */
-bool base_files_is_substitute(struct git_base *base, const struct node *node);
+bool base_files_is_substitute(struct overlay *overlay, const struct node *node);
 
 /* For the hooks of the same names */
 int base_files_adjust_probe(struct overlay *overlay, const struct node *dir, const char *dir_path,
@@ -158,26 +237,28 @@ void blobs_remove(struct git_base *base);
 
 /* ---- capture.c: starting and ending a hold ---- */
 
-enum base_capture {
-	CAPTURE_PINNED,	  /* the host's files as they are, for a repository that was just pinned */
-	CAPTURE_FROZEN,	  /* the same, however large they are */
-	CAPTURE_STRANDED, /* the files of the pinned index, which the host may have left behind */
-	CAPTURE_LEFT,	  /* those of a commit, with the host's untracked files */
-	CAPTURE_CLEAN,	  /* those of a commit alone */
-};
-
-/* The directory of the workspace's repository, or NULL. */
+/* The directory of the tree's repository, or NULL. It sets `root_id`. */
 int capture_find_repository(struct git_base *base, struct node **ret);
 
-/* Pins the repository too. `head` is needed for a commit's files, and is the host's without. */
-int capture_start(struct git_base *base, enum base_capture kind, const struct git_head *head,
-		  struct error *err);
+struct capture_request {
+	enum base_capture kind;
+	const struct git_head *head; /* for a commit's files, that; otherwise the host's */
+	bool is_joined;		     /* see record.h */
+};
+
+/* Pins the repository too. */
+int capture_start(struct git_base *base, const struct capture_request *request, struct error *err);
 
 /* Pins the repository as it would be with HEAD at the base, for files that are held already. */
 int capture_repin(struct git_base *base, struct error *err);
 
 /* Leaves the pin alone. */
-int capture_end(struct git_base *base);
+int capture_end(struct git_base *base, const struct git_head *head);
+
+/* ---- objects.c ---- */
+
+/* Lets the session see every object that the host has in a repository. */
+int objects_reveal(struct overlay *overlay, struct node *root);
 
 /* ---- merge.c: the session's files ---- */
 
@@ -190,17 +271,33 @@ enum merge_scope {
 	MERGE_ALL_WITH_MARKERS,
 };
 
-/* Gives them the host's present files as their bases, unless there is a conflict. It may yield. */
-int merge_files(struct git_base *base, const struct git_head *host, enum merge_scope scope,
+struct merge_request {
+	const struct git_head *host;
+	enum merge_scope scope;
+	bool is_rehearsal;
+};
+
+/*
+ * Gives them the host's present files as their bases, unless there is a conflict. Those of a tree
+ * within are left to its own base. It adds to `merges`, and may yield.
+ */
+int merge_files(struct git_base *base, const struct merge_request *request,
 		struct base_merges *merges, struct error *err);
 
-/* Takes back the bases that it gave files between two revisions, whose content has gone back. */
-int merge_take_back(struct git_base *base, const struct amend_head *head);
+/* ---- hold.c: when a tree follows, and when it holds ---- */
 
-/* ---- base.c ---- */
+/* Has it follow the host from `head`, and lets go of a pin that is unchanged. */
+int hold_follow(struct git_base *base, const struct git_head *head);
+void hold_watch_head(struct git_base *base);
 
-/* Has the session follow the host from `head`, and lets go of a pin that is unchanged. */
-int base_follow(struct git_base *base, const struct git_head *head);
+/* Has each tree hold if it is pinned, or its family holds; and else follow. */
+int hold_match_pins(struct git_bases *all, enum base_capture kind, struct error *err);
+
+/* Whether the HEAD of a tree that follows may have moved. The second takes that in. */
+bool hold_is_behind(const struct git_bases *all);
+int hold_catch_up(struct git_bases *all, struct error *err);
+
+/* ---- base.c and amended.c ---- */
 
 /* For the hooks */
 void base_close(struct overlay *overlay);

@@ -22,18 +22,20 @@ struct base_merge {
 	struct host_file host; /* the new base; with mode 0, none */
 	struct body *base, *content;
 	bool has_content;
+	bool is_unmerged; /* the session's version stays, and the host's is put beside it */
 };
 
 struct merging {
 	struct git_base *base;
-	enum merge_scope scope;
-	struct base_merges *result;
+	const struct merge_request *request;
 	struct error *err;
+
+	struct base_merges result;
 
 	struct ignore_rules *rules;
 	struct buffer path;
 	struct buffer text;
-	const char **committed; /* sorted, and relative to the workspace; in `text` */
+	const char **committed; /* sorted, and relative to the tree; in `text` */
 	size_t committed_count, committed_capacity;
 	struct scratch scratch;
 	struct base_merge *merges;
@@ -47,6 +49,7 @@ static void merging_free(struct merging *merging)
 		body_close(merging->merges[i].content);
 	}
 	free(merging->merges);
+	base_merges_free(&merging->result);
 	free(merging->committed);
 	ignore_rules_free(merging->rules);
 	buffer_free(&merging->path);
@@ -59,6 +62,7 @@ void base_merges_free(struct base_merges *merges)
 {
 	string_list_free(&merges->merged);
 	string_list_free(&merges->marked);
+	string_list_free(&merges->unmerged);
 	string_list_free(&merges->conflicts);
 }
 
@@ -69,11 +73,11 @@ static int walk(struct merging *merging, edit_visitor *visit)
 	struct git_base *base = merging->base;
 	struct node *top;
 
-	merging->rules = ignore_rules_new(base->workspace);
-	if (!merging->rules || buffer_add_string(&merging->path, base->workspace) < 0)
+	merging->rules = ignore_rules_new(base->tree);
+	if (!merging->rules || buffer_add_string(&merging->path, base->tree) < 0)
 		return -ENOMEM;
 
-	int r = edit_resolve(base->overlay, base->workspace, &top);
+	int r = edit_resolve(base->overlay, base->tree, &top);
 	return r == 0 && top && top->record ? edit_visit(base->overlay, top, visit, merging) : r;
 }
 
@@ -139,11 +143,12 @@ static int compare_paths(const void *a, const void *b)
 }
 
 /* With a base that the host has pruned, or none, that is all that it has. */
-static int list_committed(struct merging *merging, const struct git_head *host)
+static int list_committed(struct merging *merging)
 {
-	const struct git git = { merging->base->workspace };
+	const struct git git = { merging->base->tree };
 	const struct git_io io = { .output = &merging->text };
-	const char *from = merging->base->record.head.commit.text, *to = host->commit.text;
+	const char *from = merging->base->record.head.commit.text,
+		   *to = merging->request->host->commit.text;
 	char *rest = NULL;
 
 	if (!to[0] || strcmp(from, to) == 0)
@@ -176,9 +181,8 @@ static int compare_within(const void *dir, const void *item)
 static bool is_committed(const struct merging *merging)
 {
 	return merging->committed_count > 0 &&
-	       bsearch(path_beneath(merging->path.data, merging->base->workspace),
-		       merging->committed, merging->committed_count, sizeof(char *),
-		       compare_within);
+	       bsearch(path_beneath(merging->path.data, merging->base->tree), merging->committed,
+		       merging->committed_count, sizeof(char *), compare_within);
 }
 
 /* ---- Planning ---- */
@@ -190,7 +194,7 @@ static int note(struct merging *merging, struct string_list *list)
 
 static int note_conflict(struct merging *merging)
 {
-	return note(merging, &merging->result->conflicts);
+	return note(merging, &merging->result.conflicts);
 }
 
 /* `host` and `content` may be NULL. */
@@ -209,6 +213,32 @@ static int add_merge(struct merging *merging, struct entry *entry, const struct 
 	if (r == 0 && content && content->size)
 		r = body_from_bytes(store, content->data, content->size, &merge->content);
 	return r;
+}
+
+/* For what is not text on both sides, and so can get no markers. */
+static int plan_unmerged(struct merging *merging, struct entry *entry, int fd,
+			 const struct probe *probe)
+{
+	struct overlay *overlay = merging->base->overlay;
+	const struct fingerprint *host = &probe->file.version;
+	scoped_buffer beside = { 0 };
+	struct node *taken = NULL;
+
+	if (merging->request->scope != MERGE_ALL_WITH_MARKERS)
+		return note_conflict(merging);
+	int r = buffer_printf(&beside, "%s" BASE_BESIDE_SUFFIX, entry->name);
+	if (r == 0 && host->mode && beside.size <= NAME_MAX)
+		r = follow_child(overlay, entry->dir, beside.data, &taken);
+	if (r < 0 || taken || beside.size > NAME_MAX)
+		return r ?: note_conflict(merging);
+
+	r = add_merge(merging, entry, probe, NULL, NULL);
+	if (r < 0)
+		return r;
+	struct base_merge *merge = &merging->merges[merging->count - 1];
+	merge->is_unmerged = true;
+	r = host->mode ? edit_read_body(overlay, fd, host, &merge->base) : 0;
+	return r == -EACCES ? note_conflict(merging) : r ?: note(merging, &merging->result.unmerged);
 }
 
 struct merge_texts {
@@ -230,7 +260,7 @@ static int merge_texts(struct merging *merging, struct merge_texts *texts)
 
 	if (!attributes_allow_merge(merging->path.data))
 		return STATUS_BINARY;
-	int r = scratch->path ? 0 : scratch_open(merging->base->dir_fd, scratch, merging->err);
+	int r = scratch->path ? 0 : scratch_open(merging->base->all->dir_fd, scratch, merging->err);
 	return r
 	       ?: scratch_write(scratch->fd, "session", texts->session.data, texts->session.size)
 	       ?: scratch_write(scratch->fd, "base", texts->base.data, texts->base.size)
@@ -239,17 +269,18 @@ static int merge_texts(struct merging *merging, struct merge_texts *texts)
 			  "--stdout", "session", "base", "host");
 }
 
-static int plan_text(struct merging *merging, struct entry *entry, const struct probe *probe,
-		     struct merge_texts *texts)
+static int plan_text(struct merging *merging, struct entry *entry, int fd,
+		     const struct probe *probe, struct merge_texts *texts)
 {
 	int status = merge_texts(merging, texts);
 
 	if (status < 0)
 		return status;
-	if (status > STATUS_CONFLICTS_MAX ||
-	    (status > 0 && merging->scope != MERGE_ALL_WITH_MARKERS))
+	if (status > STATUS_CONFLICTS_MAX)
+		return plan_unmerged(merging, entry, fd, probe);
+	if (status > 0 && merging->request->scope != MERGE_ALL_WITH_MARKERS)
 		return note_conflict(merging);
-	return note(merging, status > 0 ? &merging->result->marked : &merging->result->merged)
+	return note(merging, status > 0 ? &merging->result.marked : &merging->result.merged)
 		       ?: add_merge(merging, entry, probe, &texts->host, &texts->merged);
 }
 
@@ -257,12 +288,36 @@ static int read_host(int fd, const struct probe *probe, struct buffer *content)
 {
 	if (S_ISLNK(probe->file.version.mode))
 		return host_read_link(fd, content);
-	if (!S_ISREG(probe->file.version.mode))
-		return -EFBIG;
 
 	scoped_fd readable = open(path_of_fd(fd).text, O_RDONLY | O_CLOEXEC);
 	return readable < 0 ? negative_errno()
 			    : io_read_all(readable, BASE_KEPT_BYTES_MAX, content);
+}
+
+/* A file that has another name, or came from one, is more than its content. */
+static bool is_plain(const struct node *own, const struct node *base, mode_t type)
+{
+	if (!own)
+		return true;
+	if (node_type(own) != type || own->record->names > 1)
+		return false;
+	return own == base || (!node_is_host(own) && !(base && base->record->names > 0));
+}
+
+static int plan_edited(struct merging *merging, struct entry *entry, const struct node *own, int fd,
+		       const struct probe *probe, struct merge_texts *texts, bool lacks_base)
+{
+	if (own->writer || own->readers)
+		return -EAGAIN;
+
+	int r = body_read_all(own->record->body, BASE_KEPT_BYTES_MAX, &texts->session);
+	if (r < 0 && r != -EFBIG)
+		return r;
+	if (r == 0 && buffer_equal(&texts->session, &texts->host))
+		return add_merge(merging, entry, probe, &texts->host, NULL);
+	if (r < 0 || lacks_base || !S_ISREG(node_type(own)))
+		return plan_unmerged(merging, entry, fd, probe);
+	return plan_text(merging, entry, fd, probe, texts);
 }
 
 /* The host has a file other than the base, which is NULL if the session added the name. */
@@ -270,33 +325,29 @@ static int plan_file(struct merging *merging, struct entry *entry, const struct 
 		     const struct probe *probe)
 {
 	const mode_t type = probe->file.version.mode & S_IFMT;
-	const bool has_base = base && node_has(base, NODE_BASE_KEPT) && node_type(base) == type;
-	const struct node *own = entry->child;
+	const bool has_base = base && node_has(base, NODE_BASE_KEPT);
+	const struct node *own = entry->child ?: base && base->record->names > 0 ? base : NULL;
 	scoped(texts_free) struct merge_texts texts = { 0 };
+
+	if (!(S_ISREG(type) || S_ISLNK(type)) || (base && node_type(base) != type))
+		return note_conflict(merging);
 
 	int r = read_host(fd, probe, &texts.host);
 	if (r == 0 && has_base)
 		r = body_read_all(base->record->base.body, BASE_KEPT_BYTES_MAX, &texts.base);
-	if (r == 0 && has_base && buffer_equal(&texts.base, &texts.host))
-		return add_merge(merging, entry, probe, &texts.host, NULL);
+	if (r < 0 && r != -EFBIG)
+		return r == -EACCES ? note_conflict(merging) : r;
 
-	/* A file that has another name, or came from one, is more than its text. */
-	if (r == 0 && (!own || node_type(own) != type || own->record->names > 1 ||
-		       (own != base && (node_is_host(own) || (base && base->record->names > 0))) ||
-		       (base && node_type(base) != type)))
+	/* A file that the session has only moved takes the host's edit along. */
+	const bool is_only_moved = own && own == base && !entry->child && base_is_content(base);
+	if (r == 0 && (is_only_moved || (has_base && buffer_equal(&texts.base, &texts.host))))
+		return (is_only_moved ? note(merging, &merging->result.merged) : 0)
+			       ?: add_merge(merging, entry, probe, &texts.host, NULL);
+	if (!is_plain(own, base, type) || is_only_moved)
 		return note_conflict(merging);
-	if (r == 0)
-		r = own->writer || own->readers
-			    ? -EAGAIN
-			    : body_read_all(own->record->body, BASE_KEPT_BYTES_MAX, &texts.session);
-	if (r < 0)
-		return r == -EFBIG || r == -EACCES ? note_conflict(merging) : r;
-
-	if (buffer_equal(&texts.session, &texts.host))
-		return add_merge(merging, entry, probe, &texts.host, NULL);
-	if (!S_ISREG(type) || (base && !has_base))
-		return note_conflict(merging);
-	return plan_text(merging, entry, probe, &texts);
+	if (r < 0 || !own)
+		return plan_unmerged(merging, entry, fd, probe);
+	return plan_edited(merging, entry, own, fd, probe, &texts, base && !has_base);
 }
 
 static int plan_entry(struct entry *entry, void *merging);
@@ -305,11 +356,15 @@ static int plan_entry(struct entry *entry, void *merging);
 static int plan_absent(struct merging *merging, struct entry *entry, const struct node *base,
 		       const struct probe *probe)
 {
+	const struct node *own = entry->child;
+
 	if (!base)
 		return 0;
-	if (base->record->names > 0 || (entry->child && !base->directory))
+	if (base->record->names > (own == base))
 		return note_conflict(merging);
-	return entry->child ? 0 : add_merge(merging, entry, probe, NULL, NULL);
+	if (!own)
+		return add_merge(merging, entry, probe, NULL, NULL);
+	return base->directory ? 0 : plan_unmerged(merging, entry, -1, probe);
 }
 
 /* The session has taken a directory away, or made one, where the host has one. */
@@ -326,6 +381,34 @@ static int plan_directory(struct merging *merging, struct entry *entry, const st
 		       ?: edit_visit(merging->base->overlay, own, plan_entry, merging);
 }
 
+/* The host may move a submodule only to where the session's work in it starts from. */
+static int plan_nested(struct merging *merging, struct git_base *nested)
+{
+	scoped_buffer name = { 0 }, commit = { 0 };
+
+	if (merging->request->scope != MERGE_COMMITTED || merge_has_work(nested) == 0)
+		return 0;
+	if (buffer_printf(&name, "%s:%s", merging->request->host->commit.text,
+			  path_beneath(nested->tree, merging->base->tree)) < 0)
+		return -ENOMEM;
+
+	int r = git_ask(&(struct git){ merging->base->tree }, &commit, merging->err, "rev-parse",
+			"-q", "--verify", name.data);
+	if (r < 0)
+		return r;
+	return strcmp(commit.data, nested->record.head.commit.text) == 0 ? 0
+									 : note_conflict(merging);
+}
+
+static int plan_within(struct merging *merging, struct node *dir)
+{
+	struct git_base *nested = trees_find(merging->base->all, merging->path.data);
+
+	if (nested && nested->has_record)
+		return plan_nested(merging, nested);
+	return edit_visit(merging->base->overlay, dir, plan_entry, merging);
+}
+
 static int plan_path(struct entry *entry, void *context)
 {
 	struct merging *merging = context;
@@ -334,10 +417,10 @@ static int plan_path(struct entry *entry, void *context)
 	struct node *base;
 
 	if (!is_committed(merging) &&
-	    (merging->scope == MERGE_COMMITTED || is_ignored(merging, entry)))
+	    (merging->request->scope == MERGE_COMMITTED || is_ignored(merging, entry)))
 		return 0;
 	if (!is_written(entry) && entry->child->directory)
-		return edit_visit(overlay, entry->child, plan_entry, merging);
+		return plan_within(merging, entry->child);
 	if (!is_written(entry) && node_follows_host(entry->child))
 		return 0;
 
@@ -378,16 +461,39 @@ static void take_content(struct overlay *overlay, struct node *own, struct base_
 	notice_content(overlay, own);
 }
 
+/* The host has removed the file. What the session has in its place is now its own. */
+static int uncover(struct overlay *overlay, struct entry *entry)
+{
+	struct node *own = entry->child;
+
+	record_set_covered(overlay, entry, NULL);
+	if (node_is_host(own))
+		record_adopt(overlay, own);
+	return 0;
+}
+
+static int put_beside(struct overlay *overlay, const struct base_merge *merge)
+{
+	char name[NAME_MAX + sizeof(BASE_BESIDE_SUFFIX)];
+
+	(void)snprintf(name, sizeof(name), "%s" BASE_BESIDE_SUFFIX, merge->entry->name);
+	return edit_make(overlay, merge->entry->dir, name, merge->host.version.mode, merge->base,
+			 EDIT_SESSION, NULL);
+}
+
 static int apply(struct overlay *overlay, struct base_merge *merge)
 {
 	struct entry *entry = merge->entry;
 	struct node *own = entry->child, *base;
 
 	if (!merge->host.version.mode)
-		return edit_forget(overlay, entry->dir, entry->name);
+		return merge->is_unmerged ? uncover(overlay, entry)
+					  : edit_forget(overlay, entry->dir, entry->name);
 	if (!entry->covered_id)
 		edit_join(overlay, entry);
 	int r = load_covered(overlay, entry, &base);
+	if (r == 0 && merge->is_unmerged)
+		r = put_beside(overlay, merge);
 	if (r < 0)
 		return r;
 
@@ -402,6 +508,10 @@ static int apply(struct overlay *overlay, struct base_merge *merge)
 	record->base.version = merge->host.version;
 	record_changed(overlay, base);
 	notice_attributes(overlay, own ?: base);
+	if (!own && !base->directory && node_follows_host(base)) {
+		base->outdated = true;
+		notice_content(overlay, base);
+	}
 	if (base->directory)
 		return 0;
 
@@ -409,90 +519,55 @@ static int apply(struct overlay *overlay, struct base_merge *merge)
 	if (!node_follows_host(base) && base_is_content(base) && !merge->has_content) {
 		body_close(record->body);
 		record->body = body_ref(merge->base);
+		base->outdated = true;
+		notice_content(overlay, base);
 	}
 	body_close(record->base.body);
 	record->base.body = take_ptr(merge->base);
 	record->flags = (record->flags | NODE_BASE_KEPT) & ~(uint32_t)NODE_BASE_UNSEEN;
 	if (merge->has_content)
-		take_content(overlay, own, merge);
+		take_content(overlay, own ?: base, merge);
 	return 0;
 }
 
-static int try_merging(struct git_base *base, const struct git_head *host, enum merge_scope scope,
+static int add_paths(struct string_list *list, const struct string_list *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		if (!string_list_add(list, more->items[i]))
+			return -ENOMEM;
+	return 0;
+}
+
+static int try_merging(struct git_base *base, const struct merge_request *request,
 		       struct base_merges *merges, struct error *err)
 {
-	scoped_merging merging = { base, scope, merges, err };
+	scoped_merging merging = { base, request, err };
+	const struct base_merges *result = &merging.result;
 
-	int r = list_committed(&merging, host) ?: walk(&merging, plan_entry);
-	for (size_t i = 0; r == 0 && merges->conflicts.count == 0 && i < merging.count; i++)
+	int r = list_committed(&merging) ?: walk(&merging, plan_entry);
+	if (r < 0)
+		return r;
+	if (add_paths(&merges->merged, &result->merged) < 0 ||
+	    add_paths(&merges->marked, &result->marked) < 0 ||
+	    add_paths(&merges->unmerged, &result->unmerged) < 0 ||
+	    add_paths(&merges->conflicts, &result->conflicts) < 0)
+		return -ENOMEM;
+	if (request->is_rehearsal || result->conflicts.count > 0)
+		return 0;
+	for (size_t i = 0; r == 0 && i < merging.count; i++)
 		r = apply(base->overlay, &merging.merges[i]);
 	return r;
 }
 
-int merge_files(struct git_base *base, const struct git_head *host, enum merge_scope scope,
+int merge_files(struct git_base *base, const struct merge_request *request,
 		struct base_merges *merges, struct error *err)
 {
-	int r = try_merging(base, host, scope, merges, err);
+	int r = try_merging(base, request, merges, err);
 
 	for (unsigned waits = 0; r == -EAGAIN && waits < WAITS_MAX; waits++) {
-		base_merges_free(merges);
 		tree_wait(base->overlay);
-		r = try_merging(base, host, scope, merges, err);
+		r = try_merging(base, request, merges, err);
 	}
 	follow_rescans(base->overlay);
 	return r < 0 && err->code != -r ? error_set(err, r, "merge the host's files: %m") : r;
-}
-
-/* ---- Taking back ---- */
-
-struct unmerging {
-	struct overlay *overlay;
-	const struct amend_head *head;
-};
-
-/* Taking back sees to a file that was written in place. This is for one that was replaced. */
-static int restore_base(struct entry *entry, void *context)
-{
-	const struct unmerging *unmerging = context;
-	struct store *store = unmerging->overlay->config.store;
-	struct node_row then, left;
-	struct node *base;
-
-	if (entry->presented || strcmp(entry->name, ".git") == 0)
-		return 0;
-	if (entry->child && entry->child->directory)
-		return node_is_host(entry->child)
-			       ? edit_visit(unmerging->overlay, entry->child, restore_base, context)
-			       : 0;
-
-	int r = entry_is_in_place(entry) ? -ENOENT : load_covered(unmerging->overlay, entry, &base);
-	if (r == 0)
-		r = !base || base->directory
-			    ? -ENOENT
-			    : store_get_node(store, unmerging->head->revision, base->id, &then);
-	r = r ?: store_get_node(store, unmerging->head->later, base->id, &left);
-	if (r < 0 || !(then.flags & NODE_HOST) || fingerprint_equal(&then.base, &left.base))
-		return r == -ENOENT ? 0 : r;
-
-	struct record *record = base->record;
-	if (!node_follows_host(base) && base_is_content(base)) {
-		body_close(take_ptr(record->body));
-		r = body_open(store, then.base_body, &record->body);
-	}
-	body_close(take_ptr(record->base.body));
-	record->base.version = then.base;
-	record->flags = (record->flags & ~(uint32_t)NODE_BASE_KEPT) | (then.flags & NODE_BASE_KEPT);
-	record_changed(unmerging->overlay, base);
-	return r ?: body_open(store, then.base_body, &record->base.body);
-}
-
-int merge_take_back(struct git_base *base, const struct amend_head *head)
-{
-	struct node *top;
-
-	int r = edit_resolve(base->overlay, base->workspace, &top);
-	if (r < 0 || !top || !top->record)
-		return r;
-	return edit_visit(base->overlay, top, restore_base,
-			  &(struct unmerging){ base->overlay, head });
 }

@@ -1,2 +1,2 @@
-sources += files('base.c', 'blobs.c', 'capture.c', 'edit.c', 'files.c', 'hooks.c', 'merge.c',
-  'saved.c', 'sync.c')
+sources += files('amended.c', 'base.c', 'blobs.c', 'capture.c', 'differences.c', 'edit.c',
+  'files.c', 'hold.c', 'hooks.c', 'merge.c', 'objects.c', 'saved.c', 'sync.c', 'trees.c')

@@ -3,17 +3,23 @@
 #include "overlay/host/follow.h"
 #include "overlay/tree/record.h"
 
-static int find_directory(struct overlay *overlay, struct node **ret)
+static int find_bases(struct overlay *overlay, struct node **ret)
 {
 	return edit_find(overlay, overlay->root, BASE_PARENT, ret)
 		       ?: edit_find(overlay, *ret, BASE_DIRECTORY, ret);
 }
 
-static int make_directory(struct overlay *overlay, struct node **ret)
+static int find_directory(struct git_base *base, struct node **ret)
+{
+	return find_bases(base->overlay, ret)
+		       ?: edit_find(base->overlay, *ret, base_name_of(base->tree).text, ret);
+}
+
+static int make_bases(struct overlay *overlay, struct node **ret)
 {
 	struct node *parent;
 
-	int r = find_directory(overlay, ret);
+	int r = find_bases(overlay, ret);
 	if (r < 0 || *ret)
 		return r;
 	r = follow_child(overlay, overlay->root, BASE_PARENT, &parent);
@@ -26,25 +32,53 @@ static int make_directory(struct overlay *overlay, struct node **ret)
 	return r;
 }
 
+static int make_directory(struct git_base *base, struct node **ret)
+{
+	struct node *bases;
+
+	int r = find_directory(base, ret);
+	if (r < 0 || *ret)
+		return r;
+	return make_bases(base->overlay, &bases)
+		       ?: edit_make(base->overlay, bases, base_name_of(base->tree).text,
+				    S_IFDIR | 0700, NULL, EDIT_SESSION, ret);
+}
+
+static int write_file(struct git_base *base, const char *name, struct body *body)
+{
+	struct node *dir;
+
+	return make_directory(base, &dir)
+		       ?: edit_make(base->overlay, dir, name, S_IFREG | 0600, body, EDIT_SESSION,
+				    NULL);
+}
+
+static int load_files(struct git_base *base, struct node *dir)
+{
+	struct node *index, *copies;
+
+	int r = edit_find(base->overlay, dir, "index", &index)
+			?: edit_find(base->overlay, dir, "files", &copies);
+	if (r < 0)
+		return r;
+	return index && copies ? base_files_open(base, index->record->body, copies) : -EBADMSG;
+}
+
 int saved_load(struct git_base *base)
 {
-	struct overlay *overlay = base->overlay;
-	struct node *dir, *record, *index, *copies;
+	struct node *dir, *record;
 	scoped_buffer bytes = { 0 };
 
 	base_files_close(base);
-	base->has_record = false;
+	base->has_record = base->knows_nested = false;
 
-	int r = find_directory(overlay, &dir)
-		?: edit_find(overlay, dir, "record", &record)
-		?: edit_find(overlay, dir, "index", &index)
-		?: edit_find(overlay, dir, "files", &copies);
+	int r = find_directory(base, &dir) ?: edit_find(base->overlay, dir, "record", &record);
 	if (r < 0 || !record)
 		return r;
 	r = body_read_all(record->record->body, 2 * sizeof(base->record), &bytes)
 		    ?: base_record_decode(&bytes, &base->record);
 	if (r == 0 && base->record.holds)
-		r = index && copies ? base_files_open(base, index->record->body, copies) : -EBADMSG;
+		r = load_files(base, dir);
 	base->has_record = r == 0;
 	return r;
 }
@@ -52,35 +86,44 @@ int saved_load(struct git_base *base)
 /* It is small, and a session that is out of space must still be able to end its hold. */
 int saved_set_record(struct git_base *base, const struct base_record *record)
 {
-	struct overlay *overlay = base->overlay;
+	struct store *store = base->overlay->config.store;
+	struct base_record named = *record;
 	scoped_buffer bytes = { 0 };
 	scoped_body *body = NULL;
-	struct node *dir;
 
-	store_waive_limits(overlay->config.store);
-	int r = base_record_encode(record, &bytes)
-			?: body_from_bytes(overlay->config.store, bytes.data, bytes.size, &body);
-	store_restore_limits(overlay->config.store);
+	(void)snprintf(named.tree, sizeof(named.tree), "%s", base->tree);
+	store_waive_limits(store);
+	int r = base_record_encode(&named, &bytes)
+			?: body_from_bytes(store, bytes.data, bytes.size, &body);
+	store_restore_limits(store);
 
-	r = r ?: make_directory(overlay, &dir) ?: edit_make(overlay, dir, "record", S_IFREG | 0600, body, EDIT_SESSION, NULL);
-	if (r == 0) {
-		base->record = *record;
-		base->has_record = true;
-	}
-	return r;
+	r = r ?: write_file(base, "record", body);
+	if (r < 0)
+		return r;
+	base->record = named;
+	base->has_record = true;
+	return 0;
 }
 
-int saved_set_index(struct git_base *base, struct body *index, struct node **ret_copies)
+int saved_start_hold(struct git_base *base, struct body *index, struct node **ret_copies)
 {
-	struct overlay *overlay = base->overlay;
 	struct node *dir;
 
-	int r = make_directory(overlay, &dir);
-	if (r < 0 || !ret_copies)
-		return r ?: edit_forget(overlay, dir, "index") ?: edit_forget(overlay, dir, "files") ?: edit_forget(overlay, dir, "discards");
-	return edit_make(overlay, dir, "index", S_IFREG | 0600, index, EDIT_SESSION, NULL)
-		       ?: edit_make(overlay, dir, "files", S_IFDIR | 0700, NULL, EDIT_SESSION,
+	int r = write_file(base, "index", index) ?: find_directory(base, &dir);
+	return r
+		       ?: edit_make(base->overlay, dir, "files", S_IFDIR | 0700, NULL, EDIT_SESSION,
 				    ret_copies);
+}
+
+int saved_drop_hold(struct git_base *base)
+{
+	static const char *const names[] = { "index", "files", "discards" };
+	struct node *dir;
+
+	int r = find_directory(base, &dir);
+	for (size_t i = 0; r == 0 && dir && i < ARRAY_SIZE(names); i++)
+		r = edit_forget(base->overlay, dir, names[i]);
+	return r;
 }
 
 int saved_add_discards(struct git_base *base)
@@ -93,11 +136,11 @@ int saved_add_discards(struct git_base *base)
 	base->discards = (struct buffer){ 0 };
 	if (paths.size == 0)
 		return 0;
-	int r = make_directory(overlay, &dir) ?: edit_find(overlay, dir, "discards", &old);
+	int r = find_directory(base, &dir) ?: edit_find(overlay, dir, "discards", &old);
 	if (r == 0 && old)
 		r = body_read_all(old->record->body, GIT_FILE_BYTES_MAX, &paths);
 	r = r ?: body_from_bytes(overlay->config.store, paths.data, paths.size, &body);
-	return r ?: edit_make(overlay, dir, "discards", S_IFREG | 0600, body, EDIT_SESSION, NULL);
+	return r ?: write_file(base, "discards", body);
 }
 
 static int gather_name(const struct entry_row *entry, void *names)
@@ -141,17 +184,15 @@ static int restore_directory(struct overlay *overlay, uint64_t revision, uint64_
 
 int saved_restore(struct git_base *base, uint64_t revision)
 {
-	struct overlay *overlay = base->overlay;
-	struct store *store = overlay->config.store;
-	struct entry_row parent, entry;
 	struct node *dir;
+	uint64_t id;
 
+	int r = base_directory_find(base->overlay->config.store, revision, base->tree, &id)
+			?: make_directory(base, &dir);
+	if (r < 0)
+		return r;
 	base_files_close(base);
-	int r = store_get_entry(store, revision, ROOT_NODE_ID, BASE_PARENT, &parent)
-		?: store_get_entry(store, revision, parent.child, BASE_DIRECTORY, &entry)
-		?: saved_set_index(base, NULL, NULL)
-		?: make_directory(overlay, &dir)
-		?: restore_directory(overlay, revision, entry.child, dir);
+	r = saved_drop_hold(base) ?: restore_directory(base->overlay, revision, id, dir);
 	return saved_load(base) ?: r;
 }
 

@@ -4,8 +4,6 @@
 #include "git/base/internal.h"
 #include "git/format/stamp.h"
 #include "overlay/host/copyup.h"
-#include "overlay/host/follow.h"
-#include "overlay/tree/record.h"
 
 struct syncing {
 	struct overlay *overlay;
@@ -40,66 +38,6 @@ static int drop_entry(struct entry *entry, void *context)
 	return r;
 }
 
-static int forget_name(struct entry *entry, void *overlay)
-{
-	return edit_forget(overlay, entry->dir, entry->name);
-}
-
-/* A directory that the session made shows none of what the host has put in its own since. */
-static int join_directory(struct overlay *overlay, struct entry *entry)
-{
-	scoped_buffer path = { 0 };
-	struct fingerprint host;
-	struct node *removed;
-
-	int r = node_host_path(overlay, entry->dir, &path) ?: path_append(&path, entry->name);
-	r = r ?: git_host_stat(AT_FDCWD, path.data, &host) ?: load_covered(overlay, entry, &removed);
-	if (r < 0 || !S_ISDIR(host.mode))
-		return r;
-	if (removed && removed->directory)
-		r = edit_visit(overlay, removed, forget_name, overlay);
-	if (r < 0)
-		return r;
-	record_set_covered(overlay, entry, NULL);
-	edit_join(overlay, entry);
-	entry->child->record->base.version = host;
-	entry->child->seen = host_file_from_version(overlay->host, &host);
-	return 0;
-}
-
-/* The host's commits need all of its objects, those that `git gc` inside has removed too. */
-static int reveal_objects(struct entry *entry, void *overlay)
-{
-	struct node *dir = entry->dir, *child = entry->child;
-
-	if (!child) {
-		dir->directory->listed = false;
-		absorb_later(overlay, dir);
-		return forget_name(entry, overlay);
-	}
-	if (!child->directory)
-		return 0;
-
-	int r = node_is_host(child) ? 0 : join_directory(overlay, entry);
-	return r == 0 && node_is_host(child) ? edit_visit(overlay, child, reveal_objects, overlay)
-					     : r;
-}
-
-static int reveal_stores(struct overlay *overlay, struct node *root)
-{
-	static const char *const names[] = { "objects", "lfs" };
-
-	int r = load_entries(overlay, root);
-	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(names); i++) {
-		struct entry *entry = entry_find(overlay, root, names[i]);
-
-		if (entry && entry->recorded)
-			r = load_child(overlay, entry) ?: reveal_objects(entry, overlay);
-	}
-	follow_rescans(overlay);
-	return r;
-}
-
 static int put_file(const struct tree_entry *entry, void *context)
 {
 	const struct syncing *syncing = context;
@@ -113,74 +51,135 @@ static int put_file(const struct tree_entry *entry, void *context)
 				 EDIT_SESSION);
 }
 
-static int put_state(struct syncing *syncing, const struct base_sync *sync)
+static int put_state(struct syncing *syncing, const struct tree_sync *sync)
 {
 	scoped_fd fd = path_open(AT_FDCWD, sync->directory, O_PATH | O_DIRECTORY, 0);
+	scoped_free char *removed = strdup(sync->removed);
+	char *rest = NULL;
 
-	int r = fd < 0 ? fd : pin_repository(syncing->overlay, syncing->root);
-	for (size_t i = 0; r == 0 && i < sync->removed.count; i++)
-		r = edit_put(syncing->overlay, syncing->root, sync->removed.items[i], -1,
-			     EDIT_SESSION);
+	if (fd < 0 || !removed)
+		return fd < 0 ? fd : -ENOMEM;
+	int r = pin_repository(syncing->overlay, syncing->root);
+	for (const char *path; r == 0 && (path = strtok_r(rest ? NULL : removed, "\n", &rest));)
+		r = edit_put(syncing->overlay, syncing->root, path, -1, EDIT_SESSION);
 	return r ?: tree_walk(fd, ".", put_file, syncing);
 }
 
-static int move_state(struct git_base *base, struct node *root, const struct base_sync *sync,
-		      const struct git_head *host, struct error *err)
+static int drop_state(struct syncing *syncing)
 {
-	struct syncing syncing = { base->overlay, root };
+	if (!pin_is_set(syncing->root))
+		return 0;
 
-	int r = pin_is_set(root) ? edit_visit(base->overlay, root, drop_entry, &syncing) : 0;
-	buffer_free(&syncing.path);
-	if (r == 0 && pin_is_set(root))
-		pin_release(base->overlay, root);
-	r = r ?: reveal_stores(base->overlay, root) ?: base_follow(base, host);
-	if (r == 0 && sync->directory)
-		r = put_state(&syncing, sync);
-	if (r < 0)
-		return store_fail(err, r, "move the session's repository");
-	return sync->directory ? capture_start(base, CAPTURE_PINNED, host, err) : 0;
+	int r = edit_visit(syncing->overlay, syncing->root, drop_entry, syncing);
+	buffer_free(&syncing->path);
+	if (r == 0)
+		pin_release(syncing->overlay, syncing->root);
+	return r;
 }
 
-static int check_unchanged(struct git_base *base, struct node *root, const struct base_sync *sync,
-			   struct error *err)
+/* A tree that the host has removed has no HEAD. */
+struct synced_tree {
+	const struct tree_sync *sync;
+	struct git_base *base;
+	struct git_head host;
+};
+
+static int move_state(const struct synced_tree *tree)
 {
-	const struct pin_survey survey = pin_survey(base->overlay, root);
+	struct syncing syncing = { tree->base->overlay };
+
+	int r = capture_find_repository(tree->base, &syncing.root);
+	if (r < 0 || !syncing.root || tree->sync->only_files)
+		return r ?: hold_follow(tree->base, &tree->host);
+
+	scoped_hold(root, syncing.overlay, syncing.root);
+	r = drop_state(&syncing) ?: objects_reveal(syncing.overlay, syncing.root);
+	r = r ?: hold_follow(tree->base, &tree->host);
+	return r == 0 && tree->sync->directory[0] ? put_state(&syncing, tree->sync) : r;
+}
+
+static int check_unchanged(const struct base_sync *sync, const struct synced_tree *tree,
+			   struct node *root, struct error *err)
+{
+	const struct pin_survey survey = pin_survey(tree->base->overlay, root);
 	scoped_buffer path = { 0 };
 	struct git_stamp stamp;
 
-	if (node_host_path(base->overlay, root, &path) < 0)
+	if (node_host_path(tree->base->overlay, root, &path) < 0)
 		return error_no_memory(err);
 	if (git_stamp_take(path.data, &stamp, err) < 0)
 		return error_result(err);
 	if (survey.revision <= sync->revision && !(survey.locked && sync->is_running) &&
-	    memcmp(&stamp, &sync->stamp, sizeof(stamp)) == 0)
+	    memcmp(&stamp, &tree->sync->stamp, sizeof(stamp)) == 0)
 		return 0;
 	error_because(err, "git_at_work");
 	return error_set(err, EAGAIN, "git is at work in '%s', in the session or on the host",
 			 path.data);
 }
 
+static int prepare_tree(struct git_bases *all, const struct base_sync *sync,
+			struct synced_tree *tree, struct error *err)
+{
+	const char *path = tree->sync->tree;
+	struct node *root;
+
+	tree->base = trees_add(all, path);
+	if (!tree->base)
+		return error_no_memory(err);
+	if (tree->sync->only_files && !git_head_stamp(path, ""))
+		return 0;
+	if (capture_find_repository(tree->base, &root) < 0 || !git_head_read(path, &tree->host))
+		return error_set(err, ENOENT, "git cannot read the repository of '%s'", path);
+	return root && !tree->sync->only_files ? check_unchanged(sync, tree, root, err) : 0;
+}
+
+static int merge_trees(const struct base_sync *sync, const struct synced_tree *trees,
+		       bool is_rehearsal, struct base_merges *merges, struct error *err)
+{
+	const enum merge_scope scope = sync->with_markers ? MERGE_ALL_WITH_MARKERS : MERGE_ALL;
+	int r = 0;
+
+	base_merges_free(merges);
+	for (size_t i = 0; r == 0 && i < sync->count; i++)
+		r = merge_files(trees[i].base,
+				&(struct merge_request){ &trees[i].host, scope, is_rehearsal },
+				merges, err);
+	return r;
+}
+
 int git_base_sync(struct overlay *overlay, const struct base_sync *sync, struct base_merges *merges,
 		  struct error *err)
 {
-	struct git_base *base = base_of(overlay);
-	struct git_head host;
-	struct node *found;
+	scoped_free struct synced_tree *trees = calloc(sync->count + 1, sizeof(*trees));
+	struct git_bases *all = overlay->git->bases;
+
+	if (!trees)
+		return error_no_memory(err);
 
 	scoped_tree(overlay);
 	scoped_atomic_step(overlay);
-	if (capture_find_repository(base, &found) < 0 || !found ||
-	    !git_head_read(base->workspace, &host))
-		return error_set(err, ENOENT, "git cannot read the repository of '%s'",
-				 base->workspace);
+	for (size_t i = 0; i < sync->count; i++) {
+		trees[i].sync = &sync->trees[i];
+		if (prepare_tree(all, sync, &trees[i], err) < 0)
+			return error_result(err);
+	}
 
-	scoped_hold(root, overlay, found);
-	if (check_unchanged(base, root.node, sync, err) < 0 ||
-	    merge_files(base, &host, sync->with_markers ? MERGE_ALL_WITH_MARKERS : MERGE_ALL,
-			merges, err) < 0)
+	/* A conflict in one tree must leave the others as they are. */
+	if ((sync->is_rehearsal || sync->count > 1) &&
+	    merge_trees(sync, trees, true, merges, err) < 0)
+		return error_result(err);
+	if (sync->is_rehearsal || merges->conflicts.count > 0)
+		return 0;
+	if (merge_trees(sync, trees, false, merges, err) < 0)
 		return error_result(err);
 	if (merges->conflicts.count > 0)
 		return 0;
+
 	overlay->touches++;
-	return move_state(base, root.node, sync, &host, err);
+	for (size_t i = 0; i < sync->count; i++) {
+		int r = move_state(&trees[i]);
+		if (r < 0)
+			return store_fail(err, r, "move the session's repository");
+	}
+	return hold_match_pins(all, CAPTURE_PINNED, err);
 }

@@ -58,7 +58,7 @@ int pin_after_amending(struct overlay *overlay, struct node *root)
 
 	struct pin_survey survey = pin_survey(overlay, root);
 	if (survey.changed ||
-	    (pin_is_set(root) && (root->id == overlay->git->kept || is_in_use(overlay, &survey))))
+	    (pin_is_set(root) && (pin_is_kept(overlay, root) || is_in_use(overlay, &survey))))
 		return pin_repository(overlay, root);
 	pin_release(overlay, root);
 	return 0;

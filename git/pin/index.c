@@ -56,8 +56,11 @@ int pin_open(struct overlay *overlay)
 
 void pin_close(struct overlay *overlay)
 {
-	for (size_t i = 0; overlay->git && i < INDEX_LOCKS_MAX; i++)
+	if (!overlay->git)
+		return;
+	for (size_t i = 0; i < INDEX_LOCKS_MAX; i++)
 		forget(&overlay->git->slots[i]);
+	buffer_free(&overlay->git->kept);
 	free(overlay->git);
 }
 

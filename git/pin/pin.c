@@ -197,6 +197,21 @@ static int pin_directory(struct walk *walk, struct node *dir)
 	return 0;
 }
 
+bool pin_is_kept(const struct overlay *overlay, const struct node *root)
+{
+	const struct buffer *kept = &overlay->git->kept;
+
+	for (size_t at = 0; at < kept->size; at += sizeof(root->id))
+		if (memcmp(kept->data + at, &root->id, sizeof(root->id)) == 0)
+			return true;
+	return false;
+}
+
+int pin_keep(struct overlay *overlay, uint64_t root_id)
+{
+	return buffer_add(&overlay->git->kept, &root_id, sizeof(root_id));
+}
+
 int pin_repository(struct overlay *overlay, struct node *root)
 {
 	scoped_walk(walk, overlay);

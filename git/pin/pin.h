@@ -30,9 +30,9 @@ struct git_state {
 	} slots[INDEX_LOCKS_MAX];
 	size_t next;
 
-	unsigned pin_changes;  /* counts the times that a repository was pinned or released */
-	uint64_t kept;	       /* the id of one that stays pinned though it is unchanged, or 0 */
-	struct git_base *base; /* NULL until git_base_start() */
+	unsigned pin_changes;	 /* counts the times that a repository was pinned or released */
+	struct buffer kept;	 /* the ids of those that stay pinned though they are unchanged */
+	struct git_bases *bases; /* NULL until git_base_start() */
 };
 
 /* ---- pin.c. These take the repository's directory, which must be held, in an atomic step. ---- */
@@ -41,6 +41,10 @@ static inline bool pin_is_set(const struct node *dir)
 {
 	return dir->directory && node_is_host(dir) && !node_follows_host(dir);
 }
+
+/* Neither needs an atomic step. The second gives 0 or -ENOMEM. */
+bool pin_is_kept(const struct overlay *overlay, const struct node *root);
+int pin_keep(struct overlay *overlay, uint64_t root_id);
 
 /* Also completes a repository that is pinned in part. After a failure it is as it was. */
 int pin_repository(struct overlay *overlay, struct node *root);

@@ -113,7 +113,7 @@ void pin_after_making(const struct site *site, const struct node *made)
 
 void pin_release_if_idle(struct overlay *overlay, struct node *root)
 {
-	if (!pin_is_set(root) || root->id == overlay->git->kept)
+	if (!pin_is_set(root) || pin_is_kept(overlay, root))
 		return;
 
 	struct pin_survey survey = pin_survey(overlay, root);

@@ -1,1 +1,1 @@
-sources += files('record.c', 'replica.c', 'versions.c')
+sources += files('record.c', 'replica.c', 'versions.c', 'working_tree.c')

@@ -1,5 +1,7 @@
 #include "git/state/record.h"
 
+#include <inttypes.h>
+
 #include "base/codec.h"
 #include "git/format/host.h"
 #include "overlay/store/body.h"
@@ -24,8 +26,11 @@ static int code_record(struct codec codec, struct base_record *record)
 	code_text(&codec, record->head.commit.text, sizeof(record->head.commit.text));
 	code_text(&codec, record->head.branch, sizeof(record->head.branch));
 	codec_field(&codec, record->head.stamp);
+	code_text(&codec, record->tree, sizeof(record->tree));
+	code_text(&codec, record->repository, sizeof(record->repository));
 	codec_field(&codec, record->holds);
 	codec_field(&codec, record->keeps_pin);
+	codec_field(&codec, record->is_joined);
 	codec_field(&codec, record->untracked_follow);
 	codec_field(&codec, record->captured_ns);
 	return codec_end(&codec);
@@ -44,38 +49,107 @@ int base_record_decode(const struct buffer *bytes, struct base_record *ret)
 	return code_record(codec_reader(bytes->data, bytes->size), ret);
 }
 
-/* Returns 1, or 0 if the layer has no such file. */
-static int read_file(struct store *store, uint64_t revision, const char *name, struct buffer *bytes)
+struct base_name base_name_of(const char *tree)
 {
-	const char *const names[] = { BASE_PARENT, BASE_DIRECTORY, name };
-	struct entry_row entry = { .child = ROOT_NODE_ID };
+	struct base_name name;
+
+	(void)snprintf(name.text, sizeof(name.text), "%016" PRIx64,
+		       checksum(tree, strlen(tree), 0));
+	return name;
+}
+
+/* Steps from a directory's id to that of its child. */
+static int descend(struct store *store, uint64_t revision, uint64_t *id, const char *name)
+{
+	struct entry_row entry;
+
+	int r = store_get_entry(store, revision, *id, name, &entry);
+	if (r < 0)
+		return r;
+	*id = entry.child;
+	return entry.child ? 0 : -ENOENT;
+}
+
+static int find_bases(struct store *store, uint64_t revision, uint64_t *ret)
+{
+	*ret = ROOT_NODE_ID;
+	return descend(store, revision, ret, BASE_PARENT)
+		       ?: descend(store, revision, ret, BASE_DIRECTORY);
+}
+
+int base_directory_find(struct store *store, uint64_t revision, const char *tree, uint64_t *ret)
+{
+	return find_bases(store, revision, ret)
+		       ?: descend(store, revision, ret, base_name_of(tree).text);
+}
+
+static int read_file(struct store *store, uint64_t revision, uint64_t id, const char *name,
+		     struct buffer *bytes)
+{
 	scoped_body *body = NULL;
 	struct node_row node;
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		int r = store_get_entry(store, revision, entry.child, names[i], &entry);
-		if (r < 0 || entry.child == 0)
-			return r == -ENOENT ? 0 : r;
-	}
-
-	int r = store_get_node(store, revision, entry.child, &node)
-			?: body_open(store, node.body, &body);
-	return r ?: body_read_all(body, GIT_FILE_BYTES_MAX, bytes) ?: 1;
+	int r = descend(store, revision, &id, name) ?: store_get_node(store, revision, id, &node);
+	if (r < 0)
+		return r;
+	return body_open(store, node.body, &body) ?: body_read_all(body, GIT_FILE_BYTES_MAX, bytes);
 }
 
-int base_record_read(struct store *store, uint64_t revision, struct base_record *ret)
+static int read_record(struct store *store, uint64_t revision, uint64_t id, struct base_record *ret)
 {
 	scoped_buffer bytes = { 0 };
 
-	int r = read_file(store, revision, "record", &bytes);
-	return r <= 0 ? r : base_record_decode(&bytes, ret) ?: 1;
+	return read_file(store, revision, id, "record", &bytes) ?: base_record_decode(&bytes, ret);
 }
 
-int base_discards_read(struct store *store, uint64_t revision, struct buffer *paths)
+static int gather_id(const struct entry_row *entry, void *ids)
 {
-	int r = read_file(store, revision, "discards", paths);
+	return buffer_add(ids, &entry->child, sizeof(entry->child));
+}
 
-	return r < 0 ? r : 0;
+int base_trees_read(struct store *store, uint64_t revision, struct string_list *trees)
+{
+	scoped_buffer ids = { 0 };
+	uint64_t id;
+
+	int r = find_bases(store, revision, &id)
+			?: store_list_entries(store, revision, id, gather_id, &ids);
+	if (r < 0)
+		return r == -ENOENT ? 0 : r;
+	for (size_t at = 0; at < ids.size; at += sizeof(id)) {
+		struct base_record record;
+
+		memcpy(&id, ids.data + at, sizeof(id));
+		r = read_record(store, revision, id, &record);
+		if (r < 0 && r != -ENOENT)
+			return r;
+		if (r == 0 && !string_list_add(trees, record.tree))
+			return -ENOMEM;
+	}
+	string_list_sort_unique(trees);
+	return 0;
+}
+
+int base_record_read(struct store *store, uint64_t revision, const char *tree,
+		     struct base_record *ret)
+{
+	uint64_t id;
+
+	int r = base_directory_find(store, revision, tree, &id)
+			?: read_record(store, revision, id, ret);
+	if (r < 0)
+		return r == -ENOENT ? 0 : r;
+	return 1;
+}
+
+int base_discards_read(struct store *store, uint64_t revision, const char *tree,
+		       struct buffer *paths)
+{
+	uint64_t id;
+
+	int r = base_directory_find(store, revision, tree, &id)
+			?: read_file(store, revision, id, "discards", paths);
+	return r == -ENOENT ? 0 : r;
 }
 
 static uint64_t stamp_file(uint64_t stamp, const struct buffer *dir, const char *name)
@@ -90,12 +164,11 @@ static uint64_t stamp_file(uint64_t stamp, const struct buffer *dir, const char 
 	return checksum(facts, sizeof(facts), stamp);
 }
 
-uint64_t git_head_stamp(const char *workspace, const char *branch)
+uint64_t git_head_stamp(const char *tree, const char *branch)
 {
 	scoped_buffer own = { 0 }, common = { 0 };
 
-	if (git_workspace_git_dir(workspace, &own) <= 0 ||
-	    git_workspace_repository(workspace, &common) <= 0)
+	if (git_workspace_git_dir(tree, &own) <= 0 || git_workspace_repository(tree, &common) <= 0)
 		return 0;
 
 	uint64_t stamp = stamp_file(0, &own, "HEAD");
@@ -107,23 +180,23 @@ uint64_t git_head_stamp(const char *workspace, const char *branch)
 }
 
 /* The stamp is older than the commit, so a move that comes between them is looked at again. */
-int git_head_read(const char *workspace, struct git_head *ret)
+int git_head_read(const char *tree, struct git_head *ret)
 {
-	const struct git git = { workspace };
+	const struct git git = { tree };
 	scoped_buffer line = { 0 };
 	struct error err = { 0 };
 
 	*ret = (struct git_head){ 0 };
 
-	const uint64_t before = git_head_stamp(workspace, "");
+	const uint64_t before = git_head_stamp(tree, "");
 	if (before == 0 || git_ask(&git, &line, &err, "symbolic-ref", "-q", "HEAD") < 0)
 		return 0;
 	(void)snprintf(ret->branch, sizeof(ret->branch), "%s", line.data);
-	ret->stamp = git_head_stamp(workspace, ret->branch);
+	ret->stamp = git_head_stamp(tree, ret->branch);
 	if (git_ask(&git, &line, &err, "rev-parse", "-q", "--verify", "HEAD") < 0)
 		return 0;
 	oid_text_set(&ret->commit, line.data);
-	if (git_head_stamp(workspace, "") != before)
+	if (git_head_stamp(tree, "") != before)
 		ret->stamp = 0;
 	return 1;
 }

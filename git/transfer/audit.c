@@ -45,9 +45,10 @@ static int audit_start(struct tree_audit *audit)
 	}
 	if (audit->rename_count > 1)
 		qsort(audit->renames, audit->rename_count, sizeof(void *), compare_sources);
-	return buffer_add(&audit->discards, "", 1)
-		       ?: base_discards_read(list->source.store, list->source.revision,
-					     &audit->discards);
+	if (buffer_add(&audit->discards, "", 1) < 0)
+		return -ENOMEM;
+	return base_discards_read(list->source.store, list->source.revision, audit->tree ?: "",
+				  &audit->discards);
 }
 
 /* The change at a path, or the rename that takes it away or brings it along. Cuts `path` short. */

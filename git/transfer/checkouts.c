@@ -3,9 +3,7 @@
  * by its HEAD would have the user's next commit revert the session's.
  */
 #include "base/array.h"
-#include "base/path.h"
-#include "base/relative.h"
-#include "git/config/config.h"
+#include "git/state/working_tree.h"
 #include "git/transfer/transfer.h"
 
 static bool is_in(const struct checkout *checkout, const char *path)
@@ -23,56 +21,14 @@ struct checkout *checkouts_find(const struct transfer *transfer, const char *pat
 	return NULL;
 }
 
-/* A linked worktree's directory says where its ".git" is, and a submodule's settings do. */
-static int guess_tree(const struct transfer *transfer, const char *prefix, struct buffer *tree)
-{
-	const struct repository *repository = transfer->repository;
-	scoped_git_settings settings = { 0 };
-	scoped_buffer path = { 0 }, link = { 0 };
-
-	if (buffer_printf(tree, "%s/%s", repository->path, prefix) < 0 ||
-	    buffer_printf(&path, "%s%s", tree->data, prefix[0] ? "gitdir" : "config") < 0)
-		return -ENOMEM;
-	if (prefix[0] && git_host_read(AT_FDCWD, path.data, &link) == 0 && link.size > 0) {
-		buffer_truncate(tree, link.data[0] == '/' ? 0 : tree->size);
-		int r = buffer_add_string(tree, link.data);
-		path_go_up(tree);
-		return r;
-	}
-	if (!prefix[0] && strstr(repository->path, "/modules/"))
-		(void)git_settings_read(path.data, &settings, &(struct error){ 0 });
-
-	const char *set = git_settings_get(&settings, "core.worktree") ?: "..";
-	buffer_truncate(tree, set[0] == '/' ? 0 : tree->size);
-	return buffer_add_string(tree, set);
-}
-
-static bool is_tree_of(const struct transfer *transfer, const char *prefix, const char *tree)
-{
-	const char *repository = transfer->repository->path;
-	scoped_buffer git_dir = { 0 };
-
-	return tree && git_workspace_git_dir(tree, &git_dir) > 0 &&
-	       buffer_add_string(&git_dir, "/") == 0 && path_is_within(git_dir.data, repository) &&
-	       strcmp(git_dir.data + strlen(repository) + 1, prefix) == 0;
-}
-
 static int find_tree(const struct transfer *transfer, struct checkout *checkout)
 {
 	const char *workspace = transfer->repository->list->source.workspace;
-	scoped_buffer guess = { 0 };
 
-	if (is_tree_of(transfer, checkout->prefix, workspace)) {
-		checkout->tree = strdup(workspace);
-		return checkout->tree ? 0 : -ENOMEM;
-	}
-	if (guess_tree(transfer, checkout->prefix, &guess) < 0)
-		return -ENOMEM;
-
-	scoped_free char *tree = realpath(guess.data, NULL);
-	if (is_tree_of(transfer, checkout->prefix, tree))
-		checkout->tree = take_ptr(tree);
-	return 0;
+	if (!git_is_tree_of(transfer->repository->path, checkout->prefix, workspace))
+		return git_find_tree(transfer->repository->path, checkout->prefix, &checkout->tree);
+	checkout->tree = strdup(workspace);
+	return checkout->tree ? 0 : -ENOMEM;
 }
 
 static int add_checkout(struct transfer *transfer, struct ref *head)

@@ -46,7 +46,7 @@ static int find_ends(struct delivering *delivering)
 	oid_text_set(&delivering->base, refs_resolve(refs, project->checkout->head, VERSION_BASE));
 	int r = repository_is_pinned(&project->repository)
 			? 0
-			: base_record_read(source->store, source->revision, &record);
+			: base_record_read(source->store, source->revision, project->tree, &record);
 	if (r > 0)
 		delivering->base = record.head.commit;
 	delivering->tip = delivering->base;
@@ -347,7 +347,8 @@ static int start(struct delivering *delivering)
 
 	if (buffer_printf(&delivering->ref, REF_BRANCHES "%s", delivering->delivery->branch) < 0)
 		return error_no_memory(transfer->err);
-	return project_find(&delivering->project, transfer->plan->changes);
+	return project_find(&delivering->project, transfer->plan->changes,
+			    transfer->plan->changes->source.workspace);
 }
 
 static int conclude(const struct delivering *delivering, int result)

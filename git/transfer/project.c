@@ -3,24 +3,23 @@
 #include "base/path.h"
 #include "base/relative.h"
 
-int project_find(struct project *project, const struct change_list *list)
+int project_find(struct project *project, const struct change_list *list, const char *tree)
 {
-	const char *workspace = list->source.workspace;
 	struct error *err = project->transfer.err;
 	scoped_buffer own = { 0 };
 
-	if (git_workspace_repository(workspace, &project->path) <= 0 ||
-	    git_workspace_git_dir(workspace, &own) <= 0 ||
-	    !path_is_within(own.data, project->path.data))
-		return error_set(err, ENOENT, "'%s' is not the top of a git repository", workspace);
+	if (git_workspace_repository(tree, &project->path) <= 0 ||
+	    git_workspace_git_dir(tree, &own) <= 0 || !path_is_within(own.data, project->path.data))
+		return error_set(err, ENOENT, "'%s' is not the top of a git repository", tree);
 
 	const char *prefix = path_beneath(own.data, project->path.data);
 	if (buffer_printf(&project->prefix, "%s%s", prefix, prefix[0] ? "/" : "") < 0)
 		return error_no_memory(err);
+	project->tree = tree;
 	project->transfer.repository = &project->repository;
 	project->transfer.own_prefix = project->prefix.data;
 
-	int r = repository_of_workspace(list, project->path.data, &project->repository);
+	int r = repository_at(list, project->path.data, &project->repository);
 	if (r == -ESTALE)
 		return error_set(err, ENOENT, "the session has deleted or replaced '%s'",
 				 project->path.data);

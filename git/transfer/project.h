@@ -1,4 +1,4 @@
-/* project.h - a transfer in the workspace's own repository, for what is no plain commit. Private.
+/* project.h - a transfer for one working tree, for what is no plain commit. Private.
  */
 #pragma once
 
@@ -8,12 +8,13 @@
 struct project {
 	struct transfer transfer;
 	struct repository repository;
+	const char *tree; /* borrowed */
 	struct buffer path, prefix;
-	struct checkout *checkout; /* the workspace's */
+	struct checkout *checkout; /* the tree's */
 };
 
 /* Finds the repository, without running git. */
-int project_find(struct project *project, const struct change_list *list);
+int project_find(struct project *project, const struct change_list *list, const char *tree);
 
 /* transfer_open(), and then finds the checkout. */
 int project_open(struct project *project);

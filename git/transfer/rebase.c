@@ -10,10 +10,12 @@
 
 struct rebasing {
 	struct git_rebase *rebase;
+	struct rebased_tree *tree;
 	struct transfer *transfer;
 	struct checkout *checkout;
 	struct git git; /* in the host's working tree, for its attributes */
 	struct oid_text base, host, old_tip, tip;
+	size_t unmoved;
 };
 
 /* ---- Merging trees ---- */
@@ -65,11 +67,6 @@ static int merge_trees(const struct rebasing *rebasing, const char *parent, cons
 
 /* ---- Moving commits ---- */
 
-static bool starts_with_word(const char *line, const char *word)
-{
-	return starts_with(line, word);
-}
-
 /* All stays but the tree, the first parent and a signature, which would no longer hold. */
 static int rewrite(const struct buffer *old, const char *tree, const char *parent,
 		   struct buffer *new)
@@ -81,10 +78,9 @@ static int rewrite(const struct buffer *old, const char *tree, const char *paren
 	for (size_t length; r == 0 && line < end && line[0] != '\n'; line += length) {
 		length = MIN(strcspn(line, "\n") + 1, (size_t)(end - line));
 		if (line[0] != ' ')
-			is_dropped = starts_with_word(line, "tree ") ||
-				     starts_with_word(line, "gpgsig") ||
-				     (starts_with_word(line, "parent ") && !has_met_parent);
-		has_met_parent |= starts_with_word(line, "parent ");
+			is_dropped = starts_with(line, "tree ") || starts_with(line, "gpgsig") ||
+				     (starts_with(line, "parent ") && !has_met_parent);
+		has_met_parent |= starts_with(line, "parent ");
 		r = is_dropped ? 0 : buffer_add(new, line, length);
 	}
 	return r ?: buffer_add(new, line, (size_t)(end - line));
@@ -148,7 +144,6 @@ static int move_commits(struct rebasing *rebasing)
 {
 	const char *base = rebasing->base.text, *host = rebasing->host.text,
 		   *old_tip = rebasing->old_tip.text;
-	struct git_rebase *rebase = rebasing->rebase;
 	scoped_buffer lines = { 0 };
 	char *rest = NULL;
 
@@ -164,7 +159,7 @@ static int move_commits(struct rebasing *rebasing)
 		    host, base[0] ? base : NULL, "--");
 	for (char *line; r >= 0 && (line = git_next_field(&lines, &rest, '\n'));) {
 		r = r ?: move_commit(rebasing, line);
-		rebase->unmoved += r > 0;
+		rebasing->unmoved += r > 0;
 	}
 	return MIN(r, 0);
 }
@@ -268,7 +263,7 @@ static int decide(struct rebasing *rebasing)
 	int r = choose_ref(rebasing, &own);
 	if (r == 0 && rebasing->tip.text[0] && !ref_symbolic(own, VERSION_SESSION))
 		r = ref_set(own, VERSION_SESSION, rebasing->tip.text);
-	if (r == 0 && rebasing->rebase->unmoved > 0)
+	if (r == 0 && rebasing->unmoved > 0)
 		r = keep_unmoved(rebasing);
 	r = r ?: branches_relate(transfer);
 	if (r < 0)
@@ -296,11 +291,11 @@ static int hand_over(const char *path, int fd, void *context)
 	const enum git_role role = git_role_of(path);
 	scoped_buffer target = { 0 };
 
-	if (starts_with_word(path, "objects/pack/") || (role == GIT_SHARED_INDEX && fd < 0) ||
+	if (starts_with(path, "objects/pack/") || (role == GIT_SHARED_INDEX && fd < 0) ||
 	    (role == GIT_INDEX && !(checkout && checkout->index_written)))
 		return 0;
 	if (fd < 0)
-		return string_list_add(&rebasing->rebase->sync.removed, path) ? 0 : -ENOMEM;
+		return buffer_printf(&rebasing->tree->removed, "%s\n", path);
 	return buffer_printf(&target, SYNC_DIRECTORY "/%s", path)
 		       ?: scratch_copy(transfer->replicas[VERSION_HOST].fd, path,
 				       transfer->shop.scratch.fd, target.data);
@@ -316,58 +311,114 @@ static int refuse_unfinished(struct project *project)
 			       "the session is in the middle of a %s", operation);
 }
 
-static int run_rebase(struct git_rebase *rebase)
+static int write_result(struct rebasing *rebasing)
 {
-	struct project *project = rebase->project;
+	struct transfer *transfer = rebasing->transfer;
+	struct rebased_tree *tree = rebasing->tree;
+	struct scratch *scratch = &transfer->shop.scratch;
+
+	int r = scratch_make_parents(scratch->fd, SYNC_DIRECTORY "/")
+			?: replica_visit_changes(&transfer->replicas[VERSION_HOST], hand_over,
+						 rebasing);
+	if (r < 0)
+		return r;
+	tree->sync.removed = tree->removed.data ?: "";
+	tree->sync.directory = scratch_path(scratch, SYNC_DIRECTORY);
+	return tree->sync.directory ? 0 : -ENOMEM;
+}
+
+static int run_rebase(struct git_rebase *rebase, struct rebased_tree *tree)
+{
+	struct project *project = tree->project;
 	struct transfer *transfer = &project->transfer;
 
 	int r = project_open(project) ?: refuse_unfinished(project) ?: objects_verify(transfer);
 	if (r < 0)
 		return r;
 
-	struct rebasing rebasing = { rebase, transfer, project->checkout, *transfer_git(transfer) };
+	struct rebasing rebasing = { rebase, tree, transfer, project->checkout,
+				     *transfer_git(transfer) };
 	const struct ref *head = project->checkout->head;
-	rebasing.git.dir = project->repository.list->source.workspace;
+	rebasing.git.dir = project->tree;
 	oid_text_set(&rebasing.base, refs_resolve(&transfer->refs, head, VERSION_BASE));
 	oid_text_set(&rebasing.host, refs_resolve(&transfer->refs, head, VERSION_HOST));
 	oid_text_set(&rebasing.old_tip, refs_resolve(&transfer->refs, head, VERSION_SESSION));
 	r = move_commits(&rebasing);
-	if (r < 0 || (rebase->unmoved > 0 && !rebase->sync.with_markers))
+	rebase->unmoved += rebasing.unmoved;
+	if (r < 0 || (rebasing.unmoved > 0 && !rebase->with_markers))
 		return r;
 
-	rebase->sync.directory = scratch_path(&transfer->shop.scratch, SYNC_DIRECTORY);
-	if (!rebase->sync.directory)
-		return -ENOMEM;
-	return decide(&rebasing)
-		?: move_index(&rebasing)
-		?: apply_decisions(transfer)
-		?: news_advise_on_refs(transfer)
-		?: scratch_make_parents(transfer->shop.scratch.fd, SYNC_DIRECTORY "/")
-		?: replica_visit_changes(&transfer->replicas[VERSION_HOST], hand_over, &rebasing);
+	r = decide(&rebasing) ?: move_index(&rebasing) ?: apply_decisions(transfer);
+	return r ?: news_advise_on_refs(transfer) ?: write_result(&rebasing);
+}
+
+static bool shares_repository(const struct git_rebase *rebase, const struct rebased_tree *tree)
+{
+	for (const struct rebased_tree *other = rebase->trees; other < tree; other++)
+		if (buffer_equal(&other->project->path, &tree->project->path))
+			return true;
+	return false;
+}
+
+static int rebase_tree(const struct change_list *list, const struct git_options *options,
+		       struct git_rebase *rebase, struct rebased_tree *tree, struct error *err)
+{
+	struct project *project = tree->project = malloc(sizeof(*project));
+
+	if (!project)
+		return error_no_memory(err);
+	*project = (struct project){ { NULL, options, NULL, &rebase->report, err } };
+
+	const int r = project_find(project, list, tree->sync.tree);
+	const bool is_gone = r == -ENOENT && strcmp(tree->sync.tree, list->source.workspace) != 0;
+	if (is_gone)
+		*err = (struct error){ 0 };
+	else if (r < 0)
+		return r;
+	tree->sync.only_files = is_gone || shares_repository(rebase, tree);
+	if (tree->sync.only_files)
+		return 0;
+	if (git_stamp_take(project->path.data, &tree->sync.stamp, err) < 0)
+		return error_result(err);
+	if (!repository_has_changes(&project->repository, CHANGES_ANY))
+		return 0;
+	return transfer_explain(&project->transfer, run_rebase(rebase, tree));
 }
 
 int git_rebase(const struct change_list *list, const struct git_options *options,
 	       struct git_rebase *rebase, struct error *err)
 {
-	struct project *project = rebase->project = malloc(sizeof(*project));
+	const struct change_source *source = &list->source;
+	struct string_list *paths = &rebase->paths;
 
-	if (!project)
+	int r = base_trees_read(source->store, source->revision, paths);
+	if (r < 0)
+		return error_set(err, r, "read the session's base: %m");
+	if ((paths->count == 0 || git_head_stamp(source->workspace, "")) &&
+	    !string_list_add(paths, source->workspace))
 		return error_no_memory(err);
-	*project = (struct project){ { NULL, options, NULL, &rebase->report, err } };
-	if (project_find(project, list) < 0 ||
-	    git_stamp_take(project->path.data, &rebase->sync.stamp, err) < 0)
-		return error_result(err);
-	if (!repository_has_changes(&project->repository, CHANGES_ANY))
-		return 0;
-	return transfer_explain(&project->transfer, run_rebase(rebase));
+	string_list_sort_unique(paths);
+	rebase->trees = calloc(paths->count, sizeof(*rebase->trees));
+	if (!rebase->trees)
+		return error_no_memory(err);
+	for (size_t i = 0; r == 0 && i < paths->count; i++) {
+		rebase->trees[i].sync =
+			(struct tree_sync){ paths->items[i], .directory = "", .removed = "" };
+		r = rebase_tree(list, options, rebase, &rebase->trees[i], err);
+	}
+	return r;
 }
 
 void git_rebase_free(struct git_rebase *rebase)
 {
-	if (rebase->project)
-		project_close(rebase->project);
-	free(rebase->project);
-	string_list_free(&rebase->sync.removed);
+	for (size_t i = 0; rebase->trees && i < rebase->paths.count; i++) {
+		if (rebase->trees[i].project)
+			project_close(rebase->trees[i].project);
+		free(rebase->trees[i].project);
+		buffer_free(&rebase->trees[i].removed);
+	}
+	free(rebase->trees);
+	string_list_free(&rebase->paths);
 	string_list_free(&rebase->conflicts);
 	git_report_free(&rebase->report);
 }

@@ -9,19 +9,26 @@
 #include "git/base/base.h"
 #include "git/transfer/git.h"
 
-/* A zeroed struct is empty. */
+/* Set `with_markers`, and zero the rest. Without it, a conflict ends the work. */
 struct git_rebase {
-	struct base_sync sync; /* its stamp, directory and removals */
-	size_t moved;	       /* commits */
-	size_t unmoved;	       /* from the first that conflicts: with markers, they are undone */
+	bool with_markers;
+
+	struct rebased_tree {
+		struct tree_sync sync;
+		struct project *project;
+		struct buffer removed;
+	} * trees; /* one for each of `paths` */
+	struct string_list paths;
+
+	size_t moved;	/* commits */
+	size_t unmoved; /* from the first that conflicts: with markers, they are undone */
 	struct string_list conflicts; /* canonical paths */
 	struct git_report report;
-	struct project *project;
 };
 
-/* Set `sync.with_markers`: without it, a conflict ends the work. -ECANCELED is a refusal. */
+/* For the workspace, and each working tree in it that has a base. -ECANCELED is a refusal. */
 int git_rebase(const struct change_list *list, const struct git_options *options,
 	       struct git_rebase *rebase, struct error *err);
 
-/* Until then, `sync.directory` exists. */
+/* Until then, each `sync.directory` exists. */
 void git_rebase_free(struct git_rebase *rebase);

@@ -84,8 +84,7 @@ int repositories_visit(const struct change_list *list,
 	return r;
 }
 
-int repository_of_workspace(const struct change_list *list, const char *path,
-			    struct repository *ret)
+int repository_at(const struct change_list *list, const char *path, struct repository *ret)
 {
 	*ret = (struct repository){ list, path, changes_find(list, path), .host_fd = -1 };
 	if (ret->root && (recognise(ret) ? ret->host_fd < 0 : !record_is_kept_directory(ret->root)))

@@ -32,9 +32,8 @@ int repositories_visit(const struct change_list *list,
 				    struct error *err),
 		       void *context, struct error *err);
 
-/* The workspace's own, whose canonical path is given. -ESTALE if the session has replaced it. */
-int repository_of_workspace(const struct change_list *list, const char *path,
-			    struct repository *ret);
+/* The host's at a canonical path. -ESTALE if the session has replaced it. */
+int repository_at(const struct change_list *list, const char *path, struct repository *ret);
 
 /* Paths below are relative to the repository. This gives that of one of its records. */
 static inline const char *repository_path(const struct repository *repository,

@@ -89,11 +89,15 @@ int staged_load(struct transfer *transfer, struct checkout *checkout)
 
 	if (r == -EBADMSG || r == -EFBIG)
 		return transfer_refuse_damaged(transfer, "index");
-	return transfer_blame_session(transfer, r)
-		?: load_index(transfer, checkout, VERSION_BASE)
-		?: load_index(transfer, checkout, VERSION_HOST)
-		?: add_changes(checkout, VERSION_BASE)
-		?: add_changes(checkout, VERSION_SESSION);
+	if (r < 0)
+		return transfer_blame_session(transfer, r);
+
+	r = load_index(transfer, checkout, VERSION_BASE)
+		    ?: load_index(transfer, checkout, VERSION_HOST);
+	if (r == -EBADMSG)
+		return transfer_refuse(transfer, "git_failed", "the host's '%s/%sindex' is damaged",
+				       transfer->repository->path, checkout->prefix);
+	return r ?: add_changes(checkout, VERSION_BASE) ?: add_changes(checkout, VERSION_SESSION);
 }
 
 /* Git would make room for the path, by dropping a file above it or all that lies beneath it. */

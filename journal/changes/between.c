@@ -5,14 +5,18 @@
  * Where one has no entry for a name, it shows the host's file. If the other has an entry in the
  * same host directory, that file is the base which the entry covers; otherwise it is whatever the
  * host has now. A host directory is listed only where the two trees have different ones.
+ *
+ * A session that holds its base has substitutes for the host's files, which need no entries.
  */
 #include <string.h>
 
 #include "base/path.h"
+#include "base/relative.h"
 #include "base/string_list.h"
 #include "base/tree.h"
 #include "journal/changes/content.h"
 #include "journal/changes/loading.h"
+#include "journal/changes/substitutes.h"
 #include "policy/secrets/real.h"
 
 /* One revision's directory, and its entry for the name at hand. */
@@ -20,6 +24,7 @@ struct revision_dir {
 	struct store *store;
 	uint64_t revision;
 	const struct change_side *dir;
+	const struct substitutes *held; /* or NULL */
 	struct entry_row entry;
 	bool has_entry;
 };
@@ -51,12 +56,37 @@ static bool is_absence(int code)
 	return path_leads_nowhere(code) || code == -EACCES;
 }
 
+static bool holds(const struct revision_dir *view)
+{
+	return view->held && view->held->holds;
+}
+
+/* Those that lead to a substitute. */
+static int gather_held_names(const struct revision_dir *view, struct string_list *names)
+{
+	const char *dir = host_dir(view->dir);
+	const struct substitute *item =
+		dir && holds(view) ? substitutes_within(view->held, dir) : NULL;
+	char name[NAME_MAX + 1];
+
+	for (; item && item < view->held->items + view->held->count &&
+	       path_is_within(item->path, dir);
+	     item++) {
+		const char *rest = path_beneath(item->path, dir);
+
+		(void)snprintf(name, sizeof(name), "%.*s", (int)strcspn(rest, "/"), rest);
+		if (name[0] && !string_list_add(names, name))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 static int gather_names(const struct revision_dir *view, const struct revision_dir *other,
 			struct string_list *names)
 {
-	int r = 0;
+	int r = gather_held_names(view, names);
 
-	if (S_ISDIR(view->dir->mode) && view->dir->node)
+	if (r == 0 && S_ISDIR(view->dir->mode) && view->dir->node)
 		r = store_list_entries(view->store, view->revision, view->dir->node, add_entry_name,
 				       names);
 	if (r < 0 || !host_dir(view->dir) || share_host_dir(view, other))
@@ -88,8 +118,8 @@ static int read_rows(struct change_list *list, const struct revision_dir *view, 
 	return r;
 }
 
-static int read_host(const struct change_list *list, const char *origin, const char *path,
-		     struct change_side *ret)
+static int read_host(const struct change_list *list, const struct revision_dir *view,
+		     const char *origin, const char *path, struct change_side *ret)
 {
 	const struct policy *policy = list->source.policy;
 	struct stat st;
@@ -98,10 +128,15 @@ static int read_host(const struct change_list *list, const char *origin, const c
 	    (real_is_kept_out(policy, origin) || policy_route(policy, path) == ROUTE_HIDDEN))
 		return 0;
 
-	scoped_fd fd = path_open_stat(AT_FDCWD, origin, &st);
+	const struct substitute *held = holds(view) ? substitutes_within(view->held, origin) : NULL;
+	const char *source = held && strcmp(held->path, origin) == 0 ? held->source : origin;
+	if (!source[0])
+		return 0;
+
+	scoped_fd fd = path_open_stat(AT_FDCWD, source, &st);
 	if (fd < 0)
-		return is_absence(fd) ? 0 : fd;
-	*ret = content_of_host(origin, &st);
+		return source == origin && is_absence(fd) ? 0 : fd;
+	*ret = content_of_host(S_ISDIR(st.st_mode) ? origin : source, &st);
 	return 0;
 }
 
@@ -125,8 +160,8 @@ static int read_side(struct change_list *list, const struct revision_dir *view,
 	r = loading_keep_path(list, host_dir(view->dir), strrchr(path, '/') + 1, &rows.host_path);
 	if (r < 0)
 		return r;
-	if (!other->has_entry || !share_host_dir(view, other))
-		return read_host(list, rows.host_path, path, ret);
+	if (!other->has_entry || !share_host_dir(view, other) || holds(view) || holds(other))
+		return read_host(list, view, rows.host_path, path, ret);
 
 	covered.node = other->entry.covered;
 	r = read_rows(list, other, &rows);
@@ -172,8 +207,9 @@ static int compare_name(struct change_list *list, struct change *parent, struct 
 static int compare_directory(struct change_list *list, struct change *dir)
 {
 	struct revision_dir then = { list->source.since_store ?: list->source.store,
-				     list->source.since, dir->before };
-	struct revision_dir now = { list->source.store, list->source.revision, &dir->after };
+				     list->source.since, dir->before, list->source.since_held };
+	struct revision_dir now = { list->source.store, list->source.revision, &dir->after,
+				    list->source.held };
 	scoped_string_list names = { 0 };
 
 	int r = gather_names(&then, &now, &names) ?: gather_names(&now, &then, &names);

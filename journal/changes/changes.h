@@ -26,6 +26,7 @@
 #include "overlay/store/store.h"
 
 struct policy;
+struct substitutes;
 
 /* Paths are kept whole, so a chain of directories costs the square of its depth. */
 #define CHANGES_PATH_BYTES_MAX ((size_t)1 << 30)
@@ -136,7 +137,8 @@ struct change_source {
 	 * has no prerequisites or renamed directories, and compares only type, content and mode.
 	 */
 	uint64_t since;
-	struct store *since_store; /* if that is a revision of another layer */
+	struct store *since_store;		     /* if that is a revision of another layer */
+	const struct substitutes *since_held, *held; /* with that, what each of the two holds */
 };
 
 struct change_list {

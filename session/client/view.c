@@ -14,6 +14,7 @@ struct view {
 	pthread_mutex_t lock; /* guards the session */
 	struct session *session;
 	enum view_patience patience;
+	enum daemon_role role; /* the least that can answer */
 };
 
 int view_open(struct session *session, enum view_patience patience, struct view **ret,
@@ -23,7 +24,7 @@ int view_open(struct session *session, enum view_patience patience, struct view 
 
 	if (!view)
 		return error_no_memory(err);
-	*view = (struct view){ PTHREAD_MUTEX_INITIALIZER, session, patience };
+	*view = (struct view){ PTHREAD_MUTEX_INITIALIZER, session, patience, DAEMON_READS };
 	*ret = view;
 	return 0;
 }
@@ -42,9 +43,9 @@ static int attach(const struct view *view, struct error *err)
 	int r;
 
 	if (view->patience == VIEW_WAITS)
-		return session_attach_daemon(view->session, DAEMON_READS, err);
+		return session_attach_daemon(view->session, view->role, err);
 	do
-		r = session_try_attach_daemon(view->session, DAEMON_READS, err);
+		r = session_try_attach_daemon(view->session, view->role, err);
 	while (r == -EBUSY && clock_ns(CLOCK_MONOTONIC) < end_ns);
 	return r;
 }
@@ -61,7 +62,7 @@ static int ask_once(const struct view *view, struct message *question, struct me
 		return error_result(err);
 
 	int r = session_call(session, "view", question, reply, err);
-	if (r == -ECONNRESET || r == -ETIMEDOUT)
+	if (r == -ECONNRESET || r == -ETIMEDOUT || r == -EROFS)
 		session_detach(session);
 	else if (fresh)
 		(void)session_call(session, "watch", NULL, NULL, &(struct error){ 0 });
@@ -77,12 +78,17 @@ static int ask(struct view *view, const char *kind, const char *path, struct mes
 	fields_add_string(&question->fields, "path", path);
 
 	int r = ask_once(view, question, reply, err);
-	if (r != -ECONNRESET)
+	if (r != -ECONNRESET && r != -EROFS)
 		return r;
 
-	(void)usleep(YIELD_US);
+	if (r == -EROFS)
+		view->role = DAEMON_WRITES; /* VIEW2 */
+	else
+		(void)usleep(YIELD_US);
 	message_free(reply);
-	return ask_once(view, question, reply, err);
+	r = ask_once(view, question, reply, err);
+	view->role = DAEMON_READS;
+	return r;
 }
 
 static int malformed(struct error *err)
@@ -142,6 +148,19 @@ int view_list(struct view *view, const char *path,
 			return error_set(err, r, "list '%s' in the session: %m", path);
 	}
 	return 0;
+}
+
+int view_substitutes(struct view *view, struct substitutes *substitutes, struct error *err)
+{
+	scoped_message question = { 0 };
+	scoped_message reply = { 0 };
+	struct field field = { 0 };
+
+	int r = ask(view, "substitutes", "/", &question, &reply, err);
+	if (r < 0 || !fields_next(&reply.fields, "substitutes", &field))
+		return r;
+	return substitutes_parse(field.value, field.size, substitutes) < 0 ? error_no_memory(err)
+									   : 0;
 }
 
 struct view_lookup {

@@ -6,7 +6,8 @@
  *
  * Invariants
  *   VIEW1  Every answer is the overlay's, so the policy holds and a refusal is logged.
- *   VIEW2  Looking is not the session's reading: it changes nothing, and moves no base.
+ *   VIEW2  Looking is not the session's reading, and moves no file's base. A stopped session first
+ *          takes in where the host's HEAD has gone, as one that runs has done.
  *   VIEW3  A view keeps no other command waiting, whatever its caller does.
  *
  * Threads: any call from any thread.
@@ -15,6 +16,7 @@
 
 #include <sys/stat.h>
 
+#include "journal/changes/substitutes.h"
 #include "session/client/client.h"
 #include "session/daemon/view_answer.h"
 
@@ -54,6 +56,9 @@ int view_read(struct view *view, const char *path, const struct view_range *rang
 int view_list(struct view *view, const char *path,
 	      int (*visit)(void *context, const char *name, const struct stat *st), void *context,
 	      struct error *err);
+
+/* Fills a zeroed struct with what the session holds in place of the host's files. */
+int view_substitutes(struct view *view, struct substitutes *substitutes, struct error *err);
 
 /* resolve_path() with the session's symlinks. This one takes any absolute path. */
 int view_resolve(struct view *view, const char *path, struct buffer *resolved, struct error *err);

@@ -31,42 +31,71 @@ static int handle_freeze(const struct daemon_call *call, struct error *err)
 		       ?: overlay_sync(overlay, err);
 }
 
+int base_add_substitutes(struct overlay *overlay, struct fields *reply, struct error *err)
+{
+	scoped_buffer pairs = { 0 };
+
+	int r = git_base_list_substitutes(overlay, &pairs, err);
+	if (r > 0)
+		fields_add_bytes(reply, "substitutes", pairs.data, pairs.size);
+	return r < 0 ? r : 0;
+}
+
 static void add_paths(struct fields *reply, const char *key, const struct string_list *paths)
 {
 	for (size_t i = 0; i < paths->count; i++)
 		fields_add_string(reply, key, paths->items[i]);
 }
 
-static int read_sync(const struct fields *request, struct base_sync *sync)
+/* Each tree has one of each of its fields. */
+static int read_trees(const struct fields *request, struct buffer *trees)
 {
-	struct field stamp = { 0 }, removed = { 0 };
+	for (struct field field = { 0 }; fields_next(request, "tree", &field);) {
+		struct tree_sync tree = { field.value };
+		struct field stamp = field, directory = field, removed = field;
 
-	sync->revision = fields_number(request, "revision");
-	sync->directory = fields_string(request, "directory");
-	sync->with_markers = fields_number(request, "markers");
-	sync->is_running = fields_number(request, "running");
-	if (fields_next(request, "stamp", &stamp) && stamp.size == sizeof(sync->stamp))
-		memcpy(&sync->stamp, stamp.value, stamp.size);
-	while (fields_next(request, "removed", &removed))
-		if (!string_list_add(&sync->removed, removed.value))
+		if (!fields_next(request, "stamp", &stamp) ||
+		    !fields_next(request, "directory", &directory) ||
+		    !fields_next(request, "removed", &removed))
+			return -EPROTO;
+		tree.only_files = stamp.size != sizeof(tree.stamp);
+		if (!tree.only_files)
+			memcpy(&tree.stamp, stamp.value, stamp.size);
+		tree.directory = directory.value;
+		tree.removed = removed.value;
+		if (buffer_add(trees, &tree, sizeof(tree)) < 0)
 			return -ENOMEM;
+	}
 	return 0;
 }
 
 static int handle_sync(const struct daemon_call *call, struct error *err)
 {
+	const struct fields *request = &call->request->fields;
 	struct fields *reply = &call->reply->fields;
 	scoped_base_merges merges = { 0 };
-	struct base_sync sync = { 0 };
+	scoped_buffer trees = { 0 };
 
-	int r = read_sync(&call->request->fields, &sync) < 0
-			? error_no_memory(err)
-			: git_base_sync(call->daemon->overlay, &sync, &merges, err);
-	string_list_free(&sync.removed);
+	int r = read_trees(request, &trees);
+	if (r < 0)
+		return error_set(err, r, "read the request to sync: %m");
+
+	const struct base_sync sync = {
+		.trees = (const void *)trees.data,
+		.count = trees.size / sizeof(struct tree_sync),
+		.revision = fields_number(request, "revision"),
+		.with_markers = fields_number(request, "markers"),
+		.is_rehearsal = fields_number(request, "rehearsal"),
+		.is_running = fields_number(request, "running"),
+	};
+	if (git_base_sync(call->daemon->overlay, &sync, &merges, err) < 0)
+		return error_result(err);
 	add_paths(reply, "merged", &merges.merged);
 	add_paths(reply, "marked", &merges.marked);
+	add_paths(reply, "unmerged", &merges.unmerged);
 	add_paths(reply, "conflict", &merges.conflicts);
-	return r ?: overlay_sync(call->daemon->overlay, err);
+	return sync.is_rehearsal ? base_add_substitutes(call->daemon->overlay, reply, err)
+				 : overlay_sync(call->daemon->overlay, err);
 }
 
 const struct daemon_service base_service = {

@@ -6,10 +6,12 @@
 #include "base/array.h"
 #include "base/codec.h"
 #include "base/path.h"
+#include "git/base/base.h"
 #include "overlay/hooks.h"
 #include "overlay/ops/ops.h"
 #include "policy/audit/audit.h"
 #include "policy/policy.h"
+#include "session/daemon/base.h"
 
 /* The overlay is locked while it lists, so the session gets its turn between batches. */
 #define BATCH_NAMES 256
@@ -188,8 +190,14 @@ int view_answer(struct overlay *overlay, const struct fields *question, struct f
 
 static int handle_view(const struct daemon_call *call, struct error *err)
 {
-	return view_answer(call->daemon->overlay, &call->request->fields, &call->reply->fields,
-			   err);
+	const struct fields *question = &call->request->fields;
+	struct overlay *overlay = call->daemon->overlay;
+
+	if (git_base_catch_up_to_read(overlay, err) < 0)
+		return error_result(err);
+	if (strcmp(fields_string(question, "question") ?: "", "substitutes") == 0)
+		return base_add_substitutes(overlay, &call->reply->fields, err);
+	return view_answer(overlay, question, &call->reply->fields, err);
 }
 
 static void note_refusal(void *context, maybe_unused enum overlay_access access, const char *path)

@@ -8,6 +8,7 @@
 #include "journal/changes/text/similar.h"
 #include "policy/policy.h"
 #include "session/client/snapshots.h"
+#include "session/client/view.h"
 #include <string.h>
 
 #define COUNTED_BYTES_MAX ((uint64_t)64 << 20)
@@ -88,7 +89,16 @@ static int open_other_layer(struct session *other, struct review *review,
 		return error_result(err);
 	source->since_store = review->from_layer->store;
 	source->since = review->from_layer->revision;
+	source->since_held = &review->from_held;
+	source->held = &review->held;
 	return 0;
+}
+
+static int read_held(struct session *session, struct substitutes *held, struct error *err)
+{
+	scoped_view *view = NULL;
+
+	return view_open(session, VIEW_WAITS, &view, err) ?: view_substitutes(view, held, err);
 }
 
 /* A running session can drop a snapshot, and its rows with it, so they are looked for again. */
@@ -97,6 +107,9 @@ int review_open_span(struct session *session, const struct review_span *span, st
 {
 	struct change_source source;
 
+	if (span->from_session && (read_held(session, &review->held, err) < 0 ||
+				   read_held(span->from_session, &review->from_held, err) < 0))
+		return error_result(err);
 	if (open_layer(session, SESSION_READ, review, &source, err) < 0 ||
 	    (span->from_session &&
 	     open_other_layer(span->from_session, review, &source, err) < 0) ||
@@ -110,6 +123,8 @@ void review_close(struct review *review)
 	selection_free(review->selection);
 	changes_free(review->list);
 	policy_free(review->policy);
+	substitutes_free(&review->held);
+	substitutes_free(&review->from_held);
 	review_release_layer(review);
 	*review = (struct review){ 0 };
 }

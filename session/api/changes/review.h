@@ -11,6 +11,7 @@
 #include "journal/changes/held.h"
 #include "journal/changes/risks.h"
 #include "journal/changes/selection.h"
+#include "journal/changes/substitutes.h"
 #include "journal/changes/summary.h"
 #include "journal/changes/text/hunk_edit.h"
 #include "journal/changes/text/patch.h"
@@ -21,6 +22,7 @@
 /* A zeroed struct is closed. Callers only read the fields. */
 struct review {
 	struct layer *layer, *from_layer;
+	struct substitutes held, from_held; /* only between two sessions */
 	struct policy *policy;
 	struct change_list
 		*list; /* without git's noise, with ignore marks, risks, and what is held */

@@ -21,6 +21,7 @@ int api_hold_base(struct session *session, const struct base_choice *choice, str
 
 struct sync_request {
 	bool with_markers;
+	bool dry_run;
 	uint64_t expected; /* if not 0, refuse unless that revision showed the same changes */
 };
 
@@ -29,8 +30,9 @@ struct sync_result {
 	struct review review;
 	struct git_rebase rebase;
 	struct base_merges files;
-	uint64_t entry;	     /* of the history, or 0 */
-	struct error untidy; /* if its code is set, why there is no entry */
+	struct string_list updated; /* by a dry run: held files that become the host's */
+	uint64_t entry;		    /* of the history, or 0 */
+	struct error untidy;	    /* if its code is set, why there is no entry */
 };
 #define SYNC_RESULT_INIT ((struct sync_result){ .hold = NO_HOLD })
 

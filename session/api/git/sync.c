@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/array.h"
 #include "base/number.h"
 #include "journal/commit/publish/history.h"
@@ -15,24 +17,69 @@ static int take_paths(const struct fields *reply, const char *key, struct string
 	return 0;
 }
 
-static int ask_daemon(struct session *session, struct sync_result *result, struct error *err)
+/* A file that the host has only touched has a substitute too. */
+static bool differs_from_host(const struct change_list *list, const struct substitute *held)
 {
-	const struct base_sync *sync = &result->rebase.sync;
+	struct stat host = { 0 }, own = { 0 };
+
+	(void)lstat(held->path, &host);
+	(void)lstat(held->source, &own);
+	if (S_ISDIR(host.st_mode ?: own.st_mode) && S_ISDIR(own.st_mode ?: host.st_mode))
+		return !own.st_mode;
+
+	const struct change_side a = content_of_host(held->path, &host),
+				 b = content_of_host(held->source, &own);
+	return ((a.mode ^ b.mode) & (S_IFMT | S_IXUSR)) || content_equal(list, &a, &b) != 1;
+}
+
+static int take_updated(const struct fields *reply, struct sync_result *result)
+{
+	const struct change_list *list = result->review.list;
+	scoped(substitutes_free) struct substitutes held = { 0 };
+	struct field field = { 0 };
+
+	if (fields_next(reply, "substitutes", &field) &&
+	    substitutes_parse(field.value, field.size, &held) < 0)
+		return -ENOMEM;
+	for (size_t i = 0; i < held.count; i++) {
+		const struct change *change = changes_find(list, held.items[i].path);
+
+		if ((!change || change->kind == CHANGE_NONE) &&
+		    differs_from_host(list, &held.items[i]) &&
+		    !string_list_add(&result->updated, held.items[i].path))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static void add_tree(struct fields *fields, const struct tree_sync *sync)
+{
+	fields_add_string(fields, "tree", sync->tree);
+	fields_add_bytes(fields, "stamp", &sync->stamp, sync->only_files ? 0 : sizeof(sync->stamp));
+	fields_add_string(fields, "directory", sync->directory);
+	fields_add_string(fields, "removed", sync->removed);
+}
+
+static int ask_daemon(struct session *session, bool is_rehearsal, struct sync_result *result,
+		      struct error *err)
+{
+	const struct git_rebase *rebase = &result->rebase;
 	scoped_message request = { 0 }, reply = { 0 };
 
 	fields_add_decimal(&request.fields, "revision", result->review.layer->revision);
 	fields_add_decimal(&request.fields, "running", result->review.layer->commands_running);
-	fields_add_decimal(&request.fields, "markers", sync->with_markers);
-	fields_add_bytes(&request.fields, "stamp", &sync->stamp, sizeof(sync->stamp));
-	fields_add_string(&request.fields, "directory", sync->directory);
-	for (size_t i = 0; i < sync->removed.count; i++)
-		fields_add_string(&request.fields, "removed", sync->removed.items[i]);
+	fields_add_decimal(&request.fields, "markers", rebase->with_markers);
+	fields_add_decimal(&request.fields, "rehearsal", is_rehearsal);
+	for (size_t i = 0; i < rebase->paths.count; i++)
+		add_tree(&request.fields, &rebase->trees[i].sync);
 
 	if (session_call(session, "sync-base", &request, &reply, err) < 0)
 		return error_result(err);
 	if (take_paths(&reply.fields, "merged", &result->files.merged) < 0 ||
 	    take_paths(&reply.fields, "marked", &result->files.marked) < 0 ||
-	    take_paths(&reply.fields, "conflict", &result->files.conflicts) < 0)
+	    take_paths(&reply.fields, "unmerged", &result->files.unmerged) < 0 ||
+	    take_paths(&reply.fields, "conflict", &result->files.conflicts) < 0 ||
+	    take_updated(&reply.fields, result) < 0)
 		return error_no_memory(err);
 	return 0;
 }
@@ -40,7 +87,8 @@ static int ask_daemon(struct session *session, struct sync_result *result, struc
 static int note_in_history(struct session *session, struct sync_result *result, struct error *err)
 {
 	const struct commit_session target = layer_commit_session(result->review.layer);
-	const struct string_list *lists[] = { &result->files.marked, &result->files.merged };
+	const struct string_list *lists[] = { &result->files.marked, &result->files.unmerged,
+					      &result->files.merged };
 	scoped_history_entry entry = { .action = HISTORY_SYNC,
 				       .before = result->review.layer->revision };
 	scoped_message reply = { 0 };
@@ -64,7 +112,7 @@ static int try_sync(struct session *session, const struct sync_request *request,
 	const struct git_options options = { session->name, session->dir_fd, GIT_TO_COMMIT };
 	struct git_rebase *rebase = &result->rebase;
 
-	rebase->sync.with_markers = request->with_markers;
+	rebase->with_markers = request->with_markers;
 	if (review_open(session, SESSION_WRITE, &result->review, err) < 0 ||
 	    review_select(&result->review, &(struct selection_options){ .scope = SCOPE_WORKSPACE },
 			  err) < 0 ||
@@ -72,7 +120,7 @@ static int try_sync(struct session *session, const struct sync_request *request,
 	    git_rebase(result->review.list, &options, rebase, err) < 0)
 		return error_result(err);
 	if (rebase->unmoved == 0 || request->with_markers)
-		return ask_daemon(session, result, err);
+		return ask_daemon(session, request->dry_run, result, err);
 	result->files.conflicts = rebase->conflicts;
 	rebase->conflicts = (struct string_list){ 0 };
 	return 0;
@@ -81,6 +129,7 @@ static int try_sync(struct session *session, const struct sync_request *request,
 static void forget_attempt(struct sync_result *result)
 {
 	base_merges_free(&result->files);
+	string_list_free(&result->updated);
 	git_rebase_free(&result->rebase);
 	result->rebase = (struct git_rebase){ 0 };
 	review_close(&result->review);
@@ -106,7 +155,8 @@ int api_sync(struct session *session, const struct sync_request *request,
 		return error_set(err, ESTALE, "%zu conflict%s with the host; nothing was changed",
 				 conflicts, plural(conflicts));
 	}
-	(void)note_in_history(session, result, &result->untidy);
+	if (!request->dry_run)
+		(void)note_in_history(session, result, &result->untidy);
 	return 0;
 }
 

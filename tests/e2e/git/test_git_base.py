@@ -41,12 +41,13 @@ def test_a_host_commit_is_merged_into_a_written_file(live):
     live.inside("git add .; git commit -qm session")
     live.commit()
     assert live.log()[:2] == ["session", "host"] and live.dirty() == []
-    assert live.host("git diff --shortstat @~").endswith("3 insertions(+), 1 deletion(-)\n")
+    assert live.host("grep -h [A-Z] a b; git checkout -q @~; grep -h [A-Z] a b").split() == list(
+        "SHHSHH")
 
 
 @pytest.mark.parametrize("work, host", [
     ("echo S >a", "save a H"), ("rm a", "save a H"), ("echo S >a", "git rm -q a; save h"),
-    pytest.param("mv a c", "save a H", marks=pytest.mark.long),
+    pytest.param("mv a c; echo S >c", "save a H", marks=pytest.mark.long),
     pytest.param("echo S >n", "save n H", marks=pytest.mark.long),
     ("echo S >a", "git commit -q --amend -m other; save b H"),
     ("echo S >a", "git switch -q --orphan other; save b H")])
@@ -181,3 +182,38 @@ def test_a_reader_inside_never_sees_the_hosts_new_files(repo):
     repo.host(f"for i in $(seq 20); do echo $i >n; mv n a; done; touch {repo.box.outside}/done")
     wait_for(lambda: session.poll() is not None)
     assert session.stdout.read() == "a\n"
+
+
+@pytest.mark.formats("files")
+@pytest.mark.parametrize("host, seen", [("save a H", "S\nb\n"), ("save b H", "S\nH\n")])
+def test_a_stopped_session_is_read_as_it_would_run(repo, host, seen):
+    repo.inside("echo S >a")
+    repo.box.cli("stop", "-s", "s")
+    repo.host(f"echo H >b; git add b; {host}")
+    assert "".join(repo.box.cli("cat", "-s", "s", name).stdout for name in "ab") == seen
+    assert repo.inside("cat a b") == seen
+
+
+@pytest.mark.formats("files")
+def test_two_sessions_are_compared_as_each_sees_its_files(repo):
+    repo.host("mkdir -p d/e; save d/e/f; save c; save same; echo dirty >u")
+    repo.inside("echo S >c", "--frozen")
+    repo.host("save a H; save b H; save c H; git rm -qr d; rm u; mkdir n; save n/f; touch same")
+    repo.inside("echo T >a", session="t")
+    for name in "st":
+        packed = repo.box.run("tar c --exclude .git .", session=name, text=False).stdout
+        repo.host(f"mkdir ../{name}; tar xC ../{name}", input=packed)
+
+    for old, new in "st", "ts":
+        patch = repo.box.cli("diff", "-s", new, "--against", old).stdout
+        assert "same" not in patch
+        repo.host(f"cd ..; rm -rf try; cp -a {old} try; cd try; git apply; diff -r . ../{new}",
+                  input=patch)
+
+
+@pytest.mark.formats("files")
+def test_a_session_that_follows_has_every_object_of_the_hosts(live):
+    many = "for i in $(seq 60); do echo {0}$i >{0}$i; done"
+    live.inside(f"{many.format('s')}; git hash-object -w s*; git repack -qad")
+    live.host(f"git switch -qc side; {many.format('h')}; git add .; save h; git switch -q main")
+    live.inside("git fsck --no-dangling; git archive side >/dev/null")

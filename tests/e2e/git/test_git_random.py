@@ -21,6 +21,8 @@ def work(repo, dice, name, lines):
     """Each edit of `shared` has a line of its own, so that the two sides can always be merged."""
     side = dice.choice([repo.host, repo.inside, repo.inside])
     commands = EITHER + (INSIDE if side == repo.inside else [])
+    if repo.form == "many-files":  # git itself wrecks a split index that has no checksum
+        commands = [command.replace("--split-index", "--refresh") for command in commands]
     script = "; ".join(dice.choice(commands).format(
         file=f"{side.__name__}{name}-{step}", branch=dice.choice(BRANCHES), line=next(lines))
         for step in range(3))

@@ -70,16 +70,64 @@ def test_a_conflict_stops_it_or_is_left_to_resolve(repo, work):
 
 
 @pytest.mark.formats("files")
-@pytest.mark.parametrize("work, host", [
-    ("rm b", "save b H"), (r"printf 'S\0' >b", "save b H"),
-    ("sed -i 1s/.*/S/ a", "echo 'a -merge' >.gitattributes; echo H >>a")])
-def test_what_is_no_text_gets_no_markers(repo, work, host):
-    repo.host(LINES)
+@pytest.mark.parametrize("work, host, left", [
+    ("rm b", "save b H", "b~host:H"), (r"printf 'S\0' >b", "save b H", "b:S b~host:H"),
+    (r"printf 'S\0' >n", "save n H", "n:S n~host:H"),
+    ("echo S >b", "git rm -q b; save h", "b:S"), ("sed -i s/.*/S/ c", "git rm -q c; save h", "c:S"),
+    ("sed -i 1s/.*/S/ a", "echo 'a -merge' >.gitattributes; echo H >>a", "a:S a~host:H")])
+def test_what_can_get_no_markers_is_left_side_by_side(repo, work, host, left):
+    repo.host(f"save c; {LINES}")
     repo.inside(work, "--frozen")
     repo.host(host)
+    look = "grep -ao [A-Z] * || true"
+    before = repo.inside(f"{VIEW}; {look}")
+    sync(repo, status=3)
+    assert "not merged" in sync(repo, "--on-conflict", "markers")
+    undo(repo)
+    assert repo.inside(f"{VIEW}; {look}") == before
+    repo.box.cli("commit", status=3)
+
+    sync(repo, "--on-conflict", "markers")
+    assert repo.inside(look).split() == left.split()
+    repo.commit()
+    assert repo.host(look).split() == left.split()
+
+
+@pytest.mark.formats("files")
+def test_the_hosts_version_is_never_put_over_a_file(repo):
+    repo.inside("rm b; echo mine >b~host", "--frozen")
+    repo.host("save b H")
+    assert "side by side" in sync(repo, "--on-conflict", "markers", status=3)
+    assert repo.inside("cat b*") == "mine\n"
+
+
+@pytest.mark.formats("files")
+@pytest.mark.parametrize("edit", ["", "echo S >>c"])
+def test_a_file_that_the_session_moved_takes_the_hosts_edit_along(live, edit):
+    live.host(LINES)
+    before = live.inside(f"git mv a c; git commit -qm moved; {edit or ':'}; {VIEW}")
+    live.host("sed -i 9s/.*/H/ a; git commit -qam host")
+    sync(live)
+    after = live.inside(VIEW)
+    assert "c:H" in after and ("c:S" in after) == (" M c" in after) == bool(edit)
+    undo(live)
+    assert live.inside(VIEW) == before
+    sync(live)
+    live.commit()
+    assert live.host(VIEW) == after
+
+
+@pytest.mark.formats("files")
+def test_a_rehearsal_lists_what_it_would_touch_and_changes_nothing(repo):
+    repo.host(f"save c; save same; {LINES}")
+    repo.inside("save s; echo S >>a")
+    repo.host("sed -i 9s/.*/H/ a b; git rm -q c; save n; git commit -qam host; touch same")
     before = repo.inside(VIEW)
-    assert "text on both sides" in sync(repo, "--on-conflict", "markers", status=3)
-    assert repo.inside(VIEW) == before
+    said = repo.box.cli("sync", "-n")
+    assert said.stdout.split() == "update b update c update n merge a".split()
+    assert "would move 1 commit and merge 1 file" in said.stderr
+    assert not repo.box.json("sync", "-n")["synced"]
+    assert repo.inside(VIEW) == before and repo.box.json("history")["history"] == []
 
 
 @pytest.mark.parametrize("work, host, branch, log", [

@@ -28,7 +28,8 @@ const struct cli_hint git_hints[] = {
 	{ "sync_conflict", "leave them for the session to resolve with --on-conflict markers",
 	  STATUS_CONFLICT, "conflict" },
 	{ "sync_not_text",
-	  "markers need text on both sides; undo those changes inside, or drop them with "
+	  "the two versions cannot be left side by side; undo those changes inside, or drop "
+	  "them with "
 	  "'scratchfs discard PATH'",
 	  STATUS_CONFLICT, "conflict" },
 	{ "sync_other_branch", "switch back, on the host or inside, and sync again",

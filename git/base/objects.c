@@ -1,0 +1,67 @@
+/*
+ * The host's refs need all of its objects. So before the session is shown them, it gets back those
+ * that `git gc` inside has removed, and those that lie where it has made a directory of its own.
+ */
+#include "base/path.h"
+#include "git/base/internal.h"
+#include "overlay/host/follow.h"
+#include "overlay/tree/record.h"
+
+static int forget_name(struct entry *entry, void *overlay)
+{
+	return edit_forget(overlay, entry->dir, entry->name);
+}
+
+/* A directory that the session made shows none of what the host has put in its own since. */
+static int join_directory(struct overlay *overlay, struct entry *entry)
+{
+	scoped_buffer path = { 0 };
+	struct fingerprint host;
+	struct node *removed;
+
+	int r = node_host_path(overlay, entry->dir, &path) ?: path_append(&path, entry->name);
+	r = r ?: git_host_stat(AT_FDCWD, path.data, &host) ?: load_covered(overlay, entry, &removed);
+	if (r < 0 || !S_ISDIR(host.mode))
+		return r;
+	if (removed && removed->directory)
+		r = edit_visit(overlay, removed, forget_name, overlay);
+	if (r < 0)
+		return r;
+	record_set_covered(overlay, entry, NULL);
+	edit_join(overlay, entry);
+	entry->child->record->base.version = host;
+	entry->child->seen = host_file_from_version(overlay->host, &host);
+	return 0;
+}
+
+static int reveal_entry(struct entry *entry, void *overlay)
+{
+	struct node *dir = entry->dir, *child = entry->child;
+
+	if (!child) {
+		dir->directory->listed = false;
+		absorb_later(overlay, dir);
+		return forget_name(entry, overlay);
+	}
+	if (!child->directory)
+		return 0;
+
+	int r = node_is_host(child) ? 0 : join_directory(overlay, entry);
+	return r == 0 && node_is_host(child) ? edit_visit(overlay, child, reveal_entry, overlay)
+					     : r;
+}
+
+int objects_reveal(struct overlay *overlay, struct node *root)
+{
+	static const char *const names[] = { "objects", "lfs" };
+
+	int r = load_entries(overlay, root);
+	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(names); i++) {
+		struct entry *entry = entry_find(overlay, root, names[i]);
+
+		if (entry && entry->recorded)
+			r = load_child(overlay, entry) ?: reveal_entry(entry, overlay);
+	}
+	follow_rescans(overlay);
+	return r;
+}
