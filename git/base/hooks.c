@@ -1,4 +1,5 @@
 #include "git/base/internal.h"
+#include "git/ignore/stored.h"
 
 const struct overlay_git_hooks overlay_git = {
 	.open = pin_open,
@@ -14,6 +15,7 @@ const struct overlay_git_hooks overlay_git = {
 	.adjust_probe = base_files_adjust_probe,
 	.adjust_listing = base_files_adjust_listing,
 	.locate = base_files_locate,
+	.stores_file = git_stores_file,
 	.after_host_events = base_after_host_events,
 	.repository_of = pin_root_of,
 	.has_moved_on = pin_has_moved_on,

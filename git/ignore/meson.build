@@ -1,1 +1,2 @@
-sources += files('attributes.c', 'gitignore.c', 'ignore.c', 'rules.c', 'session_rules.c', 'worktree.c')
+sources += files('attributes.c', 'gitignore.c', 'ignore.c', 'rules.c', 'session_rules.c',
+  'stored.c', 'worktree.c')

@@ -52,17 +52,13 @@ static int find_entry(const struct paired_directory *listing, uint64_t dir, cons
 	return r == -ENOENT ? 0 : r;
 }
 
-/* Whether the session has edited its copy of settings that hold a credential. */
+/* Whether the session has edited its copy of a file that the policy keeps out. */
 static bool is_edited_copy(const struct paired_directory *listing, const struct entry_row *entry)
 {
 	const struct change_source *source = &listing->list->source;
-	scoped_buffer path = { 0 };
 	struct node_row copy;
 
-	if (!source->policy || !entry->child || buffer_add_string(&path, listing->host_dir) < 0 ||
-	    path_append(&path, entry->name) < 0)
-		return false;
-	return home_kind_is_settings(policy_judge(source->policy, path.data).kind) &&
+	return entry->flags & ENTRY_SCREENED && entry->child &&
 	       store_get_node(source->store, source->revision, entry->child, &copy) == 0 &&
 	       S_ISREG(copy.mode) && real_copy_is_edited(copy.atime_ns, copy.mtime_ns);
 }
@@ -91,7 +87,9 @@ static int visit_base_entry(const struct entry_row *entry, void *context)
 	const struct paired_directory *listing = context;
 	struct entry_row session;
 
-	if ((entry->flags & ENTRY_PRESENTED) || !entry->covered)
+	/* A file of which the session had only a copy goes with its directory, and never alone. */
+	const bool goes = entry->flags & ENTRY_SCREENED && !listing->session_dir;
+	if ((entry->flags & ENTRY_PRESENTED && !goes) || !entry->covered)
 		return 0;
 
 	int r = find_entry(listing, listing->session_dir, entry->name, &session);

@@ -10,6 +10,7 @@
 #include "journal/changes/moved.h"
 #include "journal/changes/symlinks.h"
 #include "policy/secrets/agents.h"
+#include "policy/secrets/real.h"
 
 static const struct {
 	const char *name, *description;
@@ -219,11 +220,15 @@ static int assess_moved(const struct change_list *list, struct change *change, u
  */
 static bool is_housekeeping(const struct change_list *list, const struct change *change)
 {
+	const struct policy *policy = list->source.policy;
 	scoped_buffer before = { 0 }, after = { 0 };
 
+	/* An edited copy of settings counts as added, and began as what is presented. */
 	return change->place != PLACE_WORKSPACE && change->kind != CHANGE_RENAMED &&
 	       S_ISREG(change->after.mode) &&
-	       content_read(list, change->before, AGENT_FILE_BYTES_MAX, &before) == 0 &&
+	       (policy && !change->before->mode
+			? real_read_screened(policy, change->path, &(struct stat){ 0 }, &before)
+			: content_read(list, change->before, AGENT_FILE_BYTES_MAX, &before)) >= 0 &&
 	       content_read(list, &change->after, AGENT_FILE_BYTES_MAX, &after) == 0 &&
 	       strlen(after.data ?: "") == after.size &&
 	       agent_change_is_housekeeping(list->source.workspace, change->path, before.data ?: "",

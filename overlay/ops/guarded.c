@@ -13,6 +13,14 @@ static void tell(struct overlay *overlay, const struct node *dir, const char *na
 		guard_tell_of_lookup(overlay, &place, name);
 }
 
+static void describe_copy(struct overlay *overlay, struct node *dir, struct node *copy,
+			  struct lookup_result *ret)
+{
+	copy->lookups++;
+	node_describe(overlay, dir, copy, ret);
+	ret->validity = VALID_NOW;
+}
+
 /* Programs look for many dotfiles that nobody has. Such a miss is no refusal, and is cached. */
 static int look_up_withheld(struct overlay *overlay, struct node *dir, const char *name,
 			    struct lookup_result *ret)
@@ -22,7 +30,13 @@ static int look_up_withheld(struct overlay *overlay, struct node *dir, const cha
 	int r = follow_directory(overlay, dir);
 	if (r == 0 && !entry_is_current(dir, entry_find(overlay, dir, name)))
 		r = follow_names(overlay, dir, &name, 1, ABSORB_NAME);
-	if (entry_find(overlay, dir, name))
+	if (r == 0 && entry_find(overlay, dir, name))
+		r = present_screened(overlay, dir, name);
+
+	const struct entry *entry = entry_find(overlay, dir, name);
+	if (r == 0 && entry && entry->presented && entry->child)
+		describe_copy(overlay, dir, entry->child, ret);
+	else if (entry)
 		tell(overlay, dir, name);
 	else if (r == 0 && directory_is_watched(dir) && events == dir->directory->events)
 		ret->validity = VALID_UNTIL_NOTICE;
@@ -34,11 +48,16 @@ static int look_up_screened(struct overlay *overlay, struct node *dir, const cha
 {
 	const uint32_t events = dir->directory->events;
 	struct node *child;
+	scoped_place place = { 0 };
 
-	int r = present_screened(overlay, dir, name);
-	if (r == 0)
-		r = follow_child(overlay, dir, name, &child);
+	int r = present_screened(overlay, dir, name) ?: follow_child(overlay, dir, name, &child);
 	if (r < 0)
+		return r;
+
+	/* The copy of a withheld file may have been withdrawn. */
+	struct entry *entry = entry_find(overlay, dir, name);
+	r = place_init(overlay, dir, &place);
+	if (r < 0 || guard_hides(overlay, &place, name, entry))
 		return r;
 
 	const bool is_settled = directory_is_watched(dir) && events == dir->directory->events;
@@ -47,8 +66,7 @@ static int look_up_screened(struct overlay *overlay, struct node *dir, const cha
 		return 0;
 	}
 
-	struct entry *entry = entry_find(overlay, dir, name);
-	entry->screened = true;
+	entry->screened |= !entry->presented;
 	child->lookups++;
 	node_describe(overlay, dir, child, ret);
 	if (entry->presented || !is_settled)

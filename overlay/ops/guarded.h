@@ -12,7 +12,8 @@ int guarded_lookup(struct overlay *overlay, struct node *dir, const char *name, 
 int guarded_child(struct overlay *overlay, struct node *dir, const char *name, struct node **ret);
 
 /*
- * Yields. Presents a file of settings without the credentials that the host's holds now, or stops
- * doing so. A copy that the session has edited stays as it is. In presented.c.
+ * Yields. Presents a file of settings without the credentials that the host's holds now, or a
+ * withheld file that git has stored, or stops doing so. A copy that the session has edited stays as
+ * it is. In presented.c.
  */
 int present_screened(struct overlay *overlay, struct node *dir, const char *name);

@@ -1,11 +1,14 @@
 /* What is put into the tree from outside: places to mount on, and files in place of the host's. */
 #include <string.h>
 
+#include "base/io.h"
 #include "base/path.h"
 #include "overlay/host/follow.h"
 #include "overlay/ops/guarded.h"
+#include "overlay/tree/git_hooks.h"
 #include "overlay/tree/record.h"
 #include "policy/secrets/real.h"
+#include "policy/secrets/screen.h"
 
 /* Steps `at` down to its child, or fails with -ENOENT. */
 static int descend(struct hold *at, const char *name)
@@ -198,25 +201,34 @@ int overlay_unpresent(struct overlay *overlay, const char *path, struct error *e
 	return r < 0 ? error_set(err, r, "stop presenting '%s' in the session: %m", path) : 0;
 }
 
-/* Returns 1 if the host's file is to be presented as `text`, and 0 if it is to be seen as it is. */
-static int read_screened(const struct policy *policy, const char *path, struct stat *ret_st,
-			 struct buffer *text)
+/*
+ * Returns 1 if the host's file is to be presented as `text`. To withhold what git has stored would
+ * hide nothing, and make it look deleted. Its status is taken last, so that it vouches for the
+ * text.
+ */
+static int read_to_present(const struct policy *policy, const char *path, struct stat *ret_st,
+			   struct buffer *text)
 {
-	const struct verdict verdict = policy_judge(policy, path);
-	scoped_fd found_fd = verdict.screened ? path_open_stat(AT_FDCWD, path, ret_st) : -ENOENT;
+	if (policy_judge(policy, path).withheld_length != strlen(path))
+		return real_read_screened(policy, path, ret_st, text);
 
-	if (found_fd < 0 || !S_ISREG(ret_st->st_mode))
+	scoped_fd found_fd = path_open_stat(AT_FDCWD, path, ret_st);
+	if (found_fd < 0 || !S_ISREG(ret_st->st_mode) ||
+	    !overlay_git.stores_file(policy, path, ret_st))
 		return 0;
 
+	const int64_t changed_ns = timespec_to_ns(ret_st->st_ctim);
 	scoped_fd fd = open(path_of_fd(found_fd).text, O_RDONLY | O_CLOEXEC);
-	return fd < 0 ? 0 : real_screen(policy, verdict.kind, fd, text);
+	return fd >= 0 && io_read_all(fd, SCREEN_BYTES_MAX, text) == 0 && fstat(fd, ret_st) == 0 &&
+	       timespec_to_ns(ret_st->st_ctim) == changed_ns;
 }
 
 static bool holds_edited_copy(const struct entry *entry)
 {
 	const struct record *record = entry->child->record;
 
-	return entry->presented && real_copy_is_edited(record->atime_ns, record->mtime_ns);
+	return entry->presented && entry->screened &&
+	       real_copy_is_edited(record->atime_ns, record->mtime_ns);
 }
 
 static int present_copy(struct overlay *overlay, struct node *dir, const char *name,
@@ -229,9 +241,10 @@ static int present_copy(struct overlay *overlay, struct node *dir, const char *n
 	int r = present_in(overlay, dir, name, &what);
 	store_restore_limits(overlay->config.store);
 
-	const struct entry *entry = entry_find(overlay, dir, name);
+	struct entry *entry = entry_find(overlay, dir, name);
 	if (r < 0 || !entry || !entry->presented || entry->child->record->mtime_ns == changed_ns)
 		return r;
+	entry->screened = true;
 	entry->child->record->mtime_ns = changed_ns;
 	entry->child->record->atime_ns = changed_ns + COPY_ATIME_LEAD_NS;
 	record_changed(overlay, entry->child);
@@ -253,7 +266,7 @@ int present_screened(struct overlay *overlay, struct node *dir, const char *name
 		return r == -ESTALE ? 0 : r;
 
 	const struct yield yield = tree_yield(overlay);
-	const int found = read_screened(overlay->config.policy, path.data, &real, &text);
+	const int found = read_to_present(overlay->config.policy, path.data, &real, &text);
 	tree_resume(yield);
 	r = found < 0 ? found : follow_child(overlay, dir, name, &child);
 	if (r < 0 || !child)

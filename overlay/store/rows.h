@@ -127,6 +127,8 @@ struct node_row {
 /* Stored: never renumber. */
 enum entry_flag {
 	ENTRY_PRESENTED = 1 << 0, /* put there by scratchfs: nothing at or under it is a change */
+	ENTRY_SCREENED =
+		1 << 1, /* with that: a copy in place of a file that the policy keeps out */
 };
 
 struct entry_row {

@@ -114,7 +114,8 @@ static int add_entry(struct batch *batch, const struct entry *entry)
 		.revision = entry->revision,
 		.child = entry->child_id,
 		.covered = entry->covered_id,
-		.flags = entry->presented ? ENTRY_PRESENTED : 0,
+		.flags = entry->presented ? ENTRY_PRESENTED | (entry->screened ? ENTRY_SCREENED : 0)
+					  : 0,
 	};
 
 	strcpy(row.name, entry->name);

@@ -54,6 +54,9 @@ struct overlay_git_hooks {
 			      struct buffer *names);
 	int (*locate)(struct overlay *overlay, const struct node *node, struct buffer *path);
 
+	/* Needs no lock. Whether a repository that the policy shows has this file's content. */
+	bool (*stores_file)(const struct policy *policy, const char *path, const struct stat *st);
+
 	/* This one may yield. */
 	void (*after_host_events)(struct overlay *overlay);
 

@@ -158,21 +158,22 @@ static void tell_refusal(const struct overlay *overlay, enum overlay_access acce
 		overlay->hooks.refused(overlay->hooks.context, access, path);
 }
 
-/* Only settings are presented in a place that the policy has a say about. */
+/* Only copies of settings and of withheld files are presented where the policy has a say. */
 static enum sight sight_of_presented(const struct overlay *overlay, const struct place *place,
-				     const char *name)
+				     const struct entry *entry)
 {
 	scoped_buffer path = { 0 };
 
 	if (!overlay->config.policy || place->host.size == 0)
 		return SIGHT_CLEAR;
-	if (buffer_add_string(&path, place->host.data) < 0 || path_append(&path, name) < 0)
+	if (buffer_add_string(&path, place->host.data) < 0 || path_append(&path, entry->name) < 0)
 		return SIGHT_HIDDEN;
 
 	const struct verdict verdict = policy_judge(overlay->config.policy, path.data);
-	if (!home_kind_is_settings(verdict.kind))
+	if (!entry->screened && !home_kind_is_settings(verdict.kind))
 		return SIGHT_CLEAR;
-	return verdict.route == ROUTE_HIDDEN ? SIGHT_HIDDEN : SIGHT_SCREENED;
+	return verdict.route == ROUTE_HIDDEN && verdict.withheld_length == 0 ? SIGHT_HIDDEN
+									     : SIGHT_SCREENED;
 }
 
 static enum sight look(struct ruling *ruling, const struct overlay *overlay, struct place *place,
@@ -181,7 +182,7 @@ static enum sight look(struct ruling *ruling, const struct overlay *overlay, str
 	const struct node *child = entry ? entry->child : NULL;
 
 	if (entry && entry->presented)
-		return sight_of_presented(overlay, place, name);
+		return sight_of_presented(overlay, place, entry);
 	consider_place(ruling, place, name, entry);
 	consider_origin(ruling, overlay, child);
 	if (ruling->route == ROUTE_HIDDEN || ruling->error < 0)

@@ -166,6 +166,7 @@ static int load_entry(const struct entry_row *row, void *context)
 	entry->covered_id = row->covered;
 	entry->revision = row->revision;
 	entry->presented = row->flags & ENTRY_PRESENTED;
+	entry->screened = row->flags & ENTRY_SCREENED;
 	entry->recorded = entry->stored = true;
 	dir->node->directory->recorded_count++;
 	return 0;

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "policy/compose/homes.h"
 #include "policy/compose/sources.h"
+#include "policy/compose/toolchains.h"
 #include "policy/load/resolve.h"
 #include "policy/route/route.h"
 

@@ -12,9 +12,6 @@ int homes_add(struct settings *list, struct error *err);
 /* Derives a KEY_HOME for where each symlink among the entries of `home` leads. */
 int homes_follow_links(struct settings *list, const struct setting *home, struct error *err);
 
-/* Adds what PATH and the toolchains' variables lead into, where the homes would withhold it. */
-int toolchains_add(const char *workspace, struct settings *list, struct error *err);
-
 /* Whether the canonical path holds a home or a temp directory, and so much else. */
 bool homes_is_shared(const struct settings *list, const char *path);
 

@@ -3,6 +3,8 @@
  * login beside its programs, as ~/.fly/config.yml is beside ~/.fly/bin, so PATH opens no such
  * directory whole.
  */
+#include "policy/compose/toolchains.h"
+
 #include <string.h>
 #include <sys/stat.h>
 
@@ -22,8 +24,18 @@
 	"excludesFile attributesFile hooksPath template templateDir sslCAInfo cafile prefix " \
 	"cache store-dir"
 
+/* For one commit. Every lookup in a home is compared with the rules there. */
+#define COMMITTED_RULES_MAX 128
+
+/* What an installer puts beside its programs. */
+static const char *const parts[] = {
+	"bin",	 "sbin",     "lib",	 "lib64",      "libexec", "share",	  "include",
+	"shims", "versions", "installs", "toolchains", "venv",	  "node_modules", "pyvenv.cfg",
+};
+
 struct toolchain_search {
-	struct settings *list;
+	const struct settings *list;
+	struct settings *added; /* may be the same */
 	const char *workspace;
 	const char *variable; /* or file */
 	struct error *err;
@@ -51,18 +63,14 @@ static int add_toolchain(const struct toolchain_search *search, const char *path
 	const struct setting toolchain = { KEY_TOOLCHAIN, SOURCE_DEFAULT, path,
 					   .origin = search->variable };
 
-	if (settings_find(search->list, &toolchain) || access(path, F_OK) < 0)
+	if (settings_find(search->list, &toolchain) || settings_find(search->added, &toolchain) ||
+	    access(path, F_OK) < 0)
 		return 0;
-	return settings_add(search->list, &toolchain, search->err);
+	return settings_add(search->added, &toolchain, search->err);
 }
 
 static int add_parts_of_prefix(const struct toolchain_search *search, struct buffer *prefix)
 {
-	static const char *const parts[] = {
-		"bin",	      "sbin",	 "lib",		 "lib64",      "libexec",
-		"share",      "include", "shims",	 "versions",   "installs",
-		"toolchains", "venv",	 "node_modules", "pyvenv.cfg",
-	};
 	const size_t size = prefix->size;
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
@@ -181,7 +189,7 @@ static int add_setting(const struct toolchain_search *search, const char *line)
 
 	const struct setting included = { KEY_HOME, SOURCE_DEFAULT, path.data,
 					  .origin = search->variable, .role = ".gitconfig" };
-	return settings_add(search->list, &included, search->err);
+	return settings_add(search->added, &included, search->err);
 }
 
 static int add_settings(void *context, const char *path, const struct buffer *content,
@@ -199,9 +207,10 @@ static int add_settings(void *context, const char *path, const struct buffer *co
 	return 0;
 }
 
-int toolchains_add(const char *workspace, struct settings *list, struct error *err)
+int toolchains_follow(const char *workspace, const struct settings *list, struct settings *added,
+		      struct error *err)
 {
-	struct toolchain_search search = { list, workspace, "PATH", err };
+	struct toolchain_search search = { list, added, workspace, "PATH", err };
 
 	if (add_each(&search, add_path_entry) < 0)
 		return error_result(err);
@@ -211,6 +220,69 @@ int toolchains_add(const char *workspace, struct settings *list, struct error *e
 		if (variable->kind == VARIABLE_TOOLCHAIN && add_each(&search, add_named) < 0)
 			return error_result(err);
 	}
+	return 0;
+}
+
+/* Where the workspace is a home, these are unknown dotfiles. */
+static int add_repository(const char *workspace, struct settings *list, struct error *err)
+{
+	static const char *const names[] = { ".git", ".gitmodules" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		scoped_buffer path = { 0 };
+
+		if (buffer_add_string(&path, workspace) < 0 || path_append(&path, names[i]) < 0)
+			return error_no_memory(err);
+		if (unknown_length(list, path.data) == path.size &&
+		    defaults_set(list, KEY_TOOLCHAIN, path.data, NULL, err) < 0)
+			return error_result(err);
+	}
+	return 0;
+}
+
+int toolchains_add(const char *workspace, struct settings *list, struct error *err)
+{
+	struct toolchain_search search = { list, list, workspace, .err = err };
+
+	if (add_repository(workspace, list, err) < 0 ||
+	    toolchains_follow(workspace, list, list, err) < 0)
+		return error_result(err);
 	return manager_visit_files(&(struct manager){ .files = SETTINGS_FILES }, workspace,
 				   add_settings, &search, err);
+}
+
+static bool is_part_of_prefix(const char *name, size_t length)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (strlen(parts[i]) == length && strncmp(parts[i], name, length) == 0)
+			return true;
+	return false;
+}
+
+int toolchains_keep_committed(const struct policy *policy, const char *path, mode_t mode,
+			      struct settings *added, struct error *err)
+{
+	const struct toolchain_search search = { policy_settings(policy), added,
+						 .variable = "committed", err };
+	const struct verdict verdict = policy_judge(policy, path);
+
+	if (S_ISDIR(mode) || verdict.withheld_length == 0 || verdict.kind != HOME_UNKNOWN ||
+	    added->count >= COMMITTED_RULES_MAX)
+		return 0;
+
+	const char *name = path + verdict.withheld_length + (path[verdict.withheld_length] == '/');
+	const size_t length = strcspn(name, "/");
+	if (mode & S_IXUSR || is_part_of_prefix(name, length)) {
+		scoped_free char *part = strndup(path, (size_t)(name - path) + length);
+
+		return part ? add_toolchain(&search, part) : error_no_memory(err);
+	}
+
+	/* The tool may later put a login into such a file, on the host. */
+	const struct setting screened = { KEY_HOME, SOURCE_DEFAULT, path, .origin = search.variable,
+					  .role = ".npmrc" };
+	const char *last = strrchr(path, '/') + 1;
+	if (login_list_has(last, strlen(last)) || added->count >= COMMITTED_RULES_MAX / 2)
+		return 0;
+	return settings_add(added, &screened, err);
 }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "policy/compose/homes.h"
 #include "policy/compose/sources.h"
+#include "policy/compose/toolchains.h"
 #include "policy/lists/lists.h"
 
 static bool is_default_hide(const struct setting *setting)

@@ -98,30 +98,31 @@ struct home_finding home_list_find(const char *start, const char *rest)
 	return search.found;
 }
 
-/* Every name of a path outside the workspace is asked about, so most must fail in a few steps. */
-static bool may_match(const struct list_entry *pattern, const char *name, size_t length)
+static bool matches(const char *pattern, const char *text, size_t length)
 {
-	const char *text = pattern->text;
+	char copy[2 * NAME_MAX + 2];
 
-	if (text[0] != '*')
-		return lower(text[0]) == lower(name[0]) && lower(text[1]) == lower(name[1]);
-	if (pattern->tail_length == 0)
-		return memchr(name, text[1], length);
-	return length >= pattern->tail_length &&
-	       lower(name[length - pattern->tail_length]) ==
-		       lower(text[strlen(text) - pattern->tail_length]);
+	if (length >= sizeof(copy))
+		return false;
+	*(char *)mempcpy(copy, text, length) = '\0';
+	return fnmatch(pattern, copy, FNM_CASEFOLD | FNM_PATHNAME) == 0;
 }
 
-static const struct list_entry *find_pattern(const struct list *list, const char *name,
+/* Every name of a path outside the workspace is asked about, so most must fail in a few steps. */
+static const struct list_entry *find_pattern(const struct list *list, const char *text,
 					     size_t length)
 {
-	char copy[NAME_MAX + 1];
+	const unsigned char *bytes = (const unsigned char *)text;
 
-	length = length < NAME_MAX ? length : NAME_MAX;
-	*(char *)mempcpy(copy, name, length) = '\0';
-	list_each(*list,
-		  pattern) if (length > 0 && may_match(pattern, copy, length) &&
-			       fnmatch(pattern->text, copy, FNM_CASEFOLD) == 0) return pattern;
+	if (length < 2)
+		return NULL;
+
+	const uint32_t edges = LIST_PACK(bytes[0], bytes[1], bytes[length - 2], bytes[length - 1]);
+	for (const struct list_entry *pattern = list->entries, *end = pattern + list->count;
+	     pattern < end; pattern++)
+		if (((edges ^ pattern->edges) & pattern->edge_mask) == 0 &&
+		    matches(pattern->text, text, length))
+			return pattern;
 	return NULL;
 }
 
@@ -145,9 +146,12 @@ bool private_list_has(const char *path)
 	return false;
 }
 
-bool system_list_has(const char *path)
+enum home_kind ending_list_find(const char *path)
 {
-	const char *name = strrchr(path, '/') + 1;
+	const char *name = strrchr(path, '/'), *dir = memrchr(path, '/', (size_t)(name - path));
+	const struct list_entry *pattern = find_pattern(&ending_list, name + 1, strlen(name + 1));
 
-	return strstr(path, "/etc/") && find_pattern(&system_list, name, strlen(name));
+	if (!pattern && dir)
+		pattern = find_pattern(&ending_list, dir + 1, strlen(dir + 1));
+	return pattern ? pattern->kind : HOME_DOCUMENT;
 }

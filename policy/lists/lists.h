@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum home_kind {
 	HOME_DOCUMENT, /* unlisted, with no dot: visible, but for the names of name.list */
@@ -16,6 +17,7 @@ enum home_kind {
 	HOME_SCRIPT, /* from here to HOME_XML, settings */
 	HOME_GIT,
 	HOME_INI,
+	HOME_AGENT, /* one file for all projects, whose credentials are the other projects' parts */
 	HOME_XML,
 	HOME_SECRET,
 };
@@ -23,7 +25,6 @@ enum home_kind {
 enum name_kind {
 	NAME_PUBLIC,
 	NAME_PACKAGES,
-	NAME_INI,
 	NAME_SECRET,
 };
 
@@ -33,10 +34,6 @@ enum login_kind {
 
 enum private_kind {
 	PRIVATE_NAME,
-};
-
-enum system_kind {
-	SYSTEM_INI,
 };
 
 enum variable_kind {
@@ -50,15 +47,21 @@ struct list_entry {
 	const char *text;
 	unsigned char kind;
 	bool has_children;
-	unsigned char tail_length; /* of what follows its last wildcard */
+	uint32_t edges, edge_mask;
 };
+
+/* Four letters of a pattern, in either case, by which most names fail at one comparison. */
+#define LIST_PACK(a, b, c, d) ((uint32_t)(a) << 24 | (uint32_t)(b) << 16 | (uint32_t)(c) << 8 | (d))
+#define LIST_BITS(letter) ((letter) == '*' ? 0 : 0xdf)
+#define LIST_EDGES(a, b, c, d) \
+	LIST_PACK(a, b, c, d), LIST_PACK(LIST_BITS(a), LIST_BITS(b), LIST_BITS(c), LIST_BITS(d))
 
 struct list {
 	const struct list_entry *entries;
 	size_t count;
 };
 
-extern const struct list home_list, login_list, name_list, private_list, system_list, variable_list;
+extern const struct list ending_list, home_list, login_list, name_list, private_list, variable_list;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `entry` is the name that the loop declares */
 #define list_each(list, entry)                                \
@@ -95,4 +98,5 @@ bool login_list_has(const char *name, size_t length);
 /* Whether any name of the path is in private.list. */
 bool private_list_has(const char *path);
 
-bool system_list_has(const char *path);
+/* HOME_SECRET or a syntax, by the last one or two names of the path; else HOME_DOCUMENT. */
+enum home_kind ending_list_find(const char *path);

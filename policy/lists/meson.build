@@ -1,4 +1,4 @@
-list_files = files('home.list', 'login.list', 'name.list', 'private.list', 'system.list',
+list_files = files('ending.list', 'home.list', 'login.list', 'name.list', 'private.list',
   'variable.list')
 sources += files('lists.c')
 sources += custom_target('lists',

@@ -96,6 +96,10 @@ int net_publication_parse(const char *text, struct net_publication *ret, struct 
 /* Starts the names of registries' logins. They are for installing, and so only for GET and HEAD. */
 #define NET_REGISTRY_PREFIX "registry_login_"
 
+/* Not a key: its value is the only folder that its host may be asked for, by GET and HEAD. */
+#define NET_FOLDER_NAME "registry_folder"
+#define NET_FOLDER_ANY "*"
+
 /* A key that commands use through a placeholder, in requests to one host. Holds no value. */
 struct net_secret {
 	char name[NET_SECRET_NAME_MAX + 1];

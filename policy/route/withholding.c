@@ -91,6 +91,22 @@ static void judge_logins(const struct withholding *walk, struct verdict *verdict
 	}
 }
 
+/* A project, or a copy of a home, keeps its logins and settings under the names that a home does.
+ */
+static bool judge_dotfile(const struct withholding *walk, size_t at, struct verdict *verdict)
+{
+	const struct home_finding found = home_list_find("", walk->path + at);
+
+	if (found.kind == HOME_SECRET)
+		verdict->withheld_length = at + found.length;
+	else if (home_kind_is_settings(found.kind))
+		verdict->screened = true;
+	else
+		return false;
+	verdict->kind = found.kind;
+	return true;
+}
+
 static void judge_names(const struct withholding *walk, struct verdict *verdict)
 {
 	const char *at = walk->path + MAX(MAX(walk->shown_at, walk->toolchain_at), walk->home_at);
@@ -99,20 +115,16 @@ static void judge_names(const struct withholding *walk, struct verdict *verdict)
 		const char *name = at + 1;
 
 		at = strchrnul(name, '/');
-		switch (name_list_find(name, (size_t)(at - name))) {
-		case NAME_SECRET:
+
+		const enum name_kind kind = name_list_find(name, (size_t)(at - name));
+		if (kind == NAME_SECRET) {
 			verdict->kind = HOME_SECRET;
 			verdict->withheld_length = (size_t)(at - walk->path);
-			return;
-		case NAME_INI:
-			verdict->kind = HOME_INI;
-			verdict->screened = true;
-			return;
-		case NAME_PACKAGES:
-			return;
-		case NAME_PUBLIC:
-			break;
 		}
+		if (kind != NAME_PUBLIC ||
+		    (name[0] == '.' &&
+		     judge_dotfile(walk, (size_t)(name - 1 - walk->path), verdict)))
+			return;
 	}
 }
 
@@ -159,12 +171,21 @@ const struct setting *withholding_decide(const struct withholding *walk, struct 
 		judge_names(walk, verdict);
 	if (verdict->withheld_length)
 		return &secret_name;
-	if (is_git_config(walk->path))
-		verdict->kind = HOME_GIT;
-	else if (!is_opened && system_list_has(walk->path))
-		verdict->kind = HOME_INI;
-	else
+
+	enum home_kind kind = is_git_config(walk->path) ? HOME_GIT : HOME_DOCUMENT;
+	if (kind == HOME_DOCUMENT && !is_opened)
+		kind = ending_list_find(walk->path);
+	if (kind == HOME_DOCUMENT)
 		return NULL;
-	verdict->screened = walk->shown_at < strlen(walk->path);
-	return NULL;
+
+	/* An agent's profile shows its file, and only the user shows the other projects in it. */
+	const size_t length = strlen(walk->path);
+	const bool is_shown = (kind == HOME_AGENT ? walk->user_shown_at : walk->shown_at) == length;
+	verdict->kind = kind;
+	if (kind != HOME_SECRET) {
+		verdict->screened = !is_shown;
+		return NULL;
+	}
+	verdict->withheld_length = is_shown ? 0 : length;
+	return is_shown ? NULL : &secret_name;
 }

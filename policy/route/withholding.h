@@ -2,7 +2,7 @@
  * withholding.h - the lists' part in judging a path. Private to route/.
  *
  * Places on the path are lengths of its start, and 0 is none. An entry of a list is lifted by a
- *rule that names it or something beneath it:
+ * rule that names it or something beneath it:
  *
  *	               show     workspace         grant or toolchain
  *	unknown        anywhere yes               yes

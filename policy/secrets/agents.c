@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "policy/secrets/managers.h"
 
@@ -157,6 +158,30 @@ int agent_add_answers(const struct agent_file *file, const char *workspace, cons
 	return add_json(out, settings) ?: 1;
 }
 
+int agent_screen(const char *workspace, const char *text, struct buffer *out)
+{
+	json_auto_t *settings = load(text);
+	const char *folder;
+	json_t *project;
+
+	if (!settings)
+		return buffer_add_string(out, "{}") ?: 1;
+
+	/* Trust stays, since a folder inherits it from those above and from its main worktree. */
+	bool found = json_object_del(settings, "githubRepoPaths") == 0;
+	json_object_foreach(json_object_get(settings, "projects"), folder, project) {
+		json_auto_t *trust = json_incref(json_object_get(project, TRUSTED_KEY));
+
+		if ((workspace && path_is_within(folder, workspace)) ||
+		    json_object_size(project) == (trust ? 1 : 0))
+			continue;
+		found = true;
+		json_object_clear(project);
+		json_object_set(project, TRUSTED_KEY, trust);
+	}
+	return found ? add_json(out, settings) ?: 1 : 0;
+}
+
 /* ---- Housekeeping ---- */
 
 bool agent_keeps_state_in(const char *path)
@@ -176,8 +201,7 @@ bool agent_keeps_state_in(const char *path)
 #define PREFERENCES                                                                             \
 	"$schema model theme ui tui notice effortLevel reasoningEffort model_reasoning_effort " \
 	"alwaysThinkingEnabled feedbackSurveyState personality firstLaunchAt banner "           \
-	"loggedInUsers "                                                                        \
-	"lastLoggedInUser askedSetupTerminals hasSeenIdeIntegrationNudge"
+	"loggedInUsers lastLoggedInUser askedSetupTerminals hasSeenIdeIntegrationNudge"
 
 /* ~/.claude.json is mostly counters and caches, under ever new keys. These are the ones that act.
  */

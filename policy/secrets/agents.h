@@ -29,6 +29,9 @@ int agent_find_answers(const struct agent_file *file, const char *workspace, con
 int agent_add_answers(const struct agent_file *file, const char *workspace, const char *text,
 		      const char *answers, struct buffer *out);
 
+/* screen_text() for HOME_AGENT. With no workspace, every project is another. */
+int agent_screen(const char *workspace, const char *text, struct buffer *out);
+
 /* Whether the path, which is outside the workspace, is one that an agent keeps its own state in. */
 bool agent_keeps_state_in(const char *path);
 

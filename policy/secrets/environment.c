@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "policy/lists/lists.h"
 #include "policy/load/resolve.h"
-#include "policy/secrets/logins.h"
+#include "policy/secrets/cargo.h"
 #include "policy/secrets/registries.h"
 #include "policy/secrets/secret.h"
 
@@ -74,6 +74,8 @@ int policy_secret_value(const struct policy *policy, const struct net_secret *se
 {
 	const char *text = getenv(secret->name);
 
+	if (strcmp(secret->name, NET_FOLDER_NAME) == 0)
+		text = registries_find_folder(policy, secret);
 	if (starts_with(secret->name, NET_REGISTRY_PREFIX))
 		return registries_find_login(policy_terms(policy)->workspace, secret, value, err);
 	if (!text || !*text)
@@ -161,7 +163,7 @@ static int put_inherited(struct variables *set, const struct policy *policy, con
 	if (secret_is_name(variable, name_length(variable)))
 		return 0;
 
-	int r = login_present(policy, variable, &stripped)
+	int r = login_present(policy, &(struct login_line){ variable, variable }, &stripped)
 			?: secret_strip_urls(&stripped, variable);
 	return r < 0 ? r : put(set, stripped.data);
 }
@@ -185,6 +187,21 @@ static int put_given(struct variables *set, const struct policy *policy,
 	return r;
 }
 
+static int put_cargos_tokens(struct variables *set, const struct net_policy *net)
+{
+	for (size_t i = 0; i < net->secret_count; i++) {
+		const struct net_secret *secret = &net->secrets[i];
+		scoped_buffer variable = { 0 };
+
+		if (starts_with(secret->name, NET_REGISTRY_PREFIX CARGO_VARIABLE_PREFIX) &&
+		    (buffer_printf(&variable, "%s=%s", secret->name + strlen(NET_REGISTRY_PREFIX),
+				   secret->placeholder) < 0 ||
+		     put(set, variable.data) < 0))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 static int put_all(struct variables *set, const struct policy *policy,
 		   const struct policy_request *request, const char *session)
 {
@@ -198,7 +215,7 @@ static int put_all(struct variables *set, const struct policy *policy,
 	for (char **variable = environ; r == 0 && variable && *variable; variable++)
 		if (strchr(*variable, '='))
 			r = put_inherited(set, policy, *variable);
-	return r;
+	return r ?: put_cargos_tokens(set, &policy_terms(policy)->net);
 }
 
 static char **pack(const struct variables *set)

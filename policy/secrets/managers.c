@@ -40,7 +40,7 @@ const struct manager managers[] = {
 		.name = "cargo",
 		.files = "${CARGO_HOME:-~/.cargo}/config.toml ${CARGO_HOME:-~/.cargo}/config",
 		.replacing = "registry",
-		.adding = "index",
+		.adding = "", /* see cargo.h */
 		.public_hosts = "index.crates.io static.crates.io",
 	},
 	{
@@ -48,9 +48,7 @@ const struct manager managers[] = {
 		.files = CONFIG "/go/env",
 		.replacing = "goproxy",
 		.adding = "",
-		.public_hosts =
-			"proxy.golang.org sum.golang.org storage.googleapis.com", /* where large
-										     modules are */
+		.public_hosts = "proxy.golang.org sum.golang.org",
 	},
 	{
 		.name = "gem",

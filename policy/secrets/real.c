@@ -3,15 +3,16 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "policy/load/resolve.h"
+#include "policy/secrets/agents.h"
 #include "policy/secrets/screen.h"
 #include "policy/secrets/transcripts.h"
 
 int real_screen(const struct policy *policy, enum home_kind syntax, int fd, struct buffer *text)
 {
+	const size_t limit = syntax == HOME_AGENT ? AGENT_FILE_BYTES_MAX : SCREEN_BYTES_MAX;
 	scoped_buffer screened = { 0 };
 
-	int r = lseek(fd, 0, SEEK_SET) < 0 ? negative_errno()
-					   : io_read_all(fd, SCREEN_BYTES_MAX, text);
+	int r = lseek(fd, 0, SEEK_SET) < 0 ? negative_errno() : io_read_all(fd, limit, text);
 	if (r == 0)
 		r = screen_text(policy, syntax, text, &screened);
 	if (r <= 0 && r != -EFBIG)
@@ -20,6 +21,19 @@ int real_screen(const struct policy *policy, enum home_kind syntax, int fd, stru
 	*text = screened;
 	screened = (struct buffer){ 0 };
 	return 1;
+}
+
+int real_read_screened(const struct policy *policy, const char *path, struct stat *ret_st,
+		       struct buffer *text)
+{
+	const struct verdict verdict = policy_judge(policy, path);
+	scoped_fd found_fd = verdict.screened ? path_open_stat(AT_FDCWD, path, ret_st) : -ENOENT;
+
+	if (found_fd < 0 || !S_ISREG(ret_st->st_mode))
+		return 0;
+
+	scoped_fd fd = open(path_of_fd(found_fd).text, O_RDONLY | O_CLOEXEC);
+	return fd < 0 ? 0 : real_screen(policy, verdict.kind, fd, text);
 }
 
 bool real_is_others_transcript(const struct policy *policy, const struct verdict *verdict,

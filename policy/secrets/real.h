@@ -1,6 +1,8 @@
 /* real.h - the host's own files at the paths that a policy withholds or screens. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "policy/policy.h"
 
 /*
@@ -8,6 +10,10 @@
  * holds no credential; 1 having filled it with the text to present; or a negative errno.
  */
 int real_screen(const struct policy *policy, enum home_kind syntax, int fd, struct buffer *text);
+
+/* The same for a path. What is not screened, or is no regular file, gives 0 and no text. */
+int real_read_screened(const struct policy *policy, const char *path, struct stat *ret_st,
+		       struct buffer *text);
 
 /*
  * A copy that is presented in place of settings has an atime just after its mtime. Writing,

@@ -1,14 +1,20 @@
 #include "policy/secrets/registries.h"
 
+#include <limits.h>
 #include <netdb.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "policy/load/inifile.h"
-#include "policy/secrets/logins.h"
+#include "policy/secrets/cargo.h"
 #include "policy/secrets/managers.h"
 
+#define ORIGIN_START "registry for "
 #define MIRROR_LIST "mirror+file:"
+
+/* Where Go's public proxy redirects to for large modules. Anyone can have a folder on that host. */
+#define GO_STORAGE_HOST "storage.googleapis.com:443"
+#define GO_STORAGE_FOLDER "/proxy-golang-org-prod/"
 
 struct finding {
 	const struct manager *manager;
@@ -22,7 +28,7 @@ static int add_rule(const struct finding *finding, enum setting_key key, const c
 {
 	scoped_buffer origin = { 0 };
 
-	if (buffer_printf(&origin, "registry for %s, %s", finding->manager->name, finding->place) <
+	if (buffer_printf(&origin, ORIGIN_START "%s, %s", finding->manager->name, finding->place) <
 	    0)
 		return error_no_memory(err);
 
@@ -204,6 +210,21 @@ static int allow_from_variables(struct finding *finding, struct error *err)
 	return 0;
 }
 
+static bool has_program(const char *name)
+{
+	char path[PATH_MAX];
+
+	for (const char *dir = getenv("PATH") ?: ""; *dir; dir += *dir == ':') {
+		const size_t length = strcspn(dir, ":");
+
+		(void)snprintf(path, sizeof(path), "%.*s/%s", (int)length, dir, name);
+		if (access(path, X_OK) == 0)
+			return true;
+		dir += length;
+	}
+	return false;
+}
+
 static int allow_public(struct finding *finding, struct error *err)
 {
 	scoped_free char *hosts = strdup(finding->manager->public_hosts);
@@ -214,14 +235,33 @@ static int allow_public(struct finding *finding, struct error *err)
 	for (char *rest = hosts; rest && *rest;)
 		if (add_rule(finding, KEY_ALLOW, strsep(&rest, " "), err) < 0)
 			return error_result(err);
-	return 0;
+	if (strcmp(finding->manager->name, "go") != 0 || !has_program("go"))
+		return 0;
+	return add_rule(finding, KEY_SECRET, NET_FOLDER_NAME "@" GO_STORAGE_HOST, err)
+		       ?: add_rule(finding, KEY_ALLOW, GO_STORAGE_HOST, err);
 }
 
-struct login_walk {
-	int (*visit)(const struct login *login, const char *place, void *context,
-		     struct error *err);
-	void *context;
-};
+const char *registries_find_folder(const struct policy *policy, const struct net_secret *secret)
+{
+	const struct net_rule wanted = net_target_rule(&secret->target);
+	struct net_rule rule;
+
+	settings_each(policy_settings(policy), setting)
+		if (setting->key == KEY_ALLOW && !starts_with(setting->origin, ORIGIN_START) &&
+		    net_rule_parse(setting->value, &rule, &(struct error){ 0 }) == 0 &&
+		    net_rule_covers(&rule, &wanted))
+			return NET_FOLDER_ANY;
+	return policy_terms(policy)->net.mode == NET_NONE ? GO_STORAGE_FOLDER : NET_FOLDER_ANY;
+}
+
+static int allow_registry(const struct login *login, const char *place, void *context,
+			  struct error *err)
+{
+	struct finding *finding = context;
+
+	finding->place = place;
+	return allow_mirror(finding, &login->secret.target, err);
+}
 
 static int visit_logins_in(void *context, const char *path, const struct buffer *content,
 			   struct error *err)
@@ -232,10 +272,14 @@ static int visit_logins_in(void *context, const char *path, const struct buffer 
 
 	if (!text)
 		return error_no_memory(err);
-	for (char *rest = text; rest;)
-		if (login_find(strsep(&rest, LINE_ENDS), &login) &&
+	for (char *rest = text; rest;) {
+		const char *line = strsep(&rest, LINE_ENDS);
+
+		if (login_find(&(struct login_line){ line, content->data, (size_t)(line - text) },
+			       &login) &&
 		    walk->visit(&login, path, walk->context, err) < 0)
 			return error_result(err);
+	}
 	return 0;
 }
 
@@ -251,12 +295,12 @@ static int visit_logins(const char *workspace, struct login_walk walk, struct er
 
 			if ((manager_has_word(manager->replacing, *variable, length) ||
 			     manager_has_word(manager->adding, *variable, length)) &&
-			    login_find(*variable, &login) &&
+			    login_find(&(struct login_line){ *variable, *variable }, &login) &&
 			    walk.visit(&login, "a variable", walk.context, err) < 0)
 				return error_result(err);
 		}
 	}
-	return 0;
+	return cargo_visit_registries(workspace, &walk, err);
 }
 
 /* Only for a registry that is in use, and where it would not travel in the clear. */
@@ -267,6 +311,8 @@ static int add_login(const struct login *login, const char *place, void *list, s
 	const struct setting port = { KEY_HOST_PORT, .value = strrchr(host.text, ':') + 1 };
 	scoped_buffer text = { 0 };
 
+	if (login->value_length == 0)
+		return 0;
 	if (net_rule_is_loopback(&rule) ? !settings_find(list, &port)
 					: rule.port == 80 || !settings_find_allow(list, host.text))
 		return 0;
@@ -309,6 +355,10 @@ int registries_allow(const char *workspace, struct settings *list, struct error 
 
 		if (manager_visit_files(manager, workspace, allow_from_file, &finding, err) < 0 ||
 		    allow_from_variables(&finding, err) < 0 ||
+		    (strcmp(manager->name, "cargo") == 0 &&
+		     cargo_visit_registries(workspace,
+					    &(struct login_walk){ allow_registry, &finding },
+					    err) < 0) ||
 		    ((!finding.replaced || finding.names_public) &&
 		     allow_public(&finding, err) < 0))
 			return error_result(err);

@@ -17,3 +17,6 @@ int registries_allow(const char *workspace, struct settings *list, struct error 
 /* Adds the value of one of the secrets that registries_allow() made. 1, or 0 if it is gone. */
 int registries_find_login(const char *workspace, const struct net_secret *secret,
 			  struct buffer *value, struct error *err);
+
+/* The value of NET_FOLDER_NAME. A host that anything else allows is not limited. */
+const char *registries_find_folder(const struct policy *policy, const struct net_secret *secret);

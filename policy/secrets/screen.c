@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "policy/secrets/agents.h"
 #include "policy/secrets/environment.h"
 #include "policy/secrets/logins.h"
 #include "policy/secrets/managers.h"
@@ -102,14 +103,15 @@ static bool goes_on_dropping(struct lines *lines, const char *line)
 }
 
 /* Comments go too: beside a credential, they may hold the one before it in any form. */
-static int screen_line(struct lines *lines, const char *line)
+static int screen_line(struct lines *lines, const struct login_line *place)
 {
+	const char *line = place->text;
 	scoped_buffer stripped = { 0 };
 
 	if (!*line || goes_on_dropping(lines, line))
 		return 0;
 
-	int r = lines->syntax == HOME_INI ? login_present(lines->policy, line, lines->out) : 0;
+	int r = lines->syntax == HOME_INI ? login_present(lines->policy, place, lines->out) : 0;
 	if (r != 0) {
 		lines->found = true;
 		return r < 0 ? r : buffer_add_string(lines->out, "\n");
@@ -132,9 +134,13 @@ static int screen_lines(struct lines *lines, const char *text)
 
 	if (!copy)
 		return -ENOMEM;
-	for (char *rest = copy; rest;)
-		if (screen_line(lines, strsep(&rest, LINE_ENDS)) < 0)
+	for (char *rest = copy; rest;) {
+		const char *line = strsep(&rest, LINE_ENDS);
+
+		if (screen_line(lines, &(struct login_line){ line, text, (size_t)(line - copy) }) <
+		    0)
 			return -ENOMEM;
+	}
 	return lines->found;
 }
 
@@ -189,6 +195,9 @@ int screen_text(const struct policy *policy, enum home_kind syntax, const struct
 		return 0;
 	if (buffer_add_string(out, "") < 0)
 		return -ENOMEM;
+	if (syntax == HOME_AGENT)
+		return agent_screen(policy ? policy_terms(policy)->workspace : NULL, text->data,
+				    out);
 	if (strlen(text->data) != text->size)
 		return 1;
 	if (syntax == HOME_INI || syntax == HOME_GIT)

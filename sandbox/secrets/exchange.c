@@ -113,8 +113,12 @@ int exchange_run(struct exchange *exchange, struct error *err)
 	const struct buffer *secrets = &exchange->secrets;
 
 	for (size_t at = 0; at < secrets->size; at += strlen(secrets->data + at) + 1) {
+		const bool is_folder = strstr(secrets->data + at, "-" NET_FOLDER_NAME "-");
+
 		at += strlen(secrets->data + at) + 1;
-		if (mask_add(&exchange->mask, secrets->data + at) < 0)
+		if (is_folder && strcmp(secrets->data + at, NET_FOLDER_ANY) != 0)
+			exchange->folder = secrets->data + at;
+		if (!is_folder && mask_add(&exchange->mask, secrets->data + at) < 0)
 			return error_no_memory(err);
 	}
 	if (fcntl(exchange->client.fd, F_SETFL, 0) < 0 ||

@@ -26,10 +26,10 @@ enum request_traits {
 struct exchange {
 	const struct authority *authority;
 	struct net_target target;
-	struct buffer
-		secrets; /* a placeholder, its value, a placeholder..., each ending in a NUL */
+	struct buffer secrets; /* as HANDOVER_SECRETS has them */
 	struct peer client, server;
 	struct mask mask;
+	const char *folder; /* see NET_FOLDER_NAME; NULL if requests are not limited */
 
 	pthread_mutex_t lock;	  /* of the rest */
 	struct buffer unanswered; /* a byte of traits for each request */

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include "base/base64.h"
+#include "base/text.h"
 #include "sandbox/secrets/exchange.h"
 #include "sandbox/secrets/message.h"
 
@@ -125,6 +126,19 @@ static bool is_for_target(const struct requests *requests)
 	       is_target(&requests->exchange->target, message_header(messages, "Host"));
 }
 
+static bool stays_in_folder(const struct requests *requests)
+{
+	const struct messages *messages = &requests->messages;
+	const char *path = messages->target.data;
+	const size_t length = strcspn(path, "?");
+
+	for (const char *at = path; at < path + length; at++)
+		if (*at == '\\' || starts_with(at, "..") || strncasecmp(at, "%2e", 3) == 0)
+			return false;
+	return (messages->parser.method == HTTP_GET || messages->parser.method == HTTP_HEAD) &&
+	       starts_with(path, requests->exchange->folder) && is_for_target(requests);
+}
+
 static char find_traits(const struct messages *messages)
 {
 	const http_parser *parser = &messages->parser;
@@ -180,6 +194,11 @@ static int take_head(struct messages *messages)
 	if (messages->parser.http_major != 1 || messages->parser.method == HTTP_CONNECT ||
 	    message_has_transfer_coding(messages) || strchr(messages->target.data, '\t'))
 		return -EBADMSG;
+
+	if (requests->exchange->folder && !stays_in_folder(requests))
+		return exchange_refuse(
+			requests->exchange, HTTP_STATUS_FORBIDDEN,
+			"this host is allowed only for downloading a registry's files");
 
 	requests->has_secret = false;
 	requests->traits = find_traits(messages);

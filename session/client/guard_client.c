@@ -1,4 +1,5 @@
 /* Changing a session's policy from outside. */
+#include "policy/compose/toolchains.h"
 #include "session/client/client.h"
 #include "session/daemon/guard.h"
 
@@ -46,4 +47,14 @@ int session_edit_policy(struct session *session, const struct policy_edit *edit,
 					    : edit_stored(session, edit, err);
 	session_detach(session);
 	return r;
+}
+
+int session_follow_toolchains(struct session *session, const struct policy *policy,
+			      struct error *err)
+{
+	scoped_policy_edit edit = { 0 };
+
+	if (toolchains_follow(session->workspace, policy_settings(policy), &edit.added, err) < 0)
+		return error_result(err);
+	return edit.added.count > 0 ? session_edit_policy(session, &edit, GUARD_PATIENT, err) : 0;
 }

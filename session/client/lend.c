@@ -194,7 +194,8 @@ static int apply_secret(struct lent_secrets *loan, const struct policy *policy,
 {
 	scoped_buffer value = { 0 };
 
-	if (!string_list_has(&loan->secrets, secret->name))
+	if (!string_list_has(&loan->secrets, secret->name) ||
+	    strcmp(secret->name, NET_FOLDER_NAME) == 0)
 		return 0;
 	if (read_value(policy, secret, &value, err) < 0)
 		return error_result(err);

@@ -24,6 +24,10 @@ enum guard_force {
 int session_edit_policy(struct session *session, const struct policy_edit *edit,
 			enum guard_force force, struct error *err);
 
+/* Shows the toolchains that this process's variables have come to lead into since `policy`. */
+int session_follow_toolchains(struct session *session, const struct policy *policy,
+			      struct error *err);
+
 /*
  * Further requests, for session_call():
  *   "binds"     replies with a "path" for each that is bound now

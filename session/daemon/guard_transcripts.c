@@ -77,9 +77,9 @@ static bool was_made(const struct guard *guard, const char *path)
 	return false;
 }
 
-enum transcript_use guard_judge_transcript(void *guard, const char *path, size_t dir_length)
+static enum transcript_use judge_by_claims(const struct session *session, const char *path,
+					   size_t dir_length)
 {
-	const struct session *session = ((struct guard *)guard)->daemon->session;
 	size_t length;
 	const enum transcript_home home =
 		transcript_find_home(session->workspace, path, dir_length, &length);
@@ -90,9 +90,17 @@ enum transcript_use guard_judge_transcript(void *guard, const char *path, size_t
 	    (home == TRANSCRIPT_UNMARKED && find_claimant(session, &folder) != CLAIMED_BY_ME))
 		return TRANSCRIPT_FOREIGN;
 	if (find_claimant(session, &file) != CLAIMED_BY_ANOTHER || !is_conversation(path))
-		return was_made(guard, path) ? TRANSCRIPT_MADE : TRANSCRIPT_OWN;
+		return TRANSCRIPT_OWN;
 	return faccessat(session->dir_fd, sign_of(&file), F_OK, 0) == 0 ? TRANSCRIPT_FOREIGN
 									: TRANSCRIPT_BORROWED;
+}
+
+enum transcript_use guard_judge_transcript(void *context, const char *path, size_t dir_length)
+{
+	const struct guard *guard = context;
+	const enum transcript_use use = judge_by_claims(guard->daemon->session, path, dir_length);
+
+	return use == TRANSCRIPT_OWN && was_made(guard, path) ? TRANSCRIPT_MADE : use;
 }
 
 void guard_claim_transcript(struct guard *guard, const char *path, size_t dir_length, bool on_host)
@@ -100,7 +108,7 @@ void guard_claim_transcript(struct guard *guard, const char *path, size_t dir_le
 	const struct session *session = guard->daemon->session;
 	const struct claim claim = claim_for(session, path, strlen(path));
 
-	if (!on_host && guard_judge_transcript(guard, path, dir_length) != TRANSCRIPT_BORROWED)
+	if (!on_host && judge_by_claims(session, path, dir_length) != TRANSCRIPT_BORROWED)
 		return;
 	if (on_host && access(path, F_OK) < 0)
 		guard->made[guard->made_count++ % ARRAY_SIZE(guard->made)] =

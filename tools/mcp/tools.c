@@ -49,6 +49,25 @@ static int open_session(const struct tool_call *call, struct session **ret, stru
 
 /* ---- Commands ---- */
 
+/*
+ * A read is refused only if the host has the file, and the remedy for a write depends on that too.
+ * The user finds both in the log.
+ */
+static void keep_what_the_policy_tells(json_t *refusals)
+{
+	for (size_t i = json_array_size(refusals); i-- > 0;) {
+		json_t *refusal = json_array_get(refusals, i);
+		const char *access = json_string_value(json_object_get(refusal, "access"));
+
+		if (strcmp(access, "connect") != 0) {
+			json_object_del(refusal, "command");
+			json_object_del(refusal, "option");
+		}
+		if (strcmp(access, "read") == 0)
+			json_array_remove(refusals, i);
+	}
+}
+
 static int run_in_session(const struct tool_call *call, const char *const *argv,
 			  struct run_result *result, struct error *err)
 {
@@ -66,8 +85,7 @@ static int run_in_session(const struct tool_call *call, const char *const *argv,
 		return error_result(err);
 
 	json_auto_t *refusals = cli_refusals_since(entered.session, mark);
-	cli_refusals_drop_harmless(refusals, result->command.status == 0 ? COMMAND_SUCCEEDED
-									 : COMMAND_UNDECIDED);
+	keep_what_the_policy_tells(refusals);
 	cli_refusals_print(refusals, true);
 	for (enum run_limit limit = 0; limit < LIMIT_COUNT; limit++)
 		if (result->hit[limit])

@@ -7,6 +7,7 @@
 #include "journal/changes/shown.h"
 #include "journal/commit/commit.h"
 #include "journal/commit/publish/history.h"
+#include "session/api/changes/installed.h"
 #include "session/api/changes/numbered.h"
 
 /* A dry run and a pick show what they go on to use, so they need no earlier look. */
@@ -194,7 +195,7 @@ static int refuse_if_due(const struct commit_request *request, struct commit_res
 			 result->unconfirmed, plural(result->unconfirmed));
 }
 
-static int carry_out(const struct session *session, const struct commit_dialog *dialog,
+static int carry_out(struct session *session, const struct commit_dialog *dialog,
 		     struct commit_result *result, struct error *err)
 {
 	const struct commit_session target = layer_commit_session(result->review.layer);
@@ -209,6 +210,8 @@ static int carry_out(const struct session *session, const struct commit_dialog *
 		audit_changes(session, AUDIT_COMMIT, count, &result->untidy);
 	result->entry = count > 0 ? history_last_id(session->home_fd) : 0;
 	shown_forget(session->dir_fd, result->review.list);
+	(void)installed_keep_visible(session, result->review.list->source.policy, result->plan,
+				     &result->untidy);
 	(void)history_tidy(&target, &result->untidy);
 	return 0;
 }

@@ -1,3 +1,3 @@
 sources += files('hold.c')
-helper_sources += files('commit.c', 'diff.c', 'export.c', 'import.c', 'numbered.c', 'pick.c',
+helper_sources += files('commit.c', 'installed.c', 'diff.c', 'export.c', 'import.c', 'numbered.c', 'pick.c',
   'review.c', 'status.c')

@@ -69,7 +69,7 @@ static int advise_grant(const struct policy *policy, const char *path, struct re
 	return advise(remedy, REMEDY_WRITE, is_too_wide ? path : place.data);
 }
 
-/* Never a whole directory of secrets, a private key or a browser's profile. */
+/* By default never a directory, which may hold a login, a private key or a browser's profile. */
 static int advise_show(const struct verdict *verdict, const char *path, struct remedy *remedy)
 {
 	struct stat st;
@@ -83,7 +83,7 @@ static int advise_show(const struct verdict *verdict, const char *path, struct r
 					  FNM_EXTMATCH) == 0
 			       ? advise(remedy, REMEDY_SHOW, path)
 			       : advise(remedy, REMEDY_SSH_AGENT, NULL);
-	if (private_list_has(path) || (!is_file && verdict->kind != HOME_UNKNOWN))
+	if (!is_file || private_list_has(path))
 		return 0;
 	return advise(remedy, REMEDY_SHOW, path);
 }

@@ -5,6 +5,7 @@
 
 #include "policy/audit/audit.h"
 #include "session/client/launch.h"
+#include "session/daemon/guard.h"
 #include "session/state/create.h"
 #include "session/state/files.h"
 #include "session/state/memory.h"
@@ -170,6 +171,8 @@ int api_enter(const struct enter_request *request, struct enter_result *result, 
 		if (r == 0)
 			r = result->session ? resume(request, result, err)
 					    : create(request, result, err);
+		if (r == 0 && result->session && !result->created)
+			r = session_follow_toolchains(result->session, result->policy, err);
 		if (r == 0 && result->session)
 			return session_lend(result->session, result->policy, &result->loan, err);
 		if (r != 0) {

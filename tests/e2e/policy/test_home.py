@@ -1,5 +1,7 @@
 """The home directory is a list of what is safe."""
 
+import json
+
 import pytest
 from support import CHECKOUT, wait_for, write_tree
 from support.sessions import settle
@@ -19,12 +21,18 @@ def test_only_what_is_known_to_be_safe_is_seen(box):
     safe = [".cargo/bin/x", ".cache/pip/x", ".config/nvim/init.lua", ".gitconfig-work", "notes",
             ".local/share/pnpm/x", "other/main.c", "other/.env.example", "other/ca-cert.pem",
             "other/node_modules/x/test/key.pem", "go/pkg/x/key.pem", "work/.env", "work/key.pem",
-            "other/credentials/a.go", "go/pkg/mod/grpc/credentials/a.go"]
+            "other/credentials/a.go", "go/pkg/mod/grpc/credentials/a.go",
+            "other/.docker/Dockerfile", ".cache/ms-playwright/chromium-1/x"]
     unknown = [".tool/token", ".toolrc", ".config/tool/x", ".local/share/tool/x", ".local/tool",
                ".local/state/tool/x", ".cargo/credentials.toml", "other/.env", "other/a/.env.prod",
                "other/terraform.tfstate.backup", "Downloads/KEY.PEM", "backup/.ssh/config",
                ".ivy2/.credentials", ".cache/tool/token", "go/src/a/b/.env",
-               "other/deploy_key", "other/.claude/settings.local.json"]
+               "other/deploy_key", "other/.claude/settings.local.json",
+               "other/.docker/config.json", "other/.git/credentials", "other/.mcp.json",
+               "other/.git/git-crypt/keys/default", "other/.vscode/sftp.json", "other/auth.json",
+               "other/.cargo/credentials.toml", "old-home/.config/gh/hosts.yml",
+               "miniconda3/envs/a/conda-meta/state", ".gradle/daemon/8/daemon-1.out.log",
+               ".cache/ms-playwright/mcp-chrome-1a/Default/Cookies", ".vim/undo/%work%.env"]
     write_tree(box.home, dict.fromkeys(safe + unknown, "word\n"))
     assert found(box, "word") == sorted(safe)
     assert found(box, "word", "--show", "~/.tool", "--show", "~/other/.env", session="t") == sorted(
@@ -74,6 +82,13 @@ SETTINGS = {
     ".config/nvim/init.lua": ('ai.setup { api_key = "hunter2x" }\n', 'ai.setup { api_key = "" }\n'),
     "node/etc/npmrc": ("fund=false\n_auth=hunter2\n", "fund=false\n"),
     "other/.git/config": ("[http]\n\textraheader = X: hunter2\n", "[http]\n"),
+    **dict.fromkeys([".virtualenvs/a/bin/postactivate", "other/.venv/bin/activate", "dots/.zshenv",
+                     "miniconda3/envs/a/etc/conda/activate.d/env_vars.sh"],
+                    ("export A=1 API_KEY=hunter2\n", "export A=1 API_KEY\n")),
+    **dict.fromkeys([".m2/settings-work.xml", "other/NuGet.Config"],
+                    ("<a><password>hunter2</password></a>", "<a></a>")),
+    **dict.fromkeys([".pyenv/versions/a/pip.conf", "other/.bundle/config", "other/.hg/hgrc"],
+                    ("url = https://u:hunter2@r.test\n", "url = https://r.test\n")),
 }
 
 
@@ -262,3 +277,73 @@ def test_files_that_gits_settings_name_are_there(box):
              "printf '[include]\\n\\tpath = .dots/work\\n' >>~/.gitconfig")
     assert box.inside("touch a.log; git status -s; git config user.name") == "Work\n"
     assert found(box, "word") == []
+
+
+@pytest.mark.parametrize("running", [False, True])
+def test_a_later_entry_of_path_is_opened_too(box, running):
+    write_tree(box.home, {".tool/bin/a": "echo word\n", ".tool/login": "word\n"})
+    (box.home / ".tool/bin/a").chmod(0o755)
+    if running:
+        box.cli("start", "-s", "s")
+    assert found(box, "word") == []
+    assert box.inside("a", env={"PATH": f"{box.home}/.tool/bin:{box.env['PATH']}"}) == "word\n"
+    assert found(box, "word") == [".tool/bin/a"]
+
+
+@pytest.mark.parametrize("running", [False, True])
+def test_a_committed_tool_stays_in_its_session_and_a_later_login_out(box, running):
+    if running:
+        box.cli("start", "-s", "s")
+    box.run("mkdir -p ~/.tool/{lib,v1}; cd ~/.tool; echo echo word | tee lib/x v1/run config\n"
+            "chmod +x v1/run")
+    box.cli("commit", "--outside", "--allow-risky")
+    assert box.inside("~/.tool/v1/run") == "word\n"
+    assert found(box, "word") == [".tool/config", ".tool/lib/x", ".tool/v1/run"]
+    box.cli("stop")
+    box.host("cd ~/.tool; echo token: hunter2 | tee -a config login")
+    assert found(box, "hunter") == [] and found(box, "word", session="other") == []
+
+
+def test_what_another_project_has_committed_does_not_look_deleted(box):
+    names = [".env.test", "a/test.key", "edited.env"]
+    write_tree(box.home / "other", dict.fromkeys(names, "word\n"))
+    write_tree(box.home / "crypt", {".env": "word\n", ".gitattributes": ".env filter=crypt\n"})
+    box.host("for d in other crypt; do cd ~/$d; git init -q; git add -A; git commit -qm a; done\n"
+             "cd ~/other; echo hunter2 | tee edited.env .env")
+    box.cli("start", "-s", "s")
+    assert box.inside("git -C ~/other status -s") == " D edited.env\n"
+    assert box.inside("cd; cat other/.env.test other/.env crypt/.env || true") == "word\n"
+    box.host("echo hunter2 >>~/other/.env.test")
+    box.run("cat ~/other/.env.test", status=1)
+    box.run("echo own >>~/other/a/test.key")
+    box.cli("policy", "--show", "~/other/a")
+    assert str(box.home / "other/a/test.key") in box.changes()
+    box.cli("commit", "--outside", "--allow-risky", status=None)
+    assert (box.home / "other/a/test.key").read_text() == "word\n"
+
+
+def test_a_home_that_is_the_workspace_has_its_repository(box):
+    write_tree(box.home, {".toolrc": "a\n", ".tool/token": "word\n"})
+    box.host("cd; git init -q; git add .toolrc; git commit -qm first")
+    script = "git log --format=%s; git status -suno; grep -rl word .tool || true"
+    assert box.inside(script, cwd=box.home) == "first\n"
+    box.run("test ! -e ~/.git; test ! -e ~/.toolrc", "-C", box.outside, session="elsewhere")
+
+
+def test_advice_names_a_file_and_never_the_directory_with_the_login(box):
+    write_tree(box.home, {".fly/bin/fly": "", ".fly/config.yml": ""})
+    box.run("ls ~/.fly ~/.fly/bin || ~/.fly/bin/fly", status=127)
+    events = map(json.loads, box.cli("log", "--denied", "--json").stdout.splitlines())
+    assert [event["remedy"]["target"] for event in events if event["remedy"]] == [
+        str(box.home / ".fly/bin/fly")]
+
+
+def test_a_nested_repository_with_a_credential_can_be_deleted(box):
+    box.host("git init -q lib; git -C lib remote add origin https://u:hunter2@r.test/")
+    box.run("rm -rf lib")
+    assert "hunter2" not in box.inside("scratchfs diff lib/.git/config || true")
+    box.cli("commit", "lib")
+    assert not (box.workspace / "lib").exists()
+    box.cli("undo")
+    assert "hunter2" in (box.workspace / "lib/.git/config").read_text()
+    assert "hunter2" not in box.inside("cat lib/.git/config || true")

@@ -140,15 +140,17 @@ def test_showing_the_real_configuration_replaces_the_presented_one(box):
     assert box.inside("cat ~/.npmrc") == "_auth=secret\n"
 
 
-def test_install_opens_a_mirrors_private_address_and_no_other_kind(box):
+def test_install_opens_a_mirrors_private_or_reserved_address_and_no_other_kind(box):
     network = Network(box.outside)
     try:
         network.admit(box)
         write_tree(box.home, {".npmrc": "registry=http://private.test:7000/\n"
-                                        "@a:registry=http://link-local.test:7000/\n"})
+                                        "@a:registry=http://link-local.test:7000/\n"
+                                        "@b:registry=http://reserved.test:7000/\n"})
         greet = "exec 3<>/dev/tcp/%s/7000"
-        box.run(greet % "private.test", "--allow", "private.test:7000", session="plain", status=1)
-        box.run(greet % "private.test", "--profile", "install")
+        for name in ("private", "reserved"):
+            box.run(greet % f"{name}.test", "--allow", f"{name}.test:7000", session=name, status=1)
+            box.run(greet % f"{name}.test", "--profile", "install")
         box.run(greet % "link-local.test", status=1)
     finally:
         network.close()
@@ -160,9 +162,9 @@ def test_install_keeps_the_public_registry_beside_a_scoped_one(box):
         ".config/pnpm/auth.ini": "@b:registry=https://pnpm.test/\n//pnpm.test/:_authToken=t\n"})
     box.run("true", "--profile", "install", env={"GOPROXY": None, "YARN_REGISTRY": None,
                                                  "YARN_NPM_REGISTRY_SERVER": None})
-    assert {"scoped.test:443", "registry.yarnpkg.com", "pnpm.test:443",
-            "storage.googleapis.com"} <= rules(box, "allow")
-    assert [rule.partition("@")[2] for rule in rules(box, "secret")] == ["pnpm.test:443"]
+    assert {"scoped.test:443", "registry.yarnpkg.com", "pnpm.test:443"} <= rules(box, "allow")
+    assert [rule.partition("@")[2] for rule in rules(box, "secret")
+            if "login" in rule] == ["pnpm.test:443"]
 
 
 @pytest.mark.root_only
@@ -188,25 +190,76 @@ class Registry(SimpleHTTPRequestHandler):
         pass
 
 
-@pytest.mark.parametrize("written", ["hunter2-hunter2", "${MY_TOKEN}"])
-def test_install_downloads_with_a_login_that_it_never_holds(box, written):
+@pytest.fixture
+def registry():
     with HTTPServer(("127.0.0.1", 0), Registry) as server:
-        server.seen, host = [], f"127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        write_tree(box.home, {
-            ".npmrc": f"registry=http://{host}/\n//{host}/:_authToken={written}\n",
-            ".config/pip/pip.conf": f"[global]\nindex-url = http://ana:hunter%402@{host}/simple\n"})
-        said = box.inside(f"""env; cat ~/.npmrc ~/.config/pip/pip.conf
-            token=$(sed -n 's/.*_authToken=//p' ~/.npmrc)
-            for verb in GET PUT; do curl -s -X $verb -H "Authorization: Bearer $token" {host}; done
-            curl -s $(sed -n 's/index-url = //p' ~/.config/pip/pip.conf)""",
-                          "--profile", "install", env={"MY_TOKEN": "hunter2-hunter2"})
+        server.seen, server.host = [], f"127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield server
         server.shutdown()
+
+
+@pytest.mark.parametrize("written", ["hunter2-hunter2", "${MY_TOKEN}"])
+def test_install_downloads_with_a_login_that_it_never_holds(box, registry, written):
+    host = registry.host
+    write_tree(box.home, {
+        ".npmrc": f"registry=http://{host}/\n//{host}/:_authToken={written}\n",
+        ".config/pip/pip.conf": f"[global]\nindex-url = http://ana:hunter%402@{host}/simple\n"})
+    said = box.inside(f"""env; cat ~/.npmrc ~/.config/pip/pip.conf
+        token=$(sed -n 's/.*_authToken=//p' ~/.npmrc)
+        for verb in GET PUT; do curl -s -X $verb -H "Authorization: Bearer $token" {host}; done
+        curl -s $(sed -n 's/index-url = //p' ~/.config/pip/pip.conf)""",
+                      "--profile", "install", env={"MY_TOKEN": "hunter2-hunter2"})
     assert "hunter" not in said
-    assert server.seen[::2] == [("GET", "Bearer hunter2-hunter2"),
-                                ("GET", "Basic YW5hOmh1bnRlckAy")]
-    assert "placeholder" in server.seen[1][1]
+    assert registry.seen[::2] == [("GET", "Bearer hunter2-hunter2"),
+                                  ("GET", "Basic YW5hOmh1bnRlckAy")]
+    assert "placeholder" in registry.seen[1][1]
     box.exec(["grep", "-rl", "hunter", box.store], status=1)
+
+
+YARN = "$(sed -n 's/.*npmAuth[a-zA-Z]*: *//p' ~/.yarnrc.yml | tr -d '\"')"
+CARGO = "$CARGO_REGISTRIES_MY_SHOP_TOKEN"
+
+
+@pytest.mark.parametrize("files, placeholder, sent", [
+    ({".yarnrc.yml": 'npmAuthToken: "hunter2"\r\nnpmRegistryServer: "URL"\r\n'}, YARN, "hunter2"),
+    ({".yarnrc.yml": "npmScopes:\n  a:\n    npmRegistryServer: https://10.1.2.3\n  b:\n"
+      "    npmAuthToken: ${MY_TOKEN:-}\n\n    npmRegistryServer: URL\n"}, YARN, "hunter3"),
+    ({".yarnrc.yml": "npmRegistryServer: URL\nnpmRegistries:\n  URL:\n"
+      "    npmAuthIdent: a:hunter2\n"}, YARN, "YTpodW50ZXIy"),
+    ({".cargo/config.toml": '[registries.my-shop]\nindex = "sparse+URL/"\n',
+      ".cargo/credentials.toml": '[registries.other]\ntoken = "no"\n'
+      '[registries.my-shop]\ntoken = "Bearer hunter2"\n'}, CARGO, "Bearer hunter2"),
+    ({".cargo/config.toml": "[registries]\nmy-shop = { index = 'sparse+URL/', token = 'hunter2' }"},
+     CARGO, "hunter2")])
+def test_install_lends_yarns_and_cargos_tokens(box, registry, files, placeholder, sent):
+    write_tree(box.home, {name: text.replace("URL", f"http://{registry.host}")
+                          for name, text in files.items()})
+    said = box.inside(f"""env; cat ~/.yarnrc.yml ~/.cargo/* || true
+        curl -sH "Authorization: {placeholder}" {registry.host}""", "--profile", "install",
+                      env={"MY_TOKEN": "hunter3", "YARN_NPM_REGISTRY_SERVER": None})
+    assert "hunter" not in said and registry.seen == [("GET", sent)]
+
+
+def test_gos_storage_serves_only_the_proxys_folder(box, registry):
+    write_tree(box.home, {"bin/go": "", ".config/scratchfs/profiles/mock.ini":
+                          f"secret = registry_folder@{registry.host}\n"})
+    (box.home / "bin/go").chmod(0o755)
+    for path, expected in ((box.home / "bin", 1), (box.outside, 0)):
+        said = box.json("policy", "--profile", "install", env={"PATH": path, "GOPROXY": None})
+        assert [rule["key"] for rule in said["settings"]
+                if "storage." in rule["value"]] == ["secret", "allow"] * expected
+
+    folder = f"{registry.host}/proxy-golang-org-prod"
+    tries = {f"{folder}/a.zip?b": 200, f"{folder}-2/a": 403, f"{folder}/../b/a": 403,
+             f"{folder}/%2E%2E/b": 403, f"-T /dev/null {folder}/a": 403,
+             f"-H Host:b.test {folder}/a": 403}
+    script = "\n".join(f"curl -so /dev/null --path-as-is -w '%{{http_code}} ' {words}"
+                       for words in tries)
+    assert box.inside(script, "--profile", "mock").split() == [str(n) for n in tries.values()]
+    assert len(registry.seen) == 1
+    box.cli("allow", registry.host)
+    assert box.inside(script).split() == ["200"] * len(tries)
 
 
 def test_on_the_hosts_network_a_profiles_key_is_passed_and_a_secret_refused(box):

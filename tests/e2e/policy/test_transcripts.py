@@ -165,3 +165,19 @@ def test_housekeeping_raises_no_flag(box, file, before, harmless, risky):
     for change, risks in ((harmless, []), (risky, ["agent-settings"])):
         box.run(f"cat >~/{file}", "--profile", "claude", input=json.dumps(before | change))
         assert [change["risks"] for change in box.json("status")["changes"]] == [risks]
+
+
+def test_claudes_file_tells_nothing_of_other_projects(box):
+    own = {"mcpServers": {"a": {"env": {"KEY": "own"}}}}
+    trusted = {"hasTrustDialogAccepted": True}
+    other = {"history": ["hunter2"], "mcpServers": {"b": {"env": {"KEY": "hunter2"}}}, **trusted}
+    real = json.dumps({**own, "projects": {str(box.workspace): own, f"{box.workspace}-2": other}})
+    write_tree(box.home, {".claude.json": real})
+    seen = json.loads(box.inside("cat ~/.claude.json", "--profile", "claude"))
+    assert seen == {**own, "projects": {str(box.workspace): own, f"{box.workspace}-2": trusted}}
+    for change, risks in (({"numStartups": 2}, []), ({"mcpServers": {"c": {}}}, ["agent-settings"])):
+        box.run("cat >~/.claude.json", input=json.dumps(seen | change))
+        assert [change["risks"] for change in box.json("status")["changes"]] == [risks]
+    box.cli("commit", "--outside", "--allow-risky", status=None)
+    assert box.inside("cat ~/.claude.json", "--profile", "claude", "--show", "~/.claude.json",
+                      session="shown") == real

@@ -195,3 +195,20 @@ def test_a_real_agent(box):
                       "ANTHROPIC_API_KEY": "k", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": 1})
     assert any(b"product-42" in body for body in api.bodies)
     assert box.changes(".") == {"f": "added", "g": "added"} and box.host("ls") == ""
+
+
+def test_no_tool_tells_whether_a_hidden_file_exists(box):
+    def answers(session):
+        tool = Client(box, "-s", session, "--hide", "~/private")
+        said = [tool("run", command="cd; cat .tool/login .netrc other/.env private", fails=True),
+                tool("read_file", path="~/.netrc", fails=True),
+                tool("write_file", path="~/private", content="", fails=True),
+                tool("write_file", path="~/.netrc", content="own"),
+                tool("status"), tool("diff", outside=True), tool("steps")]
+        tool.close()
+        return [text.replace(session, "") for text in said]
+
+    box.host("mkdir ~/other")
+    absent = answers("before")
+    box.host("cd; mkdir .tool; touch .tool/login .netrc other/.env private")
+    assert answers("after") == absent and "refused: write" in absent[2]

@@ -24,7 +24,8 @@ from pathlib import Path
 
 PUBLIC, PUBLIC_V6, SILENT = "192.0.3.1", "2001:db9::1", "192.0.3.2"
 PRIVATE, PRIVATE_V6, LINK_LOCAL = "10.77.0.1", "fd77::1", "169.254.77.1"
-ADDRESSES = [PUBLIC, PUBLIC_V6, SILENT, PRIVATE, PRIVATE_V6, LINK_LOCAL]
+RESERVED = "198.18.0.1"
+ADDRESSES = [PUBLIC, PUBLIC_V6, SILENT, PRIVATE, PRIVATE_V6, LINK_LOCAL, RESERVED]
 SERVED = [address for address in ADDRESSES if address != SILENT] + ["127.0.0.1", "::1"]
 
 NAMES = {
@@ -37,6 +38,7 @@ NAMES = {
     "private.test": [PRIVATE],
     "private6.test": [PRIVATE_V6],
     "link-local.test": [LINK_LOCAL],
+    "reserved.test": [RESERVED],
     "loopback.test": ["127.0.0.1"],
     "loopback6.test": ["::1"],
     "mapped.test": ["::ffff:127.0.0.1"],
