@@ -8,13 +8,15 @@
 
 static void do_lookup(fuse_req_t request, fuse_ino_t dir, const char *name)
 {
-	const struct fs *fs = fuse_req_userdata(request);
+	struct fs *fs = fuse_req_userdata(request);
 	struct lookup_result found;
 
 	if (is_replayed(request) && replayer_answer_lookup(request, dir, name))
 		return;
 
 	int r = overlay_lookup(fs->overlay, node_of_id(fs, dir), name, &found);
+	if (r == 0)
+		builds_prepare(fs, name, &found);
 	reply_entry(request, r, &found, NULL);
 }
 

@@ -26,6 +26,8 @@ struct fs {
 	struct request_tally *tallies;
 	atomic_bool answering_init;		  /* the next answer is that to INIT */
 	const struct fs_witness *_Atomic witness; /* or NULL */
+	atomic_bool has_built;			  /* a build tool has been looked up */
+	_Atomic int64_t host_write_ns;		  /* the latest that builds.c has answered */
 };
 
 /* The request that a thread is serving. Neither libfuse nor the overlay's hooks can pass it on. */
@@ -42,6 +44,11 @@ struct serving {
 		uint32_t caller_tid;
 		int64_t at_ns;
 	} last_write;
+	struct known_writer {
+		uint32_t caller_tid;
+		bool is_in_build;
+		int64_t at_ns;
+	} last_writer;
 };
 extern _Thread_local struct serving serving;
 
@@ -105,6 +112,12 @@ long proc_read_field(int dir_fd, const char *path, int spaces);
 
 /* The core that it last ran on, or -1. */
 long caller_core(const struct fs *fs, uint32_t caller);
+
+/* ---- builds.c. Both read /proc, so nothing may be locked. ---- */
+
+/* Before the answer to a lookup, and before a change. */
+void builds_prepare(struct fs *fs, const char *name, const struct lookup_result *found);
+void builds_note_caller(const struct fs *fs);
 
 /* ---- witness.c: telling of the changes that processes ask for ---- */
 

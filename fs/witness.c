@@ -29,6 +29,7 @@ struct change_report witness_begin(fuse_req_t request, struct change_site site)
 	struct fs_change *change = &report.change;
 	bool taken;
 
+	builds_note_caller(fs);
 	if (!report.witness || !change->tid || !site.id || continues_writing(site) ||
 	    overlay_session_path(fs->overlay, node_of_id(fs, site.id), site.name, &report.path,
 				 &taken) < 0)

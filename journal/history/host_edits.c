@@ -369,7 +369,7 @@ static int stop_at_sign_of_build(const struct tree_entry *entry, void *context)
 static bool may_have_built(struct check *check)
 {
 	for (size_t i = 0; i < check->script->op_count; i++)
-		if (check->script->ops[i].flags & OP_OUT_IS_SOURCE)
+		if (check->script->ops[i].flags & (OP_OUT_IS_SOURCE | OP_MOVED))
 			return check->edits->merge_count > 0 ||
 			       tree_walk(AT_FDCWD, check->edits->session->workspace,
 					 stop_at_sign_of_build, check) < 0;

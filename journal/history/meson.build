@@ -1,1 +1,2 @@
-sources += files('check.c', 'discard.c', 'host_edits.c', 'in_layer.c', 'restored.c', 'undo.c')
+sources += files('check.c', 'discard.c', 'host_edits.c', 'in_layer.c', 'restored.c', 'returning.c',
+  'undo.c')

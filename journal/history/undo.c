@@ -10,6 +10,7 @@
 #include "journal/commit/publish/transaction.h"
 #include "journal/commit/publish/undo_data.h"
 #include "journal/history/host_edits.h"
+#include "journal/history/returning.h"
 
 /* A merged text waits in a slot of its own, so that the earlier version stays as it is. */
 #define MERGED_SLOT ((uint32_t)1 << 31)
@@ -75,24 +76,11 @@ static int stage_merges(struct transaction *transaction, const struct host_edits
 
 /* ---- What comes back may have a new time, and a new inode if it was kept as a copy ---- */
 
-/* Makes it newer than all that was built from the committed version, unless `now_ns` is 0. */
-static int bring_forward(const struct op *op, int stash_fd, int64_t now_ns)
-{
-	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, timespec_from_ns(now_ns) };
-
-	if (now_ns == 0 || !(op->flags & OP_OUT_IS_SOURCE) ||
-	    utimensat(stash_fd, slot_name(op->slot).text, times, AT_SYMLINK_NOFOLLOW) == 0)
-		return 0;
-	return errno == EPERM ? 0 : negative_errno();
-}
-
-static int renumber_op(const struct stashes *stashes, struct op *op, int64_t now_ns,
-		       struct error *err)
+static int renumber_op(const struct stashes *stashes, struct op *op, struct error *err)
 {
 	const int stash_fd = op->stash < stashes->count ? stashes->items[op->stash].fd : -1;
 
-	int r = bring_forward(op, stash_fd, now_ns)
-			?: look_at(stash_fd, slot_name(op->slot).text, &op->in);
+	int r = look_at(stash_fd, slot_name(op->slot).text, &op->in);
 	if (r == 0 && op->in.mode == 0)
 		r = -ENODATA;
 	return r < 0 ? error_set(err, r, "find the earlier version of '%s': %m", op->path) : 0;
@@ -121,10 +109,9 @@ static void follow_renumbering(struct script *script, const struct path_map *bro
 	}
 }
 
-static int renumber(struct transaction *transaction, bool may_have_built, struct error *err)
+static int renumber(struct transaction *transaction, struct error *err)
 {
 	struct script *script = &transaction->script;
-	const int64_t now_ns = may_have_built ? clock_ns(CLOCK_REALTIME) : 0;
 	scoped_path_map brought = { 0 };
 
 	for (size_t i = 0; i < script->op_count; i++) {
@@ -133,7 +120,7 @@ static int renumber(struct transaction *transaction, bool may_have_built, struct
 		if (!op_brings_own_file(op))
 			continue;
 
-		int r = renumber_op(&transaction->stashes, op, now_ns, err);
+		int r = renumber_op(&transaction->stashes, op, err);
 		if (r < 0)
 			return r;
 		if (path_map_add(&brought, (const char *const *)&op->path) < 0)
@@ -209,7 +196,8 @@ static int stage_and_publish(struct transaction *transaction, const struct host_
 	script_invert(&transaction->script);
 	if (links_rejoin(&transaction->stashes, &transaction->script,
 			 transaction->session->workspace, err) < 0 ||
-	    renumber(transaction, edits->may_have_built, err) < 0)
+	    (edits->may_have_built && returning_bring_forward(transaction, err) < 0) ||
+	    renumber(transaction, err) < 0)
 		return error_result(err);
 	return transaction_publish(transaction, &hooks, &edits->options->progress, err);
 }

@@ -51,8 +51,6 @@ enum amend_action {
 	AMEND_DROP_OR_REFUSE = 11,
 	/* The entry's base was moved away and back, and is `host` now. That is no edit. */
 	AMEND_EXCUSE = 13,
-	/* The file gets the present time, in the order of the list. */
-	AMEND_TOUCH = 16,
 
 	/* These two name no entry, and only guide a taking back. */
 	AMEND_ONLY = 14,   /* it is limited to what lies at or under such a `path`; sort them */

@@ -21,6 +21,7 @@ struct amending {
 	struct node_list to_reset;  /* those that give up all changes, if they end in place */
 	struct node_list to_touch;  /* those that get the present time */
 	struct node_list repositories; /* git/ hears of each at the end */
+	bool outdates_products;
 };
 
 /* ---- amend.c ---- */
@@ -43,6 +44,9 @@ void amending_announce(struct overlay *overlay, const struct entry *entry);
 /* Notes the repository whose copied state has the entry, and gives it; or NULL. */
 int amending_note_repository(struct amending *amending, const struct entry *entry,
 			     struct node **ret);
+
+/* Loads every row, so that each node knows all of its names. */
+int amending_load_tree(struct overlay *overlay);
 
 /* ---- counterpart.c: the node that stands now for one of the amendment's revision ---- */
 
@@ -89,6 +93,10 @@ int take_back(struct amending *amending, struct buffer *findings);
 /* ---- finish.c ---- */
 
 int amending_finish(struct amending *amending);
+
+/* A name that held `old` is given `new`. Sources may come or go with no new time to say so. */
+void amending_note_exchange(struct amending *amending, const struct entry *entry,
+			    const struct node *old, const struct node *new);
 
 /* The host's file has only been moved, copied or given a new time, and is `version` now. */
 void base_excuse(struct node *node, const struct fingerprint *version);

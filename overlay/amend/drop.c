@@ -178,6 +178,8 @@ int drop_item(struct amending *amending, const struct item *item)
 		return r;
 	if (covered && reset_later(amending, item, covered) < 0)
 		return -ENOMEM;
+	if (item->action != AMEND_DROP_UNCHANGED)
+		amending_note_exchange(amending, entry, entry->child, covered);
 	r = amending_set_child(amending, entry, covered);
 	if (r < 0)
 		return r;

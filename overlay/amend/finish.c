@@ -1,6 +1,8 @@
 /* The end of an amendment: making the invariants hold again for the nodes that it disturbed. */
+#include "base/path.h"
 #include "overlay/amend/amending.h"
 #include "overlay/host/follow.h"
+#include "overlay/tree/git_hooks.h"
 #include "overlay/tree/record.h"
 #include "overlay/tree/watches.h"
 
@@ -167,7 +169,7 @@ static bool ends_in_place(const struct node *node)
 
 static void follow_again(struct overlay *overlay, struct node *node, uint32_t flags)
 {
-	record_disown(overlay, node, flags);
+	record_disown(overlay, node, flags | NODE_BUILT);
 	node->record->base.moved_ns = 0;
 	if (node->directory)
 		node->directory->listed = false;
@@ -191,11 +193,40 @@ static void give_up_copies(struct amending *amending)
 	}
 }
 
-/* After pruning, which would take the new time away with the row. */
-static int touch_files(struct overlay *overlay, const struct node_list *files)
+/* ---- Times, for builds ---- */
+
+void amending_note_exchange(struct amending *amending, const struct entry *entry,
+			    const struct node *old, const struct node *new)
 {
-	for (size_t i = 0; i < files->count; i++) {
-		struct node *node = files->nodes[i];
+	const struct overlay *overlay = amending->overlay;
+	scoped_buffer path = { 0 };
+
+	if (amending->outdates_products || old == new || (old && node_has(old, NODE_BUILT)))
+		return;
+	if (new && S_ISREG(node_type(new)) &&
+	    (old ? S_ISREG(node_type(old)) : node_is_host(new) || node_has(new, NODE_BUILT)))
+		return;
+	amending->outdates_products = node_session_path(overlay, entry->dir, &path) == 0 &&
+				      path_is_within(path.data, overlay->config.workspace) &&
+				      !overlay_git.repository_of(entry);
+}
+
+static void outdate(struct overlay *overlay, struct node *node, maybe_unused void *context)
+{
+	if (!node_has(node, NODE_BUILT))
+		return;
+	record_touch_content(overlay, node);
+	node->record->mtime_ns = STALE_PRODUCT_NS;
+	notice_content(overlay, node);
+}
+
+/* After pruning, which would take the new time away with the row. */
+static int set_times(struct amending *amending)
+{
+	struct overlay *overlay = amending->overlay;
+
+	for (size_t i = 0; i < amending->to_touch.count; i++) {
+		struct node *node = amending->to_touch.nodes[i];
 
 		if (!node->names || !S_ISREG(node_type(node)))
 			continue;
@@ -205,8 +236,14 @@ static int touch_files(struct overlay *overlay, const struct node_list *files)
 			return r;
 		record_touch_content(overlay, node);
 		notice_content(overlay, node);
+		outdate(overlay, node, NULL);
 	}
-	return 0;
+	if (!amending->outdates_products)
+		return 0;
+
+	int r = amending_load_tree(overlay);
+	nodes_visit(overlay, outdate, NULL);
+	return r;
 }
 
 int amending_finish(struct amending *amending)
@@ -232,5 +269,5 @@ int amending_finish(struct amending *amending)
 	for (size_t i = 0; i < disturbed->count; i++)
 		if (disturbed->nodes[i]->lookups > 0)
 			(void)follow_node(overlay, disturbed->nodes[i]);
-	return r ?: touch_files(overlay, &amending->to_touch);
+	return r ?: set_times(amending);
 }

@@ -98,6 +98,8 @@ static int take_parts(struct reversal *reversal, struct node_plan *plan)
 		record->atime_ns = row.atime_ns;
 		record->mtime_ns = row.mtime_ns;
 	}
+	if ((plan->take & NODE_OWNS_CONTENT) && !plan->is_merged)
+		record->flags = (record->flags & ~(uint32_t)NODE_BUILT) | (row.flags & NODE_BUILT);
 	record->flags |= plan->take;
 	return 0;
 }
@@ -125,6 +127,11 @@ int node_plan_apply(struct reversal *reversal, struct node_plan *plan)
 	if (r < 0)
 		return r;
 
+	/* The host's product shows again, with the time at which it was built. */
+	if ((plan->disown & NODE_OWNS_CONTENT) && node_has(node, NODE_BUILT)) {
+		plan->disown |= NODE_BUILT | NODE_OWNS_TIMES;
+		plan->touch = false;
+	}
 	record_disown(overlay, node, plan->disown);
 	r = take_parts(reversal, plan);
 	if (r == 0 && plan->takes_base && node->record->covers > 0)

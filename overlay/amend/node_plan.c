@@ -347,6 +347,14 @@ int node_plan_reverse(struct reversal *reversal, const struct past_node *before,
 	return r ?: add_plan(reversal, &plan);
 }
 
+/* Whether the work put something else at that name, or at one above it. */
+static bool was_displaced(const struct past_name *name)
+{
+	while (name && !name->child[AFTER])
+		name = name->dir->name[BEFORE];
+	return name && name->child[AFTER] != name->child[BEFORE];
+}
+
 int node_plan_return(struct reversal *reversal, struct past_node *past, struct node *node,
 		     bool is_covered)
 {
@@ -368,7 +376,7 @@ int node_plan_return(struct reversal *reversal, struct past_node *past, struct n
 	}
 	plan.disown = NODE_OWNS_ANYTHING & ~plan.take;
 	plan.takes_base = is_covered && has_copy(&before);
-	plan.touch = past->name[BEFORE]->child[AFTER] || (before.flags & NODE_HOST);
+	plan.touch = was_displaced(past->name[BEFORE]) || (before.flags & NODE_HOST);
 	return add_plan(reversal, &plan);
 }
 

@@ -321,35 +321,6 @@ static int plan_name(struct reversal *reversal, const struct past_name *name)
 
 /* ---- Checking the result (AM3) ---- */
 
-/* Loads every row, so that each node knows all of its names. */
-static int load_tree(struct overlay *overlay)
-{
-	scoped_node_list(dirs, overlay);
-
-	int r = node_list_add(&dirs, overlay->root);
-	for (size_t i = 0; r == 0 && i < dirs.count; i++) {
-		const struct directory *directory = dirs.nodes[i]->directory;
-
-		r = load_entries(overlay, dirs.nodes[i]);
-		for (size_t slot = 0; r == 0 && slot < directory->slot_count; slot++) {
-			struct entry *entry = entry_in_slot(directory, slot);
-			struct node *covered;
-
-			if (!entry || !entry->recorded)
-				continue;
-			r = load_child(overlay, entry) ?: load_covered(overlay, entry, &covered);
-			if (r == 0 && covered && covered->directory)
-				r = node_list_add(&dirs, covered);
-			if (r == 0 && entry->child && entry->child->directory &&
-			    !entry->child->origin)
-				r = node_list_add(&dirs, entry->child);
-			if (dirs.count > overlay->nodes_by_id.count)
-				return -EIO;
-		}
-	}
-	return r;
-}
-
 /* Whether a directory's names, or else its origins, lead to the root. */
 static bool leads_to_root(const struct overlay *overlay, const struct node *dir, bool by_origin)
 {
@@ -442,6 +413,8 @@ static int publish_name(struct reversal *reversal, const struct assignment *disp
 	displaced->dir->directory->listed = false;
 	if (entry->child != old)
 		amending_announce(overlay, entry);
+	if (!reversal_is_from_host(reversal))
+		amending_note_exchange(reversal->amending, entry, old, entry->child);
 	if (old && old->directory && !old->names)
 		prune_within(overlay, old);
 	return amending_note_repository(reversal->amending, entry, &repository);
@@ -528,7 +501,7 @@ static int attempt(struct amending *amending, bool only_settled, struct buffer *
 
 int take_back(struct amending *amending, struct buffer *findings)
 {
-	int r = load_tree(amending->overlay) ?: attempt(amending, false, findings);
+	int r = amending_load_tree(amending->overlay) ?: attempt(amending, false, findings);
 	if (r != 0 || amending->head.way != AMEND_BACK_FROM_HOST)
 		return r;
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "overlay/host/event_queue.h"
+#include "overlay/tree/builds.h"
 #include "overlay/tree/git_hooks.h"
 #include "overlay/tree/sqlite_reads.h"
 #include "overlay/tree/stat.h"
@@ -69,6 +70,8 @@ void node_describe(struct overlay *overlay, const struct node *dir, struct node 
 	node_stat(overlay, node, &ret->st);
 
 	if (node->names && sqlite_reads_cover(overlay, node->names->dir, node->names->name))
+		ret->validity = VALID_NOW;
+	if (node->names && S_ISREG(ret->st.st_mode) && builds_name_tool(node->names->name))
 		ret->validity = VALID_NOW;
 	if (ret->validity == VALID_NOW || !node_is_followed(node))
 		return;

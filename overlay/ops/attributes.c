@@ -6,6 +6,7 @@
 #include "overlay/host/follow.h"
 #include "overlay/ops/content.h"
 #include "overlay/ops/through.h"
+#include "overlay/tree/builds.h"
 #include "overlay/tree/acl.h"
 #include "overlay/tree/guard.h"
 #include "overlay/tree/record.h"
@@ -74,6 +75,7 @@ static void set_record(struct overlay *overlay, struct node *node, unsigned whic
 		record->mtime_ns =
 			time_to_set(record, which & SET_MTIME ? values->st_mtim : old.st_mtim);
 		record->flags |= NODE_OWNS_TIMES;
+		builds_note_write(node);
 	}
 }
 

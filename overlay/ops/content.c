@@ -8,6 +8,7 @@
 #include "overlay/host/copyup.h"
 #include "overlay/host/silent_writes.h"
 #include "overlay/ops/through.h"
+#include "overlay/tree/builds.h"
 #include "overlay/tree/checkpoint.h"
 #include "overlay/tree/descriptors.h"
 #include "overlay/tree/git_hooks.h"
@@ -245,8 +246,10 @@ static int end_writing(struct overlay *overlay, struct node *node, const struct 
 	checkpoint_note_load(overlay);
 
 	int r = result < 0 ? result : record_node(overlay, node);
-	if (r == 0)
+	if (r == 0) {
 		record_touch_content(overlay, node);
+		builds_note_write(node);
+	}
 	return r == -EBADMSG ? -EIO : r;
 }
 

@@ -102,7 +102,13 @@ enum node_flag {
 
 	/* The same, but it has only added to the end so far, which is no conflict. */
 	NODE_BASE_UNREAD = 1 << 8,
+
+	/* A build was the last to write it; see overlay/tree/builds.h. */
+	NODE_BUILT = 1 << 9,
 };
+
+/* The time of a product that must be built again: 2 January 1980, which a zip file can hold. */
+#define STALE_PRODUCT_NS (INT64_C(315619200) * NS_PER_SECOND)
 
 /* A body id of 0 stands for no bytes. A symlink's body is its target; see xattrs.h for xattrs. */
 struct node_row {

@@ -26,7 +26,9 @@ static int emit(const struct compiler *compiler, const struct op *op, const char
 		return -ENOMEM;
 	if (op->kind != OP_SWAP || !S_ISREG(op->out.mode) || (op->flags & (OP_MOVED | OP_LOCK)))
 		return 0;
-	if (changes_git_length(changes, path) == 0 && !(change && change->ignored_length > 0))
+	const bool is_product =
+		change && (change->ignored_length > 0 || (change->after.flags & NODE_BUILT));
+	if (changes_git_length(changes, path) == 0 && !is_product)
 		added->flags |= OP_OUT_IS_SOURCE;
 	return 0;
 }

@@ -162,7 +162,8 @@ static bool leaves_products(const struct plan *plan)
 		const struct change *change = plan->changes->records[i];
 		const struct step *step = plan_step_of(plan, change);
 
-		if (change->ignored_length > 0 && change->kind != CHANGE_NONE &&
+		if ((change->ignored_length > 0 || (change->after.flags & NODE_BUILT)) &&
+		    change->kind != CHANGE_NONE &&
 		    !(step && step_is_settled(step)))
 			return true;
 	}

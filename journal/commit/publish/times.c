@@ -4,7 +4,7 @@
  * nanosecond apart, in the order that they had. Merged files are the newest.
  *
  * The exception is a product that may have been built from another version of a source than the
- * host will have. It is dated before that source.
+ * host will have. It is dated before that source, or before all if the host will have none.
  */
 #include "journal/commit/publish/times.h"
 
@@ -18,13 +18,20 @@
 struct staleness {
 	const struct plan *plan;
 	int64_t until_ns, source_ns;
-	int64_t first_product_ns, last_edit_ns;
+	int64_t last_edit_ns;
+	bool lacks_source;
 };
+
+static bool is_projects_own(const struct change_list *changes, const struct change *change)
+{
+	return change->place == PLACE_WORKSPACE && change->ignored_length == 0 &&
+	       !(change->after.flags & NODE_BUILT) &&
+	       changes_git_length(changes, change->path) == 0;
+}
 
 bool times_is_source(const struct change_list *changes, const struct change *change)
 {
-	return S_ISREG(change->before->mode) && change->place == PLACE_WORKSPACE &&
-	       change->ignored_length == 0 && changes_git_length(changes, change->path) == 0;
+	return S_ISREG(change->before->mode) && is_projects_own(changes, change);
 }
 
 static const char *const build_files[] = { "Makefile",	  "makefile",	    "GNUmakefile",
@@ -57,7 +64,19 @@ static bool may_be_product(const struct plan *plan, const struct arrival *arriva
 	if (!change || !S_ISREG(arrival->type) || arrival->way != ARRIVES_STAGED ||
 	    changes_git_length(plan->changes, change->path) > 0)
 		return false;
-	return change->ignored_length > 0 || (builds && change->kind == CHANGE_ADDED);
+	return change->ignored_length > 0 || (change->after.flags & NODE_BUILT) ||
+	       (builds && change->kind == CHANGE_ADDED);
+}
+
+/* Whether a build may have used it, while no file of the host's could be newer in its place. */
+static bool is_new_source(const struct change_list *changes, const struct change *change)
+{
+	if (change->kind == CHANGE_NONE || change->kind == CHANGE_METADATA ||
+	    change->held == HELD_RISKY || !is_projects_own(changes, change))
+		return false;
+	if (S_ISDIR(change->after.mode))
+		return change->kind == CHANGE_RENAMED;
+	return change->kind == CHANGE_RENAMED || !S_ISREG(change->before->mode);
 }
 
 /* A change that does not reach the host, or one that was discarded, which left a new time. */
@@ -70,6 +89,7 @@ static int note_other_version(struct staleness *staleness, const struct change *
 		change->kind == CHANGE_NONE && (change->after.flags & NODE_OWNS_TIMES);
 	struct fingerprint found;
 
+	staleness->lacks_source |= is_left && is_new_source(staleness->plan->changes, change);
 	if (!times_is_source(staleness->plan->changes, change) || change->kind == CHANGE_METADATA ||
 	    (change->kind == CHANGE_NONE ? !is_touched : !is_left))
 		return 0;
@@ -83,7 +103,7 @@ static int note_other_version(struct staleness *staleness, const struct change *
 	return 0;
 }
 
-/* Finds the host's latest edit of a file that the session has read. */
+/* Finds the host's edits of files that the session has read. */
 static int note_host_edit(const struct tree_entry *entry, void *context)
 {
 	struct staleness *staleness = context;
@@ -98,9 +118,16 @@ static int note_host_edit(const struct tree_entry *entry, void *context)
 			return TREE_SKIP;
 		return descend_if_readable(entry);
 	}
-	if (mtime_ns > MAX(staleness->first_product_ns, staleness->last_edit_ns) &&
-	    store_get_read(changes->source.store, entry->path, &read) == 0)
-		staleness->last_edit_ns = mtime_ns;
+	if (store_get_read(changes->source.store, entry->path, &read) < 0)
+		return 0;
+	staleness->last_edit_ns = MAX(staleness->last_edit_ns, mtime_ns);
+
+	/* A session that holds its base goes on building from what it read, however late. */
+	const struct change *change = changes_find(changes, entry->path);
+	if (read.mtime_ns != mtime_ns && (!change || change->kind == CHANGE_NONE)) {
+		staleness->until_ns = INT64_MAX;
+		staleness->source_ns = MIN(staleness->source_ns, mtime_ns);
+	}
 	return 0;
 }
 
@@ -122,6 +149,11 @@ static int find_staleness(struct staleness *staleness)
 /* Dates a stale product, and says whether it is one. */
 static bool hold_back(const struct staleness *staleness, struct arrival *product)
 {
+	if ((product->step->change->after.flags & NODE_BUILT) &&
+	    (staleness->lacks_source || product->mtime_ns == STALE_PRODUCT_NS)) {
+		product->mtime_ns = STALE_PRODUCT_NS;
+		return true;
+	}
 	if (product->mtime_ns > staleness->until_ns)
 		return product->mtime_ns < staleness->last_edit_ns;
 
@@ -152,7 +184,8 @@ int times_assign(const struct layout *layout)
 	const bool builds = has_build_file(plan->changes->source.workspace);
 	const int64_t now_ns = clock_ns(CLOCK_REALTIME);
 	scoped_free struct arrival **by_time = calloc(count + 1, sizeof(struct arrival *));
-	struct staleness staleness = { plan, INT64_MIN, INT64_MAX, INT64_MAX, INT64_MIN };
+	struct staleness staleness = { plan, INT64_MIN, INT64_MAX, INT64_MIN };
+	bool has_products = false;
 
 	if (!by_time)
 		return -ENOMEM;
@@ -161,12 +194,10 @@ int times_assign(const struct layout *layout)
 
 		if (arrival->content)
 			arrival->mtime_ns = now_ns;
-		if (may_be_product(plan, arrival, builds))
-			staleness.first_product_ns =
-				MIN(staleness.first_product_ns, arrival->mtime_ns);
+		has_products |= may_be_product(plan, arrival, builds);
 	}
 
-	int r = staleness.first_product_ns == INT64_MAX ? 0 : find_staleness(&staleness);
+	int r = has_products ? find_staleness(&staleness) : 0;
 	if (r < 0)
 		return r;
 	qsort(by_time, count, sizeof(struct arrival *), compare_times);

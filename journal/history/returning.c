@@ -1,0 +1,113 @@
+#include "journal/history/returning.h"
+
+#include <string.h>
+
+#include "base/array.h"
+#include "journal/commit/host/cursor.h"
+#include "journal/commit/host/path_map.h"
+
+struct source {
+	int dir_fd;
+	char *name;
+	int64_t mtime_ns;
+};
+
+struct sources {
+	struct source *items;
+	size_t count, capacity;
+};
+
+static void sources_free(struct sources *sources)
+{
+	for (size_t i = 0; i < sources->count; i++)
+		free(sources->items[i].name);
+	free(sources->items);
+}
+
+static int add_source(struct sources *sources, int dir_fd, const char *name)
+{
+	struct stat st;
+
+	if (fstatat(dir_fd, name, &st, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(st.st_mode))
+		return 0;
+	if (array_reserve(sources->items, sources->capacity, sources->count + 1) < 0)
+		return -ENOMEM;
+	sources->items[sources->count] =
+		(struct source){ dir_fd, strdup(name), timespec_to_ns(st.st_mtim) };
+	return sources->items[sources->count++].name ? 0 : -ENOMEM;
+}
+
+static int add_if_source(const struct tree_entry *entry, void *sources)
+{
+	if (!S_ISDIR(entry->st.st_mode))
+		return add_source(sources, AT_FDCWD, entry->path);
+	return strcmp(entry->name, ".git") == 0 ? TREE_SKIP : descend_if_readable(entry);
+}
+
+/* What is to be moved back lies where the operation that takes it into the same slot finds it. */
+static int add_moved(struct sources *sources, const struct script *script, const struct op *back)
+{
+	const struct op *op = script->ops;
+
+	while (op < back && !((op->flags & OP_MOVED) && op->out.mode && op->slot == back->slot &&
+			      op->stash == back->stash))
+		op++;
+	if (!S_ISDIR(back->in.mode))
+		return add_source(sources, AT_FDCWD, op->path);
+
+	int r = tree_walk(AT_FDCWD, op->path, add_if_source, sources);
+	return path_leads_nowhere(r) ? 0 : r;
+}
+
+static int gather(const struct transaction *transaction, struct sources *sources)
+{
+	const struct script *script = &transaction->script;
+	const struct op *end = script->ops + script->op_count;
+	scoped_path_map occupied = { 0 };
+	int r = 0;
+
+	for (const struct op *op = script->ops; r == 0 && op < end; op++)
+		if (op->kind == OP_SWAP && op->out.mode)
+			r = path_map_add(&occupied, (const char *const *)&op->path);
+	for (const struct op *op = script->ops; r == 0 && op < end; op++) {
+		if ((op->flags & OP_OUT_IS_SOURCE) && op->stash < transaction->stashes.count)
+			r = add_source(sources, transaction->stashes.items[op->stash].fd,
+				       slot_name(op->slot).text);
+		else if ((op->flags & OP_MOVED) && op->in.mode && path_map_find(&occupied, op->path))
+			r = add_moved(sources, script, op);
+	}
+	return r;
+}
+
+static int oldest_first(const void *a, const void *b)
+{
+	const struct source *x = a, *y = b;
+
+	return (x->mtime_ns > y->mtime_ns) - (x->mtime_ns < y->mtime_ns);
+}
+
+int returning_bring_forward(struct transaction *transaction, struct error *err)
+{
+	scoped(sources_free) struct sources sources = { 0 };
+	int64_t next_ns = clock_ns(CLOCK_REALTIME);
+
+	int r = gather(transaction, &sources);
+	if (r < 0)
+		return error_set(err, r, "find the sources that come back: %m");
+	if (sources.count > 1)
+		qsort(sources.items, sources.count, sizeof(*sources.items), oldest_first);
+
+	for (size_t i = 0; i < sources.count; i++) {
+		const struct source *source = &sources.items[i];
+
+		next_ns += i > 0 && source->mtime_ns != source[-1].mtime_ns;
+
+		/* One that is another user's keeps its time. */
+		const struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
+						  timespec_from_ns(next_ns) };
+		if (utimensat(source->dir_fd, source->name, times, AT_SYMLINK_NOFOLLOW) < 0 &&
+		    errno != EPERM)
+			return error_set(err, errno, "set the time of a source: %m");
+	}
+	return 0;
+}
