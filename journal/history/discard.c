@@ -11,7 +11,7 @@ int remainders_add(struct remainders *remainders, const struct change *change,
 		   struct buffer *content, struct error *err)
 {
 	if (content->size > REMAINDERS_BYTES_MAX - remainders->bytes) {
-		err->hint = "discard hunks of fewer files at a time";
+		error_because(err, "too_many_hunks");
 		return error_set(err, EFBIG, "the files with chosen hunks come to over %zu MiB",
 				 REMAINDERS_BYTES_MAX >> 20);
 	}

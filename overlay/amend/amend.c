@@ -6,6 +6,9 @@
 #include "overlay/tree/git_hooks.h"
 #include "overlay/tree/record.h"
 
+/* Its directory, child and covered node. Work on one name disturbs each of them many times. */
+#define NODES_PER_NAME 3
+
 struct amend_snapshot_name amend_snapshot_name(uint64_t revision)
 {
 	struct amend_snapshot_name name;
@@ -19,6 +22,16 @@ int amending_read_node(const struct amending *amending, uint64_t id, struct node
 	int r = store_get_node(amending->overlay->config.store, amending->head.revision, id, ret);
 
 	return r == -ENOENT ? -EBADMSG : r;
+}
+
+int amending_disturb(struct amending *amending, struct node *node)
+{
+	struct node_list *disturbed = &amending->disturbed;
+
+	for (size_t back = 1; back <= NODES_PER_NAME && back <= disturbed->count; back++)
+		if (disturbed->nodes[disturbed->count - back] == node)
+			return 0;
+	return node_list_add(disturbed, node);
 }
 
 void amending_announce(struct overlay *overlay, const struct entry *entry)
@@ -70,7 +83,7 @@ int amending_set_child(struct amending *amending, struct entry *entry, struct no
 	if (entry->child == child)
 		return 0;
 
-	int r = entry->child ? node_list_add(&amending->disturbed, entry->child) : 0;
+	int r = entry->child ? amending_disturb(amending, entry->child) : 0;
 	if (r < 0)
 		return r;
 	record_set_child(overlay, entry, child);
@@ -84,7 +97,7 @@ int amending_set_covered(struct amending *amending, struct entry *entry, struct 
 
 	int r = load_covered(amending->overlay, entry, &old);
 	if (r == 0 && old && old != covered)
-		r = node_list_add(&amending->disturbed, old);
+		r = amending_disturb(amending, old);
 	if (r == 0)
 		record_set_covered(amending->overlay, entry, covered);
 	return r;
@@ -128,71 +141,6 @@ int amending_load_tree(struct overlay *overlay)
 	int r = node_list_add(&dirs, overlay->root);
 	for (size_t i = 0; r == 0 && i < dirs.count; i++)
 		r = i > overlay->nodes_by_id.count ? -EIO : load_directory(dirs.nodes[i], &dirs);
-	return r;
-}
-
-/* ---- Reading ---- */
-
-/* In a directory that was made again, the base's names are those of the removed one. */
-static int find_replaced(struct store *store, uint64_t revision, const struct item *items,
-			 struct item *item)
-{
-	struct entry_row base;
-	struct node_row child;
-
-	item->replaced = item->then.covered;
-	if (item->replaced || !item->then.child)
-		return 0;
-
-	int r = store_get_node(store, revision, item->then.child, &child);
-	if (r < 0 || !S_ISDIR(child.mode) || (child.flags & NODE_HOST))
-		return r;
-
-	const struct item *parent = item;
-	while (parent > items && parent->then.child != item->then.dir)
-		parent--;
-	if (parent->then.child != item->then.dir || !parent->replaced)
-		return 0;
-	r = store_get_entry(store, revision, parent->replaced, item->then.name, &base);
-	item->replaced = r == 0 ? base.covered : 0;
-	return r == -ENOENT ? 0 : r;
-}
-
-/* -ENOENT if the entry had no row at that revision, and so was no change. */
-static int read_entry(const struct amending *amending, struct item *item)
-{
-	struct store *store = amending->overlay->config.store;
-	const uint64_t revision = amending->head.revision;
-	struct entry_row row;
-
-	int r = store_get_entry(store, revision, item->then.dir, item->then.name, &row);
-	if (r < 0)
-		return r;
-	item->then.child = row.child;
-	item->then.covered = row.covered;
-	return amending->head.way == AMEND_FORWARD
-		       ? find_replaced(store, revision, amending->items, item)
-		       : 0;
-}
-
-static int read_amendment(struct amending *amending, const struct buffer *amendment)
-{
-	size_t position = 0;
-
-	int r = message_read_head(amendment, &position, &amending->head);
-	while (r == 0 && position < amendment->size) {
-		if (array_reserve(amending->items, amending->item_capacity,
-				  amending->item_count + 1) < 0)
-			return -ENOMEM;
-
-		struct item *item = &amending->items[amending->item_count];
-		r = message_read_item(amendment, &position, item);
-		if (r == 0 && item->then.name)
-			r = read_entry(amending, item);
-		amending->item_count += r == 0;
-		if (r == -ENOENT)
-			r = 0;
-	}
 	return r;
 }
 
@@ -260,17 +208,43 @@ static int tell_git(struct amending *amending, const struct item *item)
 	return r == 0 && dir ? overlay_git.after_item(amending->overlay, &told, dir) : 0;
 }
 
+static int note_repository_of(void *context, const struct item *item)
+{
+	struct amending *amending = context;
+	struct node *root;
+
+	return amending_note_repository(amending, amending_find_entry(amending->overlay, item),
+					&root);
+}
+
+static int settle_solitary(void *context, const struct item *item)
+{
+	struct amending *amending = context;
+
+	int r = settle_item(amending, item)
+			?: settle_by_path(amending, item) ?: tell_git(amending, item);
+	counterpart_forget(amending, item->then.child);
+	return r;
+}
+
 /* Returns 1, as take_back() does. */
 static int go_forward(struct amending *amending)
 {
 	int r = for_each_item(amending, drop_check)
 			?: rewrite_items(amending)
-			?: spare_busy_repositories(amending)
-			?: for_each_item(amending, rejoin_item)
-			?: drop_prepare(amending)
-			?: for_each_item(amending, apply_item)
-			?: for_each_item(amending, settle_by_path) ?: for_each_item(amending, tell_git);
+			?: items_visit_solitary(amending, note_repository_of, amending)
+			?: spare_busy_repositories(amending);
+	if (r < 0)
+		return r;
 
+	r = for_each_item(amending, rejoin_item)
+		    ?: drop_prepare(amending) ?: for_each_item(amending, apply_item);
+	if (r < 0)
+		return r;
+
+	r = for_each_item(amending, settle_by_path)
+		    ?: for_each_item(amending, tell_git)
+		    ?: items_visit_solitary(amending, settle_solitary, amending);
 	return r < 0 ? r : 1;
 }
 
@@ -321,7 +295,7 @@ static int explain(int result, struct error *err)
 		return error_set(err, result, "the session changed a chosen path just now");
 	}
 	if (result == -EMLINK) {
-		err->hint = "name the directory's new place too";
+		error_because(err, "still_renamed");
 		return error_set(err, result,
 				 "cannot bring back a directory that is still renamed");
 	}
@@ -335,18 +309,24 @@ static int explain(int result, struct error *err)
 int overlay_amend(struct overlay *overlay, const struct buffer *amendment, struct buffer *findings,
 		  struct error *err)
 {
-	struct amending amending = { overlay };
+	struct amending amending = { overlay, .message = amendment };
 	const struct amend_head *head = &amending.head;
 
-	/* So that the mark that is read is that of the last amendment, even if its sync failed. */
-	int r = overlay_sync(overlay, err);
+	/*
+	 * So that the mark that is read is that of the last amendment, even if its sync failed. And
+	 * the store can write a large change in parts only if that has a revision to itself.
+	 */
+	uint64_t revision;
+	int r = overlay_freeze(overlay, &revision, err);
 	if (r < 0)
 		return r;
+	store_thaw(overlay->config.store, revision);
 
-	r = read_amendment(&amending, amendment);
+	r = items_read(&amending);
 	if (r == 0 && (!head->sequence || head->sequence != store_get_mark(overlay->config.store)))
 		r = apply(&amending, findings);
 	free(amending.items);
+	free(amending.solitary);
 	(void)malloc_trim(0); /* before the checkpoint takes as much again */
 	if (r < 0)
 		return explain(r, err);

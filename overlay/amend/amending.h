@@ -3,6 +3,9 @@
  *
  * Items are applied one by one, in a single atomic step of the tree. Between two of them a node
  * may lack its origin or have a name too many; what they disturb is put right at the end.
+ *
+ * An item is "solitary" if it settles a name whose files have no other. Nothing depends on those,
+ * and there may be millions. So they stay in the message, and are applied last, one at a time.
  */
 #pragma once
 
@@ -12,8 +15,11 @@
 struct amending {
 	struct overlay *overlay;
 	struct amend_head head;
-	struct item *items;
+	const struct buffer *message;
+	struct item *items; /* but for the solitary ones */
 	size_t item_count, item_capacity;
+	uint64_t *solitary; /* a node of each, in order of id */
+	size_t solitary_count, solitary_capacity;
 
 	struct table by_old_id, by_node; /* of counterparts; zeroed until there is one */
 	struct node_list disturbed;	 /* each is looked at by amending_finish() */
@@ -24,9 +30,23 @@ struct amending {
 	bool outdates_products;
 };
 
+/* ---- items.c ---- */
+
+int items_read(struct amending *amending);
+
+/* Whether the item of an entry that has these nodes is solitary. */
+bool items_is_solitary(const struct amending *amending, uint64_t child, uint64_t covered);
+
+/* An item lasts only for the call. */
+typedef int item_visitor(void *context, const struct item *item);
+int items_visit_solitary(const struct amending *amending, item_visitor *visit, void *context);
+
 /* ---- amend.c ---- */
 
 int amending_read_node(const struct amending *amending, uint64_t id, struct node_row *ret);
+
+/* Has amending_finish() look at a node. */
+int amending_disturb(struct amending *amending, struct node *node);
 
 /* The item's entry as it is now, with its child loaded, or NULL. It changes nothing. */
 struct entry *amending_find_entry(struct overlay *overlay, const struct item *item);
@@ -59,6 +79,7 @@ int counterpart_redirect(struct amending *amending, uint64_t id, struct node *re
 
 /* The `made_id` of a directory that was redirected, or 0. */
 uint64_t counterpart_successor(const struct amending *amending, uint64_t id);
+void counterpart_forget(struct amending *amending, uint64_t id);
 void counterparts_free(struct amending *amending);
 
 /* A host node with no names and no changes, which is what the row's base says. NULL if memory

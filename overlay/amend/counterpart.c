@@ -50,7 +50,7 @@ static int pair(struct amending *amending, uint64_t id, struct node *node)
 	*counterpart = (struct counterpart){ id, node };
 	table_add(&amending->by_old_id, &counterpart->by_old_id);
 	table_add(&amending->by_node, &counterpart->by_node);
-	return node_list_add(&amending->disturbed, node);
+	return amending_disturb(amending, node);
 }
 
 static struct counterpart *find_counterpart(const struct amending *amending, uint64_t id)
@@ -77,6 +77,17 @@ uint64_t counterpart_successor(const struct amending *amending, uint64_t id)
 static void free_counterpart(struct table_link *link)
 {
 	free(container_of(link, struct counterpart, by_old_id));
+}
+
+void counterpart_forget(struct amending *amending, uint64_t id)
+{
+	struct counterpart *counterpart = find_counterpart(amending, id);
+
+	if (!counterpart)
+		return;
+	table_remove(&amending->by_old_id, &counterpart->by_old_id);
+	table_remove(&amending->by_node, &counterpart->by_node);
+	free(counterpart);
 }
 
 void counterparts_free(struct amending *amending)

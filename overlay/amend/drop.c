@@ -157,7 +157,7 @@ int drop_prepare(struct amending *amending)
 static int reset_later(struct amending *amending, const struct item *item, struct node *covered)
 {
 	if (node_list_add(&amending->to_reset, covered) < 0 ||
-	    node_list_add(&amending->disturbed, covered) < 0)
+	    amending_disturb(amending, covered) < 0)
 		return -ENOMEM;
 	return item->touch ? node_list_add(&amending->to_touch, covered) : 0;
 }

@@ -18,9 +18,7 @@ int assignments_add(struct assignments *list, const struct assignment *assignmen
 
 static int record_and_disturb(struct amending *amending, struct node *node)
 {
-	if (!node)
-		return 0;
-	return record_node(amending->overlay, node) ?: node_list_add(&amending->disturbed, node);
+	return node ? record_node(amending->overlay, node) ?: amending_disturb(amending, node) : 0;
 }
 
 static int prepare_exchange(struct amending *amending, const struct assignment *item)
@@ -160,7 +158,7 @@ static int make_again(struct reversal *reversal, struct past_node *past)
 		node_find(overlay, row.id) ? store_new_node_id(overlay->config.store) : row.id;
 	past->present = counterpart_make_blank(overlay, id, &row);
 	past->is_new = true;
-	return past->present ? node_list_add(&reversal->amending->disturbed, past->present)
+	return past->present ? amending_disturb(reversal->amending, past->present)
 			     : -ENOMEM;
 }
 

@@ -18,7 +18,7 @@ static int add_plan(struct reversal *reversal, struct node_plan *plan)
 		return -ENOMEM;
 	reversal->plans[reversal->plan_count++] = *plan;
 	plan->body = NULL;
-	return node_list_add(&reversal->amending->disturbed, plan->node);
+	return amending_disturb(reversal->amending, plan->node);
 }
 
 static void node_plan_free(struct node_plan *plan)
@@ -78,7 +78,7 @@ static int own_content(struct amending *amending, struct node *file)
 {
 	if (!node_follows_host(file))
 		return 0;
-	return node_list_add(&amending->disturbed, file)
+	return amending_disturb(amending, file)
 		       ?: node_list_add(&amending->to_follow, file)
 		       ?: copy_up(amending->overlay, file, KEEP_ALL);
 }

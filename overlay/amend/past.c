@@ -140,8 +140,10 @@ static const struct item *find_item(const struct past *past, const struct entry_
 {
 	const struct item key = { .then = { .dir = entry->dir, .name = entry->name } };
 
-	if (!entry->dir || past->amending->item_count == 0)
+	if (!entry->dir)
 		return NULL;
+	if (past->solitary || past->amending->item_count == 0)
+		return past->solitary;
 	return bsearch(&key, past->amending->items, past->amending->item_count, sizeof(key),
 		       compare_items);
 }
@@ -275,33 +277,46 @@ static int add_name(struct past *past, struct past_node *dir, const char *text)
 	return r;
 }
 
-static int gather_name(const struct entry_row *entry, void *names)
+struct gathering {
+	const struct past *past;
+	struct past_node *dir;
+	struct string_list *names;
+};
+
+static int gather_name(const struct entry_row *entry, void *context)
 {
-	return string_list_add(names, entry->name) ? 0 : -ENOMEM;
+	const struct gathering *gathering = context;
+
+	if (!items_is_solitary(gathering->past->amending, entry->child, entry->covered))
+		return string_list_add(gathering->names, entry->name) ? 0 : -ENOMEM;
+	gathering->dir->has_solitary = true;
+	return 0;
 }
 
-static int gather_names(const struct past *past, enum moment moment, uint64_t dir,
-			struct string_list *names)
+static int gather_names(struct gathering *gathering, enum moment moment, uint64_t id)
 {
-	return dir ? store_list_entries(past->amending->overlay->config.store,
-					past->revisions[moment], dir, gather_name, names)
-		   : 0;
+	const struct past *past = gathering->past;
+
+	return id ? store_list_entries(past->amending->overlay->config.store,
+				       past->revisions[moment], id, gather_name, gathering)
+		  : 0;
 }
 
 static int walk_directory(struct past *past, struct past_node *dir)
 {
 	const uint64_t id = dir ? dir->keys[BEFORE].id : 0;
 	scoped_string_list names = { 0 };
+	struct gathering gathering = { past, dir, &names };
 
 	if (!dir || !S_ISDIR(dir->type) || dir->is_walked)
 		return 0;
 	dir->is_walked = true;
 
-	int r = gather_names(past, BEFORE, id, &names);
+	int r = gather_names(&gathering, BEFORE, id);
 	if (r == 0 && past->amending->head.later)
-		r = gather_names(past, AFTER, dir->keys[AFTER].id, &names);
+		r = gather_names(&gathering, AFTER, dir->keys[AFTER].id);
 	else if (r == 0 && dir->base_id != id)
-		r = gather_names(past, BEFORE, dir->base_id, &names);
+		r = gather_names(&gathering, BEFORE, dir->base_id);
 	if (r < 0)
 		return r;
 
@@ -338,12 +353,38 @@ int past_load(struct past *past, struct amending *amending)
 	return r;
 }
 
+static void shorten(struct past *past, size_t node_count, size_t name_count)
+{
+	while (past->node_count > node_count) {
+		struct past_node *node = past->nodes[--past->node_count];
+
+		set_id(past, node, BEFORE, 0);
+		set_id(past, node, AFTER, 0);
+		free(node);
+	}
+	while (past->name_count > name_count)
+		free(past->names[--past->name_count]);
+}
+
+int past_visit_solitary(struct past *past, const struct item *item,
+			int (*visit)(void *context, const struct past_name *name), void *context)
+{
+	const size_t node_count = past->node_count, name_count = past->name_count;
+	struct past_node *dir = find_node(past, item->then.dir);
+
+	if (!dir || !dir->has_solitary)
+		return 0;
+	past->solitary = item;
+
+	int r = add_name(past, dir, item->then.name) ?: visit(context, past->names[name_count]);
+	past->solitary = NULL;
+	shorten(past, node_count, name_count);
+	return r;
+}
+
 void past_free(struct past *past)
 {
-	for (size_t i = 0; i < past->node_count; i++)
-		free(past->nodes[i]);
-	for (size_t i = 0; i < past->name_count; i++)
-		free(past->names[i]);
+	shorten(past, 0, 0);
 	free(past->nodes);
 	free(past->names);
 	table_free(&past->by_id);

@@ -35,7 +35,7 @@ struct past_node {
 	struct past_name *name[2], *origin[2]; /* one that held it, and one that covered it */
 	const struct item *item;	       /* that settled or rewrote it */
 	mode_t type;
-	bool is_walked;
+	bool is_walked, has_solitary;
 
 	/* For the taking back, which starts with all of them zero */
 	struct node *present;
@@ -51,11 +51,16 @@ struct past {
 	size_t node_count, node_capacity;
 	struct past_name **names;
 	size_t name_count, name_capacity;
+	const struct item *solitary; /* whose name is being added */
 };
 
-/* Sorts the amendment's items by entry. */
+/* Sorts the amendment's items by entry. It leaves out the names of solitary ones. */
 int past_load(struct past *past, struct amending *amending);
 void past_free(struct past *past);
+
+/* Adds a solitary item's name for as long as `visit` runs. */
+int past_visit_solitary(struct past *past, const struct item *item,
+			int (*visit)(void *context, const struct past_name *name), void *context);
 
 /* Sets the empty `path` to a name's, with the directories above it as they were at `moment`. */
 int past_path(const struct past_name *name, enum moment moment, struct buffer *path);

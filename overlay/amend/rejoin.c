@@ -86,5 +86,5 @@ int rejoin_item(struct amending *amending, const struct item *item)
 		take_base(amending->overlay, made, removed);
 		r = amending_set_covered(amending, entry, made);
 	}
-	return r < 0 ? r : node_list_add(&amending->disturbed, made);
+	return r < 0 ? r : amending_disturb(amending, made);
 }

@@ -462,41 +462,89 @@ static int try_names(struct reversal *reversal)
 	return assignments_exchange(reversal, wanted->items, wanted->count) ?: r;
 }
 
-static void reversal_reset(struct reversal *reversal)
+static void clear_plans(struct reversal *reversal)
 {
 	tidy_entries(reversal->overlay, &reversal->wanted);
 	tidy_entries(reversal->overlay, &reversal->presumed);
 	for (size_t i = 0; i < reversal->plan_count; i++)
 		body_close(reversal->plans[i].body);
+	reversal->wanted.count = reversal->presumed.count = reversal->plan_count = 0;
+}
+
+static void reversal_free(struct reversal *reversal)
+{
+	clear_plans(reversal);
 	free(reversal->plans);
 	free(reversal->wanted.items);
 	free(reversal->presumed.items);
 	past_free(&reversal->past);
 }
 
+/* Carries out what has been planned and returns 1, unless it is refused or only tried. */
+static int conclude(struct reversal *reversal)
+{
+	int r = reversal->is_refused ? 0 : try_names(reversal);
+	if (r > 0)
+		return publish(reversal) ?: 1;
+
+	if (r == 0 && !reversal->is_refused)
+		r = report_changes(reversal);
+	for (size_t i = reversal->presumed.count; r == 0 && i-- > 0;)
+		r = assignments_exchange(reversal, &reversal->presumed.items[i], 1);
+	return r;
+}
+
+/* One that does not fit is left out alone. */
+static int take_back_alone(void *context, const struct past_name *name)
+{
+	struct reversal *reversal = context;
+
+	reversal->is_refused = false;
+
+	int r = plan_name(reversal, name) ?: conclude(reversal);
+	if (r == 0)
+		r = reversal_report(reversal, FINDING_LEFT_OUT, name);
+	clear_plans(reversal);
+	return r < 0 ? r : 0;
+}
+
+static int take_back_solitary(void *context, const struct item *item)
+{
+	struct reversal *reversal = context;
+
+	return past_visit_solitary(&reversal->past, item, take_back_alone, reversal);
+}
+
+static int plan_all(struct reversal *reversal)
+{
+	const struct past *past = &reversal->past;
+	struct node *dir;
+	int r = 0;
+
+	for (size_t i = 0; r == 0 && i < past->name_count; i++)
+		r = plan_name(reversal, past->names[i]);
+	for (size_t i = 0; r == 0 && i < past->node_count; i++)
+		r = plan_lasting_node(reversal, past->nodes[i]);
+
+	/* Once the names are set, they no longer lead there. */
+	for (size_t i = 0; r == 0 && i < past->node_count; i++)
+		if (past->nodes[i]->has_solitary)
+			r = locate_node(reversal, past->nodes[i], &dir);
+	return r;
+}
+
 /* Returns 1 if it has changed the layer. */
 static int attempt(struct amending *amending, bool only_settled, struct buffer *findings)
 {
-	scoped(reversal_reset) struct reversal reversal = { amending, amending->overlay,
-							    .findings = findings,
-							    .only_settled = only_settled };
-	const struct past *past = &reversal.past;
+	scoped(reversal_free) struct reversal reversal = { amending, amending->overlay,
+							   .findings = findings,
+							   .only_settled = only_settled };
 
-	int r = past_load(&reversal.past, amending);
-	for (size_t i = 0; r == 0 && i < past->name_count; i++)
-		r = plan_name(&reversal, past->names[i]);
-	for (size_t i = 0; r == 0 && i < past->node_count; i++)
-		r = plan_lasting_node(&reversal, past->nodes[i]);
-	if (r == 0 && !reversal.is_refused)
-		r = try_names(&reversal);
-	if (r > 0)
-		return publish(&reversal) ?: 1;
-
-	if (r == 0 && !reversal.is_refused)
-		r = report_changes(&reversal);
-	for (size_t i = reversal.presumed.count; r == 0 && i-- > 0;)
-		r = assignments_exchange(&reversal, &reversal.presumed.items[i], 1);
-	return r;
+	int r = past_load(&reversal.past, amending) ?: plan_all(&reversal) ?: conclude(&reversal);
+	if (r <= 0)
+		return r;
+	clear_plans(&reversal);
+	return items_visit_solitary(amending, take_back_solitary, &reversal) ?: 1;
 }
 
 int take_back(struct amending *amending, struct buffer *findings)

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/syscall.h>
 
 #include "base/io.h"
 #include "base/path.h"
@@ -12,6 +13,14 @@
 
 #define TEXT_BYTES_MAX 4096
 #define LINES 7
+
+/* Filling each new layer's reserve in memory would take a fifth of the time. */
+int fallocate(int fd, int mode, off_t offset, off_t length)
+{
+	if (mode == 0 && offset == 0 && lseek(fd, 0, SEEK_END) == 0)
+		return ftruncate(fd, length);
+	return (int)syscall(SYS_fallocate, fd, mode, offset, length);
+}
 
 static int amend(void *context, const struct buffer *amendment, struct buffer *findings,
 		 struct error *err)
@@ -324,25 +333,56 @@ static void remove_tree(struct world *world, enum side side, const char *top)
 	}
 }
 
-void world_describe(struct world *world, enum side side, struct buffer *tree)
+static struct file file_open_in(const struct file *dir, const char *path, const char *name)
 {
-	scoped_string_list paths = { 0 };
+	struct file file = { dir->world, dir->side, path, name };
+	struct lookup_result found;
 
-	overlay_catch_up(world->overlay);
-	buffer_truncate(tree, 0);
-	must(buffer_add_string(tree, "") == 0);
-	list_tree(world, side, "", &paths);
-	for (size_t i = 1; i < paths.count; i++) {
-		scoped_open_path file = file_open(world, side, paths.items[i]);
+	if (dir->side == HOST) {
+		if (fstatat(dir->world->workspace_fd, path, &file.st, AT_SYMLINK_NOFOLLOW) < 0)
+			file.st.st_mode = 0;
+		return file;
+	}
+	must(overlay_lookup(dir->world->overlay, dir->node, name, &found) == 0);
+	file.node = found.node;
+	if (found.node)
+		file.st = found.st;
+	return file;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): a seed's few hundred operations bound the depth */
+static void describe_directory(const struct file *dir, struct buffer *tree)
+{
+	scoped_buffer path = { 0 };
+
+	for (const char *const *name = names; *name; name++) {
+		join(&path, dir->path, *name);
+
+		scoped_open_path file = file_open_in(dir, path.data, *name);
 		scoped_buffer text = { 0 };
 
+		if (!file.st.st_mode)
+			continue;
 		if (!S_ISDIR(file.st.st_mode))
 			file_read(&file, &text);
 		for (char *at = text.data; at && (at = strchr(at, '\n'));)
 			*at = ' ';
 		must(buffer_printf(tree, "%s %o %s\n", file.path, file.st.st_mode,
 				   text.data ?: "") == 0);
+		if (S_ISDIR(file.st.st_mode))
+			describe_directory(&file, tree);
 	}
+}
+
+void world_describe(struct world *world, enum side side, struct buffer *tree)
+{
+	if (side == SESSION)
+		overlay_catch_up(world->overlay);
+
+	scoped_open_path top = file_open(world, side, "");
+	buffer_truncate(tree, 0);
+	must(buffer_add_string(tree, "") == 0);
+	describe_directory(&top, tree);
 }
 
 /* ---- Operations ---- */

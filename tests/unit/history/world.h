@@ -38,7 +38,7 @@ enum side {
 	SESSION,
 };
 
-/* Sets `tree` to a line for each path, in order, with its type, mode, links and content. */
+/* Sets `tree` to a line for each path, in order, with its type, mode and content. */
 void world_describe(struct world *world, enum side side, struct buffer *tree);
 
 struct operation {

@@ -23,6 +23,8 @@ const struct cli_hint history_hints[] = {
 	{ "undo_unreviewed", "'scratchfs history' shows what has been committed", STATUS_FAILED,
 	  "unreviewed" },
 	{ "changed_just_now", "look again with 'scratchfs diff'", STATUS_FAILED, "unreviewed" },
+	{ "still_renamed", "name the directory's new place too" },
+	{ "too_many_hunks", "discard hunks of fewer files at a time" },
 	{ "history_damaged",
 	  "'scratchfs fsck --repair' takes it out of the history, and says where "
 	  "its files are kept" },
