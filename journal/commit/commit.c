@@ -29,19 +29,25 @@ static int save_repositories(void *context, struct error *err)
 	return repositories_save(commit->transaction->journal.dir_fd, commit->plan, err);
 }
 
+static bool is_committed(const struct change *change, const void *context)
+{
+	const struct plan *plan = context;
+	const struct step *step = plan_step_of(plan, change);
+
+	return step && step_is_settled(step) &&
+	       changes_git_length(plan->changes, change->path) == 0;
+}
+
 static int begin(struct transaction *transaction, const struct plan *plan, struct error *err)
 {
 	const struct script *script = &transaction->script;
 	scoped_history_entry entry = { .action = HISTORY_COMMIT,
 				       .time_ns = script->time_ns,
-				       .before = script->revision,
-				       .count = script->change_count };
+				       .before = script->revision };
 
-	for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++)
-		if (step_is_settled(step) &&
-		    changes_git_length(plan->changes, step->change->path) == 0 &&
-		    history_entry_add_path(&entry, step->change->path) < 0)
-			return error_no_memory(err);
+	if (history_entry_describe(&entry, plan->changes, is_committed, plan) < 0)
+		return error_no_memory(err);
+	entry.count = script->change_count;
 	return transaction_begin(transaction, &entry, 0, err);
 }
 

@@ -42,14 +42,16 @@ static int add_rewrite(struct script *script, const struct remainder *remainder,
 	return 0;
 }
 
+static bool is_dropped(const struct change *change, maybe_unused const void *context)
+{
+	return change_is_chosen(change);
+}
+
 static int describe(const struct discard *discard, struct history_entry *entry)
 {
-	const struct change_list *changes = discard->changes;
-	int r = 0;
+	int r = history_entry_describe(entry, discard->changes, is_dropped, NULL);
 
-	for (size_t i = 0; r == 0 && i < changes->count; i++)
-		if (change_is_chosen(changes->records[i]))
-			r = history_entry_add_path(entry, changes->records[i]->path);
+	entry->count += discard->remainders->count;
 	for (size_t i = 0; r == 0 && i < discard->remainders->count; i++)
 		r = history_entry_add_path(entry, discard->remainders->items[i].change->path);
 	return r;
@@ -68,7 +70,7 @@ int discard_changes(const struct commit_session *session, const struct discard *
 		r = add_rewrite(&script, &discard->remainders->items[i], err);
 	if (r < 0)
 		return r;
-	*ret_count = entry.count = script.change_count;
+	*ret_count = script.change_count;
 
 	/* All that brings the changes back is durable before they go. */
 	if (discard->way == DISCARD_KEEP) {

@@ -1,2 +1,2 @@
-sources += files('check.c', 'discard.c', 'host_edits.c', 'in_layer.c', 'restored.c', 'returning.c',
+sources += files('check.c', 'discard.c', 'host_edits.c', 'in_layer.c', 'returning.c',
   'undo.c')

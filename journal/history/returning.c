@@ -73,7 +73,8 @@ static int gather(const struct transaction *transaction, struct sources *sources
 		if ((op->flags & OP_OUT_IS_SOURCE) && op->stash < transaction->stashes.count)
 			r = add_source(sources, transaction->stashes.items[op->stash].fd,
 				       slot_name(op->slot).text);
-		else if ((op->flags & OP_MOVED) && op->in.mode && path_map_find(&occupied, op->path))
+		else if ((op->flags & OP_MOVED) && op->in.mode &&
+			 path_map_find(&occupied, op->path))
 			r = add_moved(sources, script, op);
 	}
 	return r;

@@ -203,8 +203,8 @@ void amending_note_exchange(struct amending *amending, const struct entry *entry
 
 	if (amending->outdates_products || old == new || (old && node_has(old, NODE_BUILT)))
 		return;
-	if (new && S_ISREG(node_type(new)) &&
-	    (old ? S_ISREG(node_type(old)) : node_is_host(new) || node_has(new, NODE_BUILT)))
+	if (new &&S_ISREG(node_type(new)) &&
+	    (old ? S_ISREG(node_type(old)) : new->origin || node_has(new, NODE_BUILT)))
 		return;
 	amending->outdates_products = node_session_path(overlay, entry->dir, &path) == 0 &&
 				      path_is_within(path.data, overlay->config.workspace) &&

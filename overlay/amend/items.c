@@ -52,7 +52,8 @@ static int find_replaced(struct reader *reader, struct item *item)
 		return 0;
 	if (array_reserve(reader->remade, reader->remade_capacity, reader->remade_count + 1) < 0)
 		return -ENOMEM;
-	reader->remade[reader->remade_count++] = (struct remade){ item->replaced, item->then.child };
+	reader->remade[reader->remade_count++] =
+		(struct remade){ item->replaced, item->then.child };
 	return 0;
 }
 
@@ -123,7 +124,8 @@ int items_read(struct amending *amending)
 
 	int r = message_read_head(amending->message, &position, &amending->head);
 	while (r == 0 && position < amending->message->size)
-		r = message_read_item(amending->message, &position, &item) ?: add_item(&reader, &item);
+		r = message_read_item(amending->message, &position, &item)
+			    ?: add_item(&reader, &item);
 	free(reader.remade);
 	if (amending->solitary_count > 1)
 		qsort(amending->solitary, amending->solitary_count, sizeof(uint64_t), compare_ids);

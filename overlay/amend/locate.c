@@ -158,8 +158,7 @@ static int make_again(struct reversal *reversal, struct past_node *past)
 		node_find(overlay, row.id) ? store_new_node_id(overlay->config.store) : row.id;
 	past->present = counterpart_make_blank(overlay, id, &row);
 	past->is_new = true;
-	return past->present ? amending_disturb(reversal->amending, past->present)
-			     : -ENOMEM;
+	return past->present ? amending_disturb(reversal->amending, past->present) : -ENOMEM;
 }
 
 static int find_under(struct reversal *reversal, struct past_node *past, struct node *dir)

@@ -163,8 +163,7 @@ static bool leaves_products(const struct plan *plan)
 		const struct step *step = plan_step_of(plan, change);
 
 		if ((change->ignored_length > 0 || (change->after.flags & NODE_BUILT)) &&
-		    change->kind != CHANGE_NONE &&
-		    !(step && step_is_settled(step)))
+		    change->kind != CHANGE_NONE && !(step && step_is_settled(step)))
 			return true;
 	}
 	return false;

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/codec.h"
+#include "base/fault.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -26,6 +27,7 @@
 #define LEAVING "gone"
 
 #define HOLD_PREFIX ".history-"
+#define RANKS 3
 
 struct numbered {
 	char text[sizeof(COUNTER_PREFIX "18446744073709551615")];
@@ -56,6 +58,34 @@ int history_entry_add_path(struct history_entry *entry, const char *path)
 	if (entry->paths.count == HISTORY_PATHS_MAX || strlen(path) >= PATH_MAX)
 		return 0;
 	return string_list_add(&entry->paths, path) ? 0 : -ENOMEM;
+}
+
+/* What a user would know the work by: the project's files, then its directories, then the rest. */
+static int rank_of(const struct change_list *changes, const struct change *change)
+{
+	if (change->place != PLACE_WORKSPACE || change->ignored_length > 0 ||
+	    change->disowned_length > 0 || changes_git_length(changes, change->path) > 0)
+		return 2;
+	return S_ISDIR(change_mode(change)) && change->kind != CHANGE_RENAMED;
+}
+
+int history_entry_describe(struct history_entry *entry, const struct change_list *changes,
+			   bool (*takes_part)(const struct change *change, const void *context),
+			   const void *context)
+{
+	entry->count = 0;
+	for (int rank = 0; rank < RANKS; rank++) {
+		for (size_t i = 0; i < changes->count; i++) {
+			const struct change *change = changes->records[i];
+
+			if (!takes_part(change, context) || rank_of(changes, change) != rank)
+				continue;
+			entry->count++;
+			if (history_entry_add_path(entry, change->path) < 0)
+				return -ENOMEM;
+		}
+	}
+	return 0;
 }
 
 const char *history_action_name(enum history_action action)
@@ -132,6 +162,8 @@ static int write_entry(int dir_fd, struct history_entry *entry)
 	checksum_append(bytes.data, bytes.size - CHECKSUM_BYTES, 0);
 
 	scoped_fd fd = path_open(dir_fd, ENTRY_FILE, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+	if (fault_point("history.write") < 0)
+		return negative_errno();
 	return fd < 0 ? fd : io_write(fd, bytes.data, bytes.size);
 }
 
@@ -310,8 +342,9 @@ int history_enter(int home_fd, int parent_fd, const char *name, struct error *er
 	int r = open_history(home_fd, &fd) ?: read_entry(parent_fd, name, &entry);
 	if (r == -EBADMSG) /* it is listed as damaged, and its files are kept */
 		r = take_id(home_fd, &entry.id);
-	if (r == 0 && (renameat(parent_fd, name, fd, numbered("", entry.id).text) < 0 ||
-		       fsync(fd) < 0 || fsync(parent_fd) < 0))
+	if (r == 0 && (fault_point("history.enter") < 0 ||
+		       renameat(parent_fd, name, fd, numbered("", entry.id).text) < 0 ||
+		       fault_point("history.sync") < 0 || fsync(fd) < 0 || fsync(parent_fd) < 0))
 		r = negative_errno();
 	return r < 0 ? error_set(err, r, "add to the history: %m") : 0;
 }
@@ -346,7 +379,8 @@ int history_withdraw(int home_fd, uint64_t id, int parent_fd, const char *name, 
 	scoped_fd fd = -1;
 
 	int r = open_history(home_fd, &fd);
-	if (r == 0 && (renameat(fd, numbered("", id).text, parent_fd, name) < 0 ||
+	if (r == 0 && (fault_point("history.withdraw") < 0 ||
+		       renameat(fd, numbered("", id).text, parent_fd, name) < 0 ||
 		       fsync(parent_fd) < 0 || fsync(fd) < 0))
 		r = negative_errno();
 	return r < 0 ? error_set(err, r, "take entry %" PRIu64 " out of the history: %m", id) : 0;

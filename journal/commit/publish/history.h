@@ -15,6 +15,7 @@
 
 #include "base/clock.h"
 #include "base/string_list.h"
+#include "journal/changes/changes.h"
 #include "journal/commit/publish/recover.h"
 #include "journal/commit/publish/script.h"
 
@@ -60,6 +61,11 @@ void history_entry_free(struct history_entry *entry);
 
 /* Adds one of the paths that it touched, if there is room for it. 0 or -ENOMEM. */
 int history_entry_add_path(struct history_entry *entry, const char *path);
+
+/* Counts the changes that take part, and adds their paths, sources first. 0 or -ENOMEM. */
+int history_entry_describe(struct history_entry *entry, const struct change_list *changes,
+			   bool (*takes_part)(const struct change *change, const void *context),
+			   const void *context);
 
 /* The word of the JSON output, as in "commit". */
 const char *history_action_name(enum history_action action);

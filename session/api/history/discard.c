@@ -143,18 +143,9 @@ static int discard_paths(struct session *session, const struct discard_request *
 
 /* ---- The whole session ---- */
 
-static int describe(const struct change_list *list, struct history_entry *entry)
+static bool is_in_workspace(const struct change *change, maybe_unused const void *context)
 {
-	for (size_t i = 0; i < list->count; i++) {
-		const struct change *change = list->records[i];
-
-		if (!change_is_chosen(change) || change->place != PLACE_WORKSPACE)
-			continue;
-		entry->count++;
-		if (history_entry_add_path(entry, change->path) < 0)
-			return -ENOMEM;
-	}
-	return 0;
+	return change_is_chosen(change) && change->place == PLACE_WORKSPACE;
 }
 
 static int look_at_whole(struct session *session, uint64_t expect, struct history_entry *entry,
@@ -167,7 +158,9 @@ static int look_at_whole(struct session *session, uint64_t expect, struct histor
 			?: review_select(review, &everything, err)
 			?: review_expect(review, expect, err)
 			?: name_outside(result, err);
-	return r == 0 && describe(review->list, entry) < 0 ? error_no_memory(err) : r;
+	if (r == 0 && history_entry_describe(entry, review->list, is_in_workspace, NULL) < 0)
+		return error_no_memory(err);
+	return r;
 }
 
 static size_t count_commits(const struct session *session)

@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "journal/history/restored.h"
+#include "journal/commit/publish/commit_lock.h"
+#include "journal/commit/publish/history.h"
 #include "policy/audit/audit.h"
 #include "session/api/changes/hold.h"
 #include "session/client/launch.h"
@@ -119,32 +120,54 @@ struct restore_target {
 	const char *name;
 	struct snapshot_name stored;
 	uint64_t revision;
+	uint64_t noted_before; /* the revision that its entry leads back to */
 };
 
-static int note_restore(struct session *session, const struct restore_target *target,
-			uint64_t before, struct restore_result *result, struct error *err)
+static bool is_in_workspace(const struct change *change, maybe_unused const void *context)
+{
+	return change->kind != CHANGE_NONE && change->place == PLACE_WORKSPACE;
+}
+
+/* `before` is 0 for the layer as it is. An entry that is there already gives way to the new one. */
+static int note_restore(struct session *session, struct restore_target *target, uint64_t before,
+			struct restore_result *result, struct error *err)
 {
 	scoped_history_entry entry = { .action = HISTORY_RESTORE,
 				       .label = strdup(target->name),
-				       .before = before,
 				       .after = target->revision };
+	const uint64_t earlier = result->entry;
 	scoped_session_hold hold = NO_HOLD;
 	scoped_layer *layer = NULL;
 
 	if (hold_take_layer(&hold, session, &layer, err) < 0)
 		return error_result(err);
+	entry.before = target->noted_before = before ?: layer->revision;
 
 	const struct commit_session owner = layer_commit_session(layer);
-	const struct change_source source = { layer->store, layer->revision, session->workspace,
-					      layer->policy };
-	if (restored_note(&owner, &source, &entry, err) < 0)
+	const struct change_source source = { layer->store, entry.after, session->workspace,
+					      layer->policy, entry.before };
+
+	/* The entry matters more than its list of paths. */
+	scoped_changes *changes = NULL;
+	if (changes_load(&source, &changes, &(struct error){ 0 }) == 0)
+		(void)history_entry_describe(&entry, changes, is_in_workspace, NULL);
+	if (history_note(&owner, &entry, NULL, err) < 0)
 		return error_result(err);
 	result->entry = entry.id;
-	return 0;
+	return earlier ? history_remove(session->home_fd, earlier, err) : 0;
+}
+
+static void forget_restore(const struct session *session, uint64_t id)
+{
+	struct error ignored = { 0 };
+	scoped_fd lock_fd = -1;
+
+	if (commit_lock_take(session->home_fd, &lock_fd, &ignored) == 0)
+		(void)history_remove(session->home_fd, id, &ignored);
 }
 
 /* Takes the lock that the caller has. The daemon goes back before it opens the overlay. */
-static int rewind_layer(struct session *session, const struct restore_target *target,
+static int rewind_layer(struct session *session, struct restore_target *target,
 			struct restore_result *result, struct error *err)
 {
 	const struct daemon_launch launch = { DAEMON_WRITES, .restore = target->stored.text };
@@ -157,7 +180,10 @@ static int rewind_layer(struct session *session, const struct restore_target *ta
 
 		result->before = numbered_name(RESTORE_SNAPSHOT_PREFIX, before);
 		audit(session, AUDIT_RESTORE, target->stored.text, result->before.text);
-		(void)note_restore(session, target, before, result, &result->untidy);
+
+		/* A command has come and gone since the entry was made. */
+		if (before != target->noted_before)
+			(void)note_restore(session, target, before, result, &result->untidy);
 	}
 	session_detach(session);
 	return r;
@@ -180,11 +206,18 @@ int api_restore(struct session *session, const char *snapshot, struct restore_re
 	struct suspension suspension = { 0 };
 	struct error late = { 0 };
 
-	if (find_target(session, &target, err) < 0)
+	/* All that takes it back is durable before the layer changes. */
+	if (find_target(session, &target, err) < 0 ||
+	    note_restore(session, &target, 0, result, err) < 0)
 		return error_result(err);
 
-	int r = session_suspend(session, &suspension, err)
-			?: rewind_layer(session, &target, result, err);
+	/* A daemon that died may have gone back first. */
+	int r = session_suspend(session, &suspension, err);
+	const bool has_begun = r == 0;
+	if (has_begun)
+		r = rewind_layer(session, &target, result, err);
+	if (r < 0 && (!has_begun || hold_lacks_room(err)))
+		forget_restore(session, result->entry);
 	if (session_resume(session, &suspension, &late) == 0 || r < 0)
 		return r;
 	*err = late;

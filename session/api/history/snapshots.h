@@ -25,7 +25,7 @@ int api_snapshots(struct session *session, struct snapshot_list *result, struct 
 
 struct restore_result {
 	struct snapshot_name before; /* of the state that it left */
-	uint64_t entry;		     /* of the history; 0 if `untidy` says why there is none */
+	uint64_t entry;		     /* of the history */
 	struct error untidy;
 };
 

@@ -19,16 +19,15 @@ static int restore_main(const struct cli_args *args, struct error *err)
 		cli_warn("%s", restored.untidy.message);
 	cli_mention_direct_mode(args, session);
 	if (!args->json) {
-		cli_say("%s: restored '%s'; 'scratchfs restore -s %s %s' takes that back",
-			session->name, name, session->name, restored.before.text);
+		cli_say("%s: restored '%s'; 'scratchfs undo %" PRIu64 "' takes that back",
+			session->name, name, restored.entry);
 		return STATUS_DONE;
 	}
 
 	json_t *result = result_new(session);
 	json_object_set_new(result, "restored", cli_json_text(name));
 	json_object_set_new(result, "snapshot", cli_json_text(restored.before.text));
-	if (restored.entry)
-		json_object_set_new(result, "entry", json_sprintf("%" PRIu64, restored.entry));
+	json_object_set_new(result, "entry", json_sprintf("%" PRIu64, restored.entry));
 	cli_json_print(result);
 	return STATUS_DONE;
 }
