@@ -40,7 +40,7 @@ void overlay_tell_watchers(struct overlay *overlay, struct watched_names *names)
 
 bool overlay_has_events(struct overlay *overlay);
 
-/* How many have been queued so far. */
+/* How many have been queued so far, and are complete. */
 uint64_t overlay_count_events(struct overlay *overlay);
 
 /* Takes the next of the first `count` that concerns a watched file. Drops those before it. */

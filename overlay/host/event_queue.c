@@ -21,12 +21,16 @@
 struct queued {
 	struct queued *next;
 	struct host_event event;
-	uint32_t cookie;
 };
 
 struct event_queue {
 	struct queued *first, *last;
 	uint64_t added, taken;
+	struct open_rename {
+		struct queued *queued; /* or NULL */
+		uint64_t position;
+		uint32_t cookie;
+	} rename; /* whose second event may be on its way, so that it cannot be taken yet */
 	struct loss {
 		uint64_t dir_id, node_id;
 		char *name;
@@ -240,14 +244,14 @@ static bool repeats(const struct queued *last, enum host_event_kind kind, const 
 	       last->event.at.dir == dir && strcmp(last->event.at.name, name) == 0;
 }
 
-static struct queued *append(struct event_queue *queue, struct host_event event, uint32_t cookie)
+static struct queued *append(struct event_queue *queue, struct host_event event)
 {
 	struct queued *queued =
 		queue->added - queue->taken < QUEUED_MAX ? malloc(sizeof(*queued)) : NULL;
 
 	if (!queued)
 		return NULL;
-	*queued = (struct queued){ .event = event, .cookie = cookie };
+	*queued = (struct queued){ .event = event };
 	*(queue->last ? &queue->last->next : &queue->first) = queued;
 	queue->last = queued;
 	queue->added++;
@@ -295,14 +299,31 @@ void event_queue_add(struct overlay *overlay, struct node *dir, const char *name
 		return;
 
 	scoped_free char *copy = strdup(name);
-	struct queued *queued = queue->last;
 	if (!copy)
 		return;
-	if (!(mask & IN_MOVED_TO && queued && queued->cookie == cookie && !queued->event.to.dir))
-		queued = append(queue, event, cookie);
-	if (queued)
-		*(mask & IN_MOVED_TO ? &queued->event.to : &queued->event.at) =
-			(struct event_name){ node_hold(dir), node_hold(lost), take_ptr(copy) };
+
+	const bool is_paired =
+		mask & IN_MOVED_TO && queue->rename.queued && queue->rename.cookie == cookie;
+	struct queued *queued = is_paired ? take_ptr(queue->rename.queued) : append(queue, event);
+	if (!queued)
+		return;
+	if (mask & IN_MOVED_FROM)
+		queue->rename = (struct open_rename){ queued, queue->added - 1, cookie };
+	*(mask & IN_MOVED_TO ? &queued->event.to : &queued->event.at) =
+		(struct event_name){ node_hold(dir), node_hold(lost), take_ptr(copy) };
+}
+
+const struct node *event_queue_open_rename(const struct overlay *overlay)
+{
+	const struct queued *queued = overlay->event_queue->rename.queued;
+
+	return queued ? queued->event.at.dir : NULL;
+}
+
+void event_queue_end_rename(struct overlay *overlay)
+{
+	if (take_ptr(overlay->event_queue->rename.queued))
+		event_queue_announce(overlay);
 }
 
 void event_queue_add_difference(struct overlay *overlay, struct node *dir, const char *name,
@@ -327,7 +348,7 @@ void event_queue_add_difference(struct overlay *overlay, struct node *dir, const
 void event_queue_add_own(struct overlay *overlay, struct host_event event)
 {
 	event.at.name = strdup(event.at.name);
-	if (!event.at.name || !append(overlay->event_queue, event, 0)) {
+	if (!event.at.name || !append(overlay->event_queue, event)) {
 		free(event.at.name);
 		return;
 	}
@@ -352,9 +373,10 @@ bool overlay_has_events(struct overlay *overlay)
 
 uint64_t overlay_count_events(struct overlay *overlay)
 {
+	const struct event_queue *queue = overlay->event_queue;
 	scoped_tree(overlay);
 
-	return overlay->event_queue->added;
+	return queue->rename.queued ? queue->rename.position : queue->added;
 }
 
 static bool is_watched(const struct overlay *overlay, const struct event_name *at,

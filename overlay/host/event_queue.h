@@ -29,6 +29,10 @@ void event_queue_expect_echo(struct overlay *overlay, const struct node *dir, co
 void event_queue_add(struct overlay *overlay, struct node *dir, const char *name,
 		     struct name_state before, uint32_t mask, uint32_t cookie);
 
+/* The directory that a rename has left, if its second event has not come; and giving up on that. */
+const struct node *event_queue_open_rename(const struct overlay *overlay);
+void event_queue_end_rename(struct overlay *overlay);
+
 /* After a look that stood in for events that were lost. */
 void event_queue_add_difference(struct overlay *overlay, struct node *dir, const char *name,
 				struct name_state before);

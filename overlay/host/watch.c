@@ -1,5 +1,7 @@
 #include "overlay/host/watch.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/inotify.h>
@@ -102,7 +104,7 @@ static void take_event(struct overlay *overlay, const struct inotify_event *even
 }
 
 /* Reads only what was queued at the start, so that a busy host cannot keep the caller for ever. */
-static void take_events(struct overlay *overlay)
+static void take_queued_events(struct overlay *overlay)
 {
 	struct watcher *watcher = overlay->watcher;
 	const int inotify_fd = watches_fd(overlay);
@@ -131,6 +133,39 @@ static void take_events(struct overlay *overlay)
 		overlay_git.after_host_events(overlay);
 		event_queue_announce(overlay);
 	}
+}
+
+/* A rename queues its events one by one, with its directory locked, and a listing waits for that.
+ */
+static bool await_open_rename(struct overlay *overlay)
+{
+	scoped_buffer path = { 0 };
+	scoped_tree(overlay);
+
+	const struct node *dir = event_queue_open_rename(overlay);
+	if (!dir)
+		return false;
+	if (node_host_path(overlay, dir, &path) < 0)
+		return true;
+
+	const struct yield yield = tree_yield(overlay);
+	scoped_fd dir_fd = host_open_dir(path.data);
+	scoped_fd fd = dir_fd < 0 ? -1 : openat(dir_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (fd >= 0)
+		(void)getdents64(fd, &(struct dirent64){ 0 }, 0);
+	tree_resume(yield);
+	return true;
+}
+
+static void take_events(struct overlay *overlay)
+{
+	take_queued_events(overlay);
+	if (!await_open_rename(overlay))
+		return;
+	take_queued_events(overlay);
+
+	scoped_tree(overlay);
+	event_queue_end_rename(overlay);
 }
 
 /* Looks again at the deepest part of the path that is cached. */
