@@ -108,7 +108,7 @@ static int write_file(const struct change_list *list, const struct flat_path *fi
 	if (fd < 0 || fchmod(fd, (file->after.mode & S_IXUSR) | S_IRUSR) < 0)
 		return fd < 0 ? fd : negative_errno();
 	if (step && step->content_kind != CONTENT_SESSION)
-		return io_write(fd, step->content.data, step->content.size);
+		return io_write(fd, step->detail->content.data, step->detail->content.size);
 	return content_copy_to_file(list, &file->after, fd);
 }
 

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "base/array.h"
 #include "journal/commit/plan/recheck.h"
 #include "journal/commit/publish/compile.h"
 #include "journal/commit/publish/repositories.h"
@@ -56,18 +57,24 @@ static int stage_and_publish(struct transaction *transaction, struct layout *lay
 {
 	struct commit commit = { layout->plan, transaction };
 	const struct under_locks hooks = { check_again, save_repositories, &commit };
+	struct script *script = &transaction->script;
 	uint32_t slots = 0;
 
-	int r = begin(transaction, commit.plan, err)
-			?: stage_layout(layout, &transaction->stashes, &slots, progress, err)
-			?: compile_ops(&transaction->script, layout, &transaction->stashes, slots, err);
-	if (r < 0)
-		return r;
+	if (begin(transaction, commit.plan, err) < 0)
+		return error_result(err);
+
+	/* Grown later, they would wander through the heap that the layout leaves free. */
+	if (array_reserve(script->ops, script->op_capacity, layout->arrivals.count) < 0 ||
+	    array_reserve(script->settlements, script->settlement_capacity, commit.plan->step_count) < 0)
+		return error_no_memory(err);
+	if (stage_layout(layout, &transaction->stashes, &slots, progress, err) < 0 ||
+	    compile_ops(script, layout, &transaction->stashes, slots, err) < 0)
+		return error_result(err);
 
 	/* The layout and the settlements are of a size, so one goes before the other comes. */
 	layout_free(layout);
 	(void)malloc_trim(0);
-	return compile_settlements(&transaction->script, commit.plan, err)
+	return compile_settlements(script, commit.plan, err)
 		       ?: transaction_publish(transaction, &hooks, progress, err);
 }
 

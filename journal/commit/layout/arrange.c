@@ -33,13 +33,13 @@ static int add_departures(struct arranger *arranger, const struct step *step)
 
 	if (!is_applied(step) || step->keeps_content)
 		return 0;
-	if (change->kind == CHANGE_RENAMED && step->source.mode != 0 && !step->redirect)
-		r = layout_add_departure(arranger->layout, change->from, &step->source, step->order,
+	if (change->kind == CHANGE_RENAMED && step->detail->source.mode != 0 && !step->detail->redirect)
+		r = layout_add_departure(arranger->layout, change->from, &step->detail->source, step->order,
 					 &departure);
-	if (r == 0 && step->host.mode != 0)
+	if (r == 0 && step->detail->host.mode != 0)
 		r = layout_add_departure(arranger->layout,
-					 step->redirect ? step->redirect : change->host_path,
-					 &step->host, step->order, &departure);
+					 step->detail->redirect ? step->detail->redirect : change->host_path,
+					 &step->detail->host, step->order, &departure);
 	return r;
 }
 
@@ -74,7 +74,7 @@ static int clear_directory(struct arranger *arranger, const struct step *step)
 	const struct change *change = step->change;
 	struct clearing clearing = { arranger->layout };
 
-	if (step->fate != FATE_APPLY || !step->overrides || !S_ISDIR(step->host.mode))
+	if (step->fate != FATE_APPLY || !step->overrides || !S_ISDIR(step->detail->host.mode))
 		return 0;
 	if (!layout_departure(arranger->layout, change->host_path)) {
 		if (!change_is_remade(change))
@@ -163,8 +163,8 @@ static int retouch_to(struct arranger *arranger, const char *host_path, const st
 static int add_arrival(struct arranger *arranger, const struct step *step)
 {
 	const struct change *change = step->change;
-	const char *path = step->redirect ? step->redirect : change->path;
-	const char *host_path = step->redirect ? step->redirect : change->host_path;
+	const char *path = step->detail->redirect ? step->detail->redirect : change->path;
+	const char *host_path = step->detail->redirect ? step->detail->redirect : change->host_path;
 	struct arrival *arrival;
 
 	if (!is_applied(step) || change->kind == CHANGE_DELETED)
@@ -172,7 +172,7 @@ static int add_arrival(struct arranger *arranger, const struct step *step)
 	if (step->keeps_content)
 		return retouch_to(arranger, host_path, step);
 
-	int r = step->redirect || step->overrides
+	int r = step->detail->redirect || step->overrides
 			? place_parents(arranger, path, host_path, step->order)
 			: 0;
 	if (r == 0)
@@ -182,7 +182,7 @@ static int add_arrival(struct arranger *arranger, const struct step *step)
 	arrival->step = step;
 	arrival->order = step->order;
 	arrival->mtime_ns = change->after.mtime_ns;
-	arrival->content = step->content_kind != CONTENT_SESSION ? &step->content : NULL;
+	arrival->content = step->content_kind != CONTENT_SESSION ? &step->detail->content : NULL;
 
 	r = origins_choose(&arranger->origins, arrival);
 	if (r < 0 || arrival->way == ARRIVES_STAGED)

@@ -150,6 +150,16 @@ int layout_final_path(const struct layout *layout, const char *host_path, struct
 	return 1;
 }
 
+void layout_release_arrival(struct layout *layout, size_t index)
+{
+	struct arrival *arrival = take_ptr(layout->arrivals.items[index]);
+
+	path_map_free(&layout->arrivals.map);
+	if (arrival)
+		attrs_free(&arrival->attrs);
+	free(arrival);
+}
+
 void layout_free(struct layout *layout)
 {
 	path_map_free(&layout->departures.map);
@@ -157,10 +167,8 @@ void layout_free(struct layout *layout)
 	path_map_free(&layout->retouches.map);
 	for (size_t i = 0; i < layout->departures.count; i++)
 		free(layout->departures.items[i]);
-	for (size_t i = 0; i < layout->arrivals.count; i++) {
-		attrs_free(&layout->arrivals.items[i]->attrs);
-		free(layout->arrivals.items[i]);
-	}
+	for (size_t i = 0; i < layout->arrivals.count; i++)
+		layout_release_arrival(layout, i);
 	for (size_t i = 0; i < layout->retouches.count; i++) {
 		attrs_free(&layout->retouches.items[i]->before);
 		attrs_free(&layout->retouches.items[i]->after);

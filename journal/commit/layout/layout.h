@@ -94,6 +94,9 @@ static inline struct arrival *layout_arrival(const struct layout *layout, const 
 	return path_map_get(&layout->arrivals.map, path, struct arrival, path);
 }
 
+/* Frees one, which leaves NULL in the list. From then on, none can be found by its path. */
+void layout_release_arrival(struct layout *layout, size_t index);
+
 /* The nearest departure at or above a host path, or NULL. It shortens `host_path` to search. */
 struct departure *layout_departure_above(const struct layout *layout, struct buffer *host_path);
 

@@ -139,8 +139,8 @@ static bool needs_new_time(const struct step *step)
 	const struct change_side *after = &step->change->after;
 
 	return step->change->kind == CHANGE_MODIFIED && S_ISREG(after->mode) && after->stored &&
-	       after->size <= BASE_KEPT_BYTES_MAX && after->names == 1 && step->source.nlink == 1 &&
-	       can_keep_owner(&step->source);
+	       after->size <= BASE_KEPT_BYTES_MAX && after->names == 1 && step->detail->source.nlink == 1 &&
+	       can_keep_owner(&step->detail->source);
 }
 
 /*
@@ -152,14 +152,14 @@ static int is_unedited_host_file(const struct origins *origins, const struct ste
 	const struct change *change = step->change;
 
 	if (!comes_from_elsewhere(change) || step->content_kind != CONTENT_SESSION ||
-	    step->redirect || needs_new_time(step) ||
-	    !same_type(step->source.mode, change->after.mode) ||
+	    step->detail->redirect || needs_new_time(step) ||
+	    !same_type(step->detail->source.mode, change->after.mode) ||
 	    !layout_departure(origins->layout, source_path(change)))
 		return 0;
 	if (S_ISDIR(change->after.mode) || !change->after.stored)
 		return 1;
 	return side_matches_host(origins->layout->plan->changes, &change->after,
-				 source_path(change), &step->source);
+				 source_path(change), &step->detail->source);
 }
 
 int origins_choose(struct origins *origins, struct arrival *arrival)

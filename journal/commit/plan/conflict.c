@@ -59,7 +59,7 @@ int checker_read_node(const struct checker *checker, uint64_t id, struct node_ro
 
 void note_host_work(struct step *step, int64_t time_ns)
 {
-	step->host_work_ns = MAX(step->host_work_ns, time_ns);
+	step->detail->host_work_ns = MAX(step->detail->host_work_ns, time_ns);
 }
 
 /* One that the session's side cannot override must not hide behind one that it can. */
@@ -74,9 +74,9 @@ int set_conflict(struct step *step, enum conflict conflict, const char *path)
 	if (rank(conflict) <= rank(step->conflict))
 		return 0;
 	step->conflict = conflict;
-	free(step->conflict_path);
-	step->conflict_path = path ? strdup(path) : NULL;
-	return path && !step->conflict_path ? -ENOMEM : 0;
+	free(step->detail->conflict_path);
+	step->detail->conflict_path = path ? strdup(path) : NULL;
+	return path && !step->detail->conflict_path ? -ENOMEM : 0;
 }
 
 static int find_vacated(struct checker *checker)
@@ -166,7 +166,7 @@ int plan_check(struct plan *plan, struct error *err)
 
 const struct change *conflict_subject(const struct step *step)
 {
-	return step->unit ?: step->change;
+	return step->detail->unit ?: step->change;
 }
 
 const struct step *plan_next_conflict(const struct plan *plan, const struct step *previous)
@@ -197,8 +197,8 @@ static const struct step *end_of_conflict(const struct plan *plan, const struct 
 const struct file_user *conflict_user(const struct plan *plan, const struct step *step)
 {
 	for (const struct step *end = end_of_conflict(plan, step); step < end; step++)
-		if (step->conflict == CONFLICT_IN_USE && step->user && step->user->pid)
-			return step->user;
+		if (step->conflict == CONFLICT_IN_USE && step->detail->user && step->detail->user->pid)
+			return step->detail->user;
 	return NULL;
 }
 
@@ -214,10 +214,10 @@ struct conflict_stamp conflict_stamp(const struct plan *plan, const struct step 
 		if (!step->conflict)
 			continue;
 		found |= step->conflicts_found;
-		present += (step->host.mode != 0) + (step->source.mode != 0);
-		bytes += step->host.size + step->source.size;
-		latest_ns = MAX(MAX(latest_ns, step->host_work_ns),
-				MAX(step->host.ctime_ns, step->source.ctime_ns));
+		present += (step->detail->host.mode != 0) + (step->detail->source.mode != 0);
+		bytes += step->detail->host.size + step->detail->source.size;
+		latest_ns = MAX(MAX(latest_ns, step->detail->host_work_ns),
+				MAX(step->detail->host.ctime_ns, step->detail->source.ctime_ns));
 	}
 	(void)snprintf(stamp.text, sizeof(stamp.text), "%x-%" PRIu64 "-%" PRIu64 "-%" PRId64, found,
 		       present, bytes, latest_ns);

@@ -79,7 +79,7 @@ static bool is_lost(const struct ignored_tree *tree, const struct step *step)
 	const struct change *change = step->change;
 
 	return step->conflict == CONFLICT_MOVED_TREE ||
-	       (change->kind == CHANGE_NONE && step->host.mode == 0 &&
+	       (change->kind == CHANGE_NONE && step->detail->host.mode == 0 &&
 		is_made(tree, change->parent));
 }
 
@@ -198,7 +198,7 @@ static int find_host_work(struct ignored_tree *tree)
 		tree->work = WORK_REPLACEABLE;
 	if (!session || !S_ISDIR(root->after.mode) || root->kind == CHANGE_RENAMED)
 		return 0;
-	if (!root_step || S_ISDIR(root_step->host.mode))
+	if (!root_step || S_ISDIR(root_step->detail->host.mode))
 		return scan_host(tree);
 	if (host && root->kind != CHANGE_ADDED && root->kind != CHANGE_TYPE)
 		tree->work = WORK_LASTING; /* the host has removed it all */
@@ -213,15 +213,15 @@ static int join_conflict(struct checker *checker, struct step *step, const struc
 
 	if (step->fate == FATE_AGREE && change->kind == CHANGE_ADDED) {
 		step->fate = FATE_APPLY;
-		if (S_ISDIR(step->host.mode))
+		if (S_ISDIR(step->detail->host.mode))
 			r = judge_emptied(checker, step);
 	}
 	if (step->fate != FATE_APPLY || (change->kind == CHANGE_NONE && !step->conflict) ||
 	    step->conflict >= CONFLICT_IN_USE ||
-	    (step->conflict == CONFLICT_PARENT && step->conflict_path))
+	    (step->conflict == CONFLICT_PARENT && step->detail->conflict_path))
 		return r;
 	step->conflict = CONFLICT_NONE;
-	step->unit = root;
+	step->detail->unit = root;
 	return r < 0 ? r : set_conflict(step, CONFLICT_IGNORED_TREE, NULL);
 }
 

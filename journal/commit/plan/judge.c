@@ -27,11 +27,11 @@ bool parent_is_new(const struct checker *checker, const struct change *change)
 {
 	const struct step *parent = plan_step_of(checker->plan, change->parent);
 
-	return parent && parent->fate == FATE_APPLY && !S_ISDIR(parent->host.mode) &&
+	return parent && parent->fate == FATE_APPLY && !S_ISDIR(parent->detail->host.mode) &&
 	       (parent->change->kind == CHANGE_ADDED || parent->change->kind == CHANGE_TYPE);
 }
 
-/* Fills step->host. Gives -ENOENT, -ENOTDIR or -ELOOP if the way to it is gone. */
+/* Finds the step's `host`. Gives -ENOENT, -ENOTDIR or -ELOOP if the way to it is gone. */
 static int look_at_target(struct checker *checker, struct step *step)
 {
 	const struct change *change = step->change;
@@ -39,13 +39,14 @@ static int look_at_target(struct checker *checker, struct step *step)
 	if (change->kind != CHANGE_DELETED && parent_is_new(checker, change))
 		return 0;
 
-	int r = cursor_seek(&checker->host, change->host_path);
-	if (r == 0)
-		r = look_at(checker->host.dir_fd, checker->host.name, &step->host);
-	if (r == 0 && change->kind != CHANGE_DELETED &&
-	    path_map_find(&checker->vacated, change->host_path))
-		step->host = (struct fingerprint){ 0 };
-	return r;
+	struct fingerprint found;
+	int r = cursor_seek(&checker->host, change->host_path)
+			?: look_at(checker->host.dir_fd, checker->host.name, &found);
+	if (r < 0 || found.mode == 0)
+		return r;
+	if (change->kind == CHANGE_DELETED || !path_map_find(&checker->vacated, change->host_path))
+		step->detail->host = found;
+	return 0;
 }
 
 static int set_parent_conflict(struct step *step, int reason)
@@ -62,16 +63,16 @@ static int judge_removal(struct checker *checker, struct step *step)
 {
 	const struct change *change = step->change;
 
-	if (step->host.mode == 0)
+	if (step->detail->host.mode == 0)
 		return 0;
-	if (S_ISDIR(step->host.mode)) {
+	if (S_ISDIR(step->detail->host.mode)) {
 		int r = S_ISDIR(change->before->mode)
 				? 0
 				: set_conflict(step, CONFLICT_HOST_EDITED, NULL);
 		return r < 0 ? r : judge_emptied(checker, step);
 	}
 
-	int r = still_has_base(checker, change->before, change->host_path, &step->host);
+	int r = still_has_base(checker, change->before, change->host_path, &step->detail->host);
 	if (r < 0)
 		return r;
 	step->host_edited = r == 0;
@@ -95,36 +96,36 @@ static int judge_source(struct checker *checker, struct step *step)
 	const struct change *change = step->change;
 	const char *path = source_path(change);
 
-	int r = cursor_look(&checker->host, path, &step->source);
+	int r = cursor_look(&checker->host, path, &step->detail->source);
 	if (r < 0)
 		return r;
-	if (step->source.mode != 0 && is_off_limits(checker->changes, path))
+	if (step->detail->source.mode != 0 && is_off_limits(checker->changes, path))
 		return set_conflict(step, CONFLICT_OFF_LIMITS, path);
-	if (!same_type(step->source.mode, change->after.mode))
+	if (!same_type(step->detail->source.mode, change->after.mode))
 		return set_conflict(step, CONFLICT_HOST_DELETED, path);
-	if (S_ISDIR(step->source.mode))
+	if (S_ISDIR(step->detail->source.mode))
 		return judge_moved(checker, step);
 
 	/* The old name's own step judges its content, if it has changed too. */
 	if (change->kind != CHANGE_RENAMED)
 		return change->after.stored ||
-				       fingerprint_same_content(&step->source, &change->after.base)
+				       fingerprint_same_content(&step->detail->source, &change->after.base)
 			       ? 0
 			       : set_conflict(step, CONFLICT_HOST_EDITED, path);
 
-	r = still_has_base(checker, change->before, path, &step->source);
+	r = still_has_base(checker, change->before, path, &step->detail->source);
 	if (r == 0)
 		r = set_conflict(step, CONFLICT_HOST_EDITED, path);
 	else if (r > 0)
 		r = is_unseen(change) ? set_conflict(step, CONFLICT_UNSEEN, NULL) : 0;
 	if (r == 0 && (change->differs & DIFFERS_CONTENT))
-		r = judge_replacement(checker, step, &step->source);
-	return r < 0 ? r : judge_attrs(checker, step, path, &step->source);
+		r = judge_replacement(checker, step, &step->detail->source);
+	return r < 0 ? r : judge_attrs(checker, step, path, &step->detail->source);
 }
 
 static int merge_edits(struct checker *checker, struct step *step)
 {
-	const struct change_side host = side_of_host(step->change->host_path, &step->host);
+	const struct change_side host = side_of_host(step->change->host_path, &step->detail->host);
 	scoped_texts texts = { 0 };
 	scoped_buffer merged = { 0 };
 
@@ -146,7 +147,7 @@ static int host_has_session_bytes(const struct checker *checker, const struct st
 
 	if (step->content_kind != CONTENT_SESSION)
 		return 0;
-	return side_matches_host(checker->changes, &change->after, change->host_path, &step->host);
+	return side_matches_host(checker->changes, &change->after, change->host_path, &step->detail->host);
 }
 
 /* The session put something where its base has nothing of that type. */
@@ -154,14 +155,14 @@ static int judge_arrival(struct checker *checker, struct step *step)
 {
 	const struct change *change = step->change;
 
-	if (step->host.mode == 0)
+	if (step->detail->host.mode == 0)
 		return 0;
 
 	int r = change->kind == CHANGE_RENAMED ? 0 : host_has_session_bytes(checker, step);
 	if (r < 0)
 		return r;
 	step->attrs_clash =
-		r > 0 && S_ISREG(step->host.mode) && step->host.mode != change->after.mode;
+		r > 0 && S_ISREG(step->detail->host.mode) && step->detail->host.mode != change->after.mode;
 	if (step->attrs_clash)
 		return set_conflict(step, CONFLICT_BOTH_ADDED, NULL);
 	if (r > 0 && !step->conflict) {
@@ -173,14 +174,14 @@ static int judge_arrival(struct checker *checker, struct step *step)
 
 	step->host_edited = true;
 	r = set_conflict(step, CONFLICT_BOTH_ADDED, NULL);
-	return r == 0 && S_ISDIR(step->host.mode) ? judge_emptied(checker, step) : r;
+	return r == 0 && S_ISDIR(step->detail->host.mode) ? judge_emptied(checker, step) : r;
 }
 
 static int judge_content(struct checker *checker, struct step *step)
 {
 	const struct change *change = step->change;
 
-	int r = still_has_base(checker, change->before, change->host_path, &step->host);
+	int r = still_has_base(checker, change->before, change->host_path, &step->detail->host);
 	if (r < 0)
 		return r;
 	step->host_edited = r == 0;
@@ -195,7 +196,7 @@ static int judge_content(struct checker *checker, struct step *step)
 		r = is_unseen(change) ? set_conflict(step, CONFLICT_UNSEEN, NULL)
 				      : merge_edits(checker, step);
 	}
-	return r < 0 ? r : judge_replacement(checker, step, &step->host);
+	return r < 0 ? r : judge_replacement(checker, step, &step->detail->host);
 }
 
 /* Both sides of the change have one type. */
@@ -204,18 +205,18 @@ static int judge_edit(struct checker *checker, struct step *step)
 	const struct change *change = step->change;
 	int r = 0;
 
-	if (!same_type(step->host.mode, change->after.mode)) {
+	if (!same_type(step->detail->host.mode, change->after.mode)) {
 		r = set_conflict(step, CONFLICT_HOST_DELETED, NULL);
-		return r == 0 && S_ISDIR(step->host.mode) ? judge_emptied(checker, step) : r;
+		return r == 0 && S_ISDIR(step->detail->host.mode) ? judge_emptied(checker, step) : r;
 	}
 	if (change->differs & (DIFFERS_CONTENT | DIFFERS_LINKS)) {
 		r = judge_content(checker, step);
 	} else {
 		step->keeps_content = true;
-		step->host_edited = !S_ISDIR(step->host.mode) &&
-				    !fingerprint_same_content(&step->host, &change->before->base);
+		step->host_edited = !S_ISDIR(step->detail->host.mode) &&
+				    !fingerprint_same_content(&step->detail->host, &change->before->base);
 	}
-	return r < 0 ? r : judge_attrs(checker, step, change->host_path, &step->host);
+	return r < 0 ? r : judge_attrs(checker, step, change->host_path, &step->detail->host);
 }
 
 /* Whether the host has renamed the same file to the same name, and changed it no differently. */
@@ -223,13 +224,13 @@ static int renamed_alike(const struct checker *checker, const struct step *step)
 {
 	const struct change *change = step->change;
 
-	if (change->kind == CHANGE_NONE || !comes_from_elsewhere(change) || step->source.mode != 0)
+	if (change->kind == CHANGE_NONE || !comes_from_elsewhere(change) || step->detail->source.mode != 0)
 		return 0;
 	if (change->kind == CHANGE_RENAMED && change->differs == 0 &&
-	    step->host.ino == change->before->base.ino &&
-	    same_type(step->host.mode, change->after.mode))
+	    step->detail->host.ino == change->before->base.ino &&
+	    same_type(step->detail->host.mode, change->after.mode))
 		return 1;
-	if (!S_ISREG(change->after.mode) || step->host.mode != change->after.mode ||
+	if (!S_ISREG(change->after.mode) || step->detail->host.mode != change->after.mode ||
 	    !change->after.stored || change->after.names > 1 ||
 	    (change->after.flags & (NODE_OWNS_OWNER | NODE_OWNS_XATTRS)))
 		return 0;
@@ -244,7 +245,7 @@ static int judge_kind(struct checker *checker, struct step *step)
 	case CHANGE_NONE:
 		return 0;
 	case CHANGE_DELETED:
-		if (step->host.mode == 0)
+		if (step->detail->host.mode == 0)
 			step->fate = FATE_AGREE;
 		return judge_removal(checker, step);
 	case CHANGE_MODIFIED:
@@ -279,7 +280,7 @@ int judge_step(struct checker *checker, struct step *step)
 
 	r = judge_kind(checker, step);
 	if (r == 0 && change_is_remade(change) && change->kind != CHANGE_RENAMED &&
-	    S_ISDIR(step->host.mode))
+	    S_ISDIR(step->detail->host.mode))
 		r = judge_emptied(checker, step);
 	return r;
 }

@@ -17,17 +17,17 @@ int judge_use(struct checker *checker, struct step *step, const char *path)
 {
 	struct file_user user;
 
-	int r = step->user ? 0 : use_find(&checker->uses, path, &user);
+	int r = step->detail->user ? 0 : use_find(&checker->uses, path, &user);
 	if (r <= 0)
 		return r;
 
 	scoped_free char *used = strndup(path, user.length);
-	step->user = malloc(sizeof(user));
-	if (!used || !step->user)
+	step->detail->user = malloc(sizeof(user));
+	if (!used || !step->detail->user)
 		return -ENOMEM;
-	*step->user = user;
+	*step->detail->user = user;
 	if (path == step->change->host_path)
-		step->unit = unit_of(step->change, user.length);
+		step->detail->unit = unit_of(step->change, user.length);
 	return set_conflict(step, CONFLICT_IN_USE,
 			    strcmp(used, conflict_subject(step)->host_path) == 0 ? NULL : used);
 }
@@ -35,7 +35,7 @@ int judge_use(struct checker *checker, struct step *step, const char *path)
 static bool changes_bytes(const struct step *step)
 {
 	return step && step->fate == FATE_APPLY && step->change->kind != CHANGE_NONE &&
-	       !step->keeps_content && !step->redirect;
+	       !step->keeps_content && !step->detail->redirect;
 }
 
 /* A file of the step's database that the commit leaves as it is must be the one the session saw. */
@@ -79,7 +79,7 @@ static int judge_database(struct checker *checker, struct step *step)
 		return 0;
 	if (suffix[0])
 		return judge_sibling(checker, step, length, "");
-	if (!S_ISREG(step->host.mode) || !database_is(checker->changes, &change->after))
+	if (!S_ISREG(step->detail->host.mode) || !database_is(checker->changes, &change->after))
 		return 0;
 	return judge_sibling(checker, step, length, database_suffixes[DATABASE_WAL])
 		       ?: judge_sibling(checker, step, length, database_suffixes[DATABASE_JOURNAL]);
@@ -100,7 +100,7 @@ static int judge_live_step(struct checker *checker, struct step *step)
 		return judge_use(checker, step, change->host_path) ?: judge_database(checker, step);
 	if (parent->conflict != CONFLICT_IN_USE)
 		return 0;
-	step->unit = conflict_subject(parent);
+	step->detail->unit = conflict_subject(parent);
 	return set_conflict(step, CONFLICT_IN_USE, NULL);
 }
 
@@ -118,7 +118,7 @@ static struct step *stop_tree(const struct plan *plan, struct step *busy)
 		if (step->fate != FATE_APPLY ||
 		    (step->change->kind == CHANGE_NONE && !step->conflict))
 			continue;
-		step->unit = root;
+		step->detail->unit = root;
 		(void)set_conflict(step, CONFLICT_IN_USE, NULL);
 	}
 	return step;
@@ -136,7 +136,7 @@ int judge_live_files(struct checker *checker)
 					 step->change->path);
 	}
 	for (struct step *step = plan->steps; step < end;)
-		step = step->user && step->change->ignored_length > 0 ? stop_tree(plan, step)
+		step = step->detail->user && step->change->ignored_length > 0 ? stop_tree(plan, step)
 								      : step + 1;
 	return 0;
 }

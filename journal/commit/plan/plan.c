@@ -18,11 +18,20 @@ int plan_new(const struct change_list *changes, enum plan_scope scope, struct pl
 	if (!plan->steps || !plan->by_record)
 		return error_no_memory(err);
 
+	const size_t size = (changes->count + 1) * sizeof(struct step_detail);
+	void *details = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (details == MAP_FAILED)
+		return error_no_memory(err);
+	(void)madvise(details, size, MADV_NOHUGEPAGE);
+	plan->details = details;
+	plan->details_bytes = size;
+
 	for (size_t i = 0; i < changes->count; i++) {
 		if (scope == PLAN_SELECTED && !changes->records[i]->selected)
 			continue;
-		plan->by_record[i] = &plan->steps[plan->step_count++];
-		plan->by_record[i]->change = changes->records[i];
+		plan->by_record[i] = &plan->steps[plan->step_count];
+		*plan->by_record[i] = (struct step){ changes->records[i], &plan->details[plan->step_count] };
+		plan->step_count++;
 	}
 	*ret = take_ptr(plan);
 	return 0;
@@ -40,12 +49,14 @@ void plan_free(struct plan *plan)
 	if (!plan)
 		return;
 	for (size_t i = 0; i < plan->step_count; i++) {
-		free(plan->steps[i].redirect);
-		free(plan->steps[i].conflict_path);
-		free(plan->steps[i].user);
-		buffer_free(&plan->steps[i].content);
-		buffer_free(&plan->steps[i].unmerged);
+		free(plan->details[i].redirect);
+		free(plan->details[i].conflict_path);
+		free(plan->details[i].user);
+		free(plan->details[i].content.data);
+		free(plan->details[i].unmerged.data);
 	}
+	if (plan->details)
+		(void)munmap(plan->details, plan->details_bytes);
 	for (size_t i = 0; i < plan->file_count; i++) {
 		free(plan->files[i].path);
 		if (plan->files[i].is_mapped)
@@ -84,16 +95,16 @@ int plan_replace_content(struct step *step, enum step_content kind, const void *
 
 	if (size > 0 && buffer_add(&content, data, size) < 0)
 		return -ENOMEM;
-	buffer_free(&step->content);
-	step->content = content;
+	buffer_free(&step->detail->content);
+	step->detail->content = content;
 	step->content_kind = kind;
 	return 0;
 }
 
 void plan_trust(struct step *step, const struct fingerprint *host)
 {
-	step->host = *host;
-	step->source = step->change->after.base;
+	step->detail->host = *host;
+	step->detail->source = step->change->after.base;
 	step->host_edited = !fingerprint_equal(host, &step->change->before->base);
 	step->checked = true;
 }
@@ -104,8 +115,8 @@ int plan_redirect(struct step *step, const char *path, const struct fingerprint 
 
 	if (!copy)
 		return -ENOMEM;
-	free(step->redirect);
-	step->redirect = copy;
+	free(step->detail->redirect);
+	step->detail->redirect = copy;
 	plan_trust(step, host);
 	return 0;
 }

@@ -50,18 +50,12 @@ enum conflict {
 	CONFLICT_OFF_LIMITS,   /* it touches a path that the policy hides or protects */
 };
 
-struct step {
-	const struct change *change;
-	/*
-	 * Steps are published from the lowest order up, which starts as 0 and may be negative.
-	 * Whatever the order, directories come before what they hold, what is simply deleted goes
-	 * last, and all that a new directory holds appears at once.
-	 */
-	int order;
-	enum step_fate fate : 8; /* starts as FATE_APPLY; set it to drop the step */
-
+/*
+ * What a plain new file has none of. These lie in a mapping of their own, whose pages take memory
+ * only once they are written, so nothing clears a field that is empty already.
+ */
+struct step_detail {
 	/* Set by the calls below. */
-	enum step_content content_kind : 8;
 	char *redirect;
 	struct buffer content;
 
@@ -73,6 +67,21 @@ struct step {
 	int64_t host_work_ns;	   /* the latest of the host's changes that were met elsewhere */
 	struct fingerprint host;   /* the version that the step was checked against */
 	struct fingerprint source; /* the same for where a renamed or linked file comes from */
+};
+
+struct step {
+	const struct change *change;
+	struct step_detail *detail;
+	/*
+	 * Steps are published from the lowest order up, which starts as 0 and may be negative.
+	 * Whatever the order, directories come before what they hold, what is simply deleted goes
+	 * last, and all that a new directory holds appears at once.
+	 */
+	int order;
+	enum step_fate fate : 8; /* starts as FATE_APPLY; set it to drop the step */
+	enum step_content content_kind : 8; /* set by the calls below */
+
+	/* Set by the check. */
 	enum conflict conflict : 8;
 	unsigned conflicts_found : 24; /* a bit for each, the resolved ones too */
 	bool checked : 1;	       /* by plan_trust() too */
@@ -82,8 +91,7 @@ struct step {
 	bool attrs_yield : 1;	       /* there the host keeps its own */
 	bool gave_way : 1;	       /* it was dropped to resolve a conflict */
 	bool has_markers : 1;	       /* `content` is a merge with conflict markers */
-	bool mixes_trees : 1; /* the session's side would leave some of the host's work in its tree
-			       */
+	bool mixes_trees : 1; /* the session's side would leave host work in its tree */
 	bool overrides : 1;   /* it conflicts, and the user has chosen the session's side */
 };
 
@@ -105,6 +113,8 @@ struct plan {
 	const struct change_list *changes;
 	struct step *steps; /* in the change list's order */
 	size_t step_count;
+	struct step_detail *details;
+	size_t details_bytes;
 	struct plan_file *files;
 	size_t file_count, file_capacity;
 	struct string_list locks;

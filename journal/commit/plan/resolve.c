@@ -12,7 +12,7 @@
 static void clear_conflict(struct step *step)
 {
 	step->conflict = CONFLICT_NONE;
-	free(take_ptr(step->conflict_path));
+	free(take_ptr(step->detail->conflict_path));
 }
 
 /* ---- Whole paths ---- */
@@ -26,12 +26,12 @@ static bool can_override(const struct step *step)
 	if (step->conflict == CONFLICT_OFF_LIMITS || step->conflict == CONFLICT_IN_USE ||
 	    step->mixes_trees)
 		return false;
-	if (step->conflict == CONFLICT_PARENT && step->conflict_path)
+	if (step->conflict == CONFLICT_PARENT && step->detail->conflict_path)
 		return false; /* a symlink or a file is in the directory's place */
 	if (S_ISDIR(after->mode))
-		return change->kind != CHANGE_RENAMED || S_ISDIR(step->source.mode);
+		return change->kind != CHANGE_RENAMED || S_ISDIR(step->detail->source.mode);
 	return after->mode == 0 || after->stored || step->keeps_content ||
-	       (step->source.mode & S_IFMT) == (after->mode & S_IFMT);
+	       (step->detail->source.mode & S_IFMT) == (after->mode & S_IFMT);
 }
 
 /* Text that merged cleanly stays merged, but an ignored tree becomes exactly the session's. */
@@ -50,7 +50,7 @@ static void take_host(struct step *step)
 	clear_conflict(step);
 	if (step->content_kind == CONTENT_PARTIAL) {
 		step->fate = FATE_KEEP; /* or the hunks that were not chosen would be lost too */
-	} else if (change_is_remade(step->change) && S_ISDIR(step->host.mode)) {
+	} else if (change_is_remade(step->change) && S_ISDIR(step->detail->host.mode)) {
 		step->fate = FATE_AGREE; /* once it shows the host's names */
 	} else {
 		step->fate = FATE_DROP;
@@ -88,16 +88,16 @@ struct change_side conflict_host_side(const struct step *step)
 {
 	const struct change *change = step->change;
 
-	if (change->from && step->host.mode == 0)
-		return side_of_host(change->from, &step->source);
-	return side_of_host(change->host_path, &step->host);
+	if (change->from && step->detail->host.mode == 0)
+		return side_of_host(change->from, &step->detail->source);
+	return side_of_host(change->host_path, &step->detail->host);
 }
 
 /* Whether both sides have a file whose lines are what they disagree on. */
 static bool is_about_lines(const struct step *step)
 {
 	if (step->conflict == CONFLICT_HOST_EDITED)
-		return step->change->from && step->host.mode == 0 && step->change->before->stored;
+		return step->change->from && step->detail->host.mode == 0 && step->change->before->stored;
 	return (step->conflict == CONFLICT_BOTH_EDITED || step->conflict == CONFLICT_BOTH_ADDED ||
 		step->conflict == CONFLICT_UNSEEN) &&
 	       !step->mixes_trees && !step->keeps_content;
@@ -257,7 +257,7 @@ static int decide_whole(const struct plan *plan, struct step *step, const struct
 
 	if (decision->how == RESOLVE_HOST || decision->how == RESOLVE_SESSION)
 		return take_side(plan, step, decision->how, CHOSEN_FOR_THIS, err);
-	if (decision->how != RESOLVE_TEXT || !S_ISREG(change->after.mode) || step->unit ||
+	if (decision->how != RESOLVE_TEXT || !S_ISREG(change->after.mode) || step->detail->unit ||
 	    step->keeps_content || step->content_kind == CONTENT_PARTIAL)
 		return error_set(err, EINVAL, "only the host's or the session's '%s' can be chosen",
 				 conflict_subject(step)->path);

@@ -231,13 +231,13 @@ int merge_attrs(const struct change_list *changes, const struct step *step, stru
 	const struct change *change = step->change;
 	const uint32_t mode = change->after.mode;
 
-	if (step->redirect)
+	if (step->detail->redirect)
 		return attrs_of_session(changes, &change->after, ret);
-	if (change->kind == CHANGE_RENAMED && same_type(step->source.mode, mode))
+	if (change->kind == CHANGE_RENAMED && same_type(step->detail->source.mode, mode))
 		return attrs_over_host(changes, step, change->from, ret);
-	if (comes_from_elsewhere(change) && same_type(step->source.mode, mode))
+	if (comes_from_elsewhere(change) && same_type(step->detail->source.mode, mode))
 		return attrs_over_origin(changes, change, ret);
-	if (same_type(change->before->mode, mode) && same_type(step->host.mode, mode))
+	if (same_type(change->before->mode, mode) && same_type(step->detail->host.mode, mode))
 		return attrs_over_host(changes, step, change->host_path, ret);
 	return attrs_of_session(changes, &change->after, ret);
 }

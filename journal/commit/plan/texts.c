@@ -14,7 +14,7 @@ static void move_buffer(struct buffer *to, struct buffer *from)
 static int read_session(const struct change_list *changes, const struct step *step,
 			struct buffer *text)
 {
-	const struct buffer *chosen = step->unmerged.data ? &step->unmerged : &step->content;
+	const struct buffer *chosen = step->detail->unmerged.data ? &step->detail->unmerged : &step->detail->content;
 
 	if (step->content_kind != CONTENT_PARTIAL)
 		return content_read(changes, &step->change->after, BASE_KEPT_BYTES_MAX, text);
@@ -98,9 +98,9 @@ void texts_free(struct texts *texts)
 void step_take_merge(struct step *step, struct texts *texts, struct buffer *merged)
 {
 	if (step->content_kind == CONTENT_PARTIAL)
-		move_buffer(&step->unmerged, &texts->session);
+		move_buffer(&step->detail->unmerged, &texts->session);
 	else
 		step->content_kind = CONTENT_MERGED;
-	move_buffer(&step->content, merged);
+	move_buffer(&step->detail->content, merged);
 	step->host_edited = true;
 }

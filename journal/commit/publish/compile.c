@@ -1,10 +1,12 @@
 #include "journal/commit/publish/compile.h"
 
+#include <malloc.h>
 #include <string.h>
 
 #include "journal/commit/host/cursor.h"
 
 #define LOCK_MODE 0644
+#define TRIM_EVERY 8192
 
 struct compiler {
 	struct script *script;
@@ -206,6 +208,27 @@ static int emit_arrival(const struct compiler *compiler, const struct arrival *a
 	return emit(compiler, &op, arrival->path);
 }
 
+/* What staging left for last: a new directory's xattrs, and a mode that shuts its owner out. */
+static bool lacks_attrs(const struct arrival *arrival)
+{
+	return S_ISDIR(arrival->type) && arrival->way == ARRIVES_STAGED &&
+	       (arrival->attrs.mode != (arrival->version.mode & PERMISSION_BITS) ||
+		arrival->attrs.xattrs.size > 0);
+}
+
+/* An arrival that nothing else needs makes room for its operation. */
+static int emit_and_release(const struct compiler *compiler, size_t index)
+{
+	const struct arrival *arrival = compiler->layout->arrivals.items[index];
+
+	int r = emit_arrival(compiler, arrival);
+	if (arrival->way == ARRIVES_STAGED && !arrival->replaces && !lacks_attrs(arrival))
+		layout_release_arrival(compiler->layout, index);
+	if (index % TRIM_EVERY == TRIM_EVERY - 1)
+		(void)malloc_trim(0);
+	return r;
+}
+
 static int emit_names(const struct compiler *compiler)
 {
 	typeof(compiler->layout->departures) *departures = &compiler->layout->departures;
@@ -226,7 +249,7 @@ static int emit_names(const struct compiler *compiler)
 	if (r == 0 && moves)
 		r = emit(compiler, &(const struct op){ .kind = OP_BARRIER }, "/");
 	for (size_t i = 0; r == 0 && i < arrivals->count; i++)
-		r = emit_arrival(compiler, arrivals->items[i]);
+		r = emit_and_release(compiler, i);
 
 	sort_pointers(departures->items, departures->count, compare_deletions);
 	for (size_t i = 0; r == 0 && i < departures->count; i++)
@@ -244,11 +267,12 @@ static int emit_unlocks(const struct compiler *compiler)
 
 	for (size_t i = 0; r == 0 && i < layout->retouches.count; i++) {
 		const struct retouch *retouch = layout->retouches.items[i];
+		struct attrs before = attrs_of_mode(retouch->before.mode);
 		const struct op op = {
 			.kind = OP_ATTRS,
 			.flags = OP_UNLOCKS,
 			.in = retouch->version,
-			.before = attrs_of_mode(retouch->before.mode),
+			.before = &before,
 			.after = attrs_of_mode(retouch->before.mode | S_IRWXU),
 		};
 
@@ -260,32 +284,28 @@ static int emit_unlocks(const struct compiler *compiler)
 
 static int emit_retouch(const struct compiler *compiler, const struct retouch *retouch)
 {
-	struct op op = { OP_ATTRS, .in = retouch->version, .before = retouch->before,
-			 .after = retouch->after };
+	struct attrs before = retouch->before;
+	struct op op = { OP_ATTRS, .in = retouch->version, .before = &before, .after = retouch->after };
 	scoped_buffer path = { 0 };
 
 	if (retouch->unlocks)
-		op.before.mode |= S_IRWXU;
-	if (attrs_equal(&op.before, &op.after))
+		before.mode |= S_IRWXU;
+	if (attrs_equal(&before, &op.after))
 		return 0;
-	if (buffer_equal(&op.before.xattrs, &op.after.xattrs))
-		op.before.has_xattrs = op.after.has_xattrs = false;
+	if (buffer_equal(&before.xattrs, &op.after.xattrs))
+		before.has_xattrs = op.after.has_xattrs = false;
 
 	int r = layout_final_path(compiler->layout, retouch->host_path, &path);
 	return r > 0 ? emit(compiler, &op, path.data) : r;
 }
 
-/* What staging left for last: a new directory's xattrs, and a mode that shuts its owner out. */
 static int emit_directory_attrs(const struct compiler *compiler, const struct arrival *arrival)
 {
-	struct op op = { OP_ATTRS, .in = arrival->version, .after = arrival->attrs,
-			 .before = attrs_of_mode(arrival->version.mode) };
+	struct attrs before = attrs_of_mode(arrival->version.mode);
+	struct op op = { OP_ATTRS, .in = arrival->version, .before = &before, .after = arrival->attrs };
 
-	if (!S_ISDIR(arrival->type) || arrival->way != ARRIVES_STAGED ||
-	    (op.after.mode == op.before.mode && op.after.xattrs.size == 0))
-		return 0;
 	op.after.uid = op.after.gid = ID_UNCHANGED;
-	op.before.has_xattrs = op.after.has_xattrs;
+	before.has_xattrs = op.after.has_xattrs;
 	return emit(compiler, &op, arrival->path);
 }
 
@@ -299,7 +319,8 @@ static int emit_attrs(const struct compiler *compiler)
 	for (size_t i = 0; r == 0 && i < layout->retouches.count; i++)
 		r = emit_retouch(compiler, layout->retouches.items[i]);
 	for (size_t i = 0; r == 0 && i < layout->arrivals.count; i++)
-		r = emit_directory_attrs(compiler, layout->arrivals.items[i]);
+		if (layout->arrivals.items[i] && lacks_attrs(layout->arrivals.items[i]))
+			r = emit_directory_attrs(compiler, layout->arrivals.items[i]);
 	if (r == 0 && script->op_count > first)
 		qsort(script->ops + first, script->op_count - first, sizeof(struct op),
 		      compare_ops_deepest_first);

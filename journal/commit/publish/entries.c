@@ -1,7 +1,7 @@
 /* What becomes of the layer's entries when their changes are committed or discarded. */
-#include <search.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "journal/commit/plan/sides.h"
 #include "journal/commit/publish/compile.h"
 #include "journal/commit/publish/times.h"
@@ -13,15 +13,16 @@
 struct listed {
 	uint64_t dir;
 	const char *name;
-	size_t index; /* of its settlement */
+	size_t number; /* of its settlement, from 1; 0 while it has none */
 };
 
 struct entry_lister {
 	struct script *script;
 	const struct change_list *changes;
 	bool leaves_products; /* an ignored change stays in the session */
-	void *listed;
-	struct path_map arrivals; /* of operations */
+	struct listed *listed; /* each entry that is a `before`, sorted */
+	size_t listed_count;
+	const struct op **arrivals; /* by a record's index */
 };
 
 static int compare_listed(const void *a, const void *b)
@@ -33,27 +34,51 @@ static int compare_listed(const void *a, const void *b)
 	return strcmp(x->name, y->name);
 }
 
+static bool has_entry(const struct change_side *side)
+{
+	return side->mode != 0 && side->dir != 0;
+}
+
+static int list_befores(struct entry_lister *lister)
+{
+	const struct change_list *changes = lister->changes;
+	size_t capacity = 0;
+
+	for (size_t i = 0; i < changes->count; i++) {
+		const struct change_side *side = changes->records[i]->before;
+
+		if (!has_entry(side))
+			continue;
+		if (array_reserve(lister->listed, capacity, lister->listed_count + 1) < 0)
+			return -ENOMEM;
+		lister->listed[lister->listed_count++] = (struct listed){ side->dir, side->name };
+	}
+	if (lister->listed)
+		qsort(lister->listed, lister->listed_count, sizeof(struct listed), compare_listed);
+	return 0;
+}
+
+static void lister_free(struct entry_lister *lister)
+{
+	free(lister->listed);
+	free(lister->arrivals);
+}
+
 /* Finds the settlement of a side's entry, or adds it with this action. NULL if memory ran out. */
 static struct settlement *settlement_of(struct entry_lister *lister, const struct change_side *side,
 					enum amend_action action)
 {
+	const struct listed key = { side->dir, side->name };
 	struct script *script = lister->script;
-	struct listed *key = malloc(sizeof(*key));
+	struct listed *found = lister->listed ? bsearch(&key, lister->listed, lister->listed_count,
+							sizeof(key), compare_listed)
+					      : NULL;
 
-	if (!key)
-		return NULL;
-	*key = (struct listed){ side->dir, side->name, script->settlement_count };
-
-	struct listed **found = tsearch(key, &lister->listed, compare_listed);
-	if (found && *found == key)
-		return script_add_settlement(script, action, side->dir, side->name);
-	free(key);
-	return found ? &script->settlements[(*found)->index] : NULL;
-}
-
-static bool has_entry(const struct change_side *side)
-{
-	return side->mode != 0 && side->dir != 0;
+	if (found && found->number)
+		return &script->settlements[found->number - 1];
+	if (found)
+		found->number = script->settlement_count + 1;
+	return script_add_settlement(script, action, side->dir, side->name);
 }
 
 /* A directory that has a record only because it lies above a change. */
@@ -86,7 +111,7 @@ static int settle_before(struct entry_lister *lister, const struct step *step,
 {
 	const struct change *change = step->change;
 	const char *path = change->from ? change->from : change->host_path;
-	const struct fingerprint *version = change->from ? &step->source : &step->host;
+	const struct fingerprint *version = change->from ? &step->detail->source : &step->detail->host;
 
 	struct settlement *entry = settlement_of(lister, change->before, action);
 	if (!entry)
@@ -114,15 +139,15 @@ static enum amend_action action_of(const struct step *step)
 static int settle_after(struct entry_lister *lister, const struct step *step)
 {
 	const struct change *change = step->change;
-	const struct op *arrival = path_map_get(&lister->arrivals, change->path, struct op, path);
+	const struct op *arrival = lister->arrivals[change->index];
 
 	struct settlement *entry = settlement_of(lister, &change->after, AMEND_SETTLE);
 	if (!entry)
 		return -ENOMEM;
 	entry->action = action_of(step);
-	entry->version = arrival ? arrival->in : step->host;
+	entry->version = arrival ? arrival->in : step->detail->host;
 	entry->path = (char *)change->path;
-	return step->unmerged.data ? settlement_set_content(entry, &step->unmerged) : 0;
+	return step->detail->unmerged.data ? settlement_set_content(entry, &step->detail->unmerged) : 0;
 }
 
 /* The host has what the session has, and not only because the session had changed nothing. */
@@ -131,10 +156,10 @@ static bool is_same_file_again(const struct step *step)
 	const struct change *change = step->change;
 
 	if (S_ISDIR(change->after.mode))
-		return change_is_remade(change) && S_ISDIR(step->host.mode);
+		return change_is_remade(change) && S_ISDIR(step->detail->host.mode);
 	return change->after.mode != 0 &&
 	       (change->before->node != change->after.node || change->after.names > 1) &&
-	       fingerprint_equal(&step->host, &change->before->base);
+	       fingerprint_equal(&step->detail->host, &change->before->base);
 }
 
 static int add_step(struct entry_lister *lister, const struct step *step)
@@ -148,7 +173,7 @@ static int add_step(struct entry_lister *lister, const struct step *step)
 	if (lister->leaves_products && change->kind == CHANGE_NONE && !change->after.stored &&
 	    change->before->node == change->after.node && times_is_source(lister->changes, change))
 		return 0;
-	if (step->fate == FATE_DROP || step->redirect ||
+	if (step->fate == FATE_DROP || step->detail->redirect ||
 	    (change->kind == CHANGE_NONE && !is_same_file_again(step)))
 		return list_entries(lister, change, AMEND_DROP_UNCHANGED);
 
@@ -169,18 +194,30 @@ static bool leaves_products(const struct plan *plan)
 	return false;
 }
 
+static int find_arrivals(struct entry_lister *lister)
+{
+	const struct script *script = lister->script;
+
+	lister->arrivals = calloc(lister->changes->count + 1, sizeof(struct op *));
+	if (!lister->arrivals)
+		return -ENOMEM;
+	for (size_t i = 0; i < script->op_count; i++) {
+		const struct op *op = &script->ops[i];
+		const struct change *change = changes_find(lister->changes, op->path);
+
+		if (change && op->kind == OP_SWAP && op->in.mode && !(op->flags & OP_LOCK))
+			lister->arrivals[change->index] = lister->arrivals[change->index] ?: op;
+	}
+	return 0;
+}
+
 int compile_settlements(struct script *script, const struct plan *plan, struct error *err)
 {
-	struct entry_lister lister = { script, plan->changes, leaves_products(plan) };
-	int r = 0;
+	scoped(lister_free) struct entry_lister lister = { script, plan->changes, leaves_products(plan) };
 
-	for (const struct op *op = script->ops; r == 0 && op < script->ops + script->op_count; op++)
-		if (op->kind == OP_SWAP && op->in.mode && !(op->flags & OP_LOCK))
-			r = path_map_add(&lister.arrivals, (const char *const *)&op->path);
+	int r = list_befores(&lister) ?: find_arrivals(&lister);
 	for (size_t i = 0; r == 0 && i < plan->step_count; i++)
 		r = add_step(&lister, &plan->steps[i]);
-	path_map_free(&lister.arrivals);
-	tdestroy(lister.listed, free);
 	return r < 0 ? error_no_memory(err) : 0;
 }
 
@@ -196,10 +233,10 @@ int compile_discard(struct script *script, const struct change_list *changes,
 		    enum amend_action action, struct error *err)
 {
 	scoped_free bool *above = calloc(changes->count + 1, sizeof(bool));
-	struct entry_lister lister = { script, changes };
+	scoped(lister_free) struct entry_lister lister = { script, changes };
 	int r = 0;
 
-	if (!above)
+	if (!above || list_befores(&lister) < 0)
 		return error_no_memory(err);
 	mark_ancestors(changes, above);
 	for (size_t i = 0; r == 0 && i < changes->count; i++) {
@@ -212,6 +249,5 @@ int compile_discard(struct script *script, const struct change_list *changes,
 			r = list_entries(&lister, change, AMEND_REJOIN);
 		}
 	}
-	tdestroy(lister.listed, free);
 	return r < 0 ? error_no_memory(err) : 0;
 }

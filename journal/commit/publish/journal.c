@@ -44,7 +44,10 @@ static void code_attrs(struct codec *codec, struct attrs *attrs)
 
 static void code_op(struct codec *codec, const struct script *script, struct op *op)
 {
-	codec_field(codec, op->kind);
+	const uint64_t kind = codec_number(codec, op->kind);
+	scoped_attrs unused = { 0 };
+
+	op->kind = kind <= OP_BARRIER ? (enum op_kind)kind : 0;
 	codec_field(codec, op->flags);
 	codec_string(codec, &op->path);
 	codec_field(codec, op->stash);
@@ -54,9 +57,11 @@ static void code_op(struct codec *codec, const struct script *script, struct op 
 	codec_field(codec, op->place);
 	if (!script->is_first_format)
 		codec_field(codec, op->sum);
-	code_attrs(codec, &op->before);
+	if (op->kind == OP_ATTRS && !op->before && !(op->before = calloc(1, sizeof(struct attrs))))
+		codec_fail(codec, -ENOMEM);
+	code_attrs(codec, op->before ?: &unused);
 	code_attrs(codec, &op->after);
-	if (op->kind < OP_SWAP || op->kind > OP_BARRIER || !op->path || op->stash >= STASHES_MAX)
+	if (op->kind < OP_SWAP || !op->path || op->stash >= STASHES_MAX)
 		codec_fail(codec, -EBADMSG);
 }
 

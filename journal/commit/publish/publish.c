@@ -254,7 +254,7 @@ static int take_back_attrs(const struct op *op, struct cursor *host)
 	int r = cursor_seek(host, op->path);
 
 	if (r == 0)
-		r = set_attrs((struct spot){ host->dir_fd, host->name }, &op->in, &op->before);
+		r = set_attrs((struct spot){ host->dir_fd, host->name }, &op->in, op->before);
 	return host_changed(r) ? 0 : r;
 }
 

@@ -4,6 +4,8 @@
 
 #include "base/array.h"
 
+#define SHRINK_EVERY 4096
+
 #define swap(a, b)                    \
 	do {                          \
 		typeof(a) held = (a); \
@@ -19,10 +21,12 @@ struct op *script_add_op(struct script *script, const struct op *op, const char 
 	struct op *added = &script->ops[script->op_count++];
 	*added = *op;
 	added->path = op->borrows_path ? (char *)path : strdup(path);
-
-	int before = attrs_copy(&op->before, &added->before);
-	int after = attrs_copy(&op->after, &added->after);
-	return added->path && before == 0 && after == 0 ? added : NULL;
+	added->before = op->before ? calloc(1, sizeof(struct attrs)) : NULL;
+	if (attrs_copy(&op->after, &added->after) < 0 || !added->path)
+		return NULL;
+	if (op->before && (!added->before || attrs_copy(op->before, added->before) < 0))
+		return NULL;
+	return added;
 }
 
 struct settlement *script_add_settlement(struct script *script, enum amend_action action,
@@ -59,14 +63,16 @@ void op_invert(struct op *op)
 	if (op->kind == OP_SWAP)
 		swap(op->in, op->out);
 	else if (op->kind == OP_ATTRS)
-		swap(op->before, op->after);
+		swap(*op->before, op->after);
 }
 
 static void op_free(struct op *op)
 {
 	if (!op->borrows_path)
 		free(op->path);
-	attrs_free(&op->before);
+	if (op->before)
+		attrs_free(op->before);
+	free(op->before);
 	attrs_free(&op->after);
 }
 
@@ -90,18 +96,39 @@ void script_invert(struct script *script)
 		swap(script->ops[i], script->ops[kept - 1 - i]);
 }
 
-void script_drop_settlements(struct script *script)
+void script_reverse_settlements(struct script *script)
 {
-	while (script->settlement_count > 0) {
-		struct settlement *entry = &script->settlements[--script->settlement_count];
+	const size_t count = script->settlement_count;
 
-		settlement_drop_content(entry);
-		if (entry->borrows_strings)
-			continue;
+	for (size_t i = 0; i < count / 2; i++)
+		swap(script->settlements[i], script->settlements[count - 1 - i]);
+}
+
+void script_pop_settlement(struct script *script)
+{
+	const size_t count = --script->settlement_count;
+	struct settlement *entry = &script->settlements[count];
+
+	settlement_drop_content(entry);
+	if (!entry->borrows_strings) {
 		free(entry->name);
 		free(entry->path);
 		free(entry->base_path);
 	}
+	if (count == 0 || count % SHRINK_EVERY != 0)
+		return;
+
+	struct settlement *shrunk = reallocarray(script->settlements, count, sizeof(*shrunk));
+	if (shrunk) {
+		script->settlements = shrunk;
+		script->settlement_capacity = count;
+	}
+}
+
+void script_drop_settlements(struct script *script)
+{
+	while (script->settlement_count > 0)
+		script_pop_settlement(script);
 	free(take_ptr(script->settlements));
 	script->settlement_capacity = 0;
 }

@@ -35,14 +35,15 @@ enum op_flag {
 };
 
 struct op {
-	enum op_kind kind;
+	enum op_kind kind : 8;
+	bool borrows_path;
 	unsigned flags;
 	char *path; /* as it is when the operation's turn comes */
 	uint32_t stash, slot;
 	struct fingerprint in, out; /* mode 0 for none */
 	uint64_t place, sum;
-	struct attrs before, after; /* OP_SWAP has `after` too: what `in` was staged with */
-	bool borrows_path;
+	struct attrs *before; /* OP_ATTRS only */
+	struct attrs after; /* OP_SWAP has this too: what `in` was staged with */
 };
 
 /* What becomes of one entry of the layer. */
@@ -62,8 +63,7 @@ struct settlement {
 	struct buffer *content;
 };
 
-/* Owns its buffers, and its strings unless they are marked as borrowed. A zeroed struct is empty.
- */
+/* Owns all that it points to, but for strings marked as borrowed. A zeroed struct is empty. */
 struct script {
 	uint64_t revision; /* of the layer */
 	int64_t time_ns;   /* when it was planned, by CLOCK_REALTIME */
@@ -105,6 +105,10 @@ void op_invert(struct op *op);
  */
 void script_invert(struct script *script);
 
+void script_reverse_settlements(struct script *script);
+
+/* Frees the last settlement. The array's memory goes back as it empties. */
+void script_pop_settlement(struct script *script);
 void script_drop_settlements(struct script *script);
 void script_free(struct script *script);
 #define scoped_script scoped(script_free) struct script

@@ -94,10 +94,14 @@ int settle(const struct commit_session *session, struct script *script, enum set
 	if (amendment_begin(&amendment, &head) < 0)
 		return error_no_memory(err);
 
+	/* From the first on, and so that they shrink as the amendment grows. */
 	const size_t head_size = amendment.size;
-	for (size_t i = 0; session->amend && i < script->settlement_count; i++)
-		if (add_entry(&amendment, &script->settlements[i], how, &host) < 0)
+	script_reverse_settlements(script);
+	while (session->amend && script->settlement_count > 0) {
+		if (add_entry(&amendment, &script->settlements[script->settlement_count - 1], how, &host) < 0)
 			return error_no_memory(err);
+		script_pop_settlement(script);
+	}
 	script_drop_settlements(script);
 	if (amendment.size == head_size)
 		return 0;

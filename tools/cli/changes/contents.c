@@ -117,21 +117,21 @@ int contents_add_result(json_t *change, const struct plan *plan, const struct st
 			struct error *err)
 {
 	const struct change_side host = conflict_host_side(step);
-	json_t *result = json_pack("{sI}", "size", (json_int_t)step->content.size);
+	json_t *result = json_pack("{sI}", "size", (json_int_t)step->detail->content.size);
 	scoped_buffer replaced = { 0 };
 	scoped_hunks hunks = { 0 };
 
 	json_object_set_new(change, "result", result);
 	json_object_set_new(change, "host", json_null());
-	if (text_is_binary(&step->content))
+	if (text_is_binary(&step->detail->content))
 		return 0;
-	cli_json_set_path(result, "text", step->content.data ?: "");
+	cli_json_set_path(result, "text", step->detail->content.data ?: "");
 
 	const int is_text = add_side(change, "host", plan->changes, &host,
 				     host.mode ? step->change->path : NULL, &replaced);
 	if (is_text < 0)
 		return error_no_memory(err);
-	if (is_text && hunks_compute(&replaced, &step->content, &hunks, err) < 0)
+	if (is_text && hunks_compute(&replaced, &step->detail->content, &hunks, err) < 0)
 		return error_result(err);
 	json_object_set_new(change, "hunks", describe_hunks(&hunks));
 	return 0;
@@ -180,7 +180,7 @@ int contents_add_conflict(json_t *conflict, const struct plan *plan, const struc
 	scoped_merge merge = { 0 };
 
 	/* A tree has no two sides, and a hidden file is not for showing. */
-	if (step->unit || step->conflict >= CONFLICT_IN_USE)
+	if (step->detail->unit || step->conflict >= CONFLICT_IN_USE)
 		return 0;
 
 	const int r = conflict_split(plan, step, &merge, err);

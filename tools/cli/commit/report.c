@@ -25,7 +25,7 @@ static const char *outcome_of(const struct step *step)
 		return "same";
 	if (step->has_markers)
 		return "markers";
-	if (step->redirect && strcmp(step->redirect, step->change->path) != 0)
+	if (step->detail->redirect && strcmp(step->detail->redirect, step->change->path) != 0)
 		return "redirected";
 	if (step->content_kind == CONTENT_SESSION)
 		return "applied";
@@ -75,9 +75,9 @@ static void print_conflicts(const struct commit_report *report)
 		const struct file_user *user = conflict_user(report->result->plan, step);
 
 		cli_print(stderr, "conflict: %s: %s", path, reason);
-		if (step->conflict_path)
+		if (step->detail->conflict_path)
 			cli_print(stderr, " (%s)",
-				  display(report, step->conflict_path, &other_room));
+				  display(report, step->detail->conflict_path, &other_room));
 		if (user)
 			cli_print(stderr, ", by %s (pid %d)", user->name, user->pid);
 		(void)fputc('\n', stderr);
@@ -293,8 +293,8 @@ static json_t *describe_conflict(const struct plan *plan, const struct step *ste
 	cli_json_set_path(object, "path", conflict_subject(step)->path);
 	json_object_set_new(object, "reason", json_string(conflict_name(step->conflict)));
 	json_object_set_new(object, "conflict_stamp", json_string(conflict_stamp(plan, step).text));
-	if (step->conflict_path)
-		cli_json_set_path(object, "host_path", step->conflict_path);
+	if (step->detail->conflict_path)
+		cli_json_set_path(object, "host_path", step->detail->conflict_path);
 	if (user)
 		json_object_set_new(
 			object, "process",
