@@ -1,6 +1,7 @@
 """Workloads for the daemon's memory, for its idleness, and for how costs grow with size."""
 
 import shlex
+import sys
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -11,14 +12,22 @@ import inputs
 import machine
 import processes
 import short
-from filesystems import Shell, scratchfs
-from model import MIB, Bench, BenchError, Sample, Trials, require
+from filesystems import SESSION, Shell, scratchfs
+from model import KIB, MIB, Bench, BenchError, Sample, Trials, require
 
 HOST_FILES = 80_000
 BASE_BYTES, BYTES_PER_ENTRY = 16 * MIB, 300  # the daemon's allowance
 BYTES_PER_CHANGE = 700
 CLOSING_SECONDS = 11  # by then, a daemon has closed the descriptors that it no longer uses
 IDLE_SECONDS = 3
+
+# A child's peak starts as its parent's, so the parent is a small process of its own.
+PRINT_PEAK = """import os, sys
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, usage = os.wait4(child, 0)
+print(usage.ru_maxrss)
+sys.exit(status != 0)"""
 
 
 def without_warming(bench: Bench) -> Bench:
@@ -107,16 +116,29 @@ def memory(bench: Bench) -> Trials:
 
 
 def new_files(bench: Bench) -> Trials:
+    def peak_of(*command: str) -> Sample:
+        peak = int(bench.call(sys.executable, "-ISc", PRINT_PEAK, bench.scratchfs, *command,
+                              "-s", SESSION)) * KIB
+        return Sample(peak / (BASE_BYTES + BYTES_PER_CHANGE * changes), None, "share",
+                      peak_bytes=peak)
+
     def trial() -> dict[str, Sample]:
-        with scratchfs(bench, bench.directory("project")) as shell:
+        with scratchfs(bench, project) as shell:
             shell.run(f"for d in $(seq {directories}); do mkdir d$d;"
                       " for f in {1..100}; do echo $d $f >d$d/file-$f.c; done; done; sync .")
             lines = shell.run("find . -type f -exec cat {} + | wc -l")
             require(int(lines), 100 * directories, "counting the files")
-            return {"peak memory with 100,000 new files, of the allowance":
-                    _share_of_allowance(shell, 0, 101 * directories)}
+            peaks = {"status --json": peak_of("status", "--json"), "diff": peak_of("diff"),
+                     "commit": peak_of("commit")}
+            require(len(list(project.iterdir())), directories, "the commit")
+            peaks["undo"] = peak_of("undo")
+            require(len(list(project.iterdir())), 0, "the undo")
+            peaks["the daemon"] = _share_of_allowance(shell, 0, changes)
+            return {f"peak memory of {name} with 100,000 new files, of the allowance": sample
+                    for name, sample in peaks.items()}
 
-    directories = bench.scaled(1000)
+    project, directories = bench.directory("project"), bench.scaled(1000)
+    changes = 101 * directories
     return {"scratchfs": trial}
 
 

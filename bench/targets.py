@@ -67,7 +67,8 @@ TARGETS = [
     Target("start in a workspace of 0 or 78,000 files", NO_GROWTH, "small", "large"),
     Target("resume a layer of 1 or 28,000 entries", NO_GROWTH, "small", "large"),
     Target("peak memory, of the allowance", 1, None),
-    Target("peak memory with 100,000 new files, of the allowance", 1, None),
+    *(Target(f"peak memory of {name} with 100,000 new files, of the allowance", 1, None)
+      for name in ("status --json", "diff", "commit", "undo", "the daemon")),
     Target("memory kept once the kernel forgets", 0.25, None),
     Target("processor time in 3 idle seconds", 0.001, None, unit="seconds"),
     Target("time for each host file", 1.5, "usual size", "ten times"),
