@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/relative.h"
 #include "journal/changes/content.h"
+#include "journal/changes/sources.h"
 #include "policy/load/resolve.h"
 
 /* The record of the deepest directory above `path` that has one. */
@@ -79,6 +80,19 @@ static int follow(struct link_walk *way, const char *path, const char *target, s
 		       ?: resolve_with(&links, written.data, end);
 }
 
+/* As a virtual environment links to its interpreter: nothing can be read or spoilt that way. */
+static bool is_link_to_program(const struct change_list *list, const char *path, const char *end)
+{
+	const struct change *change = changes_find(list, end);
+	const uint32_t open_to_all = S_IROTH | S_IXOTH;
+	struct stat st;
+
+	return name_is_one_of(path, NAMES("*/bin/*")) && !(change && change->kind != CHANGE_NONE) &&
+	       lstat(end, &st) == 0 && S_ISREG(st.st_mode) &&
+	       (st.st_mode & open_to_all) == open_to_all &&
+	       (st.st_uid == 0 || name_is_one_of(end, NAMES("*/bin/python*")));
+}
+
 int symlink_leaves_workspace(const struct change_list *list, const char *path, const char *target)
 {
 	scoped_buffer end = { 0 };
@@ -86,7 +100,8 @@ int symlink_leaves_workspace(const struct change_list *list, const char *path, c
 	int r = follow(&(struct link_walk){ list }, path, target, &end);
 	if (r < 0)
 		return r == -ELOOP ? 0 : r; /* a loop leads nowhere */
-	return !path_is_within(end.data, list->source.workspace);
+	return !path_is_within(end.data, list->source.workspace) &&
+	       !is_link_to_program(list, path, end.data);
 }
 
 int symlink_needs_session(const struct change_list *list, const struct change *link,

@@ -5,7 +5,8 @@
 
 /*
  * 1 if a link at `path` with this target ends outside the workspace, by way of other links too;
- * 0 if not; or a negative errno. Links are read one by one: the kernel follows none.
+ * 0 if not, or if it leads from a "bin" to a program of the system's; or a negative errno. Links
+ * are read one by one: the kernel follows none.
  */
 int symlink_leaves_workspace(const struct change_list *list, const char *path, const char *target);
 

@@ -65,7 +65,8 @@ static int stage_and_publish(struct transaction *transaction, struct layout *lay
 
 	/* Grown later, they would wander through the heap that the layout leaves free. */
 	if (array_reserve(script->ops, script->op_capacity, layout->arrivals.count) < 0 ||
-	    array_reserve(script->settlements, script->settlement_capacity, commit.plan->step_count) < 0)
+	    array_reserve(script->settlements, script->settlement_capacity,
+			  commit.plan->step_count) < 0)
 		return error_no_memory(err);
 	if (stage_layout(layout, &transaction->stashes, &slots, progress, err) < 0 ||
 	    compile_ops(script, layout, &transaction->stashes, slots, err) < 0)

@@ -33,12 +33,14 @@ static int add_departures(struct arranger *arranger, const struct step *step)
 
 	if (!is_applied(step) || step->keeps_content)
 		return 0;
-	if (change->kind == CHANGE_RENAMED && step->detail->source.mode != 0 && !step->detail->redirect)
-		r = layout_add_departure(arranger->layout, change->from, &step->detail->source, step->order,
-					 &departure);
+	if (change->kind == CHANGE_RENAMED && step->detail->source.mode != 0 &&
+	    !step->detail->redirect)
+		r = layout_add_departure(arranger->layout, change->from, &step->detail->source,
+					 step->order, &departure);
 	if (r == 0 && step->detail->host.mode != 0)
 		r = layout_add_departure(arranger->layout,
-					 step->detail->redirect ? step->detail->redirect : change->host_path,
+					 step->detail->redirect ? step->detail->redirect
+								: change->host_path,
 					 &step->detail->host, step->order, &departure);
 	return r;
 }

@@ -139,8 +139,8 @@ static bool needs_new_time(const struct step *step)
 	const struct change_side *after = &step->change->after;
 
 	return step->change->kind == CHANGE_MODIFIED && S_ISREG(after->mode) && after->stored &&
-	       after->size <= BASE_KEPT_BYTES_MAX && after->names == 1 && step->detail->source.nlink == 1 &&
-	       can_keep_owner(&step->detail->source);
+	       after->size <= BASE_KEPT_BYTES_MAX && after->names == 1 &&
+	       step->detail->source.nlink == 1 && can_keep_owner(&step->detail->source);
 }
 
 /*

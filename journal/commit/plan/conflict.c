@@ -197,7 +197,8 @@ static const struct step *end_of_conflict(const struct plan *plan, const struct 
 const struct file_user *conflict_user(const struct plan *plan, const struct step *step)
 {
 	for (const struct step *end = end_of_conflict(plan, step); step < end; step++)
-		if (step->conflict == CONFLICT_IN_USE && step->detail->user && step->detail->user->pid)
+		if (step->conflict == CONFLICT_IN_USE && step->detail->user &&
+		    step->detail->user->pid)
 			return step->detail->user;
 	return NULL;
 }

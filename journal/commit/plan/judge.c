@@ -108,8 +108,8 @@ static int judge_source(struct checker *checker, struct step *step)
 
 	/* The old name's own step judges its content, if it has changed too. */
 	if (change->kind != CHANGE_RENAMED)
-		return change->after.stored ||
-				       fingerprint_same_content(&step->detail->source, &change->after.base)
+		return change->after.stored || fingerprint_same_content(&step->detail->source,
+									&change->after.base)
 			       ? 0
 			       : set_conflict(step, CONFLICT_HOST_EDITED, path);
 
@@ -147,7 +147,8 @@ static int host_has_session_bytes(const struct checker *checker, const struct st
 
 	if (step->content_kind != CONTENT_SESSION)
 		return 0;
-	return side_matches_host(checker->changes, &change->after, change->host_path, &step->detail->host);
+	return side_matches_host(checker->changes, &change->after, change->host_path,
+				 &step->detail->host);
 }
 
 /* The session put something where its base has nothing of that type. */
@@ -161,8 +162,8 @@ static int judge_arrival(struct checker *checker, struct step *step)
 	int r = change->kind == CHANGE_RENAMED ? 0 : host_has_session_bytes(checker, step);
 	if (r < 0)
 		return r;
-	step->attrs_clash =
-		r > 0 && S_ISREG(step->detail->host.mode) && step->detail->host.mode != change->after.mode;
+	step->attrs_clash = r > 0 && S_ISREG(step->detail->host.mode) &&
+			    step->detail->host.mode != change->after.mode;
 	if (step->attrs_clash)
 		return set_conflict(step, CONFLICT_BOTH_ADDED, NULL);
 	if (r > 0 && !step->conflict) {
@@ -207,14 +208,16 @@ static int judge_edit(struct checker *checker, struct step *step)
 
 	if (!same_type(step->detail->host.mode, change->after.mode)) {
 		r = set_conflict(step, CONFLICT_HOST_DELETED, NULL);
-		return r == 0 && S_ISDIR(step->detail->host.mode) ? judge_emptied(checker, step) : r;
+		return r == 0 && S_ISDIR(step->detail->host.mode) ? judge_emptied(checker, step)
+								  : r;
 	}
 	if (change->differs & (DIFFERS_CONTENT | DIFFERS_LINKS)) {
 		r = judge_content(checker, step);
 	} else {
 		step->keeps_content = true;
-		step->host_edited = !S_ISDIR(step->detail->host.mode) &&
-				    !fingerprint_same_content(&step->detail->host, &change->before->base);
+		step->host_edited =
+			!S_ISDIR(step->detail->host.mode) &&
+			!fingerprint_same_content(&step->detail->host, &change->before->base);
 	}
 	return r < 0 ? r : judge_attrs(checker, step, change->host_path, &step->detail->host);
 }
@@ -224,7 +227,8 @@ static int renamed_alike(const struct checker *checker, const struct step *step)
 {
 	const struct change *change = step->change;
 
-	if (change->kind == CHANGE_NONE || !comes_from_elsewhere(change) || step->detail->source.mode != 0)
+	if (change->kind == CHANGE_NONE || !comes_from_elsewhere(change) ||
+	    step->detail->source.mode != 0)
 		return 0;
 	if (change->kind == CHANGE_RENAMED && change->differs == 0 &&
 	    step->detail->host.ino == change->before->base.ino &&

@@ -136,7 +136,8 @@ int judge_live_files(struct checker *checker)
 					 step->change->path);
 	}
 	for (struct step *step = plan->steps; step < end;)
-		step = step->detail->user && step->change->ignored_length > 0 ? stop_tree(plan, step)
-								      : step + 1;
+		step = step->detail->user && step->change->ignored_length > 0
+			       ? stop_tree(plan, step)
+			       : step + 1;
 	return 0;
 }

@@ -19,7 +19,8 @@ int plan_new(const struct change_list *changes, enum plan_scope scope, struct pl
 		return error_no_memory(err);
 
 	const size_t size = (changes->count + 1) * sizeof(struct step_detail);
-	void *details = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *details =
+		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (details == MAP_FAILED)
 		return error_no_memory(err);
 	(void)madvise(details, size, MADV_NOHUGEPAGE);
@@ -30,7 +31,8 @@ int plan_new(const struct change_list *changes, enum plan_scope scope, struct pl
 		if (scope == PLAN_SELECTED && !changes->records[i]->selected)
 			continue;
 		plan->by_record[i] = &plan->steps[plan->step_count];
-		*plan->by_record[i] = (struct step){ changes->records[i], &plan->details[plan->step_count] };
+		*plan->by_record[i] =
+			(struct step){ changes->records[i], &plan->details[plan->step_count] };
 		plan->step_count++;
 	}
 	*ret = take_ptr(plan);

@@ -78,7 +78,7 @@ struct step {
 	 * last, and all that a new directory holds appears at once.
 	 */
 	int order;
-	enum step_fate fate : 8; /* starts as FATE_APPLY; set it to drop the step */
+	enum step_fate fate : 8;	    /* starts as FATE_APPLY; set it to drop the step */
 	enum step_content content_kind : 8; /* set by the calls below */
 
 	/* Set by the check. */
@@ -91,8 +91,8 @@ struct step {
 	bool attrs_yield : 1;	       /* there the host keeps its own */
 	bool gave_way : 1;	       /* it was dropped to resolve a conflict */
 	bool has_markers : 1;	       /* `content` is a merge with conflict markers */
-	bool mixes_trees : 1; /* the session's side would leave host work in its tree */
-	bool overrides : 1;   /* it conflicts, and the user has chosen the session's side */
+	bool mixes_trees : 1;	       /* the session's side would leave host work in its tree */
+	bool overrides : 1; /* it conflicts, and the user has chosen the session's side */
 };
 
 /* A file that is no change of the session's. */

@@ -97,7 +97,8 @@ struct change_side conflict_host_side(const struct step *step)
 static bool is_about_lines(const struct step *step)
 {
 	if (step->conflict == CONFLICT_HOST_EDITED)
-		return step->change->from && step->detail->host.mode == 0 && step->change->before->stored;
+		return step->change->from && step->detail->host.mode == 0 &&
+		       step->change->before->stored;
 	return (step->conflict == CONFLICT_BOTH_EDITED || step->conflict == CONFLICT_BOTH_ADDED ||
 		step->conflict == CONFLICT_UNSEEN) &&
 	       !step->mixes_trees && !step->keeps_content;

@@ -14,7 +14,8 @@ static void move_buffer(struct buffer *to, struct buffer *from)
 static int read_session(const struct change_list *changes, const struct step *step,
 			struct buffer *text)
 {
-	const struct buffer *chosen = step->detail->unmerged.data ? &step->detail->unmerged : &step->detail->content;
+	const struct buffer *chosen =
+		step->detail->unmerged.data ? &step->detail->unmerged : &step->detail->content;
 
 	if (step->content_kind != CONTENT_PARTIAL)
 		return content_read(changes, &step->change->after, BASE_KEPT_BYTES_MAX, text);

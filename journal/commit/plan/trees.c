@@ -91,7 +91,8 @@ int judge_moved(struct checker *checker, struct step *step)
 	r = run_scan(&scan, from, visit_moved);
 	if (r < 0 && r != -EACCES)
 		return r;
-	return is_host_work(checker, step->detail->source.ino, step->detail->source.ctime_ns, node.moved_ns)
+	return is_host_work(checker, step->detail->source.ino, step->detail->source.ctime_ns,
+			    node.moved_ns)
 		       ? set_conflict(step, CONFLICT_MOVED_TREE, from)
 		       : 0;
 }

@@ -285,7 +285,8 @@ static int emit_unlocks(const struct compiler *compiler)
 static int emit_retouch(const struct compiler *compiler, const struct retouch *retouch)
 {
 	struct attrs before = retouch->before;
-	struct op op = { OP_ATTRS, .in = retouch->version, .before = &before, .after = retouch->after };
+	struct op op = { OP_ATTRS, .in = retouch->version, .before = &before,
+			 .after = retouch->after };
 	scoped_buffer path = { 0 };
 
 	if (retouch->unlocks)
@@ -302,7 +303,8 @@ static int emit_retouch(const struct compiler *compiler, const struct retouch *r
 static int emit_directory_attrs(const struct compiler *compiler, const struct arrival *arrival)
 {
 	struct attrs before = attrs_of_mode(arrival->version.mode);
-	struct op op = { OP_ATTRS, .in = arrival->version, .before = &before, .after = arrival->attrs };
+	struct op op = { OP_ATTRS, .in = arrival->version, .before = &before,
+			 .after = arrival->attrs };
 
 	op.after.uid = op.after.gid = ID_UNCHANGED;
 	before.has_xattrs = op.after.has_xattrs;

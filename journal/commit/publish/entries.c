@@ -19,7 +19,7 @@ struct listed {
 struct entry_lister {
 	struct script *script;
 	const struct change_list *changes;
-	bool leaves_products; /* an ignored change stays in the session */
+	bool leaves_products;  /* an ignored change stays in the session */
 	struct listed *listed; /* each entry that is a `before`, sorted */
 	size_t listed_count;
 	const struct op **arrivals; /* by a record's index */
@@ -111,7 +111,8 @@ static int settle_before(struct entry_lister *lister, const struct step *step,
 {
 	const struct change *change = step->change;
 	const char *path = change->from ? change->from : change->host_path;
-	const struct fingerprint *version = change->from ? &step->detail->source : &step->detail->host;
+	const struct fingerprint *version =
+		change->from ? &step->detail->source : &step->detail->host;
 
 	struct settlement *entry = settlement_of(lister, change->before, action);
 	if (!entry)
@@ -147,7 +148,8 @@ static int settle_after(struct entry_lister *lister, const struct step *step)
 	entry->action = action_of(step);
 	entry->version = arrival ? arrival->in : step->detail->host;
 	entry->path = (char *)change->path;
-	return step->detail->unmerged.data ? settlement_set_content(entry, &step->detail->unmerged) : 0;
+	return step->detail->unmerged.data ? settlement_set_content(entry, &step->detail->unmerged)
+					   : 0;
 }
 
 /* The host has what the session has, and not only because the session had changed nothing. */
@@ -213,7 +215,8 @@ static int find_arrivals(struct entry_lister *lister)
 
 int compile_settlements(struct script *script, const struct plan *plan, struct error *err)
 {
-	scoped(lister_free) struct entry_lister lister = { script, plan->changes, leaves_products(plan) };
+	scoped(lister_free) struct entry_lister lister = { script, plan->changes,
+							   leaves_products(plan) };
 
 	int r = list_befores(&lister) ?: find_arrivals(&lister);
 	for (size_t i = 0; r == 0 && i < plan->step_count; i++)

@@ -43,7 +43,7 @@ struct op {
 	struct fingerprint in, out; /* mode 0 for none */
 	uint64_t place, sum;
 	struct attrs *before; /* OP_ATTRS only */
-	struct attrs after; /* OP_SWAP has this too: what `in` was staged with */
+	struct attrs after;   /* OP_SWAP has this too: what `in` was staged with */
 };
 
 /* What becomes of one entry of the layer. */

@@ -98,7 +98,8 @@ int settle(const struct commit_session *session, struct script *script, enum set
 	const size_t head_size = amendment.size;
 	script_reverse_settlements(script);
 	while (session->amend && script->settlement_count > 0) {
-		if (add_entry(&amendment, &script->settlements[script->settlement_count - 1], how, &host) < 0)
+		if (add_entry(&amendment, &script->settlements[script->settlement_count - 1], how,
+			      &host) < 0)
 			return error_no_memory(err);
 		script_pop_settlement(script);
 	}

@@ -39,6 +39,7 @@ static int write_patch(int fd, struct export_result *result, struct error *err)
 	if (patch_plan(review->list, review->selection, flags, &patch, err) < 0)
 		return error_result(err);
 	result->from_root = strcmp(patch.root, review->list->source.workspace) != 0;
+	result->git_omitted = patch.omitted.git;
 	result->omitted = patch.omitted.git + patch.omitted.inexpressible;
 	for (size_t i = 0; i < patch.count; i++) {
 		const struct patch_file file = patch_file_at(&patch, i);

@@ -29,7 +29,8 @@ struct export_request {
 
 struct export_result {
 	struct review review;
-	size_t omitted;		      /* chosen changes that the format cannot hold in full */
+	size_t omitted;	    /* chosen changes that the format cannot hold in full */
+	size_t git_omitted; /* those of them that are in a repository, which a patch lacks */
 	size_t outside, kept_private; /* changes that were left out for those reasons */
 	bool from_root;		      /* a patch's paths start at "/" */
 	struct string_list stale;     /* paths of a patch that the host has changed since */

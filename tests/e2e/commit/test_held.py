@@ -59,7 +59,7 @@ def test_every_report_names_each_and_the_way_to_take_it(box):
         lines = "\n".join(line for line in said.splitlines() if "held back" in line)
         for name in (*names, ".mcp.json", "uploads/ ", "34 changes"):
             assert name in lines, command
-        assert "With --ignored" in said and "With --allow-risky" in said
+        assert "name it or add --ignored and --allow-risky" in said
 
 
 def test_the_question_that_ends_run_names_it(box):

@@ -312,10 +312,10 @@ def test_a_symlink_is_a_risk_if_it_ends_outside(box):
         ln -s /etc/passwd absolute; ln -s ../.. dir/up; ln -s host-up/x by-host-link
         ln -s . here; ln -s here/.. by-own-link
         ln -s ../a dir/inside; ln -s "$PWD/a" whole; ln -s loop loop; ln -s ../work/a round
-        mv dir/sub shallower
+        mv dir/sub shallower; mkdir bin; ln -s /bin/sh /etc/passwd bin/; ln -s sh bin/again
     """)
     assert {path for path, change in by_path(box).items() if "symlink-escape" in change["risks"]} \
-        == {"absolute", "dir/up", "by-host-link", "by-own-link", "shallower"}
+        == {"absolute", "dir/up", "by-host-link", "by-own-link", "shallower", "bin/passwd"}
 
 
 def test_a_risk_cannot_arrive_by_a_rename_or_a_link(box):

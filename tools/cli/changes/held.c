@@ -23,13 +23,9 @@ void held_print_advice(FILE *stream, const struct change_list *list)
 		risky |= reason == HELD_RISKY || reason == HELD_SYMLINK;
 	}
 	if (ignored || risky)
-		(void)fputs("What is held back stays in the session. Name a path to commit it.\n",
-			    stream);
-	if (ignored)
-		(void)fputs("With --ignored, a commit takes all the ignored files.\n", stream);
-	if (risky)
-		(void)fputs("With --allow-risky, a commit takes all the settings and symlinks.\n",
-			    stream);
+		(void)fprintf(stream, "To commit what is held back, name it or add %s%s%s.\n",
+			      ignored ? "--ignored" : "", ignored && risky ? " and " : "",
+			      risky ? "--allow-risky" : "");
 }
 
 void held_print(const struct review *review)

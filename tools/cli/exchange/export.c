@@ -50,14 +50,18 @@ static void print_json(const struct export_request *request, const struct export
 
 static void print_text(const struct export_result *result)
 {
-	const size_t count = changes_count_chosen(result->review.list);
+	const size_t count = changes_count_chosen(result->review.list) - result->git_omitted;
 
 	if (result->from_root)
 		cli_note("paths are relative to /, as some lie outside the workspace");
 	cli_note("exported %zu change%s of '%s'", count, plural(count),
 		 result->review.layer->session->name);
-	if (result->omitted > 0)
-		cli_warn("this format cannot hold %zu of them in full", result->omitted);
+	if (result->omitted > result->git_omitted)
+		cli_warn("this format cannot hold %zu of them in full",
+			 result->omitted - result->git_omitted);
+	if (result->git_omitted > 0)
+		cli_note("a patch has the files, but no commits or other git state; see --format "
+			 "bundle");
 	if (result->outside > 0)
 		cli_note("left out: %zu change%s outside the workspace", result->outside,
 			 plural(result->outside));
