@@ -6,7 +6,7 @@
 #include <sys/auxv.h>
 #include <xxhash.h>
 
-#define CHAINS_MIN 256
+#define CHAINS_MIN 8
 #define MEMBERS_PER_CHAIN_MAX 2 /* on average */
 
 static struct table_link **head_of(const struct table *table, const struct table_link *link)

@@ -18,7 +18,8 @@ enum transcript_use {
 
 /*
  * Paths are those that the policy judged. Each hook may be NULL and is called from any thread. But
- * for ask(), and missed(), the overlay is locked: they must be quick, and not call it.
+ * for ask(), and missed(), some of the overlay is locked: they must be quick, and not call it.
+ * Those can run at once too, though not beside wrote() for the host.
  */
 struct overlay_hooks {
 	/* An attempt on a hidden path, or a write to a read-only one. */

@@ -45,8 +45,10 @@ int base_before_naming(const struct site *site)
 	int r = trees_note_write(all, site->dir);
 	if (r < 0)
 		return r;
-	if (git_is_lock(site->name))
+	if (git_is_lock(site->name)) {
+		tree_widen(overlay);
 		(void)hold_catch_up(all, &(struct error){ 0 });
+	}
 	if (site->child && !site->child->directory &&
 	    base_files_is_substitute(overlay, site->child))
 		base_keep(overlay, site->child);

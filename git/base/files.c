@@ -393,6 +393,10 @@ int base_files_locate(struct overlay *overlay, const struct node *node, struct b
 {
 	scoped_buffer substitute = { 0 };
 
+	const struct git_base *holder = trees_holder_of(overlay, path->data);
+	if (holder && holder->files.has_diverged)
+		tree_widen(overlay);
+
 	int r = find_substitute(overlay, node, path->data, &substitute);
 	if (r <= 0)
 		return r;

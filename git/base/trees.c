@@ -155,6 +155,7 @@ int trees_note_write(struct git_bases *all, const struct node *dir)
 
 	if (*noted == dir->id || !node_is_host(dir))
 		return 0;
+	tree_widen(all->overlay);
 	*noted = dir->id;
 	if (node_host_path(all->overlay, dir, &path) < 0 ||
 	    !path_is_within(path.data, all->workspace))

@@ -27,6 +27,7 @@ static bool is_repository(struct overlay *overlay, struct node *dir)
 {
 	scoped_buffer path = { 0 };
 
+	tree_widen(overlay);
 	if (!node_is_host(dir) || node_host_path(overlay, dir, &path) < 0)
 		return false;
 
@@ -52,10 +53,10 @@ void pin_locate(struct node *dir, const char *name, struct pin_place *place)
 	*(char *)mempcpy(path.start, name, length) = '\0';
 
 	for (unsigned depth = 1;; depth++) {
-		scoped_hold(held, overlay, dir);
-
 		place->role = git_role_of(path.start);
-		if (git_role_is_state(place->role) && is_repository(overlay, dir)) {
+
+		scoped_hold(candidate, overlay, git_role_is_state(place->role) ? dir : NULL);
+		if (candidate.node && is_repository(overlay, dir)) {
 			place->root.node = node_hold(dir);
 			return;
 		}

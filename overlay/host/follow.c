@@ -173,6 +173,7 @@ int follow_names(struct overlay *overlay, struct node *dir, const char *const *n
 	uint32_t events;
 	int r;
 
+	tree_widen(overlay);
 	dir->directory->consulted = true;
 	do {
 		tree_await_host(overlay);
@@ -226,7 +227,7 @@ int follow_node(struct overlay *overlay, struct node *node)
 	char name[NAME_MAX + 1];
 	const char *names[] = { name };
 
-	if (node_is_current(node))
+	if (node_is_current(node) || (tree_widen(overlay) && node_is_current(node)))
 		return 0;
 	if (node == overlay->root ||
 	    (node->directory && node->is_mount_point && node->mount_kind == MOUNT_REMOTE))

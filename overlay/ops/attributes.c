@@ -15,7 +15,7 @@
 
 int overlay_getattr(struct overlay *overlay, struct node *node, struct lookup_result *ret)
 {
-	scoped_tree(overlay);
+	scoped_shard(overlay, node);
 
 	int r = follow_node(overlay, node);
 	if (r == 0)
@@ -99,7 +99,10 @@ static int set_in_layer(struct overlay *overlay, struct node *node, unsigned whi
 int overlay_setattr(struct overlay *overlay, struct node *node, unsigned which,
 		    const struct stat *values, struct lookup_result *ret)
 {
-	scoped_tree(overlay);
+	scoped_shard(overlay, node);
+
+	if (node->directory || node_follows_host(node))
+		tree_widen(overlay);
 
 	int r = follow_node(overlay, node);
 	if (r < 0)
@@ -187,7 +190,7 @@ static int renumber(const struct overlay *overlay, struct buffer *set, enum numb
 
 int overlay_get_xattrs(struct overlay *overlay, struct node *node, struct buffer *set)
 {
-	scoped_tree(overlay);
+	scoped_shard(overlay, node);
 
 	int r = attributes_load_xattrs(overlay, node, set);
 	return r < 0 ? r : renumber(overlay, set, FOR_SESSION);

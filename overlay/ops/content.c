@@ -49,18 +49,24 @@ static bool begin_reading(struct overlay *overlay, struct node *node, struct bod
 static void end_reading(struct node *node, const struct body_access *access)
 {
 	body_close(access->body);
-	tree_resume(access->yield);
+	tree_resume_shard(access->yield, node);
 	if (--node->readers == 0 && node->writer)
 		tree_signal(access->yield.overlay);
+}
+
+static bool was_rewritten(const struct node *node, const struct probe *probe)
+{
+	return node_follows_host(node) && host_file_is_same(&probe->file, &node->seen) &&
+	       !fingerprint_same_content(&probe->file.version, &node->seen.version);
 }
 
 /* Gives 1 if the host has written the file since it was last seen. */
 static int check_after_reading(struct overlay *overlay, struct node *node,
 			       const struct probe *probe)
 {
-	if (!node_follows_host(node) ||
-	    fingerprint_same_content(&probe->file.version, &node->seen.version) ||
-	    !host_file_is_same(&probe->file, &node->seen))
+	if (was_rewritten(node, probe))
+		tree_widen(overlay);
+	if (!was_rewritten(node, probe))
 		return 0;
 	if (node->origin && !entry_is_in_place(node->origin) && node->record->names > 0)
 		return -ESTALE; /* this is not what was renamed */
@@ -94,7 +100,7 @@ static ssize_t read_host(struct overlay *overlay, struct node *node, void *data,
 			      : host_probe(overlay->host, loan.fd, "", PROBE_CACHED, &probe);
 		if (r == 0)
 			r = guard_screen(overlay, loan.syntax, loan.fd);
-		tree_resume(yield);
+		tree_resume_shard(yield, node);
 		if (r == 0)
 			r = check_after_reading(overlay, node, &probe);
 	} while (r > 0 && ++attempts < READ_ATTEMPTS_MAX);
@@ -104,7 +110,7 @@ static ssize_t read_host(struct overlay *overlay, struct node *node, void *data,
 ssize_t overlay_read(struct overlay *overlay, struct node *node, void *data, size_t size,
 		     uint64_t offset)
 {
-	scoped_tree(overlay);
+	scoped_shard(overlay, node);
 	struct body_access access;
 
 	if (!begin_reading(overlay, node, &access))
@@ -189,6 +195,10 @@ static int unshare_body(struct overlay *overlay, struct node *node, uint64_t kee
 	scoped_body *copy = NULL;
 
 	base_fix(overlay, node);
+	if (!shared) {
+		record_changed(overlay, node);
+		return body_create(store, &record->body);
+	}
 	if (shared == record->base.body && body_size(shared) > BASE_KEPT_BYTES_MAX) {
 		body_close(take_ptr(record->base.body));
 		record->flags &= ~(uint32_t)NODE_BASE_KEPT;
@@ -241,7 +251,9 @@ static int end_writing(struct overlay *overlay, struct node *node, const struct 
 		       int result)
 {
 	body_close(access->body);
-	tree_resume(access->yield);
+	tree_resume_shard(access->yield, node);
+	if (!node->record)
+		tree_widen(overlay);
 	overlay->body_writers--;
 	checkpoint_note_load(overlay);
 
@@ -295,7 +307,10 @@ static int write_in_layer(struct overlay *overlay, struct node *node, const void
 int overlay_write(struct overlay *overlay, struct node *node, const void *data, size_t size,
 		  uint64_t offset, unsigned flags)
 {
-	scoped_tree(overlay);
+	scoped_shard(overlay, node);
+
+	if (node_follows_host(node))
+		tree_widen(overlay);
 
 	int r = guard_content(overlay, node, CONTENT_WRITTEN,
 			      flags & WRITE_APPEND ? UINT64_MAX : offset);

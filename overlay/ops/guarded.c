@@ -82,6 +82,7 @@ int guarded_lookup(struct overlay *overlay, struct node *dir, const char *name, 
 	*ret = (struct lookup_result){ .validity = VALID_NOW };
 	if (strlen(name) > NAME_MAX)
 		return -ENAMETOOLONG;
+	tree_widen(overlay);
 	if (sight == SIGHT_SCREENED)
 		return look_up_screened(overlay, dir, name, ret);
 	if (sight == SIGHT_WITHHELD)

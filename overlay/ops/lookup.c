@@ -21,12 +21,26 @@ enum {
 
 #define INO_UNKNOWN 0xffffffff /* readdir() skips a name whose number is 0 */
 
+/* Whether all that a lookup would find under the name is loaded, and in the directory's shard. */
+static bool is_settled_in_shard(const struct overlay *overlay, const struct node *dir,
+				const char *name)
+{
+	const struct entry *entry = entry_find(overlay, dir, name);
+
+	if (sqlite_reads_cover(overlay, dir, name))
+		return false;
+	return !entry_is_visible(entry) || (entry->child && tree_covers(entry->child));
+}
+
 int overlay_lookup(struct overlay *overlay, struct node *dir, const char *name,
 		   struct lookup_result *ret)
 {
-	scoped_tree(overlay);
+	scoped_shard(overlay, dir);
 	scoped_place place = { 0 };
 	struct node *child;
+
+	if (!is_settled_in_shard(overlay, dir, name))
+		tree_widen(overlay);
 
 	const bool is_uncached = sqlite_reads_cover(overlay, dir, name);
 	sqlite_reads_end_at(overlay, dir, name);

@@ -206,13 +206,16 @@ static int make_in_layer(const struct site *site, const struct seed *seed, struc
 int overlay_make(struct overlay *overlay, struct node *dir, const char *name, mode_t mode,
 		 const char *target, const struct maker *maker, struct lookup_result *ret)
 {
-	scoped_tree(overlay);
+	scoped_shard(overlay, dir);
 	scoped_site(site, overlay, dir, name);
 	scoped(seed_free) struct seed seed = { mode, maker->uid, maker->gid, .target = target };
 	struct node *node;
 
 	if (S_ISCHR(mode) || S_ISBLK(mode))
 		return -EPERM;
+	if (!name || !dir->record || entry_find(overlay, dir, name))
+		tree_widen(overlay);
+
 	/* It could never be linked there, and programs fall back only if the open fails. */
 	if (!name && !guard_layers_new_names(overlay, dir))
 		return -EOPNOTSUPP;

@@ -21,7 +21,7 @@
 static int open_parts(struct overlay *overlay)
 {
 	static int (*const openers[])(struct overlay *) = {
-		paths_open,	    chores_open,       nodes_init,   entries_init,
+		paths_open,	    chores_open,       nodes_init,
 		descriptors_open,   checkpointer_open, watches_open, event_queue_open,
 		silent_writes_open, watcher_open,
 	};
@@ -76,9 +76,7 @@ int overlay_open(const struct overlay_config *config, struct overlay **ret, stru
 	overlay->to_copy.overlay = overlay;
 	overlay->workspace_device = stat(config->workspace, &workspace) == 0 ? workspace.st_dev : 0;
 	overlay->unwatched_ms = tree_now_ms() - INT32_MAX;
-	/* It is mostly held for less time than it takes to sleep, so a waiter spins first. */
-	overlay->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-	pthread_cond_init(&overlay->progress, NULL);
+	tree_init_locks(overlay);
 
 	int r = start(overlay);
 	if (r < 0) {

@@ -6,7 +6,7 @@
 int overlay_session_path(struct overlay *overlay, const struct node *node, const char *name,
 			 struct buffer *path, bool *ret_taken)
 {
-	scoped_tree(overlay);
+	scoped_shard(overlay, node);
 	const struct entry *entry = name ? entry_find(overlay, node, name) : NULL;
 
 	*ret_taken = !name || (entry && entry->child);

@@ -135,7 +135,7 @@ static int place_node(const struct site *site, struct node *node)
 		node_set_origin(overlay, node, entry);
 		node->verified = false;
 	} else {
-		entry_remove(overlay, entry);
+		entry_remove(entry);
 	}
 	return 0;
 }
@@ -425,8 +425,15 @@ static void pass_login(struct overlay *overlay, struct node *node)
 		release_login(&site, &probe);
 }
 
+static bool may_be_login(const struct node *node)
+{
+	return node->names && node->names->dir->has_login && S_ISREG(node_type(node));
+}
+
 void through_login(struct overlay *overlay, struct node *node)
 {
-	if (node->names && node->names->dir->has_login && S_ISREG(node_type(node)))
+	if (may_be_login(node))
+		tree_widen(overlay);
+	if (may_be_login(node))
 		pass_login(overlay, node);
 }

@@ -12,9 +12,9 @@ struct chores {
 	bool started;
 	void (*run[CHORE_COUNT])(struct overlay *overlay);
 
-	/* Under the tree's lock. Times are by CLOCK_MONOTONIC. */
+	/* Times are by CLOCK_MONOTONIC. */
 	pthread_cond_t wake;
-	int64_t due_ns[CHORE_COUNT];
+	_Atomic int64_t due_ns[CHORE_COUNT];
 };
 
 /* free() keeps whatever lies below a block that is still in use. */
@@ -36,8 +36,11 @@ static const struct {
 	[CHORE_FIND_SILENT_WRITES] = { NULL, 100 * NS_PER_MS },
 };
 
-static void set_due(struct chores *chores, enum chore chore, int64_t due_ns)
+static void set_due(struct overlay *overlay, enum chore chore, int64_t due_ns)
 {
+	struct chores *chores = overlay->chores;
+	scoped_lock(&overlay->common_lock);
+
 	if (due_ns >= chores->due_ns[chore])
 		return;
 	chores->due_ns[chore] = due_ns;
@@ -47,12 +50,12 @@ static void set_due(struct chores *chores, enum chore chore, int64_t due_ns)
 void chore_later(struct overlay *overlay, enum chore chore)
 {
 	if (overlay->chores->due_ns[chore] == NEVER_DUE)
-		set_due(overlay->chores, chore, clock_ns(CLOCK_MONOTONIC) + kinds[chore].delay_ns);
+		set_due(overlay, chore, clock_ns(CLOCK_MONOTONIC) + kinds[chore].delay_ns);
 }
 
 void chore_now(struct overlay *overlay, enum chore chore)
 {
-	set_due(overlay->chores, chore, clock_ns(CLOCK_MONOTONIC));
+	set_due(overlay, chore, clock_ns(CLOCK_MONOTONIC));
 }
 
 void chore_cancel(struct overlay *overlay, enum chore chore)
@@ -81,10 +84,8 @@ static void *do_chores(void *context)
 		const int64_t due_ns = chores->due_ns[chore];
 		const struct timespec until = timespec_from_ns(due_ns);
 
-		if (due_ns == NEVER_DUE) {
-			pthread_cond_wait(&chores->wake, &overlay->lock);
-		} else if (clock_ns(CLOCK_MONOTONIC) < due_ns) {
-			pthread_cond_timedwait(&chores->wake, &overlay->lock, &until);
+		if (clock_ns(CLOCK_MONOTONIC) < due_ns) {
+			tree_wait_for(overlay, &chores->wake, due_ns == NEVER_DUE ? NULL : &until);
 		} else {
 			chore_cancel(overlay, chore);
 			chores->run[chore](overlay);

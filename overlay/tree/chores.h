@@ -22,7 +22,7 @@ int chores_start(struct overlay *overlay);
 void chores_stop(struct overlay *overlay);
 void chores_close(struct overlay *overlay);
 
-/* ---- With the tree locked. ---- */
+/* ---- With the tree or a shard locked. ---- */
 
 /* Has it done after its usual delay, unless it is due already. */
 void chore_later(struct overlay *overlay, enum chore chore);

@@ -26,6 +26,7 @@ struct kept {
 	enum home_kind syntax;
 };
 
+/* Without the whole tree, the slots and each node.descriptor need overlay.common_lock. */
 struct descriptors {
 	struct cached_descriptor slots[SLOT_COUNT];
 	unsigned next; /* slots are reused in turn */
@@ -57,16 +58,24 @@ void descriptors_close(struct overlay *overlay)
 	free(descriptors);
 }
 
-void descriptor_drop(struct overlay *overlay, struct node *node)
+/* Returns the descriptor for the caller to close, or -1. */
+static int vacate(struct overlay *overlay, struct node *node)
 {
-	if (!node->descriptor)
-		return;
+	if (!node || !node->descriptor)
+		return -1;
 
 	struct cached_descriptor *cached = &overlay->descriptors->slots[node->descriptor - 1];
 	node->descriptor = 0;
 	cached->node = NULL;
-	if (cached->loans == 0)
-		close_fd_at(&cached->fd);
+	return cached->loans == 0 ? take_fd(&cached->fd) : -1;
+}
+
+void descriptor_drop(struct overlay *overlay, struct node *node)
+{
+	assert(tree_is_whole());
+
+	int fd = vacate(overlay, node);
+	close_fd_at(&fd);
 }
 
 void descriptors_age(struct overlay *overlay)
@@ -95,25 +104,41 @@ static void lend(struct overlay *overlay, const struct node *node, struct loan *
 	loan->slot = node->descriptor - 1;
 }
 
+static bool borrow_cached(struct overlay *overlay, const struct node *node, enum descriptor_use use,
+			  struct loan *loan)
+{
+	scoped_lock(&overlay->common_lock);
+
+	if (!node->descriptor || overlay->descriptors->slots[node->descriptor - 1].use < use)
+		return false;
+	lend(overlay, node, loan);
+	return true;
+}
+
 /* Closing a remote file can hang, so those are never left for the lock's holder to close. */
 static void cache_loan(struct overlay *overlay, struct node *node, enum descriptor_use use,
 		       struct loan *loan)
 {
 	struct descriptors *descriptors = overlay->descriptors;
+	scoped_fd evicted = -1;
+	scoped_fd replaced = -1;
 
-	for (size_t tries = 0; node->mount_kind == MOUNT_LOCAL && tries < SLOT_COUNT; tries++) {
+	if (node->mount_kind != MOUNT_LOCAL)
+		return;
+	chore_later(overlay, CHORE_AGE_DESCRIPTORS);
+
+	scoped_lock(&overlay->common_lock);
+	for (size_t tries = 0; tries < SLOT_COUNT; tries++) {
 		unsigned slot = descriptors->next++ % SLOT_COUNT;
 		struct cached_descriptor *cached = &descriptors->slots[slot];
 
 		if (cached->loans > 0)
 			continue;
-		if (cached->node)
-			descriptor_drop(overlay, cached->node);
-		descriptor_drop(overlay, node);
+		evicted = vacate(overlay, cached->node);
+		replaced = vacate(overlay, node);
 		*cached = (struct cached_descriptor){ .node = node, .fd = loan->fd, .use = use };
 		node->descriptor = (uint16_t)(slot + 1);
 		lend(overlay, node, loan);
-		chore_later(overlay, CHORE_AGE_DESCRIPTORS);
 		return;
 	}
 }
@@ -172,7 +197,7 @@ static int borrow_from_origin(struct overlay *overlay, struct node *node, enum d
 		loan->fd = r;
 		r = guard_screen(overlay, loan->syntax, loan->fd);
 	}
-	tree_resume(yield);
+	tree_resume_shard(yield, node);
 	if (r < 0)
 		return r;
 
@@ -202,10 +227,8 @@ static int borrow_kept(struct overlay *overlay, struct node *node, struct loan *
 int descriptor_borrow(struct overlay *overlay, struct node *node, enum descriptor_use use,
 		      struct loan *loan)
 {
-	if (node->descriptor && overlay->descriptors->slots[node->descriptor - 1].use >= use) {
-		lend(overlay, node, loan);
+	if (borrow_cached(overlay, node, use, loan))
 		return 0;
-	}
 
 	int r = borrow_from_origin(overlay, node, use, loan);
 	if (r == -ESTALE && node->kept_open && use == DESCRIPTOR_READ)
@@ -232,9 +255,11 @@ void loan_end(struct loan *loan)
 {
 	if (loan->slot >= 0) {
 		struct cached_descriptor *cached = &loan->overlay->descriptors->slots[loan->slot];
+		scoped_fd last = -1;
+		scoped_lock(&loan->overlay->common_lock);
 
 		if (--cached->loans == 0 && !cached->node)
-			close_fd_at(&cached->fd);
+			last = take_fd(&cached->fd);
 	} else if (loan->fd >= 0) {
 		const struct yield yield = tree_yield(loan->overlay);
 		close_fd_at(&loan->fd);

@@ -10,11 +10,6 @@ static uint64_t hash_entry(const struct table_link *link)
 	return container_of(link, const struct entry, link)->hash;
 }
 
-int entries_init(struct overlay *overlay)
-{
-	return table_init(&overlay->entries, hash_entry);
-}
-
 /* Seeded, because programs in the session choose the names. */
 uint32_t entry_hash(const struct overlay *overlay, const struct node *dir, const char *name)
 {
@@ -23,13 +18,16 @@ uint32_t entry_hash(const struct overlay *overlay, const struct node *dir, const
 
 struct entry *entry_find(const struct overlay *overlay, const struct node *dir, const char *name)
 {
-	uint32_t hash = entry_hash(overlay, dir, name);
+	assert(tree_covers(dir));
+	if (!dir->directory || dir->directory->entries.count == 0)
+		return NULL;
 
-	for (struct table_link *link = table_chain(&overlay->entries, hash); link;
+	const uint32_t hash = entry_hash(overlay, dir, name);
+	for (struct table_link *link = table_chain(&dir->directory->entries, hash); link;
 	     link = link->next) {
 		struct entry *entry = container_of(link, struct entry, link);
 
-		if (entry->hash == hash && entry->dir == dir && strcmp(entry->name, name) == 0)
+		if (entry->hash == hash && strcmp(entry->name, name) == 0)
 			return entry;
 	}
 	return NULL;
@@ -63,7 +61,12 @@ static void free_slot(struct directory *directory, uint32_t slot)
 
 struct entry *entry_new(struct overlay *overlay, struct node *dir, const char *name)
 {
-	size_t size = strlen(name) + 1;
+	struct table *entries = &dir->directory->entries;
+
+	if (!entries->chains && table_init(entries, hash_entry) < 0)
+		return NULL;
+
+	const size_t size = strlen(name) + 1;
 	struct entry *entry = calloc(1, MAX(sizeof(*entry), offsetof(struct entry, name) + size));
 
 	if (!entry || take_slot(dir->directory, entry) < 0) {
@@ -73,13 +76,14 @@ struct entry *entry_new(struct overlay *overlay, struct node *dir, const char *n
 	memcpy(entry->name, name, size);
 	entry->dir = dir;
 	entry->hash = entry_hash(overlay, dir, name);
-	table_add(&overlay->entries, &entry->link);
+	table_add(entries, &entry->link);
 	return entry;
 }
 
-void entry_remove(struct overlay *overlay, struct entry *entry)
+void entry_remove(struct entry *entry)
 {
-	table_remove(&overlay->entries, &entry->link);
+	assert(tree_is_whole());
+	table_remove(&entry->dir->directory->entries, &entry->link);
 	free_slot(entry->dir->directory, entry->slot);
 	if (entry->changed)
 		entry->removed = true;
@@ -87,16 +91,12 @@ void entry_remove(struct overlay *overlay, struct entry *entry)
 		free(entry);
 }
 
-void entries_free(struct overlay *overlay, struct directory *directory)
+void entries_free(struct directory *directory)
 {
-	for (size_t slot = 0; slot < directory->slot_count; slot++) {
-		struct entry *entry = entry_in_slot(directory, slot);
-
-		if (entry)
-			table_remove(&overlay->entries, &entry->link);
-		free(entry);
-	}
+	for (size_t slot = 0; slot < directory->slot_count; slot++)
+		free(entry_in_slot(directory, slot));
 	free(directory->slots);
+	table_free(&directory->entries);
 }
 
 void entry_link(struct overlay *overlay, struct entry *entry, struct node *child)
@@ -109,12 +109,16 @@ void entry_link(struct overlay *overlay, struct entry *entry, struct node *child
 		while (*at != entry)
 			at = &(*at)->next_name;
 		*at = entry->next_name;
+		if (!entry->child->directory && entry->child->names)
+			entry->child->shard = entry->child->names->dir->shard;
 		node_release(overlay, entry->dir);
 	}
 	entry->child = child;
 	if (child) {
 		entry->next_name = child->names;
 		child->names = entry;
+		if (!child->directory)
+			child->shard = entry->dir->shard;
 		node_hold(entry->dir);
 	}
 }

@@ -3,7 +3,8 @@
  *
  * The overlay knows nothing of repositories. It announces each change that goes to the layer, and
  * git/ may first copy more into the layer, so that a repository is never half the session's and
- * half the host's. Every hook is called with the tree locked.
+ * half the host's. Every hook is called with the tree locked. before_naming(), before_writing(),
+ * after_making(), locate() and the two questions may have only a shard: see L1 in tree.h.
  */
 #pragma once
 
@@ -32,7 +33,7 @@ struct overlay_git_hooks {
 	/* Runs `move`, or refuses with -EBUSY. */
 	int (*around_rename)(struct site *from, struct site *to, unsigned flags, site_mover *move);
 
-	/* ---- Following the host. None yields. ---- */
+	/* ---- Following the host. None yields, but that locate() may widen. ---- */
 
 	/* Whether the kernel must ask about a host file at each use. */
 	bool (*is_never_cached)(const struct node *node);

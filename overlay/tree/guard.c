@@ -394,7 +394,7 @@ int guard_content(struct overlay *overlay, struct node *node, enum content_chang
 
 int overlay_begin_writing(struct overlay *overlay, struct node *node)
 {
-	scoped_tree(overlay);
+	scoped_shard(overlay, node);
 
 	node->approved = false;
 
@@ -405,7 +405,7 @@ int overlay_begin_writing(struct overlay *overlay, struct node *node)
 
 void overlay_end_writing(struct overlay *overlay, struct node *node)
 {
-	scoped_tree(overlay);
+	scoped_shard(overlay, node);
 
 	node->approved = false;
 }

@@ -24,6 +24,8 @@ int nodes_init(struct overlay *overlay)
 /* If memory has run out, the node merely stays. */
 static void mark_idle(struct overlay *overlay, struct node *node)
 {
+	scoped_lock(&overlay->common_lock);
+
 	if (node->idle ||
 	    array_reserve(overlay->idle, overlay->idle_capacity, overlay->idle_count + 1) < 0)
 		return;
@@ -40,18 +42,22 @@ struct node *node_new(struct overlay *overlay, uint64_t id, uint64_t ino, mode_t
 		return NULL;
 	node->id = id;
 	node->ino = ino;
+	node->shard = id % SHARD_COUNT;
 	if (S_ISDIR(type)) {
 		node->directory = (struct directory *)(node + 1);
 		node->directory->node = node;
 	}
+	mark_idle(overlay, node);
+
+	scoped_lock(&overlay->common_lock);
 	table_add(&overlay->nodes_by_id, &node->by_id);
 	table_add(&overlay->nodes_by_ino, &node->by_ino);
-	mark_idle(overlay, node);
 	return node;
 }
 
 struct node *node_find(const struct overlay *overlay, uint64_t id)
 {
+	assert(tree_is_whole());
 	for (struct table_link *link = table_chain(&overlay->nodes_by_id, table_hash_number(id));
 	     link; link = link->next) {
 		struct node *node = container_of(link, struct node, by_id);
@@ -64,6 +70,8 @@ struct node *node_find(const struct overlay *overlay, uint64_t id)
 
 struct node *node_find_by_ino(const struct overlay *overlay, uint64_t ino, const struct node *after)
 {
+	assert(tree_is_whole());
+
 	struct table_link *link =
 		after ? after->by_ino.next
 		      : table_chain(&overlay->nodes_by_ino, table_hash_number(ino));
@@ -120,10 +128,10 @@ void node_list_free(struct node_list *list)
 	list->capacity = 0;
 }
 
-static void free_node(struct overlay *overlay, struct node *node, maybe_unused void *context)
+static void free_node(maybe_unused struct overlay *overlay, struct node *node, maybe_unused void *context)
 {
 	if (node->directory)
-		entries_free(overlay, node->directory);
+		entries_free(node->directory);
 	record_destroy(node->record);
 	free(node);
 }
@@ -161,7 +169,6 @@ void nodes_free(struct overlay *overlay)
 	free(overlay->idle);
 	table_free(&overlay->nodes_by_id);
 	table_free(&overlay->nodes_by_ino);
-	table_free(&overlay->entries);
 }
 
 void node_forget(struct overlay *overlay, struct node *node, uint64_t references)

@@ -3,18 +3,16 @@
 #include "base/array.h"
 #include "overlay/tree/tree.h"
 
-#define CACHED_MAX 16 /* a few for each program that is busy at the same time */
-
-/* All of it is void once `epoch` has moved on. */
+/* Each shard has a place in each array. All of it is void once `epoch` has moved on. */
 struct path_cache {
 	uint64_t epoch;
 	struct cached_path {
 		uint64_t dir_id, epoch;
 		struct buffer path;
-	} on_host[CACHED_MAX], in_session[CACHED_MAX];
+	} on_host[SHARD_COUNT], in_session[SHARD_COUNT];
 	struct layered {
 		uint64_t node_id, epoch;
-	} layered[CACHED_MAX];
+	} layered[SHARD_COUNT];
 };
 
 int paths_open(struct overlay *overlay)
@@ -25,7 +23,7 @@ int paths_open(struct overlay *overlay)
 
 void paths_close(struct overlay *overlay)
 {
-	for (size_t i = 0; overlay->path_cache && i < CACHED_MAX; i++) {
+	for (size_t i = 0; overlay->path_cache && i < SHARD_COUNT; i++) {
 		buffer_free(&overlay->path_cache->on_host[i].path);
 		buffer_free(&overlay->path_cache->in_session[i].path);
 	}
@@ -34,6 +32,7 @@ void paths_close(struct overlay *overlay)
 
 void paths_changed(struct overlay *overlay)
 {
+	assert(tree_is_whole());
 	overlay->path_cache->epoch++;
 }
 
@@ -41,12 +40,12 @@ void paths_note_layered(struct overlay *overlay, const struct node *node)
 {
 	struct path_cache *cache = overlay->path_cache;
 
-	cache->layered[node->id % CACHED_MAX] = (struct layered){ node->id, cache->epoch };
+	cache->layered[node->shard] = (struct layered){ node->id, cache->epoch };
 }
 
 bool paths_is_layered(const struct overlay *overlay, const struct node *node)
 {
-	const struct layered *layered = &overlay->path_cache->layered[node->id % CACHED_MAX];
+	const struct layered *layered = &overlay->path_cache->layered[node->shard];
 
 	return layered->node_id == node->id && layered->epoch == overlay->path_cache->epoch;
 }
@@ -98,7 +97,9 @@ static int find_path(const struct overlay *overlay, const struct node *node, ste
 		return -ESTALE;
 
 	const struct node *dir = node->directory ? node : step(node)->dir;
-	struct cached_path *cached = &cache[dir->id % CACHED_MAX];
+	struct cached_path *cached = &cache[dir->shard];
+
+	assert(tree_covers(dir));
 	if (cached->dir_id != dir->id || cached->epoch != overlay->path_cache->epoch) {
 		cached->dir_id = 0;
 		buffer_truncate(&cached->path, 0);

@@ -11,8 +11,8 @@ void record_changed(struct overlay *overlay, struct node *node)
 	if (node->changed)
 		return;
 	node->changed = true;
-	node->next_changed = overlay->changed_nodes;
-	overlay->changed_nodes = node_hold(node);
+	node->next_changed = __atomic_exchange_n(&overlay->changed_nodes, node, __ATOMIC_RELAXED);
+	node_hold(node);
 	checkpoint_note_change(overlay);
 }
 
@@ -22,8 +22,7 @@ static void record_entry_changed(struct overlay *overlay, struct entry *entry)
 	if (entry->changed)
 		return;
 	entry->changed = true;
-	entry->next_changed = overlay->changed_entries;
-	overlay->changed_entries = entry;
+	entry->next_changed = __atomic_exchange_n(&overlay->changed_entries, entry, __ATOMIC_RELAXED);
 	node_hold(entry->dir);
 	checkpoint_note_change(overlay);
 }
@@ -104,6 +103,7 @@ int record_node(struct overlay *overlay, struct node *node)
 {
 	if (node->record)
 		return 0;
+	assert(tree_is_whole());
 	if (node->directory)
 		return record_directories(overlay, node);
 
@@ -191,7 +191,7 @@ void record_tidy(struct overlay *overlay, struct entry *entry)
 	if (entry->child_id != 0 || entry->covered_id != 0)
 		return;
 	set_recorded(overlay, entry, false);
-	entry_remove(overlay, entry);
+	entry_remove(entry);
 }
 
 void record_disown(struct overlay *overlay, struct node *node, uint32_t flags)
@@ -300,7 +300,7 @@ void entry_vanish(struct overlay *overlay, struct entry *entry)
 	}
 	notice_name(overlay, entry->dir, entry->name);
 	notice_content(overlay, entry->dir);
-	entry_remove(overlay, entry);
+	entry_remove(entry);
 }
 
 static void unrecord(struct overlay *overlay, struct node *node)

@@ -98,7 +98,7 @@ static struct node *host_file_at(const struct overlay *overlay, const struct nod
 	const struct entry *entry = entry_find(overlay, dir, name);
 	struct node *node = entry && entry_is_in_place(entry) ? entry->child : NULL;
 
-	return node && S_ISREG(node_type(node)) && node_follows_host(node) ? node : NULL;
+	return node && !node->directory && S_ISREG(node_type(node)) && node_follows_host(node) ? node : NULL;
 }
 
 static bool uses_log(struct overlay *overlay, struct node *database)
@@ -115,18 +115,26 @@ static bool uses_log(struct overlay *overlay, struct node *database)
 	return uses;
 }
 
-/* Most changes are to other files, and leave by the first test. */
-static struct sqlite_read *start_read(struct overlay *overlay, struct node *dir, const char *name)
+/* The host's file that may be a database with this name among its parts. Mostly NULL. */
+static struct node *host_database(const struct overlay *overlay, const struct node *dir,
+				  const char *name)
 {
 	char sibling[NAME_MAX + 1];
 
-	if (part_of(name) == PART_DATABASE &&
-	    !(name_sibling(name, PART_LOG, sibling) && host_file_at(overlay, dir, sibling)))
+	if (!name_sibling(name, PART_DATABASE, sibling))
 		return NULL;
 
-	struct node *database = name_sibling(name, PART_DATABASE, sibling)
-					? host_file_at(overlay, dir, sibling)
-					: NULL;
+	struct node *database = host_file_at(overlay, dir, sibling);
+	if (!database || part_of(name) != PART_DATABASE)
+		return database;
+	return name_sibling(name, PART_LOG, sibling) && host_file_at(overlay, dir, sibling) ? database
+											    : NULL;
+}
+
+static struct sqlite_read *start_read(struct overlay *overlay, struct node *dir, const char *name)
+{
+	struct node *database = host_database(overlay, dir, name);
+
 	if (!database || !uses_log(overlay, database))
 		return NULL;
 
@@ -211,9 +219,13 @@ static bool is_readers_change(struct overlay *overlay, struct sqlite_read *read,
 struct sqlite_step sqlite_step_begin(struct overlay *overlay, struct node *dir, const char *name,
 				     struct sqlite_change change)
 {
-	struct sqlite_read *read = find_read(overlay, dir, name) ?: start_read(overlay, dir, name);
 	struct sqlite_step step = { overlay, .part = part_of(name) };
 
+	if (!find_read(overlay, dir, name) && !host_database(overlay, dir, name))
+		return step;
+	tree_widen(overlay);
+
+	struct sqlite_read *read = find_read(overlay, dir, name) ?: start_read(overlay, dir, name);
 	if (!read)
 		return step;
 	read->steps++;

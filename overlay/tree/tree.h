@@ -5,10 +5,24 @@
  * unchanged files, which have no rows. A node or entry that has a row is "recorded". Rows are
  * loaded when they are first needed, and a node that nobody holds is freed once its row is safe.
  *
- * One lock guards all of it. It is never held while waiting for a remote filesystem or copying a
- * file, so a function that does either "yields": it unlocks the tree for a while. Across a yield,
- * only held nodes stay valid, and entries must be found again. Operations therefore first do all
- * that yields, and then change the tree in one locked step that cannot fail halfway.
+ * No lock is held while waiting for a remote filesystem or copying a file, so a function that does
+ * either "yields": it unlocks the tree for a while. Across a yield, only held nodes stay valid, and
+ * entries must be found again. Operations therefore first do all that yields, and then change the
+ * tree in one locked step that cannot fail halfway.
+ *
+ * An operation locks either the whole tree, which excludes all others, or one shard. Directories
+ * are spread over the shards. A directory's shard also has its entries, and each file whose name and
+ * origin are there alone. The common requests start with that shard, and so do not wait for work in
+ * other directories. They widen to the whole tree when they come to something rarer.
+ *
+ * Locking
+ *   L1  With a shard, an operation may read and change what the shard has, and add a name with a
+ *       new node to a directory that is recorded. It loads, frees, moves and records nothing else.
+ *   L2  So all else that gives the tree its shape is constant meanwhile, and may be read anywhere:
+ *       each node's ids, names and origin, the entries that those are, and files in no shard.
+ *   L3  Of struct overlay it changes only atomics, and what `common_lock` guards.
+ *   L4  Widening is a yield. Every other yield widens too, unless tree_resume_shard() ends it.
+ *   L5  The order of the locks is: the tree's, a shard's, `common_lock`.
  *
  * Invariants
  *   T1  Nodes are freed only by tree_leave(), so a pointer is good until the next yield.
@@ -19,6 +33,7 @@
  */
 #pragma once
 
+#include <assert.h>
 #include <stdatomic.h>
 
 #include "base/buffer.h"
@@ -34,8 +49,10 @@
 /* A chain of origins longer than this is a loop, which only damage makes. */
 #define ORIGIN_DEPTH_MAX (1U << 20)
 
+#define SHARD_COUNT 64 /* the bits of overlay.open_shards */
+
 struct entry {
-	struct table_link link; /* in overlay.entries */
+	struct table_link link; /* in directory.entries */
 	struct node *dir;
 	struct node *child;	 /* NULL while it is not loaded, and where the name was removed */
 	struct entry *next_name; /* of the same child */
@@ -63,6 +80,7 @@ struct directory {
 	struct table_link by_watch;
 	struct node *node;
 	struct node *next_to_rescan;
+	struct table entries; /* zeroed until it has one */
 	union slot *slots;
 	size_t slot_count, slot_capacity;
 	uintptr_t first_free;	/* as slot.next_free; 0 if there is none */
@@ -103,10 +121,11 @@ struct node {
 	struct host_file seen;	     /* the version that it shows, if it came from the host */
 	struct node *next_changed;
 	uint64_t lookups; /* the references that ops.h gives out */
-	uint32_t holds;
+	_Atomic uint32_t holds;
 	uint32_t seen_ms;    /* see tree_now_ms() */
 	uint16_t readers;    /* of its content; see content.c */
 	uint16_t descriptor; /* 1 + its place in overlay.descriptors, or 0 */
+	_Atomic uint8_t shard; /* a file's is that of its first name's directory */
 	enum mount_kind mount_kind : 2;
 	bool is_mount_point : 1;
 	bool writer : 1;
@@ -133,11 +152,19 @@ struct node_list {
 	size_t count, capacity;
 };
 
-/* The state of the operation that holds the tree's lock. It is all zero while nobody does. */
+/* The state of the operation that holds a lock. It is all zero while nobody does. */
 struct lock_holder {
 	bool atomic;	       /* its yields keep the lock, and it ignores pauses */
-	unsigned *routed;      /* where it has counted itself; see tree_note_routed() */
+	atomic_uint *routed;      /* where it has counted itself; see tree_note_routed() */
 	struct buffer written; /* see tree_note_written() */
+};
+
+/* Whoever locks the whole tree closes each shard, and opening one takes the tree's lock. */
+struct shard {
+	pthread_mutex_t lock;
+	struct lock_holder holder;
+	uint8_t index;
+	bool is_open;
 };
 
 struct overlay {
@@ -146,21 +173,28 @@ struct overlay {
 	struct host *host;
 	uint64_t hash_seed, workspace_device;
 
-	pthread_mutex_t lock;	 /* guards the tree and all below */
-	pthread_cond_t progress; /* at the end of a content lock, a freeze, a pause or a copy */
-	struct lock_holder holder;
-	struct lock_waits lock_waits;
-	struct overlay_observer observer;
-	struct table nodes_by_id, nodes_by_ino, entries;
-	struct node *root;
+	struct shard shards[SHARD_COUNT];
+
+	/* Keeps the holders of shards apart: in these, the chores and the descriptors. */
+	pthread_mutex_t common_lock;
+	struct table nodes_by_id, nodes_by_ino;
 	struct node **idle; /* may have no users left */
 	size_t idle_count, idle_capacity;
+	struct lock_waits lock_waits; /* needs it even with the whole tree locked */
+
+	pthread_mutex_t lock;	 /* the whole tree's; guards all below */
+	uint64_t open_shards;
+	pthread_cond_t progress; /* at the end of a content lock, a freeze, a pause or a copy */
+	struct lock_holder holder;
+	struct overlay_observer observer;
+	struct node *root;
 	struct node *to_rescan;
-	struct node *changed_nodes;
+	struct node *changed_nodes; /* both lists are pushed onto atomically */
 	struct entry *changed_entries;
-	size_t changed_count;
-	unsigned body_writers;
-	unsigned routed[2], routing; /* see tree_note_routed() */
+	atomic_size_t changed_count;
+	atomic_uint body_writers;
+	atomic_uint routed[2]; /* see tree_note_routed() */
+	unsigned routing;
 	uint64_t amendment_mark;     /* for the next checkpoint; see amend.c */
 	bool freezing;		     /* no write to a body may start */
 	bool copying;		     /* in the background; see copyup.h */
@@ -169,7 +203,7 @@ struct overlay {
 	unsigned pauses;	  /* in force */
 	unsigned pauses_begun;
 	unsigned host_changes; /* counts the names that the session has changed on the host */
-	uint32_t unwatched_ms; /* when an answer last came from a directory that is not watched */
+	_Atomic uint32_t unwatched_ms; /* when an answer last came from an unwatched directory */
 
 	struct git_state *git; /* see git_hooks.h */
 	struct path_cache *path_cache;
@@ -184,7 +218,9 @@ struct overlay {
 	struct node_list to_copy;
 };
 
-/* ---- tree.c: the lock ---- */
+/* ---- tree.c: the locks ---- */
+
+void tree_init_locks(struct overlay *overlay);
 
 struct overlay *tree_enter(struct overlay *overlay);
 void tree_leave(struct overlay *overlay);
@@ -195,6 +231,18 @@ static inline void tree_leave_at(struct overlay **overlay)
 }
 #define scoped_tree(overlay) \
 	scoped(tree_leave_at) maybe_unused struct overlay *entered_ = tree_enter(overlay)
+
+/* Locks only the node's shard, if it is in one. The kernel must hold the node. */
+struct overlay *tree_enter_shard(struct overlay *overlay, const struct node *node);
+#define scoped_shard(overlay, node) \
+	scoped(tree_leave_at) maybe_unused struct overlay *entered_ = tree_enter_shard(overlay, node)
+
+/* Goes on with the whole tree locked. True if it was not, and so this has yielded. */
+bool tree_widen(struct overlay *overlay);
+
+/* Of the lock that this thread holds. */
+bool tree_is_whole(void);
+bool tree_covers(const struct node *node);
 
 /* Keeps the tree locked even while reading the host, and ignores pauses. For rare, short work. */
 struct overlay *tree_enter_atomic(struct overlay *overlay);
@@ -215,14 +263,21 @@ void tree_end_atomic(const struct atomic_step *step);
 struct yield {
 	struct overlay *overlay;
 	struct lock_holder holder;
+	bool had_shard;
 };
 
 struct yield tree_yield(struct overlay *overlay);
 void tree_resume(struct yield yield);
 
-/* Yields until `progress` is signalled. */
+/* With the node's shard alone, if that is all that the operation had, and the node is in one. */
+void tree_resume_shard(struct yield yield, const struct node *node);
+
+/* Yields until `progress` is signalled, or less. */
 void tree_wait(struct overlay *overlay);
 void tree_signal(struct overlay *overlay);
+
+/* The same for any condition, or until a time unless that is NULL. Needs the whole tree. */
+void tree_wait_for(struct overlay *overlay, pthread_cond_t *condition, const struct timespec *until);
 
 /* Yields until the copies that copy_up_later() was asked for are made, or a pause begins. */
 void tree_await_copies(struct overlay *overlay);
@@ -231,8 +286,8 @@ void tree_await_copies(struct overlay *overlay);
 void tree_await_host(struct overlay *overlay);
 
 /*
- * The first notes that this operation has been let through to the host, until it leaves the tree.
- * The second yields until all that were let through before it have left.
+ * The first notes that this operation has been let through to the host, until it leaves the tree,
+ * and then widens. The second yields until all that were let through before it have left.
  */
 void tree_note_routed(struct overlay *overlay);
 void tree_await_routed(struct overlay *overlay);
@@ -315,7 +370,6 @@ static inline bool node_follows_host(const struct node *node)
 
 /* ---- entry.c ---- */
 
-int entries_init(struct overlay *overlay);
 uint32_t entry_hash(const struct overlay *overlay, const struct node *dir, const char *name);
 struct entry *entry_find(const struct overlay *overlay, const struct node *dir, const char *name);
 
@@ -323,8 +377,8 @@ struct entry *entry_find(const struct overlay *overlay, const struct node *dir, 
 struct entry *entry_new(struct overlay *overlay, struct node *dir, const char *name);
 
 /* It must be no node's name or origin. */
-void entry_remove(struct overlay *overlay, struct entry *entry);
-void entries_free(struct overlay *overlay, struct directory *directory);
+void entry_remove(struct entry *entry);
+void entries_free(struct directory *directory);
 
 /* These two link and unlink in memory. They change no row, and take NULL. */
 void entry_link(struct overlay *overlay, struct entry *entry, struct node *child);
