@@ -37,8 +37,7 @@ struct serving {
 	char *reply_buffer; /* of TRANSFER_BYTES_MAX */
 	int64_t began_ns;
 	struct request_tally *tally; /* NULL once the request is counted */
-	uint64_t own_notices; /* the count just after this thread's last, until it has waited for it
-			       */
+	uint64_t own_notices; /* the count just after this thread's last, until it has waited */
 	struct witnessed_write {
 		fuse_ino_t id;
 		uint32_t caller_tid;

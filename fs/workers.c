@@ -24,9 +24,7 @@
 #define TICK_NS (500 * INT64_C(1000))
 #define SPRINT_TICK_NS NS_PER_MS
 #define CROWDED_TICK_NS (2 * NS_PER_MS) /* there, each tick takes a core from someone */
-#define QUIET_TICKS                                                                   \
-	40 /* the supervisor ticks on through a shorter pause, which spares waking it \
-	    */
+#define QUIET_TICKS 40 /* it ticks on through a shorter pause, which spares waking it */
 #define READ_AHEAD_OFFSET_MIN ((uint64_t)1 << 20)
 #define FUSE_REQUEST_BYTES_MAX (TRANSFER_BYTES_MAX + 4096)
 
@@ -80,10 +78,14 @@ static bool is_read_ahead(const struct fuse_in_header *header)
 
 static void note_caller(struct workers *workers, const struct fuse_in_header *header)
 {
+	struct recent_caller *caller = &workers->callers[header->pid % CALLERS_MAX];
+
 	if (header->pid && header->pid != workers->last_caller)
-		workers->last_caller = header->pid;
+		workers->last_caller = caller->tid = header->pid;
 	else if (!is_read_ahead(header))
 		workers->served_alone++;
+	if (header->pid && !is_read_ahead(header))
+		caller->requests++;
 }
 
 void worker_serve(struct workers *workers, void *memory, size_t size)
@@ -131,6 +133,16 @@ static int64_t tick_ns(const struct workers *workers)
 	return pinned_worker_is_running(workers->pinned_worker) ? SPRINT_TICK_NS : TICK_NS;
 }
 
+/* On a crowded machine, workers that are getting on have half of the cores at most. */
+static bool needs_another(const struct workers *workers, unsigned working, bool has_progressed)
+{
+	if (pinned_worker_is_running(workers->pinned_worker) || workers->looking > 0)
+		return false;
+	if (has_progressed && workers->crowded && working >= workers->cores / 2)
+		return false;
+	return workers_await(workers, 0);
+}
+
 /* With the lock held. Returns when this thread is needed as a worker, or all are stopping. */
 static void stand_supervisor(struct workers *workers)
 {
@@ -140,14 +152,12 @@ static void stand_supervisor(struct workers *workers)
 	while (!workers->stopping && !needed) {
 		const struct timespec tick = timespec_from_ns(tick_ns(workers));
 		const unsigned served = workers->served;
+		const unsigned working = workers->thread_count - workers->resting - 1;
 
 		pthread_mutex_unlock(&workers->lock);
 		(void)nanosleep(&tick, NULL);
 		needed = pinned_worker_steer(workers->pinned_worker) ||
-			 (!pinned_worker_is_running(workers->pinned_worker) &&
-			  workers->looking == 0 &&
-			  (workers->served == served || !workers->crowded) &&
-			  workers_await(workers, 0));
+			 needs_another(workers, working, workers->served != served);
 		pthread_mutex_lock(&workers->lock);
 
 		idle_ticks = workers->served == served ? idle_ticks + 1 : 0;

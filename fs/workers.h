@@ -7,6 +7,7 @@
 #include "fs/server.h"
 
 #define WORKERS_MAX 128 /* each request that waits, for a hung mount or for the user, takes one */
+#define CALLERS_MAX 64 /* that are told apart, and can each have a runner */
 
 struct workers {
 	struct fs *fs;
@@ -17,7 +18,11 @@ struct workers {
 	atomic_uint served;  /* counts requests, and wraps */
 	atomic_uint served_alone; /* of those, the ones that gain from a sprint */
 	atomic_uint last_caller;  /* its thread id in the session, or 0 */
+	struct recent_caller {
+		atomic_uint tid, requests; /* since the last tick; read-ahead is not counted */
+	} callers[CALLERS_MAX];
 	struct pinned_worker *pinned_worker;
+	unsigned cores; /* that the daemon may use */
 
 	pthread_mutex_t lock;
 	pthread_cond_t vacancy; /* the supervisor's post is free */
