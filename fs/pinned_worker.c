@@ -1,9 +1,9 @@
 /*
  * The quickest round trip never leaves one core: the caller sleeps, a worker runs in its place, and
  * the answer wakes the caller where it was. So while callers send requests thick and fast, the
- * supervisor pins a thread, a runner, to the core of each, and the ordinary workers leave the device
- * to them. That is a sprint. All requests are in one queue, but a runner gets its core just when its
- * own caller has added one.
+ * supervisor pins a thread, a runner, to the core of each, and the ordinary workers leave the
+ * device to them. That is a sprint. All requests are in one queue, but a runner gets its core just
+ * when its own caller has added one.
  *
  * Where a core is free, the scheduler would still move the woken caller there, unless the runner
  * has SCHED_IDLE. Such a thread starves beside a busy process, and without privilege cannot leave
@@ -18,8 +18,6 @@
 #include <sys/param.h>
 
 #include "fs/workers.h"
-#define XSPIN ({ static int v_ = -1; if (v_ < 0) v_ = atoi(getenv("XSPIN") ?: "0"); v_; })
-#define XLOG(...) do { if (getenv("XLOG")) { int f_ = open(getenv("XLOG"), O_WRONLY|O_APPEND|O_CREAT, 0666); dprintf(f_, __VA_ARGS__); close(f_); } } while (0)
 
 /* All in ticks of the supervisor. */
 #define REQUESTS_PER_TICK_MIN 3
@@ -68,7 +66,7 @@ static void *sprint(void *context)
 	if (!memory || (runner != &runner->pinned_worker->plain &&
 			sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){ 0 }) < 0))
 		return NULL; /* every sprint will stall, and so they become rare */
-	for (unsigned misses = 0; !workers->stopping;) {
+	while (!workers->stopping) {
 		if (runner->core < 0) {
 			(void)sem_wait(&runner->start);
 			continue;
@@ -79,8 +77,7 @@ static void *sprint(void *context)
 		if (size > 0)
 			worker_serve(workers, memory, size);
 		runner->progress++;
-		misses = size > 0 ? 0 : misses + 1;
-		if (size == 0 && (runner == &runner->pinned_worker->plain || misses > (unsigned)XSPIN))
+		if (size == 0)
 			(void)workers_await(workers, -1);
 	}
 	return NULL;
@@ -115,7 +112,8 @@ static bool pin(struct runner *runner, int core)
 	return true;
 }
 
-static void keep_runners(struct pinned_worker *pinned_worker, struct runner *runners, unsigned count)
+static void keep_runners(struct pinned_worker *pinned_worker, struct runner *runners,
+			 unsigned count)
 {
 	while (pinned_worker->running_count > count) {
 		struct runner *runner = &runners[--pinned_worker->running_count];
@@ -209,7 +207,8 @@ static bool has_stalled(struct pinned_worker *pinned_worker, struct runner *runn
 	return is_idle && workers_await(pinned_worker->workers, 0);
 }
 
-/* Runners that have stalled rest; those that are no longer the right ones may be replaced at once. */
+/* Runners that have stalled rest; those that are no longer the right ones may be replaced at once.
+ */
 static bool goes_on(struct pinned_worker *pinned_worker, struct runner *runners)
 {
 	if (++pinned_worker->age_ticks == WORTHWHILE_TICKS)
@@ -288,7 +287,6 @@ bool pinned_worker_steer(struct pinned_worker *pinned_worker)
 	pinned_worker->idle_ticks = suits ? 0 : pinned_worker->idle_ticks + 1;
 	if (goes_on(pinned_worker, runners))
 		return false;
-	XLOG("end age %u idle %u n %u crowded %u rest %u plain %d\n", pinned_worker->age_ticks, pinned_worker->idle_ticks, pinned_worker->running_count, pinned_worker->crowded_checks, pinned_worker->rest_ticks_left, runners == &pinned_worker->plain);
 	end_sprint(pinned_worker);
 	return true;
 }

@@ -16,7 +16,9 @@ static bool continues_writing(struct change_site site)
 	if (site.act == FS_WRITE && site.id == last->id && serving.caller_tid == last->caller_tid &&
 	    serving.began_ns - last->at_ns < WRITES_TOLD_EVERY_NS)
 		return true;
-	*last = (struct witnessed_write){ site.act == FS_WRITE ? site.id : 0, serving.caller_tid,
+
+	const bool writes = site.act == FS_WRITE || site.act == FS_OVERWRITE;
+	*last = (struct witnessed_write){ writes ? site.id : 0, serving.caller_tid,
 					  serving.began_ns };
 	return false;
 }

@@ -7,7 +7,7 @@
 #include "fs/server.h"
 
 #define WORKERS_MAX 128 /* each request that waits, for a hung mount or for the user, takes one */
-#define CALLERS_MAX 64 /* that are told apart, and can each have a runner */
+#define CALLERS_MAX 64	/* that are told apart, and can each have a runner */
 
 struct workers {
 	struct fs *fs;

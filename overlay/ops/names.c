@@ -236,6 +236,9 @@ int overlay_make(struct overlay *overlay, struct node *dir, const char *name, mo
 	if (r < 0)
 		return r;
 
+	/* Having never yielded, this has asked nobody, and the policy's answer still stands. */
+	if (!tree_is_whole())
+		paths_note_layered(overlay, node);
 	node->lookups++;
 	if (name && site.route == ROUTE_LAYER)
 		overlay_git.after_making(&site, node);

@@ -21,9 +21,9 @@
 static int open_parts(struct overlay *overlay)
 {
 	static int (*const openers[])(struct overlay *) = {
-		paths_open,	    chores_open,       nodes_init,
-		descriptors_open,   checkpointer_open, watches_open, event_queue_open,
-		silent_writes_open, watcher_open,
+		paths_open,	  chores_open,	      nodes_init,
+		descriptors_open, checkpointer_open,  watches_open,
+		event_queue_open, silent_writes_open, watcher_open,
 	};
 
 	int r = host_open(overlay->config.owners, &overlay->host);

@@ -128,7 +128,8 @@ void node_list_free(struct node_list *list)
 	list->capacity = 0;
 }
 
-static void free_node(maybe_unused struct overlay *overlay, struct node *node, maybe_unused void *context)
+static void free_node(maybe_unused struct overlay *overlay, struct node *node,
+		      maybe_unused void *context)
 {
 	if (node->directory)
 		entries_free(node->directory);

@@ -3,16 +3,13 @@
 #include "base/array.h"
 #include "overlay/tree/tree.h"
 
-/* Each shard has a place in each array. All of it is void once `epoch` has moved on. */
+/* The paths of one directory of each shard. They are void once `epoch` has moved on. */
 struct path_cache {
 	uint64_t epoch;
 	struct cached_path {
 		uint64_t dir_id, epoch;
 		struct buffer path;
 	} on_host[SHARD_COUNT], in_session[SHARD_COUNT];
-	struct layered {
-		uint64_t node_id, epoch;
-	} layered[SHARD_COUNT];
 };
 
 int paths_open(struct overlay *overlay)
@@ -36,18 +33,21 @@ void paths_changed(struct overlay *overlay)
 	overlay->path_cache->epoch++;
 }
 
+/* Never 0, which a new record has. */
+static uint32_t short_epoch(const struct overlay *overlay)
+{
+	return (uint32_t)(overlay->path_cache->epoch % UINT32_MAX) + 1;
+}
+
 void paths_note_layered(struct overlay *overlay, const struct node *node)
 {
-	struct path_cache *cache = overlay->path_cache;
-
-	cache->layered[node->shard] = (struct layered){ node->id, cache->epoch };
+	if (!node_is_host(node))
+		node->record->layered_epoch = short_epoch(overlay);
 }
 
 bool paths_is_layered(const struct overlay *overlay, const struct node *node)
 {
-	const struct layered *layered = &overlay->path_cache->layered[node->shard];
-
-	return layered->node_id == node->id && layered->epoch == overlay->path_cache->epoch;
+	return node->record && node->record->layered_epoch == short_epoch(overlay);
 }
 
 typedef const struct entry *step_fn(const struct node *node);

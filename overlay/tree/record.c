@@ -22,7 +22,8 @@ static void record_entry_changed(struct overlay *overlay, struct entry *entry)
 	if (entry->changed)
 		return;
 	entry->changed = true;
-	entry->next_changed = __atomic_exchange_n(&overlay->changed_entries, entry, __ATOMIC_RELAXED);
+	entry->next_changed =
+		__atomic_exchange_n(&overlay->changed_entries, entry, __ATOMIC_RELAXED);
 	node_hold(entry->dir);
 	checkpoint_note_change(overlay);
 }

@@ -98,7 +98,9 @@ static struct node *host_file_at(const struct overlay *overlay, const struct nod
 	const struct entry *entry = entry_find(overlay, dir, name);
 	struct node *node = entry && entry_is_in_place(entry) ? entry->child : NULL;
 
-	return node && !node->directory && S_ISREG(node_type(node)) && node_follows_host(node) ? node : NULL;
+	return node && !node->directory && S_ISREG(node_type(node)) && node_follows_host(node)
+		       ? node
+		       : NULL;
 }
 
 static bool uses_log(struct overlay *overlay, struct node *database)
@@ -127,8 +129,9 @@ static struct node *host_database(const struct overlay *overlay, const struct no
 	struct node *database = host_file_at(overlay, dir, sibling);
 	if (!database || part_of(name) != PART_DATABASE)
 		return database;
-	return name_sibling(name, PART_LOG, sibling) && host_file_at(overlay, dir, sibling) ? database
-											    : NULL;
+	return name_sibling(name, PART_LOG, sibling) && host_file_at(overlay, dir, sibling)
+		       ? database
+		       : NULL;
 }
 
 static struct sqlite_read *start_read(struct overlay *overlay, struct node *dir, const char *name)

@@ -11,9 +11,9 @@
  * tree in one locked step that cannot fail halfway.
  *
  * An operation locks either the whole tree, which excludes all others, or one shard. Directories
- * are spread over the shards. A directory's shard also has its entries, and each file whose name and
- * origin are there alone. The common requests start with that shard, and so do not wait for work in
- * other directories. They widen to the whole tree when they come to something rarer.
+ * are spread over the shards. A directory's shard also has its entries, and each file whose name
+ * and origin are there alone. The common requests start with that shard, and so do not wait for
+ * work in other directories. They widen to the whole tree when they come to something rarer.
  *
  * Locking
  *   L1  With a shard, an operation may read and change what the shard has, and add a name with a
@@ -101,6 +101,7 @@ struct record {
 	uint64_t revision;
 	uint32_t flags, names, covers, mode, uid, gid;
 	int32_t link_delta;
+	uint32_t layered_epoch; /* in no row; see paths_note_layered() */
 	int64_t atime_ns, mtime_ns, ctime_ns;
 	struct body *body, *xattrs;
 	struct base {
@@ -122,9 +123,9 @@ struct node {
 	struct node *next_changed;
 	uint64_t lookups; /* the references that ops.h gives out */
 	_Atomic uint32_t holds;
-	uint32_t seen_ms;    /* see tree_now_ms() */
-	uint16_t readers;    /* of its content; see content.c */
-	uint16_t descriptor; /* 1 + its place in overlay.descriptors, or 0 */
+	uint32_t seen_ms;      /* see tree_now_ms() */
+	uint16_t readers;      /* of its content; see content.c */
+	uint16_t descriptor;   /* 1 + its place in overlay.descriptors, or 0 */
 	_Atomic uint8_t shard; /* a file's is that of its first name's directory */
 	enum mount_kind mount_kind : 2;
 	bool is_mount_point : 1;
@@ -155,7 +156,7 @@ struct node_list {
 /* The state of the operation that holds a lock. It is all zero while nobody does. */
 struct lock_holder {
 	bool atomic;	       /* its yields keep the lock, and it ignores pauses */
-	atomic_uint *routed;      /* where it has counted itself; see tree_note_routed() */
+	atomic_uint *routed;   /* where it has counted itself; see tree_note_routed() */
 	struct buffer written; /* see tree_note_written() */
 };
 
@@ -182,7 +183,7 @@ struct overlay {
 	size_t idle_count, idle_capacity;
 	struct lock_waits lock_waits; /* needs it even with the whole tree locked */
 
-	pthread_mutex_t lock;	 /* the whole tree's; guards all below */
+	pthread_mutex_t lock; /* the whole tree's; guards all below */
 	uint64_t open_shards;
 	pthread_cond_t progress; /* at the end of a content lock, a freeze, a pause or a copy */
 	struct lock_holder holder;
@@ -195,9 +196,9 @@ struct overlay {
 	atomic_uint body_writers;
 	atomic_uint routed[2]; /* see tree_note_routed() */
 	unsigned routing;
-	uint64_t amendment_mark;     /* for the next checkpoint; see amend.c */
-	bool freezing;		     /* no write to a body may start */
-	bool copying;		     /* in the background; see copyup.h */
+	uint64_t amendment_mark; /* for the next checkpoint; see amend.c */
+	bool freezing;		 /* no write to a body may start */
+	bool copying;		 /* in the background; see copyup.h */
 	bool closing;
 	_Atomic uint64_t touches; /* see overlay_is_touched() */
 	unsigned pauses;	  /* in force */
@@ -234,8 +235,9 @@ static inline void tree_leave_at(struct overlay **overlay)
 
 /* Locks only the node's shard, if it is in one. The kernel must hold the node. */
 struct overlay *tree_enter_shard(struct overlay *overlay, const struct node *node);
-#define scoped_shard(overlay, node) \
-	scoped(tree_leave_at) maybe_unused struct overlay *entered_ = tree_enter_shard(overlay, node)
+#define scoped_shard(overlay, node)                                   \
+	scoped(tree_leave_at) maybe_unused struct overlay *entered_ = \
+		tree_enter_shard(overlay, node)
 
 /* Goes on with the whole tree locked. True if it was not, and so this has yielded. */
 bool tree_widen(struct overlay *overlay);
@@ -277,7 +279,8 @@ void tree_wait(struct overlay *overlay);
 void tree_signal(struct overlay *overlay);
 
 /* The same for any condition, or until a time unless that is NULL. Needs the whole tree. */
-void tree_wait_for(struct overlay *overlay, pthread_cond_t *condition, const struct timespec *until);
+void tree_wait_for(struct overlay *overlay, pthread_cond_t *condition,
+		   const struct timespec *until);
 
 /* Yields until the copies that copy_up_later() was asked for are made, or a pause begins. */
 void tree_await_copies(struct overlay *overlay);
@@ -426,6 +429,6 @@ int node_session_path(const struct overlay *overlay, const struct node *node, st
 /* Some node's path, or what the policy says of paths, is no longer what it was. */
 void paths_changed(struct overlay *overlay);
 
-/* Remembers, for a while and until paths change, that writes to a node go to the layer. */
+/* Remembers, until paths change, that writes to a node that the session made go to the layer. */
 void paths_note_layered(struct overlay *overlay, const struct node *node);
 bool paths_is_layered(const struct overlay *overlay, const struct node *node);

@@ -1,3 +1,3 @@
-foreach name : ['amend', 'names', 'xattrs']
+foreach name : ['amend', 'names', 'shards', 'xattrs']
   unit_tests += [['overlay-' + name, files('test_' + name + '.c', 'fixture.c'), full_dep]]
 endforeach
