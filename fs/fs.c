@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "fs/server.h"
+#include "overlay/vacate.h"
 #include "sandbox/sandbox.h"
 
 /*
@@ -157,6 +158,7 @@ void fs_stop(struct fs *fs)
 	replayer_free(fs->replayer);
 	if (fs->session)
 		fuse_session_destroy(fs->session);
+	vacancy_free(fs->vacancy);
 	free(fs->tallies);
 	free(fs);
 }

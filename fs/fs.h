@@ -55,6 +55,9 @@ struct fs_requests {
 /* Steps through the kinds of request that have come, from *position, which starts at 0. */
 bool fs_next_requests(const struct fs *fs, size_t *position, struct fs_requests *ret);
 
+/* Counts from nothing again. */
+void fs_forget_requests(struct fs *fs);
+
 /* How many requests have read, written, made or removed something. */
 uint64_t fs_count_work(const struct fs *fs);
 

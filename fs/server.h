@@ -20,6 +20,7 @@ struct fs {
 	struct workers *workers;
 	struct keeper *keeper;
 	struct replayer *replayer;
+	struct vacancy *vacancy;	 /* see vacate.h; or NULL */
 	struct sandbox *_Atomic sandbox; /* see fs_set_sandbox() */
 	atomic_int proc_fd;		 /* its /proc; -1 until then */
 	atomic_int replaying_pid;	 /* of the replayer's helper, or 0 */

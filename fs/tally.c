@@ -50,6 +50,16 @@ int tally_open(struct fs *fs)
 	return fs->tallies ? 0 : -ENOMEM;
 }
 
+void fs_forget_requests(struct fs *fs)
+{
+	for (struct request_tally *tally = fs->tallies; tally < fs->tallies + ARRAY_SIZE(kinds);
+	     tally++) {
+		tally->total_ns = tally->max_ns = 0;
+		for (size_t i = 0; i < BUCKET_COUNT; i++)
+			tally->buckets[i] = 0;
+	}
+}
+
 void tally_begin(struct fs *fs, uint32_t opcode)
 {
 	serving.tally = &fs->tallies[opcode < ARRAY_SIZE(kinds) && kinds[opcode] ? opcode : 0];

@@ -299,8 +299,18 @@ int sandbox_terminate(struct sandbox *sandbox, uint64_t id, int grace_ms, int *r
 
 int sandbox_reset(struct sandbox *sandbox, struct error *err)
 {
-	return call(sandbox, (struct outgoing){ PACKET_RESET, sandbox->resolver_fd >= 0 }, NULL,
-		    err);
+	return call(sandbox, (struct outgoing){ PACKET_RESET }, NULL, err);
+}
+
+int sandbox_renew(struct sandbox *sandbox, struct error *err)
+{
+	close_fd_at(&sandbox->resolver_fd);
+	return call(sandbox, (struct outgoing){ PACKET_RENEW }, &sandbox->resolver_fd, err);
+}
+
+pid_t sandbox_init_pid(const struct sandbox *sandbox)
+{
+	return sandbox->init.pid;
 }
 
 int sandbox_kill_all(struct sandbox *sandbox, struct error *err)

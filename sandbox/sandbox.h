@@ -131,6 +131,11 @@ int sandbox_kill_all(struct sandbox *sandbox, struct error *err);
 /* After sandbox_kill_all(): drops what the processes left in the kernel, or else fails. */
 int sandbox_reset(struct sandbox *sandbox, struct error *err);
 
+/* The same for another session: it gets a new network too, and so a new sandbox_resolver_fd(). */
+int sandbox_renew(struct sandbox *sandbox, struct error *err);
+
+pid_t sandbox_init_pid(const struct sandbox *sandbox);
+
 /* After sandbox_finish(): whether a command, or anything that one started, is left. */
 bool sandbox_has_processes(const struct sandbox *sandbox);
 

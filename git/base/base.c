@@ -177,6 +177,13 @@ int git_base_catch_up_to_read(struct overlay *overlay, struct error *err)
 	return hold_is_behind(all) ? error_set(err, EROFS, "the host's HEAD has moved") : 0;
 }
 
+bool git_base_is_held(struct overlay *overlay)
+{
+	scoped_tree(overlay);
+
+	return trees_are_held(overlay);
+}
+
 void git_base_rest(struct overlay *overlay)
 {
 	scoped_tree(overlay);

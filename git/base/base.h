@@ -41,6 +41,9 @@ int git_base_catch_up_to_read(struct overlay *overlay, struct error *err);
  */
 int git_base_list_substitutes(struct overlay *overlay, struct buffer *pairs, struct error *err);
 
+/* Whether any of the host's files may be shown as they were. */
+bool git_base_is_held(struct overlay *overlay);
+
 /* Ends the programs that it keeps at hand, which keep the workspace busy. */
 void git_base_rest(struct overlay *overlay);
 

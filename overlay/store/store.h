@@ -85,6 +85,9 @@ int store_find_inode(struct store *store, uint64_t ino, uint64_t *ret_id);
 /* A node id above ROOT_NODE_ID that no row of any revision has had. */
 uint64_t store_new_node_id(struct store *store);
 
+/* For a store that has given out none: they are to start at `first`. */
+void store_skip_node_ids(struct store *store, uint64_t first);
+
 /* Filling a batch touches only memory. It keeps open the bodies that its rows name. */
 int batch_new(struct store *store, struct batch **ret);
 int batch_put_node(struct batch *batch, const struct node_row *node);

@@ -467,6 +467,28 @@ void checkpoint_in_background(struct overlay *overlay)
 		chore_later(overlay, CHORE_CHECKPOINT);
 }
 
+int checkpoint_abandon(struct overlay *overlay)
+{
+	struct checkpointer *checkpointer = overlay->checkpointer;
+	struct node_list *held = &checkpointer->held;
+
+	if (array_reserve(held->nodes, held->capacity, held->count + overlay->changed_count) < 0)
+		return -ENOMEM;
+	return_changes(overlay, &checkpointer->backlog);
+	mark_taken(overlay,
+		   (struct change_lists){ take_ptr(overlay->changed_entries),
+					  take_ptr(overlay->changed_nodes) },
+		   held);
+	node_list_free(held);
+	checkpointer->is_in_parts = false;
+	batch_free(take_ptr(checkpointer->claimed));
+	batch_free(take_ptr(checkpointer->taken));
+	checkpointer->claimed_holds = 0;
+	overlay->amendment_mark = 0;
+	chore_cancel(overlay, CHORE_CHECKPOINT);
+	return 0;
+}
+
 int checkpointer_open(struct overlay *overlay)
 {
 	struct checkpointer *checkpointer = calloc(1, sizeof(*checkpointer));

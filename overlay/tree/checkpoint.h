@@ -16,3 +16,6 @@ void checkpoint_note_load(struct overlay *overlay);
 
 /* Yields. A failure is met again, and reported, by the next overlay_sync(). */
 void checkpoint_in_background(struct overlay *overlay);
+
+/* Forgets what is waiting for a checkpoint. None may be under way. */
+int checkpoint_abandon(struct overlay *overlay);

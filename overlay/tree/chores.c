@@ -130,6 +130,7 @@ void chores_stop(struct overlay *overlay)
 		return;
 	pthread_cond_signal(&overlay->chores->wake);
 	pthread_join(overlay->chores->thread, NULL);
+	overlay->chores->started = false;
 }
 
 void chores_close(struct overlay *overlay)

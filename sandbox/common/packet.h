@@ -27,7 +27,8 @@ enum packet_type {
 	PACKET_BIND,   /* text: a path; a detached mount */
 	PACKET_UNBIND, /* text: a path */
 	PACKET_SPAWN,  /* id; the channel */
-	PACKET_RESET,  /* value: whether it has a network of its own */
+	PACKET_RESET,
+	PACKET_RENEW, /* answered with the new resolver */
 	PACKET_KILL_ALL,
 
 	/* From `run` to a monitor. */

@@ -36,7 +36,8 @@
 struct init {
 	struct jobs jobs;
 	struct binds binds;
-	int signal_fd;
+	int signal_fd, last_pid_fd;
+	bool has_own_network;
 	bool awaiting; /* the present request is answered once every job has ended */
 };
 
@@ -86,10 +87,12 @@ static int set_up(struct init *init, int *ret_resolver_fd, struct error *err)
 		return error_set(err, r, "read the list of devices: %m");
 
 	const unsigned flags = (unsigned)packet.value;
-	if (!(flags & SETUP_HOST_NETWORK) && make_network(ret_resolver_fd, err) < 0)
+	init->has_own_network = !(flags & SETUP_HOST_NETWORK);
+	if (init->has_own_network && make_network(ret_resolver_fd, err) < 0)
 		return error_result(err);
 	if (confine_session(flags, err) < 0 || expect(PACKET_FINISH, &packet, err) < 0 ||
-	    root_enter(root_fd, &(struct dev_contents){ &devices, packet.fds[0] }, flags, err) < 0)
+	    root_enter(root_fd, &(struct dev_contents){ &devices, packet.fds[0] }, flags,
+		       &init->last_pid_fd, err) < 0)
 		return error_result(err);
 
 	init->jobs.proc_fd = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -139,7 +142,17 @@ static int terminate(struct init *init, const struct packet *request, struct err
 	return r < 0 ? error_set(err, r, "end the session's processes: %m") : 0;
 }
 
-static int handle(struct init *init, struct packet *request, struct error *err)
+static int renew(const struct init *init, int *ret_resolver_fd, struct error *err)
+{
+	if (renew_sandbox(init->last_pid_fd, err) < 0)
+		return error_result(err);
+	if (!init->has_own_network)
+		return 0;
+	return make_network(ret_resolver_fd, err) ?: root_renew_sys(err);
+}
+
+/* *ret_fd, if it is set, goes with the answer. */
+static int handle(struct init *init, struct packet *request, int *ret_fd, struct error *err)
 {
 	switch (request->type) {
 	case PACKET_HELPER:
@@ -153,7 +166,9 @@ static int handle(struct init *init, struct packet *request, struct error *err)
 	case PACKET_TERMINATE:
 		return terminate(init, request, err);
 	case PACKET_RESET:
-		return reset_sandbox(init->jobs.proc_fd, request->value, err);
+		return reset_sandbox(init->jobs.proc_fd, init->has_own_network, err);
+	case PACKET_RENEW:
+		return renew(init, ret_fd, err);
 	case PACKET_KILL_ALL:
 		(void)kill(-1, SIGKILL);
 		init->awaiting = true;
@@ -167,13 +182,15 @@ static int serve_request(struct init *init)
 {
 	struct error err = { 0 };
 	scoped_packet(request);
+	scoped_fd answer_fd = -1;
 
 	int r = packet_receive(INIT_CONTROL_FD, 0, &request);
 	if (r == -EPIPE)
 		return r;
-	r = r < 0 ? error_set(&err, r, "read a request in init: %m") : handle(init, &request, &err);
+	r = r < 0 ? error_set(&err, r, "read a request in init: %m")
+		  : handle(init, &request, &answer_fd, &err);
 	packet_close(&request);
-	return init->awaiting ? 0 : packet_answer(INIT_CONTROL_FD, r, -1, &err);
+	return init->awaiting ? 0 : packet_answer(INIT_CONTROL_FD, r, answer_fd, &err);
 }
 
 static int answer_if_ended(struct init *init)

@@ -8,6 +8,7 @@
 #include "base/kernel.h"
 #include "base/path.h"
 #include "base/scope.h"
+#include "sandbox/init/root.h"
 
 static bool shared_memory_is_empty(void)
 {
@@ -31,11 +32,23 @@ static bool ports_are_free(int proc_fd)
 	       strstr(text, " tw 0 ");
 }
 
+static int renew_ipc(struct error *err)
+{
+	return unshare(CLONE_NEWIPC) < 0 ? error_set(err, errno, "create an IPC namespace: %m") : 0;
+}
+
 int reset_sandbox(int proc_fd, bool has_own_network, struct error *err)
 {
-	if (!shared_memory_is_empty() || (has_own_network && !ports_are_free(proc_fd)))
-		return error_set(err, EBUSY, "commands have left shared memory or connections");
-	if (unshare(CLONE_NEWIPC) < 0)
-		return error_set(err, errno, "create an IPC namespace: %m");
-	return 0;
+	if (has_own_network && !ports_are_free(proc_fd))
+		return error_set(err, EBUSY, "commands have left connections");
+	if (!shared_memory_is_empty() && root_renew_dev(err) < 0)
+		return error_result(err);
+	return renew_ipc(err);
+}
+
+int renew_sandbox(int last_pid_fd, struct error *err)
+{
+	if (pwrite(last_pid_fd, "1", 1, 0) < 0)
+		return error_set(err, errno, "number processes from the start: %m");
+	return root_renew_dev(err) ?: renew_ipc(err);
 }

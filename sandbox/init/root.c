@@ -59,7 +59,7 @@ static int cover_proc(int proc_fd, struct error *err)
 	return 0;
 }
 
-static int add_proc(int root_fd, unsigned flags, struct error *err)
+static int add_proc(int root_fd, unsigned flags, int *ret_last_pid_fd, struct error *err)
 {
 	scoped_fd proc_fd =
 		add_filesystem(root_fd, (struct filesystem){ "proc", "proc", "", MOUNT_INERT });
@@ -71,6 +71,7 @@ static int add_proc(int root_fd, unsigned flags, struct error *err)
 		if (r < 0)
 			return error_set(err, r, "forbid cgroup namespaces: %m");
 	}
+	*ret_last_pid_fd = openat(proc_fd, "sys/kernel/ns_last_pid", O_WRONLY | O_CLOEXEC);
 	return flags & SETUP_REAL_ROOT ? cover_proc(proc_fd, err) : 0;
 }
 
@@ -126,19 +127,20 @@ static int add_device_links(int dev_fd, struct error *err)
 	return 0;
 }
 
+static const struct filesystem device_filesystems[] = {
+	{ "pts", "devpts", "mode=620,ptmxmode=666", WITH_DEVICES },
+	{ "shm", "tmpfs", "mode=1777", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV },
+};
+
 static int add_device_filesystems(int dev_fd, struct error *err)
 {
-	static const struct filesystem filesystems[] = {
-		{ "pts", "devpts", "mode=620,ptmxmode=666", WITH_DEVICES },
-		{ "shm", "tmpfs", "mode=1777", MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(filesystems); i++) {
-		scoped_fd mount_fd = mkdirat(dev_fd, filesystems[i].point, 0755) < 0
+	for (size_t i = 0; i < ARRAY_SIZE(device_filesystems); i++) {
+		const struct filesystem *fs = &device_filesystems[i];
+		scoped_fd mount_fd = mkdirat(dev_fd, fs->point, 0755) < 0
 					     ? negative_errno()
-					     : add_filesystem(dev_fd, filesystems[i]);
+					     : add_filesystem(dev_fd, *fs);
 		if (mount_fd < 0)
-			return error_set(err, mount_fd, "mount /dev/%s: %m", filesystems[i].point);
+			return error_set(err, mount_fd, "mount /dev/%s: %m", fs->point);
 	}
 	return 0;
 }
@@ -216,14 +218,61 @@ static int pivot(int root_fd, struct error *err)
 	return 0;
 }
 
-int root_enter(int root_fd, const struct dev_contents *dev, unsigned setup_flags, struct error *err)
+int root_enter(int root_fd, const struct dev_contents *dev, unsigned setup_flags,
+	       int *ret_last_pid_fd, struct error *err)
 {
 	/* A lookup starts beneath a mount on "/", so absolute paths still lead to the host. */
 	int r = mount_attach(root_fd, AT_FDCWD, "/");
 	if (r < 0)
 		return error_set(err, r, "attach the session's filesystem: %m");
-	if (add_proc(root_fd, setup_flags, err) < 0 || add_dev(root_fd, dev, err) < 0 ||
-	    add_sys(root_fd, setup_flags, err) < 0)
+	if (add_proc(root_fd, setup_flags, ret_last_pid_fd, err) < 0 ||
+	    add_dev(root_fd, dev, err) < 0 || add_sys(root_fd, setup_flags, err) < 0)
 		return error_result(err);
 	return pivot(root_fd, err);
+}
+
+/* Takes the descriptor of a detached mount, or of its failure. */
+static int replace_mount(const char *path, int mount_fd, struct error *err)
+{
+	scoped_fd fd = mount_fd;
+	int r = fd < 0 ? fd : 0;
+
+	if (r == 0 && umount2(path, MNT_DETACH | UMOUNT_NOFOLLOW) < 0)
+		r = negative_errno();
+	if (r == 0)
+		r = mount_attach(fd, AT_FDCWD, path);
+	return r < 0 ? error_set(err, r, "mount %s anew: %m", path) : 0;
+}
+
+int root_renew_dev(struct error *err)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(device_filesystems); i++) {
+		const struct filesystem *fs = &device_filesystems[i];
+		char path[sizeof("/dev/shm")];
+
+		(void)snprintf(path, sizeof(path), "/dev/%s", fs->point);
+		if (replace_mount(path, mount_new(fs->type, fs->type, fs->options, fs->attributes),
+				  err) < 0)
+			return error_result(err);
+	}
+	return 0;
+}
+
+int root_renew_sys(struct error *err)
+{
+	static const char cgroups[] = "/sys/fs/cgroup";
+	scoped_fd cgroups_fd = mount_copy(AT_FDCWD, cgroups, READ_ONLY);
+
+	if (cgroups_fd < 0 && cgroups_fd != -ENOENT)
+		return error_set(err, cgroups_fd, "bind %s: %m", cgroups);
+
+	/* One that was refused at first is refused now, and the host's stays. */
+	const int sys_fd = mount_new("sysfs", "sysfs", "", READ_ONLY);
+	if (sys_fd == -EPERM)
+		return 0;
+	if (replace_mount("/sys", sys_fd, err) < 0)
+		return error_result(err);
+
+	int r = cgroups_fd < 0 ? 0 : mount_attach(cgroups_fd, AT_FDCWD, cgroups);
+	return r < 0 ? error_set(err, r, "bind %s: %m", cgroups) : 0;
 }

@@ -136,6 +136,24 @@ int net_apply_policy(struct net *net, struct error *err)
 	return r;
 }
 
+int net_renew_proxies(struct net *net, struct error *err)
+{
+	if (!net || !net->has_gateway)
+		return 0;
+
+	scoped(proxies_free) struct proxies proxies = { 0 };
+	if (proxies_read_environment(&proxies, err) < 0)
+		return error_result(err);
+
+	scoped_lock(&net->connections.lock);
+	if (net->connections.count > 0)
+		return error_set(err, EBUSY, "a connection is still open");
+	proxies_free(&net->egress.proxies);
+	net->egress.proxies = proxies;
+	proxies = (struct proxies){ 0 };
+	return 0;
+}
+
 uint16_t net_published_port(struct net *net, const struct net_publication *publication)
 {
 	return forwards_find_published(net->forwards, publication);

@@ -44,6 +44,9 @@ int net_start(const struct net_config *config, struct net **ret, struct error *e
  */
 int net_apply_policy(struct net *net, struct error *err);
 
+/* Reads the proxy variables again. Accepts NULL. -EBUSY while there is a connection. */
+int net_renew_proxies(struct net *net, struct error *err);
+
 /* The port of the host's that one of the policy's publications has; 0 if it has none. */
 uint16_t net_published_port(struct net *net, const struct net_publication *publication);
 

@@ -64,7 +64,7 @@ static bool wakes(struct session *session)
 {
 	scoped_message request = { 0 };
 
-	fields_add_decimal(&request.fields, "context", context_checksum());
+	context_describe(&request.fields);
 	return session_call(session, "wake", &request, NULL, &(struct error){ 0 }) == 0;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/process.h"
 #include "session/control/socket.h"
+#include "session/state/files.h"
 
 struct daemon_connection {
 	const struct session *session;
@@ -94,7 +95,7 @@ int call_greet(const struct session *session, int *ret_fd, struct session_state 
 	scoped_fd fd = -1;
 	pid_t pid = 0;
 
-	if (control_connect(session->dir_fd, &fd, &pid, err) < 0)
+	if (control_connect(session->dir_fd, CONTROL_SOCKET, &fd, &pid, err) < 0)
 		return error_result(err);
 
 	int r = call(&(struct daemon_connection){ session, fd, pid, GREETING_PATIENCE_S }, "state",

@@ -5,6 +5,7 @@
 
 #include "session/client/client.h"
 #include "session/control/socket.h"
+#include "session/state/files.h"
 
 /* An orderly end syncs the layer, which takes a while on a busy machine. */
 #define ORDERLY_EXIT_MS 30000
@@ -23,7 +24,7 @@ static int open_daemon(const struct session *session, struct error *err)
 	scoped_fd socket_fd = -1;
 	pid_t pid = 0;
 
-	int r = control_connect(session->dir_fd, &socket_fd, &pid, err);
+	int r = control_connect(session->dir_fd, CONTROL_SOCKET, &socket_fd, &pid, err);
 	if (r < 0)
 		return r;
 

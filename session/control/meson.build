@@ -1,1 +1,1 @@
-sources += files('context.c', 'message.c', 'socket.c')
+sources += files('context.c', 'message.c', 'socket.c', 'spare.c')

@@ -155,30 +155,21 @@ int message_send_error(int socket_fd, const struct error *failure)
 
 	fields_add_decimal(&reply.fields, "errno", (uint64_t)failure->code);
 	fields_add_string(&reply.fields, "message", failure->message);
-	fields_add_string(&reply.fields, "hint", failure->hint);
 	fields_add_string(&reply.fields, "cause", failure->cause);
 	return message_send(socket_fd, &reply, &ignored);
 }
 
 int message_receive_reply(int socket_fd, struct message *reply, struct error *err)
 {
-	/* An error's hint must outlive the message that brought it. */
-	static _Thread_local char kept_hint[sizeof(err->message)];
-
 	int r = message_receive(socket_fd, reply, err);
 	if (r < 0)
 		return r;
 
 	int code = (int)(fields_number(&reply->fields, "errno") & 0xfff);
 	const char *text = fields_string(&reply->fields, "message");
-	const char *hint = fields_string(&reply->fields, "hint");
 
 	if (code == 0)
 		return 0;
 	error_because(err, fields_string(&reply->fields, "cause") ?: "");
-	if (hint) {
-		(void)snprintf(kept_hint, sizeof(kept_hint), "%s", hint);
-		err->hint = kept_hint;
-	}
 	return error_set(err, code, "%s", text ? text : strerror(code));
 }

@@ -7,24 +7,23 @@
 #include <sys/un.h>
 
 #include "base/path.h"
-#include "session/state/files.h"
 
 /* An address holds 108 bytes, so it goes by way of the directory's descriptor. */
-static struct sockaddr_un address_in(int dir_fd)
+static struct sockaddr_un address_in(int dir_fd, const char *name)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 
-	(void)snprintf(address.sun_path, sizeof(address.sun_path), "%s/" CONTROL_SOCKET,
-		       path_of_fd(dir_fd).text);
+	(void)snprintf(address.sun_path, sizeof(address.sun_path), "%s/%.64s",
+		       path_of_fd(dir_fd).text, name);
 	return address;
 }
 
-int control_listen(int dir_fd, int *ret_fd, struct error *err)
+int control_listen(int dir_fd, const char *name, int *ret_fd, struct error *err)
 {
 	scoped_fd fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	struct sockaddr_un address = address_in(dir_fd);
+	struct sockaddr_un address = address_in(dir_fd, name);
 
-	(void)unlinkat(dir_fd, CONTROL_SOCKET, 0);
+	(void)unlinkat(dir_fd, name, 0);
 	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
 	    listen(fd, SOMAXCONN) < 0)
 		return error_set(err, errno, "make the session's control socket: %m");
@@ -47,10 +46,10 @@ static int check_user(int socket_fd, pid_t *ret_pid, struct error *err)
 	return 0;
 }
 
-int control_connect(int dir_fd, int *ret_fd, pid_t *ret_pid, struct error *err)
+int control_connect(int dir_fd, const char *name, int *ret_fd, pid_t *ret_pid, struct error *err)
 {
 	scoped_fd fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	struct sockaddr_un address = address_in(dir_fd);
+	struct sockaddr_un address = address_in(dir_fd, name);
 
 	if (fd < 0 ||
 	    TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, sizeof(address))) < 0) {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "fs/fs.h"
+#include "fs/vacate.h"
 #include "policy/audit/audit.h"
 #include "policy/policy.h"
 #include "sandbox/fake_root.h"
@@ -152,6 +152,25 @@ static int open_without_sandbox(struct assembly *assembly, const char *restore, 
 	return start_services(assembly, err);
 }
 
+static int furnish(struct assembly *assembly, int *fuse_fd, struct error *err)
+{
+	struct daemon *daemon = &assembly->daemon;
+
+	if (open_overlay(daemon, err) < 0 || present_files(daemon, err) < 0 ||
+	    prepare_services(assembly, err) < 0)
+		return error_result(err);
+	return serve_root(daemon, take_fd(fuse_fd), err);
+}
+
+static int occupy(struct assembly *assembly, struct error *err)
+{
+	struct daemon *daemon = &assembly->daemon;
+
+	if (fs_occupy(daemon->fs, daemon->store, err) < 0 || present_files(daemon, err) < 0)
+		return error_result(err);
+	return prepare_services(assembly, err);
+}
+
 int assembly_open(struct assembly *assembly, const char *restore, struct error *err)
 {
 	struct daemon *daemon = &assembly->daemon;
@@ -162,14 +181,15 @@ int assembly_open(struct assembly *assembly, const char *restore, struct error *
 	if (daemon->role != DAEMON_RUNS)
 		return open_without_sandbox(assembly, restore, err);
 
-	if (create_sandbox(daemon, &fuse_fd, err) < 0 ||
+	const bool is_vacant = daemon->fs;
+	if ((!is_vacant && create_sandbox(daemon, &fuse_fd, err) < 0) ||
 	    audit_open(daemon->session->dir_fd, &daemon->audit, err) < 0 ||
 	    open_store(assembly, restore, err) < 0)
 		return error_result(err);
 	store_set_quota(daemon->store, policy_terms(daemon->policy)->limits.disk_bytes);
-	if (history_start(daemon, err) < 0 || open_overlay(daemon, err) < 0 ||
-	    present_files(daemon, err) < 0 || prepare_services(assembly, err) < 0 ||
-	    serve_root(daemon, take_fd(&fuse_fd), err) < 0 || start_services(assembly, err) < 0)
+	if (history_start(daemon, err) < 0 ||
+	    (is_vacant ? occupy(assembly, err) : furnish(assembly, &fuse_fd, err)) < 0 ||
+	    start_services(assembly, err) < 0)
 		return error_result(err);
 	audit_record(daemon->audit, &(struct audit_event){ AUDIT_START });
 	return 0;
@@ -205,6 +225,7 @@ int assembly_wake(struct assembly *assembly, struct error *err)
 {
 	if (present_files(&assembly->daemon, err) < 0)
 		return error_result(err);
+	fs_forget_requests(assembly->daemon.fs);
 	for (size_t i = 0; daemon_services[i]; i++)
 		if (daemon_services[i]->wake &&
 		    daemon_services[i]->wake(assembly->states[i], err) < 0)
@@ -212,23 +233,46 @@ int assembly_wake(struct assembly *assembly, struct error *err)
 	return 0;
 }
 
-void assembly_close_layer(struct assembly *assembly)
+static void halt_services(struct assembly *assembly)
 {
-	struct daemon *daemon = &assembly->daemon;
-
 	for (size_t i = count_services(); assembly->states && i-- > 0;)
 		if (assembly->states[i] && daemon_services[i]->halt)
 			daemon_services[i]->halt(assembly->states[i]);
-	fs_stop(take_ptr(daemon->fs));
+}
+
+/* The overlay is closed too, unless it is still to be served. */
+static void close_session(struct assembly *assembly)
+{
+	struct daemon *daemon = &assembly->daemon;
+
 	for (size_t i = count_services(); assembly->states && i-- > 0;)
 		if (assembly->states[i] && daemon_services[i]->stop)
 			daemon_services[i]->stop(assembly->states[i]);
 	free(take_ptr(assembly->states));
 
-	overlay_close(take_ptr(daemon->overlay));
+	if (!daemon->fs)
+		overlay_close(take_ptr(daemon->overlay));
 	store_close(take_ptr(daemon->store));
 	audit_close(take_ptr(daemon->audit));
 	close_fd_at(&assembly->layer_fd);
+}
+
+void assembly_close_layer(struct assembly *assembly)
+{
+	halt_services(assembly);
+	fs_stop(take_ptr(assembly->daemon.fs));
+	close_session(assembly);
+}
+
+bool assembly_vacate(struct assembly *assembly)
+{
+	struct daemon *daemon = &assembly->daemon;
+
+	halt_services(assembly);
+	if (sandbox_renew(daemon->sandbox, &(struct error){ 0 }) < 0 || fs_vacate(daemon->fs) < 0)
+		fs_stop(take_ptr(daemon->fs));
+	close_session(assembly);
+	return daemon->fs;
 }
 
 void assembly_close_sandbox(struct assembly *assembly)

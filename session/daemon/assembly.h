@@ -11,8 +11,8 @@ struct assembly {
 };
 
 /*
- * `restore` is as in struct daemon_launch. The process must have one thread. After a failure too,
- * call the last two.
+ * `restore` is as in struct daemon_launch. The process must have one thread, unless the assembly
+ * is vacant. After a failure too, call the last two.
  */
 int assembly_open(struct assembly *assembly, const char *restore, struct error *err);
 
@@ -24,6 +24,12 @@ int assembly_before_command(struct assembly *assembly, struct error *err);
 void assembly_before_kill(struct assembly *assembly);
 void assembly_rest(struct assembly *assembly);
 int assembly_wake(struct assembly *assembly, struct error *err);
+
+/*
+ * As assembly_close_layer(), but keeps the filesystem, so that assembly_open() can be called for a
+ * new session. False if it had to be closed after all.
+ */
+bool assembly_vacate(struct assembly *assembly);
 
 /* Closes all that uses the session's directory, without a checkpoint. No process may be left. */
 void assembly_close_layer(struct assembly *assembly);

@@ -17,7 +17,7 @@ struct daemon {
 	struct audit *audit; /* with no sandbox, NULL if the disk has no room for it */
 	struct store *store;
 	struct overlay *overlay;
-	struct fs *fs; /* NULL in a service's prepare() and stop() */
+	struct fs *fs; /* not for a service's prepare() and stop() */
 	struct sandbox *sandbox;
 
 	/* Set by their services */
@@ -45,8 +45,8 @@ struct daemon_service {
 	bool without_sandbox; /* it is in every daemon, where `fs` and `sandbox` may be NULL */
 
 	/*
-	 * The first runs before the overlay is served, and the second once the sandbox is ready.
-	 * Either may set the state. If one fails, the session does not start.
+	 * The first runs before any process can use the overlay, and the second once the sandbox is
+	 * ready. Either may set the state. If one fails, the session does not start.
 	 */
 	int (*prepare)(struct daemon *daemon, void **ret_state, struct error *err);
 	int (*start)(struct daemon *daemon, void **ret_state, struct error *err);

@@ -166,6 +166,10 @@ static void end_serving(void *state)
 	struct inside *inside = state;
 
 	stoppable_stop(&inside->thread);
+
+	/* The socket may serve another session, which must not get what this one has asked for. */
+	for (int fd; (fd = accept4(inside->listen_fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+		(void)close(fd);
 }
 
 const struct daemon_service inside_service = {

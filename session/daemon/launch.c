@@ -36,7 +36,7 @@ static int close_inherited(const struct session *session, int client_fd, struct 
 	return 0;
 }
 
-static int redirect_stdio(const struct session *session, struct error *err)
+int launch_redirect_stdio(const struct session *session, struct error *err)
 {
 	scoped_fd null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
 	if (null_fd < 0)
@@ -87,7 +87,7 @@ static int leave_caller(const struct session *session, int client_fd, struct err
 	lift_soft_limit(RLIMIT_CPU);
 
 	int r = close_inherited(session, client_fd, err);
-	return r < 0 ? r : redirect_stdio(session, err);
+	return r < 0 ? r : launch_redirect_stdio(session, err);
 }
 
 _Noreturn void daemon_become(struct session *session, const struct daemon_launch *launch,

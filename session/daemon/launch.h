@@ -21,6 +21,9 @@ struct daemon_launch {
 _Noreturn void daemon_become(struct session *session, const struct daemon_launch *launch,
 			     int client_fd);
 
+/* Has what the daemon prints go to the session's log. */
+int launch_redirect_stdio(const struct session *session, struct error *err);
+
 /*
  * The daemon outlasts the command line that started it, which must not seem to be running still.
  * Call this once nothing points into that.

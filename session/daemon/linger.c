@@ -154,14 +154,16 @@ static int tidy_up(struct server *server, struct error *err)
 
 /* ---- Waking ---- */
 
-static int check_same(const struct server *server, uint64_t context, struct error *err)
+static int take_context(const struct server *server, const struct fields *context,
+			struct error *err)
 {
 	const struct daemon *daemon = &server->assembly.daemon;
 	scoped_policy *policy = NULL;
 
-	if (context != server->linger.context)
+	if (fields_number(context, "context") != server->linger.context)
 		return error_set(err, ESTALE, "the daemon was started in another context");
-	if (session_load_policy(daemon->session, &policy, err) < 0)
+	if (context_take_environment(context, err) < 0 ||
+	    session_load_policy(daemon->session, &policy, err) < 0)
 		return error_result(err);
 	if (!policy_equal(policy, daemon->policy) || sum_grants(policy) != server->linger.grants)
 		return error_set(err, ESTALE, "the host has changed what the policy means");
@@ -178,14 +180,14 @@ static void rest_if_due(struct server *server)
 		come_to_rest(server);
 }
 
-static int wake(struct server *server, uint64_t context, struct error *err)
+static int wake(struct server *server, const struct fields *context, struct error *err)
 {
 	struct lingering *linger = &server->linger;
 
 	rest_if_due(server);
 	if (!linger->resting)
 		return 0;
-	if (check_same(server, context, err) < 0 || tidy_up(server, err) < 0 ||
+	if (take_context(server, context, err) < 0 || tidy_up(server, err) < 0 ||
 	    assembly_wake(&server->assembly, err) < 0)
 		return error_result(err);
 	record(server, AUDIT_START);
@@ -193,7 +195,7 @@ static int wake(struct server *server, uint64_t context, struct error *err)
 	return 0;
 }
 
-int linger_wake(struct client *client, uint64_t context, struct error *err)
+int linger_wake(struct client *client, const struct fields *context, struct error *err)
 {
 	struct server *server = client->server;
 	scoped_lock(&server->linger.lock);
@@ -246,7 +248,8 @@ static void tell_to_retire(int shelf_fd, const char *name)
 	scoped_fd fd = -1;
 
 	fields_add_string(&request.fields, "request", "retire");
-	if (dir_fd >= 0 && control_connect(dir_fd, &fd, &(pid_t){ 0 }, &ignored) == 0)
+	if (dir_fd >= 0 &&
+	    control_connect(dir_fd, CONTROL_SOCKET, &fd, &(pid_t){ 0 }, &ignored) == 0)
 		(void)message_send(fd, &request, &ignored);
 }
 

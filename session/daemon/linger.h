@@ -22,6 +22,7 @@
 #include "base/error.h"
 
 struct client;
+struct fields;
 struct server;
 
 struct lingering {
@@ -45,8 +46,8 @@ void linger_start(struct server *server);
 /* Rests, if nothing keeps the daemon awake. */
 void linger_rest(struct server *server);
 
-/* For a client that will run commands. After a failure the daemon is retiring. */
-int linger_wake(struct client *client, uint64_t context, struct error *err);
+/* For a client that will run commands, with its context_describe(). A failure retires it. */
+int linger_wake(struct client *client, const struct fields *context, struct error *err);
 
 /* Before a client uses the overlay. `by_command` if that catches up with the host by itself. */
 void linger_rouse_fs(struct server *server, bool by_command);

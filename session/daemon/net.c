@@ -1,18 +1,31 @@
 #include "session/daemon/net.h"
 
+#include <fcntl.h>
+#include <string.h>
+
 #include "base/array.h"
 #include "sandbox/net/net.h"
 #include "sandbox/net/secrets.h"
 #include "sandbox/sandbox.h"
+#include "session/control/context.h"
 #include "session/daemon/guard.h"
 #include "session/daemon/machine.h"
 
 struct net_state {
 	struct daemon *daemon;
 	struct secrets *secrets;
-	pthread_mutex_t
-		lending_lock; /* no command may start before the certificates are in place */
+
+	/* No command may start before the certificates are in place. */
+	pthread_mutex_t lending_lock;
+
+	uint64_t proxy_variables; /* their checksum */
+	int resolver_fd;	  /* a copy, since the sandbox may be renewed before this stops */
 };
+
+static bool names_proxy(const char *variable)
+{
+	return strcasestr(variable, "_proxy=");
+}
 
 static bool ask_user(void *daemon, const char *target, int cancel_fd)
 {
@@ -41,7 +54,8 @@ static int start(struct daemon *daemon, void **ret_state, struct error *err)
 
 	if (!state)
 		return error_no_memory(err);
-	*state = (struct net_state){ daemon, secrets_new(), PTHREAD_MUTEX_INITIALIZER };
+	*state = (struct net_state){ daemon, secrets_new(), PTHREAD_MUTEX_INITIALIZER,
+				     context_sum_variables(names_proxy), -1 };
 	*ret_state = state;
 	if (!state->secrets)
 		return error_no_memory(err);
@@ -49,15 +63,21 @@ static int start(struct daemon *daemon, void **ret_state, struct error *err)
 	    present_bundle(daemon->overlay, &(struct buffer){ 0 }, err) < 0)
 		return error_result(err);
 
+	if (sandbox_resolver_fd(daemon->sandbox) < 0)
+		return 0;
+	state->resolver_fd = fcntl(sandbox_resolver_fd(daemon->sandbox), F_DUPFD_CLOEXEC, 0);
+	if (state->resolver_fd < 0)
+		return error_set(err, errno, "start the session's network: %m");
+
 	const struct net_config config = {
-		.resolver_fd = sandbox_resolver_fd(daemon->sandbox),
+		.resolver_fd = state->resolver_fd,
 		.policy = daemon->policy,
 		.audit = daemon->audit,
 		.secrets = state->secrets,
 		.ask = ask_user,
 		.context = daemon,
 	};
-	return config.resolver_fd < 0 ? 0 : net_start(&config, &daemon->net, err);
+	return net_start(&config, &daemon->net, err);
 }
 
 static void rest(void *state)
@@ -65,11 +85,23 @@ static void rest(void *state)
 	secrets_forget(((struct net_state *)state)->secrets);
 }
 
+static int wake(void *context, struct error *err)
+{
+	const uint64_t proxy_variables = context_sum_variables(names_proxy);
+	struct net_state *state = context;
+
+	if (proxy_variables == state->proxy_variables)
+		return 0;
+	state->proxy_variables = proxy_variables;
+	return net_renew_proxies(state->daemon->net, err);
+}
+
 static void stop(void *context)
 {
 	struct net_state *state = context;
 
 	net_stop(take_ptr(state->daemon->net));
+	close_fd_at(&state->resolver_fd);
 	secrets_free(state->secrets);
 	free(state);
 }
@@ -131,6 +163,7 @@ static int handle_secrets(const struct daemon_call *call, struct error *err)
 const struct daemon_service net_service = {
 	.start = start,
 	.rest = rest,
+	.wake = wake,
 	.stop = stop,
 	.requests =
 		(const struct daemon_request[]){

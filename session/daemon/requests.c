@@ -45,7 +45,7 @@ static int handle_leave(const struct daemon_call *call, maybe_unused struct erro
 
 static int handle_wake(const struct daemon_call *call, struct error *err)
 {
-	return linger_wake(call->client, fields_number(&call->request->fields, "context"), err);
+	return linger_wake(call->client, &call->request->fields, err);
 }
 
 static int handle_retire(const struct daemon_call *call, maybe_unused struct error *err)

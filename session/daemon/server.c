@@ -57,7 +57,9 @@ static void close_to_clients(struct server *server)
 	server->closed = true;
 	if (is_to_be_deleted(server)) {
 		server->withdrawn = session_withdraw(session, &err) == 0;
-		if (!server->withdrawn)
+		if (server->withdrawn)
+			spare_offer(server);
+		else
 			server_log(&err);
 	}
 	if (server->listen_fd >= 0) {
@@ -145,14 +147,15 @@ static int catch_signals(int *ret_fd, struct error *err)
 	(void)sigaddset(&signals, SIGHUP);
 	(void)sigaddset(&signals, SIGIO);
 	(void)sigprocmask(SIG_SETMASK, &signals, NULL);
-	*ret_fd = signalfd(-1, &signals, SFD_CLOEXEC);
+	*ret_fd = signalfd(*ret_fd, &signals, SFD_CLOEXEC);
 	return *ret_fd < 0 ? error_set(err, errno, "catch the daemon's signals: %m") : 0;
 }
 
 /* A daemon with no sandbox must start on a full disk, since its client may be making room. */
 static int start_listening(struct server *server, struct error *err)
 {
-	int r = control_listen(server->assembly.daemon.session->dir_fd, &server->listen_fd, err);
+	int r = control_listen(server->assembly.daemon.session->dir_fd, CONTROL_SOCKET,
+			       &server->listen_fd, err);
 
 	return (r == -ENOSPC || r == -EDQUOT) && server->launch.role != DAEMON_RUNS ? 0 : r;
 }
@@ -172,6 +175,7 @@ static int start(struct server *server, int *ret_signal_fd, struct error *err)
 
 	if (server->launch.draft_policy)
 		store_before_first_checkpoint(daemon->store, sync_new_session, daemon->session);
+	server->spare.first_terms = policy_terms(daemon->policy);
 	linger_start(server);
 	launch_hide_arguments();
 	return 0;
@@ -248,7 +252,7 @@ static void let_go(struct server *server)
 	struct error err = { 0 };
 
 	close_fd_at(&server->listen_fd);
-	assembly_close_layer(&server->assembly);
+	spare_close_layer(server);
 	if (server->withdrawn && session_delete(session, &err) < 0)
 		server_log(&err);
 	(void)fault_point("session.end");
@@ -273,42 +277,72 @@ static int open_for_clients(struct server *server, int client_fd, int *ret_signa
 	return 0;
 }
 
-int server_run(struct session *session, const struct daemon_launch *launch, int client_fd)
+/* Only a vacant assembly is left of the session before, if there was one. */
+static void begin(struct server *server, const struct next_session *next)
 {
-	/* Static, because the threads that served connections may still be on their way out. */
-	static struct server server;
-	scoped_fd signal_fd = -1;
-	struct error err = { 0 };
+	const struct daemon before = server->assembly.daemon;
 
-	server = (struct server){
-		.assembly = { .daemon = { .session = session,
-					  .role = launch->role,
-					  .policy = launch->draft_policy },
+	*server = (struct server){
+		.assembly = { .daemon = { .session = next->session,
+					  .role = next->launch.role,
+					  .policy = next->launch.draft_policy,
+					  .overlay = before.overlay,
+					  .fs = before.fs,
+					  .sandbox = before.sandbox },
 			      .layer_fd = -1 },
-		.launch = *launch,
+		.launch = next->launch,
 		.linger = NO_LINGER,
+		.spare = { .socket = NO_SPARE_SOCKET },
 		.listen_fd = -1,
 		.wake_fd = -1,
 		.parting_fd = -1,
 		.turn = PTHREAD_MUTEX_INITIALIZER,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
-		.drop_after = launch->draft_policy ? 0 : NEVER,
+		.drop_after = next->launch.draft_policy ? 0 : NEVER,
 	};
-
-	int r = open_for_clients(&server, client_fd, &signal_fd, &err);
-	if (r == 0) {
-		serve(&server, signal_fd);
-		wind_down(&server);
+	if (before.session) {
+		session_close(before.session);
+		(void)launch_redirect_stdio(next->session, &(struct error){ 0 });
 	}
-	let_go(&server);
+}
+
+static int serve_session(struct server *server, int client_fd, int *signal_fd)
+{
+	const struct session *session = server->assembly.daemon.session;
+	struct error err = { 0 };
+
+	int r = open_for_clients(server, client_fd, signal_fd, &err);
+	if (r == 0) {
+		serve(server, *signal_fd);
+		wind_down(server);
+	}
+	let_go(server);
+	close_fd_at(&server->wake_fd);
 	if (r < 0)
 		(void)message_send_error(client_fd, &err);
-
-	if (r == 0 && launch->draft_policy && !server.withdrawn && session_sync(session, &err) < 0)
+	else if (server->launch.draft_policy && !server->withdrawn &&
+		 session_sync(session, &err) < 0)
 		server_log(&err);
-	assembly_close_sandbox(&server.assembly);
-	if (launch->role == DAEMON_RUNS)
+	if (server->launch.role == DAEMON_RUNS)
 		home_sweep(session->home_fd);
+	return r;
+}
+
+int server_run(struct session *session, const struct daemon_launch *launch, int client_fd)
+{
+	/* Static, because the threads that served connections may still be on their way out. */
+	static struct server server;
+	struct next_session next = { session, *launch, client_fd };
+	scoped_fd signal_fd = -1;
+	int r;
+
+	do {
+		begin(&server, &next);
+		r = serve_session(&server, next.client_fd, &signal_fd);
+	} while (spare_await(&server, signal_fd, &next));
+
+	assembly_close_layer(&server.assembly);
+	assembly_close_sandbox(&server.assembly);
 	return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

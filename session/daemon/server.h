@@ -21,6 +21,7 @@
 #include "session/daemon/assembly.h"
 #include "session/daemon/launch.h"
 #include "session/daemon/linger.h"
+#include "session/daemon/spare.h"
 
 /* A count of commands that is never reached. */
 #define NEVER UINT64_MAX
@@ -67,6 +68,7 @@ struct server {
 	struct assembly assembly;
 	struct daemon_launch launch;
 	struct lingering linger;
+	struct spare spare;
 	int listen_fd;
 	int wake_fd;	    /* makes the main thread look again */
 	pthread_t acceptor; /* if it listens */

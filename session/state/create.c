@@ -120,13 +120,16 @@ int session_publish(const struct session *draft, struct error *err)
 	if (errno == EEXIST)
 		return name_taken(draft, err);
 	if (errno == EINVAL)
-		err->hint = "set XDG_STATE_HOME to a directory on a local filesystem";
+		error_because(err, "store_unusable");
 	return error_set(err, errno, "create session '%s': %m", draft->name);
 }
 
 static int sync_files(const struct session *session, struct error *err)
 {
-	return sync_path(session->dir_fd, METADATA_FILE, err) ?: sync_path(session->dir_fd, POLICY_FILE, err) ?: sync_path(session->dir_fd, ".", err);
+	if (sync_path(session->dir_fd, METADATA_FILE, err) < 0 ||
+	    sync_path(session->dir_fd, POLICY_FILE, err) < 0)
+		return error_result(err);
+	return sync_path(session->dir_fd, ".", err);
 }
 
 static int sync_name(const struct session *session, struct error *err)

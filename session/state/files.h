@@ -4,6 +4,7 @@
  *	sessions/NAME/	a session. Renaming a whole directory to here, without replacing, creates it
  *	discarded/ID/	one that can still be brought back
  *	tmp/ID/		one that is being made or deleted; left over, if nobody holds its lock
+ *	spare/		the sockets of daemons that wait for a new session
  *
  * A session moves only in the hands of the holder of its lock. So whoever takes the lock, and then
  * finds the directory where it was, has the session until letting go.
@@ -16,6 +17,7 @@
 #define LIVE_DIR "sessions"
 #define DISCARDED_DIR "discarded"
 #define TMP_DIR "tmp"
+#define SPARE_DIR "spare"
 
 #define METADATA_FILE "session" /* never rewritten; its mtime is that of the last discard */
 #define POLICY_FILE "policy"
@@ -43,7 +45,7 @@ struct session_place {
 	char text[sizeof(DISCARDED_DIR "/") + SESSION_NAME_MAX];
 };
 
-/* `dir` is one of the three above. */
+/* `dir` is one of the first three above. */
 struct session_place place_in(const char *dir, const struct session *session);
 
 /* Where the handle believes its session to be. */
@@ -54,6 +56,9 @@ int session_check_present(const struct session *session, struct error *err);
 
 /* A handle with nothing open, or NULL. */
 struct session *session_new(void);
+
+/* A handle on a draft (create.h) that another process has made, without its lock. */
+int session_open_draft(int home_fd, const char *id, struct session **ret, struct error *err);
 
 /* Both return a descriptor or a negative errno. They follow no symlink. */
 int session_open_file(const struct session *session, const char *name, int flags);
@@ -84,7 +89,7 @@ bool session_is_kept(const struct session *session);
 /* Whoever is about to change the layer calls this first. */
 void session_forget_counts(const struct session *session);
 
-/* For the holder of the lock. `dir` is one of the three above; -EEXIST if the name is taken. */
+/* For the holder of the lock. `dir` is as for place_in(); -EEXIST if the name is taken. */
 int session_move(const struct session *session, const char *dir, struct error *err);
 
 /* For the holder of the lock: takes the session off its shelf, and then deletes its files. */

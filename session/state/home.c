@@ -7,8 +7,6 @@
 #include "base/array.h"
 #include "session/state/files.h"
 
-#define ELSEWHERE_HINT "set XDG_STATE_HOME to a directory of your own on a local filesystem"
-
 static const char *absolute_variable(const char *name)
 {
 	const char *value = getenv(name);
@@ -29,7 +27,7 @@ static char *home_path(struct error *err)
 		base = user ? user->pw_dir : NULL;
 	}
 	if (!base || base[0] != '/') {
-		err->hint = ELSEWHERE_HINT;
+		error_because(err, "store_unusable");
 		error_format(err, EINVAL, "there is no home directory to keep sessions in");
 		return NULL;
 	}
@@ -54,7 +52,7 @@ static int make_with_parents(char *path, struct error *err)
 		char saved = *end;
 		*end = '\0';
 		if (mkdir(path, 0700) < 0 && errno != EEXIST) {
-			err->hint = ELSEWHERE_HINT;
+			error_because(err, "store_unusable");
 			return error_set(err, errno, "create the store: make '%s': %m", path);
 		}
 		*end = saved;
@@ -65,14 +63,12 @@ static int make_with_parents(char *path, struct error *err)
 static int check_private(const char *path, const struct stat *st, struct error *err)
 {
 	if (st->st_uid != geteuid()) {
-		err->hint = geteuid() == 0 ? "run scratchfs without sudo, or " ELSEWHERE_HINT
-					   : "if sudo left it so, take it back with 'sudo chown -R "
-					     "$USER' on it; or " ELSEWHERE_HINT;
+		error_because(err, geteuid() == 0 ? "store_of_sudoer" : "store_of_another");
 		return error_set(err, EACCES, "the store '%s' belongs to uid %u, not to you", path,
 				 st->st_uid);
 	}
 	if (st->st_mode & (S_IWGRP | S_IWOTH)) {
-		err->hint = "check what it holds, and then run 'chmod 700' on it";
+		error_because(err, "store_not_private");
 		return error_set(err, EACCES, "other users can write to the store '%s'", path);
 	}
 	if ((st->st_mode & (S_IRWXG | S_IRWXO)) && chmod(path, 0700) < 0)
@@ -93,7 +89,7 @@ static int open_private(const char *path, int *ret_fd, struct error *err)
 			return r;
 	}
 	if (fd < 0) {
-		err->hint = ELSEWHERE_HINT;
+		error_because(err, "store_unusable");
 		return error_set(err, code, "open the store '%s': %m", path);
 	}
 	*ret_fd = take_fd(&fd);
@@ -106,7 +102,7 @@ static int make_shelves(int home_fd, const char *path, struct error *err)
 
 	for (size_t i = 0; i < ARRAY_SIZE(shelves); i++) {
 		if (mkdirat(home_fd, shelves[i], 0700) < 0 && errno != EEXIST) {
-			err->hint = ELSEWHERE_HINT;
+			error_because(err, "store_unusable");
 			return error_set(err, errno, "write to the store '%s': %m", path);
 		}
 	}

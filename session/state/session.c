@@ -39,7 +39,7 @@ static int parse_metadata(struct session *session, const struct fields *fields, 
 	uint64_t format = fields_number(fields, "format");
 
 	if (format > METADATA_FORMAT) {
-		err->hint = "upgrade scratchfs";
+		error_because(err, "session_too_new");
 		return error_set(err, EPROTONOSUPPORT, "session '%s' was made by a newer scratchfs",
 				 session->name);
 	}
@@ -67,8 +67,7 @@ static int read_metadata(struct session *session, struct error *err)
 	if (r == 0)
 		r = parse_metadata(session, &fields, err);
 	if (r == -EBADMSG)
-		err->hint = "restore it from a backup; or, to give the session up, remove its "
-			    "directory from " LIVE_DIR "/ in the store";
+		error_because(err, "session_damaged");
 	return r;
 }
 
@@ -93,8 +92,8 @@ static int no_such_session(const char *name, struct error *err)
 }
 
 /* `entry` is a valid name or an id. */
-static int open_entry(int home_fd, enum session_shelf shelf, const char *entry,
-		      struct session **ret, struct error *err)
+static int open_entry(int home_fd, const char *dir, const char *entry, struct session **ret,
+		      struct error *err)
 {
 	scoped_session *session = session_new();
 	struct session_place place;
@@ -103,7 +102,7 @@ static int open_entry(int home_fd, enum session_shelf shelf, const char *entry,
 	if (!session)
 		return error_no_memory(err);
 	(void)snprintf(session->name, sizeof(session->name), "%.*s", SESSION_NAME_MAX, entry);
-	(void)snprintf(place.text, sizeof(place.text), "%s/%s", shelf_dir(shelf), session->name);
+	(void)snprintf(place.text, sizeof(place.text), "%s/%s", dir, session->name);
 
 	session->dir_fd = path_open(home_fd, place.text, O_RDONLY | O_DIRECTORY, 0);
 	if (session->dir_fd == -ENOENT)
@@ -120,15 +119,20 @@ static int open_entry(int home_fd, enum session_shelf shelf, const char *entry,
 
 		if (fstatat(home_fd, place.text, &st, 0) == 0 && st.st_ino == ours)
 			return r;
-		err->hint = NULL; /* not damaged, but deleted while it was being read */
-		return no_such_session(entry, err);
+		return no_such_session(entry, err); /* not damaged, but deleted meanwhile */
 	}
 
 	session->used_ns = modified_ns(session, LOCK_FILE);
-	if (shelf == SESSIONS_DISCARDED)
+	if (strcmp(dir, DISCARDED_DIR) == 0)
 		session->discarded_ns = modified_ns(session, METADATA_FILE) | 1;
 	*ret = take_ptr(session);
 	return 0;
+}
+
+int session_open_draft(int home_fd, const char *id, struct session **ret, struct error *err)
+{
+	return name_is_id(id) ? open_entry(home_fd, TMP_DIR, id, ret, err)
+			      : no_such_session(id, err);
 }
 
 /* Each handle holds descriptors, and a store may have more sessions than the usual limit. */
@@ -156,9 +160,9 @@ static int list_entry(int home_fd, const struct filter *filter, const char *entr
 	if (!name_is_id(entry) && session_check_name(entry, &problem) < 0)
 		return 0;
 
-	int r = open_entry(home_fd, filter->shelf, entry, &session, &problem);
+	int r = open_entry(home_fd, shelf_dir(filter->shelf), entry, &session, &problem);
 	if (r == -EMFILE && raise_descriptor_limit())
-		r = open_entry(home_fd, filter->shelf, entry, &session, &problem);
+		r = open_entry(home_fd, shelf_dir(filter->shelf), entry, &session, &problem);
 	if (r == -EMFILE || r == -ENOMEM) {
 		*err = problem;
 		return r;
@@ -252,7 +256,7 @@ int session_open(const char *name_or_id, struct session **ret, struct error *err
 		return error_result(err);
 	if (home_fd < 0)
 		return no_such_session(name_or_id, err);
-	return open_entry(home_fd, SESSIONS_LIVE, name_or_id, ret, err);
+	return open_entry(home_fd, LIVE_DIR, name_or_id, ret, err);
 }
 
 bool session_matches(const struct session *session, const char *name_or_id)

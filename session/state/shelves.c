@@ -21,8 +21,7 @@ int session_move(const struct session *session, const char *dir, struct error *e
 
 	error_because(err, "name_taken");
 	return error_set(err, EEXIST,
-			 "there is another session named '%s' now; discard that, then run: "
-			 "scratchfs undiscard -s %s",
+			 "there is another session named '%s' now; this one's id is %s",
 			 session->name, session->id);
 }
 

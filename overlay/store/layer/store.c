@@ -244,6 +244,11 @@ uint64_t store_new_node_id(struct store *store)
 	return store->next_node++;
 }
 
+void store_skip_node_ids(struct store *store, uint64_t first)
+{
+	store->next_node = first;
+}
+
 void store_set_quota(struct store *store, uint64_t bytes)
 {
 	store->space.quota = bytes;

@@ -1,6 +1,7 @@
 #include "session/api/run/commands.h"
 
 #include "base/array.h"
+#include "session/control/spare.h"
 #include "session/state/detached.h"
 
 /* Leaves the reply empty if the session is not running. */
@@ -71,4 +72,12 @@ int api_stop(struct session *session, const struct stop_request *request,
 	     struct kill_result *result, struct error *err)
 {
 	return session_stop(session, request->manner, &result->was_running, err);
+}
+
+void api_stop_spares(void)
+{
+	scoped_fd home_fd = -1;
+
+	if (session_open_home(&home_fd, &(struct error){ 0 }) == 0 && home_fd >= 0)
+		spares_dismiss(home_fd);
 }

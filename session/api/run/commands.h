@@ -49,3 +49,6 @@ struct stop_request {
 /* Ends all of the session's processes in the same way, and its daemon. */
 int api_stop(struct session *session, const struct stop_request *request,
 	     struct kill_result *result, struct error *err);
+
+/* Has the daemons end that only wait for a new session. */
+void api_stop_spares(void);

@@ -29,7 +29,7 @@ static int check_not_granted(const struct session *session, const char *dir, str
 		return error_result(err);
 	if (policy_route(policy, dir) != ROUTE_HOST)
 		return 0;
-	err->hint = "choose a directory outside its grants";
+	error_because(err, "mount_in_grant");
 	return error_set(err, EINVAL, "session '%s' can write to '%s'", session->name, dir);
 }
 

@@ -64,7 +64,7 @@ static int run_fusermount(const char *dir, struct error *err)
 
 	const pid_t pid = child_start(&(struct child_program){ argv });
 	if (pid < 0) {
-		err->hint = "install the package fuse3";
+		error_because(err, "no_fusermount");
 		return error_set(err, pid, "run fusermount3 to unmount '%s': %m", dir);
 	}
 

@@ -55,9 +55,10 @@ def test_the_way_past_a_name_that_is_taken_again_can_be_followed(box):
     box.run("touch first")
     box.cli("discard")
     box.run("touch second")
-    advice = box.cli("undiscard", status=1).stderr.splitlines()[0].split("run: scratchfs ")[1]
+    message, hint = box.cli("undiscard", status=1).stderr.splitlines()
+    assert "'scratchfs undiscard -s ID'" in hint
     box.cli("discard")
-    box.cli(*advice.split())
+    box.cli("undiscard", "-s", message.split()[-1])
     assert box.changes() == {"first": "added"}
 
 

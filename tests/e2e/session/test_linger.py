@@ -1,5 +1,6 @@
 """A daemon that lingers after the last command, of which only speed may tell."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -11,6 +12,8 @@ import pytest
 
 from support import is_running, wait_for
 from support.box import BUILD
+from support.mock_hosts import PORT, PROXY_PORT, PUBLIC
+from support.network import Network
 from support.sessions import hold, release
 
 SERVE = """import socket
@@ -87,13 +90,33 @@ def test_a_hidden_link_that_the_host_has_moved_hides_its_new_target(box):
     box.run("test ! -e new/key")
 
 
+def test_it_takes_each_commands_environment(box):
+    daemon = daemon_of(box)
+    for n in range(3):
+        assert daemon_of(box, env={"CALL": n, "TERM": None}) == daemon
+
+    # Only the daemon can mask this in a step: the command is not given the variable.
+    word = "sesame-sesame-sesame"
+    assert daemon_of(box, f"sh -c 'echo >f; : {word}'", env={"MY_TOKEN": word}) == daemon
+    told = box.cli("log").stdout + box.cli("steps").stdout
+    assert "echo >f" in told and "sesame" not in told
+
+
+def test_it_takes_each_commands_proxy(box):
+    with contextlib.closing(Network(box.top)) as network:
+        network.admit(box)
+        daemon = daemon_of(box, "true", "--allow", f"{PUBLIC}:{PORT}")
+        proxy = {"https_proxy": f"http://me:p%40ss@127.0.0.1:{PROXY_PORT}"}
+        assert daemon_of(box, env=proxy) == daemon
+        box.run(f"head -n1 </dev/tcp/{PUBLIC}/{PORT}", env=proxy)
+        assert network.events("tunnel") == [f"{PUBLIC}:{PORT}"]
+        assert "$https_proxy" in box.run("true", env={"https_proxy": "socks5://x"},
+                                         status=125).stderr
+
+
 def test_a_command_in_another_context_gets_a_new_daemon(box):
     daemon = daemon_of(box)
-    assert daemon_of(box, env={"OLDPWD": "/", "SHLVL": 7}) == daemon
-
-    assert daemon_of(box, env={"https_proxy": "http://127.0.0.1:9"}) != daemon
-    box.run(": sesame-sesame-sesame", env={"MY_TOKEN": "sesame-sesame-sesame"})
-    assert "sesame" not in box.cli("log").stdout
+    assert daemon_of(box, env={"SCRATCHFS_STEPS": 0}) != daemon
 
     usual = int(box.inside("nice"))
     box.wrapper = ["nice", "-n", "1"]
@@ -104,9 +127,17 @@ def test_nothing_is_left_in_the_kernel(box):
     daemon = daemon_of(box, "ipcmk -M 4096 -Q -S 1; ipcs | grep -q 0x")
     assert daemon_of(box, "! ipcs | grep 0x || exit 1") == daemon
     box.run("echo 1 >/dev/shm/left")
-    assert box.inside("ls /dev/shm") == ""
+    assert daemon_of(box, "test ! -e /dev/shm/left") == daemon
     for _ in range(2):
         box.cli("run", "-s", "s", "--", "python3", "-c", SERVE)
+
+
+def test_stats_count_no_earlier_commands(box):
+    daemon = daemon_of(box, "mkdir made")
+    box.cli("start", "-s", "s")
+    assert daemon_of(box, "ln -s made link") == daemon
+    told = box.cli("stats").stdout
+    assert "symlink" in told and "mkdir" not in told
 
 
 def test_a_published_port_is_free_again(box):

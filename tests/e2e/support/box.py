@@ -182,12 +182,21 @@ class Box:
         state = Path(self.env.get("XDG_STATE_HOME", self.store.parent))
         return sorted(path.parent.name for path in state.glob("scratchfs/sessions/*/control"))
 
+    def spares(self):
+        """The sockets of daemons that wait for a new session. Removing one ends its daemon."""
+        state = Path(self.env.get("XDG_STATE_HOME", self.store.parent))
+        return sorted(state.glob("scratchfs/spare/*"))
+
+    def dismiss_spares(self):
+        for path in self.spares():
+            path.unlink(missing_ok=True)
+
     def _stop_sessions(self):
         """A daemon that ends in good order is checked for leaks; one that is killed is not."""
         with contextlib.suppress(AssertionError, OSError, subprocess.TimeoutExpired):
             for name in self.daemons():
                 self.cli("stop", "--force", "-s", name, cwd=self.top, status=None)
-            wait_for(lambda: not self.pids(), timeout=3)
+            wait_for(lambda: self.dismiss_spares() or not self.pids(), timeout=3)
 
     def close(self):
         """Ends and removes all that the test left. Returns what sanitizers reported."""

@@ -24,6 +24,7 @@ def settle(box):
         for name in box.daemons():
             if "no command" in box.cli("ps", "-s", name, status=None).stderr:
                 box.cli("stop", "-s", name, status=None)
+        box.dismiss_spares()
         return not box.pids()
 
     wait_for(has_settled, "every process to end")

@@ -30,8 +30,8 @@ const struct cli_hint history_hints[] = {
 	  "its files are kept" },
 	{ "journal_damaged", "'scratchfs fsck --repair' on that session gives the commit up, and "
 			     "keeps the files that it replaced" },
-	{ "name_taken",
-	  "'scratchfs fork' can give the other's files a new name before you discard it" },
+	{ "name_taken", "discard the other, then run 'scratchfs undiscard -s ID'; "
+			"'scratchfs fork' can give the other's files a new name first" },
 
 	{ "no_such_snapshot", "'scratchfs snapshots' lists them" },
 	{ "snapshot_exists", "choose another name, or 'scratchfs snapshot --delete' that one" },

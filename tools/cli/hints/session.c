@@ -3,6 +3,8 @@
 
 #include "tools/cli/hints/hints.h"
 
+#define ELSEWHERE "set XDG_STATE_HOME to a directory of your own on a local filesystem"
+
 const struct cli_hint session_hints[] = {
 	{ "commands_running", "wait for them, or end them with 'scratchfs stop'" },
 	{ "daemon_silent", "'scratchfs stop' ends it, and keeps its changes" },
@@ -26,11 +28,23 @@ const struct cli_hint session_hints[] = {
 	{ "session_running", "'scratchfs stop' ends it, and keeps its changes" },
 	{ "would_remove_existing", "--rm is for a new session; choose another name" },
 
+	{ "session_damaged", "'scratchfs fsck --repair' may mend it; or restore it from a backup, "
+			     "or remove its directory from sessions/ in the store" },
+	{ "session_too_new", "upgrade scratchfs; if no newer one has been used here, "
+			     "'scratchfs fsck' looks for damage" },
+	{ "store_not_private", "check what it holds, and then run 'chmod 700' on it" },
+	{ "store_of_another",
+	  "if sudo left it so, take it back with 'sudo chown -R $USER' on it; or " ELSEWHERE },
+	{ "store_of_sudoer", "run scratchfs without sudo, or " ELSEWHERE },
+	{ "store_unusable", ELSEWHERE },
+
 	{ "no_such_command", "'scratchfs ps' lists those that are running" },
 	{ "not_detached", "'scratchfs run --detach' starts one" },
 	{ "status_lost", NULL, STATUS_REFUSED, "lost" },
 
 	{ "kernel_path", "read it inside, with 'scratchfs run'" },
+	{ "mount_in_grant", "choose a directory outside its grants" },
+	{ "no_fusermount", "install the package fuse3" },
 	{ "mount_refused", "it takes fusermount3, from the package fuse3, and a directory of your "
 			   "own; 'scratchfs cat' needs neither" },
 	{ "mounted_already", "'scratchfs unmount' frees it" },

@@ -182,7 +182,8 @@ static int list_main(const struct cli_args *args, struct error *err)
 	else
 		cli_note(everywhere ? "no sessions" : "no sessions here; --all looks everywhere");
 	if (unreadable && !args->json)
-		cli_warn("the store has sessions that are damaged or from a newer scratchfs: %zu",
+		cli_warn("the store has sessions that are damaged or from a newer scratchfs: %zu; "
+			 "'scratchfs fsck' looks for damage",
 			 unreadable);
 	return STATUS_DONE;
 }

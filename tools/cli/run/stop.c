@@ -15,6 +15,8 @@ static int stop_main(const struct cli_args *args, struct error *err)
 	scoped_session *session = NULL;
 	struct kill_result stopped = { 0 };
 
+	api_stop_spares();
+
 	int r = cli_find_session(args, SESSION_WRITE, &session, err);
 	if (r < 0)
 		return cli_accept_gone(args, r);
