@@ -127,7 +127,7 @@ static void clear_entries(struct overlay *overlay, struct directory *directory)
 		if (entry->child)
 			continue;
 		notice_entry(overlay, entry);
-		entry_remove(overlay, entry);
+		entry_remove(entry);
 		directory->listed = false;
 	}
 }
@@ -255,6 +255,8 @@ int overlay_vacate(struct vacancy *vacancy)
 
 	overlay->config.store = NULL;
 	overlay->hooks = (struct overlay_hooks){ 0 };
+
+	scoped_lock(&overlay->common_lock);
 	overlay->lock_waits = (struct lock_waits){ 0 };
 	return vacancy->result;
 }
