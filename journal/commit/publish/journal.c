@@ -42,10 +42,22 @@ static void code_attrs(struct codec *codec, struct attrs *attrs)
 	codec_buffer(codec, &attrs->xattrs);
 }
 
+/* An operation that has none is coded with zeros. */
+static void code_before(struct codec *codec, struct op *op)
+{
+	scoped_attrs read = { 0 };
+
+	code_attrs(codec, op->before ?: &read);
+	if (op->before || (op->kind != OP_ATTRS && attrs_equal(&read, &(struct attrs){ 0 })))
+		return;
+	op->before = calloc(1, sizeof(struct attrs));
+	if (!op->before || attrs_copy(&read, op->before) < 0)
+		codec_fail(codec, -ENOMEM);
+}
+
 static void code_op(struct codec *codec, const struct script *script, struct op *op)
 {
 	const uint64_t kind = codec_number(codec, op->kind);
-	scoped_attrs unused = { 0 };
 
 	op->kind = kind <= OP_BARRIER ? (enum op_kind)kind : 0;
 	codec_field(codec, op->flags);
@@ -57,9 +69,7 @@ static void code_op(struct codec *codec, const struct script *script, struct op 
 	codec_field(codec, op->place);
 	if (!script->is_first_format)
 		codec_field(codec, op->sum);
-	if (op->kind == OP_ATTRS && !op->before && !(op->before = calloc(1, sizeof(struct attrs))))
-		codec_fail(codec, -ENOMEM);
-	code_attrs(codec, op->before ?: &unused);
+	code_before(codec, op);
 	code_attrs(codec, &op->after);
 	if (op->kind < OP_SWAP || !op->path || op->stash >= STASHES_MAX)
 		codec_fail(codec, -EBADMSG);

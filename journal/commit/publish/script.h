@@ -42,7 +42,7 @@ struct op {
 	uint32_t stash, slot;
 	struct fingerprint in, out; /* mode 0 for none */
 	uint64_t place, sum;
-	struct attrs *before; /* OP_ATTRS only */
+	struct attrs *before; /* NULL where it is not needed: only OP_ATTRS does */
 	struct attrs after;   /* OP_SWAP has this too: what `in` was staged with */
 };
 
