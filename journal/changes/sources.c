@@ -11,7 +11,7 @@
 #include "journal/changes/private.h"
 
 /* Chromium has 400,000 files, and its ninja log about 10 MiB. */
-#define SOURCES_MAX 500000
+#define PROJECT_FILES_MAX 500000
 #define BUILD_FILE_BYTES_MAX ((size_t)32 << 20)
 
 /* Of files with one stem and size, so that thousands of "index.html" cost no more than a few. */
@@ -19,7 +19,7 @@
 
 #define WORD_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+%-"
 
-struct source {
+struct project_file {
 	char *path;
 	const char *name; /* within `path` */
 	uint64_t size;
@@ -121,7 +121,7 @@ static int visit(const struct tree_entry *entry, void *context)
 	}
 	if (!S_ISREG(entry->st.st_mode))
 		return 0;
-	if (sources->count == SOURCES_MAX ||
+	if (sources->count == PROJECT_FILES_MAX ||
 	    array_reserve(sources->files, sources->capacity, sources->count + 1) < 0)
 		return -ENOMEM;
 
@@ -129,7 +129,7 @@ static int visit(const struct tree_entry *entry, void *context)
 	if (!path)
 		return -ENOMEM;
 	sources->files[sources->count++] =
-		(struct source){ path, strrchr(path, '/') + 1, (uint64_t)entry->st.st_size };
+		(struct project_file){ path, strrchr(path, '/') + 1, (uint64_t)entry->st.st_size };
 	return add_build_file(sources, entry);
 }
 
@@ -145,7 +145,7 @@ static int compare_starts(const char *a, const char *b)
 
 static int compare_sources(const void *left, const void *right)
 {
-	const struct source *a = left, *b = right;
+	const struct project_file *a = left, *b = right;
 
 	return compare_starts(a->name, b->name) ?: (a->size > b->size) - (a->size < b->size);
 }
@@ -165,7 +165,7 @@ static void load(struct sources *sources)
 	string_list_sort_unique(&sources->words);
 	string_list_sort_unique(&sources->targets);
 	if (sources->count > 0)
-		qsort(sources->files, sources->count, sizeof(struct source), compare_sources);
+		qsort(sources->files, sources->count, sizeof(struct project_file), compare_sources);
 }
 
 void sources_free(struct sources *sources)
@@ -200,7 +200,7 @@ bool sources_mention(struct sources *sources, const char *word)
 /* The index of the first file that does not sort before this name and size. */
 static size_t seek(struct sources *sources, const char *name, uint64_t size)
 {
-	const struct source key = { .name = name, .size = size };
+	const struct project_file key = { .name = name, .size = size };
 
 	load(sources);
 
@@ -245,7 +245,7 @@ bool sources_have_target(struct sources *sources, const char *name)
 
 bool sources_have_copy(struct sources *sources, const char *name, const struct change_side *side)
 {
-	const struct source key = { .name = name, .size = side->size };
+	const struct project_file key = { .name = name, .size = side->size };
 	const size_t first = seek(sources, name, side->size);
 	struct stat st;
 

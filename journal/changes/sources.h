@@ -15,7 +15,7 @@ struct sources {
 	struct string_list build_dirs; /* whose logs count as build files; fill it before asking */
 
 	bool is_loaded;
-	struct source *files;
+	struct project_file *files;
 	size_t count, capacity;
 	struct string_list words, targets;
 };
