@@ -19,14 +19,9 @@ static char lower(char letter)
 	return letter >= 'A' && letter <= 'Z' ? (char)(letter - 'A' + 'a') : letter;
 }
 
-/* In the order of the table, whatever the locale. */
 static int compare_key(const void *key, const void *entry)
 {
-	const char *a = key, *b = ((const struct list_entry *)entry)->text;
-
-	for (; *a && lower(*a) == lower(*b); a++)
-		b++;
-	return (unsigned char)lower(*a) - (unsigned char)lower(*b);
+	return strcmp(key, ((const struct list_entry *)entry)->key);
 }
 
 static const struct list_entry *find_key(const char *key)
@@ -41,7 +36,7 @@ static const struct list_entry *find_with_suffix(char *key, char *name)
 	const struct list_entry *entry = NULL;
 
 	for (char *at = name + strlen(name); !entry && --at > name;) {
-		if (!strchr("-._", *at))
+		if (*at != '-' && *at != '.' && *at != '_')
 			continue;
 		strcpy(at, "*");
 		entry = find_key(key);
@@ -58,7 +53,9 @@ static bool descend(struct home_search *search, const char *name, size_t length,
 	if (!is_first)
 		*at++ = '/';
 	length = length < NAME_MAX ? length : NAME_MAX;
-	*(char *)mempcpy(at, name, length) = '\0';
+	for (size_t i = 0; i < length; i++)
+		at[i] = lower(name[i]);
+	at[length] = '\0';
 	search->key_length = (size_t)(at - search->key) + length;
 
 	const struct list_entry *entry = find_key(search->key) ?: find_with_suffix(search->key, at);
@@ -108,7 +105,6 @@ static bool matches(const char *pattern, const char *text, size_t length)
 	return fnmatch(pattern, copy, FNM_CASEFOLD | FNM_PATHNAME) == 0;
 }
 
-/* Every name of a path outside the workspace is asked about, so most must fail in a few steps. */
 static const struct list_entry *find_pattern(const struct list *list, const char *text,
 					     size_t length)
 {
@@ -117,12 +113,20 @@ static const struct list_entry *find_pattern(const struct list *list, const char
 	if (length < 2)
 		return NULL;
 
-	const uint32_t edges = LIST_PACK(bytes[0], bytes[1], bytes[length - 2], bytes[length - 1]);
-	for (const struct list_entry *pattern = list->entries, *end = pattern + list->count;
-	     pattern < end; pattern++)
-		if (((edges ^ pattern->edges) & pattern->edge_mask) == 0 &&
-		    matches(pattern->text, text, length))
-			return pattern;
+	for (size_t word = 0; word < SIEVE_WORDS; word++) {
+		const uint64_t(*bits)[32] = list->sieve->bits[word];
+
+		for (uint64_t left = bits[0][bytes[0] % 32] & bits[1][bytes[1] % 32] &
+				     bits[2][bytes[length - 2] % 32] &
+				     bits[3][bytes[length - 1] % 32];
+		     left; left &= left - 1) {
+			const struct list_entry *pattern =
+				&list->entries[word * 64 + (size_t)__builtin_ctzll(left)];
+
+			if (length >= pattern->shortest && matches(pattern->text, text, length))
+				return pattern;
+		}
+	}
 	return NULL;
 }
 

@@ -44,21 +44,27 @@ enum variable_kind {
 };
 
 struct list_entry {
-	const char *text;
+	const char *text, *key; /* the second in lower case */
 	unsigned char kind;
 	bool has_children;
-	uint32_t edges, edge_mask;
+	unsigned char shortest; /* of the texts that match it */
 };
 
-/* Four letters of a pattern, in either case, by which most names fail at one comparison. */
-#define LIST_PACK(a, b, c, d) ((uint32_t)(a) << 24 | (uint32_t)(b) << 16 | (uint32_t)(c) << 8 | (d))
-#define LIST_BITS(letter) ((letter) == '*' ? 0 : 0xdf)
-#define LIST_EDGES(a, b, c, d) \
-	LIST_PACK(a, b, c, d), LIST_PACK(LIST_BITS(a), LIST_BITS(b), LIST_BITS(c), LIST_BITS(d))
+#define SIEVE_WORDS 2
+
+/*
+ * A bit for each pattern that allows a byte, by its low five bits, as a text's first, second, last
+ * but one and last. Every name of a path outside the workspace is asked about, and nearly all fail
+ * here.
+ */
+struct list_sieve {
+	uint64_t bits[SIEVE_WORDS][4][32];
+};
 
 struct list {
 	const struct list_entry *entries;
 	size_t count;
+	const struct list_sieve *sieve; /* of a list of patterns */
 };
 
 extern const struct list ending_list, home_list, login_list, name_list, private_list, variable_list;

@@ -45,7 +45,8 @@ static void send_refusal(struct exchange *exchange)
 			  status, http_status_str(status),
 			  strlen("scratchfs: \n") + strlen(why.message), why.message) < 0)
 		return;
-	(void)peer_write(&exchange->client, reply.data, reply.size);
+	if (peer_write(&exchange->client, reply.data, reply.size) == 0)
+		(void)peer_flush(&exchange->client);
 }
 
 static void *carry_requests(void *argument)
@@ -67,7 +68,7 @@ static int carry(struct exchange *exchange, struct error *err)
 
 	/* A client takes a reply for an error if it has yet to ask. */
 	if (refused)
-		(void)peer_read(&exchange->client, &(char){ 0 }, 1);
+		(void)peer_read(&exchange->client, PEER_WAITS, &(char *){ NULL });
 
 	int r = thread_start(&requests, carry_requests, exchange);
 	if (r < 0)

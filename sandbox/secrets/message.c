@@ -5,6 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* A smaller piece of a body is not worth a TLS record of its own. */
+#define UNCOPIED_BYTES_MIN 4096
+
 /* Turns a result into what the parser wants of a callback. */
 static int answer(struct messages *messages, int result)
 {
@@ -74,7 +77,7 @@ static int on_body(http_parser *parser, const char *data, size_t size)
 {
 	struct messages *messages = parser->data;
 
-	return answer(messages, messages->handlers->body(messages, data, size));
+	return answer(messages, messages->handlers->body(messages, (char *)data, size));
 }
 
 static int on_end(http_parser *parser)
@@ -118,22 +121,35 @@ static int send_output(struct messages *messages)
 	return r;
 }
 
+/* Sends all that has been put out before it waits, so that replies stream. */
+static ssize_t read_more(struct messages *messages, char **ret_data)
+{
+	const ssize_t size = peer_read(messages->from, PEER_HURRIES, ret_data);
+
+	if (size != -EAGAIN)
+		return size;
+	if (send_output(messages) < 0 || peer_flush(messages->to) < 0)
+		return -EPIPE;
+	return peer_read(messages->from, PEER_WAITS, ret_data);
+}
+
 int messages_read(struct messages *messages, enum http_parser_type type)
 {
-	char data[READ_BYTES];
+	ssize_t size;
+	char *data;
+	int r;
 
 	http_parser_init(&messages->parser, type);
 	messages->parser.data = messages;
-	for (;;) {
-		const ssize_t size = peer_read(messages->from, data, sizeof(data));
-		if (size < 0)
-			return (int)size;
+	do {
+		size = read_more(messages, &data);
+		r = size < 0 ? (int)size : parse(messages, data, (size_t)size);
+		if (r == 0 && messages->output.size >= READ_BYTES)
+			r = send_output(messages);
+	} while (r == 0 && size > 0);
 
-		const int parsed = parse(messages, data, (size_t)size),
-			  sent = send_output(messages);
-		if (parsed < 0 || sent < 0 || size == 0)
-			return parsed < 0 ? parsed : sent;
-	}
+	const int sent = send_output(messages) ?: peer_flush(messages->to);
+	return r ?: sent;
 }
 
 void messages_free(struct messages *messages)
@@ -204,6 +220,8 @@ int message_put_body(struct messages *messages, const char *data, size_t size)
 
 	if (size == 0)
 		return 0;
+	if (!messages->chunked && size >= UNCOPIED_BYTES_MIN)
+		return send_output(messages) ?: peer_write(messages->to, data, size);
 	if ((messages->chunked && buffer_printf(output, "%zx\r\n", size) < 0) ||
 	    buffer_add(output, data, size) < 0 ||
 	    (messages->chunked && buffer_add_string(output, "\r\n") < 0))

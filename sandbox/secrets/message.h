@@ -17,7 +17,7 @@ struct messages;
 /* Each returns a negative errno to stop the reading. */
 struct message_handlers {
 	int (*head)(struct messages *messages); /* 1 if no body follows, whatever the head says */
-	int (*body)(struct messages *messages, const char *data, size_t size);
+	int (*body)(struct messages *messages, char *data, size_t size); /* may change them */
 	int (*end)(struct messages *messages);
 
 	/* Takes all that follows a message which left parser.upgrade set. */

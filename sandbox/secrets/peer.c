@@ -9,6 +9,12 @@
 
 #define TLS_HANDSHAKE_RECORD 22
 
+/* What the session is sent never leaves the machine, so it gets the fastest cipher. */
+#define OUTER_PRIORITIES "-VERS-TLS1.0:-VERS-TLS1.1"
+#define INNER_PRIORITIES \
+	OUTER_PRIORITIES \
+		":-CIPHER-ALL:+AES-128-GCM:+AES-256-GCM:+CHACHA20-POLY1305:%SERVER_PRECEDENCE"
+
 bool peer_speaks_tls(const struct peer *client)
 {
 	uint8_t first;
@@ -20,13 +26,14 @@ bool peer_speaks_tls(const struct peer *client)
 static int prepare(struct peer *peer, unsigned role, gnutls_certificate_credentials_t credentials)
 {
 	static unsigned char http[] = "http/1.1";
+	const char *priorities = role == GNUTLS_SERVER ? INNER_PRIORITIES : OUTER_PRIORITIES;
 
 	int r = gnutls_init(&peer->tls, role | GNUTLS_NO_TICKETS);
 	if (r < 0)
 		return r;
 	gnutls_transport_set_int(peer->tls, peer->fd);
 	gnutls_handshake_set_timeout(peer->tls, GNUTLS_DEFAULT_HANDSHAKE_TIMEOUT);
-	return gnutls_set_default_priority_append(peer->tls, "-VERS-TLS1.0:-VERS-TLS1.1", NULL, 0)
+	return gnutls_set_default_priority_append(peer->tls, priorities, NULL, 0)
 	    ?: gnutls_credentials_set(peer->tls, GNUTLS_CRD_CERTIFICATE, credentials)
 	    ?: gnutls_alpn_set_protocols(peer->tls, &(gnutls_datum_t){ http, sizeof(http) - 1 }, 1, 0);
 }
@@ -37,7 +44,7 @@ static ssize_t pull(gnutls_transport_ptr_t context, void *data, size_t size)
 
 	if (peer->received_start == peer->received_end) {
 		ssize_t n = recv(peer->fd, peer->received, sizeof(peer->received),
-				 peer->may_wait ? 0 : MSG_DONTWAIT);
+				 peer->patience == PEER_WAITS ? 0 : MSG_DONTWAIT);
 		if (n <= 0)
 			return n;
 		peer->received_start = 0;
@@ -54,7 +61,7 @@ static ssize_t push(gnutls_transport_ptr_t context, const void *data, size_t siz
 	return buffer_add(&((struct peer *)context)->unsent, data, size) < 0 ? -1 : (ssize_t)size;
 }
 
-static int send_unsent(struct peer *peer)
+int peer_flush(struct peer *peer)
 {
 	int r = io_write(peer->fd, peer->unsent.data, peer->unsent.size);
 
@@ -116,33 +123,45 @@ int peer_connect_tls(struct peer *server, const struct authority *authority, con
 		     : 0;
 }
 
-/* Waits only for the first record. */
-static size_t read_records(struct peer *peer, char *data, size_t size)
+static void drop_record(struct peer *peer)
 {
-	size_t done = 0;
-
-	while (done < size && !peer->ending) {
-		peer->may_wait = done == 0;
-
-		const ssize_t n = gnutls_record_recv(peer->tls, data + done, size - done);
-		if (n > 0)
-			done += (size_t)n;
-		else if (n != GNUTLS_E_AGAIN && n != GNUTLS_E_INTERRUPTED)
-			peer->ending = n == 0 ? 1 : (int)n;
-		else if (done > 0)
-			break;
-	}
-	return done;
+	if (peer->record)
+		gnutls_packet_deinit(take_ptr(peer->record));
 }
 
-ssize_t peer_read(struct peer *peer, void *data, size_t size)
+static ssize_t read_record(struct peer *peer, char **ret_data)
 {
-	const ssize_t n =
-		peer->tls ? (ssize_t)read_records(peer, data, size) : recv(peer->fd, data, size, 0);
+	gnutls_datum_t plain;
 
-	if (n < 0 || (n == 0 && peer->ending < 0 && peer->ending != GNUTLS_E_PREMATURE_TERMINATION))
-		return -ECONNRESET;
-	return n;
+	drop_record(peer);
+	while (!peer->ending) {
+		const ssize_t n = gnutls_record_recv_packet(peer->tls, &peer->record);
+
+		if (n > 0) {
+			gnutls_packet_get(peer->record, &plain, NULL);
+			*ret_data = (char *)plain.data;
+			return plain.size;
+		}
+		if (n != GNUTLS_E_AGAIN && n != GNUTLS_E_INTERRUPTED)
+			peer->ending = n == 0 ? 1 : (int)n;
+		else if (peer->patience == PEER_HURRIES)
+			return -EAGAIN;
+	}
+	return peer->ending < 0 && peer->ending != GNUTLS_E_PREMATURE_TERMINATION ? -ECONNRESET : 0;
+}
+
+ssize_t peer_read(struct peer *peer, enum peer_patience patience, char **ret_data)
+{
+	*ret_data = peer->received;
+	peer->patience = patience;
+	if (peer->tls)
+		return read_record(peer, ret_data);
+
+	const ssize_t n = recv(peer->fd, peer->received, sizeof(peer->received),
+			       patience == PEER_WAITS ? 0 : MSG_DONTWAIT);
+	if (n >= 0)
+		return n;
+	return errno == EAGAIN ? -EAGAIN : -ECONNRESET;
 }
 
 int peer_write(struct peer *peer, const void *data, size_t size)
@@ -158,18 +177,19 @@ int peer_write(struct peer *peer, const void *data, size_t size)
 			return -EPIPE;
 		done += n < 0 ? 0 : (size_t)n;
 	}
-	return send_unsent(peer);
+	return peer->unsent.size >= READ_BYTES ? peer_flush(peer) : 0;
 }
 
 void peer_finish(struct peer *peer, const struct peer *source)
 {
 	if (peer->tls && source->ending >= 0 && gnutls_bye(peer->tls, GNUTLS_SHUT_WR) == 0)
-		(void)send_unsent(peer);
+		(void)peer_flush(peer);
 	(void)shutdown(peer->fd, SHUT_WR);
 }
 
 void peer_free(struct peer *peer)
 {
+	drop_record(peer);
 	if (peer->tls)
 		gnutls_deinit(peer->tls);
 	buffer_free(&peer->unsent);

@@ -1,5 +1,5 @@
 /*
- * peer.h - one end of a connection, with or without TLS. Every call blocks.
+ * peer.h - one end of a connection, with or without TLS.
  *
  * Threads: after the handshake, one may read while another writes.
  */
@@ -12,6 +12,11 @@
 
 #define READ_BYTES (64 << 10)
 
+enum peer_patience {
+	PEER_WAITS,
+	PEER_HURRIES, /* -EAGAIN if nothing has arrived */
+};
+
 /* Set `fd`, and zero the rest. */
 struct peer {
 	int fd; /* borrowed */
@@ -21,7 +26,8 @@ struct peer {
 	/* By itself, GnuTLS makes three system calls for every 16 KiB that pass through. */
 	char received[READ_BYTES];
 	size_t received_start, received_end;
-	bool may_wait;
+	enum peer_patience patience;
+	gnutls_packet_t record; /* that the last read gave */
 	struct buffer unsent;
 };
 
@@ -34,11 +40,15 @@ int peer_accept_tls(struct peer *client, const struct authority *authority, stru
 int peer_connect_tls(struct peer *server, const struct authority *authority, const char *host,
 		     struct error *err);
 
-/* The count of bytes, 0 at the end, or a negative errno. */
-ssize_t peer_read(struct peer *peer, void *data, size_t size);
+/*
+ * The count of bytes, 0 at the end, or a negative errno. They are not copied, and the caller may
+ * change them until its next read.
+ */
+ssize_t peer_read(struct peer *peer, enum peer_patience patience, char **ret_data);
 
-/* 0 or -EPIPE. */
+/* What is written waits until there is much of it, or until the flush. Both give 0 or -EPIPE. */
 int peer_write(struct peer *peer, const void *data, size_t size);
+int peer_flush(struct peer *peer);
 
 /* Says that no more will be written. If the data of `source` was cut, so is this. */
 void peer_finish(struct peer *peer, const struct peer *source);

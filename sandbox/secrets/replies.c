@@ -21,8 +21,15 @@ struct replies {
 	struct frames frames;
 };
 
-static int put_masked(struct replies *replies, const char *data, size_t size)
+static int put_masked(struct replies *replies, char *data, size_t size)
 {
+	if (replies->pending.size == 0) {
+		const size_t released = mask_release(
+			&replies->exchange->mask, &(struct buffer){ .data = data, .size = size });
+
+		return message_put_body(&replies->messages, data, released)
+			       ?: buffer_add(&replies->pending, data + released, size - released);
+	}
 	if (buffer_add(&replies->pending, data, size) < 0)
 		return -ENOMEM;
 
@@ -56,11 +63,12 @@ static int put_inflated(struct replies *replies, const char *data, size_t size)
 	return 0;
 }
 
-static int take_body(struct messages *messages, const char *data, size_t size)
+static int take_body(struct messages *messages, char *data, size_t size)
 {
 	struct replies *replies = (struct replies *)messages;
 
-	return (replies->inflating ? put_inflated : put_masked)(replies, data, size);
+	return replies->inflating ? put_inflated(replies, data, size)
+				  : put_masked(replies, data, size);
 }
 
 static int take_end(struct messages *messages)

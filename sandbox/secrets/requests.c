@@ -217,6 +217,12 @@ static int take_head(struct messages *messages)
 	return expect_reply(requests->exchange, requests->traits);
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): a handler */
+static int take_body(struct messages *messages, char *data, size_t size)
+{
+	return message_put_body(messages, data, size);
+}
+
 /* Nothing is filled in from here on, so it does not matter whether the server agreed. */
 static int pass_on(struct messages *messages, const char *data, size_t size)
 {
@@ -225,8 +231,8 @@ static int pass_on(struct messages *messages, const char *data, size_t size)
 
 void requests_carry(struct exchange *exchange)
 {
-	static const struct message_handlers handlers = { take_head, message_put_body,
-							  message_put_end, pass_on };
+	static const struct message_handlers handlers = { take_head, take_body, message_put_end,
+							  pass_on };
 	struct requests requests = { { &handlers, &exchange->client, &exchange->server },
 				     exchange };
 
