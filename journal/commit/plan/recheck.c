@@ -51,7 +51,7 @@ int plan_recheck_trees(const struct plan *plan, const struct span *own, struct e
 
 		if (step->fate != FATE_APPLY || change->kind == CHANGE_NONE)
 			continue;
-		if (change->from && S_ISDIR(change->after.mode) &&
+		if (change->from && S_ISDIR(change->after.mode) && !step->overrides &&
 		    check_tree(&recheck, change->from) < 0)
 			return error_result(err);
 		if (change->ignored_length == 0 ||

@@ -5,6 +5,6 @@
 
 /*
  * -ESTALE if the host has changed an ignored tree that the plan changes, or a directory that it
- * renames. `own` has what the commit itself has touched so far.
+ * renames and whose conflict was not overridden. `own` has what the commit has touched so far.
  */
 int plan_recheck_trees(const struct plan *plan, const struct span *own, struct error *err);
