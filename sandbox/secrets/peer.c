@@ -11,9 +11,8 @@
 
 /* What the session is sent never leaves the machine, so it gets the fastest cipher. */
 #define OUTER_PRIORITIES "-VERS-TLS1.0:-VERS-TLS1.1"
-#define INNER_PRIORITIES \
-	OUTER_PRIORITIES \
-		":-CIPHER-ALL:+AES-128-GCM:+AES-256-GCM:+CHACHA20-POLY1305:%SERVER_PRECEDENCE"
+#define INNER_CIPHERS "-CIPHER-ALL:+AES-128-GCM:+AES-256-GCM:+CHACHA20-POLY1305"
+#define INNER_PRIORITIES OUTER_PRIORITIES ":" INNER_CIPHERS ":%SERVER_PRECEDENCE"
 
 bool peer_speaks_tls(const struct peer *client)
 {

@@ -50,7 +50,7 @@ uint64_t guard_name_step(void *guard, struct buffer *command);
 
 /* ---- guard_transcripts.c ---- */
 
-enum transcript_use guard_judge_transcript(void *guard, const char *path, size_t dir_length);
+enum transcript_use guard_judge_transcript(void *context, const char *path, size_t dir_length);
 
 /* Notes that the session writes to that path. */
 void guard_claim_transcript(struct guard *guard, const char *path, size_t dir_length, bool on_host);

@@ -175,7 +175,8 @@ def test_claudes_file_tells_nothing_of_other_projects(box):
     write_tree(box.home, {".claude.json": real})
     seen = json.loads(box.inside("cat ~/.claude.json", "--profile", "claude"))
     assert seen == {**own, "projects": {str(box.workspace): own, f"{box.workspace}-2": trusted}}
-    for change, risks in (({"numStartups": 2}, []), ({"mcpServers": {"c": {}}}, ["agent-settings"])):
+    for change, risks in (({"numStartups": 2}, []),
+                          ({"mcpServers": {"c": {}}}, ["agent-settings"])):
         box.run("cat >~/.claude.json", input=json.dumps(seen | change))
         assert [change["risks"] for change in box.json("status")["changes"]] == [risks]
     box.cli("commit", "--outside", "--allow-risky", status=None)
