@@ -12,13 +12,12 @@
 struct error {
 	int code;	    /* positive errno; 0 while unset */
 	char message[1024]; /* outermost context first */
-	const char *hint;   /* static text saying what to do next, or NULL */
 	char cause[32];	    /* see error_because(); empty while unset */
 };
 
 /*
- * Names the kind of failure, as in "session_busy". A library knows no command or flag, so where
- * the way on is one of those, it gives a cause and tools/cli/hints/ has the words.
+ * Names the kind of failure, as in "session_busy". A library knows no command or flag, so it
+ * gives only this, and tools/cli/hints/ has the words for the way on.
  */
 void error_because(struct error *err, const char *cause);
 

@@ -94,7 +94,7 @@ int packet_send(int fd, struct outgoing outgoing);
 int packet_send_failure(int fd, uint64_t id, const struct error *err);
 int packet_receive(int fd, int flags, struct packet *packet);
 
-/* Turns a PACKET_FAILURE back into an error. Only a cause crosses, and no hint. */
+/* Turns a PACKET_FAILURE back into an error. */
 int packet_failure(const struct packet *packet, struct error *err);
 
 /* Waits for PACKET_DONE from `peer`, as messages name it. ret_fd may be NULL. */

@@ -117,7 +117,7 @@ static void a_large_message_arrives_with_its_descriptors(maybe_unused void **sta
 
 static void a_failure_arrives_with_its_hint(maybe_unused void **state)
 {
-	struct error sent = { .code = ENOSPC, .message = "full", .hint = "make room" }, err = { 0 };
+	struct error sent = { .code = ENOSPC, .message = "full", .cause = "disk_full" }, err = { 0 };
 	struct message reply = { 0 };
 	int ends[2];
 
@@ -128,7 +128,7 @@ static void a_failure_arrives_with_its_hint(maybe_unused void **state)
 	assert_int_equal(message_receive_reply(ends[1], &reply, &err), -ENOSPC);
 	message_free(&reply);
 	assert_string_equal(err.message, "full");
-	assert_string_equal(err.hint, "make room");
+	assert_string_equal(err.cause, "disk_full");
 	assert_int_equal(message_receive_reply(ends[1], &reply, &err), -ECONNRESET);
 	close_fd_at(&ends[1]);
 }

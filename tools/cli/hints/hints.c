@@ -24,8 +24,8 @@ const char *cli_error_hint(const struct error *err)
 
 	if (hint)
 		return hint->text;
-	if (!err->hint && err->code == EBADMSG)
+	if (err->code == EBADMSG)
 		return "stored data is damaged; 'scratchfs fsck' says what, and --repair saves the "
 		       "rest";
-	return err->hint;
+	return NULL;
 }

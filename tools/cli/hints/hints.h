@@ -20,5 +20,5 @@ extern const struct cli_hint commit_hints[], doctor_hints[], git_hints[], histor
 /* The row of the error's cause, or NULL. */
 const struct cli_hint *cli_hint_of(const struct error *err);
 
-/* The hint for the error's cause, or else its own, or the one that goes with its code, or NULL. */
+/* The hint for the error's cause, or else the one that goes with its code, or NULL. */
 const char *cli_error_hint(const struct error *err);
