@@ -117,7 +117,8 @@ static void a_large_message_arrives_with_its_descriptors(maybe_unused void **sta
 
 static void a_failure_arrives_with_its_hint(maybe_unused void **state)
 {
-	struct error sent = { .code = ENOSPC, .message = "full", .cause = "disk_full" }, err = { 0 };
+	struct error sent = { .code = ENOSPC, .message = "full", .cause = "disk_full" },
+		     err = { 0 };
 	struct message reply = { 0 };
 	int ends[2];
 
