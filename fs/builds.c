@@ -53,6 +53,8 @@ void builds_prepare(struct fs *fs, const char *name, const struct lookup_result 
 	    is_in_build(fs, (pid_t)serving.caller_tid))
 		return;
 	fs->has_built = true;
+	if (!overlay_has_workspace_rows(fs->overlay))
+		return;
 
 	const int64_t host_ns = sources_latest_host_write_ns(fs->overlay);
 	if (host_ns != fs->host_write_ns &&

@@ -34,8 +34,13 @@ int amending_disturb(struct amending *amending, struct node *node)
 	return node_list_add(disturbed, node);
 }
 
-void amending_announce(struct overlay *overlay, const struct entry *entry)
+void amending_announce(struct overlay *overlay, const struct entry *entry, const struct node *old)
 {
+	/* Under their other names, both have a new link count. */
+	if (old && old->names)
+		notice_attributes(overlay, old);
+	if (entry->child && entry->child->names->next_name)
+		notice_attributes(overlay, entry->child);
 	record_touch_content(overlay, entry->dir);
 	if (!entry->pinned)
 		notice_name(overlay, entry->dir, entry->name);
@@ -79,15 +84,16 @@ int amending_entry(struct amending *amending, const struct item *item, struct en
 int amending_set_child(struct amending *amending, struct entry *entry, struct node *child)
 {
 	struct overlay *overlay = amending->overlay;
+	struct node *old = entry->child;
 
-	if (entry->child == child)
+	if (old == child)
 		return 0;
 
-	int r = entry->child ? amending_disturb(amending, entry->child) : 0;
+	int r = old ? amending_disturb(amending, old) : 0;
 	if (r < 0)
 		return r;
 	record_set_child(overlay, entry, child);
-	amending_announce(overlay, entry);
+	amending_announce(overlay, entry, old);
 	return 0;
 }
 

@@ -59,7 +59,7 @@ int amending_set_child(struct amending *amending, struct entry *entry, struct no
 int amending_set_covered(struct amending *amending, struct entry *entry, struct node *covered);
 
 /* Tells the kernel of an entry's new child, and gives its directory the present time. */
-void amending_announce(struct overlay *overlay, const struct entry *entry);
+void amending_announce(struct overlay *overlay, const struct entry *entry, const struct node *old);
 
 /* Notes the repository whose copied state has the entry, and gives it; or NULL. */
 int amending_note_repository(struct amending *amending, const struct entry *entry,

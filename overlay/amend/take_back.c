@@ -412,7 +412,7 @@ static int publish_name(struct reversal *reversal, const struct assignment *disp
 	note_move(displaced->covered);
 	displaced->dir->directory->listed = false;
 	if (entry->child != old)
-		amending_announce(overlay, entry);
+		amending_announce(overlay, entry, old);
 	if (!reversal_is_from_host(reversal))
 		amending_note_exchange(reversal->amending, entry, old, entry->child);
 	if (old && old->directory && !old->names)

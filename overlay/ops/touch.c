@@ -91,6 +91,14 @@ int overlay_touch_own(struct overlay *overlay, const struct string_list *paths, 
 	return count < 0 ? (int)count : 0;
 }
 
+bool overlay_has_workspace_rows(struct overlay *overlay)
+{
+	scoped_tree(overlay);
+	scoped_hold(at, overlay, overlay->root);
+
+	return resolve(&at, overlay->config.workspace) < 0 || (at.node && at.node->record);
+}
+
 const struct overlay_config *overlay_config_of(const struct overlay *overlay)
 {
 	return &overlay->config;

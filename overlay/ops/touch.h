@@ -16,4 +16,7 @@ typedef void touch_listener(void *context, const struct node *file);
 int overlay_touch_own(struct overlay *overlay, const struct string_list *paths, int64_t limit_ns,
 		      touch_listener *touched, void *context);
 
+/* Whether the layer has any row at or under the workspace. It takes a few lookups. */
+bool overlay_has_workspace_rows(struct overlay *overlay);
+
 const struct overlay_config *overlay_config_of(const struct overlay *overlay);

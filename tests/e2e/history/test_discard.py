@@ -97,3 +97,13 @@ def test_paths_in_a_directory_that_was_made_again(box):
     assert box.inside("cat d/e/a d/e/gone d/sub/x") == "old" * 3
     box.cli("undiscard")
     assert box.changes() == changes
+
+
+def test_the_other_name_of_a_link_follows_a_discard_and_its_undo(box):
+    box.host("mkdir a; echo 1 >c; ln c a/b")
+    box.cli("start", "-s", "s")
+    assert box.inside("stat -c %h c; rm a/b; stat -c %h c") == "2\n1\n"
+    box.cli("discard", ".")
+    assert box.inside("stat -c %h c a/b") == "2\n2\n"
+    box.cli("undiscard")
+    assert box.inside("stat -c %h c") == "1\n"
