@@ -47,14 +47,19 @@ void amending_announce(struct overlay *overlay, const struct entry *entry, const
 	notice_content(overlay, entry->dir);
 }
 
-struct entry *amending_find_entry(struct overlay *overlay, const struct item *item)
+static struct entry *find_name(struct overlay *overlay, const struct item *item)
 {
 	struct node *dir;
 
 	if (load_node(overlay, item->then.dir, &dir) < 0 || load_entries(overlay, dir) < 0)
 		return NULL;
+	return entry_find(overlay, dir, item->then.name);
+}
 
-	struct entry *entry = entry_find(overlay, dir, item->then.name);
+struct entry *amending_find_entry(struct overlay *overlay, const struct item *item)
+{
+	struct entry *entry = find_name(overlay, item);
+
 	return entry && load_child(overlay, entry) == 0 ? entry : NULL;
 }
 
@@ -219,17 +224,19 @@ static int note_repository_of(void *context, const struct item *item)
 	struct amending *amending = context;
 	struct node *root;
 
-	return amending_note_repository(amending, amending_find_entry(amending->overlay, item),
-					&root);
+	return amending_note_repository(amending, find_name(amending->overlay, item), &root);
 }
 
 static int settle_solitary(void *context, const struct item *item)
 {
 	struct amending *amending = context;
+	const size_t follow_count = amending->to_follow.count;
 
 	int r = settle_item(amending, item)
 			?: settle_by_path(amending, item) ?: tell_git(amending, item);
 	counterpart_forget(amending, item->then.child);
+	if (r == 0)
+		amending_finish_since(amending, follow_count);
 	return r;
 }
 

@@ -115,6 +115,9 @@ int take_back(struct amending *amending, struct buffer *findings);
 
 int amending_finish(struct amending *amending);
 
+/* Frees at once what it can of a solitary item's file, which joined `to_follow` at that count. */
+void amending_finish_since(struct amending *amending, size_t follow_count);
+
 /* A name that held `old` is given `new`. Sources may come or go with no new time to say so. */
 void amending_note_exchange(struct amending *amending, const struct entry *entry,
 			    const struct node *old, const struct node *new);

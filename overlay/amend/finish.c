@@ -176,6 +176,13 @@ static void follow_again(struct overlay *overlay, struct node *node, uint32_t fl
 	notice_content(overlay, node);
 }
 
+static void give_up_unchanged(struct overlay *overlay, struct node *node)
+{
+	if (ends_in_place(node) && !node->writer && node_has(node, NODE_BASE_KEPT) &&
+	    node->record->body == node->record->base.body)
+		follow_again(overlay, node, NODE_OWNS_CONTENT | NODE_OWNS_TIMES);
+}
+
 static void give_up_copies(struct amending *amending)
 {
 	for (size_t i = 0; i < amending->to_reset.count; i++) {
@@ -184,12 +191,18 @@ static void give_up_copies(struct amending *amending)
 		if (ends_in_place(node))
 			follow_again(amending->overlay, node, NODE_OWNS_ANYTHING);
 	}
-	for (size_t i = 0; i < amending->to_follow.count; i++) {
-		struct node *node = amending->to_follow.nodes[i];
+	for (size_t i = 0; i < amending->to_follow.count; i++)
+		give_up_unchanged(amending->overlay, amending->to_follow.nodes[i]);
+}
 
-		if (ends_in_place(node) && !node->writer && node_has(node, NODE_BASE_KEPT) &&
-		    node->record->body == node->record->base.body)
-			follow_again(amending->overlay, node, NODE_OWNS_CONTENT | NODE_OWNS_TIMES);
+void amending_finish_since(struct amending *amending, size_t follow_count)
+{
+	while (amending->to_follow.count > follow_count) {
+		struct node *file = amending->to_follow.nodes[--amending->to_follow.count];
+
+		give_up_unchanged(amending->overlay, file);
+		record_prune(amending->overlay, file);
+		node_release(amending->overlay, file);
 	}
 }
 
