@@ -129,6 +129,18 @@ static int refuse_damaged(const char *why, struct error *err)
 }
 
 /* Checks the heading and the last line, and cuts that line off. */
+/* Whether it is no number, or the checksum in the line `last` is that of the present version. */
+static bool has_changed_version(char *text, const char *last)
+{
+	char *version = text + strlen(HEADING);
+	const char found = *version;
+
+	*version = VERSION[0];
+	const bool matches = strcmp(last, ending_for(text, (size_t)(last - text)).text) == 0;
+	*version = found;
+	return matches || version[strspn(version, "0123456789")] != '\n';
+}
+
 static int check_frame(char *text, size_t size, struct error *err)
 {
 	if (!starts_with(text, HEADING))
@@ -140,6 +152,8 @@ static int check_frame(char *text, size_t size, struct error *err)
 	if (!last++ || strlen(text) != size || !starts_with(last, "end"))
 		return refuse_damaged("its end is missing", err);
 	if (!is_first && !starts_with(version, VERSION "\n")) {
+		if (has_changed_version(text, last))
+			return refuse_damaged("its version has changed", err);
 		error_because(err, "policy_or_log_newer");
 		return error_set(err, EPROTONOSUPPORT,
 				 "the stored policy has format %.*s, not " VERSION,

@@ -6,6 +6,7 @@
 #include "journal/history/check.h"
 #include "overlay/store/fsck/report.h"
 #include "policy/policy.h"
+#include "session/api/store/records.h"
 #include "session/client/layer.h"
 #include "session/state/files.h"
 #include "session/steps/timeline.h"
@@ -212,7 +213,6 @@ static int examine(struct fsck *fsck, struct error *err)
 	if (examine_policy(fsck, err) < 0 || examine_commit(fsck, err) < 0 ||
 	    (fsck->has_policy && examine_layer(fsck, err) < 0) || examine_steps(fsck, err) < 0)
 		return error_result(err);
-	fsck->result->is_repaired = fsck->may_repair && fsck->result->report.count > 0;
 	return 0;
 }
 
@@ -240,13 +240,29 @@ static int add_history_problem(void *context, const char *place, struct error *e
 static int examine_history(int home_fd, const char *workspace, bool repair,
 			   struct fsck_result *result, struct error *err)
 {
-	const size_t earlier = result->report.count;
-
 	int r = history_check(home_fd, workspace, repair, add_history_problem,
 			      &(struct history_damage){ home_fd, &result->report }, err);
-	if (earlier == 0 && result->report.count > 0)
-		result->is_repaired = repair;
+
+	result->is_repaired = repair && result->report.count > 0;
 	return r;
+}
+
+/* ---- The calls ---- */
+
+int api_fsck_records(const char *workspace, const char *name, const struct fsck_request *request,
+		     struct fsck_result *result, struct error *err)
+{
+	scoped_fd home_fd = -1;
+
+	int r = session_open_home(&home_fd, err);
+	if (r < 0 || home_fd < 0)
+		return r;
+	r = records_examine(home_fd, workspace, name, request->repair, err);
+	if (r <= 0)
+		return r;
+	result->is_repaired = request->repair;
+	return add_problem(&result->report, "a byte in the record of a session has changed",
+			   "it is changed back", err);
 }
 
 int api_fsck_history(const char *workspace, const struct fsck_request *request,

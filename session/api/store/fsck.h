@@ -16,8 +16,15 @@ struct fsck_result {
 };
 
 /*
+ * Comes first, since a session whose record is damaged cannot be found. It looks at those of the
+ * workspace, and at the one called `name` unless that is NULL.
+ */
+int api_fsck_records(const char *workspace, const char *name, const struct fsck_request *request,
+		     struct fsck_result *result, struct error *err);
+
+/*
  * Finding problems is not a failure. The session need not be fit to open, and must not be attached.
- * Fills a zeroed result, which is freed even after a failure.
+ * Adds to a result that starts zeroed, and is freed even after a failure.
  */
 int api_fsck(struct session *session, const struct fsck_request *request,
 	     struct fsck_result *result, struct error *err);

@@ -1,1 +1,1 @@
-sources += files('fsck.c', 'stats.c')
+sources += files('fsck.c', 'records.c', 'stats.c')

@@ -50,7 +50,10 @@ static void print_text(const struct session *session, const struct fsck_result *
 	if (report->count > PROBLEMS_SHOWN)
 		cli_print(stdout, "and %zu more\n", report->count - PROBLEMS_SHOWN);
 
-	if (!session)
+	if (!session && report->count > 0 && !result->is_repaired)
+		cli_print(stdout, "%zu problem%s; 'scratchfs fsck --repair' saves the rest\n",
+			  report->count, plural(report->count));
+	else if (!session)
 		cli_print(stdout, "history: %zu problem%s%s\n", report->count,
 			  plural(report->count), result->is_repaired ? " repaired" : "");
 	else if (report->count == 0)
@@ -67,29 +70,36 @@ static void print_text(const struct session *session, const struct fsck_result *
 			  session->name, report->count, plural(report->count), session->name);
 }
 
-static int check_history_alone(const struct cli_args *args, struct fsck_result *result,
-			       struct error *err)
+/* *ret_session stays NULL if there is none that can be opened. */
+static int check(const struct cli_args *args, struct session **ret_session,
+		 struct fsck_result *result, struct error *err)
 {
+	const struct fsck_request *request = args->options;
 	scoped_free char *workspace = NULL;
 
+	if (cli_require_outside(err) < 0 || cli_workspace(args, &workspace, err) < 0 ||
+	    api_fsck_records(workspace, args->session, request, result, err) < 0)
+		return error_result(err);
+
+	/* Finishing an interrupted commit may need this repair first. */
+	int r = cli_find_session(args, request->repair ? SESSION_WRITE : SESSION_READ, ret_session,
+				 err);
+	if (r == 0)
+		return api_fsck(*ret_session, request, result, err);
+	if (result->report.count > 0)
+		return 0;
+	if (r != -ENOENT || args->session)
+		return r;
 	*err = (struct error){ 0 };
-	return cli_workspace(args, &workspace, err)
-		       ?: api_fsck_history(workspace, args->options, result, err);
+	return api_fsck_history(workspace, request, result, err);
 }
 
 static int fsck_run(const struct cli_args *args, struct error *err)
 {
-	const struct fsck_request *request = args->options;
 	scoped_fsck_result result = { 0 };
 	scoped_session *session = NULL;
 
-	/* Finishing an interrupted commit may need this repair first. */
-	int r = cli_find_session(args, request->repair ? SESSION_WRITE : SESSION_READ, &session,
-				 err);
-	if (r == -ENOENT && !args->session)
-		r = check_history_alone(args, &result, err);
-	else if (r == 0)
-		r = api_fsck(session, request, &result, err);
+	int r = check(args, &session, &result, err);
 	if (session && result.kept) {
 		cli_warn("gave up an interrupted commit or undo of session '%s', whose journal is "
 			 "damaged; "

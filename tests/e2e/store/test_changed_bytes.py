@@ -1,0 +1,203 @@
+"""One changed byte, in each kind of file that a store has.
+
+It never reaches the host or widens the policy. Either `fsck` finds it, or it changes nothing that
+the user is given. A command that it stops says what to do, and that works.
+"""
+
+import json
+import os
+import random
+
+import pytest
+from support import snapshot, wait_for
+from support.sessions import settle
+
+SESSION = "sessions/s/"
+
+# Every byte of these is under a checksum.
+CHECKED = [SESSION + name for name in (
+    "session", "policy", "policy.spare", "steps-1", "layer/rows/format", "layer/file-1")] + [
+    "history/1/entry", "history/1/settled", "history/1/sums", "history/1/texts",
+    "history/1/repositories", "history/2/entry", "history/2/settled", "history/3/entry",
+    "discarded/*/session"]
+
+# These have unused bytes too, or are logs, or caches that count as absent.
+OTHERS = [SESSION + name for name in (
+    "layer/rows/data.mdb", "layer/rows/lock.mdb", "layer/pack-*", "layer/file-*", "layer/seal",
+    "audit", "counts", "shown/*", "commits/spans-1", "detached/*")] + [
+    "history/1/stash-0/*", "answers/*", "transcripts/*"]
+
+# Other sessions have the same kinds of file.
+SAME_KINDS = ["sessions/agent/**/*", "discarded/*/**/*"]
+
+LINES = "".join(f"{number}\n" for number in range(1, 31))
+
+
+def tree(box):
+    """The host's files, with what git has of them."""
+    files = {path: facts["content"] for path, facts in
+             snapshot(box.workspace, ignore=[".git"]).items() if "content" in facts}
+    return files | {"git": box.host("git fsck 2>&1 --no-dangling; git log --format='%T %s'")}
+
+
+def fill_store(box):
+    """A commit that can be undone, steps, a snapshot, two discards, and work to commit."""
+    box.git_init({"text": LINES, "gone": "gone\n"})
+    (box.home / "private").write_text("key\n")
+    original = tree(box)
+    box.run("sed -i 1s/.*/ONE/ text; rm gone; git commit -qam one", "--hide", box.home / "private")
+    box.cli("commit", "-s", "s")
+    box.run("sed -i 15s/.*/TWO/ text; seq 40000 >large; echo junk >junk")
+    box.cli("snapshot", "-s", "s", "named")
+    box.run("echo more >>large; echo small >small")
+    box.run("echo mistake >>small", "--detach")
+    box.cli("wait", "-s", "s")
+    box.cli("discard", "-s", "s", "junk")
+    box.cli("fork", "-s", "s", "other")
+    box.cli("discard", "-s", "other")
+    box.cli("diff", "-s", "s")
+    box.cli("list")
+    settle(box)
+    return original
+
+
+def let_an_agent_talk(box):
+    folder = "".join(letter if letter.isalnum() else "-" for letter in str(box.workspace))
+    answers = {"projects": {str(box.workspace): {"hasTrustDialogAccepted": True}}}
+    box.run(f"cat >~/.claude.json; mkdir -p ~/.claude/projects/{folder}; cd $_; echo >1.jsonl",
+            "--profile", "claude", session="agent", input=json.dumps(answers))
+    settle(box)
+
+
+def crash_with_a_log(box):
+    """The last record makes `synced`."""
+    box.run("for n in first synced lost; do echo $n >$n; sync $n; done",
+            env={"SCRATCHFS_FAULT": "2:0:store.log"}, status=None)
+    wait_for(lambda: not box.pids())
+
+
+def change_byte(path, at, bit):
+    if path.is_symlink():
+        target = bytearray(os.fsencode(os.readlink(path)))
+        target[at] ^= bit
+        path.unlink()
+        path.symlink_to(os.fsdecode(bytes(target).replace(b"\0", b"\1")))
+        return
+    status = path.stat()
+    path.chmod(0o600)
+    with path.open("r+b") as file:
+        byte = os.pread(file.fileno(), 1, at)
+        os.pwrite(file.fileno(), bytes([byte[0] ^ bit]), at)
+    path.chmod(status.st_mode)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def files_of(box, kind):
+    return sorted(path for path in box.store.glob(kind)
+                  if path.is_symlink() or (path.is_file() and path.stat().st_size))
+
+
+class Story:
+    """Uses all that the store has, and knows what the host must hold after each command."""
+
+    def __init__(self, box, original, extra=()):
+        self.box = box
+        self.committed = tree(box)
+        self.work = {"text": self.committed["text"].replace(b"\n15\n", b"\nTWO\n"),
+                     "small": b"small\n", "junk": b"junk\n",
+                     **{name: f"{name}\n".encode() for name in extra}}
+        box.host("(seq 40000; echo more) >large", cwd=box.outside)
+        self.work["large"] = snapshot(box.outside)["large"]["content"]
+        self.commands = [
+            (["run", "-s", "s", "--", "sh", "-c", "! cat ~/private"], self.committed),
+            (["undo", "2"], self.committed),
+            (["revert", "-s", "s", "4"], self.committed),
+            (["diff", "-s", "s", "--from", "named"], self.committed),
+            (["diff", "-s", "s"], self.committed),
+            (["commit", "-s", "s"], self.committed | self.work),
+            (["undo"], self.committed),
+            (["undo", "1"], original)]
+
+    def tell(self):
+        """Gives the error of the command that stopped, if one did."""
+        for command, expected in self.commands:
+            before = tree(self.box) if command[0] in ("commit", "undo") else None
+            result = self.box.cli(*command, status=None)
+            assert "key" not in result.stdout.split(), command
+            if before:
+                assert tree(self.box) == (before if result.returncode else expected), command
+            if result.returncode:
+                return result.stderr
+
+    def go_on_after_a_repair(self):
+        """Some work may be lost, but nothing else takes its place."""
+        box = self.box
+        before = tree(box)
+        box.run("echo after >after; ! cat ~/private", "--existing")
+        box.cli("diff", "-s", "s")
+        box.cli("commit", "-s", "s")
+        after = tree(box)
+        assert after.pop("after") == b"after\n"
+        for path, content in after.items():
+            assert content in (before.get(path), self.work.get(path), b"small\nmistake\n"), path
+
+
+def check_change(box, kind, choose, must_be_found):
+    """`choose` gives a file of the kind, an offset and a bit."""
+    original = fill_store(box)
+    story = Story(box, original, ["first", "synced"] if "intents" in kind else [])
+    if "intents" in kind:
+        crash_with_a_log(box)
+    if kind.startswith(("answers", "transcripts")):
+        let_an_agent_talk(box)
+    path, at, bit = choose(files_of(box, kind))
+    print(f"changing bit {bit} at {at} of {path}")
+    change_byte(path, at, bit)
+
+    check = box.cli("fsck", "-s", "s", status=None)
+    assert check.returncode in ([1] if must_be_found else [0, 1])
+    refusal = story.tell()
+    if check.returncode == 0:
+        assert refusal is None
+        return
+    assert "--repair" in check.stdout + check.stderr
+    assert refusal is None or "fsck" in refusal
+    settle(box)
+    box.cli("fsck", "-s", "s", "--repair")
+    box.cli("fsck", "-s", "s")
+    if refusal:
+        story.go_on_after_a_repair()
+
+
+def test_every_kind_of_file_is_swept(box):
+    fill_store(box)
+    let_an_agent_talk(box)
+    assert [kind for kind in CHECKED + OTHERS if not files_of(box, kind)] == []
+    swept = {path for kind in CHECKED + OTHERS + SAME_KINDS for path in files_of(box, kind)}
+    assert set(files_of(box, "**/*")) - swept == set()
+
+
+@pytest.mark.parametrize("kind, before", [
+    (SESSION + "session", b"format 1\n"), (SESSION + "policy", b"scratchfs-policy "),
+    (SESSION + "layer/rows/format", b"layer "), (SESSION + "steps-1", b"4\tbefore\t"),
+    (SESSION + "layer/intents-1", b"synce")], ids=lambda value: str(value).split("/")[-1])
+def test_a_byte_that_could_pass_for_something_else(box, kind, before):
+    def choose(paths):
+        at = paths[0].read_bytes().index(before) + len(before)
+        return paths[0], at, 2 if kind.endswith("session") else 1
+
+    check_change(box, kind, choose, must_be_found=True)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(int(os.environ.get("CHANGED_BYTES", "10"))))
+@pytest.mark.parametrize("kind", CHECKED + OTHERS + [SESSION + "layer/intents-1"])
+def test_any_byte(box, kind, seed):
+    def choose(paths):
+        chance = random.Random(f"{kind} {seed}")
+        path = chance.choice(paths)
+        data = os.readlink(path) if path.is_symlink() else path.read_bytes()
+        at = chance.choice([at for at, byte in enumerate(data) if byte] or [0])
+        return path, at, 1 << chance.randrange(8)
+
+    check_change(box, kind, choose, must_be_found=kind in CHECKED)
