@@ -178,6 +178,10 @@ int assembly_open(struct assembly *assembly, const char *restore, struct error *
 
 	if (!daemon->policy && session_load_policy(daemon->session, &daemon->policy, err) < 0)
 		return error_result(err);
+
+	/* A policy of format 1 has no checksum and no spare until it is saved. */
+	if (faccessat(daemon->session->dir_fd, SPARE_POLICY_FILE, F_OK, 0) < 0)
+		(void)session_save_policy(daemon->session, daemon->policy, &(struct error){ 0 });
 	if (daemon->role != DAEMON_RUNS)
 		return open_without_sandbox(assembly, restore, err);
 

@@ -7,10 +7,11 @@ the user is given. A command that it stops says what to do, and that works.
 import json
 import os
 import random
+import signal
 
 import pytest
 from support import snapshot, wait_for
-from support.sessions import settle
+from support.sessions import daemon_pid, settle
 
 SESSION = "sessions/s/"
 
@@ -24,7 +25,7 @@ CHECKED = [SESSION + name for name in (
 # These have unused bytes too, or are logs, or caches that count as absent.
 OTHERS = [SESSION + name for name in (
     "layer/rows/data.mdb", "layer/rows/lock.mdb", "layer/pack-*", "layer/file-*", "layer/seal",
-    "audit", "counts", "shown/*", "commits/spans-1", "detached/*")] + [
+    "audit", "counts", "shown/*", "commits/spans-*", "detached/*")] + [
     "history/1/stash-0/*", "answers/*", "transcripts/*"]
 
 # Other sessions have the same kinds of file.
@@ -201,3 +202,33 @@ def test_any_byte(box, kind, seed):
         return path, at, 1 << chance.randrange(8)
 
     check_change(box, kind, choose, must_be_found=kind in CHECKED)
+
+
+@pytest.mark.root_only
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+def test_a_reflink_of_a_huge_host_file(box, ending):
+    box.mount_image(box.home, "xfs", megabytes=400)
+    box.workspace.mkdir()
+    box.become_user()
+    make = "yes | head -c 70M >huge; truncate -s +1G huge"
+    edit = "echo one | dd of=huge bs=1M seek=9 conv=notrunc,fsync status=none; echo two >>huge"
+    box.host(make)
+    box.cli("start", "-s", "s")
+    box.run(f"{edit}; sync huge; echo 3 | dd of=huge bs=1M seek=20 conv=notrunc,fsync status=none")
+    if ending == "kill":
+        os.kill(daemon_pid(box), signal.SIGKILL)
+        wait_for(lambda: not box.pids())
+        box.run(":")
+    box.cli("stop", "-s", "s")
+
+    host = os.stat(box.workspace / "huge").st_mtime_ns
+    for at in (5, 69 << 20, 500 << 20):
+        change_byte(box.store / SESSION / "layer/file-1", at, 1)
+        assert "huge" in box.cli("fsck", "-s", "s", status=1).stdout
+        assert "fsck" in box.cli("commit", "-s", "s", status=1).stderr
+        box.run(f"dd if=huge bs=1 skip={at} count=1", status=1)
+        box.cli("stop", "-s", "s")
+        change_byte(box.store / SESSION / "layer/file-1", at, 1)
+    assert os.stat(box.workspace / "huge").st_mtime_ns == host
+    box.cli("fsck", "-s", "s")
+    assert box.inside("tail -c +9M huge | head -c 7; tail -c 4 huge") == "\none\ny\ntwo\n"

@@ -1,6 +1,7 @@
 """Killed daemons, full disks, and stores that are damaged or from the future."""
 
 import fcntl
+import itertools
 import os
 import random
 import signal
@@ -324,3 +325,22 @@ def test_an_fsync_costs_one_sync(box):
             env={"ASAN_OPTIONS": "detect_leaks=0"})
     box.wrapper = []
     assert 100 <= trace.read_text().count(f"<{box.store}") < 130
+
+
+@pytest.mark.long
+@pytest.mark.timeout(1800)
+def test_a_kill_during_a_huge_amendment_leaves_all_or_nothing(box):
+    box.env["SCRATCHFS_LINGER"] = "0"
+    box.run("mkdir d; cd d; seq 20000 | xargs touch; echo kept >../kept")
+    for nth in itertools.count(1):
+        box.cli("discard", "-s", "s", "d", status=None,
+                env={"SCRATCHFS_FAULT": f"{nth}:0:store.commit"})
+        assert_store_is_clean(box)
+        count = len(box.changes())
+        assert count in (1, 20002)
+        if count == 1:
+            break
+    assert nth > 5, "it was not written in parts"
+    box.cli("undiscard", "-s", "s")
+    assert len(box.changes()) == 20002
+    assert_store_is_clean(box)

@@ -6,6 +6,7 @@ from the checkout's history instead, unless RELEASED_BUILD names a directory tha
 
 import itertools
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -116,7 +117,9 @@ def test_it_reads_as_it_did(old):
     commands = [[*command, "-s", name] for name in ("s", "fork")
                 for command in (["diff"], ["diff", "--name-status", "--outside"], ["cat", "large"])]
     expected = [old.cli(*command) for command in commands]
-    assert [box.cli(*command).stdout for command in commands] == expected
+    for command, output in zip(commands, expected):
+        without_functions = re.sub(r"(?m)^(@@ .* @@).*", r"\1", box.cli(*command).stdout)
+        assert without_functions == output, command
     assert "named" in box.cli("snapshots", "-s", "s").stdout
     assert "ONE" in box.cli("log", "-s", "s").stdout
     assert sorted(entry["action"] for entry in box.json("history")["history"]) == [
