@@ -77,7 +77,7 @@ static void do_write(fuse_req_t request, fuse_ino_t id, const char *data, size_t
 
 	const struct change_site site = { offset == 0 && !(flags & WRITE_APPEND) ? FS_OVERWRITE
 										 : FS_WRITE,
-					  file->writepage ? 0 : id };
+					  id, .is_of_mapping = file->writepage };
 	int r = witnessed(request, site,
 			  with_room(fs, overlay_write(fs->overlay, node_of_id(fs, id), data, size,
 						      (uint64_t)offset, flags)));

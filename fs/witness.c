@@ -26,13 +26,13 @@ static bool continues_writing(struct change_site site)
 struct change_report witness_begin(fuse_req_t request, struct change_site site)
 {
 	const struct fs *fs = fuse_req_userdata(request);
-	struct change_report report = { fs->witness,
-					{ (uint32_t)fuse_req_ctx(request)->pid, site.act } };
+	const uint32_t tid = site.is_of_mapping ? 0 : (uint32_t)fuse_req_ctx(request)->pid;
+	struct change_report report = { fs->witness, { tid, site.act } };
 	struct fs_change *change = &report.change;
 	bool taken;
 
 	builds_note_caller(fs);
-	if (!report.witness || !change->tid || !site.id || continues_writing(site) ||
+	if (!report.witness || !(tid || site.is_of_mapping) || !site.id || continues_writing(site) ||
 	    overlay_session_path(fs->overlay, node_of_id(fs, site.id), site.name, &report.path,
 				 &taken) < 0)
 		return report;

@@ -27,6 +27,8 @@
 /* A thread's id is not used again, nor does it execute another program, much sooner. */
 #define THREAD_KNOWN_NS (250 * NS_PER_MS)
 
+#define MAPPED_WRITE_WAIT_S 3
+
 struct thread {
 	uint32_t tid;
 	int64_t seen_ns;
@@ -231,6 +233,40 @@ static uint64_t begin_step(struct recorder *recorder, const struct origin *origi
 	return ++recorder->ticket;
 }
 
+/*
+ * The holder of the lock may be reading /proc of a process that is waiting for its mapped pages to
+ * be written. So such a write waits only a while, and then goes unlisted.
+ */
+static bool lock_for(struct recorder *recorder, const struct fs_change *change)
+{
+	const struct timespec deadline = { time(NULL) + MAPPED_WRITE_WAIT_S };
+
+	return (change->tid ? pthread_mutex_lock(&recorder->lock)
+			    : pthread_mutex_timedlock(&recorder->lock, &deadline)) == 0;
+}
+
+/* It names no process. It is the present step's if that is alive, or else like an agent's edit. */
+static uint64_t intends_mapped_write(struct recorder *recorder, const struct fs_change *change)
+{
+	static const struct origin nobody = { .kind = ORIGIN_AGENT };
+	char pid[sizeof("4294967295")];
+	uint64_t ticket = 0;
+
+	if (housekeeping_judge(policy_terms(recorder->daemon->policy), recorder->home, nobody.kind,
+			       change->path, false) == HOUSEKEEPING_YES ||
+	    !lock_for(recorder, change))
+		return 0;
+
+	(void)snprintf(pid, sizeof(pid), "%u", recorder->origin.pid);
+	if (recorder->draft.number && !recorder->tentative &&
+	    (!recorder->origin.pid || faccessat(recorder->proc_fd, pid, F_OK, 0) == 0))
+		ticket = recorder->ticket;
+	else if (!is_background(recorder, &nobody, change))
+		ticket = begin_step(recorder, &nobody, false);
+	pthread_mutex_unlock(&recorder->lock);
+	return ticket;
+}
+
 static uint64_t intends(void *context, const struct fs_change *change)
 {
 	struct recorder *recorder = context;
@@ -240,8 +276,11 @@ static uint64_t intends(void *context, const struct fs_change *change)
 	const struct verdict verdict = policy_judge_own(policy, path);
 	struct origin origin;
 
-	if ((verdict.route == ROUTE_ASK ? verdict.approved : verdict.route) != ROUTE_LAYER ||
-	    find_origin(recorder, change->tid, now_ns, &origin) < 0)
+	if ((verdict.route == ROUTE_ASK ? verdict.approved : verdict.route) != ROUTE_LAYER)
+		return 0;
+	if (!change->tid)
+		return intends_mapped_write(recorder, change);
+	if (find_origin(recorder, change->tid, now_ns, &origin) < 0)
 		return 0;
 
 	const enum housekeeping housekeeping =
@@ -277,15 +316,8 @@ static void add_path(struct recorder *recorder, enum timeline_kind kind, const c
 		draft_add_again(&recorder->draft, path);
 }
 
-static void done(void *context, const struct fs_change *change, uint64_t ticket)
+static void add_change(struct recorder *recorder, const struct fs_change *change)
 {
-	struct recorder *recorder = context;
-	scoped_lock(&recorder->lock);
-
-	/* Another step began meanwhile, and the layer has this change on either side of that. */
-	if (ticket != recorder->ticket || !recorder->draft.number)
-		return;
-
 	if (makes(change))
 		add_path(recorder, TIMELINE_MADE, change->path);
 	else if (change->act == FS_REMOVE || change->act == FS_RENAME)
@@ -305,6 +337,19 @@ static void done(void *context, const struct fs_change *change, uint64_t ticket)
 			     change->act != FS_OVERWRITE;
 	recorder->changed_ns = clock_ns(CLOCK_MONOTONIC);
 	announce(recorder);
+}
+
+static void done(void *context, const struct fs_change *change, uint64_t ticket)
+{
+	struct recorder *recorder = context;
+
+	if (!lock_for(recorder, change))
+		return;
+
+	/* If another step began meanwhile, the layer has this change on either side of that. */
+	if (ticket == recorder->ticket && recorder->draft.number)
+		add_change(recorder, change);
+	pthread_mutex_unlock(&recorder->lock);
 }
 
 /* ---- The service ---- */
