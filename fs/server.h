@@ -128,7 +128,8 @@ struct change_site {
 	const char *name;
 	fuse_ino_t to_dir;
 	const char *to_name;
-	bool is_of_mapping; /* whoever flushes one may be in exec(), and its /proc must not be read */
+	bool is_of_mapping; /* whoever flushes one may be in exec(), and its /proc must not be read
+			     */
 };
 
 struct change_report {

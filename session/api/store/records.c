@@ -61,7 +61,8 @@ static int examine_record(const struct tree_entry *entry, void *context)
 		       ?: TREE_SKIP;
 }
 
-int records_examine(int home_fd, const char *workspace, const char *name, bool repair, struct error *err)
+int records_examine(int home_fd, const char *workspace, const char *name, bool repair,
+		    struct error *err)
 {
 	struct record_search search = { workspace, name, repair };
 

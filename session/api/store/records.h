@@ -14,4 +14,5 @@
  * It looks at the session `name`, which may be NULL, and at the
  * workspace's, discarded ones included.
  */
-int records_examine(int home_fd, const char *workspace, const char *name, bool repair, struct error *err);
+int records_examine(int home_fd, const char *workspace, const char *name, bool repair,
+		    struct error *err);

@@ -113,4 +113,4 @@ def test_a_write_through_a_mapping_is_in_a_step(box):
     assert [step["changes"] for step in steps(box)] == [1, 1, 2]
     assert commands(box, "f", command="blame") == ["(edit) f"]
     box.cli("revert", "2")
-    assert box.changes() == {"first": "added", "last": "added", "g": "modified"}
+    assert box.cli("diff", "--name-status").stdout == "A\tfirst\nM\tg\nA\tlast\n"

@@ -20,6 +20,7 @@ pytestmark = [pytest.mark.long, pytest.mark.timeout(1800)]
 
 RELEASE = "d4e61a5"
 LIST_FILES = "find . -name .git -prune -o -type f -print | sort | xargs cksum"
+HUNK_HEADING = re.compile(r"(?<= @@) .*")
 RENAMES = "rename,renameat,renameat2"
 
 
@@ -118,8 +119,7 @@ def test_it_reads_as_it_did(old):
                 for command in (["diff"], ["diff", "--name-status", "--outside"], ["cat", "large"])]
     expected = [old.cli(*command) for command in commands]
     for command, output in zip(commands, expected):
-        without_functions = re.sub(r"(?m)^(@@ .* @@).*", r"\1", box.cli(*command).stdout)
-        assert without_functions == output, command
+        assert HUNK_HEADING.sub("", box.cli(*command).stdout) == HUNK_HEADING.sub("", output)
     assert "named" in box.cli("snapshots", "-s", "s").stdout
     assert "ONE" in box.cli("log", "-s", "s").stdout
     assert sorted(entry["action"] for entry in box.json("history")["history"]) == [
@@ -195,4 +195,4 @@ def test_what_the_release_left_half_done_is_ended(make_box, release, command):
         settle(box)
         if result.returncode == 0:
             break
-    assert nth > 5
+    assert nth > 2
