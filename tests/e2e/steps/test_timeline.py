@@ -142,15 +142,14 @@ def test_a_crash_leaves_a_timeline_that_goes_on(box):
 def test_steps_that_a_crash_took_from_the_layer_are_forgotten(box):
     box.run("echo >a")
     box.cli("stop", "-s", "s")
-    box.cli("run", "-s", "s", "--", *agent_argv(box, ["echo >b", "echo >c", "echo >d; sync d"]),
+    lost = [f"echo {number} >f" for number in range(4)]
+    box.cli("run", "-s", "s", "--", *agent_argv(box, [*lost, "sync f"]),
             env={"SCRATCHFS_FAULT": "1:0:store.commit"}, status=None)
     wait_for(lambda: not box.pids())
-    box.run("echo >e")
-    assert not {"echo >d; sync d"} & set(commands(box))
-    for step in steps(box):
-        changed = box.cli("diff", "--step", step["number"], "--name-status").stdout
-        assert changed in ("", f"A\t{step['command'][-1]}\n")
-    assert changed
+    run_agent(box, "echo 7 >f", "echo 8 >f", "echo 9 >f")
+    shown = [step["command"] for step in steps(box)[1:]
+             if box.cli("diff", "--step", step["number"]).stdout]
+    assert shown == ["echo 7 >f", "echo 8 >f", "echo 9 >f"]
 
 
 def test_blame_follows_renames(box):

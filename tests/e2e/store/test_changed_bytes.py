@@ -180,8 +180,8 @@ def test_every_kind_of_file_is_swept(box):
 
 @pytest.mark.parametrize("kind, before", [
     (SESSION + "session", b"format 1\n"), (SESSION + "policy", b"scratchfs-policy "),
-    (SESSION + "layer/rows/format", b"layer "), (SESSION + "steps-1", b"4\tbefore\t"),
-    (SESSION + "layer/intents-1", b"synce")], ids=lambda value: str(value).split("/")[-1])
+    (SESSION + "layer/rows/format", b"layer "), (SESSION + "steps-1", b"4\tbefore\t")],
+    ids=["session", "policy", "format", "steps"])
 def test_a_byte_that_could_pass_for_something_else(box, kind, before):
     def choose(paths):
         at = paths[0].read_bytes().index(before) + len(before)

@@ -273,8 +273,16 @@ def test_a_damaged_policy_is_restored(box):
 def crash_with_a_log(box):
     """Leaves `f` at 3, and three records that say so. The kill comes before any checkpoint."""
     script = "for n in 0 1 2 3 4; do echo NUMBER$n >f; sync f; done"
-    box.run(script, env={"SCRATCHFS_FAULT": "4:0:store.log"}, status=None)
-    wait_for(lambda: not box.pids())  # any command would replay the log
+
+    def crash():
+        """On a slow machine the periodic checkpoint can come in between."""
+        box.cli("discard", "--purge", "-s", "s", status=None)
+        box.run(script, env={"SCRATCHFS_FAULT": "4:0:store.log", "SCRATCHFS_LINGER": "0"},
+                status=None)
+        wait_for(lambda: not box.pids())  # any command would replay the log
+        return (layer_of(box) / "pack-1").read_bytes().count(b"NUMBER") == 1
+
+    wait_for(crash, "a crash with no checkpoint before it")
     return layer_of(box) / "intents-1"
 
 
