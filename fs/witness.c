@@ -31,8 +31,11 @@ struct change_report witness_begin(fuse_req_t request, struct change_site site)
 	struct fs_change *change = &report.change;
 	bool taken;
 
+	if (site.is_of_mapping)
+		serving.caller_tid = 0;
 	builds_note_caller(fs);
-	if (!report.witness || !(tid || site.is_of_mapping) || !site.id || continues_writing(site) ||
+	if (!report.witness || !(tid || site.is_of_mapping) || !site.id ||
+	    continues_writing(site) ||
 	    overlay_session_path(fs->overlay, node_of_id(fs, site.id), site.name, &report.path,
 				 &taken) < 0)
 		return report;

@@ -109,7 +109,7 @@ def test_a_write_through_a_mapping_is_in_a_step(box):
     box.write({"f": "0" * 9000, "g": "0"})
     write = ("python3 -c 'import mmap, os, sys; f = open(sys.argv[1], \"r+b\");"
              " m = mmap.mmap(f.fileno(), 0); m[-1] = 65; os.execlp(\"true\", \"true\")'")
-    run_agent(box, "echo >first", f"{write} f", f"echo >last; {write} g; :")
+    run_agent(box, "make -v >first", f"{write} f", f"echo >last; {write} g; :")
     assert [step["changes"] for step in steps(box)] == [1, 1, 2]
     assert commands(box, "f", command="blame") == ["(edit) f"]
     box.cli("revert", "2")
