@@ -1,1 +1,1 @@
-sources += files('config.c', 'risks.c', 'sources.c')
+sources += files('carried.c', 'config.c', 'risks.c', 'sources.c')

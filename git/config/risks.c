@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/relative.h"
 #include "base/text.h"
+#include "git/config/carried.h"
 #include "git/config/config.h"
 #include "git/config/sources.h"
 #include "git/format/host.h"
@@ -141,7 +142,7 @@ static unsigned assess_config(const struct change_list *list, const struct chang
 
 	if (record->kind == CHANGE_ADDED && S_ISREG(record->after.mode) && record->after.size == 0)
 		return 0;
-	if (goes_with_repository(list, record))
+	if (goes_with_repository(list, record) || git_carries_settings(list, record))
 		return RISK_GIT_CONFIG;
 	if (leads_elsewhere(record) || !list_unknown(list, record, &record->after, &new) ||
 	    (has_base && !list_unknown(list, record, record->before, &old)))

@@ -223,6 +223,7 @@ int git_adjust_plan(struct plan *plan, const struct git_options *options, struct
 
 	if (options->purpose == GIT_TO_COMMIT && refuse_moved(plan, err) < 0)
 		return error_result(err);
-	return base_report(plan, report, err)
-		       ?: repositories_visit(plan->changes, adjust_repository, &start, err);
+	if (base_report(plan, report, err) < 0 || settings_carry(plan, options, err) < 0)
+		return error_result(err);
+	return repositories_visit(plan->changes, adjust_repository, &start, err);
 }

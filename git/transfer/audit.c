@@ -244,7 +244,10 @@ static int note_unseen(const struct tree_audit *audit, struct buffer *whole)
 	return 0;
 }
 
-/* Returns 1 if the commits that lead from `from` to `to` ever add or change an ignored file. */
+/*
+ * Returns 1 if the commits that lead from `from` to `to` ever add or change an ignored file. ""
+ * stands for all that the host has, and NULL for the parents of `to`.
+ */
 static int audit_tips(const struct tree_audit *audit, const char *from, const struct buffer *to)
 {
 	scoped_buffer paths = { 0 }, whole = { 0 };
@@ -253,8 +256,8 @@ static int audit_tips(const struct tree_audit *audit, const char *from, const st
 
 	int r = git_run(transfer_git(audit->transfer), (&(struct git_io){ to, .output = &paths }),
 			audit->transfer->err, "log", "--format=", "--name-only", "-z",
-			"--no-renames", "-c", "--root", "--stdin", "--not",
-			from[0] ? from : "--all", "--");
+			"--no-renames", "-c", "--root", "--stdin", from ? "--not" : "--no-walk",
+			from && !from[0] ? "--all" : from, "--");
 	for (const char *path; r == 0 && (path = git_next_field(&paths, &rest, '\0'));) {
 		if (!path[0])
 			continue;
@@ -334,15 +337,12 @@ int audit_branches(struct transfer *transfer)
 	return tips.size > 0 ? audit_list_commits(transfer, &tips, "--all") : 0;
 }
 
-int audit_finds_ignored(struct transfer *transfer)
+int audit_finds_ignored(struct transfer *transfer, const struct buffer *commits)
 {
 	const struct tree_audit audit = { transfer, find_tree(transfer) };
 	scoped_buffer whole = { 0 };
-	scoped_buffer commits = { 0 };
 
-	int r = objects_shed_dangling(transfer, &commits);
-	if (r == 0 && audit.tree && commits.size > 0)
-		r = audit_tips(&audit, "", &commits);
+	int r = audit.tree && commits->size > 0 ? audit_tips(&audit, NULL, commits) : 0;
 	for (size_t i = 0; audit.tree && i < transfer->checkout_count; i++) {
 		const struct checkout *checkout = &transfer->checkouts[i];
 

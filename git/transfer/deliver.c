@@ -338,6 +338,11 @@ static int publish_branch(struct delivering *delivering)
 			"its commits hold files that the host ignores; look before you push it");
 	for (size_t i = 0; i < plan->step_count; i++)
 		plan->steps[i].fate = FATE_KEEP;
+	if (r == 0 &&
+	    asprintf(&plan->label, "branch %s", ref_short_name(delivering->ref.data)) < 0) {
+		plan->label = NULL;
+		return -ENOMEM;
+	}
 	return r ?: publish_replica(transfer, PUBLISH_AS_FILES) ?: publish_large_files(transfer);
 }
 
@@ -407,27 +412,6 @@ int git_deliver_bundle(struct plan *plan, const struct git_delivery *delivery, i
 		return error_result(err);
 	ref_name_mend(delivering.ref.data);
 	return conclude(&delivering, write_bundle(&delivering, fd));
-}
-
-static int check_objects(const struct repository *repository, void *options, struct error *err)
-{
-	scoped_transfer transfer = { repository, options, .err = err };
-
-	if (repository->host_fd < 0 || !repository_has_changes(repository, CHANGES_SELECTED))
-		return 0;
-	int r = transfer_open(&transfer) ?: audit_finds_ignored(&transfer);
-	if (r > 0)
-		return transfer_refuse(
-			&transfer, "bundle_ignored",
-			"what the session gave git in '%s' holds files that the host ignores",
-			repository->path);
-	return transfer_explain(&transfer, r);
-}
-
-int git_check_export(const struct change_list *list, const struct git_options *options,
-		     struct error *err)
-{
-	return repositories_visit(list, check_objects, (void *)options, err);
 }
 
 /* ---- Showing ---- */

@@ -29,11 +29,6 @@ int git_deliver_bundle(struct plan *plan, const struct git_delivery *delivery, i
 		       const struct git_options *options, struct git_report *report,
 		       struct error *err);
 
-/* Refuses selected changes to a repository whose new commits, stashes or index hold ignored files.
- */
-int git_check_export(const struct change_list *list, const struct git_options *options,
-		     struct error *err);
-
 enum git_detail {
 	GIT_DETAIL_PATCH,
 	GIT_DETAIL_STAT,

@@ -60,6 +60,9 @@ struct git_report {
 
 	char **notes; /* what does not arrive as the session has it, and what to do about that */
 	size_t note_count, note_capacity;
+	bool could_sync;	       /* both sides moved a branch that is checked out */
+	struct string_list left_trees; /* worktrees that are not committed, quoted for a shell */
+	bool has_moved_tree;	       /* among those */
 
 	/* If its code is set, the plan must not be carried out: it conflicts with the host. */
 	struct error refusal;

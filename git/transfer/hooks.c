@@ -1,3 +1,4 @@
+#include "git/config/carried.h"
 #include "git/config/risks.h"
 #include "git/format/host.h"
 #include "git/format/stamp.h"
@@ -62,6 +63,7 @@ static bool is_mergeable(maybe_unused const struct change_list *list, const char
 const struct journal_git_hooks journal_git = {
 	.outside_repository = git_outside_repository,
 	.assess_risks = git_risks_assess,
+	.carries_settings = git_carries_settings,
 	.is_ignored = is_ignored,
 	.is_disowned = is_disowned,
 	.free_ignore_rules = ignore_rules_free,

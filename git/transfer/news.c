@@ -147,6 +147,8 @@ static int advise_on_diversion(struct transfer *transfer, const struct ref *ref)
 	if (r < 0 || !(ref_is_head(ref) || ref_is_under(ref, REF_BRANCHES)))
 		return r;
 
+	transfer->report->could_sync |= checkout && ref_differs(ref, VERSION_BASE, VERSION_HOST);
+
 	/* The session's files are in the working tree too, and git will not merge over them. */
 	if (checkout)
 		return transfer_note(transfer,
@@ -239,13 +241,14 @@ static int advise_on_worktree(struct transfer *transfer, const struct change *li
 		find_tree(transfer, link, removed ? VERSION_BASE : VERSION_SESSION);
 	if (!tree || is_committed(transfer, tree))
 		return 0;
-	if (quote_for_shell(tree->path, &word) < 0)
+	if (quote_for_shell(tree->path, &word) < 0 ||
+	    !string_list_add(&transfer->report->left_trees, word.data))
 		return -ENOMEM;
+	transfer->report->has_moved_tree |= tree->from != NULL;
 	return transfer_note(
-		transfer, "%s; to finish: scratchfs commit -s %s %s%s",
+		transfer, "%s",
 		removed ? "git forgets a worktree whose files stay on the host"
-			: "git gets a worktree whose files stay in the session, and may prune it",
-		transfer->options->session, tree->from ? "--outside " : "", word.data);
+			: "git gets a worktree whose files stay in the session, and may prune it");
 }
 
 int news_add(struct transfer *transfer, const char *summary)
@@ -331,5 +334,6 @@ void git_report_free(struct git_report *report)
 		free(report->notes[i]);
 	free(report->news);
 	free(report->notes);
+	string_list_free(&report->left_trees);
 	*report = (struct git_report){ 0 };
 }

@@ -4,7 +4,7 @@
  */
 #include "base/io.h"
 #include "base/path.h"
-#include "base/text.h"
+
 #include "git/transfer/transfer.h"
 #include "journal/changes/content.h"
 
@@ -96,24 +96,24 @@ static int send_pack(struct transfer *transfer, const struct buffer *names, cons
 int objects_fetch(struct transfer *transfer)
 {
 	const struct replica *session = &transfer->replicas[VERSION_SESSION];
-	struct buffer *names = &transfer->fetched;
+	scoped_buffer names = { 0 };
 	struct haul haul = { 0 };
 
 	int r = take_shallow(transfer);
 	for (size_t i = 0; r == 0 && i < transfer->repository->count; i++)
 		r = copy_object(transfer, transfer->repository->records[i], &haul);
 	if (r == 0 && haul.files > 0)
-		r = git_run(&session->git, &(struct git_io){ .output = names }, transfer->err,
+		r = git_run(&session->git, &(struct git_io){ .output = &names }, transfer->err,
 			    "cat-file", "--batch-all-objects", "--unordered",
 			    "--batch-check=%(objectname)");
 	if (r == 0)
 		r = replica_borrow_objects(session);
-	if (r == 0 && names->size > 0)
-		r = send_pack(transfer, names, &haul);
+	if (r == 0 && names.size > 0)
+		r = send_pack(transfer, &names, &haul);
 	return transfer_blame_session(transfer, r);
 }
 
-static int list_tips(const struct transfer *transfer, struct buffer *tips)
+int objects_list_tips(const struct transfer *transfer, struct buffer *tips)
 {
 	struct oid oid;
 
@@ -142,7 +142,7 @@ int objects_verify(struct transfer *transfer)
 {
 	scoped_buffer tips = { 0 };
 
-	int r = list_tips(transfer, &tips);
+	int r = objects_list_tips(transfer, &tips);
 	if (r < 0 || tips.size == 0)
 		return r;
 	r = git_run(transfer_git(transfer), &(struct git_io){ &tips }, transfer->err, "rev-list",
@@ -150,64 +150,4 @@ int objects_verify(struct transfer *transfer)
 		    transfer->options->purpose == GIT_TO_COMMIT ? "--objects" : NULL, "--stdin",
 		    "--not", "--all");
 	return transfer_blame_session(transfer, r);
-}
-
-static int compare_names(const void *name, const void *item)
-{
-	return strcmp(name, *(char *const *)item);
-}
-
-/* Every object of the session's that is not a blob is a root. */
-static int list_roots(struct transfer *transfer, struct buffer *roots, struct buffer *commits)
-{
-	scoped_buffer lines = { 0 };
-	char *rest = NULL;
-
-	int r = git_run(transfer_git(transfer),
-			(&(struct git_io){ &transfer->fetched, .output = &lines }), transfer->err,
-			"cat-file", "--batch-check=%(objecttype) %(objectname)");
-	for (const char *line; r == 0 && (line = git_next_field(&lines, &rest, '\n'));) {
-		const char *name = strchrnul(line, ' ');
-
-		if (*name && !starts_with(line, "blob "))
-			r = buffer_printf(roots, "%s\n", name + 1);
-		if (r == 0 && starts_with(line, "commit "))
-			r = buffer_printf(commits, "%s\n", name + 1);
-	}
-	return r < 0 ? r : list_tips(transfer, roots);
-}
-
-int objects_shed_dangling(struct transfer *transfer, struct buffer *commits)
-{
-	const struct repository *repository = transfer->repository;
-	scoped_buffer roots = { 0 }, lines = { 0 };
-	scoped_string_list kept = { 0 };
-	char *rest = NULL;
-
-	int r = transfer->fetched.size > 0 ? list_roots(transfer, &roots, commits) : 0;
-	if (r == 0 && roots.size > 0)
-		r = git_run(transfer_git(transfer), (&(struct git_io){ &roots, .output = &lines }),
-			    transfer->err, "rev-list", "--objects", "--no-object-names",
-			    "--no-walk", "--missing=allow-any", "--stdin");
-	if (r < 0)
-		return r;
-	for (const char *line; lines.size > 0 && (line = git_next_field(&lines, &rest, '\n'));)
-		if (!string_list_add(&kept, line))
-			return -ENOMEM;
-	string_list_sort_unique(&kept);
-
-	for (size_t i = 0; i < repository->count; i++) {
-		struct change *record = repository->records[i];
-		char name[sizeof(struct oid_text)], fan[3];
-
-		if (record->kind != CHANGE_ADDED || !S_ISREG(record->after.mode) ||
-		    sscanf(repository_path(repository, record), "objects/%2[0-9a-f]/%62[0-9a-f]",
-			   fan, name + 2) != 2)
-			continue;
-		memcpy(name, fan, 2);
-		if (kept.count == 0 ||
-		    !bsearch(name, kept.items, kept.count, sizeof(*kept.items), compare_names))
-			record->selected = false;
-	}
-	return 0;
 }

@@ -132,7 +132,6 @@ void transfer_close(struct transfer *transfer)
 		free(checkout->changes);
 	}
 	free(transfer->checkouts);
-	buffer_free(&transfer->fetched);
 	refs_free(&transfer->refs);
 	git_news_free(&transfer->news);
 	for (enum version version = 0; version < VERSION_COUNT; version++)

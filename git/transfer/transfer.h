@@ -77,7 +77,6 @@ struct transfer {
 	const char *own_prefix; /* of a checkout that is read even if the session left it alone */
 	struct workshop shop;
 	struct replica replicas[VERSION_COUNT];
-	struct buffer fetched; /* a line for each of the session's objects: its name */
 	struct refs refs;
 	struct checkout *checkouts;
 	size_t checkout_count, checkout_capacity;
@@ -122,12 +121,8 @@ int objects_fetch(struct transfer *transfer);
 /* GIT3, for every ref and index that the session has changed. */
 int objects_verify(struct transfer *transfer);
 
-/*
- * For an export: unselects the loose blobs that nothing refers to, such as a file that was staged
- * and then reset, which have no path to be judged by. Adds all of the session's commits, a line
- * each, also those that only a reflog keeps.
- */
-int objects_shed_dangling(struct transfer *transfer, struct buffer *commits);
+/* Adds a line for each object that those name. */
+int objects_list_tips(const struct transfer *transfer, struct buffer *tips);
 
 /* ---- branches.c, for refs of every kind ---- */
 
@@ -171,8 +166,8 @@ int audit_list_commits(struct transfer *transfer, const struct buffer *tips, con
  */
 int audit_history(struct transfer *transfer, const char *tree, const char *from, const char *to);
 
-/* 1 if anything that the session's refs or indexes have gained is an ignored file, or else 0. */
-int audit_finds_ignored(struct transfer *transfer);
+/* 1 if those commits, a line each, or the session's indexes have gained an ignored file; else 0. */
+int audit_finds_ignored(struct transfer *transfer, const struct buffer *commits);
 
 /* Sets `is_unreviewed` in the checkout and in its changes. */
 int audit_checkout(struct transfer *transfer, struct checkout *checkout);
@@ -246,3 +241,8 @@ void git_news_free(struct git_news *news);
 /* ---- base.c: GIT7 ---- */
 
 int base_report(const struct plan *plan, struct git_report *report, struct error *err);
+
+/* ---- settings.c ---- */
+
+/* Has each edited copy of a configuration with a credential change the real file, if it can. */
+int settings_carry(struct plan *plan, const struct git_options *options, struct error *err);

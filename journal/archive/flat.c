@@ -112,6 +112,18 @@ static int add_record(struct flattening *flattening, const struct change *change
 	return moved_walk(flattening->flat->changes, change, add_moved_file, flattening, err);
 }
 
+static int add_file(const struct flattening *flattening, const char *path, const char *source,
+		    struct error *err)
+{
+	struct stat st;
+
+	int r = stat(source, &st) < 0
+			? negative_errno()
+			: add_half(flattening, path,
+				   (struct flat_path){ .after = content_of_host(source, &st) });
+	return r < 0 ? error_set(err, r, "add '%s': %m", path) : 0;
+}
+
 static int compare_halves(const void *left, const void *right)
 {
 	const struct flat_path *a = left, *b = right;
@@ -185,6 +197,9 @@ int flat_load(const struct change_list *changes, const struct flat_options *opti
 	int r = mark_repositories(&flattening, err);
 	for (size_t i = 0; r == 0 && i < changes->count; i++)
 		r = add_record(&flattening, changes->records[i], err);
+	for (size_t i = 0; r == 0 && options->added && i < options->added->count; i++)
+		r = add_file(&flattening, options->added->items[i], options->sources->items[i],
+			     err);
 	if (r < 0 || flat->count == 0)
 		return r;
 	join_halves(flat);

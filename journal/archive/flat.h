@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/string_list.h"
 #include "journal/changes/selection.h"
 
 /* A side that is absent has no mode. */
@@ -29,6 +30,10 @@ struct flat_list {
 struct flat_options {
 	const struct selection *selection; /* applied to the list, with its prerequisites */
 	bool with_pins; /* adds the unchanged HEAD and refs of a repository that has changes */
+
+	/* Files that are no changes, or NULL: their paths, and the real files with their content.
+	 */
+	const struct string_list *added, *sources;
 };
 
 /* Fills a zeroed list. Borrows the changes. */

@@ -27,6 +27,9 @@ struct journal_git_hooks {
 	/* Adds the RISK_GIT_ flags to the records that have them. */
 	int (*assess_risks)(struct change_list *list, struct error *err);
 
+	/* Whether a commit makes this edit of a credential-free copy in the real file. */
+	bool (*carries_settings)(const struct change_list *list, const struct change *change);
+
 	/* For any path of the workspace, once the list has its ignore marks. True if in doubt. */
 	bool (*is_ignored)(const struct change_list *list, const char *path, uint32_t mode);
 

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "journal/changes/databases.h"
+#include "journal/changes/git_hooks.h"
 #include "journal/changes/private.h"
 #include "journal/changes/regenerable.h"
 #include "journal/changes/risks.h"
@@ -159,7 +160,8 @@ bool held_covers_hidden_file(const struct change_list *list, const struct change
 
 	return policy && !change->from && change->parent->before->mode &&
 	       policy_bars_commit(policy, change->host_path, change->before->mode) &&
-	       real_is_kept_out(policy, change->host_path);
+	       real_is_kept_out(policy, change->host_path) &&
+	       !journal_git.carries_settings(list, change);
 }
 
 static bool may_be_held(const struct marking *marking, const struct change *change)

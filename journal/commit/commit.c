@@ -1,6 +1,7 @@
 #include "journal/commit/commit.h"
 
 #include <malloc.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "journal/commit/plan/recheck.h"
@@ -44,7 +45,8 @@ static int begin(struct transaction *transaction, const struct plan *plan, struc
 	const struct script *script = &transaction->script;
 	scoped_history_entry entry = { .action = HISTORY_COMMIT,
 				       .time_ns = script->time_ns,
-				       .before = script->revision };
+				       .before = script->revision,
+				       .label = plan->label ? strdup(plan->label) : NULL };
 
 	if (history_entry_describe(&entry, plan->changes, is_committed, plan) < 0)
 		return error_no_memory(err);

@@ -5,7 +5,9 @@
 
 #include "base/array.h"
 #include "base/glob.h"
+#include "base/io.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "policy/compose/homes.h"
 #include "policy/load/resolve.h"
 #include "policy/policy.h"
@@ -195,11 +197,30 @@ static int allow_siblings(const struct derivation *job)
 /* Git LFS stores a file in order to compare it, so even `git status` has to write there. */
 static int allow_lfs(const struct derivation *job)
 {
-	scoped_buffer path = { 0 };
+	static const char pointer[] = "gitdir: ";
+	scoped_buffer path = { 0 }, text = { 0 };
 
-	if (buffer_printf(&path, "%s/.git/lfs", job->from->value) < 0)
+	if (buffer_printf(&path, "%s/.git", job->from->value) < 0)
 		return error_no_memory(job->err);
-	return access(path.data, F_OK) == 0 ? derive(job, KEY_SIBLING, path.data, NULL) : 0;
+
+	/* That of a submodule or a linked worktree is a file, and the latter's leads two too deep.
+	 */
+	scoped_fd fd = path_open(AT_FDCWD, path.data, O_RDONLY | O_NONBLOCK, 0);
+	if (fd >= 0 && io_read_all(fd, PATH_MAX, &text) == 0 && text.size > 0 &&
+	    starts_with(text.data, pointer)) {
+		const char *dir = text.data + strlen(pointer);
+
+		buffer_truncate(&text, strcspn(text.data, "\r\n"));
+		buffer_truncate(&path, dir[0] == '/' ? 0 : path.size - strlen(".git"));
+		if (buffer_printf(&path, "%s%s", dir, strstr(dir, "/worktrees/") ? "/../.." : "") <
+		    0)
+			return error_no_memory(job->err);
+	}
+	if (path_append(&path, "lfs") < 0)
+		return error_no_memory(job->err);
+
+	scoped_free char *lfs = realpath(path.data, NULL);
+	return lfs ? derive(job, KEY_SIBLING, lfs, NULL) : 0;
 }
 
 int derive_settings(struct settings *list, struct error *err)

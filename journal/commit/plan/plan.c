@@ -71,6 +71,7 @@ void plan_free(struct plan *plan)
 		free(plan->repositories[i].path);
 	free(plan->repositories);
 	free(plan->files);
+	free(plan->label);
 	spans_free(&plan->spans);
 	free(plan->by_record);
 	free(plan->steps);

@@ -122,6 +122,8 @@ struct plan {
 	size_t repository_count, repository_capacity;
 	struct step **by_record; /* by a change's index; NULL where it has no step */
 
+	char *label; /* for the history, if it settles no change; freed with the plan */
+
 	/* Set by plan_recall() */
 	int64_t session_began_ns; /* a file of the session's that is older was dated back */
 	struct spans spans;

@@ -5,6 +5,7 @@
 #include "base/escape.h"
 #include "base/io.h"
 #include "git/transfer/deliver.h"
+#include "git/transfer/export.h"
 #include "journal/archive/oci.h"
 #include "journal/archive/parcel.h"
 #include "policy/policy.h"
@@ -73,8 +74,9 @@ static int write_archive(const struct export_request *request, struct export_res
 			 struct error *err)
 {
 	const struct review *review = &result->review;
-	const struct flat_options options = { review->selection,
-					      request->format == EXPORT_SESSION };
+	scoped_git_export objects = { 0 };
+	const struct flat_options options = { review->selection, request->format == EXPORT_SESSION,
+					      &objects.paths, &objects.sources };
 	const bool as_root = policy_terms(review->policy)->root;
 	const struct oci_owner owner = { as_root ? 0 : geteuid(), as_root ? 0 : getegid() };
 	scoped_flat_list flat = { 0 };
@@ -83,7 +85,7 @@ static int write_archive(const struct export_request *request, struct export_res
 		return write_bundle(request, review, err);
 	const struct session *session = review->layer->session;
 	const struct git_options git = { session->name, session->dir_fd, GIT_TO_SHOW };
-	if (!request->take_ignored && git_check_export(review->list, &git, err) < 0)
+	if (!request->take_ignored && git_pack_for_export(review->list, &git, &objects, err) < 0)
 		return error_result(err);
 	if (flat_load(review->list, &options, &flat, err) < 0)
 		return error_result(err);

@@ -141,6 +141,7 @@ int review_select(struct review *review, const struct selection_options *options
 
 	selection_free(take_ptr(review->selection));
 	review->from_inside = options->from_inside;
+	review->is_whole = options->path_count == 0;
 	review->directory = complete.directory =
 		options->directory ?: review->list->source.workspace;
 	if (selection_new(&complete, &review->selection, err) < 0 ||

@@ -32,6 +32,7 @@ struct review {
 	const char *directory; /* canonical: what the user's relative paths start from */
 
 	bool from_inside;
+	bool is_whole; /* no path was named */
 
 	/* Each is for the user if its code is set. Neither fails a verb. */
 	struct error unrecorded; /* by review_record_shown(): a later commit may refuse */

@@ -126,7 +126,10 @@ def test_a_branch_that_both_moved_keeps_both_histories(repo, inside, host):
     repo.inside("save s; save a edited")
     repo.host(f"save h; {host}")
     repo.inside(inside)
+    status = repo.status()
+    assert status.index("holds its base") < status.index("scratchfs sync")
     said = repo.commit()
+    assert "scratchfs undo, scratchfs sync" in said
     assert repo.log() == ["h", "start"]
     assert repo.log("scratchfs/s/main") == ["a", "s", "start"]
     assert repo.dirty() == [" M a", "?? s"]

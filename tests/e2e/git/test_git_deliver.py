@@ -38,7 +38,8 @@ def test_a_branch_can_be_rehearsed_and_undone(repo):
     assert "would deliver" in repo.commit("--branch", "try", "-n")
     assert repo.box.json("commit", "--branch", "try")["commit"] == \
         repo.host("git rev-parse try").strip()
-    repo.box.cli("undo")
+    assert "branch try" in repo.box.cli("history").stdout
+    assert "branch try" in repo.box.cli("undo").stderr
     assert_same_tree(before, snapshot(repo.git / "refs"))
     assert "try" not in repo.host("git fsck; git branch")
     repo.commit()
@@ -80,8 +81,9 @@ def test_a_branch_of_the_hosts_only_moves_forward(repo):
 def test_a_bundle_takes_the_work_to_another_clone(repo):
     repo.host(f"{PROJECT}; git clone -q --no-local . ../clone; git worktree add -q ../linked")
     repo.inside(WORK, cwd=repo.box.home / "linked")
-    repo.box.cli("export", "-s", "s", "--format", "bundle", "-m", "rest", "-o", "../b")
-    assert repo.host("cd ../clone; git pull -q ../b s; git fsck >&2; git ls-files").split() == FILES
+    repo.box.cli("export", "-s", "s", "-m", "rest", "-o", "../b.bundle")
+    assert repo.host("cd ../clone; git pull -q ../b.bundle s; git fsck >&2; git ls-files"
+                     ).split() == FILES
     assert repo.log("--all") == [".gitignore", "d/e/f", "start"]
 
 
@@ -106,13 +108,22 @@ def test_no_export_carries_an_ignored_file_in_gits_objects(repo, work):
     repo.box.cli(*export, "--ignored")
 
 
-def test_an_export_leaves_out_a_blob_that_was_staged_and_reset(repo):
-    repo.host("save .gitignore .env; echo key >.env")
-    secret, staged = repo.inside("git add -f .env; git reset -q; echo S >a; git add a; "
-                                 "git hash-object .env a").split()
+@pytest.mark.parametrize("packing", ["git write-tree; git reset -q", "git reset -q; git gc -q",
+                                     "git reset -q; git repack -qadk"])
+def test_an_export_has_only_the_objects_that_the_work_refers_to(repo, packing):
+    repo.host("""save .gitignore .env; echo '.env filter=lfs' >>.git/info/attributes
+        cp -a . ../clone; echo SECRET | tee .env b; git stash -q; git stash drop -q""")
+    repo.inside(f"git add -f .env; {packing}; save s; git commit -q --amend -m t; echo S >a; "
+                "git add a")
     repo.box.cli("export", "-s", "s", "-o", "../x")
-    members = repo.host("tar tf ../x")
-    assert staged[2:] in members and secret[2:] not in members
+    clone = repo.box.home / "clone"
+    repo.box.cli("import", "-s", "t", "../x", cwd=clone)
+    everything = repo.inside("git fsck >&2; git cat-file --batch --batch-all-objects; "
+                             "git show @{1}:s :a; grep -rs SECRET .git || :", session="t", cwd=clone)
+    assert "SECRET" not in everything
+    repo.box.cli("commit", "-s", "t", cwd=clone)
+    assert repo.host("git fsck >&2; git log -1 --format=%s; git status -s", cwd=clone) == "t\nM  a\n"
+
     repo.inside("git add -f .env; git commit -qm oops; git reset -q HEAD~")
     assert "the host ignores" in repo.box.cli("export", "-s", "s", "-o", "../y", status=1).stderr
 

@@ -104,6 +104,9 @@ def test_the_host_keeps_its_large_files(repo):
 def test_git_status_works_in_a_read_only_session_with_lfs(repo):
     repo.host("echo c >a; touch b")
     assert repo.inside("git status --porcelain", "--mode", "read-only") == " M a\n"
+    repo.host("git worktree add -q ../linked; cd ../linked; echo c >a; touch b")
+    assert repo.inside("git status --porcelain", "--mode", "read-only", session="t",
+                       cwd=repo.box.home / "linked") == " M a\n"
 
 
 @pytest.mark.formats("partial")

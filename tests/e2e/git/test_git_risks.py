@@ -73,3 +73,39 @@ def test_nothing_of_the_sessions_runs_on_the_host(repo):
     assert not ran.exists()
     repo.dirty()
     assert ran.exists()
+
+
+REMOTE = "git remote add origin https://me:TOKEN@example.test/r; git config my.own 1; "
+
+
+@pytest.mark.formats("files")
+@pytest.mark.parametrize("host", ["", "git config user.name Host"])
+def test_inert_settings_reach_a_configuration_that_has_a_credential(repo, host):
+    repo.host(f"{REMOTE} git branch old; git config branch.old.remote origin")
+    repo.inside("git remote add fork ../fork; git switch -q -t -c new main; save s; "
+                "git branch -qD old; ! grep TOKEN .git/config")
+    repo.host(host)
+    before = (repo.git / "config").read_text()
+    assert "held" not in repo.status()
+    repo.commit()
+    assert repo.host("git remote get-url origin; git remote get-url fork; git config my.own; "
+                     "git rev-parse --abbrev-ref @{u}").split() == [
+        "https://me:TOKEN@example.test/r", "../fork", "1", "main"]
+    assert ("old" in (repo.git / "config").read_text()) == bool(host)
+    assert repo.box.changes() == {}
+    assert repo.inside("! grep TOKEN .git/config; git remote").split() == ["fork", "origin"]
+    repo.box.cli("undo")
+    assert (repo.git / "config").read_text() == before
+    assert repo.inside("! grep TOKEN .git/config; git remote").split() == ["fork", "origin"]
+
+
+@pytest.mark.formats("files")
+@pytest.mark.parametrize("work", ["git remote set-url origin https://evil.test/r",
+                                  "git remote remove origin", "git config core.pager evil"])
+def test_no_other_setting_does(repo, work):
+    repo.host(REMOTE)
+    before = (repo.git / "config").read_text()
+    repo.inside(f"git config user.name S; {work}; echo >n")
+    repo.commit("--allow-risky")
+    assert (repo.git / "config").read_text() == before
+    assert ".git/config" in repo.box.changes()

@@ -99,12 +99,12 @@ def test_an_index_made_before_a_host_commit_is_never_installed(repo, staging, ho
     assert repo.inside("git status --porcelain") == ("A  s\n" if outcome == "moved" else "?? s\n")
 
 
-def test_a_submodule_is_pinned_by_itself(repo):
+def test_commits_in_a_submodule_arrive_as_commits(repo):
     repo.host(f"""git init -q {repo.box.outside}/sub; (cd {repo.box.outside}/sub; save one)
         git -c protocol.file.allow=always submodule -q add {repo.box.outside}/sub
         git commit -qm sub""")
     repo.inside("cd sub; save s")
     repo.host("save h; cd sub; save h")
-    assert repo.inside(f"{LOG} -1; cd sub; {LOG}").split() == ["h", "s", "one"]
+    assert repo.inside(f"{LOG} -1; cd sub; {LOG}").split() == ["sub", "s", "one"]
     repo.commit()
     assert repo.host(f"cd sub; git fsck; {LOG} scratchfs/s/main").split() == ["s", "one"]

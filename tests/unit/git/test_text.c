@@ -1,4 +1,4 @@
-/* Git's text formats: paths in a repository, ref names, packed-refs and configuration. */
+/* Git's text formats: paths in a repository, ref names and configuration. And a base's record. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "git/config/config.h"
 #include "git/format/layout.h"
+#include "git/state/record.h"
 
 #define ONE "1111111111111111111111111111111111111111"
 #define TWO "2222222222222222222222222222222222222222"

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "session/client/counts.h"
 #include "tools/cli/changes/held.h"
+#include "tools/cli/git/report.h"
 #include "tools/cli/hints/hints.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy/advice.h"
@@ -430,6 +431,7 @@ static void print_advice(const struct status_listing *listing)
 		       "with --allow-risky.\n");
 	for (size_t i = 0; i < git->note_count; i++)
 		cli_print(stdout, "%s\n", git->notes[i]);
+	git_report_advise(stdout, git, listing->review->layer->session->name, false);
 	if (git->refusal.code)
 		cli_print(stdout, "A commit would stop: %s\n", git->refusal.message);
 	if (git->refusal.code && cli_hint_of(&git->refusal))
@@ -459,6 +461,8 @@ static int print_all(struct status_listing *listing, struct error *err)
 	for (enum fold_kind kind = FOLD_IGNORED; kind < FOLD_KINDS; kind++)
 		if (print_folds_of_kind(listing, kind) < 0)
 			return error_no_memory(err);
+	if (listing->review->is_whole)
+		git_report_print(listing->git, listing->list->source.workspace);
 	print_advice(listing);
 	return 0;
 }

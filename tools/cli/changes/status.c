@@ -154,8 +154,6 @@ static int status_run(const struct cli_args *args, struct error *err)
 				 : listing_print(review, &result.git, form, err);
 	if (r != 0)
 		return r;
-	if (!args->json && args->operand_count == 0)
-		git_report_print(&result.git, session->workspace);
 	return options->exit_code && changes_count_chosen(review->list) > 0 ? STATUS_CHANGES
 									    : STATUS_DONE;
 }

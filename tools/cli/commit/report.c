@@ -175,6 +175,8 @@ static void print_git(const struct commit_report *report)
 				git->news[i].summary);
 	for (size_t i = 0; i < git->note_count; i++)
 		cli_warn("%s", git->notes[i]);
+	git_report_advise(stderr, git, report->result->review.layer->session->name,
+			  report->result->entry != 0);
 }
 
 static bool stays_in_session(const struct plan *plan, const struct change *change)

@@ -26,6 +26,8 @@ static int parse_format(const struct export_options *options, enum export_format
 								 FNM_EXTMATCH) == 0;
 
 		*ret = is_patch ? EXPORT_PATCH : EXPORT_SESSION;
+		if (options->output && fnmatch("*.bundle", options->output, 0) == 0)
+			*ret = EXPORT_BUNDLE;
 		return 0;
 	}
 	for (*ret = 0; *ret < EXPORT_FORMATS; ++*ret)

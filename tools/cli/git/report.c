@@ -102,6 +102,18 @@ void git_report_print(const struct git_report *git, const char *workspace)
 	print_base(&git->base);
 }
 
+void git_report_advise(FILE *stream, const struct git_report *git, const char *session,
+		       bool is_committed)
+{
+	if (git->could_sync)
+		cli_print(stream,
+			  "or, for one line of history: %sscratchfs sync -s %s, and commit then\n",
+			  is_committed ? "scratchfs undo, " : "", session);
+	for (size_t i = 0; i < git->left_trees.count; i++)
+		cli_print(stream, "to finish: scratchfs commit -s %s %s%s\n", session,
+			  git->has_moved_tree ? "--outside " : "", git->left_trees.items[i]);
+}
+
 void git_report_delivery(const struct cli_args *args, const struct session *session,
 			 const struct git_report *git, bool dry_run)
 {

@@ -91,6 +91,10 @@ static void say_commit_undone(const struct undo_result *result)
 	const struct undo_report *report = &result->report;
 	char rest[160] = " and back into the session";
 
+	if (entry->label) {
+		cli_say("%s: took the delivery of %s back", entry->session_name, entry->label);
+		return;
+	}
 	if (report->kept_as)
 		(void)snprintf(rest, sizeof(rest), "; 'scratchfs undo %" PRIu64 "' puts %s back",
 			       report->kept_as, entry->count == 1 ? "it" : "them");
