@@ -27,6 +27,7 @@ struct git_head {
 	uint64_t stamp;		/* see git_head_stamp() */
 };
 
+/* tests/unit/git/test_text.c has the stored form. */
 struct base_record {
 	struct git_head head;
 	char tree[PATH_MAX];	   /* canonical */

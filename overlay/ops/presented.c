@@ -83,6 +83,14 @@ static int set_content(struct overlay *overlay, struct node *node, const struct 
 	return 0;
 }
 
+/* In a pinned repository, a file that could not be copied has a row all the same. */
+static bool is_only_pinned(const struct entry *entry)
+{
+	return !node_follows_host(entry->dir) && entry_is_in_place(entry) &&
+	       entry->child->record->names == 1 &&
+	       !node_has(entry->child, NODE_OWNS_ANYTHING & ~NODE_OWNS_TIMES);
+}
+
 /* One that was presented before is used again, with what the session has put in it. */
 static int present_in(struct overlay *overlay, struct node *dir, const char *name,
 		      const struct presentation *what)
@@ -101,7 +109,8 @@ static int present_in(struct overlay *overlay, struct node *dir, const char *nam
 								: set_content(overlay, old, what);
 
 	/* What the session has made of the name itself is its own, and stays. */
-	if (!entry->presented && old && record_matters(old) && !old->directory)
+	if (!entry->presented && old && record_matters(old) && !old->directory &&
+	    !is_only_pinned(entry))
 		return 0;
 	if (old && old->directory && (!node_is_host(old) || old->directory->recorded_count > 0))
 		return 0;

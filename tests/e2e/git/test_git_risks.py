@@ -83,7 +83,7 @@ REMOTE = "git remote add origin https://me:TOKEN@example.test/r; git config my.o
 def test_inert_settings_reach_a_configuration_that_has_a_credential(repo, host):
     repo.host(f"{REMOTE} git branch old; git config branch.old.remote origin")
     repo.inside("git remote add fork ../fork; git switch -q -t -c new main; save s; "
-                "git branch -qD old; ! grep TOKEN .git/config")
+                "git branch -qD old")
     repo.host(host)
     before = (repo.git / "config").read_text()
     assert "held" not in repo.status()
@@ -93,10 +93,20 @@ def test_inert_settings_reach_a_configuration_that_has_a_credential(repo, host):
         "https://me:TOKEN@example.test/r", "../fork", "1", "main"]
     assert ("old" in (repo.git / "config").read_text()) == bool(host)
     assert repo.box.changes() == {}
-    assert repo.inside("! grep TOKEN .git/config; git remote").split() == ["fork", "origin"]
+    seen = repo.inside("cat .git/config")
+    assert "fork" in seen and "TOKEN" not in seen
     repo.box.cli("undo")
     assert (repo.git / "config").read_text() == before
-    assert repo.inside("! grep TOKEN .git/config; git remote").split() == ["fork", "origin"]
+    assert repo.inside("git remote get-url origin") == "https://example.test/r\n"
+
+
+@pytest.mark.formats("files")
+def test_a_session_that_holds_can_read_such_a_configuration(repo):
+    repo.host(REMOTE)
+    for url in "https://me:TOKEN@example.test/r", "https://me:NEW@example.test/s", "../plain":
+        repo.host(f"git remote set-url origin {url}")
+        seen = repo.inside("git remote get-url origin", "--frozen")
+        assert "@" not in seen and seen.endswith(f"{url[-2:]}\n")
 
 
 @pytest.mark.formats("files")

@@ -65,8 +65,7 @@ def test_git_commits_are_read_and_the_host_is_synced_in(box, page):
     page.press("1")
     page.find(".notice.base", "1 commit ahead")
     page.click(".notice button", "Sync")
-    page.click("dialog footer button", "Sync")
-    page.expect("dialog .name", ["both"])
+    page.expect("dialog .name", ["both", "new"])
     page.confirm("Sync with markers", "moved 2 commits")
     assert box.inside("cat new; grep -c '<<<' both") == "host\n1\n"
     page.click(".toast button", "Undo")

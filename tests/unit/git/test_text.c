@@ -12,7 +12,6 @@
 #include "git/state/record.h"
 
 #define ONE "1111111111111111111111111111111111111111"
-#define TWO "2222222222222222222222222222222222222222"
 
 #define TEXT(literal) (&(const struct buffer){ (char *)(literal), strlen(literal), 0 })
 
@@ -96,12 +95,36 @@ static void only_known_settings_are_inert(void **state)
 			fail_msg("%s = %s", cases[i].key, cases[i].value);
 }
 
+/* Version 1, as layers hold it. These bytes never change. */
+static void a_stored_base_is_read_and_written_the_same(maybe_unused void **state)
+{
+	static const char stored[] = "\x01\x28" ONE "\x0frefs/heads/main\x80\x01\x06/w/lib"
+				     "\x13/w/.git/modules/lib\x01\x00\x01\x00\xe8\x07";
+	struct buffer bytes = { (char *)stored, sizeof(stored) - 1 };
+	scoped_buffer written = { 0 };
+	struct base_record record;
+
+	assert_int_equal(base_record_decode(&bytes, &record), 0);
+	assert_string_equal(record.head.commit.text, ONE);
+	assert_string_equal(record.head.branch, "refs/heads/main");
+	assert_string_equal(record.repository, "/w/.git/modules/lib");
+	assert_string_equal(base_name_of(record.tree).text, "77de28369acc5530");
+	assert_true(record.holds && !record.keeps_pin && record.is_joined &&
+		    !record.untracked_follow);
+	assert_true(record.head.stamp == 128 && record.captured_ns == 1000);
+	assert_int_equal(base_record_encode(&record, &written), 0);
+	assert_true(buffer_equal(&written, &bytes));
+	while (bytes.size-- > 0)
+		assert_int_equal(base_record_decode(&bytes, &record), -EBADMSG);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(paths_have_their_roles),
 		cmocka_unit_test(ref_names_follow_gits_rules),
 		cmocka_unit_test(only_known_settings_are_inert),
+		cmocka_unit_test(a_stored_base_is_read_and_written_the_same),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -22,34 +22,43 @@ function describe({ session, commits, merged, markers, uncommitted }) {
   return `Synced ${session}: ${parts.filter(Boolean).join(", ")}.`;
 }
 
+/** @param {Synced} report */
+function listTouched({ updated = [], merged, markers, unmerged }) {
+  /** @type {[Named[], string][]} */
+  const groups = [
+    [markers, "gets markers"], [unmerged, "not merged"], [merged, "merged"], [updated, "updated"],
+  ];
+
+  return groups.filter(([paths]) => paths.length)
+    .map(([paths, note]) => makePathList(paths, () => [note, ""]));
+}
+
 /**
+ * Rehearses it, and carries it out if the user agrees.
  * @param {"stop" | "markers"} how
  * @returns {Promise<void>}
  */
-async function carryOut(how) {
+async function propose(how) {
   const flags = { ...shownFlags(), "on-conflict": how };
+  const { objects: [plan] } = await attempt("sync", { flags: { ...flags, "dry-run": true } });
+
+  if (how === "stop" && plan.conflicts?.length) return propose("markers");
+  if (plan.error) throw new Failure(plan.error);
+
+  const dialog = new Dialog(how === "stop" ? "Sync" : "Sync with markers").show(
+    how === "stop" ? `Sync ${plan.session}` : "The sync has conflicts",
+    h("p", {}, `It moves ${count(plan.commits, "commit")} onto the host’s. `,
+      how === "stop" ? "" : "Conflicts are left in the session, to be resolved there. ",
+      "The host is not touched, and it can be undone."),
+    ...listTouched(plan));
+  if (!await dialog.allow(true).answer) return;
 
   sayWorking("Syncing…");
 
   const { objects: [report], warnings } = await attempt("sync", { flags });
-  if (how === "stop" && report.conflicts?.length) {
-    const dialog = new Dialog("Sync with markers").show("The sync has conflicts",
-      makePathList(report.conflicts, () => ["changed on both sides", "conflict"]),
-      h("p", {}, "They can be left in the session as conflict markers, to be resolved there."));
-
-    say("Nothing was synced.", warnings);
-    if (await dialog.answer) await carryOut("markers");
-    return;
-  }
   if (report.error) throw new Failure(report.error);
   await refresh();
   say(describe(report), warnings, undoButton("Undo", flags.session, report.entry));
 }
 
-export const sync = exclusively(async () => {
-  const dialog = new Dialog("Sync").show(`Sync ${state.listing?.session}`,
-    h("p", {}, "Its commits are moved onto the host’s, and the host’s edits are merged "
-      + "into its files. The host is not touched, and it can be undone."));
-
-  if (await dialog.allow(true).answer) await carryOut("stop");
-});
+export const sync = exclusively(() => propose("stop"));

@@ -196,6 +196,8 @@ interface Synced {
   uncommitted: number;
   merged: Named[];
   markers: Named[];
+  unmerged: Named[];
+  updated?: Named[];
 }
 
 interface Step {
