@@ -318,20 +318,30 @@ static int forget_operations(struct entry *entry, void *overlay)
  */
 static int open_sessions_index(struct capturing *capturing, const struct git_head *head)
 {
+	struct scratch *scratch = &capturing->shop.scratch;
 	struct git git = capturing->git;
 	scoped_buffer sparse = { 0 };
 
-	/* A sparse checkout's index has marks that a tree lacks. */
-	if (capturing->kind != CAPTURE_LEFT || !head->commit.text[0] ||
-	    git_ask(&git, &sparse, capturing->err, "config", "--bool", "core.sparseCheckout") < 0 ||
-	    strcmp(sparse.data, "true") == 0)
-		return path_open(capturing->shop.scratch.fd, "index", O_RDONLY, 0);
+	int r = git_ask(&git, &sparse, capturing->err, "config", "--bool", "core.sparseCheckout");
+	if (r < 0)
+		return r;
+	const bool is_sparse = strcmp(sparse.data, "true") == 0;
+	if (!head->commit.text[0] || (!is_sparse && capturing->kind != CAPTURE_LEFT))
+		return path_open(scratch->fd, "index", O_RDONLY, 0);
 
-	git.index = scratch_path(&capturing->shop.scratch, "timeless");
-	int r = git.index ? git_run(&git, NULL, capturing->err, WHOLE_INDEX, "read-tree",
-				    head->commit.text)
-			  : -ENOMEM;
-	return r < 0 ? r : path_open(capturing->shop.scratch.fd, "timeless", O_RDONLY, 0);
+	git.index = scratch_path(scratch, "own-index");
+	if (!git.index)
+		return -ENOMEM;
+
+	/* A sparse checkout's index has marks that a tree lacks, and git folds it if it may. */
+	if (is_sparse)
+		r = scratch_copy(scratch->fd, "index", scratch->fd, "own-index")
+			    ?: git_run(&git, NULL, capturing->err, "-c", "core.splitIndex=false",
+				       "update-index", "--force-write-index");
+	else
+		r = git_run(&git, NULL, capturing->err, WHOLE_INDEX, "read-tree",
+			    head->commit.text);
+	return r < 0 ? r : path_open(scratch->fd, "own-index", O_RDONLY, 0);
 }
 
 static int pin_at(struct capturing *capturing, const struct git_head *head)

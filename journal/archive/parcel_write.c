@@ -126,8 +126,10 @@ static int write_before(struct parcel_writer *writer, const struct flat_path *pa
 	member.size = carried ? base.size : 0;
 	r = write_header(writer, &member, side->mode,
 			 json_pack("{si sb sI ss sb sb}", "mode", (int)side->mode, "content",
-				   carried, "size", (json_int_t)(carried ? base.size : side->size), "sha256", digest.text, "unseen", (side->flags | path->after.flags) & NODE_BASE_UNSEEN,
-				   "deleted", !path->after.mode));
+				   carried, "size", (json_int_t)(carried ? base.size : side->size),
+				   "sha256", digest.text, "unseen",
+				   (side->flags | path->after.flags) & NODE_BASE_UNSEEN, "deleted",
+				   !path->after.mode));
 	if (r < 0 || member.size == 0)
 		return r;
 	return write_piece(base.data, base.size, writer) ? error_result(writer->err) : 0;

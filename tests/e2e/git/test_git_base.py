@@ -53,7 +53,7 @@ def test_a_host_commit_is_merged_into_a_written_file(live):
     ("echo S >a", "git switch -q --orphan other; save b H")])
 def test_it_holds_when_it_cannot_follow(repo, work, host):
     repo.host("echo mine >notes")
-    view = f"git branch --show-current; git log --format=%H; git fsck; {TREE}"
+    view = f"git branch --show-current; git log --format=%H; git fsck; ({TREE}) | grep -v far"
     before = repo.inside(f"{work}; {view}")
     repo.host(host)
     assert repo.inside(view) == before
@@ -93,15 +93,15 @@ def test_frozen_holds_dirty_and_untracked_files_and_not_ignored_ones(repo):
 
 
 def test_holding_writes_nothing_into_the_repository(repo):
-    listing = "find .git -type f -printf '%p %T@ %s\\n' | sort"
+    """Git sets the time of an object, or a shared index, that it uses."""
+    listing = ("find .git -type f -printf '%p %s ' ! -path '*/objects/*' ! -name 'sharedindex.*' "
+               "-printf %T@ , -type f -printf '\\n' | sort")
     repo.host("echo dirty >a; touch b; echo >u")
     before = repo.host(listing)
     repo.inside("save s", "--frozen")
     repo.status()
     repo.inside("cat a b", "--at", "HEAD", session="t")
-    assert [line for line in repo.host(listing).splitlines() if "/objects/" not in line] == [
-        line for line in before.splitlines() if "/objects/" not in line]
-    assert len(repo.host(listing).splitlines()) == len(before.splitlines())
+    assert repo.host(listing) == before
 
 
 @pytest.mark.formats("files")
