@@ -78,7 +78,7 @@ def test_each_refusal_carries_its_narrowest_remedy(box):
     assert remedies.items() >= {
         ".aws/config": ("show", ".aws/config"), ".ssh/known_hosts": ("show", ".ssh/known_hosts"),
         ".ssh/id_ed25519": ("ssh-agent", ""), "other/key.pem": None, ".aws": None,
-        ".mozilla/firefox/p/cookies.sqlite": None, ".aws/none": None, ".tool": ("show", ".tool"),
+        ".mozilla/firefox/p/cookies.sqlite": None, ".aws/none": None, ".tool": None,
         f"{box.outside}/f": ("write", f"{box.outside}/f"), "b.test": ("host", "b.test")}.items()
     assert all(event["command"] for event in events(box, "refusal") if event["detail"] != "connect")
 
