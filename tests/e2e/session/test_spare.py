@@ -15,6 +15,7 @@ HOST = {"kept": "kept\n", "edited": "edited\n", "removed": "removed\n", "moved":
         "dir/sub/file": "file\n", "gone/file": "file\n", "other/file": "file\n"}
 
 SURVEY = r"""
+stat -c %n removed moved gone dir/sub/file new made 2>&1 || :
 find . ../outside/ -name .git -prune -o -printf '%p %y %m %s %n %i %T@ %C@ %l\n' | sort
 find . -type f -not -path './.git/*' | sort | xargs cat
 python3 -c 'import os; print([os.listxattr(p) for p in ("kept", "dir", ".")])'
@@ -77,6 +78,7 @@ def recycle(box, first, then, *flags):
 
 @pytest.mark.parametrize("kind", CHANGES)
 def test_no_change_shows_in_the_next_session(box, kind):
+    box.env["SCRATCHFS_WARM"] = "0"  # a listing would correct a name that is cached as absent
     box.git_init(HOST)
     (box.home / "outside").mkdir()
     os.link(box.workspace / "other/file", box.home / "outside/twin")
