@@ -8,7 +8,7 @@
 #include "fs/server.h"
 #include "fs/sources.h"
 
-#define ANCESTORS_MAX 64
+#define BUILD_DEPTH_MAX 64
 
 /* A thread's id is not used again much sooner. */
 #define CALLER_KNOWN_NS (250 * NS_PER_MS)
@@ -17,7 +17,7 @@ static bool is_in_build(const struct fs *fs, pid_t pid)
 {
 	struct process_stat process;
 
-	for (int depth = 0; depth < ANCESTORS_MAX; depth++, pid = process.parent) {
+	for (int depth = 0; depth < BUILD_DEPTH_MAX; depth++, pid = process.parent) {
 		if (pid <= 1 || !process_read_stat(fs->proc_fd, pid, &process))
 			return false;
 		if (builds_name_tool(process.name))

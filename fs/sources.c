@@ -37,14 +37,14 @@ int64_t sources_latest_host_write_ns(struct overlay *overlay)
 	return latest.found_ns;
 }
 
-struct search {
+struct source_search {
 	const struct change_list *changes;
 	struct string_list *paths;
 };
 
 static int add_unless_ignored(const struct tree_entry *entry, void *context)
 {
-	const struct search *search = context;
+	const struct source_search *search = context;
 
 	if (journal_git.is_ignored(search->changes, entry->path, entry->st.st_mode))
 		return TREE_SKIP;
@@ -55,7 +55,8 @@ static int add_unless_ignored(const struct tree_entry *entry, void *context)
 
 static int add_tree(const struct change_list *changes, const char *path, struct string_list *paths)
 {
-	int r = tree_walk(AT_FDCWD, path, add_unless_ignored, &(struct search){ changes, paths });
+	int r = tree_walk(AT_FDCWD, path, add_unless_ignored,
+			  &(struct source_search){ changes, paths });
 
 	return path_leads_nowhere(r) ? 0 : r;
 }

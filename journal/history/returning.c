@@ -6,25 +6,25 @@
 #include "journal/commit/host/cursor.h"
 #include "journal/commit/host/path_map.h"
 
-struct source {
+struct returning_file {
 	int dir_fd;
 	char *name;
 	int64_t mtime_ns;
 };
 
-struct sources {
-	struct source *items;
+struct returning_files {
+	struct returning_file *items;
 	size_t count, capacity;
 };
 
-static void sources_free(struct sources *sources)
+static void returning_files_free(struct returning_files *sources)
 {
 	for (size_t i = 0; i < sources->count; i++)
 		free(sources->items[i].name);
 	free(sources->items);
 }
 
-static int add_source(struct sources *sources, int dir_fd, const char *name)
+static int add_source(struct returning_files *sources, int dir_fd, const char *name)
 {
 	struct stat st;
 
@@ -33,7 +33,7 @@ static int add_source(struct sources *sources, int dir_fd, const char *name)
 	if (array_reserve(sources->items, sources->capacity, sources->count + 1) < 0)
 		return -ENOMEM;
 	sources->items[sources->count] =
-		(struct source){ dir_fd, strdup(name), timespec_to_ns(st.st_mtim) };
+		(struct returning_file){ dir_fd, strdup(name), timespec_to_ns(st.st_mtim) };
 	return sources->items[sources->count++].name ? 0 : -ENOMEM;
 }
 
@@ -45,7 +45,8 @@ static int add_if_source(const struct tree_entry *entry, void *sources)
 }
 
 /* What is to be moved back lies where the operation that takes it into the same slot finds it. */
-static int add_moved(struct sources *sources, const struct script *script, const struct op *back)
+static int add_moved(struct returning_files *sources, const struct script *script,
+		     const struct op *back)
 {
 	const struct op *op = script->ops;
 
@@ -59,7 +60,7 @@ static int add_moved(struct sources *sources, const struct script *script, const
 	return path_leads_nowhere(r) ? 0 : r;
 }
 
-static int gather(const struct transaction *transaction, struct sources *sources)
+static int gather(const struct transaction *transaction, struct returning_files *sources)
 {
 	const struct script *script = &transaction->script;
 	const struct op *end = script->ops + script->op_count;
@@ -82,14 +83,14 @@ static int gather(const struct transaction *transaction, struct sources *sources
 
 static int oldest_first(const void *a, const void *b)
 {
-	const struct source *x = a, *y = b;
+	const struct returning_file *x = a, *y = b;
 
 	return (x->mtime_ns > y->mtime_ns) - (x->mtime_ns < y->mtime_ns);
 }
 
 int returning_bring_forward(struct transaction *transaction, struct error *err)
 {
-	scoped(sources_free) struct sources sources = { 0 };
+	scoped(returning_files_free) struct returning_files sources = { 0 };
 	int64_t next_ns = clock_ns(CLOCK_REALTIME);
 
 	int r = gather(transaction, &sources);
@@ -99,7 +100,7 @@ int returning_bring_forward(struct transaction *transaction, struct error *err)
 		qsort(sources.items, sources.count, sizeof(*sources.items), oldest_first);
 
 	for (size_t i = 0; i < sources.count; i++) {
-		const struct source *source = &sources.items[i];
+		const struct returning_file *source = &sources.items[i];
 
 		next_ns += i > 0 && source->mtime_ns != source[-1].mtime_ns;
 

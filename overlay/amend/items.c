@@ -7,7 +7,7 @@ struct remade {
 	uint64_t removed, made;
 };
 
-struct reader {
+struct item_reader {
 	struct amending *amending;
 	struct remade *remade;
 	size_t remade_count, remade_capacity;
@@ -34,7 +34,7 @@ static int read_entry(const struct amending *amending, struct item *item)
 }
 
 /* In a directory that was made again, the base's names are those of the removed one. */
-static int find_replaced(struct reader *reader, struct item *item)
+static int find_replaced(struct item_reader *reader, struct item *item)
 {
 	size_t above = reader->remade_count;
 	struct entry_row base;
@@ -64,7 +64,7 @@ static bool belongs_only_to(const struct item *item, const struct node_row *node
 }
 
 /* Gives 1 if the item is solitary. */
-static int classify(struct reader *reader, struct item *item)
+static int classify(struct item_reader *reader, struct item *item)
 {
 	const uint64_t ids[] = { item->then.child, item->then.covered };
 	bool is_solitary = item->action == AMEND_SETTLE;
@@ -88,7 +88,7 @@ static int classify(struct reader *reader, struct item *item)
 	       (way == AMEND_FORWARD || (way == AMEND_BACK_FROM_HOST && reader->remade_count == 0));
 }
 
-static int add_item(struct reader *reader, struct item *item)
+static int add_item(struct item_reader *reader, struct item *item)
 {
 	struct amending *amending = reader->amending;
 
@@ -118,7 +118,7 @@ static int compare_ids(const void *a, const void *b)
 
 int items_read(struct amending *amending)
 {
-	struct reader reader = { amending };
+	struct item_reader reader = { amending };
 	size_t position = 0;
 	struct item item;
 

@@ -15,11 +15,11 @@
 #define LINES 7
 
 /* Filling each new layer's reserve in memory would take a fifth of the time. */
-int fallocate(int fd, int mode, off_t offset, off_t length)
+int fallocate(int fd, int mode, off_t offset, off_t len)
 {
 	if (mode == 0 && offset == 0 && lseek(fd, 0, SEEK_END) == 0)
-		return ftruncate(fd, length);
-	return (int)syscall(SYS_fallocate, fd, mode, offset, length);
+		return ftruncate(fd, len);
+	return (int)syscall(SYS_fallocate, fd, mode, offset, len);
 }
 
 static int amend(void *context, const struct buffer *amendment, struct buffer *findings,
