@@ -71,7 +71,7 @@ static int amend_for_commit(void *context, const struct buffer *amendment, struc
 			    struct error *err)
 {
 	struct layer *layer = context;
-	scoped_message request = { 0 }, reply = { 0 };
+	scoped_message request = { .payload = amendment }, reply = { 0 };
 	struct field field = { 0 };
 
 	/* Whatever amends a layer can be taken back, which needs the session. */
@@ -79,7 +79,6 @@ static int amend_for_commit(void *context, const struct buffer *amendment, struc
 	if (r < 0)
 		return r;
 
-	fields_add_bytes(&request.fields, "amendment", amendment->data, amendment->size);
 	r = session_call(layer->session, "amend", &request, &reply, err);
 	if (r < 0 || !fields_next(&reply.fields, "findings", &field))
 		return r;

@@ -31,6 +31,9 @@ struct message {
 	struct fields fields;
 	int fds[MESSAGE_FDS_MAX];
 	size_t fd_count;
+
+	/* If set, it is sent as one more field, "payload", without being copied. */
+	const struct buffer *payload;
 };
 
 /* Attaches a duplicate of `fd`. */

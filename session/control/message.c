@@ -68,23 +68,31 @@ static int send_all(int socket_fd, const char *data, size_t size, const int *fds
 
 int message_send(int socket_fd, const struct message *message, struct error *err)
 {
-	const struct buffer *bytes = &message->fields.bytes;
+	const struct buffer *bytes = &message->fields.bytes, *payload = message->payload;
+	scoped_buffer frame = { 0 };
 	struct message_header header;
 
-	if (message->fields.incomplete)
+	if (message->fields.incomplete ||
+	    (payload && buffer_printf(&frame, "payload %zu\n", payload->size) < 0))
 		return error_set(err, ENOMEM, "out of memory or descriptors");
-	if (bytes->size > MESSAGE_BYTES_MAX)
+
+	const size_t size = bytes->size + (payload ? frame.size + payload->size + 2 : 0);
+	if (size > MESSAGE_BYTES_MAX)
 		return error_set(err, EMSGSIZE, "a control message may hold at most %zu bytes",
 				 MESSAGE_BYTES_MAX);
 
 	memcpy(header.magic, CONTROL_MAGIC, sizeof(header.magic));
 	save_little_endian(header.version, CONTROL_VERSION, sizeof(header.version));
-	save_little_endian(header.size, bytes->size, sizeof(header.size));
-	int r = send_all(socket_fd, (const char *)&header, sizeof(header), message->fds,
-			 message->fd_count, err);
-	if (r < 0)
-		return r;
-	return send_all(socket_fd, bytes->data, bytes->size, NULL, 0, err);
+	save_little_endian(header.size, size, sizeof(header.size));
+	if (send_all(socket_fd, (const char *)&header, sizeof(header), message->fds,
+		     message->fd_count, err) < 0 ||
+	    send_all(socket_fd, bytes->data, bytes->size, NULL, 0, err) < 0)
+		return error_result(err);
+	if (payload && (send_all(socket_fd, frame.data, frame.size, NULL, 0, err) < 0 ||
+			send_all(socket_fd, payload->data, payload->size, NULL, 0, err) < 0 ||
+			send_all(socket_fd, "\0\n", 2, NULL, 0, err) < 0))
+		return error_result(err);
+	return 0;
 }
 
 static int receive_all(int socket_fd, void *data, size_t size, struct error *err)

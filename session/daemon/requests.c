@@ -231,7 +231,7 @@ static int handle_amend(const struct daemon_call *call, struct error *err)
 	const struct fields *request = &call->request->fields;
 	struct field field = { 0 };
 
-	if (!fields_next(request, "amendment", &field))
+	if (!fields_next(request, "payload", &field))
 		return malformed(call, err);
 
 	const struct buffer amendment = { .data = (char *)field.value, .size = field.size };
