@@ -2,6 +2,7 @@
 
 import pytest
 from support import assert_same_tree, snapshot
+from support.git import FORMATS
 
 LINES = "seq 30 >a; seq 30 >b; git commit -qam lines"
 VIEW = "git fsck --no-dangling >&2; git branch --show-current; git log --format='%H %s'; " \
@@ -20,7 +21,8 @@ def undo(repo):
     repo.box.cli("undo", repo.box.json("history")["history"][0]["id"])
 
 
-@pytest.mark.formats(quick=2)
+# Git merges no file of LFS, and its fsck trips over a sparse index that has a staged file.
+@pytest.mark.formats(*(form for form in FORMATS if form not in ("lfs", "sparse")), quick=2)
 def test_commits_move_files_merge_and_it_can_be_undone(live):
     live.host(LINES)
     live.inside("""save s; sed -i 2s/.*/S/ b; git commit -qam two --author 'Other <o@o.test>'
