@@ -16,23 +16,23 @@
 /* Any other name than a variable's in capitals has values such as "up" and "none". */
 #define VALUE_LENGTH_MIN 6
 
-struct span {
+struct script_span {
 	const char *start, *end;
 };
 
 /* One word of a script, and what stands before it on its line. */
 struct script_word {
-	struct span name;
-	struct span lead; /* the word before it */
+	struct script_span name;
+	struct script_span lead; /* the word before it */
 	const char *line;
 };
 
-static size_t span_length(struct span span)
+static size_t span_length(struct script_span span)
 {
 	return (size_t)(span.end - span.start);
 }
 
-static bool span_is(struct span span, const char *text)
+static bool span_is(struct script_span span, const char *text)
 {
 	return span_length(span) == strlen(text) &&
 	       strncasecmp(span.start, text, strlen(text)) == 0;
@@ -43,7 +43,7 @@ static bool is_name_letter(char letter)
 	return isalnum((unsigned char)letter) || letter == '_' || letter == '-';
 }
 
-static bool is_in_capitals(struct span name)
+static bool is_in_capitals(struct script_span name)
 {
 	for (const char *at = name.start; at < name.end; at++)
 		if (islower((unsigned char)*at) || *at == '-')
@@ -76,7 +76,7 @@ static const char *find_closing_quote(const struct script_word *word, const char
 }
 
 /* The shell's word at `start`, with its quotes. */
-static struct span value_at(const struct script_word *word, const char *start)
+static struct script_span value_at(const struct script_word *word, const char *start)
 {
 	const char *quote = start + (start[0] == '$' && start[1] == '\'');
 	const char *end =
@@ -84,10 +84,10 @@ static struct span value_at(const struct script_word *word, const char *start)
 
 	for (end = end ? end + 1 : start; *end && !strchr(SCRIPT_WORD_ENDS, *end); end++)
 		end += *end == '\\' && end[1];
-	return (struct span){ start, end };
+	return (struct script_span){ start, end };
 }
 
-static bool is_written_out(struct span value)
+static bool is_written_out(struct script_span value)
 {
 	const char *first = value.start + (*value.start == '"');
 
@@ -96,9 +96,9 @@ static bool is_written_out(struct span value)
 	return first < value.end && !strchr("$`\"~", *first);
 }
 
-static bool is_credential(const struct script_word *word, struct span value)
+static bool is_credential(const struct script_word *word, struct script_span value)
 {
-	const struct span name = word->name;
+	const struct script_span name = word->name;
 	const char *first = value.start + strspn(value.start, SCRIPT_QUOTES);
 
 	if (!is_written_out(value))
@@ -134,7 +134,8 @@ static const char *find_value(const struct script_word *word)
 }
 
 /* A variable keeps the value that the session gave it, if any. */
-static int add_without_value(struct buffer *out, const struct script_word *word, struct span value)
+static int add_without_value(struct buffer *out, const struct script_word *word,
+			     struct script_span value)
 {
 	const int length = (int)span_length(word->name);
 	const char *name = word->name.start;
@@ -163,7 +164,7 @@ static bool is_argument_of(const struct script_word *word, const char *program)
 /* The password in "mysql -pWORD", "sshpass -p WORD" and "curl -u USER:WORD", or NULL. */
 static const char *find_short_flags_password(const struct script_word *word)
 {
-	const struct span name = word->name;
+	const struct script_span name = word->name;
 	const char *next = name.end + strspn(name.end, INIFILE_BLANKS SCRIPT_QUOTES);
 
 	if (span_is(name, "-u") || span_is(name, "--user")) {
@@ -185,7 +186,7 @@ static const char *find_short_flags_password(const struct script_word *word)
 /* Adds the word, and its value if that is a credential. Gives what follows them, or NULL. */
 static const char *screen_word(struct buffer *out, const struct script_word *word)
 {
-	const struct span name = word->name;
+	const struct script_span name = word->name;
 	const char *start = find_value(word);
 
 	if (start && is_credential(word, value_at(word, start)))
@@ -230,7 +231,7 @@ int screen_script(const char *text, struct buffer *out)
 			continue;
 		}
 		word.lead = word.name;
-		word.name = (struct span){ at, at };
+		word.name = (struct script_span){ at, at };
 		while (is_name_letter(*word.name.end))
 			word.name.end++;
 		at = screen_word(out, &word);

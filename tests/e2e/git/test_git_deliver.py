@@ -119,10 +119,12 @@ def test_an_export_has_only_the_objects_that_the_work_refers_to(repo, packing):
     clone = repo.box.home / "clone"
     repo.box.cli("import", "-s", "t", "../x", cwd=clone)
     everything = repo.inside("git fsck >&2; git cat-file --batch --batch-all-objects; "
-                             "git show @{1}:s :a; grep -rs SECRET .git || :", session="t", cwd=clone)
+                             "git show @{1}:s :a; grep -rs SECRET .git || :",
+                             session="t", cwd=clone)
     assert "SECRET" not in everything
     repo.box.cli("commit", "-s", "t", cwd=clone)
-    assert repo.host("git fsck >&2; git log -1 --format=%s; git status -s", cwd=clone) == "t\nM  a\n"
+    state = repo.host("git fsck >&2; git log -1 --format=%s; git status -s", cwd=clone)
+    assert state == "t\nM  a\n"
 
     repo.inside("git add -f .env; git commit -qm oops; git reset -q HEAD~")
     assert "the host ignores" in repo.box.cli("export", "-s", "s", "-o", "../y", status=1).stderr

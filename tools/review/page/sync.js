@@ -6,7 +6,7 @@ import { Dialog } from "dialog.js";
 import { h } from "dom.js";
 import { count } from "format.js";
 import { refresh } from "session.js";
-import { shownFlags, state } from "state.js";
+import { shownFlags } from "state.js";
 import { say, sayWorking } from "toast.js";
 import { undoButton } from "undo.js";
 
