@@ -52,6 +52,7 @@ def test_stats_reports_times_and_needs_a_running_session(box):
     assert "not running" in box.cli("stats", "-s", "s", status=1).stderr
 
     box.cli("start", "-s", "s")
+    box.run("test ! -e absent")
     lookups = box.json("stats", "-s", "s")["requests"]["lookup"]
     assert 0 < lookups["median_ns"] <= lookups["p99_ns"] <= lookups["max_ns"] <= lookups["total_ns"]
     assert "lookup" in box.cli("stats", "-s", "s").stdout

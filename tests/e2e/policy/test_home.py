@@ -138,15 +138,15 @@ def test_an_edited_copy_of_settings_outlasts_the_hosts_changes(box, edit):
         assert list(box.changes()) == [str(box.home / ".bashrc")]
 
 
-def test_an_edit_to_a_repositorys_configuration_with_a_credential_is_held_back(box):
+def test_a_repositorys_configuration_takes_new_settings_and_keeps_its_credential(box):
     box.git_init({"f": "1\n"})
     box.host("git remote add origin https://u:hunter2@r.test/; sleep .02")
     box.run("git remote add up https://up.test/; echo 2 >f; git commit -qam two")
     box.cli("export", "-o", box.outside / "s.session")
     box.exec(["zgrep", "-a", "up.test", box.outside / "s.session"], status=1)
-    assert "held back: .git/config" in box.cli("commit").stderr
-    assert box.host("git log -1 --format=%s; git remote get-url origin") == (
-        "two\nhttps://u:hunter2@r.test/\n")
+    box.cli("commit")
+    state = box.host("git log -1 --format=%s; git remote get-url origin; git remote get-url up")
+    assert state == "two\nhttps://u:hunter2@r.test/\nhttps://up.test/\n"
 
 
 def test_no_export_has_a_credential_that_the_host_added_later(box):

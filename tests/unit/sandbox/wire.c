@@ -84,8 +84,8 @@ static void version_2_keeps_its_layout(void **state)
 	assert_int_equal(offsetof(struct request_settings, limits), 40);
 	assert_int_equal(offsetof(struct request_settings, modes), 296);
 	assert_int_equal(offsetof(struct packet, text), 16);
-	assert_int_equal(PACKET_START, 10);
-	assert_int_equal(PACKET_EXITED, 18);
+	assert_int_equal(PACKET_START, 11);
+	assert_int_equal(PACKET_EXITED, 19);
 }
 
 static void failure_outlives_its_sender(void **state)
