@@ -21,7 +21,7 @@
 #include "sandbox/sandbox.h"
 
 #define HELPER_IDLE_MS 5000
-#define REPLAY_ATTEMPTS_MAX 3
+#define REPLAY_ATTEMPTS_MAX 4
 
 /* Between two searches for watchers, so that a busy host costs a hundredth of a core at most. */
 #define PAUSE_PER_SEARCH 100
@@ -245,7 +245,8 @@ static int plan_name(const struct fs *fs, struct replay *replay, size_t end,
 	return buffer_printf(path, "/%s/%s", names_of_lost_dirs[end], name);
 }
 
-static void raise_event(struct replayer *replayer, const struct host_event *event)
+/* False if it is worth another try. */
+static bool try_to_raise(struct replayer *replayer, const struct host_event *event)
 {
 	static const enum replay_call calls[] = {
 		[HOST_EVENT_MAKE] = REPLAY_MAKE,
@@ -261,16 +262,24 @@ static void raise_event(struct replayer *replayer, const struct host_event *even
 
 	if (plan_name(replayer->fs, &replay, 0, &event->at, event->kind != HOST_EVENT_MAKE) < 0 ||
 	    (ends == 2 && plan_name(replayer->fs, &replay, 1, &event->to, event->to.lost) < 0))
-		return;
+		return true;
+	if (have_called(replayer, &replay, replay.call, &paths[0], &paths[1]))
+		return true;
+	if (!changes_names(replay.call))
+		return replayer->helper_fd >= 0;
 
 	/* The kernel refuses a call by itself if it has the name cached as absent. */
-	for (int attempt = 0; attempt < REPLAY_ATTEMPTS_MAX && !is_stopping(replayer); attempt++) {
-		if (have_called(replayer, &replay, replay.call, &paths[0], &paths[1]) ||
-		    (!changes_names(replay.call) && replayer->helper_fd >= 0))
+	for (size_t end = 0; end < ends; end++)
+		(void)have_called(replayer, &replay, REPLAY_LOOK_AGAIN, &paths[end], &none);
+	return false;
+}
+
+/* Each try finds its paths anew, as the host may have just removed a directory on them. */
+static void raise_event(struct replayer *replayer, const struct host_event *event)
+{
+	for (int attempt = 0; attempt < REPLAY_ATTEMPTS_MAX && !is_stopping(replayer); attempt++)
+		if (try_to_raise(replayer, event))
 			return;
-		for (size_t end = 0; changes_names(replay.call) && end < ends; end++)
-			(void)have_called(replayer, &replay, REPLAY_LOOK_AGAIN, &paths[end], &none);
-	}
 }
 
 /* Returns how long to pause. */

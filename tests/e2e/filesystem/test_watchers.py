@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -104,6 +105,18 @@ def test_a_directory_that_is_found_gone_early_still_tells_what_the_policy_shows(
         box.host("chmod 700 d; rm -r d")  # the first event has the daemon look at d
     deleted = {event.split()[0] for event in watcher.hears(":") if " delete" in event}
     assert deleted == {"d", "d/f", "d/sub", "d/sub/f"}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("pause", range(0, 4000, 100))
+def test_a_directory_may_go_while_an_event_in_it_is_being_raised(box, pause):
+    box.host(TREE)
+    watcher = Watcher(box, "d", "d/sub", "d/sub/f")
+    for remove, path in ((os.unlink, "d/sub/f"), (os.rmdir, "d/sub"), (os.unlink, "d/f"),
+                         (os.rmdir, "d")):
+        remove(box.workspace / path)
+        time.sleep(pause / 1e6)
+    assert {"d/sub/f delete", "d/sub delete dir", "d/f delete"} <= set(watcher.hears(":"))
 
 
 def test_nothing_is_heard_from_where_the_host_has_moved_a_directory(box):

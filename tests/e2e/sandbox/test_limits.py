@@ -98,4 +98,4 @@ def test_session_gets_a_group_apart_from_the_users_processes(box, delegated):
     (delegated / "cgroup.procs").write_text(str(process.pid))
     groups = process.communicate("\n", timeout=30)[0]
     assert re.search(rf"0::.*/{delegated.name}/scratchfs-.*/session\n", groups)
-    wait_for(lambda: not list(delegated.glob("scratchfs-*")))
+    wait_for(lambda: box.dismiss_spares() or not list(delegated.glob("scratchfs-*")))

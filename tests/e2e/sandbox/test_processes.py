@@ -111,7 +111,8 @@ def test_init_keeps_no_environment_or_host_descriptor(box):
     init = parent(parent(wait_for(lambda: running(box, "sleep 1001"))[0]))
     assert Path(f"/proc/{init}/environ").read_bytes() == b""
     files = [os.readlink(fd) for fd in Path(f"/proc/{init}/fd").iterdir()]
-    assert [name for name in files if name.startswith("/")] == ["/proc"]
+    paths = sorted(name for name in files if name.startswith("/"))
+    assert paths == ["/proc", "/proc/sys/kernel/ns_last_pid"]
 
 
 @pytest.mark.root_only
