@@ -49,7 +49,7 @@ static void drop_attributes(void *fs, const struct node *node)
 
 void builds_prepare(struct fs *fs, const char *name, const struct lookup_result *found)
 {
-	if (!found->node || !S_ISREG(found->st.st_mode) || !builds_name_tool(name) ||
+	if (!found->node || !builds_is_tool(name, found->st.st_mode) ||
 	    is_in_build(fs, (pid_t)serving.caller_tid))
 		return;
 	fs->has_built = true;

@@ -71,7 +71,7 @@ void node_describe(struct overlay *overlay, const struct node *dir, struct node 
 
 	if (node->names && sqlite_reads_cover(overlay, node->names->dir, node->names->name))
 		ret->validity = VALID_NOW;
-	if (node->names && S_ISREG(ret->st.st_mode) && builds_name_tool(node->names->name))
+	if (node->names && builds_is_tool(node->names->name, ret->st.st_mode))
 		ret->validity = VALID_NOW;
 	if (ret->validity == VALID_NOW || !node_is_followed(node))
 		return;

@@ -12,6 +12,11 @@ bool builds_name_tool(const char *name)
 	       strcmp(name, "ninja") == 0;
 }
 
+bool builds_is_tool(const char *name, mode_t mode)
+{
+	return S_ISREG(mode) && mode & S_IXUSR && builds_name_tool(name);
+}
+
 void builds_set_writer(enum writer_kind kind)
 {
 	writer = kind;

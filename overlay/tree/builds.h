@@ -7,11 +7,15 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 struct node;
 
-/* Whether a program of this name is a build tool. Its executable is never cached. */
+/* Whether a program of this name is a build tool. */
 bool builds_name_tool(const char *name);
+
+/* Whether a file is the executable of one, which is never cached. */
+bool builds_is_tool(const char *name, mode_t mode);
 
 enum writer_kind {
 	WRITER_UNKNOWN, /* as for the pages of a shared mapping */
