@@ -43,6 +43,12 @@ void string_list_sort_unique(struct string_list *list)
 	list->count = kept;
 }
 
+bool string_list_has_sorted(const struct string_list *list, const char *text)
+{
+	return list->count > 0 &&
+	       bsearch(&text, list->items, list->count, sizeof(char *), compare_strings);
+}
+
 int string_list_terminate(struct string_list *list)
 {
 	if (array_reserve(list->items, list->capacity, list->count + 1) < 0)

@@ -18,6 +18,7 @@ bool string_list_has(const struct string_list *list, const char *text);
 
 /* Sorts by bytes, and keeps one of each. */
 void string_list_sort_unique(struct string_list *list);
+bool string_list_has_sorted(const struct string_list *list, const char *text);
 
 /* Puts a NULL after the last item, as execve() wants, until more is added. 0 or -ENOMEM. */
 int string_list_terminate(struct string_list *list);

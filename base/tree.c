@@ -134,3 +134,11 @@ int tree_remove(int dir_fd, const char *name)
 	buffer_free(&removal.directories);
 	return r < 0 ? r : 0;
 }
+
+int tree_skip_unreadable(const struct tree_entry *entry)
+{
+	if (!S_ISDIR(entry->st.st_mode) ||
+	    faccessat(entry->dir_fd, entry->name, R_OK | X_OK, AT_EACCESS) == 0)
+		return 0;
+	return errno == EACCES || errno == ENOENT ? TREE_SKIP : negative_errno();
+}

@@ -25,6 +25,9 @@ struct tree_entry {
 int tree_walk(int dir_fd, const char *path,
 	      int (*visit)(const struct tree_entry *entry, void *context), void *context);
 
+/* A result for a visitor of tree_walk(), which passes over what the user cannot list. */
+int tree_skip_unreadable(const struct tree_entry *entry);
+
 /*
  * Removes a file or a tree, the user's read-only directories too. It need not exist. It stops with
  * -EXDEV at another filesystem.

@@ -53,10 +53,14 @@ void builds_prepare(struct fs *fs, const char *name, const struct lookup_result 
 	    is_in_build(fs, (pid_t)serving.caller_tid))
 		return;
 	fs->has_built = true;
-	if (!overlay_has_workspace_rows(fs->overlay))
+	if (serving.began_ns < fs->walk_holds_until_ns || !overlay_has_workspace_rows(fs->overlay))
 		return;
 
+	/* A shell looks a program up several times, and no build is quicker than this walk. */
+	const int64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	const int64_t host_ns = sources_latest_host_write_ns(fs->overlay);
+	fs->walk_holds_until_ns =
+		clock_ns(CLOCK_MONOTONIC) + clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
 	if (host_ns != fs->host_write_ns &&
 	    sources_bring_forward(fs->overlay, host_ns, drop_attributes, fs) == 0)
 		fs->host_write_ns = host_ns;

@@ -29,6 +29,7 @@ struct fs {
 	const struct fs_witness *_Atomic witness; /* or NULL */
 	atomic_bool has_built;			  /* a build tool has been looked up */
 	_Atomic int64_t host_write_ns;		  /* the latest that builds.c has answered */
+	_Atomic int64_t walk_holds_until_ns;	  /* and when it looks for a later one */
 };
 
 /* The request that a thread is serving. Neither libfuse nor the overlay's hooks can pass it on. */

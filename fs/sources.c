@@ -2,13 +2,15 @@
 
 #include <string.h>
 
+#include "base/path.h"
+#include "base/tree.h"
 #include "git/base/base.h"
 #include "git/ignore/ignore.h"
-#include "journal/commit/host/cursor.h"
+#include "journal/changes/symlinks.h"
 
 static int enter(const struct tree_entry *dir)
 {
-	return strcmp(dir->name, ".git") == 0 ? TREE_SKIP : descend_if_readable(dir);
+	return strcmp(dir->name, ".git") == 0 ? TREE_SKIP : tree_skip_unreadable(dir);
 }
 
 struct latest_write {
@@ -61,13 +63,28 @@ static int add_tree(const struct change_list *changes, const char *path, struct 
 	return path_leads_nowhere(r) ? 0 : r;
 }
 
-static int add_change(const struct change_list *changes, const struct change *change,
-		      struct string_list *paths)
+static int add_link(const struct change_list *changes, const struct change *link,
+		    struct string_list *linked)
 {
+	scoped_buffer end = { 0 };
+
+	if (symlink_find_end(changes, link, &end) < 0 ||
+	    !path_is_within(end.data, changes->source.workspace))
+		return 0;
+	return string_list_add(linked, end.data) ? 0 : -ENOMEM;
+}
+
+static int add_change(const struct change_list *changes, const struct change *change,
+		      struct touch_request *request)
+{
+	struct string_list *paths = &request->paths;
+
 	if (change->kind == CHANGE_NONE || change->kind == CHANGE_METADATA ||
 	    change->place != PLACE_WORKSPACE || change->ignored_length > 0 ||
 	    changes_git_length(changes, change->path) > 0)
 		return 0;
+	if (S_ISLNK(change->after.mode))
+		return add_link(changes, change, &request->linked);
 	if (S_ISDIR(change->after.mode) && change->kind == CHANGE_RENAMED)
 		return add_tree(changes, change->path, paths);
 	return !S_ISREG(change->after.mode) || string_list_add(paths, change->path) ? 0 : -ENOMEM;
@@ -101,14 +118,22 @@ static int load_changes(struct overlay *overlay, struct change_list **ret)
 	return r;
 }
 
+static void touch_request_free(struct touch_request *request)
+{
+	string_list_free(&request->paths);
+	string_list_free(&request->linked);
+}
+
 int sources_bring_forward(struct overlay *overlay, int64_t host_ns, touch_listener *touched,
 			  void *context)
 {
 	scoped_changes *changes = NULL;
-	scoped_string_list paths = { 0 };
+	scoped(touch_request_free) struct touch_request request = { .limit_ns = host_ns };
 
 	int r = load_changes(overlay, &changes);
 	for (size_t i = 0; r == 0 && i < changes->count; i++)
-		r = add_change(changes, changes->records[i], &paths);
-	return r ?: add_held(overlay, &paths) ?: overlay_touch_own(overlay, &paths, host_ns, touched, context);
+		r = add_change(changes, changes->records[i], &request);
+	if (r == 0)
+		r = add_held(overlay, &request.paths);
+	return r ?: overlay_touch_own(overlay, &request, touched, context);
 }

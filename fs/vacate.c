@@ -42,6 +42,7 @@ int fs_occupy(struct fs *fs, struct store *store, struct error *err)
 	fs_forget_requests(fs);
 	fs->has_built = false;
 	fs->host_write_ns = 0;
+	fs->walk_holds_until_ns = 0;
 	if (r == 0)
 		r = workers_start(fs);
 	if (r < 0)

@@ -94,6 +94,18 @@ static int restore_base(const struct unmerging *unmerging, struct node *base)
 }
 
 /* Taking back sees to a file that was written in place. This is for one that was replaced. */
+static void restore_move(const struct unmerging *unmerging, struct node *dir)
+{
+	struct store *store = unmerging->overlay->config.store;
+	struct node_row then;
+
+	if (!dir->record->base.moved_ns ||
+	    store_get_node(store, unmerging->head->revision, dir->id, &then) < 0 || !then.moved_ns)
+		return;
+	dir->record->base.moved_ns = then.moved_ns;
+	record_changed(unmerging->overlay, dir);
+}
+
 static int unmerge_entry(struct entry *entry, void *context)
 {
 	const struct unmerging *unmerging = context;
@@ -101,15 +113,19 @@ static int unmerge_entry(struct entry *entry, void *context)
 
 	if (entry->presented || strcmp(entry->name, ".git") == 0)
 		return 0;
-	if (child && child->directory)
-		return node_is_host(child)
+	if (entry_is_in_place(entry))
+		return child && child->directory
 			       ? edit_visit(unmerging->overlay, child, unmerge_entry, context)
 			       : 0;
-	if (entry_is_in_place(entry))
-		return 0;
 
+	/* A directory that was removed or renamed is met where the host has it. */
 	int r = load_covered(unmerging->overlay, entry, &base);
-	return r < 0 || !base || base->directory ? r : restore_base(unmerging, base);
+	if (r < 0 || !base)
+		return r;
+	if (!base->directory)
+		return restore_base(unmerging, base);
+	restore_move(unmerging, base);
+	return edit_visit(unmerging->overlay, base, unmerge_entry, context);
 }
 
 static void unmerge(const struct git_bases *all, const struct amend_head *head)

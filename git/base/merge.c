@@ -4,6 +4,7 @@
 #include "base/relative.h"
 #include "git/base/internal.h"
 #include "git/ignore/attributes.h"
+#include "overlay/host/absorb.h"
 #include "overlay/host/copyup.h"
 #include "overlay/host/follow.h"
 #include "overlay/tree/descriptors.h"
@@ -367,14 +368,28 @@ static int plan_absent(struct merging *merging, struct entry *entry, const struc
 	return base->directory ? 0 : plan_unmerged(merging, entry, -1, probe);
 }
 
+/*
+ * The host has committed beneath a directory that the session took away. As in git's own merge, one
+ * that was removed comes back for the host's files. One that was renamed takes them along.
+ */
+static int plan_taken_directory(struct merging *merging, struct entry *entry, struct node *base,
+				const struct probe *probe)
+{
+	if (merging->request->scope == MERGE_COMMITTED || (entry->child && !base->record->names))
+		return note_conflict(merging);
+	return add_merge(merging, entry, probe, NULL, NULL)
+		       ?: edit_visit(merging->base->overlay, base, plan_entry, merging);
+}
+
 /* The session has taken a directory away, or made one, where the host has one. */
-static int plan_directory(struct merging *merging, struct entry *entry, const struct node *base,
+static int plan_directory(struct merging *merging, struct entry *entry, struct node *base,
 			  const struct probe *probe)
 {
 	struct node *own = entry->child;
 
 	if (base && base->directory)
-		return is_committed(merging) ? note_conflict(merging) : 0;
+		return is_committed(merging) ? plan_taken_directory(merging, entry, base, probe)
+					     : 0;
 	if (base || !own->directory || node_is_host(own))
 		return note_conflict(merging);
 	return add_merge(merging, entry, probe, NULL, NULL)
@@ -481,6 +496,23 @@ static int put_beside(struct overlay *overlay, const struct base_merge *merge)
 			 EDIT_SESSION, NULL);
 }
 
+static void rebase_directory(struct overlay *overlay, struct entry *entry, struct node *dir)
+{
+	if (dir == entry->child)
+		return;
+	if (dir->record->names > 0) {
+		dir->record->base.moved_ns = clock_ns(CLOCK_REALTIME);
+	} else {
+		record_set_child(overlay, entry, dir);
+		record_touch_status(overlay, dir);
+		notice_name(overlay, entry->dir, entry->name);
+		notice_content(overlay, entry->dir);
+	}
+	dir->directory->listed = false;
+	notice_content(overlay, dir);
+	absorb_later(overlay, dir);
+}
+
 static int apply(struct overlay *overlay, struct base_merge *merge)
 {
 	struct entry *entry = merge->entry;
@@ -512,8 +544,10 @@ static int apply(struct overlay *overlay, struct base_merge *merge)
 		base->outdated = true;
 		notice_content(overlay, base);
 	}
-	if (base->directory)
+	if (base->directory) {
+		rebase_directory(overlay, entry, base);
 		return 0;
+	}
 
 	/* An unchanged copy stays one. */
 	if (!node_follows_host(base) && base_is_content(base) && !merge->has_content) {

@@ -11,17 +11,6 @@ struct exporting {
 	struct git_export *export;
 };
 
-static int compare_names(const void *name, const void *item)
-{
-	return strcmp(name, *(char *const *)item);
-}
-
-static bool has_name(const struct string_list *sorted, const char *name)
-{
-	return sorted->count > 0 &&
-	       bsearch(name, sorted->items, sorted->count, sizeof(char *), compare_names);
-}
-
 /* ---- What the work refers to ---- */
 
 static int exclude_base(const struct transfer *transfer, struct buffer *lines)
@@ -72,7 +61,8 @@ static int list_work(struct transfer *transfer, struct string_list *work)
 
 	string_list_sort_unique(&before);
 	for (size_t i = 0; i < after.count; i++)
-		if (!has_name(&before, after.items[i]) && !string_list_add(work, after.items[i]))
+		if (!string_list_has_sorted(&before, after.items[i]) &&
+		    !string_list_add(work, after.items[i]))
 			return -ENOMEM;
 	string_list_sort_unique(work);
 	return 0;

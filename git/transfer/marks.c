@@ -48,6 +48,12 @@ static const char *loss_of(const struct repository *repository)
 	return head && head->after.mode ? "replaced" : "deleted";
 }
 
+static void unmark(struct change *record)
+{
+	record->kind = CHANGE_NONE;
+	record->differs = 0;
+}
+
 static int mark_repository(const struct repository *repository, maybe_unused void *context,
 			   maybe_unused struct error *err)
 {
@@ -55,11 +61,14 @@ static int mark_repository(const struct repository *repository, maybe_unused voi
 	for (size_t i = 0; repository->host_fd >= 0 && i < repository->count; i++) {
 		struct change *record = repository->records[i];
 
-		if (record->kind != CHANGE_NONE && has_no_effect(repository, record)) {
-			record->kind = CHANGE_NONE;
-			record->differs = 0;
-		}
+		if (record->kind != CHANGE_NONE && has_no_effect(repository, record))
+			unmark(record);
 	}
+
+	/* Git's maintenance outlives the command, and is ended with it. Its lock would never go. */
+	struct change *lock = repository_find(repository, "objects/maintenance.lock");
+	if (lock && lock->kind == CHANGE_ADDED)
+		unmark(lock);
 	return 0;
 }
 

@@ -26,8 +26,9 @@ static int copy_object(const struct transfer *transfer, const struct change *rec
 	const char *path = repository_path(repository, record);
 	struct fingerprint host;
 
-	if (record->kind == CHANGE_NONE || !S_ISREG(record->after.mode) ||
-	    git_role_of(path) != GIT_OBJECT)
+	/* One that was written again is no change, though the host may have pruned its own. */
+	if ((record->kind == CHANGE_NONE && !record->after.stored) ||
+	    !S_ISREG(record->after.mode) || git_role_of(path) != GIT_OBJECT)
 		return 0;
 	int r = git_host_stat(repository->host_fd, path, &host);
 	if (r < 0 || host.mode != 0)

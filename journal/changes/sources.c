@@ -4,20 +4,16 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "base/io.h"
 #include "base/path.h"
 #include "base/tree.h"
 #include "journal/changes/content.h"
 #include "journal/changes/private.h"
 
-/* Chromium has 400,000 files, and its ninja log about 10 MiB. */
+/* Chromium has 400,000 files. */
 #define PROJECT_FILES_MAX 500000
-#define BUILD_FILE_BYTES_MAX ((size_t)32 << 20)
 
 /* Of files with one stem and size, so that thousands of "index.html" cost no more than a few. */
 #define COPIES_COMPARED_MAX 16
-
-#define WORD_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+%-"
 
 struct project_file {
 	char *path;
@@ -25,83 +21,29 @@ struct project_file {
 	uint64_t size;
 };
 
-static const char *const *const makefiles =
-	NAMES("[Mm]akefile", "GNUmakefile", "Makefile.*", "*.mk", "Kbuild", "[Jj]ustfile");
 static const char *const *const other_build_files = NAMES(
 	"CMakeLists.txt", "*.cmake", "meson.build", "configure.ac", "build.*", "SConstruct",
 	"package.json", "*.config.*[jt]s", "go.mod", "Cargo.toml", "pom.xml", "settings.gradle*",
 	"pyproject.toml", "setup.py", "setup.cfg", "*.cabal", "*.gemspec");
 
-bool name_is_one_of(const char *name, const char *const *globs)
-{
-	for (; *globs; globs++)
-		if (fnmatch(*globs, name, 0) == 0)
-			return true;
-	return false;
-}
-
 /* ---- Reading ---- */
-
-static int add_words(struct string_list *words, const char *text, const char *end)
-{
-	char word[NAME_MAX + 1];
-
-	for (size_t length; text < end; text += length + 1) {
-		length = strspn(text, WORD_BYTES);
-		if (length == 0 || length >= sizeof(word))
-			continue;
-		*(char *)mempcpy(word, text, length) = '\0';
-		if (!string_list_add(words, word))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
-/* What stands before a rule's colon, and what a recipe removes. */
-static int add_targets(struct sources *sources, char *text)
-{
-	for (const char *line; (line = strsep(&text, "\n"));) {
-		const char *end = line + strcspn(line, ":=#");
-
-		if (line[0] == '\t' &&
-		    (strstr(line, "rm -") || strstr(line, "\trm ") || strstr(line, "$(RM)")))
-			end = strchr(line, '\0');
-		else if (line[0] == '\t' || end[0] != ':' || end[1] == '=')
-			continue;
-		if (add_words(&sources->targets, line, end) < 0)
-			return -ENOMEM;
-	}
-	return 0;
-}
-
-static bool read_build_file(int dir_fd, const char *path, struct buffer *text)
-{
-	scoped_fd fd = path_open(dir_fd, path, O_RDONLY | O_NONBLOCK, 0);
-
-	return fd >= 0 && io_read_all(fd, BUILD_FILE_BYTES_MAX, text) >= 0 && text->size > 0;
-}
 
 static int add_build_file(struct sources *sources, const struct tree_entry *entry)
 {
-	const bool is_makefile = name_is_one_of(entry->name, makefiles);
-	scoped_buffer text = { 0 };
+	const bool is_makefile = makefile_is_named(entry->name);
 
-	if (!(is_makefile || name_is_one_of(entry->name, other_build_files)) ||
-	    !read_build_file(entry->dir_fd, entry->name, &text))
-		return 0;
-	if (add_words(&sources->words, text.data, text.data + text.size) < 0)
+	if (is_makefile && makefile_add_targets(entry, TARGETS_ALL, &sources->targets) < 0)
 		return -ENOMEM;
-	return is_makefile ? add_targets(sources, text.data) : 0;
+	if (!is_makefile && !name_is_one_of(entry->name, other_build_files))
+		return 0;
+	return makefile_add_words(entry->dir_fd, entry->name, &sources->words);
 }
 
 static int add_build_log(struct sources *sources, const char *dir)
 {
 	scoped_fd dir_fd = path_open(AT_FDCWD, dir, O_PATH | O_DIRECTORY, 0);
-	scoped_buffer text = { 0 };
 
-	if (dir_fd < 0 || !read_build_file(dir_fd, ".ninja_log", &text))
-		return 0;
-	return add_words(&sources->targets, text.data, text.data + text.size);
+	return dir_fd < 0 ? 0 : makefile_add_words(dir_fd, ".ninja_log", &sources->targets);
 }
 
 static int visit(const struct tree_entry *entry, void *context)
@@ -180,21 +122,10 @@ void sources_free(struct sources *sources)
 
 /* ---- Asking ---- */
 
-static int compare_words(const void *word, const void *item)
-{
-	return strcmp(word, *(char *const *)item);
-}
-
-static bool has_word(const struct string_list *words, const char *word)
-{
-	return words->count > 0 &&
-	       bsearch(word, words->items, words->count, sizeof(char *), compare_words);
-}
-
 bool sources_mention(struct sources *sources, const char *word)
 {
 	load(sources);
-	return has_word(&sources->words, word);
+	return string_list_has_sorted(&sources->words, word);
 }
 
 /* The index of the first file that does not sort before this name and size. */
@@ -237,10 +168,11 @@ bool sources_have_target(struct sources *sources, const char *name)
 	char pattern[NAME_MAX + 2];
 
 	load(sources);
-	if (has_word(&sources->targets, name))
+	if (string_list_has_sorted(&sources->targets, name))
 		return true;
 	(void)snprintf(pattern, sizeof(pattern), "%%%s", suffix ?: name);
-	return has_word(&sources->targets, pattern) && sources_have_stem(sources, name, NAMES("*"));
+	return string_list_has_sorted(&sources->targets, pattern) &&
+	       sources_have_stem(sources, name, NAMES("*"));
 }
 
 bool sources_have_copy(struct sources *sources, const char *name, const struct change_side *side)

@@ -8,6 +8,7 @@
 
 #include "base/string_list.h"
 #include "journal/changes/changes.h"
+#include "journal/changes/makefile.h"
 
 /* Starts zeroed, but for `list`. */
 struct sources {
@@ -21,10 +22,6 @@ struct sources {
 };
 
 void sources_free(struct sources *sources);
-
-/* Whether a file's name is one of these globs, which end with NULL. */
-#define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
-bool name_is_one_of(const char *name, const char *const *globs);
 
 /* Whether a build file has this word, or the project or one of its commands this name. */
 bool sources_mention(struct sources *sources, const char *word);

@@ -104,6 +104,14 @@ int symlink_leaves_workspace(const struct change_list *list, const char *path, c
 	       !is_link_to_program(list, path, end.data);
 }
 
+int symlink_find_end(const struct change_list *list, const struct change *link, struct buffer *end)
+{
+	scoped_buffer target = { 0 };
+
+	return content_read(list, &link->after, PATH_MAX, &target)
+		       ?: follow(&(struct link_walk){ list }, link->path, target.data, end);
+}
+
 int symlink_needs_session(const struct change_list *list, const struct change *link,
 			  bool (*goes_to_host)(const struct change *change, const void *context),
 			  const void *context)

@@ -1,6 +1,7 @@
 /* symlinks.h - where a symlink would lead once the session's changes are on the host. */
 #pragma once
 
+#include "base/buffer.h"
 #include "journal/changes/changes.h"
 
 /*
@@ -17,3 +18,6 @@ int symlink_leaves_workspace(const struct change_list *list, const char *path, c
 int symlink_needs_session(const struct change_list *list, const struct change *link,
 			  bool (*goes_to_host)(const struct change *change, const void *context),
 			  const void *context);
+
+/* Sets `end` to the canonical path that the session's `link` leads to. 0 or a negative errno. */
+int symlink_find_end(const struct change_list *list, const struct change *link, struct buffer *end);

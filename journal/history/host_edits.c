@@ -358,7 +358,7 @@ static int stop_at_sign_of_build(const struct tree_entry *entry, void *context)
 	const struct check *check = context;
 
 	if (S_ISDIR(entry->st.st_mode))
-		return strcmp(entry->name, ".git") == 0 ? TREE_SKIP : descend_if_readable(entry);
+		return strcmp(entry->name, ".git") == 0 ? TREE_SKIP : tree_skip_unreadable(entry);
 	if (times_is_build_file(entry->name) ||
 	    (timespec_to_ns(entry->st.st_mtim) > check->script->time_ns &&
 	     !path_map_find(&check->arrived, entry->path)))

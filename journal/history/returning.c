@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "journal/changes/linked.h"
 #include "journal/commit/host/cursor.h"
 #include "journal/commit/host/path_map.h"
 
@@ -41,7 +42,7 @@ static int add_if_source(const struct tree_entry *entry, void *sources)
 {
 	if (!S_ISDIR(entry->st.st_mode))
 		return add_source(sources, AT_FDCWD, entry->path);
-	return strcmp(entry->name, ".git") == 0 ? TREE_SKIP : descend_if_readable(entry);
+	return strcmp(entry->name, ".git") == 0 ? TREE_SKIP : tree_skip_unreadable(entry);
 }
 
 /* What is to be moved back lies where the operation that takes it into the same slot finds it. */
@@ -112,4 +113,25 @@ int returning_bring_forward(struct transaction *transaction, struct error *err)
 			return error_set(err, errno, "set the time of a source: %m");
 	}
 	return 0;
+}
+
+static bool removes_source(const struct script *script)
+{
+	for (size_t i = 0; i < script->op_count; i++)
+		if (script->ops[i].flags & OP_IN_IS_SOURCE)
+			return true;
+	return false;
+}
+
+void returning_outdate_products(const struct transaction *transaction, int64_t commit_ns)
+{
+	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT },
+					  timespec_from_ns(STALE_PRODUCT_NS) };
+	scoped_string_list products = { 0 };
+
+	if (!removes_source(&transaction->script))
+		return;
+	(void)linked_list(transaction->session->workspace, commit_ns, &products);
+	for (size_t i = 0; i < products.count; i++)
+		(void)utimensat(AT_FDCWD, products.items[i], times, AT_SYMLINK_NOFOLLOW);
 }

@@ -51,10 +51,9 @@ static int tell_of_merges(struct script *script, const struct host_edits *edits)
 		settlement_drop_content(entry);
 		if (!merge || !S_ISREG(entry->version.mode))
 			continue;
-		entry->base = entry->version;
-		if (!entry->base_path)
-			entry->base_path = strdup(entry->path);
-		if (!entry->base_path || settlement_set_content(entry, &merge->edited) < 0)
+		if (settlement_set_base(entry, entry->base ? entry->base->path : entry->path,
+					&entry->version) < 0 ||
+		    settlement_set_content(entry, &merge->edited) < 0)
 			return -ENOMEM;
 	}
 	return 0;
@@ -101,11 +100,11 @@ static void follow_renumbering(struct script *script, const struct path_map *bro
 	for (size_t i = 0; i < script->settlement_count; i++) {
 		struct settlement *entry = &script->settlements[i];
 		const struct op *back =
-			entry->base_path ? path_map_get(brought, entry->base_path, struct op, path)
-					 : NULL;
+			entry->base ? path_map_get(brought, entry->base->path, struct op, path)
+				    : NULL;
 
-		if (back && !((back->in.mode ^ entry->base.mode) & S_IFMT))
-			entry->base = back->in;
+		if (back && !((back->in.mode ^ entry->base->version.mode) & S_IFMT))
+			entry->base->version = back->in;
 	}
 }
 
@@ -219,8 +218,12 @@ static int check_and_undo(struct transaction *transaction, const struct history 
 
 	/* Where the session does not take the committed files back, the history must keep them. */
 	const bool is_kept = edits->options->is_kept || !history_is_held(session, entry->before);
+	const int64_t commit_ns = script->time_ns;
+
 	r = begin(transaction, entry, is_kept, report, err)
 		    ?: stage_and_publish(transaction, edits, err);
+	if (r == 0)
+		returning_outdate_products(transaction, commit_ns);
 	r = transaction_conclude(transaction, r, &report->warning, err);
 	if (transaction->left_out)
 		report->snapshot = amend_snapshot_name(entry->before);

@@ -334,14 +334,25 @@ static bool leads_to_root(const struct overlay *overlay, const struct node *dir,
 	return false;
 }
 
-/* Only in the strict way does a host file count. Otherwise a commit will meet it. */
-static bool holds_later_work(const struct reversal *reversal, const struct node *dir)
+/* Only in the strict way does a host file count, if it is newer. Otherwise a commit will meet it.
+ */
+static bool holds_later_work(const struct reversal *reversal, const struct assignment *displaced)
 {
-	for (size_t slot = 0; slot < dir->directory->slot_count; slot++) {
-		const struct entry *entry = entry_in_slot(dir->directory, slot);
+	const struct directory *directory = displaced->child->directory;
+	const struct past_node *left = displaced->name->child[AFTER];
+	struct node_row then = { 0 };
 
-		if (entry_is_visible(entry) && (reversal_is_strict(reversal) ||
-						(entry->recorded && record_matters(entry->child))))
+	if (reversal->amending->head.later && left && left->origin[BEFORE])
+		(void)past_read_row(&reversal->past, left, AFTER, &then);
+	for (size_t slot = 0; slot < directory->slot_count; slot++) {
+		const struct entry *entry = entry_in_slot(directory, slot);
+
+		if (!entry_is_visible(entry))
+			continue;
+		if (entry->recorded && record_matters(entry->child))
+			return true;
+		if (reversal_is_strict(reversal) &&
+		    (!entry->child || entry->child->seen.version.ctime_ns > then.ctime_ns))
 			return true;
 	}
 	return false;
@@ -359,7 +370,8 @@ static bool is_sound(const struct reversal *reversal, const struct assignment *d
 	if (child && (!leads_to_root(overlay, entry->dir, false) ||
 		      (child->directory && child->record->names != 1)))
 		return false;
-	if (old && old->directory && old->record->names == 0 && holds_later_work(reversal, old))
+	if (old && old->directory && old->record->names == 0 &&
+	    holds_later_work(reversal, displaced))
 		return false;
 	if (!covered || covered == displaced->covered)
 		return true;

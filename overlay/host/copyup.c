@@ -28,12 +28,6 @@ void content_unlock(struct hold *locked)
 	tree_signal(locked->overlay);
 }
 
-bool base_is_content(const struct node *node)
-{
-	return node_follows_host(node) ||
-	       (node_has(node, NODE_BASE_KEPT) && node->record->body == node->record->base.body);
-}
-
 static bool is_of_this_tick(const struct fingerprint *version)
 {
 	return version->mtime_ns >= clock_ns(CLOCK_REALTIME_COARSE) &&

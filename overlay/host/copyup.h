@@ -37,9 +37,6 @@ void base_outwait_tick(struct overlay *overlay, const struct node *node);
 
 /* ---- These do not yield. Some may wait for one tick of the clock. ---- */
 
-/* Whether its content, wherever that is kept, is still its base's. */
-bool base_is_content(const struct node *node);
-
 /* The session is reading a node's content. */
 void base_note_read(struct overlay *overlay, struct node *node);
 

@@ -31,17 +31,32 @@ static int resolve(struct hold *at, const char *path)
 	return 0;
 }
 
-static int add_if_own(struct node_list *held, const char *path, struct own_file *files)
+/* A file that only the session has counts if the host may have built without it. */
+static bool differs_from_host(const struct node *node, const struct stat *own, const char *path,
+			      int64_t host_ns)
+{
+	struct stat host;
+
+	if (lstat(path, &host) < 0)
+		return timespec_to_ns(own->st_ctim) <= host_ns;
+	return !node_follows_host(node) || node->seen.version.ino != host.st_ino;
+}
+
+static int add_if_own(struct node_list *held, const struct touch_request *request, size_t index,
+		      struct own_file *files)
 {
 	scoped_hold(at, held->overlay, held->overlay->root);
-	struct stat own, host;
+	const bool is_linked = index >= request->paths.count;
+	const char *path = is_linked ? request->linked.items[index - request->paths.count]
+				     : request->paths.items[index];
+	struct stat own;
 
 	int r = resolve(&at, path);
-	if (r < 0 || !at.node || node_has(at.node, NODE_BUILT) || lstat(path, &host) < 0)
+	if (r < 0 || !at.node || node_has(at.node, NODE_BUILT))
 		return r;
 	node_stat(held->overlay, at.node, &own);
 	if (!S_ISREG(own.st_mode) ||
-	    (node_follows_host(at.node) && at.node->seen.version.ino == host.st_ino))
+	    !(is_linked || differs_from_host(at.node, &own, path, request->limit_ns)))
 		return 0;
 	files[held->count] = (struct own_file){ at.node, timespec_to_ns(own.st_mtim) };
 	return node_list_add(held, at.node);
@@ -54,20 +69,25 @@ static int oldest_first(const void *a, const void *b)
 	return (x->mtime_ns > y->mtime_ns) - (x->mtime_ns < y->mtime_ns);
 }
 
+static size_t count_paths(const struct touch_request *request)
+{
+	return request->paths.count + request->linked.count;
+}
+
 /* Fills `files`, and gives their number. */
-static ssize_t touch_own(struct overlay *overlay, const struct string_list *paths, int64_t limit_ns,
+static ssize_t touch_own(struct overlay *overlay, const struct touch_request *request,
 			 struct own_file *files)
 {
 	scoped_tree(overlay);
 	scoped_node_list(held, overlay);
 
-	for (size_t i = 0; i < paths->count; i++) {
-		int r = add_if_own(&held, paths->items[i], files);
+	for (size_t i = 0; i < count_paths(request); i++) {
+		int r = add_if_own(&held, request, i, files);
 		if (r < 0)
 			return r;
 	}
 	qsort(files, held.count, sizeof(*files), oldest_first);
-	if (held.count == 0 || files[0].mtime_ns > limit_ns)
+	if (held.count == 0 || files[0].mtime_ns > request->limit_ns)
 		return 0;
 
 	overlay->touches++;
@@ -76,15 +96,17 @@ static ssize_t touch_own(struct overlay *overlay, const struct string_list *path
 		if (r < 0)
 			return r;
 		record_touch_content(overlay, files[i].node);
+		if (i > 0 && files[i].mtime_ns == files[i - 1].mtime_ns)
+			files[i].node->record->mtime_ns = files[i - 1].node->record->mtime_ns;
 	}
 	return (ssize_t)held.count;
 }
 
-int overlay_touch_own(struct overlay *overlay, const struct string_list *paths, int64_t limit_ns,
+int overlay_touch_own(struct overlay *overlay, const struct touch_request *request,
 		      touch_listener *touched, void *context)
 {
-	scoped_free struct own_file *files = calloc(paths->count + 1, sizeof(*files));
-	const ssize_t count = files ? touch_own(overlay, paths, limit_ns, files) : -ENOMEM;
+	scoped_free struct own_file *files = calloc(count_paths(request) + 1, sizeof(*files));
+	const ssize_t count = files ? touch_own(overlay, request, files) : -ENOMEM;
 
 	for (ssize_t i = 0; i < count; i++)
 		touched(context, files[i].node);

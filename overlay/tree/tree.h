@@ -371,6 +371,13 @@ static inline bool node_follows_host(const struct node *node)
 	return !node_has(node, NODE_OWNS_CONTENT);
 }
 
+/* Whether its content, wherever that is kept, is still its base's. */
+static inline bool base_is_content(const struct node *node)
+{
+	return node_follows_host(node) ||
+	       (node_has(node, NODE_BASE_KEPT) && node->record->body == node->record->base.body);
+}
+
 /* ---- entry.c ---- */
 
 uint32_t entry_hash(const struct overlay *overlay, const struct node *dir, const char *name);

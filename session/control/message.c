@@ -11,9 +11,6 @@
 
 #define CONTROL_MAGIC "SFSC"
 
-/* Memory is taken as the bytes arrive, not on the header's word. */
-#define RECEIVE_CHUNK_BYTES ((size_t)1 << 20)
-
 /* The same in every version. Numbers are little-endian. */
 struct message_header {
 	char magic[4];
@@ -142,15 +139,11 @@ int message_receive(int socket_fd, struct message *message, struct error *err)
 	if (receive_header(socket_fd, &header, message, err) < 0 || check_header(&header, err) < 0)
 		return error_result(err);
 
-	while (bytes->size < header_number(header.size)) {
-		size_t size = MIN(header_number(header.size) - bytes->size, RECEIVE_CHUNK_BYTES);
-		void *room = buffer_extend(bytes, size);
-
-		if (!room)
-			return error_no_memory(err);
-		if (receive_all(socket_fd, room, size, err) < 0)
-			return error_result(err);
-	}
+	void *room = buffer_extend(bytes, header_number(header.size));
+	if (!room)
+		return error_no_memory(err);
+	if (receive_all(socket_fd, room, bytes->size, err) < 0)
+		return error_result(err);
 	if (!fields_are_valid(&message->fields))
 		return error_set(err, EPROTO, "a control message is malformed");
 	return 0;

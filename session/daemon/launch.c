@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -99,6 +100,9 @@ _Noreturn void daemon_become(struct session *session, const struct daemon_launch
 		(void)message_send_error(client_fd, &err);
 		_exit(EXIT_FAILURE);
 	}
+
+	/* What one thread frees, as a commit does with a million records, another must reuse. */
+	(void)mallopt(M_ARENA_MAX, 1);
 
 	/* A view forks with other threads at work, so what they left here is not ours to tidy. */
 	const int status = server_run(session, launch, client_fd);

@@ -65,11 +65,3 @@ int parent_of(const char *path, struct buffer *dir)
 	buffer_truncate(dir, 0);
 	return buffer_add(dir, path, length ? length : 1);
 }
-
-int descend_if_readable(const struct tree_entry *entry)
-{
-	if (!S_ISDIR(entry->st.st_mode) ||
-	    faccessat(entry->dir_fd, entry->name, R_OK | X_OK, AT_EACCESS) == 0)
-		return 0;
-	return errno == EACCES || errno == ENOENT ? TREE_SKIP : negative_errno();
-}

@@ -37,6 +37,3 @@ int look_at(int dir_fd, const char *name, struct fingerprint *ret);
 
 /* Sets `dir` to the directory that holds a canonical path. 0 or -ENOMEM. */
 int parent_of(const char *path, struct buffer *dir);
-
-/* A result for a visitor of tree_walk(), which passes over what the user cannot list. */
-int descend_if_readable(const struct tree_entry *entry);

@@ -156,7 +156,7 @@ static int visit_host(const struct tree_entry *entry, void *context)
 		return work;
 	tree->work = MAX(tree->work, (enum host_work)work);
 	if (work == WORK_NONE)
-		return descend_if_readable(entry);
+		return tree_skip_unreadable(entry);
 	tree->work_ns = MAX(tree->work_ns, found.ctime_ns);
 	return work == WORK_LASTING ? SCAN_DONE : TREE_SKIP;
 }

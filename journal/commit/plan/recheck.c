@@ -26,7 +26,7 @@ static int visit(const struct tree_entry *entry, void *recheck)
 {
 	if (starts_with(entry->name, POLICY_STAGE_PREFIX))
 		return TREE_SKIP;
-	return check_time(recheck, entry->path, &entry->st) ?: descend_if_readable(entry);
+	return check_time(recheck, entry->path, &entry->st) ?: tree_skip_unreadable(entry);
 }
 
 /* What cannot be walked is left to the operations on it. */

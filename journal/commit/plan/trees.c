@@ -47,7 +47,7 @@ static int visit_emptied(const struct tree_entry *entry, void *context)
 		r = judge_use(scan->checker, scan->step, entry->path);
 	if (r < 0)
 		return r;
-	return hidden ? SCAN_DONE : descend_if_readable(entry);
+	return hidden ? SCAN_DONE : tree_skip_unreadable(entry);
 }
 
 int judge_emptied(struct checker *checker, struct step *step)
@@ -75,7 +75,7 @@ static int visit_moved(const struct tree_entry *entry, void *context)
 	if (is_host_work(scan->checker, entry->st.st_ino, timespec_to_ns(entry->st.st_ctim),
 			 scan->since_ns))
 		r = set_conflict(scan->step, CONFLICT_MOVED_TREE, entry->path);
-	return r < 0 ? r : descend_if_readable(entry);
+	return r < 0 ? r : tree_skip_unreadable(entry);
 }
 
 int judge_moved(struct checker *checker, struct step *step)

@@ -26,12 +26,16 @@ static int emit(const struct compiler *compiler, const struct op *op, const char
 	struct op *added = script_add_op(compiler->script, &copy, change ? change->path : path);
 	if (!added)
 		return -ENOMEM;
-	if (op->kind != OP_SWAP || !S_ISREG(op->out.mode) || (op->flags & (OP_MOVED | OP_LOCK)))
-		return 0;
+
 	const bool is_product =
 		change && (change->ignored_length > 0 || (change->after.flags & NODE_BUILT));
-	if (changes_git_length(changes, path) == 0 && !is_product)
+	if (op->kind != OP_SWAP || (op->flags & OP_LOCK) || is_product ||
+	    changes_git_length(changes, path) > 0)
+		return 0;
+	if (S_ISREG(op->out.mode) && !(op->flags & OP_MOVED))
 		added->flags |= OP_OUT_IS_SOURCE;
+	else if (op->in.mode && (!S_ISDIR(op->in.mode) || (op->flags & OP_MOVED)))
+		added->flags |= OP_IN_IS_SOURCE;
 	return 0;
 }
 

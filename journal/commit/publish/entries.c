@@ -122,9 +122,7 @@ static int settle_before(struct entry_lister *lister, const struct step *step,
 	if (step->fate != FATE_APPLY || step->host_edited || step->overrides ||
 	    !same_type(version->mode, change->before->mode))
 		return 0;
-	entry->base = *version;
-	entry->base_path = (char *)path;
-	return 0;
+	return settlement_set_base(entry, path, version);
 }
 
 static enum amend_action action_of(const struct step *step)
@@ -159,7 +157,7 @@ static bool is_same_file_again(const struct step *step)
 
 	if (S_ISDIR(change->after.mode))
 		return change_is_remade(change) && S_ISDIR(step->detail->host.mode);
-	return change->after.mode != 0 &&
+	return change->after.mode != 0 && change->before->mode != 0 &&
 	       (change->before->node != change->after.node || change->after.names > 1) &&
 	       fingerprint_equal(&step->detail->host, &change->before->base);
 }

@@ -75,6 +75,22 @@ static void code_op(struct codec *codec, const struct script *script, struct op 
 		codec_fail(codec, -EBADMSG);
 }
 
+/* A settlement that has none is coded with no path. */
+static void code_base(struct codec *codec, struct settlement *settlement)
+{
+	struct former_file *base = settlement->base;
+	struct fingerprint version = base ? base->version : (struct fingerprint){ 0 };
+	char *path = base ? base->path : NULL;
+
+	codec_string(codec, &path);
+	code_fingerprint(codec, &version);
+	if (base)
+		return;
+	if (path && settlement_set_base(settlement, path, &version) < 0)
+		codec_fail(codec, -ENOMEM);
+	free(path);
+}
+
 static void code_settlement(struct codec *codec, const struct script *script,
 			    struct settlement *settlement)
 {
@@ -83,8 +99,7 @@ static void code_settlement(struct codec *codec, const struct script *script,
 	codec_string(codec, &settlement->name);
 	codec_string(codec, &settlement->path);
 	code_fingerprint(codec, &settlement->version);
-	codec_string(codec, &settlement->base_path);
-	code_fingerprint(codec, &settlement->base);
+	code_base(codec, settlement);
 	if (!settlement->name)
 		codec_fail(codec, -EBADMSG);
 

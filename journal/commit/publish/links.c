@@ -154,7 +154,7 @@ static int visit_candidate(const struct tree_entry *entry, void *context)
 	const struct linked_slot key = { fingerprint_of(&entry->st) };
 
 	if (S_ISDIR(key.version.mode))
-		return descend_if_readable(entry);
+		return tree_skip_unreadable(entry);
 
 	struct linked_slot *slot =
 		bsearch(&key, slots->items, slots->count, sizeof(key), compare_inodes);

@@ -42,6 +42,20 @@ struct settlement *script_add_settlement(struct script *script, enum amend_actio
 	return added;
 }
 
+int settlement_set_base(struct settlement *entry, const char *path,
+			const struct fingerprint *version)
+{
+	struct former_file *base = malloc(sizeof(*base) + strlen(path) + 1);
+
+	if (!base)
+		return -ENOMEM;
+	base->version = *version;
+	strcpy(base->path, path);
+	free(entry->base);
+	entry->base = base;
+	return 0;
+}
+
 int settlement_set_content(struct settlement *entry, const struct buffer *content)
 {
 	settlement_drop_content(entry);
@@ -110,10 +124,10 @@ void script_pop_settlement(struct script *script)
 	struct settlement *entry = &script->settlements[count];
 
 	settlement_drop_content(entry);
+	free(entry->base);
 	if (!entry->borrows_strings) {
 		free(entry->name);
 		free(entry->path);
-		free(entry->base_path);
 	}
 	if (count == 0 || count % SHRINK_EVERY != 0)
 		return;

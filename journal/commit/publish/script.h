@@ -32,6 +32,7 @@ enum op_flag {
 	OP_SUMMED = 1 << 5,	/* `sum` is that of `in`; see undo_data.h */
 	OP_TEXT_KEPT = 1 << 6,	/* and its bytes are at `place` in the texts */
 	OP_OUT_IS_SOURCE = 1 << 7, /* `make` must notice if `out` comes back */
+	OP_IN_IS_SOURCE = 1 << 8,  /* and if `in` goes, though no file takes its place */
 };
 
 struct op {
@@ -57,8 +58,11 @@ struct settlement {
 	char *path; /* where the host has `version` afterwards; NULL if the action needs none */
 	struct fingerprint version;
 
-	char *base_path; /* where it had the entry's base before; NULL if it had another version */
-	struct fingerprint base;
+	/* Where it had the entry's base before; NULL if it had another version, or none. */
+	struct former_file {
+		struct fingerprint version;
+		char path[];
+	} * base;
 
 	struct buffer *content;
 };
@@ -80,13 +84,15 @@ struct script {
 /*
  * Both give NULL if memory ran out, and the pointer lasts until the next call. The first copies
  * what it is given, but for the path if `op` says so. The settlement borrows its name and its
- * paths.
+ * path.
  */
 struct op *script_add_op(struct script *script, const struct op *op, const char *path);
 struct settlement *script_add_settlement(struct script *script, enum amend_action action,
 					 uint64_t dir, const char *name);
 
-/* Copies the bytes. 0 or -ENOMEM. */
+/* Both copy what they are given. 0 or -ENOMEM. */
+int settlement_set_base(struct settlement *entry, const char *path,
+			const struct fingerprint *version);
 int settlement_set_content(struct settlement *entry, const struct buffer *content);
 void settlement_drop_content(struct settlement *entry);
 

@@ -37,17 +37,18 @@ static struct amend_item item_of(const struct settlement *entry)
 static int add_entry(struct buffer *amendment, const struct settlement *entry, enum settling how,
 		     struct cursor *host)
 {
-	const char *path = how == SETTLE_COMMITTED ? entry->path : entry->base_path;
+	const bool is_forward = how == SETTLE_COMMITTED;
 	struct amend_item item = item_of(entry);
 	struct fingerprint version;
 
-	if (path && entry->action != AMEND_REWRITE) {
-		version = refresh(host, path,
-				  how == SETTLE_COMMITTED ? &entry->version : &entry->base);
+	if ((is_forward ? entry->path != NULL : entry->base != NULL) &&
+	    entry->action != AMEND_REWRITE) {
+		version = is_forward ? refresh(host, entry->path, &entry->version)
+				     : refresh(host, entry->base->path, &entry->base->version);
 		item.host = &version;
 	}
 	if (how == SETTLE_ROLLED_BACK) {
-		if (!item.host || fingerprint_equal(&version, &entry->base))
+		if (!item.host || fingerprint_equal(&version, &entry->base->version))
 			return 0;
 		item.action = AMEND_EXCUSE;
 	}
@@ -71,9 +72,8 @@ static uint64_t first_format_mark(const struct script *script, enum settling how
 		uint64_t action = entry->action;
 
 		if (how == SETTLE_UNDONE)
-			action = entry->base_path || amend_action_settles(entry->action)
-					 ? RESTORE_UNDONE
-					 : RESTORE;
+			action = entry->base || amend_action_settles(entry->action) ? RESTORE_UNDONE
+										    : RESTORE;
 		mark = checksum(entry->name, strlen(entry->name),
 				mark + (entry->dir << 8) + action);
 	}

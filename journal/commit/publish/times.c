@@ -116,7 +116,7 @@ static int note_host_edit(const struct tree_entry *entry, void *context)
 
 		if (strcmp(entry->name, ".git") == 0 || (change && change->ignored_length > 0))
 			return TREE_SKIP;
-		return descend_if_readable(entry);
+		return tree_skip_unreadable(entry);
 	}
 	if (store_get_read(changes->source.store, entry->path, &read) < 0)
 		return 0;

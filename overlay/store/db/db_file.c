@@ -23,8 +23,7 @@
 #define MAP_GROWTH 4
 #define READERS_MAX 254
 #define LOCK_FILE_BYTES 16384 /* what that many readers take */
-#define TRIM_READS 1024
-#define TRIM_WRITER_ROWS 4096
+#define TRIM_ROWS 2048
 #define TRIM_BYTES_MIN ((size_t)2 << 20)
 #define DISK_FULL_BYTES ((uint64_t)1 << 20)
 
@@ -35,8 +34,8 @@ struct db {
 	MDB_env *env;
 	MDB_dbi dbi;
 	pthread_rwlock_t map_lock; /* shared by transactions; exclusive to move the map */
-	atomic_uint reads;
-	bool unmapped; /* moving it failed; under map_lock */
+	atomic_uint rows;	   /* read or written */
+	bool unmapped;		   /* moving it failed; under map_lock */
 };
 
 /* ---- The file and its map ---- */
@@ -157,27 +156,6 @@ static int resize_map(struct db *db, size_t bytes)
 	return r;
 }
 
-/* Pages that have been read count as the process's memory until the file is mapped afresh. */
-static void trim_map(struct db *db)
-{
-	MDB_envinfo info;
-	MDB_stat st;
-
-	if (pthread_rwlock_trywrlock(&db->map_lock) != 0)
-		return;
-	if (!db->unmapped && mdb_env_info(db->env, &info) == 0 && mdb_env_stat(db->env, &st) == 0 &&
-	    info.me_last_pgno * st.ms_psize > TRIM_BYTES_MIN)
-		db->unmapped = mdb_env_set_mapsize(db->env, info.me_mapsize) != 0;
-	pthread_rwlock_unlock(&db->map_lock);
-}
-
-/* The map cannot move under a transaction, and one that writes may read all of it. */
-static void count_row(struct txn *txn)
-{
-	if (txn->in_map && ++txn->rows % TRIM_WRITER_ROWS == 0)
-		mapping_release_pages(txn->in_map);
-}
-
 static void close_cursor_at(MDB_cursor **cursor)
 {
 	if (*cursor)
@@ -196,6 +174,19 @@ static const void *find_first_key(const struct txn *txn)
 	return key.mv_data;
 }
 
+/* Pages that have been read count as the process's memory until it lets go of them. */
+static void count_row(const struct txn *txn)
+{
+	MDB_envinfo info;
+	MDB_stat st;
+
+	if (!txn->mdb || ++txn->db->rows % TRIM_ROWS != 0 ||
+	    mdb_env_info(txn->db->env, &info) != 0 || mdb_env_stat(txn->db->env, &st) != 0 ||
+	    info.me_last_pgno * st.ms_psize <= TRIM_BYTES_MIN)
+		return;
+	mapping_release_pages(txn->in_map ?: find_first_key(txn));
+}
+
 /* ---- Transactions ---- */
 
 int db_read(struct db *db, struct txn *txn)
@@ -203,8 +194,6 @@ int db_read(struct db *db, struct txn *txn)
 	*txn = (struct txn){ .db = db };
 	if (!db)
 		return 0;
-	if (++db->reads % TRIM_READS == 0)
-		trim_map(db);
 
 	for (int tries = 0; tries < DB_RACE_TRIES; tries++) {
 		pthread_rwlock_rdlock(&db->map_lock);
@@ -303,8 +292,6 @@ int db_raw_write(struct db *db, int (*change)(struct txn *txn, void *context), v
 		pthread_rwlock_rdlock(&db->map_lock);
 		int r = try_write(db, change, context);
 		pthread_rwlock_unlock(&db->map_lock);
-		if (r == 0)
-			trim_map(db);
 		if (r != -EMAPFULL)
 			return r;
 		r = grow_map(db);

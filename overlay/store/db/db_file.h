@@ -31,7 +31,6 @@ struct txn {
 	struct MDB_txn *mdb;
 	uint64_t sum;	    /* of checksums; kept while writing */
 	const void *in_map; /* any address there, if it writes */
-	unsigned rows;	    /* how many it has read or written since */
 };
 
 /* pages.h reads the files of LMDB 0.9, so no other may write one. */

@@ -4,8 +4,8 @@
 
 #include "base/array.h"
 
-#define SKIPPED_MAX 16	/* versions of a row, after which a scan seeks past the rest */
-#define SWEPT_MAX 16384 /* in one transaction, whose pages are all in memory */
+#define SKIPPED_MAX 16 /* versions of a row, after which a scan seeks past the rest */
+#define SWEPT_MAX 8192 /* in one transaction, whose pages are all in memory */
 #define EMPTY ((struct bytes){ 0 })
 
 /* A copy, which outlasts writes to the transaction. */

@@ -48,17 +48,10 @@ def test_a_write_is_one_request(box):
 
 
 def test_a_file_named_like_a_build_tool_is_cached_unless_it_is_a_program(box):
-    def lookups():
-        before = box.json("stats", "-s", "s")["requests"]["lookup"]["count"]
-        box.run("for i in $(seq 500); do test -e make; done")
-        return box.json("stats", "-s", "s")["requests"]["lookup"]["count"] - before
-
-    box.write({"make": ""})
+    box.host("mkdir text program; touch text/make; install /dev/null program/make")
     box.cli("start", "-s", "s")
-    box.run("test -e make")
-    assert lookups() < 500
-    box.host("chmod +x make; mv make other; mv other make")
-    assert lookups() >= 499
+    assert requests_for(box, "for i in $(seq 500); do test -e text/make; done")["lookup"] < 500
+    assert requests_for(box, "for i in $(seq 500); do test -e program/make; done")["lookup"] >= 500
 
 
 def test_stats_reports_times_and_needs_a_running_session(box):

@@ -45,6 +45,15 @@ def test_a_host_commit_is_merged_into_a_written_file(live):
         "SHHSHH")
 
 
+@pytest.mark.formats("files")
+def test_git_sees_an_edit_made_in_the_second_of_the_hosts(repo):
+    repo.box.cli("start", "-s", "s")
+    repo.host("touch a; git status")
+    repo.inside("echo S >a")
+    repo.host("sleep 1.05; git status")
+    assert repo.inside("git status --porcelain") == " M a\n"
+
+
 @pytest.mark.parametrize("work, host", [
     ("echo S >a", "save a H"), ("rm a", "save a H"), ("echo S >a", "git rm -q a; save h"),
     pytest.param("mv a c; echo S >c", "save a H", marks=pytest.mark.long),

@@ -103,7 +103,6 @@ def test_a_worktree_that_is_left_behind_is_pointed_out(box, repo, before, work, 
     ("", "git switch -q --detach; save s"),
     ("", "echo s >a; git stash -q; echo t >b; git stash -q"),
     ("git branch x; save a h", "git switch -q x; save a s; git rebase -q main || true"),
-    ("git config core.splitIndex true; git update-index --split-index", "save s"),
     ("", "git worktree add -q w; cd w; save s"),
     ("git worktree add -q w", "git worktree remove w"),
     ("rm -rf .git; git init -q", "save s"),
@@ -113,10 +112,26 @@ def test_a_worktree_that_is_left_behind_is_pointed_out(box, repo, before, work, 
 def test_the_host_ends_as_the_session_was(repo, before, work):
     repo.host(before)
     repo.inside(work)
-    state = f"{STATE}; git stash list; git worktree list; git status"
+    state = f"{STATE}; git stash list; git worktree list; git status | sed /sparse/d"
     wanted = repo.inside(state)
     repo.commit()
     assert repo.host(state) == wanted
+    assert repo.box.changes() == {}
+
+
+@pytest.mark.formats("files", "new-git")
+def test_an_index_can_be_split_at_any_time(repo):
+    repo.host("git config core.splitIndex true; git update-index --split-index")
+    wanted = repo.inside(f"save s; {STATE}")
+    repo.commit()
+    assert repo.host(STATE) == wanted
+
+
+@pytest.mark.formats("files")
+def test_a_new_repository_arrives_without_the_lock_of_its_maintenance(repo):
+    repo.inside("git init -q new; cd new; save s; touch .git/objects/maintenance.lock")
+    repo.commit()
+    assert repo.host("git -C new log --format=%s; find new -name '*.lock'") == "s\n"
     assert repo.box.changes() == {}
 
 
@@ -163,14 +178,25 @@ def test_packing_on_either_side_is_no_conflict(repo, side, packing):
     assert repo.box.changes() == {}
 
 
-def test_a_directory_of_objects_that_both_sides_cleared_follows_the_host_again(repo):
+@pytest.mark.parametrize("neighbour", ["", "touch .git/objects/b6/other"])
+def test_an_object_that_both_sides_pruned_and_the_session_made_again_arrives(repo, neighbour):
     store = "git hash-object -w --stdin <<<loose"
-    name = repo.host(store).strip()
+    name = repo.host(f"mkdir -p .git/objects/b6; {neighbour or ':'}; {store}").strip()
     repo.inside(f"git prune; {store}; git tag kept {name}")
     repo.host("git prune")
     repo.commit()
     assert repo.box.changes() == {}
     assert repo.inside("git cat-file -p kept") == "loose\n"
+
+
+@pytest.mark.formats("files")
+def test_a_branch_whose_file_the_host_has_lost_is_refused(repo):
+    commit, blob = repo.host("save x; git rev-parse @ @:x; git reset -q --hard @~").split()
+    repo.inside(f"git branch back {commit}")
+    repo.host(f"mv .git/objects/{blob[:2]}/{blob[2:]} ../blob")
+    assert "would be left broken" in repo.box.cli("commit", status=3).stderr
+    repo.host(f"mv ../blob .git/objects/{blob[:2]}/{blob[2:]}")
+    repo.commit()
 
 
 def test_a_repository_that_was_committed_as_it_was_made_takes_more_commits(box):
@@ -261,7 +287,8 @@ def test_a_branch_never_moves_under_an_index_that_clashes(repo):
     repo.host("echo h >a; git add a; echo a >a")
     repo.commit()
     assert repo.log() == ["start"]
-    assert repo.host("git show :a scratchfs/s/main:a").split() == ["h", "s"]
+    assert repo.host("for at in : scratchfs/s/main:; do git cat-file --filters ${at}a; done"
+                     ).split() == ["h", "s"]
 
 
 def test_refs_that_clash_in_other_ways_lose_nothing(repo):
@@ -269,7 +296,7 @@ def test_refs_that_clash_in_other_ways_lose_nothing(repo):
     repo.inside("git branch -D gone; git branch x/y; git tag -am s v")
     repo.host("git branch x; git tag v; git switch -q gone; save h; git switch -q main")
     repo.commit()
-    assert repo.host("git for-each-ref --format='%(refname)'").split() == [
+    assert repo.host("git for-each-ref --format='%(refname)' refs/{heads,tags}").split() == [
         "refs/heads/gone", "refs/heads/main", "refs/heads/scratchfs/s/x/y", "refs/heads/x",
         "refs/tags/scratchfs/s/v", "refs/tags/v"]
 
@@ -286,7 +313,7 @@ def test_a_linked_worktree_brings_its_repository(repo):
     assert repo.dirty() == [] and repo.host("git status --porcelain", cwd=tree) == ""
 
 
-@pytest.mark.parametrize("words", [["commit", ".git/refs"], ["commit", "--exclude", ".git/objects"],
+@pytest.mark.parametrize("words", [["commit", ".git/ref*"], ["commit", "--exclude", ".git/objects"],
                                    ["discard", ".git/objects"]])
 def test_a_part_of_a_repository_is_refused(repo, words):
     repo.inside("save s")

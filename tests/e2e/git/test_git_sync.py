@@ -96,6 +96,34 @@ def test_what_can_get_no_markers_is_left_side_by_side(repo, work, host, left):
 
 
 @pytest.mark.formats("files")
+@pytest.mark.parametrize("saved", ["", "git add -A; git commit -qm work"])
+@pytest.mark.parametrize("work, host, stops, left", [
+    ("rm -r d", "save d/e/n H", False, "d/e/n:H"),
+    ("rm -r d", "save d/e/f H", True, "d/e/f~host:H"),
+    ("mv d m", "save d/n H; save d/g G", False, "m/e/f:F m/g:G m/n:H"),
+    ("mv d m; echo S >m/g", "save d/g H", True, "m/e/f:F m/g:S m/g:H")])
+def test_a_directory_that_the_session_took_away_gets_the_hosts_work(live, saved, work, host, stops,
+                                                                    left):
+    live.host("mkdir -p d/e; save d/e/f F; save d/g")
+    look = "LC_ALL=C grep -o [A-Z] $(find * -type f | sort) || true"
+    before = live.inside(f"{work}; {saved or ':'}; {VIEW}; {look}")
+    live.host(host)
+    if stops:
+        sync(live, status=3)
+    sync(live, "--on-conflict", "markers")
+    assert live.inside(look).split() == left.split()
+    live.box.cli("fsck")
+    undo(live)
+    assert live.inside(f"{VIEW}; {look}") == before
+    live.box.cli("commit", status=3)
+
+    sync(live, "--on-conflict", "markers")
+    live.inside("git add -A; git commit -qm resolved --allow-empty")
+    live.commit()
+    assert live.host(look).split() == left.split() and live.dirty() == []
+
+
+@pytest.mark.formats("files")
 def test_the_hosts_version_is_never_put_over_a_file(repo):
     repo.inside("rm b; echo mine >b~host", "--frozen")
     repo.host("save b H")

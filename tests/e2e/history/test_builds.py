@@ -132,7 +132,7 @@ def test_after_an_excluded_rearrangement(tree, work):
     assert tree.host(MAKE) == "X\n"
 
 
-@pytest.mark.parametrize("work", REARRANGEMENTS[:4])
+@pytest.mark.parametrize("work", [*REARRANGEMENTS, "mv u/x s/new"])
 def test_after_an_undone_rearrangement(tree, work):
     tree.run(work)
     tree.cli("commit")
@@ -141,6 +141,25 @@ def test_after_an_undone_rearrangement(tree, work):
     assert tree.host(MAKE) == "X\n"
     assert tree.inside(MAKE) == built
     tree.cli("commit", "--exclude", "out")
+
+
+def test_an_undo_outdates_only_what_was_linked_since(box):
+    box.write({"Makefile": "BIN = app\n$(BIN): $(wildcard *.c)\n\tcc $^ -o $@\n"
+                           "settings: example\n\tcp $< $@\n",
+               "main.c": "int main(void) {}", "example": ""})
+    box.run("echo 'int added;' >added.c")
+    box.cli("commit")
+    assert "added" in box.host("sleep .02; make -s app settings; echo mine >settings; nm app")
+    box.cli("undo")
+    assert "added" not in box.host("make -s app settings; nm app")
+    assert box.host("cat settings") == "mine\n"
+
+
+def test_a_new_source_after_a_build_on_the_host(tree):
+    tree.run("echo NEW >s/y")
+    assert tree.host(MAKE) == "X\n"
+    assert tree.inside(MAKE) == "X\nNEW\n"
+    tree.run("make -q; cp -p u/x kept; make -q; test ! kept -nt u/x")
 
 
 @pytest.fixture

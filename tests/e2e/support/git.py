@@ -41,6 +41,9 @@ START = 'start() { git init -q "$@"; git add -A; git commit -qm start; }; '
 # `save NAME [TEXT]` writes a file and commits it, with NAME as the message.
 SAVE = 'save() { echo "${2:-$1}" >"$1"; git add "$1"; git commit -qm "$1"; }; '
 
+# Maintenance that goes on after its command would change the host under a test's eyes.
+NO_DETACHING = "export GIT_CONFIG_PARAMETERS=\"'maintenance.autoDetach=false'\"; "
+
 
 class Repo:
     """The box's workspace as a repository, with one commit of `a` and `b`."""
@@ -53,10 +56,10 @@ class Repo:
             assert (NEW_GIT / "git").exists(), "./dev test fetches the newest git"
             box.env["PATH"] = f"{NEW_GIT.resolve()}:{box.env['PATH']}"
         box.write({"a": "a\n", "b": "b\n"})
-        box.host(START + FORMATS[form].script)
+        self.host(START + FORMATS[form].script)
 
     def host(self, script, **options):
-        return self.box.host(SAVE + script, **options)
+        return self.box.host(SAVE + NO_DETACHING + script, **options)
 
     def inside(self, script, *flags, **options):
         return self.box.inside(SAVE + script, *flags, **options)
