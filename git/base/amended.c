@@ -160,6 +160,7 @@ static int start_before_undone(struct git_base *base, const struct base_record *
 /* Taking back leaves the bases as the host has them, and those of a pin must go back too. */
 static int restore_hold(struct git_base *base, const struct amend_head *head)
 {
+	const bool undiscards_all = head->way != AMEND_BACK_FROM_HOST && !base_holds(base);
 	struct node *root;
 
 	base->files.has_diverged = true;
@@ -168,7 +169,7 @@ static int restore_hold(struct git_base *base, const struct amend_head *head)
 		return r;
 
 	scoped_hold(held, base->overlay, root);
-	r = head->later ? saved_restore_state(base, root, head->revision) : 0;
+	r = head->later || undiscards_all ? saved_restore_state(base, root, head->revision) : 0;
 	return r < 0 || pin_is_set(root) ? r : capture_repin(base, &(struct error){ 0 });
 }
 

@@ -20,6 +20,9 @@ static int describe_index(const struct git_host_file *file, struct buffer *text)
 		const struct index_entry *entry = &index.entries[i];
 		struct oid oid = index_oid(&index, entry);
 
+		/* Any git command may fold these into their directory, or unfold them. */
+		if (entry->flags & INDEX_SKIP_WORKTREE)
+			continue;
 		r = buffer_printf(text, "%o %x %s %s%c", entry->mode, entry->flags,
 				  oid_format(&oid).text, index_path(&index, entry), 0);
 	}

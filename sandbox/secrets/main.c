@@ -15,24 +15,25 @@
 struct handover {
 	const struct authority *authority;
 	struct packet packet;
+	struct exchange exchange;
 };
 
-static int serve(const struct handover *handover, struct error *err)
+static int serve(struct handover *handover, struct error *err)
 {
 	const int *fds = handover->packet.fds;
-	scoped(exchange_free) struct exchange exchange = {
-		.authority = handover->authority,
-		.client = { fds[HANDOVER_CLIENT] },
-		.server = { fds[HANDOVER_SERVER] },
-		.lock = PTHREAD_MUTEX_INITIALIZER,
-	};
+	struct exchange *exchange = &handover->exchange;
 
-	int r = io_read_all(fds[HANDOVER_SECRETS], SIZE_MAX, &exchange.secrets);
+	exchange->authority = handover->authority;
+	exchange->client.fd = fds[HANDOVER_CLIENT];
+	exchange->server.fd = fds[HANDOVER_SERVER];
+	pthread_mutex_init(&exchange->lock, NULL);
+
+	int r = io_read_all(fds[HANDOVER_SECRETS], SIZE_MAX, &exchange->secrets);
 	if (r < 0)
 		return error_set(err, r, "read the secrets: %m");
-	if (net_target_parse(handover->packet.text, &exchange.target, err) < 0)
+	if (net_target_parse(handover->packet.text, &exchange->target, err) < 0)
 		return error_result(err);
-	return exchange_run(&exchange, err);
+	return exchange_run(exchange, err);
 }
 
 static void *run_handover(void *argument)
@@ -40,8 +41,9 @@ static void *run_handover(void *argument)
 	scoped_free struct handover *handover = argument;
 	struct error err = { 0 };
 
-	(void)packet_answer(handover->packet.fds[HANDOVER_OUTCOME], serve(handover, &err), -1,
-			    &err);
+	const int r = serve(handover, &err);
+	exchange_free(&handover->exchange);
+	(void)packet_answer(handover->packet.fds[HANDOVER_OUTCOME], r, -1, &err);
 	packet_close(&handover->packet);
 	return NULL;
 }
@@ -56,10 +58,11 @@ static bool take_connection(const struct authority *authority)
 	if (r < 0)
 		return r == -EMSGSIZE; /* no descriptor was free */
 
-	scoped_free struct handover *handover = malloc(sizeof(*handover));
+	scoped_free struct handover *handover = calloc(1, sizeof(*handover));
 	if (!handover)
 		return true;
-	*handover = (struct handover){ authority, packet };
+	handover->authority = authority;
+	handover->packet = packet;
 	if (thread_start(&thread, run_handover, handover) < 0)
 		return true;
 	pthread_detach(thread);

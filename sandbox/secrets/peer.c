@@ -176,7 +176,7 @@ int peer_write(struct peer *peer, const void *data, size_t size)
 			return -EPIPE;
 		done += n < 0 ? 0 : (size_t)n;
 	}
-	return peer->unsent.size >= READ_BYTES ? peer_flush(peer) : 0;
+	return peer->unsent.size >= BATCH_BYTES ? peer_flush(peer) : 0;
 }
 
 void peer_finish(struct peer *peer, const struct peer *source)

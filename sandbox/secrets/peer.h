@@ -11,6 +11,7 @@
 #include "sandbox/secrets/authority.h"
 
 #define READ_BYTES (64 << 10)
+#define BATCH_BYTES (256 << 10) /* for one system call; so a peer does not fit on a stack */
 
 enum peer_patience {
 	PEER_WAITS,
@@ -24,7 +25,7 @@ struct peer {
 	atomic_int ending; /* 0 until its data ends; then 1, or a code of GnuTLS's if it was cut */
 
 	/* By itself, GnuTLS makes three system calls for every 16 KiB that pass through. */
-	char received[READ_BYTES];
+	char received[BATCH_BYTES];
 	size_t received_start, received_end;
 	enum peer_patience patience;
 	gnutls_packet_t record; /* that the last read gave */

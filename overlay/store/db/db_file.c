@@ -23,7 +23,7 @@
 #define MAP_GROWTH 4
 #define READERS_MAX 254
 #define LOCK_FILE_BYTES 16384 /* what that many readers take */
-#define TRIM_ROWS 2048
+#define TRIM_ROWS 256	      /* reading one row can map 64 KiB */
 #define TRIM_BYTES_MIN ((size_t)2 << 20)
 #define DISK_FULL_BYTES ((uint64_t)1 << 20)
 
@@ -35,6 +35,7 @@ struct db {
 	MDB_dbi dbi;
 	pthread_rwlock_t map_lock; /* shared by transactions; exclusive to move the map */
 	atomic_uint rows;	   /* read or written */
+	struct mapping mapping;	   /* forgotten when it moves */
 	bool unmapped;		   /* moving it failed; under map_lock */
 };
 
@@ -149,6 +150,7 @@ void db_close(struct db *db)
 static int resize_map(struct db *db, size_t bytes)
 {
 	pthread_rwlock_wrlock(&db->map_lock);
+	db->mapping.start = NULL;
 	if (!db->unmapped)
 		db->unmapped = mdb_env_set_mapsize(db->env, bytes) != 0;
 	int r = db->unmapped ? -ENOMEM : 0;
@@ -184,7 +186,9 @@ static void count_row(const struct txn *txn)
 	    mdb_env_info(txn->db->env, &info) != 0 || mdb_env_stat(txn->db->env, &st) != 0 ||
 	    info.me_last_pgno * st.ms_psize <= TRIM_BYTES_MIN)
 		return;
-	mapping_release_pages(txn->in_map ?: find_first_key(txn));
+	if (!txn->db->mapping.start)
+		mapping_find(&txn->db->mapping, txn->in_map ?: find_first_key(txn));
+	mapping_release_pages(&txn->db->mapping);
 }
 
 /* ---- Transactions ---- */
@@ -353,6 +357,7 @@ int db_raw_before(struct txn *txn, struct bytes end, struct bytes *ret_key, stru
 	int code = mdb_cursor_get(cursor, &k, &v, MDB_SET_RANGE);
 	if (code == 0 || code == MDB_NOTFOUND)
 		code = mdb_cursor_get(cursor, &k, &v, code == 0 ? MDB_PREV : MDB_LAST);
+	count_row(txn);
 	*ret_key = bytes_of(k);
 	*ret = bytes_of(v);
 	return result_of(code);

@@ -11,7 +11,7 @@
 #define READ_ONLY_SHARED " r--s "
 
 /* LMDB does not tell where its map is, so the kernel is asked. */
-void mapping_release_pages(const void *inside)
+void mapping_find(struct mapping *mapping, const void *inside)
 {
 	const uintptr_t address = (uintptr_t)inside;
 	scoped_free char *line = NULL;
@@ -27,10 +27,19 @@ void mapping_release_pages(const void *inside)
 
 		if (address < start || address >= end)
 			continue;
-		if (strncmp(rest, READ_ONLY_SHARED, strlen(READ_ONLY_SHARED)) == 0)
-			(void)madvise((char *)inside - (address - start), end - start,
-				      MADV_DONTNEED);
+		if (strncmp(rest, READ_ONLY_SHARED, strlen(READ_ONLY_SHARED)) == 0) {
+			mapping->size = end - start;
+			mapping->start = (char *)inside - (address - start);
+		}
 		break;
 	}
 	(void)fclose(maps);
+}
+
+void mapping_release_pages(const struct mapping *mapping)
+{
+	void *start = mapping->start;
+
+	if (start)
+		(void)madvise(start, mapping->size, MADV_DONTNEED);
 }

@@ -1,9 +1,20 @@
-/* mapping.h - letting go of the pages that have been read from a mapped file. */
+/*
+ * mapping.h - letting go of the pages that have been read from a mapped file.
+ *
+ * Threads: any number, while the caller keeps the mapping from moving.
+ */
 #pragma once
 
-/*
- * Stops the read-only, shared mapping that holds `inside` from counting as the process's memory.
- * Pointers into it stay good. Any other kind of memory is left alone. The caller keeps the mapping
- * from moving meanwhile.
+#include <stddef.h>
+
+struct mapping {
+	void *_Atomic start; /* NULL while it is not known */
+	_Atomic size_t size;
+};
+
+/* Finds the read-only, shared mapping that holds `inside`. Any other kind of memory is not found.
  */
-void mapping_release_pages(const void *inside);
+void mapping_find(struct mapping *mapping, const void *inside);
+
+/* Stops it from counting as the process's memory. Pointers into it stay good. */
+void mapping_release_pages(const struct mapping *mapping);

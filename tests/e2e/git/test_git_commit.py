@@ -388,14 +388,15 @@ def test_undo_takes_the_commits_back_into_the_session(repo):
 def test_undo_takes_no_objects_from_under_a_new_branch(repo):
     repo.inside("save s")
     repo.commit()
-    repo.host("git branch keeper")
+    repo.host("cp -a .git ../committed; git branch keeper")
     assert "worked in meanwhile" in repo.box.cli("undo", status=3).stderr
     repo.fsck()
-    repo.host("rm .git/refs/heads/keeper .git/logs/refs/heads/keeper")
+    repo.host("rsync -a --delete --checksum ../committed/ .git")
     repo.box.cli("undo")
     assert repo.log() == ["start"]
 
 
+@pytest.mark.formats(quick=2)
 def test_undiscard_brings_the_commits_back(repo):
     repo.inside("save s")
     repo.box.cli("discard", "-s", "s", ".")
