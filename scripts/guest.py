@@ -25,9 +25,12 @@ OFTEN_OPENED = ["etc/*", "usr/bin/*", "usr/sbin/*", "usr/lib/x86_64-linux-gnu/*.
                 "usr/lib/git-core/*", "usr/share/git-core/**/*", "usr/lib/python3.*/**/*"]
 COPY_BYTES_MAX = 8 << 20
 
-# qemu translates code anew for each address that it is loaded at, and is slow at vector code.
+# qemu translates code anew for each address that it is loaded at, and is slow at vector code and at
+# string instructions. The kernel is also spared checks and accounts that no test looks at.
 EMULATION = ["-accel", "tcg", "-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt"]
-EMULATION_PARAMETERS = "norandmaps mitigations=off init_on_alloc=0 tsc=reliable nowatchdog"
+EMULATION_PARAMETERS = ("norandmaps mitigations=off init_on_alloc=0 tsc=reliable nowatchdog "
+                        "clearcpuid=rep_good cgroup.memory=nokmem apparmor=0 audit=0 psi=0 "
+                        "hardened_usercopy=off randomize_kstack_offset=off")
 
 
 def output(*argv: str | Path, cwd: Path | None = None) -> str:

@@ -13,6 +13,7 @@
 #include "journal/commit/publish/repositories.h"
 #include "journal/commit/publish/times.h"
 #include "journal/commit/publish/undo_data.h"
+#include "journal/history/new_links.h"
 #include "overlay/store/body.h"
 #include "policy/secrets/real.h"
 
@@ -23,6 +24,7 @@ struct check {
 	struct path_map arrived;  /* where the commit put something */
 	struct path_map departed; /* where it only took something away */
 	struct path_map moved;	  /* where it took a directory from, or put one that it had taken */
+	struct new_links links;
 	struct use_check use;
 	bool found_in_use;
 	struct error *err;
@@ -35,6 +37,7 @@ static void check_free(struct check *check)
 	path_map_free(&check->arrived);
 	path_map_free(&check->departed);
 	path_map_free(&check->moved);
+	free(check->links.items);
 }
 
 void host_edits_free(struct host_edits *edits)
@@ -172,8 +175,9 @@ static int can_go_back(struct check *check, const struct op *op, const struct fi
 
 	if ((found->mode ^ op->in.mode) & S_IFMT)
 		return 0;
-	if ((op->flags & OP_MOVED) || S_ISDIR(found->mode) ||
-	    repositories_have_index(check->edits->repositories, op->path))
+	if (op->flags & OP_MOVED)
+		return new_links_may_go(&check->links, &op->in, found);
+	if (S_ISDIR(found->mode) || repositories_have_index(check->edits->repositories, op->path))
 		return 1;
 
 	attrs.mode = op->in.mode & PERMISSION_BITS;
@@ -380,7 +384,7 @@ int host_edits_check(struct host_edits *edits, struct script *script, struct err
 {
 	scoped(check_free) struct check check = { edits, script, HOST_CURSOR, .err = err };
 
-	if (index_ops(&check) < 0)
+	if (index_ops(&check) < 0 || new_links_count(&check.links, script) < 0)
 		return error_no_memory(err);
 	for (size_t i = 0; i < script->op_count; i++) {
 		int r = check_op(&check, &script->ops[i]) ?: list_path(&check, &script->ops[i]);

@@ -1,2 +1,2 @@
-sources += files('check.c', 'discard.c', 'host_edits.c', 'in_layer.c', 'returning.c',
-  'undo.c')
+sources += files('check.c', 'discard.c', 'host_edits.c', 'in_layer.c', 'new_links.c',
+  'returning.c', 'undo.c')

@@ -1,6 +1,7 @@
 /* The end of an amendment: making the invariants hold again for the nodes that it disturbed. */
 #include "base/path.h"
 #include "overlay/amend/amending.h"
+#include "overlay/host/absorb.h"
 #include "overlay/host/follow.h"
 #include "overlay/tree/git_hooks.h"
 #include "overlay/tree/record.h"
@@ -259,6 +260,15 @@ static int set_times(struct amending *amending)
 	return r;
 }
 
+/* A look at one name vouches for the node, but the host may have given another to a new file. */
+static void doubt_other_names(struct overlay *overlay, const struct node *node)
+{
+	if (!node->names || !node->names->next_name || !node_follows_host(node))
+		return;
+	for (const struct entry *name = node->names; name; name = name->next_name)
+		absorb_later(overlay, name->dir);
+}
+
 int amending_finish(struct amending *amending)
 {
 	struct overlay *overlay = amending->overlay;
@@ -278,7 +288,9 @@ int amending_finish(struct amending *amending)
 			(void)load_entries(overlay, node);
 		record_prune(overlay, node);
 		node->verified = false;
+		doubt_other_names(overlay, node);
 	}
+	follow_rescans(overlay);
 	for (size_t i = 0; i < disturbed->count; i++)
 		if (disturbed->nodes[i]->lookups > 0)
 			(void)follow_node(overlay, disturbed->nodes[i]);

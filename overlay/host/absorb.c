@@ -96,6 +96,9 @@ static void absorb_into_kept(struct overlay *overlay, struct node *node, const s
 		return;
 	}
 	if (!node->missing && node->directory) {
+		/* Its turn comes last, when the name may be free for what the host has there. */
+		if (probe->file.version.mode && node->origin)
+			absorb_later(overlay, node->origin->dir);
 		watch_remove(overlay, node->directory);
 		lose_directory(overlay, node);
 	}

@@ -144,6 +144,17 @@ def test_undo_leaves_a_database_whose_log_has_later_rows(box):
     assert box.host("sqlite3 db 'select * from u'") == "7\n"
 
 
+@pytest.mark.parametrize("since", ["echo mine >t; mv t link", "echo mine >link; rm f"])
+def test_undo_removes_no_link_that_is_a_file_s_only_name_now(box, since):
+    box.write({"f": "1\n"})
+    box.run("ln f link")
+    box.cli("commit")
+    box.cli("undo", "-n")
+    box.host(since)
+    box.cli("undo", status=3)
+    assert box.host("cat link") == "mine\n"
+
+
 def test_undo_leaves_a_file_that_is_being_written(box):
     box.run("echo 1 >log")
     box.cli("commit")

@@ -517,6 +517,15 @@ static void every_verb_in_any_order(maybe_unused void **state)
 		    (model.taken_back > seeds && model.merged > 0 && model.refused > 0));
 }
 
+/* Each met a fault that the first thousands of seeds do not. */
+static void rare_seeds(maybe_unused void **state)
+{
+	static const unsigned seeds[] = { 100438, 100649, 101975, 102450 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(seeds); i++)
+		run_seed(seeds[i]);
+}
+
 static void an_entry_is_kept_for_its_time(maybe_unused void **state)
 {
 	static const struct {
@@ -554,6 +563,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_entry_is_kept_for_its_time),
 		cmocka_unit_test(every_verb_in_any_order),
+		cmocka_unit_test(rare_seeds),
 	};
 
 	world_enter();
