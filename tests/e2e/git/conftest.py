@@ -5,11 +5,12 @@ from support.git import FORMATS, Repo
 
 
 def pytest_generate_tests(metafunc):
-    """@pytest.mark.formats names those that a test is about, or with `quick`, those for CI."""
+    """@pytest.mark.formats names those that a test is about, with `but` those in which git cannot
+    do what it needs, and with `quick` how many are for CI."""
     if "repo" not in metafunc.fixturenames:
         return
     mark = metafunc.definition.get_closest_marker("formats") or pytest.mark.formats.mark
-    names = mark.args or list(FORMATS)
+    names = [name for name in mark.args or FORMATS if name not in mark.kwargs.get("but", [])]
     quick = names[:mark.kwargs.get("quick", 1)]
     metafunc.parametrize("repo", [
         pytest.param(name, marks=[] if name in quick else [pytest.mark.long]) for name in names],

@@ -2,7 +2,6 @@
 
 import pytest
 from support import assert_same_tree, snapshot
-from support.git import FORMATS
 
 CHECKOUT = ("git symbolic-ref HEAD; git rev-parse @; md5sum a b $(git rev-parse --git-path index); "
             "ls")
@@ -110,7 +109,7 @@ def test_no_export_carries_an_ignored_file_in_gits_objects(repo, work):
 
 
 # Git's fsck trips over a sparse index that has a staged file.
-@pytest.mark.formats(*(form for form in FORMATS if form != "sparse"))
+@pytest.mark.formats(but=["sparse"])
 @pytest.mark.parametrize("packing", ["git write-tree; git reset -q", "git reset -q; git gc -q",
                                      "git reset -q; git repack -qadk"])
 def test_an_export_has_only_the_objects_that_the_work_refers_to(repo, packing):

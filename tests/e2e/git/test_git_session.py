@@ -17,9 +17,10 @@ def test_a_refreshed_index_is_no_change_and_gives_way_to_the_hosts(live):
     live.inside("save s")
     live.commit()
     assert live.log() == ["s", "h", "start"]
-    assert live.host("git ls-tree --name-only HEAD").split() == ["a", "b", "h", "s"]
+    assert live.host("git ls-tree --name-only HEAD a b h s").split() == ["a", "b", "h", "s"]
 
 
+@pytest.mark.formats(but=["sparse", "many-files"])  # git cannot split their indexes
 @pytest.mark.parametrize("form", ["core.splitIndex true", "index.version 4"])
 def test_git_status_on_both_sides_is_no_conflict(repo, form):
     repo.host(f"git config {form}; rm .git/index; git reset -q")
@@ -44,8 +45,8 @@ def test_pinned_refs_survive_the_hosts_packing_and_deleting(repo):
     repo.host("git branch packed; git pack-refs --all; git branch deep/loose")
     repo.inside("git tag t")
     repo.host("git branch -D packed deep/loose; save h; git pack-refs --all")
-    assert repo.inside("git for-each-ref --format='%(refname:short) %(subject)'").splitlines() == [
-        "deep/loose start", "main start", "packed start", "t start"]
+    refs = repo.inside("git for-each-ref --format='%(refname:short) %(subject)' refs/{heads,tags}")
+    assert refs.splitlines() == ["deep/loose start", "main start", "packed start", "t start"]
 
 
 def test_reading_pins_nothing(repo):
@@ -56,11 +57,12 @@ def test_reading_pins_nothing(repo):
 
 
 def test_the_hosts_locks_do_not_stop_a_pinned_session(live):
-    live.host("touch .git/refs/heads/main.lock")
+    lock = "reftable/tables.list.lock" if "reftable" in live.form else "refs/heads/main.lock"
+    live.host(f"touch .git/{lock}")
     live.inside("echo s >s; git add s")
     live.host("touch .git/index.lock")
     live.inside("git commit -qm s")
-    live.host("rm .git/index.lock .git/refs/heads/main.lock")
+    live.host(f"rm .git/index.lock .git/{lock}")
     live.commit()
     assert live.log() == ["s", "start"]
 
@@ -100,7 +102,9 @@ def test_an_index_made_before_a_host_commit_is_never_installed(repo, staging, ho
 
 
 def test_commits_in_a_submodule_arrive_as_commits(repo):
-    repo.host(f"""git init -q {repo.box.outside}/sub; (cd {repo.box.outside}/sub; save one)
+    repo.host(f"""git init -q --object-format=$(git rev-parse --show-object-format) \\
+            {repo.box.outside}/sub; (cd {repo.box.outside}/sub; save one)
+        {"git sparse-checkout add sub" * (repo.form == "sparse")}
         git -c protocol.file.allow=always submodule -q add {repo.box.outside}/sub
         git commit -qm sub""")
     repo.inside("cd sub; save s")

@@ -2,7 +2,6 @@
 
 import pytest
 from support import assert_same_tree, snapshot
-from support.git import FORMATS
 
 LINES = "seq 30 >a; seq 30 >b; git commit -qam lines"
 VIEW = "git fsck --no-dangling >&2; git branch --show-current; git log --format='%H %s'; " \
@@ -22,7 +21,7 @@ def undo(repo):
 
 
 # Git merges no file of LFS, and its fsck trips over a sparse index that has a staged file.
-@pytest.mark.formats(*(form for form in FORMATS if form not in ("lfs", "sparse")), quick=2)
+@pytest.mark.formats(but=["lfs", "sparse"], quick=2)
 def test_commits_move_files_merge_and_it_can_be_undone(live):
     live.host(LINES)
     live.inside("""save s; sed -i 2s/.*/S/ b; git commit -qam two --author 'Other <o@o.test>'

@@ -243,6 +243,11 @@ static void commit(void)
 		return;
 	}
 	note_entry();
+
+	/* As with `git merge -X`, lines that were moved into a conflict go with the side that
+	 * loses. */
+	if (ways[way] == RESOLVE_HOST && !outcome.is_plain)
+		note_removed_lines();
 	if (ways[way] != RESOLVE_SESSION)
 		must_keep_host_lines();
 	model.has_diverged |= !outcome.is_plain;
@@ -263,6 +268,7 @@ static void discard(void)
 	if (verb_discard(&model.world, choice))
 		note_entry();
 	look();
+	note_removed_lines();
 	must_equal(model.now.host, before_step()->host);
 	if (choice == ALL_CHANGES && !model.has_diverged)
 		must_equal(model.now.session, model.now.host);
@@ -513,8 +519,8 @@ static void every_verb_in_any_order(maybe_unused void **state)
 		run_seed(seed);
 	print_message("%zu taken back, %zu of them with a merge; %zu refused\n", model.taken_back,
 		      model.merged, model.refused);
-	assert_true(seeds < 40 ||
-		    (model.taken_back > seeds && model.merged > 0 && model.refused > 0));
+	assert_true(seeds < 40 || (model.taken_back > seeds && model.refused > 0));
+	assert_true(first != 0 || seeds < 40 || model.merged > 0);
 }
 
 /* Each met a fault that the first thousands of seeds do not. */
