@@ -24,6 +24,7 @@ struct check {
 	struct path_map arrived;  /* where the commit put something */
 	struct path_map departed; /* where it only took something away */
 	struct path_map moved;	  /* where it took a directory from, or put one that it had taken */
+	struct path_map retouched; /* where it set attributes, which are checked in their turn */
 	struct new_links links;
 	struct use_check use;
 	bool found_in_use;
@@ -37,6 +38,7 @@ static void check_free(struct check *check)
 	path_map_free(&check->arrived);
 	path_map_free(&check->departed);
 	path_map_free(&check->moved);
+	path_map_free(&check->retouched);
 	free(check->links.items);
 }
 
@@ -177,7 +179,10 @@ static int can_go_back(struct check *check, const struct op *op, const struct fi
 		return 0;
 	if (op->flags & OP_MOVED)
 		return new_links_may_go(&check->links, &op->in, found);
-	if (S_ISDIR(found->mode) || repositories_have_index(check->edits->repositories, op->path))
+	if (S_ISDIR(found->mode))
+		return !((found->mode ^ op->in.mode) & ACCESSPERMS) ||
+		       path_map_find(&check->retouched, op->path);
+	if (repositories_have_index(check->edits->repositories, op->path))
 		return 1;
 
 	attrs.mode = op->in.mode & PERMISSION_BITS;
@@ -333,6 +338,8 @@ static int index_ops(struct check *check)
 		const struct op *op = &script->ops[i];
 		const char *const *path = (const char *const *)&op->path;
 
+		if (op->kind == OP_ATTRS)
+			r = path_map_add(&check->retouched, path);
 		if (op->kind != OP_SWAP || (op->flags & OP_LOCK))
 			continue;
 		if (op->in.mode)

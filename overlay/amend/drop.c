@@ -170,7 +170,11 @@ int drop_item(struct amending *amending, const struct item *item)
 	int r = find_changed(amending, item, &entry, &covered);
 	if (r < 0 || !entry)
 		return r;
-	if (item->changed_since)
+
+	/* Its directory has had its turn. If that is still removed, nothing can come back into it.
+	 */
+	if (item->changed_since ||
+	    (covered && entry->dir->record->names == 0 && entry->dir != amending->overlay->root))
 		return 0;
 
 	r = amending_entry(amending, item, &entry);

@@ -175,12 +175,12 @@ static int find_under(struct reversal *reversal, struct past_node *past, struct 
 	if (!reversal_is_from_host(reversal)) {
 		/* An editor puts a new file in the place of the old one. */
 		if (past->name[AFTER] && S_ISREG(past->type) && if_alike(now.child, past) &&
-		    !(past->present && past->present->names))
+		    !node_is_host(now.child) && !(past->present && past->present->names))
 			past->present = now.child;
 		return 0;
 	}
 	if (past->present || !is_cover || (now.entry && now.entry->recorded) ||
-	    anchor->child[AFTER] != past)
+	    (anchor->child[AFTER] != past && !S_ISDIR(past->type)))
 		return 0;
 	return make_again(reversal, past) ?: locate_presume(reversal, dir, anchor, past->present);
 }

@@ -39,6 +39,14 @@ static bool attribute_equal(uint32_t part, const struct past_state *a, const str
 	return a->xattrs == b->xattrs;
 }
 
+static bool attributes_equal(const struct past_state *a, const struct past_state *b)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(attribute_parts); i++)
+		if (!attribute_equal(attribute_parts[i], a, b))
+			return false;
+	return true;
+}
+
 /* The host's xattrs are not read: they are taken to be those that were left. */
 static struct past_state present_attributes(const struct node *node, const struct past_state *left)
 {
@@ -155,10 +163,7 @@ int node_is_as_left(struct reversal *reversal, const struct past_node *past, str
 		return r;
 
 	const struct past_state now = present_attributes(node, &left);
-	for (size_t i = 0; i < ARRAY_SIZE(attribute_parts); i++)
-		if (!attribute_equal(attribute_parts[i], &now, &left))
-			return 0;
-	return holds_content(reversal, node, past, &left);
+	return attributes_equal(&now, &left) ? holds_content(reversal, node, past, &left) : 0;
 }
 
 static bool has_copy(const struct past_state *state)
@@ -191,11 +196,17 @@ int past_node_was_changed(const struct reversal *reversal, const struct past_nod
 			?: read_after(reversal, past, &after);
 	if (r < 0)
 		return r;
-	for (size_t i = 0; i < ARRAY_SIZE(attribute_parts); i++)
-		if (!attribute_equal(attribute_parts[i], &before, &after))
-			return 1;
-	return content_was_changed(past, &before, &after) ||
+	return !attributes_equal(&before, &after) || content_was_changed(past, &before, &after) ||
 	       (!S_ISDIR(past->type) && base_was_changed(&before, &after));
+}
+
+bool past_node_was_only_copied(const struct reversal *reversal, const struct past_node *past)
+{
+	struct past_state before, after;
+
+	return past_read_state(&reversal->past, past, BEFORE, &before) == 0 &&
+	       read_after(reversal, past, &after) == 0 && !before.is_edited && !after.is_edited &&
+	       attributes_equal(&before, &after);
 }
 
 /* ---- Reversing ---- */

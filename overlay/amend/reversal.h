@@ -94,6 +94,9 @@ int node_is_as_left(struct reversal *reversal, const struct past_node *past, str
 /* Whether the work changed anything about a node but its names: 1, 0 or a negative errno. */
 int past_node_was_changed(const struct reversal *reversal, const struct past_node *past);
 
+/* Whether all that the work took from a node was a copy of the host's content. */
+bool past_node_was_only_copied(const struct reversal *reversal, const struct past_node *past);
+
 /* Takes out of `node` how `after` differs from `before`. Either meets later work at `name`. */
 int node_plan_reverse(struct reversal *reversal, const struct past_node *before,
 		      const struct past_node *after, struct node *node,

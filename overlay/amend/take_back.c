@@ -5,6 +5,7 @@
 #include "overlay/host/copyup.h"
 #include "overlay/host/follow.h"
 #include "overlay/tree/record.h"
+#include "overlay/tree/stat.h"
 
 int reversal_report(struct reversal *reversal, enum amend_finding_kind kind,
 		    const struct past_name *name)
@@ -163,7 +164,10 @@ static int holds_what_was_left(struct reversal *reversal, const struct past_name
 						   !(now->child && reversal_is_strict(reversal)));
 	if (now->child != left)
 		return 0;
-	if (after->name[BEFORE])
+
+	/* What was moved goes back as it is. A new link can go while its file has another name. */
+	if (after->name[BEFORE] &&
+	    (after->name[BEFORE]->child[AFTER] != after || node_links(reversal->overlay, left) > 1))
 		return 1;
 
 	/* So that the check of the result sees what the host has put in a directory that is to go.
@@ -299,7 +303,9 @@ static int plan_lasting_node(struct reversal *reversal, struct past_node *past)
 	if (r < 0 || !node)
 		return r ?: plan_lost_node(reversal, past);
 	if (!node->names)
-		return reversal_meet_later_work(reversal, name);
+		return past_node_was_only_copied(reversal, past)
+			       ? 0
+			       : reversal_meet_later_work(reversal, name);
 	return node_plan_reverse(reversal, past, past, node, name);
 }
 
@@ -396,10 +402,18 @@ static void tidy_entries(struct overlay *overlay, const struct assignments *list
 static void prune_within(struct overlay *overlay, struct node *dir)
 {
 	for (size_t slot = 0; slot < dir->directory->slot_count; slot++) {
-		const struct entry *entry = entry_in_slot(dir->directory, slot);
+		struct entry *entry = entry_in_slot(dir->directory, slot);
 
-		if (entry && entry->recorded && entry->child)
-			record_prune(overlay, entry->child);
+		if (!entry || !entry->recorded || !entry->child)
+			continue;
+		record_prune(overlay, entry->child);
+
+		/* A file may have come to matter under another of its names. */
+		entry = entry_in_slot(dir->directory, slot);
+		if (entry && entry->recorded && entry->child && !entry->child->directory) {
+			notice_attributes(overlay, entry->child);
+			record_set_child(overlay, entry, NULL);
+		}
 	}
 }
 

@@ -34,10 +34,22 @@ static bool can_override(const struct step *step)
 	       (step->detail->source.mode & S_IFMT) == (after->mode & S_IFMT);
 }
 
-/* Text that merged cleanly stays merged, but an ignored tree becomes exactly the session's. */
-static void take_session(struct step *step)
+/* The session's directory then stands on one that is gone, and shows only its own changes. */
+static bool is_under_rename_of_both(const struct plan *plan, const struct change *change)
 {
-	if (!can_override(step))
+	for (const struct change *above = change->parent; above; above = above->parent) {
+		const struct step *step = plan_step_of(plan, above);
+
+		if (step && above->kind == CHANGE_RENAMED && step->fate == FATE_AGREE)
+			return true;
+	}
+	return false;
+}
+
+/* Text that merged cleanly stays merged, but an ignored tree becomes exactly the session's. */
+static void take_session(const struct plan *plan, struct step *step)
+{
+	if (!can_override(step) || is_under_rename_of_both(plan, step->change))
 		return;
 	if (step->conflict == CONFLICT_IGNORED_TREE && step->content_kind == CONTENT_MERGED)
 		step->content_kind = CONTENT_SESSION;
@@ -241,7 +253,7 @@ static int take_side(const struct plan *plan, struct step *step, enum resolution
 	if (r < 0)
 		return r;
 	if (side == RESOLVE_SESSION) {
-		take_session(step);
+		take_session(plan, step);
 	} else if (r == FAVOURED_MERGE) {
 		clear_conflict(step);
 		step->attrs_yield = true;
@@ -262,7 +274,7 @@ static int decide_whole(const struct plan *plan, struct step *step, const struct
 	    step->keeps_content || step->content_kind == CONTENT_PARTIAL)
 		return error_set(err, EINVAL, "only the host's or the session's '%s' can be chosen",
 				 conflict_subject(step)->path);
-	take_session(step);
+	take_session(plan, step);
 	return plan_replace_content(step, CONTENT_MERGED, decision->text.data,
 				    decision->text.size) < 0
 		       ? error_no_memory(err)

@@ -151,12 +151,13 @@ static int settle_after(struct entry_lister *lister, const struct step *step)
 }
 
 /* The host has what the session has, and not only because the session had changed nothing. */
-static bool is_same_file_again(const struct step *step)
+static bool is_same_file_again(const struct entry_lister *lister, const struct step *step)
 {
 	const struct change *change = step->change;
 
 	if (S_ISDIR(change->after.mode))
-		return change_is_remade(change) && S_ISDIR(step->detail->host.mode);
+		return change_is_remade(change) &&
+		       (S_ISDIR(step->detail->host.mode) || lister->arrivals[change->index]);
 	return change->after.mode != 0 && change->before->mode != 0 &&
 	       (change->before->node != change->after.node || change->after.names > 1) &&
 	       fingerprint_equal(&step->detail->host, &change->before->base);
@@ -174,7 +175,7 @@ static int add_step(struct entry_lister *lister, const struct step *step)
 	    change->before->node == change->after.node && times_is_source(lister->changes, change))
 		return 0;
 	if (step->fate == FATE_DROP || step->detail->redirect ||
-	    (change->kind == CHANGE_NONE && !is_same_file_again(step)))
+	    (change->kind == CHANGE_NONE && !is_same_file_again(lister, step)))
 		return list_entries(lister, change, AMEND_DROP_UNCHANGED);
 
 	int r = has_entry(change->before) ? settle_before(lister, step, AMEND_SETTLE) : 0;

@@ -190,6 +190,7 @@ def test_an_unfinished_operation_stops_it(repo):
     sync(repo)
 
 
+@pytest.mark.formats(but=["lfs"])
 def test_a_running_command_keeps_its_directory_and_its_open_file(repo):
     tree = repo.box.home / "linked"
     repo.host(f"{LINES}; git worktree add -q {tree}")

@@ -388,7 +388,7 @@ static void undo_entry(const struct history *history, const struct history_entry
 	if (!judge(r, &err, &report, step, options.only_try))
 		return;
 
-	if (!is_commit && !options.keep_later)
+	if (!is_commit)
 		note_removed_lines();
 	model.moments[step].entry = 0;
 	model.moments[model.step].has_published = is_commit;
@@ -526,7 +526,8 @@ static void every_verb_in_any_order(maybe_unused void **state)
 /* Each met a fault that the first thousands of seeds do not. */
 static void rare_seeds(maybe_unused void **state)
 {
-	static const unsigned seeds[] = { 100438, 100649, 101975, 102450 };
+	static const unsigned seeds[] = { 100438, 100649, 101975, 102450, 103695, 105177, 105341,
+					  105955, 109396, 111318, 114516, 114950, 115677 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(seeds); i++)
 		run_seed(seeds[i]);

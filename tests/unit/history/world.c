@@ -229,10 +229,8 @@ static void file_read(const struct file *file, struct buffer *text)
 	ssize_t count;
 
 	if (file->side == SESSION && S_ISLNK(file->st.st_mode)) {
-		must(overlay_readlink(file->world->overlay, file->node, text) == 0);
-		return;
-	}
-	if (file->side == SESSION) {
+		count = overlay_readlink(file->world->overlay, file->node, text);
+	} else if (file->side == SESSION) {
 		count = overlay_read(file->world->overlay, file->node, bytes, sizeof(bytes), 0);
 	} else if (S_ISLNK(file->st.st_mode)) {
 		count = readlinkat(dir_fd, file->path, bytes, sizeof(bytes));
@@ -241,7 +239,8 @@ static void file_read(const struct file *file, struct buffer *text)
 		count = io_read(fd, bytes, sizeof(bytes));
 	}
 
-	/* The host has removed a file of which the session had changed only an attribute. */
+	/* The host has removed a file of which the session had changed only a name or an attribute.
+	 */
 	if (count == -ESTALE)
 		must(buffer_add_string(text, "(lost)") == 0);
 	else
