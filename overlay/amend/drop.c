@@ -93,6 +93,24 @@ static bool would_lose_changes(const struct entry *entry)
 	return child->origin ? !child->origin->reverting : holds_what_stays(child);
 }
 
+static bool is_removed(const struct node *dir)
+{
+	return dir->origin && dir->record->names == 0;
+}
+
+static bool is_remade(const struct node *dir)
+{
+	const struct node *made = is_removed(dir) ? dir->origin->child : NULL;
+
+	return made && made->directory && !node_is_host(made);
+}
+
+static bool would_have_no_directory(const struct entry *entry, const struct node *covered)
+{
+	return covered && is_removed(entry->dir) && !entry->dir->origin->reverting &&
+	       !is_remade(entry->dir);
+}
+
 /* Returns 1 if the item's entry has to stay after all. */
 static int reconsider(struct amending *amending, const struct item *item)
 {
@@ -104,7 +122,8 @@ static int reconsider(struct amending *amending, const struct item *item)
 		return r;
 	if (item->action != AMEND_DROP_UNCHANGED)
 		return would_gain_a_name(entry, covered) ? -EMLINK : 0;
-	entry->reverting = !would_gain_a_name(entry, covered) && !would_lose_changes(entry);
+	entry->reverting = !would_gain_a_name(entry, covered) && !would_lose_changes(entry) &&
+			   !would_have_no_directory(entry, covered);
 	return !entry->reverting;
 }
 
@@ -171,10 +190,9 @@ int drop_item(struct amending *amending, const struct item *item)
 	if (r < 0 || !entry)
 		return r;
 
-	/* Its directory has had its turn. If that is still removed, nothing can come back into it.
-	 */
+	/* A directory that was made again has had its turn to rejoin the removed one. */
 	if (item->changed_since ||
-	    (covered && entry->dir->record->names == 0 && entry->dir != amending->overlay->root))
+	    (item->action == AMEND_DROP_UNCHANGED && covered && is_remade(entry->dir)))
 		return 0;
 
 	r = amending_entry(amending, item, &entry);

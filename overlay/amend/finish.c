@@ -260,15 +260,6 @@ static int set_times(struct amending *amending)
 	return r;
 }
 
-/* A look at one name vouches for the node, but the host may have given another to a new file. */
-static void doubt_other_names(struct overlay *overlay, const struct node *node)
-{
-	if (!node->names || !node->names->next_name || !node_follows_host(node))
-		return;
-	for (const struct entry *name = node->names; name; name = name->next_name)
-		absorb_later(overlay, name->dir);
-}
-
 int amending_finish(struct amending *amending)
 {
 	struct overlay *overlay = amending->overlay;
@@ -288,7 +279,7 @@ int amending_finish(struct amending *amending)
 			(void)load_entries(overlay, node);
 		record_prune(overlay, node);
 		node->verified = false;
-		doubt_other_names(overlay, node);
+		absorb_doubt_other_names(overlay, node, NULL);
 	}
 	follow_rescans(overlay);
 	for (size_t i = 0; i < disturbed->count; i++)

@@ -443,7 +443,13 @@ static int publish_name(struct reversal *reversal, const struct assignment *disp
 		amending_note_exchange(reversal->amending, entry, old, entry->child);
 	if (old && old->directory && !old->names)
 		prune_within(overlay, old);
-	return amending_note_repository(reversal->amending, entry, &repository);
+
+	int r = amending_note_repository(reversal->amending, entry, &repository);
+	if (r < 0 || repository || !entry->child || entry->child == old || entry->child->directory)
+		return r;
+
+	/* A file that is back under its name needs no copy that only the move had made. */
+	return node_list_add(&reversal->amending->to_follow, entry->child);
 }
 
 static int publish(struct reversal *reversal)

@@ -148,7 +148,7 @@ static bool stands_for(const struct node *node, const struct host_file *file)
 	return host_file_is_same(&node->seen, file);
 }
 
-/* Drops one of a hard-linked file's names, other than its origin, from the layer. */
+/* Drops one of a hard-linked file's names from the layer. Another is its origin. */
 static void drop_recorded_name(struct overlay *overlay, struct entry *entry)
 {
 	notice_name(overlay, entry->dir, entry->name);
@@ -158,18 +158,60 @@ static void drop_recorded_name(struct overlay *overlay, struct entry *entry)
 	record_tidy(overlay, entry);
 }
 
+bool entry_should_be_origin(const struct entry *entry)
+{
+	const struct node *node = entry->child;
+
+	return node->record && !node->directory && node_follows_host(node) &&
+	       node->record->names == 1 && node->origin && node->origin != entry;
+}
+
+static struct entry *other_name_in_place(const struct node *node, const struct entry *entry)
+{
+	for (struct entry *name = node->names; name; name = name->next_name)
+		if (name != entry && entry_is_in_place(name))
+			return name;
+	return NULL;
+}
+
+void absorb_doubt_other_names(struct overlay *overlay, const struct node *node,
+			      const struct entry *looked_at)
+{
+	if (!node->names || !node->names->next_name || !node_follows_host(node))
+		return;
+	for (const struct entry *name = node->names; name; name = name->next_name)
+		if (name != looked_at)
+			absorb_later(overlay, name->dir);
+}
+
 /* Returns 1 if the entry has been dealt with, and 0 if it is gone and the name is free. */
 static int absorb_in_place(struct overlay *overlay, struct entry *entry, const struct probe *probe)
 {
 	struct node *node = entry->child;
 
+	if (entry_should_be_origin(entry)) {
+		node_set_origin(overlay, node, entry);
+		record_changed(overlay, node);
+	}
+	if (node->record && !node->verified)
+		absorb_doubt_other_names(overlay, node, entry);
 	if (stands_for(node, &probe->file)) {
 		if (!node->record)
 			node_set_origin(overlay, node, entry);
 		absorb_node(overlay, node, probe);
 		return 1;
 	}
-	if (node->record && node->origin != entry && !node_has(node, NODE_OWNS_ANYTHING)) {
+
+	struct entry *other = node->record && !host_file_is_same(&node->seen, &probe->file)
+				      ? other_name_in_place(node, entry)
+				      : NULL;
+	if (other && node->origin == entry) {
+		node_set_origin(overlay, node, other);
+		record_changed(overlay, node);
+		node->verified = false;
+	}
+	if (other ||
+	    (node->record && node->origin != entry && !node_has(node, NODE_OWNS_ANYTHING))) {
 		drop_recorded_name(overlay, entry);
 		return 0;
 	}

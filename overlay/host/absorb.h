@@ -22,3 +22,13 @@ void absorb_node(struct overlay *overlay, struct node *node, const struct probe 
 
 /* Has all that is cached of a directory compared with the host again, by follow_rescans(). */
 void absorb_later(struct overlay *overlay, struct node *dir);
+
+/*
+ * A look at one name vouches for the node, but the host may have given another to a new file. So
+ * their directories are compared with the host later. `looked_at` may be NULL.
+ */
+void absorb_doubt_other_names(struct overlay *overlay, const struct node *node,
+			      const struct entry *looked_at);
+
+/* For a loaded entry in place: whether the session took its file's other name, the origin, away. */
+bool entry_should_be_origin(const struct entry *entry);

@@ -51,7 +51,7 @@ bool entry_is_current(const struct node *dir, const struct entry *entry)
 		       (dir->directory->listed && directory_is_watched(dir));
 	if (!entry_is_in_place(entry))
 		return true;
-	if (!entry->child)
+	if (!entry->child || entry_should_be_origin(entry))
 		return false;
 	return (!node_follows_host(entry->child) && !overlay_git.is_stand_in(entry->child)) ||
 	       (node_is_current(entry->child) &&

@@ -526,8 +526,9 @@ static void every_verb_in_any_order(maybe_unused void **state)
 /* Each met a fault that the first thousands of seeds do not. */
 static void rare_seeds(maybe_unused void **state)
 {
-	static const unsigned seeds[] = { 100438, 100649, 101975, 102450, 103695, 105177, 105341,
-					  105955, 109396, 111318, 114516, 114950, 115677 };
+	static const unsigned seeds[] = { 100438, 100649, 101975, 102450, 103695, 105177,
+					  105341, 105955, 109396, 111318, 114516, 114950,
+					  115677, 117704, 119107, 119827, 120256, 122549 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(seeds); i++)
 		run_seed(seeds[i]);
@@ -573,6 +574,8 @@ int main(void)
 		cmocka_unit_test(rare_seeds),
 	};
 
+	if (getenv("HISTORY_SEED"))
+		cmocka_set_test_filter("every_verb*");
 	world_enter();
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
