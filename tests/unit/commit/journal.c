@@ -92,7 +92,7 @@ static void the_first_format_opens(void **state)
 	assert_int_equal(script.settlement_count, 1);
 	assert_int_equal(script.settlements[0].action, AMEND_SETTLE);
 	assert_string_equal(script.settlements[0].name, "caf\xe9\n");
-	assert_null(script.settlements[0].base_path);
+	assert_null(script.settlements[0].base);
 }
 
 static void the_second_format_opens(void **state)
@@ -117,7 +117,7 @@ static void the_second_format_opens(void **state)
 	assert_string_equal(replaced->path, "/tmp/ana/shop/price");
 	assert_int_equal(replaced->out.size, strlen("old\n"));
 	assert_true(replaced->flags & OP_SUMMED);
-	assert_string_equal(script.settlements[script.settlement_count - 1].base_path,
+	assert_string_equal(script.settlements[script.settlement_count - 1].base->path,
 			    replaced->path);
 
 	assert_int_equal(journal_write(&fixture->journal, &script, &err), 0);
