@@ -36,7 +36,7 @@ def pytest_job(who: str, args: argparse.Namespace, leave_out: list[str]) -> list
     pytest = ["./dev", "e2e", who, "-p", "in_guest", "--leave-out=/run/leave-out",
               f"--time-scale={args.time_scale}", "-o", "python_files=test_*.py guest_*.py"]
     if not any("tests/e2e" in word and not word.startswith("-") for word in args.pytest):
-        pytest += ["tests/e2e", "--ignore=tests/e2e/page/test_review_page.py"]
+        pytest += ["tests/e2e", "--ignore-glob=*/page/test_*page*.py"]
 
     # Shards would garble each other's reports, so one is shown only if pytest itself fails.
     return ["export PYTHONPATH=$PWD/tests/kernel",

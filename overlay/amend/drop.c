@@ -98,11 +98,16 @@ static bool is_removed(const struct node *dir)
 	return dir->origin && dir->record->names == 0;
 }
 
+/* Whether it was removed and made again, or lies in a directory that was. */
 static bool is_remade(const struct node *dir)
 {
-	const struct node *made = is_removed(dir) ? dir->origin->child : NULL;
+	for (; is_removed(dir); dir = dir->origin->dir) {
+		const struct node *made = dir->origin->child;
 
-	return made && made->directory && !node_is_host(made);
+		if (made && made->directory && !node_is_host(made))
+			return true;
+	}
+	return false;
 }
 
 static bool would_have_no_directory(const struct entry *entry, const struct node *covered)

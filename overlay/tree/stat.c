@@ -128,7 +128,7 @@ static bool passes_for_base(const struct node *node, const struct stat *st)
 {
 	const struct fingerprint *base = &node->record->base.version;
 
-	return S_ISREG(base->mode) && base->size == (uint64_t)st->st_size &&
+	return node_is_host(node) && S_ISREG(base->mode) && base->size == (uint64_t)st->st_size &&
 	       base->mtime_ns / NS_PER_SECOND == st->st_mtim.tv_sec &&
 	       base->ctime_ns / NS_PER_SECOND == st->st_ctim.tv_sec && !base_is_content(node);
 }

@@ -298,3 +298,13 @@ def test_where_markers_cannot_help_both_sides_are_offered(box):
     box.host("echo host >f")
     assert "session|host" in box.cli("commit", "--on-conflict", "markers", status=3).stderr
     assert "dropped" not in box.cli("commit", "--on-conflict", "session").stderr
+
+
+@pytest.mark.parametrize("work", ["rm -r d", "rm -r d; mkdir d", "rm -r d; echo >d"])
+def test_keeping_the_hosts_file_in_a_removed_directory_leaves_the_layer_sound(box, work):
+    box.write({"d/e/f": "1\n", "d/g": "1\n"})
+    box.run(work)
+    box.host("echo 2 >d/e/f")
+    box.cli("commit", "--on-conflict", "host", "d/e/f")
+    box.cli("fsck")
+    assert box.host("cat d/e/f d/g") == "2\n1\n"
