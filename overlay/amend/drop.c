@@ -172,6 +172,8 @@ int drop_prepare(struct amending *amending)
 			(void)find_changed(amending, &items[i], &entry, &covered);
 		if (entry) {
 			items[i].changed_since = !entry->reverting;
+			items[i].awaits_rejoining = items[i].action == AMEND_DROP_UNCHANGED &&
+						    covered && is_remade(entry->dir);
 			entry->reverting = false;
 		}
 	}
@@ -195,9 +197,7 @@ int drop_item(struct amending *amending, const struct item *item)
 	if (r < 0 || !entry)
 		return r;
 
-	/* A directory that was made again has had its turn to rejoin the removed one. */
-	if (item->changed_since ||
-	    (item->action == AMEND_DROP_UNCHANGED && covered && is_remade(entry->dir)))
+	if (item->changed_since || (item->awaits_rejoining && is_removed(entry->dir)))
 		return 0;
 
 	r = amending_entry(amending, item, &entry);

@@ -7,7 +7,8 @@
 struct item {
 	enum amend_action action;
 	bool touch, has_host;
-	bool changed_since; /* so that the session's later change is to stay */
+	bool changed_since;    /* so that the session's later change is to stay */
+	bool awaits_rejoining; /* it stays unless an earlier item gives its directory a name */
 	struct fingerprint host;
 	struct {
 		uint64_t dir, child, covered;

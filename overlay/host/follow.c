@@ -58,6 +58,19 @@ bool entry_is_current(const struct node *dir, const struct entry *entry)
 		(directory_is_watched(dir) || seen_lately(entry->child)));
 }
 
+/*
+ * Git compares times in whole seconds. It has its own defence against a file that is rewritten
+ * within one, but an index that the host writes later vouches for the host's file alone.
+ */
+static bool passes_for_base(const struct node *node, const struct stat *st)
+{
+	const struct fingerprint *base = &node->record->base.version;
+
+	return node_is_host(node) && S_ISREG(base->mode) && base->size == (uint64_t)st->st_size &&
+	       base->mtime_ns / NS_PER_SECOND == st->st_mtim.tv_sec &&
+	       base->ctime_ns / NS_PER_SECOND == st->st_ctim.tv_sec && !base_is_content(node);
+}
+
 void node_describe(struct overlay *overlay, const struct node *dir, struct node *node,
 		   struct lookup_result *ret)
 {
@@ -68,6 +81,8 @@ void node_describe(struct overlay *overlay, const struct node *dir, struct node 
 			caller_tids_add(node->directory);
 	}
 	node_stat(overlay, node, &ret->st);
+	if (node_has(node, NODE_OWNS_CONTENT) && passes_for_base(node, &ret->st))
+		ret->st.st_ctim.tv_sec++;
 
 	if (node->names && sqlite_reads_cover(overlay, node->names->dir, node->names->name))
 		ret->validity = VALID_NOW;

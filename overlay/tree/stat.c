@@ -120,19 +120,6 @@ static void fill_size(const struct node *node, struct stat *st)
 	}
 }
 
-/*
- * Git compares times in whole seconds. It has its own defence against a file that is rewritten
- * within one, but an index that the host writes later vouches for the host's file alone.
- */
-static bool passes_for_base(const struct node *node, const struct stat *st)
-{
-	const struct fingerprint *base = &node->record->base.version;
-
-	return node_is_host(node) && S_ISREG(base->mode) && base->size == (uint64_t)st->st_size &&
-	       base->mtime_ns / NS_PER_SECOND == st->st_mtim.tv_sec &&
-	       base->ctime_ns / NS_PER_SECOND == st->st_ctim.tv_sec && !base_is_content(node);
-}
-
 void node_stat(const struct overlay *overlay, const struct node *node, struct stat *ret)
 {
 	const struct fingerprint *host = &node->seen.version;
@@ -155,6 +142,4 @@ void node_stat(const struct overlay *overlay, const struct node *node, struct st
 		ret->st_gid = own_owner ? record->gid : host->gid;
 	}
 	fill_size(node, ret);
-	if (node_has(node, NODE_OWNS_CONTENT) && passes_for_base(node, ret))
-		ret->st_ctim.tv_sec++;
 }
