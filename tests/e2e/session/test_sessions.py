@@ -7,6 +7,7 @@ import fcntl
 import json
 import os
 import shutil
+import select
 import signal
 import subprocess
 from pathlib import Path
@@ -199,8 +200,7 @@ def test_list_waits_for_a_daemon_that_is_ending_but_not_for_a_command(box):
     box.run("touch f", env={"SCRATCHFS_FAULT": "1:-1:session.end"})
     [daemon] = wait_for(lambda: list(filter(is_stopped, box.pids())), "the daemon to stop")
     listing = box.spawn("list", "--json")
-    with pytest.raises(subprocess.TimeoutExpired):
-        listing.wait(0.6)  # longer than it waits for a command
+    assert not select.select([listing.stdout], [], [], 0.6)[0]  # longer than it waits for a command
     os.kill(daemon, signal.SIGCONT)
     assert json.load(listing.stdout)["sessions"][0]["changes"] == 1
 

@@ -4,11 +4,10 @@ import json
 import os
 import shutil
 import signal
-from pathlib import Path
 
 import pytest
 
-from support import is_running, wait_for
+from support import is_running, is_stopped, wait_for
 from support.sessions import hold, release, settle
 
 HOST = {"kept": "kept\n", "edited": "edited\n", "removed": "removed\n", "moved": "moved\n",
@@ -199,7 +198,7 @@ def test_another_policy_or_context_gets_another_daemon(box):
 def test_one_that_does_not_answer_is_passed_over(box, number):
     daemon = leave_spare(box)
     os.kill(daemon, number)
-    wait_for(lambda: not is_running(daemon) or ") T " in Path(f"/proc/{daemon}/stat").read_text())
+    wait_for(lambda: not is_running(daemon) or is_stopped(daemon))
     assert run_next(box, "true")[0] != daemon
     if number == signal.SIGSTOP:
         os.kill(daemon, signal.SIGCONT)
