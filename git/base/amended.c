@@ -93,7 +93,6 @@ static int restore_base(const struct unmerging *unmerging, struct node *base)
 	return r ?: body_open(store, then.base_body, &record->base.body);
 }
 
-/* Taking back sees to a file that was written in place. This is for one that was replaced. */
 static void restore_move(const struct unmerging *unmerging, struct node *dir)
 {
 	struct store *store = unmerging->overlay->config.store;
@@ -106,6 +105,7 @@ static void restore_move(const struct unmerging *unmerging, struct node *dir)
 	record_changed(unmerging->overlay, dir);
 }
 
+/* Taking back sees to a file that was written in place. This is for one that was replaced. */
 static int unmerge_entry(struct entry *entry, void *context)
 {
 	const struct unmerging *unmerging = context;
