@@ -50,6 +50,7 @@ secrets_libraries = [
   dependency('zlib'),
   cc.find_library('http_parser'),
 ]
+cc.has_header('utlist.h', required: true) # of uthash
 microhttpd = dependency('libmicrohttpd', version: '>= 0.9.71')
 
 # One archive, from which each executable takes what it calls. A folder includes only those
