@@ -276,8 +276,11 @@ def test_discard_takes_several_sessions_or_none(box):
         box.run("touch f", session=name)
     box.cli("discard", "-s", "a", "-s", "typo", status=1)
     box.cli("discard", "-s", "a", "-s", "b", "f", status=2)
-    assert [one["session"] for one in box.json("discard", "-s", "a", "-s", "b")["sessions"]] == [
-        "a", "b"]
+    assert "'scratchfs discard --purge -s a -s b'" in box.cli(
+        "discard", "--purge", "a", "b", status=1).stderr
+    assert "paths" not in box.cli("discard", "f", status=1).stderr
+    report = box.json("discard", "-s", "a", "-s", "b", "-s", "a")
+    assert [one["session"] for one in report["sessions"]] == ["a", "b"]
     assert names(box) == ["c"]
 
 

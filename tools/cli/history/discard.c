@@ -142,6 +142,14 @@ static int open_victim(const struct cli_args *args, struct session **ret, struct
 	return r;
 }
 
+static bool comes_earlier(const struct session_list *list, size_t index)
+{
+	for (size_t i = 0; i < index; i++)
+		if (session_matches(list->items[i], list->items[index]->id))
+			return true;
+	return false;
+}
+
 /* All are found before any goes, so that a mistyped name costs nothing. */
 static int discard_several(const struct cli_args *args, struct error *err)
 {
@@ -158,7 +166,8 @@ static int discard_several(const struct cli_args *args, struct error *err)
 			return error_result(err);
 	}
 	for (size_t i = 0; i < list.count; i++)
-		if (discard_one(args, list.items[i], 0, reports, err) < 0)
+		if (!comes_earlier(&list, i) &&
+		    discard_one(args, list.items[i], 0, reports, err) < 0)
 			return error_result(err);
 	if (args->json) {
 		json_t *report = cli_json_new();
@@ -167,6 +176,24 @@ static int discard_several(const struct cli_args *args, struct error *err)
 		cli_json_print(report);
 	}
 	return STATUS_DONE;
+}
+
+/* `discard a b` is an easy slip for `discard -s a -s b`. */
+static void mention_sessions(const struct cli_args *args)
+{
+	const struct discard_flags *flags = args->options;
+	scoped_buffer names = { 0 };
+
+	for (size_t i = 0; i < args->operand_count; i++) {
+		scoped_session *session = NULL;
+
+		if (session_open(args->operands[i], &session, &(struct error){ 0 }) < 0 ||
+		    buffer_printf(&names, " -s %s", session->name) < 0)
+			return;
+	}
+	if (names.data && !args->json)
+		cli_note("operands are paths; for whole sessions, use 'scratchfs discard%s%s%s'",
+			 flags->dry_run ? " -n" : "", flags->purge ? " --purge" : "", names.data);
 }
 
 static int discard_main(const struct cli_args *args, struct error *err)
@@ -186,6 +213,8 @@ static int discard_main(const struct cli_args *args, struct error *err)
 		return discard_several(args, err);
 
 	int r = open_victim(args, &session, err);
+	if (r == -ENOTUNIQ)
+		mention_sessions(args);
 	if (r < 0)
 		return means_whole_session(args) ? cli_accept_gone(args, r) : r;
 	if (discard_one(args, session, expect, reports, err) < 0)
