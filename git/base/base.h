@@ -41,6 +41,9 @@ int git_base_catch_up_to_read(struct overlay *overlay, struct error *err);
  */
 int git_base_list_substitutes(struct overlay *overlay, struct buffer *pairs, struct error *err);
 
+/* Counts the damaged substitutes under the directory of git_base_start(). It needs no overlay. */
+int git_base_check_cache(int dir_fd, bool removes);
+
 /* Whether any of the host's files may be shown as they were. */
 bool git_base_is_held(struct overlay *overlay);
 

@@ -1,19 +1,25 @@
 /*
- * Substitutes are a cache, in the directory "held" beside the layer. None is synced, so each is
- * named for the boot in which it was made, as well as for its path and content.
+ * Substitutes are a cache, in the directory "held" beside the layer, named for their paths and
+ * content. The symlink NAME.sum has a file's checksum. None is synced; what fails it is made again.
  */
 #include <inttypes.h>
 #include <xxhash.h>
 
 #include "base/io.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "base/tree.h"
 #include "git/base/internal.h"
 #include "git/config/config.h"
+#include "journal/commit/publish/undo_data.h"
 
 #define CACHE "held"
 #define DRAFT CACHE "/draft"
+#define SUM_SUFFIX ".sum"
 #define CHUNK_BYTES ((size_t)64 << 10)
+
+/* A larger file is checked at its first use only, since the tree is locked meanwhile. */
+#define RECHECKED_BYTES_MAX (1 << 20)
 
 static const char *const converting_attributes[] = { "filter", "eol", "ident",
 						     "working-tree-encoding" };
@@ -21,14 +27,13 @@ static const char *const converting_attributes[] = { "filter", "eol", "ident",
 static int make_name(const struct git_base *base, const char *path, const struct base_file *held,
 		     struct buffer *name)
 {
-	scoped_fd fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
 	scoped_buffer key = { 0 };
+	int r = 0;
 
-	int r = fd < 0 ? negative_errno() : io_read_all(fd, NAME_MAX, &key);
-	if (r == 0 && held->kind == BASE_IS_FILE && held->copy)
+	if (held->kind == BASE_IS_FILE && held->copy)
 		r = buffer_printf(&key, "%" PRIu64 " %o", body_id(held->copy->record->body),
 				  held->copy->record->mode);
-	else if (r == 0 && held->kind == BASE_IS_FILE)
+	else if (held->kind == BASE_IS_FILE)
 		r = buffer_add(&key, held->entry->stat,
 			       INDEX_STAT_BYTES + base->files.index.hash_size);
 	if (r < 0 || buffer_printf(&key, "/%s", path) < 0)
@@ -37,6 +42,51 @@ static int make_name(const struct git_base *base, const char *path, const struct
 	const XXH128_hash_t hash = XXH3_128bits(key.data, key.size);
 	return buffer_printf(name, CACHE "/%s/%016" PRIx64 "%016" PRIx64,
 			     base_name_of(base->tree).text, hash.high64, hash.low64);
+}
+
+struct seal {
+	char name[PATH_MAX];
+	char sum[64];
+};
+
+/* What the symlink for `name` must say, if `file` is to have that name. */
+static int compute_seal(int dir_fd, const char *file, const char *name, struct seal *ret)
+{
+	uint64_t sum = 0;
+	struct stat st;
+
+	if (fstatat(dir_fd, file, &st, AT_SYMLINK_NOFOLLOW) < 0)
+		return negative_errno();
+	(void)snprintf(ret->name, sizeof(ret->name), "%s" SUM_SUFFIX, name);
+
+	const int r = undo_data_sum_entry(dir_fd, file, &sum);
+	(void)snprintf(ret->sum, sizeof(ret->sum), "%" PRIx64 "-%o-%" PRIx64, sum, st.st_mode,
+		       (uint64_t)timespec_to_ns(st.st_mtim));
+	return r == -EACCES ? 0 : r;
+}
+
+static bool is_intact(int dir_fd, const char *name)
+{
+	struct seal seal;
+	char found[sizeof(seal.sum)] = "";
+
+	return compute_seal(dir_fd, name, name, &seal) == 0 &&
+	       readlinkat(dir_fd, seal.name, found, sizeof(found) - 1) > 0 &&
+	       strcmp(found, seal.sum) == 0;
+}
+
+static int publish_draft(int dir_fd, const char *name)
+{
+	struct seal seal;
+
+	int r = compute_seal(dir_fd, DRAFT, name, &seal);
+	if (r < 0)
+		return r;
+	(void)unlinkat(dir_fd, seal.name, 0);
+	return symlinkat(seal.sum, dir_fd, seal.name) < 0 ||
+			       renameat(dir_fd, DRAFT, dir_fd, name) < 0
+		       ? negative_errno()
+		       : 0;
 }
 
 /* Returns the blob's size. */
@@ -155,11 +205,10 @@ static int make_file(struct git_base *base, const char *path, const struct base_
 		r = turn_into_symlink(base->all->dir_fd, fd);
 	else if (fchmod(fd, mode & ACCESSPERMS) < 0)
 		return negative_errno();
-	if (r == 0 && (utimensat(base->all->dir_fd, DRAFT, (struct timespec[]){ time, time },
-				 AT_SYMLINK_NOFOLLOW) < 0 ||
-		       renameat(base->all->dir_fd, DRAFT, base->all->dir_fd, name) < 0))
+	if (r == 0 && utimensat(base->all->dir_fd, DRAFT, (struct timespec[]){ time, time },
+				AT_SYMLINK_NOFOLLOW) < 0)
 		return negative_errno();
-	return r;
+	return r ?: publish_draft(base->all->dir_fd, name);
 }
 
 static int make(struct git_base *base, const char *path, const struct base_file *held,
@@ -174,14 +223,28 @@ static int make(struct git_base *base, const char *path, const struct base_file 
 	return mkdirat(base->all->dir_fd, name, 0755) < 0 ? negative_errno() : 0;
 }
 
+static bool is_usable(struct git_base *base, const char *name)
+{
+	struct stat st;
+
+	if (fstatat(base->all->dir_fd, name, &st, AT_SYMLINK_NOFOLLOW) < 0)
+		return false;
+	if (S_ISDIR(st.st_mode) || string_list_has(&base->files.checked, name))
+		return true;
+	if (!is_intact(base->all->dir_fd, name))
+		return false;
+	if (st.st_size > RECHECKED_BYTES_MAX)
+		(void)string_list_add(&base->files.checked, name);
+	return true;
+}
+
 int blobs_provide(struct git_base *base, const char *path, const struct base_file *held,
 		  struct buffer *substitute)
 {
 	scoped_buffer name = { 0 };
-	struct stat st;
 
 	int r = make_name(base, path, held, &name);
-	if (r == 0 && fstatat(base->all->dir_fd, name.data, &st, AT_SYMLINK_NOFOLLOW) < 0)
+	if (r == 0 && !is_usable(base, name.data))
 		r = make(base, path, held, name.data);
 	return r ?: buffer_printf(substitute, "%s/%s", base->all->dir_path, name.data);
 }
@@ -192,4 +255,28 @@ void blobs_remove(struct git_base *base)
 
 	if (fd >= 0)
 		(void)tree_remove(fd, base_name_of(base->tree).text);
+}
+
+struct cache_check {
+	bool removes;
+	int damaged;
+};
+
+static int check_substitute(const struct tree_entry *entry, void *context)
+{
+	struct cache_check *check = context;
+
+	if (S_ISDIR(entry->st.st_mode) || ends_with(entry->name, SUM_SUFFIX) ||
+	    strcmp(entry->path, DRAFT) == 0 || is_intact(entry->dir_fd, entry->name))
+		return 0;
+	check->damaged++;
+	return check->removes && unlinkat(entry->dir_fd, entry->name, 0) < 0 ? negative_errno() : 0;
+}
+
+int git_base_check_cache(int dir_fd, bool removes)
+{
+	struct cache_check check = { removes };
+
+	const int r = tree_walk(dir_fd, CACHE, check_substitute, &check);
+	return r < 0 && r != -ENOENT ? r : check.damaged;
 }

@@ -481,6 +481,7 @@ void base_files_close(struct git_base *base)
 	if (files->loaded.overlay)
 		node_list_free(&files->loaded);
 	index_free(&files->index);
+	string_list_free(&files->checked);
 	*files = (struct base_files){ .has_diverged = files->has_diverged };
 }
 

@@ -20,6 +20,7 @@ struct base_files {
 	struct ignore_rules *host_rules, *held_rules;
 	bool has_diverged; /* the session has been shown something other than the host has */
 
+	struct string_list checked; /* large substitutes that were found intact */
 	struct git_pipe blobs, attributes;
 	int converts_lines; /* by the settings: 1 if git does, -1 if not, 0 until it is known */
 };

@@ -56,7 +56,7 @@ static bool was_selected(const struct shown_item *item, const struct change_list
 
 /* ---- Recording ---- */
 
-static void write_change(const struct shown_writer *writer, const struct change *change)
+static void write_change(struct shown_writer *writer, const struct change *change)
 {
 	if (change->kind != CHANGE_NONE)
 		shown_write(writer, &(struct shown_item){ facts_of(change).text, change->path,
@@ -76,7 +76,7 @@ static int record_revision(int session_fd, const struct change_list *list)
 }
 
 /* To see a file is to see the directories that were made for it. */
-static void write_shown_now(const struct shown_writer *writer, const struct change_list *list,
+static void write_shown_now(struct shown_writer *writer, const struct change_list *list,
 			    bool *shown)
 {
 	for (size_t i = list->count; i-- > 0;) {

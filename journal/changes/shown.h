@@ -29,6 +29,9 @@ void shown_forget(int session_fd, const struct change_list *list);
 /* Sets the flag, by index, of each record that is as it was last shown. -ENOENT if none was. */
 int shown_find_seen(int session_fd, const struct change_list *list, bool *seen);
 
+/* Counts the damaged records. */
+int shown_check(int session_fd, bool removes);
+
 /* Gives SHOWN_LAST, or -ENOENT if nothing has been shown. */
 int shown_last(int session_fd, uint64_t *ret_revision);
 

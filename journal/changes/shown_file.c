@@ -4,13 +4,17 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/codec.h"
 #include "base/number.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "base/tree.h"
 
 #define DIRECTORY "shown"
 #define LAST "last"
-#define FORMAT_LINE "scratchfs shown 1\n"
+#define DRAFT_PREFIX "draft-"
+#define FORMAT_LINE "scratchfs shown 2\n"
+#define FIRST_FORMAT_LINE "scratchfs shown 1\n"
 
 struct shown_name shown_name(uint64_t revision)
 {
@@ -70,7 +74,7 @@ int shown_writer_open(int session_fd, struct shown_writer *writer)
 {
 	(void)mkdirat(session_fd, DIRECTORY, 0700);
 	writer->dir_fd = open_directory(session_fd);
-	(void)snprintf(writer->draft.text, sizeof(writer->draft.text), "draft-%d", getpid());
+	(void)snprintf(writer->draft.text, sizeof(writer->draft.text), DRAFT_PREFIX "%d", getpid());
 
 	int r = open_stream(writer->dir_fd, writer->draft.text, O_WRONLY | O_CREAT | O_TRUNC,
 			    &writer->file);
@@ -79,14 +83,24 @@ int shown_writer_open(int session_fd, struct shown_writer *writer)
 	return r;
 }
 
-void shown_write(const struct shown_writer *writer, const struct shown_item *item)
+void shown_write(struct shown_writer *writer, const struct shown_item *item)
 {
-	(void)fprintf(writer->file, "%s%c%s%c%s%c", item->facts, 0, item->path, 0, item->from, 0);
+	const char *const strings[] = { item->facts, item->path, item->from };
+
+	for (size_t i = 0; i < ARRAY_SIZE(strings); i++) {
+		const size_t size = strlen(strings[i]) + 1;
+
+		writer->sum = checksum(strings[i], size, writer->sum);
+		(void)fwrite(strings[i], 1, size, writer->file);
+	}
 }
 
 int shown_writer_save(struct shown_writer *writer, struct shown_name name)
 {
-	if (fputc('\0', writer->file) == EOF || fflush(writer->file) == EOF ||
+	uint8_t end[1 + CHECKSUM_BYTES] = { 0 };
+
+	save_little_endian(end + 1, writer->sum, CHECKSUM_BYTES);
+	if (fwrite(end, sizeof(end), 1, writer->file) != 1 || fflush(writer->file) == EOF ||
 	    ferror(writer->file) ||
 	    renameat(writer->dir_fd, writer->draft.text, writer->dir_fd, name.text) < 0)
 		return negative_errno();
@@ -113,27 +127,43 @@ bool shown_read(struct shown_reader *reader, struct shown_item *ret)
 		if (size <= 0 || reader->strings[i][size - 1] != '\0')
 			return false;
 		if (i == 0 && size == 1) {
-			reader->is_whole = fgetc(reader->file) == EOF;
+			reader->is_whole = true;
 			return false;
 		}
+		reader->sum = checksum(reader->strings[i], (size_t)size, reader->sum);
 	}
 	*ret = (struct shown_item){ reader->strings[0], reader->strings[1], reader->strings[2] };
 	return strlen(ret->facts) >= FACTS_SIZE_MIN && ret->path[0] == '/';
 }
 
+static bool read_through(struct shown_reader *reader)
+{
+	char format[sizeof(FORMAT_LINE)];
+	uint8_t end[CHECKSUM_BYTES + 1];
+	struct shown_item item;
+
+	if (!fgets(format, sizeof(format), reader->file))
+		return false;
+	while (shown_read(reader, &item))
+		continue;
+	if (!reader->is_whole)
+		return false;
+
+	const size_t size = fread(end, 1, sizeof(end), reader->file);
+	if (strcmp(format, FIRST_FORMAT_LINE) == 0)
+		return size == 0;
+	return strcmp(format, FORMAT_LINE) == 0 && size == CHECKSUM_BYTES &&
+	       load_little_endian(end, CHECKSUM_BYTES) == reader->sum;
+}
+
 int shown_reader_open(int session_fd, struct shown_name name, struct shown_reader *reader)
 {
 	scoped_fd dir_fd = open_directory(session_fd);
-	char format[sizeof(FORMAT_LINE)];
-	struct shown_item item;
 
 	int r = open_stream(dir_fd, name.text, O_RDONLY, &reader->file);
 	if (r < 0)
 		return r;
-	if (fgets(format, sizeof(format), reader->file) && strcmp(format, FORMAT_LINE) == 0)
-		while (shown_read(reader, &item))
-			continue;
-	if (reader->is_whole && fseek(reader->file, strlen(FORMAT_LINE), SEEK_SET) == 0)
+	if (read_through(reader) && fseek(reader->file, strlen(FORMAT_LINE), SEEK_SET) == 0)
 		return 0;
 	shown_reader_close(reader);
 	return -EBADMSG;
@@ -182,6 +212,35 @@ void shown_drop_old_records(int session_fd)
 	for (size_t i = 0; i < revisions.count; i++)
 		if (revisions.items[i] != SHOWN_LAST && ++kept > SHOWN_REVISIONS_MAX)
 			drop_revision(dir_fd, revisions.items[i]);
+}
+
+struct record_check {
+	bool removes;
+	int damaged;
+};
+
+/* A power cut leaves a record that is empty or begins with zeros, which is no damage. */
+static int check_record(const struct tree_entry *entry, void *context)
+{
+	struct record_check *check = context;
+	scoped_shown_reader reader = { 0 };
+
+	if (starts_with(entry->name, DRAFT_PREFIX) ||
+	    open_stream(entry->dir_fd, entry->name, O_RDONLY, &reader.file) < 0 ||
+	    ungetc(fgetc(reader.file), reader.file) <= 0 || read_through(&reader))
+		return TREE_SKIP;
+	check->damaged++;
+	if (check->removes && unlinkat(entry->dir_fd, entry->name, 0) < 0)
+		return negative_errno();
+	return TREE_SKIP;
+}
+
+int shown_check(int session_fd, bool removes)
+{
+	struct record_check check = { removes };
+
+	const int r = tree_walk(session_fd, DIRECTORY, check_record, &check);
+	return r < 0 && r != -ENOENT ? r : check.damaged;
 }
 
 int shown_last(int session_fd, uint64_t *ret_revision)

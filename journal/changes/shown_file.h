@@ -2,9 +2,10 @@
  * shown_file.h - the records behind shown.h, as files. Private.
  *
  * The directory "shown" holds a file for each revision, named by its number, and "last". A file is
- * FORMAT_LINE, three strings for each change, and one NUL. Each string ends in a NUL: the change's
- * facts, its path, and its `from` or nothing. Beside a revision's file, "conflicts-NUMBER" has
- * the same form, with the stamp of each conflict that was shown as its facts.
+ * FORMAT_LINE, three strings for each change, one NUL, and since version 2 a checksum of the
+ * strings. Each string ends in a NUL: the change's facts, its path, and its `from` or nothing.
+ * Beside a revision's file, "conflicts-NUMBER" has the same form, with the stamp of each conflict
+ * that was shown as its facts.
  */
 #pragma once
 
@@ -40,12 +41,13 @@ struct shown_writer {
 	int dir_fd;
 	FILE *file;
 	struct shown_name draft;
+	uint64_t sum;
 };
 
 int shown_writer_open(int session_fd, struct shown_writer *writer);
 
 /* A failure shows when the record is saved. */
-void shown_write(const struct shown_writer *writer, const struct shown_item *item);
+void shown_write(struct shown_writer *writer, const struct shown_item *item);
 
 /* Not synced: a record that a crash cuts short is seen to be damaged. */
 int shown_writer_save(struct shown_writer *writer, struct shown_name name);
@@ -59,7 +61,8 @@ struct shown_reader {
 	FILE *file;
 	char *strings[3];
 	size_t capacities[3];
-	bool is_whole; /* it has been read to its proper end */
+	uint64_t sum;  /* of what has been read */
+	bool is_whole; /* it has been read to its last NUL */
 };
 
 /* Reads it through once, so that no part of a damaged record counts. */

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/number.h"
 #include "base/path.h"
 #include "policy/line.h"
 
@@ -51,13 +52,17 @@ static int visit_line(char *line, audit_visitor *visit, void *context, struct er
 	return 0;
 }
 
+/* One that is damaged or cut short costs no event. */
 static int check_heading(const char *line, struct error *err)
 {
-	/* A full disk may have cut it short. */
-	if (strncmp(line, AUDIT_HEADING, strlen(line)) == 0)
+	const size_t version_at = strlen(AUDIT_HEADING) - 1;
+	uint64_t version;
+
+	if (strncmp(line, AUDIT_HEADING, version_at) != 0 ||
+	    !number_parse(line + version_at, UINT64_MAX, &version) || version <= 1)
 		return 0;
 	error_because(err, "policy_or_log_newer");
-	return error_set(err, EPROTONOSUPPORT, "the audit log is damaged or of a newer format");
+	return error_set(err, EPROTONOSUPPORT, "the audit log is of a newer format");
 }
 
 int audit_read(int dir_fd, uint64_t *offset, audit_visitor *visit, void *context, struct error *err)

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/codec.h"
 #include "base/io.h"
 #include "base/path.h"
 
@@ -19,6 +20,7 @@ enum {
 	HEAD_BEGAN,
 	HEAD_ENDED,
 	HEAD_COUNT,
+	HEAD_CHECKSUM, /* of those three: a longer span would excuse the user's later edits */
 	HEAD_WORDS,
 };
 
@@ -62,7 +64,17 @@ static int compare_inodes(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-/* The index after the span that starts at `at`; 0 if a crash has cut it short, or there is none. */
+static uint64_t sum_of_head(const uint64_t *head)
+{
+	return checksum(head, HEAD_CHECKSUM * sizeof(*head), 0);
+}
+
+static bool is_intact(const uint64_t *head)
+{
+	return head[HEAD_CHECKSUM] == sum_of_head(head);
+}
+
+/* The index after the span that starts at `at`; 0 if it is cut short, or there is none. */
 static size_t end_of(const struct spans *spans, size_t at)
 {
 	if (spans->count - at < HEAD_WORDS ||
@@ -78,7 +90,7 @@ static uint64_t find_room(int session_fd)
 	size_t at = 0;
 
 	spans_load(session_fd, &spans);
-	for (size_t end; (end = end_of(&spans, at));)
+	for (size_t end; (end = end_of(&spans, at)) && is_intact(spans.words + at);)
 		at = end;
 	if (at * sizeof(uint64_t) <= SPANS_BYTES_MAX)
 		return at * sizeof(uint64_t);
@@ -88,11 +100,12 @@ static uint64_t find_room(int session_fd)
 
 void span_end(struct span *span, int session_fd)
 {
-	const uint64_t head[HEAD_WORDS] = { (uint64_t)span->began_ns,
-					    (uint64_t)clock_ns(CLOCK_REALTIME), span->count };
+	uint64_t head[HEAD_WORDS] = { (uint64_t)span->began_ns, (uint64_t)clock_ns(CLOCK_REALTIME),
+				      span->count };
 
 	if (span->count == 0)
 		return;
+	head[HEAD_CHECKSUM] = sum_of_head(head);
 	qsort(span->inodes, span->count, sizeof(uint64_t), compare_inodes);
 	(void)mkdirat(session_fd, SPANS_DIR, S_IRWXU);
 
@@ -129,6 +142,7 @@ bool spans_hold(const struct spans *spans, uint64_t ino, int64_t time_ns)
 		const uint64_t *head = spans->words + at;
 
 		if ((int64_t)head[HEAD_BEGAN] <= time_ns && time_ns <= (int64_t)head[HEAD_ENDED] &&
+		    is_intact(head) &&
 		    bsearch(&ino, head + HEAD_WORDS, end - at - HEAD_WORDS, sizeof(ino),
 			    compare_inodes))
 			return true;

@@ -2,6 +2,8 @@
 
 #include "base/path.h"
 #include "base/replace.h"
+#include "git/base/base.h"
+#include "journal/changes/shown.h"
 #include "journal/commit/publish/salvage.h"
 #include "journal/history/check.h"
 #include "overlay/store/fsck/report.h"
@@ -208,10 +210,35 @@ static int examine_steps(struct fsck *fsck, struct error *err)
 	return check_may_write(fsck->session, err) ?: timeline_repair(dir_fd, err);
 }
 
+/* ---- Caches ---- */
+
+static int examine_cache(struct fsck *fsck, int (*check)(int dir_fd, bool removes),
+			 const char *problem, const char *remedy, struct error *err)
+{
+	const struct session *session = fsck->session;
+
+	int r = check(session->dir_fd, false);
+	if (r > 0 && (add_problem(&fsck->result->report, problem, remedy, err) < 0 ||
+		      (fsck->may_repair && check_may_write(session, err) < 0)))
+		return error_result(err);
+	if (r > 0 && fsck->may_repair)
+		r = check(session->dir_fd, true);
+	return r < 0 ? error_set(err, r, "check the caches of session '%s': %m", session->name) : 0;
+}
+
+static int examine_caches(struct fsck *fsck, struct error *err)
+{
+	return examine_cache(fsck, git_base_check_cache, "a cached file of the base is damaged",
+			     "it is made again when it is needed", err)
+		       ?: examine_cache(fsck, shown_check, "a record of what was shown is damaged",
+					"those changes count as not shown", err);
+}
+
 static int examine(struct fsck *fsck, struct error *err)
 {
 	if (examine_policy(fsck, err) < 0 || examine_commit(fsck, err) < 0 ||
-	    (fsck->has_policy && examine_layer(fsck, err) < 0) || examine_steps(fsck, err) < 0)
+	    (fsck->has_policy && examine_layer(fsck, err) < 0) || examine_steps(fsck, err) < 0 ||
+	    examine_caches(fsck, err) < 0)
 		return error_result(err);
 	return 0;
 }

@@ -204,6 +204,73 @@ def test_any_byte(box, kind, seed):
     check_change(box, kind, choose, must_be_found=kind in CHECKED)
 
 
+@pytest.mark.parametrize("name", ["tracked", "large", "untracked", "link"])
+def test_a_file_that_stands_in_for_the_hosts(box, name):
+    files = {"tracked": "tracked\n", "large": "large\n" * 200000}
+    box.host("ln -s tracked link")
+    box.git_init(files)
+    box.write({"untracked": "untracked\n"})
+    expected = box.host(f"cat {name}")
+    box.run("echo work >work", "--frozen")
+    box.host("echo host | tee tracked large untracked; ln -sfn large link")
+    box.run("cat * >/dev/null")
+    settle(box)
+    box.cli("fsck", "-s", "s")
+    [path] = [path for path in files_of(box, SESSION + "held/*/*") if path.suffix != ".sum" and
+              (name == "link" if path.is_symlink() else name != "link" and
+               path.read_text() == expected)]
+
+    change_byte(path, 2, 1)
+    assert "--repair" in box.cli("fsck", "-s", "s", status=1).stdout
+    box.cli("fsck", "-s", "s", "--repair")
+    box.cli("fsck", "-s", "s")
+    box.run(f"cat {name} >/dev/null")
+    settle(box)
+
+    change_byte(path, 2, 1)
+    box.run(f"cat {name} >copy")
+    box.cli("commit", "-s", "s")
+    assert box.host("cat copy") == expected
+    box.cli("fsck", "-s", "s")
+
+
+def test_the_record_of_a_review_passes_no_later_change(box):
+    def shown():
+        return box.json("status", "-s", "s")["revision"]
+
+    box.run("echo seen >f")
+    seen = shown()
+    box.run("echo unseen >f")
+    old, new = (box.store / SESSION / f"shown/{revision}" for revision in (seen, shown()))
+    at, bit = next((at, a ^ b) for at, (a, b) in enumerate(zip(old.read_bytes(), new.read_bytes()))
+                   if a != b)
+    change_byte(old, at, bit)
+    box.cli("commit", "-s", "s", "--expect", seen, status=1)
+    assert "shown" in box.cli("fsck", "-s", "s", status=1).stdout
+    settle(box)
+    box.cli("fsck", "-s", "s", "--repair")
+    box.cli("fsck", "-s", "s")
+    box.cli("commit", "-s", "s", "--expect", shown())
+
+
+def test_the_time_of_a_commit_excuses_no_later_edit(box):
+    box.run("mkdir d; echo 1 >d/f")
+    box.cli("commit", "-s", "s")
+    box.run("mv d e")
+    settle(box)
+    box.host("echo mine >>d/f")
+    change_byte(box.store / SESSION / "commits/spans-2", 15, 64)
+    assert box.json("commit", "-s", "s", status=3)["conflicts"][0]["reason"] == "moved_tree"
+
+
+def test_the_heading_of_the_log_costs_no_event(box):
+    box.run("echo 1 >f")
+    settle(box)
+    log = box.cli("log", "-s", "s").stdout
+    change_byte(box.store / SESSION / "audit", 3, 1)
+    assert box.cli("log", "-s", "s").stdout == log
+
+
 @pytest.mark.root_only
 @pytest.mark.parametrize("ending", ["stop", "kill"])
 def test_a_reflink_of_a_huge_host_file(box, ending):
