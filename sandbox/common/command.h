@@ -19,6 +19,7 @@ struct command {
 	char *const *envp; /* the whole environment */
 	const char *directory;
 	struct command_news *news; /* or NULL */
+	const char *title;	   /* listed in place of the arguments, or NULL */
 };
 
 /* Filled on failure too. */

@@ -27,6 +27,7 @@ struct monitor {
 	pid_t command;
 	pid_t displaced; /* the process group to return to the foreground */
 	bool detached, failed;
+	uint64_t ignored_signals; /* by the client, which so does not mean them to end anything */
 	sigset_t passed_on;
 };
 
@@ -114,6 +115,7 @@ static int start(struct monitor *m, struct error *err)
 	if (request_read(packet.fds[0], &request, err) < 0)
 		return error_result(err);
 	m->detached = request.settings.flags & REQUEST_DETACHED;
+	m->ignored_signals = request.settings.ignored_signals;
 
 	r = request.settings.flags & REQUEST_TERMINAL ? open_terminal(m, &request.settings) : 0;
 	if (r < 0)
@@ -148,7 +150,8 @@ static void pass_on_signal(struct monitor *m, int number)
 
 	if (!for_job || kill(-m->command, number) < 0)
 		(void)kill(m->command, number);
-	(void)sigaddset(&m->passed_on, number);
+	if (number > 0 && number <= 64 && !((m->ignored_signals >> (number - 1)) & 1))
+		(void)sigaddset(&m->passed_on, number);
 }
 
 /* In the background, the command's first use of the terminal stops it, which the client sees. */

@@ -25,7 +25,8 @@ static int spawn(struct session *session, const struct command *command, uint64_
 	scoped_buffer line = { 0 };
 
 	/* Only this process knows the values of its secret variables. */
-	if (audit_describe_command(&line, command->argv) < 0)
+	if ((command->title ? buffer_add_string(&line, command->title)
+			    : audit_describe_command(&line, command->argv)) < 0)
 		return error_no_memory(err);
 
 	int r = command_channel(ret_channel_fd, &sandbox_fd, err);
@@ -161,7 +162,8 @@ int api_run(struct enter_result *entered, const struct run_request *request,
 			       session ? session->name : NULL, &environment, err) < 0)
 		return error_result(err);
 
-	struct command command = { request->argv, environment, request->directory, request->news };
+	struct command command = { request->argv, environment, request->directory, request->news,
+				   request->title };
 	if (!session)
 		return run_unconfined(&command, result, err);
 	if (loan_apply(&entered->loan, entered->policy, &command, err) < 0)

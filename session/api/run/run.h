@@ -22,6 +22,7 @@ struct run_request {
 	const char *directory; /* absolute */
 	bool detach;	       /* return once it has been executed, and keep its output in a file */
 	struct command_news *news; /* or NULL */
+	const char *title;	   /* listed in place of the arguments, or NULL */
 };
 
 struct run_result {

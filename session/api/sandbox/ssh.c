@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <pwd.h>
+#include <signal.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -209,11 +210,18 @@ static int run_sshd(struct enter_result *entered, const char *sshd, struct error
 	const char *as_user[] = {
 		"sh", "-c", start_sshd, "sh", "unshare", user, group, sshd, NULL
 	};
-	const struct run_request request = { (char *const *)(is_fake_root ? as_user : plain), "/" };
+	const struct run_request request = { (char *const *)(is_fake_root ? as_user : plain), "/",
+					     .title = "ssh" };
 	scoped_run_result result = { 0 };
 
 	(void)snprintf(user, sizeof(user), "--map-user=%u", geteuid());
 	(void)snprintf(group, sizeof(group), "--map-group=%u", getegid());
+
+	/* These come as ssh ends, and must not end what its logins left running. sshd heeds them.
+	 */
+	(void)signal(SIGHUP, SIG_IGN);
+	(void)signal(SIGINT, SIG_IGN);
+	(void)signal(SIGTERM, SIG_IGN);
 	return api_run(entered, &request, &result, err) ?: result.command.status;
 }
 

@@ -1,9 +1,12 @@
 """Entering a session with ssh and sftp, by the entry that ssh-config prints."""
 
+import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
+from support import wait_for
 from support.terminal import Terminal
 
 HOST = "scratchfs-s"
@@ -47,6 +50,25 @@ def test_a_port_is_forwarded_and_none_is_opened(box):
     assert server.stdout.readline() == "up\n"
     assert listening() == before
     assert box.exec([*ssh, "-W", "localhost:8000", HOST]).stdout == "from inside"
+
+
+@pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGTERM], ids=str)
+def test_a_started_session_keeps_what_a_login_left_running(box, ending):
+    def commands():
+        return [command["command"] for command in box.json("ps", "-s", "s")["commands"]]
+
+    ssh = enter(box)
+    box.cli("start", "-s", "s")
+    script = "sleep 999 >/dev/null 2>&1 & echo $!; grep SigIgn /proc/self/status; read line"
+    login = box.popen([*ssh, HOST, script], start_new_session=True)
+    server = int(login.stdout.readline())
+    assert int(login.stdout.readline().split()[1], 16) == 0
+    assert commands() == ["ssh"]
+    if ending:
+        os.killpg(login.pid, ending)
+    login.communicate()
+    wait_for(lambda: commands() == [])
+    assert box.inside(f"cat /proc/{server}/comm") == "sleep\n"
 
 
 def test_a_login_has_the_sessions_variables_and_no_agent(box):
