@@ -3,6 +3,7 @@
 #include "policy/compose/defaults.h"
 #include "policy/compose/enforce.h"
 #include "policy/compose/sources.h"
+#include "policy/compose/ssh.h"
 
 /* A project may name a default, such as "mode = scratch", that the user has set stricter. */
 static int add_from_project(struct settings *list, const struct settings *defaults,
@@ -49,7 +50,8 @@ int policy_create(const struct policy_request *request, struct policy **ret, str
 	for (enum setting_source source = SOURCE_CONFIG; source < SOURCE_COUNT; source++)
 		if (add_source(&list, source, &defaults, request, err) < 0)
 			return error_result(err);
-	if (policy_build(&list, &policy, err) < 0 ||
+	if (ssh_show_public_files(request->workspace, &list, err) < 0 ||
+	    policy_build(&list, &policy, err) < 0 ||
 	    enforce_check(policy, policy_settings(policy), err) < 0)
 		return error_result(err);
 	*ret = take_ptr(policy);

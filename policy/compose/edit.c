@@ -6,6 +6,7 @@
 #include "policy/compose/compare.h"
 #include "policy/compose/enforce.h"
 #include "policy/compose/sources.h"
+#include "policy/compose/ssh.h"
 
 void policy_edit_free(struct policy_edit *edit)
 {
@@ -41,7 +42,8 @@ int policy_edit_from_options(const struct policy *policy, const struct policy_re
 			     struct policy_edit *edit, struct error *err)
 {
 	if (refuse_values(request, err) < 0 ||
-	    source_read(SOURCE_FLAG, request, policy_settings(policy), &edit->added, err) < 0)
+	    source_read(SOURCE_FLAG, request, policy_settings(policy), &edit->added, err) < 0 ||
+	    ssh_show_public_files(request->workspace, &edit->added, err) < 0)
 		return error_result(err);
 	if (source_closes_network(&edit->added) && remove_network_rules(policy, edit, err) < 0)
 		return error_result(err);

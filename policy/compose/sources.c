@@ -7,7 +7,6 @@
 #include "base/glob.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/compose/ssh.h"
 #include "policy/compose/statement.h"
 #include "policy/load/inifile.h"
 #include "policy/load/profiles.h"
@@ -303,8 +302,6 @@ int source_read(enum setting_source source, const struct policy_request *request
 
 	if (source == SOURCE_PROJECT)
 		return 0;
-	if (ssh_show_public_files(list, err) < 0)
-		return error_result(err);
 
 	const struct setting *registries = settings_get(list, KEY_REGISTRIES);
 	if (!registries || !registries->number)

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import mock_api, wait_for
+from support import mock_api, wait_for, write_tree
 from support.mock_api import BLOB, KEY
 from support.mock_hosts import API_PORT, PROXY_PORT, PUBLIC
 from support.network import Network
@@ -304,3 +304,34 @@ def test_the_agent_alone_signs_and_follows_each_login(box):
         box.run(sign, session="without", env={"SSH_AUTH_SOCK": box.outside / login}, status=128)
         agent.terminate()
         agent.wait()
+
+
+@pytest.mark.parametrize("linked", [False, True], ids=["plain", "linked"])
+def test_the_agent_brings_all_that_sshs_configuration_names_but_private_keys(box, linked):
+    box.write({"ssh_config": "Include ~/.aws/credentials\n"})
+    ssh = ".dotfiles/ssh" if linked else ".ssh"
+    write_tree(box.home, {
+        f"{ssh}/config": f"""Include hosts/* "~/.tool/ssh config" {box.workspace}/ssh_config # notes
+            Match all
+            userknownhostsfile=~/.ssh/trusted""",
+        f"{ssh}/hosts/one": "Host one\n HostName first.test\n",
+        f"{ssh}/hosts/zz": "# -----BEGIN OPENSSH PRIVATE KEY-----\n",
+        ".tool/ssh config": "Include more\n", f"{ssh}/more": "Host two\n HostName second.test\n",
+        ".aws/credentials": "", ".tool/token": "",
+        **{f"{ssh}/{name}": "" for name in ("trusted", "notes", "id", "id.pub", "keys/work",
+                                            "keys/work.pub", "sockets/old")}})
+    if linked:
+        (box.home / ".ssh").symlink_to(ssh)
+    find = "cd; find -H .ssh .tool .aws -type f 2>/dev/null | sort || :"
+    assert box.inside(find, session="without") == ""
+    assert box.inside(find, "--ssh-agent").splitlines() == [
+        ".ssh/config", ".ssh/hosts/one", ".ssh/id.pub", ".ssh/keys/work.pub", ".ssh/more",
+        ".ssh/trusted", ".tool/ssh config"]
+    box.run("for h in one two; do ssh -F ~/.ssh/config -G $h | grep '^hostname .*test'; done;"
+            "touch ~/.ssh/sockets/new")
+
+    # The policy is frozen, so a file that is named later waits for `policy`.
+    write_tree(box.home, {".ssh/hosts/new": ""})
+    box.run("test ! -e ~/.ssh/hosts/new", "--ssh-agent")
+    box.cli("policy", "-s", "s", "--ssh-agent")
+    box.run("test -e ~/.ssh/hosts/new")
