@@ -200,11 +200,13 @@ static int allow_lfs(const struct derivation *job)
 	static const char pointer[] = "gitdir: ";
 	scoped_buffer path = { 0 }, text = { 0 };
 
+	if (derive(job, KEY_SIBLING, "/", "**/.git/lfs") < 0 ||
+	    derive(job, KEY_SIBLING, "/", "**/.git/modules/**/lfs") < 0)
+		return error_result(job->err);
 	if (buffer_printf(&path, "%s/.git", job->from->value) < 0)
 		return error_no_memory(job->err);
 
-	/* That of a submodule or a linked worktree is a file, and the latter's leads two too deep.
-	 */
+	/* A file leads to a repository of any name, for a linked worktree two levels too deep. */
 	scoped_fd fd = path_open(AT_FDCWD, path.data, O_RDONLY | O_NONBLOCK, 0);
 	if (fd >= 0 && io_read_all(fd, PATH_MAX, &text) == 0 && text.size > 0 &&
 	    starts_with(text.data, pointer)) {
@@ -233,7 +235,7 @@ int derive_settings(struct settings *list, struct error *err)
 
 		if (setting_tightens(job.from->key) && follow_links(&job) < 0)
 			return error_result(err);
-		if (job.from->key == KEY_WORKSPACE && mode == MODE_READ_ONLY && allow_lfs(&job) < 0)
+		if (job.from->key == KEY_WORKSPACE && mode != MODE_SCRATCH && allow_lfs(&job) < 0)
 			return error_result(err);
 		if (job.from->key == KEY_WRITE && mode == MODE_DIRECT && allow_siblings(&job) < 0)
 			return error_result(err);

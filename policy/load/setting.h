@@ -55,7 +55,7 @@ enum setting_key {
 	KEY_TOOLCHAIN, /* visible, though home.list does not know it */
 	KEY_WORKSPACE,
 	KEY_LAYER,
-	KEY_SIBLING, /* a temporary name beside a granted file */
+	KEY_SIBLING, /* in the layer if the mode would refuse it, as beside a granted file */
 	KEY_STORE,
 	KEY_COUNT,
 };

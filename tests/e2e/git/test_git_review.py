@@ -109,6 +109,19 @@ def test_git_status_works_in_a_read_only_session_with_lfs(repo):
                        cwd=repo.box.home / "linked") == " M a\n"
 
 
+@pytest.mark.formats("lfs")
+@pytest.mark.parametrize("mode", ["read-only", "direct"])
+def test_lfs_works_in_any_repository_that_the_mode_makes_read_only(repo, mode):
+    repo.host("""cp .git/info/attributes .gitattributes; git add -A; git commit -qm attributes
+        git init -q ../top; cd ../top
+        git -c protocol.file.allow=always submodule -q add ../work d/s
+        git commit -qm top; git clone -q ../work ../fresh; rm -r ../fresh/.git/lfs
+        echo c | tee d/s/a >../fresh/a""")
+    assert repo.inside("git -C ../top status --porcelain; git -C ../fresh diff --name-only;"
+                       "! touch ../fresh/.git/other", "--mode", mode) == " M d/s\na\n"
+    assert not (repo.box.home / "fresh/.git/lfs").exists()
+
+
 @pytest.mark.formats("partial")
 def test_a_partial_clone_takes_what_the_session_fetched(repo):
     repo.host("cd ../origin; save a one; save a two")
