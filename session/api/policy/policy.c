@@ -1,11 +1,13 @@
 #include "session/api/policy/policy.h"
 
 #include <fcntl.h>
+#include <string.h>
 
 #include "base/io.h"
 #include "journal/changes/changes.h"
 #include "policy/audit/audit.h"
 #include "policy/quote.h"
+#include "session/api/sandbox/ports.h"
 #include "session/client/layer.h"
 #include "session/daemon/guard.h"
 
@@ -63,6 +65,27 @@ static int audit_query(const struct session *session, const struct policy_query 
 	return audit_note(session->dir_fd, &(struct audit_event){ AUDIT_POLICY, line.data }, err);
 }
 
+/* A free port that was taken is in the policy as 0. */
+static int unpublish(struct session *session, const struct policy *policy, const char *text,
+		     struct policy_edit *edit, struct error *err)
+{
+	const struct net_policy *net = &policy_terms(policy)->net;
+	struct net_publication named;
+	struct ports_result ports;
+	char written[sizeof("0:65535")];
+
+	if (net_publication_parse(text, &named, err) < 0 || api_ports(session, &ports, err) < 0)
+		return error_result(err);
+	for (size_t i = 0; i < ports.count && i < net->publication_count; i++) {
+		if (net->publications[i].host != 0 || ports.items[i].host != named.host ||
+		    (strchr(text, ':') && ports.items[i].inner != named.inner))
+			continue;
+		(void)snprintf(written, sizeof(written), "0:%u", ports.items[i].inner);
+		return policy_edit_unpublish(policy, written, edit, err);
+	}
+	return policy_edit_unpublish(policy, text, edit, err);
+}
+
 static int change(struct session *session, const struct policy_query *query, struct error *err)
 {
 	struct policy_request request = query->options;
@@ -73,7 +96,7 @@ static int change(struct session *session, const struct policy_query *query, str
 	if (session_load_policy(session, &before, err) < 0)
 		return error_result(err);
 	if (policy_edit_from_options(before, &request, &edit, err) < 0 ||
-	    (query->unpublish && policy_edit_unpublish(before, query->unpublish, &edit, err) < 0) ||
+	    (query->unpublish && unpublish(session, before, query->unpublish, &edit, err) < 0) ||
 	    session_edit_policy(session, &edit, GUARD_PATIENT, err) < 0)
 		return error_result(err);
 	return audit_query(session, query, err);

@@ -79,6 +79,11 @@ def test_forks_publish_one_inner_port_on_free_ones(box):
     box.cli("policy", "-s", "one", "--unpublish", "8000")
     with pytest.raises(ConnectionRefusedError):
         greeting(ports["one"])
+    for form in ("{}", "{}:8000"):
+        box.cli("policy", "-s", "one", "--publish", "0:8000")
+        taken = box.json("ports", "-s", "one")["published"][0]["host"]
+        box.cli("policy", "-s", "one", "--unpublish", f"{taken}:8001", status=1)
+        box.cli("policy", "-s", "one", "--unpublish", form.format(taken))
     box.cli("stop", "-s", "two")
     assert [box.json("ports", "-s", name)["published"] for name in ports] == [[], []]
 
