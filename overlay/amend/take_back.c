@@ -178,6 +178,20 @@ static int holds_what_was_left(struct reversal *reversal, const struct past_name
 	return r ?: node_is_as_left(reversal, after, left);
 }
 
+/* The work removed the only name that it knew, and the host's other links show what it left. */
+static int plan_linked_node(struct reversal *reversal, const struct past_name *name,
+			    struct node *node)
+{
+	struct past_node *past = name->child[BEFORE];
+
+	if (past->is_planned || !past->keys[AFTER].id)
+		return 0;
+	past->is_planned = true;
+
+	const int r = past_node_was_changed(reversal, past);
+	return r <= 0 ? r : node_plan_reverse(reversal, past, past, node, name);
+}
+
 static int plan_child(struct reversal *reversal, const struct past_name *name,
 		      const struct assignment *assignment)
 {
@@ -190,6 +204,8 @@ static int plan_child(struct reversal *reversal, const struct past_name *name,
 	/* It has been brought back under another name. */
 	if (child->names && !before->is_new && (child->directory || child->seen.version.nlink < 2))
 		return reversal_report(reversal, FINDING_CONFLICT, name);
+	if (child->names && !before->is_new)
+		return plan_linked_node(reversal, name, child);
 
 	const bool is_covered = child->origin || child == assignment->covered ||
 				(before->origin[BEFORE] && before->origin[BEFORE]->was_left_alone);

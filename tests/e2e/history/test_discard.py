@@ -107,3 +107,12 @@ def test_the_other_name_of_a_link_follows_a_discard_and_its_undo(box):
     assert box.inside("stat -c %h c a/b") == "2\n2\n"
     box.cli("undiscard")
     assert box.inside("stat -c %h c") == "1\n"
+
+
+def test_a_revert_takes_back_an_edit_through_a_link_that_was_then_removed(box):
+    box.host("mkdir a; echo 1 >c; ln c a/b")
+    box.cli("run", "-s", "s", "--", "python3", "-c",
+            "import os; os.system('echo 2 >>c; rm c'); os.system('touch later; cat a/b')")
+    box.cli("revert", "-s", "s", "1")
+    assert box.inside("cat c a/b") == "1\n1\n"
+    assert box.changes() == {"later": "added"}

@@ -46,6 +46,7 @@ static struct model {
 	/* The session stands on host files that have changed since, or were never there. */
 	bool has_diverged;
 	bool was_removed[NUMBERS_MAX]; /* that line, on purpose, in the session */
+	bool has_resumed;	       /* as this step began */
 	bool traces;
 	size_t taken_back, refused, merged;
 } model;
@@ -91,8 +92,11 @@ static const struct trees *before_step(void)
 static void must_be_unchanged(void)
 {
 	must_equal(model.now.host, before_step()->host);
-	must_equal(model.now.session, before_step()->session);
 	must_equal(model.now.changes, before_step()->changes);
+
+	/* A file that the host has removed can be read only for as long as it stays open. */
+	if (!model.has_resumed || !strstr(model.now.session.data, "(lost)"))
+		must_equal(model.now.session, before_step()->session);
 }
 
 /* The number of the next line from *at on that `tree` lacks, or 0. */
@@ -118,12 +122,15 @@ static void must_keep_lines(const struct buffer *before, const struct buffer *af
 		must(number < first);
 }
 
+static void note_lines_missing_from(const char *text, const struct buffer *tree)
+{
+	for (unsigned number; (number = next_missing(&text, tree));)
+		model.was_removed[number] = true;
+}
+
 static void note_removed_lines(void)
 {
-	const char *at = before_step()->session.data;
-
-	for (unsigned number; (number = next_missing(&at, &model.now.session));)
-		model.was_removed[number] = true;
+	note_lines_missing_from(before_step()->session.data, &model.now.session);
 }
 
 /* Whatever has come back into the session, and on whatever base. */
@@ -164,6 +171,7 @@ static void operate(enum side side, unsigned count)
 					     "rename", "link", "symlink", "chmod", "touch" };
 
 	while (count-- > 0) {
+		scoped_buffer removed = { 0 };
 		char path[6], other[6];
 		struct operation operation = { kinds[below(ARRAY_SIZE(kinds))] };
 
@@ -172,7 +180,11 @@ static void operate(enum side side, unsigned count)
 		operation.number = model.next_number++;
 		trace("== %s: %s %s %s <%u>\n", side == HOST ? "host" : "session",
 		      words[operation.kind], path, other, operation.number);
+
+		/* A removal can uncover the host's file, so comparing the trees would miss it. */
+		operation.removed = model.has_diverged ? &removed : NULL;
 		world_operate(&model.world, side, &operation);
+		note_lines_missing_from(removed.data ?: "", &(struct buffer){ (char[]){ "" } });
 	}
 }
 
@@ -474,7 +486,8 @@ static void take_step(void)
 	copy_tree(&moment->trees.changes, &model.now.changes);
 
 	/* A verb also meets a tree that has nothing in memory. */
-	if (below(16) == 0)
+	model.has_resumed = below(16) == 0;
+	if (model.has_resumed)
 		world_resume(&model.world, 0);
 
 	void (*const step)(void) = steps[below(ARRAY_SIZE(steps))];
@@ -528,7 +541,8 @@ static void rare_seeds(maybe_unused void **state)
 {
 	static const unsigned seeds[] = { 100438, 100649, 101975, 102450, 103695, 105177,
 					  105341, 105955, 109396, 111318, 114516, 114950,
-					  115677, 117704, 119107, 119827, 120256, 122549 };
+					  115677, 117704, 119107, 119827, 120256, 122549,
+					  503195, 503304, 503564, 503885 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(seeds); i++)
 		run_seed(seeds[i]);

@@ -310,7 +310,7 @@ static void list_tree(struct world *world, enum side side, const char *top,
 	}
 }
 
-static void remove_tree(struct world *world, enum side side, const char *top)
+static void remove_tree(struct world *world, enum side side, const char *top, struct buffer *texts)
 {
 	scoped_string_list paths = { 0 };
 
@@ -324,6 +324,9 @@ static void remove_tree(struct world *world, enum side side, const char *top)
 			     0);
 			continue;
 		}
+
+		if (texts && !is_dir)
+			file_read(&file, texts);
 
 		/* A name of the session's may have been hiding one that the host has made since. */
 		const int r = (is_dir ? overlay_rmdir : overlay_unlink)(world->overlay, file.dir,
@@ -418,7 +421,7 @@ static void edit(struct file *file, const struct operation *operation)
 	if (strstr(edited.data, "(lost)"))
 		return;
 	if (operation->kind == SAVE) { /* as an editor does, into a new file */
-		remove_tree(file->world, file->side, file->path);
+		remove_tree(file->world, file->side, file->path, NULL);
 
 		scoped_open_path fresh = file_open(file->world, file->side, file->path);
 		if (!fresh.st.st_mode) {
@@ -499,7 +502,7 @@ void world_operate(struct world *world, enum side side, const struct operation *
 	if (mode == 0)
 		create(&file, operation);
 	else if (operation->kind == REMOVE)
-		remove_tree(world, side, file.path);
+		remove_tree(world, side, file.path, operation->removed);
 	else if (operation->kind == RENAME || operation->kind == LINK)
 		give_name(&file, operation);
 	else if ((operation->kind == CHMOD || operation->kind == TOUCH) && !S_ISLNK(mode))

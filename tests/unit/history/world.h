@@ -57,6 +57,7 @@ struct operation {
 	} kind;
 	const char *path, *other;
 	unsigned number; /* no two operations have the same. What they write says "<NUMBER>" */
+	struct buffer *removed; /* NULL, or gets the text of what REMOVE takes from the session */
 };
 
 /* One that the kernel would refuse does nothing. */
