@@ -1,6 +1,9 @@
 #include "git/format/layout.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -79,6 +82,9 @@ static const struct layout_rule worktree_rules[] = {
 
 #define WORKTREES "worktrees/"
 
+/* A loose object's, with SHA-1. */
+#define NAME_DIGITS_MIN 38
+
 static enum git_role match(const struct layout_rule *rules, const char *path)
 {
 	for (; rules->pattern; rules++)
@@ -97,6 +103,25 @@ bool git_is_lock(const char *path)
 bool git_is_sample_hook(const char *name)
 {
 	return fnmatch("*.sample", name, 0) == 0;
+}
+
+bool git_is_named_by_content(const char *path)
+{
+	static const char *const starts[] = { "*/sharedindex.", "*/objects/[0-9a-f][0-9a-f]/",
+					      "*/objects/pack/pack-" };
+	char start[PATH_MAX];
+	const size_t end = strlen(path) - (ends_with(path, ".pack") ? strlen(".pack") : 0);
+	size_t length = end;
+
+	while (length > 0 && isxdigit((unsigned char)path[length - 1]))
+		length--;
+	if (end - length < NAME_DIGITS_MIN || length >= sizeof(start))
+		return false;
+	(void)snprintf(start, sizeof(start), "%.*s", (int)length, path);
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+		if (fnmatch(starts[i], start, 0) == 0)
+			return true;
+	return false;
 }
 
 size_t git_worktree_prefix(const char *path)

@@ -52,6 +52,9 @@ bool git_is_lock(const char *path);
 /* As `git init` leaves them in hooks/. Git runs none of these. */
 bool git_is_sample_hook(const char *name);
 
+/* Whether a path, of any start, ends as that of a loose object, a pack or a shared index does. */
+bool git_is_named_by_content(const char *path);
+
 /* The length of a leading "worktrees/NAME/" in a path relative to a repository, or 0. */
 size_t git_worktree_prefix(const char *path);
 

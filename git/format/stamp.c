@@ -6,8 +6,14 @@
 #include "git/format/host.h"
 #include "git/format/index.h"
 
+struct stamping {
+	uint32_t passed_over; /* index entries with one of these flags do not count */
+	struct git_stamp stamp;
+};
+
 /* Adds what an index stages. One that cannot be parsed counts by its bytes. */
-static int describe_index(const struct git_host_file *file, struct buffer *text)
+static int describe_index(const struct git_host_file *file, uint32_t passed_over,
+			  struct buffer *text)
 {
 	int dir_fd = file->dir_fd;
 	scoped_index index = { 0 };
@@ -20,8 +26,7 @@ static int describe_index(const struct git_host_file *file, struct buffer *text)
 		const struct index_entry *entry = &index.entries[i];
 		struct oid oid = index_oid(&index, entry);
 
-		/* Any git command may fold these into their directory, or unfold them. */
-		if (entry->flags & INDEX_SKIP_WORKTREE)
+		if (entry->flags & passed_over)
 			continue;
 		r = buffer_printf(text, "%o %x %s %s%c", entry->mode, entry->flags,
 				  oid_format(&oid).text, index_path(&index, entry), 0);
@@ -32,7 +37,7 @@ static int describe_index(const struct git_host_file *file, struct buffer *text)
 /* Files come in no order, so their digests are combined in a way that has none. */
 static int add_file(const struct git_host_file *file, void *context)
 {
-	struct git_stamp *stamp = context;
+	struct stamping *stamping = context;
 	scoped_buffer text = { 0 };
 	XXH128_canonical_t digest;
 
@@ -41,25 +46,39 @@ static int add_file(const struct git_host_file *file, void *context)
 	if (buffer_add(&text, file->path, strlen(file->path) + 1) < 0)
 		return -ENOMEM;
 
-	int r = file->role == GIT_INDEX ? describe_index(file, &text)
+	int r = file->role == GIT_INDEX ? describe_index(file, stamping->passed_over, &text)
 					: git_host_read(file->dir_fd, file->name, &text);
 	if (r < 0)
 		return r == -ENOENT ? 0 : r;
 
 	XXH128_canonicalFromHash(&digest, XXH3_128bits(text.data, text.size));
-	for (size_t i = 0; i < sizeof(stamp->digest); i++)
-		stamp->digest[i] ^= digest.digest[i];
+	for (size_t i = 0; i < sizeof(digest.digest); i++)
+		stamping->stamp.digest[i] ^= digest.digest[i];
 	return 0;
 }
 
-int git_stamp_take(const char *repository, struct git_stamp *ret, struct error *err)
+static int take(const char *repository, uint32_t passed_over, struct git_stamp *ret,
+		struct error *err)
 {
 	scoped_fd fd = path_open(AT_FDCWD, repository, O_PATH | O_DIRECTORY, 0);
+	struct stamping stamping = { passed_over };
 
-	*ret = (struct git_stamp){ 0 };
+	*ret = stamping.stamp;
 	if (fd == -ENOENT || fd == -ENOTDIR)
 		return 0;
 
-	int r = fd < 0 ? fd : git_host_walk(fd, add_file, ret);
+	int r = fd < 0 ? fd : git_host_walk(fd, add_file, &stamping);
+	*ret = stamping.stamp;
 	return r < 0 ? error_set(err, r, "read the git repository '%s': %m", repository) : 0;
+}
+
+/* Any git command may fold skip-worktree entries into their directory, or unfold them. */
+int git_stamp_take(const char *repository, struct git_stamp *ret, struct error *err)
+{
+	return take(repository, INDEX_SKIP_WORKTREE, ret, err);
+}
+
+int git_stamp_take_first_format(const char *repository, struct git_stamp *ret, struct error *err)
+{
+	return take(repository, 0, ret, err);
 }

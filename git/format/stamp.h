@@ -12,3 +12,6 @@
  * and the refreshing of an index leave it the same. So does a repository that stays absent.
  */
 int git_stamp_take(const char *repository, struct git_stamp *ret, struct error *err);
+
+/* The stamp that goes with a journal of the first format, which counts every entry of an index. */
+int git_stamp_take_first_format(const char *repository, struct git_stamp *ret, struct error *err);

@@ -71,4 +71,6 @@ const struct journal_git_hooks journal_git = {
 	.visit_versions = git_visit_versions,
 	.find_parts = find_parts,
 	.take_stamp = git_stamp_take,
+	.take_first_format_stamp = git_stamp_take_first_format,
+	.is_named_by_content = git_is_named_by_content,
 };

@@ -12,6 +12,8 @@ struct git_stamp {
 	uint8_t digest[16];
 };
 
+typedef int git_stamp_taker(const char *repository, struct git_stamp *ret, struct error *err);
+
 enum git_part {
 	GIT_PART_STATE = 1 << 0,   /* says what is checked out, staged or referred to */
 	GIT_PART_CONTEXT = 1 << 1, /* the chosen changes to the state mean nothing without it */
@@ -50,7 +52,15 @@ struct journal_git_hooks {
 	int (*find_parts)(const struct change_list *list, uint8_t *parts, struct error *err);
 
 	/* Locks, a refreshed index and a repository that stays absent leave the stamp the same. */
-	int (*take_stamp)(const char *repository, struct git_stamp *ret, struct error *err);
+	git_stamp_taker *take_stamp;
+	git_stamp_taker
+		*take_first_format_stamp; /* as it was saved with a journal of that format */
+
+	/*
+	 * Whether a file is one that git names by its content, and never rewrites. Its times mean
+	 * nothing: git renews them to say that it is still in use, even when it only reads.
+	 */
+	bool (*is_named_by_content)(const char *path);
 };
 
 extern const struct journal_git_hooks journal_git;

@@ -20,6 +20,7 @@ struct host_edits {
 	int dir_fd;   /* the commit's */
 	bool is_undo; /* the script is an undo's, which set its attributes first */
 
+	bool is_first_format; /* of the commit's journal, and so of `repositories` */
 	struct merged_text *merges;
 	size_t merge_count, merge_capacity;
 	bool may_have_built; /* from what the commit wrote */

@@ -133,7 +133,9 @@ static int renumber(struct transaction *transaction, struct error *err)
 
 static int check_repositories(void *context, struct error *err)
 {
-	return repositories_check_saved(context, err);
+	const struct host_edits *edits = context;
+
+	return repositories_check_saved(edits->repositories, edits->is_first_format, err);
 }
 
 static int load(const struct host_edits *edits, struct script *script, struct buffer *repositories,
@@ -187,7 +189,7 @@ static int begin(struct transaction *transaction, const struct history_entry *un
 static int stage_and_publish(struct transaction *transaction, const struct host_edits *edits,
 			     struct error *err)
 {
-	const struct under_locks hooks = { check_repositories, NULL, (void *)edits->repositories };
+	const struct under_locks hooks = { check_repositories, NULL, (void *)edits };
 
 	if (stashes_send_away(&transaction->stashes, err) < 0 ||
 	    stage_merges(transaction, edits, err) < 0)
@@ -209,8 +211,9 @@ static int check_and_undo(struct transaction *transaction, const struct history 
 	struct script *script = &transaction->script;
 	struct undo_report *report = edits->report;
 
-	int r = repositories_check_saved(edits->repositories, err)
-			?: host_edits_check(edits, script, err);
+	edits->is_first_format = script->is_first_format;
+
+	int r = check_repositories(edits, err) ?: host_edits_check(edits, script, err);
 	if (r < 0 || edits->options->only_try)
 		return r;
 	if (decide_on_layer(session, history, entry, script, report, err) < 0)

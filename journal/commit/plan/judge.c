@@ -13,7 +13,9 @@ static int still_has_base(const struct checker *checker, const struct change_sid
 {
 	if (side->stored && S_ISREG(side->mode))
 		return side_matches_host(checker->changes, side, path, found);
-	if (fingerprint_equal(found, &side->base))
+	if (fingerprint_equal(found, &side->base) ||
+	    (found->ino == side->base.ino && found->size == side->base.size &&
+	     journal_git.is_named_by_content(path)))
 		return 1;
 	return side->stored ? side_matches_host(checker->changes, side, path, found) : 0;
 }

@@ -71,6 +71,8 @@ static int visit_moved(const struct tree_entry *entry, void *context)
 		r = set_conflict(scan->step, CONFLICT_OFF_LIMITS, entry->path);
 		return r < 0 ? r : SCAN_DONE;
 	}
+	if (S_ISREG(entry->st.st_mode) && journal_git.is_named_by_content(entry->path))
+		return 0; /* a new one shows in its directory's time */
 	note_host_work(scan->step, timespec_to_ns(entry->st.st_ctim));
 	if (is_host_work(scan->checker, entry->st.st_ino, timespec_to_ns(entry->st.st_ctim),
 			 scan->since_ns))

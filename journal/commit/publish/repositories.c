@@ -7,11 +7,12 @@
 
 #define STAMP_BYTES sizeof(struct git_stamp)
 
-static int check_stamp(const char *path, const void *expected, struct error *err)
+static int check_stamp(git_stamp_taker *take, const char *path, const void *expected,
+		       struct error *err)
 {
 	struct git_stamp stamp;
 
-	int r = journal_git.take_stamp(path, &stamp, err);
+	int r = take(path, &stamp, err);
 	if (r < 0 || memcmp(&stamp, expected, STAMP_BYTES) == 0)
 		return r;
 	return error_set(err, ESTALE, "the git repository '%s' has been worked in meanwhile", path);
@@ -22,7 +23,8 @@ int repositories_check_planned(const struct plan *plan, struct error *err)
 	int r = 0;
 
 	for (size_t i = 0; r == 0 && i < plan->repository_count; i++)
-		r = check_stamp(plan->repositories[i].path, &plan->repositories[i].stamp, err);
+		r = check_stamp(journal_git.take_stamp, plan->repositories[i].path,
+				&plan->repositories[i].stamp, err);
 	if (r == -ESTALE)
 		error_because(err, "repository_just_changed");
 	return r;
@@ -72,13 +74,15 @@ int repositories_load(int dir_fd, struct buffer *saved, struct error *err)
 	return r < 0 ? error_set(err, r, "read the last commit's repositories: %m") : 0;
 }
 
-int repositories_check_saved(const struct buffer *saved, struct error *err)
+int repositories_check_saved(const struct buffer *saved, bool is_first_format, struct error *err)
 {
+	git_stamp_taker *take =
+		is_first_format ? journal_git.take_first_format_stamp : journal_git.take_stamp;
 	const char *stamp;
 	int r = 0;
 
 	for (size_t position = 0; r == 0 && (stamp = next_stamp(saved, &position));)
-		r = check_stamp(stamp + STAMP_BYTES, stamp, err);
+		r = check_stamp(take, stamp + STAMP_BYTES, stamp, err);
 	if (r == -ESTALE)
 		error_because(err, "repository_worked_in");
 	return r;

@@ -18,8 +18,8 @@ int repositories_save(int dir_fd, const struct plan *plan, struct error *err);
 /* Fills an empty buffer for the calls below. */
 int repositories_load(int dir_fd, struct buffer *saved, struct error *err);
 
-/* -ESTALE if one has been worked in since it was saved. */
-int repositories_check_saved(const struct buffer *saved, struct error *err);
+/* -ESTALE if one has been worked in since it was saved. The format is that of the journal. */
+int repositories_check_saved(const struct buffer *saved, bool is_first_format, struct error *err);
 
 bool repositories_hold(const struct buffer *saved, const char *path);
 

@@ -147,6 +147,19 @@ def test_a_pinned_repository_is_committed(old, host_commits):
         "inside", *["outside"][:host_commits], "start", "work"]
 
 
+def test_a_commit_to_an_index_with_skipped_entries_is_undone(old):
+    box = old.box
+    box.host("git update-index --skip-worktree text")
+    old.run("skipping", "git commit -q --allow-empty -m inside")
+    old.cli("commit", "-s", "skipping")
+    old.await_the_end()
+    box.host("cp .git/index ../index; git update-index --no-skip-worktree text")
+    box.cli("undo", "-s", "skipping", status=3)
+    box.host("cp ../index .git/index")
+    box.cli("undo", "-s", "skipping")
+    assert box.host("git fsck --no-dangling; git log --format=%s") == "start\n"
+
+
 def test_the_policy_gets_its_checksum(old):
     box = old.box
     box.run(":")

@@ -13,6 +13,7 @@
 #include "git/format/host.h"
 #include "git/format/index.h"
 #include "git/format/stamp.h"
+#include "journal/commit/publish/repositories.h"
 
 #define LIST "git ls-files --stage --sparse"
 
@@ -167,6 +168,27 @@ static void only_staging_makes_a_difference(void **state)
 	}
 }
 
+/* The bytes are what release 0.1.0 made of this repository. */
+static void a_released_stamp_still_holds(void **state)
+{
+	static const struct git_stamp released = { { 0x0f, 0xea, 0x1f, 0x68, 0xda, 0xcb, 0x03, 0x18,
+						     0xdf, 0x79, 0xb7, 0x66, 0xdd, 0x51, 0x55,
+						     0xed } };
+	struct fixture *fx = *state;
+	scoped_buffer saved = { 0 };
+
+	start_repository(fx, "sha1");
+	shell(fx, "echo 1 >a; echo 1 >b; git add a b; git update-index --skip-worktree b");
+
+	scoped_free char *path = realpath(".git", NULL);
+	assert_int_equal(buffer_add(&saved, &released, sizeof(released)), 0);
+	assert_int_equal(buffer_printf(&saved, "%s%c", path, 0), 0);
+	assert_int_equal(repositories_check_saved(&saved, true, &(struct error){ 0 }), 0);
+	assert_int_equal(repositories_check_saved(&saved, false, &(struct error){ 0 }), -ESTALE);
+	shell(fx, "git update-index --force-remove b");
+	assert_int_equal(repositories_check_saved(&saved, true, &(struct error){ 0 }), -ESTALE);
+}
+
 static int read_damaged(void *context, const char *name, struct buffer *content)
 {
 	const struct fixture *fx = context;
@@ -211,6 +233,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(every_form_is_read, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(only_staging_makes_a_difference, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_released_stamp_still_holds, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(damage_is_read_or_refused, set_up, tear_down),
 	};
 
