@@ -100,6 +100,15 @@ static int open_parent(int dir_fd, const char *path, const char **ret_name)
 	return take_fd(&fd);
 }
 
+const char *scratch_option(struct scratch *scratch, const char *option, const char *name)
+{
+	scoped_buffer text = { 0 };
+
+	if (buffer_printf(&text, "%s=%s/%s", option, scratch->path, name) < 0)
+		return NULL;
+	return string_list_add(&scratch->paths, text.data);
+}
+
 int scratch_make_parents(int dir_fd, const char *path)
 {
 	scoped_fd fd = open_parent(dir_fd, path, &path);

@@ -23,6 +23,9 @@ void scratch_close(struct scratch *scratch);
 const char *scratch_path(struct scratch *scratch, const char *fmt, ...)
 	__attribute__((format(printf, 2, 3)));
 
+/* The same as "OPTION=PATH". */
+const char *scratch_option(struct scratch *scratch, const char *option, const char *name);
+
 /* Makes the directories above a relative path, following no symlink. */
 int scratch_make_parents(int dir_fd, const char *path);
 

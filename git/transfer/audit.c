@@ -97,12 +97,15 @@ static bool has_session_content(const struct tree_audit *audit, const struct ent
 {
 	scoped_buffer content = { 0 }, name = { 0 };
 	const struct git_io io = { &content, .output = &name };
+	const char *lfs =
+		scratch_option(&audit->transfer->shop.scratch, "lfs.storage", "audit-lfs");
 
-	return content_read(audit->transfer->repository->list, &record->after, GIT_FILE_BYTES_MAX,
+	return lfs &&
+	       content_read(audit->transfer->repository->list, &record->after, GIT_FILE_BYTES_MAX,
 			    &content) == 0 &&
-	       git_end_line(&name, git_run(&(struct git){ audit->tree }, &io, &(struct error){ 0 },
-					   "hash-object", "--stdin", "--path", change->path)) ==
-		       0 &&
+	       git_end_line(&name,
+			    git_run(&(struct git){ audit->tree }, &io, &(struct error){ 0 }, "-c",
+				    lfs, "hash-object", "--stdin", "--path", change->path)) == 0 &&
 	       strcmp(name.data, oid_format(&change->oid).text) == 0;
 }
 

@@ -3,6 +3,7 @@
  *
  * The plan says which changes those are. If it leaves the repository out, they make one commit on
  * the base. The last commit takes back what the earlier ones hold and the plan does not.
+ * A submodule's work is delivered likewise, in its own repository, and the last commit names it.
  */
 #pragma once
 
@@ -18,13 +19,14 @@ struct git_delivery {
 
 /*
  * Turns the plan into one that makes the branch, or moves it forward, and leaves every change in
- * the session. Both fill `delivered` and the news in the report, and give -ECANCELED to refuse.
+ * the session. It fills the report's `delivered`. Both add news and notes, and refuse with
+ * -ECANCELED.
  */
 int git_deliver_branch(struct plan *plan, const struct git_delivery *delivery,
 		       const struct git_options *options, struct git_report *report,
 		       struct error *err);
 
-/* Writes a bundle that has the branch, and needs the base. */
+/* Writes a bundle that has the branch, and needs the base. It cannot take a submodule's work. */
 int git_deliver_bundle(struct plan *plan, const struct git_delivery *delivery, int fd,
 		       const struct git_options *options, struct git_report *report,
 		       struct error *err);

@@ -40,33 +40,6 @@ static int copy_object(const struct transfer *transfer, const struct change *rec
 	return fd < 0 ? fd : content_copy_to_file(repository->list, &record->after, fd);
 }
 
-/* `shallow` says where history ends, so it comes before the objects, unless the host changed it. */
-static int take_shallow(struct transfer *transfer)
-{
-	const struct change *record = repository_find(transfer->repository, "shallow");
-	const int host_fd = transfer->replicas[VERSION_HOST].fd;
-	scoped_buffer text = { 0 };
-	struct oid oid;
-
-	if (!record || record->kind == CHANGE_NONE)
-		return 0;
-	int r = publish_host_has_base(transfer, record);
-	if (r == 0)
-		return transfer_refuse(transfer, "git_failed",
-				       "both sides changed '%s', which cannot be merged",
-				       record->path);
-	if (r < 0 || !record->after.mode)
-		return r < 0 || unlinkat(host_fd, "shallow", 0) == 0 ? MIN(r, 0) : negative_errno();
-
-	r = repository_read_record(transfer->repository, VERSION_SESSION, record, &text);
-	for (size_t at = 0, digits; r == 0 && at < text.size; at += digits + 1) {
-		digits = oid_parse(text.data + at, &oid);
-		if (digits == 0 || text.data[at + digits] != '\n')
-			return transfer_refuse_damaged(transfer, "shallow");
-	}
-	return r ?: scratch_write(host_fd, "shallow", text.data, text.size);
-}
-
 static bool is_empty_pack(int fd)
 {
 	uint32_t header[3]; /* its signature, its version, and how many objects it has */
@@ -98,9 +71,10 @@ int objects_fetch(struct transfer *transfer)
 {
 	const struct replica *session = &transfer->replicas[VERSION_SESSION];
 	scoped_buffer names = { 0 };
+	scoped_string_list doubtful = { 0 };
 	struct haul haul = { 0 };
 
-	int r = take_shallow(transfer);
+	int r = shallow_widen(transfer, &doubtful);
 	for (size_t i = 0; r == 0 && i < transfer->repository->count; i++)
 		r = copy_object(transfer, transfer->repository->records[i], &haul);
 	if (r == 0 && haul.files > 0)
@@ -111,7 +85,7 @@ int objects_fetch(struct transfer *transfer)
 		r = replica_borrow_objects(session);
 	if (r == 0 && names.size > 0)
 		r = send_pack(transfer, &names, &haul);
-	return transfer_blame_session(transfer, r);
+	return transfer_blame_session(transfer, r ?: shallow_narrow(transfer, &doubtful));
 }
 
 int objects_list_tips(const struct transfer *transfer, struct buffer *tips)

@@ -124,6 +124,14 @@ int objects_verify(struct transfer *transfer);
 /* Adds a line for each object that those name. */
 int objects_list_tips(const struct transfer *transfer, struct buffer *tips);
 
+/* ---- shallow.c ---- */
+
+/* Before the objects: history ends wherever either side says. Lists what only one says. */
+int shallow_widen(struct transfer *transfer, struct string_list *doubtful);
+
+/* After them: it goes on past each of those whose ancestors are there. */
+int shallow_narrow(struct transfer *transfer, const struct string_list *doubtful);
+
 /* ---- branches.c, for refs of every kind ---- */
 
 int branches_read(struct transfer *transfer);

@@ -56,18 +56,18 @@ static int write_patch(int fd, struct export_result *result, struct error *err)
 	return 0;
 }
 
-static int write_bundle(const struct export_request *request, const struct review *review,
+static int write_bundle(const struct export_request *request, struct export_result *result,
 			struct error *err)
 {
+	const struct review *review = &result->review;
 	const struct session *session = review->layer->session;
 	const struct git_options git = { session->name, session->dir_fd, GIT_TO_COMMIT };
 	const struct git_delivery delivery = { review->selection, session->name, request->message,
 					       request->take_ignored };
-	scoped_git_report report = { 0 };
 	scoped_plan *plan = NULL;
 
 	return plan_new(review->list, PLAN_SELECTED, &plan, err)
-		       ?: git_deliver_bundle(plan, &delivery, request->fd, &git, &report, err);
+		       ?: git_deliver_bundle(plan, &delivery, request->fd, &git, &result->git, err);
 }
 
 static int write_archive(const struct export_request *request, struct export_result *result,
@@ -82,7 +82,7 @@ static int write_archive(const struct export_request *request, struct export_res
 	scoped_flat_list flat = { 0 };
 
 	if (request->format == EXPORT_BUNDLE)
-		return write_bundle(request, review, err);
+		return write_bundle(request, result, err);
 	const struct session *session = review->layer->session;
 	const struct git_options git = { session->name, session->dir_fd, GIT_TO_SHOW };
 	if (!request->take_ignored && git_pack_for_export(review->list, &git, &objects, err) < 0)
@@ -137,5 +137,6 @@ int api_export(struct session *session, const struct export_request *request,
 void export_result_free(struct export_result *result)
 {
 	string_list_free(&result->stale);
+	git_report_free(&result->git);
 	review_close(&result->review);
 }

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "git/transfer/git.h"
 #include "session/api/changes/review.h"
 
 enum export_format {
@@ -34,6 +35,7 @@ struct export_result {
 	size_t outside, kept_private; /* changes that were left out for those reasons */
 	bool from_root;		      /* a patch's paths start at "/" */
 	struct string_list stale;     /* paths of a patch that the host has changed since */
+	struct git_report git;	      /* of a bundle; its notes say what that lacks */
 };
 
 /* Fills a zeroed result, which borrows from both arguments and is freed even after a failure. */

@@ -62,6 +62,18 @@ def test_a_lost_repository_is_named_at_every_step(box, repo, work, loss, place):
     assert said.endswith(f" changes; {news} ({place})\n")
 
 
+@pytest.mark.formats("split")
+@pytest.mark.parametrize("work", ["rm -rf .git; git init -q", "mv .git old; git init -q"])
+def test_what_git_only_touches_is_no_work_of_the_hosts(repo, work):
+    repo.host("git gc -q; save h")
+    repo.inside(work)
+    repo.host("git ls-files; git hash-object -w a h")
+    commit = ["commit", "--allow-risky", ".", ".git"]
+    repo.box.cli(*commit, "-n")
+    repo.host("git hash-object -w --stdin <<<new")
+    repo.box.cli(*commit, status=3)
+
+
 @pytest.mark.formats("files")
 def test_a_repository_that_is_moved_from_its_tree_has_to_be_named(repo):
     repo.inside("mv .git aside")
@@ -358,6 +370,32 @@ def test_a_shallow_clone_takes_commits(repo):
     repo.inside("git fetch -q --depth 1; git reset -q --hard origin/main; save s", cwd=clone)
     repo.commit(cwd=clone)
     assert repo.host("git fsck; git log --format=%s", cwd=clone).split() == ["s", "j"]
+
+
+@pytest.mark.formats("files", "reftable-sha256")
+@pytest.mark.parametrize("inside, host, depth", [
+    ("--depth 3", "--depth 4", 4), ("--depth 4", "--depth 3", 4), ("--unshallow", "--depth 3", 6),
+    ("--depth 3", "--unshallow", 6), ("--depth 1", "", 2), ("--unshallow", "", 6)])
+def test_a_shallow_clone_keeps_all_the_history_of_both_sides(repo, inside, host, depth):
+    clone = repo.box.home / "clone"
+    repo.host(f"for n in 1 2 3 4 5; do save $n; done; git clone -q --depth 2 file://$PWD {clone}")
+    repo.inside(f"git fetch -q {inside}; save s", cwd=clone)
+    repo.host(f"git fetch -q {host}", cwd=clone)
+    repo.commit(cwd=clone)
+    assert repo.host("git fsck >&2; git rev-list --count @~; git rev-parse --is-shallow-repository",
+                     cwd=clone).split() == [str(depth), "true" if depth < 6 else "false"]
+
+
+@pytest.mark.formats("files")
+def test_a_shallow_branch_that_the_session_pruned_keeps_its_end(repo):
+    clone = repo.box.home / "clone"
+    repo.host(f"""git switch -qc side; save x; save y; git switch -q main; save h
+        git clone -q --depth 1 file://$PWD {clone}; cd {clone}
+        git fetch -q --depth 1 origin side:side""")
+    repo.inside("""git branch -qD side; rm .git/FETCH_HEAD; git reflog expire --expire=now --all
+        git gc -q --prune=now; test $(wc -l <.git/shallow) = 1""", cwd=clone)
+    repo.commit(cwd=clone)
+    assert repo.host("git fsck >&2; git log --all --format=%s | sort", cwd=clone) == "h\ny\n"
 
 
 def test_gits_locks_are_respected(repo):

@@ -9,6 +9,11 @@ WORK = """save s; echo T >b; mv d/e d/moved; ln -s a l; echo x >x; chmod +x x; r
     echo >a/f; echo '*.tmp' >>.gitignore; echo | tee j.tmp .env"""
 FILES = [".gitignore", "a/f", "b", "d/moved/f", "l", "s", "x"]
 PROJECT = "mkdir -p d/e; save d/e/f; save .gitignore .env"
+ADD = "git -c protocol.file.allow=always submodule add -q"
+LIBRARY = ("git init -q --object-format=$(git rev-parse --show-object-format) ../{0}; "
+           "(cd ../{0}; save f; save g); ")
+SUBMODULE = LIBRARY.format("lib") + f"{ADD} ../lib; git commit -qm module"
+BUNDLE = ["export", "-s", "s", "-o", "../b.bundle"]
 
 
 def files(repo, revision):
@@ -138,9 +143,119 @@ def test_a_delivered_branch_can_be_updated_and_holds_back_what_a_commit_does(rep
     assert ".claude" in repo.commit("--branch", "try", "-m", "one")
     repo.inside("echo T >b")
     repo.commit("--branch", "try", "-m", "two")
+    repo.commit("--branch", "try", "-m", "nothing new")
     assert repo.log("try") == ["two", "one", "start"] and files(repo, "try") == ["a", "b"]
     repo.inside("save s")
     repo.commit("--branch", "try", "-m", "three")
     assert {"one", "s"} < set(repo.log("try"))
     repo.host("git switch -q try; save h; git switch -q main")
     repo.commit("--branch", "try", status=3)
+
+
+def gitlink(repo, place="lib", branch="try"):
+    """The subjects of the history that a branch names for a submodule."""
+    return repo.host(f"git -C {place} fsck >&2; "
+                     f"git -C {place} log --format=%s $(git rev-parse {branch}:{place})").split()
+
+
+@pytest.mark.formats(quick=2)
+@pytest.mark.parametrize("work, subjects", [
+    ("echo S >lib/f", ["rest"]),
+    ("cd lib; save f S", ["f"]),
+    ("(cd lib; save n); git commit -qam bump; echo S >lib/f", ["rest", "n"]),
+    ("(cd lib; git switch -qc x; save f S); git commit -qam bump; git -C lib switch -q -", ["f"]),
+])
+def test_a_submodules_work_arrives_on_a_branch_of_its_own(repo, work, subjects):
+    repo.host(SUBMODULE)
+    repo.inside(work)
+    view = "git status -sb; cd lib; git status -sb; git rev-parse @; cat f"
+    before = repo.host(view)
+    assert "submodule lib" in repo.commit("--branch", "try", "-m", "rest")
+    assert gitlink(repo) == [*subjects, "g", "f"] and repo.host(view) == before
+    assert repo.host("git -C lib show try:f") == "S\n"
+    assert repo.host("git rev-parse try:lib") == repo.host("git -C lib rev-parse try")
+    repo.box.cli("undo")
+    assert "try" not in repo.host("git branch; git -C lib branch; git -C lib fsck")
+
+
+@pytest.mark.formats("files")
+def test_submodules_are_delivered_at_any_depth_and_again(repo):
+    repo.host(LIBRARY.format("deep") + f"{SUBMODULE}; cd lib; {ADD} ../deep; git commit -qm deep")
+    repo.inside("echo S >lib/deep/f")
+    repo.commit("--branch", "try", "-m", "one")
+    repo.inside("echo T >lib/deep/g")
+    repo.commit("--branch", "try", "-m", "two")
+    repo.inside("echo U >a")
+    repo.commit("--branch", "try", "-m", "three")
+    assert repo.log("try")[:3] == ["three", "two", "one"]
+    assert gitlink(repo)[:3] == ["two", "one", "deep"]
+    assert repo.host("cd lib; at=$(git rev-parse try:deep); git -C deep show $at:f $at:g") == \
+        "S\nT\n"
+
+    repo.host("git -C lib branch taken $(git -C lib commit-tree -m other @^{tree})")
+    assert "submodule lib: taken has" in repo.commit("--branch", "taken", status=3)
+    assert "taken" not in repo.host("git branch; git -C lib/deep branch")
+
+
+@pytest.mark.formats("files")
+def test_a_submodule_is_selected_as_files_are(repo):
+    repo.host(SUBMODULE)
+    repo.inside("(cd lib; save n); git commit -qam bump; echo S | tee a lib/f lib/g")
+    repo.commit("--branch", "none", "--exclude", "lib")
+    assert repo.host("git diff --name-only main none") == "a\n"
+    repo.commit("--branch", "try", "-m", "part", "lib/f")
+    assert gitlink(repo) == ["part", "g", "f"]
+    assert repo.host("git diff --name-only main try; git -C lib diff --name-only @ try") == \
+        "lib\nf\n"
+
+
+@pytest.mark.formats("files")
+@pytest.mark.parametrize("work, links, note", [
+    ("git rm -q lib", [], None),
+    ("rm -r lib", [], None),
+    ("git submodule -q deinit lib; echo S >a", ["lib"], None),
+    ("git mv lib moved", ["moved"], "submodule moved"),
+    (f"{ADD} ../lib new", ["lib", "new"], "submodule new"),
+    ("git init -q new; echo | tee a new/f", ["lib"], "changes in new"),
+])
+def test_a_repository_that_comes_or_goes_is_not_passed_over(repo, work, links, note):
+    repo.host(SUBMODULE)
+    repo.inside(work)
+    for said in repo.commit("--branch", "try"), repo.box.cli(*BUNDLE).stderr:
+        assert note in said if note else "left out" not in said
+    assert files(repo, "try") == [".gitmodules", "a", "b", *links]
+
+
+@pytest.mark.formats("files")
+@pytest.mark.parametrize("work", ["echo S >lib/f", "(cd lib; save n); git commit -qam bump"])
+def test_a_bundle_names_no_commit_of_a_submodule_that_cannot_be_fetched(repo, work):
+    repo.host(f"{SUBMODULE}; cd ../lib; save upstream")
+    repo.inside(f"echo S >a; {work}")
+    assert "work in the submodule lib" in repo.box.cli(*BUNDLE, status=1).stderr
+    assert not (repo.box.home / "b.bundle").exists()
+    said = repo.box.cli(*BUNDLE, "--exclude", "lib").stderr
+    assert ("earlier commits" in said) == ("bump" in work)
+    repo.host("git config fetch.recurseSubmodules no")
+    assert repo.host("git fetch -q ../b.bundle; git diff --name-only @ FETCH_HEAD") == "a\n"
+
+    repo.inside("cd lib; git fetch -q; git reset -q --hard origin/main")
+    repo.box.cli(*BUNDLE)
+    assert repo.host("git fetch -q ../b.bundle; git rev-parse FETCH_HEAD:lib") == \
+        repo.host("git -C ../lib rev-parse @")
+
+
+@pytest.mark.formats("lfs")
+@pytest.mark.parametrize("work", ["save s S", "echo S >s", "save a A; echo S >s",
+                                  "echo S >s; git add s"])
+def test_large_files_come_with_a_branch_and_stop_a_bundle(repo, work):
+    repo.inside(f"echo >plain; {work}")
+    stored = "find .git/lfs/objects -type f"
+    before = repo.host(stored)
+    assert "Git LFS that only" in repo.box.cli(*BUNDLE, status=1).stderr
+    assert "LFS" not in repo.box.cli(*BUNDLE, "plain").stderr
+    repo.commit("--branch", "try", "-n")
+    assert repo.host(stored) == before
+
+    repo.commit("--branch", "try")
+    assert repo.host("git cat-file --filters try:s; git lfs fsck try >&2") == "S\n"
+    assert "git lfs push" in repo.box.cli(*BUNDLE).stderr

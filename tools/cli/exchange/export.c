@@ -113,6 +113,8 @@ static int run_export(const struct cli_args *args, struct error *err)
 	for (size_t i = 0; i < result.stale.count; i++)
 		cli_warn("the host has changed '%s' since; the patch has its version of now",
 			 result.stale.items[i]);
+	for (size_t i = 0; i < result.git.note_count; i++)
+		cli_warn("%s", result.git.notes[i]);
 	if (args->json)
 		print_json(&request, &result);
 	else

@@ -24,6 +24,9 @@ const struct cli_hint git_hints[] = {
 	  "conflict" },
 	{ "bundle_ignored", "see 'scratchfs diff --commits --stat'; add --ignored to let them go, "
 			    "or leave the commits behind with --exclude .git" },
+	{ "bundle_incomplete",
+	  "deliver it with 'scratchfs commit --branch NAME' and push that, "
+	  "export the session itself, or leave those paths out with --exclude" },
 	{ "git_at_work", "try again when it has finished" },
 	{ "sync_conflict", "leave them for the session to resolve with --on-conflict markers",
 	  STATUS_CONFLICT, "conflict" },
