@@ -207,10 +207,8 @@ int edit_put(struct overlay *overlay, struct node *top, const char *path, int fd
 	return r ?: edit_make(overlay, dir, name, S_IFREG | 0644, body, side, NULL);
 }
 
-void edit_join(struct overlay *overlay, struct entry *entry)
+void edit_join(struct overlay *overlay, struct entry *entry, struct node *node)
 {
-	struct node *node = entry->child;
-
 	node->record->flags |= NODE_HOST;
 	record_set_covered(overlay, entry, node);
 	if (!node->directory)

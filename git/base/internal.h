@@ -148,8 +148,8 @@ int edit_put(struct overlay *overlay, struct node *top, const char *path, int fd
 /* Takes both sides from a name, with all that they hold. They must own their content. */
 int edit_forget(struct overlay *overlay, struct node *dir, const char *name);
 
-/* What the session made, where it covers nothing, stands for the host's from now on. */
-void edit_join(struct overlay *overlay, struct entry *entry);
+/* A node that was made stands from now on for the host's, at an entry that covers nothing. */
+void edit_join(struct overlay *overlay, struct entry *entry, struct node *node);
 
 /* The visitor may remove entries. Each is recorded, with its child loaded. */
 typedef int edit_visitor(struct entry *entry, void *context);

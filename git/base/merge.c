@@ -1,14 +1,11 @@
 /* All merges are worked out before the first is applied, so that a conflict changes nothing. */
+#include "git/base/merge.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "base/relative.h"
-#include "git/base/internal.h"
 #include "git/ignore/attributes.h"
-#include "overlay/host/absorb.h"
 #include "overlay/host/copyup.h"
 #include "overlay/host/follow.h"
-#include "overlay/tree/descriptors.h"
-#include "overlay/tree/record.h"
 
 /* Of `git merge-file`, which counts the conflicts up to the first, and gives the second for binary.
  */
@@ -18,12 +15,15 @@
 /* Of the times that a merge waits for a program to finish reading or writing a file. */
 #define WAITS_MAX 1000
 
-struct base_merge {
-	struct entry *entry;
-	struct host_file host; /* the new base; with mode 0, none */
-	struct body *base, *content;
-	bool has_content;
-	bool is_unmerged; /* the session's version stays, and the host's is put beside it */
+/* A name, and what the session, its base and the host have there. Each may have nothing. */
+struct merge_spot {
+	struct node *dir;
+	const char *name;
+	struct node *own, *base;
+	struct host_file host;
+	int host_fd;   /* O_PATH */
+	bool uncovers; /* it had a base of another type than the host's file, which does not count
+			*/
 };
 
 struct merging {
@@ -41,11 +41,18 @@ struct merging {
 	struct scratch scratch;
 	struct base_merge *merges;
 	size_t count, capacity;
+
+	/* Within a directory that was removed and made again, one has the bases and one the files.
+	 */
+	struct node *removed, *made;
+	bool is_aside;	 /* within a directory of the host's that goes beside the session's file */
+	size_t returned; /* counts the host's files that come back where the session removed them */
 };
 
 static void merging_free(struct merging *merging)
 {
 	for (size_t i = 0; i < merging->count; i++) {
+		free(merging->merges[i].name);
 		body_close(merging->merges[i].base);
 		body_close(merging->merges[i].content);
 	}
@@ -93,12 +100,8 @@ static int step_into(struct merging *merging, struct entry *entry, edit_visitor 
 	return r;
 }
 
-static bool is_ignored(struct merging *merging, const struct entry *entry)
+static bool is_ignored(struct merging *merging, const struct node *node)
 {
-	struct node *node = entry->child;
-
-	if (!node)
-		(void)load_covered(merging->base->overlay, (struct entry *)entry, &node);
 	return node && ignore_rules_ignore(merging->rules, merging->path.data, node_type(node));
 }
 
@@ -113,8 +116,11 @@ static int stop_at_work(struct entry *entry, void *merging);
 static int stop_if_work(struct entry *entry, void *context)
 {
 	struct merging *merging = context;
+	struct node *node = entry->child;
 
-	if (is_ignored(merging, entry))
+	if (!node)
+		(void)load_covered(merging->base->overlay, entry, &node);
+	if (is_ignored(merging, node))
 		return 0;
 	if (is_written(entry) ||
 	    (!entry->child->directory && node_has(entry->child, NODE_OWNS_MODE)))
@@ -178,18 +184,50 @@ static int compare_within(const void *dir, const void *item)
 	return path_is_within(path, dir) ? 0 : changes_compare_paths(dir, path);
 }
 
-/* Whether that is the path at hand, or anything beneath it. */
+struct committed_span {
+	const char **first, **end;
+};
+
+/* Those that are the path at hand, or lie beneath it. */
+static struct committed_span find_committed(const struct merging *merging)
+{
+	const char *path = path_beneath(merging->path.data, merging->base->tree);
+	const char **all = merging->committed;
+	const size_t count = merging->committed_count;
+	const char **found = count ? bsearch(path, all, count, sizeof(*all), compare_within) : NULL;
+	struct committed_span span = { found, found };
+
+	while (found && span.first > all && path_is_within(span.first[-1], path))
+		span.first--;
+	while (found && span.end < all + count && path_is_within(*span.end, path))
+		span.end++;
+	return span;
+}
+
 static bool is_committed(const struct merging *merging)
 {
-	return merging->committed_count > 0 &&
-	       bsearch(path_beneath(merging->path.data, merging->base->tree), merging->committed,
-		       merging->committed_count, sizeof(char *), compare_within);
+	return find_committed(merging).first;
+}
+
+/* Whether the host has done more there than to remove. */
+static bool has_committed_file(const struct merging *merging)
+{
+	const struct committed_span span = find_committed(merging);
+	scoped_fd top_fd = path_open(AT_FDCWD, merging->base->tree, O_PATH | O_DIRECTORY, 0);
+	struct fingerprint host;
+
+	for (const char **path = span.first; path != span.end; path++)
+		if (git_host_stat(top_fd, *path, &host) == 0 && host.mode)
+			return true;
+	return false;
 }
 
 /* ---- Planning ---- */
 
 static int note(struct merging *merging, struct string_list *list)
 {
+	if (list->count > 0 && strcmp(list->items[list->count - 1], merging->path.data) == 0)
+		return 0;
 	return string_list_add(list, merging->path.data) ? 0 : -ENOMEM;
 }
 
@@ -198,9 +236,32 @@ static int note_conflict(struct merging *merging)
 	return note(merging, &merging->result.conflicts);
 }
 
+static bool leaves_conflicts(const struct merging *merging)
+{
+	return merging->request->scope == MERGE_ALL_WITH_MARKERS;
+}
+
+static int note_unmerged(struct merging *merging)
+{
+	return note(merging, leaves_conflicts(merging) ? &merging->result.unmerged
+						       : &merging->result.conflicts);
+}
+
+/* Whether the session has the base under another name. */
+static bool is_moved(const struct merge_spot *spot)
+{
+	return spot->base && spot->base->record->names > (spot->own == spot->base);
+}
+
+static bool is_made_directory(const struct node *node)
+{
+	return node && node->directory && !node_is_host(node);
+}
+
 /* `host` and `content` may be NULL. */
-static int add_merge(struct merging *merging, struct entry *entry, const struct probe *probe,
-		     const struct buffer *host, const struct buffer *content)
+static int add_merge(struct merging *merging, const struct merge_spot *spot,
+		     enum merge_action action, const struct buffer *host,
+		     const struct buffer *content)
 {
 	struct store *store = merging->base->overlay->config.store;
 
@@ -208,39 +269,69 @@ static int add_merge(struct merging *merging, struct entry *entry, const struct 
 		return -ENOMEM;
 
 	struct base_merge *merge = &merging->merges[merging->count++];
-	*merge = (struct base_merge){ entry, probe->file, .has_content = content != NULL };
-	int r = host && host->size ? body_from_bytes(store, host->data, host->size, &merge->base)
-				   : 0;
+	*merge = (struct base_merge){
+		spot->dir,  strdup(spot->name),		action,
+		spot->host, .uncovers = spot->uncovers, .has_content = content != NULL
+	};
+	int r = merge->name ? 0 : -ENOMEM;
+	if (r == 0 && host && host->size)
+		r = body_from_bytes(store, host->data, host->size, &merge->base);
 	if (r == 0 && content && content->size)
 		r = body_from_bytes(store, content->data, content->size, &merge->content);
 	return r;
 }
 
+static int add_action(struct merging *merging, const struct merge_spot *spot,
+		      enum merge_action action)
+{
+	return add_merge(merging, spot, action, NULL, NULL);
+}
+
+/* What the session has of the base is to be its own. */
+static int plan_uncovering(struct merging *merging, struct merge_spot *spot)
+{
+	const int r = uncover_prepare(merging->base->overlay, spot->base);
+
+	spot->uncovers = true;
+	return r == -EMLINK || r == -EACCES || r == -ESTALE ? note_conflict(merging) : r;
+}
+
 /* For what is not text on both sides, and so can get no markers. */
-static int plan_unmerged(struct merging *merging, struct entry *entry, int fd,
-			 const struct probe *probe)
+static int plan_beside(struct merging *merging, const struct merge_spot *spot,
+		       enum merge_action action)
 {
 	struct overlay *overlay = merging->base->overlay;
-	const struct fingerprint *host = &probe->file.version;
+	const struct fingerprint *host = &spot->host.version;
 	scoped_buffer beside = { 0 };
 	struct node *taken = NULL;
 
-	if (merging->request->scope != MERGE_ALL_WITH_MARKERS)
+	merging->returned += !spot->own;
+	if (!spot->own && merging->is_aside && !is_moved(spot))
+		return add_action(merging, spot, MERGE_FORGET);
+	if (!leaves_conflicts(merging))
 		return note_conflict(merging);
-	int r = buffer_printf(&beside, "%s" BASE_BESIDE_SUFFIX, entry->name);
-	if (r == 0 && host->mode && beside.size <= NAME_MAX)
-		r = follow_child(overlay, entry->dir, beside.data, &taken);
+	int r = buffer_printf(&beside, "%s" BASE_BESIDE_SUFFIX, spot->name);
+	if (r == 0 && beside.size <= NAME_MAX)
+		r = follow_child(overlay, spot->dir, beside.data, &taken);
 	if (r < 0 || taken || beside.size > NAME_MAX)
 		return r ?: note_conflict(merging);
 
-	r = add_merge(merging, entry, probe, NULL, NULL);
-	if (r < 0)
-		return r;
-	struct base_merge *merge = &merging->merges[merging->count - 1];
-	merge->is_unmerged = true;
-	r = host->mode ? edit_read_body(overlay, fd, host, &merge->base) : 0;
-	return r == -EACCES ? note_conflict(merging) : r ?: note(merging, &merging->result.unmerged);
+	r = add_action(merging, spot, action);
+	if (r == 0 && !S_ISDIR(host->mode))
+		r = edit_read_body(overlay, spot->host_fd, host,
+				   &merging->merges[merging->count - 1].base);
+	return r == -EACCES ? note_conflict(merging) : r ?: note_unmerged(merging);
 }
+
+static int plan_unmerged(struct merging *merging, struct merge_spot *spot)
+{
+	const int r =
+		is_moved(spot) && leaves_conflicts(merging) ? plan_uncovering(merging, spot) : 0;
+
+	return r ?: plan_beside(merging, spot, MERGE_APART);
+}
+
+/* ---- Files ---- */
 
 struct merge_texts {
 	struct buffer session, base, host, merged;
@@ -270,29 +361,58 @@ static int merge_texts(struct merging *merging, struct merge_texts *texts)
 			  "--stdout", "session", "base", "host");
 }
 
-static int plan_text(struct merging *merging, struct entry *entry, int fd,
-		     const struct probe *probe, struct merge_texts *texts)
+static int plan_text(struct merging *merging, struct merge_spot *spot, struct merge_texts *texts)
 {
 	int status = merge_texts(merging, texts);
 
 	if (status < 0)
 		return status;
 	if (status > STATUS_CONFLICTS_MAX)
-		return plan_unmerged(merging, entry, fd, probe);
-	if (status > 0 && merging->request->scope != MERGE_ALL_WITH_MARKERS)
+		return plan_unmerged(merging, spot);
+	if (status > 0 && !leaves_conflicts(merging))
 		return note_conflict(merging);
 	return note(merging, status > 0 ? &merging->result.marked : &merging->result.merged)
-		       ?: add_merge(merging, entry, probe, &texts->host, &texts->merged);
+		       ?: add_merge(merging, spot, MERGE_REBASE, &texts->host, &texts->merged);
 }
 
-static int read_host(int fd, const struct probe *probe, struct buffer *content)
+static int read_host(const struct merge_spot *spot, struct buffer *content)
 {
-	if (S_ISLNK(probe->file.version.mode))
-		return host_read_link(fd, content);
+	if (S_ISLNK(spot->host.version.mode))
+		return host_read_link(spot->host_fd, content);
 
-	scoped_fd readable = open(path_of_fd(fd).text, O_RDONLY | O_CLOEXEC);
+	scoped_fd readable = open(path_of_fd(spot->host_fd).text, O_RDONLY | O_CLOEXEC);
 	return readable < 0 ? negative_errno()
 			    : io_read_all(readable, BASE_KEPT_BYTES_MAX, content);
+}
+
+/*
+ * 1 with a base's content, or 0. The layer keeps none of a file that was only removed, but the hold
+ * may have it, or the commit. That is never newer than the base, so it cannot hide a host's edit.
+ */
+static int read_base(struct merging *merging, const struct node *node, struct buffer *content)
+{
+	const struct base *kept = &node->record->base;
+	struct git_base *base = merging->base;
+	scoped_buffer name = { 0 };
+	struct base_file held;
+
+	if (kept->version.size > BASE_KEPT_BYTES_MAX || node->directory)
+		return 0;
+	if (node_has(node, NODE_BASE_KEPT))
+		return body_read_all(kept->body, BASE_KEPT_BYTES_MAX, content) ?: 1;
+	if (base_holds(base) &&
+	    base_files_compare(base, merging->path.data, &kept->version, &held) == 0 &&
+	    held.kind == BASE_IS_FILE && held.copy)
+		return body_read_all(held.copy->record->body, BASE_KEPT_BYTES_MAX, content) ?: 1;
+
+	if (!base->record.head.commit.text[0])
+		return 0;
+	if (buffer_printf(&name, "%s:%s", base->record.head.commit.text,
+			  path_beneath(merging->path.data, base->tree)) < 0)
+		return -ENOMEM;
+	return git_run(&(struct git){ base->tree }, &(struct git_io){ .output = content },
+		       &(struct error){ 0 }, "cat-file", "--filters", name.data) == 0 &&
+	       content->size == kept->version.size;
 }
 
 /* A file that has another name, or came from one, is more than its content. */
@@ -305,96 +425,282 @@ static bool is_plain(const struct node *own, const struct node *base, mode_t typ
 	return own == base || (!node_is_host(own) && !(base && base->record->names > 0));
 }
 
-static int plan_edited(struct merging *merging, struct entry *entry, const struct node *own, int fd,
-		       const struct probe *probe, struct merge_texts *texts, bool lacks_base)
+static int plan_edited(struct merging *merging, struct merge_spot *spot, const struct node *own,
+		       struct merge_texts *texts, bool has_base)
 {
 	if (own->writer || own->readers)
 		return -EAGAIN;
 
 	int r = body_read_all(own->record->body, BASE_KEPT_BYTES_MAX, &texts->session);
-	if (r < 0 && r != -EFBIG)
-		return r;
-	if (r == 0 && buffer_equal(&texts->session, &texts->host))
-		return add_merge(merging, entry, probe, &texts->host, NULL);
-	if (r < 0 || lacks_base || !S_ISREG(node_type(own)))
-		return plan_unmerged(merging, entry, fd, probe);
-	return plan_text(merging, entry, fd, probe, texts);
+	if (r < 0)
+		return r == -EFBIG ? plan_unmerged(merging, spot) : r;
+	if (buffer_equal(&texts->session, &texts->host))
+		return add_merge(merging, spot, MERGE_REBASE, &texts->host, NULL);
+	if (has_base && buffer_equal(&texts->session, &texts->base))
+		return note(merging, &merging->result.merged)
+			       ?: add_merge(merging, spot, MERGE_REBASE, &texts->host,
+					    &texts->host);
+	if ((spot->base && !has_base) || !S_ISREG(node_type(own)))
+		return plan_unmerged(merging, spot);
+	return plan_text(merging, spot, texts);
 }
 
-/* The host has a file other than the base, which is NULL if the session added the name. */
-static int plan_file(struct merging *merging, struct entry *entry, const struct node *base, int fd,
-		     const struct probe *probe)
+/* The host has a file other than the base, which is of its type or else NULL. */
+static int plan_file(struct merging *merging, struct merge_spot *spot)
 {
-	const mode_t type = probe->file.version.mode & S_IFMT;
-	const bool has_base = base && node_has(base, NODE_BASE_KEPT);
-	const struct node *own = entry->child ?: base && base->record->names > 0 ? base : NULL;
+	const mode_t type = spot->host.version.mode & S_IFMT;
+	const struct node *base = spot->base, *own = spot->own ?: is_moved(spot) ? base : NULL;
 	scoped(texts_free) struct merge_texts texts = { 0 };
 
-	if (!(S_ISREG(type) || S_ISLNK(type)) || (base && node_type(base) != type))
+	if (!S_ISREG(type) && !S_ISLNK(type))
 		return note_conflict(merging);
 
-	int r = read_host(fd, probe, &texts.host);
-	if (r == 0 && has_base)
-		r = body_read_all(base->record->base.body, BASE_KEPT_BYTES_MAX, &texts.base);
+	const int has_base = base ? read_base(merging, base, &texts.base) : 0;
+	const int r = has_base < 0 ? has_base : read_host(spot, &texts.host);
 	if (r < 0 && r != -EFBIG)
 		return r == -EACCES ? note_conflict(merging) : r;
 
 	/* A file that the session has only moved takes the host's edit along. */
-	const bool is_only_moved = own && own == base && !entry->child && base_is_content(base);
+	const bool is_only_moved = own && !spot->own && base_is_content(base);
 	if (r == 0 && (is_only_moved || (has_base && buffer_equal(&texts.base, &texts.host))))
 		return (is_only_moved ? note(merging, &merging->result.merged) : 0)
-			       ?: add_merge(merging, entry, probe, &texts.host, NULL);
-	if (!is_plain(own, base, type) || is_only_moved)
-		return note_conflict(merging);
-	if (r < 0 || !own)
-		return plan_unmerged(merging, entry, fd, probe);
-	return plan_edited(merging, entry, own, fd, probe, &texts, base && !has_base);
+			       ?: add_merge(merging, spot, MERGE_REBASE, &texts.host, NULL);
+	if (r < 0 || !own || !is_plain(own, base, type))
+		return plan_unmerged(merging, spot);
+	return plan_edited(merging, spot, own, &texts, has_base);
 }
+
+/* ---- Directories ---- */
 
 static int plan_entry(struct entry *entry, void *merging);
 
-/* The host has nothing here. */
-static int plan_absent(struct merging *merging, struct entry *entry, const struct node *base,
-		       const struct probe *probe)
+/* `removed` is the directory that `dir` was made in place of, or NULL. */
+static int plan_beneath(struct merging *merging, struct node *dir, struct node *removed)
 {
-	const struct node *own = entry->child;
+	struct overlay *overlay = merging->base->overlay;
+	struct node *outer_removed = merging->removed, *outer_made = merging->made;
 
-	if (!base)
+	merging->removed = removed;
+	merging->made = dir;
+	int r = (removed ? load_entries(overlay, removed) : 0)
+			?: edit_visit(overlay, dir, plan_entry, merging);
+	if (r == 0 && removed)
+		r = edit_visit(overlay, removed, plan_entry, merging);
+	merging->removed = outer_removed;
+	merging->made = outer_made;
+	return r;
+}
+
+/* If the host has worked in it, it becomes one with the host's, whose files it has replaced. */
+static int plan_remade(struct merging *merging, const struct merge_spot *spot)
+{
+	const size_t first = merging->count;
+
+	int r = add_action(merging, spot, MERGE_REJOIN)
+			?: plan_beneath(merging, spot->own, spot->base);
+	if (r == 0 && merging->count == first + 1 && !is_committed(merging) &&
+	    fingerprint_equal(&spot->host.version, &spot->base->record->base.version))
+		free(merging->merges[--merging->count].name);
+	return r;
+}
+
+/* As in git's own merge, it comes back for the host's files: beside what has taken its name. */
+static int plan_removed(struct merging *merging, const struct merge_spot *spot)
+{
+	const bool was_aside = merging->is_aside;
+	const size_t returned = merging->returned;
+
+	merging->is_aside |= spot->own != NULL;
+	int r = plan_beneath(merging, spot->base, NULL);
+	merging->is_aside = was_aside;
+	if (r < 0 || (merging->returned == returned && !has_committed_file(merging)))
+		return r;
+	return spot->own ? plan_beside(merging, spot, MERGE_APART)
+			 : add_action(merging, spot, MERGE_REBASE);
+}
+
+static int look_at_host(struct merging *merging, struct merge_spot *spot)
+{
+	scoped_probe(probe);
+
+	spot->host_fd = path_open(AT_FDCWD, merging->path.data, O_PATH, 0);
+	const int r = spot->host_fd < 0 ? spot->host_fd
+					: host_probe(merging->base->overlay->host, spot->host_fd,
+						     "", PROBE_FRESH, &probe);
+	spot->host = probe.file;
+	return path_leads_nowhere(r) ? 0 : r;
+}
+
+static void spot_close(struct merge_spot *spot)
+{
+	close_fd_at(&spot->host_fd);
+}
+#define scoped_spot scoped(spot_close) struct merge_spot
+
+/* A file at the old path of a directory that was renamed may be an outdated copy of the host's. */
+static int plan_left_behind(struct merging *merging)
+{
+	struct overlay *overlay = merging->base->overlay;
+	scoped_free char *dir = strdup(merging->path.data);
+	scoped_spot spot = { .host_fd = -EBADF };
+
+	if (!dir)
+		return -ENOMEM;
+	spot.name = strrchr(merging->path.data, '/') + 1;
+	*strrchr(dir, '/') = '\0';
+	int r = edit_resolve(overlay, dir, &spot.dir)
+		?: edit_resolve(overlay, merging->path.data, &spot.own)
+		?: look_at_host(merging, &spot);
+	if (r < 0 || !spot.own)
+		return r;
+
+	const mode_t mode = spot.host.version.mode;
+	return S_ISREG(mode) || S_ISLNK(mode) ? plan_beside(merging, &spot, MERGE_BESIDE)
+					      : note_unmerged(merging);
+}
+
+/* It takes the host's work along. */
+static int plan_renamed(struct merging *merging, const struct merge_spot *spot)
+{
+	const struct committed_span span = find_committed(merging);
+	const size_t length = merging->path.size;
+	const size_t known = strlen(path_beneath(merging->path.data, merging->base->tree));
+
+	if (!span.first)
 		return 0;
-	if (base->record->names > (own == base))
-		return note_conflict(merging);
-	if (!own)
-		return add_merge(merging, entry, probe, NULL, NULL);
-	return base->directory ? 0 : plan_unmerged(merging, entry, -1, probe);
+	int r = add_action(merging, spot, MERGE_REBASE) ?: plan_beneath(merging, spot->base, NULL);
+	for (const char **path = span.first; r == 0 && spot->own && path != span.end; path++) {
+		r = buffer_add_string(&merging->path, *path + known) ?: plan_left_behind(merging);
+		buffer_truncate(&merging->path, length);
+	}
+	return r;
 }
 
-/*
- * The host has committed beneath a directory that the session took away. As in git's own merge, one
- * that was removed comes back for the host's files. One that was renamed takes them along.
- */
-static int plan_taken_directory(struct merging *merging, struct entry *entry, struct node *base,
-				const struct probe *probe)
+/* The host has a directory, and so has the base, unless that is NULL. */
+static int plan_directory(struct merging *merging, struct merge_spot *spot)
 {
-	if (merging->request->scope == MERGE_COMMITTED || (entry->child && !base->record->names))
+	if (spot->own == spot->base)
+		return plan_beneath(merging, spot->own, NULL);
+	if (!spot->base && is_made_directory(spot->own))
+		return add_action(merging, spot, MERGE_REBASE)
+			       ?: plan_beneath(merging, spot->own, NULL);
+	if (!spot->base)
+		return plan_beside(merging, spot, MERGE_APART);
+	if (merging->request->scope == MERGE_COMMITTED)
 		return note_conflict(merging);
-	return add_merge(merging, entry, probe, NULL, NULL)
-		       ?: edit_visit(merging->base->overlay, base, plan_entry, merging);
+	if (is_moved(spot))
+		return plan_renamed(merging, spot);
+	return is_made_directory(spot->own) ? plan_remade(merging, spot)
+					    : plan_removed(merging, spot);
 }
 
-/* The session has taken a directory away, or made one, where the host has one. */
-static int plan_directory(struct merging *merging, struct entry *entry, struct node *base,
-			  const struct probe *probe)
+/* ---- Where the host has removed the base, or put something of another type in its place ---- */
+
+/* Whether the merges from `first` on take all the names that the session has in a directory. */
+static bool is_emptied(const struct merging *merging, const struct node *dir, size_t first)
 {
-	struct node *own = entry->child;
+	const struct overlay *overlay = merging->base->overlay;
+	size_t names = 0;
 
-	if (base && base->directory)
-		return is_committed(merging) ? plan_taken_directory(merging, entry, base, probe)
-					     : 0;
-	if (base || !own->directory || node_is_host(own))
-		return note_conflict(merging);
-	return add_merge(merging, entry, probe, NULL, NULL)
-		       ?: edit_visit(merging->base->overlay, own, plan_entry, merging);
+	for (size_t slot = 0; slot < dir->directory->slot_count; slot++) {
+		const struct entry *entry = entry_in_slot(dir->directory, slot);
+
+		names += entry && entry->recorded && entry->child_id;
+	}
+	for (size_t i = first; i < merging->count; i++) {
+		const struct base_merge *merge = &merging->merges[i];
+		const struct entry *entry = merge->dir == dir && merge->action == MERGE_FORGET
+						    ? entry_find(overlay, dir, merge->name)
+						    : NULL;
+
+		names -= entry && entry->recorded && entry->child_id;
+	}
+	return names == 0;
 }
+
+/* Plans for what it holds. Returns 1 if that leaves the session nothing under the name. */
+static int plan_lost_directory(struct merging *merging, const struct merge_spot *spot)
+{
+	const size_t first = merging->count;
+	struct merge_spot as_it_was = *spot;
+
+	if (is_moved(spot))
+		return !spot->own;
+	if (spot->own != spot->base && !is_made_directory(spot->own))
+		return plan_beneath(merging, spot->base, NULL) ?: !spot->own;
+
+	as_it_was.host = host_file_from_version(merging->base->overlay->host,
+						&spot->base->record->base.version);
+	const int r = spot->own == spot->base
+			      ? plan_beneath(merging, spot->own, NULL)
+			      : add_action(merging, &as_it_was, MERGE_REJOIN)
+					?: plan_beneath(merging, spot->own, spot->base);
+	return r ?: is_emptied(merging, spot->own, first);
+}
+
+/* Whether the session's file is the base, as git sees them: 1, 0 or an errno. */
+static int is_unchanged(struct merging *merging, const struct merge_spot *spot)
+{
+	const struct node *own = spot->own, *base = spot->base;
+	scoped(texts_free) struct merge_texts texts = { 0 };
+
+	if (own == base && base_is_content(own))
+		return !node_has(own, NODE_OWNS_MODE);
+	if (node_is_host(own) || body_size(own->record->body) != base->record->base.version.size ||
+	    ((own->record->mode ^ base->record->base.version.mode) & (S_IFMT | S_IXUSR)))
+		return 0;
+	if (own->writer || own->readers)
+		return -EAGAIN;
+
+	const int r = read_base(merging, base, &texts.base);
+	if (r <= 0)
+		return r;
+	return body_read_all(own->record->body, BASE_KEPT_BYTES_MAX, &texts.session)
+		       ?: buffer_equal(&texts.session, &texts.base);
+}
+
+static bool holds_a_tree(const struct merging *merging)
+{
+	bases_each(base, merging->base->all)
+		if (base->has_record && path_is_within(base->tree, merging->path.data))
+			return true;
+	return false;
+}
+
+static int plan_lost(struct merging *merging, struct merge_spot *spot)
+{
+	const struct node *own = spot->own, *base = spot->base;
+	const mode_t host = spot->host.version.mode;
+
+	if (base->directory && own == base &&
+	    (holds_a_tree(merging) || (!host && merging->request->scope == MERGE_COMMITTED)))
+		return host ? note_conflict(merging) : plan_beneath(merging, spot->own, NULL);
+	if (!base->directory && own == base && base_is_content(own) &&
+	    !node_has(own, NODE_OWNS_MODE) && own->record->names == own->record->covers)
+		return add_action(merging, spot, MERGE_FORGET);
+
+	const int is_gone = base->directory ? plan_lost_directory(merging, spot)
+			    : own	    ? is_unchanged(merging, spot)
+					    : 1;
+	int r = is_gone < 0 ? is_gone : is_moved(spot) ? note_unmerged(merging) : 0;
+	if (r < 0 || (is_moved(spot) && !leaves_conflicts(merging)))
+		return r;
+	r = plan_uncovering(merging, spot);
+	if (r < 0)
+		return r;
+
+	/* To git, a file and a symlink are versions of one thing, and a directory is another. */
+	const bool host_has_version = host && !S_ISDIR(host) && !base->directory;
+	if (is_gone && (own || !host_has_version))
+		return add_action(merging, spot, MERGE_FORGET);
+	if (!host)
+		return add_action(merging, spot, MERGE_APART)
+			       ?: (base->directory || own->directory ? 0 : note_unmerged(merging));
+	spot->base = NULL;
+	return S_ISDIR(host) ? plan_directory(merging, spot) : plan_file(merging, spot);
+}
+
+/* ---- Any name ---- */
 
 /* The host may move a submodule only to where the session's work in it starts from. */
 static int plan_nested(struct merging *merging, struct git_base *nested)
@@ -415,153 +721,60 @@ static int plan_nested(struct merging *merging, struct git_base *nested)
 									 : note_conflict(merging);
 }
 
-static int plan_within(struct merging *merging, struct node *dir)
+static int plan_spot(struct merging *merging, struct merge_spot *spot)
 {
 	struct git_base *nested = trees_find(merging->base->all, merging->path.data);
+	const struct fingerprint *host = &spot->host.version;
+	const struct node *base = spot->base;
 
-	if (nested && nested->has_record)
+	if (nested && nested->has_record && spot->own == base)
 		return plan_nested(merging, nested);
-	return edit_visit(merging->base->overlay, dir, plan_entry, merging);
+
+	const int r = look_at_host(merging, spot);
+	if (r < 0)
+		return r;
+	if (base && node_type(base) != (host->mode & S_IFMT))
+		return plan_lost(merging, spot);
+	if (S_ISDIR(host->mode))
+		return plan_directory(merging, spot);
+	if (!host->mode || (spot->own == base && node_follows_host(base)))
+		return 0;
+	if (base && fingerprint_equal(host, &base->record->base.version))
+		return 0;
+	if (base && ((host->mode ^ base->record->base.version.mode) & S_IXUSR) && !is_moved(spot) &&
+	    !(spot->own && S_ISREG(node_type(spot->own))))
+		return plan_unmerged(merging, spot);
+	if (base && !node_has(base, NODE_BASE_KEPT) &&
+	    fingerprint_same_content(host, &base->record->base.version))
+		return 0;
+	return plan_file(merging, spot);
 }
 
 static int plan_path(struct entry *entry, void *context)
 {
 	struct merging *merging = context;
 	struct overlay *overlay = merging->base->overlay;
-	scoped_probe(probe);
-	struct node *base;
+	struct entry *cover = entry;
+	scoped_spot spot = { entry->dir, entry->name, entry->child, .host_fd = -EBADF };
 
-	if (!is_committed(merging) &&
-	    (merging->request->scope == MERGE_COMMITTED || is_ignored(merging, entry)))
-		return 0;
-	if (!is_written(entry) && entry->child->directory)
-		return plan_within(merging, entry->child);
-	if (!is_written(entry) && node_follows_host(entry->child))
-		return 0;
+	if (entry->dir == merging->removed) {
+		if (entry_find(overlay, merging->made, entry->name))
+			return 0;
+		spot.dir = merging->made;
+	} else if (merging->removed) {
+		cover = entry_find(overlay, merging->removed, entry->name);
+	}
 
-	scoped_fd fd = path_open(AT_FDCWD, merging->path.data, O_PATH, 0);
-	int r = fd < 0 ? fd : host_probe(overlay->host, fd, "", PROBE_FRESH, &probe);
-	r = (path_leads_nowhere(r) ? 0 : r) ?: load_covered(overlay, entry, &base);
-	if (r < 0)
+	const int r = cover && cover->recorded ? load_covered(overlay, cover, &spot.base) : 0;
+	if (r < 0 || (!is_committed(merging) && (merging->request->scope == MERGE_COMMITTED ||
+						 is_ignored(merging, spot.own ?: spot.base))))
 		return r;
-
-	const struct fingerprint *host = &probe.file.version;
-	if (!host->mode && !is_written(entry))
-		return add_merge(merging, entry, &probe, NULL, NULL);
-	if (!host->mode)
-		return plan_absent(merging, entry, base, &probe);
-	if (S_ISDIR(host->mode))
-		return plan_directory(merging, entry, base, &probe);
-	if (base && fingerprint_equal(host, &base->record->base.version))
-		return 0;
-	if (base && !node_has(base, NODE_BASE_KEPT) &&
-	    fingerprint_same_content(host, &base->record->base.version))
-		return 0;
-	return plan_file(merging, entry, base, fd, &probe);
+	return plan_spot(merging, &spot);
 }
 
 static int plan_entry(struct entry *entry, void *merging)
 {
 	return step_into(merging, entry, plan_path);
-}
-
-/* ---- Applying ---- */
-
-static void take_content(struct overlay *overlay, struct node *own, struct base_merge *merge)
-{
-	body_close(own->record->body);
-	own->record->body = take_ptr(merge->content);
-	record_touch_content(overlay, own);
-	own->outdated = true;
-	notice_content(overlay, own);
-}
-
-/* The host has removed the file. What the session has in its place is now its own. */
-static int uncover(struct overlay *overlay, struct entry *entry)
-{
-	struct node *own = entry->child;
-
-	record_set_covered(overlay, entry, NULL);
-	if (node_is_host(own))
-		record_adopt(overlay, own);
-	return 0;
-}
-
-static int put_beside(struct overlay *overlay, const struct base_merge *merge)
-{
-	char name[NAME_MAX + sizeof(BASE_BESIDE_SUFFIX)];
-
-	(void)snprintf(name, sizeof(name), "%s" BASE_BESIDE_SUFFIX, merge->entry->name);
-	return edit_make(overlay, merge->entry->dir, name, merge->host.version.mode, merge->base,
-			 EDIT_SESSION, NULL);
-}
-
-static void rebase_directory(struct overlay *overlay, struct entry *entry, struct node *dir)
-{
-	if (dir == entry->child)
-		return;
-	if (dir->record->names > 0) {
-		dir->record->base.moved_ns = clock_ns(CLOCK_REALTIME);
-	} else {
-		record_set_child(overlay, entry, dir);
-		record_touch_status(overlay, dir);
-		notice_name(overlay, entry->dir, entry->name);
-		notice_content(overlay, entry->dir);
-	}
-	dir->directory->listed = false;
-	notice_content(overlay, dir);
-	absorb_later(overlay, dir);
-}
-
-static int apply(struct overlay *overlay, struct base_merge *merge)
-{
-	struct entry *entry = merge->entry;
-	struct node *own = entry->child, *base;
-
-	if (!merge->host.version.mode)
-		return merge->is_unmerged ? uncover(overlay, entry)
-					  : edit_forget(overlay, entry->dir, entry->name);
-	if (!entry->covered_id)
-		edit_join(overlay, entry);
-	int r = load_covered(overlay, entry, &base);
-	if (r == 0 && merge->is_unmerged)
-		r = put_beside(overlay, merge);
-	if (r < 0)
-		return r;
-
-	struct record *record = base->record;
-	if (own && own != base && own->record->mode == record->base.version.mode) {
-		own->record->mode = merge->host.version.mode;
-		record_changed(overlay, own);
-	}
-	descriptor_drop(overlay, base);
-	base->seen = merge->host;
-	base->verified = false;
-	record->base.version = merge->host.version;
-	record_changed(overlay, base);
-	notice_attributes(overlay, own ?: base);
-	if (!own && !base->directory && node_follows_host(base)) {
-		base->outdated = true;
-		notice_content(overlay, base);
-	}
-	if (base->directory) {
-		rebase_directory(overlay, entry, base);
-		return 0;
-	}
-
-	/* An unchanged copy stays one. */
-	if (!node_follows_host(base) && base_is_content(base) && !merge->has_content) {
-		body_close(record->body);
-		record->body = body_ref(merge->base);
-		base->outdated = true;
-		notice_content(overlay, base);
-	}
-	body_close(record->base.body);
-	record->base.body = take_ptr(merge->base);
-	record->flags = (record->flags | NODE_BASE_KEPT) & ~(uint32_t)NODE_BASE_UNSEEN;
-	if (merge->has_content)
-		take_content(overlay, own ?: base, merge);
-	return 0;
 }
 
 static int add_paths(struct string_list *list, const struct string_list *more)
@@ -589,7 +802,7 @@ static int try_merging(struct git_base *base, const struct merge_request *reques
 	if (request->is_rehearsal || result->conflicts.count > 0)
 		return 0;
 	for (size_t i = 0; r == 0 && i < merging.count; i++)
-		r = apply(base->overlay, &merging.merges[i]);
+		r = merge_apply(base->overlay, &merging.merges[i]);
 	return r;
 }
 

@@ -28,7 +28,7 @@ static int join_directory(struct overlay *overlay, struct entry *entry)
 	if (r < 0)
 		return r;
 	record_set_covered(overlay, entry, NULL);
-	edit_join(overlay, entry);
+	edit_join(overlay, entry, entry->child);
 	entry->child->record->base.version = host;
 	entry->child->seen = host_file_from_version(overlay->host, &host);
 	return 0;

@@ -123,8 +123,10 @@ static int offer_snapshot(const struct commit_session *session, uint64_t revisio
 int undo_in_layer(const struct commit_session *session, const struct history_entry *entry,
 		  const struct undo_options *options, struct undo_report *report, struct error *err)
 {
+	const enum amend_way strictly =
+		entry->action == HISTORY_SYNC ? AMEND_BACK_FROM_SYNC : AMEND_BACK_STRICTLY;
 	const struct amend_head head = {
-		options->keep_later ? AMEND_BACK_LENIENTLY : AMEND_BACK_STRICTLY,
+		options->keep_later ? AMEND_BACK_LENIENTLY : strictly,
 		options->only_try,
 		entry->before,
 		entry->after,

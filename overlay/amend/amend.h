@@ -81,6 +81,9 @@ enum amend_way {
 	 * It is never refused: what does not fit is left out.
 	 */
 	AMEND_BACK_FROM_HOST,
+
+	/* Strictly, to bases that the host no longer has. What it has now is no later work. */
+	AMEND_BACK_FROM_SYNC,
 };
 
 struct amend_head {

@@ -84,7 +84,7 @@ int message_read_head(const struct buffer *amendment, size_t *position, struct a
 {
 	uint64_t n[5];
 
-	if (!take(amendment, position, n, sizeof(n)) || n[0] > AMEND_BACK_FROM_HOST)
+	if (!take(amendment, position, n, sizeof(n)) || n[0] > AMEND_BACK_FROM_SYNC)
 		return -EINVAL;
 	*ret = (struct amend_head){ (enum amend_way)n[0], n[1], n[2], n[3], n[4] };
 	return 0;

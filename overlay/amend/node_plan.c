@@ -147,7 +147,7 @@ static int holds_content(struct reversal *reversal, struct node *node, const str
 	if (node->directory)
 		return 1;
 	if (!state->is_edited && base_is_content(node) &&
-	    (!reversal_is_strict(reversal) || stands_on(node, &state->base)))
+	    (!reversal_heeds_host(reversal) || stands_on(node, &state->base)))
 		return 1;
 	if (!state->has_body)
 		return 0;

@@ -219,6 +219,27 @@ static int read_amended(struct past *past, struct past_name *name)
 
 /* ---- From two revisions ---- */
 
+/*
+ * With no row, a name held the host's file: unless its directory was not there or showed none of
+ * those, or that file had become the session's own. 1, 0 or an errno.
+ */
+static int held_hosts_file(const struct past *past, const struct past_name *name,
+			   enum moment moment)
+{
+	const struct past_node *dir = name->dir, *file = name->covered[!moment];
+	struct node_row row;
+
+	if (!file || (dir != past->nodes[0] && !dir->origin[moment] && !dir->keys[moment].id))
+		return 0;
+
+	int r = past_read_row(past, dir, moment, &row);
+	if (r < 0 || (row.flags & (NODE_HOST | NODE_OWNS_CONTENT)) != NODE_HOST)
+		return r;
+	if (!file->keys[moment].id)
+		return 1;
+	return past_read_row(past, file, moment, &row) ?: (row.flags & NODE_HOST) != 0;
+}
+
 static int read_both(struct past *past, struct past_name *name)
 {
 	struct entry_row rows[2] = { 0 };
@@ -235,17 +256,12 @@ static int read_both(struct past *past, struct past_name *name)
 			return r;
 	}
 
-	/* With no row, a name held the host's file, unless its directory showed none of those. */
 	for (enum moment m = BEFORE; m <= AFTER; m++) {
-		struct node_row dir;
+		const int r = rows[m].dir ? 0 : held_hosts_file(past, name, m);
 
-		if (rows[m].dir)
-			continue;
-
-		int r = past_read_row(past, name->dir, m, &dir);
 		if (r < 0)
 			return r;
-		if ((dir.flags & (NODE_HOST | NODE_OWNS_CONTENT)) == NODE_HOST)
+		if (r > 0)
 			name->child[m] = name->covered[m] = name->covered[!m];
 	}
 	name->was_left_alone = !rows[AFTER].dir;

@@ -48,9 +48,20 @@ static inline bool reversal_is_from_host(const struct reversal *reversal)
 	return reversal->amending->head.way == AMEND_BACK_FROM_HOST;
 }
 
-static inline bool reversal_is_strict(const struct reversal *reversal)
+static inline bool reversal_is_from_sync(const struct reversal *reversal)
+{
+	return reversal->amending->head.way == AMEND_BACK_FROM_SYNC;
+}
+
+/* Whether what the host has done since is later work. */
+static inline bool reversal_heeds_host(const struct reversal *reversal)
 {
 	return reversal->amending->head.way == AMEND_BACK_STRICTLY;
+}
+
+static inline bool reversal_is_strict(const struct reversal *reversal)
+{
+	return reversal_heeds_host(reversal) || reversal_is_from_sync(reversal);
 }
 
 /* ---- take_back.c ---- */

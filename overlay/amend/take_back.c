@@ -161,7 +161,7 @@ static int holds_what_was_left(struct reversal *reversal, const struct past_name
 
 	if (!left)
 		return (!after && !now->child) || (name->was_left_alone && is_left_alone(now) &&
-						   !(now->child && reversal_is_strict(reversal)));
+						   !(now->child && reversal_heeds_host(reversal)));
 	if (now->child != left)
 		return 0;
 
@@ -172,7 +172,7 @@ static int holds_what_was_left(struct reversal *reversal, const struct past_name
 
 	/* So that the check of the result sees what the host has put in a directory that is to go.
 	 */
-	int r = left->directory && reversal_is_strict(reversal)
+	int r = left->directory && reversal_heeds_host(reversal)
 			? follow_listing(reversal->overlay, left)
 			: 0;
 	return r ?: node_is_as_left(reversal, after, left);
@@ -255,21 +255,25 @@ static int plan_dropped_name(struct reversal *reversal, const struct past_name *
 	if (r < 0)
 		return r;
 
+	/* What a sync let follow the host may hold anything of the host's. */
+	const bool was_let_go = name->was_left_alone && reversal_is_from_sync(reversal);
+	const bool keeps_child = before == after && !was_let_go;
+
 	/* It is as it was already, or the host has removed what the work had removed. */
 	if (before != after && now.child == earlier && !before == !earlier &&
-	    !(left && left->names))
+	    !(left && left->names) && !was_let_go)
 		return 0;
 
-	r = before == after ? 1 : holds_what_was_left(reversal, name, &now, left);
+	r = keeps_child ? 1 : holds_what_was_left(reversal, name, &now, left);
 	if (r <= 0)
 		return r ?: plan_name_with_later_work(reversal, name, now.child);
 	if (before && before->name[AFTER] && !earlier && !before->name[AFTER]->was_left_alone)
 		return reversal_report(reversal, FINDING_CONFLICT, name);
 
 	wanted.child = now.child;
-	return (before == after ? 0 : locate_or_make(reversal, before, &wanted.child))
+	return (keeps_child ? 0 : locate_or_make(reversal, before, &wanted.child))
 		       ?: plan_cover(reversal, name, &now, &wanted.covered)
-		       ?: (before == after ? 0 : plan_child(reversal, name, &wanted))
+		       ?: (keeps_child ? 0 : plan_child(reversal, name, &wanted))
 		       ?: assignments_add(&reversal->wanted, &wanted);
 }
 
@@ -290,8 +294,8 @@ static int plan_lost_node(struct reversal *reversal, struct past_node *past)
 		return r;
 	if (!dir || (moved && moved->names))
 		return reversal_report(reversal, FINDING_CONFLICT, name);
-	if (reversal_is_strict(reversal) || !name->was_left_alone || !is_left_alone(&now) ||
-	    name != past->name[BEFORE] || S_ISDIR(past->type))
+	if (reversal_heeds_host(reversal) || !name->was_left_alone || !is_left_alone(&now) ||
+	    name != past->name[BEFORE] || (S_ISDIR(past->type) && !reversal_is_from_sync(reversal)))
 		return reversal_meet_later_work(reversal, name);
 	return locate_or_make(reversal, past, &node)
 		       ?: node_plan_return(reversal, past, node, true)
@@ -325,6 +329,20 @@ static int plan_lasting_node(struct reversal *reversal, struct past_node *past)
 	return node_plan_reverse(reversal, past, past, node, name);
 }
 
+/* A directory that was in its place, and that a sync let go because the host has it no more. */
+static int plan_lost_directory(struct reversal *reversal, const struct past_name *name)
+{
+	struct past_node *past = name->child[BEFORE];
+	struct node *node;
+
+	if (!reversal_is_from_sync(reversal) || !name->was_left_alone || !past ||
+	    !S_ISDIR(past->type))
+		return 0;
+
+	const int r = locate_node(reversal, past, &node);
+	return r < 0 || node ? r : plan_lost_node(reversal, past);
+}
+
 static int plan_name(struct reversal *reversal, const struct past_name *name)
 {
 	if (is_settled(name))
@@ -333,7 +351,7 @@ static int plan_name(struct reversal *reversal, const struct past_name *name)
 		return reversal_meet_later_work(reversal, name);
 	if (name->child[BEFORE] == name->child[AFTER] &&
 	    name->covered[BEFORE] == name->covered[AFTER])
-		return 0;
+		return plan_lost_directory(reversal, name);
 	if (reversal->only_settled)
 		return reversal_report(reversal, FINDING_LEFT_OUT, name);
 
@@ -373,7 +391,7 @@ static bool holds_later_work(const struct reversal *reversal, const struct assig
 			continue;
 		if (entry->recorded && record_matters(entry->child))
 			return true;
-		if (reversal_is_strict(reversal) &&
+		if (reversal_heeds_host(reversal) &&
 		    (!entry->child || entry->child->seen.version.ctime_ns > then.ctime_ns))
 			return true;
 	}
