@@ -1,107 +1,116 @@
-/* Each record is a struct as it lies in memory, followed by its pieces: a size, bytes and a NUL. */
 #include "overlay/amend/message.h"
 
-#include <string.h>
-
-#include "base/array.h"
+#include "base/codec.h"
 #include "base/path.h"
 
-#define NO_PIECE UINT32_MAX /* as a size */
-
-struct item_head {
-	uint32_t action, touch;
-	uint64_t dir;
-};
-
-static struct buffer piece_of(const void *data, size_t size)
+/* Bytes that may be absent. A NUL follows them, so a reader's view is a string too. */
+static void code_piece(struct codec *codec, struct buffer *piece)
 {
-	return (struct buffer){ .data = (char *)data, .size = data ? size : 0 };
+	const size_t size = codec_number(codec, piece->data ? piece->size + 1 : 0);
+
+	if (size == 0)
+		return;
+
+	const char *data = codec_raw(codec, piece->data, size - 1);
+	if (codec_fixed(codec, 0, 1) != 0)
+		codec_fail(codec, -EBADMSG);
+	*piece = (struct buffer){ .data = (char *)data, .size = size - 1 };
 }
 
-static struct buffer piece_of_string(const char *text)
+static void code_text(struct codec *codec, const char **text)
 {
-	return piece_of(text, text ? strlen(text) : 0);
+	struct buffer piece = { .data = (char *)*text, .size = *text ? strlen(*text) : 0 };
+
+	code_piece(codec, &piece);
+	*text = piece.data;
 }
 
-static struct buffer piece_of_buffer(const struct buffer *bytes)
+static void code_head(struct codec *codec, struct amend_head *head)
 {
-	return bytes ? piece_of(bytes->data ?: "", bytes->size) : piece_of(NULL, 0);
+	codec_field(codec, head->way);
+	codec_field(codec, head->only_try);
+	codec_field(codec, head->revision);
+	codec_field(codec, head->later);
+	codec_field(codec, head->sequence);
 }
 
-static int add_record(struct buffer *message, const void *head, size_t head_size,
-		      const struct buffer *pieces, size_t count)
+static void code_item(struct codec *codec, struct item *item)
 {
-	if (buffer_add(message, head, head_size) < 0)
-		return -ENOMEM;
-	for (const struct buffer *piece = pieces; piece < pieces + count; piece++) {
-		const uint32_t size = piece->data ? (uint32_t)piece->size : NO_PIECE;
-
-		if (buffer_add(message, &size, sizeof(size)) < 0)
-			return -ENOMEM;
-		if (piece->data && (buffer_add(message, piece->data, piece->size) < 0 ||
-				    buffer_add(message, "", 1) < 0))
-			return -ENOMEM;
-	}
-	return 0;
+	codec_field(codec, item->action);
+	codec_field(codec, item->touch);
+	codec_field(codec, item->then.dir);
+	code_text(codec, &item->then.name);
+	code_text(codec, &item->path);
+	if (codec_field(codec, item->has_host))
+		code_fingerprint(codec, &item->host);
+	code_piece(codec, &item->content);
+	code_piece(codec, &item->expected);
 }
 
-static bool take(const struct buffer *message, size_t *position, void *ret, size_t size)
+static void code_finding(struct codec *codec, struct amend_finding *finding)
 {
-	if (size > message->size - *position)
-		return false;
-	memcpy(ret, message->data + *position, size);
-	*position += size;
-	return true;
+	codec_field(codec, finding->kind);
+	code_text(codec, &finding->path);
+	code_piece(codec, &finding->before);
+	code_piece(codec, &finding->after);
+	code_piece(codec, &finding->present);
 }
 
-static bool take_pieces(const struct buffer *message, size_t *position, struct buffer *pieces,
-			size_t count)
+static struct codec reader_at(const struct buffer *message, size_t position)
 {
-	for (size_t i = 0; i < count; i++) {
-		uint32_t size;
+	return codec_reader(position ? message->data + position : message->data,
+			    message->size - position);
+}
 
-		if (!take(message, position, &size, sizeof(size)))
-			return false;
-		pieces[i] = piece_of(size == NO_PIECE ? NULL : message->data + *position, size);
-		if (size == NO_PIECE)
-			continue;
-		if (size >= message->size - *position || pieces[i].data[size] != '\0')
-			return false;
-		*position += size + 1;
-	}
-	return true;
+/* False if the reader has failed. */
+static bool step_past(const struct codec *reader, const struct buffer *message, size_t *position)
+{
+	*position = message->size - reader->input.size;
+	return reader->result == 0;
 }
 
 int amendment_begin(struct buffer *amendment, const struct amend_head *head)
 {
-	const uint64_t numbers[] = { head->way, head->only_try, head->revision, head->later,
-				     head->sequence };
+	struct codec writer = codec_writer(amendment);
+	struct amend_head copy = *head;
 
-	return buffer_add(amendment, numbers, sizeof(numbers));
+	code_head(&writer, &copy);
+	return codec_end(&writer);
 }
 
 int message_read_head(const struct buffer *amendment, size_t *position, struct amend_head *ret)
 {
-	uint64_t n[5];
+	struct codec reader = reader_at(amendment, *position);
 
-	if (!take(amendment, position, n, sizeof(n)) || n[0] > AMEND_BACK_FROM_SYNC)
-		return -EINVAL;
-	*ret = (struct amend_head){ (enum amend_way)n[0], n[1], n[2], n[3], n[4] };
-	return 0;
+	*ret = (struct amend_head){ 0 };
+	code_head(&reader, ret);
+	return step_past(&reader, amendment, position) && ret->way <= AMEND_BACK_FROM_SYNC
+		       ? 0
+		       : -EINVAL;
+}
+
+static struct buffer piece_of(const struct buffer *bytes)
+{
+	return bytes ? (struct buffer){ .data = bytes->data ?: (char *)"", .size = bytes->size }
+		     : (struct buffer){ 0 };
 }
 
 int amendment_add(struct buffer *amendment, const struct amend_item *item)
 {
-	const struct item_head head = { item->action, item->touch, item->dir };
-	const struct buffer pieces[] = {
-		piece_of_string(item->name),
-		piece_of_string(item->path),
-		piece_of(item->host, sizeof(*item->host)),
-		piece_of_buffer(item->content),
-		piece_of_buffer(item->expected),
+	struct codec writer = codec_writer(amendment);
+	struct item copy = {
+		.action = item->action,
+		.touch = item->touch,
+		.has_host = item->host,
+		.host = item->host ? *item->host : (struct fingerprint){ 0 },
+		.then = { .dir = item->dir, .name = item->name },
+		.path = item->path,
+		.content = piece_of(item->content),
+		.expected = piece_of(item->expected),
 	};
 
-	return add_record(amendment, &head, sizeof(head), pieces, ARRAY_SIZE(pieces));
+	code_item(&writer, &copy);
+	return codec_end(&writer);
 }
 
 static bool is_complete(const struct item *item)
@@ -117,44 +126,27 @@ static bool is_complete(const struct item *item)
 
 int message_read_item(const struct buffer *amendment, size_t *position, struct item *ret)
 {
-	struct item_head head;
-	struct buffer pieces[5];
+	struct codec reader = reader_at(amendment, *position);
 
-	if (!take(amendment, position, &head, sizeof(head)) ||
-	    !take_pieces(amendment, position, pieces, ARRAY_SIZE(pieces)))
-		return -EINVAL;
-	*ret = (struct item){
-		.action = (enum amend_action)head.action,
-		.touch = head.touch,
-		.then = { .dir = head.dir, .name = pieces[0].data },
-		.path = pieces[1].data,
-		.has_host = pieces[2].size == sizeof(ret->host),
-		.content = pieces[3],
-		.expected = pieces[4],
-	};
-	if (ret->has_host)
-		memcpy(&ret->host, pieces[2].data, sizeof(ret->host));
-	return is_complete(ret) ? 0 : -EINVAL;
+	*ret = (struct item){ 0 };
+	code_item(&reader, ret);
+	return step_past(&reader, amendment, position) && is_complete(ret) ? 0 : -EINVAL;
 }
 
 int message_add_finding(struct buffer *findings, const struct amend_finding *finding)
 {
-	const uint32_t kind = finding->kind;
-	const struct buffer pieces[] = { piece_of_string(finding->path), finding->before,
-					 finding->after, finding->present };
+	struct codec writer = codec_writer(findings);
+	struct amend_finding copy = *finding;
 
-	return add_record(findings, &kind, sizeof(kind), pieces, ARRAY_SIZE(pieces));
+	code_finding(&writer, &copy);
+	return codec_end(&writer);
 }
 
 bool amend_next_finding(const struct buffer *findings, size_t *position, struct amend_finding *ret)
 {
-	struct buffer pieces[4];
-	uint32_t kind;
+	struct codec reader = reader_at(findings, *position);
 
-	if (!take(findings, position, &kind, sizeof(kind)) ||
-	    !take_pieces(findings, position, pieces, ARRAY_SIZE(pieces)) || !pieces[0].data)
-		return false;
-	*ret = (struct amend_finding){ (enum amend_finding_kind)kind, pieces[0].data, pieces[1],
-				       pieces[2], pieces[3] };
-	return true;
+	*ret = (struct amend_finding){ 0 };
+	code_finding(&reader, ret);
+	return step_past(&reader, findings, position) && ret->path;
 }

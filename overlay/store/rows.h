@@ -37,6 +37,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/codec.h"
 
 #define ROOT_NODE_ID 1
 
@@ -77,6 +78,20 @@ static inline bool fingerprint_equal(const struct fingerprint *a, const struct f
 {
 	return fingerprint_same_content(a, b) && a->ctime_ns == b->ctime_ns && a->mode == b->mode &&
 	       a->uid == b->uid && a->gid == b->gid;
+}
+
+/* As journals store it. */
+static inline void code_fingerprint(struct codec *codec, struct fingerprint *version)
+{
+	if (codec_field(codec, version->mode) == 0)
+		return;
+	codec_field(codec, version->ino);
+	codec_field(codec, version->size);
+	codec_field(codec, version->mtime_ns);
+	codec_field(codec, version->ctime_ns);
+	codec_field(codec, version->uid);
+	codec_field(codec, version->gid);
+	codec_field(codec, version->nlink);
 }
 
 /* Stored: never renumber. */

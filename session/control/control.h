@@ -22,7 +22,7 @@
 /* By CLOCK_MONOTONIC, and within 64 bits however long the time is. 0 gives 0, which is none. */
 int64_t deadline_after_ms(uint64_t time_ms);
 
-/* The largest message is an amendment, at about 100 bytes for each entry. */
+/* The largest message is an amendment, at about 60 bytes for each entry. */
 #define MESSAGE_BYTES_MAX ((size_t)1 << 30)
 #define MESSAGE_FDS_MAX 8
 

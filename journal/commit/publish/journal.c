@@ -20,19 +20,6 @@ static const char *const state_names[] = {
 	[JOURNAL_SETTLED] = "settled",
 };
 
-static void code_fingerprint(struct codec *codec, struct fingerprint *version)
-{
-	if (codec_field(codec, version->mode) == 0)
-		return;
-	codec_field(codec, version->ino);
-	codec_field(codec, version->size);
-	codec_field(codec, version->mtime_ns);
-	codec_field(codec, version->ctime_ns);
-	codec_field(codec, version->uid);
-	codec_field(codec, version->gid);
-	codec_field(codec, version->nlink);
-}
-
 static void code_attrs(struct codec *codec, struct attrs *attrs)
 {
 	codec_field(codec, attrs->mode);

@@ -23,7 +23,7 @@
 #define MAP_GROWTH 4
 #define READERS_MAX 254
 #define LOCK_FILE_BYTES 16384 /* what that many readers take */
-#define TRIM_ROWS 256	      /* reading one row can map 64 KiB */
+#define TRIM_ROWS 64	      /* reading one row can map a whole folio */
 #define TRIM_BYTES_MIN ((size_t)2 << 20)
 #define DISK_FULL_BYTES ((uint64_t)1 << 20)
 
