@@ -101,9 +101,28 @@ static int note_in_history(struct session *session, struct sync_result *result, 
 		return error_result(err);
 	entry.after = fields_number(&reply.fields, "revision");
 	if (history_note(&target, &entry, NULL, err) < 0)
-		return error_wrap(err, "the sync cannot be undone");
+		return error_result(err);
 	result->entry = entry.id;
 	return 0;
+}
+
+/* The entry can only be made afterwards. Until then a snapshot is the way back. */
+static int sync_and_note(struct session *session, struct sync_result *result, struct error *err)
+{
+	struct layer *layer = result->review.layer;
+	const struct amend_snapshot_name kept = amend_snapshot_name(layer->revision);
+
+	int r = layer_set_snapshot(layer, kept.text, layer->revision, err)
+			?: ask_daemon(session, false, result, err);
+	if (r < 0 && r != -EAGAIN)
+		return r;
+	if (r == 0 && result->files.conflicts.count == 0 &&
+	    note_in_history(session, result, &result->untidy) < 0)
+		(void)error_wrap(&result->untidy, "only snapshot '%s' leads back from the sync",
+				 kept.text);
+	else
+		(void)layer_set_snapshot(layer, kept.text, 0, &result->untidy);
+	return r;
 }
 
 static int try_sync(struct session *session, const struct sync_request *request,
@@ -120,7 +139,8 @@ static int try_sync(struct session *session, const struct sync_request *request,
 	    git_rebase(result->review.list, &options, rebase, err) < 0)
 		return error_result(err);
 	if (rebase->unmoved == 0 || request->with_markers)
-		return ask_daemon(session, request->dry_run, result, err);
+		return request->dry_run ? ask_daemon(session, true, result, err)
+					: sync_and_note(session, result, err);
 	result->files.conflicts = rebase->conflicts;
 	rebase->conflicts = (struct string_list){ 0 };
 	return 0;
@@ -155,8 +175,6 @@ int api_sync(struct session *session, const struct sync_request *request,
 		return error_set(err, ESTALE, "%zu conflict%s with the host; nothing was changed",
 				 conflicts, plural(conflicts));
 	}
-	if (!request->dry_run)
-		(void)note_in_history(session, result, &result->untidy);
 	return 0;
 }
 
