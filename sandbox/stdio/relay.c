@@ -241,9 +241,11 @@ static void move_bytes(struct relay *relay, const struct pollfd watched[WATCH_CO
 static void tell_news(struct relay *relay)
 {
 	const int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	const struct pump *output = &relay->terminal.output;
 	struct termios modes;
 
-	if (now_ns < relay->news_due_ns)
+	/* Output that was read goes first. Reading it may be what always ends the wait. */
+	if (now_ns < relay->news_due_ns || (!output->ended && output->start != output->end))
 		return;
 	relay->news_due_ns = now_ns + NEWS_INTERVAL_MS * NS_PER_MS;
 	if (!relay->news->is_due(relay->news))

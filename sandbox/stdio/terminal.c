@@ -278,9 +278,8 @@ static bool reads_lines(int fd)
 bool terminal_begin_lines(struct terminal *terminal, struct termios *ret_modes)
 {
 	/* While the terminal is not held, it may be a pager's. */
-	if (terminal->screen.is_alternate || terminal->output.start != terminal->output.end ||
-	    !terminal_is_foreground(terminal) || !reads_lines(terminal->master_fd) ||
-	    (!terminal->held && !reads_lines(terminal->fd)) ||
+	if (terminal->screen.is_alternate || !terminal_is_foreground(terminal) ||
+	    !reads_lines(terminal->master_fd) || (!terminal->held && !reads_lines(terminal->fd)) ||
 	    tcgetattr(terminal->fd, ret_modes) < 0)
 		return false;
 
