@@ -87,13 +87,6 @@ static size_t next_word(char **word, size_t length)
 	return strcspn(*word, BLANKS "#\n");
 }
 
-/* Whether it is the machine's name, or that without its domain. */
-static bool is_machine(const char *word, size_t length, const char *machine)
-{
-	return strncasecmp(word, machine, length) == 0 &&
-	       (machine[length] == '\0' || machine[length] == '.');
-}
-
 static bool is_host_of_secret(const char *word, size_t length, const struct net_policy *policy)
 {
 	for (size_t i = 0; i < policy->secret_count; i++) {
@@ -122,7 +115,7 @@ static int adjust_line(char *line, const char *machine, const struct net_policy 
 	bool moves = false, loses_name = false;
 
 	for (size_t length = address_length; (length = next_word(&word, length));) {
-		if (is_machine(word, length, machine)) {
+		if (net_name_is_machine(word, length, machine)) {
 			moves = !is_loopback(address, address_length);
 		} else if (is_host_of_secret(word, length, policy)) {
 			memset(word, ' ', length);

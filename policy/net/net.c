@@ -17,6 +17,12 @@ bool net_name_is_beneath(const char *name, const char *suffix)
 	       strcmp(name + length - tail, suffix) == 0;
 }
 
+bool net_name_is_machine(const char *name, size_t length, const char *machine)
+{
+	return strncasecmp(name, machine, length) == 0 &&
+	       (machine[length] == '\0' || machine[length] == '.');
+}
+
 static bool covers_name(const struct net_rule *rule, const char *name)
 {
 	if (rule->kind == NET_RULE_SUFFIX)

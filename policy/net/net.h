@@ -63,6 +63,9 @@ struct net_rule_text net_rule_format(const struct net_rule *rule);
 /* Whether `name` is a name beneath `suffix`. */
 bool net_name_is_beneath(const char *name, const char *suffix);
 
+/* Whether the first `length` bytes of `name` are the machine's name, or that without its domain. */
+bool net_name_is_machine(const char *name, size_t length, const char *machine);
+
 /* Whether `wide` allows all that `narrow` does. */
 bool net_rule_covers(const struct net_rule *wide, const struct net_rule *narrow);
 

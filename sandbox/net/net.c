@@ -35,7 +35,7 @@ static bool is_own_name(const char *name)
 	struct utsname system;
 
 	return strcmp(name, "localhost") == 0 || net_name_is_beneath(name, "localhost") ||
-	       (uname(&system) == 0 && strcasecmp(name, system.nodename) == 0);
+	       (uname(&system) == 0 && net_name_is_machine(name, strlen(name), system.nodename));
 }
 
 /* Under --ask every name exists: the question comes with the connection, which knows the port. */

@@ -10,6 +10,7 @@
 #include "base/relative.h"
 #include "policy/quote.h"
 #include "policy/secrets/environment.h"
+#include "sandbox/names.h"
 #include "sandbox/sandbox.h"
 #include "session/api/run/run.h"
 #include "session/api/sandbox/ssh_keys.h"
@@ -23,6 +24,13 @@ static const char start_sshd[] =
 	"(umask 77; mkdir -p " SSHD_DIR " && cd " SSHD_DIR " && for f in KEY CLIENT CONFIG; do "
 	"printenv SSHD_$f >$$ && mv $$ $f || exit; done) && "
 	"exec \"$@\" -i -e -f " SSHD_DIR "/CONFIG";
+
+/* A --root session's own file cannot name a user whom only a directory service knows. */
+static const char name_user[] =
+	"test -z \"$SSHD_USERS\" || exec unshare -rm sh -c 'f=" SSHD_DIR "/USERS.$$; "
+	"printf %s \"$SSHD_USERS\" >$f && mount -n --bind $f " NAMES_USERS
+	" && exec \"$@\"' sh \"$@\"; "
+	"exec \"$@\"";
 
 static const char sshd_settings[] = "HostKey " SSHD_DIR "/KEY\n"
 				    "AuthorizedKeysFile " SSHD_DIR "/CLIENT\n"
@@ -175,7 +183,7 @@ static int add_environment(struct enter_result *entered, struct buffer *config, 
 
 /* The variables from which start_sshd writes its files. */
 struct sshd_files {
-	struct buffer key, client, config;
+	struct buffer key, client, config, users;
 };
 
 static void sshd_files_free(struct sshd_files *files)
@@ -183,13 +191,18 @@ static void sshd_files_free(struct sshd_files *files)
 	buffer_free(&files->key);
 	buffer_free(&files->client);
 	buffer_free(&files->config);
+	buffer_free(&files->users);
 }
 
 static int make_files(struct enter_result *entered, struct sshd_files *files, struct error *err)
 {
-	scoped_buffer keys = { 0 };
+	scoped_buffer keys = { 0 }, users = { 0 };
 
-	if (buffer_add_string(&files->key, "SSHD_KEY=") < 0 ||
+	int r = policy_terms(entered->policy)->root ? names_add_user(&users) : 0;
+	if (r < 0)
+		return error_set(err, r, "read the names of users: %m");
+	if (buffer_printf(&files->users, "SSHD_USERS=%s", users.data ?: "") < 0 ||
+	    buffer_add_string(&files->key, "SSHD_KEY=") < 0 ||
 	    buffer_add_string(&files->client, "SSHD_CLIENT=") < 0 ||
 	    buffer_printf(&files->config, "SSHD_CONFIG=%s", sshd_settings) < 0)
 		return error_no_memory(err);
@@ -207,9 +220,8 @@ static int run_sshd(struct enter_result *entered, const char *sshd, struct error
 		sandbox_user(policy_terms(entered->policy)->root).identity == IDENTITY_FAKE_ROOT;
 	char user[sizeof("--map-user=4294967295")], group[sizeof("--map-group=4294967295")];
 	const char *plain[] = { "sh", "-c", start_sshd, "sh", sshd, NULL };
-	const char *as_user[] = {
-		"sh", "-c", start_sshd, "sh", "unshare", user, group, sshd, NULL
-	};
+	const char *as_user[] = { "sh", "-c",	   start_sshd, "sh",  "sh", "-c", name_user,
+				  "sh", "unshare", user,       group, sshd, NULL };
 	const struct run_request request = { (char *const *)(is_fake_root ? as_user : plain), "/",
 					     .title = "ssh" };
 	scoped_run_result result = { 0 };
@@ -217,8 +229,7 @@ static int run_sshd(struct enter_result *entered, const char *sshd, struct error
 	(void)snprintf(user, sizeof(user), "--map-user=%u", geteuid());
 	(void)snprintf(group, sizeof(group), "--map-group=%u", getegid());
 
-	/* These come as ssh ends, and must not end what its logins left running. sshd heeds them.
-	 */
+	/* These come as ssh ends, and must not end what its logins left running. */
 	(void)signal(SIGHUP, SIG_IGN);
 	(void)signal(SIGINT, SIG_IGN);
 	(void)signal(SIGTERM, SIG_IGN);
@@ -239,7 +250,8 @@ int api_ssh_connect(const struct session *session, struct error *err)
 
 	const struct policy_option variables[] = { { "env", files.key.data },
 						   { "env", files.client.data },
-						   { "env", files.config.data } };
+						   { "env", files.config.data },
+						   { "env", files.users.data } };
 	entered.policy_request.options = variables;
 	entered.policy_request.option_count = ARRAY_SIZE(variables);
 	return run_sshd(&entered, sshd, err);
