@@ -194,15 +194,11 @@ static int allow_siblings(const struct derivation *job)
 	return derive(job, KEY_SIBLING, dir, glob.data);
 }
 
-/* Git LFS stores a file in order to compare it, so even `git status` has to write there. */
-static int allow_lfs(const struct derivation *job)
+static int allow_lfs_of_workspace(const struct derivation *job)
 {
 	static const char pointer[] = "gitdir: ";
 	scoped_buffer path = { 0 }, text = { 0 };
 
-	if (derive(job, KEY_SIBLING, "/", "**/.git/lfs") < 0 ||
-	    derive(job, KEY_SIBLING, "/", "**/.git/modules/**/lfs") < 0)
-		return error_result(job->err);
 	if (buffer_printf(&path, "%s/.git", job->from->value) < 0)
 		return error_no_memory(job->err);
 
@@ -225,6 +221,21 @@ static int allow_lfs(const struct derivation *job)
 	return lfs ? derive(job, KEY_SIBLING, lfs, NULL) : 0;
 }
 
+/*
+ * What programs cannot read without writing. Git LFS stores a file in order to compare it, even for
+ * `git status`, and Chromium trusts no authority from a database that it cannot open for writing.
+ */
+static int allow_writes_of_readers(const struct derivation *job)
+{
+	static const char *const places[] = { "**/.git/lfs", "**/.git/modules/**/lfs",
+					      "**/.pki/nssdb", "**/.local/share/pki/nssdb" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		if (derive(job, KEY_SIBLING, "/", places[i]) < 0)
+			return error_result(job->err);
+	return allow_lfs_of_workspace(job);
+}
+
 int derive_settings(struct settings *list, struct error *err)
 {
 	const struct setting *setting = settings_get(list, KEY_MODE);
@@ -235,7 +246,8 @@ int derive_settings(struct settings *list, struct error *err)
 
 		if (setting_tightens(job.from->key) && follow_links(&job) < 0)
 			return error_result(err);
-		if (job.from->key == KEY_WORKSPACE && mode != MODE_SCRATCH && allow_lfs(&job) < 0)
+		if (job.from->key == KEY_WORKSPACE && mode != MODE_SCRATCH &&
+		    allow_writes_of_readers(&job) < 0)
 			return error_result(err);
 		if (job.from->key == KEY_WRITE && mode == MODE_DIRECT && allow_siblings(&job) < 0)
 			return error_result(err);
