@@ -1,6 +1,7 @@
 #include "policy/compose/defaults.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/array.h"
 #include "base/path.h"
@@ -29,10 +30,13 @@ int defaults_resolve(const char *path, struct buffer *resolved, struct error *er
 static int add_temp_dir(struct settings *list, const char *path, struct error *err)
 {
 	scoped_buffer dir = { 0 };
+	struct stat st;
 
 	if (defaults_resolve(path, &dir, err) < 0)
 		return error_result(err);
-	return dir.size > 1 ? defaults_set(list, KEY_LAYER, dir.data, NULL, err) : 0;
+	if (dir.size <= 1 || (stat(dir.data, &st) == 0 && !S_ISDIR(st.st_mode)))
+		return 0;
+	return defaults_set(list, KEY_LAYER, dir.data, NULL, err);
 }
 
 /* PR3. Each file is named too, since it may be a symlink into a directory of dotfiles. */

@@ -46,6 +46,11 @@ static struct branch *branch_grow(struct ruleset *rules, struct branch *parent, 
 	return child;
 }
 
+static bool is_temp_dir(const struct setting *setting)
+{
+	return setting->key == KEY_LAYER && setting->source == SOURCE_DEFAULT;
+}
+
 static void mark_beneath(const struct ruleset *rules, struct branch *branch,
 			 const struct setting *setting)
 {
@@ -60,7 +65,7 @@ static void mark_beneath(const struct ruleset *rules, struct branch *branch,
 			(found.entry && found.entry->has_children);
 		return;
 	}
-	branch->opened_beneath |= key == KEY_WRITE || key == KEY_TOOLCHAIN;
+	branch->opened_beneath |= key == KEY_WRITE || key == KEY_TOOLCHAIN || is_temp_dir(setting);
 	branch->shown_beneath |= key == KEY_SHOW || key == KEY_SOCKET || key == KEY_WORKSPACE ||
 				 setting->passage != PASSAGE_ALL;
 	branch->stricter_beneath |=
@@ -86,6 +91,7 @@ static int add_rule(struct ruleset *rules, const struct setting *setting)
 		return -ENOMEM;
 	*rule = (struct path_rule){ setting, .next = branch->rules };
 	branch->rules = rule;
+	branch->opened_beneath |= is_temp_dir(setting); /* though what it holds stays withheld */
 	if (!setting->glob)
 		return 0;
 
@@ -154,7 +160,7 @@ static int compile_temp_dirs(const struct ruleset *rules, struct policy_strings 
 	if (!dirs->items)
 		return -ENOMEM;
 	settings_each(&rules->settings, setting)
-		if (setting->key == KEY_LAYER && setting->source == SOURCE_DEFAULT)
+		if (is_temp_dir(setting))
 			dirs->items[dirs->count++] = setting->value;
 	return 0;
 }

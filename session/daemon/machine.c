@@ -1,8 +1,11 @@
 #include "session/daemon/machine.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/array.h"
+#include "base/path.h"
+#include "base/text.h"
 #include "overlay/overlay.h"
 #include "sandbox/names.h"
 #include "sandbox/sandbox.h"
@@ -31,12 +34,38 @@ static int present_names(struct overlay *overlay, const struct policy_terms *ter
 	    ?: machine_present(overlay, NAMES_HOSTS, &hosts, err);
 }
 
+/*
+ * A runtime directory is often missing, as after su, and for a command to make it would be a
+ * change. Only those under /run are presented, since no review shows what a presented directory
+ * holds.
+ */
+static int present_runtime_dirs(struct overlay *overlay, const struct policy_strings *dirs,
+				struct error *err)
+{
+	for (size_t i = 0; i < dirs->count; i++) {
+		const char *path = dirs->items[i], *name = NULL;
+		scoped_fd parent_fd = starts_with(path, "/run/")
+					      ? path_open_parent(AT_FDCWD, path, O_PATH, &name)
+					      : -1;
+
+		if (parent_fd < 0)
+			continue;
+		if (faccessat(parent_fd, name, F_OK, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT)
+			(void)overlay_present(overlay, path, S_IFDIR | 0700, "", 0,
+					      &(struct error){ 0 });
+		else if (overlay_unpresent(overlay, path, err) < 0)
+			return error_result(err);
+	}
+	return 0;
+}
+
 static int prepare(struct daemon *daemon, void **ret_state, struct error *err)
 {
 	const struct policy_terms *terms = policy_terms(daemon->policy);
 
 	*ret_state = daemon;
-	if (present_names(daemon->overlay, terms, err) < 0)
+	if (present_names(daemon->overlay, terms, err) < 0 ||
+	    present_runtime_dirs(daemon->overlay, &terms->temp_dirs, err) < 0)
 		return error_result(err);
 	if (!terms->ssh_agent)
 		return 0;

@@ -111,6 +111,23 @@ def test_a_directory_for_temporary_files_is_writable_wherever_it_is(box, variabl
     box.inside(make, "--hide", box.home / "hidden", env={variable: box.home / "hidden/tmp"})
 
 
+@pytest.mark.parametrize("mode", ["scratch", "read-only"])
+@pytest.mark.parametrize("variable", ["TMPDIR", "XDG_RUNTIME_DIR"])
+def test_such_a_directory_is_no_change_by_itself(box, variable, mode):
+    write_tree(box.home, {".unknown/tmp/private": "x", ".unknown/private": "x"})
+    for path in (box.home / ".unknown/tmp", "/run/no-such-directory"):
+        look = f'test -w "${variable}"; echo "${variable}"; find ~/.unknown -type f || :'
+        assert box.inside(look, "--mode", mode, session=None, env={variable: path}) == f"{path}\n"
+        assert box.json("list")["sessions"] == []
+
+    box.run("test ! -f ~/.unknown/private", env={"TMPDIR": box.home / ".unknown/private"})
+
+
+def test_what_is_written_to_a_missing_one_in_the_workspace_is_reviewed(box):
+    box.run("echo >$TMPDIR/f", env={"TMPDIR": box.workspace / "out"})
+    assert "out/f" in box.changes()
+
+
 @pytest.mark.long
 def test_chromium_trusts_the_users_own_authority(box):
     box.host("""openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes \\
@@ -120,12 +137,14 @@ def test_chromium_trusts_the_users_own_authority(box):
             -CA ca -CAkey ca.key -keyout key -out certificate; echo page-text >page.txt""")
     browse = """openssl s_server -quiet -WWW -accept 8443 -cert certificate -key key &
         until (: </dev/tcp/localhost/8443) 2>/dev/null; do sleep 0.1; done
-        chromium --headless --no-sandbox --dump-dom https://localhost:8443/page.txt 2>/dev/null
+        chromium --headless --no-sandbox --user-data-dir=/tmp/profile \\
+            --dump-dom https://localhost:8443/page.txt 2>/dev/null
         test ! -e ~/.pki/nssdb/marker"""
     assert "page-text" not in box.inside(browse, session="before", timeout=180)
     box.host("""mkdir -p ~/.pki/nssdb; touch ~/.pki/nssdb/marker; db=sql:$HOME/.pki/nssdb
         certutil -d $db -N --empty-password; certutil -d $db -A -n mine -t C,, -i ca""")
-    assert "page-text" in box.inside(browse, timeout=180)
+    for mode in ("scratch", "direct"):
+        assert "page-text" in box.inside(browse, "--mode", mode, session=mode, timeout=180)
 
 
 def with_etc(box, files):
@@ -147,6 +166,14 @@ def test_the_machines_name_leads_to_loopback(box):
     assert "10.9.8.7" in box.inside("cat /etc/hosts", "--net", "host", session="shared")
 
 
+@pytest.mark.root_only
+def test_a_name_that_no_file_has_does_so_without_its_domain_too(box):
+    with_etc(box, {"hosts": "127.0.0.1 localhost\n"})
+    box.wrapper[-2] = "hostname Desk.corp.test; " + box.wrapper[-2]
+    got = box.inside("for name in desk.corp.test desk des; do getent ahostsv4 $name || :; done")
+    assert [line.split()[0] for line in got.splitlines() if "STREAM" in line] == ["127.0.0.1"] * 2
+
+
 @pytest.mark.plain_only
 @pytest.mark.user_only
 def test_a_user_who_is_in_no_file_has_a_name(box):
@@ -164,6 +191,12 @@ def test_a_user_who_is_in_no_file_has_a_name(box):
     assert got.split() == ["remote", "staffers", "/home/remote", "root"]
     box.cli("stop", "-s", "s")
     box.run("whoami", status=1)
+
+    # An editor logs in under that name, also where commands are root.
+    box.run("true", "--root", session="root", env=service)
+    (box.outside / "config").write_text(box.cli("ssh-config", "-s", "root", env=service).stdout)
+    ssh = ["ssh", "-F", box.outside / "config", "scratchfs-root", "whoami"]
+    assert box.exec(ssh, env=service).stdout == "remote\n"
 
 
 REFUSED = "getent ahosts refused.test"
@@ -186,3 +219,11 @@ def test_a_refusal_waits_until_the_screen_shows_lines_again(box, enter, leave):
     terminal.expect(r"\r\nrefused: connect refused.test[^\n]*\r\n")
     terminal.type("\n")
     assert terminal.wait() == 0 and "refused" not in terminal.unread
+
+
+def test_a_refusal_is_told_under_a_spinner(box):
+    terminal = Terminal(box, ["scratchfs", "run", "-s", "s", "bash", "-c",
+                              f"{REFUSED}; until read -t 0; do printf '\\r-'; sleep .05; done"])
+    terminal.expect(r"\r\nrefused: connect refused.test[^\n]*\r\n")
+    terminal.type("\n")
+    assert terminal.wait() == 0
