@@ -19,8 +19,10 @@
 /* It is in no layer, and so neither are the variables in sshd's configuration. */
 #define SSHD_DIR "/dev/shm/.scratchfs-ssh"
 
-/* sshd reads only files. */
+/* sshd reads only files. Two variables are added here, since the sandbox may have moved them. */
 static const char start_sshd[] =
+	"for v in TMPDIR XDG_RUNTIME_DIR; do SSHD_CONFIG=$SSHD_CONFIG$(printenv $v | "
+	"sed 's/[\"\\]/\\\\&/g; s/.*/ \"'$v'=&\"/; q'); done; "
 	"(umask 77; mkdir -p " SSHD_DIR " && cd " SSHD_DIR " && for f in KEY CLIENT CONFIG; do "
 	"printenv SSHD_$f >$$ && mv $$ $f || exit; done) && "
 	"exec \"$@\" -i -e -f " SSHD_DIR "/CONFIG";
@@ -159,7 +161,8 @@ void ssh_config_result_free(struct ssh_config_result *result)
 /* sshd starts each login with an environment of its own, unless it is told another. */
 static int add_environment(struct enter_result *entered, struct buffer *config, struct error *err)
 {
-	static const char of_each_login[] = "@(TERM|COLUMNS|LINES|PWD|SHELL)=*";
+	static const char of_each_login[] =
+		"@(TERM|COLUMNS|LINES|PWD|SHELL|TMPDIR|XDG_RUNTIME_DIR)=*";
 	scoped_free char **environment = NULL;
 
 	if (policy_environment(entered->policy, &entered->policy_request, entered->session->name,

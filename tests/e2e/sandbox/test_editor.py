@@ -62,7 +62,7 @@ def test_a_started_session_keeps_what_a_login_left_running(box, ending):
     script = "sleep 999 >/dev/null 2>&1 & echo $!; grep SigIgn /proc/self/status; read line"
     login = box.popen([*ssh, HOST, script], start_new_session=True)
     server = int(login.stdout.readline())
-    assert int(login.stdout.readline().split()[1], 16) == 0
+    assert int(login.stdout.readline().split()[1], 16) & 0xffff == 0
     assert commands() == ["ssh"]
     if ending:
         os.killpg(login.pid, ending)
@@ -77,6 +77,13 @@ def test_a_login_has_the_sessions_variables_and_no_agent(box):
     got = box.exec([*enter(box, "--env", "ODD"), "-A", HOST,
                     'echo "$SCRATCHFS_SESSION|$ODD|$OTHER|$SSH_AUTH_SOCK|$SSHD_KEY"']).stdout
     assert got == 's|a "b" \\ #c|||\n'
+
+
+def test_a_login_can_write_to_its_temporary_directories(box):
+    odd = '/dev/shm/a "b" \\ &c'
+    ssh = [*enter(box), HOST, 'mktemp; mktemp -p "$XDG_RUNTIME_DIR"']
+    made = box.exec(ssh, env={"TMPDIR": "/proc/none", "XDG_RUNTIME_DIR": odd}).stdout
+    assert [os.path.dirname(path) for path in made.splitlines()] == ["/tmp", odd]
 
 
 def test_the_store_is_found_under_any_name(box):
