@@ -29,6 +29,7 @@ class Shell:
         self.pid = process.pid
         self.server: int | None = None  # the process that serves the filesystem
         self.stats: Callable[[], dict[str, dict[str, int]]] = dict  # its requests, by kind
+        self.lock_seconds: Callable[[], float] | None = None  # how long they have waited for locks
         self.run("trap 'kill $(jobs -p) 2>/dev/null' EXIT")
 
     def _read_to_mark(self) -> str:
@@ -95,10 +96,14 @@ def session(bench: Bench, tree: Path, name: str, flags: Sequence[str] = ()) -> I
     def stats() -> dict[str, dict[str, int]]:
         return dict(json.loads(bench.call(*ask))["requests"])
 
+    def lock_seconds() -> float:
+        return int(json.loads(bench.call(*ask))["lock_waits"]["total_ns"]) / 1e9
+
     ask = [str(bench.scratchfs), "stats", "--json", "-s", name]
     with _shell(bench, tree, [str(bench.scratchfs), "run", "-q", "-s", name,
                               *(flags or ["--mode", "scratch"]), "--", *BASH]) as shell:
-        shell.server, shell.stats = json.loads(bench.call(*ask))["pid"], stats
+        shell.server = json.loads(bench.call(*ask))["pid"]
+        shell.stats, shell.lock_seconds = stats, lock_seconds
         yield shell
 
 

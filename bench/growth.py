@@ -20,6 +20,8 @@ BASE_BYTES, BYTES_PER_ENTRY = 16 * MIB, 300  # the daemon's allowance
 BYTES_PER_CHANGE = 700
 CLOSING_SECONDS = 11  # by then, a daemon has closed the descriptors that it no longer uses
 IDLE_SECONDS = 3
+CHANGES_PER_DIRECTORY = 101
+REVIEW = ["status --json", "diff", "commit", "undo"]
 
 # A child's peak starts as its parent's, so the parent is a small process of its own.
 PRINT_PEAK = """import os, sys
@@ -115,31 +117,47 @@ def memory(bench: Bench) -> Trials:
     return {"scratchfs": trial}
 
 
+def _review_new_files(bench: Bench, directories: int) -> tuple[dict[str, Sample], Sample]:
+    """Each command's time for a change, with its peak; and the daemon's share of its allowance."""
+    def measure(*command: str) -> Sample:
+        start = time.perf_counter()
+        peak = bench.call(sys.executable, "-ISc", PRINT_PEAK, bench.scratchfs, *command,
+                          "-s", SESSION)
+        return Sample((time.perf_counter() - start) / changes, None, peak_bytes=int(peak) * KIB)
+
+    project, changes = bench.directory("project"), CHANGES_PER_DIRECTORY * directories
+    with scratchfs(bench, project) as shell:
+        shell.run(f"for d in $(seq {directories}); do mkdir d$d;"
+                  " for f in {1..100}; do echo $d $f >d$d/file-$f.c; done; done; sync .")
+        lines = shell.run("find . -type f -exec cat {} + | wc -l")
+        require(int(lines), 100 * directories, "counting the files")
+        samples = {name: measure(*name.split()) for name in REVIEW[:-1]}
+        require(len(list(project.iterdir())), directories, "the commit")
+        samples["undo"] = measure("undo")
+        require(len(list(project.iterdir())), 0, "the undo")
+        return samples, _share_of_allowance(shell, 0, changes)
+
+
 def new_files(bench: Bench) -> Trials:
-    def peak_of(*command: str) -> Sample:
-        peak = int(bench.call(sys.executable, "-ISc", PRINT_PEAK, bench.scratchfs, *command,
-                              "-s", SESSION)) * KIB
-        return Sample(peak / (BASE_BYTES + BYTES_PER_CHANGE * changes), None, "share",
-                      peak_bytes=peak)
-
     def trial() -> dict[str, Sample]:
-        with scratchfs(bench, project) as shell:
-            shell.run(f"for d in $(seq {directories}); do mkdir d$d;"
-                      " for f in {1..100}; do echo $d $f >d$d/file-$f.c; done; done; sync .")
-            lines = shell.run("find . -type f -exec cat {} + | wc -l")
-            require(int(lines), 100 * directories, "counting the files")
-            peaks = {"status --json": peak_of("status", "--json"), "diff": peak_of("diff"),
-                     "commit": peak_of("commit")}
-            require(len(list(project.iterdir())), directories, "the commit")
-            peaks["undo"] = peak_of("undo")
-            require(len(list(project.iterdir())), 0, "the undo")
-            peaks["the daemon"] = _share_of_allowance(shell, 0, changes)
-            return {f"peak memory of {name} with 100,000 new files, of the allowance": sample
-                    for name, sample in peaks.items()}
+        commands, daemon = _review_new_files(bench, directories)
+        peaks = {name: replace(sample, value=(sample.peak_bytes or 0) / allowance, unit="share")
+                 for name, sample in commands.items()} | {"the daemon": daemon}
+        return {f"peak memory of {name} with 100,000 new files, of the allowance": sample
+                for name, sample in peaks.items()}
 
-    project, directories = bench.directory("project"), bench.scaled(1000)
-    changes = 101 * directories
+    directories = bench.scaled(1000)
+    allowance = BASE_BYTES + BYTES_PER_CHANGE * CHANGES_PER_DIRECTORY * directories
     return {"scratchfs": trial}
+
+
+def million(bench: Bench) -> Trials:
+    def trial(directories: int) -> dict[str, Sample]:
+        return {f"{name}, for each new file": sample
+                for name, sample in _review_new_files(bench, directories)[0].items()}
+
+    usual = bench.scaled(1000)
+    return {"100,000": partial(trial, usual), "a million": partial(trial, 10 * usual)}
 
 
 def further_sessions(bench: Bench) -> Trials:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 import steps
+from growth import REVIEW
 from model import MIB, Unit
 from results import Figure, Results
 from short import STARTERS
@@ -68,7 +69,8 @@ TARGETS = [
     Target("resume a layer of 1 or 28,000 entries", NO_GROWTH, "small", "large"),
     Target("peak memory, of the allowance", 1, None),
     *(Target(f"peak memory of {name} with 100,000 new files, of the allowance", 1, None)
-      for name in ("status --json", "diff", "commit", "undo", "the daemon")),
+      for name in (*REVIEW, "the daemon")),
+    *(Target(f"{name}, for each new file", 1.5, "100,000", "a million") for name in REVIEW),
     Target("memory kept once the kernel forgets", 0.25, None),
     Target("processor time in 3 idle seconds", 0.001, None, unit="seconds"),
     Target("time for each host file", 1.5, "usual size", "ten times"),

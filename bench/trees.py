@@ -90,8 +90,11 @@ def two_unpacks(bench: Bench) -> Trials:
             return f"seq 2 | xargs -P2 -I@ tar -{verb}f {archive} -C {OUTPUT}/@"
 
         shell.run(f"mkdir -p {OUTPUT}/{{1,2}}")
-        return {"two unpacks at once": shell.measure(
+        samples = {"two unpacks at once": shell.measure(
             both("x"), f"{both('d')} && find {OUTPUT} | wc -l", 2 * linux.archived)}
+        if shell.lock_seconds:
+            samples["waiting for locks in two unpacks"] = Sample(shell.lock_seconds(), None)
+        return samples
 
     linux = inputs.linux(bench)
     archive = shlex.quote(str(linux.archive))

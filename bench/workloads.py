@@ -49,6 +49,7 @@ WORKLOADS = {
     "start-up-by-size": Workload(commands.start_up_by_size, rounds=5),
     "memory": Workload(growth.memory, rounds=1, rehearse=False),
     "new-files": Workload(growth.new_files, rounds=1, rehearse=False),
+    "million": Workload(growth.million, rounds=1, rehearse=False, fresh_bytes=4 * GIB),
     "further-sessions": Workload(growth.further_sessions, rounds=1, rehearse=False),
     "idle": Workload(growth.idle, rounds=1, rehearse=False),
     "tenfold": Workload(growth.tenfold, fewer_rounds={"ten times": 1}, rehearse=False,
