@@ -80,15 +80,32 @@ void base_after_removing(const struct site *site)
 	(void)follow_pins(site->overlay, site->dir, before);
 }
 
+/* An index that has a commit of the host's goes only with files that have it too. */
+static int restage_if_caught_up(struct overlay *overlay, const struct node *dir,
+				const struct overtaken_index *indexes, struct buffer *result)
+{
+	const struct git_bases *all = active_bases(overlay);
+
+	if (!all)
+		return -EBUSY;
+	return hold_is_behind(all) ? -EAGAIN : restage(overlay, dir, indexes, result);
+}
+
 /* The rename stays. If the hold fails, the next command tries again, and says why. */
 int base_around_rename(struct site *from, struct site *to, unsigned flags, site_mover *move)
 {
-	const unsigned before = to->overlay->git->pin_changes;
+	int r = -EAGAIN;
 
-	int r = pin_around_rename(from, to, flags, move);
-	if (r == 0)
-		(void)follow_pins(to->overlay, to->dir, before);
-	return r;
+	for (unsigned attempt = 0; r == -EAGAIN && attempt < INDEX_ATTEMPTS_MAX; attempt++) {
+		if (strcmp(from->name, "index" GIT_LOCK_SUFFIX) == 0)
+			base_after_host_events(to->overlay);
+
+		const unsigned before = to->overlay->git->pin_changes;
+		r = pin_around_rename(from, to, flags, move, restage_if_caught_up);
+		if (r == 0)
+			(void)follow_pins(to->overlay, to->dir, before);
+	}
+	return r == -EAGAIN ? -EBUSY : r;
 }
 
 void base_close(struct overlay *overlay)
@@ -164,7 +181,11 @@ int git_base_catch_up(struct overlay *overlay, struct error *err)
 	trees_look_afresh(all);
 	if (!overlay->root->record)
 		return 0;
-	return hold_match_pins(all, CAPTURE_STRANDED, err) ?: hold_catch_up(all, err);
+
+	int r = hold_match_pins(all, CAPTURE_STRANDED, err) ?: hold_catch_up(all, err);
+	for (struct git_base *base = all->first; r == 0 && base; base = base->next)
+		r = base->has_record ? base_record_check(&base->record, err) : 0;
+	return r;
 }
 
 int git_base_catch_up_to_read(struct overlay *overlay, struct error *err)

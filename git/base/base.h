@@ -28,7 +28,7 @@ enum base_access {
 /* Before the overlay is served. Borrows a directory that is out of every session's reach. */
 int git_base_start(struct overlay *overlay, int dir_fd, enum base_access access, struct error *err);
 
-/* Takes in where the host's HEAD has gone. */
+/* Takes in where the host's HEAD has gone. It fails if the host has pruned a base. */
 int git_base_catch_up(struct overlay *overlay, struct error *err);
 
 /* The same before a reader is answered. -EROFS if there is something to take in, and no access. */

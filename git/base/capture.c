@@ -9,10 +9,6 @@
 /* Of all the copies that a hold makes unasked. Past it, files follow the host. */
 #define COPIED_BYTES_MAX ((uint64_t)256 << 20)
 
-/* So that the copy is one whole file, which names every path. */
-#define WHOLE_INDEX \
-	"-c", "core.splitIndex=false", "-c", "index.sparse=false", "-c", "core.untrackedCache=false"
-
 struct capturing {
 	struct git_base *base;
 	enum base_capture kind;
@@ -71,7 +67,9 @@ static int prepare(struct capturing *capturing)
 		return r;
 	capturing->git = (struct git){ base->tree,
 				       .index = scratch_path(&capturing->shop.scratch, "index") };
-	return capturing->git.index ? 0 : -ENOMEM;
+	return capturing->git.index
+		       ? git_settings_load(base->tree, &capturing->settings, capturing->err)
+		       : -ENOMEM;
 }
 
 /* A path of the repository, for a name in the directory of the tree's own HEAD. */
@@ -124,6 +122,30 @@ static bool is_whole(struct capturing *capturing)
 	return index_load(&reader, "index", &index) == 0 && !index.split && !index.sparse;
 }
 
+static bool is_sparse(const struct capturing *capturing)
+{
+	return git_value_is_true(git_settings_get(&capturing->settings, "core.sparsecheckout"));
+}
+
+/* Git marks what a sparse checkout leaves out only as it updates a tree, so it gets an empty one.
+ */
+static int read_commit(struct capturing *capturing, const struct git_head *head)
+{
+	struct scratch *scratch = &capturing->shop.scratch;
+	const char *commit = head->commit.text;
+
+	int r = git_run(&capturing->git, NULL, capturing->err, WHOLE_INDEX, "read-tree",
+			commit[0] ? "--reset" : NULL, commit[0] ? commit : "--empty");
+	if (r < 0 || !commit[0] || !is_sparse(capturing))
+		return r;
+
+	const char *tree = scratch_option(scratch, "--work-tree", "tree");
+	r = tree ? scratch_make_parents(scratch->fd, "tree/") : -ENOMEM;
+	return r
+		       ?: git_run(&capturing->git, NULL, capturing->err, tree, WHOLE_INDEX,
+				  "sparse-checkout", "reapply");
+}
+
 /* `git status` also brings up to date what the entries say of the host's files. */
 static int make_index(struct capturing *capturing, const struct git_head *head)
 {
@@ -138,9 +160,7 @@ static int make_index(struct capturing *capturing, const struct git_head *head)
 	if (r == 0 && capturing->kind == CAPTURE_STRANDED)
 		r = copy_pinned_index(capturing);
 	if (r == 0 && capture_is_of_commit(capturing->kind))
-		return git_run(git, NULL, err, WHOLE_INDEX, "read-tree",
-			       head->commit.text[0] ? "--reset" : NULL,
-			       head->commit.text[0] ? head->commit.text : "--empty");
+		return read_commit(capturing, head);
 	if (r == 0 && !is_whole(capturing))
 		r = git_run(git, NULL, err, WHOLE_INDEX, "update-index", "--force-write-index");
 	return r;
@@ -275,6 +295,8 @@ static int save_files(struct capturing *capturing)
 	if (r == 0 && version.mode)
 		r = read_body(capturing, capturing->shop.scratch.fd, "index", &version, &index);
 	r = r ?: saved_start_hold(base, index, &capturing->copies);
+	if (r == 0 && is_sparse(capturing))
+		r = saved_mark_sparse(base);
 	if (r == 0 && strcmp(base->tree, base->all->workspace) != 0)
 		r = copy_git_file(capturing, top_fd);
 	if (r < 0 || capturing->kind == CAPTURE_CLEAN)
@@ -320,13 +342,9 @@ static int open_sessions_index(struct capturing *capturing, const struct git_hea
 {
 	struct scratch *scratch = &capturing->shop.scratch;
 	struct git git = capturing->git;
-	scoped_buffer sparse = { 0 };
+	int r;
 
-	int r = git_ask(&git, &sparse, capturing->err, "config", "--bool", "core.sparseCheckout");
-	if (r < 0)
-		return r;
-	const bool is_sparse = strcmp(sparse.data, "true") == 0;
-	if (!head->commit.text[0] || (!is_sparse && capturing->kind != CAPTURE_LEFT))
+	if (!head->commit.text[0] || (!is_sparse(capturing) && capturing->kind != CAPTURE_LEFT))
 		return path_open(scratch->fd, "index", O_RDONLY, 0);
 
 	git.index = scratch_path(scratch, "own-index");
@@ -334,7 +352,7 @@ static int open_sessions_index(struct capturing *capturing, const struct git_hea
 		return -ENOMEM;
 
 	/* A sparse checkout's index has marks that a tree lacks, and git folds it if it may. */
-	if (is_sparse)
+	if (is_sparse(capturing))
 		r = scratch_copy(scratch->fd, "index", scratch->fd, "own-index")
 			    ?: git_run(&git, NULL, capturing->err, "-c", "core.splitIndex=false",
 				       "update-index", "--force-write-index");
@@ -388,9 +406,7 @@ static int capture(struct capturing *capturing, const struct capture_request *re
 		.captured_ns = kind == CAPTURE_CLEAN ? 0 : clock_ns(CLOCK_REALTIME),
 	};
 
-	int r = git_settings_load(base->tree, &capturing->settings, capturing->err);
-	if (r == 0 && kind != CAPTURE_STRANDED)
-		r = objects_reveal(base->overlay, capturing->root);
+	int r = kind == CAPTURE_STRANDED ? 0 : objects_reveal(base->overlay, capturing->root);
 	if (r < 0)
 		return r;
 	(void)snprintf(record.repository, sizeof(record.repository), "%s",

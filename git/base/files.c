@@ -86,20 +86,33 @@ static bool is_in_submodule(const struct index *index, const char *path)
 	return false;
 }
 
-static enum base_file_kind kind_in_index(const struct index *index, const char *path,
+static enum base_file_kind kind_of_entry(const struct base_files *files,
 					 const struct index_entry *entry)
 {
-	if (entry && (entry->flags & FOLLOWING_FLAGS))
+	if (files->is_sparse && (entry->flags & INDEX_SKIP_WORKTREE))
+		return BASE_IS_UNLISTED;
+	if (entry->flags & FOLLOWING_FLAGS)
 		return BASE_IS_HOSTS;
-	if (entry)
-		return entry->mode == INDEX_MODE_SUBMODULE ? BASE_IS_DIRECTORY : BASE_IS_FILE;
+	return entry->mode == INDEX_MODE_SUBMODULE ? BASE_IS_DIRECTORY : BASE_IS_FILE;
+}
 
-	const struct index_span span = find_span(index, path);
-	for (size_t i = span.first; i < span.end; i++)
-		if (!(index->entries[i].flags & FOLLOWING_FLAGS))
+static enum base_file_kind kind_in_index(const struct base_files *files, const char *path,
+					 const struct index_entry *entry)
+{
+	bool follows = false;
+
+	if (entry)
+		return kind_of_entry(files, entry);
+
+	const struct index_span span = find_span(&files->index, path);
+	for (size_t i = span.first; i < span.end; i++) {
+		const enum base_file_kind kind = kind_of_entry(files, &files->index.entries[i]);
+
+		if (kind == BASE_IS_FILE || kind == BASE_IS_DIRECTORY)
 			return BASE_IS_DIRECTORY;
-	return span.first < span.end || is_in_submodule(index, path) ? BASE_IS_HOSTS
-								     : BASE_IS_UNLISTED;
+		follows |= kind == BASE_IS_HOSTS;
+	}
+	return follows || is_in_submodule(&files->index, path) ? BASE_IS_HOSTS : BASE_IS_UNLISTED;
 }
 
 int base_files_find(struct git_base *base, const char *path, struct base_file *ret)
@@ -115,8 +128,8 @@ int base_files_find(struct git_base *base, const char *path, struct base_file *r
 	if (r < 0 || ret->kind != BASE_IS_UNLISTED)
 		return r;
 	ret->entry = index_find(index, path);
-	ret->kind =
-		strcmp(path, ".git") == 0 ? BASE_IS_HOSTS : kind_in_index(index, path, ret->entry);
+	ret->kind = strcmp(path, ".git") == 0 ? BASE_IS_HOSTS
+					      : kind_in_index(&base->files, path, ret->entry);
 	return 0;
 }
 
@@ -230,6 +243,12 @@ int base_files_compare(struct git_base *base, const char *path, const struct fin
 
 /* ---- The hooks ---- */
 
+static void find_nothing(const struct node *dir, struct probe *probe)
+{
+	probe_close(probe);
+	*probe = (struct probe){ .dir_fd = -1, .mount_kind = dir->mount_kind };
+}
+
 int base_files_adjust_probe(struct overlay *overlay, const struct node *dir, const char *dir_path,
 			    const char *name, struct probe *probe)
 {
@@ -237,6 +256,10 @@ int base_files_adjust_probe(struct overlay *overlay, const struct node *dir, con
 	scoped_buffer path = { 0 }, substitute = { 0 };
 	struct base_file held;
 
+	if (probe->file.version.mode && pin_hides_lock(overlay, dir_path, name)) {
+		find_nothing(dir, probe);
+		return 0;
+	}
 	if (!base)
 		return 0;
 	if (buffer_add_string(&path, dir_path) < 0 || path_append(&path, name) < 0)
@@ -246,8 +269,7 @@ int base_files_adjust_probe(struct overlay *overlay, const struct node *dir, con
 		return r;
 
 	base->files.has_diverged = true;
-	probe_close(probe);
-	*probe = (struct probe){ .dir_fd = -1, .mount_kind = dir->mount_kind };
+	find_nothing(dir, probe);
 	if (held.kind != BASE_IS_FILE && held.kind != BASE_IS_DIRECTORY)
 		return 0;
 
@@ -356,13 +378,32 @@ int base_files_list(struct git_base *base, const char *dir, struct buffer *names
 	return r;
 }
 
+static char *find_name(const struct buffer *names, const char *name)
+{
+	for (size_t at = 0; at < names->size; at += strlen(names->data + at) + 1)
+		if (strcmp(names->data + at, name) == 0)
+			return names->data + at;
+	return NULL;
+}
+
+static void remove_name(struct buffer *names, char *name)
+{
+	const size_t size = strlen(name) + 1;
+
+	memmove(name, name + size, names->size - size - (size_t)(name - names->data));
+	buffer_truncate(names, names->size - size);
+}
+
 int base_files_adjust_listing(struct overlay *overlay, const struct node *node,
 			      struct buffer *names)
 {
 	scoped_buffer path = { 0 };
 
-	if (!trees_are_held(overlay) || node_host_path(overlay, node, &path) < 0)
+	char *lock = find_name(names, "index" GIT_LOCK_SUFFIX);
+	if ((!lock && !trees_are_held(overlay)) || node_host_path(overlay, node, &path) < 0)
 		return 0;
+	if (lock && pin_hides_lock(overlay, path.data, lock))
+		remove_name(names, lock);
 
 	struct git_base *base = trees_holder_in(overlay, path.data);
 	return base ? base_files_list(base, path.data, names) : 0;

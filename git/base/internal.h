@@ -12,12 +12,17 @@
 #include "git/state/replica.h"
 #include "overlay/amend/amend.h"
 
+/* So that an index is one whole file, which names every path. */
+#define WHOLE_INDEX \
+	"-c", "core.splitIndex=false", "-c", "index.sparse=false", "-c", "core.untrackedCache=false"
+
 /* What a session holds. Zeroed while it follows. */
 struct base_files {
 	struct index index;
 	struct node *copies;	 /* the directory "files" of record.h */
 	struct node_list loaded; /* that, and every directory in it */
 	struct ignore_rules *host_rules, *held_rules;
+	bool is_sparse; /* so a file that git skips is absent, and no setting of the user's own */
 	bool has_diverged; /* the session has been shown something other than the host has */
 
 	struct string_list checked; /* large substitutes that were found intact */
@@ -162,8 +167,9 @@ int saved_load(struct git_base *base);
 
 int saved_set_record(struct git_base *base, const struct base_record *record);
 
-/* A hold starts with an index and no copies. Neither call changes the record. */
+/* A hold starts with an index and no copies. No call here changes the record. */
 int saved_start_hold(struct git_base *base, struct body *index, struct node **ret_copies);
+int saved_mark_sparse(struct git_base *base);
 int saved_drop_hold(struct git_base *base);
 
 /* Adds `base->discards`, and empties that. */
@@ -260,6 +266,10 @@ int capture_end(struct git_base *base, const struct git_head *head);
 
 /* Lets the session see every object that the host has in a repository. */
 int objects_reveal(struct overlay *overlay, struct node *root);
+
+/* ---- restage.c ---- */
+
+pin_restager restage;
 
 /* ---- merge.c: the session's files ---- */
 

@@ -55,12 +55,13 @@ static int write_file(struct git_base *base, const char *name, struct body *body
 
 static int load_files(struct git_base *base, struct node *dir)
 {
-	struct node *index, *copies;
+	struct node *index, *copies, *sparse;
 
 	int r = edit_find(base->overlay, dir, "index", &index)
-			?: edit_find(base->overlay, dir, "files", &copies);
+			?: edit_find(base->overlay, dir, "files", &copies) ?: edit_find(base->overlay, dir, "sparse", &sparse);
 	if (r < 0)
 		return r;
+	base->files.is_sparse = sparse;
 	return index && copies ? base_files_open(base, index->record->body, copies) : -EBADMSG;
 }
 
@@ -115,9 +116,14 @@ int saved_start_hold(struct git_base *base, struct body *index, struct node **re
 				    ret_copies);
 }
 
+int saved_mark_sparse(struct git_base *base)
+{
+	return write_file(base, "sparse", NULL);
+}
+
 int saved_drop_hold(struct git_base *base)
 {
-	static const char *const names[] = { "index", "files", "discards" };
+	static const char *const names[] = { "index", "files", "sparse", "discards" };
 	struct node *dir;
 
 	int r = find_directory(base, &dir);

@@ -4,11 +4,14 @@
  *
  * A refreshed index takes the place of the host's as an unchanged copy, so it is no change, and the
  * next `git status` is fast. The host's git cannot see the session's lock, so what the host had
- * when it was taken is kept open: an index made from an outdated one must not be installed.
+ * when it was taken is kept open: an index made from an outdated one must not be installed as is.
  */
 #include <string.h>
 
 #include "base/io.h"
+#include "base/path.h"
+#include "base/relative.h"
+#include "base/text.h"
 #include "git/format/host.h"
 #include "git/format/index.h"
 #include "git/pin/pin.h"
@@ -16,6 +19,7 @@
 #include "overlay/host/follow.h"
 #include "overlay/tree/descriptors.h"
 #include "overlay/tree/record.h"
+#include "policy/route/route.h"
 
 /* Where an index is read from: a base, a node or a descriptor. A shared one lies beside it. */
 struct source {
@@ -48,6 +52,26 @@ void pin_forget_index_lock(struct overlay *overlay, const struct node *lock)
 		forget(slot);
 }
 
+/* Where the session writes straight to the host, the two have one lock. */
+bool pin_hides_lock(const struct overlay *overlay, const char *dir_path, const char *name)
+{
+	const struct policy *policy = overlay->config.policy;
+	scoped_buffer path = { 0 };
+
+	if (!dir_path || strcmp(name, "index" GIT_LOCK_SUFFIX) != 0 ||
+	    buffer_printf(&path, "%s/%s", dir_path, name) < 0 ||
+	    (policy && policy_route(policy, path.data) != ROUTE_LAYER))
+		return false;
+	if (git_host_is_repository(dir_path))
+		return true;
+	path_go_up(&path);
+	path_go_up(&path);
+	if (!ends_with(path.data, "/worktrees"))
+		return false;
+	path_go_up(&path);
+	return git_host_is_repository(path.data);
+}
+
 int pin_open(struct overlay *overlay)
 {
 	overlay->git = calloc(1, sizeof(*overlay->git));
@@ -72,15 +96,32 @@ static int open_host_version(struct overlay *overlay, const struct node *node)
 	return descriptor_open(overlay, node, HOST_OPEN_CONTENT, &probe);
 }
 
+/* Git is about to map it, and with a descriptor in the cache it outlasts the host's next one. */
+static int open_index(struct overlay *overlay, struct node *dir)
+{
+	const char *name = "index";
+	scoped_loan(loan, overlay);
+	struct node *index;
+
+	const int r = follow_names(overlay, dir, &name, 1, ABSORB_NODE)
+			      ?: follow_child(overlay, dir, name, &index);
+	if (r < 0 || !index)
+		return r ?: -ENOENT;
+
+	scoped_hold(held, overlay, index);
+	if (node_follows_host(index))
+		(void)descriptor_borrow(overlay, index, DESCRIPTOR_READ, &loan);
+	return open_host_version(overlay, index);
+}
+
 void pin_note_index_lock(struct overlay *overlay, struct node *dir, const struct node *lock)
 {
 	struct git_state *locks = overlay->git;
 	const uint64_t id = lock->id;
-	struct node *index;
+	int fd = -ESTALE;
 
-	int fd = follow_child(overlay, dir, "index", &index);
-	if (fd == 0)
-		fd = index ? open_host_version(overlay, index) : -ENOENT;
+	for (unsigned attempt = 0; fd == -ESTALE && attempt < INDEX_ATTEMPTS_MAX; attempt++)
+		fd = open_index(overlay, dir);
 
 	struct index_lock *slot = &locks->slots[locks->next++ % INDEX_LOCKS_MAX];
 	forget(slot);
@@ -123,14 +164,18 @@ static int read_source(void *context, const char *name, struct buffer *content)
 			    : read_descriptor(source->fd, content);
 }
 
+static int load_source(struct source source, struct index *index)
+{
+	return index_load(&(struct git_reader){ read_source, &source }, "index", index);
+}
+
 /* False if either cannot be read. */
 static bool same_entries(struct source a, struct source b)
 {
 	scoped_index first = { 0 };
 	scoped_index second = { 0 };
 
-	return index_load(&(struct git_reader){ read_source, &a }, "index", &first) == 0 &&
-	       index_load(&(struct git_reader){ read_source, &b }, "index", &second) == 0 &&
+	return load_source(a, &first) == 0 && load_source(b, &second) == 0 &&
 	       index_same(&first, &second);
 }
 
@@ -165,6 +210,44 @@ static bool is_overtaken(const struct site *from, const struct site *to)
 		return false;
 	return !same_entries((struct source){ to->overlay, to->dir, .fd = lock->fd },
 			     source_of_base(to, base));
+}
+
+static void overtaken_free(struct overtaken_index *indexes)
+{
+	index_free(&indexes->then);
+	index_free(&indexes->own);
+	index_free(&indexes->host);
+}
+
+/* It gets the time of the host's, by which git tells which of those entries it cannot trust. */
+static int rewrite_lock(const struct site *from, const struct site *to, pin_restager *restage)
+{
+	struct overlay *overlay = to->overlay;
+	struct node *lock = from->child, *base = find_base(to);
+	scoped(overtaken_free) struct overtaken_index indexes = { 0 };
+	scoped_buffer result = { 0 };
+	scoped_body *body = NULL;
+
+	if (!base ||
+	    load_source((struct source){ overlay, to->dir, .fd = find_lock(overlay, lock)->fd },
+			&indexes.then) < 0 ||
+	    load_source((struct source){ overlay, to->dir, lock }, &indexes.own) < 0 ||
+	    load_source(source_of_base(to, base), &indexes.host) < 0)
+		return -EBUSY;
+	const int r =
+		restage(overlay, to->dir, &indexes, &result)
+			?: body_from_bytes(overlay->config.store, result.data, result.size, &body);
+	if (r < 0)
+		return r;
+
+	scoped_content_lock(overlay, lock);
+	body_close(lock->record->body);
+	lock->record->body = take_ptr(body);
+	record_touch_content(overlay, lock);
+	lock->record->mtime_ns = base->seen.version.mtime_ns;
+	lock->outdated = true;
+	notice_content(overlay, lock);
+	return 0;
 }
 
 /* Makes the file at the site an unchanged copy of the host's version that `base` stood for. */
@@ -206,7 +289,23 @@ static int refresh_site(struct site *site)
 	return r ?: site_find_child(site);
 }
 
-static int install_index(struct site *from, struct site *to, struct node *root, site_mover *move)
+/* A git that has pinned by moving a ref is too far along to be refused. */
+static int pin_for_index(struct site *from, struct site *to, struct node *root,
+			 pin_restager *restage)
+{
+	const bool was_set = pin_is_set(root);
+
+	int r = was_set ? 0 : pin_repository(to->overlay, root) ?: site_find_child(to);
+	if (r < 0 || !is_overtaken(from, to))
+		return r;
+	r = rewrite_lock(from, to, restage);
+	if (r == -EAGAIN && !was_set)
+		pin_release(to->overlay, root);
+	return was_set && (r == -EBUSY || r == -EAGAIN) ? 0 : r;
+}
+
+static int install_index(struct site *from, struct site *to, struct node *root, site_mover *move,
+			 pin_restager *restage)
 {
 	struct overlay *overlay = to->overlay;
 	scoped_atomic_step(overlay);
@@ -215,13 +314,17 @@ static int install_index(struct site *from, struct site *to, struct node *root, 
 	if (r < 0)
 		return r;
 
-	scoped_hold(base, overlay, find_base(to));
-	bool refresh = is_refresh(from, to, base.node);
-	if (!refresh && !pin_is_set(root)) {
-		r = pin_repository(overlay, root) ?: site_find_child(to);
-		if (r == 0 && is_overtaken(from, to))
-			r = -EBUSY;
+	bool refresh = is_refresh(from, to, find_base(to));
+	if (!refresh) {
+		const struct record *record = from->child->record;
+		const uint64_t written = record ? body_id(record->body) : 0;
+
+		r = pin_for_index(from, to, root, restage);
+		refresh = r == 0 && record && body_id(record->body) != written &&
+			  is_refresh(from, to, find_base(to));
 	}
+
+	scoped_hold(base, overlay, find_base(to));
 	if (r == 0)
 		r = move(from, to, 0);
 	if (r < 0)
@@ -235,7 +338,8 @@ static int install_index(struct site *from, struct site *to, struct node *root, 
 	return 0;
 }
 
-int pin_around_rename(struct site *from, struct site *to, unsigned flags, site_mover *move)
+int pin_around_rename(struct site *from, struct site *to, unsigned flags, site_mover *move,
+		      pin_restager *restage)
 {
 	scoped_pin_place(place, to->overlay);
 
@@ -243,7 +347,7 @@ int pin_around_rename(struct site *from, struct site *to, unsigned flags, site_m
 		pin_locate(to->dir, to->name, &place);
 	if (!place.root.node || place.role != GIT_INDEX)
 		return move(from, to, flags);
-	return install_index(from, to, place.root.node, move);
+	return install_index(from, to, place.root.node, move, restage);
 }
 
 bool pin_was_only_refreshed(struct overlay *overlay, struct node *node, uint64_t body)

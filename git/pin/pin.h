@@ -5,8 +5,9 @@
  * session's older index makes its next commit revert the user's. So a repository of the host's is
  * in one of two states.
  *
- *	following  All of it follows the host. The index may be a refreshed one: an unchanged copy
- *		   that has the same entries as the host's, and gives way when that changes.
+ *	following  All of it follows the host, but for the lock on its index. The index may be a
+ *		   refreshed one: an unchanged copy that has the same entries as the host's, and
+ *		   gives way when that changes.
  *	pinned	   Its directory owns its content, as does each directory of its state, and each
  *		   file in those is a copy with its base. Other directories, such as objects/ and
  *		   hooks/, follow the host. The host's locks are left out.
@@ -15,11 +16,15 @@
  */
 #pragma once
 
+#include "git/format/index.h"
 #include "git/format/layout.h"
 #include "overlay/ops/names.h"
 #include "overlay/tree/git_hooks.h"
 
 #define INDEX_LOCKS_MAX 8
+
+/* Of the times that the host may replace its index while one is being locked or installed. */
+#define INDEX_ATTEMPTS_MAX 16
 
 struct git_state {
 	/* The host's index as it was when the session's git locked its own. The oldest is
@@ -94,16 +99,29 @@ void pin_release_if_idle(struct overlay *overlay, struct node *root);
 
 /* ---- index.c ---- */
 
+/* Whether a name in a host directory is the host's lock on an index, which is not shown. */
+bool pin_hides_lock(const struct overlay *overlay, const char *dir_path, const char *name);
+
 void pin_note_index_lock(struct overlay *overlay, struct node *dir, const struct node *lock);
 void pin_forget_index_lock(struct overlay *overlay, const struct node *lock);
 int pin_open(struct overlay *overlay);
 void pin_close(struct overlay *overlay);
 
+/* The session's git has made `own` from `then`, in whose place the host has since put `host`. */
+struct overtaken_index {
+	struct index then, own, host;
+};
+
+/* Fills an empty buffer with an index that has what both did. -EAGAIN undoes the pin for now. */
+typedef int pin_restager(struct overlay *overlay, const struct node *dir,
+			 const struct overtaken_index *indexes, struct buffer *result);
+
 /*
  * Runs `move`, which renames in the layer. If that installs an index, it is taken as a refreshed
- * one or pins its repository. -EBUSY if it was made from one that the host has since staged over.
+ * one or pins its repository. One that the host has overtaken is restaged first.
  */
-int pin_around_rename(struct site *from, struct site *to, unsigned flags, site_mover *move);
+int pin_around_rename(struct site *from, struct site *to, unsigned flags, site_mover *move,
+		      pin_restager *restage);
 
 /*
  * Whether a host file is named as an index is. The kernel must ask for one at each use: were its

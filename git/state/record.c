@@ -201,6 +201,21 @@ int git_head_read(const char *tree, struct git_head *ret)
 	return 1;
 }
 
+int base_record_check(const struct base_record *record, struct error *err)
+{
+	const struct git_head *head = &record->head;
+
+	if (!head->commit.text[0] || git_head_stamp(record->tree, "") == 0 ||
+	    git_head_stamp(record->tree, head->branch) == head->stamp ||
+	    git_run(&(struct git){ record->tree }, &(struct git_io){ .status_max = 1 },
+		    &(struct error){ 0 }, "cat-file", "-e", head->commit.text) != 1)
+		return 0;
+	error_because(err, "base_pruned");
+	return error_set(err, ECANCELED,
+			 "the session's work in '%s' starts from %.*s, which the host has pruned",
+			 record->tree, BASE_SHOWN_DIGITS, head->commit.text);
+}
+
 /* A commit that the repository no longer has is in no history. */
 int git_contains(const struct git *git, const char *commit, const char *ancestor, struct error *err)
 {

@@ -7,6 +7,7 @@
  *
  *	record   a struct base_record, from the first write in that tree
  *	index    while the session holds: git's index of the files, with what each was on the host
+ *	sparse   is there, and empty, if that is a sparse checkout's
  *	discards the paths of which a change has been discarded since, each ending in a NUL
  *	files/   and over that, a tree of those that git cannot give back; see git/base/files.c
  */
@@ -19,6 +20,7 @@
 
 #define BASE_PARENT "proc"
 #define BASE_DIRECTORY "scratchfs-base"
+#define BASE_SHOWN_DIGITS 12
 
 /* Where a working tree's HEAD is. A zeroed struct has not been read. */
 struct git_head {
@@ -68,6 +70,9 @@ int git_head_read(const char *tree, struct git_head *ret);
 
 /* It changes whenever HEAD or that branch may have moved, and costs no git. */
 uint64_t git_head_stamp(const char *tree, const char *branch);
+
+/* -ECANCELED if the host has pruned the commit. It costs no git until the host's HEAD has moved. */
+int base_record_check(const struct base_record *record, struct error *err);
 
 /* 1 if `commit` is `ancestor` or descends from it, or else 0. "" is every commit's ancestor. */
 int git_contains(const struct git *git, const char *commit, const char *ancestor,

@@ -3,8 +3,6 @@
 #include "base/relative.h"
 #include "git/transfer/transfer.h"
 
-#define SHOWN_DIGITS 12
-
 static bool is_tracked_work(const struct change_list *list, const struct change *change)
 {
 	return change->kind != CHANGE_NONE && change->place == PLACE_WORKSPACE &&
@@ -44,7 +42,7 @@ static void refuse(const struct git_head *base, const struct git_head *host, con
 	error_format(
 		refusal, ECANCELED,
 		"the session's work%s%s starts from %.*s%s%s, which the host's %s does not have",
-		place[0] ? " in " : "", place, SHOWN_DIGITS, base->commit.text,
+		place[0] ? " in " : "", place, BASE_SHOWN_DIGITS, base->commit.text,
 		base->branch[0] ? " on " : "", ref_short_name(base->branch),
 		host->branch[0] ? ref_short_name(host->branch) : "detached HEAD");
 }
@@ -81,7 +79,8 @@ static int report_tree(const struct plan *plan, const char *tree, struct git_rep
 
 	r = compare_heads(tree, &record.head, &host, base, err);
 	base->holds |= base->is_lacking;
-	if (base->is_lacking && has_work && !report->refusal.code)
+	if (base->is_lacking && has_work && !report->refusal.code &&
+	    base_record_check(&record, &report->refusal) == 0)
 		refuse(&record.head, &host, place, &report->refusal);
 	return r;
 }
@@ -96,5 +95,19 @@ int base_report(const struct plan *plan, struct git_report *report, struct error
 		return error_set(err, r, "read the session's base: %m");
 	for (size_t i = 0; r == 0 && i < trees.count; i++)
 		r = report_tree(plan, trees.items[i], report, err);
+	return r;
+}
+
+int base_blame_pruning(const struct repository *repository, struct error *err)
+{
+	const struct change_source *source = &repository->list->source;
+	scoped_string_list trees = { 0 };
+	struct base_record record;
+	int r = 0;
+
+	(void)base_trees_read(source->store, source->revision, &trees);
+	for (size_t i = 0; r == 0 && i < trees.count; i++)
+		if (base_record_read(source->store, source->revision, trees.items[i], &record) > 0)
+			r = base_record_check(&record, err);
 	return r;
 }

@@ -28,6 +28,9 @@ int transfer_explain(const struct transfer *transfer, int code)
 	struct error *err = transfer->err;
 	const char *path = transfer->repository->path;
 
+	if ((code == -EPROTO || (code < 0 && strcmp(err->cause, "git_broken") == 0)) &&
+	    base_blame_pruning(transfer->repository, err) < 0)
+		return error_result(err);
 	if (code >= 0 || code == -ECANCELED)
 		return code;
 	if (err->code != -code)

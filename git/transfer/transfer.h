@@ -250,6 +250,9 @@ void git_news_free(struct git_news *news);
 
 int base_report(const struct plan *plan, struct git_report *report, struct error *err);
 
+/* For a failure of git's: -ECANCELED, with another error, if the host has pruned a base. */
+int base_blame_pruning(const struct repository *repository, struct error *err);
+
 /* ---- settings.c ---- */
 
 /* Has each edited copy of a configuration with a credential change the real file, if it can. */

@@ -226,3 +226,95 @@ def test_a_session_that_follows_has_every_object_of_the_hosts(live):
     live.inside(f"{many.format('s')}; git hash-object -w s*; git repack -qad")
     live.host(f"git switch -qc side; {many.format('h')}; git add .; save h; git switch -q main")
     live.inside("git fsck --no-dangling; git archive side >/dev/null")
+
+
+@pytest.mark.formats(but=["lfs"], quick=2)
+@pytest.mark.parametrize("host, status", [
+    ("sed -i 9s/.*/H/ b; git commit -qam host; save h", "D  a\n M b\nA  slow\n"),
+    ("echo H >h; git add h", "D  a\n M b\nA  h\nA  slow\n")])
+def test_the_first_git_add_goes_through_while_the_host_commits(repo, host, status):
+    """The filter waits for the test, while git holds its lock."""
+    repo.host(f"{LINES} echo 'slow filter=slow' >>.git/info/attributes")
+    session = repo.box.spawn("run", "-s", "s", "--", "bash", "-ec", """
+        sed -i 2s/.*/S/ b; rm a; echo >slow; exec 3<&0 4>&1
+        git -c filter.slow.clean='echo >&4; read line <&3; cat' add a slow""")
+    session.stdout.readline()
+    repo.host(host)
+    session.communicate("\n", timeout=30)
+    assert session.returncode == 0
+    assert repo.inside("git status --porcelain") == status
+    assert repo.inside("git diff -U0 b | grep '^[-+][0-9A-Z]'") == "-2\n+S\n"
+    repo.inside("git commit -qam session")
+    repo.commit()
+    assert repo.log()[0] == "session" and repo.dirty() == [] and repo.host("cat h")
+
+
+@pytest.mark.formats("files")
+@pytest.mark.parametrize("tree", ["work", "linked"])
+def test_the_hosts_lock_on_its_index_stops_only_a_git_that_writes_there(repo, tree):
+    where = {"cwd": repo.box.home / tree}
+    repo.host("git worktree add -q ../linked")
+    own = repo.host("git rev-parse --absolute-git-dir", **where).strip()
+    repo.host(f"touch {own}/index.lock index.lock", **where)
+    assert repo.inside(f"ls . {own} | grep lock; git add index.lock", **where) == "index.lock\n"
+    assert "File exists" in repo.box.run("git add .", "--write", own, session="t", status=128,
+                                         **where).stderr
+
+
+@pytest.mark.formats("files", "new-git", quick=2)
+@pytest.mark.parametrize("sparseness", [
+    "--sparse-index d", pytest.param("--no-sparse-index d", marks=pytest.mark.long),
+    pytest.param("--no-cone '/*' '!/far/'", marks=pytest.mark.long)])
+@pytest.mark.parametrize("flags", [["--at", "old"], []])
+def test_a_held_sparse_checkout_stays_one(repo, sparseness, flags):
+    repo.host(f"""mkdir -p d far/e; save d/f; save far/e/f; save far/g; git branch old
+        git rm -q far/g; save far/e/f H; save d/f H; git sparse-checkout set {sparseness}""")
+    view = "git status --porcelain; ls; cat d/f; git ls-files -t far"
+    if flags:
+        before = repo.inside(view, *flags)
+        assert before.split() == "a b d d/f S far/e/f S far/g".split()
+    else:
+        before = repo.inside(f"echo S >a; {view}")
+        repo.host("git switch -q old")
+    assert repo.inside(view) == before
+
+    repo.host("git sparse-checkout disable; save far/e/f later")
+    assert repo.inside(view) == before
+    assert repo.inside("git commit -qa --allow-empty -m all; git diff @~ -- far") == ""
+
+
+PRUNE = "git reset -q --hard @~; save a H; " \
+        "git reflog expire --expire=now --all; git gc -q --prune=now"
+
+
+@pytest.mark.formats("files", "reftable-sha256")
+@pytest.mark.parametrize("work, flags", [("echo S >a", []), ("echo S >a", ["--frozen"]),
+                                         ("save a S", [])])
+def test_a_base_that_the_host_has_pruned_stops_commands_and_loses_no_file(repo, work, flags):
+    repo.host("save c")
+    repo.inside(f"{work}; echo S >s", *flags)
+    repo.box.cli("stop", "-s", "s")
+    repo.host(PRUNE)
+    said = [repo.box.run("git commit -am stale", status=125).stderr, repo.status(),
+            repo.commit(status=3), repo.commit("--branch", "b", status=1)]
+    if "save" in work:
+        said.append(repo.box.cli("sync", status=1).stderr)
+        repo.box.cli("discard", ".git")
+    assert all("the host has pruned" in text and "discard .git" in text for text in said), said
+
+    repo.box.cli("sync", "--on-conflict", "markers")
+    assert repo.inside("git fsck >&2; git status --porcelain; grep -h ^[A-Z] *").split() == [
+        "M", "a", "??", "s", "S", "H", "S"]
+
+
+@pytest.mark.formats("files")
+def test_a_pruned_base_gives_a_running_command_no_wrong_file_and_can_be_fetched_again(repo):
+    repo.host("save a old; git clone -q . ../copy")
+    repo.inside("save s")
+    session = repo.box.spawn("run", "-s", "s", "--", "bash", "-ec", "echo; read; cat a")
+    session.stdout.readline()
+    repo.host(PRUNE)
+    out, err = session.communicate("\n", timeout=30)
+    assert out == "old\n" or (out == "" and "Input/output error" in err)
+    repo.host("git fetch -q ../copy")
+    assert repo.inside("cat a; git log --format=%s").split() == ["old", "s", "a", "start"]

@@ -84,9 +84,11 @@ def test_committing_only_files_keeps_the_pins(live):
     assert live.inside(LOG).split() == ["start"]
 
 
-@pytest.mark.parametrize("staging, host, outcome", [
-    ("", "save h", "refused"), ("git add s", "save h", "refused"), ("git add s", REFRESH, "moved")])
-def test_an_index_made_before_a_host_commit_is_never_installed(repo, staging, host, outcome):
+@pytest.mark.parametrize("staging, host, outcome, status", [
+    ("", "save h", "moved", "?? s"), ("git add s", "save h", "moved", "A  s"),
+    ("git add s", REFRESH, "moved", "A  s"),
+    ("git add s", "echo h >s; git add s; rm s", "refused", "AM s")])
+def test_an_index_made_before_a_host_commit_never_reverts_it(repo, staging, host, outcome, status):
     """Git holds index.lock while it works, and the host's git cannot see that."""
     go = repo.box.outside / "go"
     session = repo.box.spawn("run", "-s", "s", "--", "bash", "-ec", f"""
@@ -98,7 +100,7 @@ def test_an_index_made_before_a_host_commit_is_never_installed(repo, staging, ho
     repo.host(f"{host}; touch {go}")
     wait_for(lambda: session.poll() is not None)
     assert session.stdout.read() == f"{outcome}\n"
-    assert repo.inside("git status --porcelain") == ("A  s\n" if outcome == "moved" else "?? s\n")
+    assert repo.inside("git status --porcelain") == f"{status}\n"
 
 
 def test_commits_in_a_submodule_arrive_as_commits(repo):

@@ -18,6 +18,9 @@ const struct cli_hint git_hints[] = {
 	{ "base_lacking",
 	  "switch back on the host, move the work there with 'scratchfs sync', or deliver it with "
 	  "'scratchfs commit --branch NAME'" },
+	{ "base_pruned",
+	  "fetch that commit again, or move the work with 'scratchfs sync'; if that stops too, "
+	  "first 'scratchfs discard .git', which drops the session's commits and keeps its files" },
 	{ "base_taken", "start a new session for that, or move this one with 'scratchfs sync'" },
 	{ "branch_name", "'git check-ref-format --help' has the rules", STATUS_USAGE, "usage" },
 	{ "branch_taken", "choose another name, or delete that branch first", STATUS_CONFLICT,
