@@ -14,8 +14,6 @@
 /* Ten million names of objects have 650 MB. */
 #define GIT_OUTPUT_BYTES_MAX ((size_t)1 << 30)
 
-/* Plus the signal, as a shell has it. */
-
 struct launch {
 	const struct git *git;
 	struct string_list args, env;
@@ -148,9 +146,11 @@ static int start_and_wait(const void *context)
 	if (access(launch->git->dir, X_OK) < 0)
 		return negative_errno();
 
+	/* A search of PATH that finds no program gives EACCES if it met a directory of that name.
+	 */
 	int r = start(launch, &pid);
 	if (r < 0)
-		return r == -ENOENT ? -ENOPKG : r;
+		return r == -ENOENT || r == -EACCES ? -ENOPKG : r;
 	return child_wait(pid);
 }
 

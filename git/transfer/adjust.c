@@ -1,5 +1,7 @@
 /* The sequence of a transfer, which transfer.h describes. */
 #include "base/path.h"
+#include "base/relative.h"
+#include "git/state/working_tree.h"
 #include "git/transfer/transfer.h"
 
 /* The fate of a step until a part of the transfer takes it up. */
@@ -95,8 +97,59 @@ static int refuse_misshapen(struct transfer *transfer)
 	return 0;
 }
 
+/* Says where the notes from `first` on apply, if that is a repository within the workspace's. */
+static int place_notes(const struct transfer *transfer, size_t first)
+{
+	const char *workspace = transfer->repository->list->source.workspace;
+	const char *tree = transfer->checkout_count > 0 ? transfer->checkouts[0].tree : NULL;
+	struct git_report *report = transfer->report;
+
+	if (!tree || !path_is_within(tree, workspace) || strcmp(tree, workspace) == 0)
+		return 0;
+	for (size_t i = first; i < report->note_count; i++) {
+		char *placed;
+
+		if (asprintf(&placed, "in %s: %s", path_beneath(tree, workspace),
+			     report->notes[i]) < 0)
+			return -ENOMEM;
+		free(report->notes[i]);
+		report->notes[i] = placed;
+	}
+	return 0;
+}
+
+/* GIT6, for the repository around this one. */
+static int list_unreviewed_trees(const struct transfer *transfer)
+{
+	for (size_t i = 0; i < transfer->checkout_count; i++) {
+		const struct checkout *checkout = &transfer->checkouts[i];
+		const struct ref *branch =
+			refs_target(&transfer->refs, checkout->head, VERSION_SESSION)
+				?: checkout->head;
+
+		if (checkout->tree && (checkout->is_unreviewed || branch->is_unreviewed) &&
+		    !string_list_add(&transfer->report->unreviewed_trees, checkout->tree))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* GIT3: a gitlink may name one of the commits that stay in the session. */
+static int pass_over(struct transfer *transfer)
+{
+	scoped_free char *tree = NULL;
+
+	if (repository_has_changes(transfer->repository, CHANGES_ANY) &&
+	    (git_find_tree(transfer->repository->path, "", &tree) < 0 ||
+	     (tree && !string_list_add(&transfer->report->unreviewed_trees, tree))))
+		return -ENOMEM;
+	return refuse_misshapen(transfer);
+}
+
 static int run_transfer(struct transfer *transfer)
 {
+	const size_t noted = transfer->report->note_count;
+
 	int r = refuse_misshapen(transfer)
 		?: transfer_open(transfer)
 		?: checkouts_follow_host(transfer)
@@ -106,10 +159,10 @@ static int run_transfer(struct transfer *transfer)
 		return r;
 
 	branches_decide(transfer);
-	r = audit_branches(transfer) ?: checkouts_decide(transfer) ?: apply_decisions(transfer);
+	r = audit_branches(transfer) ?: checkouts_decide(transfer) ?: list_unreviewed_trees(transfer) ?: apply_decisions(transfer);
 	if (r == 0 && transfer->options->purpose == GIT_TO_COMMIT)
 		r = publish_replica(transfer, PUBLISH_BY_STEPS);
-	return r ?: publish_records(transfer) ?: news_report(transfer);
+	return r ?: publish_records(transfer) ?: news_report(transfer) ?: place_notes(transfer, noted);
 }
 
 /* So that a listing shows where the trouble is. */
@@ -177,7 +230,7 @@ static int adjust_repository(const struct repository *repository, void *context,
 	else if (take_over_steps(&transfer))
 		r = publish_register(&transfer) ?: run_transfer(&transfer);
 	else
-		r = refuse_misshapen(&transfer);
+		r = pass_over(&transfer);
 
 	if (r == 0)
 		return 0;
@@ -225,5 +278,13 @@ int git_adjust_plan(struct plan *plan, const struct git_options *options, struct
 		return error_result(err);
 	if (base_report(plan, report, err) < 0 || settings_carry(plan, options, err) < 0)
 		return error_result(err);
-	return repositories_visit(plan->changes, adjust_repository, &start, err);
+
+	int r = repositories_visit_backwards(plan->changes, adjust_repository, &start, err);
+	for (size_t i = 0; i < report->news_count / 2; i++) {
+		const struct git_news news = report->news[i];
+
+		report->news[i] = report->news[report->news_count - 1 - i];
+		report->news[report->news_count - 1 - i] = news;
+	}
+	return r;
 }

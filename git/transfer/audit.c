@@ -156,6 +156,18 @@ static int compare_with_host(const struct tree_audit *audit, const struct buffer
 	return r;
 }
 
+/* `git rm --cached` deletes no file, and goes with a rule that ignores it, which may be new. */
+static bool is_only_untracked(const struct tree_audit *audit, const char *whole)
+{
+	const struct change_list *list = audit->transfer->repository->list;
+	const struct change *record = changes_find(list, whole);
+
+	return ignore_rules_match(list->ignore_rules, whole, S_IFREG) > 0 ||
+	       (list->session_rules &&
+		ignore_rules_match(list->session_rules, whole, S_IFREG) > 0 &&
+		(!record || record->after.mode) && !was_discarded(audit, whole));
+}
+
 /* What a sparse checkout leaves out cannot be in the diff. `sparse` says what that is. */
 static int judge(const struct tree_audit *audit, const struct index *sparse,
 		 struct entry_change *changes, size_t count)
@@ -167,18 +179,19 @@ static int judge(const struct tree_audit *audit, const struct index *sparse,
 		struct entry_change *change = &changes[i];
 		const struct index_entry *entry = sparse ? index_find(sparse, change->path) : NULL;
 
-		if (change->mode == INDEX_MODE_SUBMODULE ||
-		    (entry && (entry->flags & (INDEX_SKIP_WORKTREE | INDEX_INTENT_TO_ADD))))
+		if (entry && (entry->flags & (INDEX_SKIP_WORKTREE | INDEX_INTENT_TO_ADD)))
 			continue;
 		if (locate(audit, change->path, &whole) < 0)
 			return -ENOMEM;
-
-		/* `git rm --cached` deletes no file. */
-		const bool is_on_host = lstat(whole.data, &st) == 0 && !S_ISDIR(st.st_mode);
-		if (!change->mode &&
-		    ignore_rules_match(audit->transfer->repository->list->ignore_rules, whole.data,
-				       S_IFREG) > 0)
+		if (change->mode == INDEX_MODE_SUBMODULE) {
+			change->is_unreviewed = string_list_has(
+				&audit->transfer->report->unreviewed_trees, whole.data);
 			continue;
+		}
+		if (!change->mode && is_only_untracked(audit, whole.data))
+			continue;
+
+		const bool is_on_host = lstat(whole.data, &st) == 0 && !S_ISDIR(st.st_mode);
 		change->is_unreviewed = change->mode && is_ignored(audit, whole.data);
 		if (change->is_unreviewed || is_committed_whole(audit, change, whole.data))
 			continue;
@@ -310,14 +323,40 @@ int audit_list_commits(struct transfer *transfer, const struct buffer *tips, con
 	return r;
 }
 
+int audit_list_tagged(struct transfer *transfer, struct buffer *commits)
+{
+	scoped_buffer lines = { 0 };
+	bool has_tags = false;
+	struct oid oid;
+
+	for (const struct ref *ref = transfer->refs.first; ref; ref = ref->next) {
+		const bool is_new_tag = ref_is_under(ref, REF_TAGS) && ref_is_changed(ref);
+
+		if (!(is_new_tag || ref_is_branch(ref) || ref_is_under(ref, REF_REMOTES)) ||
+		    !ref_oid(ref, VERSION_SESSION, &oid))
+			continue;
+		has_tags |= is_new_tag;
+		if (buffer_printf(&lines, "%s%s\n", is_new_tag ? "" : "^",
+				  ref->value[VERSION_SESSION]) < 0)
+			return -ENOMEM;
+	}
+	if (!has_tags)
+		return 0;
+	return git_run(transfer_git(transfer), (&(struct git_io){ &lines, .output = commits }),
+		       transfer->err, "rev-list", "--ignore-missing", "--stdin", "--not", "--all");
+}
+
 int audit_branches(struct transfer *transfer)
 {
 	scoped(audit_free) struct tree_audit audit = { transfer, find_tree(transfer) };
 	scoped_buffer tips = { 0 };
 	struct oid oid;
 
-	if (audit_start(&audit) < 0)
-		return -ENOMEM;
+	int r = audit_start(&audit) ?: audit_list_tagged(transfer, &tips);
+	if (r == 0 && audit.tree && tips.size > 0)
+		r = audit_tips(&audit, NULL, &tips);
+	if (r < 0)
+		return r;
 	for (struct ref *ref = transfer->refs.first; ref; ref = ref->next) {
 		/* Commits that came as another branch are no more reviewed for that. */
 		const bool gains = ref->fate == REF_PUBLISHED && ref_oid(ref, VERSION_HOST, &oid);
@@ -328,9 +367,9 @@ int audit_branches(struct transfer *transfer)
 		if (buffer_printf(&tips, "%s\n", ref->value[VERSION_SESSION]) < 0)
 			return -ENOMEM;
 
-		int r = audit.tree ? audit_commits(&audit, gains ? ref->value[VERSION_HOST] : "",
-						   ref->value[VERSION_SESSION])
-				   : 0;
+		r = audit.tree ? audit_commits(&audit, gains ? ref->value[VERSION_HOST] : "",
+					       ref->value[VERSION_SESSION])
+			       : 0;
 		if (r < 0)
 			return r;
 		ref->is_unreviewed = r > 0;
@@ -355,6 +394,15 @@ int audit_finds_ignored(struct transfer *transfer, const struct buffer *commits)
 					    ?: is_ignored(&audit, whole.data);
 	}
 	return r;
+}
+
+int audit_staged(struct transfer *transfer, struct checkout *checkout, const char *tree)
+{
+	scoped(audit_free) struct tree_audit audit = { transfer, tree };
+
+	return audit_start(&audit)
+		       ?: judge(&audit, &checkout->indexes[VERSION_SESSION], checkout->changes,
+				checkout->change_count);
 }
 
 int audit_checkout(struct transfer *transfer, struct checkout *checkout)

@@ -18,7 +18,7 @@ static int make_submodule_commits(struct delivering *delivering, const char *git
 		oid_text_set(&delivering->tip, gitlink);
 		delivering->own_tip = delivering->tip;
 	}
-	return r;
+	return r ?: delivering_note_others(delivering);
 }
 
 static int blame_submodule(const struct delivering *delivering, int result)
@@ -54,26 +54,23 @@ static int was_delivered(struct delivering *delivering, const char *reason)
 static int continue_from(struct delivering *delivering, const char *delivered)
 {
 	struct transfer *transfer = &delivering->project.transfer;
-	scoped_buffer tree = { 0 }, commit = { 0 };
+	scoped_buffer tree = { 0 };
 
 	const int has_own = git_contains(transfer_git(transfer), delivered,
 					 delivering->own_tip.text, transfer->err);
 	int r = MIN(has_own, 0) ?: buffer_printf(&tree, "%s^{tree}", delivering->tip.text);
 	if (r == 0 && has_own)
-		r = git_ask(transfer_git(transfer), &commit, transfer->err, "diff-tree", "--quiet",
-			    delivered, tree.data, "--");
+		r = git_run(transfer_git(transfer), &(struct git_io){ .status_max = 1 },
+			    transfer->err, "diff-tree", "--quiet", delivered, tree.data, "--");
 	if (r < 0 || (r == 0 && has_own)) {
 		oid_text_set(&delivering->tip, delivered);
 		return r;
 	}
 
-	r = run_in_tree(
-		delivering, &(struct git_io){ .output = &commit }, "commit-tree", tree.data, "-m",
-		delivering->shipment->delivery->message ?: "Add the session's later work", "-p",
-		delivered, has_own ? NULL : "-p", has_own ? NULL : delivering->own_tip.text);
-	if (r == 0)
-		oid_text_set(&delivering->tip, commit.data);
-	return r;
+	return delivering_commit(delivering, tree.data,
+				 delivering->shipment->delivery->message
+					 ?: "Add the session's later work",
+				 delivered, has_own ? NULL : delivering->own_tip.text);
 }
 
 static int check_branch(struct delivering *delivering, const char *reason)
@@ -152,7 +149,7 @@ static int publish_branches(struct shipment *shipment)
 	struct git_delivered *delivered = &transfer->report->delivered;
 	struct plan *plan = transfer->plan;
 
-	int r = publish_register(transfer) ?: delivering_make_commits(first) ?: make_branch(first);
+	int r = publish_register(transfer) ?: delivering_make_commits(first) ?: delivering_note_others(first) ?: make_branch(first);
 	for (struct delivering *part = first; r == 0 && part; part = part->next)
 		r = part->has_branch ? report_branch(part) : 0;
 	if (r < 0)
@@ -210,7 +207,10 @@ static int write_bundle(struct delivering *delivering, int fd)
 	const struct git *git = transfer_git(transfer);
 	const char *ref = delivering->shipment->ref.data;
 
-	int r = delivering_make_commits(delivering) ?: delivering_report(delivering);
+	int r = delivering_make_commits(delivering) ?: delivering_note_others(delivering) ?: delivering_report(delivering);
+	if (r >= 0 && transfer->report->news[0].commits.count == 0)
+		return error_set(transfer->err, ENODATA,
+				 "the session has only gone back, which a bundle cannot say");
 	if (r > 0 && !delivering->shipment->delivery->take_ignored)
 		return transfer_refuse(transfer, "bundle_ignored",
 				       "the session's commits hold files that the host ignores");
@@ -248,7 +248,7 @@ static int show(struct transfer *transfer, const struct showing *showing)
 	scoped_buffer tips = { 0 }, log = { 0 };
 	struct oid oid;
 
-	int r = transfer_open(transfer);
+	int r = transfer_open(transfer) ?: audit_list_tagged(transfer, &tips);
 	for (const struct ref *ref = transfer->refs.first; r == 0 && ref; ref = ref->next)
 		if (ref_is_branch(ref) && ref_is_changed(ref) &&
 		    ref_oid(ref, VERSION_SESSION, &oid))

@@ -1,5 +1,7 @@
 #include "git/transfer/delivering.h"
 
+#include "base/relative.h"
+
 void shipment_free(struct shipment *shipment)
 {
 	while (shipment->parts) {
@@ -103,19 +105,80 @@ static int prepare_tree(struct delivering *delivering)
 	return scratch_make_parents(scratch->fd, "last-tree/");
 }
 
+int delivering_commit(struct delivering *delivering, const char *tree, const char *message,
+		      const char *parent, const char *other_parent)
+{
+	struct transfer *transfer = &delivering->project.transfer;
+	scoped_buffer text = { 0 }, commit = { 0 };
+
+	int r = buffer_printf(&text, "%s\n", message)
+			?: run_in_tree(delivering, (&(struct git_io){ &text, .output = &commit }),
+				       "commit-tree", tree, parent ? "-p" : NULL, parent,
+				       other_parent ? "-p" : NULL, other_parent);
+	if (r == 0)
+		oid_text_set(&delivering->tip, commit.data);
+	if (r == -EPROTO &&
+	    git_run(&delivering->git, NULL, &(struct error){ 0 }, "var", "GIT_COMMITTER_IDENT") < 0)
+		return transfer_refuse(transfer, "git_identity",
+				       "git does not know in whose name to commit");
+	return r;
+}
+
+/* Its files may have conflict markers, and its HEAD only some of its commits. */
+static int refuse_unfinished(struct delivering *delivering)
+{
+	struct project *project = &delivering->project;
+	const char *operation = checkouts_unfinished(&project->transfer, project->checkout);
+
+	if (!operation || !repository_has_changes(&project->repository, CHANGES_SELECTED))
+		return 0;
+	return transfer_refuse(&project->transfer, "git_unfinished",
+			       "the session is in the middle of a %s", operation);
+}
+
 int delivering_make_commits(struct delivering *delivering)
 {
 	struct transfer *transfer = &delivering->project.transfer;
 
 	int r = project_open(&delivering->project)
 		?: objects_verify(transfer)
+		?: refuse_unfinished(delivering)
 		?: find_ends(delivering)
 		?: prepare_tree(delivering)
 		?: last_commit_make(delivering);
 	if (r == 0 && delivering == delivering->shipment->parts &&
 	    strcmp(delivering->tip.text, delivering->base.text) == 0)
 		return error_set(transfer->err, ENODATA,
-				 "the session has no commit, and no change that git would track");
+				 "the session's HEAD has no commit of its own, and it has no "
+				 "change that git would track");
+	return r;
+}
+
+int delivering_note_others(struct delivering *delivering)
+{
+	struct transfer *transfer = &delivering->project.transfer;
+	const char *place = path_beneath(delivering->top, delivering->shipment->parts->top);
+	scoped_buffer first = { 0 };
+	struct oid oid;
+	int r = 0;
+
+	if (!repository_has_changes(&delivering->project.repository, CHANGES_SELECTED))
+		return 0;
+	for (const struct ref *ref = transfer->refs.first; r == 0 && ref; ref = ref->next) {
+		const bool is_stash = strcmp(ref->name, REF_STASH) == 0;
+
+		if (!(is_stash || ref_is_under(ref, REF_BRANCHES)) || !ref_is_changed(ref) ||
+		    !ref_oid(ref, VERSION_SESSION, &oid))
+			continue;
+		r = git_ask(transfer_git(transfer), &first, transfer->err, "rev-list", "-1",
+			    "--ignore-missing", ref->value[VERSION_SESSION], "--not", "--all",
+			    delivering->tip.text);
+		if (r == 0 && first.size > 0)
+			r = transfer_note(transfer, "left out: the session's %s%s%s%s",
+					  is_stash ? "stash" : "commits on ",
+					  is_stash ? "" : ref_short_name(ref->name),
+					  place[0] ? " in " : "", place);
+	}
 	return r;
 }
 
@@ -150,7 +213,7 @@ int delivering_list_own(const struct delivering *delivering, enum version side,
 	int r = list_since_base(delivering, lines);
 	for (const struct ref *ref = delivering->project.transfer.refs.first; r == 0 && ref;
 	     ref = ref->next)
-		if (ref_is_under(ref, "refs/remotes/") && ref_oid(ref, side, &oid))
+		if (ref_is_under(ref, REF_REMOTES) && ref_oid(ref, side, &oid))
 			r = buffer_printf(lines, "^%s\n", ref->value[side]);
 	return r;
 }

@@ -52,6 +52,13 @@ int shipment_add(struct shipment *shipment, const char *top, struct delivering *
 /* Sets the base and the tips. -ENODATA if the workspace's has nothing to deliver. */
 int delivering_make_commits(struct delivering *delivering);
 
+/* Makes a commit in the user's name, which becomes the tip. Either parent may be NULL. */
+int delivering_commit(struct delivering *delivering, const char *tree, const char *message,
+		      const char *parent, const char *other_parent);
+
+/* Notes each of the session's branches, and its stash, that has new commits beside the tip. */
+int delivering_note_others(struct delivering *delivering);
+
 /* Adds the commits to the news. Returns 1 if they hold files that the host ignores. */
 int delivering_report(struct delivering *delivering);
 

@@ -64,6 +64,9 @@ struct git_report {
 	struct string_list left_trees; /* worktrees that are not committed, quoted for a shell */
 	bool has_moved_tree;	       /* among those */
 
+	/* Working trees whose commits stay off the user's branch, as must a gitlink to them. */
+	struct string_list unreviewed_trees;
+
 	/* If its code is set, the plan must not be carried out: it conflicts with the host. */
 	struct error refusal;
 };

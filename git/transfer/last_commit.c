@@ -85,35 +85,6 @@ static int selects_submodule(const struct last_commit *last, const char *path)
 				  has_work_in(last->plan, whole.data);
 }
 
-/* A gitlink is no file, so only the index tells of one that is new. */
-static int take_staged_gitlinks(struct last_commit *last)
-{
-	const struct project *project = &last->delivering->project;
-	const struct index *base = &project->checkout->indexes[VERSION_BASE],
-			   *session = &project->checkout->indexes[VERSION_SESSION];
-	int r = 0;
-
-	if (!repository_has_changes(&project->repository, CHANGES_SELECTED))
-		return 0;
-	for (size_t i = 0; r == 0 && i < session->count; i++) {
-		const struct index_entry *entry = &session->entries[i];
-		const char *path = index_path(session, entry);
-
-		if (entry->mode != INDEX_MODE_SUBMODULE ||
-		    (entry->flags & (INDEX_STAGE_MASK | INDEX_INTENT_TO_ADD)))
-			continue;
-
-		const struct index_entry *old = index_find(base, path);
-		const struct oid oid = index_oid(session, entry);
-		r = old && index_entry_same(base, old, session, entry)
-			    ? 0
-			    : selects_submodule(last, path);
-		if (r > 0)
-			r = set_entry(last, entry->mode, oid_format(&oid).text, path);
-	}
-	return r;
-}
-
 static int add_submodule(struct last_commit *last, const struct index_entry *entry)
 {
 	struct shipment *shipment = last->delivering->shipment;
@@ -224,6 +195,33 @@ static int take_back_unreviewed(struct last_commit *last)
 	return r;
 }
 
+/* The files do not tell of a new gitlink, nor of a path that git is to start or stop tracking. */
+static int take_staged(struct last_commit *last)
+{
+	struct project *project = &last->delivering->project;
+	struct checkout *checkout = project->checkout;
+
+	if (!repository_has_changes(&project->repository, CHANGES_SELECTED))
+		return 0;
+	int r = audit_staged(&project->transfer, checkout, last->delivering->top);
+	for (size_t i = 0; r == 0 && i < checkout->change_count; i++) {
+		const struct entry_change *change = &checkout->changes[i];
+		const struct index *index =
+			&checkout->indexes[change->mode ? VERSION_SESSION : VERSION_BASE];
+		const struct index_entry *entry = index_find(index, change->path);
+
+		if (!entry || entry->flags)
+			continue;
+
+		const struct oid oid = index_oid(index, entry);
+		r = entry->mode == INDEX_MODE_SUBMODULE ? selects_submodule(last, change->path)
+							: !change->is_unreviewed;
+		if (r > 0)
+			r = set_entry(last, change->mode, oid_format(&oid).text, change->path);
+	}
+	return r;
+}
+
 static int write_file(const struct change_list *list, const struct flat_path *file,
 		      const struct step *step, int dir_fd, const char *path)
 {
@@ -249,6 +247,16 @@ static bool is_blob(uint32_t mode)
 	return S_ISREG(mode) || S_ISLNK(mode);
 }
 
+/* The host's rules pass over what the host tracks, which the commits may no longer. */
+static bool is_ignored(const struct last_commit *last, const char *whole)
+{
+	struct ignore_rules *rules = last->plan->changes->ignore_rules;
+
+	return ignore_rules_ignore(rules, whole, S_IFREG) ||
+	       (ignore_rules_match(rules, whole, S_IFREG) != 0 &&
+		!index_find(&last->index, path_beneath(whole, last->delivering->top)));
+}
+
 static int add_file(struct last_commit *last, const struct flat_path *file, int dir_fd)
 {
 	const struct change_list *list = last->plan->changes;
@@ -260,7 +268,7 @@ static int add_file(struct last_commit *last, const struct flat_path *file, int 
 	    !(is_blob(file->before.mode) || is_blob(file->after.mode) ||
 	      (!file->after.mode && is_gitlink(last, file->path))) ||
 	    changes_git_length(list, file->path) > 0 || (step && step->fate == FATE_KEEP) ||
-	    ignore_rules_ignore(list->ignore_rules, file->path, S_IFREG))
+	    is_ignored(last, file->path))
 		return 0;
 
 	/* The files of a submodule that is removed, or no longer checked out, are no loss. */
@@ -302,7 +310,7 @@ static int stage(struct last_commit *last)
 	int r = last->delivering->tip.text[0] ? take_back_unreviewed(last) : 0;
 
 	return r
-		?: take_staged_gitlinks(last)
+		?: take_staged(last)
 		?: flush_entries(last)
 		?: add_submodules(last)
 		?: flush_entries(last)
@@ -323,7 +331,7 @@ int last_commit_make(struct delivering *delivering)
 	const char *tip = delivering->tip.text[0] ? delivering->tip.text : NULL;
 	const char *given = delivering->shipment->delivery->message;
 	scoped(last_commit_free) struct last_commit last = { delivering, transfer->plan };
-	scoped_buffer before = { 0 }, after = { 0 }, message = { 0 }, commit = { 0 };
+	scoped_buffer before = { 0 }, after = { 0 }, message = { 0 };
 
 	if (delivering != delivering->shipment->parts && !is_checked_out(&last, delivering->top)) {
 		delivering->tip = delivering->base;
@@ -337,13 +345,8 @@ int last_commit_make(struct delivering *delivering)
 	if (r < 0 || buffer_equal(&before, &after))
 		return r;
 
-	r = given ? buffer_printf(&message, "%s\n", given)
-		  : buffer_printf(&message, "Add the uncommitted work of session %s\n",
+	r = given ? buffer_printf(&message, "%s", given)
+		  : buffer_printf(&message, "Add the uncommitted work of session %s",
 				  transfer->options->session);
-	r = r
-		    ?: run_in_tree(delivering, (&(struct git_io){ &message, .output = &commit }),
-				   "commit-tree", after.data, tip ? "-p" : NULL, tip);
-	if (r == 0)
-		oid_text_set(&delivering->tip, commit.data);
-	return r;
+	return r ?: delivering_commit(delivering, after.data, message.data, tip, NULL);
 }

@@ -347,5 +347,6 @@ void git_report_free(struct git_report *report)
 	free(report->news);
 	free(report->notes);
 	string_list_free(&report->left_trees);
+	string_list_free(&report->unreviewed_trees);
 	*report = (struct git_report){ 0 };
 }

@@ -307,7 +307,7 @@ static int refuse_unfinished(struct project *project)
 
 	if (!operation)
 		return 0;
-	return transfer_refuse(&project->transfer, "sync_unfinished",
+	return transfer_refuse(&project->transfer, "git_unfinished",
 			       "the session is in the middle of a %s", operation);
 }
 

@@ -8,6 +8,7 @@
 #define REF_SYMBOLIC "ref: "
 #define REF_BRANCHES "refs/heads/"
 #define REF_TAGS "refs/tags/"
+#define REF_REMOTES "refs/remotes/"
 #define REF_STASH "refs/stash"
 
 enum ref_fate {

@@ -66,21 +66,33 @@ static bool recognise(struct repository *repository)
 	return true;
 }
 
-int repositories_visit(const struct change_list *list,
-		       int (*visit)(const struct repository *repository, void *context,
-				    struct error *err),
-		       void *context, struct error *err)
+static int visit_record(const struct change_list *list, struct change *record,
+			repository_visitor *visit, void *context, struct error *err)
+{
+	struct repository repository = { list, record->path, record, .host_fd = -1 };
+
+	int r = recognise(&repository) ? visit(&repository, context, err) : 0;
+	close_fd_at(&repository.host_fd);
+	return r;
+}
+
+int repositories_visit(const struct change_list *list, repository_visitor *visit, void *context,
+		       struct error *err)
 {
 	int r = 0;
 
-	for (size_t i = 0; r == 0 && i < list->count; i++) {
-		struct repository repository = { list, list->records[i]->path, list->records[i],
-						 .host_fd = -1 };
+	for (size_t i = 0; r == 0 && i < list->count; i++)
+		r = visit_record(list, list->records[i], visit, context, err);
+	return r;
+}
 
-		if (recognise(&repository))
-			r = visit(&repository, context, err);
-		close_fd_at(&repository.host_fd);
-	}
+int repositories_visit_backwards(const struct change_list *list, repository_visitor *visit,
+				 void *context, struct error *err)
+{
+	int r = 0;
+
+	for (size_t i = list->count; r == 0 && i > 0; i--)
+		r = visit_record(list, list->records[i - 1], visit, context, err);
 	return r;
 }
 

@@ -27,10 +27,14 @@ struct repository {
 };
 
 /* A result other than 0 ends the search and is returned. */
-int repositories_visit(const struct change_list *list,
-		       int (*visit)(const struct repository *repository, void *context,
-				    struct error *err),
-		       void *context, struct error *err);
+typedef int repository_visitor(const struct repository *repository, void *context,
+			       struct error *err);
+int repositories_visit(const struct change_list *list, repository_visitor *visit, void *context,
+		       struct error *err);
+
+/* So a submodule comes before the repository around it. */
+int repositories_visit_backwards(const struct change_list *list, repository_visitor *visit,
+				 void *context, struct error *err);
 
 /* The host's at a canonical path. -ESTALE if the session has replaced it. */
 int repository_at(const struct change_list *list, const char *path, struct repository *ret);

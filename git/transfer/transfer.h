@@ -164,6 +164,9 @@ int staged_apply(struct transfer *transfer, struct checkout *checkout);
 
 /* ---- audit.c: GIT6 ---- */
 
+/* Fills an empty buffer with the new commits that only tags lead to, a line each. */
+int audit_list_tagged(struct transfer *transfer, struct buffer *commits);
+
 /* Lists the new commits in the news, and diverts the branches that gain ignored files. */
 int audit_branches(struct transfer *transfer);
 
@@ -177,7 +180,8 @@ int audit_history(struct transfer *transfer, const char *tree, const char *from,
 /* 1 if those commits, a line each, or the session's indexes have gained an ignored file; else 0. */
 int audit_finds_ignored(struct transfer *transfer, const struct buffer *commits);
 
-/* Sets `is_unreviewed` in the checkout and in its changes. */
+/* Set `is_unreviewed` in the checkout's changes, and the second in the checkout too. */
+int audit_staged(struct transfer *transfer, struct checkout *checkout, const char *tree);
 int audit_checkout(struct transfer *transfer, struct checkout *checkout);
 
 struct tree_changes {

@@ -152,6 +152,30 @@ def test_a_delivered_branch_can_be_updated_and_holds_back_what_a_commit_does(rep
     repo.commit("--branch", "try", status=3)
 
 
+@pytest.mark.formats("files", "sparse")
+@pytest.mark.parametrize("ending", ["", "git commit -qm s"])
+def test_a_branch_tracks_what_the_session_does(repo, ending):
+    repo.host("git sparse-checkout add log || :; save key; save .gitignore key; echo | tee new own")
+    repo.inside(f"""echo -e 'b\\nlog' >>.gitignore; mkdir log; echo | tee log/f log/g; echo S >key
+        git rm -qf --cached b key; git add -f new log/f; {ending}""")
+    repo.commit("--branch", "try")
+    assert files(repo, "try") == [".gitignore", "a", "log/f", "new"]
+
+
+@pytest.mark.formats("files", "reftable")
+def test_a_delivery_is_whole_or_says_why_not(repo):
+    repo.inside("git switch -qc side; save a 1; git switch -q main; save a 2; ! git merge side")
+    assert "middle of a merge" in repo.commit("--branch", "try", status=3)
+    repo.inside("git merge --abort; echo >b; git stash -q; echo >n")
+    for said in repo.commit("--branch", "try"), repo.box.cli(*BUNDLE).stderr:
+        assert "commits on side" in said and "stash" in said and "on main" not in said
+    repo.inside("git merge -qs ours side; git stash drop -q")
+    assert "left out" not in repo.commit("--branch", "try")
+
+    nobody = {"GIT_COMMITTER_NAME": ""}
+    assert "user.email" in repo.commit("--branch", "other", status=1, env=nobody)
+
+
 def gitlink(repo, place="lib", branch="try"):
     """The subjects of the history that a branch names for a submodule."""
     return repo.host(f"git -C {place} fsck >&2; "

@@ -64,6 +64,41 @@ def test_what_the_user_had_edited_or_renamed_is_no_obstacle(repo):
     assert repo.log()[0] == "all" and repo.dirty() == [" M a"]
 
 
+@pytest.mark.formats("files")
+@pytest.mark.parametrize("removal, discard, arrives", [
+    ("git rm -q --cached b", [], True), ("git rm -q b", ["b"], False)])
+def test_a_file_can_be_untracked_by_a_new_rule(repo, removal, discard, arrives):
+    repo.inside(f"{removal}; save .gitignore b")
+    if discard:
+        repo.box.cli("discard", "-s", "s", *discard)
+    repo.commit()
+    assert repo.log() == [".gitignore", "start"][not arrives:]
+    assert repo.host("cat b") == "b\n"
+
+
+@pytest.mark.formats("files", "reftable")
+def test_commits_that_only_a_tag_leads_to_are_listed(repo):
+    repo.inside("git switch -q --detach; save hidden; git tag -am v v; git switch -q main")
+    assert "only in commits: hidden\n" in repo.status()
+    assert "+hidden\n" in repo.box.cli("diff", "--commits").stdout
+    news = repo.box.json("status")["git"]["repositories"][0]
+    assert [commit["subject"] for commit in news["commits"]] == ["hidden"]
+
+
+@pytest.mark.formats("files")
+@pytest.mark.parametrize("work, words, arrives", [
+    ("", [], True), ("git add -f .env", [], False), ("", ["--exclude", "lib"], False),
+    ("", ["--exclude", ".git/modules"], False)])
+def test_a_gitlink_is_no_more_reviewed_than_its_commit(repo, work, words, arrives):
+    repo.host("""git init -q ../lib; (cd ../lib; save .gitignore .env)
+        git -c protocol.file.allow=always submodule add -q ../lib; git commit -qm module
+        echo key >lib/.env""")
+    repo.inside(f"(cd lib; {work or ':'}; save s); git commit -qam bump")
+    said = repo.commit(*words)
+    assert repo.log() == ["bump", "module", "start"][not arrives:]
+    assert not work or "in lib: the session's commits hold" in said
+
+
 def test_an_ignored_file_is_not_staged_on_the_host(repo):
     repo.host("save .gitignore .env; echo key >.env")
     repo.inside("echo >s; echo >n; git add -f .env s; git add -N n")
@@ -147,6 +182,7 @@ def test_without_git_files_commit_and_a_repository_does_not(repo):
     repo.host("save .gitignore .env; echo key >.env")
     repo.inside("save s; echo other >.env")
     repo.box.cli("stop", "-s", "s")
+    (repo.box.outside / "git").mkdir()
     bare = {"env": {"PATH": repo.box.outside}}
     assert "other" not in repo.box.cli("diff", **bare).stdout
     assert "git is not installed" in repo.box.cli("commit", status=3, **bare).stderr

@@ -30,6 +30,7 @@ const struct cli_hint git_hints[] = {
 	{ "bundle_incomplete",
 	  "deliver it with 'scratchfs commit --branch NAME' and push that, "
 	  "export the session itself, or leave those paths out with --exclude" },
+	{ "git_identity", "set user.name and user.email with 'git config'" },
 	{ "git_at_work", "try again when it has finished" },
 	{ "sync_conflict", "leave them for the session to resolve with --on-conflict markers",
 	  STATUS_CONFLICT, "conflict" },
@@ -40,6 +41,6 @@ const struct cli_hint git_hints[] = {
 	  STATUS_CONFLICT, "conflict" },
 	{ "sync_other_branch", "switch back, on the host or inside, and sync again",
 	  STATUS_CONFLICT, "conflict" },
-	{ "sync_unfinished", "finish or abort that inside first", STATUS_CONFLICT, "conflict" },
+	{ "git_unfinished", "finish or abort that inside first", STATUS_CONFLICT, "conflict" },
 	{ 0 },
 };
