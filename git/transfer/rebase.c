@@ -139,6 +139,25 @@ static int move_commit(struct rebasing *rebasing, char *line)
 	return 0;
 }
 
+/* Whether the commits can stay: they lie on the host's, and on none that it has left behind. */
+static int is_on_host(const struct rebasing *rebasing)
+{
+	const char *base = rebasing->base.text, *host = rebasing->host.text,
+		   *old_tip = rebasing->old_tip.text;
+	struct error *err = rebasing->transfer->err;
+
+	if (strcmp(base, host) == 0)
+		return 1;
+	int r = git_contains(&rebasing->git, old_tip, host, err);
+	if (r <= 0)
+		return r;
+	r = git_contains(&rebasing->git, host, base, err);
+	if (r != 0)
+		return r;
+	r = git_contains(&rebasing->git, old_tip, base, err);
+	return r < 0 ? r : !r;
+}
+
 /* A merge stays one: it moves with its first parent, and keeps the others. */
 static int move_commits(struct rebasing *rebasing)
 {
@@ -147,9 +166,7 @@ static int move_commits(struct rebasing *rebasing)
 	scoped_buffer lines = { 0 };
 	char *rest = NULL;
 
-	int r = strcmp(base, host) == 0
-			? 1
-			: git_contains(&rebasing->git, old_tip, host, rebasing->transfer->err);
+	int r = is_on_host(rebasing);
 	rebasing->tip = r > 0 ? rebasing->old_tip : rebasing->host;
 	if (r != 0 || !old_tip[0])
 		return MIN(r, 0);

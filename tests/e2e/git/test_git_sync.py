@@ -161,6 +161,8 @@ def test_a_rehearsal_lists_what_it_would_touch_and_changes_nothing(repo):
 
 @pytest.mark.parametrize("work, host, branch, log", [
     ("save s", "git switch -qc release @~; save r", "release", "s r start"),
+    ("save s", "git reset -q --hard @~", "main", "s start"),
+    ("git switch -qc topic; save s", "git switch -qc old @~", "topic", "s start"),
     ("save s", "git commit -q --amend -m other", "main", "s other start"),
     ("git switch -qc topic; save s", "save h", "topic", "s h x start"),
     ("save s; save t; git commit -q --allow-empty -m e", "save s", "main", "e t s x start"),
