@@ -156,6 +156,21 @@ static int compare_with_host(const struct tree_audit *audit, const struct buffer
 	return r;
 }
 
+/* Whether the commit that a gitlink names was discarded, with the submodule's repository. */
+static bool is_link_lost(const struct tree_audit *audit, const char *tree, const struct oid *commit)
+{
+	scoped_buffer path = { 0 };
+	struct repository repository;
+
+	if (git_workspace_repository(tree, &path) <= 0 || !was_discarded(audit, path.data) ||
+	    repository_at(audit->transfer->repository->list, path.data, &repository) < 0)
+		return false;
+	close_fd_at(&repository.host_fd);
+	return !repository_has_changes(&repository, CHANGES_ANY) &&
+	       git_run(&(struct git){ tree }, NULL, &(struct error){ 0 }, "cat-file", "-e",
+		       oid_format(commit).text) < 0;
+}
+
 /* `git rm --cached` deletes no file, and goes with a rule that ignores it, which may be new. */
 static bool is_only_untracked(const struct tree_audit *audit, const char *whole)
 {
@@ -184,8 +199,10 @@ static int judge(const struct tree_audit *audit, const struct index *sparse,
 		if (locate(audit, change->path, &whole) < 0)
 			return -ENOMEM;
 		if (change->mode == INDEX_MODE_SUBMODULE) {
-			change->is_unreviewed = string_list_has(
-				&audit->transfer->report->unreviewed_trees, whole.data);
+			change->is_unreviewed =
+				string_list_has(&audit->transfer->report->unreviewed_trees,
+						whole.data) ||
+				is_link_lost(audit, whole.data, &change->oid);
 			continue;
 		}
 		if (!change->mode && is_only_untracked(audit, whole.data))

@@ -164,16 +164,23 @@ static int leave_out(struct last_commit *last, const char *top)
 
 /* ---- Files ---- */
 
+/* 1 if the last commit may have a change that the session has committed or staged. */
+static int is_taken(const struct last_commit *last, const struct entry_change *change,
+		    uint32_t old_mode)
+{
+	if (change->mode == INDEX_MODE_SUBMODULE)
+		return change->is_unreviewed ? 0 : selects_submodule(last, change->path);
+	return old_mode == INDEX_MODE_SUBMODULE && !change->mode
+		       ? selects_submodule(last, change->path)
+		       : !change->is_unreviewed;
+}
+
 static int take_back(struct last_commit *last, const struct entry_change *change)
 {
-	const bool is_link = change->mode == INDEX_MODE_SUBMODULE;
-
-	int r = is_link || change->old_mode == INDEX_MODE_SUBMODULE
-			? selects_submodule(last, change->path)
-			: !change->is_unreviewed;
+	int r = is_taken(last, change, change->old_mode);
 	if (r != 0)
 		return MIN(r, 0);
-	if (is_link)
+	if (change->mode == INDEX_MODE_SUBMODULE)
 		r = transfer_note(
 			&last->delivering->project.transfer,
 			"left out: the submodule %s, though earlier commits refer to its new ones",
@@ -214,8 +221,7 @@ static int take_staged(struct last_commit *last)
 			continue;
 
 		const struct oid oid = index_oid(index, entry);
-		r = entry->mode == INDEX_MODE_SUBMODULE ? selects_submodule(last, change->path)
-							: !change->is_unreviewed;
+		r = is_taken(last, change, entry->mode);
 		if (r > 0)
 			r = set_entry(last, change->mode, oid_format(&oid).text, change->path);
 	}

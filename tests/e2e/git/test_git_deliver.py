@@ -182,7 +182,7 @@ def gitlink(repo, place="lib", branch="try"):
                      f"git -C {place} log --format=%s $(git rev-parse {branch}:{place})").split()
 
 
-@pytest.mark.formats(quick=2)
+@pytest.mark.formats(quick=2, but=["sparse"])
 @pytest.mark.parametrize("work, subjects", [
     ("echo S >lib/f", ["rest"]),
     ("cd lib; save f S", ["f"]),
@@ -231,6 +231,17 @@ def test_a_submodule_is_selected_as_files_are(repo):
     assert gitlink(repo) == ["part", "g", "f"]
     assert repo.host("git diff --name-only main try; git -C lib diff --name-only @ try") == \
         "lib\nf\n"
+
+
+@pytest.mark.formats("files")
+def test_no_branch_names_a_submodules_commit_that_was_discarded(repo):
+    repo.host(SUBMODULE)
+    repo.inside("(cd lib; save f S); git add lib; save s")
+    repo.box.cli("discard", "-s", "s", "lib", ".git/modules")
+    assert "left out: the submodule lib" in repo.commit("--branch", "try")
+    assert repo.host("git diff --name-only main try") == "s\n"
+    repo.commit()
+    assert repo.log() == ["module", "start"]
 
 
 @pytest.mark.formats("files")
