@@ -97,6 +97,9 @@ static int copy_pinned_index(struct capturing *capturing)
 	struct node *dir, *index = NULL;
 
 	int r = edit_resolve(overlay, capturing->git_dir.data, &dir);
+	if (r == 0 && dir)
+		r = load_entries(overlay, dir);
+
 	struct entry *entry = r == 0 && dir ? entry_find(overlay, dir, "index") : NULL;
 	if (entry)
 		r = load_covered(overlay, entry, &index);

@@ -63,7 +63,7 @@ static int hold_for_pin(struct git_base *base, enum base_capture kind, struct er
 	if (!git_head_read(base->tree, &head))
 		return 0;
 	if (kind == CAPTURE_STRANDED)
-		head = base->has_record ? base->record.head : (struct git_head){ 0 };
+		head = base->record.head;
 	return capture_start(base, &(struct capture_request){ kind, &head }, err);
 }
 

@@ -62,7 +62,7 @@ static int load_files(struct git_base *base, struct node *dir)
 	if (r < 0)
 		return r;
 	base->files.is_sparse = sparse;
-	return index && copies ? base_files_open(base, index->record->body, copies) : -EBADMSG;
+	return index && copies ? base_files_open(base, index->record->body, copies) : -ENODATA;
 }
 
 int saved_load(struct git_base *base)
@@ -74,6 +74,7 @@ int saved_load(struct git_base *base)
 	base->has_record = base->knows_nested = false;
 
 	int r = find_directory(base, &dir) ?: edit_find(base->overlay, dir, "record", &record);
+	base->record = (struct base_record){ 0 };
 	if (r < 0 || !record)
 		return r;
 	r = body_read_all(record->record->body, 2 * sizeof(base->record), &bytes)
@@ -81,7 +82,9 @@ int saved_load(struct git_base *base)
 	if (r == 0 && base->record.holds)
 		r = load_files(base, dir);
 	base->has_record = r == 0;
-	return r;
+
+	/* A repair has dropped the hold's files. The pin is still set, so they are taken anew. */
+	return r == -ENODATA ? 0 : r;
 }
 
 /* It is small, and a session that is out of space must still be able to end its hold. */

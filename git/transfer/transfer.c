@@ -33,6 +33,11 @@ int transfer_explain(const struct transfer *transfer, int code)
 		return error_result(err);
 	if (code >= 0 || code == -ECANCELED)
 		return code;
+	if (code == -ESTALE && err->code != ESTALE) {
+		error_because(err, "git_failed");
+		return error_set(err, code, "a file that the session's '%s' started from is lost",
+				 path);
+	}
 	if (err->code != -code)
 		return error_set(err, code, "read the git repository '%s': %m", path);
 	if (code == -EPROTO)

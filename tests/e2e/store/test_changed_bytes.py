@@ -7,6 +7,7 @@ the user is given. A command that it stops says what to do, and that works.
 import json
 import os
 import random
+import re
 import signal
 
 import pytest
@@ -232,6 +233,31 @@ def test_a_file_that_stands_in_for_the_hosts(box, name):
     box.cli("commit", "-s", "s")
     assert box.host("cat copy") == expected
     box.cli("fsck", "-s", "s")
+
+
+@pytest.mark.parametrize("problem", [".git/index: the copy", ".git/index: its", "/scratchfs-base/"],
+                         ids=["pinned", "staged", "held"])
+def test_a_holding_session_goes_on_after_losing_an_index(box, problem):
+    box.git_init({"edited": LINES, "other": "old\n"})
+    box.run("echo 1 >new; git add new; git commit -qm inside; sed -i 2s/.*/S/ edited")
+    box.host("echo host >other; git commit -qam host")
+    settle(box)
+    pack = box.store / SESSION / "layer/pack-1"
+    for index in re.finditer(b"DIRC", pack.read_bytes()):
+        change_byte(pack, index.start(), 1)
+        if problem in box.cli("fsck", "-s", "s", status=None).stdout:
+            break
+        change_byte(pack, index.start(), 1)
+    assert problem in box.cli("fsck", "-s", "s", "--repair").stdout
+
+    assert box.inside("git log -1 --format=%s; cat other") == "inside\nold\n"
+    if problem.startswith(".git"):
+        assert "--exclude .git" in box.cli("commit", "-s", "s", status=3).stderr
+        box.cli("commit", "-s", "s", "--exclude", ".git")
+    else:
+        box.cli("sync", "-s", "s")
+        box.cli("commit", "-s", "s")
+    assert box.host("cat other new; grep S edited").split() == ["host", "1", "S"]
 
 
 def test_the_record_of_a_review_passes_no_later_change(box):
