@@ -270,7 +270,7 @@ static int add_file(struct last_commit *last, const struct flat_path *file, int 
 	const char *top = last->delivering->top;
 	scoped_buffer other = { 0 };
 
-	if (!path_is_within(file->path, top) ||
+	if (!path_is_within(file->path, top) || strcmp(file->path, top) == 0 ||
 	    !(is_blob(file->before.mode) || is_blob(file->after.mode) ||
 	      (!file->after.mode && is_gitlink(last, file->path))) ||
 	    changes_git_length(list, file->path) > 0 || (step && step->fate == FATE_KEEP) ||
