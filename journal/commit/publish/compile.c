@@ -2,11 +2,13 @@
 
 #include <malloc.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "journal/commit/host/cursor.h"
 
 #define LOCK_MODE 0644
-#define TRIM_EVERY 8192
+#define TRIM_ARRIVALS_MIN 8192
+#define TRIMS_MAX 12 /* each goes through the whole heap */
 
 struct compiler {
 	struct script *script;
@@ -224,11 +226,13 @@ static bool lacks_attrs(const struct arrival *arrival)
 static int emit_and_release(const struct compiler *compiler, size_t index)
 {
 	const struct arrival *arrival = compiler->layout->arrivals.items[index];
+	const size_t between_trims =
+		MAX(TRIM_ARRIVALS_MIN, compiler->layout->arrivals.count / TRIMS_MAX);
 
 	int r = emit_arrival(compiler, arrival);
 	if (arrival->way == ARRIVES_STAGED && !arrival->replaces && !lacks_attrs(arrival))
 		layout_release_arrival(compiler->layout, index);
-	if (index % TRIM_EVERY == TRIM_EVERY - 1)
+	if ((index + 1) % between_trims == 0)
 		(void)malloc_trim(0);
 	return r;
 }
