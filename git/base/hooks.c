@@ -6,6 +6,7 @@ const struct overlay_git_hooks overlay_git = {
 	.close = base_close,
 	.before_naming = base_before_naming,
 	.before_writing = base_before_writing,
+	.before_touching = objects_keep,
 	.after_making = pin_after_making,
 	.after_removing = base_after_removing,
 	.around_rename = base_around_rename,

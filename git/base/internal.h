@@ -267,6 +267,9 @@ int capture_end(struct git_base *base, const struct git_head *head);
 /* Lets the session see every object that the host has in a repository. */
 int objects_reveal(struct overlay *overlay, struct node *root);
 
+/* For the hook before_touching(). It may yield. */
+void objects_keep(struct overlay *overlay, struct node *node);
+
 /* ---- restage.c ---- */
 
 pin_restager restage;

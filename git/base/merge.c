@@ -462,7 +462,11 @@ static int plan_file(struct merging *merging, struct merge_spot *spot)
 
 	/* A file that the session has only moved takes the host's edit along. */
 	const bool is_only_moved = own && !spot->own && base_is_content(base);
-	if (r == 0 && (is_only_moved || (has_base && buffer_equal(&texts.base, &texts.host))))
+	const bool is_base =
+		has_base ? buffer_equal(&texts.base, &texts.host)
+			 : base && fingerprint_same_content(&spot->host.version,
+							    &base->record->base.version);
+	if (r == 0 && (is_only_moved || is_base))
 		return (is_only_moved ? note(merging, &merging->result.merged) : 0)
 			       ?: add_merge(merging, spot, MERGE_REBASE, &texts.host, NULL);
 	if (r < 0 || !own || !is_plain(own, base, type))
@@ -744,7 +748,7 @@ static int plan_spot(struct merging *merging, struct merge_spot *spot)
 	if (base && ((host->mode ^ base->record->base.version.mode) & S_IXUSR) && !is_moved(spot) &&
 	    !(spot->own && S_ISREG(node_type(spot->own))))
 		return plan_unmerged(merging, spot);
-	if (base && !node_has(base, NODE_BASE_KEPT) &&
+	if (base && host->size > BASE_KEPT_BYTES_MAX &&
 	    fingerprint_same_content(host, &base->record->base.version))
 		return 0;
 	return plan_file(merging, spot);

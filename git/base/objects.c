@@ -3,7 +3,9 @@
  * that `git gc` inside has removed, and those that lie where it has made a directory of its own.
  */
 #include "base/path.h"
+#include "base/text.h"
 #include "git/base/internal.h"
+#include "overlay/host/copyup.h"
 #include "overlay/host/follow.h"
 #include "overlay/tree/record.h"
 
@@ -64,4 +66,51 @@ int objects_reveal(struct overlay *overlay, struct node *root)
 	}
 	follow_rescans(overlay);
 	return r;
+}
+
+static int copy_if_small(struct overlay *overlay, struct node *node)
+{
+	if (!S_ISREG(node_type(node)) || node->seen.version.size > BASE_KEPT_BYTES_MAX)
+		return -EFBIG;
+
+	scoped_hold(held, overlay, node);
+	scoped_content_lock(overlay, node);
+	return copy_up(overlay, node, KEEP_ALL);
+}
+
+static bool is_object_file(const struct overlay *overlay, const struct node *node)
+{
+	const struct entry *dir = node->origin ? node->origin->dir->origin : NULL;
+	const struct entry *objects = dir ? dir->dir->origin : NULL;
+	scoped_buffer path = { 0 };
+
+	return objects && strcmp(objects->name, "objects") == 0 &&
+	       node_host_path(overlay, objects->dir, &path) == 0 &&
+	       git_host_is_repository(path.data);
+}
+
+/*
+ * In place of writing an object that is there already, git touches its file, so that it will not be
+ * pruned. The host's git sees none of that, and may have no use for the object.
+ */
+void objects_keep(struct overlay *overlay, struct node *node)
+{
+	static const char *const companions[] = { ".idx", ".promisor" };
+	char stem[NAME_MAX + 1], name[NAME_MAX + sizeof(".promisor")];
+
+	if (!is_object_file(overlay, node))
+		return;
+
+	scoped_hold(dir, overlay, node->origin->dir);
+	strcpy(stem, node->origin->name);
+	if (copy_if_small(overlay, node) < 0 || !ends_with(stem, ".pack"))
+		return;
+	stem[strlen(stem) - strlen(".pack")] = '\0';
+	for (size_t i = 0; i < ARRAY_SIZE(companions); i++) {
+		struct node *file;
+
+		(void)snprintf(name, sizeof(name), "%s%s", stem, companions[i]);
+		if (follow_child(overlay, dir.node, name, &file) == 0 && file)
+			(void)copy_if_small(overlay, file);
+	}
 }

@@ -8,6 +8,7 @@
 #include "overlay/ops/through.h"
 #include "overlay/tree/acl.h"
 #include "overlay/tree/builds.h"
+#include "overlay/tree/git_hooks.h"
 #include "overlay/tree/guard.h"
 #include "overlay/tree/record.h"
 #include "overlay/tree/sqlite_reads.h"
@@ -113,6 +114,8 @@ int overlay_setattr(struct overlay *overlay, struct node *node, unsigned which,
 			      (uint64_t)values->st_size);
 	if (route < 0)
 		return route;
+	if (route == ROUTE_LAYER && (which & SET_MTIME) && node_follows_host(node))
+		overlay_git.before_touching(overlay, node);
 	r = route == ROUTE_HOST ? through_setattr(overlay, node, which, values)
 				: set_in_layer(overlay, node, which, values);
 	if (r < 0)

@@ -27,6 +27,8 @@ struct overlay_git_hooks {
 	/* Returns 1 if the site's child must be found again. */
 	int (*before_naming)(const struct site *site);
 	int (*before_writing)(struct overlay *overlay, struct node *node);
+	void (*before_touching)(struct overlay *overlay,
+				struct node *node); /* a host file's times */
 	void (*after_making)(const struct site *site, const struct node *made);
 	void (*after_removing)(const struct site *site);
 

@@ -318,3 +318,14 @@ def test_a_pruned_base_gives_a_running_command_no_wrong_file_and_can_be_fetched_
     assert out == "old\n" or (out == "" and "Input/output error" in err)
     repo.host("git fetch -q ../copy")
     assert repo.inside("cat a; git log --format=%s").split() == ["old", "s", "a", "start"]
+
+
+@pytest.mark.formats("files", "reftable-sha256", "partial")
+@pytest.mark.parametrize("packing", ["", "git repack -qd"])
+def test_a_commit_keeps_the_objects_that_the_host_had_and_then_prunes(repo, packing):
+    repo.host(f"save s; {packing or ':'}; git reset -q --hard @~")
+    repo.inside("echo s >s; git add s; git commit -qm session")
+    repo.host("git reflog expire --expire=now --all; git gc -q --prune=now")
+    assert repo.inside("git rev-list --objects @ >&2; git show @:s") == "s\n"
+    repo.commit()
+    assert repo.host("git show @:s") == "s\n" and repo.box.changes() == {}

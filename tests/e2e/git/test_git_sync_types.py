@@ -116,6 +116,7 @@ ODD = {
                       "p/e/g:HOST p/e/g:SESSION"),
     "ignored-file-left": ("tree; echo '*.o' >.gitignore", "echo $SIDE >p/e/x.o", REPLACING["file"],
                           "p/e/x.o:SESSION p~host:HOST"),
+    "chmod-file-remade": ("tree", "rm -r p; tree; edit p/f", "chmod +x p/f", "p/f:SESSION"),
     "binary-file-remade": (r"mkdir p; printf '\0' >p/f", r"rm -r p; mkdir p; printf '\0' >p/f",
                            "echo $SIDE >>p/f", "p/f:HOST"),
 }
@@ -126,7 +127,7 @@ def test_what_was_moved_or_is_ignored_is_kept_too(live):
     before = diverge(live, ODD, "")
     conflicts = {case_of(item["path"].partition("/work/")[2])
                  for item in live.box.json("sync", status=3)["conflicts"]}
-    assert ODD.keys() - conflicts == {"moved-back-in", "binary-file-remade"}
+    assert ODD.keys() - conflicts == {"moved-back-in", "binary-file-remade", "chmod-file-remade"}
 
     after = resolve_and_commit(live, before)
     found = live.host("grep -rao -e SESSION -e HOST * | uniq").split()
