@@ -363,6 +363,36 @@ int audit_list_tagged(struct transfer *transfer, struct buffer *commits)
 		       transfer->err, "rev-list", "--ignore-missing", "--stdin", "--not", "--all");
 }
 
+/* What the session fetched is not its own work, whatever that holds. */
+static int audit_tags(const struct tree_audit *audit)
+{
+	struct ref *const first = audit->transfer->refs.first;
+	scoped_buffer lines = { 0 };
+	struct oid oid;
+
+	for (const struct ref *ref = first; ref; ref = ref->next)
+		if (ref_is_under(ref, REF_REMOTES) && ref_oid(ref, VERSION_SESSION, &oid) &&
+		    buffer_printf(&lines, "^%s\n", ref->value[VERSION_SESSION]) < 0)
+			return -ENOMEM;
+
+	const size_t fetched_size = lines.size;
+	for (struct ref *ref = first; ref; ref = ref->next) {
+		if (!ref_is_under(ref, REF_TAGS) || ref->fate != REF_PUBLISHED)
+			continue;
+		buffer_truncate(&lines, fetched_size);
+
+		int r = buffer_printf(&lines, "%s\n", ref->value[VERSION_SESSION]) < 0
+				? -ENOMEM
+				: audit_tips(audit, "", &lines);
+		if (r < 0)
+			return r;
+		ref->is_unreviewed = r > 0;
+		if (ref->is_unreviewed)
+			ref->fate = REF_DIVERTED;
+	}
+	return 0;
+}
+
 int audit_branches(struct transfer *transfer)
 {
 	scoped(audit_free) struct tree_audit audit = { transfer, find_tree(transfer) };
@@ -374,6 +404,8 @@ int audit_branches(struct transfer *transfer)
 		r = audit_tips(&audit, NULL, &tips);
 	if (r < 0)
 		return r;
+
+	bool has_ignored = r > 0;
 	for (struct ref *ref = transfer->refs.first; ref; ref = ref->next) {
 		/* Commits that came as another branch are no more reviewed for that. */
 		const bool gains = ref->fate == REF_PUBLISHED && ref_oid(ref, VERSION_HOST, &oid);
@@ -392,7 +424,11 @@ int audit_branches(struct transfer *transfer)
 		ref->is_unreviewed = r > 0;
 		if (r > 0 && ref->fate == REF_PUBLISHED && ref->value[VERSION_HOST])
 			ref->fate = REF_DIVERTED;
+		has_ignored |= r > 0;
 	}
+	r = has_ignored ? audit_tags(&audit) : 0;
+	if (r < 0)
+		return r;
 	return tips.size > 0 ? audit_list_commits(transfer, &tips, "--all") : 0;
 }
 

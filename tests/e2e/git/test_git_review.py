@@ -86,6 +86,17 @@ def test_commits_that_only_a_tag_leads_to_are_listed(repo):
 
 
 @pytest.mark.formats("files")
+@pytest.mark.parametrize("where", ["", "git switch -q --detach;"])
+def test_a_tag_on_an_ignored_file_arrives_under_another_name(repo, where):
+    repo.host("save .gitignore .env; echo key >.env")
+    repo.inside(f"""save s; git tag clean; {where} git add -f .env; git commit -qm key
+        git tag -am v v; git switch -q main""")
+    assert "ignored" in repo.commit()
+    clean, diverted = repo.host("git tag").split()
+    assert clean == "clean" and diverted.startswith("scratchfs/") and diverted.endswith("/v")
+
+
+@pytest.mark.formats("files")
 @pytest.mark.parametrize("work, words, arrives", [
     ("", [], True), ("git add -f .env", [], False), ("", ["--exclude", "lib"], False),
     ("", ["--exclude", ".git/modules"], False)])
