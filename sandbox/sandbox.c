@@ -189,9 +189,9 @@ int sandbox_bind(struct sandbox *sandbox, const char *path, struct error *err)
 }
 
 int sandbox_bind_socket(struct sandbox *sandbox, const char *source, const char *target,
-			struct error *err)
+			struct link_reader links, struct error *err)
 {
-	return sockets_add(&sandbox->sockets, source, target, err);
+	return sockets_add(&sandbox->sockets, source, target, links, err);
 }
 
 void sandbox_follow_sockets(struct sandbox *sandbox)

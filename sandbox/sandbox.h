@@ -21,6 +21,7 @@
 
 #include "base/error.h"
 #include "base/string_list.h"
+#include "policy/load/resolve.h"
 #include "sandbox/init/init.h"
 #include "sandbox/limits/cgroup.h"
 
@@ -82,10 +83,10 @@ int sandbox_bind(struct sandbox *sandbox, const char *path, struct error *err);
 /*
  * The same for a socket, on the pinned file `target`, in place of any socket that is bound there.
  * When its server restarts, the new socket soon takes its place; sandbox_follow_sockets() waits for
- * that.
+ * that. For `links`, see sockets_add().
  */
 int sandbox_bind_socket(struct sandbox *sandbox, const char *source, const char *target,
-			struct error *err);
+			struct link_reader links, struct error *err);
 void sandbox_follow_sockets(struct sandbox *sandbox);
 
 /*

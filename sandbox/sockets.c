@@ -14,34 +14,58 @@
 
 struct followed_socket {
 	char *source, *target;
+	struct link_reader links;
 	struct stat bound; /* the mount keeps its inode's number from being used again */
 };
 
-/* Each directory on the way may be made anew, as a service's own under /run is. */
-static bool watch_way(int inotify_fd, const char *source)
+struct watched_way {
+	int inotify_fd;
+	bool is_watched;
+};
+
+static int watch_name(void *context, const char *path, struct buffer *target)
 {
+	struct watched_way *way = context;
 	char directory[PATH_MAX];
 
-	for (const char *slash = source; slash; slash = strchr(slash + 1, '/')) {
-		(void)snprintf(directory, sizeof(directory), "%.*s", (int)(slash - source + 1),
-			       source);
-		if (inotify_add_watch(inotify_fd, directory, IN_CREATE | IN_MOVED_TO) < 0 &&
-		    errno != ENOENT && errno != EACCES)
-			return false;
-	}
-	return true;
+	(void)snprintf(directory, sizeof(directory), "%.*s", (int)(strrchr(path, '/') - path + 1),
+		       path);
+	if (inotify_add_watch(way->inotify_fd, directory, IN_CREATE | IN_MOVED_TO) < 0 &&
+	    errno != ENOENT && errno != EACCES)
+		way->is_watched = false;
+	return resolve_read_host_link(NULL, path, target);
+}
+
+/* Each directory or symlink on the way may be made anew, as a service's own under /run is. */
+static bool watch_way(int inotify_fd, const char *source)
+{
+	struct watched_way way = { inotify_fd, true };
+	scoped_buffer end = { 0 };
+
+	return resolve_with(&(struct link_reader){ watch_name, &way }, source, &end) == 0 &&
+	       way.is_watched;
 }
 
 static int bind_if_new(const struct sockets *sockets, struct followed_socket *socket,
 		       struct error *err)
 {
+	scoped_buffer path = { 0 };
 	struct stat now;
 
-	if (lstat(socket->source, &now) < 0)
+	if (stat(socket->source, &now) < 0)
 		return error_set(err, errno, "find '%s': %m", socket->source);
 	if (now.st_dev == socket->bound.st_dev && now.st_ino == socket->bound.st_ino)
 		return 0;
-	if (sockets->bind(sockets->context, socket->source, socket->target, err) < 0)
+
+	int r = resolve_with(&socket->links, socket->source, &path);
+	if (r == -EPERM)
+		return error_set(err, r,
+				 "'%s' leads through a symlink that the session could have set; "
+				 "name the socket itself",
+				 socket->source);
+	if (r < 0)
+		return error_set(err, r, "resolve '%s': %m", socket->source);
+	if (sockets->bind(sockets->context, path.data, socket->target, err) < 0)
 		return error_result(err);
 	socket->bound = now;
 	return 0;
@@ -110,10 +134,11 @@ static void forget(struct sockets *sockets, const char *path)
 	}
 }
 
-int sockets_add(struct sockets *sockets, const char *source, const char *target, struct error *err)
+int sockets_add(struct sockets *sockets, const char *source, const char *target,
+		struct link_reader links, struct error *err)
 {
 	scoped(followed_socket_free) struct followed_socket added = { strdup(source),
-								      strdup(target) };
+								      strdup(target), links };
 	scoped_lock(&sockets->lock);
 
 	if (!added.source || !added.target ||

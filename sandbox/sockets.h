@@ -12,6 +12,7 @@
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "policy/load/resolve.h"
 
 /* Set the first three members, and zero the rest. */
 struct sockets {
@@ -27,8 +28,12 @@ struct sockets {
 	pthread_t thread;
 };
 
-/* Binds it, and follows it in place of any other that has the same target. */
-int sockets_add(struct sockets *sockets, const char *source, const char *target, struct error *err);
+/*
+ * Binds it, and follows it in place of any other that has the same target. `links` reads the
+ * symlinks on the way, from any thread, and gives -EPERM for one that must not be followed.
+ */
+int sockets_add(struct sockets *sockets, const char *source, const char *target,
+		struct link_reader links, struct error *err);
 
 /* Calls unbind(), and if that succeeds stops following those at and beneath `path`. */
 int sockets_remove(struct sockets *sockets, const char *path,

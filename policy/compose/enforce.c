@@ -63,7 +63,7 @@ static int check_socket(const struct policy *policy, const struct setting *socke
 
 	if (verdict.route == ROUTE_HIDDEN)
 		return refuse_hidden("the socket", socket->value, &verdict, err);
-	if (lstat(socket->value, &st) < 0)
+	if (stat(socket->value, &st) < 0)
 		return error_set(err, errno, "find the socket '%s': %m", socket->value);
 	if (!S_ISSOCK(st.st_mode))
 		return error_set(err, ENOTSOCK, "'%s' is not a socket", socket->value);

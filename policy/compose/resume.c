@@ -1,5 +1,6 @@
 /* A stored policy meets a new request, which may tighten it and never weaken it. */
 #include <string.h>
+#include <sys/stat.h>
 
 #include "policy/compose/compare.h"
 #include "policy/compose/enforce.h"
@@ -100,6 +101,22 @@ static bool adds_nothing(const struct settings *list, const struct setting *same
 	return same->key != KEY_PROFILE || settings_find(list, same);
 }
 
+/* A symlink to a socket is asked for along with its target, which may be another by now. */
+static bool is_socket_held(const struct settings *frozen, const struct settings *asked,
+			   const struct setting *socket)
+{
+	struct stat st, other_st;
+
+	if (socket->key != KEY_SOCKET || stat(socket->value, &st) < 0)
+		return false;
+	settings_each(asked, other)
+		if (other->key == KEY_SOCKET && settings_find(frozen, other) &&
+		    stat(other->value, &other_st) == 0 && st.st_dev == other_st.st_dev &&
+		    st.st_ino == other_st.st_ino)
+			return true;
+	return false;
+}
+
 int policy_resume(const struct settings *frozen, const struct policy_request *request,
 		  const char *session, struct policy **ret, struct policy_change *ret_change,
 		  struct error *err)
@@ -119,6 +136,8 @@ int policy_resume(const struct settings *frozen, const struct policy_request *re
 	settings_each(&asked, setting) {
 		enum comparison comparison = compare_setting(frozen, setting);
 
+		if (is_socket_held(frozen, &asked, setting))
+			continue;
 		if (comparison == COMPARED_WEAKER)
 			return refuse_weaker(frozen, &asked, setting, session, err);
 		if (comparison == COMPARED_SAME && adds_nothing(&list, setting))

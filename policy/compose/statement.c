@@ -200,9 +200,7 @@ static int add_resolved(const struct statement *statement, const struct written 
 	if (!covers_link || strcmp(link.data, target.data) == 0)
 		return add_path(statement, pattern, target.data, list, err);
 
-	struct statement of_link = *statement;
-	of_link.key = statement->key == KEY_SOCKET ? KEY_SHOW : statement->key;
-	if (add_path(&of_link, pattern, link.data, list, err) < 0)
+	if (add_path(statement, pattern, link.data, list, err) < 0)
 		return error_result(err);
 	if (statement->key != KEY_SOCKET && resolve_is_kernel_path(target.data))
 		return 0;

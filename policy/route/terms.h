@@ -28,7 +28,7 @@ struct policy_terms {
 	bool ssh_agent;
 	uint64_t ask_timeout_ms;
 	struct net_policy net;
-	struct policy_strings sockets;	 /* canonical paths, which are not hidden */
+	struct policy_strings sockets;	 /* not hidden; canonical, but may be symlinks */
 	struct policy_strings devices;	 /* canonical paths of character devices beneath /dev */
 	struct policy_strings temp_dirs; /* canonical, as they were when the policy was made */
 	struct policy_strings profiles;

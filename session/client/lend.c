@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "policy/load/resolve.h"
 #include "policy/secrets/environment.h"
 #include "sandbox/net/secrets.h"
 #include "session/client/client.h"
@@ -169,13 +170,16 @@ static int lend_secrets(struct session *session, const struct policy *policy,
 
 static int lend_agent(struct session *session, struct lent_secrets *loan, struct error *err)
 {
-	scoped_free char *path = realpath(getenv(AGENT_VARIABLE) ?: "", NULL);
+	const char *given = getenv(AGENT_VARIABLE);
 	scoped_message request = { 0 };
+	scoped_buffer path = { 0 };
 	struct stat st;
 
-	if (!path || stat(path, &st) < 0 || !S_ISSOCK(st.st_mode))
+	if (!given || stat(given, &st) < 0 || !S_ISSOCK(st.st_mode))
 		return add_name(&loan->unset, AGENT_VARIABLE, err);
-	fields_add_string(&request.fields, "path", path);
+	if (resolve_absolute(given, NULL, &path, err) < 0)
+		return error_result(err);
+	fields_add_string(&request.fields, "path", path.data);
 	return session_call(session, "ssh-agent", &request, NULL, err);
 }
 

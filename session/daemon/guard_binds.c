@@ -1,9 +1,12 @@
 /* Keeps the sandbox's bind mounts in step with the policy's grants and sockets. */
+#include <fnmatch.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/array.h"
 #include "base/path.h"
 #include "overlay/overlay.h"
+#include "policy/audit/reader.h"
 #include "policy/compose/grants.h"
 #include "sandbox/sandbox.h"
 #include "session/daemon/guard_binds.h"
@@ -85,6 +88,69 @@ int guard_unbind(struct guard *guard, const struct policy *next, enum guard_forc
 	return 0;
 }
 
+static bool covers(const char *grant, const char *path)
+{
+	return path_is_within(path, grant) || fnmatch(grant, path, FNM_LEADING_DIR) == 0;
+}
+
+static int refuse_if_revoked(void *path, maybe_unused int64_t time_ns,
+			     const struct audit_event *event, struct error *err)
+{
+	if (event->kind == AUDIT_REVOKE && covers(event->target, path))
+		return error_set(err, EPERM, "it was granted");
+	return 0;
+}
+
+/* Now or earlier, as what it left stays on the host. A home's dotfiles are no project's work. */
+static bool may_have_written(const struct daemon *daemon, const char *path)
+{
+	const struct verdict verdict = policy_judge(daemon->policy, path);
+	const char *workspace = policy_terms(daemon->policy)->workspace;
+
+	if (verdict.route == ROUTE_HOST ||
+	    (verdict.route == ROUTE_ASK && verdict.approved == ROUTE_HOST))
+		return true;
+	if (path_is_within(path, workspace) && !path_is_within(resolve_home() ?: "/", workspace))
+		return true;
+	settings_each(policy_settings(daemon->policy), setting)
+		if (setting->key == KEY_WRITE && covers(setting->operand, path))
+			return true;
+	return audit_read(daemon->session->dir_fd, &(uint64_t){ 0 }, refuse_if_revoked,
+			  (void *)path, &(struct error){ 0 }) < 0;
+}
+
+/* Neither the session nor another user, as in /tmp, may choose which socket is passed through. */
+static int read_trusted_link(void *daemon, const char *path, struct buffer *target)
+{
+	struct stat st;
+
+	int r = resolve_read_host_link(NULL, path, target);
+	if (r < 0 || target->size == 0)
+		return r;
+	if (lstat(path, &st) < 0)
+		return negative_errno();
+	return (st.st_uid != geteuid() && st.st_uid != 0) || may_have_written(daemon, path) ? -EPERM
+											    : 0;
+}
+
+int guard_bind_socket(struct daemon *daemon, const char *source, const char *target,
+		      struct error *err)
+{
+	return sandbox_bind_socket(daemon->sandbox, source, target,
+				   (struct link_reader){ read_trusted_link, daemon }, err);
+}
+
+/* Such a one stays a symlink inside, where it leads only to sockets that are bound anyway. */
+static bool is_unusable_link(struct daemon *daemon, const char *path)
+{
+	scoped_buffer end = { 0 };
+	struct stat st;
+
+	return lstat(path, &st) == 0 && S_ISLNK(st.st_mode) &&
+	       (resolve_with(&(struct link_reader){ read_trusted_link, daemon }, path, &end) < 0 ||
+		lstat(end.data, &st) < 0 || !S_ISSOCK(st.st_mode));
+}
+
 static int bind_path(struct guard *guard, const char *path, mode_t type, struct error *err)
 {
 	struct sandbox *sandbox = guard->daemon->sandbox;
@@ -101,7 +167,7 @@ static int bind_path(struct guard *guard, const char *path, mode_t type, struct 
 	}
 	if (r == 0)
 		r = type == S_IFDIR ? sandbox_bind(sandbox, path, err)
-				    : sandbox_bind_socket(sandbox, path, path, err);
+				    : guard_bind_socket(guard->daemon, path, path, err);
 	if (r < 0)
 		return error_wrap(err, "pass '%s' through to the host", path);
 	guard->binds[guard->bind_count++] = take_ptr(copy);
@@ -154,6 +220,7 @@ int guard_bind(struct guard *guard, struct error *err)
 		const char *path = wanted.sockets->items[i];
 
 		if (is_wanted(policy, &wanted, path) && !is_under_bind(guard, path) &&
+		    !is_unusable_link(guard->daemon, path) &&
 		    bind_path(guard, path, S_IFSOCK, err) < 0)
 			return error_result(err);
 	}

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+struct daemon;
 struct guard;
 
 /*
@@ -10,3 +11,7 @@ struct guard;
  * beneath which a secret has appeared is routed from now on, unless a process is writing there.
  */
 int guard_refresh_binds(struct guard *guard, struct error *err);
+
+/* sandbox_bind_socket(), through no symlink that the session could have set. */
+int guard_bind_socket(struct daemon *daemon, const char *source, const char *target,
+		      struct error *err);

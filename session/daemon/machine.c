@@ -90,7 +90,7 @@ static int handle_ssh_agent(const struct daemon_call *call, struct error *err)
 
 	if (!path || !policy_terms(call->daemon->policy)->ssh_agent)
 		return error_set(err, EPERM, "the session's policy has no ssh agent");
-	return sandbox_bind_socket(call->daemon->sandbox, path, MACHINE_SSH_AGENT, err);
+	return guard_bind_socket(call->daemon, path, MACHINE_SSH_AGENT, err);
 }
 
 /*

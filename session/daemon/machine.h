@@ -3,7 +3,7 @@
  * files that name users and hosts, and binds the user's ssh agent.
  *
  * Requests
- *   "ssh-agent"  takes the canonical "path" of the agent's socket
+ *   "ssh-agent"  takes the absolute "path" of the agent's socket
  *   "sshd"       comes before sshd is run
  */
 #pragma once

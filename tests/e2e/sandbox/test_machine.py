@@ -1,5 +1,6 @@
 """Ordinary machines: their names, devices, services and ports, and what `run` says meanwhile."""
 
+import errno
 import json
 import os
 import re
@@ -26,15 +27,25 @@ def serve(box, path, word):
     return server
 
 
+def asker(box, path, *flags, **options):
+    """A function that says who answers at `path`, to a command that goes on running."""
+    run = box.spawn("run", "-qs", "s", *flags, "python3", "-Sc", ASK, path, **options)
+
+    def ask():
+        print(file=run.stdin, flush=True)
+        return run.stdout.readline().strip()
+
+    return ask
+
+
+def ask_once(box, path, *flags, **options):
+    return box.cli("run", "-qs", "s", *flags, "python3", "-Sc", ASK, path, input="\n", **options)
+
+
 def test_a_socket_follows_its_server(box):
     path = box.outside / "service/socket"
     server = serve(box, path, "first")
-    asker = box.spawn("run", "-qs", "s", "--socket", path, "python3", "-Sc", ASK, path)
-
-    def ask():
-        print(file=asker.stdin, flush=True)
-        return asker.stdout.readline().strip()
-
+    ask = asker(box, path, "--socket", path)
     assert ask() == "first"
     for word in ("second", "third"):
         server.kill()
@@ -58,7 +69,52 @@ def test_a_socket_whose_server_was_down_at_the_start_is_bound_later(box):
     path.unlink()
     box.cli("start", "-s", "s")
     serve(box, path, "later")
-    assert box.cli("run", "-qs", "s", "python3", "-Sc", ASK, path, input="\n").stdout == "later\n"
+    assert ask_once(box, path).stdout == "later\n"
+
+
+AGENT = "/run/scratchfs/ssh-agent"
+
+
+@pytest.mark.parametrize("is_agent", [False, True], ids=["socket", "agent"])
+def test_a_socket_follows_a_symlink_that_the_host_points_elsewhere(box, is_agent):
+    link = box.home / ".ssh/auth_sock"
+    path, *flags = (AGENT, "--ssh-agent") if is_agent else (link, "--socket", link)
+    env = {"SSH_AUTH_SOCK": link}
+    serve(box, box.outside / "a/socket", "first")
+    box.host(f"mkdir ~/.ssh; ln -s {box.outside}/a/socket {link}")
+    ask = asker(box, path, *flags, env=env)
+    assert ask() == "first"
+
+    box.host(f"ln -sf {box.outside}/b/socket {link}; rm -r {box.outside}/a")
+    for word in ("second", "third"):
+        serve(box, box.outside / "b/socket", word)
+        wait_for(lambda: ask() == word)
+    assert ask_once(box, path, *flags, env=env).stdout == "third\n"
+    box.cli("stop", "-s", "s")
+    assert ask_once(box, path, env=env).stdout == "third\n"
+    assert box.changes() == {}
+
+
+@pytest.mark.parametrize("way", ["grant", "revoked", "direct", "chain"])
+def test_a_symlink_that_the_session_can_set_leads_to_no_other_socket(box, way):
+    place = box.workspace if way == "direct" else box.outside / "granted"
+    link = place / "link"
+    named = box.outside / "stable" if way in ("direct", "chain") else link
+    serve(box, box.outside / "given", "given")
+    serve(box, box.outside / "other", "other")
+    box.host(f"cd {box.outside}; mkdir -p {place}; ln -s $PWD/given {link}; ln -s {link} stable")
+    flags = ["--mode", "direct"] if way == "direct" else ["--write", place]
+    env = {"SSH_AUTH_SOCK": box.outside / "given"}
+    box.run("true", "--socket", named, "--ssh-agent", *flags)
+    assert ask_once(box, named).stdout == "given\n"
+
+    box.run(f"ln -sf {box.outside}/other {link}")
+    assert link.resolve().name == "other"
+    if way == "revoked":
+        box.cli("revoke", "-s", "s", place)
+    assert ask_once(box, named).stdout == f"{errno.ECONNREFUSED}\n"
+    assert ask_once(box, AGENT, env=env).stdout == "given\n"
+    assert "could have set" in box.run("true", env={"SSH_AUTH_SOCK": named}, status=125).stderr
 
 
 def test_forks_publish_one_inner_port_on_free_ones(box):
