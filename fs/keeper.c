@@ -11,9 +11,6 @@
 #define KEEPER_PAUSE_MAX_NS (4 * NS_PER_SECOND)
 #define PAUSE_PER_WORK 100 /* so that it takes a hundredth of a core */
 
-/* After so many rounds that found the same files, it looks less often. */
-#define CALM_ROUNDS 20
-
 #define EMPTY_ROUNDS_MAX 20 /* a command may be slow to appear */
 
 struct keeper {
@@ -23,33 +20,29 @@ struct keeper {
 	pthread_mutex_t lock;
 	pthread_cond_t news;
 	unsigned rounds_left; /* unless they find a process */
-	unsigned calm_rounds;
 	bool looking, stopping;
 };
 
 struct round {
 	size_t processes;
-	struct ino_set in_use;
 	int64_t work_ns;
 };
 
 static struct round keep_files_in_use(const struct fs *fs)
 {
 	const int64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	scoped_ino_set in_use = { 0 };
 	struct round round = { 0 };
 
-	round.processes = usage_find(fs, USAGE_OPEN, &round.in_use);
+	round.processes = usage_find(fs, USAGE_OPEN, &in_use);
 	round.work_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
-	overlay_keep_open(fs->overlay, &round.in_use);
+	overlay_keep_open(fs->overlay, &in_use);
 	return round;
 }
 
-static int64_t pause_after(const struct keeper *keeper, const struct round *round)
+static int64_t pause_after(const struct round *round)
 {
-	const int64_t least_ns =
-		keeper->calm_rounds < CALM_ROUNDS ? PAUSE_MIN_NS : KEEPER_PAUSE_MAX_NS;
-
-	return MIN(MAX(PAUSE_PER_WORK * round->work_ns, least_ns), KEEPER_PAUSE_MAX_NS);
+	return MIN(MAX(PAUSE_PER_WORK * round->work_ns, PAUSE_MIN_NS), KEEPER_PAUSE_MAX_NS);
 }
 
 /* With the lock held. False when it is time to stop. */
@@ -58,7 +51,7 @@ static bool await_round(struct keeper *keeper, const struct round *last)
 	int64_t since_ns = clock_ns(CLOCK_MONOTONIC);
 
 	while (!keeper->stopping) {
-		const int64_t due_ns = since_ns + pause_after(keeper, last);
+		const int64_t due_ns = since_ns + pause_after(last);
 		const struct timespec until = timespec_from_ns(due_ns);
 
 		if (keeper->rounds_left == 0) {
@@ -84,21 +77,14 @@ static void *run_keeper(void *context)
 		keeper->rounds_left--;
 		keeper->looking = true;
 		pthread_mutex_unlock(&keeper->lock);
-		const struct round round = keep_files_in_use(keeper->fs);
+		last = keep_files_in_use(keeper->fs);
 		pthread_mutex_lock(&keeper->lock);
 		keeper->looking = false;
 		pthread_cond_broadcast(&keeper->news);
 
-		if (round.processes > 0)
+		if (last.processes > 0)
 			keeper->rounds_left = EMPTY_ROUNDS_MAX;
-		if (!ino_set_equal(&round.in_use, &last.in_use))
-			keeper->calm_rounds = 0;
-		else if (keeper->calm_rounds < CALM_ROUNDS)
-			keeper->calm_rounds++;
-		ino_set_free(&last.in_use);
-		last = round;
 	}
-	ino_set_free(&last.in_use);
 	return NULL;
 }
 
@@ -123,7 +109,6 @@ void keeper_wake(struct keeper *keeper)
 	scoped_lock(&keeper->lock);
 
 	keeper->rounds_left = EMPTY_ROUNDS_MAX;
-	keeper->calm_rounds = 0;
 	pthread_cond_broadcast(&keeper->news);
 }
 

@@ -1,7 +1,5 @@
 #include "overlay/ino_set.h"
 
-#include <string.h>
-
 #include "base/array.h"
 
 int ino_set_add(struct ino_set *set, uint64_t ino)
@@ -30,12 +28,6 @@ void ino_set_sort(struct ino_set *set)
 bool ino_set_has(const struct ino_set *set, uint64_t ino)
 {
 	return set->count > 0 && bsearch(&ino, set->inos, set->count, sizeof(ino), compare);
-}
-
-bool ino_set_equal(const struct ino_set *a, const struct ino_set *b)
-{
-	return a->count == b->count &&
-	       (a->count == 0 || memcmp(a->inos, b->inos, a->count * sizeof(*a->inos)) == 0);
 }
 
 void ino_set_free(struct ino_set *set)

@@ -16,7 +16,6 @@ struct ino_set {
 int ino_set_add(struct ino_set *set, uint64_t ino);
 void ino_set_sort(struct ino_set *set);
 bool ino_set_has(const struct ino_set *set, uint64_t ino);
-bool ino_set_equal(const struct ino_set *a, const struct ino_set *b);
 
 void ino_set_free(struct ino_set *set);
 #define scoped_ino_set scoped(ino_set_free) struct ino_set
