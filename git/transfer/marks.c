@@ -1,7 +1,9 @@
 /* What the change list and a selection make of git's files. */
+#include "base/path.h"
 #include "git/format/host.h"
 #include "git/transfer/git.h"
 #include "git/transfer/repository.h"
+#include "policy/route/route.h"
 
 static bool index_was_only_refreshed(const struct repository *repository,
 				     const struct change *record)
@@ -27,6 +29,16 @@ static bool has_no_effect(const struct repository *repository, const struct chan
 	default:
 		return false;
 	}
+}
+
+/* Git LFS stores a file in order to compare it, which is let through where all else is refused. */
+static bool is_left_by_reading(const struct repository *repository, const struct change *record)
+{
+	const struct policy *policy = repository->list->source.policy;
+
+	return policy && record->kind == CHANGE_ADDED &&
+	       path_is_within(repository_path(repository, record), "lfs") &&
+	       policy_judge(policy, record->path).rule->key == KEY_SIBLING;
 }
 
 static const char *loss_of(const struct repository *repository)
@@ -61,7 +73,8 @@ static int mark_repository(const struct repository *repository, maybe_unused voi
 	for (size_t i = 0; repository->host_fd >= 0 && i < repository->count; i++) {
 		struct change *record = repository->records[i];
 
-		if (record->kind != CHANGE_NONE && has_no_effect(repository, record))
+		if (record->kind != CHANGE_NONE &&
+		    (has_no_effect(repository, record) || is_left_by_reading(repository, record)))
 			unmark(record);
 	}
 

@@ -156,6 +156,19 @@ def test_git_status_works_in_a_read_only_session_with_lfs(repo):
 
 
 @pytest.mark.formats("lfs")
+def test_what_lfs_stores_to_compare_is_no_change_of_a_read_only_session(repo):
+    repo.host("echo c >a")
+    assert repo.inside("git diff --name-only", "--mode", "read-only", session=None) == "a\n"
+    assert repo.box.json("list")["sessions"] == []
+
+    repo.inside("git diff --name-only", "--mode", "read-only")
+    repo.box.cli("policy", "-s", "s", "--mode", "scratch")
+    repo.inside("git commit -qam c")
+    repo.commit()
+    assert repo.host("rm a; git checkout -q a; cat a") == "c\n"
+
+
+@pytest.mark.formats("lfs")
 @pytest.mark.parametrize("mode", ["read-only", "direct"])
 def test_lfs_works_in_any_repository_that_the_mode_makes_read_only(repo, mode):
     repo.host("""cp .git/info/attributes .gitattributes; git add -A; git commit -qm attributes
