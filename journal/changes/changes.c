@@ -133,6 +133,37 @@ static void put_in_order(struct change_list *list)
 	}
 }
 
+static bool makes_way_to_temp_dir(const struct change_list *list, const struct change *change)
+{
+	const struct policy_strings *temp_dirs = &policy_terms(list->source.policy)->temp_dirs;
+
+	if (change->kind != CHANGE_ADDED || !S_ISDIR(change->after.mode))
+		return false;
+	for (size_t i = 0; i < temp_dirs->count; i++)
+		if (path_is_within(temp_dirs->items[i], change->path))
+			return true;
+	return false;
+}
+
+/* The sandbox makes a missing TMPDIR for each command. That is no change until it holds one. */
+static void overlook_empty_temp_dirs(struct change_list *list)
+{
+	for (size_t top = 0; list->source.policy && top < list->count; top++) {
+		const struct change *first = list->records[top];
+		size_t end = top;
+
+		if (!first->parent || first->parent->kind != CHANGE_NONE)
+			continue;
+		while (end < list->count && path_is_within(list->records[end]->path, first->path) &&
+		       makes_way_to_temp_dir(list, list->records[end]))
+			end++;
+		if (end < list->count && path_is_within(list->records[end]->path, first->path))
+			continue;
+		for (size_t i = top; i < end; i++)
+			list->records[i]->kind = CHANGE_NONE;
+	}
+}
+
 int changes_load(const struct change_source *source, struct change_list **ret, struct error *err)
 {
 	scoped_changes *list = calloc(1, sizeof(*list));
@@ -157,6 +188,7 @@ int changes_load(const struct change_source *source, struct change_list **ret, s
 	if (r < 0)
 		return error_wrap(err, "list the session's changes");
 	put_in_order(list);
+	overlook_empty_temp_dirs(list);
 	if (!source->since && databases_join(list) < 0)
 		return error_no_memory(err);
 	*ret = take_ptr(list);

@@ -8,7 +8,7 @@
  *   C1  Every entry of the layer, but for presented ones, is a side of a record. So is an edited
  *       copy of settings, as an added file. A record whose sides do not differ is CHANGE_NONE: a
  *       directory above a change, a file touched or rewritten with the same bytes, a directory
- *       removed and made again.
+ *       removed and made again. So is a temp directory that was missing, and is empty.
  *   C2  Everything under an added or deleted directory has a record of its own. Under a renamed
  *       directory, only what the session touched has one.
  *   C3  Records are in tree order: a directory, then what it holds, by name.
