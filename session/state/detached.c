@@ -6,14 +6,18 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "policy/audit/reader.h"
 #include "session/state/files.h"
 
 #define OUTPUT "log"
 #define STATUS "status"
+#define MARK "mark"
 #define UNLOCKED_STATUS "new"
 
 #define OUTPUT_GRACE_NS (2 * NS_PER_SECOND)
 #define OUTPUT_POLL_US 2000
+
+#define FILE_TICK_NS (10 * NS_PER_MS) /* by which a file's time may lag behind the clock */
 
 struct name {
 	char text[sizeof(DETACHED_DIR "/4294967295." STATUS)];
@@ -60,6 +64,12 @@ static int create_files(const struct session *session, struct detached *detached
 	while (detached->output_fd == -EEXIST);
 	if (detached->output_fd < 0)
 		return detached->output_fd;
+
+	scoped_fd mark_fd = session_open_file(session, name_of(detached->number, MARK).text,
+					      O_WRONLY | O_CREAT | O_TRUNC);
+	if (mark_fd < 0)
+		return mark_fd;
+	(void)dprintf(mark_fd, "%ju\n", (uintmax_t)audit_end(session->dir_fd));
 
 	const struct name unlocked = name_of(detached->number, UNLOCKED_STATUS);
 	detached->status_fd = session_open_file(session, unlocked.text, O_WRONLY | O_CREAT);
@@ -157,6 +167,24 @@ int detached_wait(const struct detached *detached, int *ret_status, struct error
 			 "command %u has no status: its daemon was killed, or the machine "
 			 "went down",
 			 detached->number);
+}
+
+uint64_t detached_log_mark(const struct session *session, unsigned number)
+{
+	scoped_fd fd = session_open_file(session, name_of(number, MARK).text, O_RDONLY);
+	char text[sizeof("18446744073709551615\n")] = "";
+
+	if (fd < 0 || io_read_at(fd, text, sizeof(text) - 1, 0) <= 0)
+		return audit_end(session->dir_fd);
+	return strtoull(text, NULL, 10);
+}
+
+int64_t detached_ended_ns(const struct detached *detached)
+{
+	struct stat st;
+
+	return fstat(detached->status_fd, &st) < 0 ? INT64_MAX
+						   : timespec_to_ns(st.st_mtim) + FILE_TICK_NS;
 }
 
 int detached_output_path(const struct session *session, unsigned number, char **ret,

@@ -28,6 +28,10 @@ int detached_open(const struct session *session, unsigned number, struct detache
 bool detached_has_ended(const struct detached *detached);
 int detached_wait(const struct detached *detached, int *ret_status, struct error *err);
 
+/* Where the audit log ended as the command began, and a time of day by which it had ended. */
+uint64_t detached_log_mark(const struct session *session, unsigned number);
+int64_t detached_ended_ns(const struct detached *detached);
+
 /* The absolute path of the output. The caller frees it. */
 int detached_output_path(const struct session *session, unsigned number, char **ret,
 			 struct error *err);

@@ -60,7 +60,7 @@ static int pass_on(struct followed_output *output, struct error *err)
 /* 1 if the command has ended, and 0 if the time is up. */
 static int await_end(const struct session *session, const struct wait_request *request,
 		     const struct detached *command, struct followed_output *output,
-		     struct error *err)
+		     const struct wait_result *so_far, struct error *err)
 {
 	const int64_t deadline_ns = deadline_after_ms(request->timeout_ms);
 	int64_t awake_ns = clock_ns(CLOCK_MONOTONIC); /* when the daemon was last not suspended */
@@ -78,6 +78,8 @@ static int await_end(const struct session *session, const struct wait_request *r
 			return call_fail_suspended(session, daemon, err);
 		if (request->follow && pass_on(output, err) < 0)
 			return error_result(err);
+		if (request->meanwhile)
+			request->meanwhile(request->output.context, so_far);
 		(void)usleep(pause_us);
 	}
 	return 1;
@@ -92,12 +94,14 @@ int api_wait(struct session *session, const struct wait_request *request,
 	    detached_output_path(session, command.number, &result->output_path, err) < 0)
 		return error_result(err);
 	result->number = command.number;
+	result->log_mark = detached_log_mark(session, command.number);
 
 	struct followed_output output = { command.output_fd, 0, request->output };
-	int r = await_end(session, request, &command, &output, err);
+	int r = await_end(session, request, &command, &output, result, err);
 	if (r < 0 || (r > 0 && detached_wait(&command, &result->status, err) < 0))
 		return error_result(err);
 	result->ended = output.is_complete = r > 0;
+	result->until_ns = result->ended ? detached_ended_ns(&command) : INT64_MAX;
 	return output.sink.write ? pass_on(&output, err) : 0;
 }
 

@@ -12,11 +12,16 @@ struct sink {
 /* How many of these bytes a sink can take if more follow. */
 size_t sink_whole_characters(const char *data, size_t size);
 
+struct wait_result;
+
 struct wait_request {
 	unsigned number;     /* 0 for the latest */
 	uint64_t timeout_ms; /* 0 for none */
 	struct sink output; /* if it has a function: gets all the output so far before the return */
 	bool follow;	    /* and gets it as it comes */
+
+	/* Or NULL. Is called now and then while the command runs, with the sink's context. */
+	void (*meanwhile)(void *context, const struct wait_result *so_far);
 };
 
 struct wait_result {
@@ -24,6 +29,8 @@ struct wait_result {
 	bool ended; /* false if the time ran out first; the command goes on */
 	int status;
 	char *output_path;
+	uint64_t log_mark; /* what the audit log has from there, and until then, is from its time */
+	int64_t until_ns;
 };
 
 /* Fills a zeroed result, which is freed even after a failure. */

@@ -217,7 +217,8 @@ static int make_files(struct enter_result *entered, struct sshd_files *files, st
 }
 
 /* As a root that is pretended, sshd finds that it cannot give its privilege up, and refuses. */
-static int run_sshd(struct enter_result *entered, const char *sshd, struct error *err)
+static int run_sshd(struct enter_result *entered, const char *sshd, struct command_news *news,
+		    struct error *err)
 {
 	const bool is_fake_root =
 		sandbox_user(policy_terms(entered->policy)->root).identity == IDENTITY_FAKE_ROOT;
@@ -226,7 +227,7 @@ static int run_sshd(struct enter_result *entered, const char *sshd, struct error
 	const char *as_user[] = { "sh", "-c",	   start_sshd, "sh",  "sh", "-c", name_user,
 				  "sh", "unshare", user,       group, sshd, NULL };
 	const struct run_request request = { (char *const *)(is_fake_root ? as_user : plain), "/",
-					     .title = "ssh" };
+					     .news = news, .title = "ssh" };
 	scoped_run_result result = { 0 };
 
 	(void)snprintf(user, sizeof(user), "--map-user=%u", geteuid());
@@ -239,7 +240,7 @@ static int run_sshd(struct enter_result *entered, const char *sshd, struct error
 	return api_run(entered, &request, &result, err) ?: result.command.status;
 }
 
-int api_ssh_connect(const struct session *session, struct error *err)
+int api_ssh_connect(const struct session *session, struct command_news *news, struct error *err)
 {
 	const struct enter_request request = { session->id, session->workspace, ENTER_EXISTING };
 	scoped(sshd_files_free) struct sshd_files files = { 0 };
@@ -257,5 +258,5 @@ int api_ssh_connect(const struct session *session, struct error *err)
 						   { "env", files.users.data } };
 	entered.policy_request.options = variables;
 	entered.policy_request.option_count = ARRAY_SIZE(variables);
-	return run_sshd(&entered, sshd, err);
+	return run_sshd(&entered, sshd, news, err);
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "sandbox/common/command.h"
 #include "session/state/session.h"
 
 struct ssh_config_request {
@@ -25,4 +26,4 @@ void ssh_config_result_free(struct ssh_config_result *result);
 
 /* Serves one connection on this process's stdio, which must have one thread. Gives sshd's status.
  */
-int api_ssh_connect(const struct session *session, struct error *err);
+int api_ssh_connect(const struct session *session, struct command_news *news, struct error *err);

@@ -32,6 +32,20 @@ def test_a_terminal_writes_to_the_layer(box, flags):
     assert box.changes() == {"f": "added"} and box.inside("cat f") == "typed\n"
 
 
+def test_a_refusal_is_told_as_it_happens(box):
+    terminal = Terminal(box, [*enter(box), HOST, "getent ahosts refused.test; read line"])
+    terminal.expect(r"refused: connect refused.test[^\n]*\r\n")
+    terminal.type("\n")
+    assert terminal.wait() == 0 and "refused" not in terminal.unread
+
+
+def test_a_refusal_waits_for_the_end_of_a_login_that_has_the_terminal(box):
+    terminal = Terminal(box, ["sh", "-c", '"$@"; read line', "sh", *enter(box), "-t", HOST,
+                              "getent ahosts refused.test; sleep 2.2; echo done"])
+    assert "refused" not in terminal.expect(r"(?s).*done")[0]
+    terminal.expect("refused: connect refused.test")
+
+
 def test_sftp_reads_and_saves(box):
     box.write({"f": "old\n"})
     (box.outside / "new").write_text("new\n")

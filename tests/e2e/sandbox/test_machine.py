@@ -171,12 +171,26 @@ def test_a_directory_for_temporary_files_is_writable_wherever_it_is(box, variabl
 @pytest.mark.parametrize("variable", ["TMPDIR", "XDG_RUNTIME_DIR"])
 def test_such_a_directory_is_no_change_by_itself(box, variable, mode):
     write_tree(box.home, {".unknown/tmp/private": "x", ".unknown/private": "x"})
-    for path in (box.home / ".unknown/tmp", "/run/no-such-directory"):
+    for path in (box.home / ".unknown/tmp", "/run/no-such-directory",
+                 box.home / "missing/tmp", box.workspace / "out"):
+        if mode == "read-only" and path in (box.home / "missing/tmp", box.workspace / "out"):
+            continue  # these cannot be made, and so are moved
         look = f'test -w "${variable}"; echo "${variable}"; find ~/.unknown -type f || :'
         assert box.inside(look, "--mode", mode, session=None, env={variable: path}) == f"{path}\n"
         assert box.json("list")["sessions"] == []
 
     box.run("test ! -f ~/.unknown/private", env={"TMPDIR": box.home / ".unknown/private"})
+
+
+def test_an_empty_one_stays_out_of_a_commit(box):
+    env = {"TMPDIR": box.workspace / "out/tmp"}
+    box.run("echo >f", env=env)
+    assert box.changes() == {"f": "added"}
+    box.cli("commit", "-s", "s")
+    assert [path.name for path in box.workspace.iterdir()] == ["f"]
+    box.run("echo >$TMPDIR/g", env=env)
+    box.cli("commit", "-s", "s")
+    assert (box.workspace / "out/tmp/g").exists()
 
 
 def test_what_is_written_to_a_missing_one_in_the_workspace_is_reviewed(box):
@@ -275,6 +289,28 @@ def test_a_refusal_waits_until_the_screen_shows_lines_again(box, enter, leave):
     terminal.expect(r"\r\nrefused: connect refused.test[^\n]*\r\n")
     terminal.type("\n")
     assert terminal.wait() == 0 and "refused" not in terminal.unread
+
+
+@pytest.mark.parametrize("flags", [[], ["--follow"]], ids=str)
+def test_wait_tells_of_a_refusal_while_the_command_runs_and_once(box, flags):
+    box.run("getent ahosts earlier.test", status=2)
+    box.cli("run", "-s", "s", "--detach", "sh", "-c",
+            f"{REFUSED}; until test -e go; do sleep .05; done; {REFUSED}; getent ahosts last.test")
+    wait = box.spawn("wait", "-s", "s", *flags)
+    assert "scratchfs allow -s s refused.test" in wait.stderr.readline()
+    box.write({"go": ""})
+    assert re.findall(r"connect (\w+)", wait.stderr.read()) == ["last"]
+
+    box.run("sleep .02; getent ahosts later.test", status=2)
+    said = box.cli("wait", "-s", "s", *flags, status=2).stderr
+    assert re.findall(r"connect (\w+)", said) == ["refused", "last"]
+
+
+def test_wait_leaves_a_pagers_screen_alone(box):
+    box.cli("run", "-s", "s", "--detach", "sh", "-c", f"{REFUSED}; sleep .5; echo done")
+    terminal = Terminal(box, ["sh", "-c", "stty raw; scratchfs wait -s s --follow"])
+    assert "refused" not in terminal.expect(r"(?s).*done")[0]
+    terminal.expect("refused: connect refused.test")
 
 
 def test_a_refusal_is_told_under_a_spinner(box):

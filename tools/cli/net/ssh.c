@@ -2,6 +2,8 @@
 
 #include "tools/cli/json.h"
 #include "tools/cli/net/commands.h"
+#include "tools/cli/policy/advice.h"
+#include "tools/cli/policy/news.h"
 #include "tools/cli/select.h"
 
 static int ssh_config_run(const struct cli_args *args, struct error *err)
@@ -45,11 +47,18 @@ const struct cli_command cmd_ssh_config = {
 
 static int ssh_connect_run(const struct cli_args *args, struct error *err)
 {
+	scoped(news_free) struct news news = { 0 };
 	scoped_session *session = NULL;
 
 	if (cli_open_session(args, SESSION_WRITE, &session, err) < 0)
 		return error_result(err);
-	return api_ssh_connect(session, err);
+
+	const uint64_t mark = cli_refusals_mark(session);
+	const int r = api_ssh_connect(session, news_open(&news, session, mark), err);
+	json_auto_t *refusals = cli_refusals_since(session, mark);
+
+	news_tell_rest(&news, refusals, 0); /* sshd's status is not the login's */
+	return r;
 }
 
 const struct cli_command cmd_ssh_connect = {

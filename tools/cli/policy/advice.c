@@ -143,6 +143,7 @@ uint64_t cli_refusals_mark(const struct session *session)
 struct collection {
 	const struct session *session;
 	json_t *refusals;
+	int64_t until_ns;
 };
 
 /* The log repeats a refusal once it has forgotten it, and for each command that starts. */
@@ -159,6 +160,7 @@ static int collect(void *context, const struct log_entry *entry, struct error *e
 	struct collection *collection = context;
 
 	if (!entry->remedy || entry->remedy->changed_nothing ||
+	    entry->time_ns > collection->until_ns ||
 	    json_array_size(collection->refusals) >= REFUSALS_KEPT_MAX)
 		return 0;
 
@@ -173,15 +175,20 @@ static int collect(void *context, const struct log_entry *entry, struct error *e
 	return 0;
 }
 
-json_t *cli_refusals_since(const struct session *session, uint64_t mark)
+json_t *cli_refusals_between(const struct session *session, uint64_t mark, int64_t until_ns)
 {
 	struct error err = { 0 };
-	struct collection collection = { session, json_array() };
+	struct collection collection = { session, json_array(), until_ns };
 
 	if (api_log(session, &(struct log_request){ LOG_DENIED, collect, &collection }, &mark,
 		    &err) < 0)
 		cli_warn("could not sum up the refusals: %s", err.message);
 	return collection.refusals;
+}
+
+json_t *cli_refusals_since(const struct session *session, uint64_t mark)
+{
+	return cli_refusals_between(session, mark, INT64_MAX);
 }
 
 static const char *field(const json_t *refusal, const char *key)

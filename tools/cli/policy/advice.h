@@ -27,6 +27,7 @@ uint64_t cli_refusals_mark(const struct session *session);
  * the "option" and "command" that would allow it. The caller frees it.
  */
 json_t *cli_refusals_since(const struct session *session, uint64_t mark);
+json_t *cli_refusals_between(const struct session *session, uint64_t mark, int64_t until_ns);
 
 enum command_outcome {
 	COMMAND_UNDECIDED,

@@ -6,9 +6,9 @@
 #include "tools/cli/output.h"
 #include "tools/cli/policy/advice.h"
 #include "tools/cli/policy/flags.h"
+#include "tools/cli/policy/news.h"
 #include "tools/cli/prompt.h"
 #include "tools/cli/run/commands.h"
-#include "tools/cli/run/news.h"
 #include "tools/cli/run/options.h"
 #include "tools/cli/run/result.h"
 

@@ -1,6 +1,10 @@
-#include "session/api/run/wait.h"
+#include <termios.h>
+
 #include "policy/load/value.h"
+#include "session/api/run/wait.h"
 #include "tools/cli/output.h"
+#include "tools/cli/policy/advice.h"
+#include "tools/cli/policy/news.h"
 #include "tools/cli/run/commands.h"
 #include "tools/cli/run/options.h"
 #include "tools/cli/run/result.h"
@@ -11,13 +15,56 @@ struct wait_options {
 	const char *timeout;
 };
 
+struct wait_state {
+	const struct session *session;
+	struct news news;
+	bool is_in_line; /* the output so far ends within one */
+};
+
+static void wait_state_free(struct wait_state *state)
+{
+	news_free(&state->news);
+}
+
+static int print_output(void *context, const char *data, size_t size, struct error *err)
+{
+	((struct wait_state *)context)->is_in_line = data[size - 1] != '\n';
+	return result_print_content(NULL, data, size, err);
+}
+
+/* The terminal may be a pager's, or that of whatever runs in the foreground. */
+static bool stderr_takes_lines(void)
+{
+	struct termios modes;
+
+	return tcgetattr(STDERR_FILENO, &modes) < 0 ||
+	       ((modes.c_lflag & ICANON) && tcgetpgrp(STDERR_FILENO) == getpgrp());
+}
+
+static void tell_news(void *context, const struct wait_result *so_far)
+{
+	struct wait_state *state = context;
+	struct command_news *calls = &state->news.calls;
+
+	if (!state->news.session)
+		news_open(&state->news, state->session, so_far->log_mark);
+	if (!calls->is_due(calls) || !stderr_takes_lines())
+		return;
+	if (state->is_in_line && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO))
+		(void)fputc('\n', stderr);
+	state->is_in_line = false;
+	calls->tell(calls);
+}
+
 static int parse_request(const struct cli_args *args, struct wait_request *request,
 			 struct error *err)
 {
 	const struct wait_options *options = args->options;
 
 	if (options->output || options->follow)
-		request->output.write = result_print_content;
+		request->output.write = print_output;
+	if (!args->json && !args->quiet)
+		request->meanwhile = tell_news;
 	request->follow = options->follow;
 	if (request->output.write && args->json)
 		return cli_usage_error(
@@ -46,15 +93,24 @@ static void print_json(const struct session *session, const struct wait_result *
 
 static int wait_main(const struct cli_args *args, struct error *err)
 {
-	struct wait_request request = { 0 };
+	scoped(wait_state_free) struct wait_state state = { 0 };
+	struct wait_request request = { .output.context = &state };
 	scoped_wait_result waited = { 0 };
 	scoped_session *session = NULL;
 
 	if (parse_request(args, &request, err) < 0 ||
-	    cli_open_session(args, SESSION_READ, &session, err) < 0 ||
-	    api_wait(session, &request, &waited, err) < 0)
+	    cli_open_session(args, SESSION_READ, &session, err) < 0)
+		return error_result(err);
+	state.session = session;
+	if (api_wait(session, &request, &waited, err) < 0)
 		return error_result(err);
 
+	if (request.meanwhile) {
+		json_auto_t *refusals =
+			cli_refusals_between(session, waited.log_mark, waited.until_ns);
+
+		news_tell_rest(&state.news, refusals, waited.status);
+	}
 	if (args->json)
 		print_json(session, &waited);
 	else if (!waited.ended)

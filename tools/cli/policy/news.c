@@ -1,4 +1,4 @@
-#include "tools/cli/run/news.h"
+#include "tools/cli/policy/news.h"
 
 #include "tools/cli/policy/advice.h"
 
@@ -53,6 +53,14 @@ struct command_news *news_open(struct news *news, const struct session *session,
 void news_drop_told(const struct news *news, json_t *refusals)
 {
 	drop_listed(refusals, news->told);
+}
+
+void news_tell_rest(const struct news *news, json_t *refusals, int status)
+{
+	if (status == 0)
+		cli_refusals_drop_harmless(refusals, COMMAND_SUCCEEDED);
+	news_drop_told(news, refusals);
+	cli_refusals_print(refusals, true);
 }
 
 void news_free(struct news *news)
