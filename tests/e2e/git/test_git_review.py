@@ -215,3 +215,13 @@ def test_without_git_files_commit_and_a_repository_does_not(repo):
     repo.box.cli("run", "-s", "t", "--", shutil.which("touch"), "t", **bare)
     repo.box.cli("commit", "-s", "t", **bare)
     assert repo.dirty() == ["?? s", "?? t"]
+
+
+@pytest.mark.formats("files")
+def test_status_offers_no_side_to_choose_where_the_host_lacks_the_base(repo):
+    repo.host("git branch old; save x")
+    repo.inside("echo session >a; git commit -qam s")
+    repo.host("echo host >a")
+    assert "--on-conflict" in repo.status()
+    repo.host("git switch -qf old")
+    assert "scratchfs sync" in repo.status() and "--on-conflict" not in repo.status()

@@ -424,7 +424,7 @@ static void print_advice(const struct status_listing *listing)
 	    git->refusal.code || held_next(listing->list, &(struct held_item){ 0 }))
 		putchar('\n');
 	held_print_advice(stdout, listing->list);
-	if (listing->conflicts > 0)
+	if (listing->conflicts > 0 && !git->refusal.code)
 		printf("A commit stops at conflicts: choose a side with 'commit --on-conflict'.\n");
 	if (listing->guarded > 0)
 		printf("Git hooks, git commands and setuid bits are committed only when named, or\n"
