@@ -5,6 +5,7 @@
 #include "overlay/host/follow.h"
 #include "overlay/ops/guarded.h"
 #include "overlay/ops/ops.h"
+#include "overlay/tree/descriptors.h"
 #include "overlay/tree/sqlite_reads.h"
 
 /*
@@ -21,6 +22,9 @@ enum {
 
 #define INO_UNKNOWN 0xffffffff /* readdir() skips a name whose number is 0 */
 
+#define RESTLESS_NS (10 * NS_PER_SECOND)
+#define RESTLESS_TRIES 8
+
 /* Whether all that a lookup would find under the name is loaded, and in the directory's shard. */
 static bool is_settled_in_shard(const struct overlay *overlay, const struct node *dir,
 				const char *name)
@@ -32,7 +36,26 @@ static bool is_settled_in_shard(const struct overlay *overlay, const struct node
 	return !entry_is_visible(entry) || (entry->child && tree_covers(entry->child));
 }
 
-int overlay_lookup(struct overlay *overlay, struct node *dir, const char *name,
+/*
+ * No request tells of an open(). A file that the host has just written is likely to be replaced
+ * again before its first read, so it is opened at once. That keeps only a mount in use busy.
+ */
+static bool is_restless(const struct overlay *overlay, const struct node *node)
+{
+	return S_ISREG(node_type(node)) && node_follows_host(node) &&
+	       node->seen.device == overlay->workspace_device &&
+	       node->seen.version.ctime_ns > clock_ns(CLOCK_REALTIME_COARSE) - RESTLESS_NS;
+}
+
+static bool is_replaced_already(struct overlay *overlay, struct node *node)
+{
+	scoped_loan(loan, overlay);
+
+	return descriptor_borrow(overlay, node, DESCRIPTOR_READ, &loan) == -ESTALE;
+}
+
+/* Gives 1 if `may_repeat`, and the answer is outdated already. */
+static int look_up(struct overlay *overlay, struct node *dir, const char *name, bool may_repeat,
 		   struct lookup_result *ret)
 {
 	scoped_shard(overlay, dir);
@@ -69,6 +92,24 @@ int overlay_lookup(struct overlay *overlay, struct node *dir, const char *name,
 	}
 	if (is_uncached)
 		ret->validity = VALID_NOW;
+	if (r < 0 || !child || !is_restless(overlay, child) ||
+	    !is_replaced_already(overlay, child) || !may_repeat)
+		return r;
+
+	tree_widen(overlay);
+	node_forget(overlay, child, 1);
+	r = follow_names(overlay, dir, &name, 1, ABSORB_NODE);
+	follow_rescans(overlay);
+	return r < 0 ? r : 1;
+}
+
+int overlay_lookup(struct overlay *overlay, struct node *dir, const char *name,
+		   struct lookup_result *ret)
+{
+	int r = 1;
+
+	for (int tries = 1; r > 0; tries++)
+		r = look_up(overlay, dir, name, tries < RESTLESS_TRIES, ret);
 	return r;
 }
 

@@ -46,6 +46,16 @@ def test_a_file_in_use_stays_readable(box, edit):
     assert inside("echo >&${M[1]}; head -1 <&4; cat <&3") == "mmmm\nold\n"
 
 
+def test_a_file_that_the_host_keeps_replacing_is_readable_once_it_is_open(box):
+    box.env["SCRATCHFS_WARM"] = "0"  # a listing would spare the kernel its lookup
+    inside = Insider(box)
+    for name in "abcdef":
+        box.write({name: "old\n"})
+        inside(f"exec 3<{name}")
+        box.host(f"echo new >t; mv t {name}")
+        assert inside("cat <&3") == "old\n"
+
+
 @pytest.mark.long
 def test_a_file_is_let_go_after_its_last_use(box):
     box.write({"f": "old\n"})
