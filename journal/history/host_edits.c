@@ -311,9 +311,11 @@ static int check_attrs(struct check *check, struct op *op)
 
 	/* The kernel drops setgid for whoever is not in the group. */
 	attrs.mode &= found.mode | ~(uint32_t)S_ISGID;
-	const bool is_unlinked =
-		!S_ISDIR(op->in.mode) && op->in.nlink > 1 && found.ino != op->in.ino;
-	r = (found.mode ^ op->in.mode) & S_IFMT || is_unlinked ? 0
+
+	/* The undo would then miss names that the commit changed, or reach ones that it did not. */
+	const bool is_relinked = !S_ISDIR(op->in.mode) && found.ino != op->in.ino &&
+				 (op->in.nlink > 1 || found.nlink > 1);
+	r = (found.mode ^ op->in.mode) & S_IFMT || is_relinked ? 0
 							       : has_attrs(check, op->path, &attrs);
 	op->in.ino = found.ino;
 	return r == 0 ? note_edited(check, op->path) : r < 0 ? r : 0;
