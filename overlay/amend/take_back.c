@@ -432,7 +432,10 @@ static void tidy_entries(struct overlay *overlay, const struct assignments *list
 	}
 }
 
-/* A directory that has lost its name loses the rows of what was only touched in it. */
+/*
+ * A directory that has lost its name loses the rows of what was only touched in it, and the names
+ * that it showed of the host's: a change to such a file would give it a row that nothing reaches.
+ */
 static void prune_within(struct overlay *overlay, struct node *dir)
 {
 	for (size_t slot = 0; slot < dir->directory->slot_count; slot++) {
@@ -449,6 +452,13 @@ static void prune_within(struct overlay *overlay, struct node *dir)
 			record_set_child(overlay, entry, NULL);
 		}
 	}
+	for (size_t slot = 0; slot < dir->directory->slot_count; slot++) {
+		struct entry *entry = entry_in_slot(dir->directory, slot);
+
+		if (entry && !entry->recorded && !entry->pinned)
+			entry_vanish(overlay, entry);
+	}
+	dir->directory->listed = false;
 }
 
 static void note_move(struct node *node)
