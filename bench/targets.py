@@ -32,7 +32,7 @@ class Target:
 
 TARGETS = [
     Target(BUILD, 1.07),
-    Target(NPM, 1.2),
+    Target(NPM, 1.2, share_of_peer=None),
     *(Target(work, 1.1, "scratchfs", variant)
       for work in (BUILD, NPM) for variant in ("--protect", "direct")),
     *(Target(work, 1.03, "no steps", share_of_peer=None) for work in (BUILD, NPM)),

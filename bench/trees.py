@@ -164,4 +164,5 @@ def npm(bench: Bench) -> Trials:
     top, files = inputs.packages(bench, count), count * inputs.FILES_PER_PACKAGE
     install = shlex.join(["npm", "ci", *inputs.NPM_FLAGS, "--cache", str(top / "cache")])
     listing = "find node_modules/* -type f"
-    return on_each_filesystem(bench, top / "project", work, "node_modules", CONTENDERS)
+    among = CONTENDERS.keys() - {"fuse-overlayfs"}  # under which npm ci hangs
+    return on_each_filesystem(bench, top / "project", work, "node_modules", among)
