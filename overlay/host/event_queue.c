@@ -36,6 +36,8 @@ struct event_queue {
 		char *name;
 	} losses[LOSSES_MAX]; /* whose events are still to come, the oldest first */
 	size_t loss_count;
+	/* Allocated one by one, they would each keep a page of the lost nodes' memory resident. */
+	char lost_names[LOSSES_MAX][NAME_MAX + 1];
 	struct echo {
 		uint32_t name_hash, since_ms, count;
 	} echoes[ECHOES_MAX];
@@ -73,25 +75,22 @@ static struct host_event take_first(struct event_queue *queue)
 
 static void drop_loss(struct event_queue *queue, struct loss *loss)
 {
-	const struct loss *end = queue->losses + --queue->loss_count;
+	struct loss *end = queue->losses + --queue->loss_count;
+	char *room = loss->name;
 
-	free(loss->name);
 	memmove(loss, loss + 1, (size_t)(end - loss) * sizeof(*loss));
+	end->name = room;
 }
 
 void event_queue_forget_losses(struct overlay *overlay)
 {
-	struct event_queue *queue = overlay->event_queue;
-
-	while (queue->loss_count > 0)
-		free(queue->losses[--queue->loss_count].name);
+	overlay->event_queue->loss_count = 0;
 }
 
 void event_queue_close(struct overlay *overlay)
 {
 	if (!overlay->event_queue)
 		return;
-	event_queue_forget_losses(overlay);
 	while (overlay->event_queue->first) {
 		struct host_event event = take_first(overlay->event_queue);
 
@@ -116,15 +115,18 @@ void event_queue_note_loss(struct overlay *overlay, const struct entry *entry)
 	struct event_queue *queue = overlay->event_queue;
 	const struct node *node = entry->child;
 
-	if (!entry->dir->directory->watch || (node->lookups == 0 && !node->directory))
+	if (!entry->dir->directory->watch || (node->lookups == 0 && !node->directory) ||
+	    strlen(entry->name) > NAME_MAX)
 		return;
 	if (queue->loss_count == LOSSES_MAX)
 		drop_loss(queue, queue->losses);
 
-	char *name = strdup(entry->name);
-	if (name)
-		queue->losses[queue->loss_count++] =
-			(struct loss){ entry->dir->id, node->id, name };
+	struct loss *loss = &queue->losses[queue->loss_count];
+	char *room = loss->name ?: queue->lost_names[queue->loss_count];
+
+	memcpy(room, entry->name, strlen(entry->name) + 1);
+	*loss = (struct loss){ entry->dir->id, node->id, room };
+	queue->loss_count++;
 }
 
 /* The node that an event has left with no name, or NULL. */
