@@ -125,36 +125,6 @@ int amending_note_repository(struct amending *amending, const struct entry *entr
 	return node_list_add(noted, *ret);
 }
 
-static int load_directory(struct node *dir, struct node_list *dirs)
-{
-	struct overlay *overlay = dirs->overlay;
-
-	int r = load_entries(overlay, dir);
-	for (size_t slot = 0; r == 0 && slot < dir->directory->slot_count; slot++) {
-		struct entry *entry = entry_in_slot(dir->directory, slot);
-		struct node *covered;
-
-		if (!entry || !entry->recorded)
-			continue;
-		r = load_child(overlay, entry) ?: load_covered(overlay, entry, &covered);
-		if (r == 0 && covered && covered->directory)
-			r = node_list_add(dirs, covered);
-		if (r == 0 && entry->child && entry->child->directory && !entry->child->origin)
-			r = node_list_add(dirs, entry->child);
-	}
-	return r;
-}
-
-int amending_load_tree(struct overlay *overlay)
-{
-	scoped_node_list(dirs, overlay);
-
-	int r = node_list_add(&dirs, overlay->root);
-	for (size_t i = 0; r == 0 && i < dirs.count; i++)
-		r = i > overlay->nodes_by_id.count ? -EIO : load_directory(dirs.nodes[i], &dirs);
-	return r;
-}
-
 /* ---- Going forward ---- */
 
 /* A repository's state changes as a whole: where the session has gone on with git, all stays. */

@@ -65,9 +65,6 @@ void amending_announce(struct overlay *overlay, const struct entry *entry, const
 int amending_note_repository(struct amending *amending, const struct entry *entry,
 			     struct node **ret);
 
-/* Loads every row, so that each node knows all of its names. */
-int amending_load_tree(struct overlay *overlay);
-
 /* ---- counterpart.c: the node that stands now for one of the amendment's revision ---- */
 
 /* The node is recorded. One that the session has removed since is made again, with no names. */

@@ -255,7 +255,7 @@ static int set_times(struct amending *amending)
 	if (!amending->outdates_products)
 		return 0;
 
-	int r = amending_load_tree(overlay);
+	int r = load_tree(overlay);
 	nodes_visit(overlay, outdate, NULL);
 	return r;
 }

@@ -625,7 +625,7 @@ static int attempt(struct amending *amending, bool only_settled, struct buffer *
 
 int take_back(struct amending *amending, struct buffer *findings)
 {
-	int r = amending_load_tree(amending->overlay) ?: attempt(amending, false, findings);
+	int r = load_tree(amending->overlay) ?: attempt(amending, false, findings);
 	if (r != 0 || amending->head.way != AMEND_BACK_FROM_HOST)
 		return r;
 

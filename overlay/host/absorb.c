@@ -151,11 +151,14 @@ static bool stands_for(const struct node *node, const struct host_file *file)
 /* Drops one of a hard-linked file's names from the layer. Another is its origin. */
 static void drop_recorded_name(struct overlay *overlay, struct entry *entry)
 {
-	notice_name(overlay, entry->dir, entry->name);
-	notice_content(overlay, entry->dir);
+	struct node *dir = entry->dir;
+
+	notice_name(overlay, dir, entry->name);
+	notice_content(overlay, dir);
 	record_set_child(overlay, entry, NULL);
 	record_set_covered(overlay, entry, NULL);
 	record_tidy(overlay, entry);
+	record_prune(overlay, dir);
 }
 
 bool entry_should_be_origin(const struct entry *entry)
@@ -184,6 +187,18 @@ void absorb_doubt_other_names(struct overlay *overlay, const struct node *node,
 			absorb_later(overlay, name->dir);
 }
 
+/* No row leads from a file to its other names, one of which must replace an origin that is gone. */
+static int load_other_names(struct overlay *overlay, const struct node *node)
+{
+	uint32_t loaded = 0;
+
+	if (!node->record || node->record->covers < 2 || node->missing)
+		return 0;
+	for (const struct entry *name = node->names; name; name = name->next_name)
+		loaded++;
+	return loaded < node->record->names ? load_tree(overlay) : 0;
+}
+
 /* Returns 1 if the entry has been dealt with, and 0 if it is gone and the name is free. */
 static int absorb_in_place(struct overlay *overlay, struct entry *entry, const struct probe *probe)
 {
@@ -202,6 +217,10 @@ static int absorb_in_place(struct overlay *overlay, struct entry *entry, const s
 		return 1;
 	}
 
+	int r = node->directory ? load_entries(overlay, node) : load_other_names(overlay, node);
+	if (r < 0)
+		return r;
+
 	struct entry *other = node->record && !host_file_is_same(&node->seen, &probe->file)
 				      ? other_name_in_place(node, entry)
 				      : NULL;
@@ -216,9 +235,6 @@ static int absorb_in_place(struct overlay *overlay, struct entry *entry, const s
 		return 0;
 	}
 
-	int r = node->directory ? load_entries(overlay, node) : 0;
-	if (r < 0)
-		return r;
 	node->missing = node->missing && (record_matters(node) || entry->pinned);
 	record_prune(overlay, node);
 	if (node->record || entry->pinned || host_file_is_same(&node->seen, &probe->file)) {

@@ -420,6 +420,9 @@ int load_entries(struct overlay *overlay, struct node *dir);
 int load_child(struct overlay *overlay, struct entry *entry);
 int load_covered(struct overlay *overlay, struct entry *entry, struct node **ret);
 
+/* Loads every row, so that each node knows all of its names. */
+int load_tree(struct overlay *overlay);
+
 /* A record with open bodies, which the caller owns. */
 int record_from_row(struct store *store, const struct node_row *row, struct record **ret);
 void record_destroy(struct record *record);

@@ -1,5 +1,6 @@
 """Dropping changes, and getting them back."""
 
+import pytest
 from support import assert_same_tree, snapshot
 
 
@@ -107,6 +108,16 @@ def test_the_other_name_of_a_link_follows_a_discard_and_its_undo(box):
     assert box.inside("stat -c %h c a/b") == "2\n2\n"
     box.cli("undiscard")
     assert box.inside("stat -c %h c") == "1\n"
+
+
+@pytest.mark.parametrize("gone, left", ["ab", "ba"])
+def test_a_discarded_edit_of_a_link_keeps_no_directory_that_the_host_removes(box, gone, left):
+    box.host("mkdir a b; echo 1 >a/f; ln a/f b/f")
+    box.run("cat a/f b/f; echo 2 >>a/f; touch other")
+    box.cli("discard", "a", "b")
+    box.cli("stop")
+    box.host(f"rm -r {gone}")
+    assert box.inside(f"test -e {gone} || ls; cat {left}/f") == f"{left}\nother\n1\n"
 
 
 def test_a_revert_takes_back_an_edit_through_a_link_that_was_then_removed(box):
