@@ -1,7 +1,7 @@
 /*
- * The log is a heading with its version, and then a line (line.h) for each event: the time in
- * nanoseconds, kind, target, detail and rule; and where it has any of them, its id, whether it
- * deletes, its step and its command. Each is one write to a file opened for appending.
+ * The log is a heading with its version, and then a line (line.h) for each event: its stamp,
+ * kind, target, detail and rule; and where it has any of them, its id, whether it deletes, its step
+ * and its command. Each is one write to a file opened for appending.
  */
 #include "policy/audit/audit.h"
 
@@ -13,6 +13,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/codec.h"
 #include "base/io.h"
 #include "base/path.h"
 #include "policy/line.h"
@@ -45,6 +46,7 @@ struct audit {
 	pthread_mutex_t lock; /* for the rest */
 	uint64_t size;	      /* of the file, but for what other processes have added */
 	uint64_t dropped;
+	bool is_cut; /* the last write failed, perhaps halfway */
 	uint64_t recent[RECENT_SLOTS];
 };
 
@@ -65,6 +67,15 @@ const char *audit_kind_name(enum audit_kind kind)
 	return kind_names[kind];
 }
 
+struct audit_stamp audit_stamp(int64_t time_ns, const char *rest, size_t length)
+{
+	struct audit_stamp stamp;
+
+	(void)snprintf(stamp.text, sizeof(stamp.text), "%" PRId64 " #%08" PRIx32, time_ns,
+		       (uint32_t)checksum(rest, length, (uint64_t)time_ns));
+	return stamp;
+}
+
 /* Starts a new log, or a new line after one that a crash or a full disk cut short. */
 static int prepare(int fd, uint64_t *ret_size)
 {
@@ -77,7 +88,7 @@ static int prepare(int fd, uint64_t *ret_size)
 	if (st.st_size == 0)
 		return io_write(fd, AUDIT_HEADING "\n", strlen(AUDIT_HEADING "\n"));
 	(void)io_read_at(fd, &last, 1, *ret_size - 1);
-	return last == '\n' ? 0 : io_write(fd, "\n", 1);
+	return last == '\n' ? 0 : io_write(fd, AUDIT_CUT_MARK "\n", strlen(AUDIT_CUT_MARK "\n"));
 }
 
 int audit_open(int dir_fd, struct audit **ret, struct error *err)
@@ -105,22 +116,27 @@ int audit_open(int dir_fd, struct audit **ret, struct error *err)
 static int append(struct audit *audit, const struct audit_event *event)
 {
 	scoped_free char *target = strndup(event->target ?: "", TARGET_BYTES_MAX);
-	scoped_buffer line = { 0 };
-	char time[sizeof("-9223372036854775808")], id[sizeof(time)], step[sizeof(time)];
+	scoped_buffer rest = { 0 }, line = { 0 };
+	char id[sizeof("18446744073709551615")], step[sizeof(id)];
 	const bool is_long = event->id || event->step || event->command;
 	const char *fields[] = {
-		time, kind_names[event->kind],	       target, event->detail, event->rule,
-		id,   event->deletes ? "deletes" : "", step,   event->command
+		"", kind_names[event->kind],	     target, event->detail, event->rule,
+		id, event->deletes ? "deletes" : "", step,   event->command
 	};
 
-	(void)snprintf(time, sizeof(time), "%" PRId64, clock_ns(CLOCK_REALTIME));
 	(void)snprintf(id, sizeof(id), "%" PRIu64, event->id);
 	(void)snprintf(step, sizeof(step), "%" PRIu64, event->step);
 	if (!target ||
-	    line_add(&line, fields, is_long ? ARRAY_SIZE(fields) : AUDIT_SHORT_FIELDS) < 0)
+	    line_add(&rest, fields, is_long ? ARRAY_SIZE(fields) : AUDIT_SHORT_FIELDS) < 0 ||
+	    buffer_printf(&line, "%s%s%s", audit->is_cut ? AUDIT_CUT_MARK "\n" : "",
+			  audit_stamp(clock_ns(CLOCK_REALTIME), rest.data, rest.size - 1).text,
+			  rest.data) < 0)
 		return -ENOMEM;
 	audit->size += line.size;
-	return io_write(audit->fd, line.data, line.size);
+
+	const int r = io_write(audit->fd, line.data, line.size);
+	audit->is_cut = r < 0;
+	return r;
 }
 
 static void report_dropped(struct audit *audit)

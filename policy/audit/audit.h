@@ -18,6 +18,7 @@
 #define AUDIT_FILE "audit"
 #define AUDIT_HEADING "scratchfs-audit 1"
 #define AUDIT_SHORT_FIELDS 5 /* of most lines */
+#define AUDIT_CUT_MARK "%%"  /* ends a line that a crash or a full disk cut short */
 
 struct audit;
 
@@ -46,7 +47,7 @@ enum audit_kind {
 	AUDIT_FORK,	/* target: the other session; detail: which that is, "parent" or "child" */
 	AUDIT_START,	/* this and the next are the daemon's */
 	AUDIT_STOP,
-	AUDIT_DROPPED, /* detail: how many events were over the budget */
+	AUDIT_DROPPED, /* detail: how many events were over the budget, or with a rule, damaged */
 	AUDIT_KINDS,
 };
 
@@ -67,6 +68,12 @@ struct audit_event {
 	uint64_t step;
 	const char *command;
 };
+
+/* A line's first field: its time, and a checksum of that and the rest without the newline. */
+struct audit_stamp {
+	char text[sizeof("-9223372036854775808 #01234567")];
+};
+struct audit_stamp audit_stamp(int64_t time_ns, const char *rest, size_t length);
 
 /* `dir_fd` is the session's directory, and is not kept. */
 int audit_open(int dir_fd, struct audit **ret, struct error *err);

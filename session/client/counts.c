@@ -1,5 +1,7 @@
 #include "session/client/counts.h"
 
+#include "base/io.h"
+#include "base/path.h"
 #include "git/transfer/git.h"
 #include "session/state/files.h"
 
@@ -38,6 +40,17 @@ bool counts_recall(struct session *session, unsigned parts, struct tally *ret)
 	(void)snprintf(ret->summary, sizeof(ret->summary), "%s",
 		       fields_string(&fields, "summary") ?: "");
 	return (ret->parts & parts) == parts && (!revision || is_at_revision(session, revision));
+}
+
+int counts_check(int dir_fd, bool removes)
+{
+	scoped_fd fd = path_open(dir_fd, COUNTS_FILE, O_RDONLY, 0);
+	scoped_fields fields = { 0 };
+
+	if (fd < 0 || io_read_all(fd, PATH_MAX, &fields.bytes) < 0 ||
+	    !fields_mend_one_byte(&fields))
+		return 0;
+	return removes && unlinkat(dir_fd, COUNTS_FILE, 0) < 0 ? negative_errno() : 1;
 }
 
 void counts_remember(const struct layer *layer, const struct tally *tally)

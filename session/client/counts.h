@@ -41,6 +41,9 @@ int counts_drop_if_none(struct session *session, struct error *err);
 /* Best effort, for a layer that is open for reading. */
 void counts_remember(const struct layer *layer, const struct tally *tally);
 
+/* 1 if a byte of them has changed. A file that is cut short or mixed is no damage. */
+int counts_check(int dir_fd, bool removes);
+
 static inline size_t counts_total(const struct change_counts *counts)
 {
 	return counts->workspace + counts->outside + counts->temp;

@@ -28,6 +28,10 @@ int session_edit_policy(struct session *session, const struct policy_edit *edit,
 int session_follow_toolchains(struct session *session, const struct policy *policy,
 			      struct error *err);
 
+/* For fsck: the agents' answers, and the claims to transcripts. 1 for damage, 0 or -errno. */
+int guard_check_answers(const struct session *session, bool removes);
+int guard_check_claims(const struct session *session, bool mends);
+
 /*
  * Further requests, for session_call():
  *   "binds"     replies with a "path" for each that is bound now

@@ -13,6 +13,8 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/replace.h"
+#include "base/text.h"
+#include "base/tree.h"
 #include "overlay/ops/ops.h"
 #include "policy/secrets/agents.h"
 #include "session/daemon/guard_state.h"
@@ -103,7 +105,22 @@ static void memo_free(struct memo *memo)
 	buffer_free(&memo->text);
 }
 
-/* Leaves the text empty if there is none, or if it is damaged. */
+/* Leaves the text empty if there is none, or if it is damaged, which is -EBADMSG. */
+static int memo_load(int dir_fd, const char *name, struct buffer *text)
+{
+	scoped_fd fd = dir_fd < 0 ? dir_fd : path_open(dir_fd, name, O_RDONLY, 0);
+
+	int r = fd < 0 ? fd : io_read_all(fd, AGENT_FILE_BYTES_MAX, text);
+	if (r == 0 && (text->size <= sizeof(uint64_t) ||
+		       !checksum_follows(text->data, text->size - sizeof(uint64_t), 0)))
+		r = -EBADMSG;
+	if (r == 0)
+		buffer_truncate(text, text->size - sizeof(uint64_t));
+	else
+		buffer_free(text);
+	return r;
+}
+
 static void memo_read(const struct session *session, const struct agent_file *kind,
 		      struct memo *memo)
 {
@@ -112,14 +129,7 @@ static void memo_read(const struct session *session, const struct agent_file *ki
 		       kind->agent);
 
 	scoped_fd dir_fd = path_open(session->home_fd, ANSWERS_DIR, O_PATH | O_DIRECTORY, 0);
-	scoped_fd fd = dir_fd < 0 ? dir_fd : path_open(dir_fd, memo->name, O_RDONLY, 0);
-	struct buffer *text = &memo->text;
-	if (fd >= 0 && io_read_all(fd, AGENT_FILE_BYTES_MAX, text) == 0 &&
-	    text->size > sizeof(uint64_t) &&
-	    checksum_follows(text->data, text->size - sizeof(uint64_t), 0))
-		buffer_truncate(text, text->size - sizeof(uint64_t));
-	else
-		buffer_free(text);
+	(void)memo_load(dir_fd, memo->name, &memo->text);
 }
 
 static void recall(struct daemon *daemon, const struct agent_file *kind, const char *path)
@@ -176,4 +186,28 @@ void guard_recall_answers(struct daemon *daemon)
 void guard_remember_answers(struct daemon *daemon)
 {
 	visit_files(daemon, remember);
+}
+
+struct memo_check {
+	bool removes, has_found;
+};
+
+static int check_memo(const struct tree_entry *entry, void *context)
+{
+	struct memo_check *check = context;
+	scoped_buffer text = { 0 };
+
+	if (ends_with(entry->name, ".new") ||
+	    memo_load(entry->dir_fd, entry->name, &text) != -EBADMSG)
+		return TREE_SKIP;
+	check->has_found = true;
+	return check->removes && unlinkat(entry->dir_fd, entry->name, 0) < 0 ? negative_errno() : 0;
+}
+
+int guard_check_answers(const struct session *session, bool removes)
+{
+	struct memo_check check = { removes };
+
+	const int r = tree_walk(session->home_fd, ANSWERS_DIR, check_memo, &check);
+	return r < 0 && r != -ENOENT ? r : check.has_found;
 }

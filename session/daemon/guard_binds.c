@@ -96,7 +96,9 @@ static bool covers(const char *grant, const char *path)
 static int refuse_if_revoked(void *path, maybe_unused int64_t time_ns,
 			     const struct audit_event *event, struct error *err)
 {
-	if (event->kind == AUDIT_REVOKE && covers(event->target, path))
+	const bool is_damaged = event->kind == AUDIT_DROPPED && *event->rule;
+
+	if (is_damaged || (event->kind == AUDIT_REVOKE && covers(event->target, path)))
 		return error_set(err, EPERM, "it was granted");
 	return 0;
 }

@@ -14,6 +14,7 @@
 #include <xxhash.h>
 
 #include "base/array.h"
+#include "base/tree.h"
 #include "policy/secrets/transcripts.h"
 #include "session/daemon/guard_state.h"
 #include "session/state/files.h"
@@ -35,7 +36,7 @@ struct claim {
 static struct claim claim_for(const struct session *session, const char *path, size_t length)
 {
 	const XXH128_hash_t hash = XXH3_128bits(path, length);
-	struct claim claim;
+	struct claim claim = { 0 };
 
 	(void)snprintf(claim.path, sizeof(claim.path), CLAIMS_DIR "/%016" PRIx64 "%016" PRIx64,
 		       (uint64_t)hash.high64, (uint64_t)hash.low64);
@@ -120,4 +121,37 @@ void guard_claim_transcript(struct guard *guard, const char *path, size_t dir_le
 			return;
 	}
 	(void)mknodat(session->dir_fd, sign_of(&claim), S_IFREG | 0600, 0);
+}
+
+struct claim_check {
+	struct claim own;
+	bool mends, has_found;
+};
+
+/* Ids are random, so no other session's target is one byte away from this one's. */
+static int check_claim(const struct tree_entry *entry, void *context)
+{
+	struct claim_check *check = context;
+	const char *own = check->own.target;
+	char target[sizeof(check->own.target)] = "";
+	size_t changed = 0;
+
+	if (readlinkat(entry->dir_fd, entry->name, target, sizeof(target) - 1) < 0)
+		return TREE_SKIP;
+	for (size_t at = 0; at < sizeof(target); at++)
+		changed += target[at] != own[at];
+	check->has_found |= changed == 1;
+	if (changed == 1 && check->mends &&
+	    (unlinkat(entry->dir_fd, entry->name, 0) < 0 ||
+	     symlinkat(own, entry->dir_fd, entry->name) < 0))
+		return negative_errno();
+	return 0;
+}
+
+int guard_check_claims(const struct session *session, bool mends)
+{
+	struct claim_check check = { claim_for(session, "", 0), mends };
+
+	const int r = tree_walk(session->home_fd, CLAIMS_DIR, check_claim, &check);
+	return r < 0 && r != -ENOENT ? r : check.has_found;
 }

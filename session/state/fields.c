@@ -115,3 +115,26 @@ void fields_free(struct fields *fields)
 	buffer_free(&fields->bytes);
 	fields->incomplete = false;
 }
+
+static bool is_sound(const struct fields *fields)
+{
+	return fields_string(fields, "checksum") && fields_match_checksum(fields) &&
+	       fields_are_valid(fields);
+}
+
+bool fields_mend_one_byte(struct fields *fields)
+{
+	uint8_t *bytes = (uint8_t *)fields->bytes.data;
+
+	if (is_sound(fields))
+		return false;
+
+	/* The 256th step brings a byte back to what it was. */
+	for (size_t at = 0; at < fields->bytes.size; at++)
+		for (unsigned step = 0; step <= UINT8_MAX; step++) {
+			bytes[at]++;
+			if (is_sound(fields))
+				return true;
+		}
+	return false;
+}

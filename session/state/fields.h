@@ -42,5 +42,8 @@ bool fields_are_valid(const struct fields *fields);
 void fields_add_checksum(struct fields *fields);
 bool fields_match_checksum(const struct fields *fields);
 
+/* True if they fail their checksum by one changed byte, which it changes back. */
+bool fields_mend_one_byte(struct fields *fields);
+
 void fields_free(struct fields *fields);
 #define scoped_fields scoped(fields_free) struct fields

@@ -6,11 +6,12 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/codec.h"
+#include "base/error.h"
 #include "base/io.h"
 #include "base/path.h"
 
 #define SPANS_DIR "commits"
-#define SPANS_FILE SPANS_DIR "/spans-2"
+#define SPANS_FILE SPANS_DIR "/spans-3"
 
 /* Past this, which is four million files, the earlier spans are forgotten. */
 #define SPANS_BYTES_MAX ((size_t)32 << 20)
@@ -20,7 +21,8 @@ enum {
 	HEAD_BEGAN,
 	HEAD_ENDED,
 	HEAD_COUNT,
-	HEAD_CHECKSUM, /* of those three: a longer span would excuse the user's later edits */
+	HEAD_INODES_CHECKSUM,
+	HEAD_CHECKSUM, /* of those four: a longer span would excuse the user's later edits */
 	HEAD_WORDS,
 };
 
@@ -69,31 +71,37 @@ static uint64_t sum_of_head(const uint64_t *head)
 	return checksum(head, HEAD_CHECKSUM * sizeof(*head), 0);
 }
 
-static bool is_intact(const uint64_t *head)
+static uint64_t sum_of_inodes(const uint64_t *inodes, size_t count)
 {
-	return head[HEAD_CHECKSUM] == sum_of_head(head);
+	return checksum(inodes, count * sizeof(*inodes), 0);
 }
 
-/* The index after the span that starts at `at`; 0 if it is cut short, or there is none. */
-static size_t end_of(const struct spans *spans, size_t at)
+/* Counts the spans up to the first that is cut short or damaged. */
+static void verify(struct spans *spans)
 {
-	if (spans->count - at < HEAD_WORDS ||
-	    spans->words[at + HEAD_COUNT] > spans->count - at - HEAD_WORDS)
-		return 0;
-	return at + HEAD_WORDS + spans->words[at + HEAD_COUNT];
+	while (spans->mapped - spans->count >= HEAD_WORDS) {
+		const uint64_t *head = spans->words + spans->count;
+		const uint64_t count = head[HEAD_COUNT];
+
+		spans->is_damaged = head[HEAD_CHECKSUM] != sum_of_head(head);
+		if (spans->is_damaged || count > spans->mapped - spans->count - HEAD_WORDS)
+			return;
+		spans->is_damaged =
+			head[HEAD_INODES_CHECKSUM] != sum_of_inodes(head + HEAD_WORDS, count);
+		if (spans->is_damaged)
+			return;
+		spans->count += HEAD_WORDS + count;
+	}
 }
 
 /* Readers map the file, so it is never cut shorter. */
 static uint64_t find_room(int session_fd)
 {
 	scoped(spans_free) struct spans spans = { 0 };
-	size_t at = 0;
 
 	spans_load(session_fd, &spans);
-	for (size_t end; (end = end_of(&spans, at)) && is_intact(spans.words + at);)
-		at = end;
-	if (at * sizeof(uint64_t) <= SPANS_BYTES_MAX)
-		return at * sizeof(uint64_t);
+	if (spans.count * sizeof(uint64_t) <= SPANS_BYTES_MAX)
+		return spans.count * sizeof(uint64_t);
 	(void)unlinkat(session_fd, SPANS_FILE, 0);
 	return 0;
 }
@@ -105,8 +113,9 @@ void span_end(struct span *span, int session_fd)
 
 	if (span->count == 0)
 		return;
-	head[HEAD_CHECKSUM] = sum_of_head(head);
 	qsort(span->inodes, span->count, sizeof(uint64_t), compare_inodes);
+	head[HEAD_INODES_CHECKSUM] = sum_of_inodes(span->inodes, span->count);
+	head[HEAD_CHECKSUM] = sum_of_head(head);
 	(void)mkdirat(session_fd, SPANS_DIR, S_IRWXU);
 
 	const uint64_t offset = find_room(session_fd);
@@ -126,25 +135,35 @@ void spans_load(int session_fd, struct spans *spans)
 
 	const size_t count = (size_t)st.st_size / sizeof(uint64_t);
 	const void *words = mmap(NULL, count * sizeof(uint64_t), PROT_READ, MAP_SHARED, fd, 0);
-	if (words != MAP_FAILED)
-		*spans = (struct spans){ words, count };
+	if (words == MAP_FAILED)
+		return;
+	*spans = (struct spans){ words, .mapped = count };
+	verify(spans);
+}
+
+int spans_check(int session_fd, bool removes)
+{
+	scoped(spans_free) struct spans spans = { 0 };
+
+	spans_load(session_fd, &spans);
+	if (spans.is_damaged && removes && unlinkat(session_fd, SPANS_FILE, 0) < 0)
+		return negative_errno();
+	return spans.is_damaged;
 }
 
 void spans_free(struct spans *spans)
 {
 	if (spans->words)
-		(void)munmap((void *)spans->words, spans->count * sizeof(uint64_t));
+		(void)munmap((void *)spans->words, spans->mapped * sizeof(uint64_t));
 }
 
 bool spans_hold(const struct spans *spans, uint64_t ino, int64_t time_ns)
 {
-	for (size_t at = 0, end; (end = end_of(spans, at)); at = end) {
+	for (size_t at = 0; at < spans->count; at += HEAD_WORDS + spans->words[at + HEAD_COUNT]) {
 		const uint64_t *head = spans->words + at;
 
 		if ((int64_t)head[HEAD_BEGAN] <= time_ns && time_ns <= (int64_t)head[HEAD_ENDED] &&
-		    is_intact(head) &&
-		    bsearch(&ino, head + HEAD_WORDS, end - at - HEAD_WORDS, sizeof(ino),
-			    compare_inodes))
+		    bsearch(&ino, head + HEAD_WORDS, head[HEAD_COUNT], sizeof(ino), compare_inodes))
 			return true;
 	}
 	return false;

@@ -1,15 +1,20 @@
 #include "session/api/store/fsck.h"
 
+#include "base/array.h"
 #include "base/path.h"
 #include "base/replace.h"
 #include "git/base/base.h"
 #include "journal/changes/shown.h"
+#include "journal/commit/host/spans.h"
 #include "journal/commit/publish/salvage.h"
 #include "journal/history/check.h"
 #include "overlay/store/fsck/report.h"
+#include "policy/audit/reader.h"
 #include "policy/policy.h"
 #include "session/api/store/records.h"
+#include "session/client/counts.h"
 #include "session/client/layer.h"
+#include "session/daemon/guard.h"
 #include "session/state/files.h"
 #include "session/steps/timeline.h"
 
@@ -210,35 +215,63 @@ static int examine_steps(struct fsck *fsck, struct error *err)
 	return check_may_write(fsck->session, err) ?: timeline_repair(dir_fd, err);
 }
 
-/* ---- Caches ---- */
+/* ---- The log and caches ---- */
 
-static int examine_cache(struct fsck *fsck, int (*check)(int dir_fd, bool removes),
-			 const char *problem, const char *remedy, struct error *err)
+/* A check gives more than 0 for damage, or a negative errno. Each file has one of the two. */
+struct minor_file {
+	const char *problem, *remedy;
+	int (*check_directory)(int dir_fd, bool repairs);
+	int (*check_session)(const struct session *session, bool repairs);
+};
+
+static const struct minor_file minor_files[] = {
+	{ "a cached file of the base is damaged", "it is made again when it is needed",
+	  git_base_check_cache },
+	{ "a record of what was shown is damaged", "those changes count as not shown",
+	  shown_check },
+	{ "the count of changes is damaged", "they are counted again", counts_check },
+	{ "the times of earlier commits are damaged", "those commits may pass for your own edits",
+	  spans_check },
+	{ "a line of the audit log is damaged", "its event counts as dropped", audit_check },
+	{ "a byte in the claim to a conversation has changed", "it is changed back",
+	  .check_session = guard_check_claims },
+	{ "the answers kept for an agent are damaged", "it asks again",
+	  .check_session = guard_check_answers },
+};
+
+static int check_minor_file(const struct session *session, const struct minor_file *file,
+			    bool repairs)
+{
+	return file->check_session ? file->check_session(session, repairs)
+				   : file->check_directory(session->dir_fd, repairs);
+}
+
+static int examine_minor_files(struct fsck *fsck, struct error *err)
 {
 	const struct session *session = fsck->session;
 
-	int r = check(session->dir_fd, false);
-	if (r > 0 && (add_problem(&fsck->result->report, problem, remedy, err) < 0 ||
-		      (fsck->may_repair && check_may_write(session, err) < 0)))
-		return error_result(err);
-	if (r > 0 && fsck->may_repair)
-		r = check(session->dir_fd, true);
-	return r < 0 ? error_set(err, r, "check the caches of session '%s': %m", session->name) : 0;
-}
+	for (size_t i = 0; i < ARRAY_SIZE(minor_files); i++) {
+		const struct minor_file *file = &minor_files[i];
 
-static int examine_caches(struct fsck *fsck, struct error *err)
-{
-	return examine_cache(fsck, git_base_check_cache, "a cached file of the base is damaged",
-			     "it is made again when it is needed", err)
-		       ?: examine_cache(fsck, shown_check, "a record of what was shown is damaged",
-					"those changes count as not shown", err);
+		int r = check_minor_file(session, file, false);
+		if (r > 0 &&
+		    (add_problem(&fsck->result->report, file->problem, file->remedy, err) < 0 ||
+		     (fsck->may_repair && check_may_write(session, err) < 0)))
+			return error_result(err);
+		if (r > 0 && fsck->may_repair)
+			r = check_minor_file(session, file, true);
+		if (r < 0)
+			return error_set(err, r, "check the log and caches of session '%s': %m",
+					 session->name);
+	}
+	return 0;
 }
 
 static int examine(struct fsck *fsck, struct error *err)
 {
 	if (examine_policy(fsck, err) < 0 || examine_commit(fsck, err) < 0 ||
 	    (fsck->has_policy && examine_layer(fsck, err) < 0) || examine_steps(fsck, err) < 0 ||
-	    examine_caches(fsck, err) < 0)
+	    examine_minor_files(fsck, err) < 0)
 		return error_result(err);
 	return 0;
 }

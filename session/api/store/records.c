@@ -15,26 +15,6 @@ struct record_search {
 	bool repair, has_found;
 };
 
-static bool is_sound(const struct fields *record)
-{
-	return fields_string(record, "checksum") && fields_match_checksum(record) &&
-	       fields_are_valid(record);
-}
-
-static bool mend_one_byte(struct fields *record)
-{
-	uint8_t *bytes = (uint8_t *)record->bytes.data;
-
-	/* The 256th step brings a byte back to what it was. */
-	for (size_t at = 0; at < record->bytes.size; at++)
-		for (unsigned step = 0; step <= UINT8_MAX; step++) {
-			bytes[at]++;
-			if (is_sound(record))
-				return true;
-		}
-	return false;
-}
-
 static bool is_wanted(const struct record_search *search, const struct fields *record)
 {
 	const char *workspace = fields_string(record, "workspace") ?: "";
@@ -51,8 +31,8 @@ static int examine_record(const struct tree_entry *entry, void *context)
 	scoped_fd fd = dir_fd < 0 ? dir_fd : path_open(dir_fd, METADATA_FILE, O_RDONLY, 0);
 	scoped_fields record = { 0 };
 
-	if (fd < 0 || io_read_all(fd, RECORD_BYTES_MAX, &record.bytes) < 0 || is_sound(&record) ||
-	    !mend_one_byte(&record) || !is_wanted(search, &record))
+	if (fd < 0 || io_read_all(fd, RECORD_BYTES_MAX, &record.bytes) < 0 ||
+	    !fields_mend_one_byte(&record) || !is_wanted(search, &record))
 		return TREE_SKIP;
 	search->has_found = true;
 	if (!search->repair)

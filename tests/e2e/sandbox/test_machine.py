@@ -95,7 +95,7 @@ def test_a_socket_follows_a_symlink_that_the_host_points_elsewhere(box, is_agent
     assert box.changes() == {}
 
 
-@pytest.mark.parametrize("way", ["grant", "revoked", "direct", "chain"])
+@pytest.mark.parametrize("way", ["grant", "revoked", "damaged_log", "direct", "chain"])
 def test_a_symlink_that_the_session_can_set_leads_to_no_other_socket(box, way):
     place = box.workspace if way == "direct" else box.outside / "granted"
     link = place / "link"
@@ -110,8 +110,12 @@ def test_a_symlink_that_the_session_can_set_leads_to_no_other_socket(box, way):
 
     box.run(f"ln -sf {box.outside}/other {link}")
     assert link.resolve().name == "other"
-    if way == "revoked":
+    if way in ("revoked", "damaged_log"):
         box.cli("revoke", "-s", "s", place)
+    if way == "damaged_log":
+        box.cli("stop", "-s", "s")
+        log = box.store / "sessions/s/audit"
+        log.write_bytes(log.read_bytes().replace(b"\trevoke\t", b"\trevoka\t"))
     assert ask_once(box, named).stdout == f"{errno.ECONNREFUSED}\n"
     assert ask_once(box, AGENT, env=env).stdout == "given\n"
     assert "could have set" in box.run("true", env={"SSH_AUTH_SOCK": named}, status=125).stderr

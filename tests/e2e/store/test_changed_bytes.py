@@ -18,16 +18,17 @@ SESSION = "sessions/s/"
 
 # Every byte of these is under a checksum.
 CHECKED = [SESSION + name for name in (
-    "session", "policy", "policy.spare", "steps-1", "layer/rows/format", "layer/file-1")] + [
+    "session", "policy", "policy.spare", "steps-1", "layer/rows/format", "layer/file-1",
+    "counts", "commits/spans-3")] + [
     "history/1/entry", "history/1/settled", "history/1/sums", "history/1/texts",
     "history/1/repositories", "history/2/entry", "history/2/settled", "history/3/entry",
-    "discarded/*/session"]
+    "discarded/*/session", "answers/*"]
 
 # These have unused bytes too, or are logs, or caches that count as absent.
 OTHERS = [SESSION + name for name in (
     "layer/rows/data.mdb", "layer/rows/lock.mdb", "layer/pack-*", "layer/file-*", "layer/seal",
-    "audit", "counts", "shown/*", "commits/spans-*", "detached/*")] + [
-    "history/1/stash-0/*", "answers/*", "transcripts/*"]
+    "audit", "shown/*", "detached/*")] + [
+    "history/1/stash-0/*", "transcripts/*"]
 
 # Other sessions have the same kinds of file.
 SAME_KINDS = ["sessions/agent/**/*", "discarded/*/**/*"]
@@ -191,6 +192,24 @@ def test_a_byte_that_could_pass_for_something_else(box, kind, before):
     check_change(box, kind, choose, must_be_found=True)
 
 
+@pytest.mark.parametrize("kind", [
+    SESSION + "audit", SESSION + "counts", SESSION + "commits/spans-3", "answers/*"])
+def test_a_byte_of_the_log_or_a_cache(box, kind):
+    check_change(box, kind, lambda paths: (paths[0], paths[0].stat().st_size - 3, 1),
+                 must_be_found=True)
+
+
+def test_a_byte_of_the_claim_to_a_conversation(box):
+    let_an_agent_talk(box)
+    claim = files_of(box, "transcripts/*")[0]
+    target = os.readlink(claim)
+    box.cli("fsck")
+    change_byte(claim, -1, 1)
+    assert "conversation" in box.cli("fsck", status=1).stdout
+    box.cli("fsck", "--repair")
+    assert os.readlink(claim) == target
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("seed", range(int(os.environ.get("CHANGED_BYTES", "10"))))
 @pytest.mark.parametrize("kind", CHECKED + OTHERS + [SESSION + "layer/intents-1"])
@@ -285,7 +304,7 @@ def test_the_time_of_a_commit_excuses_no_later_edit(box):
     box.run("mv d e")
     settle(box)
     box.host("echo mine >>d/f")
-    change_byte(box.store / SESSION / "commits/spans-2", 15, 64)
+    change_byte(box.store / SESSION / "commits/spans-3", 15, 64)
     assert box.json("commit", "-s", "s", status=3)["conflicts"][0]["reason"] == "moved_tree"
 
 

@@ -103,6 +103,70 @@ static void format_1_is_read_and_continued(void **state)
 			 0);
 	read_all(fx);
 	assert_string_equal(fx->text.data, "refusal /a\nb;revoke /g;");
+	assert_int_equal(audit_check(fx->dir_fd, false), 0);
+}
+
+static void note_revoke(const struct fixture *fx, const char *path)
+{
+	const struct audit_event event = { AUDIT_REVOKE, path };
+
+	assert_int_equal(audit_note(fx->dir_fd, &event, &(struct error){ 0 }), 0);
+}
+
+static void make_log(const struct fixture *fx, struct buffer *log)
+{
+	note_revoke(fx, "/a");
+	note_revoke(fx, "/%");
+
+	scoped_fd fd = path_open(fx->dir_fd, AUDIT_FILE, O_RDONLY, 0);
+	assert_int_equal(io_read_all(fd, SIZE_MAX, log), 0);
+}
+
+static void replace_log(struct fixture *fx, const char *text, size_t size)
+{
+	scoped_fd fd = path_open(fx->dir_fd, AUDIT_FILE, O_WRONLY, 0);
+
+	assert_int_equal(io_write(fd, text, size), 0);
+	assert_int_equal(ftruncate(fd, (off_t)size), 0);
+	fx->dropped = 0;
+	buffer_truncate(&fx->text, 0);
+}
+
+static void any_changed_byte_of_an_event_is_found(void **state)
+{
+	struct fixture *fx = *state;
+	scoped_buffer log = { 0 };
+
+	make_log(fx, &log);
+	for (size_t at = sizeof(AUDIT_HEADING); at < log.size; at++, log.data[at - 1]++)
+		for (unsigned step = 1; step <= UINT8_MAX; step++) {
+			log.data[at]++;
+			replace_log(fx, log.data, log.size);
+			assert_true(audit_check(fx->dir_fd, false) > 0);
+			note_revoke(fx, "/later");
+			assert_true(audit_check(fx->dir_fd, true) > 0);
+			assert_int_equal(audit_check(fx->dir_fd, false), 0);
+			read_all(fx);
+			assert_true(fx->dropped > 0);
+			assert_non_null(strstr(fx->text.data, "revoke /later;"));
+		}
+}
+
+static void a_log_that_was_cut_short_is_not_damaged(void **state)
+{
+	struct fixture *fx = *state;
+	scoped_buffer log = { 0 };
+
+	make_log(fx, &log);
+	for (size_t size = 0; size <= log.size; size++) {
+		replace_log(fx, log.data, size);
+		assert_int_equal(audit_check(fx->dir_fd, false), 0);
+		note_revoke(fx, "/later");
+		assert_int_equal(audit_check(fx->dir_fd, false), 0);
+		read_all(fx);
+		assert_int_equal(fx->dropped, 0);
+		assert_non_null(strstr(fx->text.data, "revoke /later;"));
+	}
 }
 
 int main(void)
@@ -111,6 +175,10 @@ int main(void)
 		cmocka_unit_test_setup_teardown(a_flood_is_bounded_and_hides_nothing_else, set_up,
 						tear_down),
 		cmocka_unit_test_setup_teardown(format_1_is_read_and_continued, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(any_changed_byte_of_an_event_is_found, set_up,
+						tear_down),
+		cmocka_unit_test_setup_teardown(a_log_that_was_cut_short_is_not_damaged, set_up,
+						tear_down),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
