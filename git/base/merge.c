@@ -53,6 +53,7 @@ static void merging_free(struct merging *merging)
 {
 	for (size_t i = 0; i < merging->count; i++) {
 		free(merging->merges[i].name);
+		free(merging->merges[i].beside);
 		body_close(merging->merges[i].base);
 		body_close(merging->merges[i].content);
 	}
@@ -269,10 +270,13 @@ static int add_merge(struct merging *merging, const struct merge_spot *spot,
 		return -ENOMEM;
 
 	struct base_merge *merge = &merging->merges[merging->count++];
-	*merge = (struct base_merge){
-		spot->dir,  strdup(spot->name),		action,
-		spot->host, .uncovers = spot->uncovers, .has_content = content != NULL
-	};
+	*merge = (struct base_merge){ spot->dir,
+				      strdup(spot->name),
+				      NULL,
+				      action,
+				      spot->host,
+				      .uncovers = spot->uncovers,
+				      .has_content = content != NULL };
 	int r = merge->name ? 0 : -ENOMEM;
 	if (r == 0 && host && host->size)
 		r = body_from_bytes(store, host->data, host->size, &merge->base);
@@ -296,30 +300,61 @@ static int plan_uncovering(struct merging *merging, struct merge_spot *spot)
 	return r == -EMLINK || r == -EACCES || r == -ESTALE ? note_conflict(merging) : r;
 }
 
+/* 1 if a name beside the path at hand is the session's, the host's, or about to be given. */
+static int is_taken(struct merging *merging, const struct merge_spot *spot, const char *name)
+{
+	const int dir_length = (int)(strrchr(merging->path.data, '/') - merging->path.data);
+	scoped_buffer path = { 0 };
+	struct node *own;
+	struct stat st;
+
+	for (size_t i = 0; i < merging->count; i++)
+		if (merging->merges[i].dir == spot->dir && merging->merges[i].beside &&
+		    strcmp(merging->merges[i].beside, name) == 0)
+			return 1;
+	return buffer_printf(&path, "%.*s/%s", dir_length, merging->path.data, name)
+		?: follow_child(merging->base->overlay, spot->dir, name, &own)
+		?: own || lstat(path.data, &st) == 0;
+}
+
+/* As git does, it counts from "_0". A long name is cut short. */
+static int name_beside(struct merging *merging, const struct merge_spot *spot, char **ret)
+{
+	char suffix[sizeof(BASE_BESIDE_SUFFIX "_4294967295")] = BASE_BESIDE_SUFFIX;
+	char name[NAME_MAX + sizeof(suffix)];
+
+	for (unsigned number = 0;; number++) {
+		(void)snprintf(name, sizeof(name), "%.*s%s", (int)(NAME_MAX - strlen(suffix)),
+			       spot->name, suffix);
+
+		const int r = is_taken(merging, spot, name);
+		if (r <= 0)
+			return r ?: (*ret = strdup(name)) ? 0 : -ENOMEM;
+		(void)snprintf(suffix, sizeof(suffix), BASE_BESIDE_SUFFIX "_%u", number);
+	}
+}
+
 /* For what is not text on both sides, and so can get no markers. */
 static int plan_beside(struct merging *merging, const struct merge_spot *spot,
 		       enum merge_action action)
 {
 	struct overlay *overlay = merging->base->overlay;
 	const struct fingerprint *host = &spot->host.version;
-	scoped_buffer beside = { 0 };
-	struct node *taken = NULL;
 
 	merging->returned += !spot->own;
 	if (!spot->own && merging->is_aside && !is_moved(spot))
 		return add_action(merging, spot, MERGE_FORGET);
 	if (!leaves_conflicts(merging))
 		return note_conflict(merging);
-	int r = buffer_printf(&beside, "%s" BASE_BESIDE_SUFFIX, spot->name);
-	if (r == 0 && beside.size <= NAME_MAX)
-		r = follow_child(overlay, spot->dir, beside.data, &taken);
-	if (r < 0 || taken || beside.size > NAME_MAX)
-		return r ?: note_conflict(merging);
 
-	r = add_action(merging, spot, action);
+	int r = add_action(merging, spot, action);
+	if (r < 0)
+		return r;
+
+	struct base_merge *merge = &merging->merges[merging->count - 1];
+	r = name_beside(merging, spot, &merge->beside);
 	if (r == 0 && !S_ISDIR(host->mode))
-		r = edit_read_body(overlay, spot->host_fd, host,
-				   &merging->merges[merging->count - 1].base);
+		r = edit_read_body(overlay, spot->host_fd, host, &merge->base);
 	return r == -EACCES ? note_conflict(merging) : r ?: note_unmerged(merging);
 }
 

@@ -14,6 +14,7 @@ enum merge_action {
 struct base_merge {
 	struct node *dir;
 	char *name;
+	char *beside; /* the free name that the host's version gets, or NULL */
 	enum merge_action action;
 	struct host_file host; /* with mode 0, none */
 	struct body *base, *content;

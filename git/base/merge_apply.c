@@ -80,10 +80,9 @@ static void name_directory(struct overlay *overlay, struct entry *entry, struct 
 /* A file is copied, and a directory, which is `base`, is renamed. */
 static int put_beside(struct overlay *overlay, const struct base_merge *merge, struct node *base)
 {
-	char name[NAME_MAX + sizeof(BASE_BESIDE_SUFFIX)];
+	const char *name = merge->beside;
 	struct entry *entry;
 
-	(void)snprintf(name, sizeof(name), "%s" BASE_BESIDE_SUFFIX, merge->name);
 	if (!base || !base->directory)
 		return edit_make(overlay, merge->dir, name, merge->host.version.mode, merge->base,
 				 EDIT_SESSION, NULL);

@@ -124,10 +124,14 @@ def test_a_directory_that_the_session_took_away_gets_the_hosts_work(live, saved,
 
 @pytest.mark.formats("files")
 def test_the_hosts_version_is_never_put_over_a_file(repo):
-    repo.inside("rm b; echo mine >b~host", "--frozen")
-    repo.host("save b H")
-    assert "side by side" in sync(repo, "--on-conflict", "markers", status=3)
-    assert repo.inside("cat b*") == "mine\n"
+    long = "n" * 254
+    repo.host(f"save {long}1; save {long}2")
+    repo.inside("rm b n*; echo mine >b~host", "--frozen")
+    repo.host(f"save b H; save b~host_0 yours; save {long}1 I; save {long}2 I")
+    sync(repo, "--on-conflict", "markers")
+    repo.commit()
+    assert repo.host("cat b~host b~host_0 b~host_1 n*~host n*~host_0").split() == [
+        "mine", "yours", "H", "I", "I"]
 
 
 @pytest.mark.formats("files")

@@ -90,7 +90,7 @@ static void print_text(const struct session *session, const struct sync_result *
 			 git_report_path(files->marked.items[i], session->workspace));
 	for (size_t i = 0; i < files->unmerged.count; i++)
 		cli_warn("not merged: %s; the host's version, if it has one, is beside it as "
-			 "*" BASE_BESIDE_SUFFIX,
+			 "*" BASE_BESIDE_SUFFIX "*",
 			 git_report_path(files->unmerged.items[i], session->workspace));
 	if (rebase->unmoved > 0)
 		cli_warn("%zu commit%s could not be moved, and left uncommitted changes",
