@@ -202,6 +202,16 @@ static unsigned assess_todo(const struct change_list *list, const struct change 
 	return 0;
 }
 
+/* To go on, git runs "git-merge-STRATEGY", which with a slash is a path in the working tree. */
+static unsigned assess_strategy(const struct change_list *list, const struct change *record)
+{
+	scoped_buffer text = { 0 };
+
+	if (!read_text(list, &record->after, &text) || leads_elsewhere(record))
+		return RISK_GIT_COMMAND;
+	return text.size > 0 && memchr(text.data, '/', text.size) ? RISK_GIT_COMMAND : 0;
+}
+
 static unsigned assess_by_name(const struct change_list *list, const struct change *record)
 {
 	const struct change *parent = record->parent;
@@ -217,6 +227,10 @@ static unsigned assess_by_name(const struct change_list *list, const struct chan
 		return assess_hook(list, record);
 	if (is_named(record, "git-rebase-todo") && is_git_directory(list, parent->parent))
 		return assess_todo(list, record);
+	if ((matches("*/rebase-merge/strategy", record->path) ||
+	     matches("*/sequencer/opts", record->path)) &&
+	    is_git_directory(list, parent->parent))
+		return assess_strategy(list, record);
 	if (is_named(record, "alternates") && matches("*/objects/info/alternates", record->path))
 		return record->after.size > 0 || leads_elsewhere(record) ? RISK_GIT_COMMAND : 0;
 	return leads_elsewhere(record) && matches("*/.git/modules*", record->path)

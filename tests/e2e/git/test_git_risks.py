@@ -38,6 +38,16 @@ def test_only_new_commands_in_configuration_are_guarded(repo):
         [".git/config", "shared.ini", "~/.gitconfig", "sub/.git"], "git-command")
 
 
+@pytest.mark.parametrize("going, file", [
+    ("GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi -s ort @~", "rebase-merge/strategy"),
+    ("! git cherry-pick --strategy ort @ @~", "sequencer/opts")])
+def test_an_unfinished_operation_is_guarded_if_its_strategy_is_a_path(repo, going, file):
+    repo.inside(f"save s; {going}")
+    assert risks(repo.box) == {}
+    repo.inside(f"sed -i s,ort,x/y, .git/{file}")
+    assert risks(repo.box) == {f".git/{file}": "git-command"}
+
+
 def test_deleting_what_keeps_hooks_asleep_is_guarded(repo):
     repo.host("""git config --global core.hooksPath /dev/null
         git config include.path ../shared.ini; git config -f shared.ini core.pager x
