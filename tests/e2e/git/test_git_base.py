@@ -186,7 +186,7 @@ def test_a_linked_worktree_holds_too(repo):
 @pytest.mark.formats("files")
 def test_a_reader_inside_never_sees_the_hosts_new_files(repo):
     session = repo.box.spawn("run", "-s", "s", "--frozen", "--", "bash", "-ec", """
-        echo; until test -e $0; do cat a; done | uniq""", repo.box.outside / "done")
+        echo; (until test -e $0; do cat a; done; cat a) | uniq""", repo.box.outside / "done")
     session.stdout.readline()
     repo.host(f"for i in $(seq 20); do echo $i >n; mv n a; done; touch {repo.box.outside}/done")
     wait_for(lambda: session.poll() is not None)
