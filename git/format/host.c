@@ -8,8 +8,6 @@
 #include "base/text.h"
 #include "base/tree.h"
 
-#define GITFILE_PREFIX "gitdir: "
-
 struct host_walk {
 	int (*visit)(const struct git_host_file *file, void *context);
 	void *context;

@@ -7,6 +7,8 @@
 #include "git/format/layout.h"
 #include "overlay/store/rows.h"
 
+#define GITFILE_PREFIX "gitdir: "
+
 bool git_host_is_repository(const char *path);
 
 /*

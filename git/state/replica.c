@@ -5,7 +5,6 @@
 #include "base/io.h"
 #include "base/path.h"
 #include "base/tree.h"
-#include "git/config/config.h"
 
 #define WORDS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
@@ -42,23 +41,30 @@ static int take_setting(struct workshop *shop, const struct git_setting *setting
 			     is_word(setting->value) ? setting->value : "unknown");
 }
 
+int workshop_open_with(int parent_fd, const struct git_settings *settings, struct workshop *shop,
+		       struct error *err)
+{
+	if (buffer_add_string(&shop->config,
+			      "[user]\nname = scratchfs\nemail = scratchfs@localhost\n"
+			      "[pack]\nwriteReverseIndex = false\n") < 0)
+		return error_no_memory(err);
+	for (size_t i = 0; i < settings->count; i++)
+		if (take_setting(shop, &settings->items[i]) < 0)
+			return error_no_memory(err);
+	return scratch_open(parent_fd, &shop->scratch, err);
+}
+
 int workshop_open(int parent_fd, const char *repository, struct workshop *shop, struct error *err)
 {
 	scoped_git_settings settings = { 0 };
 	scoped_buffer path = { 0 };
 
 	shop->repository = repository;
-	if (buffer_printf(&path, "%s/config", repository) < 0 ||
-	    buffer_add_string(&shop->config,
-			      "[user]\nname = scratchfs\nemail = scratchfs@localhost\n"
-			      "[pack]\nwriteReverseIndex = false\n") < 0)
+	if (buffer_printf(&path, "%s/config", repository) < 0)
 		return error_no_memory(err);
 	if (access(path.data, F_OK) == 0 && git_settings_read(path.data, &settings, err) < 0)
 		return error_result(err);
-	for (size_t i = 0; i < settings.count; i++)
-		if (take_setting(shop, &settings.items[i]) < 0)
-			return error_no_memory(err);
-	return scratch_open(parent_fd, &shop->scratch, err);
+	return workshop_open_with(parent_fd, &settings, shop, err);
 }
 
 void workshop_close(struct workshop *shop)

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "git/config/config.h"
 #include "git/format/host.h"
 #include "git/run/run.h"
 #include "git/run/scratch.h"
@@ -21,6 +22,10 @@ struct workshop {
 
 /* `parent_fd` is as for scratch_open(). */
 int workshop_open(int parent_fd, const char *repository, struct workshop *shop, struct error *err);
+
+/* For a repository that the host does not have, so that there is nothing to copy or borrow. */
+int workshop_open_with(int parent_fd, const struct git_settings *settings, struct workshop *shop,
+		       struct error *err);
 void workshop_close(struct workshop *shop);
 #define scoped_workshop scoped(workshop_close) struct workshop
 

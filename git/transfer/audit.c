@@ -363,8 +363,8 @@ int audit_list_tagged(struct transfer *transfer, struct buffer *commits)
 		       transfer->err, "rev-list", "--ignore-missing", "--stdin", "--not", "--all");
 }
 
-/* What the session fetched is not its own work, whatever that holds. */
-static int audit_tags(const struct tree_audit *audit)
+/* For tags and new branches. What the session fetched is not its own work, whatever that holds. */
+static int audit_new_names(const struct tree_audit *audit)
 {
 	struct ref *const first = audit->transfer->refs.first;
 	scoped_buffer lines = { 0 };
@@ -377,7 +377,8 @@ static int audit_tags(const struct tree_audit *audit)
 
 	const size_t fetched_size = lines.size;
 	for (struct ref *ref = first; ref; ref = ref->next) {
-		if (!ref_is_under(ref, REF_TAGS) || ref->fate != REF_PUBLISHED)
+		if (!(ref_is_under(ref, REF_TAGS) || ref->is_unreviewed) ||
+		    ref->fate != REF_PUBLISHED)
 			continue;
 		buffer_truncate(&lines, fetched_size);
 
@@ -386,9 +387,10 @@ static int audit_tags(const struct tree_audit *audit)
 				: audit_tips(audit, "", &lines);
 		if (r < 0)
 			return r;
-		ref->is_unreviewed = r > 0;
-		if (ref->is_unreviewed)
+		if (r > 0) {
+			ref->is_unreviewed = true;
 			ref->fate = REF_DIVERTED;
+		}
 	}
 	return 0;
 }
@@ -426,7 +428,7 @@ int audit_branches(struct transfer *transfer)
 			ref->fate = REF_DIVERTED;
 		has_ignored |= r > 0;
 	}
-	r = has_ignored ? audit_tags(&audit) : 0;
+	r = has_ignored ? audit_new_names(&audit) : 0;
 	if (r < 0)
 		return r;
 	return tips.size > 0 ? audit_list_commits(transfer, &tips, "--all") : 0;
@@ -482,5 +484,31 @@ int audit_checkout(struct transfer *transfer, struct checkout *checkout)
 	checkout->is_unreviewed = branch->is_unreviewed;
 	for (size_t i = 0; i < changes.count; i++)
 		checkout->is_unreviewed |= changes.items[i].is_unreviewed;
+	return r;
+}
+
+int audit_other_branch(struct transfer *transfer, const struct checkout *checkout)
+{
+	const struct refs *refs = &transfer->refs;
+	struct ref *branch = refs_target(refs, checkout->head, VERSION_SESSION);
+	scoped(audit_free) struct tree_audit audit = { transfer, checkout->tree };
+	scoped(tree_changes_free) struct tree_changes changes = { 0 };
+	struct oid oid;
+
+	if (!checkout->tree || !transfer->plan || !branch || branch->fate != REF_PUBLISHED ||
+	    !ref_oid(branch, VERSION_SESSION, &oid))
+		return 0;
+
+	const char *from = ref_oid(branch, VERSION_HOST, &oid)
+				   ? branch->value[VERSION_HOST]
+				   : refs_resolve(refs, checkout->head, VERSION_BASE);
+	int r = audit_start(&audit)
+		?: tree_changes_read(transfer, from, branch->value[VERSION_SESSION], &changes)
+		?: judge(&audit, &checkout->indexes[VERSION_SESSION], changes.items, changes.count);
+	for (size_t i = 0; r == 0 && i < changes.count; i++)
+		if (changes.items[i].is_unreviewed) {
+			branch->is_unreviewed = true;
+			branch->fate = REF_DIVERTED;
+		}
 	return r;
 }

@@ -6,6 +6,12 @@
 #include "git/state/working_tree.h"
 #include "git/transfer/transfer.h"
 
+static const char *const operation_marks[][2] = {
+	{ "rebase-merge", "rebase" }, { "rebase-apply", "rebase" },
+	{ "MERGE_HEAD", "merge" },    { "CHERRY_PICK_HEAD", "cherry-pick" },
+	{ "REVERT_HEAD", "revert" },  { "BISECT_START", "bisection" },
+};
+
 static bool is_in(const struct checkout *checkout, const char *path)
 {
 	size_t length = git_worktree_prefix(path);
@@ -193,6 +199,66 @@ static int operations_clash(const struct transfer *transfer, const struct checko
 	return 0;
 }
 
+/* Whether the host has a file or ref of an operation's, which the session has not taken over. */
+static bool host_has_mark(const struct transfer *transfer, const char *path)
+{
+	const struct change *file = repository_find(transfer->repository, path);
+	const struct ref *ref = refs_find(&transfer->refs, path);
+	struct fingerprint host;
+
+	if (ref)
+		return ref->value[VERSION_HOST] && !ref_is_changed(ref);
+	return git_host_stat(transfer->repository->host_fd, path, &host) == 0 && host.mode &&
+	       !(file && file->kind == CHANGE_DELETED);
+}
+
+/* The user would finish or abort it on another branch. */
+static bool switches_under_operation(const struct transfer *transfer,
+				     const struct checkout *checkout)
+{
+	const struct ref *head = checkout->head;
+	char path[PATH_MAX];
+
+	if (!ref_is_changed(head) ||
+	    ref_values_equal(ref_symbolic(head, VERSION_SESSION), ref_symbolic(head, VERSION_HOST)))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(operation_marks); i++) {
+		(void)snprintf(path, sizeof(path), "%s%s", checkout->prefix, operation_marks[i][0]);
+		if (host_has_mark(transfer, path))
+			return true;
+	}
+	return false;
+}
+
+static bool rebase_lists(const struct transfer *transfer, const struct ref *head, const char *file,
+			 const char *branch)
+{
+	scoped_buffer text = { 0 };
+	char path[PATH_MAX], *rest = NULL;
+
+	(void)snprintf(path, sizeof(path), "%.*s%s", (int)git_worktree_prefix(head->name),
+		       head->name, file);
+	if (!host_has_mark(transfer, path) ||
+	    git_host_read(transfer->repository->host_fd, path, &text) < 0)
+		return false;
+	for (const char *line; (line = git_next_field(&text, &rest, '\n'));)
+		if (strcmp(line, branch) == 0)
+			return true;
+	return false;
+}
+
+bool checkouts_host_rebases(const struct transfer *transfer, const char *branch)
+{
+	static const char *const files[] = { "rebase-merge/head-name", "rebase-merge/update-refs",
+					     "rebase-apply/head-name" };
+
+	for (const struct ref *head = transfer->refs.first; head; head = head->next)
+		for (size_t i = 0; ref_is_head(head) && i < ARRAY_SIZE(files); i++)
+			if (rebase_lists(transfer, head, files[i], branch))
+				return true;
+	return false;
+}
+
 static bool indexes_clash(const struct checkout *checkout)
 {
 	for (size_t i = 0; i < checkout->change_count; i++)
@@ -201,11 +267,8 @@ static bool indexes_clash(const struct checkout *checkout)
 	return false;
 }
 
-/* For a HEAD whose index stays as the host has it. */
-static void hold_branch(const struct refs *refs, const struct ref *head)
+static void hold_branch(struct ref *branch)
 {
-	struct ref *branch = refs_target(refs, head, VERSION_HOST);
-
 	if (branch && branch->fate == REF_PUBLISHED)
 		branch->fate = REF_DIVERTED;
 	else if (branch && branch->fate == REF_DELETED)
@@ -218,7 +281,7 @@ static void keep_as_host_has_it(const struct refs *refs, struct checkout *checko
 	struct ref *head = checkout->head;
 
 	checkout->stays = true;
-	hold_branch(refs, head);
+	hold_branch(refs_target(refs, head, VERSION_HOST));
 	for (struct ref *ref = refs->first; ref; ref = ref->next)
 		if (ref_name_is_per_checkout(ref_local_name(ref)) && is_in(checkout, ref->name))
 			ref->fate = REF_LEFT;
@@ -233,7 +296,7 @@ static int judge_checkout(struct transfer *transfer, struct checkout *checkout)
 	const struct ref *head = checkout->head;
 
 	if (host_has_switched(head) || head_clashes(&transfer->refs, head) ||
-	    indexes_clash(checkout))
+	    indexes_clash(checkout) || switches_under_operation(transfer, checkout))
 		return 1;
 	return operations_clash(transfer, checkout)
 		?: audit_checkout(transfer, checkout)
@@ -245,11 +308,13 @@ static int decide_checkout(struct transfer *transfer, struct checkout *checkout)
 	struct ref *head = checkout->head;
 
 	int r = judge_checkout(transfer, checkout);
-	if (r > 0)
+	if (r > 0) {
 		keep_as_host_has_it(&transfer->refs, checkout);
-	else if (ref_is_changed(head) && ref_differs(head, VERSION_SESSION, VERSION_HOST))
+		return audit_other_branch(transfer, checkout);
+	}
+	if (r == 0 && ref_is_changed(head) && ref_differs(head, VERSION_SESSION, VERSION_HOST))
 		head->fate = REF_PUBLISHED;
-	return MIN(r, 0);
+	return r;
 }
 
 int checkouts_decide(struct transfer *transfer)
@@ -259,7 +324,13 @@ int checkouts_decide(struct transfer *transfer)
 	/* The worktrees that the host has added since, of which the session knows nothing. */
 	for (const struct ref *ref = transfer->refs.first; ref; ref = ref->next)
 		if (ref_is_head(ref) && !ref->value[VERSION_BASE])
-			hold_branch(&transfer->refs, ref);
+			hold_branch(refs_target(&transfer->refs, ref, VERSION_HOST));
+
+	/* A rebase cannot finish if its branch has moved, and puts it back if it is aborted. */
+	for (struct ref *ref = transfer->refs.first; ref; ref = ref->next)
+		if (ref->fate != REF_LEFT && ref->value[VERSION_HOST] &&
+		    ref_is_under(ref, REF_BRANCHES) && checkouts_host_rebases(transfer, ref->name))
+			hold_branch(ref);
 
 	for (size_t i = 0; r == 0 && i < transfer->checkout_count; i++)
 		r = transfer->checkouts[i].is_decided
@@ -270,21 +341,16 @@ int checkouts_decide(struct transfer *transfer)
 
 const char *checkouts_unfinished(const struct transfer *transfer, const struct checkout *checkout)
 {
-	static const char *const marks[][2] = {
-		{ "rebase-merge", "rebase" }, { "rebase-apply", "rebase" },
-		{ "MERGE_HEAD", "merge" },    { "CHERRY_PICK_HEAD", "cherry-pick" },
-		{ "REVERT_HEAD", "revert" },  { "BISECT_START", "bisection" },
-	};
 	char path[PATH_MAX];
 
-	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
-		(void)snprintf(path, sizeof(path), "%s%s", checkout->prefix, marks[i][0]);
+	for (size_t i = 0; i < ARRAY_SIZE(operation_marks); i++) {
+		(void)snprintf(path, sizeof(path), "%s%s", checkout->prefix, operation_marks[i][0]);
 
 		const struct change *file = repository_find(transfer->repository, path);
 		const struct ref *ref = refs_find(&transfer->refs, path);
 		if ((file && file->kind == CHANGE_ADDED) ||
 		    (ref && ref_is_changed(ref) && ref->value[VERSION_SESSION]))
-			return marks[i][1];
+			return operation_marks[i][1];
 	}
 	return NULL;
 }

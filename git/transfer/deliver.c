@@ -83,6 +83,9 @@ static int check_branch(struct delivering *delivering, const char *reason)
 		if (ref_is_head(head) && ref_values_equal(ref_symbolic(head, VERSION_HOST), name))
 			return transfer_refuse(transfer, "branch_taken", "%s is checked out",
 					       ref_short_name(name));
+	if (checkouts_host_rebases(transfer, name))
+		return transfer_refuse(transfer, "branch_taken", "%s is being rebased",
+				       ref_short_name(name));
 	if (refs_obstruct(&transfer->refs, name))
 		return transfer_refuse(transfer, "branch_taken",
 				       "another branch is in the way of %s", ref_short_name(name));

@@ -74,6 +74,11 @@ int delivering_has_own(struct delivering *delivering, enum version side);
 /* Moves `tip` on by a commit of what the session left uncommitted, if that is anything. */
 int last_commit_make(struct delivering *delivering);
 
+/* ---- stranded.c ---- */
+
+/* For a submodule that can get no branch: refuses if the session has made commits in it. */
+int stranded_refuse(struct delivering *delivering, const char *path, const char *gitlink);
+
 /* ---- large_files.c ---- */
 
 /* Adds to the plan what Git LFS keeps for the commits. */

@@ -101,10 +101,11 @@ static int add_submodule(struct last_commit *last, const struct index_entry *ent
 	if (record && !S_ISDIR(record->after.mode))
 		return 0;
 	r = shipment_add(shipment, top.data, &part);
-	if (r < 0 || !part ||
-	    !(has_work_in(last->plan, top.data) ||
-	      repository_has_changes(&part->project.repository, CHANGES_SELECTED)))
-		return r;
+	if (r < 0 || !part)
+		return r ?: stranded_refuse(last->delivering, path, oid_format(&gitlink).text);
+	if (!has_work_in(last->plan, top.data) &&
+	    !repository_has_changes(&part->project.repository, CHANGES_SELECTED))
+		return 0;
 
 	if (is_checked_out(last, top.data) && !string_list_add(&last->taken, top.data))
 		return -ENOMEM;
@@ -156,8 +157,8 @@ static int leave_out(struct last_commit *last, const char *top)
 	return transfer_note(
 		&last->delivering->project.transfer,
 		is_gitlink(last, top)
-			? "left out: any work in the submodule %s, whose repository the host does "
-			  "not have there"
+			? "left out: any uncommitted work in the submodule %s, which the host has "
+			  "not checked out"
 			: "left out: the changes in %s, which is a repository of its own",
 		path_beneath(top, last->plan->changes->source.workspace));
 }

@@ -6,7 +6,6 @@
 #include "base/number.h"
 #include "base/relative.h"
 #include "git/transfer/transfer.h"
-#include "policy/load/resolve.h"
 
 /* Of the branches and tags that the summary names. The rest are counted. */
 #define NAMED_MAX 4
@@ -205,27 +204,18 @@ static int advise_on_checkout(struct transfer *transfer, const struct checkout *
 	return 0;
 }
 
-static int read_no_link(maybe_unused void *context, maybe_unused const char *path,
-			maybe_unused struct buffer *target)
-{
-	return 0;
-}
-
 /* The change that makes, moves or removes the directory of the ".git" that `link` names. */
 static const struct change *find_tree(const struct transfer *transfer, const struct change *link,
 				      enum version version)
 {
-	scoped_buffer text = { 0 }, written = { 0 }, path = { 0 };
+	scoped_buffer text = { 0 }, path = { 0 };
 
 	if (repository_read_record(transfer->repository, version, link, &text) < 0 ||
 	    text.size == 0)
 		return NULL;
-	if (buffer_printf(&written, "%s/%s", text.data[0] == '/' ? "" : link->parent->path,
-			  text.data) < 0)
+	if (repository_resolve(link->parent->path, text.data, &path) < 0)
 		return NULL;
-	path_go_up(&written);
-	if (resolve_with(&(struct link_reader){ read_no_link }, written.data, &path) < 0)
-		return NULL;
+	path_go_up(&path);
 
 	const struct change *tree = changes_find(transfer->repository->list, path.data);
 	return tree && tree->kind != CHANGE_NONE && tree->kind != CHANGE_METADATA ? tree : NULL;

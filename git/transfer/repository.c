@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "git/format/host.h"
 #include "journal/changes/content.h"
+#include "policy/load/resolve.h"
 
 struct index_source {
 	const struct repository *repository;
@@ -22,6 +23,20 @@ struct change *repository_find(const struct repository *repository, const char *
 	int length = snprintf(whole, sizeof(whole), "%s/%s", repository->path, path);
 
 	return length < (int)sizeof(whole) ? changes_find(repository->list, whole) : NULL;
+}
+
+static int read_no_link(maybe_unused void *context, maybe_unused const char *path,
+			maybe_unused struct buffer *target)
+{
+	return 0;
+}
+
+int repository_resolve(const char *dir, const char *written, struct buffer *path)
+{
+	scoped_buffer whole = { 0 };
+
+	return buffer_printf(&whole, "%s/%s", written[0] == '/' ? "" : dir, written)
+		       ?: resolve_with(&(struct link_reader){ read_no_link }, whole.data, path);
 }
 
 static bool is_shared(const struct repository *repository)

@@ -78,6 +78,9 @@ bool repository_has_changes(const struct repository *repository, enum repository
 /* The record at a path, or NULL. */
 struct change *repository_find(const struct repository *repository, const char *path);
 
+/* Fills an empty buffer with where a path leads that git has written into a file in `dir`. */
+int repository_resolve(const char *dir, const char *written, struct buffer *path);
+
 /* Whether a record is a directory that the session has neither made, moved nor removed. */
 bool record_is_kept_directory(const struct change *record);
 

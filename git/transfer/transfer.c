@@ -128,6 +128,36 @@ int transfer_open(struct transfer *transfer)
 	return r ?: branches_read(transfer) ?: objects_fetch(transfer) ?: checkouts_gather(transfer);
 }
 
+static int put_made_record(const struct transfer *transfer, const struct change *record)
+{
+	const struct repository *repository = transfer->repository;
+	const enum git_role role = repository_role(repository, record);
+
+	if (!S_ISREG(record->after.mode) ||
+	    !(replica_takes(role) || role == GIT_OBJECT || role == GIT_NOTE))
+		return 0;
+
+	scoped_fd fd = scratch_create(transfer->replicas[VERSION_SESSION].fd,
+				      repository_path(repository, record));
+	return fd < 0 ? fd : content_copy_to_file(repository->list, &record->after, fd);
+}
+
+int transfer_open_made(struct transfer *transfer)
+{
+	const struct repository *repository = transfer->repository;
+	scoped_git_settings settings = { 0 };
+	scoped_buffer text = { 0 };
+	const struct change *config = repository_find(repository, "config");
+
+	int r = config ? repository_read_record(repository, VERSION_SESSION, config, &text) : 0;
+	r = r ?: git_settings_parse(&text, &settings, transfer->err)
+	      ?: workshop_open_with(transfer->options->scratch_fd, &settings, &transfer->shop, transfer->err)
+	      ?: replica_create(&transfer->shop, "session", REPLICA_UNTRUSTED, &transfer->replicas[VERSION_SESSION]);
+	for (size_t i = 0; r == 0 && i < repository->count; i++)
+		r = put_made_record(transfer, repository->records[i]);
+	return r;
+}
+
 void transfer_close(struct transfer *transfer)
 {
 	for (size_t i = 0; i < transfer->checkout_count; i++) {

@@ -92,6 +92,9 @@ static inline const struct git *transfer_git(const struct transfer *transfer)
 /* ---- transfer.c ---- */
 
 int transfer_open(struct transfer *transfer);
+
+/* For a repository that the session has made: only its own replica, with all its objects. */
+int transfer_open_made(struct transfer *transfer);
 void transfer_close(struct transfer *transfer);
 #define scoped_transfer scoped(transfer_close) struct transfer
 
@@ -149,6 +152,9 @@ int checkouts_decide(struct transfer *transfer); /* may change the fate of a ref
 /* "merge", "rebase" or the like, if the session is in the middle of one there; or NULL. */
 const char *checkouts_unfinished(const struct transfer *transfer, const struct checkout *checkout);
 
+/* Whether the host is in the middle of a rebase, in any worktree, that is to move the branch. */
+bool checkouts_host_rebases(const struct transfer *transfer, const char *branch);
+
 /* The one that holds a path of the repository, or NULL. */
 struct checkout *checkouts_find(const struct transfer *transfer, const char *path);
 
@@ -183,6 +189,9 @@ int audit_finds_ignored(struct transfer *transfer, const struct buffer *commits)
 /* Set `is_unreviewed` in the checkout's changes, and the second in the checkout too. */
 int audit_staged(struct transfer *transfer, struct checkout *checkout, const char *tree);
 int audit_checkout(struct transfer *transfer, struct checkout *checkout);
+
+/* For one that stays: diverts the branch that the session is on there, if that is unreviewed. */
+int audit_other_branch(struct transfer *transfer, const struct checkout *checkout);
 
 struct tree_changes {
 	struct entry_change *items;

@@ -278,6 +278,39 @@ def test_a_branch_never_moves_under_a_worktree_that_the_host_has_added(repo, wor
     assert repo.host("git -C ../tree status --porcelain") == ""
 
 
+REBASE = "GIT_SEQUENCE_EDITOR='echo break >>' git rebase -qi --update-refs @~2"
+
+
+@pytest.mark.formats("files", "reftable")
+def test_a_branch_never_moves_under_the_hosts_rebase(repo):
+    repo.host("save c; git branch x; save d")
+    repo.inside("save s; git branch -f x")
+    repo.host(REBASE)
+    assert "being rebased" in repo.commit("--branch", "main", status=3)
+    repo.commit()
+    repo.host("git rebase --continue")
+    assert [repo.log(name)[0] for name in "main x scratchfs/s/main scratchfs/s/x".split()] == [
+        "d", "c", "s", "s"]
+
+
+@pytest.mark.formats("files", "reftable")
+def test_the_session_can_finish_the_hosts_rebase(repo):
+    repo.host(f"save c; save d; {REBASE}")
+    repo.inside("save s; git rebase --continue")
+    repo.commit()
+    assert repo.log()[0] == "s" and repo.host("git branch --show-current") == "main\n"
+
+
+@pytest.mark.formats("files", "reftable", quick=2)
+@pytest.mark.parametrize("operation", ["merge", "cherry-pick"])
+def test_the_host_is_not_switched_in_the_middle_of_its_own_operation(repo, operation):
+    repo.host("git switch -qc side; save a 1; git switch -q main; save a 2")
+    repo.inside("git switch -qc topic; save s")
+    repo.host(f"! git {operation} side")
+    repo.commit()
+    assert repo.host("git branch --show-current") == "main\n" and repo.log("topic")[0] == "s"
+
+
 @pytest.mark.formats("files", "new-git")
 def test_a_ref_that_is_too_long_for_the_repositorys_hash_is_refused(repo):
     repo.inside("save s; echo $(git rev-parse @)000000000000000000000000 >.git/refs/heads/x")

@@ -261,6 +261,28 @@ def test_a_repository_that_comes_or_goes_is_not_passed_over(repo, work, links, n
     assert files(repo, "try") == [".gitmodules", "a", "b", *links]
 
 
+@pytest.mark.formats("files", "reftable-sha256", quick=2)
+@pytest.mark.parametrize("host, work", [
+    ("rm -rf .git/modules", "(cd lib; save n); git commit -qam bump; git submodule -q deinit lib"),
+    ("rm -rf .git/modules", "cd lib; save n"),
+    ("true", "(cd lib; save n); git commit -qam bump"),
+])
+def test_commits_in_a_submodule_that_only_the_session_has_are_not_left_behind(repo, host, work):
+    repo.host(f"{SUBMODULE}; git submodule -q deinit lib; {host}; cd ../lib; save upstream")
+    repo.inside("git -c protocol.file.allow=always submodule -q update --init --remote; "
+                "git commit -qam upstream")
+    repo.commit("--branch", "try")
+
+    repo.inside(work)
+    for said in repo.commit("--branch", "try", status=3), repo.box.cli(*BUNDLE, status=3).stderr:
+        assert "lib has commits that only the session has" in said
+    repo.commit(".git/modules", *([] if "deinit" in work else ["lib"]))
+    repo.commit("--branch", "try")
+    repo.box.cli("discard", "-s", "s", "--purge")
+    repo.host("git --git-dir .git/modules/lib cat-file -e $(git rev-parse try:lib)")
+    assert "n" in repo.host("git --git-dir .git/modules/lib log --all --format=%s").split()
+
+
 @pytest.mark.formats("files")
 @pytest.mark.parametrize("work", ["echo S >lib/f", "(cd lib; save n); git commit -qam bump"])
 def test_a_bundle_names_no_commit_of_a_submodule_that_cannot_be_fetched(repo, work):

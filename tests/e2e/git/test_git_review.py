@@ -38,6 +38,25 @@ def test_unreviewed_commits_stay_off_the_users_branch(repo, work, discard, words
     assert "?? s" in repo.dirty() and repo.host("git diff HEAD") == ""
 
 
+@pytest.mark.formats("files", "reftable")
+@pytest.mark.parametrize("flags, work, side", [
+    ([], "git switch -q dev; save b bad", "dev"),
+    (["--at", "dev"], "save b bad", "dev"),
+    ([], "git switch -qc new; save b bad", "new"),
+    ([], "git switch -qc new; git add -f .env; save s; git switch -q main; echo >b", "new"),
+    ([], "git switch -q dev; save s; echo bad >b", None),
+])
+def test_they_stay_off_a_branch_that_the_user_is_not_on(repo, flags, work, side):
+    repo.host("save .gitignore .env; echo key >.env; git branch dev")
+    repo.inside(work, *flags)
+    repo.host("save h")
+    repo.box.cli("discard", "-s", "s", "b")
+    repo.commit()
+    assert set(repo.host("git branch --format='%(refname:short)'").split()) == {
+        "main", "dev", f"scratchfs/s/{side}" if side else "dev"}
+    assert repo.log("dev")[0] == (".gitignore" if side else "s")
+
+
 @pytest.mark.formats("files")
 def test_a_discarded_hunk_stays_off_the_users_branch(repo):
     repo.host("seq 30 >a; git commit -qam lines")

@@ -30,6 +30,10 @@ const struct cli_hint git_hints[] = {
 	{ "bundle_incomplete",
 	  "deliver it with 'scratchfs commit --branch NAME' and push that, "
 	  "export the session itself, or leave those paths out with --exclude" },
+	{ "submodule_stranded",
+	  "bring it first, with 'scratchfs commit PATH .git/modules', or leave it out with "
+	  "--exclude",
+	  STATUS_CONFLICT, "conflict" },
 	{ "git_identity", "set user.name and user.email with 'git config'" },
 	{ "git_at_work", "try again when it has finished" },
 	{ "sync_conflict", "leave them for the session to resolve with --on-conflict markers",
