@@ -118,12 +118,62 @@ static void take_host_as_base(struct overlay *overlay, struct node *node,
 		base_take_from_host(overlay, node, path.data);
 }
 
+/* The mode is 0 if nothing can be found there. */
+static struct host_file look_at_origin(struct overlay *overlay, const struct node *node)
+{
+	scoped_buffer path = { 0 };
+	scoped_probe(probe);
+
+	if (!node->origin || node_host_path(overlay, node->origin->dir, &path) < 0)
+		return (struct host_file){ 0 };
+
+	scoped_fd dir_fd = host_open_dir(path.data);
+	if (dir_fd < 0 ||
+	    host_probe(overlay->host, dir_fd, node->origin->name, PROBE_FRESH, &probe) < 0)
+		return (struct host_file){ 0 };
+	return probe.file;
+}
+
+static bool is_same_but_for_names(const struct fingerprint *a, const struct fingerprint *b)
+{
+	return fingerprint_same_content(a, b) && a->mode == b->mode;
+}
+
+/* If the session has seen a later version of the file than it had renamed, that stays its base. */
+static int keep_later_base(struct reversal *reversal, struct node_plan *plan)
+{
+	struct overlay *overlay = reversal->overlay;
+	struct node *node = plan->node;
+	struct fingerprint *base = &node->record->base.version;
+	const struct host_file found = look_at_origin(overlay, node);
+	const bool follows = node_follows_host(node) && node->record->names > 0;
+	struct past_state before;
+
+	int r = past_read_state(&reversal->past, plan->from, BEFORE, &before);
+	if (r < 0 || !node_is_host(node) || !S_ISREG(found.version.mode) ||
+	    is_same_but_for_names(&before.base, &found.version) ||
+	    (before.base.nlink > 1 && before.base.ino != found.version.ino) ||
+	    !(follows || is_same_but_for_names(base, &found.version)))
+		return r;
+
+	plan->take &= ~(uint32_t)(NODE_OWNS_CONTENT | NODE_OWNS_TIMES);
+	plan->takes_base = false;
+	*base = found.version;
+	descriptor_drop(overlay, node);
+	node->seen = found;
+	node->verified = node->missing = node->no_xattrs = false;
+	record_changed(overlay, node);
+	return follows ? copy_up_later(overlay, node) : 0;
+}
+
 int node_plan_apply(struct reversal *reversal, struct node_plan *plan)
 {
 	struct overlay *overlay = reversal->overlay;
 	struct node *node = plan->node;
 
 	int r = record_node(overlay, node);
+	if (r == 0 && plan->was_moved_back)
+		r = keep_later_base(reversal, plan);
 	if (r < 0)
 		return r;
 

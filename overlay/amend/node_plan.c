@@ -429,6 +429,11 @@ int node_plan_unsettle(struct reversal *reversal, struct past_node *past, struct
 		plan.take = before.flags & NODE_OWNS_ANYTHING & ~later;
 	plan.touch = (plan.take & NODE_OWNS_CONTENT) && past->item &&
 		     past->item->action == AMEND_SETTLE_MERGED;
+
+	const struct past_name *origin = past->origin[BEFORE];
+	plan.was_moved_back = S_ISREG(past->type) && !before.is_edited && origin && past->item &&
+			      past->name[BEFORE] && past->name[BEFORE] != origin &&
+			      origin->cover_item && origin->cover_item->has_host;
 	return add_plan(reversal, &plan);
 }
 

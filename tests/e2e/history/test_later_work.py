@@ -266,3 +266,32 @@ def test_random_work_during_a_commit(box, seed):
     if rng.random() < 0.5:
         box.cli("undo", "-s", "s", status=None)
     assert_commits_as(box, seen)
+
+
+@pytest.mark.parametrize("then", ["true", "echo 3 >>g", "mv g h", "rm g"])
+@pytest.mark.parametrize("later", ["chmod +x g", "echo 2 >>g", "sed -i s/1/2/ g"])
+def test_a_rename_comes_back_with_what_was_done_to_the_file_since(box, later, then):
+    look = "find . -type f -printf '%p %m ' -exec cat {} +"
+    box.host("echo 1 >f")
+    box.run("mv f g")
+    box.cli("commit", "-s", "s")
+    box.host(later)
+    view = box.inside(f"cat g >/dev/null; {then}; {look}")
+    edited = box.host(look)
+    box.cli("undo")
+    assert box.host(look) == edited.replace("./g", "./f")
+    assert box.inside(look) == view
+    box.cli("commit", "-s", "s")
+    assert box.host(look) == view
+
+
+@pytest.mark.parametrize("work", ["rm g", "echo session >g"])
+def test_undoing_a_rename_excuses_no_edit_that_the_session_has_not_seen(box, work):
+    box.host("echo 1 >f")
+    box.run("mv f g")
+    box.cli("commit", "-s", "s")
+    box.run(work)
+    box.host("echo mine >g")
+    box.cli("undo")
+    box.cli("commit", "-s", "s", status=3)
+    assert box.host("cat f") == "mine\n"

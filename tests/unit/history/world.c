@@ -181,6 +181,15 @@ static void file_close(struct file *file)
 }
 #define scoped_open_path scoped(file_close) struct file
 
+/* As the kernel does, it asks again for attributes that it was not to keep. */
+static void look_up(const struct world *world, struct node *dir, const char *name,
+		    struct lookup_result *found)
+{
+	must(overlay_lookup(world->overlay, dir, name, found) == 0);
+	if (found->node && found->validity == VALID_NOW)
+		must(overlay_getattr(world->overlay, found->node, found) == 0);
+}
+
 static void find_inside(struct file *file)
 {
 	struct world *world = file->world;
@@ -196,7 +205,7 @@ static void find_inside(struct file *file)
 			return;
 		release(world, file->dir);
 		file->dir = file->node;
-		must(overlay_lookup(world->overlay, file->dir, name, &found) == 0);
+		look_up(world, file->dir, name, &found);
 		file->node = found.node;
 	}
 	file->has_dir = true;
@@ -345,7 +354,7 @@ static struct file file_open_in(const struct file *dir, const char *path, const 
 			file.st.st_mode = 0;
 		return file;
 	}
-	must(overlay_lookup(dir->world->overlay, dir->node, name, &found) == 0);
+	look_up(dir->world, dir->node, name, &found);
 	file.node = found.node;
 	if (found.node)
 		file.st = found.st;
