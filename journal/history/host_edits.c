@@ -103,14 +103,22 @@ static int merge_edit(struct check *check, const struct op *displacing,
 		      const struct buffer *committed, struct merged_text *merge)
 {
 	scoped_fd stash_fd = stash_open_at_rest(check->edits->dir_fd, displacing->stash);
-	scoped_buffer earlier = { 0 };
+	scoped_buffer earlier = { 0 }, redone = { 0 };
 
 	int r = stash_fd < 0 ? stash_fd
 			     : read_file(stash_fd, slot_name(displacing->slot).text, &earlier);
 	if (r < 0)
 		return is_unmergeable(r) ? 0 : r;
 	r = merge_text(committed, &merge->edited, &earlier, &merge->text, check->err);
-	return r < 0 ? r : r == MERGE_CLEAN;
+	if (r != MERGE_CLEAN)
+		return r < 0 ? r : 0;
+
+	/* The session gets its change back even if the host's edit was to take that out. */
+	r = merge_text(&earlier, &merge->text, committed, &redone, check->err);
+	if (r != MERGE_CLEAN)
+		return r < 0 ? r : 1;
+	buffer_truncate(&merge->edited, 0);
+	return buffer_add(&merge->edited, redone.data ?: "", redone.size) ?: 1;
 }
 
 /* After a merge the session has the host's edits, so they must be ones that it may read. */

@@ -7,8 +7,8 @@
 struct merged_text {
 	size_t op;	  /* that displaced the earlier version, which `text` is to stand in for */
 	const char *path; /* where the commit put its own; the script's */
-	struct buffer text; /* the earlier version with the host's edit */
-	struct buffer edited;
+	struct buffer text;   /* the earlier version with the host's edit */
+	struct buffer edited; /* the committed one with it */
 };
 
 /* The caller sets the first six. A struct with only those set may be freed. */

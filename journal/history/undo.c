@@ -12,7 +12,7 @@
 #include "journal/history/host_edits.h"
 #include "journal/history/returning.h"
 
-/* A merged text waits in a slot of its own, so that the earlier version stays as it is. */
+/* A merged text waits in the twin of its slot, so that the earlier version stays as it is. */
 #define MERGED_SLOT ((uint32_t)1 << 31)
 
 /* ---- Merged texts ---- */
@@ -20,7 +20,7 @@
 static int stage_merged(const struct stashes *stashes, struct op *op, const struct buffer *text)
 {
 	const int stash_fd = op->stash < stashes->count ? stashes->items[op->stash].fd : -1;
-	const struct slot_name name = slot_name(op->slot | MERGED_SLOT);
+	const struct slot_name name = slot_name(op->slot ^ MERGED_SLOT);
 	scoped_fd earlier_fd = path_open(stash_fd, slot_name(op->slot).text, O_PATH, 0);
 	scoped_attrs attrs = { 0 };
 
@@ -30,7 +30,7 @@ static int stage_merged(const struct stashes *stashes, struct op *op, const stru
 		return r;
 
 	scoped_fd fd = path_open(stash_fd, name.text, O_WRONLY | O_CREAT | O_EXCL, 0600);
-	op->slot |= MERGED_SLOT;
+	op->slot ^= MERGED_SLOT;
 	return fd < 0 ? fd : io_write(fd, text->data, text->size) ?: attrs_apply_new(fd, &attrs);
 }
 
@@ -71,6 +71,29 @@ static int stage_merges(struct transaction *transaction, const struct host_edits
 			return error_set(err, r, "stage '%s': %m", merge->path);
 	}
 	return tell_of_merges(&transaction->script, edits) < 0 ? error_no_memory(err) : 0;
+}
+
+/* For an undo that can be undone. Where this fails, a later edit cannot be merged. */
+static void keep_texts(struct transaction *transaction, const struct buffer *repositories)
+{
+	const struct script *script = &transaction->script;
+	scoped_fd texts_fd = -1;
+
+	for (struct op *op = script->ops; op < script->ops + script->op_count; op++) {
+		if (!op_brings_own_file(op) || !S_ISREG(op->in.mode) || (op->flags & OP_LOCK) ||
+		    repositories_hold(repositories, op->path))
+			continue;
+
+		scoped_fd fd = path_open(transaction->stashes.items[op->stash].fd,
+					 slot_name(op->slot).text, O_RDONLY, 0);
+		if (fd < 0 || undo_data_sum_file(fd, op->in.size, &op->sum) < 0)
+			continue;
+		op->flags |= OP_SUMMED;
+		if (S_ISREG(op->out.mode) &&
+		    undo_data_keep_text(transaction->journal.dir_fd, &texts_fd, fd, op->in.size,
+					&op->place) > 0)
+			op->flags |= OP_TEXT_KEPT;
+	}
 }
 
 /* ---- What comes back may have a new time, and a new inode if it was kept as a copy ---- */
@@ -200,6 +223,8 @@ static int stage_and_publish(struct transaction *transaction, const struct host_
 	    (edits->may_have_built && returning_bring_forward(transaction, err) < 0) ||
 	    renumber(transaction, err) < 0)
 		return error_result(err);
+	if (transaction->script.is_kept)
+		keep_texts(transaction, edits->repositories);
 	return transaction_publish(transaction, &hooks, &edits->options->progress, err);
 }
 

@@ -175,10 +175,28 @@ def test_undo_outlives_its_session_and_can_itself_be_undone(box, ending):
     entry = box.json("undo")["entry"]
     assert words(box.host("cat *")) == ["HOST", "only"]
     box.cli("undo", status=1)
+    box.host("sed -i 20s/20/LATER/ f; touch notes")
     box.cli("undo", entry)
-    assert words(box.host("cat *")) == ["SESSION", "HOST", "work"]
+    assert words(box.host("cat *")) == ["SESSION", "LATER", "HOST", "work"]
+    box.host("sed -i 35s/35/LAST/ f")
     box.cli("undo")
-    assert words(box.host("cat *")) == ["HOST", "only"]
+    assert words(box.host("cat *")) == ["LATER", "HOST", "LAST", "only"]
+    box.cli("fsck")
+
+
+@pytest.mark.parametrize("edit, left", [
+    ("git checkout -q .", []), ("git stash -q; sed -i 20s/20/HOST/ f", ["HOST"]),
+    ("sed -i s/ONE/5/ f", [])])
+def test_undo_returns_a_change_that_the_host_has_taken_out(box, edit, left):
+    box.git_init({"f": LINES})
+    box.run("sed -i -e 5s/5/ONE/ -e 30s/30/TWO/ f")
+    box.cli("commit")
+    box.host(edit)
+    box.cli("undo")
+    assert words(box.host("cat f")) == left
+    assert words(box.inside("cat f")) == ["ONE", *left, "TWO"]
+    box.cli("commit")
+    assert words(box.host("cat f")) == ["ONE", *left, "TWO"]
 
 
 def test_undo_returns_the_changes_to_a_discarded_session(box):
