@@ -260,6 +260,19 @@ int audit_difference(struct transfer *transfer, const char *tree, const char *fr
 		?: judge(&audit, NULL, changes->items, changes->count);
 }
 
+void tree_changes_sort(struct tree_changes *changes)
+{
+	if (changes->count > 1)
+		qsort(changes->items, changes->count, sizeof(*changes->items), compare_changes);
+}
+
+const struct entry_change *tree_changes_find(const struct tree_changes *sorted, const char *path)
+{
+	return sorted->count > 0 ? bsearch(&(struct entry_change){ path }, sorted->items,
+					   sorted->count, sizeof(*sorted->items), compare_changes)
+				 : NULL;
+}
+
 void tree_changes_free(struct tree_changes *changes)
 {
 	free(changes->items);

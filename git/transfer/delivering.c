@@ -8,6 +8,7 @@ void shipment_free(struct shipment *shipment)
 		struct delivering *part = shipment->parts;
 
 		shipment->parts = part->next;
+		git_pipe_close(&part->hashes);
 		project_close(&part->project);
 		free(part->top);
 		free(part);

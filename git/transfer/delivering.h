@@ -1,6 +1,7 @@
 /* delivering.h - one repository's part in what deliver.h describes. Private to this folder. */
 #pragma once
 
+#include "git/run/pipe.h"
 #include "git/transfer/deliver.h"
 #include "git/transfer/project.h"
 #include "journal/archive/flat.h"
@@ -31,6 +32,7 @@ struct delivering {
 	struct git git;
 	const char *tree, *tree_option; /* holds just the changed files */
 	const char *lfs_option;
+	struct git_pipe hashes; /* for host_edits.c */
 };
 
 #define run_in_tree(delivering, io, ...)                                          \
@@ -73,6 +75,12 @@ int delivering_has_own(struct delivering *delivering, enum version side);
 
 /* Moves `tip` on by a commit of what the session left uncommitted, if that is anything. */
 int last_commit_make(struct delivering *delivering);
+
+/* ---- host_edits.c ---- */
+
+/* Rewrites a file in `tree` without them, unless the session's edits overlap. */
+int host_edits_take_out(struct delivering *delivering, const struct flat_path *file,
+			const struct oid *base_blob);
 
 /* ---- stranded.c ---- */
 

@@ -9,18 +9,22 @@
 struct last_commit {
 	struct delivering *delivering;
 	const struct plan *plan;
-	struct index index;	  /* before the files are added */
-	struct buffer entries;	  /* for `git update-index --index-info` */
-	struct buffer paths;	  /* for `git update-index --stdin` */
-	struct string_list taken; /* the submodules whose work is delivered */
-	struct string_list left;  /* the other repositories that have changes */
+	struct index index;	       /* before the files are added */
+	struct buffer entries;	       /* for `git update-index --index-info` */
+	struct buffer paths;	       /* for `git update-index --stdin` */
+	struct index start;	       /* the same, before what is staged too */
+	struct tree_changes committed; /* by the session, since the base */
+	struct string_list taken;      /* the submodules whose work is delivered */
+	struct string_list left;       /* the other repositories that have changes */
 };
 
 static void last_commit_free(struct last_commit *last)
 {
 	index_free(&last->index);
+	index_free(&last->start);
 	buffer_free(&last->entries);
 	buffer_free(&last->paths);
+	tree_changes_free(&last->committed);
 	string_list_free(&last->taken);
 	string_list_free(&last->left);
 }
@@ -39,6 +43,13 @@ static int flush_entries(struct last_commit *last)
 			    "-z", "--index-info");
 	buffer_truncate(&last->entries, 0);
 	return r;
+}
+
+static int load_index(const struct last_commit *last, struct index *index)
+{
+	int fd = last->delivering->project.transfer.shop.scratch.fd;
+
+	return index_load(&(struct git_reader){ git_host_read_in, &fd }, LAST_INDEX, index);
 }
 
 static int locate(const struct last_commit *last, const char *path, struct buffer *whole)
@@ -115,9 +126,8 @@ static int add_submodule(struct last_commit *last, const struct index_entry *ent
 
 static int add_submodules(struct last_commit *last)
 {
-	int fd = last->delivering->project.transfer.shop.scratch.fd;
+	int r = load_index(last, &last->index);
 
-	int r = index_load(&(struct git_reader){ git_host_read_in, &fd }, LAST_INDEX, &last->index);
 	for (size_t i = 0; r == 0 && i < last->index.count; i++)
 		if (last->index.entries[i].mode == INDEX_MODE_SUBMODULE)
 			r = add_submodule(last, &last->index.entries[i]);
@@ -194,12 +204,13 @@ static int take_back(struct last_commit *last, const struct entry_change *change
 static int take_back_unreviewed(struct last_commit *last)
 {
 	struct delivering *delivering = last->delivering;
-	scoped(tree_changes_free) struct tree_changes changes = { 0 };
+	struct tree_changes *changes = &last->committed;
 
 	int r = audit_difference(&delivering->project.transfer, delivering->top,
-				 delivering->base.text, delivering->tip.text, &changes);
-	for (size_t i = 0; r == 0 && i < changes.count; i++)
-		r = take_back(last, &changes.items[i]);
+				 delivering->base.text, delivering->tip.text, changes);
+	for (size_t i = 0; r == 0 && i < changes->count; i++)
+		r = take_back(last, &changes->items[i]);
+	tree_changes_sort(changes);
 	return r;
 }
 
@@ -242,7 +253,7 @@ static int write_file(const struct change_list *list, const struct flat_path *fi
 	}
 
 	scoped_fd fd = scratch_create(dir_fd, path);
-	if (fd < 0 || fchmod(fd, (file->after.mode & S_IXUSR) | S_IRUSR) < 0)
+	if (fd < 0 || fchmod(fd, (file->after.mode & S_IXUSR) | S_IRUSR | S_IWUSR) < 0)
 		return fd < 0 ? fd : negative_errno();
 	if (step && step->content_kind != CONTENT_SESSION)
 		return io_write(fd, step->detail->content.data, step->detail->content.size);
@@ -262,6 +273,20 @@ static bool is_ignored(const struct last_commit *last, const char *whole)
 	return ignore_rules_ignore(rules, whole, S_IFREG) ||
 	       (ignore_rules_match(rules, whole, S_IFREG) != 0 &&
 		!index_find(&last->index, path_beneath(whole, last->delivering->top)));
+}
+
+/* What the session has committed of them itself stays, as its history has it. */
+static int take_out_host_edits(struct last_commit *last, const struct flat_path *file,
+			       const char *path)
+{
+	const struct index_entry *entry = index_find(&last->start, path);
+	const struct entry_change *committed = tree_changes_find(&last->committed, path);
+
+	if (!entry || (committed && !committed->is_unreviewed))
+		return 0;
+
+	const struct oid base = index_oid(&last->start, entry);
+	return host_edits_take_out(last->delivering, file, &base);
 }
 
 static int add_file(struct last_commit *last, const struct flat_path *file, int dir_fd)
@@ -287,7 +312,7 @@ static int add_file(struct last_commit *last, const struct flat_path *file, int 
 
 	const char *path = path_beneath(file->path, top);
 	r = is_blob(file->after.mode) ? write_file(list, file, step, dir_fd, path) : 0;
-	return r ?: buffer_add(&last->paths, path, strlen(path) + 1);
+	return r ?: take_out_host_edits(last, file, path) ?: buffer_add(&last->paths, path, strlen(path) + 1);
 }
 
 /* A .gitignore that the session has changed is among the files, and counts as for `git add`. */
@@ -317,6 +342,8 @@ static int stage(struct last_commit *last)
 	int r = last->delivering->tip.text[0] ? take_back_unreviewed(last) : 0;
 
 	return r
+		?: flush_entries(last)
+		?: load_index(last, &last->start)
 		?: take_staged(last)
 		?: flush_entries(last)
 		?: add_submodules(last)

@@ -197,11 +197,13 @@ static int advise_on_checkout(struct transfer *transfer, const struct checkout *
 				     "the session switched to %s, but the host has work of its own "
 				     "and stays where it is",
 				     ref_short_name(switched_to));
-	if (checkout->staged && head->fate == REF_LEFT && !(branch && branch->fate == REF_DIVERTED))
-		return transfer_note(transfer,
-				     "what the session staged clashes with the host's index, which "
-				     "stays: its files arrive unstaged");
-	return 0;
+	if (!checkout->staged || head->fate != REF_LEFT || (branch && branch->fate == REF_DIVERTED))
+		return 0;
+	return transfer_note(
+		transfer, "%s: its files arrive unstaged",
+		ref_differs(head, VERSION_BASE, VERSION_HOST)
+			? "the host is not on the session's branch"
+			: "what the session staged clashes with the host's index, which stays");
 }
 
 /* The change that makes, moves or removes the directory of the ".git" that `link` names. */

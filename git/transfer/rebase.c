@@ -232,12 +232,6 @@ static int keep_unmoved(struct rebasing *rebasing)
 		?: transfer_note(transfer, "the session's commits as they were are kept as %s", name.data);
 }
 
-static int compare_changes(const void *a, const void *b)
-{
-	return strcmp(((const struct entry_change *)a)->path,
-		      ((const struct entry_change *)b)->path);
-}
-
 /* What was staged stays so, unless the host has changed that path too. */
 static int move_index(struct rebasing *rebasing)
 {
@@ -256,15 +250,12 @@ static int move_index(struct rebasing *rebasing)
 	if (r < 0)
 		return r;
 
-	if (moved.count > 1)
-		qsort(moved.items, moved.count, sizeof(*moved.items), compare_changes);
+	tree_changes_sort(&moved);
 	for (size_t i = 0; i < checkout->change_count; i++) {
 		struct entry_change *change = &checkout->changes[i];
 
-		change->is_unreviewed =
-			staged_clashes(checkout, change->path) ||
-			(moved.count > 0 && bsearch(change, moved.items, moved.count,
-						    sizeof(*change), compare_changes));
+		change->is_unreviewed = staged_clashes(checkout, change->path) ||
+					tree_changes_find(&moved, change->path);
 	}
 	git.dir = rebasing->git.dir;
 	checkout->index_written = lines.size > 0;

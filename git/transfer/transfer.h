@@ -204,6 +204,8 @@ int tree_changes_read(struct transfer *transfer, const char *from, const char *t
 		      struct tree_changes *changes);
 int audit_difference(struct transfer *transfer, const char *tree, const char *from, const char *to,
 		     struct tree_changes *changes);
+void tree_changes_sort(struct tree_changes *changes);
+const struct entry_change *tree_changes_find(const struct tree_changes *sorted, const char *path);
 void tree_changes_free(struct tree_changes *changes);
 
 /* ---- apply.c ---- */

@@ -162,6 +162,21 @@ def test_a_branch_tracks_what_the_session_does(repo, ending):
     assert files(repo, "try") == [".gitignore", "a", "log/f", "new"]
 
 
+@pytest.mark.formats("files", "reftable-sha256", "lfs", "partial")
+@pytest.mark.parametrize("flags, ending", [([], ":"), (["--frozen"], "git add -u")])
+@pytest.mark.parametrize("attributes", ["", "* text eol=crlf"])
+def test_the_users_uncommitted_edits_are_not_delivered(repo, attributes, flags, ending):
+    repo.host(f"""echo '{attributes}' >.gitattributes; seq 30 | tee a b c >d; git add .
+        git commit -qm lines; rm a b c d; git checkout -q .; sed -i 20s/^/MINE/ a b c""")
+    repo.inside(f"sed -i 2s/^/S/ a d; sed -i 20s/^/S/ b; chmod +x c; {ending}", *flags)
+    said = repo.commit("--branch", "try")
+    assert repo.host("for f in a b c d; do git cat-file --filters try:$f; done | grep [A-Z]"
+                     ).split() == ["S2", "SMINE20", "S2"]
+    assert said.count("comes with") == 1 and "b comes with" in said
+    repo.commit()
+    assert repo.host("grep [A-Z] a").split() == ["S2", "MINE20"]
+
+
 @pytest.mark.formats("files", "reftable")
 def test_a_delivery_is_whole_or_says_why_not(repo):
     repo.inside("git switch -qc side; save a 1; git switch -q main; save a 2; ! git merge side")
