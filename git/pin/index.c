@@ -268,11 +268,12 @@ static void take_as_refreshed(const struct site *site, struct node *base)
 	notice_attributes(overlay, index);
 }
 
+/* An index that the host replaced while it was being pinned has no link left. */
 static bool is_refresh(const struct site *from, const struct site *to, struct node *base)
 {
 	const struct node *new = from->child;
 
-	return base && S_ISREG(node_type(base)) && base->seen.version.nlink == 1 &&
+	return base && S_ISREG(node_type(base)) && base->seen.version.nlink <= 1 &&
 	       (!base->record || base->record->names == (base == to->child)) &&
 	       S_ISREG(node_type(new)) && !node_is_host(new) && new->record->names == 1 &&
 	       same_entries((struct source){ to->overlay, to->dir, from->child },
