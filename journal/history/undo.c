@@ -122,10 +122,12 @@ static void follow_renumbering(struct script *script, const struct path_map *bro
 	}
 	for (size_t i = 0; i < script->settlement_count; i++) {
 		struct settlement *entry = &script->settlements[i];
-		const struct op *back =
-			entry->base ? path_map_get(brought, entry->base->path, struct op, path)
-				    : NULL;
+		if (!entry->base)
+			continue;
 
+		/* A merged text returns to where the commit put its own, whatever moves it then. */
+		const struct op *back = path_map_get(
+			brought, entry->content ? entry->path : entry->base->path, struct op, path);
 		if (back && !((back->in.mode ^ entry->base->version.mode) & S_IFMT))
 			entry->base->version = back->in;
 	}

@@ -134,36 +134,42 @@ static struct host_file look_at_origin(struct overlay *overlay, const struct nod
 	return probe.file;
 }
 
-static bool is_same_but_for_names(const struct fingerprint *a, const struct fingerprint *b)
+/* The undo has changed the ctime, and the mode too if the commit had. */
+static bool is_same_version(const struct fingerprint *a, const struct fingerprint *b,
+			    const struct past_state *before)
 {
-	return fingerprint_same_content(a, b) && a->mode == b->mode;
+	return fingerprint_same_content(a, b) &&
+	       (a->mode == b->mode || (before->flags & NODE_OWNS_MODE));
 }
 
-/* If the session has seen a later version of the file than it had renamed, that stays its base. */
+/* If the session has seen a later version of the file than it had committed, that stays its base.
+ */
 static int keep_later_base(struct reversal *reversal, struct node_plan *plan)
 {
 	struct overlay *overlay = reversal->overlay;
 	struct node *node = plan->node;
-	struct fingerprint *base = &node->record->base.version;
+	struct record *record = node->record;
 	const struct host_file found = look_at_origin(overlay, node);
-	const bool follows = node_follows_host(node) && node->record->names > 0;
+	const bool follows = node_follows_host(node) && record->names > 0;
 	struct past_state before;
 
 	int r = past_read_state(&reversal->past, plan->from, BEFORE, &before);
-	if (r < 0 || !node_is_host(node) || !S_ISREG(found.version.mode) ||
-	    is_same_but_for_names(&before.base, &found.version) ||
-	    (before.base.nlink > 1 && before.base.ino != found.version.ino) ||
-	    !(follows || is_same_but_for_names(base, &found.version)))
+	if (r < 0 || !node_is_host(node) || (found.version.mode & S_IFMT) != node_type(node) ||
+	    is_same_version(&before.base, &found.version, &before))
 		return r;
+	if ((before.base.nlink > 1 || record->names > 1) && before.base.ino != found.version.ino)
+		return 0;
+	if (!follows && !is_same_version(&record->base.version, &found.version, &before))
+		return 0;
 
 	plan->take &= ~(uint32_t)(NODE_OWNS_CONTENT | NODE_OWNS_TIMES);
 	plan->takes_base = false;
-	*base = found.version;
+	record->base.version = found.version;
 	descriptor_drop(overlay, node);
 	node->seen = found;
 	node->verified = node->missing = node->no_xattrs = false;
 	record_changed(overlay, node);
-	return follows ? copy_up_later(overlay, node) : 0;
+	return follows && (before.flags & NODE_OWNS_CONTENT) ? copy_up_later(overlay, node) : 0;
 }
 
 int node_plan_apply(struct reversal *reversal, struct node_plan *plan)
@@ -172,7 +178,7 @@ int node_plan_apply(struct reversal *reversal, struct node_plan *plan)
 	struct node *node = plan->node;
 
 	int r = record_node(overlay, node);
-	if (r == 0 && plan->was_moved_back)
+	if (r == 0 && plan->stayed_on_host)
 		r = keep_later_base(reversal, plan);
 	if (r < 0)
 		return r;

@@ -430,10 +430,10 @@ int node_plan_unsettle(struct reversal *reversal, struct past_node *past, struct
 	plan.touch = (plan.take & NODE_OWNS_CONTENT) && past->item &&
 		     past->item->action == AMEND_SETTLE_MERGED;
 
-	const struct past_name *origin = past->origin[BEFORE];
-	plan.was_moved_back = S_ISREG(past->type) && !before.is_edited && origin && past->item &&
-			      past->name[BEFORE] && past->name[BEFORE] != origin &&
-			      origin->cover_item && origin->cover_item->has_host;
+	const struct item *cover = past->origin[BEFORE] ? past->origin[BEFORE]->cover_item : NULL;
+	plan.stayed_on_host = !node->directory && !before.is_edited && past->item &&
+			      past->name[BEFORE] && cover && cover->has_host &&
+			      !cover->content.data;
 	return add_plan(reversal, &plan);
 }
 

@@ -27,7 +27,7 @@ struct node_plan {
 	uint32_t take, disown;		/* NODE_OWNS_ flags */
 	const struct fingerprint *host; /* the version that is to be its base, content and all */
 	bool takes_base, is_merged, touch;
-	bool was_moved_back; /* on the host, with whatever had been done to it since the commit */
+	bool stayed_on_host; /* a commit at most moved it, so its undo kept what was done since */
 };
 
 struct reversal {

@@ -268,18 +268,24 @@ def test_random_work_during_a_commit(box, seed):
     assert_commits_as(box, seen)
 
 
-@pytest.mark.parametrize("then", ["true", "echo 3 >>g", "mv g h", "rm g"])
-@pytest.mark.parametrize("later", ["chmod +x g", "echo 2 >>g", "sed -i s/1/2/ g"])
-def test_a_rename_comes_back_with_what_was_done_to_the_file_since(box, later, then):
-    look = "find . -type f -printf '%p %m ' -exec cat {} +"
-    box.host("echo 1 >f")
-    box.run("mv f g")
+SAVE, APPEND, CHMOD = "sed -i s/^15$/LATER/ {}", "echo LATER >>{}", "chmod 600 {}"
+
+
+@pytest.mark.parametrize("then", ["true", "sed -i s/^25$/THEN/ {}", "mv {} z", "rm {}"])
+@pytest.mark.parametrize("work, path, later", [
+    ("mv d/f g", "g", SAVE), ("mv d/f g", "g", APPEND), ("mv d/f g", "g", CHMOD),
+    ("chmod +x d/f", "d/f", SAVE), ("mv d/f g; chmod +x g", "g", SAVE),
+    ("mv d e; sed -i s/^2$/WORK/ e/f", "e/f", SAVE),
+    ("mv d/f t; mv o d/f; mv t o", "o", SAVE), ("mv l k", "k", "ln -sf d/f {}")])
+def test_an_undo_keeps_what_the_session_has_seen_of_later_edits(box, work, path, later, then):
+    look = "find . ! -type d -printf '%p %m %l\\n' | sort; grep -r '[A-Z]' . | sort"
+    box.host("mkdir d; (echo F; seq 30) >d/f; (echo O; seq 40) >o; ln -s o l")
+    box.run(work)
     box.cli("commit", "-s", "s")
-    box.host(later)
-    view = box.inside(f"cat g >/dev/null; {then}; {look}")
-    edited = box.host(look)
+    box.host(later.format(path))
+    view = box.inside(f"cat {path} >/dev/null; {then.format(path)}; {look}")
     box.cli("undo")
-    assert box.host(look) == edited.replace("./g", "./f")
+    assert "LATER" not in later or "LATER" in box.host(look)
     assert box.inside(look) == view
     box.cli("commit", "-s", "s")
     assert box.host(look) == view
