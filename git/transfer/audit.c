@@ -500,6 +500,16 @@ int audit_checkout(struct transfer *transfer, struct checkout *checkout)
 	return r;
 }
 
+/* The files of a worktree that is ignored, or lies elsewhere, are left out without a decision. */
+static bool is_in_review(const struct change_list *list, const char *tree)
+{
+	const char *workspace = list->source.workspace;
+
+	return tree && (strcmp(tree, workspace) == 0 ||
+			(path_is_within(tree, workspace) &&
+			 !ignore_rules_ignore(list->ignore_rules, tree, S_IFDIR)));
+}
+
 int audit_other_branch(struct transfer *transfer, const struct checkout *checkout)
 {
 	const struct refs *refs = &transfer->refs;
@@ -508,8 +518,9 @@ int audit_other_branch(struct transfer *transfer, const struct checkout *checkou
 	scoped(tree_changes_free) struct tree_changes changes = { 0 };
 	struct oid oid;
 
-	if (!checkout->tree || !transfer->plan || !branch || branch->fate != REF_PUBLISHED ||
-	    !ref_oid(branch, VERSION_SESSION, &oid))
+	if (!transfer->plan || !branch || branch->fate != REF_PUBLISHED ||
+	    !ref_oid(branch, VERSION_SESSION, &oid) ||
+	    !is_in_review(transfer->repository->list, checkout->tree))
 		return 0;
 
 	const char *from = ref_oid(branch, VERSION_HOST, &oid)
