@@ -265,6 +265,20 @@ static int plan_merge(struct reversal *reversal, const struct versions *versions
 			       merged->content.size, &plan->body);
 }
 
+/* Whether the session had edited the file back to its base's bytes: 1, 0 or a negative errno. */
+static int was_edited_back(const struct reversal *reversal, const struct past_node *past,
+			   struct body *content)
+{
+	scoped_body *base = NULL;
+	struct node_row row;
+
+	int r = past_read_row(&reversal->past, past, BEFORE, &row);
+	if (r < 0 || !(row.flags & NODE_BASE_KEPT))
+		return r;
+	return body_open(reversal->overlay->config.store, row.base_body, &base)
+		       ?: bodies_equal(content, base);
+}
+
 static int plan_edited_since(struct reversal *reversal, const struct versions *versions,
 			     struct node_plan *plan)
 {
@@ -275,6 +289,8 @@ static int plan_edited_since(struct reversal *reversal, const struct versions *v
 
 	int r = body_open(reversal->overlay->config.store, versions->before.body, &before)
 			?: holds_body(reversal, plan->node, before);
+	if (r == 0 && reversal_is_from_host(reversal))
+		r = was_edited_back(reversal, plan->from, before);
 	if (r != 0)
 		return r < 0 ? r : 0;
 	if (!reversal_is_strict(reversal) || !versions->after.has_body ||

@@ -301,3 +301,12 @@ def test_undoing_a_rename_excuses_no_edit_that_the_session_has_not_seen(box, wor
     box.cli("undo")
     box.cli("commit", "-s", "s", status=3)
     assert box.host("cat f") == "mine\n"
+
+
+def test_an_edit_that_came_to_nothing_is_not_missed_by_an_undo(box):
+    box.write({"f": "1\n"})
+    box.run("echo 2 >f; echo 1 >f; echo new >new")
+    box.cli("commit", "-s", "s")
+    box.run("echo later >>f")
+    assert "snapshot" not in box.json("undo")
+    assert box.inside("cat f new") == "1\nlater\nnew\n"
