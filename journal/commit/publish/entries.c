@@ -223,7 +223,32 @@ int compile_settlements(struct script *script, const struct plan *plan, struct e
 	return r < 0 ? error_no_memory(err) : 0;
 }
 
-/* Marks the records above a selected one. */
+static int compare_ids(const void *a, const void *b)
+{
+	const uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+
+	return (x > y) - (x < y);
+}
+
+/* Marks the directories that a selected rename left. 0 or -ENOMEM. */
+static int mark_sources(const struct change_list *changes, bool *above)
+{
+	scoped_free uint64_t *dirs = calloc(changes->count + 1, sizeof(*dirs));
+	size_t count = 0;
+
+	if (!dirs)
+		return -ENOMEM;
+	for (size_t i = 0; i < changes->count; i++)
+		if (changes->records[i]->selected && changes->records[i]->from)
+			dirs[count++] = changes->records[i]->before->dir;
+	qsort(dirs, count, sizeof(*dirs), compare_ids);
+	for (size_t i = 0; i < changes->count; i++)
+		above[i] = bsearch(&changes->records[i]->before->node, dirs, count, sizeof(*dirs),
+				   compare_ids);
+	return 0;
+}
+
+/* Marks the records above a selected or marked one. */
 static void mark_ancestors(const struct change_list *changes, bool *above)
 {
 	for (size_t i = changes->count; i-- > 1;)
@@ -238,7 +263,7 @@ int compile_discard(struct script *script, const struct change_list *changes,
 	scoped(lister_free) struct entry_lister lister = { script, changes };
 	int r = 0;
 
-	if (!above || list_befores(&lister) < 0)
+	if (!above || list_befores(&lister) < 0 || mark_sources(changes, above) < 0)
 		return error_no_memory(err);
 	mark_ancestors(changes, above);
 	for (size_t i = 0; r == 0 && i < changes->count; i++) {

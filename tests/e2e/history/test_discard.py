@@ -100,6 +100,20 @@ def test_paths_in_a_directory_that_was_made_again(box):
     assert box.changes() == changes
 
 
+@pytest.mark.parametrize("moved", ["build/f", "build/sub/f", "build/sub"])
+def test_a_discarded_rename_goes_back_into_a_directory_that_was_made_again(box, moved):
+    box.write({"build/f": "f", "build/sub/f": "sub", "build/gone": "gone"})
+    box.run(f"mv {moved} saved; rm -r build; mkdir -p build/{'sub' * ('sub/' in moved)}")
+    changes = box.changes()
+    box.cli("discard", "saved")
+    box.cli("fsck")
+    assert box.inside(f"grep -r . {moved}; ls") == box.host(f"grep -r . {moved}; ls")
+    assert box.changes()["build/gone"] == "deleted"
+    box.cli("undiscard")
+    assert box.changes() == changes
+    box.cli("fsck")
+
+
 def test_the_other_name_of_a_link_follows_a_discard_and_its_undo(box):
     box.host("mkdir a; echo 1 >c; ln c a/b")
     box.cli("start", "-s", "s")
