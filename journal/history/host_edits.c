@@ -13,6 +13,7 @@
 #include "journal/commit/publish/repositories.h"
 #include "journal/commit/publish/times.h"
 #include "journal/commit/publish/undo_data.h"
+#include "journal/history/moves.h"
 #include "journal/history/new_links.h"
 #include "overlay/store/body.h"
 #include "policy/secrets/real.h"
@@ -25,6 +26,8 @@ struct check {
 	struct path_map departed; /* where it only took something away */
 	struct path_map moved;	  /* where it took a directory from, or put one that it had taken */
 	struct path_map retouched; /* where it set attributes, which are checked in their turn */
+	struct host_moves moves;
+	char **own_paths; /* by operation, of those that follow_moves() has given another */
 	struct new_links links;
 	struct use_check use;
 	bool found_in_use;
@@ -33,6 +36,11 @@ struct check {
 
 static void check_free(struct check *check)
 {
+	for (size_t i = 0; check->own_paths && i < check->script->op_count; i++)
+		if (check->own_paths[i])
+			check->script->ops[i].path = check->own_paths[i];
+	free(check->own_paths);
+	host_moves_free(&check->moves);
 	cursor_free(&check->host);
 	use_check_free(&check->use);
 	path_map_free(&check->arrived);
@@ -49,6 +57,7 @@ void host_edits_free(struct host_edits *edits)
 		buffer_free(&edits->merges[i].edited);
 	}
 	free(edits->merges);
+	string_list_free(&edits->moved_paths);
 }
 
 static int note_edited(const struct check *check, const char *path)
@@ -254,6 +263,12 @@ static int check_arrival(struct check *check, struct op *op)
 	if (r <= 0)
 		return r < 0 ? r : note_edited(check, op->path);
 	op->in = found;
+
+	/* It may be another file by now, such as an editor saves. */
+	struct op *departure =
+		op->flags & OP_MOVED ? host_moves_other_end(&check->moves, op) : NULL;
+	if (departure && departure->out.ino != found.ino)
+		departure->out = found;
 	if (S_ISREG(found.mode) && database_may_have_size(found.size))
 		return check_journals(check, op);
 	if (!S_ISDIR(found.mode) || (op->flags & OP_MOVED))
@@ -342,6 +357,34 @@ static int check_op(struct check *check, struct op *op)
 	return r == -EACCES ? 0 : r;
 }
 
+/* An undo puts files back before it moves their directory, so they are elsewhere by now. */
+static int follow_moves(struct check *check)
+{
+	const struct script *script = check->script;
+
+	if (!check->edits->is_undo)
+		return 0;
+	check->own_paths = calloc(script->op_count + 1, sizeof(char *));
+	if (!check->own_paths)
+		return -ENOMEM;
+	for (size_t i = 0; i < script->op_count; i++) {
+		struct op *op = &script->ops[i];
+		scoped_buffer path = { 0 };
+
+		if (op->kind != OP_SWAP || (op->flags & OP_MOVED))
+			continue;
+		if (host_moves_follow(&check->moves, op, &path) < 0)
+			return -ENOMEM;
+		if (!path.data)
+			continue;
+		check->own_paths[i] = op->path;
+		op->path = (char *)string_list_add(&check->edits->moved_paths, path.data);
+		if (!op->path)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 static int index_ops(struct check *check)
 {
 	const struct script *script = check->script;
@@ -404,7 +447,8 @@ int host_edits_check(struct host_edits *edits, struct script *script, struct err
 {
 	scoped(check_free) struct check check = { edits, script, HOST_CURSOR, .err = err };
 
-	if (index_ops(&check) < 0 || new_links_count(&check.links, script) < 0)
+	if (host_moves_index(&check.moves, script) < 0 || follow_moves(&check) < 0 ||
+	    index_ops(&check) < 0 || new_links_count(&check.links, script) < 0)
 		return error_no_memory(err);
 	for (size_t i = 0; i < script->op_count; i++) {
 		int r = check_op(&check, &script->ops[i]) ?: list_path(&check, &script->ops[i]);

@@ -6,7 +6,7 @@
 /* A text that the commit replaced and the host has edited since. */
 struct merged_text {
 	size_t op;	  /* that displaced the earlier version, which `text` is to stand in for */
-	const char *path; /* where the commit put its own; the script's */
+	const char *path; /* where the commit put its own; borrowed */
 	struct buffer text;   /* the earlier version with the host's edit */
 	struct buffer edited; /* the committed one with it */
 };
@@ -23,7 +23,8 @@ struct host_edits {
 	bool is_first_format; /* of the commit's journal, and so of `repositories` */
 	struct merged_text *merges;
 	size_t merge_count, merge_capacity;
-	bool may_have_built; /* from what the commit wrote */
+	struct string_list moved_paths; /* for `merges` to point to */
+	bool may_have_built;		/* from what the commit wrote */
 };
 
 /*

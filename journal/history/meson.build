@@ -1,2 +1,2 @@
-sources += files('check.c', 'discard.c', 'host_edits.c', 'in_layer.c', 'new_links.c',
+sources += files('check.c', 'discard.c', 'host_edits.c', 'in_layer.c', 'moves.c', 'new_links.c',
   'returning.c', 'undo.c')

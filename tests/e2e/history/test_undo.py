@@ -184,6 +184,28 @@ def test_undo_outlives_its_session_and_can_itself_be_undone(box, ending):
     box.cli("fsck")
 
 
+@pytest.mark.parametrize("work, later", [
+    ("mv d e; sed -i 5s/5/WORK/ e/s/f; echo NEW >e/new; rm e/x", "true"),
+    ("mv d e; mv e/s t; sed -i 5s/5/WORK/ t/f", "sed -i 20s/20/LATER/ t/f"),
+    ("mv d/s/f g", "sed -i 20s/20/LATER/ g")])
+def test_the_undo_of_a_rename_can_be_undone(box, work, later):
+    look = "find . | sort; grep -r '[A-Z]' . | sort"
+    box.write({"d/s/f": LINES, "d/x": "X\n"})
+    box.run(work)
+    box.cli("commit")
+    box.cli("discard", "--purge")
+    box.host(later)
+    committed = box.host(look)
+    entry = box.json("undo")["entry"]
+    undone = box.host(look)
+    box.host("sed -i 30s/30/LAST/ d/s/f")
+    box.cli("undo", entry)
+    box.host("sed -i s/LAST/30/ $(grep -rl LAST .)")
+    assert box.host(look) == committed
+    box.cli("undo")
+    assert box.host(look) == undone
+
+
 @pytest.mark.parametrize("edit, left", [
     ("git checkout -q .", []), ("git stash -q; sed -i 20s/20/HOST/ f", ["HOST"]),
     ("sed -i s/ONE/5/ f", [])])
