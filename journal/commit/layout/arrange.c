@@ -64,7 +64,8 @@ static int clear_entry(const struct tree_entry *entry, void *context)
 
 		if (buffer_printf(&path, "%s%s", clearing->remade->path, rest) < 0)
 			return -ENOMEM;
-		if (changes_find(clearing->layout->plan->changes, path.data))
+		if (changes_find(clearing->layout->plan->changes, path.data) ||
+		    path_map_find(&clearing->layout->plan->staying, entry->path))
 			return TREE_SKIP;
 	}
 	return layout_add_departure(clearing->layout, entry->path, &version, 0, &departure);

@@ -28,11 +28,15 @@ int plan_new(const struct change_list *changes, enum plan_scope scope, struct pl
 	plan->details_bytes = size;
 
 	for (size_t i = 0; i < changes->count; i++) {
-		if (scope == PLAN_SELECTED && !changes->records[i]->selected)
+		const struct change *change = changes->records[i];
+
+		if (scope == PLAN_SELECTED && !change->selected) {
+			if (change->from && path_map_add(&plan->staying, &change->from) < 0)
+				return error_no_memory(err);
 			continue;
+		}
 		plan->by_record[i] = &plan->steps[plan->step_count];
-		*plan->by_record[i] =
-			(struct step){ changes->records[i], &plan->details[plan->step_count] };
+		*plan->by_record[i] = (struct step){ change, &plan->details[plan->step_count] };
 		plan->step_count++;
 	}
 	*ret = take_ptr(plan);
@@ -72,6 +76,7 @@ void plan_free(struct plan *plan)
 	free(plan->repositories);
 	free(plan->files);
 	free(plan->label);
+	path_map_free(&plan->staying);
 	spans_free(&plan->spans);
 	free(plan->by_record);
 	free(plan->steps);

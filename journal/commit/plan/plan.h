@@ -16,6 +16,7 @@
 #include "journal/changes/changes.h"
 #include "journal/changes/git_hooks.h"
 #include "journal/commit/host/in_use.h"
+#include "journal/commit/host/path_map.h"
 #include "journal/commit/host/spans.h"
 
 enum step_fate {
@@ -121,6 +122,7 @@ struct plan {
 	struct plan_repository *repositories;
 	size_t repository_count, repository_capacity;
 	struct step **by_record; /* by a change's index; NULL where it has no step */
+	struct path_map staying; /* where the host has the files of renames that have none */
 
 	char *label; /* for the history, if it settles no change; freed with the plan */
 

@@ -19,13 +19,18 @@ static int run_scan(struct host_scan *scan, const char *path,
 	return path_leads_nowhere(r) ? 0 : r;
 }
 
-static bool has_record(const struct host_scan *scan, const char *name)
+static bool has_record(const struct host_scan *scan, const struct tree_entry *entry)
 {
 	const struct change *directory = scan->step->change;
 	scoped_buffer path = { 0 };
 
-	return change_is_remade(directory) && buffer_add_string(&path, directory->path) == 0 &&
-	       path_append(&path, name) == 0 && changes_find(scan->checker->changes, path.data);
+	if (!change_is_remade(directory))
+		return false;
+	if (path_map_find(&scan->checker->plan->staying, entry->path))
+		return true;
+	return buffer_add_string(&path, directory->path) == 0 &&
+	       path_append(&path, entry->name) == 0 &&
+	       changes_find(scan->checker->changes, path.data);
 }
 
 /* It goes on into a stranger: the user may choose to remove that, but never a hidden file in it. */
@@ -36,7 +41,7 @@ static int visit_emptied(const struct tree_entry *entry, void *context)
 	const bool direct = !strchr(entry->path + top_length + 1, '/');
 
 	if (path_map_find(&scan->checker->vacated, entry->path) ||
-	    (direct && has_record(scan, entry->name)))
+	    (direct && has_record(scan, entry)))
 		return TREE_SKIP;
 
 	const bool hidden = is_off_limits(scan->checker->changes, entry->path);

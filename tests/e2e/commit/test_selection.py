@@ -26,6 +26,19 @@ def test_a_path_brings_its_parents_and_both_ends_of_its_rename(box):
     assert "no change matches 'typo'" in commit(box, "moved/b", "typo", status=1).stderr
 
 
+@pytest.mark.parametrize("on_host, flags", [("true", []),
+                                            ("touch build/mine", ["--on-conflict", "session"])])
+def test_a_directory_that_was_made_again_keeps_what_is_still_to_move_out(box, on_host, flags):
+    box.write({"build/f": "f", "build/sub/f": "sub"})
+    box.run("mv build/f build/sub .; rm -r build; mkdir build; echo >build/new")
+    box.host(on_host)
+    commit(box, "build/new", *flags)
+    assert box.host("ls build").split() == ["f", "new", "sub"]
+    assert box.changes() == {"f": "renamed", "sub": "renamed"}
+    commit(box)
+    assert box.host("ls build; cat f sub/f") == "new\nfsub"
+
+
 def test_a_backup_of_a_file_rewritten_alike_is_a_file_of_its_own(box):
     box.write({"a": "1\n"})
     box.run("mv a a.bak; cp a.bak a")
