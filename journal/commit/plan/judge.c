@@ -57,6 +57,12 @@ static int set_parent_conflict(struct step *step, int reason)
 
 	if (reason != -ENOENT && parent_of(step->change->host_path, &parent) < 0)
 		return -ENOMEM;
+
+	/* A file in the way decides, since the session's side cannot be chosen then. */
+	if (parent.data && step->conflict != CONFLICT_OFF_LIMITS) {
+		step->conflict = CONFLICT_NONE;
+		free(take_ptr(step->detail->conflict_path));
+	}
 	return set_conflict(step, CONFLICT_PARENT, parent.data);
 }
 

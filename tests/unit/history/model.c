@@ -539,11 +539,11 @@ static void every_verb_in_any_order(maybe_unused void **state)
 /* Each met a fault that the first thousands of seeds do not. */
 static void rare_seeds(maybe_unused void **state)
 {
-	static const unsigned seeds[] = { 100438, 100649, 101975, 102450, 103695, 105177,
-					  105341, 105955, 109396, 111318, 114516, 114950,
-					  115677, 117704, 119107, 119827, 120256, 122549,
-					  503195, 503304, 503564, 503885, 505776, 512456,
-					  621577, 700226, 703588, 704503, 722568, 724357 };
+	static const unsigned seeds[] = { 100438, 100649, 101975, 102450, 103695, 105177, 105341,
+					  105955, 109396, 111318, 114516, 114950, 115677, 117704,
+					  119107, 119827, 120256, 122549, 503195, 503304, 503564,
+					  503885, 505776, 512456, 621577, 700226, 703588, 704503,
+					  722568, 724357, 732631 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(seeds); i++)
 		run_seed(seeds[i]);
