@@ -16,8 +16,7 @@
  */
 int path_open(int dir_fd, const char *path, int flags, mode_t mode);
 
-/* Opens the directory that holds `path` with `flags`, and points *ret_name at the last component.
- */
+/* Opens the directory that holds `path` with `flags`, and points *ret_name at the last name. */
 int path_open_parent(int dir_fd, const char *path, int flags, const char **ret_name);
 
 /* path_open() with O_PATH, and what it has opened. */

@@ -36,8 +36,7 @@ ssize_t rights_receive(int socket_fd, void *data, size_t size, int *fds, size_t 
 {
 	union control control = { .bytes = { 0 } };
 	struct iovec piece = { data, size };
-	/* With no room for padding, the kernel installs no more descriptors than there are slots.
-	 */
+	/* With no room for padding, the kernel installs no more descriptors than fit. */
 	struct msghdr message = { .msg_iov = &piece,
 				  .msg_iovlen = 1,
 				  .msg_control = &control,

@@ -1,5 +1,4 @@
-/* rights.h - passing descriptors over Unix sockets. Calls retry on EINTR and never raise SIGPIPE.
- */
+/* rights.h - passing descriptors over Unix sockets. Calls retry on EINTR and raise no SIGPIPE. */
 #pragma once
 
 #include <stddef.h>
@@ -7,8 +6,7 @@
 
 #define RIGHTS_MAX 8
 
-/* One sendmsg() with up to RIGHTS_MAX descriptors. Returns the count of bytes or a negative errno.
- */
+/* One sendmsg() with up to RIGHTS_MAX descriptors. Returns the bytes sent or a negative errno. */
 ssize_t rights_send(int socket_fd, const void *data, size_t size, const int *fds, size_t fd_count);
 
 /*

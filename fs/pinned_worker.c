@@ -207,8 +207,7 @@ static bool has_stalled(struct pinned_worker *pinned_worker, struct runner *runn
 	return is_idle && workers_await(pinned_worker->workers, 0);
 }
 
-/* Runners that have stalled rest; those that are no longer the right ones may be replaced at once.
- */
+/* Runners that have stalled rest; those no longer the right ones may be replaced at once. */
 static bool goes_on(struct pinned_worker *pinned_worker, struct runner *runners)
 {
 	if (++pinned_worker->age_ticks == WORTHWHILE_TICKS)

@@ -129,8 +129,7 @@ struct change_site {
 	const char *name;
 	fuse_ino_t to_dir;
 	const char *to_name;
-	bool is_of_mapping; /* whoever flushes one may be in exec(), and its /proc must not be read
-			     */
+	bool is_of_mapping; /* whoever flushes one may be in exec(), so its /proc is left unread */
 };
 
 struct change_report {

@@ -19,8 +19,7 @@ enum fs_act {
 };
 
 struct fs_change {
-	uint32_t tid; /* in the session's PID namespace; 0 for pages that were written in a mapping
-		       */
+	uint32_t tid; /* in the session's PID namespace; 0 for pages written in a mapping */
 	enum fs_act act;
 	const char *path;
 	const char *to; /* for FS_RENAME and FS_EXCHANGE */

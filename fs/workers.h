@@ -54,6 +54,5 @@ void pinned_worker_close(struct pinned_worker *pinned_worker); /* once the super
 /* Whether the workers should leave the device to the pinned worker. */
 bool pinned_worker_is_running(const struct pinned_worker *pinned_worker);
 
-/* For the supervisor, at each tick: starts, steers or ends a sprint. True if it has just ended one.
- */
+/* For the supervisor, at each tick: starts, steers or ends a sprint. True if it ended one. */
 bool pinned_worker_steer(struct pinned_worker *pinned_worker);

@@ -59,8 +59,7 @@ int settings_load(const char *text, size_t size, struct settings *list, struct e
 int policy_save(const struct policy *policy, struct buffer *text, struct error *err);
 int policy_load(const char *text, size_t size, struct policy **ret, struct error *err);
 
-/* The same with all that was derived from the host, for answering where the host is out of sight.
- */
+/* The same with all that was derived from the host, for answers where the host is hidden. */
 int policy_export(const struct policy *policy, struct buffer *text, struct error *err);
 int policy_import(const char *text, size_t size, struct policy **ret, struct error *err);
 

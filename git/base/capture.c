@@ -130,8 +130,7 @@ static bool is_sparse(const struct capturing *capturing)
 	return git_value_is_true(git_settings_get(&capturing->settings, "core.sparsecheckout"));
 }
 
-/* Git marks what a sparse checkout leaves out only as it updates a tree, so it gets an empty one.
- */
+/* Git marks what a sparse checkout omits only as it updates a tree, so it gets an empty one. */
 static int read_commit(struct capturing *capturing, const struct git_head *head)
 {
 	struct scratch *scratch = &capturing->shop.scratch;
@@ -255,8 +254,7 @@ static int copy_listed(struct capturing *capturing, int top_fd)
 	return r;
 }
 
-/* A filter may keep things out of the blob, as one for notebooks does. That of Git LFS never does.
- */
+/* A filter may keep things out of the blob, as one for notebooks does. Git LFS never does. */
 static int list_filtered(struct capturing *capturing)
 {
 	scoped_buffer paths = { 0 };

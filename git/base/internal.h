@@ -183,8 +183,7 @@ int saved_restore(struct git_base *base, uint64_t revision);
 
 /* ---- files.c: the host's files as a session that holds sees them ---- */
 
-/* In the tree of copies, these stand for a name that is absent and for one that follows the host.
- */
+/* In the tree of copies, these stand for an absent name and for one that follows the host. */
 #define COPY_ABSENT S_IFIFO
 #define COPY_FOLLOWS S_IFSOCK
 

@@ -7,8 +7,7 @@
 #include "overlay/host/copyup.h"
 #include "overlay/host/follow.h"
 
-/* Of `git merge-file`, which counts the conflicts up to the first, and gives the second for binary.
- */
+/* `git merge-file` counts conflicts up to the first, and gives the second for a binary file. */
 #define STATUS_CONFLICTS_MAX 127
 #define STATUS_BINARY 255
 
@@ -22,8 +21,7 @@ struct merge_spot {
 	struct node *own, *base;
 	struct host_file host;
 	int host_fd;   /* O_PATH */
-	bool uncovers; /* it had a base of another type than the host's file, which does not count
-			*/
+	bool uncovers; /* its base has another type than the host's file, and does not count */
 };
 
 struct merging {
@@ -42,8 +40,7 @@ struct merging {
 	struct base_merge *merges;
 	size_t count, capacity;
 
-	/* Within a directory that was removed and made again, one has the bases and one the files.
-	 */
+	/* In a directory that was removed and made again: one has the bases, one the files. */
 	struct node *removed, *made;
 	bool is_aside;	 /* within a directory of the host's that goes beside the session's file */
 	size_t returned; /* counts the host's files that come back where the session removed them */

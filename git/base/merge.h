@@ -27,8 +27,7 @@ struct base_merge {
 /* A directory is rejoined before its names are merged. It may take the bodies. */
 int merge_apply(struct overlay *overlay, struct base_merge *merge);
 
-/* ---- uncover.c: making the session's own what it has of a file or tree that the host has lost
- * ---- */
+/* ---- uncover.c: the session adopts what it has of a file or tree that the host has lost ---- */
 
 /*
  * Copies what is needed for that, which is no change. It gives -EMLINK for a file with several

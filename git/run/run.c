@@ -146,8 +146,7 @@ static int start_and_wait(const void *context)
 	if (access(launch->git->dir, X_OK) < 0)
 		return negative_errno();
 
-	/* A search of PATH that finds no program gives EACCES if it met a directory of that name.
-	 */
+	/* A search of PATH that fails gives EACCES if it met a directory of that name. */
 	int r = start(launch, &pid);
 	if (r < 0)
 		return r == -ENOENT || r == -EACCES ? -ENOPKG : r;

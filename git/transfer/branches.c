@@ -191,8 +191,7 @@ static enum ref_fate decide(const struct refs *refs, const struct ref *ref, bool
 	if (!host_moved &&
 	    !(is_crowded && !ref->value[VERSION_HOST] && refs_obstruct(refs, ref->name)))
 		return REF_PUBLISHED;
-	/* The next fetch sets the first right, and the second serve the session's own operations.
-	 */
+	/* The next fetch sets the first right, and the second serve only the session. */
 	if (ref_is_under(ref, "refs/remotes/") || ref_name_is_per_checkout(ref_local_name(ref)))
 		return REF_LEFT;
 	return REF_DIVERTED;

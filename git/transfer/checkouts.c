@@ -161,8 +161,7 @@ int checkouts_follow_host(struct transfer *transfer)
 	return r;
 }
 
-/* Whether the session's HEAD would mean another commit on the host, or lead away from the host's.
- */
+/* Whether the session's HEAD would mean another commit on the host, or leave the host's. */
 static bool head_clashes(const struct refs *refs, const struct ref *head)
 {
 	const struct ref *new = refs_target(refs, head, VERSION_SESSION);

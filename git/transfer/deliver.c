@@ -49,8 +49,7 @@ static int was_delivered(struct delivering *delivering, const char *reason)
 	return r < 0 ? r : strcmp(last.data, reason) == 0;
 }
 
-/* One more commit leads from there to the session's files, so that the branch only moves forward.
- */
+/* One more commit leads from there to the session's files, so the branch only moves forward. */
 static int continue_from(struct delivering *delivering, const char *delivered)
 {
 	struct transfer *transfer = &delivering->project.transfer;

@@ -27,8 +27,7 @@ struct delivering {
 	struct oid_text base, own_tip, tip;
 	bool has_branch;
 
-	/* The host's git, so that the user's filters and name apply. It writes only to the scratch.
-	 */
+	/* The host's git, for the user's filters and name. It writes only to the scratch. */
 	struct git git;
 	const char *tree, *tree_option; /* holds just the changed files */
 	const char *lfs_option;

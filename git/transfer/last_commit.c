@@ -142,8 +142,7 @@ static bool is_gitlink(const struct last_commit *last, const char *whole)
 	return entry && entry->mode == INDEX_MODE_SUBMODULE;
 }
 
-/* Fills an empty buffer with the outermost other repository that holds a path. 1 if there is one.
- */
+/* Fills an empty buffer with the outermost other repository around a path. 1 if there is one. */
 static int find_other_repository(const struct last_commit *last, const char *path,
 				 struct buffer *top)
 {

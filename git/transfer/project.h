@@ -1,5 +1,4 @@
-/* project.h - a transfer for one working tree, for what is no plain commit. Private.
- */
+/* project.h - a transfer for one working tree, for what is no plain commit. Private. */
 #pragma once
 
 #include "git/transfer/transfer.h"

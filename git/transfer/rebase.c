@@ -110,8 +110,7 @@ static int has_tree(const struct rebasing *rebasing, const char *commit, const c
 	return r < 0 ? r : strcmp(found.data, tree) == 0;
 }
 
-/* The line is "COMMIT TREE PARENT...". Returns 1 for a conflict. What the host has already, goes.
- */
+/* The line is "COMMIT TREE PARENT...". Returns 1 for a conflict. What the host has is dropped. */
 static int move_commit(struct rebasing *rebasing, char *line)
 {
 	const char *commit = strsep(&line, " "), *old_tree = strsep(&line, " "),
@@ -189,8 +188,7 @@ static int make_unchanged(struct ref *ref)
 		       ?: ref_set(ref, VERSION_SESSION, ref->value[VERSION_HOST]);
 }
 
-/* A session that stayed on its branch goes wherever the host has gone. Gives the ref for its tip.
- */
+/* A session that stayed on its branch goes where the host has gone. Gives its tip's ref. */
 static int choose_ref(struct rebasing *rebasing, struct ref **ret)
 {
 	struct transfer *transfer = rebasing->transfer;

@@ -33,8 +33,7 @@ struct ref {
 
 	struct table_link link;
 	struct ref *next;
-	char name[]; /* as in "refs/heads/main", or "worktrees/x/HEAD" for a linked worktree's own
-		      */
+	char name[]; /* as in "refs/heads/main", or "worktrees/x/HEAD" for a linked worktree */
 };
 
 /* A zeroed struct is empty. */

@@ -179,8 +179,7 @@ int audit_branches(struct transfer *transfer);
 /* Adds to the news the commits that lines of `git log --stdin` give. `but` may be NULL. */
 int audit_list_commits(struct transfer *transfer, const struct buffer *tips, const char *but);
 
-/* Adds to the news the paths that only commits touch. Returns 1 if the host ignores any of theirs.
- */
+/* Adds to the news the paths that only commits touch. Returns 1 if the host ignores any. */
 int audit_history(struct transfer *transfer, const char *tree, const char *from, const char *to);
 
 /* 1 if those commits, a line each, or the session's indexes have gained an ignored file; else 0. */

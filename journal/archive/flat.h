@@ -31,8 +31,7 @@ struct flat_options {
 	const struct selection *selection; /* applied to the list, with its prerequisites */
 	bool with_pins; /* adds the unchanged HEAD and refs of a repository that has changes */
 
-	/* Files that are no changes, or NULL: their paths, and the real files with their content.
-	 */
+	/* Files that are no changes, or NULL: their paths, and the files that hold the content. */
 	const struct string_list *added, *sources;
 };
 

@@ -216,8 +216,7 @@ static int assess_moved(const struct change_list *list, struct change *change, u
 	return 0;
 }
 
-/* Agents note their counters and the user's preferences in the files that can also name commands.
- */
+/* Agents note their counters and the user's preferences in files that can also name commands. */
 static bool is_housekeeping(const struct change_list *list, const struct change *change)
 {
 	const struct policy *policy = list->source.policy;

@@ -16,7 +16,6 @@ struct new_links {
 /* 0 or -ENOMEM. */
 int new_links_count(struct new_links *links, const struct script *script);
 
-/* Whether what is `found` now, where the commit moved or linked `arrived`, would outlive an undo.
- */
+/* Whether what is `found` where the commit moved or linked `arrived`, would outlive an undo. */
 bool new_links_may_go(const struct new_links *links, const struct fingerprint *arrived,
 		      const struct fingerprint *found);

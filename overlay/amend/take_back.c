@@ -170,8 +170,7 @@ static int holds_what_was_left(struct reversal *reversal, const struct past_name
 	    (after->name[BEFORE]->child[AFTER] != after || node_links(reversal->overlay, left) > 1))
 		return 1;
 
-	/* So that the check of the result sees what the host has put in a directory that is to go.
-	 */
+	/* So that the check sees what the host has put in a directory that is to go. */
 	int r = left->directory && reversal_heeds_host(reversal)
 			? follow_listing(reversal->overlay, left)
 			: 0;
@@ -374,8 +373,7 @@ static bool leads_to_root(const struct overlay *overlay, const struct node *dir,
 	return false;
 }
 
-/* Only in the strict way does a host file count, if it is newer. Otherwise a commit will meet it.
- */
+/* A newer host file counts only in the strict way. Otherwise a commit will meet it. */
 static bool holds_later_work(const struct reversal *reversal, const struct assignment *displaced)
 {
 	const struct directory *directory = displaced->child->directory;

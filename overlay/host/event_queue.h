@@ -37,8 +37,7 @@ void event_queue_end_rename(struct overlay *overlay);
 void event_queue_add_difference(struct overlay *overlay, struct node *dir, const char *name,
 				struct name_state before);
 
-/* For a change in the layer. It holds the event's nodes and copies its name, of which it has one.
- */
+/* For a change in the layer. It holds the event's nodes and copies its one name. */
 void event_queue_add_own(struct overlay *overlay, struct host_event event);
 
 /* Tells the observer, if any are waiting. */

@@ -135,8 +135,7 @@ static void take_queued_events(struct overlay *overlay)
 	}
 }
 
-/* A rename queues its events one by one, with its directory locked, and a listing waits for that.
- */
+/* A rename queues its events one by one, with its directory locked, which a listing awaits. */
 static bool await_open_rename(struct overlay *overlay)
 {
 	scoped_buffer path = { 0 };

@@ -74,8 +74,7 @@ static int look_up_screened(struct overlay *overlay, struct node *dir, const cha
 	return 0;
 }
 
-/* What is hidden is not cached, so that each attempt is heard of and the name can be shown again.
- */
+/* What is hidden is not cached, so each attempt is heard of and the name can be shown again. */
 int guarded_lookup(struct overlay *overlay, struct node *dir, const char *name, enum sight sight,
 		   struct lookup_result *ret)
 {

@@ -172,8 +172,7 @@ int store_device_number(struct store *store, uint64_t device, uint32_t *ret);
 /* Limits the bytes that the layer may take; 0 lifts the limit. */
 void store_set_quota(struct store *store, uint64_t bytes);
 
-/* Between these, nothing is refused for lack of room: a full session must still be able to start.
- */
+/* Between these, nothing is refused for lack of room: a full session must still start. */
 void store_waive_limits(struct store *store);
 void store_restore_limits(struct store *store);
 

@@ -1,5 +1,4 @@
-/* For whom a thread calls, and who has been told a directory's attributes: nobody, one or several.
- */
+/* For whom a thread calls, and who was told a directory's attributes: nobody, one or several. */
 #include "overlay/tree/tree.h"
 
 #define NOBODY 0

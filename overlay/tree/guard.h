@@ -26,8 +26,7 @@ enum sight {
 	SIGHT_HIDDEN,
 };
 
-/* What the session may see of a name. `entry` is its entry, if it has one, with its child loaded.
- */
+/* What the session may see of a name. `entry` is its entry, if any, with its child loaded. */
 enum sight guard_sight(const struct overlay *overlay, struct place *place, const char *name,
 		       const struct entry *entry);
 

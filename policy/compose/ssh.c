@@ -87,8 +87,7 @@ static int show_files_named(struct ssh_files *job, char *line)
 	return 0;
 }
 
-/* Shows those that it names too, unless it is the project's, which must not choose what is shown.
- */
+/* Shows what it names too, unless it is the project's, which must not choose what is shown. */
 static int show_file(struct ssh_files *job, const char *path)
 {
 	scoped_free char *real = realpath(path, NULL);

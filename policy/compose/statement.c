@@ -220,8 +220,7 @@ static int add_pattern(const struct statement *statement, const char *text, size
 
 	int r = everywhere ? expand(statement, "/", 1, &pattern.path, err)
 			   : expand(statement, text, length, &pattern.path, err);
-	/* A standing grant was canonical when it was made, and follows no symlink put there since.
-	 */
+	/* A standing grant was canonical when made, and follows no symlink put there since. */
 	if (r == 0 && statement->source == SOURCE_SAVED && text[0] == '/') {
 		if (pattern.glob && pattern.path.size > 1)
 			buffer_truncate(&pattern.path, pattern.path.size - 1);

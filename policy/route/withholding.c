@@ -91,8 +91,7 @@ static void judge_logins(const struct withholding *walk, struct verdict *verdict
 	}
 }
 
-/* A project, or a copy of a home, keeps its logins and settings under the names that a home does.
- */
+/* A project, or a copy of a home, keeps its logins and settings under a home's names. */
 static bool judge_dotfile(const struct withholding *walk, size_t at, struct verdict *verdict)
 {
 	const struct home_finding found = home_list_find("", walk->path + at);

@@ -203,8 +203,7 @@ bool agent_keeps_state_in(const char *path)
 	"alwaysThinkingEnabled feedbackSurveyState personality firstLaunchAt banner "           \
 	"loggedInUsers lastLoggedInUser askedSetupTerminals hasSeenIdeIntegrationNudge"
 
-/* ~/.claude.json is mostly counters and caches, under ever new keys. These are the ones that act.
- */
+/* ~/.claude.json is mostly counters and caches, under ever new keys. These keys act. */
 #define ACTING_KEYS                                                                           \
 	"mcpServers enabledMcpjsonServers enableAllProjectMcpServers hooks allowedTools env " \
 	"permissions apiKeyHelper primaryApiKey statusLine bypassPermissionsModeAccepted "    \

@@ -104,8 +104,7 @@ static int read_link_on_path(void *context, const char *path, struct buffer *tar
 	return r;
 }
 
-/* An entry that passes through a hidden symlink, as fnm's do, becomes the place that it leads to.
- */
+/* An entry that passes through a hidden symlink, as fnm's do, becomes the place it leads to. */
 static int add_path_entry(struct buffer *path, const struct policy *policy, const char *entry)
 {
 	struct path_walk walk = { policy };

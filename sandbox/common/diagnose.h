@@ -10,8 +10,7 @@
 int diagnose_fuse_device(int code, struct error *err);
 int diagnose_namespaces(int code, struct error *err);
 
-/* For the first privileged steps in a new user namespace, which is where security modules refuse.
- */
+/* For the first privileged steps in a new user namespace, where security modules refuse. */
 int diagnose_privilege(int code, const char *action, struct error *err);
 
 int diagnose_proc(int code, struct error *err);

@@ -100,6 +100,5 @@ int packet_failure(const struct packet *packet, struct error *err);
 /* Waits for PACKET_DONE from `peer`, as messages name it. ret_fd may be NULL. */
 int packet_await_done(int fd, const char *peer, int *ret_fd, struct error *err);
 
-/* Sends PACKET_DONE, with `fd_to_pass` unless that is negative; or `err` if `result` is negative.
- */
+/* Sends PACKET_DONE, with `fd_to_pass` unless negative; or `err` if `result` is negative. */
 int packet_answer(int fd, int result, int fd_to_pass, const struct error *err);

@@ -1,5 +1,4 @@
-/* holders.h - finding the processes that could still write through mounts that are to be removed.
- */
+/* holders.h - finding the processes that could still write through mounts about to be removed. */
 #pragma once
 
 #include <stdbool.h>

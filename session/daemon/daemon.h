@@ -68,8 +68,7 @@ struct daemon_service {
 	/* If there is a state: the processes are gone, and daemon->fs is about to go. */
 	void (*halt)(void *state);
 
-	/* If there is a state: runs once nothing can call a handler or one of the overlay's hooks.
-	 */
+	/* If there is a state: runs once nothing can call a handler or a hook of the overlay. */
 	void (*stop)(void *state);
 
 	const struct daemon_request *requests; /* ends with an empty entry */

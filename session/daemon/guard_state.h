@@ -19,8 +19,7 @@ struct guard {
 	size_t waiter_count;
 	uint64_t last_request_id;
 
-	/* Hashes of the latest transcripts made since the daemon last rested. The overlay's lock.
-	 */
+	/* Hashes of the latest transcripts since the daemon last rested. The overlay's lock. */
 	uint64_t made[64];
 	size_t made_count;
 

@@ -253,8 +253,7 @@ static void tell_to_retire(int shelf_fd, const char *name)
 		(void)message_send(fd, &request, &ignored);
 }
 
-/* LINGER4. Each daemon does this as it first rests, which is the only time that their number grows.
- */
+/* LINGER4. Each daemon does this as it first rests, the only time that their number grows. */
 static void make_room(int home_fd)
 {
 	scoped_fd fd = path_open(home_fd, LIVE_DIR, O_RDONLY | O_DIRECTORY, 0);

@@ -47,8 +47,7 @@ static bool is_to_be_deleted(const struct server *server)
 	       (!session->named && server_is_untouched(server));
 }
 
-/* DAEMON2. The name goes first, so that whoever finds no daemon does not wait for a doomed session.
- */
+/* DAEMON2. The name goes first, so whoever finds no daemon does not await a doomed session. */
 static void close_to_clients(struct server *server)
 {
 	const struct session *session = server->assembly.daemon.session;

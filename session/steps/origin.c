@@ -272,8 +272,7 @@ static int find_call(const struct ancestor *chain, int top, const struct origin 
 	return -1;
 }
 
-/* The monitor adopts what a command leaves behind, but only the command leads a group of its own.
- */
+/* The monitor adopts what a command leaves behind, but only the command leads its own group. */
 static bool is_command(const struct ancestor *process)
 {
 	return process->stat.group == process->stat.pid &&

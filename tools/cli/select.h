@@ -7,8 +7,7 @@
 /* Only a hint: what keeps a session from the others is that it cannot see the store. */
 bool cli_is_inside(void);
 
-/* Fails inside a session. So do the calls below that look for sessions, where they would find none.
- */
+/* Fails inside a session. So do the calls below, which would find no session there. */
 int cli_require_outside(struct error *err);
 
 /* The canonical workspace, from -C or the current directory. The caller frees it. */
@@ -35,16 +34,14 @@ int cli_accept_gone(const struct cli_args *args, int result);
 /* For commands that cover only the layer: warns if the session writes to its workspace directly. */
 void cli_mention_direct_mode(const struct cli_args *args, const struct session *session);
 
-/* Only the recovery of cli_open_session(), in whichever session it is needed. It says what it did.
- */
+/* Only the recovery of cli_open_session(), in whichever session needs it. It says what it did. */
 int cli_recover(struct error *err);
 
 /* The same, but a full disk is only a warning. */
 int cli_recover_if_room(struct error *err);
 void cli_print_recovered(const struct recovered *recovered);
 
-/* For commands that cover many sessions: what -s narrows them to, or NULL. The variable does not.
- */
+/* For commands on many sessions: what -s narrows them to, or NULL. The variable does not. */
 const char *cli_session_filter(const struct cli_args *args);
 
 /* Whether `filter` is its name or its id, or NULL. */

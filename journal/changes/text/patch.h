@@ -25,8 +25,7 @@ struct patch_file {
 struct patch_omissions {
 	size_t git, ignored;
 	size_t risky;	      /* among those two */
-	size_t inexpressible; /* empty directories, FIFOs, sockets, other mode bits, xattrs, owners
-			       */
+	size_t inexpressible; /* empty directories, FIFOs, sockets, mode bits, xattrs, owners */
 };
 
 struct patch {

@@ -204,8 +204,7 @@ static int visit_log(const struct tree_entry *entry, void *context)
 	return r > 0 ? FOUND : r;
 }
 
-/* A server in a container has written another number than it has here, but works in its directory.
- */
+/* A server in a container wrote another number than it has here, but works in its directory. */
 static bool find_postmaster(int dir_fd, pid_t recorded, struct file_user *ret)
 {
 	scoped_dir *proc = opendir("/proc");

@@ -117,8 +117,7 @@ int history_note(const struct commit_session *session, struct history_entry *ent
 /* The id that was given last; 0 if none can be found. */
 uint64_t history_last_id(int home_fd);
 
-/* history_note() in two steps, for a directory that is filled elsewhere. The first does not sync.
- */
+/* history_note() in two steps, for a directory filled elsewhere. The first does not sync. */
 int history_draft(const struct commit_session *session, struct history_entry *entry, int dir_fd,
 		  struct error *err);
 int history_enter(int home_fd, int parent_fd, const char *name, struct error *err);

@@ -77,8 +77,7 @@ static int collect_slot(const struct tree_entry *entry, void *slots)
 	return r < 0 ? r : TREE_SKIP;
 }
 
-/* Copies each file that has names elsewhere, under its first slot's name; keeps only their slots.
- */
+/* Copies each file with names elsewhere, under its first slot's name; keeps only their slots. */
 static int copy_shared(struct linked_slots *slots, int stash_fd, int copies_fd)
 {
 	size_t kept = 0;

@@ -63,8 +63,7 @@ struct under_locks {
 int transaction_publish(struct transaction *transaction, const struct under_locks *hooks,
 			const struct progress *progress, struct error *err);
 
-/* Loads the session's pending transaction, of either kind. Gives 1, or 0 if nothing is left of it.
- */
+/* Loads the session's pending transaction, of either kind. Gives 1, or 0 if none is left. */
 int transaction_resume(struct transaction *transaction, struct error *err);
 
 /* Finishes it if all was published, and otherwise rolls it back. If this fails, it is pending. */

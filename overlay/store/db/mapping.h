@@ -12,8 +12,7 @@ struct mapping {
 	_Atomic size_t size;
 };
 
-/* Finds the read-only, shared mapping that holds `inside`. Any other kind of memory is not found.
- */
+/* Finds the read-only, shared mapping that holds `inside`. No other memory is found. */
 void mapping_find(struct mapping *mapping, const void *inside);
 
 /* Stops it from counting as the process's memory. Pointers into it stay good. */

@@ -1,5 +1,4 @@
-/* content.h - checking bodies against their checksums. Each file is read once, whoever shares it.
- */
+/* content.h - checking bodies against their checksums. A shared file is read once. */
 #pragma once
 
 #include "overlay/store/files/packs.h"

@@ -120,8 +120,7 @@ static int find_counters(struct repair *repair)
 	if (r == 0)
 		r = census_choose_snapshots(&repair->source, &repair->snapshots);
 
-	/* Past the revision that readers give an unsealed layer, so nobody has reviewed this one.
-	 */
+	/* Past the revision that readers give an unsealed layer, so nobody has reviewed it. */
 	header->revision = MAX(header->revision, revisions_newest(&repair->snapshots)) + 2;
 	return r;
 }

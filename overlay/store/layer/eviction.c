@@ -2,8 +2,7 @@
 
 #include <sys/param.h>
 
-/* Automatic snapshots keep one part in so many at most: of the disk, and of a layer that is full.
- */
+/* Automatic snapshots keep one part in so many at most: of the disk, and of a full layer. */
 #define AUTOMATIC_DISK_SHARE 8
 #define AUTOMATIC_FULL_SHARE 16
 

@@ -36,8 +36,7 @@ static bool read_draft(struct body *body, void *data, size_t size, uint64_t offs
 	return body->draft != NULL;
 }
 
-/* The pack is gone: this process compacted it, and the handle knows; or another, and the row does.
- */
+/* The pack was compacted: by this process, and the handle knows; or another, and the row does. */
 static int follow_move(struct body *body, struct pack_place *place)
 {
 	scoped_lock(&body->bodies->content_lock);

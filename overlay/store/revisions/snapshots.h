@@ -32,8 +32,7 @@ int snapshot_get(struct txn *txn, const char *name, uint64_t *ret_revision);
 /* Revision 0 drops it. */
 int snapshot_put(struct txn *txn, struct snapshot_index *index, const struct snapshot *snapshot);
 
-/* Drops the automatic snapshots that are before `revision` or too many, but for the run `spared`.
- */
+/* Drops the automatic snapshots before `revision` or too many, but for the run `spared`. */
 int snapshots_drop_automatic(struct txn *txn, struct snapshot_index *index, uint64_t revision,
 			     uint64_t spared);
 

@@ -24,6 +24,5 @@ int api_ssh_config(struct session *session, const struct ssh_config_request *req
 		   struct ssh_config_result *result, struct error *err);
 void ssh_config_result_free(struct ssh_config_result *result);
 
-/* Serves one connection on this process's stdio, which must have one thread. Gives sshd's status.
- */
+/* Serves one connection on this process's stdio, with one thread. Gives sshd's status. */
 int api_ssh_connect(const struct session *session, struct command_news *news, struct error *err);

@@ -1,5 +1,4 @@
-/* former_names.h - what a path was called before the steps that renamed it, or a directory above.
- */
+/* former_names.h - what a path was called before steps renamed it, or a directory above. */
 #pragma once
 
 #include "base/scope.h"

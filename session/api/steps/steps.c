@@ -32,8 +32,7 @@ struct step_listing {
 	struct former_names former;
 	struct history history;
 	struct steps_result *result;
-	uint64_t *reached; /* for each entry of the history, the revision that the steps had reached
-			    */
+	uint64_t *reached; /* for each entry of the history, the steps' revision by then */
 };
 
 static void step_listing_free(struct step_listing *listing)

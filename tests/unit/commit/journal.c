@@ -125,8 +125,7 @@ static void the_second_format_opens(void **state)
 	assert_true(buffer_equal(&written, &bytes));
 }
 
-/* The bytes are given back while they are decoded, which must spare those that are still to come.
- */
+/* The bytes are given back while they are decoded, which must spare those still to come. */
 static void a_long_journal_is_read_whole(void **state)
 {
 	enum {

@@ -394,8 +394,7 @@ static void undo_entry(const struct history *history, const struct history_entry
 		model.has_diverged = true;
 	}
 
-	/* What undiscard brings back stands on the host as it was then, and hides what came since.
-	 */
+	/* What undiscard brings back stands on the host as it was, and hides what came since. */
 	model.has_diverged |= r == 0 && options.keep_later && has_published_since(step);
 	if (!judge(r, &err, &report, step, options.only_try))
 		return;

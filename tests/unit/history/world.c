@@ -248,8 +248,7 @@ static void file_read(const struct file *file, struct buffer *text)
 		count = io_read(fd, bytes, sizeof(bytes));
 	}
 
-	/* The host has removed a file of which the session had changed only a name or an attribute.
-	 */
+	/* The host removed a file of which the session had changed only a name or attribute. */
 	if (count == -ESTALE)
 		must(buffer_add_string(text, "(lost)") == 0);
 	else

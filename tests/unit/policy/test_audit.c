@@ -85,8 +85,7 @@ static void a_flood_is_bounded_and_hides_nothing_else(void **state)
 	assert_string_equal(fx->text.data, "refusal /key;grant /g;");
 }
 
-/* As the first release wrote it, with a last line that a crash cut short: never change this text.
- */
+/* As the first release wrote it, its last line cut short by a crash: never change this text. */
 static void format_1_is_read_and_continued(void **state)
 {
 	static const char format_1[] =

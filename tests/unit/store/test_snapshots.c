@@ -1,5 +1,4 @@
-/* SNAP2: automatic snapshots by the thousand. The definition of fstatvfs() replaces the library's.
- */
+/* SNAP2: automatic snapshots by the thousand. Our fstatvfs() replaces the library's. */
 #include <inttypes.h>
 #include <sys/statvfs.h>
 

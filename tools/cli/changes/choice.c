@@ -72,8 +72,7 @@ static void mention_missing_operands(const struct review *review, const struct c
 				 args->operands[i]);
 }
 
-/* Scripts exclude what may not be there, so this is no failure. But a typo lets the path through.
- */
+/* Scripts exclude what may be absent, so this is no failure. But a typo lets the path through. */
 static void mention_idle_excludes(const struct review *review,
 				  const struct selection_options *options)
 {

@@ -196,8 +196,7 @@ static const char *field(const json_t *refusal, const char *key)
 	return json_string_value(json_object_get(refusal, key));
 }
 
-/* A program that goes into a hidden directory for a file wants more than one that tries a dotfile.
- */
+/* A program that enters a hidden directory for a file wants more than one that tries a dotfile. */
 static bool is_harmless(const json_t *refusal, enum command_outcome outcome)
 {
 	const char *rule = field(refusal, "rule"), *target = field(refusal, "target");
