@@ -129,11 +129,6 @@ static int report_branch(struct delivering *delivering)
 	const char *place = place_of(delivering);
 
 	int r = delivering_report(delivering);
-	if (r > 0)
-		r = transfer_note(
-			transfer,
-			"%s%s commits hold files that the host ignores; look before you push it",
-			place, place[0] ? "'s" : "its");
 	if (r < 0 || !place[0])
 		return r;
 
@@ -210,13 +205,10 @@ static int write_bundle(struct delivering *delivering, int fd)
 	const char *ref = delivering->shipment->ref.data;
 
 	int r = delivering_make_commits(delivering) ?: delivering_note_others(delivering) ?: delivering_report(delivering);
-	if (r >= 0 && transfer->report->news[0].commits.count == 0)
+	if (r == 0 && transfer->report->news[0].commits.count == 0)
 		return error_set(transfer->err, ENODATA,
 				 "the session has only gone back, which a bundle cannot say");
-	if (r > 0 && !delivering->shipment->delivery->take_ignored)
-		return transfer_refuse(transfer, "bundle_ignored",
-				       "the session's commits hold files that the host ignores");
-	return MIN(r, 0)
+	return r
 	       ?: large_files_check_bundle(delivering)
 	       ?: git_run(git, NULL, transfer->err, "update-ref", "--no-deref", "HEAD", delivering->tip.text)
 	       ?: git_run(git, NULL, transfer->err, "update-ref", ref, "HEAD")

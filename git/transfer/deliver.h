@@ -14,7 +14,7 @@ struct git_delivery {
 	const struct selection *selection; /* that the plan was made from */
 	const char *branch;
 	const char *message; /* or NULL */
-	bool take_ignored;   /* for a bundle: its commits may hold what the host ignores */
+	bool take_ignored;   /* its commits may hold what the host ignores */
 };
 
 /*

@@ -199,11 +199,15 @@ int delivering_report(struct delivering *delivering)
 
 	const int has_ignored = audit_history(transfer, delivering->top, delivering->base.text,
 					      delivering->tip.text);
+	if (has_ignored > 0 && !delivering->shipment->delivery->take_ignored)
+		return transfer_refuse(
+			transfer, "commits_ignored",
+			"the session's commits in %s hold files that the host ignores",
+			delivering->top);
 	return MIN(has_ignored, 0)
 		?: list_since_base(delivering, &lines)
 		?: audit_list_commits(transfer, &lines, NULL)
-		?: news_add(transfer, "")
-		?: has_ignored;
+		?: news_add(transfer, "");
 }
 
 int delivering_list_own(const struct delivering *delivering, enum version side,

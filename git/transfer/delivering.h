@@ -60,7 +60,7 @@ int delivering_commit(struct delivering *delivering, const char *tree, const cha
 /* Notes each of the session's branches, and its stash, that has new commits beside the tip. */
 int delivering_note_others(struct delivering *delivering);
 
-/* Adds the commits to the news. Returns 1 if they hold files that the host ignores. */
+/* Adds the commits to the news. Refuses those with files that the host ignores, unless asked. */
 int delivering_report(struct delivering *delivering);
 
 /* Lines for `git rev-list --stdin`: the commits that neither the base nor a side's remotes have. */

@@ -210,7 +210,7 @@ static int export_objects(struct transfer *transfer, struct git_export *export)
 	r = r ?: audit_finds_ignored(transfer, &objects.commits);
 	if (r > 0)
 		return transfer_refuse(
-			transfer, "bundle_ignored",
+			transfer, "commits_ignored",
 			"what the session gave git in '%s' holds files that the host ignores",
 			transfer->repository->path);
 	r = r ?: unselect_objects(transfer, &objects);

@@ -61,8 +61,7 @@ static int has_own_commit(struct transfer *transfer, const struct stranding *str
 	       ?: first.size > 0;
 }
 
-/* Its own submodules count too. After `git submodule deinit`, only the gitlink tells which it is.
- */
+/* Its own submodules count too. After `git submodule deinit`, only the gitlink tells which. */
 static int search_repository(const struct repository *repository, void *context, struct error *err)
 {
 	const struct stranding *stranding = context;

@@ -142,8 +142,7 @@ static bool is_same_version(const struct fingerprint *a, const struct fingerprin
 	       (a->mode == b->mode || (before->flags & NODE_OWNS_MODE));
 }
 
-/* If the session has seen a later version of the file than it had committed, that stays its base.
- */
+/* If the session has seen a later version than it had committed, that stays the file's base. */
 static int keep_later_base(struct reversal *reversal, struct node_plan *plan)
 {
 	struct overlay *overlay = reversal->overlay;

@@ -222,7 +222,7 @@ static int deliver(const struct session *session, const struct commit_request *r
 {
 	const struct git_options git = { session->name, session->dir_fd, GIT_TO_COMMIT };
 	const struct git_delivery delivery = { result->review.selection, request->branch,
-					       request->message };
+					       request->message, request->take_ignored };
 
 	return git_deliver_branch(result->plan, &delivery, &git, &result->git, err)
 		       ?: plan_check(result->plan, err);

@@ -93,6 +93,20 @@ def test_a_bundle_takes_the_work_to_another_clone(repo):
 
 
 @pytest.mark.formats("files")
+def test_a_branch_carries_no_ignored_file_unasked(repo):
+    repo.host("echo 1 >tracked.env; git add tracked.env; save .gitignore '*.env'; echo key >my.env")
+    repo.inside("echo 2 >tracked.env; git commit -qam fine")
+    repo.commit("--branch", "fine")
+    repo.inside("git add -f my.env; save s; git rm -q --cached my.env; save t")
+    assert "the host ignores" in repo.commit("--branch", "try", status=1)
+    assert "key" not in repo.host("git cat-file --batch --batch-all-objects | strings")
+    repo.commit("--branch", "files", "-m", "all", "--exclude", ".git")
+    assert "my.env" not in repo.host("git log --all --name-only")
+    repo.commit("--branch", "try", "--ignored")
+    assert repo.log("try")[:2] == ["t", "s"]
+
+
+@pytest.mark.formats("files")
 def test_a_bundle_carries_no_ignored_file_unasked(repo):
     repo.host("save .gitignore .env; echo key >.env")
     repo.inside("git add -f .env; save s; git rm -q --cached .env; save t")

@@ -71,7 +71,7 @@ def test_a_discarded_hunk_stays_off_the_users_branch(repo):
 def test_a_branch_that_was_delivered_is_no_way_round(repo):
     repo.host("save .gitignore .env; echo key >.env")
     repo.inside("git add -f .env; save s; git rm -q --cached .env; save t")
-    assert "the host ignores" in repo.commit("--branch", "try")
+    repo.commit("--branch", "try", "--ignored")
     repo.commit()
     assert repo.log() == [".gitignore", "start"]
 

@@ -222,7 +222,8 @@ def test_a_host_that_is_in_etc_hosts_gets_the_value(box, api):
 
 
 def test_many_requests_at_once(box, api):
-    got = box.inside(f"{CURL} -m 900 -Z --parallel-max 100 --parallel-immediate '{URL}/[1-300]'",
+    """Without -k, curl would read all the authorities anew for each connection."""
+    got = box.inside(f"{CURL} -km 900 -Z --parallel-max 100 --parallel-immediate '{URL}/[1-300]'",
                      *SECRET)
     assert got == "welcome\n" * 300
 

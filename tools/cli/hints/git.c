@@ -25,8 +25,8 @@ const struct cli_hint git_hints[] = {
 	{ "branch_name", "'git check-ref-format --help' has the rules", STATUS_USAGE, "usage" },
 	{ "branch_taken", "choose another name, or delete that branch first", STATUS_CONFLICT,
 	  "conflict" },
-	{ "bundle_ignored", "see 'scratchfs diff --commits --stat'; add --ignored to let them go, "
-			    "or leave the commits behind with --exclude .git" },
+	{ "commits_ignored", "see 'scratchfs diff --commits --stat'; add --ignored to let them go, "
+			     "or leave the commits behind with --exclude .git" },
 	{ "bundle_incomplete",
 	  "deliver it with 'scratchfs commit --branch NAME' and push that, "
 	  "export the session itself, or leave those paths out with --exclude" },
