@@ -17,6 +17,22 @@ static int replace_body(struct overlay *overlay, struct body **body, uint64_t id
 	return 0;
 }
 
+/* The mode is 0 if nothing can be found there. */
+static struct host_file look_at_origin(struct overlay *overlay, const struct node *node)
+{
+	scoped_buffer path = { 0 };
+	scoped_probe(probe);
+
+	if (!node->origin || node_host_path(overlay, node->origin->dir, &path) < 0)
+		return (struct host_file){ 0 };
+
+	scoped_fd dir_fd = host_open_dir(path.data);
+	if (dir_fd < 0 ||
+	    host_probe(overlay->host, dir_fd, node->origin->name, PROBE_FRESH, &probe) < 0)
+		return (struct host_file){ 0 };
+	return probe.file;
+}
+
 static int take_base(struct reversal *reversal, const struct node_plan *plan)
 {
 	const uint32_t base_flags = NODE_BASE_KEPT | NODE_BASE_UNSEEN;
@@ -37,6 +53,11 @@ static int take_base(struct reversal *reversal, const struct node_plan *plan)
 	if (r < 0)
 		return r;
 
+	/* A later chmod of a directory stays a change from the mode that the host still has. */
+	if (node->directory && node_is_host(node) &&
+	    (record->flags & ~plan->take & NODE_OWNS_MODE) &&
+	    look_at_origin(overlay, node).version.mode == record->base.version.mode)
+		row.base.mode = record->base.version.mode;
 	if (node->directory && !node_is_host(node)) {
 		record->link_delta -= 2; /* the host's count has those */
 		record->flags &= ~(uint32_t)NODE_OWNS_CONTENT;
@@ -116,22 +137,6 @@ static void take_host_as_base(struct overlay *overlay, struct node *node,
 	node->seen = host_file_from_version(overlay->host, host);
 	if (node_host_path(overlay, node, &path) == 0)
 		base_take_from_host(overlay, node, path.data);
-}
-
-/* The mode is 0 if nothing can be found there. */
-static struct host_file look_at_origin(struct overlay *overlay, const struct node *node)
-{
-	scoped_buffer path = { 0 };
-	scoped_probe(probe);
-
-	if (!node->origin || node_host_path(overlay, node->origin->dir, &path) < 0)
-		return (struct host_file){ 0 };
-
-	scoped_fd dir_fd = host_open_dir(path.data);
-	if (dir_fd < 0 ||
-	    host_probe(overlay->host, dir_fd, node->origin->name, PROBE_FRESH, &probe) < 0)
-		return (struct host_file){ 0 };
-	return probe.file;
 }
 
 /* The undo has changed the ctime, and the mode too if the commit had. */

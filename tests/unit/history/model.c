@@ -328,6 +328,7 @@ static void restore(void)
 	must(history_note(&model.world.session, &entry, NULL, &(struct error){ 0 }) == 0);
 	note_entry();
 	look();
+	note_removed_lines();
 
 	for (unsigned later = (unsigned)step; later < model.step; later++)
 		model.has_diverged |= model.moments[later].has_published;
@@ -542,7 +543,7 @@ static void rare_seeds(maybe_unused void **state)
 					  105955, 109396, 111318, 114516, 114950, 115677, 117704,
 					  119107, 119827, 120256, 122549, 503195, 503304, 503564,
 					  503885, 505776, 512456, 621577, 700226, 703588, 704503,
-					  722568, 724357, 732631 };
+					  722568, 724357, 732631, 816781, 818173 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(seeds); i++)
 		run_seed(seeds[i]);
