@@ -189,7 +189,7 @@ int changes_load(const struct change_source *source, struct change_list **ret, s
 		return error_wrap(err, "list the session's changes");
 	put_in_order(list);
 	overlook_empty_temp_dirs(list);
-	if (!source->since && databases_join(list) < 0)
+	if (!source->since && (loading_keep_last_copies(list) < 0 || databases_join(list) < 0))
 		return error_no_memory(err);
 	*ret = take_ptr(list);
 	return 0;

@@ -51,3 +51,6 @@ int loading_read_sides(struct change_list *list, struct change *change);
 
 /* Sets `kind` and `differs` from the sides. */
 int loading_classify(const struct change_list *list, struct change *change);
+
+/* Makes a change, which will conflict, of a file that would be lost for being none. */
+int loading_keep_last_copies(struct change_list *list);

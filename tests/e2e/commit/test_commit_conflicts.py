@@ -308,3 +308,23 @@ def test_keeping_the_hosts_file_in_a_removed_directory_leaves_the_layer_sound(bo
     box.cli("commit", "--on-conflict", "host", "d/e/f")
     box.cli("fsck")
     assert box.host("cat d/e/f d/g") == "2\n1\n"
+
+
+@pytest.mark.parametrize("host_move", ["mv f g", "cp f g; rm f"])
+@pytest.mark.parametrize("move_back", ["mv g f", "cp g f; rm g", "mv g f; echo other >g"])
+def test_a_file_that_the_host_moved_and_the_session_moved_back_is_not_lost(box, host_move,
+                                                                           move_back):
+    box.write(FILES)
+    box.run("echo s >>f")
+    box.host(host_move)
+    box.run(move_back)
+    box.cli("commit", "-s", "s", status=3)
+    assert (box.workspace / "g").read_text() == LINES
+    box.cli("commit", "-s", "s", "--on-conflict", "session")
+    assert (box.workspace / "f").read_text() == LINES
+
+
+def test_a_file_that_was_written_back_follows_the_hosts_move(box):
+    diverge(box, "cp f ../kept; echo s >>f; cat ../kept >f; rm ../kept", "mv f g")
+    box.cli("commit", "-s", "s")
+    assert not (box.workspace / "f").exists() and (box.workspace / "g").read_text() == LINES
