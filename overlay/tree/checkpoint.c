@@ -17,10 +17,10 @@
 #include "overlay/tree/sqlite_reads.h"
 #include "overlay/tree/stat.h"
 
-#define CHANGES_MAX 16384 /* bounds a batch, and the time that the tree is locked to take it */
+#define CHANGES_MAX 8192 /* bounds a batch, and the time that the tree is locked to take it */
 
 #define WHOLE_CHANGES_MAX (2 * CHANGES_MAX) /* more are written in parts */
-#define PART_CHANGES 8192
+#define PART_CHANGES 4096
 
 /* Linked as the overlay's own are. */
 struct change_lists {

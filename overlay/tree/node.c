@@ -4,6 +4,8 @@
 #include "overlay/tree/tree.h"
 #include "overlay/tree/watches.h"
 
+#define IDLE_ROOM_KEPT 4096
+
 static uint64_t hash_id(const struct table_link *link)
 {
 	return table_hash_number(container_of(link, const struct node, by_id)->id);
@@ -156,6 +158,10 @@ void nodes_free_idle(struct overlay *overlay)
 		table_remove(&overlay->nodes_by_ino, &node->by_ino);
 		free_node(overlay, node, NULL);
 		chore_later(overlay, CHORE_RETURN_MEMORY);
+	}
+	if (overlay->idle_capacity > IDLE_ROOM_KEPT) {
+		free(take_ptr(overlay->idle));
+		overlay->idle_capacity = 0;
 	}
 }
 
