@@ -20,7 +20,7 @@ ADDRESS, PORT = "192.0.2.1", 8443
 KEY = "sk-bench-" + "0123456789abcdef" * 6
 REQUESTS, DOWNLOAD_MIB = 200, 1024
 
-REQUEST_ROW, CONNECTION_ROW = "a request with a secret", "the same on a new connection"
+REQUEST_ROW, CONNECTION_ROW = "a request with a secret", "a request with a secret, connecting"
 DOWNLOAD_ROW = "download 1 GiB with a secret"
 
 

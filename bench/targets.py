@@ -63,7 +63,7 @@ TARGETS = [
     Target("run -- true, new session", 3, "bwrap"),
     Target("run -- true, joining", 1, "bwrap"),
     Target("unpack beside two busy processes", 3.5),
-    Target("longest wait for a lookup meanwhile", STARVED_SECONDS, None, unit="seconds"),
+    Target("worst lookup during a busy unpack", STARVED_SECONDS, None, unit="seconds"),
     Target("longest request in the daemon meanwhile", STARVED_SECONDS, None, unit="seconds"),
     Target("start in a workspace of 0 or 78,000 files", NO_GROWTH, "small", "large"),
     Target("resume a layer of 1 or 28,000 entries", NO_GROWTH, "small", "large"),

@@ -109,7 +109,7 @@ def under_load(bench: Bench) -> Trials:
             shell, linux, "echo >&${COPROC[1]} && read -ru ${COPROC[0]} wait &&"
                           " disown ${busy[@]} && kill ${busy[@]}")}
         wait = float(shell.run("echo $wait"))
-        samples["longest wait for a lookup meanwhile"] = Sample(wait, None)
+        samples["worst lookup during a busy unpack"] = Sample(wait, None)
         if stats := shell.stats():
             longest = max(kind["max_ns"] for kind in stats.values())
             samples["longest request in the daemon meanwhile"] = Sample(longest / 1e9, None)
