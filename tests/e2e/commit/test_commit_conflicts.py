@@ -216,7 +216,8 @@ IGNORED = {
     "deleted_beside": (MODS, "echo s >mods/old/f", "rm mods/old/g", False),
     "deleted_whole": (MODS, INSTALL, "rm -r mods", False),
     "edited_a_rewrite": (MODS, f"{INSTALL}; printf 0 >mods/top", "echo h >mods/top", False),
-    "deleted_what_was_made_again": (MODS, f"echo >mods/old/f; {REINSTALL}", "rm mods/old/f", False),
+    "deleted_what_was_made_again": (MODS | {"mods/old/g": "g", "mods/top": "top"},
+                                    f"echo >mods/old/f; {REINSTALL}", "rm mods/old/f", False),
 }
 
 

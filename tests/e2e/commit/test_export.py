@@ -103,7 +103,9 @@ def test_mistakes(box):
     assert "-o FILE" in box.json("export", status=2)["error"]["message"]
     assert "No such file" in box.cli("export", "-o", "no/dir", status=1).stderr
     for form in ("patch", "oci", "session"):
-        assert "No space" in box.cli("export", "--format", form, "-o", "/dev/full", status=1).stderr
+        # libarchive 3.6 leaks its buffer when the last write fails.
+        assert "No space" in box.cli("export", "--format", form, "-o", "/dev/full", status=1,
+                                     env={"ASAN_OPTIONS": "detect_leaks=0"}).stderr
 
 
 def test_a_running_session_in_a_linked_worktree_exports_its_files_alone(box):
