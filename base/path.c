@@ -65,6 +65,18 @@ int path_open_stat(int dir_fd, const char *path, struct stat *ret)
 	return fstat(fd, ret) < 0 ? negative_errno() : take_fd(&fd);
 }
 
+int path_open_stream(int dir_fd, const char *path, FILE **ret)
+{
+	scoped_fd fd = path_open(dir_fd, path, O_RDONLY, 0);
+	if (fd < 0)
+		return fd;
+	*ret = fdopen(fd, "r");
+	if (!*ret)
+		return negative_errno();
+	(void)take_fd(&fd);
+	return 0;
+}
+
 struct fd_path path_of_fd(int fd)
 {
 	struct fd_path path;

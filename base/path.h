@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/types.h>
 
@@ -21,6 +22,9 @@ int path_open_parent(int dir_fd, const char *path, int flags, const char **ret_n
 
 /* path_open() with O_PATH, and what it has opened. */
 int path_open_stat(int dir_fd, const char *path, struct stat *ret);
+
+/* path_open() for reading, as a stream. Returns 0 or a negative errno. */
+int path_open_stream(int dir_fd, const char *path, FILE **ret);
 
 /* Whether a result of those says that the path is gone, or leads through a symlink. */
 static inline bool path_leads_nowhere(int result)

@@ -122,19 +122,15 @@ static int check_heading(const char *line, struct error *err)
 
 int audit_read(int dir_fd, uint64_t *offset, audit_visitor *visit, void *context, struct error *err)
 {
-	scoped_fd fd = path_open(dir_fd, AUDIT_FILE, O_RDONLY, 0);
+	scoped_file *file = NULL;
 	scoped_free char *line = NULL;
 	size_t capacity = 0;
 	int64_t time_ns = 0; /* of the last sound line */
 	ssize_t length;
 
-	if (fd < 0)
-		return fd == -ENOENT ? 0 : error_set(err, fd, "open the audit log: %m");
-
-	scoped_file *file = fdopen(fd, "r");
-	if (!file)
-		return error_no_memory(err);
-	(void)take_fd(&fd);
+	const int opened = path_open_stream(dir_fd, AUDIT_FILE, &file);
+	if (opened < 0)
+		return opened == -ENOENT ? 0 : error_set(err, opened, "open the audit log: %m");
 	if (fseeko(file, (off_t)*offset, SEEK_SET) < 0)
 		return error_set(err, errno, "read the audit log: %m");
 
@@ -169,19 +165,15 @@ static int strike(int dir_fd, char *line, size_t size, uint64_t offset)
 
 int audit_check(int dir_fd, bool strikes)
 {
-	scoped_fd fd = path_open(dir_fd, AUDIT_FILE, O_RDONLY, 0);
+	scoped_file *file = NULL;
 	scoped_free char *line = NULL;
 	size_t capacity = 0;
 	int count = 0;
 	ssize_t size;
 
-	if (fd < 0)
-		return fd == -ENOENT ? 0 : fd;
-
-	scoped_file *file = fdopen(fd, "r");
-	if (!file)
-		return -ENOMEM;
-	(void)take_fd(&fd);
+	const int opened = path_open_stream(dir_fd, AUDIT_FILE, &file);
+	if (opened < 0)
+		return opened == -ENOENT ? 0 : opened;
 
 	for (uint64_t at = 0; (size = getline(&line, &capacity, file)) > 0; at += (uint64_t)size) {
 		if (at == 0 && is_newer(line))

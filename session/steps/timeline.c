@@ -356,18 +356,14 @@ static int take_line(struct reader *reader, char *text, size_t length)
 
 static int read_file(struct reader *reader, int dir_fd, const char *name)
 {
-	scoped_fd fd = path_open(dir_fd, name, O_RDONLY, 0);
+	scoped_file *file = NULL;
 	scoped_free char *line = NULL;
 	size_t capacity = 0;
 	ssize_t size;
 
-	if (fd < 0)
-		return fd == -ENOENT ? 0 : fd;
-
-	scoped_file *file = fdopen(fd, "r");
-	if (!file)
-		return negative_errno();
-	(void)take_fd(&fd);
+	const int opened = path_open_stream(dir_fd, name, &file);
+	if (opened < 0)
+		return opened == -ENOENT ? 0 : opened;
 
 	while ((size = getline(&line, &capacity, file)) > 0 && line[size - 1] == '\n') {
 		int r = take_line(reader, line, (size_t)size - 1);
